@@ -1,0 +1,28 @@
+//! Records the code version, and keeps the query macros away from any database.
+
+use std::process::Command;
+
+fn git(arguments: &[&str]) -> Option<String> {
+    let output =
+        Command::new("git").args(arguments).output().ok().filter(|output| output.status.success())?;
+    Some(String::from_utf8_lossy(&output.stdout).trim().to_owned())
+}
+
+fn main() {
+    println!("cargo::rerun-if-changed=migrations");
+    println!("cargo::rerun-if-env-changed=SQLX_OFFLINE_DIR");
+    // .ci/prepare-queries sets this variable, to write .sqlx anew.
+    if std::env::var_os("SQLX_OFFLINE_DIR").is_none() {
+        println!("cargo::rustc-env=SQLX_OFFLINE=true");
+    }
+
+    let mut version = env!("CARGO_PKG_VERSION").to_owned();
+    if std::path::Path::new(".git").exists()
+        && let Some(commit) = git(&["rev-parse", "--short=12", "HEAD"])
+        && let Some(log) = git(&["rev-parse", "--git-path", "logs/HEAD"])
+    {
+        version = format!("{version}+{commit}");
+        println!("cargo::rerun-if-changed={log}");
+    }
+    println!("cargo::rustc-env=MELTWATCH_CODE_VERSION={version}");
+}

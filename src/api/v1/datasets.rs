@@ -1,0 +1,136 @@
+use axum::Json;
+use axum::extract::State;
+use axum::http::StatusCode;
+use serde::Deserialize;
+use utoipa::ToSchema;
+use utoipa_axum::routes;
+
+use super::params::{ProcessFilter, Scope};
+use crate::api::extract::{Document, Param, Params, Segments};
+use crate::api::{App, Routes};
+use crate::error::{Code, Result};
+use crate::learn::Kind;
+use crate::porosity::TemperatureScale;
+use crate::store::datasets::{self, DatasetSummary};
+use crate::store::snapshots::{self, Manifest, Snapshot};
+use crate::store::{Hash, Page, Paging};
+
+pub fn routes() -> Routes {
+    Routes::new()
+        .routes(routes!(list_datasets, create_dataset))
+        .routes(routes!(get_dataset, update_dataset, delete_dataset))
+        .routes(routes!(list_snapshots))
+        .routes(routes!(get_snapshot))
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+struct NewDataset {
+    name: String,
+    kind: Kind,
+    #[serde(default)]
+    simulated: bool,
+    temperature_scale: Option<TemperatureScale>,
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+struct DatasetChange {
+    /// For the pictures that came without a scale, and for later ones.
+    temperature_scale: TemperatureScale,
+}
+
+/// List datasets.
+#[utoipa::path(get, path = "/datasets", tag = "datasets", params(ProcessFilter, Paging),
+    responses((status = OK, description = "A page", body = Page<DatasetSummary>)))]
+async fn list_datasets(
+    State(app): State<App>,
+    Params((filter, paging)): Params<(ProcessFilter, Paging)>,
+) -> Result<Json<Page<DatasetSummary>>> {
+    let page = datasets::list(&app.store.db, filter.process.as_deref(), &paging).await?;
+    let mut items = Vec::new();
+    for dataset in page.items {
+        items.push(datasets::summarise(&app.store.db, dataset).await?);
+    }
+    Ok(Json(Page { items, next_cursor: page.next_cursor }))
+}
+
+/// Create an empty dataset.
+///
+/// Imports and uploads create theirs as needed.
+#[utoipa::path(post, path = "/datasets", tag = "datasets", params(Scope), request_body = NewDataset,
+    responses((status = CREATED, description = "The dataset", body = DatasetSummary)))]
+async fn create_dataset(
+    State(app): State<App>,
+    Param(scope): Param<Scope>,
+    Document(new): Document<NewDataset>,
+) -> Result<(StatusCode, Json<DatasetSummary>)> {
+    let mut tx = app.store.begin().await?;
+    if datasets::find(&mut *tx, scope.process(), &new.name).await?.is_some() {
+        return Err(Code::Conflict.because("the process has a dataset of this name").in_field("name"));
+    }
+    let mut dataset = datasets::claim(&mut tx, scope.process(), &new.name, new.kind, new.simulated).await?;
+    dataset.settings.temperature_scale = new.temperature_scale;
+    datasets::set_settings(&mut *tx, dataset.id, &dataset.settings).await?;
+    tx.commit().await?;
+    Ok((StatusCode::CREATED, Json(datasets::summarise(&app.store.db, dataset).await?)))
+}
+
+/// Read a dataset.
+#[utoipa::path(get, path = "/datasets/{dataset}", tag = "datasets", params(("dataset" = String, Path), Scope),
+    responses((status = OK, description = "The dataset", body = DatasetSummary)))]
+async fn get_dataset(
+    State(app): State<App>,
+    Segments(name): Segments<String>,
+    Param(scope): Param<Scope>,
+) -> Result<Json<DatasetSummary>> {
+    datasets::summarise(&app.store.db, scope.dataset(&app, &name).await?).await.map(Json)
+}
+
+/// Set a dataset's temperature scale.
+#[utoipa::path(patch, path = "/datasets/{dataset}", tag = "datasets", params(("dataset" = String, Path), Scope), request_body = DatasetChange,
+    responses((status = OK, description = "The dataset", body = DatasetSummary)))]
+async fn update_dataset(
+    State(app): State<App>,
+    Segments(name): Segments<String>,
+    Param(scope): Param<Scope>,
+    Document(change): Document<DatasetChange>,
+) -> Result<Json<DatasetSummary>> {
+    let mut dataset = scope.dataset(&app, &name).await?.of_kind(Kind::Porosity)?;
+    dataset.settings.temperature_scale = Some(change.temperature_scale);
+    datasets::set_settings(&app.store.db, dataset.id, &dataset.settings).await?;
+    datasets::summarise(&app.store.db, dataset).await.map(Json)
+}
+
+/// Delete a dataset.
+///
+/// Its snapshots stay whole, and so do the runs and models made from them.
+#[utoipa::path(delete, path = "/datasets/{dataset}", tag = "datasets", params(("dataset" = String, Path), Scope),
+    responses((status = NO_CONTENT, description = "Deleted")))]
+async fn delete_dataset(
+    State(app): State<App>,
+    Segments(name): Segments<String>,
+    Param(scope): Param<Scope>,
+) -> Result<StatusCode> {
+    datasets::delete(&app.store.db, scope.dataset(&app, &name).await?.id)
+        .await
+        .map(|()| StatusCode::NO_CONTENT)
+}
+
+/// List the states of a dataset that runs have used.
+#[utoipa::path(get, path = "/datasets/{dataset}/snapshots", tag = "datasets", params(("dataset" = String, Path), Scope, Paging),
+    responses((status = OK, description = "A page", body = Page<Snapshot>)))]
+async fn list_snapshots(
+    State(app): State<App>,
+    Segments(name): Segments<String>,
+    Params((scope, paging)): Params<(Scope, Paging)>,
+) -> Result<Json<Page<Snapshot>>> {
+    snapshots::list(&app.store.db, scope.dataset(&app, &name).await?.id, &paging).await.map(Json)
+}
+
+/// Read what a snapshot holds.
+#[utoipa::path(get, path = "/snapshots/{id}", tag = "datasets", params(("id" = String, Path)),
+    responses((status = OK, description = "Its contents", body = Manifest)))]
+async fn get_snapshot(State(app): State<App>, Segments(id): Segments<Hash>) -> Result<Json<Manifest>> {
+    snapshots::manifest(&app.store.blobs, &snapshots::get(&app.store.db, &id).await?.id).await.map(Json)
+}

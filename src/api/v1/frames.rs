@@ -1,0 +1,232 @@
+use axum::Json;
+use axum::extract::State;
+use axum::http::StatusCode;
+use axum::response::Response;
+use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
+use utoipa_axum::routes;
+
+use super::params::{Place, Provenance, Scale, Scope};
+use super::{Binary, download, png};
+use crate::api::extract::{Document, Param, Params, Raw, Segments};
+use crate::api::{App, Routes};
+use crate::error::{Code, Result};
+use crate::learn::Kind;
+use crate::limits;
+use crate::monitor::compute;
+use crate::porosity::labels::Described;
+use crate::porosity::{Frame, Label, MeltPool};
+use crate::store::frames::{self, FrameFilter, FrameRecord, StoredFrame};
+use crate::store::{FrameId, Hash, Page, Paging, check_text, datasets, processes};
+
+pub fn routes() -> Routes {
+    Routes::new()
+        .routes(routes!(list_frames, upload_frame))
+        .routes(routes!(get_frame, relabel_frame, delete_frame))
+        .routes(routes!(get_frame_pixels))
+        .routes(routes!(get_frame_picture))
+        .routes(routes!(get_frame_file))
+}
+
+/// What computed tomography found.
+#[derive(Deserialize, ToSchema, IntoParams)]
+#[into_params(parameter_in = Query)]
+struct Labelling {
+    label: Option<Label>,
+    pore_size_mm: Option<f64>,
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+struct Relabelling {
+    /// Null removes the label.
+    #[serde(deserialize_with = "Option::deserialize")]
+    #[schema(required)]
+    label: Option<Label>,
+    /// A frame that stays `bad` keeps its size unless one is given.
+    pore_size_mm: Option<f64>,
+}
+
+#[derive(Serialize, ToSchema)]
+pub(super) struct Pixels {
+    /// Whether the values are °C. Otherwise they are a picture's levels, from 0 to 1.
+    is_celsius: bool,
+    melt_pool: Option<MeltPool>,
+    /// From the top. 0 marks an invalid pixel.
+    rows: Vec<Vec<f32>>,
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Path)]
+struct At {
+    dataset: String,
+    frame: i64,
+}
+
+impl At {
+    /// The frame, with the scale that applies to it, and its process's isotherm.
+    async fn find(&self, app: &App, scope: &Scope) -> Result<(FrameRecord, f32)> {
+        let (dataset, process) =
+            (scope.dataset(app, &self.dataset).await?, processes::get(&app.store.db, scope.process()).await?);
+        let mut record = frames::get(&app.store.db, dataset.id, FrameId(self.frame)).await?.record;
+        record.temperature_scale = record
+            .temperature_scale
+            .or(dataset.settings.temperature_scale)
+            .or(process.settings.temperature_scale);
+        Ok((record, process.settings.melting_isotherm_c))
+    }
+}
+
+pub(super) async fn with_frame<T: Send + 'static>(
+    app: &App,
+    record: &FrameRecord,
+    work: impl FnOnce(Frame) -> Result<T> + Send + 'static,
+) -> Result<T> {
+    let (file, scale) = (record.file(&app.store.blobs).await?, record.temperature_scale);
+    compute(move || work(Frame::decode(&file, scale)?)).await
+}
+
+pub(super) async fn pixels(app: &App, record: &FrameRecord, isotherm_c: f32) -> Result<Json<Pixels>> {
+    let pixels = move |frame: Frame| Pixels {
+        is_celsius: frame.is_celsius,
+        melt_pool: frame.melt_pool(isotherm_c),
+        rows: frame.grid.rows().map(<[f32]>::to_vec).collect(),
+    };
+    with_frame(app, record, move |frame| Ok(Json(pixels(frame)))).await
+}
+
+/// List a dataset's frames.
+#[utoipa::path(get, path = "/datasets/{dataset}/frames", tag = "frames", params(("dataset" = String, Path), Scope, FrameFilter, Paging),
+    responses((status = OK, description = "A page", body = Page<StoredFrame>)))]
+async fn list_frames(
+    State(app): State<App>,
+    Segments(name): Segments<String>,
+    Params((scope, filter, paging)): Params<(Scope, FrameFilter, Paging)>,
+) -> Result<Json<Page<StoredFrame>>> {
+    frames::list(&app.store.db, scope.dataset(&app, &name).await?.id, &filter, &paging).await.map(Json)
+}
+
+/// Add one frame.
+///
+/// The body is the file as the sensor saved it. Sending the same file under the same name again adds nothing.
+#[utoipa::path(post, path = "/datasets/{dataset}/frames", tag = "frames", params(("dataset" = String, Path), Scope, Place, Labelling, Scale, Provenance),
+    request_body(content = inline(Binary), content_type = "application/octet-stream"),
+    responses((status = CREATED, description = "The frame", body = StoredFrame)))]
+async fn upload_frame(
+    State(app): State<App>,
+    Segments(dataset): Segments<String>,
+    Params((scope, place, labelling, scale, provenance)): Params<(
+        Scope,
+        Place,
+        Labelling,
+        Scale,
+        Provenance,
+    )>,
+    body: Raw<{ limits::FRAME_BYTES }>,
+) -> Result<(StatusCode, Json<StoredFrame>)> {
+    let described =
+        Described { label: labelling.label, pore_size_mm: labelling.pore_size_mm, position: place.get()? };
+    let (name, file) = (place.name.unwrap_or_else(|| Hash::of(&body.bytes).0), body.bytes.clone());
+    check_text("name", &name)?;
+    let mut tx = app.store.begin().await?;
+    let dataset =
+        datasets::claim(&mut tx, scope.process(), &dataset, Kind::Porosity, provenance.simulated).await?;
+    let settings = processes::get(&mut *tx, scope.process()).await?.settings.0;
+    let scale = scale.get()?.or(dataset.settings.temperature_scale).or(settings.temperature_scale);
+    let (mut record, blob) =
+        compute(move || FrameRecord::from_file(&name, &file, scale, settings.melting_isotherm_c)).await?;
+    record.described = described;
+    if let Some(known) = frames::named(&mut *tx, dataset.id, &record.name).await? {
+        if known.record.input_sha256 != record.input_sha256 {
+            return Err(Code::Conflict
+                .because("the dataset has another frame of this name")
+                .in_field("name"));
+        }
+        record = FrameRecord { described: described.or(known.record.described), ..known.record };
+    }
+    app.store.blobs.put(blob).await?;
+    let frame = frames::put_one(&mut tx, dataset.id, record).await?;
+    tx.commit().await?;
+    Ok((StatusCode::CREATED, Json(frame)))
+}
+
+/// Read a frame's label, place and measures.
+#[utoipa::path(get, path = "/datasets/{dataset}/frames/{frame}", tag = "frames", params(At, Scope),
+    responses((status = OK, description = "The frame", body = StoredFrame)))]
+async fn get_frame(
+    State(app): State<App>,
+    Segments(at): Segments<At>,
+    Param(scope): Param<Scope>,
+) -> Result<Json<StoredFrame>> {
+    frames::get(&app.store.db, scope.dataset(&app, &at.dataset).await?.id, FrameId(at.frame)).await.map(Json)
+}
+
+/// Change a frame's label.
+///
+/// Snapshots keep the labels that they were taken with.
+#[utoipa::path(patch, path = "/datasets/{dataset}/frames/{frame}", tag = "frames", params(At, Scope), request_body = Relabelling,
+    responses((status = OK, description = "The frame", body = StoredFrame)))]
+async fn relabel_frame(
+    State(app): State<App>,
+    Segments(at): Segments<At>,
+    Param(scope): Param<Scope>,
+    Document(change): Document<Relabelling>,
+) -> Result<Json<StoredFrame>> {
+    let (dataset, id) = (scope.dataset(&app, &at.dataset).await?.id, FrameId(at.frame));
+    frames::relabel(&app.store.db, dataset, id, change.label, change.pore_size_mm).await?;
+    frames::get(&app.store.db, dataset, id).await.map(Json)
+}
+
+/// Delete a frame.
+#[utoipa::path(delete, path = "/datasets/{dataset}/frames/{frame}", tag = "frames", params(At, Scope),
+    responses((status = NO_CONTENT, description = "Deleted")))]
+async fn delete_frame(
+    State(app): State<App>,
+    Segments(at): Segments<At>,
+    Param(scope): Param<Scope>,
+) -> Result<StatusCode> {
+    frames::delete(&app.store.db, scope.dataset(&app, &at.dataset).await?.id, FrameId(at.frame))
+        .await
+        .map(|()| StatusCode::NO_CONTENT)
+}
+
+/// Read a frame as numbers.
+#[utoipa::path(get, path = "/datasets/{dataset}/frames/{frame}/pixels", tag = "frames", params(At, Scope),
+    responses((status = OK, description = "The pixels", body = Pixels)))]
+async fn get_frame_pixels(
+    State(app): State<App>,
+    Segments(at): Segments<At>,
+    Param(scope): Param<Scope>,
+) -> Result<Json<Pixels>> {
+    let (record, isotherm_c) = at.find(&app, &scope).await?;
+    pixels(&app, &record, isotherm_c).await
+}
+
+/// Draw a frame in jet colours.
+///
+/// The colours span `min_c` to `max_c`, or else the frame's own range.
+#[utoipa::path(get, path = "/datasets/{dataset}/frames/{frame}/picture", tag = "frames", params(At, Scope, Scale),
+    responses((status = OK, description = "The picture", body = inline(Binary), content_type = "image/png")))]
+async fn get_frame_picture(
+    State(app): State<App>,
+    Segments(at): Segments<At>,
+    Params((scope, scale)): Params<(Scope, Scale)>,
+) -> Result<Response> {
+    let range = scale.get()?.map(|scale| (scale.min_c, scale.max_c));
+    with_frame(&app, &at.find(&app, &scope).await?.0, move |frame| {
+        frame.picture(range.unwrap_or_else(|| frame.range()))
+    })
+    .await
+    .map(png)
+}
+
+/// Download a frame as the sensor saved it.
+#[utoipa::path(get, path = "/datasets/{dataset}/frames/{frame}/file", tag = "frames", params(At, Scope),
+    responses((status = OK, description = "The file", body = inline(Binary), content_type = "application/octet-stream")))]
+async fn get_frame_file(
+    State(app): State<App>,
+    Segments(at): Segments<At>,
+    Param(scope): Param<Scope>,
+) -> Result<Response> {
+    at.find(&app, &scope).await?.0.file(&app.store.blobs).await.map(download)
+}

@@ -1,0 +1,110 @@
+use axum::Json;
+use axum::extract::multipart::{MultipartError, MultipartRejection};
+use axum::extract::{DefaultBodyLimit, Multipart, State};
+use axum::http::StatusCode;
+use tokio::time::timeout;
+use utoipa::ToSchema;
+use utoipa_axum::routes;
+
+use super::Binary;
+use super::params::{Provenance, Scale, Scope};
+use crate::api::extract::{Params, STALL, Segments, stalled};
+use crate::api::{App, Routes};
+use crate::error::{Code, Error, Result};
+use crate::jobs::upload::{Upload, UploadWriter};
+use crate::jobs::{Spec, import_frames};
+use crate::learn::Kind;
+use crate::store::jobs::Job;
+use crate::store::{JobId, check_name, datasets};
+
+type Form = Result<Multipart, MultipartRejection>;
+
+pub fn routes() -> Routes {
+    // The upload's writer counts the bytes.
+    Routes::new().routes(routes!(import_frames)).layer(DefaultBodyLimit::disable())
+}
+
+#[derive(ToSchema)]
+#[expect(dead_code, reason = "it only describes the form to the spec")]
+struct FrameFiles {
+    /// A frame, or a zip, tar or tar.gz of frames. The field may repeat.
+    #[schema(inline)]
+    frames: Option<Binary>,
+    /// A CSV or xlsx table. Sent alone, it labels the frames that the dataset has.
+    #[schema(inline)]
+    labels: Option<Binary>,
+}
+
+/// Import frames and their labels.
+///
+/// The import is a job, and all or nothing. Its result is a `FrameImportReport`.
+#[utoipa::path(post, path = "/datasets/{dataset}/imports/frames", tag = "datasets", params(("dataset" = String, Path), Scope, Scale, Provenance),
+    request_body(content = FrameFiles, content_type = "multipart/form-data"),
+    responses((status = ACCEPTED, description = "The job", body = Job)))]
+async fn import_frames(
+    State(app): State<App>,
+    Segments(dataset): Segments<String>,
+    Params((scope, scale, provenance)): Params<(Scope, Scale, Provenance)>,
+    form: Form,
+) -> Result<(StatusCode, Json<Job>)> {
+    let scale = scale.get()?;
+    check_target(&app, &scope, &dataset, Kind::Porosity).await?;
+    let spec = |upload| {
+        Spec::ImportFrames(import_frames::Import { dataset, upload, scale, simulated: provenance.simulated })
+    };
+    submit(&app, &scope, form, &["frames", "labels"], spec).await
+}
+
+/// Refuses what would fail anyway, before gigabytes are sent.
+async fn check_target(app: &App, scope: &Scope, dataset: &str, kind: Kind) -> Result<()> {
+    check_name("process", scope.process())?;
+    check_name("dataset", dataset)?;
+    datasets::find(&app.store.db, scope.process(), dataset)
+        .await?
+        .map(|dataset| dataset.of_kind(kind))
+        .transpose()
+        .map(drop)
+}
+
+/// Streams the form's files to the blob store, and queues the job that reads them.
+async fn submit(
+    app: &App,
+    scope: &Scope,
+    form: Form,
+    roles: &[&str],
+    spec: impl FnOnce(Upload) -> Spec,
+) -> Result<(StatusCode, Json<Job>)> {
+    let form = form.map_err(|_| {
+        Code::InvalidRequest
+            .because(format!("send multipart/form-data with the fields: {}", roles.join(", ")))
+    })?;
+    let id = JobId(uuid::Uuid::now_v7());
+    let mut writer = UploadWriter::new(&app.store.blobs, id);
+    if let Err(error) = receive(form, roles, &mut writer).await {
+        writer.discard().await;
+        return Err(error);
+    }
+    Ok((
+        StatusCode::ACCEPTED,
+        Json(spec(writer.finish().await?).submit(&app.store, id, scope.process()).await?),
+    ))
+}
+
+async fn receive(mut form: Multipart, roles: &[&str], writer: &mut UploadWriter) -> Result<()> {
+    let broken = |error: MultipartError| {
+        Code::InvalidRequest.because(format!("the form broke off: {}", error.body_text()))
+    };
+    while let Some(mut field) =
+        timeout(STALL, form.next_field()).await.map_err(|_| stalled())?.map_err(broken)?
+    {
+        let role = field.name().unwrap_or_default();
+        if !roles.contains(&role) {
+            return Err(Error::invalid(role, format!("is none of this form's fields: {}", roles.join(", "))));
+        }
+        writer.begin_file(role, field.file_name().unwrap_or(role))?;
+        while let Some(chunk) = timeout(STALL, field.chunk()).await.map_err(|_| stalled())?.map_err(broken)? {
+            writer.write(chunk).await?;
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,112 @@
+//! Query parameters that several routes share.
+
+use serde::Deserialize;
+use utoipa::IntoParams;
+
+use crate::api::App;
+use crate::error::{Error, Result, require};
+use crate::learn::Kind;
+use crate::porosity::{Position, TemperatureScale};
+use crate::serving::Loaded;
+use crate::store::datasets::{self, Dataset};
+use crate::store::models::{self, Reference};
+use crate::store::processes;
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct Scope {
+    /// `default` unless given.
+    process: Option<String>,
+}
+
+impl Scope {
+    pub fn process(&self) -> &str {
+        self.process.as_deref().unwrap_or(processes::DEFAULT)
+    }
+
+    pub async fn dataset(&self, app: &App, name: &str) -> Result<Dataset> {
+        datasets::get(&app.store.db, self.process(), name).await
+    }
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct ProcessFilter {
+    /// Only those of this process.
+    pub process: Option<String>,
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct ModelChoice {
+    /// Use this process's champion; `default` unless given.
+    process: Option<String>,
+    /// Use this model instead: `name` for its champion, `name@alias`, or `name/version`.
+    model: Option<String>,
+}
+
+impl ModelChoice {
+    pub async fn load(&self, app: &App, kind: Kind) -> Result<std::sync::Arc<Loaded>> {
+        let champion = || {
+            Reference::champion(models::name_for(self.process.as_deref().unwrap_or(processes::DEFAULT), kind))
+        };
+        let model = app.models.get(&self.model.as_deref().map_or_else(champion, Reference::parse)).await?;
+        require(
+            self.process.is_none() || self.process == model.version.process,
+            "model",
+            "belongs to another process",
+        )?;
+        Ok(model)
+    }
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct Scale {
+    /// The temperature of a picture's lowest level. 0 unless given.
+    min_c: Option<f32>,
+    /// The temperature of a picture's highest level.
+    max_c: Option<f32>,
+}
+
+impl Scale {
+    pub fn get(&self) -> Result<Option<TemperatureScale>> {
+        match (self.min_c, self.max_c) {
+            (None, None) => Ok(None),
+            (min_c, Some(max_c)) => TemperatureScale { min_c: min_c.unwrap_or(0.0), max_c }.check().map(Some),
+            (Some(_), None) => Err(Error::invalid("max_c", "is needed with min_c")),
+        }
+    }
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct Place {
+    /// The frame's file name. Layer, time and position are read from names such as
+    /// `t306p7_x0_y29p04_z19p89_layer40.csv`.
+    pub name: Option<String>,
+    layer: Option<i32>,
+    time_s: Option<f64>,
+    x_mm: Option<f64>,
+    y_mm: Option<f64>,
+    z_mm: Option<f64>,
+}
+
+impl Place {
+    pub fn get(&self) -> Result<Position> {
+        let &Self { layer, time_s, x_mm, y_mm, z_mm, .. } = self;
+        for (field, value) in [("time_s", time_s), ("x_mm", x_mm), ("y_mm", y_mm), ("z_mm", z_mm)] {
+            require(value.is_none_or(f64::is_finite), field, "must be a finite number")?;
+        }
+        let named = self.name.as_deref().map(crate::porosity::labels::position_in_name).unwrap_or_default();
+        Ok(Position { layer, time_s, x_mm, y_mm, z_mm }.or(named))
+    }
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct Provenance {
+    /// Whether the data comes from a simulator. All that descends from it is marked so.
+    #[serde(default)]
+    pub simulated: bool,
+}

@@ -1,0 +1,123 @@
+use axum::Json;
+use axum::extract::State;
+use axum::response::Response;
+use serde::Deserialize;
+use utoipa::ToSchema;
+use utoipa_axum::routes;
+
+use super::frames::{Pixels, pixels};
+use super::params::{ModelChoice, Place, Provenance, Scale};
+use super::{Binary, download};
+use crate::api::extract::{Document, Params, Raw, Segments};
+use crate::api::{App, Routes};
+use crate::error::Result;
+use crate::learn::Kind;
+use crate::limits;
+use crate::monitor::verdicts::{Submission, not_kept};
+use crate::porosity::Label;
+use crate::store::verdicts::{self, Origin, Verdict, VerdictFilter};
+use crate::store::{Page, Paging, VerdictId, processes};
+
+pub fn routes() -> Routes {
+    Routes::new()
+        .routes(routes!(list_predictions, predict))
+        .routes(routes!(get_prediction))
+        .routes(routes!(get_prediction_file))
+        .routes(routes!(get_prediction_pixels))
+        .routes(routes!(label_prediction))
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+struct CtResult {
+    /// Null removes the label.
+    #[serde(deserialize_with = "Option::deserialize")]
+    #[schema(required)]
+    label: Option<Label>,
+    pore_size_mm: Option<f64>,
+    /// The dataset for a frame that is in none yet; `inspected` unless given.
+    dataset: Option<String>,
+}
+
+/// Judge a frame.
+///
+/// The body is one frame as the sensor saved it, whatever its Content-Type says. The verdict is
+/// committed before it is answered.
+#[utoipa::path(post, path = "/porosity/predictions", tag = "porosity", params(ModelChoice, Origin, Place, Scale, Provenance),
+    request_body(content = inline(Binary), content_type = "application/octet-stream"),
+    responses((status = OK, description = "The verdict", body = Verdict)))]
+async fn predict(
+    State(app): State<App>,
+    Params((choice, origin, place, scale, provenance)): Params<(
+        ModelChoice,
+        Origin,
+        Place,
+        Scale,
+        Provenance,
+    )>,
+    body: Raw<{ limits::FRAME_BYTES }>,
+) -> Result<Json<Verdict>> {
+    let submission = Submission {
+        file: body.bytes.clone(),
+        scale: scale.get()?,
+        origin,
+        position: place.get()?,
+        simulated: provenance.simulated,
+    };
+    app.verdicts.judge(choice.load(&app, Kind::Porosity).await?, submission).await.map(Json)
+}
+
+/// List verdicts, the newest first.
+#[utoipa::path(get, path = "/porosity/predictions", tag = "porosity", params(VerdictFilter, Paging),
+    responses((status = OK, description = "A page", body = Page<Verdict>)))]
+async fn list_predictions(
+    State(app): State<App>,
+    Params((filter, paging)): Params<(VerdictFilter, Paging)>,
+) -> Result<Json<Page<Verdict>>> {
+    verdicts::list(&app.store.db, &filter, &paging).await.map(Json)
+}
+
+/// Read a verdict.
+#[utoipa::path(get, path = "/porosity/predictions/{id}", tag = "porosity", params(("id" = VerdictId, Path)),
+    responses((status = OK, description = "The verdict", body = Verdict)))]
+async fn get_prediction(State(app): State<App>, Segments(id): Segments<VerdictId>) -> Result<Json<Verdict>> {
+    verdicts::get(&app.store.db, id).await.map(Json)
+}
+
+/// Download a verdict's frame as the sensor saved it, if it was kept.
+#[utoipa::path(get, path = "/porosity/predictions/{id}/file", tag = "porosity", params(("id" = VerdictId, Path)),
+    responses((status = OK, description = "The file", body = inline(Binary), content_type = "application/octet-stream")))]
+async fn get_prediction_file(State(app): State<App>, Segments(id): Segments<VerdictId>) -> Result<Response> {
+    verdicts::get(&app.store.db, id)
+        .await?
+        .frame()
+        .ok_or_else(not_kept)?
+        .file(&app.store.blobs)
+        .await
+        .map(download)
+}
+
+/// Read a verdict's frame as numbers, if it was kept.
+#[utoipa::path(get, path = "/porosity/predictions/{id}/pixels", tag = "porosity", params(("id" = VerdictId, Path)),
+    responses((status = OK, description = "The pixels", body = Pixels)))]
+async fn get_prediction_pixels(
+    State(app): State<App>,
+    Segments(id): Segments<VerdictId>,
+) -> Result<Json<Pixels>> {
+    let verdict = verdicts::get(&app.store.db, id).await?;
+    let isotherm_c = processes::get(&app.store.db, &verdict.process).await?.settings.melting_isotherm_c;
+    pixels(&app, &verdict.frame().ok_or_else(not_kept)?, isotherm_c).await
+}
+
+/// Add the CT result to a kept frame.
+///
+/// The frame joins a dataset under this label, where later runs can learn from it.
+#[utoipa::path(put, path = "/porosity/predictions/{id}/label", tag = "porosity", params(("id" = VerdictId, Path)), request_body = CtResult,
+    responses((status = OK, description = "The verdict", body = Verdict)))]
+async fn label_prediction(
+    State(app): State<App>,
+    Segments(id): Segments<VerdictId>,
+    Document(result): Document<CtResult>,
+) -> Result<Json<Verdict>> {
+    app.verdicts.label(id, result.label, result.pore_size_mm, result.dataset).await.map(Json)
+}

@@ -1,0 +1,161 @@
+use std::collections::BTreeMap;
+
+use axum::Json;
+use axum::extract::State;
+use axum::http::StatusCode;
+use axum::response::Response;
+use serde::Deserialize;
+use utoipa::{IntoParams, ToSchema};
+use utoipa_axum::routes;
+
+use super::params::Scope;
+use super::{Binary, download};
+use crate::api::extract::{Document, Param, Params, Segments};
+use crate::api::{App, Routes};
+use crate::error::{Code, Result};
+use crate::jobs::train::{self, RunRequest};
+use crate::learn::Kind;
+use crate::learn::config::Settings;
+use crate::store::experiments::{self, Experiment};
+use crate::store::runs::artifacts::{self, Artifact};
+use crate::store::runs::metrics::{self, Point};
+use crate::store::runs::{self, Run, RunSearch};
+use crate::store::{Page, Paging, RunId};
+
+pub fn routes() -> Routes {
+    Routes::new()
+        .routes(routes!(list_experiments))
+        .routes(routes!(get_preset))
+        .routes(routes!(search_runs, start_run))
+        .routes(routes!(get_run, update_run, delete_run))
+        .routes(routes!(cancel_run))
+        .routes(routes!(get_metric_history))
+        .routes(routes!(list_artifacts))
+        .routes(routes!(get_artifact))
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+struct RunChange {
+    name: Option<String>,
+    /// Null removes a tag.
+    #[serde(default)]
+    tags: BTreeMap<String, Option<String>>,
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+struct MetricKey {
+    #[param(example = "train/loss")]
+    key: String,
+}
+
+/// List experiments.
+#[utoipa::path(get, path = "/experiments", tag = "runs", params(Paging), responses((status = OK, description = "A page", body = Page<Experiment>)))]
+async fn list_experiments(
+    State(app): State<App>,
+    Param(paging): Param<Paging>,
+) -> Result<Json<Page<Experiment>>> {
+    experiments::list(&app.store.db, &paging).await.map(Json)
+}
+
+/// Read every setting of a preset, by dotted name.
+#[utoipa::path(get, path = "/presets/{kind}/{preset}", tag = "runs", params(("kind" = Kind, Path), ("preset" = String, Path, example = "paper")),
+    responses((status = OK, description = "The settings", body = HashMap<String, Value>)))]
+async fn get_preset(Segments((kind, preset)): Segments<(Kind, String)>) -> Result<Json<Settings>> {
+    train::resolve(kind, &Settings::from_iter([("preset".into(), preset.into())])).map(Json)
+}
+
+/// Search runs.
+#[utoipa::path(get, path = "/runs", tag = "runs", params(RunSearch, Paging), responses((status = OK, description = "A page", body = Page<Run>)))]
+async fn search_runs(
+    State(app): State<App>,
+    Params((search, paging)): Params<(RunSearch, Paging)>,
+) -> Result<Json<Page<Run>>> {
+    runs::search(&app.store.db, &search, &paging).await.map(Json)
+}
+
+/// Start a training run.
+#[utoipa::path(post, path = "/runs", tag = "runs", params(Scope), request_body = RunRequest,
+    responses((status = ACCEPTED, description = "The scheduled run", body = Run)))]
+async fn start_run(
+    State(app): State<App>,
+    Param(scope): Param<Scope>,
+    Document(request): Document<RunRequest>,
+) -> Result<(StatusCode, Json<Run>)> {
+    Ok((StatusCode::ACCEPTED, Json(train::submit(&app.store, scope.process(), request).await?)))
+}
+
+/// Read a run, with its progress and latest metrics.
+#[utoipa::path(get, path = "/runs/{id}", tag = "runs", params(("id" = RunId, Path)), responses((status = OK, description = "The run", body = Run)))]
+async fn get_run(State(app): State<App>, Segments(id): Segments<RunId>) -> Result<Json<Run>> {
+    runs::get(&app.store.db, id).await.map(Json)
+}
+
+/// Rename or tag a run.
+#[utoipa::path(patch, path = "/runs/{id}", tag = "runs", params(("id" = RunId, Path)), request_body = RunChange,
+    responses((status = OK, description = "The run", body = Run)))]
+async fn update_run(
+    State(app): State<App>,
+    Segments(id): Segments<RunId>,
+    Document(change): Document<RunChange>,
+) -> Result<Json<Run>> {
+    let mut tx = app.store.begin().await?;
+    let name = runs::get(&mut *tx, id).await?.name;
+    runs::rename(&mut *tx, id, &change.name.unwrap_or(name)).await?;
+    runs::set_tags(&mut *tx, id, &change.tags).await?;
+    tx.commit().await?;
+    runs::get(&app.store.db, id).await.map(Json)
+}
+
+/// Hide a run from searches.
+#[utoipa::path(delete, path = "/runs/{id}", tag = "runs", params(("id" = RunId, Path)), responses((status = NO_CONTENT, description = "Hidden")))]
+async fn delete_run(State(app): State<App>, Segments(id): Segments<RunId>) -> Result<StatusCode> {
+    runs::delete(&app.store.db, &runs::get(&app.store.db, id).await?).await.map(|()| StatusCode::NO_CONTENT)
+}
+
+/// Cancel a run.
+#[utoipa::path(post, path = "/runs/{id}/cancel", tag = "runs", params(("id" = RunId, Path)), responses((status = OK, description = "The run", body = Run)))]
+async fn cancel_run(State(app): State<App>, Segments(id): Segments<RunId>) -> Result<Json<Run>> {
+    let job = runs::get(&app.store.db, id)
+        .await?
+        .job_id
+        .ok_or_else(|| Code::Conflict.because("this run is not trained here"))?;
+    crate::jobs::cancel(&app.store, job).await?;
+    runs::get(&app.store.db, id).await.map(Json)
+}
+
+/// Read the points of one metric.
+#[utoipa::path(get, path = "/runs/{id}/metrics", tag = "runs", params(("id" = RunId, Path), MetricKey, Paging),
+    responses((status = OK, description = "A page, in order of step", body = Page<Point>)))]
+async fn get_metric_history(
+    State(app): State<App>,
+    Segments(id): Segments<RunId>,
+    Params((metric, paging)): Params<(MetricKey, Paging)>,
+) -> Result<Json<Page<Point>>> {
+    metrics::history(&app.store.db, runs::get(&app.store.db, id).await?.id, &metric.key, &paging)
+        .await
+        .map(Json)
+}
+
+/// List a run's files.
+#[utoipa::path(get, path = "/runs/{id}/artifacts", tag = "runs", params(("id" = RunId, Path), Paging),
+    responses((status = OK, description = "A page", body = Page<Artifact>)))]
+async fn list_artifacts(
+    State(app): State<App>,
+    Segments(id): Segments<RunId>,
+    Param(paging): Param<Paging>,
+) -> Result<Json<Page<Artifact>>> {
+    artifacts::list(&app.store.db, runs::get(&app.store.db, id).await?.id, &paging).await.map(Json)
+}
+
+/// Download one of a run's files.
+#[utoipa::path(get, path = "/runs/{id}/artifacts/{path}", tag = "runs",
+    params(("id" = RunId, Path), ("path" = String, Path, description = "With any slashes percent-encoded", example = "report.json")),
+    responses((status = OK, description = "The file", body = inline(Binary), content_type = "application/octet-stream")))]
+async fn get_artifact(
+    State(app): State<App>,
+    Segments((id, path)): Segments<(RunId, String)>,
+) -> Result<Response> {
+    app.store.blobs.get(&artifacts::get(&app.store.db, id, &path).await?.sha256).await.map(download)
+}

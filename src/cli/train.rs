@@ -1,0 +1,104 @@
+//! `meltwatch train`.
+
+use std::path::PathBuf;
+
+use anyhow::{Context, bail};
+use reqwest::Method;
+
+use super::client::Client;
+use crate::api::ModelDetail;
+use crate::jobs::train::{RunRequest, TrainingResult};
+use crate::learn::Kind;
+use crate::learn::config::{Settings, flatten};
+use crate::store::runs::Run;
+
+#[derive(clap::Args)]
+pub struct Options {
+    kind: Kind,
+    /// May repeat.
+    #[arg(long = "dataset", value_name = "NAME", required = true)]
+    datasets: Vec<String>,
+    #[command(flatten)]
+    config: ConfigOptions,
+    /// Make the result the champion, if it beats the trivial baselines.
+    #[arg(long)]
+    promote: bool,
+    /// Promote it even if it does not.
+    #[arg(long, requires = "promote")]
+    force: bool,
+    /// The run's name.
+    #[arg(long)]
+    name: Option<String>,
+    #[arg(long, value_name = "NAME")]
+    experiment: Option<String>,
+}
+
+#[derive(clap::Args)]
+pub struct ConfigOptions {
+    /// Settings in TOML, or in JSON if the file starts with a brace.
+    #[arg(long, value_name = "FILE")]
+    config: Option<PathBuf>,
+    /// One setting, such as preset=paper or fit.epochs=20. May repeat, and wins over the file.
+    #[arg(long = "set", value_name = "NAME=VALUE")]
+    changes: Vec<String>,
+}
+
+impl ConfigOptions {
+    pub fn read(&self) -> anyhow::Result<Settings> {
+        let mut settings =
+            flatten(&self.config.as_deref().map(read_settings).transpose()?.unwrap_or_default());
+        for change in &self.changes {
+            let (name, value) =
+                change.split_once('=').with_context(|| format!("--set {change} lacks =VALUE"))?;
+            settings.insert(
+                name.trim().into(),
+                serde_json::from_str(value).unwrap_or_else(|_| value.trim().into()),
+            );
+        }
+        Ok(settings)
+    }
+}
+
+pub fn read_settings(path: &std::path::Path) -> anyhow::Result<Settings> {
+    let read = || {
+        let bytes = std::fs::read(path)?;
+        let (text, ..) = encoding_rs::UTF_8.decode(&bytes);
+        anyhow::Ok(if text.trim_start().starts_with('{') {
+            serde_json::from_str(&text)?
+        } else {
+            toml::from_str(&text)?
+        })
+    };
+    read().with_context(|| format!("cannot read {}", path.display()))
+}
+
+pub async fn run(client: &Client, options: Options) -> anyhow::Result<()> {
+    let Options { kind, datasets, config, promote, force, name, experiment } = options;
+    let request = RunRequest { kind, datasets, config: config.read()?, promote, force, name, experiment };
+    let run: Run = client.json(client.scoped(Method::POST, &["runs"]).json(&request)).await?;
+    let result: TrainingResult = client.finish(run.job_id.context("the run has no job")?).await?;
+
+    let id = run.id.to_string();
+    let run: Run = client.get(&["runs", &id]).await?;
+    let (model, version) =
+        run.model.as_ref().zip(run.model_version).context("the run registered no model")?;
+    let report = client
+        .send(client.request(Method::GET, &["runs", &id, "artifacts", "report.md"]))
+        .await?
+        .text()
+        .await?;
+    let mut text = format!("{report}\nRun {id} is version {version} of {model}.");
+    if result.promoted {
+        let serving = client
+            .get::<ModelDetail>(&["models", model])
+            .await?
+            .serving
+            .context("the service could not load the new champion; see its log")?;
+        text += &format!(" The champion is version {}, served on {}.", serving.version, serving.provider);
+    }
+    client.print(&run, &text)?;
+    if let Some(refusal) = result.refusal {
+        bail!("not promoted: {refusal}");
+    }
+    Ok(())
+}

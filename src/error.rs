@@ -1,0 +1,147 @@
+//! The one error type, and the table of its codes.
+//!
+//! An [`Error`] is data: it is stored with a failed job and sent as a problem document. It knows
+//! its HTTP status as a number, and nothing else of HTTP.
+
+use std::fmt::{self, Display};
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+macro_rules! codes {
+    ($($code:ident = $status:literal, $title:literal;)*) => {
+        /// What went wrong, in a word that programs can rely on.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema, strum::Display)]
+        #[serde(rename_all = "snake_case")]
+        #[strum(serialize_all = "snake_case")]
+        pub enum Code { $($code),* }
+
+        impl Code {
+            pub const ALL: &[Self] = &[$(Self::$code),*];
+
+            pub fn status(self) -> u16 {
+                match self { $(Self::$code => $status),* }
+            }
+
+            pub fn title(self) -> &'static str {
+                match self { $(Self::$code => $title),* }
+            }
+        }
+    };
+}
+
+codes! {
+    InvalidRequest = 400, "The request is malformed";
+    ForeignRequest = 403, "The request comes from another site or names another host";
+    NotFound = 404, "There is no such resource";
+    NoModel = 404, "No model is promoted for this request";
+    MethodNotAllowed = 405, "The resource does not support this method";
+    Conflict = 409, "The request conflicts with what is stored";
+    Stopped = 409, "The job was cancelled or passed to another worker";
+    PromotionRefused = 409, "The model does not beat the trivial baselines";
+    TooLarge = 413, "The input is past a limit";
+    InvalidFile = 422, "A file cannot be read";
+    ScaleRequired = 422, "A picture needs a temperature scale";
+    UnfitData = 422, "The data cannot support this work";
+    InvalidModel = 422, "A model cannot be served";
+    Overloaded = 429, "The queue is full";
+    Internal = 500, "The server failed";
+    Unavailable = 503, "The database cannot be reached";
+}
+
+impl Code {
+    pub fn because(self, detail: impl Display) -> Error {
+        Error { code: self, detail: detail.to_string(), place: Box::default() }
+    }
+}
+
+/// A failure and the place at fault.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[schema(as = Failure)]
+pub struct Error {
+    pub code: Code,
+    pub detail: String,
+    #[serde(flatten)]
+    pub place: Box<Place>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Place {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub file: Option<String>,
+    /// Counted from 1.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub line: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub field: Option<String>,
+}
+
+impl Error {
+    pub fn internal(cause: impl Display) -> Self {
+        Code::Internal.because(cause)
+    }
+
+    pub fn invalid(field: &str, detail: impl Display) -> Self {
+        Code::InvalidRequest.because(detail).in_field(field)
+    }
+
+    pub fn in_file(mut self, file: &str) -> Self {
+        self.place.file.get_or_insert_with(|| file.to_owned());
+        self
+    }
+
+    pub fn at_line(mut self, line: u64) -> Self {
+        self.place.line = Some(line);
+        self
+    }
+
+    pub fn in_field(mut self, field: &str) -> Self {
+        self.place.field = Some(field.to_owned());
+        self
+    }
+}
+
+/// Refuses `field` unless `holds`.
+pub fn require(holds: bool, field: &str, detail: &str) -> Result<()> {
+    if holds { Ok(()) } else { Err(Error::invalid(field, detail)) }
+}
+
+/// Refuses `field` unless its value lies in `range`, which NaN never does.
+pub fn within<T: PartialOrd + Display>(
+    field: &str,
+    value: T,
+    range: std::ops::RangeInclusive<T>,
+) -> Result<()> {
+    if range.contains(&value) {
+        return Ok(());
+    }
+    Err(Error::invalid(field, format!("must be between {} and {}, not {value}", range.start(), range.end())))
+}
+
+impl Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Place { file, line, field } = &*self.place;
+        let line = line.map(|line| format!("line {line}"));
+        let place: Vec<&str> = [file, &line, field].into_iter().filter_map(Option::as_deref).collect();
+        if !place.is_empty() {
+            write!(f, "{}: ", place.join(", "))?;
+        }
+        f.write_str(&self.detail)
+    }
+}
+
+impl std::error::Error for Error {}
+
+impl From<std::io::Error> for Error {
+    fn from(error: std::io::Error) -> Self {
+        Self::internal(error)
+    }
+}
+
+impl From<serde_json::Error> for Error {
+    fn from(error: serde_json::Error) -> Self {
+        Self::internal(error)
+    }
+}

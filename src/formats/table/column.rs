@@ -1,0 +1,78 @@
+//! Recognising a column, and its unit, by its heading.
+
+use crate::error::Result;
+use crate::formats::{excerpt, unreadable};
+
+/// Spellings of units, each with the factor that converts it to the first.
+pub mod units {
+    pub type Units = &'static [(&'static str, f64)];
+
+    pub const NONE: Units = &[];
+    pub const MM: Units =
+        &[("mm", 1.0), ("um", 1e-3), ("µm", 1e-3), ("μm", 1e-3), ("cm", 10.0), ("m", 1e3), ("in", 25.4)];
+    pub const SECONDS: Units =
+        &[("s", 1.0), ("sec", 1.0), ("secs", 1.0), ("seconds", 1.0), ("ms", 1e-3), ("min", 60.0)];
+}
+
+pub struct Column {
+    /// The documented heading.
+    pub name: &'static str,
+    /// Every accepted heading, in lower case, without unit, spaces or punctuation; the best first.
+    pub stems: &'static [&'static str],
+    pub units: units::Units,
+}
+
+/// A column's place in one table.
+#[derive(Clone, Copy, Debug)]
+pub struct Field {
+    pub index: usize,
+    pub factor: f64,
+}
+
+impl Column {
+    pub fn is_named(&self, heading: &str) -> bool {
+        self.rank(heading).is_some()
+    }
+
+    /// The best-fitting of `headings`.
+    pub fn find<'a>(&self, headings: impl Iterator<Item = &'a str>) -> Result<Option<Field>> {
+        let mut found: Vec<_> = headings
+            .enumerate()
+            .filter_map(|(index, heading)| Some((self.rank(heading)?, index, heading)))
+            .collect();
+        found.sort_by_key(|((rank, _), ..)| *rank);
+        match found[..] {
+            [] => Ok(None),
+            [((a, _), _, first), ((b, _), _, second), ..] if a == b => Err(unreadable(format!(
+                "both {} and {} could be this column",
+                excerpt(first),
+                excerpt(second)
+            ))
+            .in_field(self.name)),
+            [((_, Some(factor)), index, _), ..] => Ok(Some(Field { index, factor })),
+            [(_, _, heading), ..] => {
+                let known: Vec<&str> = self.units.iter().map(|unit| unit.0).collect();
+                Err(unreadable(format!("the unit is none of: {}", known.join(", "))).in_field(heading))
+            }
+        }
+    }
+
+    /// Which stem `heading` has, and its unit's factor unless the unit is unknown.
+    fn rank(&self, heading: &str) -> Option<(usize, Option<f64>)> {
+        let (whole, before_brackets) = (squeeze(heading), squeeze(heading.split(['(', '[']).next()?));
+        self.stems.iter().enumerate().find_map(|(rank, stem)| {
+            let unit = whole.strip_prefix(stem)?;
+            match self.units.iter().find(|known| known.0 == unit) {
+                Some(known) => Some((rank, Some(known.1))),
+                None if before_brackets == *stem => {
+                    Some((rank, (unit.is_empty() || self.units.is_empty()).then_some(1.0)))
+                }
+                None => None,
+            }
+        })
+    }
+}
+
+fn squeeze(heading: &str) -> String {
+    heading.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect()
+}

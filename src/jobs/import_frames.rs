@@ -1,0 +1,227 @@
+//! Importing frames and their tables, all or nothing.
+
+use std::collections::HashMap;
+use std::collections::hash_map::Entry as Slot;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use super::Attempt;
+use super::upload::Upload;
+use crate::error::{Code, Error, Result};
+use crate::formats::archive::{self, Entry};
+use crate::formats::unreadable;
+use crate::learn::{Kind, Supervisor};
+use crate::limits;
+use crate::porosity::TemperatureScale;
+use crate::porosity::labels::{self, Findings, LabelRow};
+use crate::store::frames::{self, FrameRecord};
+use crate::store::{datasets, processes};
+
+/// Files beside the frames that are plainly no frames.
+const DOCUMENTS: [&str; 12] =
+    ["md", "pdf", "xlsx", "xls", "docx", "json", "xml", "html", "ini", "log", "py", "m"];
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Import {
+    pub dataset: String,
+    pub upload: Upload,
+    pub scale: Option<TemperatureScale>,
+    pub simulated: bool,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
+pub struct FrameImportReport {
+    pub added: u32,
+    /// Frames of the dataset that have no label now.
+    pub unlabelled: Findings,
+    pub labels_without_frame: Findings,
+    pub duplicates: Findings,
+    pub contradictions: Findings,
+    /// Files that are not frames.
+    pub skipped: Findings,
+}
+
+impl Import {
+    pub(super) async fn run(self, attempt: &Attempt) -> Result<()> {
+        let (store, files) = (&attempt.store, self.upload.open(attempt).await?);
+        let settings = processes::get(&store.db, &attempt.process).await?.settings.0;
+        let existing = datasets::find(&store.db, &attempt.process, &self.dataset).await?;
+        let scale = self
+            .scale
+            .or(existing.and_then(|dataset| dataset.settings.temperature_scale))
+            .or(settings.temperature_scale);
+        let read = attempt.compute(move |attempt| {
+            let (table, mut report) = (files.table("labels", labels::read)?, FrameImportReport::default());
+            let entries = frame_entries(files.all("frames"), &mut report)?;
+            Ok((
+                read_frames(attempt, entries, scale, settings.melting_isotherm_c, &mut report)?,
+                table,
+                report,
+            ))
+        });
+        let (arrivals, table, mut report) = read.await?;
+
+        let mut tx = attempt.begin().await?;
+        let mut dataset =
+            datasets::claim(&mut tx, &attempt.process, &self.dataset, Kind::Porosity, self.simulated).await?;
+        let before = frames::all(&mut *tx, dataset.id).await?;
+        let mut all = merge(before.clone(), arrivals, &mut report)?;
+        if all.is_empty() {
+            return Err(unreadable("there is no frame in the upload or the dataset").in_field("frames"));
+        }
+        if let Some((name, rows)) = table {
+            apply_labels(&mut all, &rows, &mut report).map_err(|error| error.in_file(&name))?;
+        }
+        inspect(&all, &mut report);
+        let changed: Vec<FrameRecord> = all
+            .into_iter()
+            .enumerate()
+            .filter(|(i, frame)| before.get(*i) != Some(frame))
+            .map(|(_, frame)| frame)
+            .collect();
+        for batch in changed.chunks(10_000) {
+            frames::put(&mut *tx, dataset.id, batch).await?;
+        }
+        dataset.settings.temperature_scale = dataset.settings.temperature_scale.or(self.scale);
+        datasets::set_settings(&mut *tx, dataset.id, &dataset.settings).await?;
+        attempt.finish(tx, &report).await
+    }
+}
+
+/// The files that should be frames, in the order of their numbers, less the folder that they share.
+fn frame_entries(uploads: Vec<Entry>, report: &mut FrameImportReport) -> Result<Vec<Entry>> {
+    let is_document = |entry: &Entry| {
+        DOCUMENTS.contains(&entry.extension().as_str())
+            || ["readme", "licen"].iter().any(|word| entry.base_name().to_lowercase().starts_with(word))
+    };
+    let (documents, mut entries): (Vec<_>, Vec<_>) =
+        archive::unpack(uploads)?.into_iter().partition(is_document);
+    documents.into_iter().for_each(|entry| report.skipped.note(entry.name));
+    entries.sort_by_cached_key(|entry| archive::natural_key(&entry.name));
+    Ok(entries)
+}
+
+fn read_frames(
+    attempt: &Attempt,
+    entries: Vec<Entry>,
+    scale: Option<TemperatureScale>,
+    isotherm_c: f32,
+    report: &mut FrameImportReport,
+) -> Result<Vec<FrameRecord>> {
+    let (done, total) = (AtomicU64::new(0), entries.len() as u64);
+    let read = |entry: &Entry| -> Result<Option<(FrameRecord, Vec<u8>)>> {
+        attempt.progress("reading frames", done.fetch_add(1, Ordering::Relaxed), total)?;
+        let file = entry.read(limits::FRAME_BYTES)?;
+        // People keep the label table in the folder of its frames.
+        if labels::is_table(&file) {
+            return Ok(None);
+        }
+        FrameRecord::from_file(&entry.name, &file, scale, isotherm_c).map(Some)
+    };
+    let (mut records, mut storing) = (Vec::new(), Vec::new());
+    for batch in entries.chunks(64) {
+        // One batch is flushed to disk while the next is read.
+        let frames: Vec<_> = batch.par_iter().map(read).collect();
+        attempt
+            .wait(futures_util::future::try_join_all(storing.drain(..)))
+            .map_err(Error::internal)?
+            .into_iter()
+            .collect::<Result<Vec<_>>>()?;
+        for (entry, frame) in batch.iter().zip(frames) {
+            let Some((record, blob)) = frame? else {
+                report.skipped.note(&entry.name);
+                continue;
+            };
+            let blobs = attempt.store.blobs.clone();
+            storing.push(tokio::spawn(async move { blobs.put(blob).await }));
+            records.push(record);
+        }
+    }
+    attempt
+        .wait(futures_util::future::try_join_all(storing))
+        .map_err(Error::internal)?
+        .into_iter()
+        .collect::<Result<Vec<_>>>()?;
+    archive::strip_shared_folder(records.iter_mut().map(|record| &mut record.name).collect());
+    records.iter().try_for_each(|record| {
+        crate::store::check_text("name", &record.name).map_err(|error| error.in_file(&record.name))
+    })?;
+    Ok(records)
+}
+
+/// `frames` followed by the arrivals that are new.
+fn merge(
+    mut frames: Vec<FrameRecord>,
+    arrivals: Vec<FrameRecord>,
+    report: &mut FrameImportReport,
+) -> Result<Vec<FrameRecord>> {
+    let mut places: HashMap<String, usize> =
+        frames.iter().enumerate().map(|(place, frame)| (frame.name.clone(), place)).collect();
+    for arrival in arrivals {
+        match places.entry(arrival.name.clone()) {
+            Slot::Vacant(slot) => {
+                slot.insert(frames.len());
+                frames.push(arrival);
+                report.added += 1;
+            }
+            Slot::Occupied(slot) if frames[*slot.get()].input_sha256 == arrival.input_sha256 => {
+                report.duplicates.note(format!("{} is in the dataset already", arrival.name));
+                if arrival.temperature_scale.is_some() {
+                    let known = &mut frames[*slot.get()];
+                    (known.temperature_scale, known.melt_pool) =
+                        (arrival.temperature_scale, arrival.melt_pool);
+                }
+            }
+            Slot::Occupied(_) => {
+                return Err(Code::Conflict
+                    .because("the dataset has another frame of this name")
+                    .in_file(&arrival.name));
+            }
+        }
+    }
+    Ok(frames)
+}
+
+fn apply_labels(frames: &mut [FrameRecord], rows: &[LabelRow], report: &mut FrameImportReport) -> Result<()> {
+    let joined = labels::join(&frames.iter().map(|frame| frame.name.as_str()).collect::<Vec<_>>(), rows)?;
+    if joined.frames.iter().all(Option::is_none) {
+        return Err(unreadable(format!(
+            "no row names a frame; the frames have names such as {}",
+            frames[0].name
+        ))
+        .in_field("frame"));
+    }
+    (report.labels_without_frame, report.contradictions) =
+        (joined.labels_without_frame, joined.contradictions);
+    report.duplicates.absorb(joined.duplicates);
+    for (FrameRecord { name, described: old, .. }, row) in frames.iter_mut().zip(joined.frames) {
+        let Some(row) = row else { continue };
+        if old.label.zip(row.label).is_some_and(|(old, new)| old != new) {
+            report.contradictions.note(format!("{name} had the other label before; the table's is used"));
+        }
+        // An empty cell says nothing, and so erases nothing.
+        *old = row.or(*old);
+    }
+    Ok(())
+}
+
+fn inspect(frames: &[FrameRecord], report: &mut FrameImportReport) {
+    let mut first_with = HashMap::new();
+    for frame in frames {
+        if frame.described.label.is_none() {
+            report.unlabelled.note(&frame.name);
+        }
+        let first: &FrameRecord = first_with.entry(&frame.input_sha256).or_insert(frame);
+        if first.described.label.zip(frame.described.label).is_some_and(|(a, b)| a != b) {
+            report.contradictions.note(format!(
+                "{} is a copy of {} with the other label; training uses neither",
+                frame.name, first.name
+            ));
+        } else if first.name != frame.name {
+            report.duplicates.note(format!("{} is a copy of {}; training uses one", frame.name, first.name));
+        }
+    }
+}

@@ -1,0 +1,81 @@
+//! Long work: how it is asked for, and what a worker does for each kind.
+//!
+//! A job may run more than once, so it writes through its [`Attempt`] and commits its result in one
+//! transaction. Nothing here knows of HTTP.
+
+mod attempt;
+pub mod import_frames;
+pub mod train;
+mod train_porosity;
+pub mod upload;
+mod worker;
+
+use serde::{Deserialize, Serialize};
+
+use self::attempt::Attempt;
+pub use self::worker::work;
+use crate::error::{Code, Result};
+use crate::store::jobs::{self, Ending, Job, Lane, NewJob};
+use crate::store::{JobId, RunId, Store, Tx, processes};
+
+/// What a job is to do. It is stored, so a change must still read what is queued.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub enum Spec {
+    ImportFrames(import_frames::Import),
+    Train(train::Training),
+}
+
+impl Spec {
+    /// Queues this work, in a transaction of its own.
+    pub async fn submit(&self, store: &Store, id: JobId, process: &str) -> Result<Job> {
+        let mut tx = store.begin().await?;
+        processes::ensure(&mut *tx, process).await?;
+        self.queue(store, &mut tx, id, process, None).await?;
+        let job = jobs::get(&mut *tx, id).await?;
+        tx.commit().await?;
+        Ok(job)
+    }
+
+    async fn queue(
+        &self,
+        store: &Store,
+        tx: &mut Tx,
+        id: JobId,
+        process: &str,
+        run: Option<RunId>,
+    ) -> Result<()> {
+        let lane = match self {
+            Self::ImportFrames(_) => Lane::Short,
+            Self::Train(_) => Lane::Compute,
+        };
+        jobs::create(store, tx, NewJob { id, process, lane, spec: serde_json::to_value(self)?, run }).await
+    }
+
+    async fn run(self, attempt: &Attempt) -> Result<()> {
+        match self {
+            Self::ImportFrames(import) => import.run(attempt).await,
+            Self::Train(training) => training.run(attempt).await,
+        }
+    }
+}
+
+/// Ends a job at once. Its worker notices at its next write, which is refused.
+pub async fn cancel(store: &Store, id: JobId) -> Result<()> {
+    let status = jobs::get(&store.db, id).await?.status;
+    if !end(store, store.begin().await?, id, Ending::Killed).await? && status != crate::store::Status::Killed
+    {
+        return Err(Code::Conflict.because("the job has ended already"));
+    }
+    Ok(())
+}
+
+/// Ends a job, commits, and clears up after it. Returns false if it had ended already.
+async fn end(store: &Store, mut tx: Tx, id: JobId, ending: Ending) -> Result<bool> {
+    let ended = jobs::end(&mut tx, id, ending).await?;
+    tx.commit().await?;
+    if let Err(error) = store.blobs.delete_scratch(id).await {
+        tracing::warn!(job = %id, "cannot delete scratch files: {error}");
+    }
+    Ok(ended)
+}

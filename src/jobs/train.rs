@@ -1,0 +1,215 @@
+//! A training run, from its request to its registered model.
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+use uuid::Uuid;
+
+use super::{Attempt, Spec, train_porosity};
+use crate::error::{Error, Result, require, within};
+use crate::learn::config::{Config, Settings, spell};
+use crate::learn::{Kind, Lineage, Supervisor, Trained};
+use crate::porosity::train::PorosityConfig;
+use crate::serving::gate;
+use crate::store::runs::artifacts::{self, Artifact};
+use crate::store::runs::metrics::{self, Point};
+use crate::store::runs::{self, NewRun, Run};
+use crate::store::{Hash, RunId, Store, Tx, datasets, experiments, models, processes, snapshots};
+
+const MODEL: &str = "model.onnx";
+pub const CODE_VERSION: &str = env!("MELTWATCH_CODE_VERSION");
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct RunRequest {
+    pub kind: Kind,
+    /// The run trains on their state at this moment.
+    #[schema(example = json!(["lens"]))]
+    pub datasets: Vec<String>,
+    /// Changes to the preset named under `preset`, nested or by dotted names.
+    #[serde(default)]
+    #[schema(value_type = HashMap<String, Value>, example = json!({"seed": 1, "fit.epochs": 20}))]
+    pub config: Settings,
+    /// Make the result the champion, if it beats the trivial baselines.
+    #[serde(default)]
+    pub promote: bool,
+    /// Promote it even if it does not.
+    #[serde(default)]
+    pub force: bool,
+    pub name: Option<String>,
+    /// The model's name unless given.
+    pub experiment: Option<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Training {
+    pub model: Kind,
+    /// Every setting, so that a new release's defaults cannot change a queued run.
+    pub settings: Settings,
+    pub inputs: Inputs,
+    pub promote: bool,
+    pub force: bool,
+}
+
+/// The data of a run or a study, fixed when it is asked for.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Inputs {
+    pub snapshots: Vec<Hash>,
+    pub simulated: bool,
+    pub isotherm_c: f32,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct TrainingResult {
+    pub promoted: bool,
+    /// Why a promotion that was asked for was not made.
+    pub refusal: Option<String>,
+}
+
+impl Inputs {
+    pub async fn take(store: &Store, process: &str, kind: Kind, names: &[String]) -> Result<Self> {
+        within("datasets", names.len(), 1..=100)?;
+        require(
+            names.iter().enumerate().all(|(i, name)| !names[..i].contains(name)),
+            "datasets",
+            "names one twice",
+        )?;
+        let isotherm_c = processes::get(&store.db, process).await?.settings.melting_isotherm_c;
+        let mut inputs = Self { snapshots: Vec::new(), simulated: false, isotherm_c };
+        for name in names {
+            let dataset = datasets::get(&store.db, process, name).await?.of_kind(kind)?;
+            inputs.snapshots.push(snapshots::take(store, &dataset).await?);
+            inputs.simulated |= dataset.simulated;
+        }
+        Ok(inputs)
+    }
+}
+
+/// Every setting of a run of `kind`, checked.
+pub fn resolve(kind: Kind, changes: &Settings) -> Result<Settings> {
+    match kind {
+        Kind::Porosity | Kind::Emission => Ok(PorosityConfig::resolve(changes)?.settings()),
+    }
+}
+
+pub async fn submit(store: &Store, process: &str, request: RunRequest) -> Result<Run> {
+    let settings = resolve(request.kind, &request.config)?;
+    let inputs = Inputs::take(store, process, request.kind, &request.datasets).await?;
+    let training =
+        Training { model: request.kind, settings, inputs, promote: request.promote, force: request.force };
+    let name = request.name.unwrap_or_else(|| {
+        format!("{} on {}", request.kind, request.datasets.join(", ")).chars().take(200).collect()
+    });
+    let mut tx = store.begin().await?;
+    let id = training.queue(store, &mut tx, process, &name, request.experiment.as_deref()).await?;
+    let run = runs::get(&mut *tx, id).await?;
+    tx.commit().await?;
+    Ok(run)
+}
+
+impl Training {
+    /// Inserts the run and its job.
+    pub(super) async fn queue(
+        self,
+        store: &Store,
+        tx: &mut Tx,
+        process: &str,
+        name: &str,
+        experiment: Option<&str>,
+    ) -> Result<RunId> {
+        let id = Uuid::now_v7().into();
+        let experiment =
+            experiments::ensure(&mut **tx, experiment.unwrap_or(&models::name_for(process, self.model)))
+                .await?;
+        let params = self.settings.iter().map(|(name, value)| (name.clone(), spell(value))).collect();
+        let Inputs { snapshots, simulated, .. } = &self.inputs;
+        runs::create(
+            tx,
+            NewRun {
+                id,
+                name,
+                experiment,
+                process,
+                kind: self.model,
+                simulated: *simulated,
+                params: &params,
+                snapshots,
+            },
+        )
+        .await?;
+        Spec::Train(self).queue(store, tx, Uuid::now_v7().into(), process, Some(id)).await?;
+        Ok(id)
+    }
+
+    pub(super) async fn run(self, attempt: &Attempt) -> Result<()> {
+        let run = attempt.run.ok_or_else(|| Error::internal("a training job has no run"))?;
+        let tags = [
+            ("code_version", CODE_VERSION.to_owned()),
+            ("device", "cpu".into()),
+            ("threads", rayon::current_num_threads().to_string()),
+        ];
+        let mut tx = attempt.begin().await?;
+        runs::set_tags(
+            &mut *tx,
+            run,
+            &tags.into_iter().map(|(key, value)| (format!("meltwatch.{key}"), Some(value))).collect(),
+        )
+        .await?;
+        tx.commit().await?;
+
+        let this = self.clone();
+        let (metrics, files) = attempt.compute(move |attempt| this.train(attempt, run)).await?;
+
+        let mut tx = attempt.begin().await?;
+        let points: Vec<_> =
+            metrics.iter().map(|(key, &value)| (key.clone(), Point::now(0, value))).collect();
+        metrics::log(&mut *tx, run, &points).await?;
+        for file in &files {
+            artifacts::put(&mut *tx, run, file).await?;
+        }
+        let version = models::register(&mut tx, &attempt.process, self.model, run, MODEL).await?;
+        let refusal = gate(&metrics).err().filter(|_| self.promote && !self.force).map(|error| error.detail);
+        let promoted = self.promote && refusal.is_none();
+        if promoted {
+            models::set_alias(&mut tx, &version, models::CHAMPION).await?;
+        }
+        attempt.finish(tx, &TrainingResult { promoted, refusal }).await
+    }
+
+    /// Trains, has ONNX Runtime confirm the export, and stores the run's files.
+    fn train(&self, attempt: &Attempt, run: RunId) -> Result<(crate::learn::Metrics, Vec<Artifact>)> {
+        let lineage = Lineage {
+            run: run.to_string(),
+            snapshots: self.inputs.snapshots.iter().map(|hash| hash.0.clone()).collect(),
+            code_version: CODE_VERSION.into(),
+            simulated: self.inputs.simulated,
+        };
+        let manifests = self
+            .inputs
+            .snapshots
+            .iter()
+            .map(|id| attempt.wait(snapshots::manifest(&attempt.store.blobs, id)))
+            .collect::<Result<Vec<_>>>()?;
+        let started = std::time::Instant::now();
+        let Trained { export, mut metrics, report, artifacts } = match self.model {
+            Kind::Porosity | Kind::Emission => train_porosity::train(attempt, self, &manifests, &lineage)?,
+        };
+        metrics.insert("time_s".into(), started.elapsed().as_secs_f64());
+
+        attempt.progress("exporting", 0, 1)?;
+        metrics.insert("export/parity".into(), attempt.runtime.check_parity(&export)?.into());
+        let files = [
+            (MODEL, export.onnx),
+            ("config.json", serde_json::to_vec_pretty(&self.settings)?),
+            ("report.json", serde_json::to_vec(&report)?),
+            ("report.md", report.markdown().into_bytes()),
+        ];
+        let store = |(path, bytes): (&str, Vec<u8>)| {
+            Ok(Artifact {
+                path: path.into(),
+                size_bytes: bytes.len() as i64,
+                sha256: attempt.wait(attempt.store.blobs.put(bytes))?,
+            })
+        };
+        Ok((metrics, files.into_iter().chain(artifacts).map(store).collect::<Result<_>>()?))
+    }
+}

@@ -1,0 +1,70 @@
+//! From snapshots of frames to the samples that porosity training takes.
+
+use std::collections::HashMap;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use rayon::prelude::*;
+
+use super::Attempt;
+use super::train::Training;
+use crate::error::Result;
+use crate::learn::config::Config;
+use crate::learn::{Lineage, Supervisor, Trained};
+use crate::porosity::Frame;
+use crate::porosity::train::{PorosityConfig, Sample, Task};
+use crate::store::frames::FrameRecord;
+use crate::store::snapshots::Manifest;
+
+pub fn train(
+    attempt: &Attempt,
+    training: &Training,
+    manifests: &[Manifest],
+    lineage: &Lineage,
+) -> Result<Trained> {
+    let config = PorosityConfig::resolve(&training.settings)?;
+    let preprocessing = config.preprocessing(training.inputs.isotherm_c);
+    let (frames, done) = (distinct_labelled(manifests), AtomicU64::new(0));
+    let sample = |&(dataset, record): &(&str, &FrameRecord)| {
+        attempt.progress("reading frames", done.fetch_add(1, Ordering::Relaxed), frames.len() as u64)?;
+        let frame =
+            Frame::decode(&attempt.wait(record.file(&attempt.store.blobs))?, record.temperature_scale)?;
+        let mut sample = Sample::new(dataset, &record.name, &frame, &record.described, &preprocessing)?;
+        sample.simulated_pool = record.simulated_pool;
+        Ok(sample)
+    };
+    let mut samples: Vec<Sample> = frames.par_iter().map(sample).collect::<Result<_>>()?;
+    // A blank frame teaches nothing, and would widen the input range until blanks fit it.
+    let read = samples.len();
+    samples.retain(|sample| sample.prepared.fault().is_none());
+
+    let mut scales = frames.iter().filter_map(|(_, record)| record.temperature_scale);
+    let temperature_scale = scales.next().filter(|&first| scales.all(|scale| scale == first));
+    let task = Task {
+        config: &config,
+        preprocessing,
+        samples: &samples,
+        temperature_scale,
+        first_weights: None,
+        lineage,
+        supervisor: attempt,
+    };
+    let mut trained = task.train()?;
+    trained.metrics.insert("data/unusable_frames".into(), (read - samples.len()) as f64);
+    Ok(trained)
+}
+
+/// The labelled frames. Copies could lie on both sides of a split, so only the first stays, and
+/// none if their labels differ.
+fn distinct_labelled(manifests: &[Manifest]) -> Vec<(&str, &FrameRecord)> {
+    let all = manifests
+        .iter()
+        .flat_map(|manifest| manifest.frames.iter().map(|frame| (manifest.dataset.as_str(), frame)));
+    let mut frames: Vec<_> = all.filter(|(_, frame)| frame.described.label.is_some()).collect();
+    let mut agree = HashMap::new();
+    for (_, frame) in &frames {
+        let (label, agreed) = agree.entry(&frame.input_sha256).or_insert((frame.described.label, true));
+        *agreed &= *label == frame.described.label;
+    }
+    frames.retain(|(_, frame)| agree.remove(&frame.input_sha256).is_some_and(|(_, agreed)| agreed));
+    frames
+}

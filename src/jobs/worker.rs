@@ -1,0 +1,112 @@
+//! Taking jobs from the queue.
+
+use std::panic::AssertUnwindSafe;
+use std::time::Duration;
+
+use futures_util::FutureExt;
+use graphile_worker::{IntoTaskHandlerResult, TaskHandler, WorkerContext, WorkerOptions};
+use serde::{Deserialize, Serialize};
+use tokio_util::sync::CancellationToken;
+use tracing::Instrument;
+
+use super::{Attempt, Spec};
+use crate::error::{Code, Error, Result};
+use crate::serving::Runtime;
+use crate::store::jobs::{self, Ending, Lane};
+use crate::store::{JobId, Store};
+
+/// A job that takes its worker down this often is given up.
+const MOST_CRASHES: i32 = 4;
+
+#[derive(Clone)]
+struct Context {
+    store: Store,
+    runtime: Runtime,
+    stop: CancellationToken,
+}
+
+impl std::fmt::Debug for Context {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Context").finish_non_exhaustive()
+    }
+}
+
+/// The queue's payload: which job to try.
+#[derive(Serialize, Deserialize)]
+struct Ticket<const COMPUTE: bool> {
+    job: JobId,
+}
+
+impl<const COMPUTE: bool> TaskHandler for Ticket<COMPUTE> {
+    const IDENTIFIER: &'static str = if COMPUTE { Lane::Compute } else { Lane::Short }.task();
+
+    async fn run(self, queue: WorkerContext) -> impl IntoTaskHandlerResult {
+        let context = queue.get_ext::<Context>().expect("every worker is built with a context");
+        context.try_job(self.job).instrument(tracing::info_span!("job", id = %self.job)).await
+    }
+}
+
+impl Context {
+    /// An error has the queue try again later.
+    async fn try_job(&self, id: JobId) -> Result<()> {
+        let Some(claim) = jobs::claim(&self.store.db, id).await? else { return Ok(()) };
+        let (attempt, lease) = (Attempt::new(self.store.clone(), self.runtime.clone(), &claim), claim.lease);
+        let work = AssertUnwindSafe(async {
+            if claim.crashes >= MOST_CRASHES {
+                return Err(Error::internal(format!(
+                    "the job's worker died {MOST_CRASHES} times; it may lack memory"
+                )));
+            }
+            serde_json::from_value::<Spec>(claim.spec)?.run(&attempt).await
+        });
+        let Some(outcome) = self.stop.run_until_cancelled(work.catch_unwind()).await else {
+            lease.release(&self.store.db).await?;
+            // The queue gives back, with no delay, a job that outlasts the shutdown.
+            return std::future::pending().await;
+        };
+        match outcome
+            .unwrap_or_else(|_| Err(Error::internal("the job panicked; the worker's log has the cause")))
+        {
+            Ok(()) => Ok(()),
+            Err(error) if error.code == Code::Stopped => Ok(()),
+            Err(error) if error.code == Code::Unavailable => {
+                while lease.release(&self.store.db).await.is_err() {
+                    tokio::time::sleep(Duration::from_secs(1)).await;
+                }
+                Err(error)
+            }
+            Err(error) => {
+                tracing::warn!("failed: {error}");
+                super::end(&self.store, attempt.begin().await?, id, Ending::Failed(error)).await.map(drop)
+            }
+        }
+    }
+}
+
+/// Works on both lanes, with `workers` jobs at a time in each, until `stop`.
+pub async fn work(
+    store: Store,
+    runtime: Runtime,
+    workers: usize,
+    stop: CancellationToken,
+) -> anyhow::Result<()> {
+    let lane = || {
+        WorkerOptions::default()
+            .pg_pool(store.db.clone())
+            .schema(jobs::QUEUE_SCHEMA)
+            .concurrency(workers)
+            .add_extension(Context { store: store.clone(), runtime: runtime.clone(), stop: stop.clone() })
+            .heartbeat_interval(Duration::from_secs(2))
+            .sweep_interval(Duration::from_secs(3))
+            .sweep_threshold(Duration::from_secs(15))
+            .recovery_delay(Duration::ZERO)
+            .listen_os_shutdown_signals(false)
+            .shutdown_signal(stop.clone().cancelled_owned())
+            .shutdown_grace_period(Duration::from_millis(500))
+            .shutdown_interrupted_job_retry_delay(Duration::ZERO)
+    };
+    let short = lane().define_job::<Ticket<false>>().init().await?;
+    let compute = lane().define_job::<Ticket<true>>().init().await?;
+    tokio::try_join!(short.run(), compute.run())?;
+    Ok(())
+}

@@ -1,0 +1,106 @@
+use std::sync::Mutex;
+
+use rand::seq::SliceRandom;
+
+use super::*;
+use crate::learn::{Activation, Architecture, Layer, Shape};
+
+/// Learn y = |x| on 100 points.
+struct Vee(Vec<usize>);
+
+fn x(example: usize) -> f32 {
+    example as f32 / 50.0 - 1.0
+}
+
+impl Objective for Vee {
+    fn epoch(&self, random: &mut Random) -> Vec<usize> {
+        let mut examples: Vec<usize> = (0..100).collect();
+        examples.shuffle(random);
+        examples
+    }
+
+    fn validation(&self) -> &[usize] {
+        &self.0
+    }
+
+    fn load(&self, example: usize, inputs: &mut [f32], _: Option<&mut Random>) {
+        inputs[0] = x(example);
+    }
+
+    fn loss(&self, examples: &[usize], outputs: &mut [f32]) -> f64 {
+        let mut total = 0.0;
+        for (&example, output) in examples.iter().zip(outputs) {
+            let error = *output - x(example).abs();
+            total += f64::from(error * error);
+            *output = 2.0 * error / examples.len() as f32;
+        }
+        total / examples.len() as f64
+    }
+}
+
+/// Keeps a checkpoint of every epoch, and stops after the given one.
+#[derive(Default)]
+struct Interrupter {
+    stop_after: u32,
+    saved: Mutex<Option<Vec<u8>>>,
+}
+
+impl Supervisor for Interrupter {
+    fn progress(&self, _: &'static str, _: u64, _: u64) -> Result<()> {
+        Ok(())
+    }
+
+    fn epoch(&self, epoch: u32, _: &[(&str, f64)], checkpoint: &dyn Fn() -> Vec<u8>) -> Result<()> {
+        *self.saved.lock().unwrap() = Some(checkpoint());
+        if epoch == self.stop_after { Err(Code::Stopped.because("as planned")) } else { Ok(()) }
+    }
+
+    fn checkpoint(&self) -> Result<Option<Vec<u8>>> {
+        Ok(self.saved.lock().unwrap().clone())
+    }
+}
+
+const PLAN: Plan = Plan {
+    epochs: 60,
+    batch_size: 20,
+    optimiser: Optimiser::Adam,
+    learning_rate: 0.03,
+    schedule: Schedule::Cosine,
+    weight_decay: 0.0,
+    patience: 30,
+};
+
+fn learner(frozen: usize) -> [Learner<Vee>; 1] {
+    let layers = vec![
+        Layer::Dense { units: 16 },
+        Layer::Activation(Activation::Relu),
+        Layer::Dropout { rate: 0.05 },
+        Layer::Dense { units: 1 },
+    ];
+    let network = Network::new(Architecture { input: Shape::flat(1), side: 0, layers }, &mut random(3, &[]));
+    [Learner::new(Engine::new(network, PLAN.optimiser, frozen), Vee(vec![5, 30, 60, 90]), 3)]
+}
+
+#[test]
+fn a_resumed_fit_ends_like_an_unbroken_one() {
+    let mut unbroken = learner(0);
+    fit(&mut unbroken, &PLAN, &Unsupervised).unwrap();
+    let outputs = unbroken[0].predict(&[10, 75], &|| Ok(())).unwrap();
+    assert!((outputs[0] - 0.8).abs() < 0.05 && (outputs[1] - 0.5).abs() < 0.05, "{outputs:?}");
+
+    let supervisor = Interrupter { stop_after: 7, ..Interrupter::default() };
+    assert_eq!(fit(&mut learner(0), &PLAN, &supervisor).unwrap_err().code, Code::Stopped);
+    let mut resumed = learner(0);
+    fit(&mut resumed, &PLAN, &supervisor).unwrap();
+    assert_eq!(resumed[0].engine.network, unbroken[0].engine.network);
+}
+
+#[test]
+fn frozen_layers_keep_their_weights() {
+    let mut learner = learner(1);
+    let before = learner[0].engine.network.weights.clone();
+    fit(&mut learner, &PLAN, &Unsupervised).unwrap();
+    let after = &learner[0].engine.network.weights;
+    assert_eq!(after[..32], before[..32]);
+    assert_ne!(after[32..], before[32..]);
+}

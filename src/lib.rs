@@ -1,0 +1,37 @@
+//! Meltwatch turns pyrometer data from metal 3D printers into porosity verdicts and overheating
+//! forecasts. docs/architecture.md is the map.
+//!
+//! Each module may import only those that are declared after it.
+
+pub mod cli;
+
+pub mod api;
+
+pub mod jobs;
+
+pub mod monitor;
+
+pub mod serving;
+
+pub mod store;
+
+pub mod provision;
+
+pub mod simulate;
+
+pub mod porosity;
+
+pub mod learn;
+
+pub mod formats;
+
+pub mod error;
+
+pub mod limits;
+
+mod metrics;
+
+mod simd;
+
+#[cfg(test)]
+mod testing;

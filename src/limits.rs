@@ -1,0 +1,18 @@
+//! How large an input may be. Each limit lies well above real use; docs/limits.md lists them.
+
+const MIB: usize = 1 << 20;
+const GIB: u64 = 1 << 30;
+
+pub const JSON_BYTES: usize = 4 * MIB;
+pub const FRAME_BYTES: usize = 64 * MIB;
+pub const FRAME_PIXELS: usize = 4096 * 4096;
+pub const TABLE_BYTES: usize = 256 * MIB;
+pub const TABLE_CELLS: usize = 20_000_000;
+pub const UPLOAD_BYTES: u64 = 256 * GIB;
+pub const UNPACKED_BYTES: u64 = 256 * GIB;
+/// Sensor text packs about 5 to 1, and a blank frame about 700 to 1.
+pub const PACKING_RATIO: u64 = 900;
+pub const FILES: usize = 1_000_000;
+pub const NAME_CHARS: usize = 250;
+pub const PAGE_ITEMS: u32 = 10_000;
+pub const TRAINING_BYTES: u64 = 20 * GIB;

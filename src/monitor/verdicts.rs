@@ -1,0 +1,205 @@
+//! From a frame's bytes to a committed verdict.
+
+use std::sync::Arc;
+
+use bytes::Bytes;
+use sqlx::PgPool;
+use uuid::Uuid;
+
+use super::compute;
+use crate::error::{Code, Error, Result};
+use crate::formats::picture::Picture;
+use crate::learn::Kind;
+use crate::metrics::METRICS;
+use crate::porosity::{self, Frame, Label, MeltPool, Outcome, Position, Reason, TemperatureScale};
+use crate::serving::{Batcher, Loaded, Recipe, Work};
+use crate::store::verdicts::{self, Origin, Verdict};
+use crate::store::{Hash, Store, VerdictId, datasets, frames, processes};
+
+/// The dataset for frames that get a CT label and are in no other.
+const INSPECTED: &str = "inspected";
+
+pub struct Verdicts {
+    store: Store,
+    commits: Batcher<Commit>,
+}
+
+pub struct Submission {
+    pub file: Bytes,
+    pub scale: Option<TemperatureScale>,
+    pub origin: Origin,
+    pub position: Position,
+    pub simulated: bool,
+}
+
+/// What is left of a frame once it has been read.
+struct Reading {
+    input_sha256: Hash,
+    size: (u32, u32),
+    melt_pool: Option<MeltPool>,
+    inputs: Vec<f32>,
+    doubt: Option<Reason>,
+}
+
+pub fn recipe(model: &Loaded) -> Result<&porosity::Recipe> {
+    match &model.recipe {
+        Recipe::Porosity(recipe) => Ok(recipe),
+    }
+}
+
+impl Verdicts {
+    pub fn new(store: Store) -> Self {
+        Self { commits: Batcher::spawn("verdicts", 4096, 256, [Commit(store.db.clone())]), store }
+    }
+
+    /// Judges a frame. The verdict is durable when this returns.
+    pub async fn judge(&self, model: Arc<Loaded>, submission: Submission) -> Result<Verdict> {
+        let Submission { file, scale, origin, position, simulated } = submission;
+        origin.check()?;
+        let (recipe, process) =
+            (recipe(&model)?, model.version.process.as_deref().unwrap_or(processes::DEFAULT));
+        let dataset = match &origin.dataset {
+            Some(name) => Some(self.dataset(process, name, simulated).await?),
+            None => None,
+        };
+        let mut scale = scale.or(dataset.as_ref().and_then(|dataset| dataset.settings.temperature_scale));
+        if !Picture::is_in(&file) {
+            scale = None;
+        } else if scale.is_none() && recipe.needs_temperatures() {
+            scale = processes::get(&self.store.db, process)
+                .await?
+                .settings
+                .temperature_scale
+                .or(recipe.temperature_scale);
+        }
+
+        let reading = compute({
+            let (model, file) = (model.clone(), file.clone());
+            move || read(self::recipe(&model)?, &file, scale, &position)
+        });
+        let reading = reading.await?;
+        let score = model.infer(reading.inputs).await?.first().copied().unwrap_or(f32::NAN);
+        let judgement = recipe.judge(score, reading.doubt);
+
+        let blob = if judgement.outcome != Outcome::Good || origin.part.is_some() || dataset.is_some() {
+            Some(self.store.blobs.put(compute(move || frames::pack(&file)).await?).await?)
+        } else {
+            None
+        };
+        let verdict = Verdict {
+            id: Uuid::now_v7().into(),
+            label: judgement.outcome,
+            probability: judgement.probability,
+            threshold: recipe.threshold,
+            reason_code: judgement.reason.as_ref().map(|reason| reason.cause),
+            reason: judgement.reason.map(|reason| reason.detail),
+            melt_pool: reading.melt_pool,
+            model: model.served_by.clone(),
+            simulated: simulated
+                || model.version.simulated
+                || dataset.is_some_and(|dataset| dataset.simulated),
+            process: process.into(),
+            created_at: chrono::SubsecRound::trunc_subsecs(chrono::Utc::now(), 6),
+            input_sha256: reading.input_sha256,
+            width_px: reading.size.0,
+            height_px: reading.size.1,
+            temperature_scale: scale,
+            blob,
+            origin,
+            position,
+            ct_label: None,
+        };
+        self.commits.submit(serde_json::to_string(&verdict)?).await?;
+        METRICS
+            .verdicts
+            .get_or_create(&[
+                ("process", verdict.process.clone()),
+                ("label", <&str>::from(verdict.label).into()),
+            ])
+            .inc();
+        Ok(verdict)
+    }
+
+    /// Gives a kept frame its CT label, in the dataset that it is in, or else in `dataset`.
+    pub async fn label(
+        &self,
+        id: VerdictId,
+        label: Option<Label>,
+        pore_size_mm: Option<f64>,
+        dataset: Option<String>,
+    ) -> Result<Verdict> {
+        let verdict = Verdict { ct_label: label, ..verdicts::get(&self.store.db, id).await? };
+        let mut frame = verdict.frame().ok_or_else(not_kept)?;
+        frame.described.pore_size_mm = pore_size_mm;
+        let home = verdicts::dataset_of(&self.store.db, id).await?;
+        if let Some(home) =
+            home.as_ref().filter(|home| dataset.as_ref().is_some_and(|dataset| dataset != *home))
+        {
+            return Err(Code::Conflict
+                .because(format!("the frame is in the dataset {home}"))
+                .in_field("dataset"));
+        }
+        let mut tx = self.store.begin().await?;
+        let is_new = home.is_none();
+        let name = home.or(dataset).unwrap_or_else(|| {
+            if verdict.simulated { format!("{INSPECTED}-simulated") } else { INSPECTED.into() }
+        });
+        let dataset =
+            datasets::claim(&mut tx, &verdict.process, &name, Kind::Porosity, verdict.simulated && is_new)
+                .await?;
+        if let Some(stored) = frames::named(&mut *tx, dataset.id, &frame.name).await? {
+            (frame.simulated_pool, frame.described.position) =
+                (stored.record.simulated_pool, stored.record.described.position);
+        }
+        frames::put(&mut *tx, dataset.id, &[frame]).await?;
+        tx.commit().await?;
+        Ok(verdict)
+    }
+
+    async fn dataset(&self, process: &str, name: &str, simulated: bool) -> Result<datasets::Dataset> {
+        if let Some(dataset) = datasets::find(&self.store.db, process, name)
+            .await?
+            .filter(|dataset| dataset.simulated || !simulated)
+        {
+            return dataset.of_kind(Kind::Porosity);
+        }
+        let mut tx = self.store.begin().await?;
+        let dataset = datasets::claim(&mut tx, process, name, Kind::Porosity, simulated).await?;
+        tx.commit().await?;
+        Ok(dataset)
+    }
+}
+
+pub fn not_kept() -> Error {
+    Code::Conflict
+        .because("this verdict's frame was not kept; name a part or a dataset with a frame to keep it")
+}
+
+fn read(
+    recipe: &porosity::Recipe,
+    file: &[u8],
+    scale: Option<TemperatureScale>,
+    position: &Position,
+) -> Result<Reading> {
+    let frame = Frame::decode(file, scale)?;
+    let prepared = recipe.preprocessing.prepare(&frame, position)?;
+    Ok(Reading {
+        input_sha256: Hash::of(file),
+        size: (frame.grid.width as u32, frame.grid.height as u32),
+        melt_pool: frame.melt_pool(recipe.preprocessing.isotherm_c),
+        inputs: recipe.preprocessing.inputs(&prepared),
+        doubt: recipe.doubt(&prepared),
+    })
+}
+
+/// Verdicts that gather while one commit is being flushed share the next.
+struct Commit(PgPool);
+
+impl Work for Commit {
+    type Item = String;
+    type Output = ();
+
+    async fn run(&mut self, items: Vec<String>) -> Result<Vec<()>> {
+        verdicts::insert(&self.0, &format!("[{}]", items.join(","))).await.map(|()| vec![(); items.len()])
+    }
+}

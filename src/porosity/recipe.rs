@@ -1,0 +1,78 @@
+//! From a model's score to a verdict.
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use super::input::{Input, Prepared, Preprocessing};
+use super::validity::InputRange;
+use super::{Cause, Reason, TemperatureScale};
+use crate::learn::metrics::Calibration;
+
+/// The porosity part of a model's card.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Recipe {
+    pub preprocessing: Preprocessing,
+    /// The scale of the pictures that the model was trained on, if they all had the same.
+    pub temperature_scale: Option<TemperatureScale>,
+    /// Absent if the training frames had no temperatures.
+    pub range: Option<InputRange>,
+    pub calibration: Calibration,
+    pub threshold: f64,
+}
+
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    Hash,
+    Serialize,
+    Deserialize,
+    ToSchema,
+    strum::EnumString,
+    strum::IntoStaticStr,
+)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Outcome {
+    Good,
+    Bad,
+    Undecidable,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Judgement {
+    pub outcome: Outcome,
+    /// Of a pore. Absent for an invalid frame, where the model's score means nothing.
+    pub probability: Option<f64>,
+    pub reason: Option<Reason>,
+}
+
+impl Recipe {
+    /// Whether a picture is of no use without its temperature scale.
+    pub fn needs_temperatures(&self) -> bool {
+        self.preprocessing.input == Input::Window
+    }
+
+    pub fn doubt(&self, prepared: &Prepared) -> Option<Reason> {
+        match (&self.range, &prepared.view) {
+            (Some(range), Some(view)) => range.doubt(view, self.preprocessing.isotherm_c),
+            _ => prepared.fault(),
+        }
+    }
+
+    pub fn judge(&self, score: f32, doubt: Option<Reason>) -> Judgement {
+        let probability = self.calibration.probability(f64::from(score));
+        let (outcome, probability, reason) = match doubt {
+            Some(reason) if reason.cause != Cause::Novel => (Outcome::Undecidable, None, Some(reason)),
+            _ if probability.is_nan() => {
+                (Outcome::Undecidable, None, Cause::Novel.because("the model gives no score for this frame"))
+            }
+            _ if probability >= self.threshold => (Outcome::Bad, Some(probability), None),
+            Some(reason) => (Outcome::Undecidable, Some(probability), Some(reason)),
+            None => (Outcome::Good, Some(probability), None),
+        };
+        Judgement { outcome, probability, reason }
+    }
+}

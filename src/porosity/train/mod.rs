@@ -1,0 +1,204 @@
+//! Training a porosity model: one member for each fold, cross-fitted decisions, and the export.
+
+mod config;
+mod member;
+mod networks;
+mod objective;
+mod physics;
+mod report;
+mod split;
+
+use rayon::prelude::*;
+
+use self::config::{Balance, Decision};
+pub use self::config::{NetworkKind, PorosityConfig};
+use self::member::Member;
+use self::report::{Evaluation, Prediction};
+use self::split::{Partition, SplitKind};
+use super::input::{Prepared, Preprocessing};
+use super::labels::Described;
+use super::validity::InputRange;
+use super::{Frame, Label, MeltPool, Recipe, SimulatedPool, TemperatureScale};
+use crate::error::Result;
+use crate::learn::metrics::{Calibration, Counts, Scored, cheapest_threshold};
+use crate::learn::onnx::Export;
+use crate::learn::{Card, Kind, Lineage, Supervisor, Trained, fit, random};
+
+/// A labelled frame, reduced to what training needs.
+pub struct Sample {
+    pub dataset: String,
+    pub name: String,
+    pub layer: Option<i32>,
+    pub porous: bool,
+    pub prepared: Prepared,
+    pub melt_pool: Option<MeltPool>,
+    pub simulated_pool: Option<SimulatedPool>,
+    deviation: f64,
+}
+
+impl Sample {
+    pub fn new(
+        dataset: &str,
+        name: &str,
+        frame: &Frame,
+        described: &Described,
+        preprocessing: &Preprocessing,
+    ) -> Result<Self> {
+        Ok(Self {
+            dataset: dataset.into(),
+            name: name.into(),
+            layer: described.position.layer,
+            porous: described.label == Some(Label::Bad),
+            prepared: preprocessing
+                .prepare(frame, &described.position)
+                .map_err(|error| error.in_file(name))?,
+            melt_pool: frame.melt_pool(preprocessing.isotherm_c),
+            simulated_pool: None,
+            deviation: frame.deviation(),
+        })
+    }
+
+    /// The layer of its own build.
+    fn group(&self) -> (&str, Option<i32>) {
+        (&self.dataset, self.layer)
+    }
+}
+
+pub struct Task<'a> {
+    pub config: &'a PorosityConfig,
+    pub preprocessing: Preprocessing,
+    pub samples: &'a [Sample],
+    pub temperature_scale: Option<TemperatureScale>,
+    /// The leading weights of a pretrained network.
+    pub first_weights: Option<&'a [f32]>,
+    pub lineage: &'a Lineage,
+    pub supervisor: &'a dyn Supervisor,
+}
+
+impl Task<'_> {
+    pub fn train(&self) -> Result<Trained> {
+        let partition = self.config.split.apply(self.samples, &mut random(self.config.seed, &[0]))?;
+        let folds = || partition.folds.par_iter().enumerate();
+        let mut learners: Vec<_> =
+            folds().map(|(index, fold)| member::learner(self, index, fold)).collect::<Result<_>>()?;
+        if self.config.blend.network > 0.0 {
+            fit(&mut learners, &self.config.fit, self.supervisor)?;
+        }
+        let mut members: Vec<Member<'_>> = folds()
+            .zip(learners)
+            .map(|((index, fold), learner)| Member::new(self, index, fold, learner))
+            .collect::<Result<_>>()?;
+
+        let (recipe, evaluation) = self.evaluate(&partition, &mut members)?;
+        let probes: Vec<usize> = (0..self.samples.len()).step_by(self.samples.len().div_ceil(16)).collect();
+        let outputs = mean_scores(&mut members, &probes)?;
+        let (graph, score) = member::export(self, &members);
+        drop(members);
+        let export = Export {
+            onnx: graph.finish(&score, "score", 1, &Card::new(Kind::Porosity, self.lineage, &recipe))?,
+            examples: probes
+                .iter()
+                .flat_map(|&i| self.preprocessing.inputs(&self.samples[i].prepared))
+                .collect(),
+            outputs,
+        };
+        evaluation.into_trained(self, &partition, &recipe, export)
+    }
+
+    /// Judges every frame by models, a calibration, a threshold and an input range that never saw it.
+    fn evaluate(&self, partition: &Partition, members: &mut [Member<'_>]) -> Result<(Recipe, Evaluation)> {
+        let folds = &partition.folds;
+        let held_out: Vec<Vec<f32>> = members
+            .par_iter_mut()
+            .zip(folds)
+            .map(|(member, fold)| member.scores(&fold.held_out))
+            .collect::<Result<_>>()?;
+        let scored_outside = |skipped: Option<usize>| -> Vec<Scored> {
+            let others = folds.iter().zip(&held_out).enumerate().filter(|(index, _)| Some(*index) != skipped);
+            others
+                .flat_map(|(_, (fold, scores))| fold.held_out.iter().zip(scores))
+                .map(|(&i, &score)| (f64::from(score), self.samples[i].porous))
+                .collect()
+        };
+        let mut evaluation = Evaluation::default();
+        let set = if self.config.split.kind == SplitKind::CrossValidation {
+            &mut evaluation.test
+        } else {
+            &mut evaluation.validation
+        };
+        for (index, (fold, scores)) in folds.iter().zip(&held_out).enumerate() {
+            set.extend(self.predictions(
+                &self.recipe(&fold.training, &scored_outside(Some(index))),
+                &fold.held_out,
+                scores,
+            ));
+        }
+
+        let recipe =
+            self.recipe(&[&folds[0].training[..], &folds[0].held_out].concat(), &scored_outside(None));
+        evaluation.test.extend(self.predictions(
+            &recipe,
+            &partition.test,
+            &mean_scores(members, &partition.test)?,
+        ));
+        if let (Balance::Copies, [member]) = (self.config.balance, &mut *members) {
+            let objective = &member.learner.objective;
+            for (set, examples) in
+                [("train", objective.training.clone()), ("validation", objective.validation.clone())]
+            {
+                let called = member.scores(&examples)?.into_iter().map(|score| score > 0.0);
+                let counts = Counts::of(
+                    called.zip(examples.iter().map(|&example| member.learner.objective.is_porous(example))),
+                );
+                evaluation.with_copies.push((set, counts));
+            }
+        }
+        evaluation.terms = members[0].learner.objective.terms.clone();
+        Ok((recipe, evaluation))
+    }
+
+    /// The decision that fits `scored`, and the input range of the `training` frames.
+    fn recipe(&self, training: &[usize], scored: &[Scored]) -> Recipe {
+        let (calibration, threshold) = match self.config.decision {
+            Decision::LargerProbability => (Calibration::NONE, 0.5),
+            Decision::LeastCost => {
+                let calibration = Calibration::fit(scored);
+                let probabilities: Vec<Scored> =
+                    scored.iter().map(|&(score, porous)| (calibration.probability(score), porous)).collect();
+                (calibration, cheapest_threshold(&probabilities, self.config.missed_pore_cost))
+            }
+        };
+        let views: Option<Vec<_>> =
+            training.iter().map(|&i| self.samples[i].prepared.view.as_ref()).collect();
+        let range = views.map(|views| InputRange::fit(&views));
+        Recipe {
+            preprocessing: self.preprocessing,
+            temperature_scale: self.temperature_scale,
+            range,
+            calibration,
+            threshold,
+        }
+    }
+
+    fn predictions(&self, recipe: &Recipe, samples: &[usize], scores: &[f32]) -> Vec<Prediction> {
+        let predict = |(&sample, &score): (&usize, &f32)| Prediction {
+            sample,
+            score: f64::from(score),
+            probability: recipe.calibration.probability(f64::from(score)),
+            outcome: recipe.judge(score, recipe.doubt(&self.samples[sample].prepared)).outcome,
+        };
+        samples.iter().zip(scores).map(predict).collect()
+    }
+
+    fn keep_going(&self) -> Result<()> {
+        self.supervisor.progress("scoring", 0, 1)
+    }
+}
+
+fn mean_scores(members: &mut [Member<'_>], samples: &[usize]) -> Result<Vec<f32>> {
+    let all: Vec<Vec<f32>> =
+        members.par_iter_mut().map(|member| member.scores(samples)).collect::<Result<_>>()?;
+    Ok((0..samples.len())
+        .map(|i| all.iter().map(|scores| scores[i]).sum::<f32>() / all.len() as f32)
+        .collect())
+}

@@ -1,0 +1,4 @@
+//! Simulated sensor data. Nothing here knows of HTTP, SQL or tokio.
+
+pub mod sketch;
+pub mod specimens;

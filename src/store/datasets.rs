@@ -1,0 +1,144 @@
+//! A dataset is the recording of one build.
+
+use chrono::{DateTime, Utc};
+use serde::{Deserialize, Serialize};
+use sqlx::PgExecutor;
+use sqlx::types::Json;
+use utoipa::ToSchema;
+
+use super::{DatasetId, Page, Paging, Tx, check_name, missing, processes};
+use crate::error::{Code, Result};
+use crate::learn::Kind;
+use crate::porosity::TemperatureScale;
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct Dataset {
+    pub id: DatasetId,
+    pub process: String,
+    pub name: String,
+    pub kind: Kind,
+    /// Whether the sensor data or the labels are simulated.
+    pub simulated: bool,
+    #[schema(value_type = DatasetSettings)]
+    pub settings: Json<DatasetSettings>,
+    pub created_at: DateTime<Utc>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct DatasetSettings {
+    /// For pictures that came without one.
+    pub temperature_scale: Option<TemperatureScale>,
+}
+
+/// A dataset, and how much it holds.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct DatasetSummary {
+    #[serde(flatten)]
+    pub dataset: Dataset,
+    pub layers: i64,
+    pub frames: i64,
+    pub labelled: i64,
+    pub porous: i64,
+    /// Frames that have a simulated melt pool beside them.
+    pub with_simulation: i64,
+}
+
+impl Dataset {
+    pub fn of_kind(self, kind: Kind) -> Result<Self> {
+        if self.kind != kind {
+            return Err(Code::Conflict
+                .because(format!("the dataset {} holds {} data, not {kind} data", self.name, self.kind)));
+        }
+        Ok(self)
+    }
+}
+
+async fn select(
+    db: impl PgExecutor<'_>,
+    process: Option<&str>,
+    name: Option<&str>,
+    after: i64,
+    rows: i64,
+) -> Result<Vec<Dataset>> {
+    let query = sqlx::query_as!(
+        Dataset,
+        r#"select id, process, name, kind as "kind: _", simulated, settings as "settings: _", created_at from datasets
+           where ($1::text is null or process = $1) and ($2::text is null or name = $2) and id > $3 order by id limit $4"#,
+        process,
+        name,
+        after,
+        rows
+    );
+    Ok(query.fetch_all(db).await?)
+}
+
+pub async fn list(db: impl PgExecutor<'_>, process: Option<&str>, paging: &Paging) -> Result<Page<Dataset>> {
+    paging.page(select(db, process, None, paging.after()?.unwrap_or(0), paging.rows()?).await?, |dataset| {
+        dataset.id
+    })
+}
+
+pub async fn find(db: impl PgExecutor<'_>, process: &str, name: &str) -> Result<Option<Dataset>> {
+    Ok(select(db, Some(process), Some(name), 0, 1).await?.pop())
+}
+
+pub async fn get(db: impl PgExecutor<'_>, process: &str, name: &str) -> Result<Dataset> {
+    find(db, process, name)
+        .await?
+        .ok_or_else(|| missing("dataset", format!("{name} in the process {process}")))
+}
+
+pub async fn summarise(db: impl PgExecutor<'_>, dataset: Dataset) -> Result<DatasetSummary> {
+    let query = sqlx::query!(
+        r#"select count(distinct layer) as "layers!", count(*) as "frames!", count(label) as "labelled!",
+                  count(*) filter (where label = 'bad') as "porous!", count(simulated_pool) as "with_simulation!"
+           from frames where dataset_id = $1"#,
+        dataset.id.0
+    );
+    let counts = query.fetch_one(db).await?;
+    Ok(DatasetSummary {
+        dataset,
+        layers: counts.layers,
+        frames: counts.frames,
+        labelled: counts.labelled,
+        porous: counts.porous,
+        with_simulation: counts.with_simulation,
+    })
+}
+
+/// The dataset, created with its process if need be, and locked against other writers until the
+/// transaction ends. Simulated data never joins real data.
+pub async fn claim(tx: &mut Tx, process: &str, name: &str, kind: Kind, simulated: bool) -> Result<Dataset> {
+    check_name("dataset", name)?;
+    processes::ensure(&mut **tx, process).await?;
+    let upsert = sqlx::query!(
+        "insert into datasets (process, name, kind, simulated) values ($1, $2, $3, $4)
+         on conflict (process, name) do update set settings = datasets.settings",
+        process,
+        name,
+        kind as _,
+        simulated
+    );
+    upsert.execute(&mut **tx).await?;
+    let dataset = get(&mut **tx, process, name).await?.of_kind(kind)?;
+    if simulated && !dataset.simulated {
+        return Err(Code::Conflict
+            .because(format!("the dataset {name} holds real data; simulated data needs another")));
+    }
+    Ok(dataset)
+}
+
+pub async fn set_settings(db: impl PgExecutor<'_>, id: DatasetId, settings: &DatasetSettings) -> Result<()> {
+    settings.temperature_scale.map(TemperatureScale::check).transpose()?;
+    sqlx::query!("update datasets set settings = $2 where id = $1", id.0, Json(settings) as _)
+        .execute(db)
+        .await?;
+    Ok(())
+}
+
+/// Its snapshots stay, and so do their blobs.
+pub async fn delete(db: impl PgExecutor<'_>, id: DatasetId) -> Result<()> {
+    sqlx::query!("delete from datasets where id = $1", id.0).execute(db).await?;
+    Ok(())
+}

@@ -1,0 +1,98 @@
+//! All SQL, and the blob store.
+//!
+//! A function that takes `impl PgExecutor` is one statement. One that takes a [`Tx`] is part of its
+//! caller's transaction. A blob is durable before the row that names it is written.
+
+pub mod blobs;
+pub mod datasets;
+pub mod events;
+pub mod experiments;
+pub mod frames;
+pub mod jobs;
+pub mod models;
+mod page;
+pub mod processes;
+pub mod runs;
+pub mod snapshots;
+mod types;
+pub mod verdicts;
+
+use std::time::Duration;
+
+use anyhow::Context;
+use sqlx::postgres::{PgConnectOptions, PgPoolOptions};
+use sqlx::{ConnectOptions, PgPool};
+
+use self::blobs::Blobs;
+pub use self::page::{Page, Paging};
+pub use self::types::*;
+use crate::error::{Code, Error, Result};
+
+pub type Tx = sqlx::Transaction<'static, sqlx::Postgres>;
+
+#[derive(Clone, Debug)]
+pub struct Store {
+    pub db: PgPool,
+    pub blobs: Blobs,
+}
+
+impl Store {
+    /// Connects, and applies the migrations that are missing.
+    pub async fn open(database_url: &str, blobs: &str, connections: u32) -> anyhow::Result<Self> {
+        let options = database_url
+            .parse::<PgConnectOptions>()
+            .context("the database URL is malformed")?
+            .disable_statement_logging();
+        let pool = PgPoolOptions::new().max_connections(connections).acquire_timeout(Duration::from_secs(5));
+        // A round trip before every use would cost more than the rare 503 after a restart.
+        let pool = pool.test_before_acquire(false).before_acquire(|connection, idle| {
+            Box::pin(async move {
+                Ok(idle.idle_for < Duration::from_secs(1) || sqlx::Connection::ping(connection).await.is_ok())
+            })
+        });
+        let db = pool.connect_with(options).await.context("cannot connect to Postgres")?;
+        sqlx::migrate!().run(&db).await.map_err(|error| match error {
+            sqlx::migrate::MigrateError::VersionMissing(_) => {
+                anyhow::anyhow!("this store was written by a newer Meltwatch; upgrade to open it")
+            }
+            error => anyhow::Error::new(error).context("cannot migrate the database"),
+        })?;
+        jobs::queue(&db).migrate().await.context("cannot migrate the job queue")?;
+        Ok(Self { db, blobs: Blobs::open(blobs)? })
+    }
+
+    pub async fn begin(&self) -> Result<Tx> {
+        Ok(self.db.begin().await?)
+    }
+
+    pub async fn ping(&self) -> Result<()> {
+        sqlx::query!("select 1 as one").fetch_one(&self.db).await?;
+        Ok(())
+    }
+}
+
+impl From<sqlx::Error> for Error {
+    fn from(error: sqlx::Error) -> Self {
+        let state = error.as_database_error().and_then(|error| error.code()).unwrap_or_default();
+        let is_down = matches!(
+            error,
+            sqlx::Error::Io(_)
+                | sqlx::Error::PoolTimedOut
+                | sqlx::Error::PoolClosed
+                | sqlx::Error::Protocol(_)
+        );
+        match state.get(..2) {
+            // A value that no column can hold, such as text with a NUL.
+            Some("22") => {
+                Code::InvalidRequest.because(error.as_database_error().map_or("", |error| error.message()))
+            }
+            Some("08" | "40" | "53" | "57") => Code::Unavailable.because(error),
+            _ if is_down => Code::Unavailable.because(error),
+            _ => Self::internal(error),
+        }
+    }
+}
+
+fn missing(what: &str, name: impl std::fmt::Display) -> Error {
+    Code::NotFound.because(format!("there is no {what} {name}"))
+}
