@@ -1,0 +1,88 @@
+"""Running programs, and leaving none behind."""
+
+import os
+import signal
+import subprocess
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from . import BenchError
+
+Command = Sequence[str | Path]
+
+_PATIENCE_S = 120
+
+
+def output(command: Command, user: str | None = None) -> str:
+    """Runs a command to its end."""
+    try:
+        done = subprocess.run(command, capture_output=True, text=True, user=user, env=_environment())
+    except FileNotFoundError:
+        raise BenchError(f"{command[0]} is not installed") from None
+    if done.returncode:
+        raise BenchError(f"{' '.join(map(str, command))} failed:\n{done.stderr or done.stdout}")
+    return done.stdout
+
+
+@contextmanager
+def running(
+    command: Command,
+    log: Path,
+    is_ready: Callable[[], bool],
+    variables: Mapping[str, str] | None = None,
+    user: str | None = None,
+) -> Iterator[int]:
+    """Runs a command in a process group of its own, and gives the group's id once it is ready."""
+    environment = _environment() | dict(variables or {})
+    with log.open("wb") as file:
+        process = subprocess.Popen(
+            command,
+            stdin=subprocess.DEVNULL,
+            stdout=file,
+            stderr=file,
+            env=environment,
+            user=user,
+            start_new_session=True,
+        )
+    try:
+        deadline = time.monotonic() + _PATIENCE_S
+        while not is_ready():
+            if process.poll() is not None or time.monotonic() > deadline:
+                raise BenchError(f"{command[0]} did not become ready")
+            time.sleep(0.002)
+        yield process.pid
+    except BenchError as error:
+        if tail := log.read_text(errors="replace")[-1500:]:
+            raise BenchError(f"{error}\n\nThe end of {log.name}:\n{tail}") from None
+        raise
+    finally:
+        with suppress(ProcessLookupError, subprocess.TimeoutExpired):
+            os.killpg(process.pid, signal.SIGTERM)
+            process.wait(30)
+        with suppress(ProcessLookupError):
+            os.killpg(process.pid, signal.SIGKILL)
+        process.wait()
+
+
+def pss_mb(pid: int) -> float:
+    """The proportional set size of a process and its descendants."""
+    home = Path("/proc", str(pid))
+    lines = (home / "smaps_rollup").read_text().splitlines()
+    own = next(int(line.split()[1]) for line in lines if line.startswith("Pss:")) * 1024 / 1e6
+    return own + sum(pss_mb(child) for child in _children(pid))
+
+
+def _children(pid: int) -> list[int]:
+    children = []
+    for status in Path("/proc").glob("[0-9]*/status"):
+        with suppress(OSError):
+            if f"\nPPid:\t{pid}\n" in status.read_text():
+                children.append(int(status.parent.name))
+    return children
+
+
+def _environment() -> dict[str, str]:
+    """Without the caller's settings for Meltwatch and Postgres, so that the defaults are measured."""
+    return {name: value for name, value in os.environ.items() if not name.startswith(("MELTWATCH_", "PG"))}
