@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use bytes::Bytes;
-use sqlx::PgPool;
 use uuid::Uuid;
 
 use super::compute;
@@ -49,7 +48,7 @@ pub fn recipe(model: &Loaded) -> Result<&porosity::Recipe> {
 
 impl Verdicts {
     pub fn new(store: Store) -> Self {
-        Self { commits: Batcher::spawn("verdicts", 4096, 256, [Commit(store.db.clone())]), store }
+        Self { commits: Batcher::spawn("verdicts", 4096, 256, [Commit(store.clone())]), store }
     }
 
     /// Judges a frame. The verdict is durable when this returns.
@@ -193,13 +192,13 @@ fn read(
 }
 
 /// Verdicts that gather while one commit is being flushed share the next.
-struct Commit(PgPool);
+struct Commit(Store);
 
 impl Work for Commit {
     type Item = String;
     type Output = ();
 
     async fn run(&mut self, items: Vec<String>) -> Result<Vec<()>> {
-        verdicts::insert(&self.0, &format!("[{}]", items.join(","))).await.map(|()| vec![(); items.len()])
+        verdicts::insert(&self.0.db, &format!("[{}]", items.join(","))).await.map(|()| vec![(); items.len()])
     }
 }

@@ -86,7 +86,7 @@ impl From<sqlx::Error> for Error {
             Some("22") => {
                 Code::InvalidRequest.because(error.as_database_error().map_or("", |error| error.message()))
             }
-            Some("08" | "40" | "53" | "57") => Code::Unavailable.because(error),
+            Some("08" | "40" | "53" | "55" | "57") => Code::Unavailable.because(error),
             _ if is_down => Code::Unavailable.because(error),
             _ => Self::internal(error),
         }
