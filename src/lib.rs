@@ -21,6 +21,8 @@ pub mod simulate;
 
 pub mod porosity;
 
+pub mod emission;
+
 pub mod learn;
 
 pub mod formats;

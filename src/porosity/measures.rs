@@ -7,6 +7,7 @@ use std::sync::LazyLock;
 
 use super::melt_pool::principal_variances;
 use super::window::{CELLS, SIDE};
+use crate::simd::sum;
 
 pub const NAMES: [&str; 31] = [
     "background_c",
@@ -89,15 +90,6 @@ fn ranked<const N: usize>(values: &mut [f32], shares: [f32; N]) -> [f32; N] {
         from = rank;
         value
     })
-}
-
-/// Sums in sixteen strands, which vectorises and gives the same result on every machine.
-fn sum(values: &[f32], term: impl Fn(f32) -> f32) -> f32 {
-    let (blocks, rest) = values.as_chunks::<16>();
-    let strands = blocks
-        .iter()
-        .fold([0.0; 16], |sums: [f32; 16], block| std::array::from_fn(|i| sums[i] + term(block[i])));
-    strands.into_iter().chain(rest.iter().map(|&value| term(value))).sum()
 }
 
 fn mean_and_deviation(values: &[f32]) -> [f32; 2] {

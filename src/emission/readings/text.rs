@@ -1,0 +1,288 @@
+//! Readings as text: the machine's `.pcd` dialects, and CSV with named columns.
+
+use std::io::Read;
+
+use fearless_simd::prelude::*;
+use fearless_simd::u8x64;
+use fearless_simd_macros::simd;
+use serde::{Deserialize, Serialize};
+
+use super::columns::{Columns, EXPECTED};
+use super::{Block, Header, Owner, Sink, is_plausible, looks_like_mm};
+use crate::emission::parts::part_name;
+use crate::error::Result;
+use crate::formats::number::Mark;
+use crate::formats::{excerpt, unreadable};
+use crate::simd::vectorised;
+
+const LONGEST_LINE: usize = 1 << 16;
+const HEADER_LINES: u64 = 200;
+/// The greatest coordinate of a 20-bit scanner, which lies at the edge of its field.
+const FIELD_EDGE_BITS: f64 = 524_287.0;
+
+/// Reads a file from chunks that may end anywhere.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Parser {
+    pub header: Header,
+    /// Set by a line of column names, or by the first row of a `.pcd`.
+    columns: Option<Columns>,
+    separator: u8,
+    has_decimal_commas: bool,
+    has_rows: bool,
+    owner: Owner,
+    /// The owner's cells as the last row spelled them.
+    owner_cells: Vec<String>,
+    lines: u64,
+    unfinished: Vec<u8>,
+}
+
+/// Reads a whole file.
+pub fn read_text(reader: &mut dyn Read, sink: Sink<'_>) -> Result<Header> {
+    let mut reader = encoding_rs_io::DecodeReaderBytesBuilder::new().utf8_passthru(true).build(reader);
+    let (mut parser, mut buffer) = (Parser::default(), vec![0; 1 << 19]);
+    loop {
+        match reader.read(&mut buffer).map_err(unreadable)? {
+            0 => return parser.finish(sink).map(|()| parser.header),
+            length => parser.feed(&buffer[..length], sink)?,
+        }
+    }
+}
+
+impl Parser {
+    pub fn feed(&mut self, mut bytes: &[u8], sink: Sink<'_>) -> Result<()> {
+        let mut block = Block::default();
+        block.columns_mut().into_iter().take(3).for_each(|column| column.reserve(bytes.len() / 16));
+        if !self.unfinished.is_empty()
+            && let Some(end) = memchr::memchr(b'\n', bytes)
+        {
+            let line = [&std::mem::take(&mut self.unfinished), &bytes[..end]].concat();
+            self.line(&line, &mut block, sink)?;
+            bytes = &bytes[end + 1..];
+        }
+        let mut at = 0;
+        loop {
+            if self.has_rows {
+                let before = block.len();
+                at = vectorised!(simd => self.plain_rows(simd, bytes, at, &mut block));
+                self.lines += (block.len() - before) as u64;
+            }
+            let Some(length) = memchr::memchr(b'\n', &bytes[at..]) else { break };
+            self.line(&bytes[at..at + length], &mut block, sink)?;
+            at += length + 1;
+        }
+        if self.unfinished.len() + bytes.len() - at > LONGEST_LINE {
+            return Err(unreadable(format!("this line has over {LONGEST_LINE} bytes; expected {EXPECTED}"))
+                .at_line(self.lines + 1));
+        }
+        self.unfinished.extend_from_slice(&bytes[at..]);
+        self.flush(&mut block, sink)
+    }
+
+    pub fn finish(&mut self, sink: Sink<'_>) -> Result<()> {
+        let (last, mut block) = (std::mem::take(&mut self.unfinished), Block::default());
+        let text = String::from_utf8_lossy(&last);
+        let cells = self.cells(text.trim()).iter().filter(|cell| !cell.is_empty()).count();
+        self.header.cut_short = self.has_rows
+            && cells > 0
+            && self.columns.as_ref().is_some_and(|columns| !columns.is_named && cells < columns.width);
+        if !self.header.cut_short {
+            self.line(&last, &mut block, sink)?;
+        }
+        self.flush(&mut block, sink)
+    }
+
+    /// Whether any reading has been read, after which the header no longer changes.
+    pub fn has_rows(&self) -> bool {
+        self.has_rows
+    }
+
+    fn flush(&self, block: &mut Block, sink: Sink<'_>) -> Result<()> {
+        if !block.is_empty() {
+            sink(&self.owner, block)?;
+            block.skip(usize::MAX);
+        }
+        Ok(())
+    }
+
+    /// Reads rows from `at` for as long as they are short and plain, and returns where it stopped.
+    #[simd]
+    fn plain_rows<S: Simd>(&self, simd: S, text: &[u8], mut at: usize, block: &mut Block) -> usize {
+        let Some(columns) = self.columns.as_ref().filter(|columns| columns.width <= 16) else { return at };
+        let mark = if self.has_decimal_commas { Mark::Comma } else { Mark::Point };
+        while let Some(bytes) = text.get(at..at + 64) {
+            let bytes = u8x64::from_slice(simd, bytes);
+            let length = bytes.simd_eq(b'\n').to_bitmask().trailing_zeros() as usize;
+            if length == 0 || length == 64 {
+                break;
+            }
+            let end = length - usize::from(text[at + length - 1] == b'\r');
+            let row = (1 << end) - 1;
+            let mut separators = bytes.simd_eq(self.separator).to_bitmask() & row;
+            // In ASCII, the comma, the minus and the point come just before the digits.
+            let numeric = (bytes - b',').simd_le(b'9' - b',').to_bitmask() | separators;
+            if separators.count_ones() as usize + 1 != columns.width
+                || (!columns.is_named && row & !numeric != 0)
+            {
+                break;
+            }
+            separators |= 1 << end;
+            let mut starts = [at; 17];
+            for start in &mut starts[1..=columns.width] {
+                *start = at + separators.trailing_zeros() as usize + 1;
+                separators &= separators - 1;
+            }
+            let number = |place: usize| mark.parse_short(text, starts[place], starts[place + 1] - 1);
+            let [x, y, value] = columns.numbers;
+            let (Some(raw_x), Some(raw_y), Some(raw_value)) = (number(x.0), number(y.0), number(value.0))
+            else {
+                break;
+            };
+            if columns.is_named
+                && !columns
+                    .owners()
+                    .zip(&self.owner_cells)
+                    .all(|(place, cell)| text[starts[place]..starts[place + 1] - 1] == *cell.as_bytes())
+            {
+                break;
+            }
+            if let Some(place) = columns.status {
+                let Some(status) = number(place) else { break };
+                block.status.push(f32::from(status == 1.0));
+            }
+            block.x.push((raw_x * x.1) as f32);
+            block.y.push((raw_y * y.1) as f32);
+            block.value.push((raw_value * value.1) as f32);
+            at += length + 1;
+        }
+        at
+    }
+
+    fn line(&mut self, line: &[u8], block: &mut Block, sink: Sink<'_>) -> Result<()> {
+        self.lines += 1;
+        let (text, ..) = encoding_rs::UTF_8.decode(line);
+        let text = text.trim_matches([' ', '\r', '\x1a']);
+        if text.bytes().all(|byte| b",;\t\" ".contains(&byte)) {
+            return Ok(());
+        }
+        let outcome =
+            if self.has_rows { self.row(text, block, sink) } else { self.opening_line(text, block, sink) };
+        outcome.map_err(|error| error.at_line(self.lines))
+    }
+
+    /// A line before the first reading: a setting, a title, the column names, or that reading.
+    fn opening_line(&mut self, text: &str, block: &mut Block, sink: Sink<'_>) -> Result<()> {
+        if let Some((_, size)) = text.split_once("x_field_size") {
+            let size = size
+                .trim_start_matches([' ', '=', ':'])
+                .split(' ')
+                .next()
+                .and_then(|size| size.replace(',', ".").parse::<f64>().ok());
+            self.header.bits_per_mm =
+                size.filter(|size| (1.0..1e4).contains(size)).map(|size| FIELD_EDGE_BITS / (size / 2.0));
+            return Ok(());
+        }
+        if !text.starts_with('#') {
+            let named = self.columns.take().map(|columns| (self.separator, columns));
+            self.separator = b";\t,"
+                .iter()
+                .copied()
+                .find(|&separator| text.contains(char::from(separator)))
+                .unwrap_or(b' ');
+            let cells = self.cells(text);
+            let is_row = cells
+                .iter()
+                .filter(|cell| cell.starts_with(|c: char| c.is_ascii_digit() || c == '-'))
+                .count()
+                * 2
+                > cells.len();
+            let filled = cells.iter().rposition(|cell| !cell.is_empty()).map_or(0, |last| last + 1);
+            // A machine's header may name its columns in words that happen to be ours.
+            let named =
+                named.filter(|(separator, columns)| *separator != b' ' || columns.width == filled || !is_row);
+            let (columns, starts_rows) = match (Columns::named(&cells)?, named) {
+                (Some(columns), _) => (Some(columns), false),
+                (None, Some((separator, columns))) => {
+                    self.separator = separator;
+                    (Some(columns), is_row || separator != b' ')
+                }
+                (None, None) => (Columns::of_machine(filled).filter(|_| is_row), true),
+            };
+            self.columns = columns;
+            if starts_rows && self.columns.is_some() {
+                return self.row(text, block, sink);
+            }
+        }
+        if self.lines > HEADER_LINES { Err(unreadable(format!("expected {EXPECTED}"))) } else { Ok(()) }
+    }
+
+    fn row(&mut self, text: &str, block: &mut Block, sink: Sink<'_>) -> Result<()> {
+        let cells = self.cells(text);
+        let Some(columns) = self.columns.as_ref().filter(|_| !text.starts_with('#')) else { return Ok(()) };
+        if cells.len() < columns.width || cells[columns.width..].iter().any(|cell| !cell.is_empty()) {
+            return Err(unreadable(format!(
+                "{} has {} values, not {}",
+                excerpt(text),
+                cells.len(),
+                columns.width
+            )));
+        }
+        let number = |place: usize| {
+            let cell = cells[place];
+            // Sensors' programs do not group thousands, so a lone comma is a decimal mark.
+            let mark =
+                if cell.contains(',') { Mark::proven_by(cell).unwrap_or(Mark::Comma) } else { Mark::Point };
+            let number = mark.parse(cell).filter(|&number| is_plausible(number as f32));
+            number.ok_or_else(|| {
+                unreadable(format!("{} in column {} is not a reading's number", excerpt(cell), place + 1))
+            })
+        };
+        if !columns.is_named {
+            (0..columns.width).try_for_each(|place| number(place).map(drop))?;
+        }
+        let [x, y, value] =
+            columns.numbers.map(|(place, factor)| number(place).map(|number| (number * factor) as f32));
+        let (x, y, value) = (x?, y?, value?);
+        let status = columns.status.map(|place| match cells[place].to_lowercase().as_str() {
+            "true" | "on" | "yes" => Ok(1.0),
+            "false" | "off" | "no" => Ok(0.0),
+            _ => number(place).map(|status| f32::from(status == 1.0)),
+        });
+
+        if !columns.owners().map(|place| cells[place]).eq(&self.owner_cells) {
+            self.flush(block, sink)?;
+            self.owner = Owner {
+                part: columns.part.map(|place| part_name(cells[place])),
+                layer: columns.layer.map(number).transpose()?.map(|layer| layer as i32),
+                height_mm: columns
+                    .height
+                    .map(|(place, factor)| number(place).map(|height| height * factor))
+                    .transpose()?,
+            };
+            self.owner_cells = columns.owners().map(|place| cells[place].to_owned()).collect();
+        }
+        if !std::mem::replace(&mut self.has_rows, true) {
+            let has_decimals = columns.numbers[..2].iter().any(|number| cells[number.0].contains(['.', ',']));
+            self.header.in_mm = columns
+                .in_mm
+                .unwrap_or_else(|| self.header.bits_per_mm.is_none() && looks_like_mm(has_decimals, x, y));
+        }
+        self.has_decimal_commas |= self.separator != b',' && text.contains(',');
+        block.status.extend(status.transpose()?);
+        block.x.push(x);
+        block.y.push(y);
+        block.value.push(value);
+        Ok(())
+    }
+
+    fn cells<'a>(&self, text: &'a str) -> Vec<&'a str> {
+        let (separator, mut quoted) = (char::from(self.separator), false);
+        let splits = |c: char| {
+            quoted ^= c == '"';
+            c == separator && !quoted
+        };
+        text.split(splits)
+            .filter(|cell| separator != ' ' || !cell.is_empty())
+            .map(|cell| cell.trim().trim_matches('"'))
+            .collect()
+    }
+}
