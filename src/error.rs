@@ -40,6 +40,7 @@ codes! {
     MethodNotAllowed = 405, "The resource does not support this method";
     Conflict = 409, "The request conflicts with what is stored";
     Stopped = 409, "The job was cancelled or passed to another worker";
+    OffsetGap = 409, "The chunk does not continue its stream";
     PromotionRefused = 409, "The model does not beat the trivial baselines";
     TooLarge = 413, "The input is past a limit";
     InvalidFile = 422, "A file cannot be read";
@@ -76,6 +77,9 @@ pub struct Place {
     pub line: Option<u64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub field: Option<String>,
+    /// Where a stream continues.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub expected_offset: Option<u64>,
 }
 
 impl Error {
@@ -94,6 +98,11 @@ impl Error {
 
     pub fn at_line(mut self, line: u64) -> Self {
         self.place.line = Some(line);
+        self
+    }
+
+    pub fn at_offset(mut self, expected: u64) -> Self {
+        self.place.expected_offset = Some(expected);
         self
     }
 
@@ -122,7 +131,7 @@ pub fn within<T: PartialOrd + Display>(
 
 impl Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Place { file, line, field } = &*self.place;
+        let Place { file, line, field, .. } = &*self.place;
         let line = line.map(|line| format!("line {line}"));
         let place: Vec<&str> = [file, &line, field].into_iter().filter_map(Option::as_deref).collect();
         if !place.is_empty() {

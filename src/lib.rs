@@ -17,6 +17,8 @@ pub mod store;
 
 pub mod provision;
 
+pub mod studies;
+
 pub mod simulate;
 
 pub mod porosity;

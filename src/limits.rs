@@ -16,3 +16,10 @@ pub const FILES: usize = 1_000_000;
 pub const NAME_CHARS: usize = 250;
 pub const PAGE_ITEMS: u32 = 10_000;
 pub const TRAINING_BYTES: u64 = 20 * GIB;
+
+pub const CHUNK_BYTES: usize = 256 * MIB;
+/// Of one layer's stream, and of its packed readings.
+pub const STREAM_BYTES: u64 = 4 * GIB;
+pub const RECORDING_BYTES: usize = 1024 * MIB;
+pub const SECTIONS: u64 = 20_000_000;
+pub const STUDY_RUNS: usize = 2000;

@@ -60,6 +60,9 @@ type Routes = OpenApiRouter<App>;
     components(schemas(
         Problem,
         crate::jobs::import_frames::FrameImportReport,
+        crate::jobs::import_emission::EmissionImportReport,
+        crate::jobs::train_emission::Evaluation,
+        crate::emission::train::EmissionConfig,
         crate::porosity::train::PorosityConfig,
         crate::formats::report::Report,
     ))

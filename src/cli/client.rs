@@ -66,7 +66,13 @@ impl Client {
                     "nothing answers at {}; is `meltwatch serve` running?",
                     self.options.url
                 ))),
-                response => response.map_err(reqwest::Error::without_url)?,
+                Err(error) => {
+                    // An upload's own complaint about a file lies at the bottom of the chain.
+                    let error = anyhow::Error::new(error.without_url());
+                    let own = error.chain().find_map(|cause| cause.downcast_ref::<Error>()).cloned();
+                    return Err(own.map_or(error, Into::into));
+                }
+                Ok(response) => response,
             };
         let status = response.status();
         if status.is_success() {
@@ -94,7 +100,7 @@ impl Client {
         segments: &[&str],
         is_done: impl Fn(&T, &ProgressBar) -> bool,
     ) -> anyhow::Result<T> {
-        let bar = self.bar("{msg:20} {wide_bar} {percent:>3}% {elapsed}");
+        let bar = self.progress_bar();
         let (mut interrupt, mut pause, mut failures) =
             (std::pin::pin!(tokio::signal::ctrl_c()), Duration::from_millis(10), 0);
         loop {
@@ -131,6 +137,10 @@ impl Client {
             (_, Some(error)) => Err(error.0.into()),
             _ => bail!("the job was cancelled"),
         }
+    }
+
+    pub fn progress_bar(&self) -> ProgressBar {
+        self.bar("{msg:20} {wide_bar} {percent:>3}% {elapsed}")
     }
 
     /// A bar on the terminal, which vanishes when dropped.

@@ -5,8 +5,11 @@ mod doctor;
 mod import;
 mod predict;
 mod serve;
+mod simulate;
+mod study;
 mod train;
 mod upload;
+mod watch;
 mod worker;
 
 use std::process::ExitCode;
@@ -39,6 +42,17 @@ enum Command {
     Import(import::Command),
     /// Train a model and register it.
     Train(train::Options),
+    /// Cut an emission dataset's readings again.
+    Recut(import::Recut),
+    /// Run a set of experiments, and print its tables.
+    Study(study::Options),
+    /// Score an emission model's forecasts and alarms on a dataset.
+    Evaluate(study::Evaluate),
+    /// Write simulated sensor files.
+    #[command(subcommand)]
+    Simulate(simulate::Command),
+    /// Stream a machine's job folder while its files grow, and print alarms.
+    Watch(watch::Options),
     /// Judge frames.
     Predict(predict::Options),
     /// Print the OpenAPI spec.
@@ -84,6 +98,11 @@ fn run(Cli { command, client }: Cli) -> anyhow::Result<()> {
             Command::Import(command) => import::run(&Client::new(client)?, command).await,
             Command::Train(options) => train::run(&Client::new(client)?, options).await,
             Command::Predict(options) => predict::run(&Client::new(client)?, &options).await,
+            Command::Recut(options) => import::recut(&Client::new(client)?, &options).await,
+            Command::Study(options) => study::run(&Client::new(client)?, &options).await,
+            Command::Evaluate(options) => study::evaluate(&Client::new(client)?, &options).await,
+            Command::Simulate(command) => simulate::run(&Client::new(client)?, command),
+            Command::Watch(options) => watch::run(&Client::new(client)?, &options).await,
             Command::Openapi => say(&crate::api::spec().to_pretty_json()?),
         }
     });

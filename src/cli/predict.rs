@@ -44,7 +44,7 @@ pub async fn run(client: &Client, options: &Options) -> anyhow::Result<()> {
     let mut files = Vec::new();
     for path in &options.paths {
         let mut found = if path.is_dir() {
-            super::upload::files_in(path)?.into_iter().map(|file| path.join(file.0)).collect()
+            super::upload::members(path)?.into_iter().map(|member| member.1).collect()
         } else {
             vec![path.clone()]
         };

@@ -50,13 +50,15 @@ impl ConfigOptions {
         for change in &self.changes {
             let (name, value) =
                 change.split_once('=').with_context(|| format!("--set {change} lacks =VALUE"))?;
-            settings.insert(
-                name.trim().into(),
-                serde_json::from_str(value).unwrap_or_else(|_| value.trim().into()),
-            );
+            settings.insert(name.trim().into(), read_value(value));
         }
         Ok(settings)
     }
+}
+
+/// JSON, or else text.
+pub fn read_value(text: &str) -> serde_json::Value {
+    serde_json::from_str(text).unwrap_or_else(|_| text.trim().into())
 }
 
 pub fn read_settings(path: &std::path::Path) -> anyhow::Result<Settings> {

@@ -39,6 +39,15 @@ pub struct Row {
     pub below: f32,
 }
 
+impl Row {
+    /// A row with only the part's settings filled in.
+    pub fn of_part(part: &Parameters) -> Self {
+        let [power_w, speed_mm_s, energy_density_j_mm3] =
+            [part.power_w, part.speed_mm_s, part.energy_density()].map(|value| value as f32);
+        Self { power_w, speed_mm_s, energy_density_j_mm3, ..Self::default() }
+    }
+}
+
 /// One layer of one part.
 #[derive(Clone, Debug)]
 pub struct Span<'a> {
@@ -113,9 +122,6 @@ fn row(part: &Parameters, layer: i32, order: usize, section: &Section, below: &[
     });
     Row {
         statistics: section.statistics,
-        power_w: part.power_w as f32,
-        speed_mm_s: part.speed_mm_s as f32,
-        energy_density_j_mm3: part.energy_density() as f32,
         layer: layer as f32,
         scan_angle_deg: planned_angle.map_or(section.scan_angle_deg, |angle| angle as f32),
         x_mm: section.x_mm,
@@ -127,5 +133,6 @@ fn row(part: &Parameters, layer: i32, order: usize, section: &Section, below: &[
             .unwrap_or(section)
             .statistics
             .mean,
+        ..Row::of_part(part)
     }
 }

@@ -91,6 +91,13 @@ impl Entry {
         .map_err(|error| error.in_file(&self.name))
     }
 
+    /// Its first bytes, up to `length`.
+    pub fn start(&self, length: usize) -> Result<Vec<u8>> {
+        let mut start = Vec::new();
+        self.stream(|reader| reader.take(length as u64).read_to_end(&mut start).map_err(damaged))
+            .map(|_| start)
+    }
+
     pub fn read(&self, limit: usize) -> Result<Vec<u8>> {
         self.stream(|reader| {
             if self.size > limit as u64 {
@@ -107,9 +114,7 @@ impl Entry {
     /// The entries of an archive, or else this entry. Archives inside an archive stay closed.
     fn open(self) -> Result<Vec<Self>> {
         let Source::Plain(slice) = &self.source else { return Ok(vec![self]) };
-        let mut start = Vec::new();
-        slice.part(0, 262).read_to_end(&mut start)?;
-        match &start[..] {
+        match &self.start(4)?[..] {
             [b'P', b'K', 3, 4, ..] | [b'P', b'K', 5, 6, ..] if self.extension() != "xlsx" => {
                 unzip(slice.clone())
             }

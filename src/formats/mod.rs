@@ -4,6 +4,7 @@
 //! fault, and the caller adds the file.
 
 pub mod archive;
+pub mod findings;
 pub mod grid;
 pub mod jet;
 pub mod number;

@@ -53,6 +53,26 @@ pub enum Cell {
     Text(String),
 }
 
+#[derive(Clone, Copy, Debug, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Format {
+    Json,
+    Csv,
+    Markdown,
+    Latex,
+}
+
+impl Format {
+    pub fn media_type(self) -> &'static str {
+        match self {
+            Self::Json => "application/json",
+            Self::Csv => "text/csv; charset=utf-8",
+            Self::Markdown => "text/markdown; charset=utf-8",
+            Self::Latex => "application/x-latex",
+        }
+    }
+}
+
 pub fn text(text: impl ToString) -> Option<Cell> {
     Some(Cell::Text(text.to_string()))
 }
@@ -89,8 +109,17 @@ impl ResultTable {
         self.rows.push_mut(ResultRow { cells, runs: Vec::new() })
     }
 
+    pub fn write(&self, format: Format) -> Result<Vec<u8>> {
+        match format {
+            Format::Json => Ok(serde_json::to_vec(self)?),
+            Format::Csv => self.csv(),
+            Format::Markdown => Ok(self.markdown().into()),
+            Format::Latex => Ok(self.latex().into()),
+        }
+    }
+
     /// With every digit, and two more columns: the runs, and whether the data was simulated.
-    pub fn csv(&self) -> Result<Vec<u8>> {
+    fn csv(&self) -> Result<Vec<u8>> {
         let mut writer = csv::Writer::from_writer(Vec::new());
         let titles = self.columns.iter().map(|column| inert(&column.title));
         writer.write_record(titles.chain(["runs".into(), "simulated".into()])).map_err(Error::internal)?;
@@ -129,7 +158,7 @@ impl ResultTable {
         out
     }
 
-    pub fn latex(&self) -> String {
+    fn latex(&self) -> String {
         let escape = |text: &str| {
             escaped(text, |c| match c {
                 '&' | '%' | '$' | '#' | '_' | '{' | '}' => Some(format!("\\{c}")),

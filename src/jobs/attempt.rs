@@ -138,11 +138,16 @@ impl Attempt {
 
 impl Supervisor for Attempt {
     fn progress(&self, stage: &'static str, done: u64, total: u64) -> Result<()> {
-        if self.stopped.load(Ordering::Relaxed) {
-            return Err(Code::Stopped.because("the job was stopped"));
-        }
         self.news().progress = (stage, done, total);
-        Ok(())
+        self.keep_going()
+    }
+
+    fn keep_going(&self) -> Result<()> {
+        if self.stopped.load(Ordering::Relaxed) {
+            Err(Code::Stopped.because("the job was stopped"))
+        } else {
+            Ok(())
+        }
     }
 
     fn epoch(&self, epoch: u32, metrics: &[(&str, f64)], checkpoint: &dyn Fn() -> Vec<u8>) -> Result<()> {

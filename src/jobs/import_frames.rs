@@ -12,11 +12,12 @@ use super::Attempt;
 use super::upload::Upload;
 use crate::error::{Code, Error, Result};
 use crate::formats::archive::{self, Entry};
+use crate::formats::findings::Findings;
 use crate::formats::unreadable;
 use crate::learn::{Kind, Supervisor};
 use crate::limits;
 use crate::porosity::TemperatureScale;
-use crate::porosity::labels::{self, Findings, LabelRow};
+use crate::porosity::labels::{self, LabelRow};
 use crate::store::frames::{self, FrameRecord};
 use crate::store::{datasets, processes};
 

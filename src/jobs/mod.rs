@@ -4,8 +4,12 @@
 //! transaction. Nothing here knows of HTTP.
 
 mod attempt;
+pub mod cut;
+pub mod import_emission;
 pub mod import_frames;
+pub mod study;
 pub mod train;
+pub mod train_emission;
 mod train_porosity;
 pub mod upload;
 mod worker;
@@ -23,7 +27,11 @@ use crate::store::{JobId, RunId, Store, Tx, processes};
 #[serde(tag = "kind", rename_all = "snake_case")]
 pub enum Spec {
     ImportFrames(import_frames::Import),
+    ImportEmission(import_emission::Import),
+    Recut(cut::Recut),
     Train(train::Training),
+    Evaluate(train_emission::Evaluate),
+    Study(study::Conduct),
 }
 
 impl Spec {
@@ -46,15 +54,35 @@ impl Spec {
         run: Option<RunId>,
     ) -> Result<()> {
         let lane = match self {
-            Self::ImportFrames(_) => Lane::Short,
+            Self::ImportFrames(_)
+            | Self::ImportEmission(_)
+            | Self::Recut(_)
+            | Self::Evaluate(_)
+            | Self::Study(_) => Lane::Short,
             Self::Train(_) => Lane::Compute,
         };
-        jobs::create(store, tx, NewJob { id, process, lane, spec: serde_json::to_value(self)?, run }).await
+        jobs::create(
+            store,
+            tx,
+            NewJob {
+                id,
+                process,
+                lane,
+                can_wait: matches!(self, Self::Train(training) if !training.register),
+                spec: serde_json::to_value(self)?,
+                run,
+            },
+        )
+        .await
     }
 
     async fn run(self, attempt: &Attempt) -> Result<()> {
         match self {
             Self::ImportFrames(import) => import.run(attempt).await,
+            Self::ImportEmission(import) => import.run(attempt).await,
+            Self::Recut(recut) => recut.run(attempt).await,
+            Self::Evaluate(evaluation) => evaluation.run(attempt).await,
+            Self::Study(study) => study.run(attempt).await,
             Self::Train(training) => training.run(attempt).await,
         }
     }
@@ -67,12 +95,12 @@ pub async fn cancel(store: &Store, id: JobId) -> Result<()> {
     {
         return Err(Code::Conflict.because("the job has ended already"));
     }
-    Ok(())
+    study::cancel_runs(store, id).await
 }
 
 /// Ends a job, commits, and clears up after it. Returns false if it had ended already.
 async fn end(store: &Store, mut tx: Tx, id: JobId, ending: Ending) -> Result<bool> {
-    let ended = jobs::end(&mut tx, id, ending).await?;
+    let ended = jobs::end(store, &mut tx, id, ending).await?;
     tx.commit().await?;
     if let Err(error) = store.blobs.delete_scratch(id).await {
         tracing::warn!(job = %id, "cannot delete scratch files: {error}");

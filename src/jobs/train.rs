@@ -4,16 +4,16 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 use uuid::Uuid;
 
-use super::{Attempt, Spec, train_porosity};
+use super::{Attempt, Spec, train_emission, train_porosity};
 use crate::error::{Error, Result, require, within};
-use crate::learn::config::{Config, Settings, spell};
+use crate::learn::config::{Settings, spell};
 use crate::learn::{Kind, Lineage, Supervisor, Trained};
-use crate::porosity::train::PorosityConfig;
 use crate::serving::gate;
 use crate::store::runs::artifacts::{self, Artifact};
 use crate::store::runs::metrics::{self, Point};
 use crate::store::runs::{self, NewRun, Run};
-use crate::store::{Hash, RunId, Store, Tx, datasets, experiments, models, processes, snapshots};
+use crate::store::{Hash, JobId, RunId, Store, Tx, datasets, experiments, models, processes, snapshots};
+use crate::studies::resolve;
 
 const MODEL: &str = "model.onnx";
 pub const CODE_VERSION: &str = env!("MELTWATCH_CODE_VERSION");
@@ -46,12 +46,14 @@ pub struct Training {
     /// Every setting, so that a new release's defaults cannot change a queued run.
     pub settings: Settings,
     pub inputs: Inputs,
+    /// A study's runs keep their ONNX files, but do not become versions.
+    pub register: bool,
     pub promote: bool,
     pub force: bool,
 }
 
 /// The data of a run or a study, fixed when it is asked for.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Inputs {
     pub snapshots: Vec<Hash>,
     pub simulated: bool,
@@ -63,6 +65,14 @@ pub struct TrainingResult {
     pub promoted: bool,
     /// Why a promotion that was asked for was not made.
     pub refusal: Option<String>,
+}
+
+/// Where a run belongs.
+pub(super) struct Placement<'a> {
+    pub process: &'a str,
+    pub name: &'a str,
+    pub experiment: Option<&'a str>,
+    pub study: Option<(JobId, &'a str)>,
 }
 
 impl Inputs {
@@ -84,26 +94,47 @@ impl Inputs {
     }
 }
 
-/// Every setting of a run of `kind`, checked.
-pub fn resolve(kind: Kind, changes: &Settings) -> Result<Settings> {
-    match kind {
-        Kind::Porosity | Kind::Emission => Ok(PorosityConfig::resolve(changes)?.settings()),
-    }
-}
-
 pub async fn submit(store: &Store, process: &str, request: RunRequest) -> Result<Run> {
     let settings = resolve(request.kind, &request.config)?;
     let inputs = Inputs::take(store, process, request.kind, &request.datasets).await?;
-    let training =
-        Training { model: request.kind, settings, inputs, promote: request.promote, force: request.force };
+    let training = Training {
+        model: request.kind,
+        settings,
+        inputs,
+        register: true,
+        promote: request.promote,
+        force: request.force,
+    };
     let name = request.name.unwrap_or_else(|| {
         format!("{} on {}", request.kind, request.datasets.join(", ")).chars().take(200).collect()
     });
     let mut tx = store.begin().await?;
-    let id = training.queue(store, &mut tx, process, &name, request.experiment.as_deref()).await?;
+    let id = training
+        .queue(
+            store,
+            &mut tx,
+            Placement { process, name: &name, experiment: request.experiment.as_deref(), study: None },
+        )
+        .await?;
     let run = runs::get(&mut *tx, id).await?;
     tx.commit().await?;
     Ok(run)
+}
+
+/// Makes a version of a run's ONNX file, which passed the parity check before it was stored.
+pub async fn register(store: &Store, model: &str, run: RunId) -> Result<models::ModelVersion> {
+    let (run, mut tx) = (runs::get(&store.db, run).await?, store.begin().await?);
+    artifacts::get(&mut *tx, run.id, MODEL).await?;
+    let own = run
+        .process
+        .as_ref()
+        .zip(run.kind)
+        .filter(|(process, kind)| models::name_for(process, *kind) == model);
+    let (process, kind) =
+        own.ok_or_else(|| Error::invalid("run_id", "is of another process or kind than this model"))?;
+    let version = models::register(&mut tx, process, kind, run.id, MODEL).await?;
+    tx.commit().await?;
+    Ok(version)
 }
 
 impl Training {
@@ -112,9 +143,7 @@ impl Training {
         self,
         store: &Store,
         tx: &mut Tx,
-        process: &str,
-        name: &str,
-        experiment: Option<&str>,
+        Placement { process, name, experiment, study }: Placement<'_>,
     ) -> Result<RunId> {
         let id = Uuid::now_v7().into();
         let experiment =
@@ -133,6 +162,7 @@ impl Training {
                 simulated: *simulated,
                 params: &params,
                 snapshots,
+                study,
             },
         )
         .await?;
@@ -166,6 +196,9 @@ impl Training {
         for file in &files {
             artifacts::put(&mut *tx, run, file).await?;
         }
+        if !self.register {
+            return attempt.finish(tx, &TrainingResult::default()).await;
+        }
         let version = models::register(&mut tx, &attempt.process, self.model, run, MODEL).await?;
         let refusal = gate(&metrics).err().filter(|_| self.promote && !self.force).map(|error| error.detail);
         let promoted = self.promote && refusal.is_none();
@@ -191,7 +224,8 @@ impl Training {
             .collect::<Result<Vec<_>>>()?;
         let started = std::time::Instant::now();
         let Trained { export, mut metrics, report, artifacts } = match self.model {
-            Kind::Porosity | Kind::Emission => train_porosity::train(attempt, self, &manifests, &lineage)?,
+            Kind::Porosity => train_porosity::train(attempt, self, &manifests, &lineage)?,
+            Kind::Emission => train_emission::train(attempt, self, &manifests, &lineage)?,
         };
         metrics.insert("time_s".into(), started.elapsed().as_secs_f64());
 

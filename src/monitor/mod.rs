@@ -1,7 +1,11 @@
-//! Watching a build: verdicts on frames as they arrive.
+//! Watching a build: verdicts on frames, and forecasts and alarms from readings, as they arrive.
 //!
 //! It joins the loaded models to the store, and knows nothing of HTTP.
 
+pub mod follow;
+pub mod forecasts;
+pub mod live;
+pub mod review;
 pub mod verdicts;
 
 use std::sync::LazyLock;
@@ -20,4 +24,12 @@ pub async fn compute<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send 
         work()
     };
     tokio::task::spawn_blocking(work).await.map_err(Error::internal)?
+}
+
+/// Like [`compute`], but work on a few `bytes` is done on the spot, which is quicker than handing it over.
+async fn compute_if_large<T: Send + 'static>(
+    bytes: usize,
+    work: impl FnOnce() -> Result<T> + Send + 'static,
+) -> Result<T> {
+    if bytes < 200_000 { work() } else { compute(work).await }
 }

@@ -11,7 +11,7 @@ use crate::formats::picture::Picture;
 use crate::learn::Kind;
 use crate::metrics::METRICS;
 use crate::porosity::{self, Frame, Label, MeltPool, Outcome, Position, Reason, TemperatureScale};
-use crate::serving::{Batcher, Loaded, Recipe, Work};
+use crate::serving::{Batcher, Loaded, Work};
 use crate::store::verdicts::{self, Origin, Verdict};
 use crate::store::{Hash, Store, VerdictId, datasets, frames, processes};
 
@@ -40,12 +40,6 @@ struct Reading {
     doubt: Option<Reason>,
 }
 
-pub fn recipe(model: &Loaded) -> Result<&porosity::Recipe> {
-    match &model.recipe {
-        Recipe::Porosity(recipe) => Ok(recipe),
-    }
-}
-
 impl Verdicts {
     pub fn new(store: Store) -> Self {
         Self { commits: Batcher::spawn("verdicts", 4096, 256, [Commit(store.clone())]), store }
@@ -56,7 +50,7 @@ impl Verdicts {
         let Submission { file, scale, origin, position, simulated } = submission;
         origin.check()?;
         let (recipe, process) =
-            (recipe(&model)?, model.version.process.as_deref().unwrap_or(processes::DEFAULT));
+            (model.recipe.porosity()?, model.version.process.as_deref().unwrap_or(processes::DEFAULT));
         let dataset = match &origin.dataset {
             Some(name) => Some(self.dataset(process, name, simulated).await?),
             None => None,
@@ -74,7 +68,7 @@ impl Verdicts {
 
         let reading = compute({
             let (model, file) = (model.clone(), file.clone());
-            move || read(self::recipe(&model)?, &file, scale, &position)
+            move || read(model.recipe.porosity()?, &file, scale, &position)
         });
         let reading = reading.await?;
         let score = model.infer(reading.inputs).await?.first().copied().unwrap_or(f32::NAN);

@@ -7,27 +7,46 @@ use serde::Deserialize;
 use super::{Batcher, Provider, Runtime, Session, Work};
 use crate::error::{Code, Error, Result};
 use crate::learn::{Card, Kind, onnx};
-use crate::porosity;
 use crate::store::blobs::Blobs;
 use crate::store::models::ModelVersion;
 use crate::store::verdicts::ServedBy;
+use crate::{emission, porosity};
 
 /// The longest that a batch may hold a thread that also serves connections.
 const BRIEF: Duration = Duration::from_millis(2);
+const MOST_BRIEF: usize = 64;
 const QUEUE: usize = 1024;
 
 pub enum Recipe {
-    Porosity(porosity::Recipe),
+    Porosity(Box<porosity::Recipe>),
+    Emission(Box<emission::Recipe>),
 }
 
 impl Recipe {
-    fn read(onnx: &[u8]) -> Result<Self> {
+    pub fn porosity(&self) -> Result<&porosity::Recipe> {
+        if let Self::Porosity(recipe) = self {
+            Ok(recipe)
+        } else {
+            Err(Error::invalid("model", "is not a porosity model"))
+        }
+    }
+
+    pub fn emission(&self) -> Result<&emission::Recipe> {
+        if let Self::Emission(recipe) = self {
+            Ok(recipe)
+        } else {
+            Err(Error::invalid("model", "is not an emission model"))
+        }
+    }
+
+    pub fn read(onnx: &[u8]) -> Result<Self> {
         let card: Card<serde_json::Value> = onnx::card(onnx)?;
         if card.format > Card::FORMAT {
             return Err(Code::InvalidModel.because("this model was written by a newer Meltwatch"));
         }
         let recipe = match card.kind {
-            Kind::Porosity | Kind::Emission => Deserialize::deserialize(card.recipe).map(Self::Porosity),
+            Kind::Porosity => Deserialize::deserialize(card.recipe).map(Self::Porosity),
+            Kind::Emission => Deserialize::deserialize(card.recipe).map(Self::Emission),
         };
         recipe
             .map_err(|error| Code::InvalidModel.because(format!("the model's recipe does not fit: {error}")))
@@ -58,8 +77,11 @@ impl Loaded {
 
         let is_brief = each < BRIEF;
         let fitting = |time: Duration| time.div_duration_f64(each) as usize;
-        let batch_size =
-            if is_brief { fitting(BRIEF).min(64) } else { fitting(Duration::from_millis(500)).clamp(1, 16) };
+        let batch_size = if is_brief {
+            fitting(BRIEF).min(MOST_BRIEF)
+        } else {
+            fitting(Duration::from_millis(500)).clamp(1, 16)
+        };
         // A slow model refuses what it could not answer within some seconds.
         let capacity = fitting(Duration::from_secs(10)).clamp(16, QUEUE);
         let workers = sessions.into_iter().map(|session| Inference { session, is_brief });
@@ -71,7 +93,7 @@ impl Loaded {
         })
     }
 
-    /// The model's output for one example.
+    /// The model's outputs for one or more examples, one after another.
     pub async fn infer(&self, inputs: Vec<f32>) -> Result<Vec<f32>> {
         self.queue.submit(inputs).await
     }
@@ -104,9 +126,13 @@ impl Work for Inference {
     type Output = Vec<f32>;
 
     async fn run(&mut self, items: Vec<Vec<f32>>) -> Result<Vec<Vec<f32>>> {
-        let mut run = || self.session.run(&items.concat());
+        let (inputs, length) = (items.concat(), self.session.inputs());
+        let examples = inputs.len() / length;
+        let mut run = || self.session.run(&inputs);
         // For a small model, handing over to another thread would cost more than running it.
-        let outputs = if self.is_brief { run() } else { tokio::task::block_in_place(run) }?;
-        Ok(outputs.chunks((outputs.len() / items.len()).max(1)).map(<[f32]>::to_vec).collect())
+        let outputs =
+            if self.is_brief && examples <= MOST_BRIEF { run() } else { tokio::task::block_in_place(run) }?;
+        let (width, mut outputs) = (outputs.len() / examples.max(1), outputs.into_iter());
+        Ok(items.iter().map(|item| outputs.by_ref().take(item.len() / length * width).collect()).collect())
     }
 }

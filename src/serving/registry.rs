@@ -65,13 +65,7 @@ impl Models {
     pub async fn promote(&self, version: ModelVersion, alias: &str, force: bool) -> Result<()> {
         if alias == CHAMPION && !force {
             let runs = runs::get_many(&self.store.db, version.run_id.as_slice()).await?;
-            gate(
-                &runs
-                    .iter()
-                    .flat_map(|run| run.metrics.iter())
-                    .map(|(key, value)| (key.clone(), value.0))
-                    .collect(),
-            )?;
+            gate(&runs.first().map(runs::Run::numbers).unwrap_or_default())?;
         }
         let _changing = self.changing.lock().await;
         let loaded = self.load(version).await?;

@@ -7,6 +7,7 @@ use sqlx::types::Json;
 use utoipa::ToSchema;
 
 use super::{DatasetId, Page, Paging, Tx, check_name, missing, processes};
+use crate::emission::{Cutting, Section};
 use crate::error::{Code, Result};
 use crate::learn::Kind;
 use crate::porosity::TemperatureScale;
@@ -29,6 +30,10 @@ pub struct Dataset {
 pub struct DatasetSettings {
     /// For pictures that came without one.
     pub temperature_scale: Option<TemperatureScale>,
+    /// How an emission dataset's readings become sections.
+    pub cutting: Option<Cutting>,
+    /// The scanner's scale, where it had to be measured.
+    pub measured_bits_per_mm: Option<f64>,
 }
 
 /// A dataset, and how much it holds.
@@ -42,6 +47,9 @@ pub struct DatasetSummary {
     pub porous: i64,
     /// Frames that have a simulated melt pool beside them.
     pub with_simulation: i64,
+    pub parts: i64,
+    pub sections: i64,
+    pub readings: i64,
 }
 
 impl Dataset {
@@ -91,10 +99,15 @@ pub async fn get(db: impl PgExecutor<'_>, process: &str, name: &str) -> Result<D
 
 pub async fn summarise(db: impl PgExecutor<'_>, dataset: Dataset) -> Result<DatasetSummary> {
     let query = sqlx::query!(
-        r#"select count(distinct layer) as "layers!", count(*) as "frames!", count(label) as "labelled!",
-                  count(*) filter (where label = 'bad') as "porous!", count(simulated_pool) as "with_simulation!"
+        r#"select count(distinct layer) + (select count(distinct layer) from recordings where dataset_id = $1) as "layers!",
+                  count(*) as "frames!", count(label) as "labelled!",
+                  count(*) filter (where label = 'bad') as "porous!", count(simulated_pool) as "with_simulation!",
+                  (select count(*) from parts where dataset_id = $1) as "parts!",
+                  (select coalesce(sum(length(sections)), 0) / $2 from layers where dataset_id = $1) as "sections!",
+                  (select coalesce(sum((tally -> 'readings')::bigint), 0)::bigint from recordings where dataset_id = $1) as "readings!"
            from frames where dataset_id = $1"#,
-        dataset.id.0
+        dataset.id.0,
+        size_of::<Section>() as i64
     );
     let counts = query.fetch_one(db).await?;
     Ok(DatasetSummary {
@@ -104,6 +117,9 @@ pub async fn summarise(db: impl PgExecutor<'_>, dataset: Dataset) -> Result<Data
         labelled: counts.labelled,
         porous: counts.porous,
         with_simulation: counts.with_simulation,
+        parts: counts.parts,
+        sections: counts.sections,
+        readings: counts.readings,
     })
 }
 

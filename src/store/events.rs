@@ -33,6 +33,10 @@ pub enum EventKind {
     Job,
     /// An alias was set or removed.
     Alias,
+    /// A live stream completed one or more sections.
+    Section,
+    /// A live stream raised or cleared an overheating alarm.
+    Alarm,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
@@ -58,17 +62,16 @@ pub struct EventFilter {
 pub async fn publish(
     db: impl PgExecutor<'_>,
     process: &str,
-    kind: EventKind,
-    data: &(impl Serialize + Sync),
+    events: &[(EventKind, serde_json::Value)],
 ) -> Result<()> {
-    sqlx::query!(
-        "insert into events (process, kind, data) values ($1, $2, $3)",
-        process,
-        kind as _,
-        Json(data) as _
-    )
-    .execute(db)
-    .await?;
+    if !events.is_empty() {
+        let query = sqlx::query!(
+            "insert into events (process, kind, data) select $1, event ->> 0, event -> 1 from jsonb_array_elements($2) as event",
+            process,
+            Json(events) as _
+        );
+        query.execute(db).await?;
+    }
     Ok(())
 }
 

@@ -69,6 +69,8 @@ pub struct NewJob<'a> {
     pub id: JobId,
     pub process: &'a str,
     pub lane: Lane,
+    /// Whether later jobs may go first, as they may before a study's hundred runs.
+    pub can_wait: bool,
     /// An object whose `kind` names the work.
     pub spec: Value,
     pub run: Option<RunId>,
@@ -112,12 +114,24 @@ pub async fn create(store: &Store, tx: &mut Tx, job: NewJob<'_>) -> Result<()> {
         job.run as _
     );
     query.execute(&mut **tx).await?;
+    issue_ticket(store, tx, job.id, job.lane, job.can_wait).await
+}
+
+/// Has a worker of `lane` try the job.
+pub(super) async fn issue_ticket(
+    store: &Store,
+    tx: &mut Tx,
+    job: JobId,
+    lane: Lane,
+    can_wait: bool,
+) -> Result<()> {
+    let spec = JobSpec { priority: Some(can_wait.into()), ..JobSpec::default() };
     let mut queue = queue(&store.db).with_executor(tx);
     queue
-        .add_raw_job(job.lane.task(), json!({ "job": job.id }), JobSpec::default())
+        .add_raw_job(lane.task(), json!({ "job": job }), spec)
         .await
-        .map_err(|error| Code::Unavailable.because(error))?;
-    Ok(())
+        .map(drop)
+        .map_err(|error| Code::Unavailable.because(error))
 }
 
 async fn select(db: impl PgExecutor<'_>, filter: &JobFilter, from: JobId, rows: i64) -> Result<Vec<Job>> {
@@ -212,7 +226,7 @@ impl Lease {
 }
 
 /// Ends a job, and its run. Returns false if it had ended already.
-pub async fn end(tx: &mut Tx, id: JobId, ending: Ending) -> Result<bool> {
+pub async fn end(store: &Store, tx: &mut Tx, id: JobId, ending: Ending) -> Result<bool> {
     let (status, result, error) = match ending {
         Ending::Finished(result) => (Status::Finished, Some(result), None),
         Ending::Failed(error) => (Status::Failed, None, Some(Json(error))),
@@ -232,6 +246,9 @@ pub async fn end(tx: &mut Tx, id: JobId, ending: Ending) -> Result<bool> {
         error as _
     );
     let Some(job) = query.fetch_optional(&mut **tx).await? else { return Ok(false) };
+    if let Some(run) = job.run_id {
+        super::studies::wake_for(store, tx, run.into()).await?;
+    }
     let data = json!({ "id": id, "kind": job.kind, "status": status, "run_id": job.run_id });
-    events::publish(&mut **tx, &job.process, EventKind::Job, &data).await.map(|()| true)
+    events::publish(&mut **tx, &job.process, &[(EventKind::Job, data)]).await.map(|()| true)
 }

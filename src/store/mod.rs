@@ -5,6 +5,7 @@
 
 pub mod blobs;
 pub mod datasets;
+pub mod emission;
 pub mod events;
 pub mod experiments;
 pub mod frames;
@@ -14,6 +15,7 @@ mod page;
 pub mod processes;
 pub mod runs;
 pub mod snapshots;
+pub mod studies;
 mod types;
 pub mod verdicts;
 

@@ -231,8 +231,12 @@ pub async fn delete_version(tx: &mut Tx, model: &str, number: i32) -> Result<()>
 async fn announce(tx: &mut Tx, of: &ModelVersion, alias: &str, version: Option<i32>) -> Result<()> {
     notify(tx).await?;
     let data = json!({ "model": of.model, "alias": alias, "version": version });
-    events::publish(&mut **tx, of.process.as_deref().unwrap_or(processes::DEFAULT), EventKind::Alias, &data)
-        .await
+    events::publish(
+        &mut **tx,
+        of.process.as_deref().unwrap_or(processes::DEFAULT),
+        &[(EventKind::Alias, data)],
+    )
+    .await
 }
 
 async fn notify(tx: &mut Tx) -> Result<()> {

@@ -29,12 +29,12 @@ pub struct Page<T> {
 
 impl Paging {
     /// How many rows to ask for: one more than fits, to learn whether another page follows.
-    pub(super) fn rows(&self) -> Result<i64> {
+    pub fn rows(&self) -> Result<i64> {
         let limit = self.limit.unwrap_or(100);
         within("limit", limit, 1..=limits::PAGE_ITEMS).map(|()| i64::from(limit) + 1)
     }
 
-    pub(super) fn after<K: DeserializeOwned>(&self) -> Result<Option<K>> {
+    pub fn after<K: DeserializeOwned>(&self) -> Result<Option<K>> {
         let decode =
             |cursor: &String| serde_json::from_slice(&BASE64_URL_SAFE_NO_PAD.decode(cursor).ok()?).ok();
         self.cursor.as_ref().map(|cursor| decode(cursor).ok_or_else(foreign_cursor)).transpose()
@@ -45,12 +45,16 @@ impl Paging {
         Ok(self.after::<Uuid>()?.map_or(Uuid::max(), |id| Uuid::from_u128(id.as_u128().saturating_sub(1))))
     }
 
-    pub(super) fn page<T, K: Serialize>(&self, mut items: Vec<T>, key: impl Fn(&T) -> K) -> Result<Page<T>> {
+    pub fn page<T, K: Serialize>(&self, mut items: Vec<T>, key: impl Fn(&T) -> K) -> Result<Page<T>> {
         let has_more = items.len() as i64 == self.rows()?;
         items.truncate(items.len() - usize::from(has_more));
-        let last =
-            items.last().filter(|_| has_more).map(|item| serde_json::to_vec(&key(item))).transpose()?;
-        Ok(Page { items, next_cursor: last.map(|key| BASE64_URL_SAFE_NO_PAD.encode(key)) })
+        let next_cursor =
+            items.last().filter(|_| has_more).map(|item| Self::cursor(&key(item))).transpose()?;
+        Ok(Page { items, next_cursor })
+    }
+
+    pub fn cursor(key: &impl Serialize) -> Result<String> {
+        Ok(BASE64_URL_SAFE_NO_PAD.encode(serde_json::to_vec(key)?))
     }
 }
 

@@ -7,6 +7,7 @@ use sqlx::types::Json;
 use utoipa::ToSchema;
 
 use super::{Page, Paging, check_name, missing};
+use crate::emission::Cutting;
 use crate::error::{Result, within};
 use crate::porosity::TemperatureScale;
 
@@ -27,16 +28,25 @@ pub struct ProcessSettings {
     pub melting_isotherm_c: f32,
     /// For pictures whose request and dataset give none.
     pub temperature_scale: Option<TemperatureScale>,
+    /// The scanner's scale, for new emission datasets. It overrides the files' headers.
+    pub bits_per_mm: Option<f64>,
+    /// The clockwise turn of coordinates, for new emission datasets.
+    pub rotation_deg: f64,
 }
 
 impl Default for ProcessSettings {
     fn default() -> Self {
-        Self { melting_isotherm_c: 1636.0, temperature_scale: None }
+        Self { melting_isotherm_c: 1636.0, temperature_scale: None, bits_per_mm: None, rotation_deg: 0.0 }
     }
 }
 
 impl ProcessSettings {
+    pub fn cutting(&self) -> Cutting {
+        Cutting { bits_per_mm: self.bits_per_mm, rotation_deg: self.rotation_deg, ..Cutting::default() }
+    }
+
     fn check(&self) -> Result<()> {
+        self.cutting().check()?;
         self.temperature_scale.map(TemperatureScale::check).transpose()?;
         within("melting_isotherm_c", self.melting_isotherm_c, 100.0..=5000.0)
     }

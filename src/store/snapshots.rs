@@ -6,10 +6,16 @@ use sqlx::PgExecutor;
 use utoipa::ToSchema;
 
 use super::blobs::Blobs;
-use super::datasets::Dataset;
+use super::datasets::{self, Dataset};
+use super::emission;
+use super::emission::layers::{self, LayerFilter, LayerSummary};
+use super::emission::recordings::{self, Recording};
 use super::frames::{self, FrameRecord};
 use super::{DatasetId, Hash, Page, Paging, Store, missing, processes};
+use crate::emission::episodes::Episode;
+use crate::emission::{LayerSections, Plate, Section};
 use crate::error::{Code, Result};
+use crate::learn::Kind;
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct Snapshot {
@@ -27,6 +33,52 @@ pub struct Manifest {
     pub simulated: bool,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub frames: Vec<FrameRecord>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub emission: Option<EmissionState>,
+}
+
+/// An emission dataset's state.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct EmissionState {
+    pub plate: Plate,
+    pub episodes: Option<Vec<Episode>>,
+    /// The files whose layers had ended.
+    pub recordings: Vec<Recording>,
+    pub layers: Vec<LayerSummary>,
+    /// The blob with the sections of all `layers`, one after another.
+    pub sections: Hash,
+}
+
+impl EmissionState {
+    async fn take(store: &Store, dataset: &Dataset) -> Result<Self> {
+        // Streams go on meanwhile, and all that is read must be of one moment.
+        let mut tx = store.db.begin_with("begin isolation level repeatable read, read only").await?;
+        let dataset = datasets::get(&mut *tx, &dataset.process, &dataset.name).await?;
+        let (plate, episodes) =
+            (emission::plate(&mut *tx, &dataset).await?, emission::episodes(&mut *tx, dataset.id).await?);
+        let mut recordings = recordings::all(&mut *tx, dataset.id).await?;
+        recordings.retain(|recording| recording.blob.is_some());
+        let (layers, mut sections) =
+            (layers::list(&mut *tx, dataset.id, &LayerFilter::default()).await?, Vec::new());
+        for part in layers.chunk_by(|a, b| a.part == b.part) {
+            for layer in layers::up_to(&mut *tx, dataset.id, &part[0].part, i32::MAX, part.len()).await? {
+                sections.extend_from_slice(bytemuck::cast_slice::<_, u8>(&layer.sections.sections));
+            }
+        }
+        drop(tx);
+        Ok(Self { plate, episodes, recordings, layers, sections: store.blobs.put(sections).await? })
+    }
+
+    pub async fn layers(&self, blobs: &Blobs) -> Result<Vec<LayerSections>> {
+        let mut sections =
+            bytemuck::pod_collect_to_vec::<_, Section>(&blobs.get(&self.sections).await?).into_iter();
+        let layer = |layer: &LayerSummary| LayerSections {
+            part: layer.part.clone(),
+            layer: layer.layer,
+            sections: sections.by_ref().take(layer.sections as usize).collect(),
+        };
+        Ok(self.layers.iter().map(layer).collect())
+    }
 }
 
 pub async fn take(store: &Store, dataset: &Dataset) -> Result<Hash> {
@@ -36,17 +88,26 @@ pub async fn take(store: &Store, dataset: &Dataset) -> Result<Hash> {
         .or(processes::get(&store.db, &dataset.process).await?.settings.temperature_scale);
     let mut frames = frames::all(&store.db, dataset.id).await?;
     frames.iter_mut().for_each(|frame| frame.temperature_scale = frame.temperature_scale.or(scale));
-    let items = frames.len() as i64;
-    if !frames.iter().any(|frame| frame.described.label.is_some()) {
-        return Err(Code::UnfitData
-            .because(format!("the dataset {} has no labelled frame; import a label table", dataset.name)));
+    let emission = match dataset.kind {
+        Kind::Porosity => None,
+        Kind::Emission => Some(EmissionState::take(store, dataset).await?),
+    };
+    let sections: i64 =
+        emission.iter().flat_map(|state| &state.layers).map(|layer| i64::from(layer.sections)).sum();
+    if sections == 0 && !frames.iter().any(|frame| frame.described.label.is_some()) {
+        return Err(Code::UnfitData.because(format!(
+            "the dataset {} has no labelled frames or sections to learn from",
+            dataset.name
+        )));
     }
 
+    let items = sections + frames.len() as i64;
     let manifest = Manifest {
         process: dataset.process.clone(),
         dataset: dataset.name.clone(),
         simulated: dataset.simulated,
         frames,
+        emission,
     };
     let id = store.blobs.put(serde_json::to_vec(&manifest)?).await?;
     let query = sqlx::query!(

@@ -1,7 +1,9 @@
-//! Checks on the public thin wall.
+//! Checks on real sensor data.
 
 use std::io::Read;
 
+use meltwatch::emission::clean::{Cleaner, Fate};
+use meltwatch::emission::readings::{Block, read_text};
 use meltwatch::formats::grid::Grid;
 use serde_json::Value;
 
@@ -58,4 +60,26 @@ async fn the_thin_wall_from_files_to_verdicts() {
         });
         assert_eq!(label(bare(&field).into()).await, cropped, "{}", frame["name"]);
     }
+}
+
+#[test]
+fn cleaning_finds_both_edges_of_the_real_turnaround() {
+    let Some(folder) = real_data("aconity-pcd") else { return };
+    let kept = |name: &str| {
+        let (mut cleaner, mut kept) = (Cleaner::default(), Vec::new());
+        let mut note = |_: &Block, range: std::ops::Range<usize>, _, fate| {
+            kept.extend(range.map(|_| fate == Fate::Kept))
+        };
+        let mut file = std::fs::File::open(folder.join(name)).unwrap();
+        let header = read_text(&mut file, &mut |_, _, block| {
+            cleaner.push(block, false, &mut note);
+            Ok(())
+        });
+        cleaner.push(&Block::default(), true, &mut note);
+        (header.unwrap(), kept)
+    };
+    assert_eq!(kept("head.pcd").0.bits_per_mm, Some(2621.435));
+    let runs: Vec<(bool, usize)> =
+        kept("turnaround.pcd").1.chunk_by(|a, b| a == b).map(|run| (run[0], run.len())).collect();
+    assert!(matches!(runs[..], [(true, 30..=50), (false, _), (true, 20..=40)]), "{runs:?}");
 }

@@ -1,9 +1,11 @@
+use crate::emission::{Cutting, CuttingOptions};
 use axum::Json;
 use axum::extract::multipart::{MultipartError, MultipartRejection};
 use axum::extract::{DefaultBodyLimit, Multipart, State};
 use axum::http::StatusCode;
+use serde::Deserialize;
 use tokio::time::timeout;
-use utoipa::ToSchema;
+use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
 
 use super::Binary;
@@ -12,7 +14,7 @@ use crate::api::extract::{Params, STALL, Segments, stalled};
 use crate::api::{App, Routes};
 use crate::error::{Code, Error, Result};
 use crate::jobs::upload::{Upload, UploadWriter};
-use crate::jobs::{Spec, import_frames};
+use crate::jobs::{Spec, import_emission, import_frames};
 use crate::learn::Kind;
 use crate::store::jobs::Job;
 use crate::store::{JobId, check_name, datasets};
@@ -21,7 +23,10 @@ type Form = Result<Multipart, MultipartRejection>;
 
 pub fn routes() -> Routes {
     // The upload's writer counts the bytes.
-    Routes::new().routes(routes!(import_frames)).layer(DefaultBodyLimit::disable())
+    Routes::new()
+        .routes(routes!(import_frames))
+        .routes(routes!(import_emission))
+        .layer(DefaultBodyLimit::disable())
 }
 
 #[derive(ToSchema)]
@@ -53,6 +58,54 @@ async fn import_frames(
         Spec::ImportFrames(import_frames::Import { dataset, upload, scale, simulated: provenance.simulated })
     };
     submit(&app, &scope, form, &["frames", "labels"], spec).await
+}
+
+#[derive(ToSchema)]
+#[expect(dead_code, reason = "it only describes the form to the spec")]
+struct EmissionFiles {
+    /// A `.pcd`, CSV or Parquet file under its path in the job folder, or a zip, tar or tar.gz of
+    /// that folder. The field may repeat.
+    #[schema(inline)]
+    readings: Binary,
+    /// A table with the columns part, power_w and speed_mm_s. Needed unless the dataset knows the parts.
+    #[schema(inline)]
+    parameters: Option<Binary>,
+    /// A table of known overheating, to score alarms against.
+    #[schema(inline)]
+    episodes: Option<Binary>,
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+struct Sensor {
+    /// Which pyrometer's folder to read; the first unless given.
+    pyrometer: Option<u32>,
+}
+
+/// Import a build's readings.
+///
+/// The import is a job, and all or nothing. Its result is an `EmissionImportReport`.
+#[utoipa::path(post, path = "/datasets/{dataset}/imports/emission", tag = "datasets", params(("dataset" = String, Path), Scope, CuttingOptions, Sensor, Provenance),
+    request_body(content = EmissionFiles, content_type = "multipart/form-data"),
+    responses((status = ACCEPTED, description = "The job", body = Job)))]
+async fn import_emission(
+    State(app): State<App>,
+    Segments(dataset): Segments<String>,
+    Params((scope, options, sensor, provenance)): Params<(Scope, CuttingOptions, Sensor, Provenance)>,
+    form: Form,
+) -> Result<(StatusCode, Json<Job>)> {
+    options.apply(&Cutting::default())?;
+    check_target(&app, &scope, &dataset, Kind::Emission).await?;
+    let spec = |upload| {
+        Spec::ImportEmission(import_emission::Import {
+            dataset,
+            upload,
+            options,
+            pyrometer: sensor.pyrometer,
+            simulated: provenance.simulated,
+        })
+    };
+    submit(&app, &scope, form, &["readings", "parameters", "episodes"], spec).await
 }
 
 /// Refuses what would fail anyway, before gigabytes are sent.

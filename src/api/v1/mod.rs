@@ -1,6 +1,7 @@
 //! Meltwatch's own API, under `/api/v1`.
 
 mod datasets;
+mod emission;
 mod events;
 mod frames;
 mod imports;
@@ -10,6 +11,8 @@ mod params;
 mod predictions;
 mod processes;
 mod runs;
+mod streams;
+mod studies;
 
 use axum::http::header;
 use axum::response::{IntoResponse, Response};
@@ -27,6 +30,9 @@ pub fn routes() -> Routes {
         runs::routes,
         models::routes,
         predictions::routes,
+        emission::routes,
+        streams::routes,
+        studies::routes,
         events::routes,
     ];
     parts.into_iter().fold(Routes::new(), |all, part| all.merge(part()))

@@ -13,13 +13,13 @@ use crate::api::{App, Routes};
 use crate::error::Result;
 use crate::store::models::{self, ModelVersion, Reference, RegisteredModel};
 use crate::store::verdicts::ServedBy;
-use crate::store::{Page, Paging};
+use crate::store::{Page, Paging, RunId};
 
 pub fn routes() -> Routes {
     Routes::new()
         .routes(routes!(list_models))
         .routes(routes!(get_model))
-        .routes(routes!(list_versions))
+        .routes(routes!(list_versions, register_version))
         .routes(routes!(get_version, delete_version))
         .routes(routes!(get_version_file))
         .routes(routes!(set_alias, delete_alias))
@@ -88,6 +88,23 @@ async fn list_versions(
     Param(paging): Param<Paging>,
 ) -> Result<Json<Page<ModelVersion>>> {
     models::versions(&app.store.db, &models::get(&app.store.db, &name).await?.name, &paging).await.map(Json)
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+struct Registration {
+    run_id: RunId,
+}
+
+/// Register a finished run's model, such as the best of a study, as the next version.
+#[utoipa::path(post, path = "/models/{model}/versions", tag = "models", params(("model" = String, Path)), request_body = Registration,
+    responses((status = CREATED, description = "The version", body = ModelVersion)))]
+async fn register_version(
+    State(app): State<App>,
+    Segments(name): Segments<String>,
+    Document(new): Document<Registration>,
+) -> Result<(StatusCode, Json<ModelVersion>)> {
+    Ok((StatusCode::CREATED, Json(crate::jobs::train::register(&app.store, &name, new.run_id).await?)))
 }
 
 /// Read a version.

@@ -1,10 +1,12 @@
 //! Query parameters that several routes share.
 
+use std::sync::Arc;
+
 use serde::Deserialize;
 use utoipa::IntoParams;
 
 use crate::api::App;
-use crate::error::{Error, Result, require};
+use crate::error::{Code, Error, Result, require};
 use crate::learn::Kind;
 use crate::porosity::{Position, TemperatureScale};
 use crate::serving::Loaded;
@@ -46,7 +48,20 @@ pub struct ModelChoice {
 }
 
 impl ModelChoice {
-    pub async fn load(&self, app: &App, kind: Kind) -> Result<std::sync::Arc<Loaded>> {
+    /// An emission dataset of the process, and the model to read it with, unless the process has none.
+    pub async fn for_dataset(&self, app: &App, name: &str) -> Result<(Dataset, Option<Arc<Loaded>>)> {
+        let dataset =
+            Scope { process: self.process.clone() }.dataset(app, name).await?.of_kind(Kind::Emission)?;
+        match self.load(app, Kind::Emission).await {
+            Err(error) if error.code == Code::NoModel && self.model.is_none() => Ok((dataset, None)),
+            model => Ok((
+                dataset,
+                Some(model.and_then(|model| model.recipe.emission().map(drop).map(|()| model.clone()))?),
+            )),
+        }
+    }
+
+    pub async fn load(&self, app: &App, kind: Kind) -> Result<Arc<Loaded>> {
         let champion = || {
             Reference::champion(models::name_for(self.process.as_deref().unwrap_or(processes::DEFAULT), kind))
         };

@@ -63,7 +63,7 @@ async fn list_experiments(
 #[utoipa::path(get, path = "/presets/{kind}/{preset}", tag = "runs", params(("kind" = Kind, Path), ("preset" = String, Path, example = "paper")),
     responses((status = OK, description = "The settings", body = HashMap<String, Value>)))]
 async fn get_preset(Segments((kind, preset)): Segments<(Kind, String)>) -> Result<Json<Settings>> {
-    train::resolve(kind, &Settings::from_iter([("preset".into(), preset.into())])).map(Json)
+    crate::studies::resolve(kind, &Settings::from_iter([("preset".into(), preset.into())])).map(Json)
 }
 
 /// Search runs.

@@ -26,8 +26,10 @@ const PATIENCE: usize = 32;
 /// The most readings that wait for later ones.
 pub const LOOK_AHEAD: usize = BEAT * (REACH + AHEAD + PATIENCE + 1);
 
-/// The price of switching near a turn, and elsewhere, in units of evidence.
-const SWITCH: [f32; 2] = [4.0, 12.0];
+/// The price of switching in a turn, in units of evidence, and its rise with each beat away from one.
+/// The rise is too gentle to draw an edge toward the turn.
+const SWITCH: f32 = 3.0;
+const SWITCH_RISE: f32 = 0.4;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Fate {
@@ -57,8 +59,6 @@ pub struct Cleaner {
     levels: Levels,
     /// By how much the best path that ends with the beam on beats the best that ends with it off.
     lead: f32,
-    /// How far the last beat that was not cruising lies behind the search's look-ahead.
-    calm: usize,
 }
 
 impl Cleaner {
@@ -112,8 +112,7 @@ impl Cleaner {
         while self.tracked < if ended { count } else { count - REACH } {
             let motion = motion::at(&self.beats, self.tracked.clamp(REACH, count - 1 - REACH));
             let gait = self.levels.learn(&self.beats[self.tracked], motion);
-            self.beats[self.tracked].gait = gait;
-            self.calm = if matches!(gait, Gait::Cruising | Gait::Racing) { self.calm + 1 } else { 0 };
+            self.note(gait);
             self.tracked += 1;
             if self.tracked - self.searched > AHEAD {
                 self.search(fates);
@@ -125,11 +124,27 @@ impl Cleaner {
         }
     }
 
+    /// Gives the newest tracked beat its gait, and it and the unsearched beats their distance from a turn.
+    #[inline]
+    fn note(&mut self, gait: Gait) {
+        let before = self.tracked.checked_sub(1).map_or(0, |before| self.beats[before].calm);
+        let calm =
+            if matches!(gait, Gait::Cruising | Gait::Racing) { (before + 1).min(AHEAD as u8) } else { 0 };
+        (self.beats[self.tracked].gait, self.beats[self.tracked].calm) = (gait, calm);
+        if calm == 0 && before > 0 {
+            self.beats[self.searched..self.tracked]
+                .iter_mut()
+                .rev()
+                .zip(1..)
+                .for_each(|(beat, distance)| beat.calm = beat.calm.min(distance));
+        }
+    }
+
     /// One Viterbi step. Once one path leads by more than a switch costs, both pass through its
     /// state, and all earlier beats are certain.
     #[inline]
     fn search(&mut self, fates: &mut Vec<Fate>) {
-        let switch = SWITCH[usize::from(self.calm > 2 * AHEAD)];
+        let switch = SWITCH + SWITCH_RISE * f32::from(self.beats[self.searched].calm);
         if self.lead.abs() > switch {
             self.settle(self.lead > 0.0, self.searched, fates);
         } else if self.searched - self.settled >= PATIENCE {

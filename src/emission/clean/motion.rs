@@ -31,6 +31,8 @@ pub struct Beat {
     /// An estimate of one reading's noise.
     pub noise: f32,
     pub gait: Gait,
+    /// How many beats away the nearest turn is.
+    pub calm: u8,
 }
 
 #[derive(Clone, Copy)]
@@ -54,7 +56,7 @@ pub fn extend(beats: &mut Vec<Beat>, readings: &Block) {
         let step = before.replace((x, y)).map_or(0.0, |before| length(x - before.0, y - before.1));
         // The mean distance between two normal readings is 1.128 standard deviations.
         let noise = ((value[0] - value[2]).abs() + (value[1] - value[3]).abs()) / (2.0 * 1.128);
-        Beat { x, y, step, value: mean(value), noise, gait: Gait::Changing }
+        Beat { x, y, step, value: mean(value), noise, gait: Gait::Changing, calm: 0 }
     }));
 }
 

@@ -72,7 +72,7 @@ pub struct Owner {
 }
 
 /// Takes each block of a file in turn.
-pub type Sink<'a> = &'a mut dyn FnMut(&Owner, &Block) -> Result<()>;
+pub type Sink<'a> = &'a mut dyn FnMut(&Header, &Owner, &Block) -> Result<()>;
 
 /// No sensor or scanner reads this much, and sums of squares stay finite below it.
 const GREATEST: f32 = 1e9;

@@ -81,7 +81,10 @@ pub fn read(file: File, sink: Sink<'_>) -> Result<Header> {
                     _
                 ))
             );
-            in_mm.get_or_insert(looks_like_mm(is_float, x[0] as f32, y[0] as f32));
+            let header = Header {
+                in_mm: *in_mm.get_or_insert(looks_like_mm(is_float, x[0] as f32, y[0] as f32)),
+                ..Header::default()
+            };
             let (key, mut start) =
                 (|row: usize| [&part, &layer, &height].map(|column| column.get(row).copied()), 0);
             while start < x.len() {
@@ -99,6 +102,7 @@ pub fn read(file: File, sink: Sink<'_>) -> Result<Header> {
                 let block =
                     Block { x: narrow(&x), y: narrow(&y), value: narrow(&value), status: narrow(&status) };
                 sink(
+                    &header,
                     &Owner { part: part.map(name), layer: layer.map(|layer| layer as i32), height_mm },
                     &block,
                 )?;

@@ -4,7 +4,7 @@ use super::*;
 
 fn read_in_chunks(text: &[u8], size: usize) -> Result<(Header, Vec<(Owner, Block)>)> {
     let (mut parser, mut blocks) = (Parser::default(), Vec::<(Owner, Block)>::new());
-    let mut sink = |owner: &Owner, block: &Block| {
+    let mut sink = |_: &Header, owner: &Owner, block: &Block| {
         if blocks.last().is_none_or(|last| last.0 != *owner) {
             blocks.push((owner.clone(), Block::default()));
         }

@@ -81,7 +81,7 @@ impl Parser {
     pub fn finish(&mut self, sink: Sink<'_>) -> Result<()> {
         let (last, mut block) = (std::mem::take(&mut self.unfinished), Block::default());
         let text = String::from_utf8_lossy(&last);
-        let cells = self.cells(text.trim()).iter().filter(|cell| !cell.is_empty()).count();
+        let cells = cells(text.trim(), self.separator).iter().filter(|cell| !cell.is_empty()).count();
         self.header.cut_short = self.has_rows
             && cells > 0
             && self.columns.as_ref().is_some_and(|columns| !columns.is_named && cells < columns.width);
@@ -98,7 +98,7 @@ impl Parser {
 
     fn flush(&self, block: &mut Block, sink: Sink<'_>) -> Result<()> {
         if !block.is_empty() {
-            sink(&self.owner, block)?;
+            sink(&self.header, &self.owner, block)?;
             block.skip(usize::MAX);
         }
         Ok(())
@@ -182,13 +182,12 @@ impl Parser {
             return Ok(());
         }
         if !text.starts_with('#') {
-            let named = self.columns.take().map(|columns| (self.separator, columns));
-            self.separator = b";\t,"
+            let own = b";\t,"
                 .iter()
                 .copied()
                 .find(|&separator| text.contains(char::from(separator)))
                 .unwrap_or(b' ');
-            let cells = self.cells(text);
+            let (cells, is_below_names) = (cells(text, own), self.columns.is_some() && own == self.separator);
             let is_row = cells
                 .iter()
                 .filter(|cell| cell.starts_with(|c: char| c.is_ascii_digit() || c == '-'))
@@ -196,19 +195,17 @@ impl Parser {
                 * 2
                 > cells.len();
             let filled = cells.iter().rposition(|cell| !cell.is_empty()).map_or(0, |last| last + 1);
-            // A machine's header may name its columns in words that happen to be ours.
-            let named =
-                named.filter(|(separator, columns)| *separator != b' ' || columns.width == filled || !is_row);
-            let (columns, starts_rows) = match (Columns::named(&cells)?, named) {
-                (Some(columns), _) => (Some(columns), false),
-                (None, Some((separator, columns))) => {
-                    self.separator = separator;
-                    (Some(columns), is_row || separator != b' ')
-                }
-                (None, None) => (Columns::of_machine(filled).filter(|_| is_row), true),
-            };
-            self.columns = columns;
-            if starts_rows && self.columns.is_some() {
+            // A machine's header may hold words that look like our column names.
+            let fits_names = own != b' '
+                || (is_row
+                    && filled != 10
+                    && self.columns.as_ref().is_some_and(|columns| columns.width == filled));
+            if let Some(columns) = Columns::named(&cells)? {
+                (self.columns, self.separator) = (Some(columns), own);
+            } else if is_below_names && fits_names {
+                return self.row(text, block, sink);
+            } else if let Some(columns) = Columns::of_machine(filled).filter(|_| is_row) {
+                (self.columns, self.separator) = (Some(columns), own);
                 return self.row(text, block, sink);
             }
         }
@@ -216,7 +213,7 @@ impl Parser {
     }
 
     fn row(&mut self, text: &str, block: &mut Block, sink: Sink<'_>) -> Result<()> {
-        let cells = self.cells(text);
+        let cells = cells(text, self.separator);
         let Some(columns) = self.columns.as_ref().filter(|_| !text.starts_with('#')) else { return Ok(()) };
         if cells.len() < columns.width || cells[columns.width..].iter().any(|cell| !cell.is_empty()) {
             return Err(unreadable(format!(
@@ -273,16 +270,16 @@ impl Parser {
         block.value.push(value);
         Ok(())
     }
+}
 
-    fn cells<'a>(&self, text: &'a str) -> Vec<&'a str> {
-        let (separator, mut quoted) = (char::from(self.separator), false);
-        let splits = |c: char| {
-            quoted ^= c == '"';
-            c == separator && !quoted
-        };
-        text.split(splits)
-            .filter(|cell| separator != ' ' || !cell.is_empty())
-            .map(|cell| cell.trim().trim_matches('"'))
-            .collect()
-    }
+fn cells(text: &str, separator: u8) -> Vec<&str> {
+    let (separator, mut quoted) = (char::from(separator), false);
+    let splits = |c: char| {
+        quoted ^= c == '"';
+        c == separator && !quoted
+    };
+    text.split(splits)
+        .filter(|cell| separator != ' ' || !cell.is_empty())
+        .map(|cell| cell.trim().trim_matches('"'))
+        .collect()
 }

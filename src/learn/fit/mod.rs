@@ -73,6 +73,11 @@ pub trait Supervisor: Sync {
     /// An error stops the work.
     fn progress(&self, stage: &'static str, done: u64, total: u64) -> Result<()>;
 
+    /// Asks the same as [`Self::progress`], with nothing to report.
+    fn keep_going(&self) -> Result<()> {
+        Ok(())
+    }
+
     /// The losses of a finished epoch, counted from 1. `checkpoint` is called if one is due.
     fn epoch(&self, _epoch: u32, _metrics: &[(&str, f64)], _checkpoint: &dyn Fn() -> Vec<u8>) -> Result<()> {
         Ok(())

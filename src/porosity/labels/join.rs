@@ -8,6 +8,7 @@ use utoipa::ToSchema;
 use super::LabelRow;
 use super::names::{frame_number, position_in_name, stem};
 use crate::error::Result;
+use crate::formats::findings::Findings;
 use crate::formats::{excerpt, unreadable};
 use crate::porosity::{Label, Position};
 
@@ -24,27 +25,6 @@ impl Described {
     /// This description, with its gaps filled from `older`. A label comes with its pore size.
     pub fn or(self, older: Self) -> Self {
         Self { position: self.position.or(older.position), ..if self.label.is_some() { self } else { older } }
-    }
-}
-
-/// The first hundred of something that an import noticed.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
-pub struct Findings {
-    pub count: u32,
-    pub examples: Vec<String>,
-}
-
-impl Findings {
-    pub fn absorb(&mut self, other: Self) {
-        self.count += other.count - other.examples.len() as u32;
-        other.examples.into_iter().for_each(|example| self.note(example));
-    }
-
-    pub fn note(&mut self, finding: impl Into<String>) {
-        self.count += 1;
-        if self.examples.len() < 100 {
-            self.examples.push(finding.into());
-        }
     }
 }
 

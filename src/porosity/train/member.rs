@@ -47,7 +47,7 @@ pub fn learner<'a>(task: &Task<'a>, index: usize, fold: &Fold) -> Result<Learner
 }
 
 fn logits(task: &Task<'_>, learner: &mut Learner<FoldObjective<'_>>, examples: &[usize]) -> Result<Vec<f32>> {
-    let outputs = learner.predict(examples, &|| task.keep_going())?;
+    let outputs = learner.predict(examples, &|| task.supervisor.keep_going())?;
     Ok(outputs.as_chunks().0.iter().map(|[good, porous]| porous - good).collect())
 }
 
@@ -69,7 +69,7 @@ impl<'a> Member<'a> {
         member.forest = (task.config.blend.trees > 0.0).then(|| Forest::fit(&rows, &porous, &mut random));
         if task.config.blend.svm > 0.0 {
             let rows: Vec<Vec<f32>> = rows.iter().map(|row| member.standardised(row)).collect();
-            member.svm = Some(Svm::fit(&rows, &porous, &mut random, &|| task.keep_going())?);
+            member.svm = Some(Svm::fit(&rows, &porous, &mut random, &|| task.supervisor.keep_going())?);
         }
         Ok(member)
     }

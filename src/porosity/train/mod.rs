@@ -84,6 +84,7 @@ impl Task<'_> {
         if self.config.blend.network > 0.0 {
             fit(&mut learners, &self.config.fit, self.supervisor)?;
         }
+        self.supervisor.progress("scoring", 0, 1)?;
         let mut members: Vec<Member<'_>> = folds()
             .zip(learners)
             .map(|((index, fold), learner)| Member::new(self, index, fold, learner))
@@ -188,10 +189,6 @@ impl Task<'_> {
             outcome: recipe.judge(score, recipe.doubt(&self.samples[sample].prepared)).outcome,
         };
         samples.iter().zip(scores).map(predict).collect()
-    }
-
-    fn keep_going(&self) -> Result<()> {
-        self.supervisor.progress("scoring", 0, 1)
     }
 }
 

@@ -64,7 +64,16 @@ impl Evaluation {
             score(&mut metrics, &format!("{set}/above_layer_2"), &upper, samples);
         }
         for (set, counts) in &self.with_copies {
+            let (good, porous) = (
+                counts.true_negatives + counts.false_positives,
+                counts.true_positives + counts.false_negatives,
+            );
             count(&mut metrics, set, *counts);
+            count(
+                &mut metrics,
+                &format!("{set}/always_good"),
+                Counts { true_negatives: good, false_negatives: porous, ..Counts::default() },
+            );
         }
         if task.config.physics.loss > 0 {
             for (class, porous) in [("good", false), ("porous", true)] {

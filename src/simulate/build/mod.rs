@@ -15,6 +15,7 @@ use serde::Serialize;
 pub use self::files::{Summary, write};
 use self::heat::Heat;
 use self::path::Path;
+pub use self::sensor::BITS_PER_MM;
 use self::sensor::Sensor;
 use crate::emission::episodes::Episode;
 use crate::emission::parts::{Parameters, Part};

@@ -17,7 +17,7 @@ pub use self::search::{RunSearch, search};
 use super::jobs::Progress;
 use super::{ExperimentId, Hash, JobId, MetricValue, RunId, Status, Tx, check_text, missing};
 use crate::error::{Code, Error, Result, require};
-use crate::learn::Kind;
+use crate::learn::{Kind, Metrics};
 
 pub type Texts = BTreeMap<String, String>;
 
@@ -45,6 +45,7 @@ pub struct Run {
     /// The model version that it became.
     pub model: Option<String>,
     pub model_version: Option<i32>,
+    pub study_id: Option<JobId>,
     pub job_id: Option<JobId>,
     #[schema(value_type = Option<Progress>)]
     pub progress: Option<Json<Progress>>,
@@ -53,8 +54,8 @@ pub struct Run {
 }
 
 impl Run {
-    pub fn metric(&self, key: &str) -> Option<f64> {
-        self.metrics.get(key).map(|value| value.0)
+    pub fn numbers(&self) -> Metrics {
+        self.metrics.iter().map(|(key, value)| (key.clone(), value.0)).collect()
     }
 }
 
@@ -67,14 +68,16 @@ pub struct NewRun<'a> {
     pub simulated: bool,
     pub params: &'a Texts,
     pub snapshots: &'a [Hash],
+    /// Its study, and its key there.
+    pub study: Option<(JobId, &'a str)>,
 }
 
 pub async fn create(tx: &mut Tx, run: NewRun<'_>) -> Result<()> {
     check_text("name", run.name)?;
     let query = sqlx::query!(
         "with run as (
-             insert into runs (id, name, experiment_id, process, kind, simulated, status, start_time)
-             values ($1, $2, $3, $4, $5, $6, 'scheduled', clock_timestamp())
+             insert into runs (id, name, experiment_id, process, kind, simulated, status, start_time, study_id, study_key)
+             values ($1, $2, $3, $4, $5, $6, 'scheduled', clock_timestamp(), $9, $10)
          ), param as (
              insert into params (run_id, key, value) select $1, key, value from jsonb_each_text($7)
          )
@@ -86,7 +89,9 @@ pub async fn create(tx: &mut Tx, run: NewRun<'_>) -> Result<()> {
         run.kind as _,
         run.simulated,
         Json(run.params) as _,
-        run.snapshots as _
+        run.snapshots as _,
+        run.study.map(|study| study.0.0),
+        run.study.map(|study| study.1)
     );
     query.execute(&mut **tx).await?;
     Ok(())
@@ -102,7 +107,7 @@ pub async fn get_many(db: impl PgExecutor<'_>, ids: &[RunId]) -> Result<Vec<Run>
                   (select coalesce(json_object_agg(key, value), '{}') from tags where run_id = r.id) as "tags!: _",
                   array(select snapshot from run_inputs where run_id = r.id order by position) as "snapshots!",
                   v.model as "model?", v.version as "model_version?",
-                  j.id as "job_id?: _", j.progress as "progress?: _", j.error as "error?: _"
+                  study_id as "study_id: _", j.id as "job_id?: _", j.progress as "progress?: _", j.error as "error?: _"
            from unnest($1::uuid[]) with ordinality as wanted (id, place)
            join runs r using (id)
            left join jobs j on j.run_id = r.id

@@ -24,6 +24,7 @@ pub struct RunSearch {
     pub process: Option<String>,
     pub kind: Option<Kind>,
     pub experiment_id: Option<i64>,
+    pub study_id: Option<uuid::Uuid>,
 }
 
 /// An SQL expression and its type.
@@ -69,6 +70,9 @@ pub async fn search(db: &PgPool, search: &RunSearch, paging: &Paging) -> Result<
     }
     if let Some(experiment) = search.experiment_id {
         sql.push(" and r.experiment_id = ").push_bind(experiment);
+    }
+    if let Some(study) = search.study_id {
+        sql.push(" and r.study_id = ").push_bind(study);
     }
     for condition in &conditions {
         push_condition(&mut sql, condition, column(&condition.subject, place(&condition.subject))?)?;

@@ -1,3 +1,4 @@
+pub mod builds;
 mod database;
 pub mod frames;
 mod server;

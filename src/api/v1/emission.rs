@@ -1,0 +1,138 @@
+use axum::Json;
+use axum::extract::State;
+use serde::Deserialize;
+use utoipa::IntoParams;
+use utoipa_axum::routes;
+
+use super::params::{ModelChoice, Scope};
+use crate::api::extract::{Document, Param, Params, Segments};
+use crate::api::{App, Routes};
+use crate::emission::{Cutting, CuttingOptions};
+use crate::error::Result;
+use crate::jobs::Spec;
+use crate::jobs::cut::Recut;
+use crate::jobs::train_emission::Evaluate;
+use crate::learn::Kind;
+use crate::monitor::follow::{Alarm, FollowedSection};
+use crate::monitor::forecasts::{self, ForecastAnswer, ForecastRequest};
+use crate::monitor::review::Review;
+use crate::store::emission::layers::{self, LayerFilter, LayerSummary};
+use crate::store::jobs::Job;
+use crate::store::{Page, Paging, snapshots};
+use axum::http::StatusCode;
+use uuid::Uuid;
+
+pub fn routes() -> Routes {
+    Routes::new()
+        .routes(routes!(forecast))
+        .routes(routes!(list_layers))
+        .routes(routes!(list_sections))
+        .routes(routes!(list_alarms))
+        .routes(routes!(recut))
+        .routes(routes!(evaluate))
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+struct SectionChoice {
+    /// Only the section at this place in each layer, counted from 0.
+    section: Option<usize>,
+}
+
+/// Forecast the next section.
+///
+/// Nothing is stored.
+#[utoipa::path(post, path = "/emission/forecasts", tag = "emission", params(ModelChoice), request_body = ForecastRequest,
+    responses((status = OK, description = "The next section's statistics and their intervals", body = ForecastAnswer)))]
+async fn forecast(
+    State(app): State<App>,
+    Param(choice): Param<ModelChoice>,
+    Document(request): Document<ForecastRequest>,
+) -> Result<Json<ForecastAnswer>> {
+    forecasts::forecast(&*choice.load(&app, Kind::Emission).await?, &request).await.map(Json)
+}
+
+/// List the layers of each part.
+#[utoipa::path(get, path = "/datasets/{dataset}/layers", tag = "emission", params(("dataset" = String, Path), Scope, LayerFilter),
+    responses((status = OK, description = "All of them", body = Vec<LayerSummary>)))]
+async fn list_layers(
+    State(app): State<App>,
+    Segments(name): Segments<String>,
+    Params((scope, filter)): Params<(Scope, LayerFilter)>,
+) -> Result<Json<Vec<LayerSummary>>> {
+    layers::list(&app.store.db, scope.dataset(&app, &name).await?.id, &filter).await.map(Json)
+}
+
+/// List sections, each with its forecast and the control chart.
+///
+/// A streamed layer shows the forecasts that were made at the time. An imported one shows those of
+/// the champion, or of `model`.
+#[utoipa::path(get, path = "/datasets/{dataset}/sections", tag = "emission", params(("dataset" = String, Path), ModelChoice, LayerFilter, SectionChoice, Paging),
+    responses((status = OK, description = "A page", body = Page<FollowedSection>)))]
+async fn list_sections(
+    State(app): State<App>,
+    Segments(name): Segments<String>,
+    Params((choice, filter, only, paging)): Params<(ModelChoice, LayerFilter, SectionChoice, Paging)>,
+) -> Result<Json<Page<FollowedSection>>> {
+    let (dataset, model) = choice.for_dataset(&app, &name).await?;
+    Review { store: &app.store, dataset: &dataset, model: model.as_deref(), filter: &filter }
+        .sections(only.section, &paging)
+        .await
+        .map(Json)
+}
+
+/// List overheating alarms.
+///
+/// They come from the same forecasts as the sections. A page looks at 400 layers at most, so it may
+/// be short and still have a `next_cursor`.
+#[utoipa::path(get, path = "/datasets/{dataset}/alarms", tag = "emission", params(("dataset" = String, Path), ModelChoice, LayerFilter, Paging),
+    responses((status = OK, description = "A page", body = Page<Alarm>)))]
+async fn list_alarms(
+    State(app): State<App>,
+    Segments(name): Segments<String>,
+    Params((choice, filter, paging)): Params<(ModelChoice, LayerFilter, Paging)>,
+) -> Result<Json<Page<Alarm>>> {
+    let (dataset, model) = choice.for_dataset(&app, &name).await?;
+    Review { store: &app.store, dataset: &dataset, model: model.as_deref(), filter: &filter }
+        .alarms(&paging)
+        .await
+        .map(Json)
+}
+
+/// Cut a dataset's stored readings again.
+///
+/// Settings that are not given stay as they are. Forecasts that were made live are forgotten, and
+/// snapshots keep their sections. The job's result is an `EmissionImportReport`.
+#[utoipa::path(post, path = "/datasets/{dataset}/recut", tag = "emission", params(("dataset" = String, Path), Scope, CuttingOptions),
+    responses((status = ACCEPTED, description = "The job", body = Job)))]
+async fn recut(
+    State(app): State<App>,
+    Segments(name): Segments<String>,
+    Params((scope, options)): Params<(Scope, CuttingOptions)>,
+) -> Result<(StatusCode, Json<Job>)> {
+    options.apply(&Cutting::default())?;
+    let spec = Spec::Recut(Recut {
+        dataset: scope.dataset(&app, &name).await?.of_kind(Kind::Emission)?.name,
+        options,
+    });
+    Ok((StatusCode::ACCEPTED, Json(spec.submit(&app.store, Uuid::now_v7().into(), scope.process()).await?)))
+}
+
+/// Score a model's forecasts and alarms on all of a dataset.
+///
+/// The job's result is an `EvaluationResult`.
+#[utoipa::path(post, path = "/datasets/{dataset}/evaluations", tag = "emission", params(("dataset" = String, Path), ModelChoice),
+    responses((status = ACCEPTED, description = "The job", body = Job)))]
+async fn evaluate(
+    State(app): State<App>,
+    Segments(name): Segments<String>,
+    Param(choice): Param<ModelChoice>,
+) -> Result<(StatusCode, Json<Job>)> {
+    let (dataset, model) =
+        (choice.for_dataset(&app, &name).await?.0, choice.load(&app, Kind::Emission).await?);
+    let spec = Spec::Evaluate(Evaluate {
+        version: model.version.clone(),
+        snapshot: snapshots::take(&app.store, &dataset).await?,
+    });
+    Ok((StatusCode::ACCEPTED, Json(spec.submit(&app.store, Uuid::now_v7().into(), &dataset.process).await?)))
+}

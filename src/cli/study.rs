@@ -1,0 +1,131 @@
+//! `meltwatch study` and `meltwatch evaluate`.
+
+use std::path::PathBuf;
+
+use anyhow::{Context, bail};
+use reqwest::Method;
+use serde_json::{Value, json};
+
+use super::client::Client;
+use super::train::{ConfigOptions, read_settings};
+use crate::formats::report::{Format, Report};
+use crate::jobs::train_emission::Evaluation;
+use crate::store::Status;
+use crate::store::jobs::Job;
+use crate::store::studies::Study;
+use crate::studies::Design;
+
+#[derive(clap::Args)]
+pub struct Options {
+    name: Design,
+    /// May repeat.
+    #[arg(long = "dataset", value_name = "NAME")]
+    datasets: Vec<String>,
+    #[command(flatten)]
+    config: ConfigOptions,
+    /// How many seeds each setting is run with.
+    #[arg(long)]
+    seeds: Option<u64>,
+    /// One axis of a grid, such as hidden_units=8,16,32. May repeat.
+    #[arg(long, value_name = "NAME=VALUES")]
+    vary: Vec<String>,
+    /// A TOML or JSON file with grid, random, samples and metrics.
+    #[arg(long, value_name = "FILE")]
+    sweep: Option<PathBuf>,
+    /// For a comparison. May repeat.
+    #[arg(long = "run", value_name = "ID")]
+    runs: Vec<String>,
+    /// Also write each table to this folder, as CSV, Markdown and LaTeX.
+    #[arg(long, value_name = "DIR")]
+    output: Option<PathBuf>,
+}
+
+impl Options {
+    fn request(&self) -> anyhow::Result<Value> {
+        let mut request =
+            Value::Object(self.sweep.as_deref().map(read_settings).transpose()?.unwrap_or_default());
+        // TOML reads a dotted name as nesting.
+        let mut grid =
+            crate::learn::config::flatten(&request["grid"].as_object().cloned().unwrap_or_default());
+        for axis in &self.vary {
+            let (name, values) =
+                axis.split_once('=').with_context(|| format!("--vary {axis} lacks =VALUES"))?;
+            grid.insert(name.trim().into(), values.split(',').map(super::train::read_value).collect());
+        }
+        let mut config =
+            crate::learn::config::flatten(&request["config"].as_object().cloned().unwrap_or_default());
+        config.extend(self.config.read()?);
+        let seeds = self.seeds.map_or_else(|| request["seeds"].take(), Value::from);
+        let given = json!({ "name": self.name, "datasets": self.datasets, "config": config, "grid": grid, "runs": self.runs, "seeds": seeds });
+        given.as_object().into_iter().flatten().for_each(|(name, value)| request[name] = value.clone());
+        Ok(request)
+    }
+}
+
+pub async fn run(client: &Client, options: &Options) -> anyhow::Result<()> {
+    let study: Study =
+        client.json(client.scoped(Method::POST, &["studies"]).json(&options.request()?)).await?;
+    let show = |study: &Study, bar: &indicatif::ProgressBar| {
+        bar.set_message(format!("{} of {} runs", study.ended_runs, study.runs));
+        bar.set_length(study.runs.max(1) as u64);
+        bar.set_position(study.ended_runs as u64);
+        study.status.has_ended()
+    };
+    let study = client.follow(&["studies", &study.id.to_string()], show).await?;
+    match (study.status, &study.error) {
+        (Status::Finished, _) => {}
+        (_, Some(error)) => return Err(error.0.clone().into()),
+        _ => bail!("the study was cancelled"),
+    }
+    if let Some(folder) = &options.output {
+        std::fs::create_dir_all(folder)?;
+        for (table, (format, extension)) in study.tables.iter().flat_map(|table| {
+            [(Format::Csv, "csv"), (Format::Markdown, "md"), (Format::Latex, "tex")]
+                .map(|format| (table, format))
+        }) {
+            std::fs::write(
+                folder.join(format!("table-{}.{extension}", table.name.replace('/', "-"))),
+                table.write(format)?,
+            )?;
+        }
+    }
+    client.print(
+        &study,
+        &format!(
+            "{}\nStudy {}, with {} runs.",
+            Report { tables: study.tables.0.clone() }.markdown(),
+            study.id,
+            study.runs
+        ),
+    )
+}
+
+#[derive(clap::Args)]
+pub struct Evaluate {
+    #[arg(long, value_name = "NAME")]
+    dataset: String,
+    /// NAME@ALIAS or NAME/VERSION [default: the process's champion].
+    #[arg(long)]
+    model: Option<String>,
+}
+
+pub async fn evaluate(client: &Client, options: &Evaluate) -> anyhow::Result<()> {
+    let job: Job = client
+        .json(
+            client
+                .scoped(Method::POST, &["datasets", &options.dataset, "evaluations"])
+                .query(&[("model", &options.model)]),
+        )
+        .await?;
+    let evaluation: Evaluation = client.finish(job.id).await?;
+    client.print(
+        &evaluation,
+        &format!(
+            "{}\nVersion {} of {} on {}.",
+            evaluation.report.markdown(),
+            evaluation.version,
+            evaluation.model,
+            options.dataset
+        ),
+    )
+}

@@ -1,0 +1,105 @@
+//! The parts, files and sections of emission datasets.
+
+pub mod layers;
+pub mod recordings;
+
+use sqlx::PgExecutor;
+use sqlx::types::Json;
+
+use super::datasets::{self, Dataset};
+use super::{DatasetId, Tx, check_name, processes};
+use crate::emission::episodes::Episode;
+use crate::emission::parts::{MOST_PARTS, Parameters, Part};
+use crate::emission::{ALL_PARTS, CuttingOptions, Plate};
+use crate::error::{Code, Result, require};
+use crate::formats::archive::natural_key;
+
+pub async fn plate(db: impl PgExecutor<'_>, dataset: &Dataset) -> Result<Plate> {
+    let query = sqlx::query!(
+        r#"select part, parameters as "parameters: Json<Parameters>" from parts where dataset_id = $1"#,
+        dataset.id.0
+    );
+    let mut parts: Vec<Part> = query
+        .fetch_all(db)
+        .await?
+        .into_iter()
+        .map(|row| Part { part: row.part, parameters: row.parameters.0 })
+        .collect();
+    parts.sort_by_cached_key(|part| natural_key(&part.part));
+    Ok(Plate {
+        cutting: dataset.settings.cutting.clone().unwrap_or_default(),
+        measured_bits_per_mm: dataset.settings.measured_bits_per_mm,
+        parts,
+    })
+}
+
+/// The plate that `dataset` would have with `parts` and `options`. Once it has readings, its
+/// cutting changes only by cutting them again.
+pub async fn revised_plate(
+    tx: &mut Tx,
+    process: &str,
+    dataset: Option<&Dataset>,
+    parts: Vec<Part>,
+    options: &CuttingOptions,
+) -> Result<Plate> {
+    let usual = processes::get(&mut **tx, process).await?.settings.cutting();
+    let mut plate = Plate { cutting: usual, measured_bits_per_mm: None, parts: Vec::new() };
+    if let Some(dataset) = dataset.filter(|dataset| dataset.settings.cutting.is_some()) {
+        plate = self::plate(&mut **tx, dataset).await?;
+        if options.apply(&plate.cutting)? != plate.cutting
+            && !recordings::all(&mut **tx, dataset.id).await?.is_empty()
+        {
+            return Err(Code::Conflict.because(
+                "the dataset's readings were cut with other settings; cut it again to change them",
+            ));
+        }
+    }
+    plate.cutting = options.apply(&plate.cutting)?;
+    for part in parts {
+        check_name("part", &part.part)?;
+        require(part.part != ALL_PARTS, "part", "* stands for all parts")?;
+        part.parameters.check()?;
+        match plate.parts.iter_mut().find(|known| known.part == part.part) {
+            Some(known) => known.parameters = part.parameters.or(&known.parameters),
+            None => plate.parts.push(part),
+        }
+    }
+    require(plate.parts.len() <= MOST_PARTS, "part", "a dataset may have at most 10,000 parts")?;
+    plate.parts.sort_by_cached_key(|part| natural_key(&part.part));
+    Ok(plate)
+}
+
+/// The caller has claimed `dataset`.
+pub async fn set_plate(tx: &mut Tx, dataset: &Dataset, plate: &Plate) -> Result<()> {
+    let mut settings = dataset.settings.0.clone();
+    (settings.cutting, settings.measured_bits_per_mm) =
+        (Some(plate.cutting.clone()), plate.measured_bits_per_mm);
+    datasets::set_settings(&mut **tx, dataset.id, &settings).await?;
+    let query = sqlx::query!(
+        "insert into parts (dataset_id, part, parameters) select $1, part ->> 'part', part - 'part' from jsonb_array_elements($2) as part
+         on conflict (dataset_id, part) do update set parameters = excluded.parameters",
+        dataset.id.0,
+        Json(&plate.parts) as _
+    );
+    query.execute(&mut **tx).await?;
+    Ok(())
+}
+
+pub async fn episodes(db: impl PgExecutor<'_>, dataset: DatasetId) -> Result<Option<Vec<Episode>>> {
+    let query = sqlx::query_scalar!(
+        r#"select episodes as "episodes: Json<Vec<Episode>>" from datasets where id = $1"#,
+        dataset.0
+    );
+    Ok(query.fetch_optional(db).await?.flatten().map(|episodes| episodes.0))
+}
+
+pub async fn add_episodes(db: impl PgExecutor<'_>, dataset: DatasetId, episodes: &[Episode]) -> Result<()> {
+    let query = sqlx::query!(
+        "update datasets set episodes = (select coalesce(jsonb_agg(distinct episode), '[]') from jsonb_array_elements(coalesce(episodes, '[]') || $2) as episode)
+         where id = $1",
+        dataset.0,
+        Json(episodes) as _
+    );
+    query.execute(db).await?;
+    Ok(())
+}

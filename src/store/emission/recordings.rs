@@ -1,0 +1,158 @@
+//! Layer files: whole ones in the blob store, and open streams in the database.
+
+use serde::{Deserialize, Serialize};
+use sqlx::PgExecutor;
+use sqlx::types::Json;
+use utoipa::ToSchema;
+
+use crate::emission::survey::Scale;
+use crate::emission::{ALL_PARTS, Tally};
+use crate::error::{Code, Result};
+use crate::store::{DatasetId, Hash, Tx};
+
+/// The fields are named as the table's columns.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Recording {
+    /// `*` for a file of all parts.
+    pub part: String,
+    pub layer: i32,
+    /// The packed readings. Null while the layer is open.
+    pub blob: Option<Hash>,
+    pub scale: Option<Scale>,
+    pub tally: Tally,
+    /// The offset at which a stream continues. Null for an imported file.
+    pub received_bytes: Option<i64>,
+}
+
+/// A recording, locked until the transaction ends.
+pub struct Stream {
+    id: i64,
+    pub received_bytes: Option<i64>,
+    pub head: Vec<u8>,
+    /// `None` once the layer has ended.
+    pub state: Option<Vec<u8>>,
+}
+
+/// What one chunk leaves of a stream.
+pub struct Advance<'a> {
+    pub recording: &'a Recording,
+    pub head: &'a [u8],
+    pub state: Option<Vec<u8>>,
+    pub frames: &'a [u8],
+}
+
+/// From the bottom up.
+pub async fn all(db: impl PgExecutor<'_>, dataset: DatasetId) -> Result<Vec<Recording>> {
+    let query = sqlx::query!(
+        r#"select part, layer, blob as "blob: Hash", scale as "scale: Json<Scale>", tally as "tally: Json<Tally>", received_bytes
+           from recordings where dataset_id = $1 order by layer, length(part), part collate "C""#,
+        dataset.0
+    );
+    let recordings = query.fetch_all(db).await?.into_iter().map(|row| Recording {
+        part: row.part,
+        layer: row.layer,
+        blob: row.blob,
+        scale: row.scale.map(|scale| scale.0),
+        tally: row.tally.0,
+        received_bytes: row.received_bytes,
+    });
+    Ok(recordings.collect())
+}
+
+/// Adds whole files, or records how they were cut anew.
+pub async fn put_all(db: impl PgExecutor<'_>, dataset: DatasetId, recordings: &[Recording]) -> Result<()> {
+    let query = sqlx::query!(
+        "insert into recordings (dataset_id, part, layer, blob, scale, tally)
+         select $1, part, layer, blob, scale, tally from jsonb_populate_recordset(null::recordings, $2)
+         on conflict (dataset_id, part, layer) do update set scale = excluded.scale, tally = excluded.tally",
+        dataset.0,
+        Json(recordings) as _
+    );
+    query.execute(db).await?;
+    Ok(())
+}
+
+pub async fn lock(tx: &mut Tx, dataset: DatasetId, part: &str, layer: i32) -> Result<Option<Stream>> {
+    let query = sqlx::query_as!(
+        Stream,
+        r#"select id, received_bytes, coalesce(head, '') as "head!", state from recordings
+           where dataset_id = $1 and part = $2 and layer = $3 for no key update"#,
+        dataset.0,
+        part,
+        layer
+    );
+    Ok(query.fetch_optional(&mut **tx).await?)
+}
+
+/// Opens a stream with an empty state, unless there is one. The caller has claimed the dataset.
+pub async fn open(tx: &mut Tx, dataset: DatasetId, part: &str, layer: i32) -> Result<Stream> {
+    let query = sqlx::query!(
+        "insert into recordings (dataset_id, part, layer, received_bytes, state)
+         select $1, $2, $3, 0, '' where not exists (select from recordings where dataset_id = $1 and layer = $3 and (part in ($2, $4) or $2 = $4))",
+        dataset.0,
+        part,
+        layer,
+        ALL_PARTS
+    );
+    query.execute(&mut **tx).await?;
+    lock(tx, dataset, part, layer)
+        .await?
+        .ok_or_else(|| Code::Conflict.because("a layer comes either as one file or as a file for each part"))
+}
+
+impl Stream {
+    /// The packed readings of all chunks so far.
+    pub async fn frames(&self, tx: &mut Tx) -> Result<Vec<u8>> {
+        let query = sqlx::query_scalar!(
+            "select frames from recording_chunks where recording_id = $1 order by end_offset",
+            self.id
+        );
+        Ok(query.fetch_all(&mut **tx).await?.concat())
+    }
+
+    /// Stores a chunk. Once the recording has its blob, the chunks are deleted instead.
+    pub async fn advance(
+        &self,
+        tx: &mut Tx,
+        Advance { recording, head, state, frames }: Advance<'_>,
+    ) -> Result<()> {
+        let query = sqlx::query!(
+            "with chunk as (
+                 insert into recording_chunks select $1, $2, $3 where length($3::bytea) > 0 and $4::text is null
+             ), done as (
+                 delete from recording_chunks where recording_id = $1 and $4 is not null
+             )
+             update recordings set received_bytes = $2, blob = $4, scale = $5, tally = $6, state = $7,
+                                   head = case when length($8::bytea) > coalesce(length(head), 0) then $8 else head end
+             where id = $1",
+            self.id,
+            recording.received_bytes,
+            frames,
+            recording.blob as _,
+            recording.scale.map(Json) as _,
+            Json(recording.tally) as _,
+            state,
+            head
+        );
+        query.execute(&mut **tx).await?;
+        Ok(())
+    }
+}
+
+/// Forgets a layer's file, and the sections made from it.
+pub async fn delete(db: impl PgExecutor<'_>, dataset: DatasetId, part: &str, layer: i32) -> Result<()> {
+    let query = sqlx::query_scalar!(
+        r#"with file as (delete from recordings where dataset_id = $1 and part = $2 and layer = $3 returning id),
+           cut as (delete from layers where dataset_id = $1 and (part = $2 or $2 = $4) and layer = $3 and exists (select from file))
+           select count(*) as "count!" from file"#,
+        dataset.0,
+        part,
+        layer,
+        ALL_PARTS
+    );
+    if query.fetch_one(db).await? == 0 {
+        Err(crate::store::missing("file for layer", format!("{layer} of part {part}")))
+    } else {
+        Ok(())
+    }
+}
