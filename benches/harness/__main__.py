@@ -16,12 +16,13 @@ from .rows import ROWS
 def parse() -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         prog="benches/run",
-        description="Measures Meltwatch against its peers. Needs wrk, Postgres and MELTWATCH_REAL_DATA.",
+        description="Measures Meltwatch against its peers. Needs wrk and Postgres. "
+        "The rows csv-full, csv-crop, png and footprint also need MELTWATCH_REAL_DATA.",
     )
     parser.add_argument("rows", nargs="*", metavar="ROW", help=f"{', '.join(ROWS)} (default: all)")
     parser.add_argument("--binary", type=Path, metavar="PATH", help="default: the release build")
-    parser.add_argument("--rounds", type=int, default=5, metavar="N", help="turns of each side (default: 5)")
-    parser.add_argument("--seconds", type=int, default=10, metavar="S", help="of each turn (default: 10)")
+    parser.add_argument("--rounds", type=int, default=3, metavar="N", help="turns of each side (default: 3)")
+    parser.add_argument("--seconds", type=int, default=3, metavar="S", help="of each turn (default: 3)")
     options = parser.parse_args()
     if unknown := [row for row in options.rows if row not in ROWS]:
         parser.error(f"there is no row {unknown[0]}; choose from {', '.join(ROWS)}")
@@ -44,8 +45,8 @@ def main() -> None:
     with ExitStack() as cleanup:
         folder = Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="meltwatch-bench-")))
         bench = Bench(binary, options.rounds, options.seconds, folder, cleanup)
-        comparisons = [comparison for row in options.rows or ROWS for comparison in ROWS[row](bench)]
-    print(report.table(comparisons))
+        lines = [line for row in options.rows or ROWS for line in ROWS[row](bench)]
+    print(report.table(lines))
     print(f"\n{report.machine()}; medians of {options.rounds} rounds, with {options.seconds} s of load each.")
 
 

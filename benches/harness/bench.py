@@ -1,5 +1,6 @@
 """What the rows share. Each part is set up when a row first asks for it."""
 
+import json
 import os
 import sys
 from collections.abc import Callable
@@ -7,12 +8,15 @@ from contextlib import AbstractContextManager, ExitStack
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
-from . import BenchError, postgres, processes, server
+from . import BenchError, builds, postgres, processes, server
+from .builds import Build
 from .server import Server
 
 BENCHES = Path(__file__).resolve().parent.parent
+# Otherwise glibc returns each of the peer's large arrays to the kernel, and faults the next one in again.
+_KEEP_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(32 << 20), "MALLOC_TRIM_THRESHOLD_": str(256 << 20)}
 
 T = TypeVar("T")
 
@@ -68,9 +72,42 @@ class Bench:
             file.write_bytes(ours.request("/api/v1/models/porosity/versions/1/file"))
         return file
 
-    def client(self, ours: Server, *arguments: str | Path) -> str:
-        """Runs a client command, and returns the finished resource as JSON."""
-        return processes.output([self.binary, *arguments, "--json", "--url", ours.url])
+    @cached_property
+    def emission_dataset(self) -> str:
+        """The name of a small simulated build, which is imported."""
+        build = self.simulate("training", parts=4, layers=12, seed=0)
+        with self.meltwatch() as ours:
+            self.import_build(ours, "training", build)
+        return "training"
+
+    @cached_property
+    def emission_model(self) -> Path:
+        """The ONNX file of the default model, which is promoted. More epochs would not change its speed."""
+        dataset, file = self.emission_dataset, self.folder / "emission.onnx"
+        say("Training the default emission model")
+        with self.meltwatch() as ours:
+            options = ("--dataset", dataset, "--set", "fit.epochs=2", "--promote", "--force")
+            run = self.client(ours, "train", "emission", *options)
+            file.write_bytes(ours.request(f"/api/v1/models/emission/versions/{run['model_version']}/file"))
+        return file
+
+    def simulate(self, name: str, parts: int, layers: int, seed: int) -> Build:
+        say(f"Simulating {layers} layers of {parts} parts")
+        return builds.simulate(self.binary, self.folder / "builds" / name, parts, layers, seed)
+
+    def import_build(self, ours: Server, dataset: str, build: Build) -> Any:
+        return self.client(
+            ours, "import", "emission", dataset, build.folder, "--parameters", build.parameters
+        )
+
+    def client(self, ours: Server, *arguments: str | Path) -> Any:
+        """Runs a client command, and returns the finished resource."""
+        return json.loads(processes.output([self.binary, *arguments, "--json", "--url", ours.url]))
+
+    def peer_job(self, module: str, *arguments: str | Path) -> Any:
+        """Runs one of the peer's programs to its end, and returns what it reports."""
+        command: processes.Command = [sys.executable, "-m", f"peer.{module}", *arguments]
+        return json.loads(processes.output(command, variables=_KEEP_MEMORY))
 
     def meltwatch(self) -> AbstractContextManager[Server]:
         port = server.free_port()
@@ -80,13 +117,18 @@ class Bench:
         ]
         return server.running(command, port, self.folder / "meltwatch.log")
 
-    def peer(self) -> AbstractContextManager[Server]:
-        model, port, kept = self.porosity_model, server.free_port(), self.folder / "peer"
+    def porosity_peer(self, csv_reader: str = "numpy") -> AbstractContextManager[Server]:
+        kept = self.folder / "peer"
         kept.mkdir(exist_ok=True)
-        command: processes.Command = [
-            *(sys.executable, "-m", "peer", "--port", str(port), "--model", model),
+        return self._peer(
+            *("porosity", "--model", self.porosity_model, "--csv-reader", csv_reader),
             *("--database-url", self.database_url, "--kept", kept),
-        ]
-        # Otherwise glibc returns each large array to the kernel, and faults it in again for the next frame.
-        keep_memory = {"MALLOC_MMAP_THRESHOLD_": str(32 << 20), "MALLOC_TRIM_THRESHOLD_": str(256 << 20)}
-        return server.running(command, port, self.folder / "peer.log", keep_memory)
+        )
+
+    def emission_peer(self) -> AbstractContextManager[Server]:
+        return self._peer("emission", "--model", self.emission_model)
+
+    def _peer(self, *arguments: str | Path) -> AbstractContextManager[Server]:
+        port = server.free_port()
+        command: processes.Command = [sys.executable, "-m", "peer", "--port", str(port), *arguments]
+        return server.running(command, port, self.folder / f"peer-{port}.log", _KEEP_MEMORY)

@@ -15,10 +15,11 @@ Command = Sequence[str | Path]
 _PATIENCE_S = 120
 
 
-def output(command: Command, user: str | None = None) -> str:
+def output(command: Command, user: str | None = None, variables: Mapping[str, str] | None = None) -> str:
     """Runs a command to its end."""
+    environment = _environment() | dict(variables or {})
     try:
-        done = subprocess.run(command, capture_output=True, text=True, user=user, env=_environment())
+        done = subprocess.run(command, capture_output=True, text=True, user=user, env=environment)
     except FileNotFoundError:
         raise BenchError(f"{command[0]} is not installed") from None
     if done.returncode:

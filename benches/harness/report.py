@@ -19,9 +19,20 @@ class Comparison:
     lower_is_better: bool = False
 
 
-def table(comparisons: Sequence[Comparison]) -> str:
+@dataclass(frozen=True)
+class Figure:
+    """A measurement that has no peer."""
+
+    name: str
+    unit: str
+    value: float
+    at_most: float | None = None
+
+
+def table(lines: Sequence[Comparison | Figure]) -> str:
     head = ["| Row | Meltwatch | Peer | Times better | Min to max | Target |", "|---|--:|--:|--:|--:|---|"]
-    return "\n".join([*head, *map(_line, comparisons)])
+    rows = (_compared(line) if isinstance(line, Comparison) else _alone(line) for line in lines)
+    return "\n".join([*head, *(f"| {' | '.join(cells)} |" for cells in rows)])
 
 
 def machine() -> str:
@@ -30,16 +41,22 @@ def machine() -> str:
     return f"{next(models, platform.machine())}, {len(os.sched_getaffinity(0))} cores"
 
 
-def _line(comparison: Comparison) -> str:
+def _compared(comparison: Comparison) -> list[str]:
     ratios = [peer / ours if comparison.lower_is_better else ours / peer for ours, peer in comparison.rounds]
-    cells = [
+    return [
         comparison.name,
         *(f"{_number(median(side))} {comparison.unit}" for side in zip(*comparison.rounds, strict=True)),
         f"{median(ratios):.2f}",
         f"{min(ratios):.2f} to {max(ratios):.2f}",
         f"{comparison.target:g}, {'met' if median(ratios) >= comparison.target else 'missed'}",
     ]
-    return f"| {' | '.join(cells)} |"
+
+
+def _alone(figure: Figure) -> list[str]:
+    target = ""
+    if figure.at_most is not None:
+        target = f"{figure.at_most:g} {figure.unit}, {'met' if figure.value <= figure.at_most else 'missed'}"
+    return [figure.name, f"{_number(figure.value)} {figure.unit}", "", "", "", target]
 
 
 def _number(value: float) -> str:

@@ -22,9 +22,9 @@ class Server:
     def url(self) -> str:
         return f"http://127.0.0.1:{self.port}"
 
-    def request(self, path: str, body: bytes | None = None) -> bytes:
-        """A GET, or with a body a POST, that must be answered with 200."""
-        return _request(self.port, path, body)
+    def request(self, path: str, body: bytes | None = None, method: str | None = None) -> bytes:
+        """A request that must be answered with 200. By default it is a GET, or with a body a POST."""
+        return _request(self.port, method or ("GET" if body is None else "POST"), path, body)
 
 
 @contextmanager
@@ -33,7 +33,7 @@ def running(
 ) -> Iterator[Server]:
     def is_ready() -> bool:
         try:
-            _request(port, "/readyz", None)
+            _request(port, "GET", "/readyz", None)
         except BenchError:
             return False
         return True
@@ -48,10 +48,10 @@ def free_port() -> int:
         return int(listener.getsockname()[1])
 
 
-def _request(port: int, path: str, body: bytes | None) -> bytes:
+def _request(port: int, method: str, path: str, body: bytes | None) -> bytes:
     with closing(HTTPConnection("127.0.0.1", port, timeout=60)) as connection:
         try:
-            connection.request("GET" if body is None else "POST", path, body)
+            connection.request(method, path, body)
             response = connection.getresponse()
             reply = response.read()
         except OSError as error:

@@ -8,22 +8,28 @@ from pathlib import Path
 
 import uvicorn
 
-from .app import create
+from . import app
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="peer")
     parser.add_argument("--port", type=int, required=True)
-    parser.add_argument("--model", type=Path, required=True)
-    parser.add_argument("--database-url", required=True)
-    parser.add_argument("--kept", type=Path, required=True, help="the folder for flagged frames")
+    kinds = parser.add_subparsers(dest="kind", required=True)
+    kinds.add_parser("emission").add_argument("--model", type=Path, required=True)
+    porosity = kinds.add_parser("porosity")
+    porosity.add_argument("--model", type=Path, required=True)
+    porosity.add_argument("--csv-reader", choices=["numpy", "polars"], default="numpy")
+    porosity.add_argument("--database-url", required=True)
+    porosity.add_argument("--kept", type=Path, required=True, help="the folder for flagged frames")
     options = parser.parse_args()
 
     # Unlike uvicorn's own workers, forked ones share the imports' time and memory.
     gc.freeze()
     sibling = os.fork()
     config = uvicorn.Config(
-        create(options.model, options.database_url, options.kept),
+        app.emission(options.model)
+        if options.kind == "emission"
+        else app.porosity(options.model, options.csv_reader, options.database_url, options.kept),
         loop="uvloop",
         http="httptools",
         ws="none",

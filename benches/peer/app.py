@@ -1,4 +1,4 @@
-"""The HTTP interface: from a frame's bytes to a committed verdict."""
+"""The HTTP interface: from a frame's bytes to a committed verdict, and from a window to a forecast."""
 
 import hashlib
 import os
@@ -16,16 +16,16 @@ from .preprocessing import melt_pool
 from .store import Store
 
 
-def create(model_file: Path, database_url: str, kept: Path) -> FastAPI:
-    model, store = Model(model_file), Store(kept)
+def porosity(model_file: Path, csv_reader: str, database_url: str, kept: Path) -> FastAPI:
+    model, store, read_csv = Model(model_file), Store(kept), decode.csv
+    if csv_reader == "polars":
+        # Imported only here, so that it does not count in the footprint.
+        from .polars_csv import csv as read_csv
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
         async with store.connected(database_url):
             yield
-
-    async def ready(_: Request) -> Response:
-        return Response("ready\n")
 
     async def predict(request: Request) -> Response:
         body = await request.body()
@@ -34,7 +34,7 @@ def create(model_file: Path, database_url: str, kept: Path) -> FastAPI:
                 query = request.query_params
                 grid = decode.png(body, float(query["min_c"]), float(query["max_c"]))
             else:
-                grid = decode.csv(body)
+                grid = read_csv(body)
         except (KeyError, ValueError) as error:
             return Response(f"unreadable frame: {error}\n", status_code=422)
         label, probability, reason = model.judge(grid)
@@ -62,5 +62,27 @@ def create(model_file: Path, database_url: str, kept: Path) -> FastAPI:
     app = FastAPI(lifespan=lifespan)
     # Plain routes skip FastAPI's dependency resolution and validation.
     app.add_route("/api/v1/porosity/predictions", predict, methods=["POST"])
-    app.add_route("/readyz", ready)
+    app.add_route("/readyz", _ready)
     return app
+
+
+def emission(model_file: Path) -> FastAPI:
+    # Imported only here, so that it does not count in the footprint.
+    from .forecaster import Forecaster
+
+    forecaster = Forecaster(model_file)
+
+    async def forecast(request: Request) -> Response:
+        try:
+            return Response(forecaster.answer(await request.body()), media_type="application/json")
+        except ValueError as error:
+            return Response(f"unusable window: {error}\n", status_code=422)
+
+    app = FastAPI()
+    app.add_route("/api/v1/emission/forecasts", forecast, methods=["POST"])
+    app.add_route("/readyz", _ready)
+    return app
+
+
+async def _ready(_: Request) -> Response:
+    return Response("ready\n")

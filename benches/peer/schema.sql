@@ -20,3 +20,14 @@ create table peer.events (
     kind text not null,
     data jsonb not null
 );
+
+create table peer.layers (
+    dataset text,
+    part text,
+    layer integer,
+    file text not null,
+    sections bytea not null,
+    primary key (dataset, part, layer)
+);
+
+alter table peer.layers alter sections set storage external;

@@ -14,9 +14,9 @@ _SETTLE_S = 3
 
 def measure(bench: Bench) -> list[Comparison]:
     # This trains the model, and warms the file cache for both sides.
-    with bench.peer(), bench.meltwatch():
+    with bench.porosity_peer(), bench.meltwatch():
         say("Measuring idle memory and time to ready")
-    rounds = bench.in_turn(lambda: _start(bench.meltwatch()), lambda: _start(bench.peer()))
+    rounds = bench.in_turn(lambda: _start(bench.meltwatch()), lambda: _start(bench.porosity_peer()))
     memory, ready = ([(ours[figure], peer[figure]) for ours, peer in rounds] for figure in (0, 1))
     return [
         Comparison("Idle memory (PSS), without Postgres", "MB", memory, target=3, lower_is_better=True),

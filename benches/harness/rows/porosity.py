@@ -14,6 +14,7 @@ from ..report import Comparison
 from ..server import Server
 
 _PATH = "/api/v1/porosity/predictions"
+_OURS, _PEERS = "public.verdicts", "peer.verdicts"
 # Both sides compute in 32-bit floats, but sum in different orders.
 _TOLERANCE = 1e-3
 
@@ -24,27 +25,37 @@ class Workload:
     encode: Callable[[bytes], bytes]
     target: float
     path: str = _PATH
+    reader: str = "numpy"
+    """What the fastest peer decodes these frames with."""
 
     def measure(self, bench: Bench) -> list[Comparison]:
         bodies = self._write_bodies(bench.folder / "bodies")
-        with bench.peer() as peer, bench.meltwatch() as ours:
-            flagged = sum(self._agreed_label(ours, peer, body) != "good" for body in bodies)
-            say(f"{self.name}: both sides agree on {len(bodies)} frames, and flag {flagged}")
-            load_ours = partial(self._load, bench, ours, "public.verdicts", bodies)
-            load_peer = partial(self._load, bench, peer, "peer.verdicts", bodies)
-            for warm_up in (load_ours, load_peer):
-                warm_up(16, 1)
-            rates = bench.in_turn(
-                lambda: load_ours(16, bench.seconds).per_second,
-                lambda: load_peer(16, bench.seconds).per_second,
-            )
+        with bench.porosity_peer() as peer, bench.meltwatch() as ours:
+            lines = [self._throughput(bench, ours, peer, self.reader, bodies)]
             latencies = bench.in_turn(
-                lambda: load_ours(1, bench.seconds).p99_ms, lambda: load_peer(1, bench.seconds).p99_ms
+                lambda: self._load(bench, ours, _OURS, bodies, 1, bench.seconds).p99_ms,
+                lambda: self._load(bench, peer, _PEERS, bodies, 1, bench.seconds).p99_ms,
             )
-        return [
-            Comparison(f"{self.name}, 16 connections", "req/s", rates, self.target),
-            Comparison(f"{self.name}, p99 at 1 connection", "ms", latencies, target=2, lower_is_better=True),
-        ]
+        if self.reader == "numpy":
+            with bench.porosity_peer("polars") as peer, bench.meltwatch() as ours:
+                lines.append(self._throughput(bench, ours, peer, "polars", bodies))
+        name = f"{self.name}, p99 at 1 connection, against FastAPI with {self.reader}"
+        return [*lines, Comparison(name, "ms", latencies, target=2, lower_is_better=True)]
+
+    def _throughput(
+        self, bench: Bench, ours: Server, peer: Server, reader: str, bodies: list[Path]
+    ) -> Comparison:
+        flagged = sum(self._agreed_label(ours, peer, body) != "good" for body in bodies)
+        say(f"{self.name}, {reader}: both sides agree on {len(bodies)} frames, and flag {flagged}")
+        load_ours = partial(self._load, bench, ours, _OURS, bodies, 16)
+        load_peer = partial(self._load, bench, peer, _PEERS, bodies, 16)
+        for warm_up in (load_ours, load_peer):
+            warm_up(1)
+        rates = bench.in_turn(
+            lambda: load_ours(bench.seconds).per_second, lambda: load_peer(bench.seconds).per_second
+        )
+        name = f"{self.name}, 16 connections, against FastAPI with {reader}"
+        return Comparison(name, "req/s", rates, self.target)
 
     def _write_bodies(self, folder: Path) -> list[Path]:
         files = frames.sample(real_data("lens-thin-wall"))
@@ -87,4 +98,6 @@ def _agree(ours: dict[str, Any], peer: dict[str, Any]) -> bool:
 
 FULL_CSV = Workload("752×480 CSV", frames.full_csv, target=5)
 CROPPED_CSV = Workload("200×201 CSV", lambda file: file, target=5)
-PNG = Workload("224×224 PNG", frames.png, target=2, path=f"{_PATH}?min_c=0&max_c={frames.PNG_MAX_C}")
+PNG = Workload(
+    "224×224 PNG", frames.png, target=2, path=f"{_PATH}?min_c=0&max_c={frames.PNG_MAX_C}", reader="OpenCV"
+)
