@@ -25,6 +25,8 @@ pub mod porosity;
 
 pub mod emission;
 
+pub mod thermal;
+
 pub mod learn;
 
 pub mod formats;

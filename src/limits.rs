@@ -23,3 +23,8 @@ pub const STREAM_BYTES: u64 = 4 * GIB;
 pub const RECORDING_BYTES: usize = 1024 * MIB;
 pub const SECTIONS: u64 = 20_000_000;
 pub const STUDY_RUNS: usize = 2000;
+
+pub const WEIGHTS_BYTES: usize = 640 * MIB;
+pub const SOLVER_CELLS: usize = 50_000_000;
+/// Cells times steps: some hours.
+pub const SOLVER_UPDATES: f64 = 2e13;

@@ -82,6 +82,7 @@ def _fill_gaps(cells: Floats) -> None:
 
 # measures.rs
 
+INPUTS = 15
 CORE_C = 1
 RISE_C = 2
 _Y, _X = (axis.ravel() - (SIDE - 1) / 2 for axis in np.indices((SIDE, SIDE)))
@@ -174,4 +175,4 @@ def _principal_variances(xx: float, yy: float, xy: float) -> tuple[float, float]
 def inputs(cells: Floats, measures: list[float], isotherm_c: float) -> tuple[Floats, Floats]:
     """The network's image and side input, as a batch of one."""
     image = np.minimum(cells * (3 / isotherm_c) - 2, 10)
-    return image.reshape(1, 1, SIDE, SIDE), np.array([measures], np.float32)
+    return image.reshape(1, 1, SIDE, SIDE), np.array([measures[:INPUTS]], np.float32)

@@ -62,6 +62,7 @@ type Routes = OpenApiRouter<App>;
         crate::jobs::import_frames::FrameImportReport,
         crate::jobs::import_emission::EmissionImportReport,
         crate::jobs::train_emission::Evaluation,
+        crate::jobs::solve::SolverReport,
         crate::emission::train::EmissionConfig,
         crate::porosity::train::PorosityConfig,
         crate::formats::report::Report,

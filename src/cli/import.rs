@@ -29,11 +29,14 @@ pub struct Frames {
     /// The dataset. It is created if need be.
     name: String,
     /// A folder, an archive or one frame. Without it, the tables apply to the frames that the dataset has.
-    #[arg(required_unless_present = "labels")]
+    #[arg(required_unless_present_any = ["labels", "simulation"])]
     path: Option<PathBuf>,
     /// A CSV or xlsx table with the columns frame and label.
     #[arg(long, value_name = "FILE")]
     labels: Option<PathBuf>,
+    /// A table of simulated melt pools, with the column peak_c and times or places.
+    #[arg(long, value_name = "FILE")]
+    simulation: Option<PathBuf>,
     #[command(flatten)]
     scale: Scale,
     /// Mark the data as coming from a simulator.
@@ -103,6 +106,7 @@ async fn frames(client: &Client, options: &Frames) -> anyhow::Result<()> {
         .query(&[("simulated", options.simulated)]);
     let fields = [
         ("labels", options.labels.as_ref(), Packing::AsIs),
+        ("simulation", options.simulation.as_ref(), Packing::AsIs),
         ("frames", options.path.as_ref(), Packing::AsIs),
     ];
     let imported: Imported<FrameImportReport> = import(client, &options.name, request, fields).await?;
@@ -115,6 +119,8 @@ async fn frames(client: &Client, options: &Frames) -> anyhow::Result<()> {
     list(&mut text, "Unlabelled frames", &report.unlabelled);
     list(&mut text, "Labels without a frame", &report.labels_without_frame);
     list(&mut text, "Duplicates", &report.duplicates);
+    list(&mut text, "Frames without a simulated pool", &report.frames_without_simulation);
+    list(&mut text, "Simulated pools without a frame", &report.simulations_without_frame);
     list(&mut text, "Contradictions", &report.contradictions);
     list(&mut text, "Skipped files", &report.skipped);
     client.print(&imported, &text)

@@ -6,6 +6,7 @@ mod import;
 mod predict;
 mod serve;
 mod simulate;
+mod solve;
 mod study;
 mod train;
 mod upload;
@@ -44,6 +45,8 @@ enum Command {
     Train(train::Options),
     /// Cut an emission dataset's readings again.
     Recut(import::Recut),
+    /// Simulate the melt pool of each frame of a dataset, for the physics losses.
+    Solve(solve::Options),
     /// Run a set of experiments, and print its tables.
     Study(study::Options),
     /// Score an emission model's forecasts and alarms on a dataset.
@@ -99,6 +102,7 @@ fn run(Cli { command, client }: Cli) -> anyhow::Result<()> {
             Command::Train(options) => train::run(&Client::new(client)?, options).await,
             Command::Predict(options) => predict::run(&Client::new(client)?, &options).await,
             Command::Recut(options) => import::recut(&Client::new(client)?, &options).await,
+            Command::Solve(options) => solve::run(&Client::new(client)?, &options).await,
             Command::Study(options) => study::run(&Client::new(client)?, &options).await,
             Command::Evaluate(options) => study::evaluate(&Client::new(client)?, &options).await,
             Command::Simulate(command) => simulate::run(&Client::new(client)?, command),

@@ -11,6 +11,7 @@ use super::train::{ConfigOptions, read_settings};
 use crate::formats::report::{Format, Report};
 use crate::jobs::train_emission::Evaluation;
 use crate::store::Status;
+use crate::store::datasets::DatasetSummary;
 use crate::store::jobs::Job;
 use crate::store::studies::Study;
 use crate::studies::Design;
@@ -63,6 +64,15 @@ impl Options {
 }
 
 pub async fn run(client: &Client, options: &Options) -> anyhow::Result<()> {
+    for name in options.datasets.iter().filter(|_| options.name == Design::PorosityPaper) {
+        let dataset: DatasetSummary = client.json(client.scoped(Method::GET, &["datasets", name])).await?;
+        if dataset.frames > 0 && dataset.with_simulation == 0 {
+            tracing::info!(
+                "{name} has no simulated melt pools, so the solver runs first, with its default wall"
+            );
+            super::solve::solve(client, name, &json!({})).await?;
+        }
+    }
     let study: Study =
         client.json(client.scoped(Method::POST, &["studies"]).json(&options.request()?)).await?;
     let show = |study: &Study, bar: &indicatif::ProgressBar| {

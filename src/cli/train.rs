@@ -20,6 +20,9 @@ pub struct Options {
     datasets: Vec<String>,
     #[command(flatten)]
     config: ConfigOptions,
+    /// VGG16's first weights: imagenet, or a safetensors file.
+    #[arg(long, value_name = "FILE")]
+    weights: Option<PathBuf>,
     /// Make the result the champion, if it beats the trivial baselines.
     #[arg(long)]
     promote: bool,
@@ -75,8 +78,19 @@ pub fn read_settings(path: &std::path::Path) -> anyhow::Result<Settings> {
 }
 
 pub async fn run(client: &Client, options: Options) -> anyhow::Result<()> {
-    let Options { kind, datasets, config, promote, force, name, experiment } = options;
-    let request = RunRequest { kind, datasets, config: config.read()?, promote, force, name, experiment };
+    let Options { kind, datasets, config, weights, promote, force, name, experiment } = options;
+    let mut config = config.read()?;
+    if let Some(path) = weights {
+        config.insert(
+            "weights".into(),
+            if path.as_os_str() == "imagenet" {
+                "imagenet".into()
+            } else {
+                upload_weights(client, &path).await?
+            },
+        );
+    }
+    let request = RunRequest { kind, datasets, config, promote, force, name, experiment };
     let run: Run = client.json(client.scoped(Method::POST, &["runs"]).json(&request)).await?;
     let result: TrainingResult = client.finish(run.job_id.context("the run has no job")?).await?;
 
@@ -103,4 +117,10 @@ pub async fn run(client: &Client, options: Options) -> anyhow::Result<()> {
         bail!("not promoted: {refusal}");
     }
     Ok(())
+}
+
+/// Returns the file's hash.
+async fn upload_weights(client: &Client, path: &std::path::Path) -> anyhow::Result<serde_json::Value> {
+    let file = tokio::fs::read(path).await.with_context(|| format!("cannot read {}", path.display()))?;
+    Ok(client.json::<serde_json::Value>(client.request(Method::POST, &["weights"]).body(file)).await?["sha256"].take())
 }

@@ -38,7 +38,6 @@ const OPTIONAL: [Column; 8] = [
     Column { name: "x_mm", stems: &["x"], units: units::MM },
     Column { name: "y_mm", stems: &["y"], units: units::MM },
 ];
-const SIMULATED: Column = Column { name: "simulated", stems: &["simulated"], units: units::NONE };
 
 pub const USUAL_THICKNESS_MM: f64 = 0.03;
 const USUAL_HATCH_MM: f64 = 0.1;
@@ -119,10 +118,9 @@ pub struct PartTable {
 
 pub fn read(bytes: &[u8]) -> Result<PartTable> {
     let table = Table::read(bytes, &[&PART, &POWER, &SPEED])?;
-    let (name, power, speed, simulated) =
-        (table.find(&PART)?, table.find(&POWER)?, table.find(&SPEED)?, table.find(&SIMULATED)?);
+    let (name, power, speed) = (table.find(&PART)?, table.find(&POWER)?, table.find(&SPEED)?);
     let optional = OPTIONAL.iter().map(|column| table.find(column)).collect::<Result<Vec<_>>>()?;
-    let mut found = PartTable::default();
+    let mut found = PartTable { parts: Vec::new(), simulated: table.says_simulated()? };
     for row in table.rows() {
         let at_line = |error: crate::error::Error| error.at_line(row.line());
         let part = part_name(row.text(name).ok_or_else(|| at_line(unreadable("the part has no name")))?);
@@ -147,9 +145,6 @@ pub fn read(bytes: &[u8]) -> Result<PartTable> {
             at_line(crate::error::Error { code: crate::error::Code::InvalidFile, ..error })
         })?;
         found.parts.push(Part { part, parameters });
-        found.simulated |= row
-            .text(simulated)
-            .is_some_and(|cell| ["true", "1", "yes", "wahr"].contains(&cell.to_lowercase().as_str()));
     }
     found.parts.sort_by_cached_key(|part| natural_key(&part.part));
     Ok(found)

@@ -1,7 +1,7 @@
 //! Importing frames and their tables, all or nothing.
 
-use std::collections::HashMap;
 use std::collections::hash_map::Entry as Slot;
+use std::collections::{HashMap, HashSet};
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use rayon::prelude::*;
@@ -18,6 +18,7 @@ use crate::learn::{Kind, Supervisor};
 use crate::limits;
 use crate::porosity::TemperatureScale;
 use crate::porosity::labels::{self, LabelRow};
+use crate::porosity::simulation::{self, SimulationRow};
 use crate::store::frames::{self, FrameRecord};
 use crate::store::{datasets, processes};
 
@@ -43,6 +44,9 @@ pub struct FrameImportReport {
     pub contradictions: Findings,
     /// Files that are not frames.
     pub skipped: Findings,
+    /// Where a simulation table was sent: what found no partner near enough in time and place.
+    pub frames_without_simulation: Findings,
+    pub simulations_without_frame: Findings,
 }
 
 impl Import {
@@ -56,25 +60,30 @@ impl Import {
             .or(settings.temperature_scale);
         let read = attempt.compute(move |attempt| {
             let (table, mut report) = (files.table("labels", labels::read)?, FrameImportReport::default());
+            let tables = (table, files.table("simulation", simulation::read)?);
             let entries = frame_entries(files.all("frames"), &mut report)?;
             Ok((
                 read_frames(attempt, entries, scale, settings.melting_isotherm_c, &mut report)?,
-                table,
+                tables,
                 report,
             ))
         });
-        let (arrivals, table, mut report) = read.await?;
+        let (arrivals, (table, simulation), mut report) = read.await?;
 
+        let simulated = self.simulated || table.as_ref().is_some_and(|table| table.1.simulated);
         let mut tx = attempt.begin().await?;
         let mut dataset =
-            datasets::claim(&mut tx, &attempt.process, &self.dataset, Kind::Porosity, self.simulated).await?;
+            datasets::claim(&mut tx, &attempt.process, &self.dataset, Kind::Porosity, simulated).await?;
         let before = frames::all(&mut *tx, dataset.id).await?;
         let mut all = merge(before.clone(), arrivals, &mut report)?;
         if all.is_empty() {
             return Err(unreadable("there is no frame in the upload or the dataset").in_field("frames"));
         }
-        if let Some((name, rows)) = table {
-            apply_labels(&mut all, &rows, &mut report).map_err(|error| error.in_file(&name))?;
+        if let Some((name, table)) = table {
+            apply_labels(&mut all, &table.rows, &mut report).map_err(|error| error.in_file(&name))?;
+        }
+        if let Some((name, rows)) = simulation {
+            apply_simulation(&mut all, &rows, &mut report).map_err(|error| error.in_file(&name))?;
         }
         inspect(&all, &mut report);
         let changed: Vec<FrameRecord> = all
@@ -116,8 +125,8 @@ fn read_frames(
     let read = |entry: &Entry| -> Result<Option<(FrameRecord, Vec<u8>)>> {
         attempt.progress("reading frames", done.fetch_add(1, Ordering::Relaxed), total)?;
         let file = entry.read(limits::FRAME_BYTES)?;
-        // People keep the label table in the folder of its frames.
-        if labels::is_table(&file) {
+        // People keep the tables in the folder of their frames.
+        if labels::is_table(&file) || simulation::is_table(&file) {
             return Ok(None);
         }
         FrameRecord::from_file(&entry.name, &file, scale, isotherm_c).map(Some)
@@ -206,6 +215,31 @@ fn apply_labels(frames: &mut [FrameRecord], rows: &[LabelRow], report: &mut Fram
         // An empty cell says nothing, and so erases nothing.
         *old = row.or(*old);
     }
+    Ok(())
+}
+
+fn apply_simulation(
+    frames: &mut [FrameRecord],
+    rows: &[SimulationRow],
+    report: &mut FrameImportReport,
+) -> Result<()> {
+    let matches =
+        simulation::match_rows(&Vec::from_iter(frames.iter().map(|frame| frame.described.position)), rows);
+    let used: HashSet<usize> = matches.iter().flatten().copied().collect();
+    if used.is_empty() {
+        return Err(unreadable(
+            "no row lies near a frame in time and place; both need time_s, or x_mm or y_mm, from the same origin",
+        ));
+    }
+    for (frame, row) in frames.iter_mut().zip(matches) {
+        match row {
+            Some(row) => frame.simulated_pool = Some(rows[row].pool),
+            None => report.frames_without_simulation.note(&frame.name),
+        }
+    }
+    (0..rows.len())
+        .filter(|row| !used.contains(row))
+        .for_each(|row| report.simulations_without_frame.note(format!("line {}", rows[row].line)));
     Ok(())
 }
 

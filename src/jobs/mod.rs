@@ -7,6 +7,7 @@ mod attempt;
 pub mod cut;
 pub mod import_emission;
 pub mod import_frames;
+pub mod solve;
 pub mod study;
 pub mod train;
 pub mod train_emission;
@@ -29,6 +30,7 @@ pub enum Spec {
     ImportFrames(import_frames::Import),
     ImportEmission(import_emission::Import),
     Recut(cut::Recut),
+    Solve(solve::Solve),
     Train(train::Training),
     Evaluate(train_emission::Evaluate),
     Study(study::Conduct),
@@ -59,7 +61,7 @@ impl Spec {
             | Self::Recut(_)
             | Self::Evaluate(_)
             | Self::Study(_) => Lane::Short,
-            Self::Train(_) => Lane::Compute,
+            Self::Train(_) | Self::Solve(_) => Lane::Compute,
         };
         jobs::create(
             store,
@@ -80,6 +82,7 @@ impl Spec {
         match self {
             Self::ImportFrames(import) => import.run(attempt).await,
             Self::ImportEmission(import) => import.run(attempt).await,
+            Self::Solve(solve) => solve.run(attempt).await,
             Self::Recut(recut) => recut.run(attempt).await,
             Self::Evaluate(evaluation) => evaluation.run(attempt).await,
             Self::Study(study) => study.run(attempt).await,

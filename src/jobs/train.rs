@@ -7,7 +7,7 @@ use uuid::Uuid;
 use super::{Attempt, Spec, train_emission, train_porosity};
 use crate::error::{Error, Result, require, within};
 use crate::learn::config::{Settings, spell};
-use crate::learn::{Kind, Lineage, Supervisor, Trained};
+use crate::learn::{Kind, Lineage, Processor, Supervisor, Trained};
 use crate::serving::gate;
 use crate::store::runs::artifacts::{self, Artifact};
 use crate::store::runs::metrics::{self, Point};
@@ -172,9 +172,10 @@ impl Training {
 
     pub(super) async fn run(self, attempt: &Attempt) -> Result<()> {
         let run = attempt.run.ok_or_else(|| Error::internal("a training job has no run"))?;
+        let device = if self.model == Kind::Porosity { attempt.runtime.processor() } else { Processor::Cpu };
         let tags = [
             ("code_version", CODE_VERSION.to_owned()),
-            ("device", "cpu".into()),
+            ("device", device.to_string()),
             ("threads", rayon::current_num_threads().to_string()),
         ];
         let mut tx = attempt.begin().await?;

@@ -7,11 +7,13 @@ use rayon::prelude::*;
 
 use super::Attempt;
 use super::train::Training;
-use crate::error::Result;
+use crate::error::{Code, Result};
 use crate::learn::config::Config;
 use crate::learn::{Lineage, Supervisor, Trained};
 use crate::porosity::Frame;
-use crate::porosity::train::{PorosityConfig, Sample, Task};
+use crate::porosity::train::{PorosityConfig, Sample, Task, pretrained};
+use crate::provision::imagenet;
+use crate::store::Hash;
 use crate::store::frames::FrameRecord;
 use crate::store::snapshots::Manifest;
 
@@ -37,6 +39,11 @@ pub fn train(
     let read = samples.len();
     samples.retain(|sample| sample.prepared.fault().is_none());
 
+    let first_weights = config
+        .weights
+        .as_deref()
+        .map(|name| pretrained::read(&attempt.wait(weights_file(attempt, name))?, &config))
+        .transpose()?;
     let mut scales = frames.iter().filter_map(|(_, record)| record.temperature_scale);
     let temperature_scale = scales.next().filter(|&first| scales.all(|scale| scale == first));
     let task = Task {
@@ -44,13 +51,30 @@ pub fn train(
         preprocessing,
         samples: &samples,
         temperature_scale,
-        first_weights: None,
+        first_weights: first_weights.as_deref(),
+        processor: attempt.runtime.processor(),
         lineage,
         supervisor: attempt,
     };
     let mut trained = task.train()?;
     trained.metrics.insert("data/unusable_frames".into(), (read - samples.len()) as f64);
     Ok(trained)
+}
+
+/// An uploaded file, or the ImageNet weights, which are kept as a blob once they are downloaded.
+async fn weights_file(attempt: &Attempt, name: &str) -> Result<bytes::Bytes> {
+    let (blobs, hash) =
+        (&attempt.store.blobs, Hash(if name == "imagenet" { imagenet::SHA256 } else { name }.into()));
+    let missing = |detail: String| Code::NotFound.because(detail).in_field("weights");
+    if blobs.contains(&hash).await {
+        return blobs.get(&hash).await;
+    }
+    if name != "imagenet" {
+        return Err(missing("must be imagenet, or the SHA-256 of an uploaded file".into()));
+    }
+    attempt.progress("downloading weights", 0, 1)?;
+    let file = imagenet::download().await.map_err(|error| missing(format!("{error:#}")))?;
+    blobs.put(file.clone()).await.map(|_| file)
 }
 
 /// The labelled frames. Copies could lie on both sides of a split, so only the first stays, and

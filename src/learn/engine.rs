@@ -1,30 +1,75 @@
-//! A network, its optimiser's state, and the device that runs them.
+//! A network, its optimiser's state, and the processor that runs them.
 
-use super::cpu::Passes;
+use super::cpu::CpuPasses;
 use super::optimiser::Step;
-use super::{Network, Optimiser, Random};
+use super::{Architecture, Network, Optimiser, Random};
+
+pub(super) trait Passes: Send {
+    /// The outputs for `examples`, both example by example. With `random`, this is a training
+    /// pass: dropout acts, and [`Self::backward`] may follow.
+    fn forward(&mut self, weights: &[f32], examples: &[f32], random: Option<&mut Random>) -> Vec<f32>;
+
+    /// Adds to `gradient`, which stands for the last `gradient.len()` weights. The layers before
+    /// those are frozen, and the pass stops short of them.
+    fn backward(&mut self, weights: &[f32], output_gradients: &[f32], gradient: &mut [f32]);
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
+#[strum(serialize_all = "snake_case")]
+pub enum Processor {
+    Cpu,
+    #[cfg(feature = "cuda")]
+    Cuda,
+}
+
+impl Processor {
+    /// Where convolutional networks train, on a machine that does or does not have a working GPU.
+    pub fn best(has_cuda: bool) -> Self {
+        match has_cuda {
+            #[cfg(feature = "cuda")]
+            true => Self::Cuda,
+            _ => Self::Cpu,
+        }
+    }
+
+    #[cfg_attr(not(feature = "cuda"), expect(unused_variables))]
+    fn passes(self, architecture: &Architecture, frozen: usize) -> Box<dyn Passes> {
+        #[cfg(feature = "cuda")]
+        if self == Self::Cuda
+            && let Some(passes) = super::gpu::BurnPasses::<burn::backend::Cuda>::new(architecture, frozen)
+        {
+            return Box::new(passes);
+        }
+        Box::new(CpuPasses::new(architecture))
+    }
+}
 
 pub struct Engine {
     pub network: Network,
-    passes: Passes,
+    passes: Box<dyn Passes>,
     optimiser: Optimiser,
     gradient: Vec<f32>,
     pub(super) moments: Vec<f32>,
 }
 
 impl Engine {
-    /// The first `frozen` layers with weights keep them.
+    /// An engine on the CPU. The first `frozen` layers with weights keep them.
     pub fn new(network: Network, optimiser: Optimiser, frozen: usize) -> Self {
         let stages = network.architecture.stages();
         let learning: usize =
             stages.iter().map(|stage| stage.weights.len()).filter(|&count| count > 0).skip(frozen).sum();
         Self {
-            passes: Passes::new(&network.architecture),
+            passes: Box::new(CpuPasses::new(&network.architecture)),
             network,
             optimiser,
             gradient: vec![0.0; learning],
             moments: vec![0.0; learning * optimiser.moments()],
         }
+    }
+
+    pub fn move_to(&mut self, processor: Processor) {
+        self.passes =
+            processor.passes(&self.network.architecture, self.network.weights.len() - self.gradient.len());
     }
 
     /// The outputs for `examples`, both example by example.

@@ -9,6 +9,8 @@ mod cpu;
 mod engine;
 mod fit;
 mod forest;
+#[cfg(feature = "cuda")]
+mod gpu;
 pub mod metrics;
 mod network;
 pub mod onnx;
@@ -17,7 +19,7 @@ mod scaling;
 mod svm;
 mod trained;
 
-pub use self::engine::Engine;
+pub use self::engine::{Engine, Processor};
 pub use self::fit::{Learner, Objective, Plan, Schedule, Supervisor, Unsupervised, fit};
 pub use self::forest::Forest;
 pub use self::network::{Activation, Architecture, Layer, Network, Shape, Stage};

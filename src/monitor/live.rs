@@ -182,7 +182,8 @@ impl Live<'_> {
         new: LayerSections,
         receipt: &mut Receipt,
     ) -> Result<Vec<(EventKind, serde_json::Value)>> {
-        let mut layers = layers::up_to(&mut **tx, self.dataset.id, &new.part, new.layer, CONTEXT + 1).await?;
+        let mut layers =
+            layers::up_to(&mut **tx, self.dataset.id, &new.part, new.layer, CONTEXT + 1, 2).await?;
         if layers.last().is_none_or(|last| last.sections.layer != new.layer) {
             if new.sections.is_empty() {
                 return Ok(Vec::new());

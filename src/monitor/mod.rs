@@ -2,6 +2,7 @@
 //!
 //! It joins the loaded models to the store, and knows nothing of HTTP.
 
+pub mod explain;
 pub mod follow;
 pub mod forecasts;
 pub mod live;

@@ -130,8 +130,15 @@ impl Review<'_> {
     async fn follow(&self, plate: &Plate, layers: &[LayerSummary]) -> Result<Followed> {
         let (bottom, top) = (layers[0].layer, &layers[layers.len() - 1]);
         let span = (i64::from(top.layer) - i64::from(bottom)) as usize + 1;
-        let stored =
-            layers::up_to(&self.store.db, self.dataset.id, &top.part, top.layer, span + CONTEXT + 1).await?;
+        let stored = layers::up_to(
+            &self.store.db,
+            self.dataset.id,
+            &top.part,
+            top.layer,
+            span + CONTEXT + 1,
+            span + 1,
+        )
+        .await?;
         let mut followed = Followed { layers: stored, simulated: self.dataset.simulated };
         let first = followed.layers.partition_point(|layer| layer.sections.layer < bottom).saturating_sub(1);
         followed.complete(plate, self.model, first..followed.layers.len()).await?;

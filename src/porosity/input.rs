@@ -4,8 +4,8 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::frame::highest;
-use super::measures::{NAMES, RISE_C, measure};
-use super::window::{SIDE, Window, cut};
+use super::measures::{INPUTS, RISE_C, measure};
+use super::window::{PIXELS, SIDE, Window, cut};
 use super::{Cause, Frame, Position, Reason};
 use crate::error::{Error, Result};
 use crate::formats::grid::Grid;
@@ -82,14 +82,14 @@ impl Preprocessing {
     }
 
     pub fn side_inputs(&self) -> usize {
-        usize::from(self.input == Input::Window) * NAMES.len() + usize::from(self.with_position) * 3
+        usize::from(self.input == Input::Window) * INPUTS + usize::from(self.with_position) * 3
     }
 
     pub fn prepare(&self, frame: &Frame, position: &Position) -> Result<Prepared> {
         let (view, colours, mut side) = match self.input {
             Input::Window => {
                 let view = View::of(frame.temperatures()?, self.isotherm_c);
-                let side = view.measures.clone();
+                let side = view.measures[..INPUTS].to_vec();
                 (Some(view), Vec::new(), side)
             }
             Input::Jet => (
@@ -141,6 +141,54 @@ impl Preprocessing {
         inputs
     }
 
+    /// The top left corner and the side, in the frame's pixels, of what the network sees.
+    pub(super) fn view_of(&self, frame: &Frame, prepared: &Prepared) -> ((isize, isize), usize) {
+        match (self.input, &prepared.view) {
+            (Input::Window, Some(view)) => (view.window.origin, PIXELS),
+            _ => (jet_origin(frame), JET_SIDE),
+        }
+    }
+
+    /// What the network sees, sampled at the window's resolution: temperatures or colours.
+    pub(super) fn sketch(&self, prepared: &Prepared) -> Vec<f32> {
+        let block = self.side / SIDE;
+        match (self.input, &prepared.view) {
+            (Input::Window, Some(view)) => view.window.cells.clone(),
+            _ => (0..3 * SIDE * SIDE)
+                .map(|i| {
+                    prepared.colours
+                        [(i / SIDE * block + block / 2) * self.side + i % SIDE * block + block / 2]
+                        .into()
+                })
+                .collect(),
+        }
+    }
+
+    /// `prepared`, blended into another's [`Self::sketch`] by a `weight` over the unit square.
+    pub(super) fn faded(
+        &self,
+        prepared: &Prepared,
+        sketch: &[f32],
+        weight: impl Fn(f32, f32) -> f32,
+    ) -> Prepared {
+        let (mut faded, block) = (prepared.clone(), self.side / SIDE);
+        let blend = |index: usize, value: f32| {
+            let (x, row) = (index % self.side, index / self.side);
+            let [across, down] = [x, row % self.side].map(|at| (at as f32 + 0.5) / self.side as f32);
+            value + (sketch[row / block * SIDE + x / block] - value) * weight(across, down)
+        };
+        faded
+            .colours
+            .iter_mut()
+            .enumerate()
+            .for_each(|(index, colour)| *colour = blend(index, f32::from(*colour)).round() as u8);
+        if let (Input::Window, Some(view)) = (self.input, &mut faded.view) {
+            view.window.cells.iter_mut().enumerate().for_each(|(index, cell)| *cell = blend(index, *cell));
+            faded.side[..INPUTS].copy_from_slice(&measure(&view.window.cells, self.isotherm_c)[..INPUTS]);
+        }
+        faded
+    }
+
     fn colours(&self, frame: &Frame) -> Vec<u8> {
         let (levels, block) = (jet_levels(frame), JET_SIDE / self.side);
         let mut sums = vec![0_u32; 3 * self.side * self.side];
@@ -179,7 +227,7 @@ impl Prepared {
 }
 
 /// The frame's column and row at the top left of its jet picture.
-pub fn jet_origin(frame: &Frame) -> (isize, isize) {
+fn jet_origin(frame: &Frame) -> (isize, isize) {
     if is_prepared(frame) {
         return (0, 0);
     }

@@ -42,6 +42,9 @@ pub const NAMES: [&str; 31] = [
     "log_steepest_gradient",
     "log_roughness",
 ];
+/// The first so many, on heat and size, are a model's inputs. Those on shape and texture teach it
+/// that any odd pool is porous, so they only tell whether a frame is like the training frames.
+pub const INPUTS: usize = 15;
 pub const CORE_C: usize = 1;
 pub const RISE_C: usize = 2;
 

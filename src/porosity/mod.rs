@@ -2,12 +2,14 @@
 //!
 //! Training and serving share one path from a [`Frame`] to a network's inputs, in [`input`].
 
+pub mod explanation;
 mod frame;
 pub mod input;
 pub mod labels;
 mod measures;
 mod melt_pool;
 mod recipe;
+pub mod simulation;
 pub mod train;
 mod validity;
 mod window;

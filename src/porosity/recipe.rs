@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+use super::explanation::Normal;
 use super::input::{Input, Prepared, Preprocessing};
 use super::validity::InputRange;
 use super::{Cause, Reason, TemperatureScale};
@@ -16,6 +17,7 @@ pub struct Recipe {
     pub temperature_scale: Option<TemperatureScale>,
     /// Absent if the training frames had no temperatures.
     pub range: Option<InputRange>,
+    pub normal: Normal,
     pub calibration: Calibration,
     pub threshold: f64,
 }

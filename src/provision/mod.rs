@@ -1,8 +1,9 @@
-//! What the service needs from outside Cargo, got without set-up: Postgres and ONNX Runtime.
+//! What the service needs from outside Cargo, got without set-up: Postgres, ONNX Runtime and pretrained weights.
 //!
 //! Nothing here knows what is stored or served.
 
 mod binaries;
+pub mod imagenet;
 pub mod onnxruntime;
 mod postgres;
 

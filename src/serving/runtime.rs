@@ -11,6 +11,7 @@ use ort::value::Tensor;
 use serde::Deserialize;
 
 use crate::error::{Code, Error, Result};
+use crate::learn::Processor;
 use crate::learn::onnx::Export;
 use crate::provision::onnxruntime;
 
@@ -76,6 +77,11 @@ impl Runtime {
                 Ok(cpu)
             }
         }
+    }
+
+    /// Where convolutional networks train on this machine.
+    pub fn processor(&self) -> Processor {
+        Processor::best(self.provider == Provider::Cuda)
     }
 
     pub fn on_cpu(&self) -> Self {

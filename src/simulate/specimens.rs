@@ -1,40 +1,67 @@
 //! Models of every kind, trained for a few steps on simulated data, to check a machine with.
 
-use serde_json::json;
-
 use super::{build, sketch};
 use crate::emission::train::EmissionConfig;
 use crate::emission::{self, Build, Cutting, LayerSections, Pipeline};
 use crate::error::Result;
 use crate::learn::config::Config;
-use crate::learn::{Lineage, Trained, Unsupervised, random};
+use crate::learn::{Kind, Lineage, Processor, Supervisor, Trained, random};
 use crate::porosity::labels::Described;
 use crate::porosity::train::{PorosityConfig, Sample, Task};
 use crate::porosity::{Frame, Label, Position};
 
-type Specimen = (&'static str, fn() -> Result<Trained>);
+/// A name, the kind, and the settings as JSON.
+pub type Specimen = (&'static str, Kind, &'static str);
 
-pub const ALL: &[Specimen] = &[
-    ("Porosity, default", || porosity(&json!({ "fit.epochs": 3, "split.folds": 2 }))),
-    ("Emission, default", || emission(&json!({}))),
-    ("Emission, design 2", || emission(&json!({ "preset": "paper" }))),
-    ("Emission, Bi-LSTM", || {
-        emission(&json!({ "preset": "paper", "network": "bi_lstm", "activation": "selu" }))
-    }),
-    ("Emission, MLP", || emission(&json!({ "preset": "paper", "network": "mlp", "activation": "relu" }))),
-    ("Emission, 1D CNN", || emission(&json!({ "preset": "paper", "network": "cnn1d" }))),
-    ("Emission, 2D CNN", || emission(&json!({ "preset": "paper", "network": "cnn2d" }))),
+pub const SMALL: [Specimen; 8] = [
+    ("Porosity, default", Kind::Porosity, r#"{"fit.epochs": 3, "split.folds": 2}"#),
+    (
+        "Porosity, compact on jet",
+        Kind::Porosity,
+        r#"{"preset": "paper", "fit.epochs": 2, "network": "compact"}"#,
+    ),
+    ("Emission, default", Kind::Emission, "{}"),
+    ("Emission, design 2", Kind::Emission, r#"{"preset": "paper"}"#),
+    (
+        "Emission, Bi-LSTM",
+        Kind::Emission,
+        r#"{"preset": "paper", "network": "bi_lstm", "activation": "selu"}"#,
+    ),
+    ("Emission, MLP", Kind::Emission, r#"{"preset": "paper", "network": "mlp", "activation": "relu"}"#),
+    ("Emission, 1D CNN", Kind::Emission, r#"{"preset": "paper", "network": "cnn1d"}"#),
+    ("Emission, 2D CNN", Kind::Emission, r#"{"preset": "paper", "network": "cnn2d"}"#),
 ];
 
-fn porosity(changes: &serde_json::Value) -> Result<Trained> {
-    let config = PorosityConfig::resolve(&serde_json::from_value(changes.clone())?)?;
+/// On a CPU, this one takes about a minute and 5 GB.
+pub const VGG16: Specimen = ("Porosity, VGG16", Kind::Porosity, r#"{"preset": "paper", "fit.epochs": 1}"#);
+
+/// `processor` applies to porosity models.
+pub fn train(
+    (_, kind, settings): Specimen,
+    processor: Processor,
+    supervisor: &dyn Supervisor,
+) -> Result<Trained> {
+    let (settings, lineage) =
+        (serde_json::from_str(settings)?, Lineage { simulated: true, ..Lineage::default() });
+    match kind {
+        Kind::Porosity => porosity(&PorosityConfig::resolve(&settings)?, processor, &lineage, supervisor),
+        Kind::Emission => emission(EmissionConfig::resolve(&settings)?, &lineage, supervisor),
+    }
+}
+
+fn porosity(
+    config: &PorosityConfig,
+    processor: Processor,
+    lineage: &Lineage,
+    supervisor: &dyn Supervisor,
+) -> Result<Trained> {
     let (preprocessing, mut random) = (config.preprocessing(1636.0), random(0, &[]));
     let sample = |i: i32| {
         let label = if i % 3 == 0 { Label::Bad } else { Label::Good };
         let described = Described {
             label: Some(label),
             pore_size_mm: None,
-            position: Position { layer: Some(i / 6), ..Position::default() },
+            position: Position { layer: Some(i / 4), ..Position::default() },
         };
         Sample::new(
             "sketch",
@@ -44,22 +71,21 @@ fn porosity(changes: &serde_json::Value) -> Result<Trained> {
             &preprocessing,
         )
     };
-    let samples = (0..24).map(sample).collect::<Result<Vec<_>>>()?;
-    let lineage = Lineage { simulated: true, ..Lineage::default() };
+    let samples = (0..16).map(sample).collect::<Result<Vec<_>>>()?;
     Task {
-        config: &config,
+        config,
         preprocessing,
         samples: &samples,
         temperature_scale: None,
         first_weights: None,
-        lineage: &lineage,
-        supervisor: &Unsupervised,
+        processor,
+        lineage,
+        supervisor,
     }
     .train()
 }
 
-fn emission(changes: &serde_json::Value) -> Result<Trained> {
-    let mut config = EmissionConfig::resolve(&serde_json::from_value(changes.clone())?)?;
+fn emission(mut config: EmissionConfig, lineage: &Lineage, supervisor: &dyn Supervisor) -> Result<Trained> {
     config.fit.epochs = 3;
     let (settings, cutting) = (
         build::Settings { size_mm: 4.0, ..build::Settings::default() },
@@ -76,13 +102,5 @@ fn emission(changes: &serde_json::Value) -> Result<Trained> {
     };
     let builds =
         [Build { parts: vec![settings.part(0)], layers: (1..=4).map(layer).collect(), episodes: None }];
-    let lineage = Lineage { simulated: true, ..Lineage::default() };
-    emission::train::Task {
-        config: &config,
-        builds: &builds,
-        cutting: &cutting,
-        lineage: &lineage,
-        supervisor: &Unsupervised,
-    }
-    .train()
+    emission::train::Task { config: &config, builds: &builds, cutting: &cutting, lineage, supervisor }.train()
 }

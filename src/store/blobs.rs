@@ -72,7 +72,7 @@ impl Blobs {
 
     /// Starts a scratch object, which appears when the writer is shut down.
     pub fn scratch_writer(&self, job: JobId, name: &str) -> BufWriter {
-        BufWriter::with_capacity(self.0.clone(), scratch_path(job).join(name), 8 << 20)
+        BufWriter::with_capacity(self.0.clone(), scratch_path(job).join(name), 5 << 20)
             .with_max_concurrency(2)
     }
 

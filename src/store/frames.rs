@@ -1,5 +1,7 @@
 //! The frames of porosity datasets.
 
+use std::collections::HashMap;
+
 use serde::{Deserialize, Serialize};
 use sqlx::PgExecutor;
 use sqlx::types::Json;
@@ -185,6 +187,22 @@ pub async fn relabel(
         pore_size_mm
     );
     query.execute(db).await?;
+    Ok(())
+}
+
+/// Gives each frame its pool by name, and the others none.
+pub async fn set_simulated(
+    db: impl PgExecutor<'_>,
+    dataset: DatasetId,
+    pools: &HashMap<&str, SimulatedPool>,
+) -> Result<()> {
+    sqlx::query!(
+        "update frames set simulated_pool = $2::jsonb -> name where dataset_id = $1",
+        dataset.0,
+        Json(pools) as _
+    )
+    .execute(db)
+    .await?;
     Ok(())
 }
 

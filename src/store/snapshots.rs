@@ -61,7 +61,7 @@ impl EmissionState {
         let (layers, mut sections) =
             (layers::list(&mut *tx, dataset.id, &LayerFilter::default()).await?, Vec::new());
         for part in layers.chunk_by(|a, b| a.part == b.part) {
-            for layer in layers::up_to(&mut *tx, dataset.id, &part[0].part, i32::MAX, part.len()).await? {
+            for layer in layers::up_to(&mut *tx, dataset.id, &part[0].part, i32::MAX, part.len(), 0).await? {
                 sections.extend_from_slice(bytemuck::cast_slice::<_, u8>(&layer.sections.sections));
             }
         }

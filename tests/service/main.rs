@@ -5,6 +5,7 @@ mod emission;
 mod http;
 mod lifecycle;
 mod live;
+mod physics;
 mod project;
 mod real_data;
 mod runs;

@@ -38,6 +38,9 @@ struct FrameFiles {
     /// A CSV or xlsx table. Sent alone, it labels the frames that the dataset has.
     #[schema(inline)]
     labels: Option<Binary>,
+    /// A table of simulated melt pools, with the column peak_c and times or places.
+    #[schema(inline)]
+    simulation: Option<Binary>,
 }
 
 /// Import frames and their labels.
@@ -57,7 +60,7 @@ async fn import_frames(
     let spec = |upload| {
         Spec::ImportFrames(import_frames::Import { dataset, upload, scale, simulated: provenance.simulated })
     };
-    submit(&app, &scope, form, &["frames", "labels"], spec).await
+    submit(&app, &scope, form, &["frames", "labels", "simulation"], spec).await
 }
 
 #[derive(ToSchema)]

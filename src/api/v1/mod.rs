@@ -8,6 +8,7 @@ mod imports;
 mod jobs;
 pub mod models;
 mod params;
+mod physics;
 mod predictions;
 mod processes;
 mod runs;
@@ -30,6 +31,7 @@ pub fn routes() -> Routes {
         runs::routes,
         models::routes,
         predictions::routes,
+        physics::routes,
         emission::routes,
         streams::routes,
         studies::routes,

@@ -7,14 +7,16 @@ use utoipa_axum::routes;
 
 use super::frames::{Pixels, pixels};
 use super::params::{ModelChoice, Place, Provenance, Scale};
-use super::{Binary, download};
+use super::{Binary, download, png};
 use crate::api::extract::{Document, Params, Raw, Segments};
 use crate::api::{App, Routes};
 use crate::error::Result;
 use crate::learn::Kind;
 use crate::limits;
+use crate::monitor::explain::explain;
 use crate::monitor::verdicts::{Submission, not_kept};
 use crate::porosity::Label;
+use crate::porosity::explanation::Explanation;
 use crate::store::verdicts::{self, Origin, Verdict, VerdictFilter};
 use crate::store::{Page, Paging, VerdictId, processes};
 
@@ -25,6 +27,8 @@ pub fn routes() -> Routes {
         .routes(routes!(get_prediction_file))
         .routes(routes!(get_prediction_pixels))
         .routes(routes!(label_prediction))
+        .routes(routes!(explain_prediction))
+        .routes(routes!(draw_explanation))
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -120,4 +124,26 @@ async fn label_prediction(
     Document(result): Document<CtResult>,
 ) -> Result<Json<Verdict>> {
     app.verdicts.label(id, result.label, result.pore_size_mm, result.dataset).await.map(Json)
+}
+
+/// Explain a verdict whose frame was kept.
+///
+/// Gives each measure against its normal range, a map of what drove the score, and the melt pool's outline.
+#[utoipa::path(get, path = "/porosity/predictions/{id}/explanation", tag = "porosity", params(("id" = VerdictId, Path)),
+    responses((status = OK, description = "The explanation", body = Explanation)))]
+async fn explain_prediction(
+    State(app): State<App>,
+    Segments(id): Segments<VerdictId>,
+) -> Result<Json<Explanation>> {
+    Ok(Json(explain(&app.store, &app.models, id).await?.0))
+}
+
+/// Draw a verdict's explanation.
+///
+/// Left, the frame with its melt pool's outline. Right, what drove the score: red for a pore, blue against.
+#[utoipa::path(get, path = "/porosity/predictions/{id}/explanation/picture", tag = "porosity", params(("id" = VerdictId, Path)),
+    responses((status = OK, description = "The picture", body = inline(Binary), content_type = "image/png")))]
+async fn draw_explanation(State(app): State<App>, Segments(id): Segments<VerdictId>) -> Result<Response> {
+    let (explanation, frame) = explain(&app.store, &app.models, id).await?;
+    crate::monitor::compute(move || explanation.picture(&frame)).await.map(png)
 }

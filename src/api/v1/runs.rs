@@ -4,13 +4,13 @@ use axum::Json;
 use axum::extract::State;
 use axum::http::StatusCode;
 use axum::response::Response;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
 
 use super::params::Scope;
 use super::{Binary, download};
-use crate::api::extract::{Document, Param, Params, Segments};
+use crate::api::extract::{Document, Param, Params, Raw, Segments};
 use crate::api::{App, Routes};
 use crate::error::{Code, Result};
 use crate::jobs::train::{self, RunRequest};
@@ -20,12 +20,13 @@ use crate::store::experiments::{self, Experiment};
 use crate::store::runs::artifacts::{self, Artifact};
 use crate::store::runs::metrics::{self, Point};
 use crate::store::runs::{self, Run, RunSearch};
-use crate::store::{Page, Paging, RunId};
+use crate::store::{Hash, Page, Paging, RunId};
 
 pub fn routes() -> Routes {
     Routes::new()
         .routes(routes!(list_experiments))
         .routes(routes!(get_preset))
+        .routes(routes!(upload_weights))
         .routes(routes!(search_runs, start_run))
         .routes(routes!(get_run, update_run, delete_run))
         .routes(routes!(cancel_run))
@@ -64,6 +65,22 @@ async fn list_experiments(
     responses((status = OK, description = "The settings", body = HashMap<String, Value>)))]
 async fn get_preset(Segments((kind, preset)): Segments<(Kind, String)>) -> Result<Json<Settings>> {
     crate::studies::resolve(kind, &Settings::from_iter([("preset".into(), preset.into())])).map(Json)
+}
+
+#[derive(Serialize, ToSchema)]
+struct Weights {
+    /// The value for the setting `weights`.
+    sha256: Hash,
+}
+
+/// Upload VGG16's first weights, as a safetensors file.
+#[utoipa::path(post, path = "/weights", tag = "runs", request_body(content = inline(Binary), content_type = "application/octet-stream"),
+    responses((status = CREATED, description = "The file's name", body = Weights)))]
+async fn upload_weights(
+    State(app): State<App>,
+    body: Raw<{ crate::limits::WEIGHTS_BYTES }>,
+) -> Result<(StatusCode, Json<Weights>)> {
+    Ok((StatusCode::CREATED, Json(Weights { sha256: app.store.blobs.put(body.bytes.clone()).await? })))
 }
 
 /// Search runs.

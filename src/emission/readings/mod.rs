@@ -3,6 +3,7 @@
 mod columns;
 pub mod packed;
 pub mod parquet;
+mod rows;
 mod text;
 
 use std::ops::Range;

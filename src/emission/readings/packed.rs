@@ -28,6 +28,7 @@ enum Coding {
 }
 
 thread_local! {
+    static DECOMPRESSOR: RefCell<zstd::bulk::Decompressor<'static>> = RefCell::default();
     static COMPRESSOR: RefCell<zstd::bulk::Compressor<'static>> = RefCell::new({
         // Noise has no repeats worth searching for; the gain is all in the entropy coding.
         let mut compressor = zstd::bulk::Compressor::new(1).expect("level 1 exists");
@@ -85,7 +86,10 @@ fn next_frame<'a>(rest: &mut &'a [u8]) -> Result<&'a [u8]> {
 }
 
 fn block(frame: &[u8]) -> Option<Block> {
-    let planes = zstd::bulk::decompress(frame, 17 * BLOCK).ok()?;
+    let size =
+        zstd::zstd_safe::get_frame_content_size(frame).ok()?.filter(|&size| size <= 17 * BLOCK as u64)?;
+    let planes =
+        DECOMPRESSOR.with_borrow_mut(|decompressor| decompressor.decompress(frame, size as usize)).ok()?;
     let (count, mut rest) = planes.split_first_chunk()?;
     let (count, mut block) = (u32::from_le_bytes(*count) as usize, Block::default());
     for column in block.columns_mut() {

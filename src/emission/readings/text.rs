@@ -2,18 +2,15 @@
 
 use std::io::Read;
 
-use fearless_simd::prelude::*;
-use fearless_simd::u8x64;
-use fearless_simd_macros::simd;
 use serde::{Deserialize, Serialize};
 
 use super::columns::{Columns, EXPECTED};
+use super::rows::PlainRows;
 use super::{Block, Header, Owner, Sink, is_plausible, looks_like_mm};
 use crate::emission::parts::part_name;
 use crate::error::Result;
 use crate::formats::number::Mark;
 use crate::formats::{excerpt, unreadable};
-use crate::simd::vectorised;
 
 const LONGEST_LINE: usize = 1 << 16;
 const HEADER_LINES: u64 = 200;
@@ -61,9 +58,11 @@ impl Parser {
         }
         let mut at = 0;
         loop {
-            if self.has_rows {
-                let before = block.len();
-                at = vectorised!(simd => self.plain_rows(simd, bytes, at, &mut block));
+            if let Some(columns) = self.columns.as_ref().filter(|_| self.has_rows) {
+                let (before, mark) =
+                    (block.len(), if self.has_decimal_commas { Mark::Comma } else { Mark::Point });
+                at = PlainRows { columns, separator: self.separator, mark, owner_cells: &self.owner_cells }
+                    .read(bytes, at, &mut block);
                 self.lines += (block.len() - before) as u64;
             }
             let Some(length) = memchr::memchr(b'\n', &bytes[at..]) else { break };
@@ -102,59 +101,6 @@ impl Parser {
             block.skip(usize::MAX);
         }
         Ok(())
-    }
-
-    /// Reads rows from `at` for as long as they are short and plain, and returns where it stopped.
-    #[simd]
-    fn plain_rows<S: Simd>(&self, simd: S, text: &[u8], mut at: usize, block: &mut Block) -> usize {
-        let Some(columns) = self.columns.as_ref().filter(|columns| columns.width <= 16) else { return at };
-        let mark = if self.has_decimal_commas { Mark::Comma } else { Mark::Point };
-        while let Some(bytes) = text.get(at..at + 64) {
-            let bytes = u8x64::from_slice(simd, bytes);
-            let length = bytes.simd_eq(b'\n').to_bitmask().trailing_zeros() as usize;
-            if length == 0 || length == 64 {
-                break;
-            }
-            let end = length - usize::from(text[at + length - 1] == b'\r');
-            let row = (1 << end) - 1;
-            let mut separators = bytes.simd_eq(self.separator).to_bitmask() & row;
-            // In ASCII, the comma, the minus and the point come just before the digits.
-            let numeric = (bytes - b',').simd_le(b'9' - b',').to_bitmask() | separators;
-            if separators.count_ones() as usize + 1 != columns.width
-                || (!columns.is_named && row & !numeric != 0)
-            {
-                break;
-            }
-            separators |= 1 << end;
-            let mut starts = [at; 17];
-            for start in &mut starts[1..=columns.width] {
-                *start = at + separators.trailing_zeros() as usize + 1;
-                separators &= separators - 1;
-            }
-            let number = |place: usize| mark.parse_short(text, starts[place], starts[place + 1] - 1);
-            let [x, y, value] = columns.numbers;
-            let (Some(raw_x), Some(raw_y), Some(raw_value)) = (number(x.0), number(y.0), number(value.0))
-            else {
-                break;
-            };
-            if columns.is_named
-                && !columns
-                    .owners()
-                    .zip(&self.owner_cells)
-                    .all(|(place, cell)| text[starts[place]..starts[place + 1] - 1] == *cell.as_bytes())
-            {
-                break;
-            }
-            if let Some(place) = columns.status {
-                let Some(status) = number(place) else { break };
-                block.status.push(f32::from(status == 1.0));
-            }
-            block.x.push((raw_x * x.1) as f32);
-            block.y.push((raw_y * y.1) as f32);
-            block.value.push((raw_value * value.1) as f32);
-            at += length + 1;
-        }
-        at
     }
 
     fn line(&mut self, line: &[u8], block: &mut Block, sink: Sink<'_>) -> Result<()> {

@@ -52,9 +52,28 @@ impl Table {
         Ok(table)
     }
 
+    /// Whether a text file begins like a table with these columns.
+    pub fn is_in(file: &[u8], required: &[&Column]) -> bool {
+        let start = &file[..file.len().min(512)];
+        start.iter().any(u8::is_ascii_alphabetic) && Self::read(start, required).is_ok()
+    }
+
     /// Where `column` is, if the table has it.
     pub fn find(&self, column: &Column) -> Result<Option<Field>> {
         column.find(self.header.cells.iter()).map_err(|error| error.at_line(self.header.line))
+    }
+
+    pub fn heading(&self, field: Field) -> &str {
+        &self.header.cells[field.index]
+    }
+
+    /// Whether a column named `simulated` marks the data so.
+    pub fn says_simulated(&self) -> Result<bool> {
+        let field = self.find(&Column { name: "simulated", stems: &["simulated"], units: units::NONE })?;
+        Ok(self
+            .rows()
+            .filter_map(|row| row.text(field))
+            .any(|cell| ["true", "1", "yes"].iter().any(|word| cell.eq_ignore_ascii_case(word))))
     }
 
     pub fn rows(&self) -> impl Iterator<Item = Row<'_>> {

@@ -13,6 +13,7 @@ mod stencil;
 use rand::Rng;
 
 use self::lanes::{LANES, Lanes};
+use super::engine::Passes;
 use super::{Activation, Architecture, Layer, Random, Shape, Stage};
 
 trait Operator: Send + Sync {
@@ -79,7 +80,7 @@ struct Record {
     seed: Option<u32>,
 }
 
-pub struct Passes {
+pub struct CpuPasses {
     stages: Vec<(Stage, Box<dyn Operator>)>,
     main_inputs: usize,
     inputs: usize,
@@ -89,7 +90,7 @@ pub struct Passes {
     gradients: [Vec<Lanes>; 2],
 }
 
-impl Passes {
+impl CpuPasses {
     pub fn new(architecture: &Architecture) -> Self {
         Self {
             stages: architecture
@@ -106,14 +107,18 @@ impl Passes {
         }
     }
 
-    /// The outputs for `examples`, both example by example. With `random`, this is a training
-    /// pass: dropout acts, and [`Self::backward`] may follow.
-    pub fn forward(
-        &mut self,
-        weights: &[f32],
-        examples: &[f32],
-        mut random: Option<&mut Random>,
-    ) -> Vec<f32> {
+    fn blank_tape(&self) -> Tape {
+        let record = |(stage, operator): &(Stage, Box<dyn Operator>)| Record {
+            output: bytemuck::zeroed_vec(stage.output.size()),
+            memory: bytemuck::zeroed_vec(operator.memory()),
+            seed: None,
+        };
+        Tape { example: bytemuck::zeroed_vec(self.inputs), records: self.stages.iter().map(record).collect() }
+    }
+}
+
+impl Passes for CpuPasses {
+    fn forward(&mut self, weights: &[f32], examples: &[f32], mut random: Option<&mut Random>) -> Vec<f32> {
         let mut outputs = Vec::with_capacity(examples.len() / self.inputs * self.outputs);
         for (group, examples) in examples.chunks(LANES * self.inputs).enumerate() {
             let group = if random.is_some() { group } else { 0 };
@@ -144,9 +149,7 @@ impl Passes {
         outputs
     }
 
-    /// Adds to `gradient`, which stands for the last `gradient.len()` weights. The layers before
-    /// those are frozen, and the pass stops short of them.
-    pub fn backward(&mut self, weights: &[f32], output_gradients: &[f32], gradient: &mut [f32]) {
+    fn backward(&mut self, weights: &[f32], output_gradients: &[f32], gradient: &mut [f32]) {
         let frozen = weights.len() - gradient.len();
         let first = self.stages.iter().take_while(|(stage, _)| stage.weights.end <= frozen).count();
         for (tape, output_gradients) in
@@ -171,15 +174,6 @@ impl Passes {
                 std::mem::swap(&mut after, &mut before);
             }
         }
-    }
-
-    fn blank_tape(&self) -> Tape {
-        let record = |(stage, operator): &(Stage, Box<dyn Operator>)| Record {
-            output: bytemuck::zeroed_vec(stage.output.size()),
-            memory: bytemuck::zeroed_vec(operator.memory()),
-            seed: None,
-        };
-        Tape { example: bytemuck::zeroed_vec(self.inputs), records: self.stages.iter().map(record).collect() }
     }
 }
 

@@ -13,7 +13,7 @@ fn assert_gradients(input: Shape, side: usize, layers: &[Layer]) {
     const STEP: f32 = 2e-3;
     let architecture = Architecture { input, side, layers: layers.to_vec() };
     let (examples, loss) = (values(19 * architecture.inputs(), 1), values(19 * architecture.outputs(), 2));
-    let mut passes = Passes::new(&architecture);
+    let mut passes = CpuPasses::new(&architecture);
     let mut weights = Network::new(architecture, &mut random(1, &[])).weights;
     let mut gradient = vec![0.0; weights.len()];
     passes.forward(&weights, &examples, Some(&mut random(2, &[])));
@@ -84,10 +84,10 @@ fn dropout_drops_its_share_and_keeps_the_mean() {
     let architecture =
         Architecture { input: Shape::flat(2000), side: 0, layers: vec![Layer::Dropout { rate: 0.2 }] };
     let ones = vec![1.0; 32_000];
-    let outputs = Passes::new(&architecture).forward(&[], &ones, Some(&mut random(1, &[])));
+    let outputs = CpuPasses::new(&architecture).forward(&[], &ones, Some(&mut random(1, &[])));
     assert!((outputs.iter().filter(|&&y| y == 0.0).count() as f32 / 32_000.0 - 0.2).abs() < 0.01);
     assert!((outputs.iter().sum::<f32>() / 32_000.0 - 1.0).abs() < 0.015);
-    assert_eq!(Passes::new(&architecture).forward(&[], &ones, None), ones);
+    assert_eq!(CpuPasses::new(&architecture).forward(&[], &ones, None), ones);
 }
 
 #[test]
@@ -98,7 +98,7 @@ fn the_thread_count_changes_no_result() {
     let weights = Network::new(architecture.clone(), &mut random(1, &[])).weights;
     let [one, three] = [1, 3].map(|threads| {
         rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap().install(|| {
-            let (mut passes, mut gradient) = (Passes::new(&architecture), vec![0.0; weights.len()]);
+            let (mut passes, mut gradient) = (CpuPasses::new(&architecture), vec![0.0; weights.len()]);
             let outputs = passes.forward(&weights, &values(4 * 576, 1), Some(&mut random(1, &[])));
             passes.backward(&weights, &outputs, &mut gradient);
             gradient

@@ -87,7 +87,13 @@ impl PositionColumns {
     }
 }
 
-pub fn read(bytes: &[u8]) -> Result<Vec<LabelRow>> {
+#[derive(Debug)]
+pub struct LabelTable {
+    pub rows: Vec<LabelRow>,
+    pub simulated: bool,
+}
+
+pub fn read(bytes: &[u8]) -> Result<LabelTable> {
     let table = Table::read(bytes, &[&FRAME, &LABEL])?;
     let (frame, label, pore_size) = (table.find(&FRAME)?, table.find(&LABEL)?, table.find(&PORE_SIZE)?);
     let position = PositionColumns::of(&table)?;
@@ -100,13 +106,15 @@ pub fn read(bytes: &[u8]) -> Result<Vec<LabelRow>> {
             position: position.read(row)?,
         })
     };
-    table.rows().map(read).collect()
+    Ok(LabelTable {
+        rows: table.rows().map(read).collect::<Result<_>>()?,
+        simulated: table.says_simulated()?,
+    })
 }
 
 /// Whether a file among the frames is a table about them.
 pub fn is_table(file: &[u8]) -> bool {
-    let start = &file[..file.len().min(512)];
-    start.iter().any(u8::is_ascii_alphabetic) && Table::read(start, &[&FRAME, &LABEL]).is_ok()
+    Table::is_in(file, &[&FRAME, &LABEL])
 }
 
 fn read_label(row: Row<'_>, field: Field) -> Result<Option<Label>> {

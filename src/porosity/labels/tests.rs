@@ -1,7 +1,7 @@
 use super::*;
 
 fn labels(names: &[&str], table: &str) -> (Vec<Option<Label>>, Joined) {
-    let joined = join(names, &read(table.as_bytes()).unwrap()).unwrap();
+    let joined = join(names, &read(table.as_bytes()).unwrap().rows).unwrap();
     (joined.frames.iter().map(|frame| frame.and_then(|frame| frame.label)).collect(), joined)
 }
 
@@ -41,7 +41,7 @@ fn repeats_and_contradictions_are_reported() {
 
 #[test]
 fn doubts_are_errors() {
-    let error = join(&["a/f_1", "b/f_1"], &read(b"frame,label\n1,0").unwrap()).unwrap_err();
+    let error = join(&["a/f_1", "b/f_1"], &read(b"frame,label\n1,0").unwrap().rows).unwrap_err();
     assert!(error.detail.contains("fits both"), "{error}");
     assert_eq!(read(b"frame,label\n1,2").unwrap_err().place.line, Some(2));
 }

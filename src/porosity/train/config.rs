@@ -79,7 +79,7 @@ impl Default for PorosityConfig {
             network: NetworkKind::Compact,
             weights: None,
             frozen_layers: 0,
-            blend: Blend { network: 0.33, svm: 1.33, trees: 0.33 },
+            blend: Blend { network: 0.2, svm: 0.8, trees: 0.8 },
             split: Split {
                 kind: SplitKind::CrossValidation,
                 folds: 5,
@@ -183,9 +183,9 @@ impl Config for PorosityConfig {
             0..=if self.network == NetworkKind::Vgg16 { 15 } else { 4 },
         )?;
         require(
-            self.weights.is_none() || self.preprocessing(1.0).side == JET_SIDE,
+            self.weights.is_none() || (self.preprocessing(1.0).side == JET_SIDE && !self.with_position),
             "weights",
-            "fit only the network vgg16 with the input jet",
+            "fit only the network vgg16 with the input jet and no position",
         )?;
         require(
             self.split.folds > 1 || self.decision == Decision::LargerProbability,

@@ -36,7 +36,8 @@ pub fn learner<'a>(task: &Task<'a>, index: usize, fold: &Fold) -> Result<Learner
         .map(|sample| physics.residuals(sample.melt_pool, sample.simulated_pool))
         .collect();
     let objective = FoldObjective::new(task, fold, physics.terms(&residuals, &fold.training)?, &mut random);
-    let engine = Engine::new(network, config.fit.optimiser, config.frozen_layers);
+    let mut engine = Engine::new(network, config.fit.optimiser, config.frozen_layers);
+    engine.move_to(task.processor);
     let mut learner = Learner::new(engine, objective, rand::Rng::next_u64(&mut random));
     if physics.loss > 0 && physics.method != Method::All && physics.mask == Mask::Fixed {
         let all: Vec<usize> = (0..learner.objective.examples.len()).collect();

@@ -5,6 +5,7 @@ mod member;
 mod networks;
 mod objective;
 mod physics;
+pub mod pretrained;
 mod report;
 mod split;
 
@@ -15,6 +16,7 @@ pub use self::config::{NetworkKind, PorosityConfig};
 use self::member::Member;
 use self::report::{Evaluation, Prediction};
 use self::split::{Partition, SplitKind};
+use super::explanation::Normal;
 use super::input::{Prepared, Preprocessing};
 use super::labels::Described;
 use super::validity::InputRange;
@@ -22,7 +24,7 @@ use super::{Frame, Label, MeltPool, Recipe, SimulatedPool, TemperatureScale};
 use crate::error::Result;
 use crate::learn::metrics::{Calibration, Counts, Scored, cheapest_threshold};
 use crate::learn::onnx::Export;
-use crate::learn::{Card, Kind, Lineage, Supervisor, Trained, fit, random};
+use crate::learn::{Card, Kind, Lineage, Processor, Supervisor, Trained, fit, random};
 
 /// A labelled frame, reduced to what training needs.
 pub struct Sample {
@@ -71,6 +73,7 @@ pub struct Task<'a> {
     pub temperature_scale: Option<TemperatureScale>,
     /// The leading weights of a pretrained network.
     pub first_weights: Option<&'a [f32]>,
+    pub processor: Processor,
     pub lineage: &'a Lineage,
     pub supervisor: &'a dyn Supervisor,
 }
@@ -92,6 +95,8 @@ impl Task<'_> {
 
         let (recipe, evaluation) = self.evaluate(&partition, &mut members)?;
         let probes: Vec<usize> = (0..self.samples.len()).step_by(self.samples.len().div_ceil(16)).collect();
+        // A GPU may multiply in reduced precision, which is no fault of the export.
+        members.iter_mut().for_each(|member| member.learner.engine.move_to(Processor::Cpu));
         let outputs = mean_scores(&mut members, &probes)?;
         let (graph, score) = member::export(self, &members);
         drop(members);
@@ -172,7 +177,14 @@ impl Task<'_> {
         let views: Option<Vec<_>> =
             training.iter().map(|&i| self.samples[i].prepared.view.as_ref()).collect();
         let range = views.map(|views| InputRange::fit(&views));
+        let good = training
+            .iter()
+            .map(|&i| &self.samples[i])
+            .filter(|sample| !sample.porous)
+            .map(|sample| (&sample.prepared, sample.melt_pool));
+        let normal = Normal::of(&self.preprocessing, &Vec::from_iter(good));
         Recipe {
+            normal,
             preprocessing: self.preprocessing,
             temperature_scale: self.temperature_scale,
             range,

@@ -10,7 +10,7 @@ use serde::Serialize;
 
 use super::{Dialect, Recording, Settings, THICKNESS_MM};
 use crate::emission::readings::Block;
-use crate::error::{Code, Result};
+use crate::error::Result;
 use crate::learn::Supervisor;
 
 const SENSOR: &str = "sensors/2Pyrometer/pyrometer1";
@@ -35,10 +35,7 @@ struct Truth {
 
 pub fn write(settings: &Settings, folder: &Path, supervisor: &dyn Supervisor) -> Result<Summary> {
     settings.check()?;
-    if folder.read_dir().is_ok_and(|mut entries| entries.next().is_some()) {
-        return Err(Code::Conflict.because(format!("{} is not empty", folder.display())));
-    }
-    fs::create_dir_all(folder.join("truth"))?;
+    crate::simulate::make_empty_folder(folder, "truth")?;
     fs::write(folder.join("parameters.csv"), parameters(settings))?;
 
     let groups: Vec<_> = if settings.one_file {

@@ -9,6 +9,7 @@ use rand::RngExt;
 use super::Point;
 use crate::emission::parts::Parameters;
 use crate::learn::random;
+use crate::simd::vectorised;
 
 /// Conduction takes a step each millisecond.
 pub const READINGS_PER_STEP: usize = 100;
@@ -93,23 +94,24 @@ impl Heat {
     pub fn conduct(&mut self) {
         let sideways = DIFFUSIVITY_MM2_S * STEP_S / (CELL_MM * CELL_MM);
         let exchange = DIFFUSIVITY_MM2_S * STEP_S / f32::midpoint(SHEET_MM[0], SHEET_MM[1]);
-        let (side, before) = (self.side, self.sheets.clone());
-        for cell in side..side * (side - 1) {
-            let inflow = |sheet: &[f32]| {
-                sideways
-                    * [cell - 1, cell + 1, cell - side, cell + side]
-                        .map(|other| self.solid[other] * (sheet[other] - sheet[cell]))
-                        .iter()
-                        .sum::<f32>()
-            };
-            let (released, downward) =
-                (self.pool[cell] * STEP_S / POOL_S, exchange * (before[0][cell] - before[1][cell]));
-            let into_bulk = DIFFUSIVITY_MM2_S * STEP_S / SHEET_MM[1] * before[1][cell];
-            self.pool[cell] -= released;
-            self.sheets[0][cell] +=
-                self.solid[cell] * (inflow(&before[0]) + released - downward / SHEET_MM[0]);
-            self.sheets[1][cell] +=
-                self.solid[cell] * (inflow(&before[1]) + (downward - into_bulk) / SHEET_MM[1]);
-        }
+        let (side, count, [skin, core]) = (self.side, self.side * (self.side - 2), self.sheets.clone());
+        // Every cell but those of the first and last row; then its four neighbours.
+        let [solid, skin, core] = [&self.solid, &skin, &core]
+            .map(|values| [side, side - 1, side + 1, 0, 2 * side].map(|start| &values[start..][..count]));
+        let [new_skin, new_core] = self.sheets.each_mut().map(|sheet| &mut sheet[side..][..count]);
+        let pool = &mut self.pool[side..][..count];
+        vectorised!(_simd => for cell in 0..count {
+            let (mut into_skin, mut into_core) = (0.0, 0.0);
+            for other in 1..5 {
+                into_skin += solid[other][cell] * (skin[other][cell] - skin[0][cell]);
+                into_core += solid[other][cell] * (core[other][cell] - core[0][cell]);
+            }
+            let (released, downward) = (pool[cell] * STEP_S / POOL_S, exchange * (skin[0][cell] - core[0][cell]));
+            let into_bulk = DIFFUSIVITY_MM2_S * STEP_S / SHEET_MM[1] * core[0][cell];
+            // The floor keeps what has faded from becoming slow subnormal numbers.
+            pool[cell] = (pool[cell] - released).max(1e-12);
+            new_skin[cell] += solid[0][cell] * (sideways * into_skin + released - downward / SHEET_MM[0]);
+            new_core[cell] += solid[0][cell] * (sideways * into_core + (downward - into_bulk) / SHEET_MM[1]);
+        });
     }
 }

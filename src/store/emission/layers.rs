@@ -47,20 +47,24 @@ pub async fn list(
     Ok(query.fetch_all(db).await?)
 }
 
-/// The highest `count` layers of `part` up to `top`, from the bottom up.
+/// The highest `count` layers of `part` up to `top`, from the bottom up. Only the highest
+/// `with_outlooks` come with their outlooks.
 pub async fn up_to(
     db: impl PgExecutor<'_>,
     dataset: DatasetId,
     part: &str,
     top: i32,
     count: usize,
+    with_outlooks: usize,
 ) -> Result<Vec<StoredLayer>> {
     let query = sqlx::query!(
-        "select layer, sections, outlooks from layers where dataset_id = $1 and part = $2 and layer <= $3 order by layer desc limit $4",
+        r#"select layer, sections, case when row_number() over (order by layer desc) <= $5 then outlooks else '' end as "outlooks!"
+           from layers where dataset_id = $1 and part = $2 and layer <= $3 order by layer desc limit $4"#,
         dataset.0,
         part,
         top,
-        count as i64
+        count as i64,
+        with_outlooks as i64
     );
     let rows = query.fetch_all(db).await?.into_iter().rev();
     let layers = rows.map(|row| StoredLayer {

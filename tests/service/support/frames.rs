@@ -7,6 +7,7 @@ use meltwatch::formats::grid::Grid;
 use meltwatch::formats::jet;
 use meltwatch::learn::random;
 use meltwatch::simulate::sketch;
+pub use meltwatch::simulate::wall::numbered;
 use serde_json::Value;
 
 use super::Server;
@@ -31,12 +32,6 @@ pub fn in_field(grid: &Grid, (left, top): (usize, usize), background: impl Fn(us
 
 pub fn bare(grid: &Grid) -> String {
     grid.rows().map(|row| row.iter().map(f32::to_string).collect::<Vec<_>>().join(",") + "\n").collect()
-}
-
-/// With a header row and row numbers.
-pub fn numbered(grid: &Grid) -> String {
-    let header: String = (0..grid.width).map(|x| format!(",{x}")).collect();
-    bare(grid).lines().enumerate().fold(header + "\n", |text, (y, row)| text + &format!("{y},{row}\n"))
 }
 
 pub fn picture(grid: &Grid, kind: &str) -> Vec<u8> {

@@ -1,0 +1,40 @@
+use axum::Json;
+use axum::extract::State;
+use axum::http::StatusCode;
+use utoipa_axum::routes;
+
+use super::params::Scope;
+use crate::api::extract::{Document, Param, Segments};
+use crate::api::{App, Routes};
+use crate::error::Result;
+use crate::jobs::Spec;
+use crate::jobs::solve::{Solve, SolverRequest};
+use crate::learn::Kind;
+use crate::store::jobs::Job;
+
+pub fn routes() -> Routes {
+    Routes::new().routes(routes!(solve))
+}
+
+/// Run the thermal solver for a dataset's frames.
+///
+/// Each frame with a layer and a time gets a simulated peak, length and width, in place of any
+/// that it had. The job's result is a `SolverReport`.
+#[utoipa::path(post, path = "/datasets/{dataset}/simulations", tag = "porosity", params(("dataset" = String, Path), Scope), request_body = SolverRequest,
+    responses((status = ACCEPTED, description = "The job", body = Job)))]
+async fn solve(
+    State(app): State<App>,
+    Segments(name): Segments<String>,
+    Param(scope): Param<Scope>,
+    Document(request): Document<SolverRequest>,
+) -> Result<(StatusCode, Json<Job>)> {
+    request.wall.check()?;
+    let spec = Spec::Solve(Solve {
+        dataset: scope.dataset(&app, &name).await?.of_kind(Kind::Porosity)?.name,
+        request,
+    });
+    Ok((
+        StatusCode::ACCEPTED,
+        Json(spec.submit(&app.store, uuid::Uuid::now_v7().into(), scope.process()).await?),
+    ))
+}
