@@ -37,21 +37,23 @@ create table recording_chunks (
 );
 
 -- A layer of a part: its sections, and for a streamed one the outlook after each, as arrays of
--- fixed-size records. A row for each section would make a build 640,000 rows.
-create table layers (
+-- fixed-size records. A row for each section would make a build 640,000 rows, so an imported layer
+-- is one piece. A streamed one has several, so that a chunk rewrites only the last.
+create table layer_pieces (
     dataset_id bigint,
     part text,
     layer integer,
+    piece integer,
     sections bytea not null,
-    outlooks bytea not null default '',
-    primary key (dataset_id, part, layer),
+    outlooks bytea not null,
+    primary key (dataset_id, part, layer, piece),
     foreign key (dataset_id, part) references parts on delete cascade
 );
 
 -- These bytes are packed or noisy already; compressing them would only slow each chunk.
 alter table recordings alter state set storage external;
 alter table recording_chunks alter frames set storage external;
-alter table layers alter sections set storage external, alter outlooks set storage external;
+alter table layer_pieces alter sections set storage external, alter outlooks set storage external;
 
 -- A study is a job. Its runs are known to it by the hashes of their settings.
 alter table runs add column study_id uuid references jobs, add column study_key text;

@@ -18,8 +18,9 @@ pub const PAGE_ITEMS: u32 = 10_000;
 pub const TRAINING_BYTES: u64 = 20 * GIB;
 
 pub const CHUNK_BYTES: usize = 256 * MIB;
-/// Of one layer's stream, and of its packed readings.
+/// Of one layer.
 pub const STREAM_BYTES: u64 = 4 * GIB;
+/// Of one uploaded file of packed readings.
 pub const RECORDING_BYTES: usize = 1024 * MIB;
 pub const SECTIONS: u64 = 20_000_000;
 pub const STUDY_RUNS: usize = 2000;

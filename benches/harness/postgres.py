@@ -20,6 +20,7 @@ def running(folder: Path) -> Iterator[str]:
         folder.chmod(0o711)
         shutil.chown(home, user)
     options = ["--username=meltwatch", "--auth=trust", "--encoding=UTF8", "--locale=C", "--data-checksums"]
+    options.append("--wal-segsize=1")
     processes.output([_program("initdb"), *options, home], user)
 
     def is_ready() -> bool:

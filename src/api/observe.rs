@@ -2,6 +2,7 @@
 
 use std::time::Instant;
 
+use axum::body::HttpBody;
 use axum::extract::{MatchedPath, Request};
 use axum::http::{HeaderName, HeaderValue, header};
 use axum::middleware::Next;
@@ -26,6 +27,8 @@ pub async fn observe(request: Request, next: Next) -> Response {
         .find(|known| request.method() == *known)
         .unwrap_or("other");
 
+    let has_body = !request.body().is_end_stream();
+
     let span = tracing::info_span!("request", id, method, route);
     let mut response = match guard::check(&request) {
         Ok(()) => next.run(request).instrument(span.clone()).await,
@@ -41,5 +44,9 @@ pub async fn observe(request: Request, next: Next) -> Response {
     let headers = response.headers_mut();
     headers.extend(HeaderValue::try_from(id).map(|id| (REQUEST_ID, id)));
     headers.insert(header::X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff"));
+    // A refusal may leave the body unread, which ends the connection. A client must know not to reuse it.
+    if has_body && !status.is_success() {
+        headers.insert(header::CONNECTION, HeaderValue::from_static("close"));
+    }
     response
 }

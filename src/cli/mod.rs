@@ -82,7 +82,10 @@ pub fn main() -> ExitCode {
             ExitCode::SUCCESS
         }
         Err(error) => {
-            eprintln!("error: {}", printable(&format!("{error:#}")));
+            // Some libraries quote an error's cause in its own message.
+            let mut causes: Vec<String> = error.chain().map(ToString::to_string).collect();
+            causes.dedup_by(|cause, outer| outer.ends_with(&*cause));
+            eprintln!("error: {}", printable(&causes.join(": ")));
             ExitCode::FAILURE
         }
     }

@@ -38,6 +38,9 @@ struct Query {
     job: Option<String>,
     #[arg(long)]
     machine: Option<String>,
+    /// Mark the frames as simulated.
+    #[arg(long)]
+    simulated: bool,
 }
 
 pub async fn run(client: &Client, options: &Options) -> anyhow::Result<()> {

@@ -194,13 +194,13 @@ impl Live<'_> {
             });
         }
         let (index, known) = (layers.len() - 1, layers[layers.len() - 1].sections.sections.len());
+        let unchanged = layers[index].outlooks.len();
         layers[index].sections.sections.extend(&new.sections);
         let mut followed = Followed { layers, simulated: self.dataset.simulated };
         followed.complete(plate, self.model, index..index + 1).await?;
-        let StoredLayer { sections, outlooks } = &followed.layers[index];
-        layers::put(&mut **tx, self.dataset.id, sections, outlooks).await?;
+        layers::extend(tx, self.dataset.id, &followed.layers[index], unchanged).await?;
 
-        let mut news = Vec::new();
+        let (outlooks, mut news) = (&followed.layers[index].outlooks, Vec::new());
         receipt.sections.extend(followed.sections(index, known..outlooks.len()));
         if let Some(last) = receipt.sections.last().filter(|_| !new.sections.is_empty()) {
             receipt.next = outlooks.last().and_then(|outlook| outlook.forecast());

@@ -102,6 +102,8 @@ impl Cluster {
             "--encoding=UTF8",
             "--locale=C",
             "--data-checksums",
+            // All commits wait while a new segment is filled with zeros, which at 16 MB outlasts a section.
+            "--wal-segsize=1",
         ];
         let output = self.binaries.command("initdb").args(options).arg(&draft).output().await?;
         ensure!(output.status.success(), "initdb failed: {}", String::from_utf8_lossy(&output.stderr));

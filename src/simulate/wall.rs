@@ -48,7 +48,7 @@ pub struct Summary {
 pub fn write(settings: &Settings, folder: &Path, supervisor: &dyn Supervisor) -> Result<Summary> {
     within("layers", settings.layers, 1..=500)?;
     within("sag_rate", settings.sag_rate, 0.0..=1.0)?;
-    let wall = Wall { length_mm: settings.length_mm, absorptivity: 0.45, ..Wall::default() };
+    let wall = Wall { length_mm: settings.length_mm, ..Wall::default() };
     wall.check()?;
     super::make_empty_folder(folder, "frames")?;
 

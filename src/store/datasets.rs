@@ -103,7 +103,7 @@ pub async fn summarise(db: impl PgExecutor<'_>, dataset: Dataset) -> Result<Data
                   count(*) as "frames!", count(label) as "labelled!",
                   count(*) filter (where label = 'bad') as "porous!", count(simulated_pool) as "with_simulation!",
                   (select count(*) from parts where dataset_id = $1) as "parts!",
-                  (select coalesce(sum(length(sections)), 0) / $2 from layers where dataset_id = $1) as "sections!",
+                  (select coalesce(sum(length(sections)), 0) / $2 from layer_pieces where dataset_id = $1) as "sections!",
                   (select coalesce(sum((tally -> 'readings')::bigint), 0)::bigint from recordings where dataset_id = $1) as "readings!"
            from frames where dataset_id = $1"#,
         dataset.id.0,

@@ -53,40 +53,44 @@ impl Beam {
         Self { shape, rows: rows.collect() }
     }
 
-    /// Puts `joules` into the metal around `y_mm`, for a beam that moves toward greater y. The
-    /// field is half the body, so it takes half.
-    pub fn heat(&self, field: &mut Field, y_mm: f64, joules: f32) {
+    /// Shines `joules` on the metal around `y_mm`, for a beam that moves toward greater y, and
+    /// returns what it takes. The field is half the body, so it gets half of that.
+    pub fn heat(&self, field: &mut Field, y_mm: f64, joules: f32) -> f32 {
         let (length, Goldak { front_mm, rear_mm, .. }) = (f64::from(field.mesh.length), self.shape);
         let columns = ((y_mm - 2.0 * rear_mm) / length) as usize
             ..field.mesh.columns.min(((y_mm + 2.0 * front_mm) / length) as usize + 1);
         // Scaling each half by its own axis joins them without a jump, as Goldak's fractions do.
         let edges: Vec<f32> = (columns.start..=columns.end)
             .map(|edge| edge as f64 * length - y_mm)
-            .map(|ahead| share(ahead, if ahead > 0.0 { front_mm } else { rear_mm }) as f32)
+            .map(|ahead| {
+                (share(ahead, if ahead > 0.0 { front_mm } else { rear_mm }) / (front_mm + rear_mm)) as f32
+            })
             .collect();
         let reached = |field: &Field, x, z| {
             let [from, to] = [field.metal(x, z).start, field.metal(x, z).end]
                 .map(|column| column.clamp(columns.start, columns.end) - columns.start);
             from..to
         };
-        // What would fall beside the metal goes into it too, since absorptivity is defined by what arrives.
-        let total: f32 = self
-            .rows
-            .iter()
-            .map(|&(x, z, share)| (share, reached(field, x, z)))
-            .map(|(share, cells)| share * (edges[cells.end] - edges[cells.start]))
-            .sum();
+        // Absorptivity is defined by what enters a long wall, so the rows of metal share all of the
+        // heat. Only what shines past their ends is lost.
+        let total: f32 =
+            self.rows.iter().filter(|row| !reached(field, row.0, row.1).is_empty()).map(|row| row.2).sum();
+        let mut taken = 0.0;
         for &(x, z, share) in &self.rows {
             let cells = reached(field, x, z);
             if !cells.is_empty() {
-                let scale = share * joules / (2.0 * total);
+                let scale = share * joules / total;
+                taken += scale * (edges[cells.end] - edges[cells.start]);
                 field.add(
                     x,
                     z,
                     columns.start + cells.start,
-                    edges[cells.start..=cells.end].array_windows().map(|[from, to]| scale * (to - from)),
+                    edges[cells.start..=cells.end]
+                        .array_windows()
+                        .map(|[from, to]| scale * (to - from) / 2.0),
                 );
             }
         }
+        taken
     }
 }

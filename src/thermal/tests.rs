@@ -84,7 +84,8 @@ fn a_moving_source_converges_on_the_exact_solution() {
 }
 
 fn short_wall(cell_mm: f64) -> Solution {
-    let wall = Wall { length_mm: 9.0, substrate_width_mm: 12.0, cell_mm, ..Wall::default() };
+    let wall =
+        Wall { length_mm: 9.0, substrate_width_mm: 12.0, absorptivity: 0.6, cell_mm, ..Wall::default() };
     let observations = [(1, 0.0), (2, 1.5), (3, 3.0), (3, 3.4)].map(|(layer, time_s)| Observation {
         layer,
         time_s,

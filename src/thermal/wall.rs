@@ -48,9 +48,9 @@ impl Default for Wall {
             thickness_mm: 1.8,
             substrate_width_mm: 60.0,
             substrate_depth_mm: 5.0,
-            absorptivity: 0.4,
+            absorptivity: 0.53,
             source: Goldak::default(),
-            dwell_s: 0.05,
+            dwell_s: 0.15,
             ambient_c: 25.0,
             convection_w_m2_k: 60.0,
             cell_mm: 0.45,
@@ -191,9 +191,9 @@ impl Wall {
                         );
                     }
                     let joules = self.absorptivity * self.power_w * (program.power)(now) * step_s;
-                    beam.heat(&mut field, y_mm, joules as f32);
+                    absorbed += f64::from(beam.heat(&mut field, y_mm, joules as f32));
                     field.step(step_s as f32);
-                    (now, absorbed) = (now + step_s, absorbed + joules);
+                    now += step_s;
                     while looks
                         .next_if(|look| look.0 == layer && (look.1 - start).min(self.pass_s()) <= now - begun)
                         .is_some()

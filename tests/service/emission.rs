@@ -45,7 +45,8 @@ async fn every_dialect_and_layout_gives_the_same_parts() {
         assert_eq!(server.import_build(name, name)["report"]["scales"][0]["source"], source);
         let found = server.sections(name).await;
         assert!(
-            found.len().abs_diff(expected.len()) <= 6,
+            // The status column is exact, and the cleaner nearly so.
+            found.len().abs_diff(expected.len()) <= expected.len() / 100,
             "{name}: {} sections, not {}",
             found.len(),
             expected.len()

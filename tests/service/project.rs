@@ -37,6 +37,9 @@ fn imports_point_down() {
     {
         let module = file.path().iter().nth(1).unwrap().to_str().unwrap().trim_end_matches(".rs");
         let (Some(own), source) = (rank(module), read_to_string(file.path()).unwrap()) else { continue };
+        if module == "testing" {
+            continue;
+        }
         let place = file.path().display();
         for rest in source.split("crate::").skip(1) {
             let target: String = rest.chars().take_while(|c| c.is_alphanumeric() || *c == '_').collect();

@@ -32,6 +32,7 @@ fn every_dialect_gives_the_same_readings() {
     assert_eq!((header.bits_per_mm, &found), (Some(2621.435), &expected));
     for text in [
         plain.replace('\n', "\r\n"),
+        plain.replace('\n', "\r"),
         plain.replace('\n', " \n\n").replace(' ', "  "),
         plain.replace(' ', "\t"),
         format!("\u{feff}{}", plain.trim_end()),
@@ -40,7 +41,13 @@ fn every_dialect_gives_the_same_readings() {
             rows(|i| format!("{},0;\"a;b\";{i};{};\n", 800 + i, i - 1000))
         ),
     ] {
-        assert_eq!(read(&text), Ok((Header::default(), expected.clone())), "{text}");
+        for size in [1, 7, 1 << 20] {
+            assert_eq!(
+                read_in_chunks(text.as_bytes(), size),
+                Ok((Header::default(), expected.clone())),
+                "{text}"
+            );
+        }
     }
 
     let preamble = "VERSION .7\nFIELDS t x y z intensity sensor1 sensor2 sensor3 status controller\nSIZE 4 4 4 4 4 4 4 4 4 4\n30\n";
@@ -70,6 +77,7 @@ fn a_bad_line_is_named_and_an_unfinished_one_is_not() {
         assert_eq!(read(&format!("{good}{bad}\n{good}")).unwrap_err().place.line, Some(21), "{bad}");
     }
     assert_eq!(read(&format!("145002 5o355 853 853\n{good}")).unwrap_err().place.line, Some(1));
+    assert_eq!(read("time,x,y,heat\n0,1,2,800\n").unwrap_err().place.line, Some(2));
     let (header, blocks) = read(&format!("{good}1450")).unwrap();
     assert!(header.cut_short && blocks[0].1.len() == 20);
 }

@@ -26,6 +26,8 @@ pub struct Parser {
     separator: u8,
     has_decimal_commas: bool,
     has_rows: bool,
+    /// The number of cells in the last line of words.
+    words_above: usize,
     owner: Owner,
     /// The owner's cells as the last row spelled them.
     owner_cells: Vec<String>,
@@ -49,8 +51,12 @@ impl Parser {
     pub fn feed(&mut self, mut bytes: &[u8], sink: Sink<'_>) -> Result<()> {
         let mut block = Block::default();
         block.columns_mut().into_iter().take(3).for_each(|column| column.reserve(bytes.len() / 16));
+        if self.unfinished.ends_with(b"\r") && bytes.first().is_some_and(|&next| next != b'\n') {
+            let line = std::mem::take(&mut self.unfinished);
+            self.line(&line, &mut block, sink)?;
+        }
         if !self.unfinished.is_empty()
-            && let Some(end) = memchr::memchr(b'\n', bytes)
+            && let Some(end) = line_end(bytes)
         {
             let line = [&std::mem::take(&mut self.unfinished), &bytes[..end]].concat();
             self.line(&line, &mut block, sink)?;
@@ -65,7 +71,7 @@ impl Parser {
                     .read(bytes, at, &mut block);
                 self.lines += (block.len() - before) as u64;
             }
-            let Some(length) = memchr::memchr(b'\n', &bytes[at..]) else { break };
+            let Some(length) = line_end(&bytes[at..]) else { break };
             self.line(&bytes[at..at + length], &mut block, sink)?;
             at += length + 1;
         }
@@ -134,26 +140,28 @@ impl Parser {
                 .find(|&separator| text.contains(char::from(separator)))
                 .unwrap_or(b' ');
             let (cells, is_below_names) = (cells(text, own), self.columns.is_some() && own == self.separator);
-            let is_row = cells
-                .iter()
-                .filter(|cell| cell.starts_with(|c: char| c.is_ascii_digit() || c == '-'))
-                .count()
-                * 2
-                > cells.len();
+            let is_number = |cell: &str| cell.starts_with(|c: char| c.is_ascii_digit() || c == '-');
+            let is_row = cells.iter().filter(|cell| is_number(cell)).count() * 2 > cells.len();
             let filled = cells.iter().rposition(|cell| !cell.is_empty()).map_or(0, |last| last + 1);
             // A machine's header may hold words that look like our column names.
             let fits_names = own != b' '
                 || (is_row
                     && filled != 10
-                    && self.columns.as_ref().is_some_and(|columns| columns.width == filled));
+                    && self.columns.as_ref().is_some_and(|columns| {
+                        columns.width == filled && (is_number(cells[0]) || columns.part == Some(0))
+                    }));
             if let Some(columns) = Columns::named(&cells)? {
                 (self.columns, self.separator) = (Some(columns), own);
             } else if is_below_names && fits_names {
                 return self.row(text, block, sink);
             } else if let Some(columns) = Columns::of_machine(filled).filter(|_| is_row) {
+                if self.words_above == filled && own != b' ' {
+                    return Err(unreadable("the headings above this row do not name x, y and emission"));
+                }
                 (self.columns, self.separator) = (Some(columns), own);
                 return self.row(text, block, sink);
             }
+            self.words_above = filled;
         }
         if self.lines > HEADER_LINES { Err(unreadable(format!("expected {EXPECTED}"))) } else { Ok(()) }
     }
@@ -216,6 +224,12 @@ impl Parser {
         block.value.push(value);
         Ok(())
     }
+}
+
+/// The place of the first line feed, or carriage return that is known to stand alone.
+fn line_end(bytes: &[u8]) -> Option<usize> {
+    let ends = |&at: &usize| bytes[at] == b'\n' || bytes.get(at + 1).is_some_and(|&next| next != b'\n');
+    memchr::memchr2_iter(b'\n', b'\r', bytes).find(ends)
 }
 
 fn cells(text: &str, separator: u8) -> Vec<&str> {

@@ -1,5 +1,8 @@
 //! Each part's layers, with their sections and outlooks.
 
+use std::ops::Range;
+
+use bytemuck::cast_slice;
 use serde::{Deserialize, Serialize};
 use sqlx::PgExecutor;
 use utoipa::{IntoParams, ToSchema};
@@ -7,6 +10,9 @@ use utoipa::{IntoParams, ToSchema};
 use crate::emission::{LayerSections, Outlook, Section};
 use crate::error::Result;
 use crate::store::{DatasetId, Tx};
+
+/// So many sections and outlooks fit in a row that Postgres keeps in line.
+const PIECE: usize = 12;
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct LayerSummary {
@@ -36,9 +42,9 @@ pub async fn list(
 ) -> Result<Vec<LayerSummary>> {
     let query = sqlx::query_as!(
         LayerSummary,
-        r#"select part, layer, length(sections) / $2 as "sections!" from layers
+        r#"select part, layer, sum(length(sections))::int / $2 as "sections!" from layer_pieces
            where dataset_id = $1 and ($3::text is null or part = $3) and ($4::int is null or layer = $4)
-           order by length(part), part collate "C", layer"#,
+           group by part, layer order by length(part), part collate "C", layer"#,
         dataset.0,
         size_of::<Section>() as i32,
         filter.part,
@@ -58,8 +64,16 @@ pub async fn up_to(
     with_outlooks: usize,
 ) -> Result<Vec<StoredLayer>> {
     let query = sqlx::query!(
-        r#"select layer, sections, case when row_number() over (order by layer desc) <= $5 then outlooks else '' end as "outlooks!"
-           from layers where dataset_id = $1 and part = $2 and layer <= $3 order by layer desc limit $4"#,
+        r#"select wanted.layer, whole.sections as "sections!", coalesce(whole.outlooks, '') as "outlooks!"
+           from (
+               select layer, row_number() over (order by layer desc) as depth from layer_pieces
+               where dataset_id = $1 and part = $2 and layer <= $3 and piece = 0 order by layer desc limit $4
+           ) wanted, lateral (
+               select string_agg(sections, '' order by piece) as sections,
+                      string_agg(outlooks, '' order by piece) filter (where depth <= $5) as outlooks
+               from layer_pieces where dataset_id = $1 and part = $2 and layer = wanted.layer
+           ) whole
+           order by wanted.layer desc"#,
         dataset.0,
         part,
         top,
@@ -78,46 +92,48 @@ pub async fn up_to(
     Ok(layers.collect())
 }
 
-/// Adds layers, or replaces their sections and forgets their outlooks.
+/// Adds whole layers.
 pub async fn put_all(tx: &mut Tx, dataset: DatasetId, layers: &[LayerSections]) -> Result<()> {
     for batch in layers.chunks(200) {
-        let (parts, numbers, sections): (Vec<_>, Vec<_>, Vec<&[u8]>) = batch
-            .iter()
-            .map(|layer| (layer.part.as_str(), layer.layer, bytemuck::cast_slice(&layer.sections)))
-            .collect();
-        let query = sqlx::query!(
-            "insert into layers (dataset_id, part, layer, sections) select $1, * from unnest($2::text[], $3::int[], $4::bytea[])
-             on conflict (dataset_id, part, layer) do update set sections = excluded.sections, outlooks = ''",
-            dataset.0,
-            &parts as _,
-            &numbers,
-            &sections as _
-        );
-        query.execute(&mut **tx).await?;
+        put(tx, dataset, batch.iter().map(|layer| (layer, 0, 0..layer.sections.len(), &[][..])).collect())
+            .await?;
     }
     Ok(())
 }
 
-pub async fn put(
-    db: impl PgExecutor<'_>,
-    dataset: DatasetId,
-    layer: &LayerSections,
-    outlooks: &[Outlook],
-) -> Result<()> {
+/// Stores a streamed layer, whose first `unchanged` sections and outlooks are stored already.
+pub async fn extend(tx: &mut Tx, dataset: DatasetId, layer: &StoredLayer, unchanged: usize) -> Result<()> {
+    let pieces = layer.outlooks.chunks(PIECE).enumerate().skip(unchanged / PIECE).map(|(piece, outlooks)| {
+        (&layer.sections, piece as i32, piece * PIECE..piece * PIECE + outlooks.len(), outlooks)
+    });
+    put(tx, dataset, pieces.collect()).await
+}
+
+/// A piece's layer, its number, its range of sections, and their outlooks.
+type Piece<'a> = (&'a LayerSections, i32, Range<usize>, &'a [Outlook]);
+
+async fn put(tx: &mut Tx, dataset: DatasetId, pieces: Vec<Piece<'_>>) -> Result<()> {
+    let (parts, layers, numbers): (Vec<_>, Vec<_>, Vec<_>) =
+        pieces.iter().map(|&(layer, number, ..)| (layer.part.as_str(), layer.layer, number)).collect();
+    let (sections, outlooks): (Vec<&[u8]>, Vec<&[u8]>) = pieces
+        .into_iter()
+        .map(|(layer, _, range, outlooks)| (cast_slice(&layer.sections[range]), cast_slice(outlooks)))
+        .collect();
     let query = sqlx::query!(
-        "insert into layers (dataset_id, part, layer, sections, outlooks) values ($1, $2, $3, $4, $5)
-         on conflict (dataset_id, part, layer) do update set sections = $4, outlooks = $5",
+        "insert into layer_pieces select $1, * from unnest($2::text[], $3::int[], $4::int[], $5::bytea[], $6::bytea[])
+         on conflict (dataset_id, part, layer, piece) do update set sections = excluded.sections, outlooks = excluded.outlooks",
         dataset.0,
-        layer.part,
-        layer.layer,
-        bytemuck::cast_slice::<_, u8>(&layer.sections),
-        bytemuck::cast_slice::<_, u8>(outlooks)
+        &parts as _,
+        &layers,
+        &numbers,
+        &sections as _,
+        &outlooks as _
     );
-    query.execute(db).await?;
+    query.execute(&mut **tx).await?;
     Ok(())
 }
 
 pub async fn clear(db: impl PgExecutor<'_>, dataset: DatasetId) -> Result<()> {
-    sqlx::query!("delete from layers where dataset_id = $1", dataset.0).execute(db).await?;
+    sqlx::query!("delete from layer_pieces where dataset_id = $1", dataset.0).execute(db).await?;
     Ok(())
 }

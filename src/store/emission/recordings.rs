@@ -143,7 +143,7 @@ impl Stream {
 pub async fn delete(db: impl PgExecutor<'_>, dataset: DatasetId, part: &str, layer: i32) -> Result<()> {
     let query = sqlx::query_scalar!(
         r#"with file as (delete from recordings where dataset_id = $1 and part = $2 and layer = $3 returning id),
-           cut as (delete from layers where dataset_id = $1 and (part = $2 or $2 = $4) and layer = $3 and exists (select from file))
+           cut as (delete from layer_pieces where dataset_id = $1 and (part = $2 or $2 = $4) and layer = $3 and exists (select from file))
            select count(*) as "count!" from file"#,
         dataset.0,
         part,
