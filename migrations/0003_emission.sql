@@ -51,8 +51,9 @@ create table layer_pieces (
 );
 
 -- These bytes are packed or noisy already; compressing them would only slow each chunk.
-alter table recordings alter state set storage external;
-alter table recording_chunks alter frames set storage external;
+-- Nor is it worth moving them out of a row that fits its page.
+alter table recordings alter state set storage external, set (toast_tuple_target = 8160);
+alter table recording_chunks alter frames set storage external, set (toast_tuple_target = 8160);
 alter table layer_pieces alter sections set storage external, alter outlooks set storage external;
 
 -- A study is a job. Its runs are known to it by the hashes of their settings.
