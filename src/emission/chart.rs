@@ -21,7 +21,7 @@ const ENOUGH: usize = 100;
 pub struct Chart {
     /// The weight of the newest value.
     pub smoothing: f32,
-    /// How many robust standard deviations the limit lies above the median.
+    /// How many standard deviations the limit lies above the median.
     pub width: f32,
 }
 
@@ -46,14 +46,17 @@ struct Baseline {
 }
 
 impl Baseline {
-    /// The median and the quartiles' spread, which an episode among the sections barely moves.
+    /// The median, and the deviation by the mean moving range. Neither episodes nor a drifting level
+    /// widen that much, as they would a deviation around the centre.
     fn of(series: &Series<'_>, rows: Range<usize>) -> Self {
         let mut means: Vec<f32> = series.rows[rows].iter().map(|row| row.statistics.mean).collect();
+        let moving_range =
+            means.array_windows().map(|[a, b]| (b - a).abs()).sum::<f32>() / (means.len() as f32 - 1.0);
         means.sort_unstable_by(f32::total_cmp);
-        let [low, centre, high] = [0.25, 0.5, 0.75].map(|share| quantile(&means, share) as f32);
+        let centre = quantile(&means, 0.5) as f32;
         let doubt =
             if means.len() < ENOUGH / 5 { f32::NAN } else { 1.0 + ENOUGH as f32 / means.len() as f32 };
-        Self { centre, spread: doubt * ((high - low) / 1.349).max(1e-4 * centre.abs()) }
+        Self { centre, spread: doubt * (moving_range / 1.128).max(1e-4 * centre.abs()) }
     }
 
     /// The baseline after each section of `span`, by the section's order.
@@ -157,7 +160,7 @@ impl Chart {
                 .map(|layer| alarms(&readings(width, &layer.1)).count())
                 .sum::<usize>()
         };
-        let widest = layers.last().map_or(3.0, |layer| layer.0.max(0.5) * 1.05);
+        let widest = layers.last().map_or(10.0, |layer| layer.0.max(0.5) * 1.05);
         let widths = (0..200_u8).map(|step| widest * (1.0 - f32::from(step) / 200.0));
         Self {
             smoothing,

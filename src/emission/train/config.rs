@@ -102,7 +102,7 @@ impl Default for EmissionConfig {
                 optimiser: Optimiser::Adam,
                 learning_rate: 0.005,
                 schedule: Schedule::Cosine,
-                weight_decay: 0.02,
+                weight_decay: 0.1,
                 patience: 30,
             },
             coverage: 0.9,
