@@ -41,8 +41,12 @@ fn imports_point_down() {
             continue;
         }
         let place = file.path().display();
-        for rest in source.split("crate::").skip(1) {
-            let target: String = rest.chars().take_while(|c| c.is_alphanumeric() || *c == '_').collect();
+        let paths = source.split("crate::").skip(1).flat_map(|rest| match rest.strip_prefix('{') {
+            Some(group) => group.split('}').next().unwrap().split(", ").collect(),
+            None => vec![rest],
+        });
+        for path in paths {
+            let target: String = path.chars().take_while(|c| c.is_alphanumeric() || *c == '_').collect();
             assert!(rank(&target) >= Some(own), "{place} imports {target}, which lies above it");
         }
         let uses = |library: &str| {
