@@ -9,7 +9,7 @@ use std::ops::Range;
 use bytemuck::{Pod, Zeroable};
 use serde::{Deserialize, Serialize};
 
-use super::Series;
+use super::series::{Series, moving_range};
 use crate::learn::metrics::quantile;
 
 /// How many layers below set the limit.
@@ -49,14 +49,13 @@ impl Baseline {
     /// The median, and the deviation by the mean moving range. Neither episodes nor a drifting level
     /// widen that much, as they would a deviation around the centre.
     fn of(series: &Series<'_>, rows: Range<usize>) -> Self {
-        let mut means: Vec<f32> = series.rows[rows].iter().map(|row| row.statistics.mean).collect();
-        let moving_range =
-            means.array_windows().map(|[a, b]| (b - a).abs()).sum::<f32>() / (means.len() as f32 - 1.0);
+        let rows = &series.rows[rows];
+        let mut means: Vec<f32> = rows.iter().map(|row| row.statistics.mean).collect();
         means.sort_unstable_by(f32::total_cmp);
         let centre = quantile(&means, 0.5) as f32;
         let doubt =
             if means.len() < ENOUGH / 5 { f32::NAN } else { 1.0 + ENOUGH as f32 / means.len() as f32 };
-        Self { centre, spread: doubt * (moving_range / 1.128).max(1e-4 * centre.abs()) }
+        Self { centre, spread: doubt * (moving_range(rows) / 1.128).max(1e-4 * centre.abs()) }
     }
 
     /// The baseline after each section of `span`, by the section's order.

@@ -30,4 +30,4 @@ pub use self::options::CuttingOptions;
 pub use self::plate::{ALL_PARTS, Plate, Route, unsurveyed};
 pub use self::recipe::{Forecast, Outlook, Recipe};
 pub use self::section::{Section, Statistics};
-pub use self::series::{Build, LayerSections, Row, Series};
+pub use self::series::{Build, LayerSections, Row, Series, layer_order};

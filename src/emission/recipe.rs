@@ -6,6 +6,7 @@ use utoipa::ToSchema;
 
 use super::chart::{Chart, Reading};
 use super::encoding::Encoding;
+use super::series::moving_range;
 use super::{Row, Series, Statistics};
 use crate::learn::Scaling;
 
@@ -24,7 +25,7 @@ pub struct Recipe {
     pub measured_chart: Chart,
 }
 
-/// A statistic's half-width is its factor times the sum of `floor` and the window's unrest.
+/// A statistic's half-width is its factor times the sum of `floor` and the window's moving range.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Interval {
     pub coverage: f64,
@@ -63,16 +64,10 @@ impl Outlook {
     }
 }
 
-/// The mean size of the steps between a window's means.
-pub(super) fn unrest(window: &[Row]) -> f32 {
-    window.array_windows().map(|[a, b]| (b.statistics.mean - a.statistics.mean).abs()).sum::<f32>()
-        / (window.len() - 1).max(1) as f32
-}
-
 impl Recipe {
     pub fn forecast(&self, window: &[Row], outputs: &[f32]) -> Forecast {
         let (origin, spread) =
-            (self.encoding.origin(&window[window.len() - 1]), self.interval.floor + unrest(window));
+            (self.encoding.origin(&window[window.len() - 1]), self.interval.floor + moving_range(window));
         let centre: [f32; 6] = std::array::from_fn(|i| {
             origin[i] + self.unscaled(i, outputs.get(i).copied().unwrap_or(f32::NAN))
         });

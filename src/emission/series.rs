@@ -22,6 +22,11 @@ pub struct LayerSections {
     pub sections: Vec<Section>,
 }
 
+/// Orders parts by their numbers, and their layers from the bottom up, as the store lists them.
+pub fn layer_order(part: &str, layer: i32) -> (usize, &str, i32) {
+    (part.len(), part, layer)
+}
+
 /// The paper's fourteen inputs, and one more.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Row {
@@ -46,6 +51,12 @@ impl Row {
             [part.power_w, part.speed_mm_s, part.energy_density()].map(|value| value as f32);
         Self { power_w, speed_mm_s, energy_density_j_mm3, ..Self::default() }
     }
+}
+
+/// The mean size of the steps between consecutive sections' means.
+pub(super) fn moving_range(rows: &[Row]) -> f32 {
+    rows.array_windows().map(|[a, b]| (b.statistics.mean - a.statistics.mean).abs()).sum::<f32>()
+        / (rows.len().max(2) - 1) as f32
 }
 
 /// One layer of one part.

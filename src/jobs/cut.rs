@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Attempt;
 use crate::emission::readings::packed;
-use crate::emission::{CuttingOptions, LayerSections, Plate, Tally};
+use crate::emission::{CuttingOptions, LayerSections, Plate, Tally, layer_order};
 use crate::error::{Code, Error, Result};
 use crate::learn::{Kind, Supervisor};
 use crate::limits;
@@ -70,7 +70,7 @@ pub fn cut_all(attempt: &Attempt, plate: &Plate, recordings: &mut [Recording]) -
     };
     let mut layers: Vec<LayerSections> =
         recordings.par_iter_mut().map(cut).collect::<Result<Vec<_>>>()?.into_iter().flatten().collect();
-    layers.sort_by(|a, b| (a.part.len(), &a.part, a.layer).cmp(&(b.part.len(), &b.part, b.layer)));
+    layers.sort_by(|a, b| layer_order(&a.part, a.layer).cmp(&layer_order(&b.part, b.layer)));
     Ok(layers)
 }
 

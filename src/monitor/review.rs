@@ -10,7 +10,7 @@ use utoipa::ToSchema;
 
 use super::follow::{Alarm, CONTEXT, Followed, FollowedSection};
 use crate::emission::readings::{Block, packed};
-use crate::emission::{ALL_PARTS, Plate};
+use crate::emission::{ALL_PARTS, Plate, layer_order};
 use crate::error::{Code, Result};
 use crate::serving::Loaded;
 use crate::store::datasets::Dataset;
@@ -120,7 +120,7 @@ impl Review<'_> {
         let mut layers = layers::list(&self.store.db, self.dataset.id, self.filter).await?;
         layers.retain(|layer| {
             cursor.is_none_or(|(part, number, _)| {
-                (layer.part.len(), &layer.part, layer.layer) >= (part.len(), part, *number)
+                layer_order(&layer.part, layer.layer) >= layer_order(part, *number)
             })
         });
         Ok(layers)

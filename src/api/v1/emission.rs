@@ -20,7 +20,6 @@ use crate::store::emission::layers::{self, LayerFilter, LayerSummary};
 use crate::store::jobs::Job;
 use crate::store::{Page, Paging, snapshots};
 use axum::http::StatusCode;
-use uuid::Uuid;
 
 pub fn routes() -> Routes {
     Routes::new()
@@ -115,7 +114,7 @@ async fn recut(
         dataset: scope.dataset(&app, &name).await?.of_kind(Kind::Emission)?.name,
         options,
     });
-    Ok((StatusCode::ACCEPTED, Json(spec.submit(&app.store, Uuid::now_v7().into(), scope.process()).await?)))
+    super::accept(&app, spec, scope.process()).await
 }
 
 /// Score a model's forecasts and alarms on all of a dataset.
@@ -134,5 +133,5 @@ async fn evaluate(
         version: model.version.clone(),
         snapshot: snapshots::take(&app.store, &dataset).await?,
     });
-    Ok((StatusCode::ACCEPTED, Json(spec.submit(&app.store, Uuid::now_v7().into(), &dataset.process).await?)))
+    super::accept(&app, spec, &dataset.process).await
 }

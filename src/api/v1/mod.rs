@@ -15,11 +15,15 @@ mod runs;
 mod streams;
 mod studies;
 
-use axum::http::header;
+use axum::Json;
+use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use utoipa::ToSchema;
 
-use super::Routes;
+use super::{App, Routes};
+use crate::error::Result;
+use crate::jobs::Spec;
+use crate::store::jobs::Job;
 
 pub fn routes() -> Routes {
     let parts = [
@@ -38,6 +42,11 @@ pub fn routes() -> Routes {
         events::routes,
     ];
     parts.into_iter().fold(Routes::new(), |all, part| all.merge(part()))
+}
+
+/// Queues a job that has no upload.
+async fn accept(app: &App, spec: Spec, process: &str) -> Result<(StatusCode, Json<Job>)> {
+    Ok((StatusCode::ACCEPTED, Json(spec.submit(&app.store, uuid::Uuid::now_v7().into(), process).await?)))
 }
 
 /// Any bytes.

@@ -33,8 +33,5 @@ async fn solve(
         dataset: scope.dataset(&app, &name).await?.of_kind(Kind::Porosity)?.name,
         request,
     });
-    Ok((
-        StatusCode::ACCEPTED,
-        Json(spec.submit(&app.store, uuid::Uuid::now_v7().into(), scope.process()).await?),
-    ))
+    super::accept(&app, spec, scope.process()).await
 }

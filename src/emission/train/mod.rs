@@ -14,7 +14,8 @@ use self::objective::WindowObjective;
 use self::split::{Partition, Set, SplitKind};
 use super::assessment::Assessment;
 use super::chart::Chart;
-use super::recipe::{Interval, unrest};
+use super::recipe::Interval;
+use super::series::moving_range;
 use super::{Build, Cutting, Outlook, Recipe, Series, Statistics};
 use crate::error::Result;
 use crate::learn::metrics::quantile;
@@ -188,7 +189,8 @@ impl Task<'_> {
         let (config, [training, validation, _]) = (self.config, &partition.ends);
         let ends = if validation.is_empty() { training } else { validation };
         let window = |end: usize| series.window(end, config.window);
-        let floor = (ends.iter().map(|&end| f64::from(unrest(window(end)))).sum::<f64>() / ends.len() as f64)
+        let floor = (ends.iter().map(|&end| f64::from(moving_range(window(end)))).sum::<f64>()
+            / ends.len() as f64)
             .max(1e-6) as f32;
         let misses = |end: usize| {
             let (forecast, actual) = (
@@ -196,7 +198,7 @@ impl Task<'_> {
                 series.rows[end + 1].statistics.array(),
             );
             std::array::from_fn::<f32, 6, _>(|i| {
-                (forecast[i] - actual[i]).abs() / (floor + unrest(window(end)))
+                (forecast[i] - actual[i]).abs() / (floor + moving_range(window(end)))
             })
         };
         let misses: Vec<[f32; 6]> = sample(ends, 100_000).map(misses).collect();
