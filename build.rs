@@ -10,6 +10,10 @@ fn git(arguments: &[&str]) -> Option<String> {
 
 fn main() {
     println!("cargo::rerun-if-changed=migrations");
+    // Only a release embeds the dashboard.
+    if std::env::var("PROFILE").is_ok_and(|profile| profile == "release") {
+        println!("cargo::rerun-if-changed=web/dist");
+    }
     println!("cargo::rerun-if-env-changed=SQLX_OFFLINE_DIR");
     // .ci/prepare-queries sets this variable, to write .sqlx anew.
     if std::env::var_os("SQLX_OFFLINE_DIR").is_none() {

@@ -34,11 +34,15 @@ macro_rules! codes {
 
 codes! {
     InvalidRequest = 400, "The request is malformed";
+    Unauthorized = 401, "The request needs a valid API key";
+    Forbidden = 403, "The key's role does not allow this";
     ForeignRequest = 403, "The request comes from another site or names another host";
     NotFound = 404, "There is no such resource";
     NoModel = 404, "No model is promoted for this request";
+    Unsupported = 404, "Meltwatch does not have this call of another protocol";
     MethodNotAllowed = 405, "The resource does not support this method";
     Conflict = 409, "The request conflicts with what is stored";
+    NameTaken = 409, "Something else has this name";
     Stopped = 409, "The job was cancelled or passed to another worker";
     OffsetGap = 409, "The chunk does not continue its stream";
     PromotionRefused = 409, "The model does not beat the trivial baselines";
@@ -47,9 +51,12 @@ codes! {
     ScaleRequired = 422, "A picture needs a temperature scale";
     UnfitData = 422, "The data cannot support this work";
     InvalidModel = 422, "A model cannot be served";
+    KeyReused = 422, "The Idempotency-Key belongs to another request";
     Overloaded = 429, "The queue is full";
     Internal = 500, "The server failed";
-    Unavailable = 503, "The database cannot be reached";
+    Damaged = 500, "Stored data is missing or corrupt";
+    Unavailable = 503, "The database or the blob store cannot be reached";
+    StorageFull = 507, "The disk is full";
 }
 
 impl Code {
@@ -145,8 +152,20 @@ impl std::error::Error for Error {}
 
 impl From<std::io::Error> for Error {
     fn from(error: std::io::Error) -> Self {
-        Self::internal(error)
+        if is_full_disk(&error) {
+            Code::StorageFull.because("the disk has no space left")
+        } else {
+            Self::internal(error)
+        }
     }
+}
+
+/// Whether `error`, or any of its causes, is a lack of disk space.
+pub fn is_full_disk(error: &(dyn std::error::Error + 'static)) -> bool {
+    use std::io::ErrorKind::{QuotaExceeded, StorageFull};
+    std::iter::successors(Some(error), |error| error.source())
+        .filter_map(|cause| cause.downcast_ref::<std::io::Error>())
+        .any(|cause| matches!(cause.kind(), StorageFull | QuotaExceeded))
 }
 
 impl From<serde_json::Error> for Error {

@@ -25,7 +25,16 @@ pub const RECORDING_BYTES: usize = 1024 * MIB;
 pub const SECTIONS: u64 = 20_000_000;
 pub const STUDY_RUNS: usize = 2000;
 
-pub const WEIGHTS_BYTES: usize = 640 * MIB;
+pub const BATCH_FRAMES: usize = 1000;
+pub const BATCH_BYTES: usize = 256 * MIB;
+/// Of an inference request, and again of its answer.
+pub const TENSOR_BYTES: usize = 64 * MIB;
+/// Of weights, a model or an artifact.
+pub const FILE_BYTES: usize = 640 * MIB;
+pub const VERSION_FILES: usize = 10_000;
+/// Of one run of an uploaded model.
+pub const INFERENCE_TIME: std::time::Duration = std::time::Duration::from_secs(20);
+
 pub const SOLVER_CELLS: usize = 50_000_000;
 /// Cells times steps: some hours.
 pub const SOLVER_UPDATES: f64 = 2e13;

@@ -3,7 +3,8 @@
 
 use std::time::Duration;
 
-use axum::extract::{FromRequest, FromRequestParts, Request};
+use axum::extract::multipart::MultipartError;
+use axum::extract::{FromRequest, FromRequestParts, Multipart, Request};
 use axum::http::header;
 use axum::http::request::Parts;
 use bytes::{Bytes, BytesMut};
@@ -65,6 +66,7 @@ params!(A, B);
 params!(A, B, C);
 params!(A, B, C, D);
 params!(A, B, C, D, E);
+params!(A, B, C, D, E, F);
 
 /// The query, read into one struct.
 pub struct Param<T>(pub T);
@@ -136,14 +138,55 @@ impl<S: Send + Sync, T: DeserializeOwned> FromRequest<S> for Document<T> {
     type Rejection = Error;
 
     async fn from_request(request: Request, state: &S) -> Result<Self> {
-        let body = Raw::<{ limits::JSON_BYTES }>::from_request(request, state).await?.bytes;
+        Self::read(&Raw::<{ limits::JSON_BYTES }>::from_request(request, state).await?.bytes).map(Self)
+    }
+}
+
+impl<T: DeserializeOwned> Document<T> {
+    pub fn read(json: &[u8]) -> Result<T> {
         // Tracking the path slows every parse, so only a failed one is repeated with it.
-        serde_json::from_slice(&body).map(Self).map_err(|error| {
+        serde_json::from_slice(json).map_err(|error| {
             let tracked =
-                serde_path_to_error::deserialize::<_, T>(&mut serde_json::Deserializer::from_slice(&body));
+                serde_path_to_error::deserialize::<_, T>(&mut serde_json::Deserializer::from_slice(json));
             tracked.map_or_else(misfit, |_| Code::InvalidRequest.because(error))
         })
     }
+}
+
+/// A form of at most `LIMIT` bytes, in memory. Its route must lift axum's own limit.
+pub struct Files<const LIMIT: usize> {
+    /// Each field's name, file name and bytes.
+    pub fields: Vec<(String, Option<String>, Bytes)>,
+    _room: SemaphorePermit<'static>,
+}
+
+impl<S: Send + Sync, const LIMIT: usize> FromRequest<S> for Files<LIMIT> {
+    type Rejection = Error;
+
+    async fn from_request(request: Request, state: &S) -> Result<Self> {
+        let (parts, body) = request.into_parts();
+        let Raw { bytes, _room } =
+            Raw::<LIMIT>::from_request(Request::from_parts(parts.clone(), body), state).await?;
+        let form = Multipart::from_request(Request::from_parts(parts, bytes.into()), state).await;
+        let (mut form, mut fields) =
+            (form.map_err(|_| Code::InvalidRequest.because("send multipart/form-data"))?, Vec::new());
+        while let Some(field) = form.next_field().await.map_err(broken)? {
+            if fields.len() == limits::BATCH_FRAMES {
+                return Err(Code::TooLarge
+                    .because(format!("this form may have at most {} fields", limits::BATCH_FRAMES)));
+            }
+            fields.push((
+                field.name().unwrap_or_default().into(),
+                field.file_name().map(Into::into),
+                field.bytes().await.map_err(broken)?,
+            ));
+        }
+        Ok(Self { fields, _room })
+    }
+}
+
+pub fn broken(error: MultipartError) -> Error {
+    Code::InvalidRequest.because(format!("the form broke off: {}", error.body_text()))
 }
 
 fn misfit<E: std::fmt::Display>(error: serde_path_to_error::Error<E>) -> Error {

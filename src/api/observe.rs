@@ -1,20 +1,21 @@
-//! What surrounds every request: its id, its span, the guard, and its timing.
+//! What surrounds every request: its id, its span, the check of its caller, and its timing.
 
 use std::time::Instant;
 
 use axum::body::HttpBody;
-use axum::extract::{MatchedPath, Request};
+use axum::extract::{MatchedPath, Request, State};
 use axum::http::{HeaderName, HeaderValue, header};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 use tracing::Instrument;
 
-use super::guard;
+use super::App;
+use super::problem::Dialect;
 use crate::metrics::METRICS;
 
 const REQUEST_ID: HeaderName = HeaderName::from_static("x-request-id");
 
-pub async fn observe(request: Request, next: Next) -> Response {
+pub async fn observe(State(app): State<App>, mut request: Request, next: Next) -> Response {
     let started = Instant::now();
     let is_plain =
         |id: &&str| (1..=128).contains(&id.len()) && id.bytes().all(|byte| byte.is_ascii_graphic());
@@ -27,13 +28,14 @@ pub async fn observe(request: Request, next: Next) -> Response {
         .find(|known| request.method() == *known)
         .unwrap_or("other");
 
-    let has_body = !request.body().is_end_stream();
+    let (has_body, dialect) = (!request.body().is_end_stream(), Dialect::of(request.uri().path()));
 
     let span = tracing::info_span!("request", id, method, route);
-    let mut response = match guard::check(&request) {
+    let mut response = match app.keyring.admit(&mut request, &route).await {
         Ok(()) => next.run(request).instrument(span.clone()).await,
         Err(error) => error.into_response(),
     };
+    dialect.translate(&mut response);
     let (status, elapsed) = (response.status(), started.elapsed());
     tracing::debug!(parent: &span, status = status.as_u16(), ?elapsed, "answered");
     METRICS

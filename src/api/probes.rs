@@ -23,7 +23,7 @@ async fn health() -> &'static str {
 
 /// Whether the server can take requests: not while the database is down.
 #[utoipa::path(get, path = "/readyz", tag = "operations", responses((status = OK, description = "It can", body = String)))]
-async fn readiness(State(app): State<App>) -> Result<&'static str> {
+pub async fn readiness(State(app): State<App>) -> Result<&'static str> {
     let ping = tokio::time::timeout(Duration::from_millis(900), app.store.ping()).await;
     ping.map_err(|_| Code::Unavailable.because("the database does not answer"))?.map(|()| "ready\n")
 }

@@ -20,6 +20,9 @@ pub struct Options {
     /// The service.
     #[arg(long, global = true, env = "MELTWATCH_URL", default_value = "http://127.0.0.1:8080")]
     url: Url,
+    /// The API key, if the service has any.
+    #[arg(long, global = true, env = "MELTWATCH_KEY", hide_env_values = true)]
+    key: Option<String>,
     /// The machine, material and sensor that the data belongs to [default: default].
     #[arg(long, global = true, env = "MELTWATCH_PROCESS")]
     process: Option<String>,
@@ -44,13 +47,25 @@ impl Client {
         Ok(Self { http: builder.build()?, options })
     }
 
+    pub fn of_demo(url: Url, key: String) -> anyhow::Result<Self> {
+        Self::new(Options {
+            url,
+            key: Some(key),
+            process: Some(crate::store::processes::DEMO.into()),
+            json: false,
+        })
+    }
+
     /// A request for the path under `/api/v1` that has these segments.
     pub fn request(&self, method: Method, segments: &[&str]) -> RequestBuilder {
         let mut url = self.options.url.clone();
         if let Ok(mut path) = url.path_segments_mut() {
             path.pop_if_empty().extend(["api", "v1"]).extend(segments);
         }
-        self.http.request(method, url)
+        self.options
+            .key
+            .iter()
+            .fold(self.http.request(method, url), |request, key| request.bearer_auth(key.trim()))
     }
 
     /// Like [`Self::request`], within the process if one was named.
@@ -77,6 +92,9 @@ impl Client {
         let status = response.status();
         if status.is_success() {
             return Ok(response);
+        }
+        if status == reqwest::StatusCode::UNAUTHORIZED {
+            bail!(Code::Unauthorized.because("the service wants a valid API key, in MELTWATCH_KEY or --key"));
         }
         Err(response
             .json::<Problem>()

@@ -1,12 +1,17 @@
 //! The command line. The client commands speak only HTTP.
 
+mod backup;
 mod client;
+mod demo;
 mod doctor;
 mod import;
+mod keys;
+mod models;
 mod predict;
 mod serve;
 mod simulate;
 mod solve;
+mod storage;
 mod study;
 mod train;
 mod upload;
@@ -49,8 +54,12 @@ enum Command {
     Solve(solve::Options),
     /// Run a set of experiments, and print its tables.
     Study(study::Options),
-    /// Score an emission model's forecasts and alarms on a dataset.
-    Evaluate(study::Evaluate),
+    /// Register an ONNX file that was trained elsewhere.
+    Upload(models::Upload),
+    /// Score a model version on a dataset.
+    Evaluate(models::Evaluate),
+    /// Point an alias at a version: promote it, or roll back to it.
+    Promote(models::Promote),
     /// Write simulated sensor files.
     #[command(subcommand)]
     Simulate(simulate::Command),
@@ -58,8 +67,21 @@ enum Command {
     Watch(watch::Options),
     /// Judge frames.
     Predict(predict::Options),
+    /// Create, list and revoke API keys.
+    #[command(subcommand)]
+    Keys(keys::Command),
+    /// Copy a whole store to a new folder. The service may keep running.
+    Backup(backup::Options),
+    /// Fill a new data folder or an empty database from a backup.
+    Restore(backup::Options),
+    /// Remove all that `serve --demo` made.
+    RemoveDemo,
     /// Print the OpenAPI spec.
-    Openapi,
+    Openapi {
+        /// In OpenAPI 3.0, for generators that cannot read 3.1.
+        #[arg(long = "3.0")]
+        as_3_0: bool,
+    },
 }
 
 pub fn main() -> ExitCode {
@@ -107,10 +129,19 @@ fn run(Cli { command, client }: Cli) -> anyhow::Result<()> {
             Command::Recut(options) => import::recut(&Client::new(client)?, &options).await,
             Command::Solve(options) => solve::run(&Client::new(client)?, &options).await,
             Command::Study(options) => study::run(&Client::new(client)?, &options).await,
-            Command::Evaluate(options) => study::evaluate(&Client::new(client)?, &options).await,
+            Command::Evaluate(options) => models::evaluate(&Client::new(client)?, &options).await,
             Command::Simulate(command) => simulate::run(&Client::new(client)?, command),
             Command::Watch(options) => watch::run(&Client::new(client)?, &options).await,
-            Command::Openapi => say(&crate::api::spec().to_pretty_json()?),
+            Command::Upload(options) => models::upload(&Client::new(client)?, &options).await,
+            Command::Promote(options) => models::promote(&Client::new(client)?, &options).await,
+            Command::Keys(command) => keys::run(&Client::new(client)?, command).await,
+            Command::Backup(options) => backup::write(&Client::new(client)?, &options).await,
+            Command::Restore(options) => backup::restore(&Client::new(client)?, &options).await,
+            Command::RemoveDemo => demo::remove(&Client::new(client)?).await,
+            Command::Openapi { as_3_0: false } => say(&crate::api::spec().to_pretty_json()?),
+            Command::Openapi { as_3_0: true } => {
+                say(&format!("{:#}", crate::api::as_3_0(&crate::api::spec())))
+            }
         }
     });
     // Work that is still blocking a thread has lost its lease, or its listener, by now.

@@ -1,86 +1,90 @@
 //! `meltwatch serve`: starts everything, and stops it in the reverse order.
 
-use std::net::SocketAddr;
-use std::path::PathBuf;
+use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::time::Duration;
 
-use anyhow::{Context, ensure};
+use anyhow::Context;
+use serde_json::json;
 use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
 
+use super::demo::Demo;
+use super::say;
+use super::storage::{Private, Reached, Storage};
 use super::worker::{self, Compute};
-use crate::api::{self, Services};
-use crate::provision::{Postgres, default_data_dir};
+use crate::api::{self, Keyring, Services};
+use crate::jobs::deliver::{AllowedHost, Courier};
 use crate::serving::Runtime;
 use crate::store::Store;
+use crate::store::audit::Action;
+use crate::store::keys::{self, Caller, Role};
 
 /// How long requests in flight get to finish.
 const DRAIN: Duration = Duration::from_secs(20);
 
 #[derive(clap::Args)]
 pub struct Options {
-    /// A loopback address. Port 0 takes any free port.
+    /// Any address but loopback needs API keys, and the first start prints one. Port 0 takes any free port.
     #[arg(long, env = "MELTWATCH_LISTEN", default_value = "127.0.0.1:8080")]
     listen: String,
-    /// Holds the private Postgres and the blobs [default: ~/.local/share/meltwatch; for root, /var/lib/meltwatch].
-    #[arg(long, env = "MELTWATCH_DATA_DIR")]
-    data_dir: Option<PathBuf>,
-    /// An outside Postgres, version 15 or later. DATABASE_URL is read too.
-    #[arg(long, env = "MELTWATCH_DATABASE_URL", hide_env_values = true)]
-    database_url: Option<String>,
-    /// A folder, or an s3:// URL [default: blobs in the data folder].
-    #[arg(long, env = "MELTWATCH_BLOBS")]
-    blobs: Option<String>,
+    #[command(flatten)]
+    storage: Storage,
     #[command(flatten)]
     compute: Compute,
+    /// Fill the process `demo` with simulated data and models, and replay a live build.
+    #[arg(long, env = "MELTWATCH_DEMO", value_parser = clap::builder::BoolishValueParser::new())]
+    demo: bool,
+    /// Create an admin's key and print it: for a proxy's first start, or when all others are lost.
+    #[arg(long, env = "MELTWATCH_NEW_ADMIN_KEY", value_parser = clap::builder::BoolishValueParser::new())]
+    new_admin_key: bool,
+    /// The only hosts that webhooks may go to, each with or without a port [default: none].
+    #[arg(long, env = "MELTWATCH_WEBHOOK_HOSTS", value_name = "HOSTS", value_delimiter = ',')]
+    webhook_hosts: Vec<AllowedHost>,
+    /// How often unnamed blobs are collected and expired data is dropped. A blob goes at the second sweep.
+    #[arg(long, env = "MELTWATCH_SWEEP_EVERY_S", value_name = "SECONDS", default_value_t = 86_400, value_parser = clap::value_parser!(u32).range(1..))]
+    sweep_every_s: u32,
 }
 
 pub async fn run(options: Options) -> anyhow::Result<()> {
     let stop = worker::stop_on_signal()?;
-    let listener = listen(&options.listen).await?;
-    let data_dir = || options.data_dir.clone().map_or_else(default_data_dir, Ok);
-    let blobs = match &options.blobs {
-        Some(blobs) => blobs.clone(),
-        None => std::path::absolute(data_dir()?)?
-            .join("blobs")
-            .to_str()
-            .context("the data folder's path is not Unicode")?
-            .to_owned(),
-    };
+    let listener = TcpListener::bind(&options.listen)
+        .await
+        .with_context(|| format!("cannot listen on {}", options.listen))?;
     let device = options.compute.device;
     let runtime = tokio::task::spawn_blocking(move || Runtime::start(device));
-    let (postgres, database_url) = match worker::database_url(options.database_url.clone()) {
-        Some(url) => (None, url),
-        None => {
-            let postgres = Postgres::start(&data_dir()?).await?;
-            let url = postgres.url().to_owned();
-            (Some(postgres), url)
-        }
-    };
-
+    let reached = options.storage.reach(Private::Start).await?;
     let serving = async {
         let Some(runtime) = stop.run_until_cancelled(runtime).await else { return Ok(()) };
-        serve(listener, runtime??, &database_url, &blobs, &options.compute, stop.clone()).await
+        serve(listener, runtime??, &reached, &options, stop.clone()).await
     };
     let outcome = serving.await;
-    if let Some(postgres) = postgres {
-        postgres.stop().await;
-    }
+    reached.leave().await;
     outcome
 }
 
 async fn serve(
     listener: TcpListener,
     runtime: Runtime,
-    database_url: &str,
-    blobs: &str,
-    compute: &Compute,
+    at: &Reached,
+    options: &Options,
     stop: CancellationToken,
 ) -> anyhow::Result<()> {
-    let (store, provider) = (Store::open(database_url, blobs, 16).await?, runtime.provider);
-    let services = Services::start(store.clone(), runtime, stop.clone()).await;
-    super::say(&format!("Meltwatch is listening on http://{}", listener.local_addr()?))?;
-    tracing::info!("models run on {provider}; blobs are in {blobs}");
+    let (store, provider, address) =
+        (Store::open(&at.database_url, &at.blobs, 20).await?, runtime.provider, listener.local_addr()?);
+    let own_secret = options.demo.then(keys::new_secret);
+    let keyring = Keyring::start(store.clone(), address.ip().is_loopback(), own_secret.as_deref()).await?;
+    let demo = match own_secret {
+        Some(secret) => Some(Demo::prepare(&store, own_url(address)?, secret).await?),
+        None => None,
+    };
+    let courier = Courier::new(options.webhook_hosts.clone());
+    let services =
+        Services::start(store.clone(), runtime, keyring.clone(), courier.clone(), stop.clone()).await;
+    let admin_key = admin_key(&store, options.new_admin_key, address).await?;
+    keyring.reload().await?;
+    say(&format!("Meltwatch is listening on http://{address}"))?;
+    admin_key.map_or(Ok(()), |secret| say(&format!("This admin key is shown only once: {secret}")))?;
+    tracing::info!("models run on {provider}; blobs are in {}", at.blobs);
 
     let api = async {
         let overdue = async {
@@ -92,19 +96,52 @@ async fn serve(
             () = overdue => Ok(()),
         }
     };
-    let outcome = tokio::try_join!(api, worker::supervise(database_url, blobs, compute, &stop));
+    let chores = async {
+        let demo = async {
+            if let Some(demo) = demo
+                && let Err(error) = demo.run(!keyring.is_open()).await
+            {
+                tracing::error!("the demo has stopped: {error:#}");
+            }
+        };
+        let sweeps =
+            crate::jobs::upkeep::run(store.clone(), Duration::from_secs(options.sweep_every_s.into()));
+        let all = async {
+            tokio::try_join!(courier.run(store.clone()), async { Ok(tokio::join!(demo, sweeps)) }).map(drop)
+        };
+        stop.run_until_cancelled(all).await.unwrap_or(Ok(()))
+    };
+    let outcome = tokio::try_join!(
+        api,
+        chores,
+        worker::supervise(&at.database_url, &at.blobs, &options.compute, &stop)
+    );
     let _ = tokio::time::timeout(Duration::from_secs(2), store.db.close()).await;
     outcome.map(drop)
 }
 
-async fn listen(address: &str) -> anyhow::Result<TcpListener> {
-    let addresses: Vec<SocketAddr> = tokio::net::lookup_host(address)
-        .await
-        .with_context(|| format!("{address} is not a host and port"))?
-        .collect();
-    ensure!(
-        addresses.iter().all(|address| address.ip().is_loopback()),
-        "Meltwatch has no API keys, so it listens on loopback addresses only, and {address} is not one"
-    );
-    TcpListener::bind(&addresses[..]).await.with_context(|| format!("cannot listen on {address}"))
+/// The secret of a new admin's key, if one is wanted, or needed because the server faces a network and has none.
+async fn admin_key(store: &Store, is_wanted: bool, address: SocketAddr) -> anyhow::Result<Option<String>> {
+    let mut tx = store.begin().await?;
+    if !is_wanted && (address.ip().is_loopback() || keys::exist(&mut tx).await?) {
+        return Ok(None);
+    }
+    let secret = keys::new_secret();
+    let key = keys::create(&mut tx, "admin", Role::Admin, &secret).await?;
+    Caller::trusted("serve")
+        .commit(tx, Action::Create, "key admin", json!({ "id": key.id, "role": key.role }))
+        .await?;
+    Ok(Some(secret))
+}
+
+/// Where this process reaches its own listener.
+fn own_url(mut address: SocketAddr) -> anyhow::Result<url::Url> {
+    if address.ip().is_unspecified() {
+        address.set_ip(if address.is_ipv4() {
+            Ipv4Addr::LOCALHOST.into()
+        } else {
+            Ipv6Addr::LOCALHOST.into()
+        });
+    }
+    Ok(format!("http://{address}").parse()?)
 }

@@ -1,4 +1,4 @@
-//! `meltwatch study` and `meltwatch evaluate`.
+//! `meltwatch study`.
 
 use std::path::PathBuf;
 
@@ -9,10 +9,8 @@ use serde_json::{Value, json};
 use super::client::Client;
 use super::train::{ConfigOptions, read_settings};
 use crate::formats::report::{Format, Report};
-use crate::jobs::train_emission::Evaluation;
 use crate::store::Status;
 use crate::store::datasets::DatasetSummary;
-use crate::store::jobs::Job;
 use crate::store::studies::Study;
 use crate::studies::Design;
 
@@ -36,6 +34,9 @@ pub struct Options {
     /// For a comparison. May repeat.
     #[arg(long = "run", value_name = "ID")]
     runs: Vec<String>,
+    /// Have the runs wait for workers that train on a GPU.
+    #[arg(long)]
+    gpu: bool,
     /// Also write each table to this folder, as CSV, Markdown and LaTeX.
     #[arg(long, value_name = "DIR")]
     output: Option<PathBuf>,
@@ -57,7 +58,7 @@ impl Options {
             crate::learn::config::flatten(&request["config"].as_object().cloned().unwrap_or_default());
         config.extend(self.config.read()?);
         let seeds = self.seeds.map_or_else(|| request["seeds"].take(), Value::from);
-        let given = json!({ "name": self.name, "datasets": self.datasets, "config": config, "grid": grid, "runs": self.runs, "seeds": seeds });
+        let given = json!({ "name": self.name, "datasets": self.datasets, "config": config, "grid": grid, "runs": self.runs, "seeds": seeds, "gpu": self.gpu });
         given.as_object().into_iter().flatten().for_each(|(name, value)| request[name] = value.clone());
         Ok(request)
     }
@@ -106,36 +107,6 @@ pub async fn run(client: &Client, options: &Options) -> anyhow::Result<()> {
             Report { tables: study.tables.0.clone() }.markdown(),
             study.id,
             study.runs
-        ),
-    )
-}
-
-#[derive(clap::Args)]
-pub struct Evaluate {
-    #[arg(long, value_name = "NAME")]
-    dataset: String,
-    /// NAME@ALIAS or NAME/VERSION [default: the process's champion].
-    #[arg(long)]
-    model: Option<String>,
-}
-
-pub async fn evaluate(client: &Client, options: &Evaluate) -> anyhow::Result<()> {
-    let job: Job = client
-        .json(
-            client
-                .scoped(Method::POST, &["datasets", &options.dataset, "evaluations"])
-                .query(&[("model", &options.model)]),
-        )
-        .await?;
-    let evaluation: Evaluation = client.finish(job.id).await?;
-    client.print(
-        &evaluation,
-        &format!(
-            "{}\nVersion {} of {} on {}.",
-            evaluation.report.markdown(),
-            evaluation.version,
-            evaluation.model,
-            options.dataset
         ),
     )
 }

@@ -29,6 +29,9 @@ pub struct Options {
     /// Promote it even if it does not.
     #[arg(long, requires = "promote")]
     force: bool,
+    /// Wait for a worker that trains on a GPU.
+    #[arg(long)]
+    gpu: bool,
     /// The run's name.
     #[arg(long)]
     name: Option<String>,
@@ -78,7 +81,7 @@ pub fn read_settings(path: &std::path::Path) -> anyhow::Result<Settings> {
 }
 
 pub async fn run(client: &Client, options: Options) -> anyhow::Result<()> {
-    let Options { kind, datasets, config, weights, promote, force, name, experiment } = options;
+    let Options { kind, datasets, config, weights, promote, force, gpu, name, experiment } = options;
     let mut config = config.read()?;
     if let Some(path) = weights {
         config.insert(
@@ -90,7 +93,7 @@ pub async fn run(client: &Client, options: Options) -> anyhow::Result<()> {
             },
         );
     }
-    let request = RunRequest { kind, datasets, config, promote, force, name, experiment };
+    let request = RunRequest { kind, datasets, config, promote, force, gpu, name, experiment };
     let run: Run = client.json(client.scoped(Method::POST, &["runs"]).json(&request)).await?;
     let result: TrainingResult = client.finish(run.job_id.context("the run has no job")?).await?;
 

@@ -32,6 +32,12 @@ pub struct Options {
     /// A CSV or xlsx table with the columns part, power_w and speed_mm_s.
     #[arg(long, value_name = "FILE")]
     parameters: PathBuf,
+    /// Your own id of the machine, which alarms carry.
+    #[arg(long)]
+    machine: Option<String>,
+    /// Your own id of the job, which alarms carry [default: the dataset's name].
+    #[arg(long)]
+    job: Option<String>,
     /// [default: the first]
     #[arg(long)]
     pyrometer: Option<u32>,
@@ -67,6 +73,7 @@ pub async fn run(client: &Client, options: &Options) -> anyhow::Result<()> {
     let request = client
         .scoped(Method::PUT, &["datasets", &options.dataset, "parts"])
         .query(&options.cutting)
+        .query(&[("machine", &options.machine), ("job", &options.job)])
         .query(&[("simulated", options.simulated)]);
     let plate =
         client.json(request.body(table)).await.with_context(|| options.parameters.display().to_string())?;

@@ -1,11 +1,12 @@
 //! How good forecasts and alarms are, beside what needs no model.
 
 use super::chart::{Reading, alarms};
-use super::{Outlook, Recipe, Series};
+use super::{Build, Outlook, Recipe, Series};
+use crate::error::Result;
 use crate::formats::report::Better::{Higher, Lower};
 use crate::formats::report::{Report, ResultColumn, ResultTable, number, text};
-use crate::learn::Metrics;
 use crate::learn::metrics::quantile;
+use crate::learn::{Metrics, Supervisor};
 
 /// The prefix of each forecaster's metrics, and its title.
 const FORECASTERS: [(&str, &str); 4] = [
@@ -22,6 +23,40 @@ pub struct Assessment<'a> {
     /// One for each row of the series.
     pub outlooks: &'a [Outlook],
     pub sample_rate_hz: f64,
+}
+
+/// Scores a model on all of a build. `model` gives its outputs for windows, one after another.
+pub fn of_build(
+    build: &Build,
+    recipe: &Recipe,
+    sample_rate_hz: f64,
+    supervisor: &dyn Supervisor,
+    mut model: impl FnMut(&[f32]) -> Result<Vec<f32>>,
+) -> Result<(Metrics, Report)> {
+    let series = Series::new(std::slice::from_ref(build), recipe.encoding.previous_layer);
+    let (mut outlooks, mut ends) = (Vec::new(), Vec::new());
+    for (index, span) in series.spans.iter().enumerate() {
+        supervisor.progress("forecasting", index as u64, series.spans.len() as u64)?;
+        let mut layer = Vec::new();
+        recipe.extend(
+            &series,
+            index,
+            &model(&recipe.missing_inputs(&series, index, 0).concat())?,
+            0,
+            &mut layer,
+        );
+        outlooks.extend(layer);
+        let is_last = series.spans.get(index + 1).is_none_or(|next| next.first_span != span.first_span);
+        ends.extend(
+            span.window_ends(recipe.encoding.window).filter(|end| !is_last || end + 1 < span.rows.end),
+        );
+    }
+    let (assessment, mut metrics) =
+        (Assessment { series: &series, recipe, outlooks: &outlooks, sample_rate_hz }, Metrics::new());
+    assessment.forecasts("test", &ends, true, &mut metrics);
+    assessment.alarms("test", &Vec::from_iter(0..series.spans.len()), &mut metrics);
+    let report = assessment.report("test", &metrics);
+    Ok((metrics, report))
 }
 
 impl Assessment<'_> {

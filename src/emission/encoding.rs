@@ -25,7 +25,7 @@ pub struct Encoding {
     /// Whether inputs and outputs are changes from the window's last section.
     pub relative: bool,
     pub previous_layer: bool,
-    scaling: Scaling,
+    pub(super) scaling: Scaling,
     /// The range to which each channel is held.
     bounds: Vec<[f32; 2]>,
 }
@@ -50,6 +50,19 @@ impl Channels {
 impl Encoding {
     pub fn new(window: usize, features: Features, relative: bool, previous_layer: bool) -> Self {
         Self { window, features, relative, previous_layer, scaling: Scaling::default(), bounds: Vec::new() }
+    }
+
+    /// The same inputs, as they are.
+    pub fn unscaled(self) -> Self {
+        Self {
+            scaling: Scaling::identity(self.channels()),
+            bounds: vec![[f32::MIN, f32::MAX]; self.channels()],
+            ..self
+        }
+    }
+
+    pub(super) fn is_whole(&self) -> bool {
+        self.bounds.len() == self.channels() && self.scaling.has_columns(self.channels())
     }
 
     /// Takes the scaling from training windows.

@@ -25,7 +25,7 @@ pub mod survey;
 pub mod train;
 
 pub use self::cut::{Cutting, Pipeline, Rectangle, Tally};
-pub use self::encoding::Features;
+pub use self::encoding::{Encoding, Features};
 pub use self::options::CuttingOptions;
 pub use self::plate::{ALL_PARTS, Plate, Route, unsurveyed};
 pub use self::recipe::{Forecast, Outlook, Recipe};

@@ -8,6 +8,7 @@ use super::chart::{Chart, Reading};
 use super::encoding::Encoding;
 use super::series::moving_range;
 use super::{Row, Series, Statistics};
+use crate::error::{Result, require, within};
 use crate::learn::Scaling;
 
 /// The emission part of a model's card.
@@ -65,6 +66,20 @@ impl Outlook {
 }
 
 impl Recipe {
+    /// For a recipe that Meltwatch may not have written.
+    pub fn check(&self) -> Result<()> {
+        within("window", self.encoding.window, 1..=500).and(within(
+            "section_readings",
+            self.section_readings,
+            20..=100_000,
+        ))?;
+        require(
+            self.encoding.is_whole() && self.targets.has_columns(6),
+            "encoding",
+            "lacks a scale for some input or output",
+        )
+    }
+
     pub fn forecast(&self, window: &[Row], outputs: &[f32]) -> Forecast {
         let (origin, spread) =
             (self.encoding.origin(&window[window.len() - 1]), self.interval.floor + moving_range(window));

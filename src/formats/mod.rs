@@ -9,6 +9,7 @@ pub mod grid;
 pub mod jet;
 pub mod number;
 pub mod picture;
+pub mod records;
 pub mod report;
 pub mod table;
 

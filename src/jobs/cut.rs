@@ -16,13 +16,7 @@ use crate::store::emission::recordings::{self, Recording};
 use crate::store::emission::{self, layers};
 
 fn file(attempt: &Attempt, recording: &Recording) -> Result<bytes::Bytes> {
-    let still_open = || {
-        Code::Conflict.because(format!(
-            "layer {} of part {} is still open; end it first",
-            recording.layer, recording.part
-        ))
-    };
-    attempt.wait(attempt.store.blobs.get(recording.blob.as_ref().ok_or_else(still_open)?))
+    attempt.wait(recording.file(&attempt.store.blobs))
 }
 
 fn in_recording(error: Error, recording: &Recording) -> Error {

@@ -286,6 +286,7 @@ fn place(plate: &mut Plate, files: Vec<Packed>) -> Result<Vec<(Header, Recording
                 scale: None,
                 tally: Tally::default(),
                 received_bytes: None,
+                discarded: false,
             },
         ));
     }

@@ -5,13 +5,16 @@
 
 mod attempt;
 pub mod cut;
+pub mod deliver;
+pub mod evaluate;
 pub mod import_emission;
 pub mod import_frames;
 pub mod solve;
 pub mod study;
 pub mod train;
-pub mod train_emission;
+mod train_emission;
 mod train_porosity;
+pub mod upkeep;
 pub mod upload;
 mod worker;
 
@@ -32,19 +35,16 @@ pub enum Spec {
     Recut(cut::Recut),
     Solve(solve::Solve),
     Train(train::Training),
-    Evaluate(train_emission::Evaluate),
+    Evaluate(evaluate::Evaluate),
     Study(study::Conduct),
 }
 
 impl Spec {
-    /// Queues this work, in a transaction of its own.
-    pub async fn submit(&self, store: &Store, id: JobId, process: &str) -> Result<Job> {
-        let mut tx = store.begin().await?;
-        processes::ensure(&mut *tx, process).await?;
-        self.queue(store, &mut tx, id, process, None).await?;
-        let job = jobs::get(&mut *tx, id).await?;
-        tx.commit().await?;
-        Ok(job)
+    /// Queues this work, which starts once `tx` commits.
+    pub async fn submit(&self, store: &Store, tx: &mut Tx, id: JobId, process: &str) -> Result<Job> {
+        processes::ensure(&mut **tx, process).await?;
+        self.queue(store, tx, id, process, None).await?;
+        jobs::get(&mut **tx, id).await
     }
 
     async fn queue(
@@ -61,6 +61,7 @@ impl Spec {
             | Self::Recut(_)
             | Self::Evaluate(_)
             | Self::Study(_) => Lane::Short,
+            Self::Train(training) if training.gpu => Lane::Gpu,
             Self::Train(_) | Self::Solve(_) => Lane::Compute,
         };
         jobs::create(
@@ -105,8 +106,15 @@ pub async fn cancel(store: &Store, id: JobId) -> Result<()> {
 async fn end(store: &Store, mut tx: Tx, id: JobId, ending: Ending) -> Result<bool> {
     let ended = jobs::end(store, &mut tx, id, ending).await?;
     tx.commit().await?;
-    if let Err(error) = store.blobs.delete_scratch(id).await {
+    clear_scratch(store, id).await;
+    Ok(ended)
+}
+
+/// A backup that began earlier still counts on the job's files, so then they are left to a sweep.
+pub async fn clear_scratch(store: &Store, id: JobId) {
+    if crate::store::upkeep::is_backing_up(&store.db).await == Ok(false)
+        && let Err(error) = store.blobs.delete_scratch(id).await
+    {
         tracing::warn!(job = %id, "cannot delete scratch files: {error}");
     }
-    Ok(ended)
 }

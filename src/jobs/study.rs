@@ -12,9 +12,9 @@ use super::{Attempt, Spec};
 use crate::error::{Code, Error, Result};
 use crate::formats::report::Report;
 use crate::learn::Kind;
-use crate::store::runs::{self, Run, artifacts};
+use crate::store::runs::{self, Run};
 use crate::store::studies::{self, Study};
-use crate::store::{JobId, RunId, Status, Store, datasets, emission};
+use crate::store::{JobId, RunId, Status, Store, Tx, artifacts, datasets, emission};
 use crate::studies::{Design, Halt, Lab, Outcome, StudyRequest, TestFrame, compare};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -25,7 +25,8 @@ pub struct Conduct {
     first_part: Option<String>,
 }
 
-pub async fn submit(store: &Store, process: &str, request: StudyRequest) -> Result<Study> {
+/// The study starts once the returned transaction commits.
+pub async fn submit(store: &Store, process: &str, request: StudyRequest) -> Result<(Tx, Study)> {
     request.check()?;
     let conduct = if request.name == Design::Comparison {
         let simulated = compared(store, &request).await?.iter().any(|run| run.simulated);
@@ -43,6 +44,7 @@ pub async fn submit(store: &Store, process: &str, request: StudyRequest) -> Resu
         )
         .await?;
         let model = request.kind().unwrap_or(first.kind);
+        super::train::check_gpu(model, request.gpu)?;
         let first_part = emission::layers::list(&store.db, first.id, &Default::default())
             .await?
             .into_iter()
@@ -67,8 +69,9 @@ pub async fn submit(store: &Store, process: &str, request: StudyRequest) -> Resu
             first_part,
         }
     };
-    studies::get(&store.db, Spec::Study(conduct).submit(store, Uuid::now_v7().into(), process).await?.id)
-        .await
+    let mut tx = store.begin().await?;
+    let job = Spec::Study(conduct).submit(store, &mut tx, Uuid::now_v7().into(), process).await?;
+    studies::get(&mut *tx, job.id).await.map(|study| (tx, study))
 }
 
 /// Cancels the runs of a job that has ended, if it is a study.
@@ -93,7 +96,7 @@ impl Conduct {
             let rows: Vec<_> = compared(store, &self.request)
                 .await?
                 .into_iter()
-                .map(|run| (run.name.clone(), run.params.0.clone(), outcome(&run)))
+                .map(|run| (run.name.clone(), run.params.clone(), outcome(&run)))
                 .collect();
             return self
                 .finish(attempt, Report { tables: vec![compare(&rows, &self.request.metrics)] })
@@ -115,7 +118,7 @@ impl Conduct {
         if let Some(error) =
             all.iter().all(|run| run.status == Status::Failed).then(|| all.first()?.error.clone()).flatten()
         {
-            return Err(error.0);
+            return Err(error);
         }
 
         let this = self.clone();
@@ -138,6 +141,8 @@ impl Conduct {
                         register: false,
                         promote: false,
                         force: false,
+                        promoter: None,
+                        gpu: self.request.gpu,
                     };
                     let placement = Placement {
                         process: &attempt.process,
@@ -176,6 +181,6 @@ async fn test_frames(store: &Store, run: RunId) -> Result<Vec<TestFrame>> {
     struct Predictions {
         frames: Vec<TestFrame>,
     }
-    let file = store.blobs.get(&artifacts::get(&store.db, run, "predictions.json").await?.sha256).await?;
+    let file = store.blobs.get(&artifacts::get(&store.db, run.0, "predictions.json").await?.sha256).await?;
     Ok(serde_json::from_slice::<Predictions>(&file)?.frames)
 }

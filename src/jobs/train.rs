@@ -9,13 +9,17 @@ use crate::error::{Error, Result, require, within};
 use crate::learn::config::{Settings, spell};
 use crate::learn::{Kind, Lineage, Processor, Supervisor, Trained};
 use crate::serving::gate;
-use crate::store::runs::artifacts::{self, Artifact};
+use crate::store::artifacts::{self, Artifact};
+use crate::store::keys::{Caller, Role};
+use crate::store::models::versions::{self, MODEL_FILE, NewVersion};
 use crate::store::runs::metrics::{self, Point};
 use crate::store::runs::{self, NewRun, Run};
 use crate::store::{Hash, JobId, RunId, Store, Tx, datasets, experiments, models, processes, snapshots};
 use crate::studies::resolve;
 
-const MODEL: &str = "model.onnx";
+/// What training writes among a run's artifacts. Nobody else may.
+pub const OWN_FILES: [&str; 6] =
+    [MODEL_FILE, "config.json", "report.json", "report.md", "split.json", "predictions.json"];
 pub const CODE_VERSION: &str = env!("MELTWATCH_CODE_VERSION");
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
@@ -35,6 +39,9 @@ pub struct RunRequest {
     /// Promote it even if it does not.
     #[serde(default)]
     pub force: bool,
+    /// Wait for a worker that trains on a GPU.
+    #[serde(default)]
+    pub gpu: bool,
     pub name: Option<String>,
     /// The model's name unless given.
     pub experiment: Option<String>,
@@ -50,6 +57,11 @@ pub struct Training {
     pub register: bool,
     pub promote: bool,
     pub force: bool,
+    /// Who asked for the promotion.
+    #[serde(default)]
+    pub promoter: Option<Caller>,
+    #[serde(default)]
+    pub gpu: bool,
 }
 
 /// The data of a run or a study, fixed when it is asked for.
@@ -94,7 +106,20 @@ impl Inputs {
     }
 }
 
-pub async fn submit(store: &Store, process: &str, request: RunRequest) -> Result<Run> {
+pub(super) fn check_gpu(kind: Kind, gpu: bool) -> Result<()> {
+    require(!gpu || kind == Kind::Porosity, "gpu", "emission models train on the CPU")
+}
+
+/// The run starts once the returned transaction commits.
+pub async fn submit(store: &Store, caller: &Caller, process: &str, request: RunRequest) -> Result<(Tx, Run)> {
+    if request.promote {
+        caller.require(Role::Admin)?;
+    }
+    check_gpu(request.kind, request.gpu)?;
+    let model = models::name_for(process, request.kind);
+    if models::find(&store.db, &model).await?.is_some_and(|model| model.kind.is_none()) {
+        return Err(versions::name_is_not_free(&model));
+    }
     let settings = resolve(request.kind, &request.config)?;
     let inputs = Inputs::take(store, process, request.kind, &request.datasets).await?;
     let training = Training {
@@ -104,6 +129,8 @@ pub async fn submit(store: &Store, process: &str, request: RunRequest) -> Result
         register: true,
         promote: request.promote,
         force: request.force,
+        promoter: request.promote.then(|| caller.clone()),
+        gpu: request.gpu,
     };
     let name = request.name.unwrap_or_else(|| {
         format!("{} on {}", request.kind, request.datasets.join(", ")).chars().take(200).collect()
@@ -116,25 +143,24 @@ pub async fn submit(store: &Store, process: &str, request: RunRequest) -> Result
             Placement { process, name: &name, experiment: request.experiment.as_deref(), study: None },
         )
         .await?;
-    let run = runs::get(&mut *tx, id).await?;
-    tx.commit().await?;
-    Ok(run)
+    runs::get(&mut *tx, id).await.map(|run| (tx, run))
 }
 
 /// Makes a version of a run's ONNX file, which passed the parity check before it was stored.
-pub async fn register(store: &Store, model: &str, run: RunId) -> Result<models::ModelVersion> {
-    let (run, mut tx) = (runs::get(&store.db, run).await?, store.begin().await?);
-    artifacts::get(&mut *tx, run.id, MODEL).await?;
-    let own = run
-        .process
-        .as_ref()
-        .zip(run.kind)
-        .filter(|(process, kind)| models::name_for(process, *kind) == model);
-    let (process, kind) =
-        own.ok_or_else(|| Error::invalid("run_id", "is of another process or kind than this model"))?;
-    let version = models::register(&mut tx, process, kind, run.id, MODEL).await?;
-    tx.commit().await?;
-    Ok(version)
+pub async fn register(tx: &mut Tx, model: &str, run: RunId) -> Result<models::ModelVersion> {
+    let run = runs::get(&mut **tx, run).await?;
+    let file = artifacts::get(&mut **tx, run.id.0, MODEL_FILE).await?;
+    let role = run.process.zip(run.kind).filter(|(process, kind)| models::name_for(process, *kind) == model);
+    require(role.is_some(), "run_id", "is of another process or kind than this model")?;
+    let new = NewVersion {
+        model: model.into(),
+        role,
+        run: Some(run.id),
+        files: vec![file.clone()],
+        onnx: Some(file),
+        ..NewVersion::default()
+    };
+    versions::register(tx, &new).await
 }
 
 impl Training {
@@ -194,17 +220,16 @@ impl Training {
         let points: Vec<_> =
             metrics.iter().map(|(key, &value)| (key.clone(), Point::now(0, value))).collect();
         metrics::log(&mut *tx, run, &points).await?;
-        for file in &files {
-            artifacts::put(&mut *tx, run, file).await?;
-        }
+        artifacts::put(&mut *tx, run.0, &files).await?;
         if !self.register {
             return attempt.finish(tx, &TrainingResult::default()).await;
         }
-        let version = models::register(&mut tx, &attempt.process, self.model, run, MODEL).await?;
+        let version = register(&mut tx, &models::name_for(&attempt.process, self.model), run).await?;
         let refusal = gate(&metrics).err().filter(|_| self.promote && !self.force).map(|error| error.detail);
         let promoted = self.promote && refusal.is_none();
         if promoted {
-            models::set_alias(&mut tx, &version, models::CHAMPION).await?;
+            let caller = self.promoter.unwrap_or_else(|| Caller::trusted("local"));
+            models::aliases::set(&mut tx, &caller, &version, models::CHAMPION, self.force).await?;
         }
         attempt.finish(tx, &TrainingResult { promoted, refusal }).await
     }
@@ -233,18 +258,13 @@ impl Training {
         attempt.progress("exporting", 0, 1)?;
         metrics.insert("export/parity".into(), attempt.runtime.check_parity(&export)?.into());
         let files = [
-            (MODEL, export.onnx),
+            (MODEL_FILE, export.onnx),
             ("config.json", serde_json::to_vec_pretty(&self.settings)?),
             ("report.json", serde_json::to_vec(&report)?),
             ("report.md", report.markdown().into_bytes()),
         ];
-        let store = |(path, bytes): (&str, Vec<u8>)| {
-            Ok(Artifact {
-                path: path.into(),
-                size_bytes: bytes.len() as i64,
-                sha256: attempt.wait(attempt.store.blobs.put(bytes))?,
-            })
-        };
+        let store =
+            |(path, bytes): (&str, Vec<u8>)| attempt.wait(Artifact::store(&attempt.store.blobs, path, bytes));
         Ok((metrics, files.into_iter().chain(artifacts).map(store).collect::<Result<_>>()?))
     }
 }

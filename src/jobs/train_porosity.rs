@@ -10,8 +10,9 @@ use super::train::Training;
 use crate::error::{Code, Result};
 use crate::learn::config::Config;
 use crate::learn::{Lineage, Supervisor, Trained};
-use crate::porosity::Frame;
+use crate::porosity::input::Preprocessing;
 use crate::porosity::train::{PorosityConfig, Sample, Task, pretrained};
+use crate::porosity::{Frame, TemperatureScale};
 use crate::provision::imagenet;
 use crate::store::Hash;
 use crate::store::frames::FrameRecord;
@@ -25,27 +26,12 @@ pub fn train(
 ) -> Result<Trained> {
     let config = PorosityConfig::resolve(&training.settings)?;
     let preprocessing = config.preprocessing(training.inputs.isotherm_c);
-    let (frames, done) = (distinct_labelled(manifests), AtomicU64::new(0));
-    let sample = |&(dataset, record): &(&str, &FrameRecord)| {
-        attempt.progress("reading frames", done.fetch_add(1, Ordering::Relaxed), frames.len() as u64)?;
-        let frame =
-            Frame::decode(&attempt.wait(record.file(&attempt.store.blobs))?, record.temperature_scale)?;
-        let mut sample = Sample::new(dataset, &record.name, &frame, &record.described, &preprocessing)?;
-        sample.simulated_pool = record.simulated_pool;
-        Ok(sample)
-    };
-    let mut samples: Vec<Sample> = frames.par_iter().map(sample).collect::<Result<_>>()?;
-    // A blank frame teaches nothing, and would widen the input range until blanks fit it.
-    let read = samples.len();
-    samples.retain(|sample| sample.prepared.fault().is_none());
-
+    let Frames { samples, unusable, temperature_scale } = read(attempt, manifests, &preprocessing)?;
     let first_weights = config
         .weights
         .as_deref()
         .map(|name| pretrained::read(&attempt.wait(weights_file(attempt, name))?, &config))
         .transpose()?;
-    let mut scales = frames.iter().filter_map(|(_, record)| record.temperature_scale);
-    let temperature_scale = scales.next().filter(|&first| scales.all(|scale| scale == first));
     let task = Task {
         config: &config,
         preprocessing,
@@ -57,8 +43,36 @@ pub fn train(
         supervisor: attempt,
     };
     let mut trained = task.train()?;
-    trained.metrics.insert("data/unusable_frames".into(), (read - samples.len()) as f64);
+    trained.metrics.insert("data/unusable_frames".into(), unusable as f64);
     Ok(trained)
+}
+
+/// The labelled frames of some snapshots.
+pub struct Frames {
+    pub samples: Vec<Sample>,
+    unusable: usize,
+    /// Of their pictures, if all have the same.
+    pub temperature_scale: Option<TemperatureScale>,
+}
+
+pub fn read(attempt: &Attempt, manifests: &[Manifest], preprocessing: &Preprocessing) -> Result<Frames> {
+    let (frames, done) = (distinct_labelled(manifests), AtomicU64::new(0));
+    let sample = |&(dataset, record): &(&str, &FrameRecord)| {
+        attempt.progress("reading frames", done.fetch_add(1, Ordering::Relaxed), frames.len() as u64)?;
+        let frame =
+            Frame::decode(&attempt.wait(record.file(&attempt.store.blobs))?, record.temperature_scale)?;
+        let mut sample = Sample::new(dataset, &record.name, &frame, &record.described, preprocessing)?;
+        sample.simulated_pool = record.simulated_pool;
+        Ok(sample)
+    };
+    let mut samples: Vec<Sample> = frames.par_iter().map(sample).collect::<Result<_>>()?;
+    // A blank frame teaches nothing, and would widen the input range until blanks fit it.
+    let read = samples.len();
+    samples.retain(|sample| sample.prepared.fault().is_none());
+
+    let mut scales = frames.iter().filter_map(|(_, record)| record.temperature_scale);
+    let temperature_scale = scales.next().filter(|&first| scales.all(|scale| scale == first));
+    Ok(Frames { unusable: read - samples.len(), samples, temperature_scale })
 }
 
 /// An uploaded file, or the ImageNet weights, which are kept as a blob once they are downloaded.

@@ -3,6 +3,7 @@
 use bytes::Bytes;
 use object_store::buffered::BufWriter;
 use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
 use tokio::io::AsyncWriteExt;
 
 use super::Attempt;
@@ -30,15 +31,23 @@ pub struct UploadWriter {
     writer: BufWriter,
     upload: Upload,
     written: u64,
+    /// Of the files' roles, names and bytes, if anybody wants it.
+    digest: Option<Sha256>,
 }
 
 impl UploadWriter {
-    pub fn new(blobs: &Blobs, job: JobId) -> Self {
-        Self { writer: blobs.scratch_writer(job, NAME), upload: Upload::default(), written: 0 }
+    pub fn new(blobs: &Blobs, job: JobId, with_digest: bool) -> Self {
+        Self {
+            writer: blobs.scratch_writer(job, NAME),
+            upload: Upload::default(),
+            written: 0,
+            digest: with_digest.then(Sha256::new),
+        }
     }
 
     pub fn begin_file(&mut self, role: &str, name: &str) -> Result<()> {
         crate::formats::archive::check_count(self.upload.0.len() + 1)?;
+        self.digest.iter_mut().for_each(|digest| digest.update(format!("{role:?}{name:?}{}", self.written)));
         self.upload.0.push(Part {
             role: role.into(),
             name: name.replace('\0', ""),
@@ -58,13 +67,14 @@ impl UploadWriter {
         if let Some(part) = self.upload.0.last_mut() {
             part.length = self.written - part.offset;
         }
+        self.digest.iter_mut().for_each(|digest| digest.update(&chunk));
         Ok(self.writer.put(chunk).await?)
     }
 
-    /// Makes the files durable.
-    pub async fn finish(mut self) -> Result<Upload> {
+    /// Makes the files durable, and returns them with their digest.
+    pub async fn finish(mut self) -> Result<(Upload, Option<String>)> {
         self.writer.shutdown().await?;
-        Ok(self.upload)
+        Ok((self.upload, self.digest.map(|digest| hex::encode(digest.finalize()))))
     }
 
     pub async fn discard(mut self) {
@@ -73,6 +83,10 @@ impl UploadWriter {
 }
 
 impl Upload {
+    pub fn name_of(&self, role: &str) -> Option<&str> {
+        self.0.iter().find(|part| part.role == role).map(|part| part.name.as_str())
+    }
+
     pub(super) async fn open(&self, attempt: &Attempt) -> Result<Files> {
         let whole = Slice::whole(attempt.store.blobs.open_scratch(attempt.lease.job, NAME).await?)?;
         Ok(Files(

@@ -33,12 +33,12 @@ impl std::fmt::Debug for Context {
 
 /// The queue's payload: which job to try.
 #[derive(Serialize, Deserialize)]
-struct Ticket<const COMPUTE: bool> {
+struct Ticket<const LANE: u8> {
     job: JobId,
 }
 
-impl<const COMPUTE: bool> TaskHandler for Ticket<COMPUTE> {
-    const IDENTIFIER: &'static str = if COMPUTE { Lane::Compute } else { Lane::Short }.task();
+impl<const LANE: u8> TaskHandler for Ticket<LANE> {
+    const IDENTIFIER: &'static str = Lane::TASKS[LANE as usize];
 
     async fn run(self, queue: WorkerContext) -> impl IntoTaskHandlerResult {
         let context = queue.get_ext::<Context>().expect("every worker is built with a context");
@@ -105,8 +105,12 @@ pub async fn work(
             .shutdown_grace_period(Duration::from_millis(500))
             .shutdown_interrupted_job_retry_delay(Duration::ZERO)
     };
-    let short = lane().define_job::<Ticket<false>>().init().await?;
-    let compute = lane().define_job::<Ticket<true>>().init().await?;
+    let short = lane().define_job::<Ticket<{ Lane::Short as u8 }>>().init().await?;
+    let mut compute = lane().define_job::<Ticket<{ Lane::Compute as u8 }>>();
+    if runtime.processor() != crate::learn::Processor::Cpu {
+        compute = compute.define_job::<Ticket<{ Lane::Gpu as u8 }>>();
+    }
+    let compute = compute.init().await?;
     tokio::try_join!(short.run(), compute.run())?;
     Ok(())
 }

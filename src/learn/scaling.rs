@@ -11,6 +11,15 @@ pub struct Scaling {
 }
 
 impl Scaling {
+    /// Changes nothing.
+    pub fn identity(columns: usize) -> Self {
+        Self { mean: vec![0.0; columns], gain: vec![1.0; columns] }
+    }
+
+    pub fn has_columns(&self, count: usize) -> bool {
+        self.mean.len() == count && self.gain.len() == count
+    }
+
     pub fn fit<R: AsRef<[f32]>>(rows: impl Iterator<Item = R>) -> Self {
         let (mut count, mut moments) = (0.0, Vec::new());
         for row in rows {

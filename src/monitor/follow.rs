@@ -9,6 +9,8 @@ use crate::emission::chart::{HISTORY_LAYERS, alarms};
 use crate::emission::{Build, Forecast, Outlook, Plate, Section, Series};
 use crate::error::Result;
 use crate::serving::Loaded;
+use crate::store::alarms::Alarm;
+use crate::store::datasets::Dataset;
 use crate::store::emission::layers::StoredLayer;
 
 /// How many layers below must be loaded to follow one.
@@ -31,24 +33,6 @@ pub struct FollowedSection {
     pub alarm: bool,
     /// The version of the model behind the chart.
     pub model_version: Option<i32>,
-    pub simulated: bool,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
-pub struct Alarm {
-    pub dataset: String,
-    pub part: String,
-    pub layer: i32,
-    /// The section at whose end it was raised.
-    pub section: usize,
-    /// The section at whose end it cleared. An alarm that still stands when its layer ends clears
-    /// at the layer's number of sections.
-    pub cleared_section: Option<usize>,
-    pub x_mm: f32,
-    pub y_mm: f32,
-    /// The highest so far.
-    pub ewma: f32,
-    pub limit: f32,
     pub simulated: bool,
 }
 
@@ -117,11 +101,13 @@ impl Followed {
         })
     }
 
-    pub fn alarms(&self, dataset: &str, index: usize, has_ended: bool) -> Vec<Alarm> {
+    pub fn alarms(&self, dataset: &Dataset, index: usize, has_ended: bool) -> Vec<Alarm> {
         let StoredLayer { sections, outlooks } = &self.layers[index];
         let readings: Vec<_> = outlooks.iter().map(|outlook| outlook.chart).collect();
         let alarm = |span: Range<usize>| Alarm {
-            dataset: dataset.into(),
+            dataset: dataset.name.clone(),
+            machine: dataset.settings.machine.clone(),
+            job: dataset.job().into(),
             part: sections.part.clone(),
             layer: sections.layer,
             section: span.start,

@@ -9,17 +9,19 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 use utoipa::ToSchema;
 
-use super::follow::{Alarm, CONTEXT, Followed, FollowedSection};
+use super::follow::{CONTEXT, Followed, FollowedSection};
 use crate::emission::readings::{Block, Header, Owner, Parser, packed};
 use crate::emission::{Forecast, LayerSections, Plate, Route, unsurveyed};
 use crate::error::{Code, Result};
 use crate::formats::unreadable;
 use crate::learn::Kind;
 use crate::serving::Loaded;
+use crate::store::alarms::{self, Alarm, RecordedAlarm};
 use crate::store::datasets::{self, Dataset};
 use crate::store::emission::layers::{self, StoredLayer};
 use crate::store::emission::recordings::{self, Advance, Recording, Stream};
 use crate::store::events::{self, EventKind};
+use crate::store::workpieces::Identity;
 use crate::store::{Store, Tx, emission};
 
 /// So many first bytes are kept, to tell a repeat from another file.
@@ -106,7 +108,8 @@ impl Live<'_> {
         let (quiet, mut news) = (Vec::from_iter(quiet.map(|part| (part.clone(), Vec::new()))), Vec::new());
         for (part, sections) in quiet.into_iter().chain(cut) {
             news.extend(
-                self.follow(&mut tx, &plate, LayerSections { part, layer, sections }, &mut receipt).await?,
+                self.follow(&mut tx, &stream, &plate, LayerSections { part, layer, sections }, &mut receipt)
+                    .await?,
             );
         }
         let blob = match ends {
@@ -129,12 +132,18 @@ impl Live<'_> {
             scale,
             tally: tally.unwrap_or_default(),
             received_bytes: Some(receipt.offset as i64),
+            discarded: false,
         };
         let state = (!ends).then(|| serde_json::to_vec(&state)).transpose()?;
         stream
             .advance(&mut tx, Advance { recording: &recording, head: &head, state, frames: &frames })
             .await?;
         events::publish(&mut *tx, &self.dataset.process, &news).await?;
+        for Alarm { job, part, machine, .. } in &receipt.alarms {
+            Identity { process: &self.dataset.process, job: Some(job), part }
+                .ensure(&mut *tx, machine.as_deref())
+                .await?;
+        }
         tx.commit().await?;
         Ok(receipt)
     }
@@ -178,6 +187,7 @@ impl Live<'_> {
     async fn follow(
         &self,
         tx: &mut Tx,
+        stream: &Stream,
         plate: &Plate,
         new: LayerSections,
         receipt: &mut Receipt,
@@ -206,17 +216,31 @@ impl Live<'_> {
             receipt.next = outlooks.last().and_then(|outlook| outlook.forecast());
             news.push((EventKind::Section, json!({ "dataset": self.dataset.name, "count": new.sections.len(), "last": last, "next": receipt.next })));
         }
-        for alarm in followed.alarms(&self.dataset.name, index, receipt.ended) {
+        for alarm in followed.alarms(&self.dataset, index, receipt.ended) {
             let raised = (alarm.section >= known).then(|| Alarm { cleared_section: None, ..alarm.clone() });
             let cleared = alarm.cleared_section.is_some_and(|section| section >= known).then_some(alarm);
             receipt.alarms.extend(cleared.clone().or_else(|| raised.clone()));
             for alarm in raised.into_iter().chain(cleared) {
-                let mut data = serde_json::to_value(&alarm)?;
-                data["state"] = if alarm.cleared_section.is_some() { "cleared" } else { "raised" }.into();
-                news.push((EventKind::Alarm, data));
+                news.push((EventKind::Alarm, self.record(tx, stream, alarm).await?));
             }
         }
         Ok(news)
+    }
+
+    /// Stores that an alarm was raised or has cleared, and returns its event.
+    async fn record(&self, tx: &mut Tx, stream: &Stream, alarm: Alarm) -> Result<serde_json::Value> {
+        let mut data = serde_json::to_value(&alarm)?;
+        data["state"] = if alarm.cleared_section.is_some() { "cleared" } else { "raised" }.into();
+        let recorded = RecordedAlarm {
+            id: uuid::Uuid::now_v7().into(),
+            created_at: chrono::Utc::now(),
+            process: self.dataset.process.clone(),
+            alarm,
+            model: self.model.map(|model| model.served_by.clone()),
+            disposition: None,
+        };
+        data["id"] = json!(alarms::put(tx, stream.id, &recorded).await?);
+        Ok(data)
     }
 }
 

@@ -6,6 +6,7 @@ pub mod explain;
 pub mod follow;
 pub mod forecasts;
 pub mod live;
+pub mod quality;
 pub mod review;
 pub mod verdicts;
 

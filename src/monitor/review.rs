@@ -8,11 +8,12 @@ use std::collections::HashSet;
 use serde::Serialize;
 use utoipa::ToSchema;
 
-use super::follow::{Alarm, CONTEXT, Followed, FollowedSection};
+use super::follow::{CONTEXT, Followed, FollowedSection};
 use crate::emission::readings::{Block, packed};
 use crate::emission::{ALL_PARTS, Plate, layer_order};
 use crate::error::{Code, Result};
 use crate::serving::Loaded;
+use crate::store::alarms::Alarm;
 use crate::store::datasets::Dataset;
 use crate::store::emission::layers::{self, LayerFilter, LayerSummary};
 use crate::store::emission::{self, recordings};
@@ -104,8 +105,7 @@ impl Review<'_> {
                         (&after.0, after.1) != (&alarm.part, alarm.layer) || alarm.section > after.2
                     })
                 };
-                items
-                    .extend(followed.alarms(&self.dataset.name, index, has_ended).into_iter().filter(is_new));
+                items.extend(followed.alarms(self.dataset, index, has_ended).into_iter().filter(is_new));
             }
         }
         items.truncate(rows);
@@ -160,10 +160,7 @@ pub async fn readings(
     });
     let recording =
         recording.ok_or_else(|| Code::NotFound.because(format!("part {part} has no ended layer {layer}")))?;
-    let (plate, file) = (
-        emission::plate(&store.db, dataset).await?,
-        store.blobs.get(recording.blob.as_ref().expect("it was found by this")).await?,
-    );
+    let (plate, file) = (emission::plate(&store.db, dataset).await?, recording.file(&store.blobs).await?);
     super::compute(move || {
         let ((header, frames), mut sample) = (packed::open(&file)?, ReadingSample::default());
         let Some(mut route) = plate.route(&recording.part, &header)? else { return Ok(sample) };

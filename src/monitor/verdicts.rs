@@ -10,25 +10,25 @@ use crate::error::{Code, Error, Result};
 use crate::formats::picture::Picture;
 use crate::learn::Kind;
 use crate::metrics::METRICS;
-use crate::porosity::{self, Frame, Label, MeltPool, Outcome, Position, Reason, TemperatureScale};
+use crate::porosity::{self, Frame, MeltPool, Outcome, Position, Reason, TemperatureScale};
 use crate::serving::{Batcher, Loaded, Work};
 use crate::store::verdicts::{self, Origin, Verdict};
-use crate::store::{Hash, Store, VerdictId, datasets, frames, processes};
-
-/// The dataset for frames that get a CT label and are in no other.
-const INSPECTED: &str = "inspected";
+use crate::store::{Hash, Store, Tx, datasets, frames, processes};
 
 pub struct Verdicts {
     store: Store,
     commits: Batcher<Commit>,
 }
 
+#[derive(Clone)]
 pub struct Submission {
     pub file: Bytes,
     pub scale: Option<TemperatureScale>,
     pub origin: Origin,
     pub position: Position,
     pub simulated: bool,
+    /// Keep the frame even if nothing else asks for that.
+    pub keep: bool,
 }
 
 /// What is left of a frame once it has been read.
@@ -45,9 +45,9 @@ impl Verdicts {
         Self { commits: Batcher::spawn("verdicts", 4096, 256, [Commit(store.clone())]), store }
     }
 
-    /// Judges a frame. The verdict is durable when this returns.
+    /// Judges a frame, and stores it if it is to be kept. The verdict has yet to be committed.
     pub async fn judge(&self, model: Arc<Loaded>, submission: Submission) -> Result<Verdict> {
-        let Submission { file, scale, origin, position, simulated } = submission;
+        let Submission { file, scale, origin, position, simulated, keep } = submission;
         origin.check()?;
         let (recipe, process) =
             (model.recipe.porosity()?, model.version.process.as_deref().unwrap_or(processes::DEFAULT));
@@ -74,12 +74,13 @@ impl Verdicts {
         let score = model.infer(reading.inputs).await?.first().copied().unwrap_or(f32::NAN);
         let judgement = recipe.judge(score, reading.doubt);
 
-        let blob = if judgement.outcome != Outcome::Good || origin.part.is_some() || dataset.is_some() {
+        let blob = if keep || judgement.outcome != Outcome::Good || origin.part.is_some() || dataset.is_some()
+        {
             Some(self.store.blobs.put(compute(move || frames::pack(&file)).await?).await?)
         } else {
             None
         };
-        let verdict = Verdict {
+        Ok(Verdict {
             id: Uuid::now_v7().into(),
             label: judgement.outcome,
             probability: judgement.probability,
@@ -101,52 +102,18 @@ impl Verdicts {
             origin,
             position,
             ct_label: None,
-        };
-        self.commits.submit(serde_json::to_string(&verdict)?).await?;
-        METRICS
-            .verdicts
-            .get_or_create(&[
-                ("process", verdict.process.clone()),
-                ("label", <&str>::from(verdict.label).into()),
-            ])
-            .inc();
-        Ok(verdict)
+            disposition: None,
+        })
     }
 
-    /// Gives a kept frame its CT label, in the dataset that it is in, or else in `dataset`.
-    pub async fn label(
-        &self,
-        id: VerdictId,
-        label: Option<Label>,
-        pore_size_mm: Option<f64>,
-        dataset: Option<String>,
-    ) -> Result<Verdict> {
-        let verdict = Verdict { ct_label: label, ..verdicts::get(&self.store.db, id).await? };
-        let mut frame = verdict.frame().ok_or_else(not_kept)?;
-        frame.described.pore_size_mm = pore_size_mm;
-        let home = verdicts::dataset_of(&self.store.db, id).await?;
-        if let Some(home) =
-            home.as_ref().filter(|home| dataset.as_ref().is_some_and(|dataset| dataset != *home))
-        {
-            return Err(Code::Conflict
-                .because(format!("the frame is in the dataset {home}"))
-                .in_field("dataset"));
-        }
-        let mut tx = self.store.begin().await?;
-        let is_new = home.is_none();
-        let name = home.or(dataset).unwrap_or_else(|| {
-            if verdict.simulated { format!("{INSPECTED}-simulated") } else { INSPECTED.into() }
-        });
-        let dataset =
-            datasets::claim(&mut tx, &verdict.process, &name, Kind::Porosity, verdict.simulated && is_new)
-                .await?;
-        if let Some(stored) = frames::named(&mut *tx, dataset.id, &frame.name).await? {
-            (frame.simulated_pool, frame.described.position) =
-                (stored.record.simulated_pool, stored.record.described.position);
-        }
-        frames::put(&mut *tx, dataset.id, &[frame]).await?;
-        tx.commit().await?;
-        Ok(verdict)
+    /// Commits `verdicts`, all or none, together with any others that are waiting.
+    pub async fn commit(&self, verdicts: &[Verdict]) -> Result<()> {
+        self.commits.submit(spell(verdicts)?).await.map(|()| count(verdicts))
+    }
+
+    /// Writes `verdicts` in a transaction of the caller's.
+    pub async fn write(&self, tx: &mut Tx, verdicts: &[Verdict]) -> Result<()> {
+        verdicts::insert(&mut **tx, &serde_json::to_string(verdicts)?).await.map(|()| count(verdicts))
     }
 
     async fn dataset(&self, process: &str, name: &str, simulated: bool) -> Result<datasets::Dataset> {
@@ -163,9 +130,26 @@ impl Verdicts {
     }
 }
 
+/// The items of a JSON array.
+fn spell(verdicts: &[Verdict]) -> Result<String> {
+    Ok(verdicts.iter().map(serde_json::to_string).collect::<Result<Vec<_>, _>>()?.join(","))
+}
+
+fn count(verdicts: &[Verdict]) {
+    for verdict in verdicts {
+        METRICS
+            .verdicts
+            .get_or_create(&[
+                ("process", verdict.process.clone()),
+                ("label", <&str>::from(verdict.label).into()),
+            ])
+            .inc();
+    }
+}
+
 pub fn not_kept() -> Error {
     Code::Conflict
-        .because("this verdict's frame was not kept; name a part or a dataset with a frame to keep it")
+        .because("this verdict's frame is not kept; send a frame with keep, a part or a dataset to keep it")
 }
 
 fn read(

@@ -35,6 +35,9 @@ pub struct Preprocessing {
     pub isotherm_c: f32,
     /// Whether layer and position follow the measures.
     pub with_position: bool,
+    /// Whether a window comes alone, as it may for a model from elsewhere.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub without_measures: bool,
 }
 
 /// The window around the pool, and its measures.
@@ -82,14 +85,24 @@ impl Preprocessing {
     }
 
     pub fn side_inputs(&self) -> usize {
-        usize::from(self.input == Input::Window) * INPUTS + usize::from(self.with_position) * 3
+        self.measures() + usize::from(self.with_position) * 3
+    }
+
+    /// Of each input, without the axis of examples.
+    pub fn shapes(&self) -> Vec<Vec<usize>> {
+        let (Shape { channels, height, width }, side) = (self.image(), self.side_inputs());
+        [vec![channels, height, width]].into_iter().chain((side > 0).then(|| vec![side])).collect()
+    }
+
+    fn measures(&self) -> usize {
+        if self.input == Input::Window && !self.without_measures { INPUTS } else { 0 }
     }
 
     pub fn prepare(&self, frame: &Frame, position: &Position) -> Result<Prepared> {
         let (view, colours, mut side) = match self.input {
             Input::Window => {
                 let view = View::of(frame.temperatures()?, self.isotherm_c);
-                let side = view.measures[..INPUTS].to_vec();
+                let side = view.measures[..self.measures()].to_vec();
                 (Some(view), Vec::new(), side)
             }
             Input::Jet => (
@@ -184,7 +197,8 @@ impl Preprocessing {
             .for_each(|(index, colour)| *colour = blend(index, f32::from(*colour)).round() as u8);
         if let (Input::Window, Some(view)) = (self.input, &mut faded.view) {
             view.window.cells.iter_mut().enumerate().for_each(|(index, cell)| *cell = blend(index, *cell));
-            faded.side[..INPUTS].copy_from_slice(&measure(&view.window.cells, self.isotherm_c)[..INPUTS]);
+            faded.side[..self.measures()]
+                .copy_from_slice(&measure(&view.window.cells, self.isotherm_c)[..self.measures()]);
         }
         faded
     }

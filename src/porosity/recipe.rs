@@ -4,9 +4,11 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::explanation::Normal;
-use super::input::{Input, Prepared, Preprocessing};
+use super::input::{Input, JET_SIDE, Prepared, Preprocessing};
 use super::validity::InputRange;
+use super::window::SIDE;
 use super::{Cause, Reason, TemperatureScale};
+use crate::error::{Result, require, within};
 use crate::learn::metrics::Calibration;
 
 /// The porosity part of a model's card.
@@ -52,6 +54,27 @@ pub struct Judgement {
 }
 
 impl Recipe {
+    /// For a recipe that Meltwatch may not have written.
+    pub fn check(&self) -> Result<()> {
+        let Preprocessing { input, side, isotherm_c, .. } = self.preprocessing;
+        require(
+            side == SIDE || (input, side) == (Input::Jet, JET_SIDE),
+            "side",
+            "must be 32, or 224 for a jet picture",
+        )?;
+        require(
+            self.normal.typical.len() == self.preprocessing.image().channels * SIDE * SIDE,
+            "normal",
+            "does not fit the input",
+        )?;
+        within("isotherm_c", isotherm_c, 100.0..=5000.0).and(within(
+            "threshold",
+            self.threshold,
+            0.0..=1.0,
+        ))?;
+        self.temperature_scale.map(TemperatureScale::check).transpose().map(drop)
+    }
+
     /// Whether a picture is of no use without its temperature scale.
     pub fn needs_temperatures(&self) -> bool {
         self.preprocessing.input == Input::Window

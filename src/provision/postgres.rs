@@ -40,15 +40,20 @@ impl Postgres {
         ensure!(lock.try_lock().is_ok(), "another Meltwatch is using {}", data_dir.display());
 
         let cluster = Cluster::open(&data_dir).await?;
-        let socket: String =
-            url::form_urlencoded::byte_serialize(cluster.home.as_os_str().as_encoded_bytes()).collect();
         let (server, stop) = (cluster.launch().await?, CancellationToken::new());
         Ok(Self {
-            url: format!("postgres://meltwatch@localhost:5432/postgres?sslmode=disable&host={socket}"),
+            url: url_of(&cluster.home),
             supervisor: tokio::spawn(cluster.supervise(server, stop.clone())),
             stop,
             _lock: lock,
         })
+    }
+
+    /// The URL of the server of `data_dir`, if another process has it running. It is an error if there is none at all.
+    pub fn running_in(data_dir: &Path) -> anyhow::Result<Option<String>> {
+        let lock = File::open(data_dir.join("lock"))
+            .with_context(|| format!("{} holds no store", data_dir.display()))?;
+        Ok(lock.try_lock().is_err().then_some(url_of(&data_dir.canonicalize()?.join("postgres"))))
     }
 
     pub fn url(&self) -> &str {
@@ -59,6 +64,11 @@ impl Postgres {
         self.stop.cancel();
         let _ = self.supervisor.await;
     }
+}
+
+fn url_of(home: &Path) -> String {
+    let socket: String = url::form_urlencoded::byte_serialize(home.as_os_str().as_encoded_bytes()).collect();
+    format!("postgres://meltwatch@localhost:5432/postgres?sslmode=disable&host={socket}")
 }
 
 impl Cluster {

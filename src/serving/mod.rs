@@ -2,14 +2,21 @@
 //!
 //! It knows models and their aliases, and nothing of what a caller does with an output.
 
+mod admission;
 mod batcher;
 mod loaded;
 mod promotion;
+mod recipe;
 mod registry;
 mod runtime;
+mod session;
+mod tensor;
 
 pub use self::batcher::{Batcher, Work};
-pub use self::loaded::{Loaded, Recipe};
+pub use self::loaded::Loaded;
 pub use self::promotion::gate;
+pub use self::recipe::{Declared, Recipe};
 pub use self::registry::Models;
-pub use self::runtime::{Device, Provider, Runtime, Session, TOLERANCE, difference};
+pub use self::runtime::{Device, Provider, Runtime, TOLERANCE, difference};
+pub use self::session::{Ports, Session};
+pub use self::tensor::{Datatype, Port, Tensor, Values};

@@ -17,7 +17,7 @@ pub fn gate(metrics: &Metrics) -> Result<()> {
     let Some((&value, (name, higher, baselines))) =
         BARS.into_iter().find_map(|bar| Some((metrics.get(bar.0)?, bar)))
     else {
-        return refuse("the model has no test score".into());
+        return refuse("the model has no test score; evaluate it on a dataset first".into());
     };
     // Nothing beats a baseline that is perfect, so being perfect too will do.
     let beats = |baseline: f64| if higher { value > baseline || value > 0.999 } else { value < baseline };

@@ -5,20 +5,21 @@
 
 use std::collections::HashMap;
 use std::sync::{Arc, PoisonError, RwLock};
-use std::time::Duration;
 
-use tokio::sync::{Mutex, watch};
+use tokio::sync::Mutex;
 
-use super::{Loaded, Runtime, gate};
+use super::{Loaded, Recipe, Runtime, gate};
 use crate::error::{Code, Result};
-use crate::store::models::{self, CHAMPION, ModelVersion, Reference};
-use crate::store::{Store, events, runs};
+use crate::store::audit::Action;
+use crate::store::keys::Caller;
+use crate::store::models::{self, CHAMPION, ModelVersion, Reference, aliases, versions};
+use crate::store::{Store, events};
 
 /// Beside the champions, at most this many references stay loaded.
 const MOST_OTHERS: usize = 16;
 
 pub struct Models {
-    store: Store,
+    pub(super) store: Store,
     pub runtime: Runtime,
     serving: RwLock<HashMap<Reference, Arc<Loaded>>>,
     /// Held from reading an alias until serving it, so that an older read never wins.
@@ -31,7 +32,11 @@ impl Models {
         let models =
             Arc::new(Self { store, runtime, serving: RwLock::default(), changing: Mutex::default() });
         models.refresh_all().await;
-        tokio::spawn(models.clone().follow());
+        let follower = models.clone();
+        tokio::spawn(events::follow(models.store.db.clone(), models::CHANNEL, move || {
+            let models = follower.clone();
+            async move { models.refresh_all().await }
+        }));
         models
     }
 
@@ -50,41 +55,86 @@ impl Models {
     /// The version that `reference` means at this moment, loaded.
     pub async fn refresh(&self, reference: &Reference) -> Result<Arc<Loaded>> {
         let _changing = self.changing.lock().await;
-        let Some(version) = models::resolve(&self.store.db, reference).await? else {
-            self.serving.write().unwrap_or_else(PoisonError::into_inner).remove(reference);
+        let Some(version) = versions::resolve(&self.store.db, reference).await? else {
+            self.unload(reference);
             return Err(Code::NoModel.because(format!(
                 "there is no model {reference}; train one with --promote, or name another process or model"
             )));
         };
+        if version.sha256.is_none() {
+            self.unload(reference);
+        }
         let loaded = self.load(version).await?;
         self.serve(reference.clone(), loaded.clone());
         Ok(loaded)
     }
 
-    /// Points `alias` at `version`, once that has passed the gate and is warm.
-    pub async fn promote(&self, version: ModelVersion, alias: &str, force: bool) -> Result<()> {
-        if alias == CHAMPION && !force {
-            let runs = runs::get_many(&self.store.db, version.run_id.as_slice()).await?;
-            gate(&runs.first().map(runs::Run::numbers).unwrap_or_default())?;
+    /// Points `alias` at `version`, once that has passed the gate and is warm. Every protocol promotes through this.
+    pub async fn promote(
+        &self,
+        caller: &Caller,
+        version: &ModelVersion,
+        alias: &str,
+        force: bool,
+    ) -> Result<()> {
+        let answers_requests = alias == CHAMPION && version.kind.is_some();
+        if answers_requests && !force {
+            gate(&version.numbers())?;
         }
         let _changing = self.changing.lock().await;
-        let loaded = self.load(version).await?;
+        let loaded = if version.sha256.is_some() { Some(self.load(version.clone()).await?) } else { None };
+        if answers_requests
+            && loaded.as_ref().is_some_and(|loaded| matches!(loaded.recipe, Recipe::Declared(_)))
+        {
+            return Err(Code::PromotionRefused
+                .because("the version has yet to be evaluated on a dataset, which calibrates it"));
+        }
         let mut tx = self.store.begin().await?;
-        models::set_alias(&mut tx, &loaded.version, alias).await?;
+        aliases::set(&mut tx, caller, version, alias, answers_requests && force).await?;
         tx.commit().await?;
-        self.serve(Reference::Alias(loaded.version.model.clone(), alias.into()), loaded);
+        let reference = Reference::Alias(version.model.clone(), alias.into());
+        match loaded {
+            Some(loaded) => self.serve(reference, loaded),
+            None => self.unload(&reference),
+        }
         Ok(())
     }
 
+    pub async fn delete_alias(&self, caller: &Caller, model: &str, alias: &str) -> Result<()> {
+        let (_changing, reference) =
+            (self.changing.lock().await, Reference::Alias(model.into(), alias.into()));
+        let (version, mut tx) =
+            (versions::find(&self.store.db, &reference).await?, self.store.begin().await?);
+        aliases::delete(&mut tx, caller, &version, alias).await?;
+        tx.commit().await?;
+        self.unload(&reference);
+        Ok(())
+    }
+
+    pub async fn delete_version(&self, caller: &Caller, version: &ModelVersion) -> Result<()> {
+        let mut tx = self.store.begin().await?;
+        versions::delete(&mut tx, version).await?;
+        let detail = serde_json::json!({ "sha256": version.sha256 });
+        caller.commit(tx, Action::Delete, format!("version {}", version.reference()), detail).await?;
+        self.refresh_all().await;
+        Ok(())
+    }
+
+    fn unload(&self, reference: &Reference) {
+        self.serving.write().unwrap_or_else(PoisonError::into_inner).remove(reference);
+    }
+
     async fn load(&self, version: ModelVersion) -> Result<Arc<Loaded>> {
+        // A first evaluation changes a version's recipe.
         let is_it = |loaded: &&Arc<Loaded>| {
-            (&loaded.version.model, loaded.version.version, &loaded.version.sha256)
-                == (&version.model, version.version, &version.sha256)
+            let known = &loaded.version;
+            (known.id, &known.model, known.scores.is_some())
+                == (version.id, &version.model, version.scores.is_some())
         };
         let warm = self.serving.read().unwrap_or_else(PoisonError::into_inner).values().find(is_it).cloned();
         match warm {
             Some(loaded) => Ok(loaded),
-            None => Loaded::load(&self.runtime, &self.store.blobs, version).await.map(Arc::new),
+            None => Loaded::load(&self.runtime, &self.store, version).await.map(Arc::new),
         }
     }
 
@@ -99,16 +149,11 @@ impl Models {
         serving.insert(reference, loaded);
     }
 
-    async fn refresh_all(&self) {
+    /// Every server does this when it is notified. One that has changed a version does not wait for that.
+    pub async fn refresh_all(&self) {
         let mut references: std::collections::HashSet<_> =
             self.serving.read().unwrap_or_else(PoisonError::into_inner).keys().cloned().collect();
-        references.extend(
-            models::with_champions(&self.store.db)
-                .await
-                .unwrap_or_default()
-                .into_iter()
-                .map(Reference::champion),
-        );
+        references.extend(aliases::champions(&self.store.db).await.unwrap_or_default());
         for reference in references {
             match self.refresh(&reference).await {
                 Err(error) if !matches!(error.code, Code::NoModel | Code::Unavailable) => {
@@ -116,21 +161,6 @@ impl Models {
                 }
                 _ => {}
             }
-        }
-    }
-
-    async fn follow(self: Arc<Self>) {
-        let (changed, mut changes) = watch::channel(());
-        let refresh = async {
-            loop {
-                // The timeout retries what failed to load.
-                let _ = tokio::time::timeout(Duration::from_secs(30), changes.changed()).await;
-                self.refresh_all().await;
-            }
-        };
-        tokio::select! {
-            () = events::listen(self.store.db.clone(), models::CHANNEL, &changed) => {}
-            () = refresh => {}
         }
     }
 }

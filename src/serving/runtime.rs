@@ -5,12 +5,11 @@ use std::path::Path;
 
 use anyhow::{Context, ensure};
 use ort::environment::Environment;
-use ort::session::SessionInputValue;
 use ort::session::builder::SessionBuilder;
-use ort::value::Tensor;
 use serde::Deserialize;
 
-use crate::error::{Code, Error, Result};
+use super::Session;
+use crate::error::{Code, Result};
 use crate::learn::Processor;
 use crate::learn::onnx::Export;
 use crate::provision::onnxruntime;
@@ -127,7 +126,9 @@ impl Runtime {
     fn builder(&self, threads: usize) -> Result<SessionBuilder> {
         let builder = SessionBuilder::new(&self.environment)?
             .with_intra_threads(threads)?
-            .with_intra_op_spinning(false)?;
+            .with_intra_op_spinning(false)?
+            // The runtime's own format would slip past the checks that uploads get.
+            .with_config_entry("session.load_model_format", "ONNX")?;
         Ok(match self.provider {
             Provider::Cpu => builder,
             // Without `error_on_failure`, a failed registration passes for success. TF32 would
@@ -165,51 +166,4 @@ pub fn difference(found: &[f32], expected: &[f32]) -> f32 {
     differences
         .map(|difference| if difference.is_nan() { f32::INFINITY } else { difference })
         .fold(unmatched, f32::max)
-}
-
-pub struct Session {
-    session: ort::session::Session,
-    /// Of each input, without the batch axis.
-    shapes: Vec<Vec<i64>>,
-}
-
-impl Session {
-    fn new(mut builder: SessionBuilder, onnx: &[u8]) -> Result<Self> {
-        let session = builder.commit_from_memory(onnx)?;
-        let shape = |input: &ort::value::Outlet| {
-            let sizes = input
-                .dtype()
-                .tensor_shape()
-                .and_then(|shape| shape.get(1..))
-                .filter(|sizes| sizes.iter().all(|&size| size > 0));
-            sizes.map(<[i64]>::to_vec).ok_or_else(|| {
-                Code::InvalidModel.because(format!("the input {} has no fixed shape", input.name()))
-            })
-        };
-        Ok(Self { shapes: session.inputs().iter().map(shape).collect::<Result<_>>()?, session })
-    }
-
-    /// The length of one example: its values for each input, one after another.
-    pub fn inputs(&self) -> usize {
-        self.shapes.iter().map(|shape| shape.iter().product::<i64>() as usize).sum()
-    }
-
-    /// The first output for `examples`, both example by example.
-    pub fn run(&mut self, examples: &[f32]) -> Result<Vec<f32>> {
-        let (rows, mut start) = (examples.chunks_exact(self.inputs()), 0);
-        let mut tensors: Vec<SessionInputValue<'_>> = Vec::with_capacity(self.shapes.len());
-        for shape in &self.shapes {
-            let length = shape.iter().product::<i64>() as usize;
-            let values = rows.clone().map(|row| &row[start..start + length]).collect::<Vec<_>>().concat();
-            tensors.push(Tensor::from_array(([&[rows.len() as i64], &shape[..]].concat(), values))?.into());
-            start += length;
-        }
-        Ok(self.session.run(&tensors[..])?[0].try_extract_tensor::<f32>()?.1.to_vec())
-    }
-}
-
-impl<R> From<ort::Error<R>> for Error {
-    fn from(error: ort::Error<R>) -> Self {
-        Code::InvalidModel.because(format!("ONNX Runtime: {error}"))
-    }
 }

@@ -6,7 +6,7 @@ use sqlx::PgExecutor;
 use sqlx::types::Json;
 use utoipa::ToSchema;
 
-use super::{DatasetId, Page, Paging, Tx, check_name, missing, processes};
+use super::{DatasetId, Page, Paging, Tx, check_name, check_text, missing, processes};
 use crate::emission::{Cutting, Section};
 use crate::error::{Code, Result};
 use crate::learn::Kind;
@@ -34,6 +34,9 @@ pub struct DatasetSettings {
     pub cutting: Option<Cutting>,
     /// The scanner's scale, where it had to be measured.
     pub measured_bits_per_mm: Option<f64>,
+    /// The caller's ids for an emission dataset's build, which its alarms carry.
+    pub machine: Option<String>,
+    pub job: Option<String>,
 }
 
 /// A dataset, and how much it holds.
@@ -50,9 +53,15 @@ pub struct DatasetSummary {
     pub parts: i64,
     pub sections: i64,
     pub readings: i64,
+    /// Whether any layer came as a live stream.
+    pub streamed: bool,
 }
 
 impl Dataset {
+    pub fn job(&self) -> &str {
+        self.settings.job.as_deref().unwrap_or(&self.name)
+    }
+
     pub fn of_kind(self, kind: Kind) -> Result<Self> {
         if self.kind != kind {
             return Err(Code::Conflict
@@ -104,7 +113,8 @@ pub async fn summarise(db: impl PgExecutor<'_>, dataset: Dataset) -> Result<Data
                   count(*) filter (where label = 'bad') as "porous!", count(simulated_pool) as "with_simulation!",
                   (select count(*) from parts where dataset_id = $1) as "parts!",
                   (select coalesce(sum(length(sections)), 0) / $2 from layer_pieces where dataset_id = $1) as "sections!",
-                  (select coalesce(sum((tally -> 'readings')::bigint), 0)::bigint from recordings where dataset_id = $1) as "readings!"
+                  (select coalesce(sum((tally -> 'readings')::bigint), 0)::bigint from recordings where dataset_id = $1) as "readings!",
+                  exists (select from recordings where dataset_id = $1 and received_bytes is not null) as "streamed!"
            from frames where dataset_id = $1"#,
         dataset.id.0,
         size_of::<Section>() as i64
@@ -120,6 +130,7 @@ pub async fn summarise(db: impl PgExecutor<'_>, dataset: Dataset) -> Result<Data
         parts: counts.parts,
         sections: counts.sections,
         readings: counts.readings,
+        streamed: counts.streamed,
     })
 }
 
@@ -147,6 +158,9 @@ pub async fn claim(tx: &mut Tx, process: &str, name: &str, kind: Kind, simulated
 
 pub async fn set_settings(db: impl PgExecutor<'_>, id: DatasetId, settings: &DatasetSettings) -> Result<()> {
     settings.temperature_scale.map(TemperatureScale::check).transpose()?;
+    for (field, text) in [("machine", &settings.machine), ("job", &settings.job)] {
+        text.as_ref().map_or(Ok(()), |text| check_text(field, text))?;
+    }
     sqlx::query!("update datasets set settings = $2 where id = $1", id.0, Json(settings) as _)
         .execute(db)
         .await?;

@@ -13,30 +13,22 @@ use utoipa::{IntoParams, ToSchema};
 use super::{EventId, Page, Paging};
 use crate::error::Result;
 
-#[derive(
-    Clone,
-    Copy,
-    Debug,
-    PartialEq,
-    Eq,
-    Serialize,
-    Deserialize,
-    ToSchema,
-    strum::EnumString,
-    strum::IntoStaticStr,
-)]
-#[serde(rename_all = "snake_case")]
-#[strum(serialize_all = "snake_case")]
-pub enum EventKind {
-    Verdict,
-    /// A job ended.
-    Job,
-    /// An alias was set or removed.
-    Alias,
-    /// A live stream completed one or more sections.
-    Section,
-    /// A live stream raised or cleared an overheating alarm.
-    Alarm,
+words! {
+    pub enum EventKind {
+        Verdict,
+        /// A job ended.
+        Job,
+        /// An alias was set or removed.
+        Alias,
+        /// A live stream completed one or more sections.
+        Section,
+        /// A live stream raised or cleared an overheating alarm.
+        Alarm,
+        /// A verdict or an alarm got a disposition.
+        Disposition,
+        /// A part was closed, or a closed part got a disposition or a CT result.
+        Part,
+    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
@@ -95,7 +87,7 @@ pub async fn latest(db: impl PgExecutor<'_>) -> Result<i64> {
 /// The next events that pass `filter`. Moves its `after` past all that were looked at.
 pub async fn next(db: &PgPool, filter: &mut EventFilter) -> Result<Vec<Event>> {
     let seen = latest(db).await?;
-    let page = list(db, filter, &Paging { limit: Some(1000), cursor: None }).await?;
+    let page = list(db, filter, &Paging::trusted(1000, None)).await?;
     let last = page.items.last().map(|event| event.id.0);
     filter.after = if page.next_cursor.is_some() { last } else { last.max(Some(seen)).max(filter.after) };
     Ok(page.items)
@@ -127,9 +119,25 @@ impl Feed {
     }
 }
 
+/// Calls `refresh` after every notification on `channel`, until the pool closes.
+pub async fn follow<F: Future<Output = ()>>(db: PgPool, channel: &'static str, refresh: impl Fn() -> F) {
+    let (changed, mut changes) = watch::channel(());
+    let refreshing = async {
+        loop {
+            // The timeout repeats a refresh that failed.
+            let _ = tokio::time::timeout(std::time::Duration::from_secs(10), changes.changed()).await;
+            refresh().await;
+        }
+    };
+    tokio::select! {
+        () = listen(db, channel, &changed) => {}
+        () = refreshing => {}
+    }
+}
+
 /// Marks `changed` at every notification on `channel`, and whenever one may have been lost. Ends
 /// with the pool or with the last receiver.
-pub async fn listen(db: PgPool, channel: &str, changed: &watch::Sender<()>) {
+async fn listen(db: PgPool, channel: &str, changed: &watch::Sender<()>) {
     let hear = async || -> sqlx::Result<()> {
         let mut listener = PgListener::connect_with(&db).await?;
         listener.listen(channel).await?;

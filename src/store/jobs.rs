@@ -15,20 +15,19 @@ use super::events::{self, EventKind};
 use super::{JobId, Page, Paging, RunId, Status, Store, Tx, missing};
 use crate::error::{Code, Error, Result};
 
-/// Each lane has its own workers, so that training never delays an import.
-#[derive(Clone, Copy, Debug)]
-pub enum Lane {
-    Short,
-    Compute,
+words! {
+    /// Each lane has its own workers, so that training never delays an import.
+    pub enum Lane {
+        Short,
+        Compute,
+        /// Only workers that train on a GPU take these.
+        Gpu,
+    }
 }
 
 impl Lane {
-    pub const fn task(self) -> &'static str {
-        match self {
-            Self::Short => "short",
-            Self::Compute => "compute",
-        }
-    }
+    /// What the queue calls each lane.
+    pub const TASKS: [&str; 3] = ["short", "compute", "gpu"];
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
@@ -107,11 +106,12 @@ pub(super) fn queue(db: &PgPool) -> WorkerUtils {
 
 pub async fn create(store: &Store, tx: &mut Tx, job: NewJob<'_>) -> Result<()> {
     let query = sqlx::query!(
-        "insert into jobs (id, process, kind, spec, run_id) values ($1, $2, $3::jsonb ->> 'kind', $3, $4)",
+        "insert into jobs (id, process, kind, spec, run_id, lane) values ($1, $2, $3::jsonb ->> 'kind', $3, $4, $5)",
         job.id.0,
         job.process,
         job.spec,
-        job.run as _
+        job.run as _,
+        job.lane as _
     );
     query.execute(&mut **tx).await?;
     issue_ticket(store, tx, job.id, job.lane, job.can_wait).await
@@ -128,7 +128,7 @@ pub(super) async fn issue_ticket(
     let spec = JobSpec { priority: Some(can_wait.into()), ..JobSpec::default() };
     let mut queue = queue(&store.db).with_executor(tx);
     queue
-        .add_raw_job(lane.task(), json!({ "job": job }), spec)
+        .add_raw_job(Lane::TASKS[lane as usize], json!({ "job": job }), spec)
         .await
         .map(drop)
         .map_err(|error| Code::Unavailable.because(error))

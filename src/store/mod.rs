@@ -3,27 +3,53 @@
 //! A function that takes `impl PgExecutor` is one statement. One that takes a [`Tx`] is part of its
 //! caller's transaction. A blob is durable before the row that names it is written.
 
+/// An enum whose variants are words: in JSON, in the spec and in a text column.
+macro_rules! words {
+    ($(#[$attribute:meta])* pub enum $name:ident { $($(#[$doc:meta])* $variant:ident),* $(,)? }) => {
+        $(#[$attribute])*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize, utoipa::ToSchema)]
+        #[derive(strum::Display, strum::EnumString, strum::IntoStaticStr)]
+        #[serde(rename_all = "snake_case")]
+        #[strum(serialize_all = "snake_case")]
+        pub enum $name { $($(#[$doc])* $variant),* }
+
+        $crate::store::types::stored_as_text!($name);
+    };
+}
+
+pub mod alarms;
+pub mod answers;
+pub mod artifacts;
+pub mod audit;
+pub mod backup;
 pub mod blobs;
 pub mod datasets;
+pub mod dispositions;
 pub mod emission;
 pub mod events;
 pub mod experiments;
 pub mod frames;
 pub mod jobs;
+pub mod keys;
+pub mod logged_models;
 pub mod models;
 mod page;
 pub mod processes;
 pub mod runs;
+pub mod search;
 pub mod snapshots;
 pub mod studies;
 mod types;
+pub mod upkeep;
 pub mod verdicts;
+pub mod webhooks;
+pub mod workpieces;
 
 use std::time::Duration;
 
 use anyhow::Context;
 use sqlx::postgres::{PgConnectOptions, PgPoolOptions};
-use sqlx::{ConnectOptions, PgPool};
+use sqlx::{ConnectOptions, PgExecutor, PgPool};
 
 use self::blobs::Blobs;
 pub use self::page::{Page, Paging};
@@ -32,6 +58,8 @@ use crate::error::{Code, Error, Result};
 
 pub type Tx = sqlx::Transaction<'static, sqlx::Postgres>;
 
+static MIGRATOR: sqlx::migrate::Migrator = sqlx::migrate!();
+
 #[derive(Clone, Debug)]
 pub struct Store {
     pub db: PgPool,
@@ -39,8 +67,8 @@ pub struct Store {
 }
 
 impl Store {
-    /// Connects, and applies the migrations that are missing.
-    pub async fn open(database_url: &str, blobs: &str, connections: u32) -> anyhow::Result<Self> {
+    /// Connects, and changes nothing.
+    pub async fn connect(database_url: &str, blobs: &str, connections: u32) -> anyhow::Result<Self> {
         let options = database_url
             .parse::<PgConnectOptions>()
             .context("the database URL is malformed")?
@@ -53,14 +81,21 @@ impl Store {
             })
         });
         let db = pool.connect_with(options).await.context("cannot connect to Postgres")?;
-        sqlx::migrate!().run(&db).await.map_err(|error| match error {
+        Ok(Self { db, blobs: Blobs::open(blobs)? })
+    }
+
+    /// Connects, and applies the migrations that are missing.
+    pub async fn open(database_url: &str, blobs: &str, connections: u32) -> anyhow::Result<Self> {
+        let store = Self::connect(database_url, blobs, connections).await?;
+        MIGRATOR.run(&store.db).await.map_err(|error| match error {
             sqlx::migrate::MigrateError::VersionMissing(_) => {
                 anyhow::anyhow!("this store was written by a newer Meltwatch; upgrade to open it")
             }
             error => anyhow::Error::new(error).context("cannot migrate the database"),
         })?;
-        jobs::queue(&db).migrate().await.context("cannot migrate the job queue")?;
-        Ok(Self { db, blobs: Blobs::open(blobs)? })
+        jobs::queue(&store.db).migrate().await.context("cannot migrate the job queue")?;
+        upkeep::sign(&store).await.context("cannot use the blob store")?;
+        Ok(store)
     }
 
     pub async fn begin(&self) -> Result<Tx> {
@@ -88,6 +123,13 @@ impl From<sqlx::Error> for Error {
             Some("22") => {
                 Code::InvalidRequest.because(error.as_database_error().map_or("", |error| error.message()))
             }
+            // A value that is too large to index, or too deeply nested.
+            Some("54") => {
+                Code::TooLarge.because(error.as_database_error().map_or("", |error| error.message()))
+            }
+            _ if state == "53100" => Code::StorageFull.because("the database has no space left"),
+            // What the request refers to was deleted while it ran.
+            _ if state == "23503" => Code::Conflict.because("something that this refers to no longer exists"),
             Some("08" | "40" | "53" | "55" | "57") => Code::Unavailable.because(error),
             _ if is_down => Code::Unavailable.because(error),
             _ => Self::internal(error),
@@ -97,4 +139,18 @@ impl From<sqlx::Error> for Error {
 
 fn missing(what: &str, name: impl std::fmt::Display) -> Error {
     Code::NotFound.because(format!("there is no {what} {name}"))
+}
+
+/// Words a unique constraint's complaint about `name`.
+fn taken(what: &str, name: &str) -> impl FnOnce(sqlx::Error) -> Error {
+    move |error| match error.as_database_error().is_some_and(|error| error.is_unique_violation()) {
+        true => Code::NameTaken.because(format!("there is {what} named {name} already")),
+        false => error.into(),
+    }
+}
+
+/// Wakes those who listen on `channel`, once the transaction commits.
+async fn notify(db: impl PgExecutor<'_>, channel: &str) -> Result<()> {
+    sqlx::query!("select pg_notify($1, '')", channel).execute(db).await?;
+    Ok(())
 }

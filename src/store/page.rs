@@ -18,6 +18,9 @@ pub struct Paging {
     pub limit: Option<u32>,
     /// The `next_cursor` of the page before.
     pub cursor: Option<String>,
+    /// Whether the limit is the server's own choice.
+    #[serde(skip)]
+    is_trusted: bool,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
@@ -28,10 +31,15 @@ pub struct Page<T> {
 }
 
 impl Paging {
+    pub fn trusted(limit: u32, cursor: Option<String>) -> Self {
+        Self { limit: Some(limit), cursor, is_trusted: true }
+    }
+
     /// How many rows to ask for: one more than fits, to learn whether another page follows.
     pub fn rows(&self) -> Result<i64> {
         let limit = self.limit.unwrap_or(100);
-        within("limit", limit, 1..=limits::PAGE_ITEMS).map(|()| i64::from(limit) + 1)
+        within("limit", limit, 1..=if self.is_trusted { u32::MAX } else { limits::PAGE_ITEMS })
+            .map(|()| i64::from(limit) + 1)
     }
 
     pub fn after<K: DeserializeOwned>(&self) -> Result<Option<K>> {

@@ -6,12 +6,14 @@ use sqlx::PgExecutor;
 use sqlx::types::Json;
 use utoipa::ToSchema;
 
-use super::{Page, Paging, check_name, missing};
+use super::{JobId, Page, Paging, Tx, check_name, missing, models};
 use crate::emission::Cutting;
-use crate::error::{Result, within};
+use crate::error::{Code, Result, within};
+use crate::learn::Kind;
 use crate::porosity::TemperatureScale;
 
 pub const DEFAULT: &str = "default";
+pub const DEMO: &str = "demo";
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct Process {
@@ -32,11 +34,20 @@ pub struct ProcessSettings {
     pub bits_per_mm: Option<f64>,
     /// The clockwise turn of coordinates, for new emission datasets.
     pub rotation_deg: f64,
+    /// After so many days, the frames of verdicts and the readings of live streams are discarded.
+    /// Null keeps them for good.
+    pub keep_raw_days: Option<f64>,
 }
 
 impl Default for ProcessSettings {
     fn default() -> Self {
-        Self { melting_isotherm_c: 1636.0, temperature_scale: None, bits_per_mm: None, rotation_deg: 0.0 }
+        Self {
+            melting_isotherm_c: 1636.0,
+            temperature_scale: None,
+            bits_per_mm: None,
+            rotation_deg: 0.0,
+            keep_raw_days: None,
+        }
     }
 }
 
@@ -48,6 +59,7 @@ impl ProcessSettings {
     fn check(&self) -> Result<()> {
         self.cutting().check()?;
         self.temperature_scale.map(TemperatureScale::check).transpose()?;
+        self.keep_raw_days.map_or(Ok(()), |days| within("keep_raw_days", days, 0.0..=100_000.0))?;
         within("melting_isotherm_c", self.melting_isotherm_c, 100.0..=5000.0)
     }
 }
@@ -92,4 +104,55 @@ pub async fn ensure(db: impl PgExecutor<'_>, name: &str) -> Result<()> {
     check_name("process", name)?;
     sqlx::query!("insert into processes (name) values ($1) on conflict do nothing", name).execute(db).await?;
     Ok(())
+}
+
+/// Refuses a process that holds or ever judged by real data.
+pub async fn check_is_simulated(db: impl PgExecutor<'_>, name: &str) -> Result<()> {
+    let query = sqlx::query_scalar!(
+        r#"select exists (select from datasets where process = $1 and not simulated) or exists (select from runs where process = $1 and not simulated)
+                  or exists (select from verdicts where process = $1 and not simulated)
+                  or exists (select from model_versions join registered_models on name = model where process = $1 and not simulated) as "real!""#,
+        name
+    );
+    match query.fetch_one(db).await? {
+        true => Err(Code::Conflict.because(format!("the process {name} holds real data"))),
+        false => Ok(()),
+    }
+}
+
+/// Deletes a simulated process and all that belongs to it. Returns its jobs, whose scratch objects are left.
+pub async fn delete_simulated(tx: &mut Tx, name: &str) -> Result<Vec<JobId>> {
+    let lock = sqlx::query!("select name from processes where name = $1 for update", name);
+    lock.fetch_optional(&mut **tx).await?.ok_or_else(|| missing("process", name))?;
+    check_is_simulated(&mut **tx, name).await?;
+    let names = [Kind::Porosity, Kind::Emission].map(|kind| models::name_for(name, kind));
+    for model in &names {
+        if models::find(&mut **tx, model).await?.is_some_and(|model| model.kind.is_some()) {
+            models::erase(tx, model).await?;
+        }
+    }
+    // Foreign keys are checked at the end of a statement, so one statement can break their cycles.
+    let query = sqlx::query_scalar!(
+        r#"with run as (delete from runs where process = $1 returning id),
+           copied as (update model_versions set run_id = null where run_id in (select id from run)),
+           file as (delete from artifacts where owner in (select id from run)),
+           point as (delete from metrics where run_id in (select id from run)),
+           input as (delete from run_inputs where run_id in (select id from run) returning snapshot),
+           snapshot as (delete from snapshots where id in (select snapshot from input) or dataset_id in (select id from datasets where process = $1)),
+           frame as (delete from frames where dataset_id in (select id from datasets where process = $1)),
+           dataset as (delete from datasets where process = $1),
+           verdict as (delete from verdicts where process = $1),
+           alarm as (delete from alarms where process = $1),
+           workpiece as (delete from workpieces where process = $1),
+           event as (delete from events where process = $1),
+           experiment as (
+               delete from experiments e where name = any($2) and not exists (select from logged_models where experiment_id = e.id)
+                 and not exists (select from runs where experiment_id = e.id and process is distinct from $1)
+           ),
+           process as (delete from processes where name = $1)
+           delete from jobs where process = $1 returning id as "id: JobId""#,
+        name,
+        &names[..]
+    );
+    Ok(query.fetch_all(&mut **tx).await?)
 }

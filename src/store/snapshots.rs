@@ -37,6 +37,21 @@ pub struct Manifest {
     pub emission: Option<EmissionState>,
 }
 
+impl Manifest {
+    /// All that it refers to.
+    pub(super) fn blobs(&self) -> impl Iterator<Item = &Hash> {
+        let recordings = self.emission.iter().flat_map(|state| &state.recordings);
+        let readings = recordings
+            .filter(|recording| !recording.discarded)
+            .filter_map(|recording| recording.blob.as_ref());
+        self.frames
+            .iter()
+            .map(|frame| &frame.blob)
+            .chain(readings)
+            .chain(self.emission.iter().map(|state| &state.sections))
+    }
+}
+
 /// An emission dataset's state.
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct EmissionState {

@@ -1,10 +1,10 @@
 //! Ids, and the small types that many tables share.
 
+use std::collections::BTreeMap;
 use std::fmt;
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use sha2::{Digest, Sha256};
-use sqlx::Postgres;
 use utoipa::ToSchema;
 use uuid::Uuid;
 
@@ -32,13 +32,17 @@ macro_rules! ids {
 }
 
 ids! {
+    AlarmId(Uuid);
     DatasetId(i64);
     EventId(i64);
     ExperimentId(i64);
     FrameId(i64);
     JobId(Uuid);
+    KeyId(Uuid);
+    LoggedModelId(Uuid);
     RunId(Uuid);
     VerdictId(Uuid);
+    WebhookId(Uuid);
 }
 
 /// A SHA-256, in hexadecimal.
@@ -52,6 +56,10 @@ impl Hash {
     pub fn of(bytes: &[u8]) -> Self {
         Self(hex::encode(Sha256::digest(bytes)))
     }
+
+    pub(super) fn bytes(&self) -> Option<[u8; 32]> {
+        hex::FromHex::from_hex(&self.0).ok()
+    }
 }
 
 impl From<String> for Hash {
@@ -60,29 +68,16 @@ impl From<String> for Hash {
     }
 }
 
-/// The state of a run or a job, in MLflow's words.
-#[derive(
-    Clone,
-    Copy,
-    Debug,
-    PartialEq,
-    Eq,
-    Serialize,
-    Deserialize,
-    ToSchema,
-    strum::EnumString,
-    strum::IntoStaticStr,
-    strum::Display,
-)]
-#[serde(rename_all = "snake_case")]
-#[strum(serialize_all = "snake_case")]
-pub enum Status {
-    Scheduled,
-    Running,
-    Finished,
-    Failed,
-    /// Cancelled.
-    Killed,
+words! {
+    /// The state of a run or a job, in MLflow's words.
+    pub enum Status {
+        Scheduled,
+        Running,
+        Finished,
+        Failed,
+        /// Cancelled.
+        Killed,
+    }
 }
 
 impl Status {
@@ -94,33 +89,35 @@ impl Status {
 /// Stores each enum as the text that strum gives it.
 macro_rules! stored_as_text {
     ($($name:ty),*) => {$(
-        impl sqlx::Type<Postgres> for $name {
+        impl sqlx::Type<sqlx::Postgres> for $name {
             fn type_info() -> sqlx::postgres::PgTypeInfo {
-                <str as sqlx::Type<Postgres>>::type_info()
+                <str as sqlx::Type<sqlx::Postgres>>::type_info()
             }
         }
 
-        impl<'q> sqlx::Encode<'q, Postgres> for $name {
-            fn encode_by_ref(&self, buffer: &mut sqlx::postgres::PgArgumentBuffer) -> Result<sqlx::encode::IsNull, sqlx::error::BoxDynError> {
-                <&str as sqlx::Encode<Postgres>>::encode(self.into(), buffer)
+        impl sqlx::postgres::PgHasArrayType for $name {
+            fn array_type_info() -> sqlx::postgres::PgTypeInfo {
+                <&str as sqlx::postgres::PgHasArrayType>::array_type_info()
             }
         }
 
-        impl<'r> sqlx::Decode<'r, Postgres> for $name {
-            fn decode(value: sqlx::postgres::PgValueRef<'r>) -> Result<Self, sqlx::error::BoxDynError> {
+        impl<'q> sqlx::Encode<'q, sqlx::Postgres> for $name {
+            fn encode_by_ref(&self, buffer: &mut sqlx::postgres::PgArgumentBuffer) -> std::result::Result<sqlx::encode::IsNull, sqlx::error::BoxDynError> {
+                <&str as sqlx::Encode<sqlx::Postgres>>::encode(self.into(), buffer)
+            }
+        }
+
+        impl<'r> sqlx::Decode<'r, sqlx::Postgres> for $name {
+            fn decode(value: sqlx::postgres::PgValueRef<'r>) -> std::result::Result<Self, sqlx::error::BoxDynError> {
                 Ok(value.as_str()?.parse()?)
             }
         }
     )*};
 }
 
-stored_as_text!(
-    Status,
-    crate::learn::Kind,
-    crate::porosity::Label,
-    crate::porosity::Outcome,
-    super::events::EventKind
-);
+pub(super) use stored_as_text;
+
+stored_as_text!(crate::learn::Kind, crate::porosity::Label, crate::porosity::Outcome);
 
 /// A number, or one of the strings `NaN`, `Infinity` and `-Infinity`.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -181,4 +178,19 @@ pub fn check_name(field: &str, name: &str) -> Result<()> {
         field,
         "may not contain /, \\ or @, or be only dots",
     )
+}
+
+pub type Texts = BTreeMap<String, String>;
+/// Sets each tag, or removes it where its value is `None`.
+pub type TagChanges = BTreeMap<String, Option<String>>;
+
+pub(super) fn check_tags(tags: &TagChanges) -> Result<()> {
+    tags.iter().try_for_each(|(key, value)| {
+        check_text("tags", key)?;
+        require(
+            value.as_ref().is_none_or(|value| value.chars().count() <= 8000),
+            "tags",
+            "a value may have at most 8,000 characters",
+        )
+    })
 }

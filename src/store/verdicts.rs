@@ -1,4 +1,4 @@
-//! Porosity verdicts. Once written, a verdict never changes.
+//! Porosity verdicts. Once written, a verdict never changes, though its frame may be discarded.
 
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
@@ -6,6 +6,7 @@ use sqlx::PgExecutor;
 use sqlx::types::Json;
 use utoipa::{IntoParams, ToSchema};
 
+use super::dispositions::Disposition;
 use super::frames::FrameRecord;
 use super::{Hash, Page, Paging, RunId, VerdictId, check_text, missing};
 use crate::error::Result;
@@ -43,6 +44,8 @@ pub struct Verdict {
     pub position: Position,
     /// What computed tomography found later. It is the label of the frame in its dataset.
     pub ct_label: Option<Label>,
+    /// The last one.
+    pub disposition: Option<Disposition>,
 }
 
 /// The model version that gave an answer.
@@ -60,9 +63,12 @@ pub struct ServedBy {
 #[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema, IntoParams)]
 #[into_params(parameter_in = Query)]
 pub struct Origin {
+    #[schema(example = "lens-1")]
     pub machine: Option<String>,
+    #[schema(example = "J-2041")]
     pub job: Option<String>,
     /// Naming a part keeps the frame.
+    #[schema(example = "7")]
     pub part: Option<String>,
     /// Naming a dataset adds the frame to it.
     pub dataset: Option<String>,
@@ -70,6 +76,17 @@ pub struct Origin {
 }
 
 impl Origin {
+    /// This origin, with its gaps filled from `other`.
+    pub fn or(self, other: Self) -> Self {
+        Self {
+            machine: self.machine.or(other.machine),
+            job: self.job.or(other.job),
+            part: self.part.or(other.part),
+            dataset: self.dataset.or(other.dataset),
+            acquired_at: self.acquired_at.or(other.acquired_at),
+        }
+    }
+
     /// Verdicts commit in groups, so nothing that the database would refuse may get that far.
     pub fn check(&self) -> Result<()> {
         use chrono::Datelike;
@@ -96,6 +113,10 @@ pub struct VerdictFilter {
     pub job: Option<String>,
     pub part: Option<String>,
     pub layer: Option<i32>,
+    /// Only those that are, or only those that are not, `bad` or `undecidable`.
+    pub flagged: Option<bool>,
+    /// Only those with, or only those without, a disposition.
+    pub reviewed: Option<bool>,
 }
 
 impl Verdict {
@@ -127,6 +148,12 @@ pub async fn insert(db: impl PgExecutor<'_>, verdicts: &str) -> Result<()> {
              select d.id, v.id::text, input_sha256, blob, width_px, height_px, temperature_scale, melt_pool,
                     layer, time_s, x_mm, y_mm, z_mm, v.id
              from verdict v join datasets d on (d.process, d.name) = (v.process, v.dataset)
+         ), workpiece as (
+             insert into workpieces (process, job, part, machine)
+             select process, coalesce(job, ''), part, min(machine) from verdict v
+             where part is not null and not exists (
+                 select from workpieces w where (w.process, w.job, w.part) = (v.process, coalesce(v.job, ''), v.part))
+             group by 1, 2, 3 order by 1, 2, 3 on conflict do nothing
          )
          insert into events (process, kind, data)
          select process, 'verdict', jsonb_build_object('id', id, 'label', label, 'probability', probability, 'machine', machine,
@@ -144,12 +171,17 @@ async fn select(
     from: VerdictId,
     rows: i64,
 ) -> Result<Vec<Verdict>> {
-    let query = sqlx::query!(
-        r#"select to_json(v) as "verdict!: Json<Verdict>", (select label from frames where verdict_id = v.id) as "ct_label: Label"
-           from verdicts v
-           where id <= $1 and ($2::text is null or process = $2) and ($3::text is null or label = $3) and ($4::text is null or machine = $4)
-             and ($5::text is null or job = $5) and ($6::text is null or part = $6) and ($7::int is null or layer = $7)
-           order by id desc limit $8"#,
+    let query = sqlx::query_scalar!(
+        r#"select to_json(found) as "verdict!: Json<Verdict>" from (
+               select v.*, (select label from ct_results where verdict_id = v.id) as ct_label,
+                      (select to_json(d) from dispositions d where verdict_id = v.id order by id desc limit 1) as disposition
+               from verdicts v
+               where id <= $1 and ($2::text is null or process = $2) and ($3::text is null or label = $3) and ($4::text is null or machine = $4)
+                 and ($5::text is null or job = $5) and ($6::text is null or part = $6) and ($7::int is null or layer = $7)
+                 and ($8::bool is null or (label <> 'good') = $8)
+                 and ($9::bool is null or exists (select from dispositions where verdict_id = v.id) = $9)
+               order by id desc limit $10
+           ) found"#,
         from.0,
         filter.process,
         filter.label as _,
@@ -157,14 +189,12 @@ async fn select(
         filter.job,
         filter.part,
         filter.layer,
+        filter.flagged,
+        filter.reviewed,
         rows
     );
-    Ok(query
-        .fetch_all(db)
-        .await?
-        .into_iter()
-        .map(|row| Verdict { ct_label: row.ct_label, ..row.verdict.0 })
-        .collect())
+    // A plan that is kept for all filters could use the index of none.
+    Ok(query.persistent(false).fetch_all(db).await?.into_iter().map(|verdict| verdict.0).collect())
 }
 
 /// The newest first.

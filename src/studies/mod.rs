@@ -71,6 +71,9 @@ pub struct StudyRequest {
     /// For `sweep` and `comparison`: the columns, if not the usual ones.
     #[serde(default)]
     pub metrics: Vec<String>,
+    /// Have its runs wait for workers that train on a GPU.
+    #[serde(default)]
+    pub gpu: bool,
 }
 
 impl StudyRequest {

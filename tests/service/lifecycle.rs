@@ -46,15 +46,6 @@ async fn a_run_that_a_stop_interrupts_finishes_after_the_restart() {
 }
 
 #[test]
-fn only_loopback_may_be_listened_on() {
-    let output = meltwatch().args(["serve", "--listen", "0.0.0.0:0"]).output().unwrap();
-    assert!(
-        !output.status.success()
-            && String::from_utf8_lossy(&output.stderr).contains("loopback addresses only")
-    );
-}
-
-#[test]
 fn the_doctor_names_the_provider_and_cuda_fails_loudly_without_a_driver() {
     let output = meltwatch().args(["doctor", "--device", "cpu"]).output().unwrap();
     let text = String::from_utf8_lossy(&output.stdout);

@@ -1,19 +1,23 @@
 use axum::Json;
 use axum::extract::State;
 use axum::http::StatusCode;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 use utoipa_axum::routes;
 
 use super::params::{ProcessFilter, Scope};
 use crate::api::extract::{Document, Param, Params, Segments};
+use crate::api::once::Once;
 use crate::api::{App, Routes};
 use crate::error::{Code, Result};
 use crate::learn::Kind;
 use crate::porosity::TemperatureScale;
+use crate::store::audit::Action;
 use crate::store::datasets::{self, DatasetSummary};
+use crate::store::keys::Caller;
 use crate::store::snapshots::{self, Manifest, Snapshot};
 use crate::store::{Hash, Page, Paging};
+use serde_json::json;
 
 pub fn routes() -> Routes {
     Routes::new()
@@ -23,9 +27,10 @@ pub fn routes() -> Routes {
         .routes(routes!(get_snapshot))
 }
 
-#[derive(Deserialize, ToSchema)]
+#[derive(Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 struct NewDataset {
+    #[schema(example = "wall")]
     name: String,
     kind: Kind,
     #[serde(default)]
@@ -58,22 +63,26 @@ async fn list_datasets(
 /// Create an empty dataset.
 ///
 /// Imports and uploads create theirs as needed.
-#[utoipa::path(post, path = "/datasets", tag = "datasets", params(Scope), request_body = NewDataset,
+#[utoipa::path(post, path = "/datasets", tag = "datasets", params(Scope, Once), request_body = NewDataset,
     responses((status = CREATED, description = "The dataset", body = DatasetSummary)))]
 async fn create_dataset(
     State(app): State<App>,
+    once: Once,
     Param(scope): Param<Scope>,
     Document(new): Document<NewDataset>,
 ) -> Result<(StatusCode, Json<DatasetSummary>)> {
-    let mut tx = app.store.begin().await?;
-    if datasets::find(&mut *tx, scope.process(), &new.name).await?.is_some() {
-        return Err(Code::Conflict.because("the process has a dataset of this name").in_field("name"));
-    }
-    let mut dataset = datasets::claim(&mut tx, scope.process(), &new.name, new.kind, new.simulated).await?;
-    dataset.settings.temperature_scale = new.temperature_scale;
-    datasets::set_settings(&mut *tx, dataset.id, &dataset.settings).await?;
-    tx.commit().await?;
-    Ok((StatusCode::CREATED, Json(datasets::summarise(&app.store.db, dataset).await?)))
+    let create = async {
+        let mut tx = app.store.begin().await?;
+        if datasets::find(&mut *tx, scope.process(), &new.name).await?.is_some() {
+            return Err(Code::Conflict.because("the process has a dataset of this name").in_field("name"));
+        }
+        let mut dataset =
+            datasets::claim(&mut tx, scope.process(), &new.name, new.kind, new.simulated).await?;
+        dataset.settings.temperature_scale = new.temperature_scale;
+        datasets::set_settings(&mut *tx, dataset.id, &dataset.settings).await?;
+        datasets::summarise(&mut *tx, dataset).await.map(|summary| (tx, summary))
+    };
+    Ok((StatusCode::CREATED, once.of(&new)?.create(create).await?))
 }
 
 /// Read a dataset.
@@ -109,10 +118,14 @@ async fn update_dataset(
     responses((status = NO_CONTENT, description = "Deleted")))]
 async fn delete_dataset(
     State(app): State<App>,
+    caller: Caller,
     Segments(name): Segments<String>,
     Param(scope): Param<Scope>,
 ) -> Result<StatusCode> {
-    datasets::delete(&app.store.db, scope.dataset(&app, &name).await?.id)
+    let (dataset, mut tx) = (scope.dataset(&app, &name).await?, app.store.begin().await?);
+    datasets::delete(&mut *tx, dataset.id).await?;
+    caller
+        .commit(tx, Action::Delete, format!("dataset {name}"), json!({ "process": dataset.process }))
         .await
         .map(|()| StatusCode::NO_CONTENT)
 }

@@ -6,19 +6,20 @@ use utoipa_axum::routes;
 
 use super::params::{ModelChoice, Scope};
 use crate::api::extract::{Document, Param, Params, Segments};
+use crate::api::once::Once;
 use crate::api::{App, Routes};
 use crate::emission::{Cutting, CuttingOptions};
 use crate::error::Result;
 use crate::jobs::Spec;
 use crate::jobs::cut::Recut;
-use crate::jobs::train_emission::Evaluate;
 use crate::learn::Kind;
-use crate::monitor::follow::{Alarm, FollowedSection};
+use crate::monitor::follow::FollowedSection;
 use crate::monitor::forecasts::{self, ForecastAnswer, ForecastRequest};
 use crate::monitor::review::Review;
+use crate::store::alarms::Alarm;
 use crate::store::emission::layers::{self, LayerFilter, LayerSummary};
 use crate::store::jobs::Job;
-use crate::store::{Page, Paging, snapshots};
+use crate::store::{Page, Paging};
 use axum::http::StatusCode;
 
 pub fn routes() -> Routes {
@@ -28,7 +29,6 @@ pub fn routes() -> Routes {
         .routes(routes!(list_sections))
         .routes(routes!(list_alarms))
         .routes(routes!(recut))
-        .routes(routes!(evaluate))
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -102,10 +102,11 @@ async fn list_alarms(
 ///
 /// Settings that are not given stay as they are. Forecasts that were made live are forgotten, and
 /// snapshots keep their sections. The job's result is an `EmissionImportReport`.
-#[utoipa::path(post, path = "/datasets/{dataset}/recut", tag = "emission", params(("dataset" = String, Path), Scope, CuttingOptions),
+#[utoipa::path(post, path = "/datasets/{dataset}/recut", tag = "emission", params(("dataset" = String, Path), Scope, CuttingOptions, Once),
     responses((status = ACCEPTED, description = "The job", body = Job)))]
 async fn recut(
     State(app): State<App>,
+    once: Once,
     Segments(name): Segments<String>,
     Params((scope, options)): Params<(Scope, CuttingOptions)>,
 ) -> Result<(StatusCode, Json<Job>)> {
@@ -114,24 +115,5 @@ async fn recut(
         dataset: scope.dataset(&app, &name).await?.of_kind(Kind::Emission)?.name,
         options,
     });
-    super::accept(&app, spec, scope.process()).await
-}
-
-/// Score a model's forecasts and alarms on all of a dataset.
-///
-/// The job's result is an `EvaluationResult`.
-#[utoipa::path(post, path = "/datasets/{dataset}/evaluations", tag = "emission", params(("dataset" = String, Path), ModelChoice),
-    responses((status = ACCEPTED, description = "The job", body = Job)))]
-async fn evaluate(
-    State(app): State<App>,
-    Segments(name): Segments<String>,
-    Param(choice): Param<ModelChoice>,
-) -> Result<(StatusCode, Json<Job>)> {
-    let (dataset, model) =
-        (choice.for_dataset(&app, &name).await?.0, choice.load(&app, Kind::Emission).await?);
-    let spec = Spec::Evaluate(Evaluate {
-        version: model.version.clone(),
-        snapshot: snapshots::take(&app.store, &dataset).await?,
-    });
-    super::accept(&app, spec, &dataset.process).await
+    super::accept(&app, once, spec, scope.process()).await
 }

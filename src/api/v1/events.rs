@@ -8,6 +8,7 @@ use axum::response::sse::{self, KeepAlive, Sse};
 use futures_util::{StreamExt, stream};
 use utoipa_axum::routes;
 
+use crate::api::access::Pass;
 use crate::api::extract::{Param, Params};
 use crate::api::{App, Routes};
 use crate::error::{Error, Result};
@@ -37,6 +38,7 @@ async fn list_events(
 async fn stream_events(
     State(app): State<App>,
     Param(mut filter): Param<EventFilter>,
+    axum::Extension(pass): axum::Extension<Pass>,
     headers: HeaderMap,
 ) -> Result<impl IntoResponse> {
     let resumed = headers.get("last-event-id").map(|id| {
@@ -51,6 +53,8 @@ async fn stream_events(
     };
     filter.after = Some(start);
     let stop = app.stop.clone().cancelled_owned();
+    let keyring = app.keyring.clone();
+    let is_still_allowed = move |_: &_| std::future::ready(keyring.holder(&pass).is_some());
     let pages = stream::unfold((app.events.subscribe(), app, filter), async |(mut news, app, mut filter)| {
         loop {
             // An error ends the stream, and the client resumes it.
@@ -66,7 +70,8 @@ async fn stream_events(
     };
     // The first message has only an id, so that a client that loses the stream at once can resume it too.
     let opening = stream::iter([Ok(sse::Event::default().id(start.to_string()))]);
-    let stream = Sse::new(opening.chain(pages.flatten().map(message)).take_until(stop))
-        .keep_alive(KeepAlive::new().interval(Duration::from_secs(15)));
+    let stream =
+        Sse::new(opening.chain(pages.take_while(is_still_allowed).flatten().map(message)).take_until(stop))
+            .keep_alive(KeepAlive::new().interval(Duration::from_secs(15)));
     Ok(([("x-accel-buffering", "no")], stream))
 }

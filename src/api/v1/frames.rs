@@ -9,21 +9,28 @@ use utoipa_axum::routes;
 use super::params::{Place, Provenance, Scale, Scope};
 use super::{Binary, download, png};
 use crate::api::extract::{Document, Param, Params, Raw, Segments};
+use crate::api::once::Once;
 use crate::api::{App, Routes};
 use crate::error::{Code, Result};
 use crate::learn::Kind;
 use crate::limits;
-use crate::monitor::compute;
+use crate::monitor::{compute, quality};
+use crate::porosity::input::Input;
 use crate::porosity::labels::Described;
+use crate::porosity::train::Declared;
 use crate::porosity::{Frame, Label, MeltPool};
+use crate::store::audit::Action;
 use crate::store::frames::{self, FrameFilter, FrameRecord, StoredFrame};
+use crate::store::keys::Caller;
 use crate::store::{FrameId, Hash, Page, Paging, check_text, datasets, processes};
+use serde_json::json;
 
 pub fn routes() -> Routes {
     Routes::new()
         .routes(routes!(list_frames, upload_frame))
         .routes(routes!(get_frame, relabel_frame, delete_frame))
         .routes(routes!(get_frame_pixels))
+        .routes(routes!(get_frame_inputs))
         .routes(routes!(get_frame_picture))
         .routes(routes!(get_frame_file))
 }
@@ -109,11 +116,13 @@ async fn list_frames(
 /// Add one frame.
 ///
 /// The body is the file as the sensor saved it. Sending the same file under the same name again adds nothing.
-#[utoipa::path(post, path = "/datasets/{dataset}/frames", tag = "frames", params(("dataset" = String, Path), Scope, Place, Labelling, Scale, Provenance),
+#[utoipa::path(post, path = "/datasets/{dataset}/frames", tag = "frames", params(("dataset" = String, Path), Scope, Place, Labelling, Scale, Provenance, Once),
     request_body(content = inline(Binary), content_type = "application/octet-stream"),
     responses((status = CREATED, description = "The frame", body = StoredFrame)))]
 async fn upload_frame(
     State(app): State<App>,
+    caller: Caller,
+    once: Once,
     Segments(dataset): Segments<String>,
     Params((scope, place, labelling, scale, provenance)): Params<(
         Scope,
@@ -126,28 +135,40 @@ async fn upload_frame(
 ) -> Result<(StatusCode, Json<StoredFrame>)> {
     let described =
         Described { label: labelling.label, pore_size_mm: labelling.pore_size_mm, position: place.get()? };
-    let (name, file) = (place.name.unwrap_or_else(|| Hash::of(&body.bytes).0), body.bytes.clone());
+    let (hash, file) = (Hash::of(&body.bytes), body.bytes.clone());
+    let name = place.name.unwrap_or_else(|| hash.0.clone());
     check_text("name", &name)?;
-    let mut tx = app.store.begin().await?;
-    let dataset =
-        datasets::claim(&mut tx, scope.process(), &dataset, Kind::Porosity, provenance.simulated).await?;
-    let settings = processes::get(&mut *tx, scope.process()).await?.settings.0;
-    let scale = scale.get()?.or(dataset.settings.temperature_scale).or(settings.temperature_scale);
-    let (mut record, blob) =
-        compute(move || FrameRecord::from_file(&name, &file, scale, settings.melting_isotherm_c)).await?;
-    record.described = described;
-    if let Some(known) = frames::named(&mut *tx, dataset.id, &record.name).await? {
-        if known.record.input_sha256 != record.input_sha256 {
-            return Err(Code::Conflict
-                .because("the dataset has another frame of this name")
-                .in_field("name"));
+    let create = async {
+        let mut tx = app.store.begin().await?;
+        let dataset =
+            datasets::claim(&mut tx, scope.process(), &dataset, Kind::Porosity, provenance.simulated).await?;
+        let settings = processes::get(&mut *tx, scope.process()).await?.settings.0;
+        let scale = scale.get()?.or(dataset.settings.temperature_scale).or(settings.temperature_scale);
+        let (mut record, blob) =
+            compute(move || FrameRecord::from_file(&name, &file, scale, settings.melting_isotherm_c)).await?;
+        record.described = described;
+        app.store.blobs.put(blob).await?;
+        if let Some(known) = frames::named(&mut *tx, dataset.id, &record.name).await? {
+            if known.record.input_sha256 != record.input_sha256 {
+                return Err(Code::Conflict
+                    .because("the dataset has another frame of this name")
+                    .in_field("name"));
+            }
+            record = FrameRecord { described: described.or(known.record.described), ..known.record.clone() };
+            if record.described.label != known.record.described.label {
+                quality::relabel(
+                    &mut tx,
+                    &caller,
+                    &dataset,
+                    known,
+                    (described.label, described.pore_size_mm),
+                )
+                .await?;
+            }
         }
-        record = FrameRecord { described: described.or(known.record.described), ..known.record };
-    }
-    app.store.blobs.put(blob).await?;
-    let frame = frames::put_one(&mut tx, dataset.id, record).await?;
-    tx.commit().await?;
-    Ok((StatusCode::CREATED, Json(frame)))
+        frames::put_one(&mut tx, dataset.id, record).await.map(|frame| (tx, frame))
+    };
+    Ok((StatusCode::CREATED, once.of(&hash)?.create(create).await?))
 }
 
 /// Read a frame's label, place and measures.
@@ -168,13 +189,17 @@ async fn get_frame(
     responses((status = OK, description = "The frame", body = StoredFrame)))]
 async fn relabel_frame(
     State(app): State<App>,
+    caller: Caller,
     Segments(at): Segments<At>,
     Param(scope): Param<Scope>,
     Document(change): Document<Relabelling>,
 ) -> Result<Json<StoredFrame>> {
-    let (dataset, id) = (scope.dataset(&app, &at.dataset).await?.id, FrameId(at.frame));
-    frames::relabel(&app.store.db, dataset, id, change.label, change.pore_size_mm).await?;
-    frames::get(&app.store.db, dataset, id).await.map(Json)
+    let (dataset, id, mut tx) =
+        (scope.dataset(&app, &at.dataset).await?, FrameId(at.frame), app.store.begin().await?);
+    let frame = frames::get(&mut *tx, dataset.id, id).await?;
+    quality::relabel(&mut tx, &caller, &dataset, frame, (change.label, change.pore_size_mm)).await?;
+    tx.commit().await?;
+    frames::get(&app.store.db, dataset.id, id).await.map(Json)
 }
 
 /// Delete a frame.
@@ -182,10 +207,16 @@ async fn relabel_frame(
     responses((status = NO_CONTENT, description = "Deleted")))]
 async fn delete_frame(
     State(app): State<App>,
+    caller: Caller,
     Segments(at): Segments<At>,
     Param(scope): Param<Scope>,
 ) -> Result<StatusCode> {
-    frames::delete(&app.store.db, scope.dataset(&app, &at.dataset).await?.id, FrameId(at.frame))
+    let (dataset, mut tx) = (scope.dataset(&app, &at.dataset).await?, app.store.begin().await?);
+    let frame = frames::get(&mut *tx, dataset.id, FrameId(at.frame)).await?;
+    frames::delete(&mut *tx, dataset.id, frame.id).await?;
+    let detail = json!({ "process": dataset.process, "input_sha256": frame.record.input_sha256 });
+    caller
+        .commit(tx, Action::Delete, format!("frame {}/{}", dataset.name, frame.record.name), detail)
         .await
         .map(|()| StatusCode::NO_CONTENT)
 }
@@ -200,6 +231,38 @@ async fn get_frame_pixels(
 ) -> Result<Json<Pixels>> {
     let (record, isotherm_c) = at.find(&app, &scope).await?;
     pixels(&app, &record, isotherm_c).await
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+struct InputChoice {
+    #[param(inline)]
+    input: Input,
+}
+
+#[derive(Serialize, ToSchema)]
+struct FrameInputs {
+    /// Channel by channel, and row by row: 1 × 32 × 32 for a window, and 3 × 224 × 224 for a jet picture.
+    image: Vec<f32>,
+    /// 15 for a window, and none for a jet picture.
+    measures: Vec<f32>,
+}
+
+/// Read a frame as a model gets it, to train one elsewhere.
+#[utoipa::path(get, path = "/datasets/{dataset}/frames/{frame}/inputs", tag = "frames", params(At, Scope, InputChoice),
+    responses((status = OK, description = "The inputs", body = FrameInputs)))]
+async fn get_frame_inputs(
+    State(app): State<App>,
+    Segments(at): Segments<At>,
+    Params((scope, choice)): Params<(Scope, InputChoice)>,
+) -> Result<Json<FrameInputs>> {
+    let (record, isotherm_c) = at.find(&app, &scope).await?;
+    let preprocessing = Declared { input: choice.input, measures: true }.preprocessing(isotherm_c);
+    let prepare = move |frame: Frame| {
+        let mut image = preprocessing.inputs(&preprocessing.prepare(&frame, &Default::default())?);
+        Ok(Json(FrameInputs { measures: image.split_off(preprocessing.image().size()), image }))
+    };
+    with_frame(&app, &record, prepare).await
 }
 
 /// Draw a frame in jet colours.

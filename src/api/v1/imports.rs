@@ -1,6 +1,6 @@
 use crate::emission::{Cutting, CuttingOptions};
 use axum::Json;
-use axum::extract::multipart::{MultipartError, MultipartRejection};
+use axum::extract::multipart::MultipartRejection;
 use axum::extract::{DefaultBodyLimit, Multipart, State};
 use axum::http::StatusCode;
 use serde::Deserialize;
@@ -10,14 +10,18 @@ use utoipa_axum::routes;
 
 use super::Binary;
 use super::params::{Provenance, Scale, Scope};
-use crate::api::extract::{Params, STALL, Segments, stalled};
+use crate::api::extract::{Params, STALL, Segments, broken, stalled};
+use crate::api::once::Once;
 use crate::api::{App, Routes};
 use crate::error::{Code, Error, Result};
 use crate::jobs::upload::{Upload, UploadWriter};
 use crate::jobs::{Spec, import_emission, import_frames};
 use crate::learn::Kind;
+use crate::store::audit::Action;
 use crate::store::jobs::Job;
+use crate::store::keys::Caller;
 use crate::store::{JobId, check_name, datasets};
+use serde_json::json;
 
 type Form = Result<Multipart, MultipartRejection>;
 
@@ -46,21 +50,35 @@ struct FrameFiles {
 /// Import frames and their labels.
 ///
 /// The import is a job, and all or nothing. Its result is a `FrameImportReport`.
-#[utoipa::path(post, path = "/datasets/{dataset}/imports/frames", tag = "datasets", params(("dataset" = String, Path), Scope, Scale, Provenance),
+#[utoipa::path(post, path = "/datasets/{dataset}/imports/frames", tag = "datasets", params(("dataset" = String, Path), Scope, Scale, Provenance, Once),
     request_body(content = FrameFiles, content_type = "multipart/form-data"),
     responses((status = ACCEPTED, description = "The job", body = Job)))]
 async fn import_frames(
     State(app): State<App>,
-    Segments(dataset): Segments<String>,
+    caller: Caller,
+    once: Once,
+    Segments(name): Segments<String>,
     Params((scope, scale, provenance)): Params<(Scope, Scale, Provenance)>,
     form: Form,
 ) -> Result<(StatusCode, Json<Job>)> {
     let scale = scale.get()?;
-    check_target(&app, &scope, &dataset, Kind::Porosity).await?;
+    check_target(&app, &scope, &name, Kind::Porosity).await?;
     let spec = |upload| {
-        Spec::ImportFrames(import_frames::Import { dataset, upload, scale, simulated: provenance.simulated })
+        Spec::ImportFrames(import_frames::Import {
+            dataset: name.clone(),
+            upload,
+            scale,
+            simulated: provenance.simulated,
+        })
     };
-    submit(&app, &scope, form, &["frames", "labels", "simulation"], spec).await
+    submit(
+        Target { app: &app, caller: &caller, process: scope.process(), dataset: &name },
+        once,
+        form,
+        &["frames", "labels", "simulation"],
+        spec,
+    )
+    .await
 }
 
 #[derive(ToSchema)]
@@ -88,27 +106,36 @@ struct Sensor {
 /// Import a build's readings.
 ///
 /// The import is a job, and all or nothing. Its result is an `EmissionImportReport`.
-#[utoipa::path(post, path = "/datasets/{dataset}/imports/emission", tag = "datasets", params(("dataset" = String, Path), Scope, CuttingOptions, Sensor, Provenance),
+#[utoipa::path(post, path = "/datasets/{dataset}/imports/emission", tag = "datasets", params(("dataset" = String, Path), Scope, CuttingOptions, Sensor, Provenance, Once),
     request_body(content = EmissionFiles, content_type = "multipart/form-data"),
     responses((status = ACCEPTED, description = "The job", body = Job)))]
 async fn import_emission(
     State(app): State<App>,
-    Segments(dataset): Segments<String>,
+    caller: Caller,
+    once: Once,
+    Segments(name): Segments<String>,
     Params((scope, options, sensor, provenance)): Params<(Scope, CuttingOptions, Sensor, Provenance)>,
     form: Form,
 ) -> Result<(StatusCode, Json<Job>)> {
     options.apply(&Cutting::default())?;
-    check_target(&app, &scope, &dataset, Kind::Emission).await?;
+    check_target(&app, &scope, &name, Kind::Emission).await?;
     let spec = |upload| {
         Spec::ImportEmission(import_emission::Import {
-            dataset,
+            dataset: name.clone(),
             upload,
             options,
             pyrometer: sensor.pyrometer,
             simulated: provenance.simulated,
         })
     };
-    submit(&app, &scope, form, &["readings", "parameters", "episodes"], spec).await
+    submit(
+        Target { app: &app, caller: &caller, process: scope.process(), dataset: &name },
+        once,
+        form,
+        &["readings", "parameters", "episodes"],
+        spec,
+    )
+    .await
 }
 
 /// Refuses what would fail anyway, before gigabytes are sent.
@@ -122,10 +149,17 @@ async fn check_target(app: &App, scope: &Scope, dataset: &str, kind: Kind) -> Re
         .map(drop)
 }
 
+struct Target<'a> {
+    app: &'a App,
+    caller: &'a Caller,
+    process: &'a str,
+    dataset: &'a str,
+}
+
 /// Streams the form's files to the blob store, and queues the job that reads them.
 async fn submit(
-    app: &App,
-    scope: &Scope,
+    Target { app, caller, process, dataset }: Target<'_>,
+    once: Once,
     form: Form,
     roles: &[&str],
     spec: impl FnOnce(Upload) -> Spec,
@@ -135,21 +169,35 @@ async fn submit(
             .because(format!("send multipart/form-data with the fields: {}", roles.join(", ")))
     })?;
     let id = JobId(uuid::Uuid::now_v7());
-    let mut writer = UploadWriter::new(&app.store.blobs, id);
+    let mut writer = UploadWriter::new(&app.store.blobs, id, once.has_key());
     if let Err(error) = receive(form, roles, &mut writer).await {
         writer.discard().await;
+        crate::jobs::clear_scratch(&app.store, id).await;
         return Err(error);
     }
-    Ok((
-        StatusCode::ACCEPTED,
-        Json(spec(writer.finish().await?).submit(&app.store, id, scope.process()).await?),
-    ))
+    let (upload, digest) = writer.finish().await?;
+    let queue = async {
+        let mut tx = app.store.begin().await?;
+        if let Some(table) = upload.name_of("labels") {
+            caller
+                .record(
+                    &mut tx,
+                    Action::Label,
+                    format!("dataset {dataset}"),
+                    json!({ "process": process, "table": table, "job": id }),
+                )
+                .await?;
+        }
+        spec(upload).submit(&app.store, &mut tx, id, process).await.map(|job| (tx, job))
+    };
+    let (job, is_new) = once.of(&digest)?.create_or_repeat(queue).await?;
+    if !is_new {
+        crate::jobs::clear_scratch(&app.store, id).await;
+    }
+    Ok((StatusCode::ACCEPTED, Json(job)))
 }
 
 async fn receive(mut form: Multipart, roles: &[&str], writer: &mut UploadWriter) -> Result<()> {
-    let broken = |error: MultipartError| {
-        Code::InvalidRequest.because(format!("the form broke off: {}", error.body_text()))
-    };
     while let Some(mut field) =
         timeout(STALL, form.next_field()).await.map_err(|_| stalled())?.map_err(broken)?
     {

@@ -6,14 +6,22 @@ use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
 
-use super::params::ProcessFilter;
+use super::params::{ModelChoice, ProcessFilter};
 use super::{Binary, download};
-use crate::api::extract::{Document, Param, Params, Segments};
+use crate::api::extract::{Document, Param, Params, Raw, Segments};
+use crate::api::once::Once;
 use crate::api::{App, Routes};
-use crate::error::Result;
+use crate::error::{Code, Result, require};
+use crate::jobs::Spec;
+use crate::jobs::evaluate::{Evaluate, Subject};
+use crate::store::artifacts::Artifact;
+use crate::store::jobs::Job;
+use crate::store::keys::Caller;
+use crate::store::models::versions::{self, MODEL_FILE, NewVersion};
 use crate::store::models::{self, ModelVersion, Reference, RegisteredModel};
+use crate::store::search::Terms;
 use crate::store::verdicts::ServedBy;
-use crate::store::{Page, Paging, RunId};
+use crate::store::{Page, Paging, RunId, snapshots};
 
 pub fn routes() -> Routes {
     Routes::new()
@@ -21,6 +29,8 @@ pub fn routes() -> Routes {
         .routes(routes!(get_model))
         .routes(routes!(list_versions, register_version))
         .routes(routes!(get_version, delete_version))
+        .routes(routes!(upload_version))
+        .routes(routes!(evaluate))
         .routes(routes!(get_version_file))
         .routes(routes!(set_alias, delete_alias))
 }
@@ -63,7 +73,7 @@ async fn list_models(
     State(app): State<App>,
     Params((filter, paging)): Params<(ProcessFilter, Paging)>,
 ) -> Result<Json<Page<RegisteredModel>>> {
-    models::list(&app.store.db, filter.process.as_deref(), &paging).await.map(Json)
+    models::search(&app.store.db, filter.process.as_deref(), Terms::default(), &paging).await.map(Json)
 }
 
 /// Read a model.
@@ -87,7 +97,14 @@ async fn list_versions(
     Segments(name): Segments<String>,
     Param(paging): Param<Paging>,
 ) -> Result<Json<Page<ModelVersion>>> {
-    models::versions(&app.store.db, &models::get(&app.store.db, &name).await?.name, &paging).await.map(Json)
+    versions::search(
+        &app.store.db,
+        Some(&models::get(&app.store.db, &name).await?.name),
+        Terms::default(),
+        &paging,
+    )
+    .await
+    .map(Json)
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -97,14 +114,73 @@ struct Registration {
 }
 
 /// Register a finished run's model, such as the best of a study, as the next version.
-#[utoipa::path(post, path = "/models/{model}/versions", tag = "models", params(("model" = String, Path)), request_body = Registration,
+#[utoipa::path(post, path = "/models/{model}/versions", tag = "models", params(("model" = String, Path), Once), request_body = Registration,
     responses((status = CREATED, description = "The version", body = ModelVersion)))]
 async fn register_version(
     State(app): State<App>,
+    once: Once,
     Segments(name): Segments<String>,
     Document(new): Document<Registration>,
 ) -> Result<(StatusCode, Json<ModelVersion>)> {
-    Ok((StatusCode::CREATED, Json(crate::jobs::train::register(&app.store, &name, new.run_id).await?)))
+    let create = async {
+        let mut tx = app.store.begin().await?;
+        crate::jobs::train::register(&mut tx, &name, new.run_id).await.map(|version| (tx, version))
+    };
+    Ok((StatusCode::CREATED, once.of(&new.run_id)?.create(create).await?))
+}
+
+/// Check an ONNX file that was trained elsewhere, and register it as the next version.
+///
+/// For a process's model, the file's metadata must declare a recipe. Any other model is created if need be.
+#[utoipa::path(post, path = "/models/{model}/files", tag = "models", params(("model" = String, Path), Once),
+    request_body(content = inline(Binary), content_type = "application/octet-stream"),
+    responses((status = CREATED, description = "The version", body = ModelVersion)))]
+async fn upload_version(
+    State(app): State<App>,
+    once: Once,
+    Segments(model): Segments<String>,
+    body: Raw<{ crate::limits::FILE_BYTES }>,
+) -> Result<(StatusCode, Json<ModelVersion>)> {
+    let file = Artifact::store(&app.store.blobs, MODEL_FILE, body.bytes.clone()).await?;
+    let version = once
+        .of(&file.sha256)?
+        .create(app.models.admit(NewVersion { model, files: vec![file], ..NewVersion::default() }))
+        .await?;
+    app.models.refresh_all().await;
+    Ok((StatusCode::CREATED, version))
+}
+
+/// Score a version on a dataset.
+///
+/// An uploaded version keeps the scores for its promotion. The job's result is an `EvaluationResult`.
+#[utoipa::path(post, path = "/datasets/{dataset}/evaluations", tag = "models", params(("dataset" = String, Path), ModelChoice, Once),
+    responses((status = ACCEPTED, description = "The job", body = Job)))]
+async fn evaluate(
+    State(app): State<App>,
+    once: Once,
+    Segments(name): Segments<String>,
+    Param(choice): Param<ModelChoice>,
+) -> Result<(StatusCode, Json<Job>)> {
+    let dataset = choice.scope().dataset(&app, &name).await?;
+    let reference = choice.reference(dataset.kind);
+    let version = versions::resolve(&app.store.db, &reference)
+        .await?
+        .ok_or_else(|| Code::NoModel.because(format!("there is no model {reference}")))?;
+    require(version.kind == Some(dataset.kind), "model", &format!("is no process's {} model", dataset.kind))?;
+    let is_own = version.process.as_ref() == Some(&dataset.process);
+    require(
+        is_own || !version.uploaded,
+        "model",
+        "was uploaded for another process, whose datasets must score it",
+    )?;
+    let version = Subject { model: version.model, version: version.version };
+    super::accept(
+        &app,
+        once,
+        Spec::Evaluate(Evaluate { version, snapshot: snapshots::take(&app.store, &dataset).await? }),
+        &dataset.process,
+    )
+    .await
 }
 
 /// Read a version.
@@ -114,16 +190,20 @@ async fn get_version(
     State(app): State<App>,
     Segments(at): Segments<AtVersion>,
 ) -> Result<Json<ModelVersion>> {
-    models::version(&app.store.db, &at.model, at.version).await.map(Json)
+    versions::get(&app.store.db, &at.model, at.version).await.map(Json)
 }
 
 /// Delete a version that no alias points at.
 #[utoipa::path(delete, path = "/models/{model}/versions/{version}", tag = "models", params(AtVersion), responses((status = NO_CONTENT, description = "Deleted")))]
-async fn delete_version(State(app): State<App>, Segments(at): Segments<AtVersion>) -> Result<StatusCode> {
-    let mut tx = app.store.begin().await?;
-    models::delete_version(&mut tx, &at.model, at.version).await?;
-    tx.commit().await?;
-    Ok(StatusCode::NO_CONTENT)
+async fn delete_version(
+    State(app): State<App>,
+    caller: Caller,
+    Segments(at): Segments<AtVersion>,
+) -> Result<StatusCode> {
+    app.models
+        .delete_version(&caller, &versions::get(&app.store.db, &at.model, at.version).await?)
+        .await
+        .map(|()| StatusCode::NO_CONTENT)
 }
 
 /// Download a version's ONNX file.
@@ -132,7 +212,7 @@ async fn delete_version(State(app): State<App>, Segments(at): Segments<AtVersion
 async fn get_version_file(State(app): State<App>, Segments(at): Segments<AtVersion>) -> Result<Response> {
     app.store
         .blobs
-        .get(&models::version(&app.store.db, &at.model, at.version).await?.sha256)
+        .get(versions::get(&app.store.db, &at.model, at.version).await?.onnx()?)
         .await
         .map(download)
 }
@@ -144,26 +224,21 @@ async fn get_version_file(State(app): State<App>, Segments(at): Segments<AtVersi
     responses((status = OK, description = "The version", body = ModelVersion)))]
 async fn set_alias(
     State(app): State<App>,
+    caller: Caller,
     Segments(at): Segments<AtAlias>,
     Document(promotion): Document<Promotion>,
 ) -> Result<Json<ModelVersion>> {
-    app.models
-        .promote(
-            models::version(&app.store.db, &at.model, promotion.version).await?,
-            &at.alias,
-            promotion.force,
-        )
-        .await?;
-    models::version(&app.store.db, &at.model, promotion.version).await.map(Json)
+    let version = versions::get(&app.store.db, &at.model, promotion.version).await?;
+    app.models.promote(&caller, &version, &at.alias, promotion.force).await?;
+    versions::get(&app.store.db, &at.model, promotion.version).await.map(Json)
 }
 
 /// Delete an alias.
 #[utoipa::path(delete, path = "/models/{model}/aliases/{alias}", tag = "models", params(AtAlias), responses((status = NO_CONTENT, description = "Deleted")))]
-async fn delete_alias(State(app): State<App>, Segments(at): Segments<AtAlias>) -> Result<StatusCode> {
-    let mut tx = app.store.begin().await?;
-    models::delete_alias(&mut tx, &at.model, &at.alias).await?;
-    tx.commit().await?;
-    // Finding the alias gone unloads it.
-    let _ = app.models.refresh(&Reference::Alias(at.model, at.alias)).await;
-    Ok(StatusCode::NO_CONTENT)
+async fn delete_alias(
+    State(app): State<App>,
+    caller: Caller,
+    Segments(at): Segments<AtAlias>,
+) -> Result<StatusCode> {
+    app.models.delete_alias(&caller, &at.model, &at.alias).await.map(|()| StatusCode::NO_CONTENT)
 }

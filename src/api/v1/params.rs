@@ -50,8 +50,7 @@ pub struct ModelChoice {
 impl ModelChoice {
     /// An emission dataset of the process, and the model to read it with, unless the process has none.
     pub async fn for_dataset(&self, app: &App, name: &str) -> Result<(Dataset, Option<Arc<Loaded>>)> {
-        let dataset =
-            Scope { process: self.process.clone() }.dataset(app, name).await?.of_kind(Kind::Emission)?;
+        let dataset = self.scope().dataset(app, name).await?.of_kind(Kind::Emission)?;
         match self.load(app, Kind::Emission).await {
             Err(error) if error.code == Code::NoModel && self.model.is_none() => Ok((dataset, None)),
             model => Ok((
@@ -61,11 +60,19 @@ impl ModelChoice {
         }
     }
 
-    pub async fn load(&self, app: &App, kind: Kind) -> Result<Arc<Loaded>> {
+    pub fn scope(&self) -> Scope {
+        Scope { process: self.process.clone() }
+    }
+
+    pub fn reference(&self, kind: Kind) -> Reference {
         let champion = || {
             Reference::champion(models::name_for(self.process.as_deref().unwrap_or(processes::DEFAULT), kind))
         };
-        let model = app.models.get(&self.model.as_deref().map_or_else(champion, Reference::parse)).await?;
+        self.model.as_deref().map_or_else(champion, Reference::parse)
+    }
+
+    pub async fn load(&self, app: &App, kind: Kind) -> Result<Arc<Loaded>> {
+        let model = app.models.get(&self.reference(kind)).await?;
         require(
             self.process.is_none() || self.process == model.version.process,
             "model",

@@ -5,6 +5,7 @@ use utoipa_axum::routes;
 
 use super::params::Scope;
 use crate::api::extract::{Document, Param, Segments};
+use crate::api::once::Once;
 use crate::api::{App, Routes};
 use crate::error::Result;
 use crate::jobs::Spec;
@@ -20,18 +21,20 @@ pub fn routes() -> Routes {
 ///
 /// Each frame with a layer and a time gets a simulated peak, length and width, in place of any
 /// that it had. The job's result is a `SolverReport`.
-#[utoipa::path(post, path = "/datasets/{dataset}/simulations", tag = "porosity", params(("dataset" = String, Path), Scope), request_body = SolverRequest,
+#[utoipa::path(post, path = "/datasets/{dataset}/simulations", tag = "porosity", params(("dataset" = String, Path), Scope, Once), request_body = SolverRequest,
     responses((status = ACCEPTED, description = "The job", body = Job)))]
 async fn solve(
     State(app): State<App>,
+    once: Once,
     Segments(name): Segments<String>,
     Param(scope): Param<Scope>,
     Document(request): Document<SolverRequest>,
 ) -> Result<(StatusCode, Json<Job>)> {
     request.wall.check()?;
+    let once = once.of(&request)?;
     let spec = Spec::Solve(Solve {
         dataset: scope.dataset(&app, &name).await?.of_kind(Kind::Porosity)?.name,
         request,
     });
-    super::accept(&app, spec, scope.process()).await
+    super::accept(&app, once, spec, scope.process()).await
 }

@@ -6,23 +6,22 @@ use utoipa::ToSchema;
 use utoipa_axum::routes;
 
 use super::frames::{Pixels, pixels};
-use super::params::{ModelChoice, Place, Provenance, Scale};
 use super::{Binary, download, png};
-use crate::api::extract::{Document, Params, Raw, Segments};
+use crate::api::extract::{Document, Params, Segments};
 use crate::api::{App, Routes};
 use crate::error::Result;
-use crate::learn::Kind;
-use crate::limits;
 use crate::monitor::explain::explain;
-use crate::monitor::verdicts::{Submission, not_kept};
+use crate::monitor::quality;
+use crate::monitor::verdicts::not_kept;
 use crate::porosity::Label;
 use crate::porosity::explanation::Explanation;
-use crate::store::verdicts::{self, Origin, Verdict, VerdictFilter};
+use crate::store::keys::Caller;
+use crate::store::verdicts::{self, Verdict, VerdictFilter};
 use crate::store::{Page, Paging, VerdictId, processes};
 
 pub fn routes() -> Routes {
     Routes::new()
-        .routes(routes!(list_predictions, predict))
+        .routes(routes!(list_predictions))
         .routes(routes!(get_prediction))
         .routes(routes!(get_prediction_file))
         .routes(routes!(get_prediction_pixels))
@@ -41,34 +40,6 @@ struct CtResult {
     pore_size_mm: Option<f64>,
     /// The dataset for a frame that is in none yet; `inspected` unless given.
     dataset: Option<String>,
-}
-
-/// Judge a frame.
-///
-/// The body is one frame as the sensor saved it, whatever its Content-Type says. The verdict is
-/// committed before it is answered.
-#[utoipa::path(post, path = "/porosity/predictions", tag = "porosity", params(ModelChoice, Origin, Place, Scale, Provenance),
-    request_body(content = inline(Binary), content_type = "application/octet-stream"),
-    responses((status = OK, description = "The verdict", body = Verdict)))]
-async fn predict(
-    State(app): State<App>,
-    Params((choice, origin, place, scale, provenance)): Params<(
-        ModelChoice,
-        Origin,
-        Place,
-        Scale,
-        Provenance,
-    )>,
-    body: Raw<{ limits::FRAME_BYTES }>,
-) -> Result<Json<Verdict>> {
-    let submission = Submission {
-        file: body.bytes.clone(),
-        scale: scale.get()?,
-        origin,
-        position: place.get()?,
-        simulated: provenance.simulated,
-    };
-    app.verdicts.judge(choice.load(&app, Kind::Porosity).await?, submission).await.map(Json)
 }
 
 /// List verdicts, the newest first.
@@ -120,10 +91,14 @@ async fn get_prediction_pixels(
     responses((status = OK, description = "The verdict", body = Verdict)))]
 async fn label_prediction(
     State(app): State<App>,
+    caller: Caller,
     Segments(id): Segments<VerdictId>,
     Document(result): Document<CtResult>,
 ) -> Result<Json<Verdict>> {
-    app.verdicts.label(id, result.label, result.pore_size_mm, result.dataset).await.map(Json)
+    let mut tx = app.store.begin().await?;
+    let verdict =
+        quality::label(&mut tx, &caller, id, (result.label, result.pore_size_mm), result.dataset).await?;
+    Ok(tx.commit().await.map(|()| Json(verdict))?)
 }
 
 /// Explain a verdict whose frame was kept.

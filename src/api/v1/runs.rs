@@ -11,16 +11,21 @@ use utoipa_axum::routes;
 use super::params::Scope;
 use super::{Binary, download};
 use crate::api::extract::{Document, Param, Params, Raw, Segments};
+use crate::api::once::Once;
 use crate::api::{App, Routes};
-use crate::error::{Code, Result};
+use crate::error::{Code, Result, within};
 use crate::jobs::train::{self, RunRequest};
 use crate::learn::Kind;
 use crate::learn::config::Settings;
+use crate::store::artifacts::{self, Artifact};
+use crate::store::audit::Action;
 use crate::store::experiments::{self, Experiment};
-use crate::store::runs::artifacts::{self, Artifact};
-use crate::store::runs::metrics::{self, Point};
+use crate::store::keys::Caller;
+use crate::store::runs::metrics::{self, Curve, Point};
 use crate::store::runs::{self, Run, RunSearch};
+use crate::store::search::{Group, Terms, View};
 use crate::store::{Hash, Page, Paging, RunId};
+use serde_json::json;
 
 pub fn routes() -> Routes {
     Routes::new()
@@ -30,7 +35,9 @@ pub fn routes() -> Routes {
         .routes(routes!(search_runs, start_run))
         .routes(routes!(get_run, update_run, delete_run))
         .routes(routes!(cancel_run))
+        .routes(routes!(group_runs))
         .routes(routes!(get_metric_history))
+        .routes(routes!(get_curve))
         .routes(routes!(list_artifacts))
         .routes(routes!(get_artifact))
 }
@@ -51,13 +58,36 @@ struct MetricKey {
     key: String,
 }
 
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+struct Thinning {
+    /// The most points to return; 1,000 unless given.
+    #[param(minimum = 5, maximum = 10_000)]
+    points: Option<usize>,
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+struct Grouping {
+    /// A subject of the filter's grammar. Without it, there is one group.
+    #[param(example = "params.network")]
+    by: Option<String>,
+}
+
 /// List experiments.
 #[utoipa::path(get, path = "/experiments", tag = "runs", params(Paging), responses((status = OK, description = "A page", body = Page<Experiment>)))]
 async fn list_experiments(
     State(app): State<App>,
     Param(paging): Param<Paging>,
 ) -> Result<Json<Page<Experiment>>> {
-    experiments::list(&app.store.db, &paging).await.map(Json)
+    experiments::search(
+        &app.store.db,
+        Terms { filter: None, order_by: Some("experiment_id") },
+        View::Active,
+        &paging,
+    )
+    .await
+    .map(Json)
 }
 
 /// Read every setting of a preset, by dotted name.
@@ -78,7 +108,7 @@ struct Weights {
     responses((status = CREATED, description = "The file's name", body = Weights)))]
 async fn upload_weights(
     State(app): State<App>,
-    body: Raw<{ crate::limits::WEIGHTS_BYTES }>,
+    body: Raw<{ crate::limits::FILE_BYTES }>,
 ) -> Result<(StatusCode, Json<Weights>)> {
     Ok((StatusCode::CREATED, Json(Weights { sha256: app.store.blobs.put(body.bytes.clone()).await? })))
 }
@@ -92,15 +122,32 @@ async fn search_runs(
     runs::search(&app.store.db, &search, &paging).await.map(Json)
 }
 
+/// Count the runs of a search, by the values of one subject.
+#[utoipa::path(get, path = "/runs/groups", tag = "runs", params(RunSearch, Grouping),
+    responses((status = OK, description = "The 1,000 largest groups", body = Vec<Group>)))]
+async fn group_runs(
+    State(app): State<App>,
+    Params((search, grouping)): Params<(RunSearch, Grouping)>,
+) -> Result<Json<Vec<Group>>> {
+    runs::groups(&app.store.db, &search, grouping.by.as_deref()).await.map(Json)
+}
+
 /// Start a training run.
-#[utoipa::path(post, path = "/runs", tag = "runs", params(Scope), request_body = RunRequest,
+///
+/// `promote` needs the role `admin`.
+#[utoipa::path(post, path = "/runs", tag = "runs", params(Scope, Once), request_body = RunRequest,
     responses((status = ACCEPTED, description = "The scheduled run", body = Run)))]
 async fn start_run(
     State(app): State<App>,
+    caller: Caller,
+    once: Once,
     Param(scope): Param<Scope>,
     Document(request): Document<RunRequest>,
 ) -> Result<(StatusCode, Json<Run>)> {
-    Ok((StatusCode::ACCEPTED, Json(train::submit(&app.store, scope.process(), request).await?)))
+    Ok((
+        StatusCode::ACCEPTED,
+        once.of(&request)?.create(train::submit(&app.store, &caller, scope.process(), request)).await?,
+    ))
 }
 
 /// Read a run, with its progress and latest metrics.
@@ -127,8 +174,14 @@ async fn update_run(
 
 /// Hide a run from searches.
 #[utoipa::path(delete, path = "/runs/{id}", tag = "runs", params(("id" = RunId, Path)), responses((status = NO_CONTENT, description = "Hidden")))]
-async fn delete_run(State(app): State<App>, Segments(id): Segments<RunId>) -> Result<StatusCode> {
-    runs::delete(&app.store.db, &runs::get(&app.store.db, id).await?).await.map(|()| StatusCode::NO_CONTENT)
+async fn delete_run(
+    State(app): State<App>,
+    caller: Caller,
+    Segments(id): Segments<RunId>,
+) -> Result<StatusCode> {
+    let mut tx = app.store.begin().await?;
+    runs::set_deleted(&mut tx, id, true).await?;
+    caller.commit(tx, Action::Delete, format!("run {id}"), json!({})).await.map(|()| StatusCode::NO_CONTENT)
 }
 
 /// Cancel a run.
@@ -155,6 +208,21 @@ async fn get_metric_history(
         .map(Json)
 }
 
+/// Read one metric, thinned for a chart.
+///
+/// Each stretch keeps its first, last, lowest and highest points, and its first that is not finite.
+#[utoipa::path(get, path = "/runs/{id}/curve", tag = "runs", params(("id" = RunId, Path), MetricKey, Thinning),
+    responses((status = OK, description = "The curve", body = Curve)))]
+async fn get_curve(
+    State(app): State<App>,
+    Segments(id): Segments<RunId>,
+    Params((metric, thinning)): Params<(MetricKey, Thinning)>,
+) -> Result<Json<Curve>> {
+    let most = thinning.points.unwrap_or(1000);
+    within("points", most, 5..=10_000)?;
+    metrics::curve(&app.store.db, runs::get(&app.store.db, id).await?.id, &metric.key, most).await.map(Json)
+}
+
 /// List a run's files.
 #[utoipa::path(get, path = "/runs/{id}/artifacts", tag = "runs", params(("id" = RunId, Path), Paging),
     responses((status = OK, description = "A page", body = Page<Artifact>)))]
@@ -163,7 +231,7 @@ async fn list_artifacts(
     Segments(id): Segments<RunId>,
     Param(paging): Param<Paging>,
 ) -> Result<Json<Page<Artifact>>> {
-    artifacts::list(&app.store.db, runs::get(&app.store.db, id).await?.id, &paging).await.map(Json)
+    artifacts::list(&app.store.db, runs::get(&app.store.db, id).await?.id.0, &paging).await.map(Json)
 }
 
 /// Download one of a run's files.
@@ -174,5 +242,5 @@ async fn get_artifact(
     State(app): State<App>,
     Segments((id, path)): Segments<(RunId, String)>,
 ) -> Result<Response> {
-    app.store.blobs.get(&artifacts::get(&app.store.db, id, &path).await?.sha256).await.map(download)
+    app.store.blobs.get(&artifacts::get(&app.store.db, id.0, &path).await?.sha256).await.map(download)
 }

@@ -16,9 +16,12 @@ use crate::learn::Kind;
 use crate::limits;
 use crate::monitor::live::{Chunk, Live, Receipt};
 use crate::monitor::review::{self, ReadingSample};
+use crate::store::audit::Action;
 use crate::store::emission::recordings::{self, Recording};
+use crate::store::keys::Caller;
 use crate::store::models::{self, Reference};
 use crate::store::{datasets, emission};
+use serde_json::json;
 
 pub fn routes() -> Routes {
     Routes::new()
@@ -54,15 +57,28 @@ struct SampleSize {
     count: Option<u64>,
 }
 
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+struct BuildIds {
+    /// Your own id of the machine, which later alarms carry.
+    machine: Option<String>,
+    /// Your own id of the job, which later alarms carry; the dataset's name unless given.
+    job: Option<String>,
+}
+
 async fn revise(
     app: &App,
     scope: &Scope,
     name: &str,
     table: PartTable,
-    options: &CuttingOptions,
+    (options, ids): (&CuttingOptions, BuildIds),
 ) -> Result<Json<Plate>> {
     let mut tx = app.store.begin().await?;
-    let dataset = datasets::claim(&mut tx, scope.process(), name, Kind::Emission, table.simulated).await?;
+    let mut dataset =
+        datasets::claim(&mut tx, scope.process(), name, Kind::Emission, table.simulated).await?;
+    let settings = &mut dataset.settings;
+    (settings.machine, settings.job) =
+        (ids.machine.or(settings.machine.take()), ids.job.or(settings.job.take()));
     let plate =
         emission::revised_plate(&mut tx, scope.process(), Some(&dataset), table.parts, options).await?;
     emission::set_plate(&mut tx, &dataset, &plate).await?;
@@ -86,12 +102,12 @@ async fn get_plate(
 /// Set parts' parameters from a table.
 ///
 /// The body is a CSV or xlsx file. The dataset is created if need be.
-#[utoipa::path(put, path = "/datasets/{dataset}/parts", tag = "emission", params(("dataset" = String, Path), Scope, CuttingOptions, Provenance),
+#[utoipa::path(put, path = "/datasets/{dataset}/parts", tag = "emission", params(("dataset" = String, Path), Scope, CuttingOptions, Provenance, BuildIds),
     request_body(content = inline(Binary), content_type = "application/octet-stream"), responses((status = OK, description = "The plate", body = Plate)))]
 async fn put_parts(
     State(app): State<App>,
     Segments(name): Segments<String>,
-    Params((scope, options, provenance)): Params<(Scope, CuttingOptions, Provenance)>,
+    Params((scope, options, provenance, ids)): Params<(Scope, CuttingOptions, Provenance, BuildIds)>,
     body: Raw<{ limits::JSON_BYTES }>,
 ) -> Result<Json<Plate>> {
     let table = crate::monitor::compute(move || parts::read(&body.bytes)).await?;
@@ -100,7 +116,7 @@ async fn put_parts(
         &scope,
         &name,
         PartTable { simulated: table.simulated || provenance.simulated, ..table },
-        &options,
+        (&options, ids),
     )
     .await
 }
@@ -108,12 +124,12 @@ async fn put_parts(
 /// Set one part's parameters.
 ///
 /// The dataset is created if need be.
-#[utoipa::path(put, path = "/datasets/{dataset}/parts/{part}", tag = "emission", params(("dataset" = String, Path), ("part" = String, Path), Scope, CuttingOptions, Provenance),
+#[utoipa::path(put, path = "/datasets/{dataset}/parts/{part}", tag = "emission", params(("dataset" = String, Path), ("part" = String, Path), Scope, CuttingOptions, Provenance, BuildIds),
     request_body = Parameters, responses((status = OK, description = "The plate", body = Plate)))]
 async fn put_part(
     State(app): State<App>,
     Segments((name, part)): Segments<(String, String)>,
-    Params((scope, options, provenance)): Params<(Scope, CuttingOptions, Provenance)>,
+    Params((scope, options, provenance, ids)): Params<(Scope, CuttingOptions, Provenance, BuildIds)>,
     Document(parameters): Document<Parameters>,
 ) -> Result<Json<Plate>> {
     revise(
@@ -124,7 +140,7 @@ async fn put_part(
             parts: vec![Part { part: part_name(&part), parameters }],
             simulated: provenance.simulated,
         },
-        &options,
+        (&options, ids),
     )
     .await
 }
@@ -191,15 +207,15 @@ async fn sample_readings(
     responses((status = NO_CONTENT, description = "Deleted")))]
 async fn delete_readings(
     State(app): State<App>,
+    caller: Caller,
     Segments(at): Segments<AtLayer>,
     Param(scope): Param<Scope>,
 ) -> Result<StatusCode> {
-    recordings::delete(
-        &app.store.db,
-        scope.dataset(&app, &at.dataset).await?.id,
-        &part_name(&at.part),
-        at.layer,
-    )
-    .await
-    .map(|()| StatusCode::NO_CONTENT)
+    let (dataset, mut tx) = (scope.dataset(&app, &at.dataset).await?, app.store.begin().await?);
+    recordings::delete(&mut *tx, dataset.id, &part_name(&at.part), at.layer).await?;
+    let subject = format!("layer {}/{}/{}", at.dataset, at.part, at.layer);
+    caller
+        .commit(tx, Action::Delete, subject, json!({ "process": dataset.process }))
+        .await
+        .map(|()| StatusCode::NO_CONTENT)
 }

@@ -8,6 +8,7 @@ use utoipa_axum::routes;
 
 use super::params::{ProcessFilter, Scope};
 use crate::api::extract::{Document, Param, Params, Segments};
+use crate::api::once::Once;
 use crate::api::{App, Routes};
 use crate::error::{Code, Result};
 use crate::formats::report::{Format, ResultTable};
@@ -41,14 +42,18 @@ async fn list_studies(
 }
 
 /// Start a study, or make a table of runs that exist.
-#[utoipa::path(post, path = "/studies", tag = "studies", params(Scope), request_body = StudyRequest,
+#[utoipa::path(post, path = "/studies", tag = "studies", params(Scope, Once), request_body = StudyRequest,
     responses((status = ACCEPTED, description = "The scheduled study", body = Study)))]
 async fn start_study(
     State(app): State<App>,
+    once: Once,
     Param(scope): Param<Scope>,
     Document(request): Document<StudyRequest>,
 ) -> Result<(StatusCode, Json<Study>)> {
-    Ok((StatusCode::ACCEPTED, Json(crate::jobs::study::submit(&app.store, scope.process(), request).await?)))
+    Ok((
+        StatusCode::ACCEPTED,
+        once.of(&request)?.create(crate::jobs::study::submit(&app.store, scope.process(), request)).await?,
+    ))
 }
 
 /// Read a study and its tables.

@@ -10,6 +10,7 @@ use super::{Block, Header, Owner, Sink, is_plausible, looks_like_mm};
 use crate::emission::parts::part_name;
 use crate::error::Result;
 use crate::formats::number::Mark;
+use crate::formats::table::with_units;
 use crate::formats::{excerpt, unreadable};
 
 const LONGEST_LINE: usize = 1 << 16;
@@ -23,6 +24,9 @@ pub struct Parser {
     pub header: Header,
     /// Set by a line of column names, or by the first row of a `.pcd`.
     columns: Option<Columns>,
+    /// Of the line above, if it named the columns.
+    #[serde(default)]
+    headings: Vec<String>,
     separator: u8,
     has_decimal_commas: bool,
     has_rows: bool,
@@ -150,8 +154,15 @@ impl Parser {
                     && self.columns.as_ref().is_some_and(|columns| {
                         columns.width == filled && (is_number(cells[0]) || columns.part == Some(0))
                     }));
-            if let Some(columns) = Columns::named(&cells)? {
+            let above = std::mem::take(&mut self.headings);
+            let joined = with_units(&Vec::from_iter(above.iter().map(String::as_str)), &cells);
+            let headings = joined
+                .as_ref()
+                .filter(|_| !above.is_empty())
+                .map_or_else(|| cells.clone(), |all| all.iter().map(String::as_str).collect());
+            if let Some(columns) = Columns::named(&headings)? {
                 (self.columns, self.separator) = (Some(columns), own);
+                self.headings = headings.into_iter().map(Into::into).collect();
             } else if is_below_names && fits_names {
                 return self.row(text, block, sink);
             } else if let Some(columns) = Columns::of_machine(filled).filter(|_| is_row) {

@@ -1,5 +1,6 @@
 //! Training an emission model: the network, its intervals and its chart, and the export.
 
+mod adopt;
 mod config;
 mod linear;
 mod objective;
@@ -8,6 +9,7 @@ mod split;
 use rayon::prelude::*;
 use serde_json::json;
 
+pub use self::adopt::Declared;
 pub use self::config::EmissionConfig;
 use self::linear::Linear;
 use self::objective::WindowObjective;
@@ -18,6 +20,7 @@ use super::recipe::Interval;
 use super::series::moving_range;
 use super::{Build, Cutting, Outlook, Recipe, Series, Statistics};
 use crate::error::Result;
+use crate::formats::report::Report;
 use crate::learn::metrics::quantile;
 use crate::learn::onnx::{Export, Graph};
 use crate::learn::{
@@ -46,19 +49,8 @@ impl Task<'_> {
         let (network, fit_seconds) = self.fit_network(series, &partition, &recipe, guess)?;
 
         let outputs = self.outputs(series, &recipe, &network, guess)?;
-        self.calibrate(series, &partition, &outputs, &mut recipe);
-        let layer = |span: usize| {
-            let mut outlooks = Vec::new();
-            recipe.extend(
-                series,
-                span,
-                outputs[series.spans[span].window_ends(config.window)].as_flattened(),
-                0,
-                &mut outlooks,
-            );
-            outlooks
-        };
-        let outlooks: Vec<Outlook> = (0..series.spans.len()).into_par_iter().flat_map_iter(layer).collect();
+        let (mut metrics, report, outlooks) = self.judge(series, &partition, &outputs, &mut recipe);
+        metrics.insert("fit_time_s".into(), fit_seconds);
 
         let probes = || sample(&partition.ends[2], 64);
         let export = Export {
@@ -68,18 +60,7 @@ impl Task<'_> {
                 .collect(),
             outputs: probes().flat_map(|end| outputs[end]).collect(),
         };
-        let mut trained = self.assess(
-            &Assessment {
-                series,
-                recipe: &recipe,
-                outlooks: &outlooks,
-                sample_rate_hz: self.cutting.sample_rate_hz,
-            },
-            &partition,
-            export,
-        )?;
-        trained.metrics.insert("fit_time_s".into(), fit_seconds);
-        Ok(trained)
+        Ok(Trained { export, metrics, report, artifacts: artifacts(series, &partition, &outlooks)? })
     }
 
     /// The scalings and the linear model, from the training windows alone.
@@ -249,8 +230,31 @@ impl Task<'_> {
         graph.finish(&next, "next", Statistics::NAMES.len(), &Card::new(Kind::Emission, self.lineage, recipe))
     }
 
-    fn assess(&self, assessment: &Assessment<'_>, partition: &Partition, export: Export) -> Result<Trained> {
-        let (series, mut metrics) = (assessment.series, Metrics::new());
+    /// Calibrates `recipe` on a model's `outputs`, and scores the two together.
+    fn judge(
+        &self,
+        series: &Series<'_>,
+        partition: &Partition,
+        outputs: &[[f32; 6]],
+        recipe: &mut Recipe,
+    ) -> (Metrics, Report, Vec<Outlook>) {
+        self.calibrate(series, partition, outputs, recipe);
+        let layer = |span: usize| {
+            let mut outlooks = Vec::new();
+            recipe.extend(
+                series,
+                span,
+                outputs[series.spans[span].window_ends(self.config.window)].as_flattened(),
+                0,
+                &mut outlooks,
+            );
+            outlooks
+        };
+        let outlooks: Vec<Outlook> = (0..series.spans.len()).into_par_iter().flat_map_iter(layer).collect();
+
+        let assessment =
+            Assessment { series, recipe, outlooks: &outlooks, sample_rate_hz: self.cutting.sample_rate_hz };
+        let mut metrics = Metrics::new();
         for (set, ends) in ["train", "validation", "test"].into_iter().zip(&partition.ends) {
             assessment.forecasts(set, ends, set != "train", &mut metrics);
         }
@@ -274,26 +278,35 @@ impl Task<'_> {
         ];
         report.tables[0].notes.extend(flaws.into_iter().filter(|flaw| flaw.0).map(|flaw| flaw.1.to_owned()));
         report.mark_simulated(self.lineage.simulated);
-
-        let layer = |span: usize| {
-            let runs: Vec<_> = sets_of(span).chunk_by(|a, b| a == b).map(|run| (run[0], run.len())).collect();
-            json!({ "part": series.spans[span].layer.part, "layer": series.spans[span].layer.layer, "sections": runs })
-        };
-        let shown = |&end: &usize| {
-            let next = assessment.outlooks[end].next;
-            json!({ "actual": series.rows[end + 1].statistics.mean, "forecast": next.statistics.mean, "low": next.low.mean, "high": next.high.mean })
-        };
-        let artifacts = vec![
-            ("split.json", serde_json::to_vec(&Vec::from_iter((0..series.spans.len()).map(layer)))?),
-            (
-                "predictions.json",
-                serde_json::to_vec(
-                    &json!({ "sections": Vec::from_iter(partition.ends[2].iter().take(1000).map(shown)) }),
-                )?,
-            ),
-        ];
-        Ok(Trained { export, metrics, report, artifacts })
+        (metrics, report, outlooks)
     }
+}
+
+fn artifacts(
+    series: &Series<'_>,
+    partition: &Partition,
+    outlooks: &[Outlook],
+) -> Result<Vec<(&'static str, Vec<u8>)>> {
+    let layer = |span: usize| {
+        let runs: Vec<_> = partition.sets[series.spans[span].rows.clone()]
+            .chunk_by(|a, b| a == b)
+            .map(|run| (run[0], run.len()))
+            .collect();
+        json!({ "part": series.spans[span].layer.part, "layer": series.spans[span].layer.layer, "sections": runs })
+    };
+    let shown = |&end: &usize| {
+        let next = outlooks[end].next;
+        json!({ "actual": series.rows[end + 1].statistics.mean, "forecast": next.statistics.mean, "low": next.low.mean, "high": next.high.mean })
+    };
+    Ok(vec![
+        ("split.json", serde_json::to_vec(&Vec::from_iter((0..series.spans.len()).map(layer)))?),
+        (
+            "predictions.json",
+            serde_json::to_vec(
+                &json!({ "sections": Vec::from_iter(partition.ends[2].iter().take(1000).map(shown)) }),
+            )?,
+        ),
+    ])
 }
 
 /// The scaled statistics of the section after `end`.

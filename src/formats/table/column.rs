@@ -73,6 +73,30 @@ impl Column {
     }
 }
 
+/// `headings` with the units that the row `below` them gives, if it is a row of units and agrees with them.
+pub fn with_units(headings: &[&str], below: &[&str]) -> Option<Vec<String>> {
+    const USUAL: &str = "mm um µm μm cm m in s ms min w kw mms mmmin jmm3 jmm³ c degc k deg mv v au bit bits";
+    let is_usual = |unit: &str| USUAL.split(' ').any(|usual| usual == unit);
+    let join = |(index, heading): (usize, &&str)| {
+        let cell = below.get(index).unwrap_or(&"");
+        let own = heading
+            .match_indices(['_', '(', '['])
+            .map(|(at, _)| squeeze(&heading[at..]))
+            .find(|tail| is_usual(tail));
+        match squeeze(cell) {
+            unit if unit.is_empty() || own.as_ref() == Some(&unit) => Some((*heading).to_owned()),
+            unit if own.is_none() && (is_usual(&unit) || cell.starts_with(['(', '['])) => {
+                Some(format!("{heading} ({unit})"))
+            }
+            _ => None,
+        }
+    };
+    below
+        .iter()
+        .any(|cell| is_usual(&squeeze(cell)))
+        .then(|| headings.iter().enumerate().map(join).collect())?
+}
+
 fn squeeze(heading: &str) -> String {
     heading.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect()
 }

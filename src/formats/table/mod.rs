@@ -6,7 +6,7 @@
 mod column;
 mod sheets;
 
-pub use self::column::{Column, Field, units};
+pub use self::column::{Column, Field, units, with_units};
 use super::number::{Mark, is_missing};
 use super::{excerpt, unreadable};
 use crate::error::{Error, Result};
@@ -49,6 +49,12 @@ impl Table {
         }
         // Tables pasted together repeat their header.
         table.records.retain(|record| record.cells != table.header.cells);
+        let below = Vec::from_iter(table.records.iter().take(1).flat_map(|record| &record.cells));
+        if let Some(headings) = with_units(&Vec::from_iter(&table.header.cells), &below) {
+            let units = table.records.remove(0).cells;
+            table.records.retain(|record| record.cells != units);
+            table.header.cells = headings.into();
+        }
         Ok(table)
     }
 

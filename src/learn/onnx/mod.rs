@@ -2,12 +2,14 @@
 
 mod layers;
 mod proto;
+mod seal;
 
 use prost::Message;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 pub use self::proto::Attribute;
+pub use self::seal::seal;
 use super::Scaling;
 use crate::error::{Code, Result};
 
@@ -151,8 +153,9 @@ impl Graph {
 pub fn card<T: DeserializeOwned>(onnx: &[u8]) -> Result<T> {
     let model = proto::Metadata::decode(onnx).map_err(|error| Code::InvalidModel.because(error))?;
     let entry = model.metadata_props.into_iter().find(|entry| entry.key == CARD);
-    let entry = entry
-        .ok_or_else(|| Code::InvalidModel.because(format!("the file's metadata has no key {CARD:?}")))?;
+    let entry = entry.ok_or_else(|| {
+        Code::InvalidModel.because(format!("the file's metadata has no key {CARD:?} that declares a recipe"))
+    })?;
     serde_json::from_str(&entry.value)
         .map_err(|error| Code::InvalidModel.because(format!("the file's metadata does not fit: {error}")))
 }

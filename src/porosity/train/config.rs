@@ -153,7 +153,13 @@ impl PorosityConfig {
     pub fn preprocessing(&self, isotherm_c: f32) -> Preprocessing {
         let side =
             if (self.input, self.network) == (Input::Jet, NetworkKind::Vgg16) { JET_SIDE } else { SIDE };
-        Preprocessing { input: self.input, side, isotherm_c, with_position: self.with_position }
+        Preprocessing {
+            input: self.input,
+            side,
+            isotherm_c,
+            with_position: self.with_position,
+            without_measures: false,
+        }
     }
 }
 

@@ -1,5 +1,6 @@
 //! Training a porosity model: one member for each fold, cross-fitted decisions, and the export.
 
+mod assess;
 mod config;
 mod member;
 mod networks;
@@ -11,6 +12,7 @@ mod split;
 
 use rayon::prelude::*;
 
+pub use self::assess::Declared;
 use self::config::{Balance, Decision};
 pub use self::config::{NetworkKind, PorosityConfig};
 use self::member::Member;
@@ -84,9 +86,11 @@ impl Task<'_> {
         let folds = || partition.folds.par_iter().enumerate();
         let mut learners: Vec<_> =
             folds().map(|(index, fold)| member::learner(self, index, fold)).collect::<Result<_>>()?;
+        let started = std::time::Instant::now();
         if self.config.blend.network > 0.0 {
             fit(&mut learners, &self.config.fit, self.supervisor)?;
         }
+        let fit_seconds = started.elapsed().as_secs_f64();
         self.supervisor.progress("scoring", 0, 1)?;
         let mut members: Vec<Member<'_>> = folds()
             .zip(learners)
@@ -108,7 +112,9 @@ impl Task<'_> {
                 .collect(),
             outputs,
         };
-        evaluation.into_trained(self, &partition, &recipe, export)
+        let mut trained = evaluation.into_trained(self, &partition, &recipe, export)?;
+        trained.metrics.insert("fit_time_s".into(), fit_seconds);
+        Ok(trained)
     }
 
     /// Judges every frame by models, a calibration, a threshold and an input range that never saw it.
@@ -119,29 +125,12 @@ impl Task<'_> {
             .zip(folds)
             .map(|(member, fold)| member.scores(&fold.held_out))
             .collect::<Result<_>>()?;
-        let scored_outside = |skipped: Option<usize>| -> Vec<Scored> {
-            let others = folds.iter().zip(&held_out).enumerate().filter(|(index, _)| Some(*index) != skipped);
-            others
-                .flat_map(|(_, (fold, scores))| fold.held_out.iter().zip(scores))
-                .map(|(&i, &score)| (f64::from(score), self.samples[i].porous))
-                .collect()
-        };
-        let mut evaluation = Evaluation::default();
-        let set = if self.config.split.kind == SplitKind::CrossValidation {
-            &mut evaluation.test
-        } else {
-            &mut evaluation.validation
-        };
-        for (index, (fold, scores)) in folds.iter().zip(&held_out).enumerate() {
-            set.extend(self.predictions(
-                &self.recipe(&fold.training, &scored_outside(Some(index))),
-                &fold.held_out,
-                scores,
-            ));
+        let ((recipe, predictions), mut evaluation) =
+            (self.cross_fit(partition, &held_out), Evaluation::default());
+        match self.config.split.kind {
+            SplitKind::CrossValidation => evaluation.test = predictions,
+            _ => evaluation.validation = predictions,
         }
-
-        let recipe =
-            self.recipe(&[&folds[0].training[..], &folds[0].held_out].concat(), &scored_outside(None));
         evaluation.test.extend(self.predictions(
             &recipe,
             &partition.test,
@@ -161,6 +150,32 @@ impl Task<'_> {
         }
         evaluation.terms = members[0].learner.objective.terms.clone();
         Ok((recipe, evaluation))
+    }
+
+    /// The recipe from all folds' `held_out` scores, and each fold judged by a recipe from the others.
+    fn cross_fit(
+        &self,
+        Partition { folds, .. }: &Partition,
+        held_out: &[Vec<f32>],
+    ) -> (Recipe, Vec<Prediction>) {
+        let scored_outside = |skipped: Option<usize>| -> Vec<Scored> {
+            let others = folds.iter().zip(held_out).enumerate().filter(|(index, _)| Some(*index) != skipped);
+            others
+                .flat_map(|(_, (fold, scores))| fold.held_out.iter().zip(scores))
+                .map(|(&i, &score)| (f64::from(score), self.samples[i].porous))
+                .collect()
+        };
+        let judged = folds.iter().zip(held_out).enumerate().flat_map(|(index, (fold, scores))| {
+            self.predictions(
+                &self.recipe(&fold.training, &scored_outside(Some(index))),
+                &fold.held_out,
+                scores,
+            )
+        });
+        (
+            self.recipe(&[&folds[0].training[..], &folds[0].held_out].concat(), &scored_outside(None)),
+            judged.collect(),
+        )
     }
 
     /// The decision that fits `scored`, and the input range of the `training` frames.

@@ -45,15 +45,8 @@ const BASELINES: [(&str, &str, Ranking); 3] = [
 ];
 
 impl Evaluation {
-    pub fn into_trained(
-        self,
-        task: &Task<'_>,
-        partition: &Partition,
-        recipe: &Recipe,
-        export: Export,
-    ) -> Result<Trained> {
-        let samples = task.samples;
-        let mut metrics = Metrics::from([("threshold".into(), recipe.threshold)]);
+    fn scores(&self, samples: &[Sample]) -> Metrics {
+        let mut metrics = Metrics::new();
         for (set, predictions) in [("test", &self.test), ("validation", &self.validation)] {
             let upper: Vec<Prediction> = predictions
                 .iter()
@@ -63,6 +56,26 @@ impl Evaluation {
             score(&mut metrics, set, predictions, samples);
             score(&mut metrics, &format!("{set}/above_layer_2"), &upper, samples);
         }
+        metrics
+    }
+
+    /// For a model that was not trained just now.
+    pub fn assessment(&self, samples: &[Sample], note: &str) -> (Metrics, Report) {
+        let metrics = self.scores(samples);
+        let report = Report { tables: vec![table(&metrics, vec![note.into()])] };
+        (metrics, report)
+    }
+
+    pub fn into_trained(
+        self,
+        task: &Task<'_>,
+        partition: &Partition,
+        recipe: &Recipe,
+        export: Export,
+    ) -> Result<Trained> {
+        let samples = task.samples;
+        let mut metrics = self.scores(samples);
+        metrics.insert("threshold".into(), recipe.threshold);
         for (set, counts) in &self.with_copies {
             let (good, porous) = (
                 counts.true_negatives + counts.false_positives,

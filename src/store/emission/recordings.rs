@@ -8,6 +8,7 @@ use utoipa::ToSchema;
 use crate::emission::survey::Scale;
 use crate::emission::{ALL_PARTS, Tally};
 use crate::error::{Code, Result};
+use crate::store::blobs::Blobs;
 use crate::store::{DatasetId, Hash, Tx};
 
 /// The fields are named as the table's columns.
@@ -22,11 +23,30 @@ pub struct Recording {
     pub tally: Tally,
     /// The offset at which a stream continues. Null for an imported file.
     pub received_bytes: Option<i64>,
+    /// Whether the process's `keep_raw_days` has passed, so that only the sections are left.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub discarded: bool,
+}
+
+impl Recording {
+    /// The packed readings.
+    pub async fn file(&self, blobs: &Blobs) -> Result<bytes::Bytes> {
+        let conflict = |state: &str| {
+            Code::Conflict.because(format!("layer {} of part {} {state}", self.layer, self.part))
+        };
+        match &self.blob {
+            None => Err(conflict("is still open; end it first")),
+            Some(_) if self.discarded => {
+                Err(conflict("has only its sections left, because of the process's keep_raw_days"))
+            }
+            Some(blob) => blobs.get(blob).await,
+        }
+    }
 }
 
 /// A recording, locked until the transaction ends.
 pub struct Stream {
-    id: i64,
+    pub id: i64,
     pub received_bytes: Option<i64>,
     pub head: Vec<u8>,
     /// `None` once the layer has ended.
@@ -44,7 +64,7 @@ pub struct Advance<'a> {
 /// From the bottom up.
 pub async fn all(db: impl PgExecutor<'_>, dataset: DatasetId) -> Result<Vec<Recording>> {
     let query = sqlx::query!(
-        r#"select part, layer, blob as "blob: Hash", scale as "scale: Json<Scale>", tally as "tally: Json<Tally>", received_bytes
+        r#"select part, layer, blob as "blob: Hash", scale as "scale: Json<Scale>", tally as "tally: Json<Tally>", received_bytes, discarded
            from recordings where dataset_id = $1 order by layer, length(part), part collate "C""#,
         dataset.0
     );
@@ -55,6 +75,7 @@ pub async fn all(db: impl PgExecutor<'_>, dataset: DatasetId) -> Result<Vec<Reco
         scale: row.scale.map(|scale| scale.0),
         tally: row.tally.0,
         received_bytes: row.received_bytes,
+        discarded: row.discarded,
     });
     Ok(recordings.collect())
 }
@@ -123,6 +144,7 @@ impl Stream {
                  delete from recording_chunks where recording_id = $1 and $4 is not null
              )
              update recordings set received_bytes = $2, blob = $4, scale = $5, tally = $6, state = $7,
+                                   ended_at = case when $4 is not null then now() end,
                                    head = case when length($8::bytea) > coalesce(length(head), 0) then $8 else head end
              where id = $1",
             self.id,

@@ -2,7 +2,7 @@
 
 use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
-use std::process::{Child, Command, ExitStatus, Stdio};
+use std::process::{Child, ChildStdout, Command, ExitStatus, Stdio};
 use std::sync::Arc;
 
 use nix::sys::signal::{Signal, kill};
@@ -30,6 +30,8 @@ pub struct Server {
     /// `None` if the server runs its private Postgres.
     pub database: Option<Arc<Database>>,
     pub http: reqwest::Client,
+    /// What it prints after its address.
+    pub output: BufReader<ChildStdout>,
     folder: Arc<TempDir>,
     process: Child,
 }
@@ -86,29 +88,52 @@ impl Server {
 
     fn launch(folder: Arc<TempDir>, database: Option<Arc<Database>>, arguments: &[&str]) -> Self {
         let mut command = meltwatch();
-        command
-            .args(["serve", "--listen", "127.0.0.1:0", "--device", "cpu", "--data-dir"])
-            .arg(folder.path())
-            .args(arguments);
+        command.args(["serve", "--device", "cpu", "--data-dir"]).arg(folder.path()).args(arguments);
         let mut process = command
+            .env("MELTWATCH_LISTEN", "127.0.0.1:0")
             .envs(database.iter().map(|database| ("DATABASE_URL", &database.url)))
             .stdout(Stdio::piped())
             .spawn()
             .unwrap();
-        let mut line = String::new();
-        BufReader::new(process.stdout.as_mut().unwrap()).read_line(&mut line).unwrap();
+        let (mut line, mut output) = (String::new(), BufReader::new(process.stdout.take().unwrap()));
+        output.read_line(&mut line).unwrap();
         let url = line
             .trim()
             .strip_prefix("Meltwatch is listening on ")
             .expect("the server did not start")
             .to_owned();
         meltwatch::provision::install_tls();
-        Self { url, database, http: reqwest::Client::builder().no_proxy().build().unwrap(), folder, process }
+        Self {
+            url,
+            database,
+            http: reqwest::Client::builder().no_proxy().build().unwrap(),
+            output,
+            folder,
+            process,
+        }
     }
 
     pub fn stop(&mut self, signal: Signal) -> ExitStatus {
         kill(nix::unistd::Pid::from_raw(self.process.id().cast_signed()), signal).unwrap();
         self.process.wait().unwrap()
+    }
+
+    /// The most memory that the server, and each of its children, has held. Linux only.
+    pub fn peaks_mb(&self) -> Vec<u64> {
+        let own = self.process.id().to_string();
+        let statuses = std::fs::read_dir("/proc")
+            .into_iter()
+            .flatten()
+            .flatten()
+            .flat_map(|entry| std::fs::read_to_string(entry.path().join("status")));
+        let peak = |status: String| {
+            let field =
+                |name| status.lines().find_map(|line| line.strip_prefix(name)?.split_whitespace().next());
+            [field("Pid:"), field("PPid:")]
+                .contains(&Some(&own))
+                .then(|| field("VmHWM:").unwrap().parse::<u64>().unwrap() / 1024)
+        };
+        statuses.filter_map(peak).collect()
     }
 
     /// A path in the server's folder, which goes when the test ends.

@@ -1,0 +1,15 @@
+-- Collecting blobs, discarding old raw data, and restoring backups.
+
+-- One row. The blob store is marked with its id, so that no other store collects these blobs.
+create table store (
+    id uuid primary key default gen_random_uuid(),
+    swept_at timestamptz not null default now()
+);
+create unique index on store ((true));
+insert into store default values;
+
+alter table recordings add column ended_at timestamptz, add column discarded boolean not null default false;
+update recordings set ended_at = now() where received_bytes is not null and blob is not null;
+
+alter table jobs add column lane text not null default 'short' check (lane in ('short', 'compute', 'gpu'));
+update jobs set lane = 'compute' where kind in ('train', 'solve');

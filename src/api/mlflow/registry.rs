@@ -1,0 +1,166 @@
+//! Registered models and their aliases.
+
+use axum::Json;
+use axum::extract::State;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::versions::{self, answer_with};
+use super::wire::{Answer, Call, Int, Listing, Pair, Search, done, pairs, removing, setting};
+use crate::api::App;
+use crate::error::{Result, require};
+use crate::store::audit::Action;
+use crate::store::keys::Caller;
+use crate::store::models::{self, Reference, RegisteredModel, Remarks};
+use crate::store::search::Terms;
+use crate::store::{Page, Paging};
+
+/// A model, and the rest of the message.
+#[derive(Deserialize)]
+pub struct Of<T = ()> {
+    pub name: String,
+    #[serde(flatten)]
+    pub rest: T,
+}
+
+#[derive(Deserialize)]
+pub struct Said {
+    description: Option<String>,
+    #[serde(default)]
+    tags: Vec<Pair>,
+}
+
+impl From<Said> for Remarks {
+    fn from(said: Said) -> Self {
+        Self { description: said.description, tags: setting(said.tags) }
+    }
+}
+
+#[derive(Deserialize)]
+pub struct Rename {
+    new_name: String,
+}
+
+#[derive(Deserialize)]
+pub struct Stages {
+    #[serde(default)]
+    stages: Vec<String>,
+}
+
+#[derive(Deserialize)]
+pub struct Alias<V = Option<Int>> {
+    alias: String,
+    version: V,
+}
+
+/// Without stages, there is one latest version.
+async fn latest(app: &App, model: &str) -> Result<Vec<Value>> {
+    let page =
+        models::versions::search(&app.store.db, Some(model), Terms::default(), &Paging::trusted(1, None))
+            .await?;
+    Ok(page.map(versions::describe).items)
+}
+
+async fn describe(app: &App, model: RegisteredModel) -> Result<Value> {
+    let aliases = Vec::from_iter(
+        model
+            .aliases
+            .iter()
+            .map(|(alias, version)| json!({ "alias": alias, "version": version.to_string() })),
+    );
+    Ok(json!({
+        "latest_versions": latest(app, &model.name).await?,
+        "name": model.name,
+        "creation_timestamp": model.created_at.timestamp_millis(),
+        "last_updated_timestamp": model.updated_at.timestamp_millis(),
+        "description": model.description,
+        "tags": pairs(model.tags.0),
+        "aliases": aliases,
+    }))
+}
+
+async fn answer(app: &App, model: RegisteredModel) -> Answer {
+    Ok(Json(json!({ "registered_model": describe(app, model).await? })))
+}
+
+pub async fn create(State(app): State<App>, Call(of): Call<Of<Said>>) -> Answer {
+    answer(&app, models::create(&app.store.db, &of.name, &of.rest.into()).await?).await
+}
+
+pub async fn get(State(app): State<App>, Call(of): Call<Of>) -> Answer {
+    answer(&app, models::get(&app.store.db, &of.name).await?).await
+}
+
+pub async fn search(State(app): State<App>, Call(search): Call<Search>) -> Result<Listing<Value>> {
+    let found =
+        models::search(&app.store.db, None, search.terms(&search.order_by.join(",")), &search.paging()?)
+            .await?;
+    let mut items = Vec::new();
+    for model in found.items {
+        items.push(describe(&app, model).await?);
+    }
+    Ok(Listing("registered_models", Page { items, next_cursor: found.next_cursor }))
+}
+
+pub async fn latest_versions(State(app): State<App>, Call(of): Call<Of<Stages>>) -> Answer {
+    require(
+        of.rest.stages.iter().all(|stage| stage.eq_ignore_ascii_case("none")),
+        "stages",
+        "are not supported; use aliases",
+    )?;
+    Ok(Json(
+        json!({ "model_versions": latest(&app, &models::get(&app.store.db, &of.name).await?.name).await? }),
+    ))
+}
+
+pub async fn update(State(app): State<App>, Call(of): Call<Of<Said>>) -> Answer {
+    answer(&app, models::remark(&app.store.db, &of.name, &of.rest.into()).await?).await
+}
+
+pub async fn set_tag(State(app): State<App>, Call(of): Call<Of<Pair>>) -> Answer {
+    models::remark(&app.store.db, &of.name, &Remarks { description: None, tags: setting([of.rest]) })
+        .await
+        .map(done)
+}
+
+pub async fn delete_tag(State(app): State<App>, Call(of): Call<Of<Pair>>) -> Answer {
+    models::remark(&app.store.db, &of.name, &Remarks { description: None, tags: removing(of.rest.key) })
+        .await
+        .map(done)
+}
+
+pub async fn rename(State(app): State<App>, caller: Caller, Call(of): Call<Of<Rename>>) -> Answer {
+    let new_name = &of.rest.new_name;
+    require(
+        models::role_of(&app.store.db, new_name).await?.is_none(),
+        "new_name",
+        "is kept for a process's model",
+    )?;
+    let mut tx = app.store.begin().await?;
+    let model = models::rename(&mut tx, &of.name, new_name).await?;
+    caller.commit(tx, Action::Change, format!("model {}", of.name), json!({ "name": new_name })).await?;
+    app.models.refresh_all().await;
+    answer(&app, model).await
+}
+
+pub async fn delete(State(app): State<App>, caller: Caller, Call(of): Call<Of>) -> Answer {
+    let mut tx = app.store.begin().await?;
+    let aliases = models::get(&mut *tx, &of.name).await?.aliases;
+    models::delete(&mut tx, &of.name).await?;
+    caller.commit(tx, Action::Delete, format!("model {}", of.name), json!({ "aliases": aliases })).await?;
+    app.models.refresh_all().await;
+    Ok(done(()))
+}
+
+pub async fn get_alias(State(app): State<App>, Call(of): Call<Of<Alias>>) -> Answer {
+    models::versions::find(&app.store.db, &Reference::Alias(of.name, of.rest.alias)).await.map(answer_with)
+}
+
+pub async fn set_alias(State(app): State<App>, caller: Caller, Call(of): Call<Of<Alias<Int>>>) -> Answer {
+    let version = models::versions::get(&app.store.db, &of.name, of.rest.version.version()?).await?;
+    app.models.promote(&caller, &version, &of.rest.alias, false).await.map(done)
+}
+
+pub async fn delete_alias(State(app): State<App>, caller: Caller, Call(of): Call<Of<Alias>>) -> Answer {
+    app.models.delete_alias(&caller, &of.name, &of.rest.alias).await.map(done)
+}

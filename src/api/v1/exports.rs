@@ -1,0 +1,137 @@
+use axum::body::Body;
+use axum::extract::State;
+use axum::http::header;
+use axum::response::{IntoResponse, Response};
+use futures_util::{StreamExt, stream};
+use serde::{Deserialize, Serialize};
+use utoipa::IntoParams;
+use utoipa_axum::routes;
+
+use super::Binary;
+use crate::api::extract::Params;
+use crate::api::{App, Routes};
+use crate::error::Result;
+use crate::formats::records::Column::{self, Flag, Real, Text, Time, Whole};
+use crate::formats::records::{RecordFormat, RecordWriter};
+use crate::monitor::compute;
+use crate::store::alarms::{self, AlarmFilter};
+use crate::store::audit::{self, AuditFilter};
+use crate::store::verdicts::{self, VerdictFilter};
+use crate::store::workpieces::{self, PartFilter};
+use crate::store::{Page, Paging};
+
+const PAGE: u32 = 5000;
+
+#[rustfmt::skip]
+const VERDICTS: &[Column] = &[
+    Text("id"), Time("created_at"), Text("process"), Text("machine"), Text("job"), Text("part"), Time("acquired_at"),
+    Whole("layer"), Real("time_s"), Real("x_mm"), Real("y_mm"), Real("z_mm"),
+    Text("label"), Real("probability"), Real("threshold"), Text("reason_code"), Text("reason"), Real("melt_pool/peak_c"), Whole("melt_pool/area_px"),
+    Text("input_sha256"), Text("model/name"), Whole("model/version"), Text("model/sha256"), Text("model/run_id"), Text("model/provider"),
+    Text("disposition/decision"), Text("disposition/note"), Text("disposition/actor"), Time("disposition/created_at"), Text("ct_label"), Flag("simulated"),
+];
+
+#[rustfmt::skip]
+const ALARMS: &[Column] = &[
+    Text("id"), Time("created_at"), Text("process"), Text("machine"), Text("job"), Text("part"), Text("dataset"),
+    Whole("layer"), Whole("section"), Whole("cleared_section"), Real("x_mm"), Real("y_mm"), Real("ewma"), Real("limit"),
+    Text("model/name"), Whole("model/version"), Text("model/sha256"), Text("model/run_id"),
+    Text("disposition/decision"), Text("disposition/note"), Text("disposition/actor"), Time("disposition/created_at"), Flag("simulated"),
+];
+
+#[rustfmt::skip]
+const PARTS: &[Column] = &[
+    Text("process"), Text("machine"), Text("job"), Text("part"), Text("evaluation"), Text("reasons"), Time("created_at"), Time("closed_at"),
+    Whole("expected_frames"), Whole("counts/frames"), Whole("counts/good"), Whole("counts/bad"), Whole("counts/undecidable"), Whole("counts/alarms"),
+    Whole("counts/rejected"), Text("models"), Flag("simulated"),
+];
+
+const AUDIT: &[Column] = &[
+    Whole("id"),
+    Time("created_at"),
+    Text("actor"),
+    Text("key_id"),
+    Text("action"),
+    Text("subject"),
+    Text("detail"),
+];
+
+pub fn routes() -> Routes {
+    Routes::new()
+        .routes(routes!(export_verdicts))
+        .routes(routes!(export_alarms))
+        .routes(routes!(export_parts))
+        .routes(routes!(export_audit))
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+struct Choice {
+    /// `csv` unless given.
+    format: Option<RecordFormat>,
+}
+
+/// Streams all pages of a list. If a later page fails, the connection is cut, so no short file passes for whole.
+async fn export<T, F>(
+    name: &str,
+    choice: Choice,
+    columns: &'static [Column],
+    list: impl Fn(Paging) -> F + Send + 'static,
+) -> Result<Response>
+where
+    T: Serialize + Send + 'static,
+    F: Future<Output = Result<Page<T>>> + Send + 'static,
+{
+    let format = choice.format.unwrap_or_default();
+    let mut chunks = stream::try_unfold(Some((RecordWriter::new(format, columns)?, None)), move |state| {
+        let pending = state.map(|(writer, cursor)| (writer, list(Paging::trusted(PAGE, cursor))));
+        async move {
+            let Some((mut writer, page)) = pending else { return Ok(None) };
+            let Page { items, next_cursor } = page.await?;
+            compute(move || {
+                let records: Vec<_> = items.iter().map(serde_json::to_value).collect::<Result<_, _>>()?;
+                let bytes = writer.write(&records, next_cursor.is_none())?;
+                Ok(Some((bytes, next_cursor.map(|cursor| (writer, Some(cursor))))))
+            })
+            .await
+        }
+    })
+    .boxed();
+    let first = chunks.next().await.transpose()?;
+    let kind = if let RecordFormat::Csv = format {
+        "text/csv; charset=utf-8"
+    } else {
+        "application/vnd.apache.parquet"
+    };
+    let headers = [
+        (header::CONTENT_TYPE, kind.into()),
+        (header::CONTENT_DISPOSITION, format!("attachment; filename=\"{name}.{format}\"")),
+    ];
+    Ok((headers, Body::from_stream(stream::iter(first.map(Ok)).chain(chunks))).into_response())
+}
+
+macro_rules! exports {
+    ($(#[doc = $summary:literal] $handler:ident($path:literal, $filter:ty, $list:path, $columns:ident);)*) => {$(
+        #[doc = $summary]
+        #[utoipa::path(get, path = $path, tag = "quality", params($filter, Choice),
+            responses((status = OK, description = "The file", content((String = "text/csv"), (inline(Binary) = "application/vnd.apache.parquet")))))]
+        async fn $handler(State(app): State<App>, Params((filter, choice)): Params<($filter, Choice)>) -> Result<Response> {
+            let list = move |paging| {
+                let (app, filter) = (app.clone(), filter.clone());
+                async move { $list(&app.store.db, &filter, &paging).await }
+            };
+            export($path.trim_start_matches("/exports/"), choice, $columns, list).await
+        }
+    )*};
+}
+
+exports! {
+    /// Export verdicts, the newest first.
+    export_verdicts("/exports/verdicts", VerdictFilter, verdicts::list, VERDICTS);
+    /// Export alarms, the newest first.
+    export_alarms("/exports/alarms", AlarmFilter, alarms::list, ALARMS);
+    /// Export the results of parts, the newest first.
+    export_parts("/exports/parts", PartFilter, workpieces::list, PARTS);
+    /// Export the audit log, the newest first.
+    export_audit("/exports/audit", AuditFilter, audit::list, AUDIT);
+}

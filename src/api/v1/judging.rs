@@ -1,0 +1,274 @@
+//! The ways to send frames for their verdicts: raw, as base64 or as a form, singly or in batches.
+
+use axum::Json;
+use axum::extract::{DefaultBodyLimit, FromRequestParts, State};
+use axum::http::request::Parts;
+use base64::engine::{DecodePaddingMode, Engine, GeneralPurpose, GeneralPurposeConfig};
+use bytes::Bytes;
+use chrono::{DateTime, Utc};
+use futures_util::{StreamExt, TryStreamExt, stream};
+use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
+use utoipa_axum::routes;
+
+use super::Binary;
+use super::params::{ModelChoice, Place, Provenance, Scale};
+use crate::api::extract::{Document, Files, Params, Raw};
+use crate::api::once::Once;
+use crate::api::{App, Routes};
+use crate::error::{Code, Error, Result, require};
+use crate::learn::Kind;
+use crate::limits::{BATCH_BYTES, BATCH_FRAMES, FRAME_BYTES};
+use crate::monitor::verdicts::Submission;
+use crate::porosity::Position;
+use crate::porosity::labels::position_in_name;
+use crate::store::Hash;
+use crate::store::verdicts::{Origin, Verdict};
+
+pub fn routes() -> Routes {
+    Routes::new()
+        .routes(routes!(predict))
+        .routes(routes!(predict_base64))
+        .routes(routes!(predict_multipart))
+        .routes(routes!(predict_batch))
+        .routes(routes!(predict_batch_multipart))
+        .layer(DefaultBodyLimit::disable())
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+struct Keeping {
+    /// Keep the frame even if it is good, so that it can be explained and labelled.
+    #[serde(default)]
+    keep: bool,
+}
+
+/// A frame inside JSON. What it leaves out is taken from the query.
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+struct EncodedFrame {
+    /// The file as the sensor saved it, in base64.
+    #[schema(example = "MTQwMCwxNDAwCjE0MDAsMTgwMAo=")]
+    data: String,
+    /// The file's name, from which layer, time and position may be read.
+    name: Option<String>,
+    #[schema(example = "lens-1")]
+    machine: Option<String>,
+    #[schema(example = "J-2041")]
+    job: Option<String>,
+    #[schema(example = "7")]
+    part: Option<String>,
+    acquired_at: Option<DateTime<Utc>>,
+    layer: Option<i32>,
+    time_s: Option<f64>,
+    x_mm: Option<f64>,
+    y_mm: Option<f64>,
+    z_mm: Option<f64>,
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+struct FrameBatch {
+    frames: Vec<EncodedFrame>,
+}
+
+#[derive(ToSchema)]
+#[expect(dead_code, reason = "it only describes the form to the spec")]
+struct FrameForm {
+    /// The file as the sensor saved it. In a batch, the field repeats.
+    #[schema(inline)]
+    frame: Binary,
+}
+
+#[derive(Serialize, Deserialize, ToSchema)]
+struct VerdictBatch {
+    /// In the order of the frames.
+    verdicts: Vec<Verdict>,
+}
+
+/// One frame, and what it says of itself.
+#[derive(Default)]
+struct Arrival {
+    file: Bytes,
+    name: Option<String>,
+    origin: Origin,
+    position: Position,
+}
+
+impl EncodedFrame {
+    fn decode(self) -> Result<Arrival> {
+        const BASE64: GeneralPurpose = GeneralPurpose::new(
+            &base64::alphabet::STANDARD,
+            GeneralPurposeConfig::new().with_decode_padding_mode(DecodePaddingMode::Indifferent),
+        );
+        let Self { data, name, machine, job, part, acquired_at, layer, time_s, x_mm, y_mm, z_mm } = self;
+        // Many encoders wrap their lines.
+        let mut data = data.into_bytes();
+        data.retain(|byte| !byte.is_ascii_whitespace());
+        Ok(Arrival {
+            file: BASE64
+                .decode(data)
+                .map_err(|error| Error::invalid("data", format!("is not base64: {error}")))?
+                .into(),
+            name,
+            origin: Origin { machine, job, part, dataset: None, acquired_at },
+            position: Position { layer, time_s, x_mm, y_mm, z_mm },
+        })
+    }
+}
+
+fn arrivals(form: &mut Files<BATCH_BYTES>) -> Result<Vec<Arrival>> {
+    let arrival = |(field, name, file): (String, _, _)| {
+        require(
+            field == "frame",
+            &field,
+            "is not a field of this form; send frame, and all else in the query",
+        )?;
+        Ok(Arrival { file, name, ..Arrival::default() })
+    };
+    form.fields.drain(..).map(arrival).collect()
+}
+
+/// What a request says of all its frames.
+struct Judge {
+    app: App,
+    once: Once,
+    choice: ModelChoice,
+    shared: Submission,
+}
+
+impl FromRequestParts<App> for Judge {
+    type Rejection = Error;
+
+    async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self> {
+        let Params((choice, origin, place, scale, Provenance { simulated }, Keeping { keep })) =
+            Params::<(_, _, Place, Scale, _, _)>::from_request_parts(parts, app).await?;
+        let shared = Submission {
+            file: Bytes::new(),
+            scale: scale.get()?,
+            origin,
+            position: place.get()?,
+            simulated,
+            keep,
+        };
+        Ok(Self { app: app.clone(), once: Once::from_request_parts(parts, app).await?, choice, shared })
+    }
+}
+
+impl Judge {
+    async fn one(self, frames: Vec<Arrival>) -> Result<Json<Verdict>> {
+        require(frames.len() == 1, "frame", "must be sent exactly once; /porosity/batches takes more")?;
+        Ok(Json(self.all(frames).await?.swap_remove(0)))
+    }
+
+    /// The verdicts are committed together, or not at all.
+    async fn all(self, frames: Vec<Arrival>) -> Result<Vec<Verdict>> {
+        let (Self { app, once, choice, shared }, count) = (self, frames.len());
+        require(count > 0, "frames", "needs at least one")?;
+        if count > BATCH_FRAMES || frames.iter().any(|frame| frame.file.len() > FRAME_BYTES) {
+            return Err(Code::TooLarge
+                .because(format!("a batch may have {BATCH_FRAMES} frames, of {FRAME_BYTES} bytes each")));
+        }
+        let said = once.has_key().then(|| {
+            Vec::from_iter(frames.iter().map(|frame| {
+                (Hash::of(&frame.file), frame.name.clone(), frame.origin.clone(), frame.position)
+            }))
+        });
+        let judge = async {
+            let model = choice.load(&app, Kind::Porosity).await?;
+            let verdicts =
+                frames.into_iter().enumerate().map(|(index, Arrival { file, name, origin, position })| {
+                    let position = position
+                        .or(shared.position)
+                        .or(name.as_deref().map(position_in_name).unwrap_or_default());
+                    let verdict = app.verdicts.judge(
+                        model.clone(),
+                        Submission {
+                            file,
+                            origin: origin.or(shared.origin.clone()),
+                            position,
+                            ..shared.clone()
+                        },
+                    );
+                    let name = name.or_else(|| (count > 1).then(|| format!("frame {}", index + 1)));
+                    async move {
+                        verdict
+                            .await
+                            .map_err(|error| name.iter().fold(error, |error, name| error.in_file(name)))
+                    }
+                });
+            stream::iter(Vec::from_iter(verdicts)).buffered(8).try_collect::<Vec<_>>().await
+        };
+        if said.is_none() {
+            let verdicts = judge.await?;
+            return app.verdicts.commit(&verdicts).await.map(|()| verdicts);
+        }
+        let create = async {
+            let (verdicts, mut tx) = (judge.await?, app.store.begin().await?);
+            app.verdicts.write(&mut tx, &verdicts).await.map(|()| (tx, verdicts))
+        };
+        Ok(once.of(&said)?.create(create).await?.0)
+    }
+}
+
+/// Judge a frame.
+///
+/// The body is one frame as the sensor saved it, whatever its Content-Type says. The verdict is
+/// committed before it is answered.
+#[utoipa::path(post, path = "/porosity/predictions", tag = "porosity", params(ModelChoice, Origin, Place, Scale, Provenance, Keeping, Once),
+    request_body(content = inline(Binary), content_type = "application/octet-stream"),
+    responses((status = OK, description = "The verdict", body = Verdict)))]
+async fn predict(_: State<App>, judge: Judge, body: Raw<FRAME_BYTES>) -> Result<Json<Verdict>> {
+    judge.one(vec![Arrival { file: body.bytes.clone(), ..Arrival::default() }]).await
+}
+
+/// Judge a frame that is sent inside JSON.
+#[utoipa::path(post, path = "/porosity/predictions/base64", tag = "porosity", params(ModelChoice, Origin, Place, Scale, Provenance, Keeping, Once),
+    request_body = EncodedFrame, responses((status = OK, description = "The verdict", body = Verdict)))]
+async fn predict_base64(_: State<App>, judge: Judge, body: Raw<BATCH_BYTES>) -> Result<Json<Verdict>> {
+    judge.one(vec![Document::<EncodedFrame>::read(&body.bytes)?.decode()?]).await
+}
+
+/// Judge a frame that is sent as a form.
+#[utoipa::path(post, path = "/porosity/predictions/multipart", tag = "porosity", params(ModelChoice, Origin, Place, Scale, Provenance, Keeping, Once),
+    request_body(content = FrameForm, content_type = "multipart/form-data"), responses((status = OK, description = "The verdict", body = Verdict)))]
+async fn predict_multipart(
+    _: State<App>,
+    judge: Judge,
+    mut form: Files<BATCH_BYTES>,
+) -> Result<Json<Verdict>> {
+    judge.one(arrivals(&mut form)?).await
+}
+
+/// Judge up to 1,000 frames that are sent inside JSON.
+///
+/// If one cannot be read, none gets a verdict.
+#[utoipa::path(post, path = "/porosity/batches", tag = "porosity", params(ModelChoice, Origin, Place, Scale, Provenance, Keeping, Once),
+    request_body = FrameBatch, responses((status = OK, description = "The verdicts", body = VerdictBatch)))]
+async fn predict_batch(_: State<App>, judge: Judge, body: Raw<BATCH_BYTES>) -> Result<Json<VerdictBatch>> {
+    let decode = |(index, frame): (usize, EncodedFrame)| {
+        frame.decode().map_err(|error| error.in_field(&format!("frames[{index}].data")))
+    };
+    let frames = tokio::task::block_in_place(|| {
+        Document::<FrameBatch>::read(&body.bytes)?
+            .frames
+            .into_iter()
+            .enumerate()
+            .map(decode)
+            .collect::<Result<_>>()
+    })?;
+    Ok(Json(VerdictBatch { verdicts: judge.all(frames).await? }))
+}
+
+/// Judge up to 1,000 frames that are sent as a form.
+///
+/// If one cannot be read, none gets a verdict.
+#[utoipa::path(post, path = "/porosity/batches/multipart", tag = "porosity", params(ModelChoice, Origin, Place, Scale, Provenance, Keeping, Once),
+    request_body(content = FrameForm, content_type = "multipart/form-data"), responses((status = OK, description = "The verdicts", body = VerdictBatch)))]
+async fn predict_batch_multipart(
+    _: State<App>,
+    judge: Judge,
+    mut form: Files<BATCH_BYTES>,
+) -> Result<Json<VerdictBatch>> {
+    Ok(Json(VerdictBatch { verdicts: judge.all(arrivals(&mut form)?).await? }))
+}

@@ -1,0 +1,159 @@
+use axum::extract::State;
+use axum::http::{HeaderMap, StatusCode, header};
+use axum::response::IntoResponse;
+use axum::{Extension, Json};
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+use utoipa::ToSchema;
+use utoipa_axum::routes;
+
+use crate::api::access::{self, COOKIE, Pass};
+use crate::api::extract::{Document, Param, Params, Segments};
+use crate::api::once::Once;
+use crate::api::{App, Routes};
+use crate::error::Result;
+use crate::store::audit::{self, Action, AuditEntry, AuditFilter};
+use crate::store::keys::{self, Caller, Key, Role};
+use crate::store::{KeyId, Page, Paging};
+
+pub fn routes() -> Routes {
+    Routes::new()
+        .routes(routes!(list_keys, create_key))
+        .routes(routes!(revoke_key))
+        .routes(routes!(get_session, sign_in, sign_out))
+        .routes(routes!(list_audit))
+}
+
+#[derive(Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+struct NewKey {
+    /// The audit log and dispositions show it.
+    #[schema(example = "mes")]
+    name: String,
+    role: Role,
+}
+
+#[derive(Serialize, Deserialize, ToSchema)]
+pub struct CreatedKey {
+    #[serde(flatten)]
+    pub key: Key,
+    /// It is shown once, so a repeat under an `Idempotency-Key` has null.
+    pub secret: Option<String>,
+}
+
+#[derive(Serialize, ToSchema)]
+struct Session {
+    /// Whether the server has no keys, so that anybody on its machine is an admin.
+    open: bool,
+    caller: Option<Caller>,
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+struct SignIn {
+    key: String,
+}
+
+/// List API keys, the newest first.
+#[utoipa::path(get, path = "/keys", tag = "access", params(Paging), responses((status = OK, description = "A page", body = Page<Key>)))]
+async fn list_keys(State(app): State<App>, Param(paging): Param<Paging>) -> Result<Json<Page<Key>>> {
+    keys::list(&app.store.db, &paging).await.map(Json)
+}
+
+/// Create an API key.
+///
+/// The first must be an admin's, and ends open access for good.
+#[utoipa::path(post, path = "/keys", tag = "access", params(Once), request_body = NewKey,
+    responses((status = CREATED, description = "The key and its secret", body = CreatedKey)))]
+async fn create_key(
+    State(app): State<App>,
+    caller: Caller,
+    once: Once,
+    Document(new): Document<NewKey>,
+) -> Result<(StatusCode, Json<CreatedKey>)> {
+    let secret = keys::new_secret();
+    let create = async {
+        let mut tx = app.store.begin().await?;
+        let key = keys::create(&mut tx, &new.name, new.role, &secret).await?;
+        caller
+            .record(
+                &mut tx,
+                Action::Create,
+                format!("key {}", key.name),
+                json!({ "id": key.id, "role": key.role }),
+            )
+            .await?;
+        Ok((tx, key))
+    };
+    let (key, is_new) = once.of(&new)?.create_or_repeat(create).await?;
+    // The secret must reach its owner now. If this fails, the server hears of the key like any other.
+    let _ = app.keyring.reload().await;
+    Ok((StatusCode::CREATED, Json(CreatedKey { key, secret: is_new.then_some(secret) })))
+}
+
+/// Revoke an API key, and the sessions that were opened with it.
+#[utoipa::path(delete, path = "/keys/{id}", tag = "access", params(("id" = KeyId, Path)), responses((status = NO_CONTENT, description = "Revoked")))]
+async fn revoke_key(
+    State(app): State<App>,
+    caller: Caller,
+    Segments(id): Segments<KeyId>,
+) -> Result<StatusCode> {
+    let mut tx = app.store.begin().await?;
+    let name = keys::revoke(&mut tx, id).await?;
+    caller.commit(tx, Action::Revoke, format!("key {name}"), json!({ "id": id })).await?;
+    app.keyring.reload().await.map(|()| StatusCode::NO_CONTENT)
+}
+
+/// Ask who the server takes you for.
+#[utoipa::path(get, path = "/session", tag = "access", responses((status = OK, description = "The caller, if any", body = Session)))]
+async fn get_session(State(app): State<App>, Extension(pass): Extension<Pass>) -> Result<Json<Session>> {
+    Ok(Json(Session { caller: app.keyring.identify(&pass).await?, open: app.keyring.is_open() }))
+}
+
+/// Sign a browser in.
+///
+/// The answer sets a cookie that stands for the key for seven days.
+#[utoipa::path(post, path = "/session", tag = "access", request_body = SignIn, responses((status = OK, description = "The caller", body = Session)))]
+async fn sign_in(
+    State(app): State<App>,
+    headers: HeaderMap,
+    Document(given): Document<SignIn>,
+) -> Result<impl IntoResponse> {
+    // A session must not be able to prolong itself.
+    let pass = Pass::of(Some(given.key.trim()).filter(|key| key.starts_with(keys::KEY_PREFIX)));
+    let caller = app.keyring.identify(&pass).await?.ok_or_else(access::unauthorized)?;
+    let secret = keys::open_session(&app.store.db, caller.key_id.ok_or_else(access::unauthorized)?).await?;
+    Ok((
+        cookie(&headers, &secret, keys::SESSION.num_seconds()),
+        Json(Session { open: false, caller: Some(caller) }),
+    ))
+}
+
+/// Sign a browser out.
+#[utoipa::path(delete, path = "/session", tag = "access", responses((status = NO_CONTENT, description = "Signed out")))]
+async fn sign_out(State(app): State<App>, headers: HeaderMap) -> Result<impl IntoResponse> {
+    if let Some(secret) = access::session(&headers) {
+        keys::close_session(&app.store.db, secret).await?;
+        app.keyring.reload().await?;
+    }
+    Ok((StatusCode::NO_CONTENT, cookie(&headers, "", 0)))
+}
+
+fn cookie(request: &HeaderMap, secret: &str, seconds: i64) -> [(header::HeaderName, String); 1] {
+    let is_secure =
+        request.get(header::ORIGIN).is_some_and(|origin| origin.as_bytes().starts_with(b"https:"));
+    let secure = if is_secure { "; Secure" } else { "" };
+    [(
+        header::SET_COOKIE,
+        format!("{COOKIE}={secret}; Path=/; Max-Age={seconds}; HttpOnly; SameSite=Strict{secure}"),
+    )]
+}
+
+/// List promotions, deletions, label changes, dispositions and changes of access, the newest first.
+#[utoipa::path(get, path = "/audit", tag = "access", params(AuditFilter, Paging), responses((status = OK, description = "A page", body = Page<AuditEntry>)))]
+async fn list_audit(
+    State(app): State<App>,
+    Params((filter, paging)): Params<(AuditFilter, Paging)>,
+) -> Result<Json<Page<AuditEntry>>> {
+    audit::list(&app.store.db, &filter, &paging).await.map(Json)
+}

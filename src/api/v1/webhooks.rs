@@ -1,0 +1,124 @@
+use axum::Json;
+use axum::extract::State;
+use axum::http::StatusCode;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+use utoipa::ToSchema;
+use utoipa_axum::routes;
+
+use crate::api::extract::{Document, Param, Segments};
+use crate::api::once::Once;
+use crate::api::{App, Routes};
+use crate::error::{Result, require};
+use crate::store::audit::Action;
+use crate::store::events::EventKind;
+use crate::store::keys::Caller;
+use crate::store::webhooks::{self, Delivery, Webhook};
+use crate::store::{Page, Paging, WebhookId, check_name};
+
+pub fn routes() -> Routes {
+    Routes::new()
+        .routes(routes!(list_webhooks, create_webhook))
+        .routes(routes!(get_webhook, update_webhook, delete_webhook))
+        .routes(routes!(list_deliveries))
+}
+
+#[derive(Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+struct NewWebhook {
+    /// Its host must be among the server's `--webhook-hosts`.
+    #[schema(example = "https://mes.example/meltwatch")]
+    url: String,
+    /// All but `section` unless given.
+    #[schema(example = json!(["part", "alarm"]))]
+    kinds: Option<Vec<EventKind>>,
+    /// Only this process's events.
+    process: Option<String>,
+}
+
+#[derive(Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+struct WebhookChange {
+    enabled: Option<bool>,
+    /// Continue after this event: to skip some, or to get them again.
+    after: Option<i64>,
+}
+
+/// List webhooks, the newest first.
+#[utoipa::path(get, path = "/webhooks", tag = "events", params(Paging), responses((status = OK, description = "A page", body = Page<Webhook>)))]
+async fn list_webhooks(State(app): State<App>, Param(paging): Param<Paging>) -> Result<Json<Page<Webhook>>> {
+    webhooks::list(&app.store.db, &paging).await.map(Json)
+}
+
+/// Have events from now on posted to a URL, as Standard Webhooks.
+#[utoipa::path(post, path = "/webhooks", tag = "events", params(Once), request_body = NewWebhook,
+    responses((status = CREATED, description = "The webhook and its secret", body = Webhook)))]
+async fn create_webhook(
+    State(app): State<App>,
+    caller: Caller,
+    once: Once,
+    Document(new): Document<NewWebhook>,
+) -> Result<(StatusCode, Json<Webhook>)> {
+    use EventKind::{Alarm, Alias, Disposition, Job, Part, Verdict};
+    let (url, kinds) = (
+        app.courier.check(&new.url)?,
+        new.kinds.as_deref().unwrap_or(&[Verdict, Alarm, Disposition, Part, Job, Alias]),
+    );
+    require(!kinds.is_empty(), "kinds", "needs at least one")?;
+    new.process.as_ref().map_or(Ok(()), |process| check_name("process", process))?;
+    let create = async {
+        let mut tx = app.store.begin().await?;
+        let webhook = webhooks::create(&mut tx, url.as_str(), kinds, new.process.as_deref()).await?;
+        caller.record(&mut tx, Action::Create, format!("webhook {}", webhook.id), json!(new)).await?;
+        Ok((tx, webhook))
+    };
+    Ok((StatusCode::CREATED, once.of(&new)?.create(create).await?))
+}
+
+/// Read a webhook.
+#[utoipa::path(get, path = "/webhooks/{id}", tag = "events", params(("id" = WebhookId, Path)), responses((status = OK, description = "The webhook", body = Webhook)))]
+async fn get_webhook(State(app): State<App>, Segments(id): Segments<WebhookId>) -> Result<Json<Webhook>> {
+    webhooks::get(&app.store.db, id).await.map(Json)
+}
+
+/// Pause or resume a webhook, or move it in the event log.
+///
+/// An event that waits for a retry is tried at once.
+#[utoipa::path(patch, path = "/webhooks/{id}", tag = "events", params(("id" = WebhookId, Path)), request_body = WebhookChange,
+    responses((status = OK, description = "The webhook", body = Webhook)))]
+async fn update_webhook(
+    State(app): State<App>,
+    caller: Caller,
+    Segments(id): Segments<WebhookId>,
+    Document(change): Document<WebhookChange>,
+) -> Result<Json<Webhook>> {
+    let mut tx = app.store.begin().await?;
+    let webhook = webhooks::change(&mut tx, id, change.enabled, change.after).await?;
+    caller.commit(tx, Action::Change, format!("webhook {id}"), json!(change)).await.map(|()| Json(webhook))
+}
+
+/// Delete a webhook and its delivery log.
+#[utoipa::path(delete, path = "/webhooks/{id}", tag = "events", params(("id" = WebhookId, Path)), responses((status = NO_CONTENT, description = "Deleted")))]
+async fn delete_webhook(
+    State(app): State<App>,
+    caller: Caller,
+    Segments(id): Segments<WebhookId>,
+) -> Result<StatusCode> {
+    let mut tx = app.store.begin().await?;
+    let url = webhooks::delete(&mut tx, id).await?;
+    caller
+        .commit(tx, Action::Delete, format!("webhook {id}"), json!({ "url": url }))
+        .await
+        .map(|()| StatusCode::NO_CONTENT)
+}
+
+/// List a webhook's tries of the last 30 days, the newest first.
+#[utoipa::path(get, path = "/webhooks/{id}/deliveries", tag = "events", params(("id" = WebhookId, Path), Paging),
+    responses((status = OK, description = "A page", body = Page<Delivery>)))]
+async fn list_deliveries(
+    State(app): State<App>,
+    Segments(id): Segments<WebhookId>,
+    Param(paging): Param<Paging>,
+) -> Result<Json<Page<Delivery>>> {
+    webhooks::deliveries(&app.store.db, webhooks::get(&app.store.db, id).await?.id, &paging).await.map(Json)
+}

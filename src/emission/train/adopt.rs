@@ -1,0 +1,73 @@
+//! Completing the recipe of a model that was trained elsewhere.
+
+use serde::Deserialize;
+
+use super::{EmissionConfig, Task};
+use crate::emission::encoding::Encoding;
+use crate::emission::{Features, Recipe, Series};
+use crate::error::Result;
+use crate::formats::report::Report;
+use crate::learn::{Metrics, Scaling, random};
+
+/// What such a model says of itself. It takes unscaled features, and gives the six statistics unscaled.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Declared {
+    pub window: usize,
+    pub features: Features,
+    /// The size of the sections that it knows; that of its first evaluation's dataset unless given.
+    pub section_readings: Option<u32>,
+}
+
+impl Declared {
+    pub fn config(&self) -> EmissionConfig {
+        EmissionConfig {
+            window: self.window,
+            features: self.features,
+            relative: false,
+            ..EmissionConfig::default()
+        }
+    }
+
+    pub fn encoding(&self) -> Encoding {
+        self.config().encoding().unscaled()
+    }
+}
+
+impl Task<'_> {
+    /// Calibrates intervals and charts on the lower layers, and scores the top ones, as training
+    /// does. `model` gives its outputs for windows, one after another.
+    pub fn adopt(
+        &self,
+        mut model: impl FnMut(&[f32]) -> Result<Vec<f32>>,
+    ) -> Result<(Recipe, Metrics, Report)> {
+        let (config, series) = (self.config, &Series::new(self.builds, false));
+        let partition = config.split.apply(series, config.window, &mut random(config.seed, &[0]))?;
+        let mut recipe = unscaled(self.first_guess(series, &partition.ends[0])?.0);
+        let mut outputs = Vec::new();
+        for (index, span) in series.spans.iter().enumerate() {
+            self.supervisor.progress("forecasting", index as u64, series.spans.len() as u64)?;
+            let inputs = recipe.missing_inputs(series, index, 0);
+            outputs.resize(span.rows.end - inputs.len(), [f32::NAN; 6]);
+            outputs.extend(model(&inputs.concat())?.as_chunks::<6>().0);
+        }
+        let (metrics, report, _) = self.judge(series, &partition, &outputs, &mut recipe);
+        Ok((recipe, metrics, report))
+    }
+}
+
+/// The same recipe for raw inputs and outputs, with its linear baseline rewritten to match.
+fn unscaled(recipe: Recipe) -> Recipe {
+    let (inputs, deviation) = (&recipe.encoding.scaling, f64::from(recipe.targets.deviation(0)));
+    let (weights, intercept) = recipe.linear.split_at(recipe.linear.len() - 1);
+    let (mut linear, mut intercept) =
+        (Vec::new(), f64::from(recipe.targets.mean[0]) + deviation * f64::from(intercept[0]));
+    for (channel, weights) in weights.chunks(recipe.encoding.window).enumerate() {
+        for &weight in weights {
+            let weight = *linear.push_mut((deviation * f64::from(weight * inputs.gain[channel])) as f32);
+            intercept -= f64::from(weight) * f64::from(inputs.mean[channel]);
+        }
+    }
+    linear.push(intercept as f32);
+    Recipe { encoding: recipe.encoding.clone().unscaled(), targets: Scaling::identity(6), linear, ..recipe }
+}

@@ -1,0 +1,154 @@
+//! Scoring a registered version on a dataset, through ONNX Runtime.
+//!
+//! An uploaded version keeps these scores for the promotion gate. If its file only declares its
+//! inputs, its first evaluation also calibrates it.
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use utoipa::ToSchema;
+
+use super::{Attempt, train_emission, train_porosity};
+use crate::emission::assessment;
+use crate::error::{Code, Result};
+use crate::formats::report::Report;
+use crate::learn::{Lineage, Metrics, Processor, Supervisor};
+use crate::porosity::train::PorosityConfig;
+use crate::serving::{Declared, Recipe, Session};
+use crate::store::models::versions;
+use crate::store::snapshots::{self, Manifest};
+use crate::store::{Hash, processes};
+use crate::{emission, porosity};
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Evaluate {
+    pub version: Subject,
+    pub snapshot: Hash,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Subject {
+    pub model: String,
+    pub version: i32,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[schema(as = EvaluationResult)]
+pub struct Evaluation {
+    pub model: String,
+    pub version: i32,
+    pub snapshot: Hash,
+    #[schema(value_type = BTreeMap<String, f64>)]
+    pub metrics: Metrics,
+    #[serde(flatten)]
+    pub report: Report,
+}
+
+/// The recipe, if one was made, and the scores.
+type Outcome = (Option<Value>, Metrics, Report);
+
+impl Evaluate {
+    pub(super) async fn run(self, attempt: &Attempt) -> Result<()> {
+        let store = &attempt.store;
+        let version = versions::get(&store.db, &self.version.model, self.version.version).await?;
+        let ((onnx, recipe), manifest) =
+            (Recipe::of(store, &version).await?, snapshots::manifest(&store.blobs, &self.snapshot).await?);
+        let isotherm_c = processes::get(&store.db, &attempt.process).await?.settings.melting_isotherm_c;
+        let (is_uploaded, data_is_simulated) = (version.uploaded, manifest.simulated);
+        let work = move |attempt: &Attempt| {
+            let mut scorer = Scorer {
+                attempt,
+                manifest,
+                session: attempt.runtime.session(&onnx, 0)?.guarded(is_uploaded),
+            };
+            match &recipe {
+                Recipe::Porosity(recipe) => scorer.porosity(recipe.preprocessing, Some(recipe)),
+                Recipe::Declared(Declared::Porosity(declared)) => {
+                    scorer.porosity(declared.preprocessing(isotherm_c), None)
+                }
+                Recipe::Emission(recipe) => scorer.emission(recipe),
+                Recipe::Declared(Declared::Emission(declared)) => scorer.adopt_emission(declared),
+                Recipe::Plain => Err(Code::InvalidModel.because("only a process's model can be evaluated")),
+            }
+        };
+        let (recipe, mut metrics, mut report) = attempt.compute(work).await?;
+        metrics.retain(|_, value| value.is_finite());
+        report.mark_simulated(data_is_simulated || version.simulated);
+
+        let mut tx = attempt.begin().await?;
+        versions::record_evaluation(&mut tx, &version, &metrics, recipe, data_is_simulated).await?;
+        attempt
+            .finish(
+                tx,
+                &Evaluation {
+                    model: version.model,
+                    version: version.version,
+                    snapshot: self.snapshot,
+                    metrics,
+                    report,
+                },
+            )
+            .await
+    }
+}
+
+struct Scorer<'a> {
+    attempt: &'a Attempt,
+    manifest: Manifest,
+    session: Session,
+}
+
+impl Scorer<'_> {
+    fn porosity(
+        &mut self,
+        preprocessing: porosity::input::Preprocessing,
+        recipe: Option<&porosity::Recipe>,
+    ) -> Result<Outcome> {
+        let read = train_porosity::read(self.attempt, std::slice::from_ref(&self.manifest), &preprocessing)?;
+        let mut scores = Vec::new();
+        for batch in read.samples.chunks(8) {
+            self.attempt.progress("scoring", scores.len() as u64, read.samples.len() as u64)?;
+            scores.extend(self.session.run(&Vec::from_iter(
+                batch.iter().flat_map(|sample| preprocessing.inputs(&sample.prepared)),
+            ))?);
+        }
+        if scores.len() != read.samples.len() || !scores.iter().all(|score| score.is_finite()) {
+            return Err(Code::InvalidModel.because("the model does not give one finite score for each frame"));
+        }
+        let task = porosity::train::Task {
+            config: &PorosityConfig::default(),
+            preprocessing,
+            samples: &read.samples,
+            temperature_scale: read.temperature_scale,
+            first_weights: None,
+            processor: Processor::Cpu,
+            lineage: &Lineage::default(),
+            supervisor: self.attempt,
+        };
+        let (recipe, metrics, report) = task.assess(&scores, recipe)?;
+        Ok((recipe.map(serde_json::to_value).transpose()?, metrics, report))
+    }
+
+    fn emission(&mut self, recipe: &emission::Recipe) -> Result<Outcome> {
+        let (build, cutting) =
+            train_emission::build(self.attempt, &self.manifest, Some(recipe.section_readings))?;
+        let (metrics, report) =
+            assessment::of_build(&build, recipe, cutting.sample_rate_hz, self.attempt, |inputs| {
+                self.session.run(inputs)
+            })?;
+        Ok((None, metrics, report))
+    }
+
+    fn adopt_emission(&mut self, declared: &emission::train::Declared) -> Result<Outcome> {
+        let (build, cutting) =
+            train_emission::build(self.attempt, &self.manifest, declared.section_readings)?;
+        let task = emission::train::Task {
+            config: &declared.config(),
+            builds: &[build],
+            cutting: &cutting,
+            lineage: &Lineage::default(),
+            supervisor: self.attempt,
+        };
+        let (recipe, metrics, report) = task.adopt(|inputs| self.session.run(inputs))?;
+        Ok((Some(serde_json::to_value(recipe)?), metrics, report))
+    }
+}

@@ -1,0 +1,133 @@
+//! Movable names for versions. Every move is audited and announced here, whoever asks for it.
+
+use serde_json::json;
+use sqlx::PgExecutor;
+use uuid::Uuid;
+
+use super::{CHANNEL, ModelVersion};
+use crate::error::Result;
+use crate::store::audit::Action;
+use crate::store::events::{self, EventKind};
+use crate::store::keys::{Caller, Role};
+use crate::store::{Tx, check_name, missing, notify, processes};
+
+/// The alias that requests use unless they name another.
+pub const CHAMPION: &str = "champion";
+
+/// One version of a model: `name/3`, `name@alias`, or `name` for its champion.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Reference {
+    Alias(String, String),
+    Version(String, i32),
+    /// The champion, or else the newest version.
+    Usual(String),
+}
+
+impl Reference {
+    pub fn champion(model: String) -> Self {
+        Self::Alias(model, CHAMPION.into())
+    }
+
+    pub fn parse(text: &str) -> Self {
+        let version = || {
+            text.rsplit_once('/')
+                .and_then(|(model, version)| Some(Self::Version(model.into(), version.parse().ok()?)))
+        };
+        let alias = || text.rsplit_once('@').map(|(model, alias)| Self::Alias(model.into(), alias.into()));
+        version().or_else(alias).unwrap_or_else(|| Self::champion(text.into()))
+    }
+}
+
+impl std::fmt::Display for Reference {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Alias(model, alias) => write!(f, "{model}@{alias}"),
+            Self::Version(model, version) => write!(f, "{model}/{version}"),
+            Self::Usual(model) => f.write_str(model),
+        }
+    }
+}
+
+/// The id of the version that `reference` means now.
+pub(super) async fn resolve(db: impl PgExecutor<'_>, reference: &Reference) -> Result<Option<Uuid>> {
+    let (model, alias, version) = match reference {
+        Reference::Alias(model, alias) => (model, Some(alias), None),
+        Reference::Version(model, version) => (model, None, Some(*version)),
+        Reference::Usual(model) => (model, None, None),
+    };
+    let query = sqlx::query_scalar!(
+        "select id from model_versions
+         where model = $1 and ($2::text is null or version = (select version from aliases where model = $1 and alias = $2))
+           and ($3::int is null or version = $3)
+         order by version = (select version from aliases where model = $1 and alias = $4) desc, version desc limit 1",
+        model,
+        alias,
+        version,
+        CHAMPION
+    );
+    Ok(query.fetch_optional(db).await?)
+}
+
+/// The champions that answer processes' requests.
+pub async fn champions(db: impl PgExecutor<'_>) -> Result<Vec<Reference>> {
+    let query = sqlx::query_scalar!(
+        "select model from aliases join registered_models on name = model where alias = $1 and kind is not null",
+        CHAMPION
+    );
+    Ok(query.fetch_all(db).await?.into_iter().map(Reference::champion).collect())
+}
+
+/// `forced` says that the gate was skipped.
+pub async fn set(
+    tx: &mut Tx,
+    caller: &Caller,
+    version: &ModelVersion,
+    alias: &str,
+    forced: bool,
+) -> Result<()> {
+    caller.require(Role::Admin).and(check_name("alias", alias))?;
+    let query = sqlx::query!(
+        "insert into aliases (model, alias, version) select model, $2, version from model_versions where id = $1 for key share
+         on conflict (model, alias) do update set version = excluded.version
+         returning (select version from aliases before where (before.model, before.alias) = (aliases.model, $2)) as before",
+        version.id,
+        alias
+    );
+    let before = query
+        .fetch_optional(&mut **tx)
+        .await?
+        .ok_or_else(|| missing("model version", version.reference()))?
+        .before;
+    let detail =
+        json!({ "version": version.version, "before": before, "sha256": version.sha256, "forced": forced });
+    caller.record(tx, Action::Promote, format!("alias {}@{alias}", version.model), detail).await?;
+    announce(tx, version, alias, Some(version.version)).await
+}
+
+/// `version` is the one that the alias points at.
+pub async fn delete(tx: &mut Tx, caller: &Caller, version: &ModelVersion, alias: &str) -> Result<()> {
+    caller.require(Role::Admin)?;
+    sqlx::query!("delete from aliases where model = $1 and alias = $2", version.model, alias)
+        .execute(&mut **tx)
+        .await?;
+    caller
+        .record(
+            tx,
+            Action::Delete,
+            format!("alias {}@{alias}", version.model),
+            json!({ "before": version.version }),
+        )
+        .await?;
+    announce(tx, version, alias, None).await
+}
+
+async fn announce(tx: &mut Tx, of: &ModelVersion, alias: &str, version: Option<i32>) -> Result<()> {
+    notify(&mut **tx, CHANNEL).await?;
+    let data = json!({ "model": of.model, "alias": alias, "version": version });
+    events::publish(
+        &mut **tx,
+        of.process.as_deref().unwrap_or(processes::DEFAULT),
+        &[(EventKind::Alias, data)],
+    )
+    .await
+}

@@ -1,0 +1,159 @@
+use futures_util::future::join_all;
+use reqwest::Method;
+use serde_json::{Value, json};
+
+use crate::support::frames::{bare, frame};
+use crate::support::{Answer, Server};
+
+impl Server {
+    /// Has a frame of part 7 of job J judged, and returns the verdict's path and label.
+    async fn judge(&self, file: String) -> (String, Value) {
+        let verdict = self.post("porosity/predictions?machine=m&job=J&part=7", file).await.ok();
+        (format!("porosity/predictions/{}", verdict["id"].as_str().unwrap()), verdict["label"].clone())
+    }
+
+    async fn dispose(&self, finding: &str, decision: &str) {
+        self.send(Method::POST, &format!("{finding}/dispositions"), json!({ "decision": decision }))
+            .await
+            .ok();
+    }
+
+    async fn evaluation(&self) -> Value {
+        self.get("parts/7?job=J").await.ok()["evaluation"].clone()
+    }
+}
+
+#[tokio::test]
+async fn a_part_is_ok_only_when_closed_whole_and_cleared() {
+    let server = Server::with_champion().await;
+    let (good, label) = server.judge(bare(&frame(false, 0))).await;
+    assert_eq!((label, server.evaluation().await), (json!("good"), json!("NotDecidable")));
+    // A retry is not another frame.
+    server.judge(bare(&frame(false, 0))).await;
+    let closed = server.send(Method::POST, "parts/7/close?job=J", json!({ "expected_frames": 2 })).await.ok();
+    assert_eq!(
+        (&closed["evaluation"], &closed["reasons"]),
+        (&json!("NotDecidable"), &json!(["missing frames: 1"]))
+    );
+    server
+        .send(Method::POST, "parts/7/close?job=J", json!({ "expected_frames": 1 }))
+        .await
+        .problem(409, "conflict");
+
+    let (blank, _) = server.judge("0".into()).await;
+    assert_eq!(server.evaluation().await, "NotDecidable");
+    server.dispose(&blank, "accepted").await;
+    assert_eq!(server.evaluation().await, "OK");
+    let (bad, label) = server.judge(bare(&frame(true, 1))).await;
+    assert_eq!((label, server.evaluation().await), (json!("bad"), json!("NotOK")));
+    assert_eq!(server.items("porosity/predictions?flagged=true&reviewed=false", 1).await.len(), 1);
+    for (decision, evaluation) in [("rejected", "NotOK"), ("accepted", "OK")] {
+        server.dispose(&bad, decision).await;
+        assert_eq!(server.evaluation().await, evaluation);
+    }
+    assert_eq!(server.get(&format!("{bad}/dispositions")).await.ok().as_array().unwrap().len(), 2);
+
+    // A pore that CT finds reopens the part, and deleting its frame does not hide that.
+    server.send(Method::PUT, &format!("{good}/label"), json!({ "label": "bad" })).await.ok();
+    server.send(Method::DELETE, "datasets/inspected", Value::Null).await.ok();
+    assert_eq!(server.evaluation().await, "NotOK");
+    server.dispose(&good, "accepted").await;
+
+    let told = Vec::from_iter(
+        server
+            .items("events?kind=part", 100)
+            .await
+            .into_iter()
+            .map(|event| event["data"]["evaluation"].clone()),
+    );
+    assert_eq!(told, ["NotDecidable", "OK", "NotOK", "OK", "NotOK", "OK"]);
+    let (part, run) =
+        (server.items("parts?machine=m", 1).await.remove(0), server.items("runs", 1).await.remove(0));
+    assert_eq!(
+        (&part["models"][0]["run_id"], &part["models"][0]["snapshots"]),
+        (&run["id"], &run["snapshots"])
+    );
+    server.get("parts/7").await.problem(404, "not_found");
+    let actions =
+        Vec::from_iter(server.items("audit", 3).await.into_iter().rev().map(|entry| entry["action"].clone()));
+    assert_eq!(
+        actions,
+        ["label", "promote", "close", "dispose", "dispose", "dispose", "label", "delete", "dispose"]
+    );
+}
+
+#[tokio::test]
+async fn live_alarms_carry_the_callers_ids_and_hold_their_part() {
+    let server = Server::with_forecaster().await;
+    server.simulate("job", "--layers 8 --seed 3 --episode-rate 0.5");
+    let watch = "watch job --dataset live --machine m --job J --parameters job/parameters.csv --section-readings 250 --until-idle-s 0.1";
+    assert!(server.command(watch).output().unwrap().status.success());
+    let alarms = server.items("alarms?job=J&machine=m", 2).await;
+    assert!(
+        !alarms.is_empty()
+            && alarms.iter().all(|alarm| alarm["cleared_section"].is_u64() && alarm["model"]["version"] == 1)
+    );
+    assert_eq!(alarms.len(), server.items("datasets/live/alarms", 100).await.len());
+
+    let part = format!("parts/{}?job=J", alarms[0]["part"].as_str().unwrap());
+    let before = server.get(&part).await.ok();
+    assert!(before["counts"]["open_alarms"].as_u64() > Some(0) && before["simulated"] == true);
+    server.dispose(&format!("alarms/{}", alarms[0]["id"].as_str().unwrap()), "rejected").await;
+    assert_eq!(server.get(&part).await.ok()["evaluation"], "NotOK");
+}
+
+#[tokio::test]
+async fn twins_of_a_keyed_request_create_once() {
+    let server = Server::with_champion().await;
+    let other = server.another(&["--workers", "0"]);
+    let calls = [
+        ("porosity/predictions?part=1", bare(&frame(true, 1)), "porosity/predictions", 1),
+        ("datasets", json!({ "name": "new", "kind": "emission" }).to_string(), "datasets", 2),
+        ("runs", json!({ "kind": "porosity", "datasets": ["wall"], "gpu": true }).to_string(), "runs", 2),
+    ];
+    for (path, body, list, count) in calls {
+        let send = |to: &Server, body: &str| {
+            Answer::to(to.request(Method::POST, path).header("idempotency-key", list).body(body.to_owned()))
+        };
+        let answers = Vec::from_iter(
+            join_all([&server, &other].repeat(4).into_iter().map(|to| send(to, &body)))
+                .await
+                .into_iter()
+                .map(Answer::ok),
+        );
+        assert!(answers.iter().all(|answer| *answer == answers[0]), "{path}");
+        assert_eq!(server.items(list, 100).await.len(), count, "{path}");
+        send(&other, &body.replace("new", "old").replace("true", "false").replacen('1', "2", 1))
+            .await
+            .problem(422, "key_reused");
+    }
+}
+
+#[tokio::test]
+async fn the_feed_has_no_gaps_under_concurrent_writers() {
+    let server = Server::with_champion().await;
+    let (other, start) =
+        (server.another(&["--workers", "0"]), server.items("events", 100).await.pop().unwrap()["id"].clone());
+    let write = async |to: &Server, writer: usize| {
+        for round in 0..25 {
+            to.post(&format!("porosity/predictions?part={writer}-{round}"), "0").await.ok();
+            to.send(Method::POST, &format!("parts/{writer}-{round}/close"), json!({ "expected_frames": 1 }))
+                .await
+                .ok();
+        }
+    };
+    let (writers, mut seen) = (
+        join_all([&server, &other].repeat(4).into_iter().zip(0..).map(|(to, writer)| write(to, writer))),
+        Vec::<Value>::new(),
+    );
+    let mut poll = async || {
+        let after = seen.last().map_or(&start, |event| &event["id"]).clone();
+        seen.extend(other.items(&format!("events?after={after}"), 1000).await);
+    };
+    tokio::select! {
+        _ = writers => {}
+        () = async { loop { poll().await } } => {}
+    }
+    poll().await;
+    assert_eq!((seen.len(), &seen), (400, &server.items(&format!("events?after={start}"), 1000).await));
+}
