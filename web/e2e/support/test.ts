@@ -1,0 +1,78 @@
+/** Every test has a server of its own, and fails on a console error or a request to another host. */
+import AxeBuilder from "@axe-core/playwright";
+import { test as base, expect, type Locator, type Page } from "@playwright/test";
+import { Service } from "./service";
+
+interface Fixtures {
+  serveFlags: string[];
+  service: Service;
+  /** Chromium logs every 4xx as an error. A test that provokes one names it here. */
+  refusals: RegExp[];
+}
+
+export const test = base.extend<Fixtures>({
+  serveFlags: [[], { option: true }],
+  service: async ({ serveFlags }, use) => {
+    const service = await Service.start(...serveFlags);
+    await use(service);
+    await service.stop();
+  },
+  baseURL: ({ service }, use) => use(service.url),
+  // eslint-disable-next-line no-empty-pattern -- Playwright reads a fixture's needs from this pattern.
+  refusals: ({}, use) => use([]),
+  page: async ({ page, service, refusals }, use) => {
+    const faults: string[] = [];
+    page.on("pageerror", (error) => faults.push(String(error)));
+    page.on(
+      "console",
+      (message) =>
+        message.type() === "error" && faults.push(`${message.text()} at ${message.location().url}`),
+    );
+    page.on(
+      "request",
+      (request) => request.url().startsWith(service.url) || faults.push(`Loaded ${request.url()}`),
+    );
+    await use(page);
+    expect(faults.filter((fault) => !refusals.some((refusal) => refusal.test(fault)))).toEqual([]);
+  },
+});
+
+/** Waits until nothing is loading, and expects no serious finding of axe in either theme. */
+export async function audit(page: Page) {
+  await expect(page.getByRole("status", { name: "Loading" })).toHaveCount(0);
+  for (const theme of ["dark", "light"] as const) {
+    await page.emulateMedia({ colorScheme: theme });
+    await expect(page.locator("html")).toHaveAttribute("data-theme", theme);
+    // The themes differ only in colour, so the second pass need not repeat the other rules.
+    const axe = new AxeBuilder({ page }).setLegacyMode().options({ resultTypes: ["violations"] });
+    const { violations } = await (
+      theme === "dark" ? axe.withRules(["color-contrast", "link-in-text-block"]) : axe
+    ).analyze();
+    const serious = violations.filter(({ impact }) => impact === "serious" || impact === "critical");
+    expect(
+      serious.map(({ id, nodes }) => `${theme}, ${id}: ${nodes[0]?.html} ${nodes[0]?.failureSummary}`),
+    ).toEqual([]);
+  }
+}
+
+export const section = (page: Page, name: string) =>
+  page.getByRole("navigation", { name: "Sections" }).getByRole("link", { name }).click();
+
+export const card = (page: Page, name: string | RegExp) => page.getByRole("region", { name, exact: true });
+
+export const button = (within: Page | Locator, name: string) =>
+  within.getByRole("button", { name, exact: true });
+
+export const link = (within: Page | Locator, name: string) => within.getByRole("link", { name, exact: true });
+
+export const tile = (page: Page, title: string) =>
+  page.locator(".tiles > div", { has: page.getByText(title, { exact: true }) }).locator(".figure");
+
+/** Presses a button, and then the one in the dialog that it opens. */
+export async function confirm(page: Page, opener: string, submit = opener) {
+  await button(page, opener).click();
+  await button(page.getByRole("dialog"), submit).click();
+  await expect(page.getByRole("dialog")).toHaveCount(0);
+}
+
+export { expect };

@@ -1,0 +1,27 @@
+/** The files that a training run writes. They are bytes to the API, so the spec does not describe them. */
+import type { Label, Outcome } from "./types";
+
+export interface FramePrediction {
+  dataset: string;
+  name: string;
+  layer: number | null;
+  label: Label;
+  probability: number | null;
+  verdict: Outcome;
+}
+
+/** What flagging every probability of at least `threshold` gives. */
+export interface CurvePoint {
+  threshold: number | null;
+  found: number;
+  false_alarms: number;
+}
+
+export interface PorosityPredictions {
+  frames: FramePrediction[];
+  curve: CurvePoint[];
+}
+
+export interface EmissionPredictions {
+  sections: Record<"actual" | "forecast" | "low" | "high", number | null>[];
+}

@@ -1,0 +1,44 @@
+/** Short names for the generated types. */
+import type { components, paths } from "./schema";
+
+export type Schemas = components["schemas"];
+
+/** The query parameters of a GET. */
+export type Query<P extends keyof paths> = paths[P]["get"] extends { parameters: { query?: infer Q } }
+  ? Q
+  : never;
+
+export interface Page<T> {
+  items: T[];
+  next_cursor?: string | null;
+}
+
+export type Alarm = Schemas["RecordedAlarm"];
+export type Curve = Schemas["Curve"];
+export type Dataset = Schemas["DatasetSummary"];
+export type Disposition = Schemas["Disposition"];
+export type EventKind = Schemas["EventKind"];
+export type Failure = Schemas["Failure"];
+export type Forecast = Schemas["Forecast"];
+export type Frame = Schemas["Frame"];
+export type Job = Schemas["Job"];
+export type Kind = Schemas["Kind"];
+export type Label = Schemas["Label"];
+export type MetricPoint = Schemas["Point"];
+export type ModelVersion = Schemas["ModelVersion"];
+export type Outcome = Schemas["Outcome"];
+export type PartResult = Schemas["PartResult"];
+export type Pixels = Schemas["Pixels"];
+export type Position = Schemas["Position"];
+export type ReadingSample = Schemas["ReadingSample"];
+export type RegisteredModel = Schemas["RegisteredModel"];
+export type ResultColumn = Schemas["ResultColumn"];
+export type ResultTable = Schemas["ResultTable"];
+export type Role = Schemas["Role"];
+export type Run = Schemas["Run"];
+export type RunGroup = Schemas["RunGroup"];
+export type Section = Schemas["FollowedSection"];
+export type Status = Schemas["Status"];
+export type StudyRequest = Schemas["StudyRequest"];
+export type Tally = Schemas["Tally"];
+export type Verdict = Schemas["Verdict"];

@@ -1,0 +1,24 @@
+import { ApiError } from "./error";
+
+/** Posts a form. Unlike `fetch`, XMLHttpRequest tells how much of it has gone out. */
+export function upload<T>(
+  url: string,
+  form: FormData,
+  onProgress: (share: number) => void,
+  signal: AbortSignal,
+): Promise<T> {
+  return new Promise((resolve, reject) => {
+    const request = new XMLHttpRequest();
+    request.open("POST", url);
+    request.responseType = "json";
+    request.upload.onprogress = ({ loaded, total }) => onProgress(total ? loaded / total : 0);
+    request.onload = () =>
+      request.status < 300
+        ? resolve(request.response as T)
+        : reject(ApiError.of(request.status, request.response));
+    request.onerror = () => reject(ApiError.unreachable());
+    request.onabort = () => reject(new Error("The upload was cancelled."));
+    signal.addEventListener("abort", () => request.abort());
+    request.send(form);
+  });
+}

@@ -1,0 +1,37 @@
+import fc from "fast-check";
+import { expect, test } from "vitest";
+import { align, isolated } from "./curves";
+
+const point = fc.record({
+  step: fc.nat(12),
+  timestamp_ms: fc.constant(0),
+  value: fc.oneof(fc.integer(), fc.constantFrom("NaN", "Infinity", "-Infinity")),
+});
+const history = fc.array(point).map((points) => points.toSorted((a, b) => a.step - b.step));
+
+test("aligning keeps every point at its step, so no spike is lost, and no non-finite value reaches a chart", () => {
+  fc.assert(
+    fc.property(fc.array(history, { maxLength: 4 }), (histories) => {
+      const { steps, curves, broken } = align(histories);
+      expect(steps).toEqual(steps.toSorted((a, b) => a - b));
+      histories.forEach((points, run) => {
+        const drawn = curves[run]!.flatMap((value, at) => (value === undefined ? [] : [[steps[at], value]]));
+        expect(drawn).toEqual(
+          points.map(({ step, value }) => [step, typeof value === "number" ? value : null]),
+        );
+      });
+      expect(new Set(broken)).toEqual(
+        new Set(
+          histories
+            .flat()
+            .filter(({ value }) => typeof value === "string")
+            .map(({ step }) => step),
+        ),
+      );
+    }),
+  );
+});
+
+test("a value between two gaps gets a dot", () => {
+  expect(isolated([1, null, 2, undefined, 3, null, undefined, 4])).toEqual([0, 7]);
+});

@@ -1,0 +1,67 @@
+import { sum } from "d3-array";
+import fc from "fast-check";
+import { expect, test } from "vitest";
+import { aroundTheKept, binned, fatesOf, stretches } from "./readings";
+
+test("bins hold every kept reading and its emission, and nothing that was dropped", () => {
+  const place = fc.integer({ min: -50, max: 50 });
+  const reading = fc.record({ x: place, y: place, emission: fc.nat(2000), kept: fc.boolean() });
+  fc.assert(
+    fc.property(fc.array(reading, { maxLength: 400, size: "max" }), (all) => {
+      const { bins } = binned({
+        reading: all.map((_, at) => at),
+        x_mm: all.map(({ x }) => x),
+        y_mm: all.map(({ y }) => y),
+        emission: all.map(({ emission }) => emission),
+        kept: all.map(({ kept }) => kept),
+        kept_stretches: [],
+      });
+      const kept = all.filter(({ kept }) => kept);
+      expect(sum(bins, ({ readings }) => readings)).toBe(kept.length);
+      expect(sum(bins, ({ mean, readings }) => mean * readings)).toBeCloseTo(
+        sum(kept, ({ emission }) => emission),
+        5,
+      );
+    }),
+  );
+});
+
+test("the cleaning map keeps a turn beside the part, and leaves out the parking place", () => {
+  const [x_mm, kept] = [
+    [-60, 11, 0, 10],
+    [false, false, true, true],
+  ];
+  const { points } = aroundTheKept({
+    x_mm,
+    kept,
+    y_mm: [0, 0, 0, 0],
+    emission: x_mm,
+    reading: [0, 1, 2, 3],
+    kept_stretches: [],
+  });
+  expect(points.map(({ x }) => x)).toEqual([0, 10, 11]);
+});
+
+test("fates are summed over files, and those that no reading met are left out", () => {
+  const tally = {
+    readings: 10,
+    in_sections: 8,
+    turning: 2,
+    parked: 0,
+    travelling: 0,
+    flagged: 0,
+    excluded: 0,
+    remainder: 0,
+  };
+  expect(fatesOf([tally, tally]).map(({ key, readings, share }) => [key, readings, share])).toEqual([
+    ["in_sections", 16, 0.8],
+    ["turning", 4, 0.2],
+  ]);
+});
+
+test("stretches reach both ends", () => {
+  expect(stretches([true, true, false, true])).toEqual([
+    [0, 1],
+    [3, 3],
+  ]);
+});

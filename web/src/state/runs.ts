@@ -1,0 +1,80 @@
+import { queryOptions, skipToken, useMutation, useQuery } from "@tanstack/react-query";
+import { api, body, everyPage } from "../api/client";
+import type { Kind, Query, Run, Schemas } from "../api/types";
+import { isActive } from "../logic/runs";
+import { IMMUTABLE, MOST, POLL_MS, SLOW_POLL_MS, usePaged } from "./cache";
+
+export type RunSearch = Omit<Query<"/api/v1/runs">, "cursor">;
+
+const byId = (id: string) => ({ params: { path: { id } } });
+
+export const useRuns = (search: RunSearch) =>
+  usePaged(
+    ["runs", "search", search],
+    (cursor, signal) => body(api.GET("/api/v1/runs", { params: { query: { ...search, cursor } }, signal })),
+    {
+      keepsPrevious: true,
+      pollMs: (runs) => (runs.some(({ status }) => isActive(status)) ? 2 * POLL_MS : SLOW_POLL_MS),
+    },
+  );
+
+/** Without `by`, one group that holds all. */
+export const useRunGroups = (search: Omit<RunSearch, "order_by" | "limit">, by?: string) =>
+  useQuery({
+    queryKey: ["runs", "groups", search, by],
+    queryFn: ({ signal }) =>
+      body(api.GET("/api/v1/runs/groups", { params: { query: { ...search, by } }, signal })),
+    refetchInterval: SLOW_POLL_MS,
+  });
+
+export const runQuery = (id: string | null | undefined) =>
+  queryOptions({
+    queryKey: ["runs", id],
+    queryFn: id ? () => body(api.GET("/api/v1/runs/{id}", byId(id))) : skipToken,
+    refetchInterval: ({ state }) => isActive(state.data?.status) && POLL_MS,
+  });
+
+export const useRun = (id: string | null | undefined) => useQuery(runQuery(id));
+
+export const useExperiments = () =>
+  useQuery({
+    queryKey: ["experiments"],
+    queryFn: () =>
+      everyPage((cursor) =>
+        body(api.GET("/api/v1/experiments", { params: { query: { cursor, limit: MOST } } })),
+      ),
+  });
+
+/** The service thins a long history, and keeps its extremes. */
+export const curveQuery = ({ id, status }: Run, key: string) =>
+  queryOptions({
+    // With the status in the key, the last points are fetched once more when the run ends.
+    queryKey: ["curves", id, key, status],
+    queryFn: () => body(api.GET("/api/v1/runs/{id}/curve", { params: { path: { id }, query: { key } } })),
+    refetchInterval: isActive(status) && POLL_MS,
+  });
+
+export const usePreset = (kind: Kind, preset: string) =>
+  useQuery({
+    ...IMMUTABLE,
+    queryKey: ["presets", kind, preset],
+    queryFn: () => body(api.GET("/api/v1/presets/{kind}/{preset}", { params: { path: { kind, preset } } })),
+  });
+
+export const useStartRun = (process: string) =>
+  useMutation({
+    mutationFn: (request: Schemas["RunRequest"]) =>
+      body(api.POST("/api/v1/runs", { params: { query: { process } }, body: request })),
+  });
+
+export const useChangeRun = (id: string) =>
+  useMutation({
+    mutationFn: (change: Schemas["RunChange"]) =>
+      body(api.PATCH("/api/v1/runs/{id}", { ...byId(id), body: change })),
+  });
+
+export const useCancelRun = (id: string) =>
+  useMutation({ mutationFn: () => body(api.POST("/api/v1/runs/{id}/cancel", byId(id))) });
+
+export const useDeleteRun = (id: string) =>
+  useMutation({ mutationFn: () => body(api.DELETE("/api/v1/runs/{id}", byId(id))) });

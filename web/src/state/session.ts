@@ -1,0 +1,30 @@
+import { useMutation, useQuery } from "@tanstack/react-query";
+import { api, body } from "../api/client";
+import type { Role } from "../api/types";
+import { cache, NO_REFETCH } from "./cache";
+
+export const ROLES: Role[] = ["read", "submit", "admin"];
+
+export const useSession = () =>
+  useQuery({ queryKey: ["session"], queryFn: () => body(api.GET("/api/v1/session")), refetchOnMount: false });
+
+/** Only spares the user a refusal: the service decides. */
+export function useMay(role: Role): boolean {
+  const caller = useSession().data?.caller;
+  return !!caller && ROLES.indexOf(caller.role) >= ROLES.indexOf(role);
+}
+
+export const signIn = (key: string) => body(api.POST("/api/v1/session", { body: { key } }));
+
+export const useSignIn = () => useMutation({ mutationFn: signIn, gcTime: 0 });
+
+export const useSignOut = () =>
+  useMutation({
+    ...NO_REFETCH,
+    mutationFn: () => body(api.DELETE("/api/v1/session")),
+    onSuccess: async () => {
+      await cache.invalidateQueries({ queryKey: ["session"] });
+      // The next person at this browser may not be allowed to see what this one has loaded.
+      cache.removeQueries({ predicate: ({ queryKey }) => queryKey[0] !== "session" });
+    },
+  });

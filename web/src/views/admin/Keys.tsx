@@ -1,0 +1,108 @@
+import { Plus } from "lucide-react";
+import { useState } from "react";
+import type { Role, Schemas } from "../../api/types";
+import { moment } from "../../logic/format";
+import { useCreateKey, useKeys, useRevokeKey } from "../../state/admin";
+import { ROLES, useSession } from "../../state/session";
+import { Badge } from "../ui/Badge";
+import { Confirm, DialogButton, Form } from "../ui/Dialog";
+import { SelectField, TextField } from "../ui/Fields";
+import { Time } from "../ui/Figures";
+import { Card } from "../ui/Page";
+import { Empty, Notice, PagedList } from "../ui/States";
+import { Table } from "../ui/Table";
+import { Secret } from "./Secret";
+
+const POWERS: Record<Role, string> = {
+  read: "May look at everything but this area.",
+  submit: "May also import, send frames and readings, start runs, and review findings.",
+  admin: "May also promote, delete, and manage settings, keys and webhooks.",
+};
+
+function NewKey({ close }: { close: () => void }) {
+  const isFirst = useSession().data?.open;
+  const [name, setName] = useState("");
+  const [role, setRole] = useState<Role>(isFirst ? "admin" : "read");
+  const create = useCreateKey();
+  if (create.data) {
+    return (
+      <Secret secret={create.data.secret} close={close}>
+        Clients send it as a bearer token, and people sign in with it.
+      </Secret>
+    );
+  }
+  return (
+    <Form submit="Create the key" action={create} onSubmit={() => create.mutate({ name, role })}>
+      {isFirst && (
+        <Notice tone="warn">
+          From the first key on, every request needs one. This browser is signed in with it at once.
+        </Notice>
+      )}
+      <TextField
+        label="Name"
+        required
+        value={name}
+        onChange={setName}
+        hint="The audit log and dispositions name it as their actor."
+      />
+      <SelectField
+        label="Role"
+        value={role}
+        options={isFirst ? ["admin"] : ROLES}
+        onChange={setRole}
+        hint={POWERS[role]}
+      />
+    </Form>
+  );
+}
+
+const Revoke = ({ id, name }: Schemas["Key"]) => (
+  <Confirm text="Revoke" look="danger" title={`Revoke ${name}?`} submit="Revoke" action={useRevokeKey(id)}>
+    Whatever uses this key is refused from now on, browsers that signed in with it included.
+  </Confirm>
+);
+
+export function Keys() {
+  const add = (
+    <DialogButton text="New key" icon={Plus} look="primary" title="New API key">
+      {(close) => <NewKey close={close} />}
+    </DialogButton>
+  );
+  const empty = (
+    <Empty title="This server is open">
+      It has no keys, so whoever can reach it is an admin. Create an admin key to close it.
+    </Empty>
+  );
+  return (
+    <Card title="API keys" actions={add}>
+      <PagedList query={useKeys()} empty={empty}>
+        {(keys) => (
+          <Table
+            label="Keys"
+            rows={keys}
+            rowKey={({ id }) => id}
+            columns={[
+              { title: "Name", kind: "prose", cell: ({ name }) => name },
+              {
+                title: "Role",
+                cell: ({ role }) => <Badge tone={role === "admin" ? "info" : "plain"}>{role}</Badge>,
+              },
+              { title: "Begins with", cell: ({ hint }) => <code>{hint}</code> },
+              { title: "Created", cell: ({ created_at }) => <Time at={created_at} /> },
+              {
+                title: "Revoke",
+                kind: "actions",
+                cell: (key) =>
+                  key.revoked_at ? (
+                    <span className="muted">Revoked {moment(key.revoked_at)}</span>
+                  ) : (
+                    <Revoke {...key} />
+                  ),
+              },
+            ]}
+          />
+        )}
+      </PagedList>
+    </Card>
+  );
+}

@@ -1,0 +1,24 @@
+import type { ReactNode } from "react";
+import { Button } from "../ui/Button";
+import { Snippet } from "../ui/Figures";
+import { Notice } from "../ui/States";
+
+export const Secret = ({
+  secret,
+  close,
+  children,
+}: {
+  secret: string | null | undefined;
+  close: () => void;
+  children: ReactNode;
+}) => (
+  <>
+    <Notice tone="warn">Copy it now: it is shown only this once. {children}</Notice>
+    <Snippet>{secret ?? ""}</Snippet>
+    <div>
+      <Button look="primary" autoFocus onClick={close}>
+        Done
+      </Button>
+    </div>
+  </>
+);

@@ -1,0 +1,144 @@
+import { Plus, Trash2 } from "lucide-react";
+import { useState } from "react";
+import { EVENT_KINDS } from "../../api/events";
+import type { EventKind, Schemas } from "../../api/types";
+import { plural } from "../../logic/format";
+import { useCreateWebhook, useDeleteWebhook, useEnableWebhook, useWebhooks } from "../../state/admin";
+import { useProcesses } from "../../state/processes";
+import { useView } from "../../state/view";
+import { Badge } from "../ui/Badge";
+import { Button } from "../ui/Button";
+import { Confirm, DialogButton, Form } from "../ui/Dialog";
+import { Check, SelectField, TextField, toggled } from "../ui/Fields";
+import { Card } from "../ui/Page";
+import { Empty, PagedList, Problem } from "../ui/States";
+import { Table } from "../ui/Table";
+import { To } from "../ui/To";
+import { Deliveries } from "./Deliveries";
+import { Secret } from "./Secret";
+
+type Webhook = Schemas["Webhook"];
+
+function NewWebhook({ close }: { close: () => void }) {
+  const [[url, setUrl], [process, setProcess]] = [useState(""), useState("")];
+  const [kinds, setKinds] = useState<EventKind[]>(["alarm", "part"]);
+  const [create, processes] = [useCreateWebhook(), useProcesses().data ?? []];
+  if (create.data) {
+    return (
+      <Secret secret={create.data.secret} close={close}>
+        The receiver checks each delivery's signature with it.
+      </Secret>
+    );
+  }
+  return (
+    <Form
+      submit="Create the webhook"
+      action={create}
+      disabled={kinds.length === 0}
+      onSubmit={() => create.mutate({ url, kinds, process: process || undefined })}
+    >
+      <TextField
+        label="URL"
+        type="url"
+        required
+        placeholder="https://mes.example/meltwatch"
+        value={url}
+        onChange={setUrl}
+      />
+      <SelectField
+        label="Process"
+        value={process}
+        options={[["", "All processes"], ...processes.map(({ name }) => name)]}
+        onChange={setProcess}
+      />
+      <fieldset>
+        <legend className="label">Events</legend>
+        <div className="fields">
+          {EVENT_KINDS.map((kind) => (
+            <Check key={kind} checked={kinds.includes(kind)} onChange={() => setKinds(toggled(kinds, kind))}>
+              {kind}
+            </Check>
+          ))}
+        </div>
+      </fieldset>
+    </Form>
+  );
+}
+
+function Actions({ id, enabled }: Webhook) {
+  const [enable, remove] = [useEnableWebhook(id), useDeleteWebhook(id)];
+  return (
+    <div className="row">
+      <Problem error={enable.error} />
+      <Button disabled={enable.isPending} onClick={() => enable.mutate(!enabled)}>
+        {enabled ? "Disable" : "Enable"}
+      </Button>
+      <Confirm
+        label="Delete the webhook"
+        icon={Trash2}
+        look="quiet"
+        title="Delete this webhook?"
+        submit="Delete"
+        action={remove}
+      >
+        Its log goes with it, and events that are still waiting are not delivered.
+      </Confirm>
+    </div>
+  );
+}
+
+const stateOf = ({ enabled, failures }: Webhook) =>
+  !enabled ? (
+    <Badge>Disabled</Badge>
+  ) : failures ? (
+    <Badge tone="bad">{plural(failures, "failure")}</Badge>
+  ) : (
+    <Badge tone="ok">Enabled</Badge>
+  );
+
+export function Webhooks() {
+  const [webhooks, chosen] = [useWebhooks(), useView().text("webhook")];
+  const open = webhooks.data?.find(({ id }) => id === chosen) ?? webhooks.data?.[0];
+  const add = (
+    <DialogButton text="New webhook" icon={Plus} look="primary" title="New webhook">
+      {(close) => <NewWebhook close={close} />}
+    </DialogButton>
+  );
+  return (
+    <>
+      <Card title="Webhooks" actions={add}>
+        <PagedList
+          query={webhooks}
+          empty={
+            <Empty title="No webhooks">Add one to have events posted to your MES, signed and in order.</Empty>
+          }
+        >
+          {(rows) => (
+            <Table
+              label="Webhooks"
+              rows={rows}
+              rowKey={({ id }) => id}
+              isCurrent={(webhook) => webhook === open}
+              columns={[
+                {
+                  title: "URL",
+                  kind: "prose",
+                  cell: ({ id, url }) => (
+                    <To path={["admin", "webhooks"]} view={{ webhook: id }} replace>
+                      {url}
+                    </To>
+                  ),
+                },
+                { title: "Events", kind: "prose", cell: ({ kinds }) => kinds.join(", ") },
+                { title: "Process", cell: ({ process }) => process ?? "All" },
+                { title: "State", cell: stateOf },
+                { title: "Actions", kind: "actions", cell: (webhook) => <Actions {...webhook} /> },
+              ]}
+            />
+          )}
+        </PagedList>
+      </Card>
+      {open && <Deliveries webhook={open} />}
+    </>
+  );
+}

@@ -1,0 +1,91 @@
+import { Play } from "lucide-react";
+import type { Job, Schemas } from "../../api/types";
+import { count, figure, plural } from "../../logic/format";
+import { useAddress } from "../../state/view";
+import { LinkButton } from "../ui/Button";
+import { Notice } from "../ui/States";
+import { TallyTable } from "./Cleaning";
+
+type Findings = [title: string, findings: Schemas["Findings"]][];
+
+const FindingList = ({ findings }: { findings: Findings }) => (
+  <div>
+    {findings
+      .filter(([, found]) => found.count > 0)
+      .map(([title, found]) => (
+        <details key={title}>
+          <summary>
+            {title}: {count(found.count)}
+          </summary>
+          <ul className="bullets muted">
+            {found.examples.map((example, at) => (
+              <li key={at}>{example}</li>
+            ))}
+            {found.count > found.examples.length && (
+              <li>and {count(found.count - found.examples.length)} more</li>
+            )}
+          </ul>
+        </details>
+      ))}
+  </div>
+);
+
+const Frames = ({ report }: { report: Schemas["FrameImportReport"] }) => (
+  <>
+    <Notice tone="ok">Added {plural(report.added, "frame")}.</Notice>
+    <FindingList
+      findings={[
+        ["Contradictions", report.contradictions],
+        ["Frames without a label", report.unlabelled],
+        ["Labels without a frame", report.labels_without_frame],
+        ["Duplicates", report.duplicates],
+        ["Frames without a simulated pool", report.frames_without_simulation],
+        ["Simulated pools without a frame", report.simulations_without_frame],
+        ["Skipped files", report.skipped],
+      ]}
+    />
+  </>
+);
+
+const Emission = ({ report }: { report: Schemas["EmissionImportReport"] }) => (
+  <>
+    <Notice tone="ok">
+      Cut {plural(report.tally.readings, "reading")} of {plural(report.files, "file")} into{" "}
+      {plural(report.sections, "section")}.
+    </Notice>
+    {report.tally.readings > 0 && <TallyTable tallies={[report.tally]} />}
+    {report.scales.map(({ bits_per_mm, source }, at) => (
+      <p key={at} className="note">
+        Scanner scale: {figure(bits_per_mm)} bits/mm (source: {source})
+      </p>
+    ))}
+    <FindingList
+      findings={[
+        ["Layers that were stored already", report.duplicates],
+        ["Files with an unfinished last row", report.cut_short],
+        ["Parts without readings", report.parts_without_readings],
+        ["Skipped files", report.skipped],
+      ]}
+    />
+  </>
+);
+
+export function ImportReport({ job: { kind, result }, dataset }: { job: Job; dataset: string | undefined }) {
+  const to = useAddress();
+  return (
+    <>
+      {kind === "import_frames" && <Frames report={result as Schemas["FrameImportReport"]} />}
+      {kind === "import_emission" && <Emission report={result as Schemas["EmissionImportReport"]} />}
+      {dataset && (
+        <div className="row">
+          <LinkButton to={to(["datasets", dataset])} look="primary">
+            Open the dataset
+          </LinkButton>
+          <LinkButton to={to(["runs", "new"], { dataset })} icon={Play} needs="submit">
+            Train a model
+          </LinkButton>
+        </div>
+      )}
+    </>
+  );
+}

@@ -1,0 +1,90 @@
+import { type ReactNode, useMemo } from "react";
+import { hasCode } from "../../api/error";
+import type { ReadingSample } from "../../api/types";
+import { colourOf, type ColourScale } from "../../logic/colour";
+import { count, figure, plural } from "../../logic/format";
+import { aroundTheKept, binned, robustRange } from "../../logic/readings";
+import { type LayerRef, useReadings } from "../../state/emission";
+import { usePalette } from "../../state/theme";
+import { CellMap } from "../charts/CellMap";
+import { ColourBar, Legend } from "../charts/Legend";
+import { EMISSION } from "../charts/SectionCharts";
+import { Loaded, Notice } from "../ui/States";
+
+const PLAN = { xLabel: "Scanner x (mm)", yLabel: "Scanner y (mm)", shape: "squares", height: 440 } as const;
+
+function HeatMap({ sample }: { sample: ReadingSample }) {
+  const { bins, side } = useMemo(() => binned(sample), [sample]);
+  const scale: ColourScale = { ramp: "inferno", range: robustRange(bins.map(({ mean }) => mean)) };
+  return (
+    <figure className="chart">
+      <CellMap
+        {...PLAN}
+        label="Heat map of the layer's emission"
+        cells={bins}
+        cell={{ x: side, y: side }}
+        colour={({ mean }) => colourOf(mean, scale)}
+        tip={({ mean, readings }) => `${figure(mean)}, the mean of ${plural(readings, "reading")}`}
+      />
+      <ColourBar label={EMISSION} scale={scale} />
+      <figcaption className="note">
+        Means over squares of {figure(Number(side.toPrecision(2)))} mm, of the kept readings in an even sample
+        of {count(sample.reading.length)}.
+      </figcaption>
+    </figure>
+  );
+}
+
+function CleaningMap({ sample }: { sample: ReadingSample }) {
+  const palette = usePalette();
+  const { points: cells, extent } = useMemo(() => aroundTheKept(sample), [sample]);
+  const side = extent / 200;
+  return (
+    <figure className="chart">
+      <CellMap
+        {...PLAN}
+        label="Where cleaning kept and dropped readings"
+        cells={cells}
+        cell={{ x: side, y: side }}
+        colour={({ isKept }) => (isKept ? palette.good : palette.bad)}
+      />
+      <Legend
+        keys={[
+          { label: "Kept", colour: palette.good, mark: "square" },
+          { label: "Dropped", colour: palette.bad, mark: "square" },
+        ]}
+      />
+      <figcaption className="note">
+        An even sample of {plural(sample.kept.length, "reading")}.{" "}
+        {cells.length < sample.kept.length &&
+          `${count(sample.kept.length - cells.length)} dropped ones lie beyond the map.`}
+      </figcaption>
+    </figure>
+  );
+}
+
+interface Props {
+  at: LayerRef;
+  show: "readings" | "cleaning";
+  /** Stands in while the layer is still being streamed, and has no stored readings. */
+  whileOpen: ReactNode;
+}
+
+export function ReadingsMap({ at, show, whileOpen }: Props) {
+  const readings = useReadings(at);
+  if (hasCode(readings.error, "not_found")) {
+    return (
+      <>
+        <Notice tone="info">This layer has not ended, so only its sections can be shown.</Notice>
+        {whileOpen}
+      </>
+    );
+  }
+  return (
+    <div aria-busy={readings.isPlaceholderData}>
+      <Loaded query={readings} height={500}>
+        {(sample) => (show === "readings" ? <HeatMap sample={sample} /> : <CleaningMap sample={sample} />)}
+      </Loaded>
+    </div>
+  );
+}

@@ -1,0 +1,51 @@
+import type { Schemas } from "../../api/types";
+import { useVersions } from "../../state/models";
+import { useMay } from "../../state/session";
+import { useJudge } from "../../state/verdicts";
+import { useView } from "../../state/view";
+import { VerdictById } from "../monitor/VerdictDetail";
+import { DropZone } from "../ui/DropZone";
+import { Select } from "../ui/Fields";
+import { Card } from "../ui/Page";
+import { Progress } from "../ui/Progress";
+import { Problem } from "../ui/States";
+
+export function TryFrame({ model: { name, process, aliases } }: { model: Schemas["ModelDetail"] }) {
+  const [view, judge, may] = [useView(), useJudge(), useMay("submit")];
+  const versions = useVersions(name).data?.map(({ version }) => version) ?? [];
+  const version = view.number("version") ?? aliases.champion ?? versions[0];
+  const verdict = view.text("verdict");
+  const send = (file: File) =>
+    judge.mutate(
+      { file, process: process ?? undefined, model: `${name}/${version}` },
+      { onSuccess: ({ id }) => view.set({ verdict: id }, { push: true }) },
+    );
+  const choice = version !== undefined && (
+    <Select
+      aria-label="Version"
+      value={String(version)}
+      options={versions.map(
+        (one) => [String(one), `Version ${one}${one === aliases.champion ? " (champion)" : ""}`] as const,
+      )}
+      onChange={(version) => view.set({ version })}
+    />
+  );
+  return (
+    <>
+      <Card title="Judge a frame" actions={choice}>
+        <DropZone
+          title="Drop a frame here"
+          disabled={!may || judge.isPending || version === undefined}
+          onFiles={([first]) => first && send(first.file)}
+        >
+          {may
+            ? "A grid of °C or a picture, as the sensor saved it. Its verdict is recorded like any other."
+            : "This needs a key with the role submit."}
+        </DropZone>
+        {judge.isPending && <Progress label="Judging" />}
+        <Problem error={judge.error} />
+      </Card>
+      {verdict && <VerdictById key={verdict} id={verdict} />}
+    </>
+  );
+}

@@ -1,0 +1,142 @@
+import { ClipboardCheck, Trash2 } from "lucide-react";
+import { useState } from "react";
+import type { Kind, ModelVersion, Schemas } from "../../api/types";
+import { urlOf } from "../../api/urls";
+import { useDatasets } from "../../state/datasets";
+import { useDeleteVersion, useEvaluate, useVersion } from "../../state/models";
+import { useRun } from "../../state/runs";
+import { useProcess, useView } from "../../state/view";
+import { Lineage } from "../runs/Lineage";
+import { Simulated } from "../ui/Badge";
+import { Confirm, DialogButton, Form } from "../ui/Dialog";
+import { Download } from "../ui/Download";
+import { SelectField } from "../ui/Fields";
+import { Facts } from "../ui/Figures";
+import { Card } from "../ui/Page";
+import { JobOutcome } from "../ui/Progress";
+import { ResultTable } from "../ui/ResultTable";
+import { Loaded } from "../ui/States";
+import { AliasEditor } from "./Aliases";
+
+function EvaluateForm({ version, kind, close }: { version: ModelVersion; kind: Kind; close: () => void }) {
+  const [view, current] = [useView(), useProcess()];
+  const process = version.process ?? current;
+  const names =
+    useDatasets(process)
+      .data?.filter((dataset) => dataset.kind === kind)
+      .map(({ name }) => name) ?? [];
+  const [chosen, setChosen] = useState<string>();
+  const [dataset, evaluate] = [chosen ?? names[0] ?? "", useEvaluate(process, version)];
+  const onSuccess = ({ id }: { id: string }) => {
+    view.set({ version: version.version, evaluation: id });
+    close();
+  };
+  return (
+    <Form
+      submit="Evaluate"
+      action={evaluate}
+      disabled={!dataset}
+      onSubmit={() => evaluate.mutate(dataset, { onSuccess })}
+    >
+      <SelectField
+        label="Dataset"
+        value={dataset}
+        options={names}
+        onChange={setChosen}
+        hint="Choose one that the version has not learned from, or its scores will be too good."
+      />
+    </Form>
+  );
+}
+
+const LineageOf = ({ version }: { version: ModelVersion }) => (
+  <Loaded query={useRun(version.run_id)} height={56}>
+    {(run) => <Lineage run={run} version={version} />}
+  </Loaded>
+);
+
+function Details({ version, kind }: { version: ModelVersion; kind: Kind | null | undefined }) {
+  const [view, remove] = [useView(), useDeleteVersion(version)];
+  const path = { model: version.model, version: version.version };
+  const actions = (
+    <>
+      {version.sha256 && (
+        <Download
+          href={urlOf("get", "/api/v1/models/{model}/versions/{version}/file", { path })}
+          name={`${path.model}-${path.version}.onnx`}
+          label="Download the ONNX file"
+        >
+          ONNX
+        </Download>
+      )}
+      {kind && (
+        <DialogButton
+          text="Evaluate"
+          icon={ClipboardCheck}
+          needs="submit"
+          title={`Evaluate version ${path.version}`}
+        >
+          {(close) => <EvaluateForm version={version} kind={kind} close={close} />}
+        </DialogButton>
+      )}
+      {version.aliases.length === 0 && (
+        <Confirm
+          label="Delete the version"
+          icon={Trash2}
+          needs="admin"
+          title={`Delete version ${path.version}?`}
+          submit="Delete"
+          action={remove}
+          onDone={() => view.set({ version: null, evaluation: null })}
+        >
+          Its verdicts stay, but can no longer be explained. Its number is not used again.
+        </Confirm>
+      )}
+    </>
+  );
+  return (
+    <Card title={`Version ${path.version}`} badges={<Simulated when={version.simulated} />} actions={actions}>
+      {version.run_id ? (
+        <LineageOf version={version} />
+      ) : (
+        <p className="muted">
+          It came from no run on this server, so only an evaluation can tell how good it is.
+        </p>
+      )}
+      <Facts
+        facts={[
+          ["SHA-256", version.sha256 && <code>{version.sha256}</code>],
+          ["Aliases", <AliasEditor version={version} />],
+        ]}
+      />
+    </Card>
+  );
+}
+
+export function VersionCard({
+  model,
+  kind,
+  number,
+}: {
+  model: string;
+  kind: Kind | null | undefined;
+  number: number;
+}) {
+  const evaluation = useView().text("evaluation");
+  return (
+    <>
+      <Loaded query={useVersion(model, number)} height={180}>
+        {(version) => <Details version={version} kind={kind} />}
+      </Loaded>
+      {evaluation && (
+        <JobOutcome id={evaluation}>
+          {({ result }) =>
+            (result as Partial<Schemas["Report"]> | null)?.tables?.map((table) => (
+              <ResultTable key={table.name} table={table} />
+            ))
+          }
+        </JobOutcome>
+      )}
+    </>
+  );
+}

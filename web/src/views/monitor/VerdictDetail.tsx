@@ -1,0 +1,112 @@
+import type { Verdict } from "../../api/types";
+import { urlOf } from "../../api/urls";
+import { capitalised, fixed } from "../../logic/format";
+import { useCtResult, useDisposeVerdict, useVerdict } from "../../state/verdicts";
+import { LabelForm, placeOf, poolFacts } from "../datasets/FramePanel";
+import { OutcomeBadge, Simulated } from "../ui/Badge";
+import { Download } from "../ui/Download";
+import { Facts, Hash, Time } from "../ui/Figures";
+import { Card } from "../ui/Page";
+import { Loaded, Notice } from "../ui/States";
+import { To } from "../ui/To";
+import { DispositionForm, DispositionText } from "./Disposition";
+import { Explanation } from "./Explanation";
+
+interface Props {
+  /** Called once the user has given a disposition. */
+  onDecided?: () => void;
+}
+
+function Details({ verdict }: { verdict: Verdict }) {
+  const { process, job, part, model, probability, threshold } = verdict;
+  return (
+    <Facts
+      facts={[
+        [
+          "Probability",
+          probability != null && (
+            <>
+              <strong>{fixed(probability, 3)}</strong> of a pore; bad from {fixed(threshold, 3)}
+            </>
+          ),
+        ],
+        [
+          "Part",
+          part && (
+            <To path={["monitor", "parts", part]} view={{ process, job }}>
+              {job ? `${part} of ${job}` : part}
+            </To>
+          ),
+        ],
+        ["Job", !part && job],
+        ["Machine", verdict.machine],
+        ["Place", placeOf(verdict)],
+        ...poolFacts(verdict.melt_pool),
+        ["Judged", <Time at={verdict.created_at} />],
+        [
+          "Model",
+          <>
+            <To path={["models", model.name]} view={{ process, version: model.version }}>
+              {model.name}/{model.version}
+            </To>{" "}
+            on {model.provider.toUpperCase()}
+          </>,
+        ],
+        ["Input hash", <Hash of={verdict.input_sha256} />],
+      ]}
+    />
+  );
+}
+
+function VerdictDetail({ verdict, onDecided }: Props & { verdict: Verdict }) {
+  const { id, label, reason, disposition, ct_label, blob } = verdict;
+  const [dispose, ct] = [useDisposeVerdict(id), useCtResult(id)];
+  const badges = (
+    <>
+      <OutcomeBadge of={label} />
+      <Simulated when={verdict.simulated} />
+    </>
+  );
+  const file = blob && (
+    <Download
+      href={urlOf("get", "/api/v1/porosity/predictions/{id}/file", { path: { id } })}
+      name={`frame-${id}`}
+      label="Download the frame's file"
+    />
+  );
+  return (
+    <div className="stack">
+      <Card title="Verdict" badges={badges} actions={file}>
+        {reason && <Notice tone="warn">{capitalised(reason)}</Notice>}
+        <div className="columns">
+          <Details verdict={verdict} />
+          <div className="stack">
+            {disposition && <DispositionText of={disposition} />}
+            {(label !== "good" || ct_label === "bad") && (
+              <DispositionForm action={dispose} onDone={onDecided} />
+            )}
+            {blob && (
+              <LabelForm key={ct_label} names={["CT result", "Not scanned"]} label={ct_label} action={ct} />
+            )}
+            {ct_label && (
+              <p className="note">
+                The frame and its CT result are in a dataset, ready for the next training.
+              </p>
+            )}
+          </div>
+        </div>
+      </Card>
+      {blob ? (
+        <Explanation verdict={verdict} />
+      ) : (
+        <Notice tone="info">The frame was not kept, so it can be neither shown nor explained.</Notice>
+      )}
+    </div>
+  );
+}
+
+export const VerdictById = ({ id, onDecided }: Props & { id: string }) => (
+  <Loaded query={useVerdict(id)} height={480}>
+    {(verdict) => <VerdictDetail verdict={verdict} onDecided={onDecided} />}
+  </Loaded>
+);

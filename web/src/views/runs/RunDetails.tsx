@@ -1,0 +1,117 @@
+import { Plus, X } from "lucide-react";
+import { useState } from "react";
+import type { Run } from "../../api/types";
+import { score, naturally } from "../../logic/format";
+import { useChangeRun } from "../../state/runs";
+import { useView } from "../../state/view";
+import { Button } from "../ui/Button";
+import { DialogButton, Form } from "../ui/Dialog";
+import { Search, TextField } from "../ui/Fields";
+import { Card } from "../ui/Page";
+import { Empty, Problem } from "../ui/States";
+import { type Column, Table } from "../ui/Table";
+
+interface PairsProps<T> {
+  label: string;
+  pairs: Record<string, T>;
+  search?: string;
+  columns: Column<[string, T]>[];
+}
+
+function Pairs<T>({ label, pairs, search = "", columns }: PairsProps<T>) {
+  const rows = Object.entries(pairs)
+    .filter(([key]) => key.toLowerCase().includes(search.toLowerCase()))
+    .sort(([a], [b]) => naturally(a, b));
+  if (rows.length === 0) return <Empty title={search ? "Nothing matches" : `No ${label.toLowerCase()}`} />;
+  return (
+    <Table
+      label={label}
+      rows={rows}
+      columns={[{ title: "Name", kind: "prose", cell: ([key]) => key }, ...columns]}
+    />
+  );
+}
+
+const TEXT: Column<[string, string]> = {
+  title: "Value",
+  kind: "prose",
+  cell: ([, value]) => <code>{value}</code>,
+};
+
+function useSearch(label: string) {
+  const view = useView();
+  const text = view.text("search") ?? "";
+  return [text, <Search label={label} value={text} onChange={(search) => view.set({ search })} />] as const;
+}
+
+function NewTag({ id, close }: { id: string; close: () => void }) {
+  const [[key, setKey], [value, setValue]] = [useState(""), useState("")];
+  const change = useChangeRun(id);
+  return (
+    <Form
+      submit="Save"
+      action={change}
+      onSubmit={() => change.mutate({ tags: { [key]: value } }, { onSuccess: close })}
+    >
+      <TextField label="Name" required value={key} onChange={setKey} />
+      <TextField label="Value" value={value} onChange={setValue} />
+    </Form>
+  );
+}
+
+export function Configuration({ run }: { run: Run }) {
+  const [search, box] = useSearch("Search parameters");
+  const change = useChangeRun(run.id);
+  const removal: Column<[string, string]> = {
+    title: "Remove",
+    kind: "actions",
+    cell: ([key]) =>
+      !key.startsWith("meltwatch.") && (
+        <Button
+          look="quiet"
+          icon={X}
+          needs="submit"
+          label={`Remove the tag ${key}`}
+          onClick={() => change.mutate({ tags: { [key]: null } })}
+        />
+      ),
+  };
+  const add = (
+    <DialogButton text="Add a tag" icon={Plus} needs="submit" title="Add a tag">
+      {(close) => <NewTag id={run.id} close={close} />}
+    </DialogButton>
+  );
+  return (
+    <div className="columns top">
+      <Card title="Parameters" actions={box}>
+        <Pairs label="Parameters" pairs={run.params} search={search} columns={[TEXT]} />
+      </Card>
+      <Card title="Tags" actions={add}>
+        <Problem error={change.error} />
+        <Pairs label="Tags" pairs={run.tags} columns={[TEXT, removal]} />
+      </Card>
+    </div>
+  );
+}
+
+export function Metrics({ run }: { run: Run }) {
+  const [search, box] = useSearch("Search metrics");
+  return (
+    <div className="narrow">
+      <Card title="Latest values" actions={box}>
+        <Pairs
+          label="Metrics"
+          pairs={run.metrics}
+          search={search}
+          columns={[
+            {
+              title: "Value",
+              kind: "number",
+              cell: ([, value]) => <span title={String(value)}>{score(value)}</span>,
+            },
+          ]}
+        />
+      </Card>
+    </div>
+  );
+}

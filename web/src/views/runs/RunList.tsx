@@ -1,0 +1,51 @@
+import type { Run } from "../../api/types";
+import { ABSENT, score } from "../../logic/format";
+import { MAIN_METRIC, own } from "../../logic/runs";
+import { Simulated, StatusBadge } from "../ui/Badge";
+import { Time } from "../ui/Figures";
+import { Table } from "../ui/Table";
+import { RunLink } from "./columns";
+
+export function MainScore({
+  kind,
+  metrics,
+}: {
+  kind: Run["kind"];
+  metrics: Run["metrics"] | null | undefined;
+}) {
+  const metric = kind && MAIN_METRIC[kind];
+  const value = metric && own(metrics ?? {}, metric.key);
+  if (!metric || value == null) return ABSENT;
+  return (
+    <>
+      <span className="muted">{metric.title}</span> {score(value)}
+    </>
+  );
+}
+
+/** A few runs, without the tools of the runs page. */
+export const RunList = ({ runs }: { runs: Run[] }) => (
+  <Table
+    label="Runs"
+    rows={runs}
+    columns={[
+      {
+        title: "Name",
+        kind: "prose",
+        cell: (run) => (
+          <div className="row">
+            <RunLink run={run} />
+            <Simulated when={run.simulated} />
+          </div>
+        ),
+      },
+      { title: "Status", cell: ({ status }) => <StatusBadge of={status} /> },
+      {
+        title: "Test score",
+        kind: "number",
+        cell: (run) => <MainScore kind={run.kind} metrics={run.metrics} />,
+      },
+      { title: "Started", kind: "number", cell: ({ start_time }) => <Time at={start_time} /> },
+    ]}
+  />
+);

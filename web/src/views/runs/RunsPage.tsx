@@ -1,0 +1,124 @@
+import { sum } from "d3-array";
+import { Columns3, GitCompareArrows, Play } from "lucide-react";
+import { useMemo, useState } from "react";
+import { plural } from "../../logic/format";
+import { fieldsOf, headlineMetrics } from "../../logic/runs";
+import { useRunsView } from "../../state/runsView";
+import { explicit, useAddress, useView } from "../../state/view";
+import { Button, LinkButton } from "../ui/Button";
+import { Select } from "../ui/Fields";
+import { PageHeader } from "../ui/Page";
+import { Picker } from "../ui/Picker";
+import { Empty, Loaded, Problem } from "../ui/States";
+import { ATTRIBUTES } from "./columns";
+import { CLEARED, Conditions, RunFilters } from "./RunFilters";
+import { RunsTable } from "./RunsTable";
+
+export function RunsPage() {
+  const [view, to, state] = [useView(), useAddress(), useRunsView()];
+  const { runs, groups, group, isFiltered } = state;
+  const selected = view.list("run") ?? [];
+
+  // The API lists no keys, so the choices are those of the runs seen so far. The default columns are
+  // those of the first answer, or they would change with every filter and order.
+  const [seen, setSeen] = useState<{ fields: string[]; headlines?: string[] }>({ fields: [] });
+  const loaded = useMemo(() => fieldsOf(runs.data ?? []), [runs.data]);
+  const fields = [...new Set([...seen.fields, ...loaded])];
+  const headlines = seen.headlines ?? (loaded.length ? headlineMetrics(runs.data ?? []) : undefined);
+  if (fields.length > seen.fields.length) setSeen({ fields, headlines });
+  const columns = view.list("column") ?? [
+    "status",
+    "process",
+    "start_time",
+    ...(headlines ?? []).map((key) => `metrics.${key}`),
+  ];
+
+  const newRun = (
+    <LinkButton to={to(["runs", "new"])} icon={Play} needs="submit" look="primary">
+      New run
+    </LinkButton>
+  );
+  const total =
+    groups.data &&
+    plural(
+      sum(groups.data, ({ runs }) => runs),
+      "run",
+    );
+  const empty = isFiltered ? (
+    <Empty
+      title="No run matches"
+      action={<Button onClick={() => view.set(CLEARED)}>Clear the filters</Button>}
+    />
+  ) : (
+    <Empty title="No runs yet" action={newRun}>
+      Train a model on a dataset, or log your own runs with the MLflow client and the tracking URI{" "}
+      {location.origin}.
+    </Empty>
+  );
+  return (
+    <div className="stack runs-page">
+      <PageHeader
+        title="Runs"
+        badges={
+          <span className="muted" role="status">
+            {total}
+          </span>
+        }
+      >
+        {selected.length > 0 && (
+          <Button look="quiet" onClick={() => view.set({ run: null })}>
+            Clear the selection
+          </Button>
+        )}
+        {selected.length > 1 ? (
+          <LinkButton to={to(["runs", "compare"], { run: selected })} icon={GitCompareArrows}>
+            Compare {selected.length} runs
+          </LinkButton>
+        ) : (
+          <Button icon={GitCompareArrows} disabled title="Tick two or more runs">
+            Compare
+          </Button>
+        )}
+        {newRun}
+      </PageHeader>
+      <div className="stack tight">
+        <div className="row">
+          <RunFilters fields={fields} />
+          <Select
+            aria-label="Group by"
+            className="end short"
+            value={group ?? ""}
+            options={[
+              ["", "No grouping"],
+              ...["status", "name", ...fields.filter((field) => !field.startsWith("metrics."))].map(
+                (field) => [field, `By ${field}`] as const,
+              ),
+            ]}
+            onChange={(group) => view.set({ group, open: null })}
+          />
+          <Picker
+            text="Columns"
+            icon={Columns3}
+            options={[...ATTRIBUTES.keys(), ...fields]}
+            chosen={columns}
+            onChange={(chosen) => view.set({ column: chosen && explicit(chosen) })}
+          />
+        </div>
+        <Conditions />
+      </div>
+      {!runs.error && <Problem error={groups.error} />}
+      {group && groups.data?.length ? (
+        <>
+          <Problem error={runs.error} retry={() => void runs.refetch()} />
+          <RunsTable state={state} fields={columns} />
+        </>
+      ) : (
+        <Loaded query={runs} height={480}>
+          {(items) =>
+            items.length ? <RunsTable state={state} fields={columns} /> : <div className="card">{empty}</div>
+          }
+        </Loaded>
+      )}
+    </div>
+  );
+}

@@ -1,0 +1,104 @@
+import {
+  Activity,
+  BookOpen,
+  Box,
+  ChartSpline,
+  Database,
+  House,
+  LogOut,
+  Moon,
+  Settings,
+  Sun,
+  Table2,
+} from "lucide-react";
+import { useLocation } from "react-router";
+import { useProcesses } from "../../state/processes";
+import { useSession, useSignOut } from "../../state/session";
+import { chooseTheme, useTheme } from "../../state/theme";
+import { useGo, useProcess } from "../../state/view";
+import logo from "../../styles/logo.svg";
+import { SelectField } from "../ui/Fields";
+import { To } from "../ui/To";
+
+const SECTIONS = [
+  ["", "Overview", House],
+  ["datasets", "Datasets", Database],
+  ["runs", "Runs", ChartSpline],
+  ["studies", "Studies", Table2],
+  ["models", "Models", Box],
+  ["monitor", "Monitor", Activity],
+  ["admin", "Admin", Settings],
+] as const;
+
+export const Brand = () => (
+  <div className="brand">
+    <img src={logo} width={24} height={24} alt="" />
+    Meltwatch
+  </div>
+);
+
+function ThemeSwitch() {
+  const isDark = useTheme() === "dark";
+  return (
+    <button type="button" className="nav-item" onClick={() => chooseTheme(isDark ? "light" : "dark")}>
+      {isDark ? <Sun aria-hidden /> : <Moon aria-hidden />}
+      {isDark ? "Light theme" : "Dark theme"}
+    </button>
+  );
+}
+
+function SignOut() {
+  const [session, signOut] = [useSession().data, useSignOut()];
+  if (!session?.caller || session.open) return null;
+  const { name, role } = session.caller;
+  return (
+    <button
+      type="button"
+      className="nav-item"
+      title={`Signed in as ${name} (${role})`}
+      onClick={() => signOut.mutate()}
+    >
+      <LogOut aria-hidden />
+      <span>Sign out {name}</span>
+    </button>
+  );
+}
+
+export function Sidebar() {
+  const first = useLocation().pathname.split("/")[1] ?? "";
+  const current = first === "import" ? "datasets" : first;
+  const [process, go] = [useProcess(), useGo()];
+  const names = useProcesses().data?.map(({ name }) => name) ?? [];
+  return (
+    <div className="sidebar">
+      <Brand />
+      <SelectField
+        label="Process"
+        value={process}
+        options={[...new Set(["default", ...names])]}
+        onChange={(process) => go([current], { process })}
+      />
+      <nav aria-label="Sections">
+        {SECTIONS.map(([path, title, Icon]) => (
+          <To
+            key={path}
+            path={[path]}
+            className="nav-item"
+            aria-current={path === current ? "page" : undefined}
+          >
+            <Icon aria-hidden />
+            {title}
+          </To>
+        ))}
+      </nav>
+      <div className="sidebar-end">
+        <a className="nav-item" href="/docs">
+          <BookOpen aria-hidden />
+          API explorer
+        </a>
+        <ThemeSwitch />
+        <SignOut />
+      </div>
+    </div>
+  );
+}

@@ -1,0 +1,34 @@
+import { useState } from "react";
+import { useSignIn } from "../../state/session";
+import { Form } from "../ui/Dialog";
+import { TextField } from "../ui/Fields";
+import { Card, PageHeader } from "../ui/Page";
+import { Brand } from "./Sidebar";
+
+/** Stands in for whatever page the address names, so that a shared link opens after signing in. */
+export function SignIn() {
+  const [key, setKey] = useState("");
+  const signIn = useSignIn();
+  return (
+    <main className="gate">
+      <Brand />
+      <Card>
+        <PageHeader
+          title="Sign in"
+          about="This server asks for an API key. An admin can make you one under Admin, API keys."
+        />
+        <Form submit="Sign in" action={signIn} onSubmit={() => signIn.mutate(key.trim())}>
+          <TextField
+            label="API key"
+            type="password"
+            autoComplete="current-password"
+            required
+            autoFocus
+            value={key}
+            onChange={setKey}
+          />
+        </Form>
+      </Card>
+    </main>
+  );
+}

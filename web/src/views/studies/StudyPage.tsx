@@ -1,0 +1,130 @@
+import { ChartSpline, Square } from "lucide-react";
+import { useParams } from "react-router";
+import type { Schemas } from "../../api/types";
+import { urlOf } from "../../api/urls";
+import { count, moment, plural } from "../../logic/format";
+import { isActive } from "../../logic/runs";
+import { textOf } from "../../logic/settings";
+import { useRuns } from "../../state/runs";
+import { useCancelStudy, useStudy } from "../../state/studies";
+import { useAddress } from "../../state/view";
+import { RunList } from "../runs/RunList";
+import { Simulated, StatusBadge } from "../ui/Badge";
+import { LinkButton } from "../ui/Button";
+import { Confirm } from "../ui/Dialog";
+import { Download } from "../ui/Download";
+import { Facts } from "../ui/Figures";
+import { Card, PageHeader } from "../ui/Page";
+import { Progress } from "../ui/Progress";
+import { ResultTable } from "../ui/ResultTable";
+import { Loaded, Notice, Problem } from "../ui/States";
+import { DESIGNS } from "./designs";
+
+type Study = Schemas["Study"];
+
+const FORMATS = [
+  ["csv", "CSV", "csv"],
+  ["markdown", "Markdown", "md"],
+  ["latex", "LaTeX", "tex"],
+  ["json", "JSON", "json"],
+] as const;
+
+const Downloads = ({ id, table }: { id: string; table: string }) =>
+  FORMATS.map(([format, title, extension]) => (
+    <Download
+      key={format}
+      href={urlOf("get", "/api/v1/studies/{id}/tables/{table}", { path: { id, table }, query: { format } })}
+      name={`table-${table}.${extension}`}
+      label={`Download as ${title}`}
+    >
+      {title}
+    </Download>
+  ));
+
+const Working = ({ study: { id, runs, ended_runs } }: { study: Study }) => (
+  <Card title="Progress">
+    <Progress
+      label={`${count(ended_runs)} of the ${plural(runs, "run")} queued so far have ended`}
+      share={runs ? ended_runs / runs : undefined}
+    />
+    <Loaded query={useRuns({ study_id: id, filter: "status != 'scheduled'", limit: 10 })}>
+      {(runs) => runs.length > 0 && <RunList runs={runs} />}
+    </Loaded>
+  </Card>
+);
+
+function Content({ study }: { study: Study }) {
+  const { id, request, status, tables } = study;
+  const [to, cancel] = [useAddress(), useCancelStudy(id)];
+  const pairs = (prefix: string, map: object = {}) =>
+    Object.entries(map).map(([key, value]): [string, string] => [prefix + key, textOf(value) || "none"]);
+  return (
+    <>
+      <PageHeader
+        title={
+          DESIGNS[request.name].title + (request.datasets?.length ? ` on ${request.datasets.join(", ")}` : "")
+        }
+        parent={["studies"]}
+        about={`Started ${moment(study.created_at)}. The best value of each column is marked; an arrow says which way is better.`}
+        badges={
+          <>
+            <StatusBadge of={status} />
+            <Simulated when={study.simulated} />
+          </>
+        }
+      >
+        <LinkButton
+          to={
+            request.runs?.length
+              ? to(["runs", "compare"], { run: request.runs })
+              : to(["runs"], { study: id })
+          }
+          icon={ChartSpline}
+        >
+          Its runs
+        </LinkButton>
+        {isActive(status) && (
+          <Confirm
+            text="Cancel"
+            icon={Square}
+            needs="submit"
+            title="Cancel this study?"
+            submit="Cancel the study"
+            action={cancel}
+          >
+            Its unfinished runs are cancelled too, and it cannot be resumed.
+          </Confirm>
+        )}
+      </PageHeader>
+      {isActive(status) && <Working study={study} />}
+      {status === "failed" && <Problem error={study.error} />}
+      {status === "killed" && <Notice tone="warn">The study was cancelled before it made its tables.</Notice>}
+      {tables.map((table) => (
+        <ResultTable
+          key={table.name}
+          table={table}
+          marksBest
+          actions={<Downloads id={id} table={table.name} />}
+        />
+      ))}
+      <Card title="Request">
+        <Facts
+          facts={[
+            ["Design", request.name],
+            ["Seeds", request.seeds],
+            ["Draws", request.samples],
+            ...pairs("Grid of ", request.grid),
+            ...pairs("Drawn ", request.random),
+            ...pairs("", request.config),
+          ]}
+        />
+      </Card>
+    </>
+  );
+}
+
+export const StudyPage = () => (
+  <Loaded query={useStudy(useParams().id!)} height={400}>
+    {(study) => <Content study={study} />}
+  </Loaded>
+);

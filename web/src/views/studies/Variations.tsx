@@ -1,0 +1,66 @@
+import { Plus, X } from "lucide-react";
+import type { Variation } from "../../logic/settings";
+import { Button } from "../ui/Button";
+import { SelectField, TextField } from "../ui/Fields";
+
+interface Props {
+  settings: string[];
+  /** Whether values may be drawn at random, beside a grid. */
+  mayDraw: boolean;
+  variations: Variation[];
+  onChange: (variations: Variation[]) => void;
+}
+
+const WAYS = [
+  ["grid", "Each value"],
+  ["uniform", "Drawn from a range"],
+  ["log", "Drawn on a log scale"],
+] as const;
+
+export function Variations({ settings, mayDraw, variations, onChange }: Props) {
+  const free = settings.filter((setting) => variations.every((other) => other.setting !== setting));
+  return (
+    <>
+      {variations.map((variation, at) => {
+        const { setting, how, values } = variation;
+        const set = (change: Partial<Variation>) =>
+          onChange(variations.with(at, { ...variation, ...change }));
+        return (
+          <div key={at} className="row bottom" role="group" aria-label={`Variation ${at + 1}`}>
+            <SelectField
+              label="Setting"
+              value={setting}
+              options={settings.filter((one) => one === setting || free.includes(one))}
+              onChange={(setting) => set({ setting })}
+            />
+            {mayDraw && (
+              <SelectField label="Way" value={how} options={WAYS} onChange={(how) => set({ how })} />
+            )}
+            <TextField
+              label={how === "grid" ? "Values" : "Lowest, highest"}
+              className="grow"
+              placeholder="With commas between"
+              value={values}
+              onChange={(values) => set({ values })}
+            />
+            <Button
+              look="quiet"
+              icon={X}
+              label={`Do not vary ${setting}`}
+              onClick={() => onChange(variations.toSpliced(at, 1))}
+            />
+          </div>
+        );
+      })}
+      <div>
+        <Button
+          icon={Plus}
+          disabled={free.length === 0}
+          onClick={() => onChange([...variations, { setting: free[0]!, how: "grid", values: "" }])}
+        >
+          Vary a setting
+        </Button>
+      </div>
+    </>
+  );
+}

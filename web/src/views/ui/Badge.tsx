@@ -1,0 +1,81 @@
+/** States as words. Colour only ever repeats what the word and the icon say. */
+import {
+  Ban,
+  Check,
+  CircleHelp,
+  Clock,
+  Crown,
+  FlaskConical,
+  LoaderCircle,
+  type LucideIcon,
+  TriangleAlert,
+  X,
+} from "lucide-react";
+import type { ReactNode } from "react";
+import type { Disposition, Outcome, PartResult, Status } from "../../api/types";
+
+export type Tone = "ok" | "bad" | "warn" | "info" | "simulated" | "plain";
+
+export const Badge = ({
+  tone = "plain",
+  icon: Icon,
+  children,
+}: {
+  tone?: Tone;
+  icon?: LucideIcon;
+  children: ReactNode;
+}) => (
+  <span className={`badge ${tone}`}>
+    {Icon && <Icon aria-hidden />}
+    {children}
+  </span>
+);
+
+export const Simulated = ({ when }: { when: boolean | undefined }) =>
+  when && (
+    <Badge tone="simulated" icon={FlaskConical}>
+      simulated
+    </Badge>
+  );
+
+function badgeOf<T extends string>(looks: Record<T, [string, Tone, LucideIcon]>) {
+  return function StateBadge({ of }: { of: T }) {
+    const [title, tone, icon] = looks[of];
+    return (
+      <Badge tone={tone} icon={icon}>
+        {title}
+      </Badge>
+    );
+  };
+}
+
+export const StatusBadge = badgeOf<Status>({
+  scheduled: ["Queued", "plain", Clock],
+  running: ["Running", "info", LoaderCircle],
+  finished: ["Finished", "ok", Check],
+  failed: ["Failed", "bad", X],
+  killed: ["Cancelled", "plain", Ban],
+});
+
+export const OutcomeBadge = badgeOf<Outcome>({
+  good: ["Good", "info", Check],
+  bad: ["Bad", "bad", TriangleAlert],
+  undecidable: ["Undecidable", "warn", CircleHelp],
+});
+
+export const DecisionBadge = badgeOf<Disposition["decision"]>({
+  accepted: ["Accepted", "ok", Check],
+  rejected: ["Rejected", "bad", X],
+});
+
+export const EvaluationBadge = badgeOf<PartResult["evaluation"]>({
+  OK: ["OK", "ok", Check],
+  NotOK: ["Not OK", "bad", X],
+  NotDecidable: ["Not decidable", "warn", CircleHelp],
+});
+
+export const AliasBadge = ({ alias, version }: { alias: string; version?: number }) => (
+  <Badge tone={alias === "champion" ? "ok" : "plain"} icon={alias === "champion" ? Crown : undefined}>
+    {version === undefined ? alias : `${alias}: version ${version}`}
+  </Badge>
+);

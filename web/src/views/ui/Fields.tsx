@@ -1,0 +1,145 @@
+import { type ComponentProps, type ReactNode, useId } from "react";
+import { useDraft } from "../../state/view";
+
+interface Labelled {
+  label: string;
+  hint?: string;
+  className?: string;
+}
+
+type Native<T extends "input" | "select"> = Omit<ComponentProps<T>, "onChange" | "value" | "children">;
+interface Text {
+  value: string;
+  onChange: (value: string) => void;
+}
+
+function Field({
+  label,
+  hint,
+  className = "",
+  children,
+}: Labelled & { children: (ids: { id: string; "aria-describedby"?: string }) => ReactNode }) {
+  const id = useId();
+  return (
+    <div className={`field ${className}`}>
+      <label htmlFor={id}>{label}</label>
+      {children({ id, "aria-describedby": hint && `${id}-hint` })}
+      {hint && (
+        <span id={`${id}-hint`} className="note">
+          {hint}
+        </span>
+      )}
+    </div>
+  );
+}
+
+export const TextField = ({
+  label,
+  hint,
+  className,
+  onChange,
+  ...rest
+}: Labelled & Text & Native<"input">) => (
+  <Field {...{ label, hint, className }}>
+    {(ids) => (
+      <input {...ids} autoComplete="off" onChange={(event) => onChange(event.target.value)} {...rest} />
+    )}
+  </Field>
+);
+
+export const NumberField = (props: ComponentProps<typeof TextField>) => (
+  <TextField type="number" step="any" {...props} />
+);
+
+export const numberOf = (text: string) => (text.trim() === "" ? undefined : Number(text));
+
+/** A value, or a value and its title. */
+export type Option<T extends string = string> = T | readonly [T, string];
+
+const pairOf = <T extends string>(option: Option<T>) =>
+  typeof option === "string" ? ([option, option] as const) : option;
+
+interface Choice<T extends string> {
+  value: T;
+  options: readonly Option<T>[];
+  onChange: (value: T) => void;
+}
+
+export function Select<T extends string>({
+  value,
+  options,
+  onChange,
+  ...rest
+}: Choice<T> & Native<"select">) {
+  const pairs = options.map(pairOf);
+  // A shared URL can hold a value that is not on offer, and the control must not claim another.
+  if (!pairs.some(([key]) => key === value)) pairs.push([value, value]);
+  return (
+    <select value={value} onChange={(event) => onChange(event.target.value as T)} {...rest}>
+      {pairs.map(([key, title]) => (
+        <option key={key} value={key}>
+          {title}
+        </option>
+      ))}
+    </select>
+  );
+}
+
+export const SelectField = <T extends string>({
+  label,
+  hint,
+  className,
+  ...rest
+}: Labelled & Choice<T> & Native<"select">) => (
+  <Field {...{ label, hint, className }}>{(ids) => <Select {...ids} {...rest} />}</Field>
+);
+
+export function Segments<T extends string>({
+  label,
+  value,
+  options,
+  onChange,
+}: Choice<T> & { label: string }) {
+  const name = useId();
+  return (
+    <div className="segments" role="radiogroup" aria-label={label}>
+      {options.map(pairOf).map(([key, title]) => (
+        <label key={key}>
+          <input type="radio" name={name} checked={key === value} onChange={() => onChange(key)} />
+          {title}
+        </label>
+      ))}
+    </div>
+  );
+}
+
+interface CheckProps {
+  checked: boolean;
+  onChange: (checked: boolean) => void;
+  disabled?: boolean;
+  children: ReactNode;
+}
+
+export const Check = ({ onChange, children, ...rest }: CheckProps) => (
+  <label className="check">
+    <input type="checkbox" onChange={(event) => onChange(event.target.checked)} {...rest} />
+    {children}
+  </label>
+);
+
+export const toggled = <T,>(list: readonly T[], item: T) =>
+  list.includes(item) ? list.filter((other) => other !== item) : [...list, item];
+
+/** Tells of its text once the typing pauses. */
+export function Search({ label, value, onChange }: Text & { label: string }) {
+  const [draft, setDraft] = useDraft(value, onChange, 250);
+  return (
+    <input
+      type="search"
+      aria-label={label}
+      placeholder={label}
+      value={draft}
+      onChange={(event) => setDraft(event.target.value)}
+    />
+  );
+}

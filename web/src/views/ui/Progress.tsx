@@ -1,0 +1,49 @@
+import type { ReactNode } from "react";
+import type { Job } from "../../api/types";
+import { capitalised, percent } from "../../logic/format";
+import { isActive } from "../../logic/runs";
+import { useCancelJob, useJob } from "../../state/jobs";
+import { Button } from "./Button";
+import { Loaded, Notice, Problem } from "./States";
+
+/** Without a share, it only shows that something is going on. */
+export const Progress = ({ label, share }: { label: string; share?: number }) => (
+  <div className="progress grow">
+    <div className="row note">
+      {label}
+      {share !== undefined && <span className="end">{percent(share, 0)}</span>}
+    </div>
+    <progress aria-label={label} value={share} />
+  </div>
+);
+
+export function WorkProgress({ work: { status, progress } }: { work: Pick<Job, "status" | "progress"> }) {
+  if (status === "scheduled") return <Progress label="Waiting for a worker" />;
+  const share = progress && progress.total > 1 ? progress.done / progress.total : undefined;
+  return <Progress label={capitalised(progress?.stage ?? "running")} share={share} />;
+}
+
+/** Shows a job until it ends, and then its result or its error. */
+export function JobOutcome({ id, children }: { id: string; children: (job: Job) => ReactNode }) {
+  const cancel = useCancelJob(id);
+  return (
+    <Loaded query={useJob(id)} height={40}>
+      {(job) => {
+        if (job.status === "finished") return children(job);
+        if (job.status === "killed") return <Notice tone="warn">The job was cancelled.</Notice>;
+        if (!isActive(job.status)) return <Problem error={job.error} />;
+        return (
+          <>
+            <div className="row">
+              <WorkProgress work={job} />
+              <Button needs="submit" disabled={cancel.isPending} onClick={() => cancel.mutate()}>
+                Cancel
+              </Button>
+            </div>
+            <Problem error={cancel.error} />
+          </>
+        );
+      }}
+    </Loaded>
+  );
+}

@@ -1,0 +1,50 @@
+import type { ReactNode } from "react";
+
+export interface Column<T> {
+  title: string;
+  cell: (row: T, index: number) => ReactNode;
+  /** Numbers stand right. Prose, which may be long, wraps. Actions have no visible title. */
+  kind?: "number" | "prose" | "actions";
+}
+
+interface Props<T> {
+  label: string;
+  columns: (Column<T> | false)[];
+  rows: readonly T[];
+  /** Needed where cells hold state and rows can move. */
+  rowKey?: (row: T) => string | number;
+  isCurrent?: (row: T) => boolean;
+  /** Scrolls within its card. */
+  short?: boolean;
+}
+
+export function Table<T>({ label, columns, rows, rowKey, isCurrent, short }: Props<T>) {
+  const shown = columns.filter((column) => column !== false);
+  const classOf = ({ kind }: Column<T>) => (kind === "actions" ? "number" : kind);
+  return (
+    <div className={short ? "scroll short" : "scroll"} tabIndex={0} role="group" aria-label={label}>
+      <table className="table">
+        <thead>
+          <tr>
+            {shown.map((column, at) => (
+              <th key={at} scope="col" className={classOf(column)}>
+                {column.kind === "actions" ? <span className="unseen">{column.title}</span> : column.title}
+              </th>
+            ))}
+          </tr>
+        </thead>
+        <tbody>
+          {rows.map((row, index) => (
+            <tr key={rowKey?.(row) ?? index} aria-current={isCurrent?.(row)}>
+              {shown.map((column, at) => (
+                <td key={at} className={classOf(column)}>
+                  {column.cell(row, index)}
+                </td>
+              ))}
+            </tr>
+          ))}
+        </tbody>
+      </table>
+    </div>
+  );
+}
