@@ -9,6 +9,7 @@ import time
 import requests
 
 BINARY = os.environ["MELTWATCH_BINARY"]
+SPECS = {"3.1": "/openapi.json", "3.0": "/openapi-3.0.json"}
 
 
 def environment(**more):
@@ -68,7 +69,11 @@ class Server:
         """What a client command prints under `--json`."""
         env = environment(MELTWATCH_URL=self.url, **({"MELTWATCH_KEY": self.key} if self.key else {}))
         done = subprocess.run(
-            [BINARY, *map(str, arguments), "--json"], cwd=self.folder, env=env, capture_output=True, check=False
+            [BINARY, *map(str, arguments), "--json"],
+            cwd=self.folder,
+            env=env,
+            capture_output=True,
+            check=False,
         )
         assert done.returncode == 0, done.stderr.decode()
         return json.loads(done.stdout)
