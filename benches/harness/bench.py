@@ -3,26 +3,22 @@
 import json
 import os
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar, cast
 
-from . import BenchError, builds, postgres, processes, server
+from . import BENCHES, BenchError, builds, postgres, processes, say, server
 from .builds import Build
 from .server import Server
 
-BENCHES = Path(__file__).resolve().parent.parent
 # Otherwise glibc returns each of the peer's large arrays to the kernel, and faults the next one in again.
 _KEEP_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(32 << 20), "MALLOC_TRIM_THRESHOLD_": str(256 << 20)}
+_PYTHON = Path(sys.executable)
 
 T = TypeVar("T")
-
-
-def say(progress: str) -> None:
-    print(progress, file=sys.stderr)
 
 
 def real_data(name: str) -> Path:
@@ -34,13 +30,24 @@ def real_data(name: str) -> Path:
     return Path(root, name).resolve()
 
 
+def settings(changes: Iterable[str]) -> Iterator[str]:
+    return (f"--set={change}" for change in changes)
+
+
+class Model(NamedTuple):
+    file: Path
+    reference: str
+
+
 @dataclass
 class Bench:
     binary: Path
     rounds: int
     seconds: int
+    large: bool
     folder: Path
     cleanup: ExitStack
+    _shared: dict[object, object] = field(default_factory=dict)
 
     def in_turn(self, ours: Callable[[], T], peer: Callable[[], T]) -> list[tuple[T, T]]:
         """Our figure and the peer's for each round. Who goes first alternates, against drift."""
@@ -53,47 +60,71 @@ class Bench:
                 pairs.append((ours(), peer()))
         return pairs
 
-    @cached_property
-    def database_url(self) -> str:
-        """One server for both sides, with the peer's tables in the schema `peer`."""
-        url = self.cleanup.enter_context(postgres.running(self.folder))
-        postgres.query(url, (BENCHES / "peer" / "schema.sql").read_text())
-        return url
+    def warm_in_turn(self, ours: Callable[[int], T], peer: Callable[[int], T]) -> list[tuple[T, T]]:
+        """The same for loads that are told their seconds, after one that does not count."""
+        ours(1)
+        peer(1)
+        return self.in_turn(lambda: ours(self.seconds), lambda: peer(self.seconds))
+
+    def shared(self, make: Callable[["Bench"], T]) -> T:
+        """What `make` gave to the first row that asked for it."""
+        if make not in self._shared:
+            self._shared[make] = make(self)
+        return cast(T, self._shared[make])
 
     @cached_property
-    def porosity_model(self) -> Path:
-        """The ONNX file of the default model, which is trained on the real frames and promoted."""
-        data, file = real_data("lens-thin-wall"), self.folder / "porosity.onnx"
-        say("Importing the frames and training the default porosity model")
+    def _cluster(self) -> postgres.Cluster:
+        return self.cleanup.enter_context(postgres.running(self.folder))
+
+    def database_url(self, store: str = "main") -> str:
+        """All stores, ours and the peers', are databases of one Postgres."""
+        return self._cluster.database(store)
+
+    @cached_property
+    def peer_database_url(self) -> str:
+        """Our main database, with the peer's tables in the schema `peer`."""
+        postgres.script(self.database_url(), BENCHES / "peer" / "schema.sql")
+        return self.database_url()
+
+    @cached_property
+    def porosity_dataset(self) -> str:
+        """The name of the real frames, which are imported."""
+        data = real_data("lens-thin-wall")
         with self.meltwatch() as ours:
             labels = data / "thermal-porosity-table.csv"
             self.client(ours, "import", "frames", "wall", data / "frames.zip", "--labels", labels)
-            self.client(ours, "train", "porosity", "--dataset", "wall", "--promote")
-            file.write_bytes(ours.request("/api/v1/models/porosity/versions/1/file"))
-        return file
+        return "wall"
+
+    @cached_property
+    def porosity_model(self) -> Model:
+        """The default model, which is promoted."""
+        return self.model("porosity", self.porosity_dataset, "--promote")
 
     @cached_property
     def emission_dataset(self) -> str:
         """The name of a small simulated build, which is imported."""
-        build = self.simulate("training", parts=4, layers=12, seed=0)
+        build = builds.simulate(self.binary, parts=4, layers=12, seed=0)
         with self.meltwatch() as ours:
             self.import_build(ours, "training", build)
         return "training"
 
     @cached_property
-    def emission_model(self) -> Path:
-        """The ONNX file of the default model, which is promoted. More epochs would not change its speed."""
-        dataset, file = self.emission_dataset, self.folder / "emission.onnx"
-        say("Training the default emission model")
-        with self.meltwatch() as ours:
-            options = ("--dataset", dataset, "--set", "fit.epochs=2", "--promote", "--force")
-            run = self.client(ours, "train", "emission", *options)
-            file.write_bytes(ours.request(f"/api/v1/models/emission/versions/{run['model_version']}/file"))
-        return file
+    def emission_model(self) -> Model:
+        """The default model, which is promoted."""
+        return self.other_emission_model("--promote", "--force")
 
-    def simulate(self, name: str, parts: int, layers: int, seed: int) -> Build:
-        say(f"Simulating {layers} layers of {parts} parts")
-        return builds.simulate(self.binary, self.folder / "builds" / name, parts, layers, seed)
+    def other_emission_model(self, *options: str) -> Model:
+        # More epochs would not change its speed.
+        return self.model("emission", self.emission_dataset, "--set=fit.epochs=2", *options)
+
+    def model(self, kind: str, dataset: str, *options: str) -> Model:
+        """Trains a model, and fetches its ONNX file."""
+        say(f"Training a model of {kind}")
+        with self.meltwatch() as ours:
+            version = self.client(ours, "train", kind, "--dataset", dataset, *options)["model_version"]
+            file = self.folder / f"{kind}-{version}.onnx"
+            file.write_bytes(ours.request(f"/api/v1/models/{kind}/versions/{version}/file"))
+        return Model(file, f"{kind}/{version}")
 
     def import_build(self, ours: Server, dataset: str, build: Build) -> Any:
         return self.client(
@@ -104,31 +135,45 @@ class Bench:
         """Runs a client command, and returns the finished resource."""
         return json.loads(processes.output([self.binary, *arguments, "--json", "--url", ours.url]))
 
-    def peer_job(self, module: str, *arguments: str | Path) -> Any:
-        """Runs one of the peer's programs to its end, and returns what it reports."""
-        command: processes.Command = [sys.executable, "-m", f"peer.{module}", *arguments]
-        return json.loads(processes.output(command, variables=_KEEP_MEMORY))
+    def storage(self, store: str) -> processes.Command:
+        """The options that name one of our stores."""
+        return ["--data-dir", self.folder / store, "--database-url", self.database_url(store)]
 
-    def meltwatch(self) -> AbstractContextManager[Server]:
+    def meltwatch(self, store: str = "main") -> AbstractContextManager[Server]:
         port = server.free_port()
-        command: processes.Command = [
-            *(self.binary, "serve", "--listen", f"127.0.0.1:{port}", "--device", "cpu"),
-            *("--data-dir", self.folder / "meltwatch", "--database-url", self.database_url),
-        ]
-        return server.running(command, port, self.folder / "meltwatch.log")
+        options = ["--listen", f"127.0.0.1:{port}", "--device", "cpu"]
+        command: processes.Command = [self.binary, "serve", *options, *self.storage(store)]
+        return server.running(command, port, self.folder / f"meltwatch-{store}.log")
+
+    def peer_job(
+        self,
+        module: str,
+        *arguments: str | Path,
+        python: Path = _PYTHON,
+        variables: Mapping[str, str] = _KEEP_MEMORY,
+    ) -> Any:
+        """Runs one of the peer's programs to its end, and returns what it reports."""
+        command: processes.Command = [python, "-m", f"peer.{module}", *arguments]
+        return json.loads(processes.output(command, variables=variables))
 
     def porosity_peer(self, csv_reader: str = "numpy") -> AbstractContextManager[Server]:
         kept = self.folder / "peer"
         kept.mkdir(exist_ok=True)
-        return self._peer(
-            *("porosity", "--model", self.porosity_model, "--csv-reader", csv_reader),
-            *("--database-url", self.database_url, "--kept", kept),
+        return self.peer(
+            *("peer", "porosity", "--model", self.porosity_model.file, "--csv-reader", csv_reader),
+            *("--database-url", self.peer_database_url, "--kept", kept),
         )
 
-    def emission_peer(self) -> AbstractContextManager[Server]:
-        return self._peer("emission", "--model", self.emission_model)
-
-    def _peer(self, *arguments: str | Path) -> AbstractContextManager[Server]:
+    def peer(
+        self,
+        module: str,
+        *arguments: str | Path,
+        python: Path = _PYTHON,
+        probe: str = "/readyz",
+        variables: Mapping[str, str] | None = None,
+    ) -> AbstractContextManager[Server]:
+        """Runs a module that serves on the `--port` that it is given."""
         port = server.free_port()
-        command: processes.Command = [sys.executable, "-m", "peer", "--port", str(port), *arguments]
-        return server.running(command, port, self.folder / f"peer-{port}.log", _KEEP_MEMORY)
+        command: processes.Command = [python, "-m", module, *arguments, f"--port={port}"]
+        log = self.folder / f"peer-{port}.log"
+        return server.running(command, port, log, _KEEP_MEMORY | dict(variables or {}), probe)

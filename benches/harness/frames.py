@@ -4,7 +4,7 @@ import csv
 import io
 import zipfile
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import cv2
 import numpy as np
@@ -29,18 +29,41 @@ def sample(data: Path) -> dict[str, bytes]:
         return {name: archive.read(f"cropped_thinwall_CSV_pyrometer/{name}") for name in names}
 
 
-def full_csv(file: bytes) -> bytes:
-    """The crop in the middle of a noisy 752 by 480 field as warm as its background, as a bare grid."""
+def csv_field(width: int, height: int, file: bytes) -> bytes:
+    return _text(_field(width, height, file))
+
+
+def decimal_field(width: int, height: int, file: bytes) -> bytes:
+    """With up to two decimals, so that the numbers differ in length."""
+    field = _field(width, height, file)
+    fractions = np.random.default_rng(0).uniform(-0.5, 0.5, field.shape)
+    return _text(np.where(field > 0, field + fractions, 0).round(2))
+
+
+def png_field(width: int, height: int, file: bytes) -> bytes:
+    return _png(_field(width, height, file))
+
+
+def padded_png(file: bytes) -> bytes:
+    """The crop, padded to 224 by 224 with invalid pixels."""
+    return _png(_centred(_temperatures(file), np.zeros((224, 224), np.int64)))
+
+
+def _field(width: int, height: int, file: bytes) -> NDArray[np.int64]:
+    """The crop in the middle of a noisy field as warm as its background."""
     crop = _temperatures(file)
-    noise = np.random.default_rng(int(crop.sum())).normal(np.percentile(crop, 20), 20, (480, 752))
-    field = _centred(crop, noise.clip(1000, 9999).astype(np.int64))
-    return "".join(",".join(map(str, row)) + "\n" for row in field.tolist()).encode()
+    noise = np.random.default_rng(int(crop.sum())).normal(np.percentile(crop, 20), 20, (height, width))
+    return _centred(crop, noise.clip(1000, 9999).astype(np.int64))
 
 
-def png(file: bytes) -> bytes:
-    """The crop as 8-bit grey levels from 0 to PNG_MAX_C, padded to 224 by 224 with invalid pixels."""
-    padded = _centred(_temperatures(file), np.zeros((224, 224), np.int64))
-    levels = (padded / PNG_MAX_C * 255).round().clip(0, 255).astype(np.uint8)
+def _text(grid: NDArray[Any]) -> bytes:
+    """A bare grid."""
+    return "".join(",".join(map(str, row)) + "\n" for row in grid.tolist()).encode()
+
+
+def _png(grid: NDArray[np.int64]) -> bytes:
+    """8-bit grey levels from 0 to PNG_MAX_C."""
+    levels = (grid / PNG_MAX_C * 255).round().clip(0, 255).astype(np.uint8)
     return cv2.imencode(".png", levels)[1].tobytes()
 
 

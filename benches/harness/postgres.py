@@ -4,14 +4,30 @@ import os
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from . import BenchError, processes
 
 
+@dataclass
+class Cluster:
+    home: Path
+    _databases: set[str] = field(default_factory=set)
+
+    def database(self, name: str) -> str:
+        """The URL of a database, which is created on first use."""
+        if name not in self._databases:
+            query(self._url("postgres"), f'create database "{name}"')
+            self._databases.add(name)
+        return self._url(name)
+
+    def _url(self, database: str) -> str:
+        return f"postgresql:///{database}?host={self.home}&user=meltwatch"
+
+
 @contextmanager
-def running(folder: Path) -> Iterator[str]:
-    """Gives the server's URL."""
+def running(folder: Path) -> Iterator[Cluster]:
     home = folder / "postgres"
     home.mkdir(mode=0o700)
     # Postgres refuses to run as root.
@@ -29,11 +45,32 @@ def running(folder: Path) -> Iterator[str]:
 
     command: processes.Command = [_program("postgres"), "-D", home, "-k", home, "-h", "", "--jit=off"]
     with processes.running(command, folder / "postgres.log", is_ready, user=user):
-        yield f"postgres:///postgres?host={home}&user=meltwatch"
+        yield Cluster(home)
 
 
 def query(url: str, sql: str) -> str:
-    return processes.output([_program("psql"), "--no-psqlrc", "--tuples-only", "--command", sql, url]).strip()
+    return _psql(url, "--command", sql)
+
+
+def count(url: str, table: str) -> int:
+    return int(query(url, f"select count(*) from {table}"))
+
+
+def script(url: str, *files: Path, **variables: object) -> None:
+    """Runs the files in one session."""
+    definitions = (f"--set={name}={value}" for name, value in variables.items())
+    _psql(url, *definitions, *(f"--file={file}" for file in files))
+
+
+def seed(url: str, *scripts: str, **variables: object) -> None:
+    """Fills tables by the scripts in seeds/, and leaves them as autovacuum would in the long run."""
+    folder = Path(__file__).with_name("seeds")
+    script(url, *(folder / f"{name}.sql" for name in ("before", *scripts, "after")), **variables)
+
+
+def _psql(url: str, *options: str) -> str:
+    quiet = ("--no-psqlrc", "--tuples-only", "--set=ON_ERROR_STOP=1")
+    return processes.output([_program("psql"), *quiet, *options, url]).strip()
 
 
 def _program(name: str) -> Path:

@@ -12,7 +12,7 @@ from . import BenchError
 
 Command = Sequence[str | Path]
 
-_PATIENCE_S = 120
+_PATIENCE_S = 300
 
 
 def output(command: Command, user: str | None = None, variables: Mapping[str, str] | None = None) -> str:
@@ -48,11 +48,12 @@ def running(
             start_new_session=True,
         )
     try:
-        deadline = time.monotonic() + _PATIENCE_S
+        start = time.monotonic()
         while not is_ready():
-            if process.poll() is not None or time.monotonic() > deadline:
+            if process.poll() is not None or time.monotonic() > start + _PATIENCE_S:
                 raise BenchError(f"{command[0]} did not become ready")
-            time.sleep(0.002)
+            # Fine enough to time a quick start, without slowing a long one.
+            time.sleep(max(0.002, (time.monotonic() - start) / 200))
         yield process.pid
     except BenchError as error:
         if tail := log.read_text(errors="replace")[-1500:]:
@@ -67,23 +68,7 @@ def running(
         process.wait()
 
 
-def pss_mb(pid: int) -> float:
-    """The proportional set size of a process and its descendants."""
-    home = Path("/proc", str(pid))
-    lines = (home / "smaps_rollup").read_text().splitlines()
-    own = next(int(line.split()[1]) for line in lines if line.startswith("Pss:")) * 1024 / 1e6
-    return own + sum(pss_mb(child) for child in _children(pid))
-
-
-def _children(pid: int) -> list[int]:
-    children = []
-    for status in Path("/proc").glob("[0-9]*/status"):
-        with suppress(OSError):
-            if f"\nPPid:\t{pid}\n" in status.read_text():
-                children.append(int(status.parent.name))
-    return children
-
-
 def _environment() -> dict[str, str]:
-    """Without the caller's settings for Meltwatch and Postgres, so that the defaults are measured."""
-    return {name: value for name, value in os.environ.items() if not name.startswith(("MELTWATCH_", "PG"))}
+    """Without the caller's settings for the programs under test, so that the defaults are measured."""
+    prefixes = ("MELTWATCH_", "MLFLOW_", "MLSERVER_", "PG")
+    return {name: value for name, value in os.environ.items() if not name.startswith(prefixes)}

@@ -1,9 +1,9 @@
-"""The table of results."""
+"""The tables of results, in Markdown."""
 
 import os
 import platform
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from statistics import median
 
@@ -18,6 +18,18 @@ class Comparison:
     """How many times better than the peer we mean to be."""
     lower_is_better: bool = False
 
+    HEAD = "| Row | Meltwatch | Peer | Times better | Min to max | Target |\n|---|--:|--:|--:|--:|---|"
+
+    def cells(self) -> list[str]:
+        ratios = [peer / ours if self.lower_is_better else ours / peer for ours, peer in self.rounds]
+        return [
+            self.name,
+            *(f"{_number(median(side))} {self.unit}" for side in zip(*self.rounds, strict=True)),
+            f"{median(ratios):.2f}",
+            f"{min(ratios):.2f} to {max(ratios):.2f}",
+            f"{self.target:g}, {'met' if median(ratios) >= self.target else 'missed'}",
+        ]
+
 
 @dataclass(frozen=True)
 class Figure:
@@ -25,38 +37,41 @@ class Figure:
 
     name: str
     unit: str
-    value: float
+    values: Sequence[float]
+    peaks_mb: Mapping[str, float] = field(default_factory=dict)
+    """By the role of the process."""
     at_most: float | None = None
 
+    HEAD = "| Without a peer | Figure | Min to max | Peak memory, MB | Target |\n|---|--:|--:|---|---|"
 
-def table(lines: Sequence[Comparison | Figure]) -> str:
-    head = ["| Row | Meltwatch | Peer | Times better | Min to max | Target |", "|---|--:|--:|--:|--:|---|"]
-    rows = (_compared(line) if isinstance(line, Comparison) else _alone(line) for line in lines)
-    return "\n".join([*head, *(f"| {' | '.join(cells)} |" for cells in rows)])
+    def cells(self) -> list[str]:
+        value, most = median(self.values), self.at_most
+        return [
+            self.name,
+            f"{_number(value)} {self.unit}",
+            f"{_number(min(self.values))} to {_number(max(self.values))}" if len(self.values) > 1 else "",
+            ", ".join(f"{role} {peak:,.0f}" for role, peak in sorted(self.peaks_mb.items())),
+            "" if most is None else f"{most:g} {self.unit}, {'met' if value <= most else 'missed'}",
+        ]
+
+
+class Table:
+    """Prints each line at once, under a new head whenever the kind of line changes."""
+
+    def __init__(self) -> None:
+        self._head = ""
+
+    def add(self, line: Comparison | Figure) -> None:
+        if self._head != line.HEAD:
+            self._head = line.HEAD
+            print(f"\n{self._head}")
+        print(f"| {' | '.join(line.cells())} |", flush=True)
 
 
 def machine() -> str:
     lines = Path("/proc/cpuinfo").read_text().splitlines()
     models = (line.partition(":")[2].strip() for line in lines if line.startswith("model name"))
     return f"{next(models, platform.machine())}, {len(os.sched_getaffinity(0))} cores"
-
-
-def _compared(comparison: Comparison) -> list[str]:
-    ratios = [peer / ours if comparison.lower_is_better else ours / peer for ours, peer in comparison.rounds]
-    return [
-        comparison.name,
-        *(f"{_number(median(side))} {comparison.unit}" for side in zip(*comparison.rounds, strict=True)),
-        f"{median(ratios):.2f}",
-        f"{min(ratios):.2f} to {max(ratios):.2f}",
-        f"{comparison.target:g}, {'met' if median(ratios) >= comparison.target else 'missed'}",
-    ]
-
-
-def _alone(figure: Figure) -> list[str]:
-    target = ""
-    if figure.at_most is not None:
-        target = f"{figure.at_most:g} {figure.unit}, {'met' if figure.value <= figure.at_most else 'missed'}"
-    return [figure.name, f"{_number(figure.value)} {figure.unit}", "", "", "", target]
 
 
 def _number(value: float) -> str:

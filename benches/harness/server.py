@@ -1,14 +1,21 @@
 """An HTTP server under test, ours or a peer."""
 
+import json
 import socket
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
+from functools import partial
 from http.client import HTTPConnection
 from pathlib import Path
+from typing import Any
+from uuid import uuid4
 
 from . import BenchError, processes
+
+# MLflow and MLServer insist on this type, and the routes that take raw files ignore it.
+JSON = "application/json"
 
 
 @dataclass(frozen=True)
@@ -16,24 +23,57 @@ class Server:
     pid: int
     port: int
     ready_s: float
-    """From the start of the process to the first 200 from /readyz."""
+    """From the start of the process to the first 200 from its probe."""
 
     @property
     def url(self) -> str:
         return f"http://127.0.0.1:{self.port}"
 
     def request(self, path: str, body: bytes | None = None, method: str | None = None) -> bytes:
-        """A request that must be answered with 200. By default it is a GET, or with a body a POST."""
+        """A request that must succeed. By default it is a GET, or with a body a POST."""
         return _request(self.port, method or ("GET" if body is None else "POST"), path, body)
+
+    def call(self, path: str, message: object = None) -> Any:
+        """The same in JSON."""
+        return json.loads(self.request(path, None if message is None else json.dumps(message).encode()))
+
+    def upload(self, path: str, **files: Path) -> Any:
+        """POSTs files as a form, without holding them in memory."""
+        boundary = uuid4().hex
+
+        def form() -> Iterator[bytes]:
+            for name, file in files.items():
+                disposition = f'Content-Disposition: form-data; name="{name}"; filename="{file.name}"'
+                yield f"--{boundary}\r\n{disposition}\r\n\r\n".encode()
+                with file.open("rb") as content:
+                    yield from iter(partial(content.read, 1 << 20), b"")
+                yield b"\r\n"
+            yield f"--{boundary}--\r\n".encode()
+
+        return json.loads(
+            _request(self.port, "POST", path, form(), f"multipart/form-data; boundary={boundary}")
+        )
+
+    def finish(self, path: str) -> Any:
+        """Waits for one of our jobs or studies, which must succeed."""
+        while (work := self.call(path))["status"] in ("scheduled", "running"):
+            time.sleep(0.02)
+        if work["status"] != "finished":
+            raise BenchError(f"{path} ended with {work['error']}")
+        return work
 
 
 @contextmanager
 def running(
-    command: processes.Command, port: int, log: Path, variables: Mapping[str, str] | None = None
+    command: processes.Command,
+    port: int,
+    log: Path,
+    variables: Mapping[str, str] | None = None,
+    probe: str = "/readyz",
 ) -> Iterator[Server]:
     def is_ready() -> bool:
         try:
-            _request(port, "GET", "/readyz", None)
+            _request(port, "GET", probe, None)
         except BenchError:
             return False
         return True
@@ -48,14 +88,16 @@ def free_port() -> int:
         return int(listener.getsockname()[1])
 
 
-def _request(port: int, method: str, path: str, body: bytes | None) -> bytes:
-    with closing(HTTPConnection("127.0.0.1", port, timeout=60)) as connection:
+def _request(
+    port: int, method: str, path: str, body: bytes | Iterator[bytes] | None, kind: str = JSON
+) -> bytes:
+    with closing(HTTPConnection("127.0.0.1", port, timeout=300)) as connection:
         try:
-            connection.request(method, path, body)
+            connection.request(method, path, body, {} if body is None else {"Content-Type": kind})
             response = connection.getresponse()
             reply = response.read()
         except OSError as error:
             raise BenchError(f"{path} got no answer: {error}") from None
-    if response.status != 200:
+    if response.status >= 300:
         raise BenchError(f"{path} was answered with {response.status}: {reply.decode(errors='replace')}")
     return reply

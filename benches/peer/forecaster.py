@@ -9,6 +9,8 @@ import msgspec
 import numpy as np
 import onnxruntime
 
+from . import workers
+
 _RADIANS = pi / 180
 
 
@@ -36,9 +38,7 @@ class Window(msgspec.Struct, gc=False):
 
 class Forecaster:
     def __init__(self, file: Path) -> None:
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = options.inter_op_num_threads = 1
-        self._session = onnxruntime.InferenceSession(file, options, providers=["CPUExecutionProvider"])
+        self._session = workers.session(file)
         recipe = msgspec.json.decode(self._session.get_modelmeta().custom_metadata_map["meltwatch"])["recipe"]
         encoding, targets, interval = recipe["encoding"], recipe["targets"], recipe["interval"]
         if encoding["features"] != "all" or not encoding["relative"] or encoding["previous_layer"]:

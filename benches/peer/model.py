@@ -4,10 +4,9 @@ import math
 from pathlib import Path
 from typing import NamedTuple
 
-import onnxruntime
 import orjson
 
-from . import preprocessing
+from . import preprocessing, workers
 from .decode import Grid
 from .validity import InputRange
 
@@ -20,9 +19,7 @@ class Judgement(NamedTuple):
 
 class Model:
     def __init__(self, file: Path) -> None:
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = options.inter_op_num_threads = 1
-        self._session = onnxruntime.InferenceSession(file, options, providers=["CPUExecutionProvider"])
+        self._session = workers.session(file)
         self._inputs = [tensor.name for tensor in self._session.get_inputs()]
         self._outputs = [self._session.get_outputs()[0].name]
 

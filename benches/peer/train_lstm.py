@@ -11,7 +11,7 @@ import orjson
 from jax import Array, lax
 from jax.flatten_util import ravel_pytree
 
-_STEPS, _FEATURES, _UNITS, _LAYERS, _OUTPUTS, _BATCH = 10, 14, 6, 3, 6, 32
+_FEATURES, _LAYERS, _OUTPUTS, _BATCH = 14, 3, 6, 32
 _LEARNING_RATE = 0.02
 
 Weights = list[dict[str, Array]]
@@ -19,22 +19,22 @@ State = tuple[Array, Array, Array, Array]
 """The weights as one vector, Adam's two moments, and the number of updates."""
 
 
-def _initial(key: Array) -> Weights:
+def _initial(key: Array, units: int) -> Weights:
     keys = iter(jax.random.split(key, 2 * _LAYERS + 1))
 
     def matrix(rows: int, columns: int) -> Array:
-        return jax.random.uniform(next(keys), (rows, columns), minval=-1) / jnp.sqrt(_UNITS)
+        return jax.random.uniform(next(keys), (rows, columns), minval=-1) / jnp.sqrt(units)
 
     layers = [
         {
-            "input": matrix(_UNITS if layer else _FEATURES, 4 * _UNITS),
-            "recurrent": matrix(_UNITS, 4 * _UNITS),
-            "bias": jnp.zeros(4 * _UNITS),
-            "slope": jnp.full(_UNITS, 0.25),
+            "input": matrix(units if layer else _FEATURES, 4 * units),
+            "recurrent": matrix(units, 4 * units),
+            "bias": jnp.zeros(4 * units),
+            "slope": jnp.full(units, 0.25),
         }
         for layer in range(_LAYERS)
     ]
-    return [*layers, {"input": matrix(_UNITS, _OUTPUTS), "bias": jnp.zeros(_OUTPUTS)}]
+    return [*layers, {"input": matrix(units, _OUTPUTS), "bias": jnp.zeros(_OUTPUTS)}]
 
 
 def _lstm(layer: dict[str, Array], inputs: Array) -> Array:
@@ -45,7 +45,7 @@ def _lstm(layer: dict[str, Array], inputs: Array) -> Array:
         hidden = jax.nn.sigmoid(show) * jnp.tanh(cell)
         return (hidden, cell), hidden
 
-    zeros = jnp.zeros((_BATCH, _UNITS))
+    zeros = jnp.zeros((_BATCH, len(layer["slope"])))
     # Unrolling the steps makes it slower.
     _, outputs = lax.scan(step, (zeros, zeros), inputs @ layer["input"] + layer["bias"])
     return jnp.where(outputs > 0, outputs, layer["slope"] * outputs)
@@ -60,7 +60,7 @@ def _loss(weights: Weights, windows: Array, targets: Array, dropout: Array) -> A
 
 
 def _epoch(
-    unravel: Callable[[Array], Weights], state: State, key: Array, windows: Array, targets: Array
+    unravel: Callable[[Array], Weights], units: int, state: State, key: Array, windows: Array, targets: Array
 ) -> tuple[State, Array]:
     def update(state: State, batch: tuple[Array, Array]) -> tuple[State, Array]:
         (flat, first, second, count), (chosen, bits) = state, batch
@@ -74,7 +74,7 @@ def _epoch(
     batches, (order_key, dropout_key) = len(windows) // _BATCH, jax.random.split(key)
     order = jax.random.permutation(order_key, len(windows))[: batches * _BATCH].reshape(batches, _BATCH)
     # At a dropout of a half, one random word decides a unit for the whole batch, a bit for each window.
-    bits = jax.random.bits(dropout_key, (batches, _LAYERS - 1, _STEPS, _UNITS))
+    bits = jax.random.bits(dropout_key, (batches, _LAYERS - 1, windows.shape[1], units))
     state, losses = lax.scan(update, state, (order, bits))
     return state, losses.mean()
 
@@ -82,6 +82,8 @@ def _epoch(
 def main() -> None:
     parser = argparse.ArgumentParser(prog="peer.train_lstm")
     parser.add_argument("--windows", type=int, required=True)
+    parser.add_argument("--steps", type=int, required=True, help="of a window")
+    parser.add_argument("--units", type=int, required=True)
     parser.add_argument("--epochs", type=int, required=True)
     parser.add_argument("--cache", required=True, help="a folder for compiled code")
     options = parser.parse_args()
@@ -89,12 +91,12 @@ def main() -> None:
     jax.config.update("jax_compilation_cache_dir", options.cache)  # type: ignore[no-untyped-call]
 
     weights_key, windows_key, *keys = jax.random.split(jax.random.key(0), 2 + options.epochs)
-    windows = jax.random.normal(windows_key, (options.windows, _STEPS, _FEATURES))
+    windows = jax.random.normal(windows_key, (options.windows, options.steps, _FEATURES))
     # Targets that can be learnt let the loss show that the training works.
     targets = windows[:, -1, :_OUTPUTS]
-    flat, unravel = ravel_pytree(_initial(weights_key))
+    flat, unravel = ravel_pytree(_initial(weights_key, options.units))
     state = (flat, jnp.zeros_like(flat), jnp.zeros_like(flat), jnp.zeros(()))
-    epoch = jax.jit(partial(_epoch, unravel))
+    epoch = jax.jit(partial(_epoch, unravel, options.units))
     epoch(state, keys[0], windows, targets)[1].block_until_ready()
 
     start, losses = time.perf_counter(), []

@@ -1,19 +1,69 @@
 """What can be measured. To add a row, write a module beside this one and name its function here."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable
 
 from ..bench import Bench
 from ..report import Comparison, Figure
-from . import footprint, forecast, ingest, live, porosity, train_lstm
+from . import (
+    footprint,
+    forecast,
+    ingest,
+    jobs,
+    live,
+    open_inference,
+    porosity,
+    queries,
+    tracking,
+    train_cnn,
+    train_lstm,
+)
 
-ROWS: dict[str, Callable[[Bench], Sequence[Comparison | Figure]]] = {
-    "csv-full": porosity.FULL_CSV.measure,
-    "csv-crop": porosity.CROPPED_CSV.measure,
-    "png": porosity.PNG.measure,
-    # Before the emission rows, whose champion only Meltwatch would load.
-    "footprint": footprint.measure,
-    "forecast": forecast.measure,
-    "live": live.measure,
-    "ingest": ingest.measure,
-    "train-lstm": train_lstm.measure,
+Row = Callable[[Bench], Iterable[Comparison | Figure]]
+
+GROUPS: dict[str, dict[str, Row]] = {
+    "peers": {
+        "csv-full": porosity.FULL_CSV.measure,
+        "csv-crop": porosity.CROPPED_CSV.measure,
+        "png": porosity.PNG.measure,
+        # Before the emission rows, whose champion only Meltwatch would load.
+        "footprint": footprint.measure,
+        "forecast": forecast.measure,
+        "open-inference": open_inference.measure,
+        "ingest": ingest.measure,
+        "train-lstm": train_lstm.DESIGN_2.measure,
+        "train-cnn": train_cnn.default,
+        "train-vgg16": train_cnn.vgg16,
+        # The reads come first, while the stores are of one size: the faster side logs more.
+        "mlflow-search": tracking.search,
+        "mlflow-history": tracking.history,
+        "mlflow-single": tracking.singles,
+        "mlflow-batch": tracking.batches,
+    },
+    "untuned": {
+        "csv-other": porosity.OTHER_CSV.measure,
+        "csv-decimals": porosity.DECIMAL_CSV.measure,
+        "png-other": porosity.OTHER_PNG.measure,
+        "forecast-other": forecast.measure_untuned,
+        "train-lstm-other": train_lstm.OTHER.measure,
+        "train-cnn-other": train_cnn.untuned,
+    },
+    "features": {
+        "live": live.measure,
+        "frame-import": jobs.frame_import,
+        "emission-import": jobs.emission_import,
+        "solver": jobs.solver,
+        "models": jobs.models,
+        "studies": jobs.studies,
+        "tables": queries.tables,
+        "exports": queries.exports,
+        "query-frames": queries.frames,
+        "query-emission": queries.emission,
+        "query-production": queries.production,
+        "query-runs": queries.runs,
+        "query-lists": queries.lists,
+        # Last, so that the store is full.
+        "backup": jobs.backup,
+    },
 }
+
+ROWS = {name: row for rows in GROUPS.values() for name, row in rows.items()}

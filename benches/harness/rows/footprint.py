@@ -3,8 +3,8 @@
 import time
 from contextlib import AbstractContextManager
 
-from .. import processes
-from ..bench import Bench, say
+from .. import memory, say
+from ..bench import Bench
 from ..report import Comparison
 from ..server import Server
 
@@ -17,9 +17,9 @@ def measure(bench: Bench) -> list[Comparison]:
     with bench.porosity_peer(), bench.meltwatch():
         say("Measuring idle memory and time to ready")
     rounds = bench.in_turn(lambda: _start(bench.meltwatch()), lambda: _start(bench.porosity_peer()))
-    memory, ready = ([(ours[figure], peer[figure]) for ours, peer in rounds] for figure in (0, 1))
+    idle, ready = ([(ours[figure], peer[figure]) for ours, peer in rounds] for figure in (0, 1))
     return [
-        Comparison("Idle memory (PSS), without Postgres", "MB", memory, target=3, lower_is_better=True),
+        Comparison("Idle memory (PSS), without Postgres", "MB", idle, target=3, lower_is_better=True),
         Comparison("Time to ready, without Postgres", "ms", ready, target=3, lower_is_better=True),
     ]
 
@@ -27,4 +27,4 @@ def measure(bench: Bench) -> list[Comparison]:
 def _start(starting: AbstractContextManager[Server]) -> tuple[float, float]:
     with starting as server:
         time.sleep(_SETTLE_S)
-        return processes.pss_mb(server.pid), server.ready_s * 1e3
+        return memory.pss_mb(server.pid), server.ready_s * 1e3

@@ -2,12 +2,13 @@
 
 import json
 import math
+from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-from .. import BenchError, wrk
-from ..bench import Bench, say
+from .. import BenchError, say, wrk
+from ..bench import Bench, settings
 from ..report import Comparison
 from ..server import Server
 
@@ -20,44 +21,52 @@ _SETTINGS = ("power_w", "speed_mm_s", "hatch_mm")
 _TOLERANCE = 0.01
 
 
-def measure(bench: Bench) -> list[Comparison]:
-    with bench.emission_peer() as peer, bench.meltwatch() as ours:
-        bodies = _write_bodies(ours, bench.emission_dataset, bench.folder / "windows")
+def measure(bench: Bench) -> Iterator[Comparison]:
+    return _compare(bench, "Forecast", bench.emission_model.file, _PATH, _WINDOW)
+
+
+def measure_untuned(bench: Bench) -> Iterator[Comparison]:
+    window, units = 23, 50
+    model = bench.other_emission_model(*settings([f"window={window}", f"hidden_units={units}"]))
+    name = f"Forecast from {window} sections by {units} units"
+    return _compare(bench, name, model.file, f"{_PATH}?model={model.reference}", window)
+
+
+def _compare(bench: Bench, name: str, model: Path, path: str, window: int) -> Iterator[Comparison]:
+    with bench.peer("peer", "emission", "--model", model) as peer, bench.meltwatch() as ours:
+        bodies = _write_bodies(ours, bench.emission_dataset, window, bench.folder / "windows")
         for body in bodies:
-            _check_agreement(ours, peer, body)
-        say(f"Forecast: both sides agree on {len(bodies)} windows")
-        load_ours, load_peer = (partial(wrk.post, side.url + _PATH, bodies) for side in (ours, peer))
-        for warm_up in (load_ours, load_peer):
-            warm_up(16, 1)
-        rates = bench.in_turn(
-            lambda: load_ours(16, bench.seconds).per_second, lambda: load_peer(16, bench.seconds).per_second
+            _check_agreement(ours, peer, path, body)
+        say(f"{name}: both sides agree on {len(bodies)} windows")
+        load_ours, load_peer = (partial(wrk.post, side.url + path, bodies) for side in (ours, peer))
+        rates = bench.warm_in_turn(
+            lambda seconds: load_ours(16, seconds).per_second,
+            lambda seconds: load_peer(16, seconds).per_second,
         )
-        latencies = bench.in_turn(
-            lambda: load_ours(1, bench.seconds).p99_ms, lambda: load_peer(1, bench.seconds).p99_ms
-        )
-    return [
-        Comparison("Forecast, 16 connections, against FastAPI", "req/s", rates, target=4),
-        Comparison(
-            "Forecast, p99 at 1 connection, against FastAPI", "ms", latencies, target=2, lower_is_better=True
-        ),
-    ]
+        yield Comparison(f"{name}, 16 connections, against FastAPI", "req/s", rates, target=4)
+        if window == _WINDOW:
+            latencies = bench.in_turn(
+                lambda: load_ours(1, bench.seconds).p99_ms, lambda: load_peer(1, bench.seconds).p99_ms
+            )
+            name = f"{name}, p99 at 1 connection, against FastAPI"
+            yield Comparison(name, "ms", latencies, target=2, lower_is_better=True)
 
 
-def _write_bodies(ours: Server, dataset: str, folder: Path) -> list[Path]:
+def _write_bodies(ours: Server, dataset: str, length: int, folder: Path) -> list[Path]:
     folder.mkdir(exist_ok=True)
     home, bodies = f"/api/v1/datasets/{dataset}", []
-    for part in json.loads(ours.request(f"{home}/parts"))["parts"]:
-        page = ours.request(f"{home}/sections?part={part['part']}&limit={_WINDOW * _WINDOWS_A_PART}")
-        sections = [{field: section[field] for field in _FIELDS} for section in json.loads(page)["items"]]
-        for end in range(_WINDOW, len(sections) + 1, _WINDOW):
-            window = {"sections": sections[end - _WINDOW : end], **{name: part[name] for name in _SETTINGS}}
+    for part in ours.call(f"{home}/parts")["parts"]:
+        page = ours.call(f"{home}/sections?part={part['part']}&limit={length * _WINDOWS_A_PART}")
+        sections = [{field: section[field] for field in _FIELDS} for section in page["items"]]
+        for end in range(length, len(sections) + 1, length):
+            window = {"sections": sections[end - length : end], **{name: part[name] for name in _SETTINGS}}
             bodies.append(folder / f"{part['part']}-{end}.json")
             bodies[-1].write_text(json.dumps(window, separators=(",", ":")))
     return bodies
 
 
-def _check_agreement(ours: Server, peer: Server, body: Path) -> None:
-    mine, theirs = (json.loads(side.request(_PATH, body.read_bytes())) for side in (ours, peer))
+def _check_agreement(ours: Server, peer: Server, path: str, body: Path) -> None:
+    mine, theirs = (json.loads(side.request(path, body.read_bytes())) for side in (ours, peer))
     pairs = zip(_numbers(mine), _numbers(theirs), strict=True)
     if mine["model"]["sha256"] != theirs["model"]["sha256"] or not all(
         math.isclose(*pair, abs_tol=_TOLERANCE) for pair in pairs

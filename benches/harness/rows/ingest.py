@@ -1,14 +1,13 @@
 """From a build's layer files to stored readings and committed sections."""
 
-import os
 import shutil
 import time
 from functools import partial
 from pathlib import Path
 from uuid import uuid4
 
-from .. import BenchError
-from ..bench import Bench, say
+from .. import BenchError, builds, say
+from ..bench import Bench
 from ..builds import Build
 from ..report import Comparison
 from ..server import Server
@@ -17,16 +16,13 @@ _PARTS, _LAYERS = 4, 32
 
 
 def measure(bench: Bench) -> list[Comparison]:
-    build = bench.simulate("ingest", _PARTS, _LAYERS, seed=1)
-    # Otherwise the kernel writes the build out during somebody's turn.
-    os.sync()
+    build = builds.simulate(bench.binary, _PARTS, _LAYERS, seed=1)
     say(f"Ingesting {build.readings:,} readings")
     with bench.meltwatch() as ours:
         storing, not_storing = (
             bench.in_turn(partial(_ours, bench, ours, build), partial(_peer, bench, build, stores))
             for stores in (True, False)
         )
-    shutil.rmtree(build.folder)
     return [
         Comparison("Ingest layer files, against polars", "M readings/s", storing, target=2),
         Comparison(
@@ -51,13 +47,13 @@ def _peer(bench: Bench, build: Build, stores: bool) -> float:
     store = bench.folder / f"ingest-{uuid4().hex}"
     store.mkdir()
     options = [f"--store={store}"] if stores else []
-    report = bench.peer_job("ingest", build.folder, "--database-url", bench.database_url, *options)
+    report = bench.peer_job("ingest", build.folder, "--database-url", bench.peer_database_url, *options)
     shutil.rmtree(store)
     return _rate("The peer", build, report["readings"], report["seconds"])
 
 
 def _blobs(bench: Bench) -> set[Path]:
-    return set((bench.folder / "meltwatch").glob("**/sha256/*/*"))
+    return set((bench.folder / "main").glob("**/sha256/*/*"))
 
 
 def _rate(side: str, build: Build, readings: int, seconds: float) -> float:

@@ -2,15 +2,14 @@
 
 import json
 import math
-import os
 from collections.abc import Iterator
 from itertools import islice
 from uuid import uuid4
 
 import numpy as np
 
-from .. import BenchError, paced
-from ..bench import Bench, say
+from .. import BenchError, builds, paced, say
+from ..bench import Bench
 from ..builds import Build
 from ..report import Figure
 
@@ -24,12 +23,10 @@ _LAYER_S = 2
 def measure(bench: Bench) -> list[Figure]:
     # One unbroken run, as long as both sides' turns in other rows, so that it holds the ends of layers.
     seconds = 2 * bench.rounds * bench.seconds
-    build = bench.simulate("live", _STREAMS, math.ceil(seconds / _LAYER_S), seed=2)
+    build = builds.simulate(bench.binary, _STREAMS, math.ceil(seconds / _LAYER_S), seed=2)
     home, count = f"/api/v1/datasets/live-{uuid4().hex}", round(seconds / _PERIOD_S)
     streams = [list(islice(_requests(home, build, part), count)) for part in range(1, _STREAMS + 1)]
-    say(f"Streaming {_STREAMS} parts for {seconds} s, with {bench.emission_model.name} as the champion")
-    # Otherwise the kernel writes the build out while commits wait.
-    os.sync()
+    say(f"Streaming {_STREAMS} parts for {seconds} s, with {bench.emission_model.reference} as the champion")
     with bench.meltwatch() as ours:
         ours.request(f"{home}/parts", build.parameters.read_bytes(), "PUT")
         replies = paced.send(ours.port, streams, _PERIOD_S)
@@ -41,9 +38,9 @@ def measure(bench: Bench) -> list[Figure]:
         raise BenchError("no chunk was answered with sections and a forecast")
     name = f"{_STREAMS} live streams at 100 kHz, chunk to forecast"
     return [
-        Figure(f"{name}, median", "ms", float(np.median(latencies))),
-        Figure(f"{name}, p99", "ms", float(np.percentile(latencies, 99)), at_most=_PERIOD_S * 1e3),
-        Figure(f"{name}, max", "ms", max(latencies)),
+        Figure(f"{name}, median", "ms", [float(np.median(latencies))]),
+        Figure(f"{name}, p99", "ms", [float(np.percentile(latencies, 99))], at_most=_PERIOD_S * 1e3),
+        Figure(f"{name}, max", "ms", [max(latencies)]),
     ]
 
 

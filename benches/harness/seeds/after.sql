@@ -1,0 +1,3 @@
+vacuum analyze;
+-- Otherwise these rows are written out during somebody's turn.
+checkpoint;
