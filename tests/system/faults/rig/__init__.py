@@ -1,0 +1,1 @@
+"""What the fault tests break, and the clients that work meanwhile."""
