@@ -67,13 +67,11 @@ class Server:
 
     def run(self, *arguments):
         """What a client command prints under `--json`."""
+        return json.loads(self.output(*arguments, "--json"))
+
+    def output(self, *arguments):
         env = environment(MELTWATCH_URL=self.url, **({"MELTWATCH_KEY": self.key} if self.key else {}))
-        done = subprocess.run(
-            [BINARY, *map(str, arguments), "--json"],
-            cwd=self.folder,
-            env=env,
-            capture_output=True,
-            check=False,
-        )
+        command = [BINARY, *map(str, arguments)]
+        done = subprocess.run(command, cwd=self.folder, env=env, capture_output=True, check=False)
         assert done.returncode == 0, done.stderr.decode()
-        return json.loads(done.stdout)
+        return done.stdout
