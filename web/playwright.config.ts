@@ -8,7 +8,7 @@ export default defineConfig({
   forbidOnly: !!process.env.CI,
   // These only end a test that hangs. Nothing asserts how long a step takes.
   timeout: 300_000,
-  expect: { timeout: 90_000 },
+  expect: { timeout: 60_000 },
   reporter: "list",
   use: {
     launchOptions,

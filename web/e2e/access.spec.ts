@@ -4,6 +4,8 @@ import type { AddressInfo } from "node:net";
 import type { Page } from "@playwright/test";
 import { audit, button, card, confirm, expect, link, section, test } from "./support/test";
 
+test.use({ serveFlags: ["--webhook-hosts=127.0.0.1"] });
+
 async function createKey(page: Page, name: string, role: string) {
   await button(page, "New key").click();
   await page.getByLabel("Name").fill(name);

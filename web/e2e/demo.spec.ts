@@ -6,7 +6,7 @@ test("a newcomer lands in the demo, sees its progress, and removes it in one ste
   await page.goto("/");
   await expect(page).toHaveURL(/process=demo/);
   await expect(card(page, /demo/).getByText("simulated", { exact: true })).toBeVisible();
-  await expect(page.getByRole("link", { name: "Simulate and import a thin wall" })).toBeVisible();
+  await expect(card(page, /demo/).getByRole("progressbar")).toBeVisible();
   await audit(page);
   await confirm(page, "Remove the demo", "Remove");
   await expect(page).toHaveURL(/process=default/);

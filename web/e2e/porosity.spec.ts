@@ -13,7 +13,7 @@ async function porousFrame(service: Service) {
   return {
     frames: rows.length - 1,
     pores: porous.length,
-    file: service.file("wall", "frames", porous[0]![name!]!),
+    file: service.file("wall", "frames", `Frame_${porous[0]![name!]}`),
   };
 }
 

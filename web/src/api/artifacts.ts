@@ -10,9 +10,8 @@ export interface FramePrediction {
   verdict: Outcome;
 }
 
-/** What flagging every probability of at least `threshold` gives. */
+/** The counts at one threshold. A curve lists them from the highest threshold down. */
 export interface CurvePoint {
-  threshold: number | null;
   found: number;
   false_alarms: number;
 }

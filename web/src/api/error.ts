@@ -20,5 +20,8 @@ export class ApiError extends Error {
   }
 }
 
+/** Whether asking again could give another answer. */
+export const mayPass = (error: unknown) => !(error instanceof ApiError && [400, 404].includes(error.status));
+
 export const hasCode = (error: unknown, code: Failure["code"]) =>
   error instanceof ApiError && error.failure.code === code;

@@ -1,4 +1,5 @@
 /** Numbers, times and sizes as people read them. */
+import type { Position } from "../api/types";
 
 export const ABSENT = "–";
 
@@ -63,6 +64,15 @@ export const secondsBetween = (start: string, end: string) => (Date.parse(end) -
 const local = new Intl.DateTimeFormat("sv-SE", { dateStyle: "short", timeStyle: "medium" });
 
 export const moment = (time: string) => local.format(new Date(time));
+
+export function placeOf({ layer, x_mm, y_mm, z_mm }: Position): string | undefined {
+  const axes = Object.entries({ x: x_mm, y: y_mm, z: z_mm }).filter(([, value]) => value != null);
+  const parts = [
+    layer != null && `Layer ${layer}`,
+    ...axes.map(([axis, value]) => `${axis} ${fixed(value, 2)} mm`),
+  ];
+  return parts.filter(Boolean).join(", ") || undefined;
+}
 
 export const shortHash = (hash: string) => hash.slice(0, 10);
 

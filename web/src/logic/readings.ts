@@ -49,6 +49,9 @@ export const robustRange = (values: number[]): Range => [
   quantile(values, 0.99) ?? 1,
 ];
 
+/** A file of the part `*` holds all parts of its layer. */
+export const holds = (file: { part: string }, part: string) => file.part === part || file.part === "*";
+
 const FATES: [Exclude<keyof Tally, "readings">, string][] = [
   ["in_sections", "Kept in sections"],
   ["turning", "Turning between lines"],

@@ -66,8 +66,8 @@ test("the area under the steps is the average precision", () => {
     [1, 1],
     [2, 1],
     [2, 2],
-  ].map(([found = 0, false_alarms = 0]) => ({ threshold: 0, found, false_alarms }));
+  ].map(([found = 0, false_alarms = 0]) => ({ found, false_alarms }));
   const { recall, precision } = precisionByRecall(curve);
   expect(sum(pairs(recall), ([from, to], at) => (to - from) * precision[at + 1]!)).toBeCloseTo(5 / 6);
-  expect(precisionByRecall([{ threshold: 0, found: 0, false_alarms: 3 }]).recall).toEqual([]);
+  expect(precisionByRecall([{ found: 0, false_alarms: 3 }]).recall).toEqual([]);
 });

@@ -23,10 +23,11 @@ export const usePlate = (ref: DatasetRef) =>
     queryFn: () => body(api.GET("/api/v1/datasets/{dataset}/parts", { params: at(ref) })),
   });
 
-export const useRecordings = (ref: DatasetRef) =>
+export const useRecordings = (ref: DatasetRef, pollMs?: number) =>
   useQuery({
     queryKey: ["recordings", ref.process, ref.name],
     queryFn: () => body(api.GET("/api/v1/datasets/{dataset}/recordings", { params: at(ref) })),
+    refetchInterval: pollMs,
   });
 
 export const useSections = ({ process, name, part, layer }: LayerRef) =>

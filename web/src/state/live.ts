@@ -46,7 +46,8 @@ export function useLive(process: string): Live {
       const news = data as unknown as SectionNews;
       const before = heads.get(news.dataset)?.last;
       if (!before) stale.add("datasets");
-      if (before?.layer !== news.last.layer || before.part !== news.last.part) stale.add("layers");
+      if (before?.layer !== news.last.layer || before.part !== news.last.part)
+        stale.add("layers").add("recordings");
       heads.set(news.dataset, news);
       heard.datasets.set(news.dataset, Date.now());
     };

@@ -8,13 +8,14 @@ export type RunSearch = Omit<Query<"/api/v1/runs">, "cursor">;
 
 const byId = (id: string) => ({ params: { path: { id } } });
 
-export const useRuns = (search: RunSearch) =>
+/** `isEager` polls as if a run were active, for a list that is about to get some. */
+export const useRuns = (search: RunSearch, isEager = false) =>
   usePaged(
     ["runs", "search", search],
     (cursor, signal) => body(api.GET("/api/v1/runs", { params: { query: { ...search, cursor } }, signal })),
     {
       keepsPrevious: true,
-      pollMs: (runs) => (runs.some(({ status }) => isActive(status)) ? 2 * POLL_MS : SLOW_POLL_MS),
+      pollMs: (runs) => (isEager || runs.some(({ status }) => isActive(status)) ? 2 * POLL_MS : SLOW_POLL_MS),
     },
   );
 

@@ -1,10 +1,32 @@
 /** The runs page's filters, order, columns, grouping and selection, as its URL holds them. */
+import { useMemo, useState } from "react";
+import type { Run } from "../api/types";
+import { fieldsOf, headlineMetrics } from "../logic/runs";
 import { allOf, contains, equals, orderBy } from "../logic/search";
+import type { Paged } from "./cache";
 import { useRunGroups, useRuns } from "./runs";
 import { useProcess, useView } from "./view";
 
 /** A group's value as the URL spells it, where no value at all must differ from the empty one. */
 export const groupKey = (value: string | null | undefined) => JSON.stringify(value ?? null);
+
+/** The API lists no keys, so the choices are those of the runs seen so far. */
+function useFields({ data }: Paged<Run>) {
+  const [seen, setSeen] = useState<string[]>([]);
+  const fields = useMemo(() => [...new Set([...seen, ...fieldsOf(data ?? [])])], [seen, data]);
+  if (fields.length > seen.length) setSeen(fields);
+  return fields;
+}
+
+/** Those of a search's first answer, so that no column moves while the user sorts or scrolls. */
+function useHeadlines({ data = [], isPlaceholderData }: Paged<Run>, search: string) {
+  const [held, setHeld] = useState<{ search?: string; fields: string[] }>({ fields: [] });
+  if (held.search !== search && !isPlaceholderData) {
+    const fields = headlineMetrics(data).map((key) => `metrics.${key}`);
+    if (fields.length > 0) setHeld({ search, fields });
+  }
+  return held.fields;
+}
 
 export function useRunsView() {
   const [view, process] = [useView(), useProcess()];
@@ -28,7 +50,13 @@ export function useRunsView() {
   // While no group is open, the first page still tells which columns there are.
   const runs = useRuns({ ...search, filter, order_by: sort && orderBy(sort) });
   const listKey = JSON.stringify([search, sort, group]);
+  const headlines = useHeadlines(runs, JSON.stringify(search));
+  const sorted = sort && !/^-?name$/.test(sort) ? [sort.replace(/^-/, "")] : [];
   return {
+    fields: useFields(runs),
+    columns: view.list("column") ?? [
+      ...new Set(["status", "process", "start_time", ...headlines, ...sorted]),
+    ],
     runs,
     groups,
     group,

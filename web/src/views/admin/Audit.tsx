@@ -1,8 +1,10 @@
 import type { Schemas } from "../../api/types";
+import { urlOf } from "../../api/urls";
 import { capitalised } from "../../logic/format";
 import { textOf } from "../../logic/settings";
 import { useAudit } from "../../state/admin";
 import { useView } from "../../state/view";
+import { Exports } from "../ui/Exports";
 import { Search, Select } from "../ui/Fields";
 import { Time } from "../ui/Figures";
 import { Card } from "../ui/Page";
@@ -40,6 +42,10 @@ export function Audit() {
         value={filter.action ?? ""}
         options={[["", "Any action"], ...ACTIONS.map((action) => [action, capitalised(action)] as const)]}
         onChange={(action) => view.set({ action })}
+      />
+      <Exports
+        what="audit log"
+        url={(format) => urlOf("get", "/api/v1/exports/audit", { query: { ...filter, format } })}
       />
     </>
   );

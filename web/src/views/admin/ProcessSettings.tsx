@@ -12,13 +12,14 @@ type Process = Schemas["Process"];
 
 function SettingsForm({ name, settings }: { name: string; settings: Process["settings"] }) {
   const save = useSaveProcess();
-  const { melting_isotherm_c, temperature_scale, bits_per_mm, rotation_deg } = settings;
+  const { melting_isotherm_c, temperature_scale, bits_per_mm, rotation_deg, keep_raw_days } = settings;
   const stored = {
     melting_isotherm_c,
     min_c: temperature_scale?.min_c,
     max_c: temperature_scale?.max_c,
     bits_per_mm,
     rotation_deg,
+    keep_raw_days,
   };
   const [edits, setEdits] = useState<Partial<Record<keyof typeof stored, string>>>({});
   const text = (key: keyof typeof stored) => edits[key] ?? String(stored[key] ?? "");
@@ -41,9 +42,10 @@ function SettingsForm({ name, settings }: { name: string; settings: Process["set
       temperature_scale: max_c === undefined ? null : { min_c: number("min_c") ?? 0, max_c },
       bits_per_mm: number("bits_per_mm"),
       rotation_deg: number("rotation_deg"),
-    };
-    // A PUT replaces all settings, so those that this form does not know go along.
-    save.mutate({ name, settings: { ...settings, ...changed } });
+      keep_raw_days: number("keep_raw_days"),
+      // A PUT replaces all settings, so the form must know each.
+    } satisfies Record<keyof Process["settings"], unknown>;
+    save.mutate({ name, settings: changed });
   };
   return (
     <Form
@@ -67,6 +69,7 @@ function SettingsForm({ name, settings }: { name: string; settings: Process["set
         {field("max_c", "Highest level (°C)", "Empty for no scale")}
         {field("bits_per_mm", "Scanner scale (bits/mm)", "For new emission datasets")}
         {field("rotation_deg", "Rotation (°)", "Clockwise, for new emission datasets")}
+        {field("keep_raw_days", "Keep raw data (days)", "Live frames and readings; empty for good")}
       </div>
     </Form>
   );

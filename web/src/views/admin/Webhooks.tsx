@@ -42,6 +42,7 @@ function NewWebhook({ close }: { close: () => void }) {
         type="url"
         required
         placeholder="https://mes.example/meltwatch"
+        hint="The server must allow its host, with --webhook-hosts."
         value={url}
         onChange={setUrl}
       />

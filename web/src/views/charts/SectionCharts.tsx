@@ -13,6 +13,7 @@ import { LineChart } from "./LineChart";
 
 export const EMISSION = "Emission (sensor units)";
 
+const BY_SECTION = { xLabel: "Section", yLabel: EMISSION, wholeX: true };
 const LEGEND_HEIGHT = 24;
 
 interface Props {
@@ -40,9 +41,7 @@ export function SectionTrace({ sections, height }: Props) {
   return (
     <LineChart
       label="Mean emission of each section, with its forecast"
-      xLabel="Section"
-      yLabel={EMISSION}
-      wholeX
+      {...BY_SECTION}
       height={height}
       x={x}
       lines={[
@@ -76,9 +75,7 @@ export function ControlChart({ sections, height = 190 }: Props) {
   return (
     <LineChart
       label="Control chart of the forecasts"
-      xLabel="Section"
-      yLabel={EMISSION}
-      wholeX
+      {...BY_SECTION}
       height={height}
       x={x}
       lines={[

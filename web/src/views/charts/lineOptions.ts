@@ -108,7 +108,8 @@ export function lineOptions(
       },
       {
         ...axis(design.yLabel),
-        size: (_, values) => Math.max(34, ...(values ?? []).map((text) => 7 * text.length + 10)),
+        // Room for "1,000", so that charts above each other share their x axis.
+        size: (_, values) => Math.max(45, ...(values ?? []).map((text) => 7 * text.length + 10)),
       },
     ],
     series: [

@@ -1,6 +1,6 @@
 import type { Tally } from "../../api/types";
 import { count, percent } from "../../logic/format";
-import { fatesOf } from "../../logic/readings";
+import { fatesOf, holds } from "../../logic/readings";
 import { type LayerRef, useRecordings } from "../../state/emission";
 import { useView } from "../../state/view";
 import { Segments } from "../ui/Fields";
@@ -13,7 +13,7 @@ export const TallyTable = ({ tallies }: { tallies: Tally[] }) => (
     label="What became of the readings"
     rows={fatesOf(tallies)}
     columns={[
-      { title: "Readings", cell: ({ title }) => title },
+      { title: "Readings", kind: "prose", cell: ({ title }) => title },
       { title: "Count", kind: "number", cell: ({ readings }) => count(readings) },
       { title: "Share", kind: "number", cell: ({ share }) => percent(share) },
       {
@@ -52,10 +52,7 @@ export function Cleaning({ at }: { at: LayerRef }) {
         {(files) => (
           <TallyTable
             tallies={files
-              .filter(
-                ({ part, layer }) =>
-                  scope === "build" || (layer === at.layer && [at.part, "*"].includes(part)),
-              )
+              .filter((file) => scope === "build" || (file.layer === at.layer && holds(file, at.part)))
               .map(({ tally }) => tally)}
           />
         )}

@@ -1,5 +1,5 @@
 import type { Dataset, Schemas } from "../../api/types";
-import { figure, quantity } from "../../logic/format";
+import { fixed, quantity } from "../../logic/format";
 import { type LayerRef, useLayers, usePartAlarms, usePlate, useSections } from "../../state/emission";
 import { useView } from "../../state/view";
 import { ControlChart, SectionMap, SectionTrace } from "../charts/SectionCharts";
@@ -18,7 +18,7 @@ const MAPS = [
   ["cleaning", "Cleaning"],
 ] as const;
 
-function PartAlarms({ at }: { at: LayerRef }) {
+function PartAlarms({ at, hasChart }: { at: LayerRef; hasChart: boolean }) {
   const map = useView().text("map");
   return (
     <Card title={`Alarms in part ${at.part}`}>
@@ -26,7 +26,9 @@ function PartAlarms({ at }: { at: LayerRef }) {
         query={usePartAlarms(at, at.part)}
         empty={
           <Empty title="No alarms">
-            Alarms need an emission champion, and a chart that passes its limit.
+            {hasChart
+              ? "The control chart stays below its limit in every layer."
+              : "Promote an emission model to have them found."}
           </Empty>
         }
       >
@@ -50,8 +52,8 @@ function PartAlarms({ at }: { at: LayerRef }) {
                 kind: "number",
                 cell: ({ section, cleared_section }) => `${section} to ${cleared_section ?? "now"}`,
               },
-              { title: "Highest EWMA", kind: "number", cell: ({ ewma }) => figure(ewma) },
-              { title: "Limit", kind: "number", cell: ({ limit }) => figure(limit) },
+              { title: "Highest EWMA", kind: "number", cell: ({ ewma }) => fixed(ewma, 1) },
+              { title: "Limit", kind: "number", cell: ({ limit }) => fixed(limit, 1) },
             ]}
           />
         )}
@@ -106,7 +108,7 @@ function Layers({ dataset, all }: { dataset: Dataset; all: Schemas["LayerSummary
           title={`Layer ${at.layer}`}
           actions={<Segments label="Map" value={map} options={MAPS} onChange={(map) => view.set({ map })} />}
         >
-          {map === "sections" ? dots : <ReadingsMap at={at} show={map} whileOpen={dots} />}
+          {map === "sections" ? dots : <ReadingsMap at={at} show={map} fallback={dots} />}
         </Card>
         <Card
           title="Sections"
@@ -124,7 +126,7 @@ function Layers({ dataset, all }: { dataset: Dataset; all: Schemas["LayerSummary
       </div>
       <div className="columns">
         <Cleaning at={at} />
-        <PartAlarms at={at} />
+        <PartAlarms at={at} hasChart={!!version} />
       </div>
     </>
   );

@@ -1,7 +1,7 @@
 import { type ReactNode, useState } from "react";
-import type { Dataset, Frame, Label, Position, Schemas } from "../../api/types";
+import type { Dataset, Frame, Label, Schemas } from "../../api/types";
 import { urlOf } from "../../api/urls";
-import { count, fixed, quantity } from "../../logic/format";
+import { count, fixed, placeOf, quantity } from "../../logic/format";
 import { frameAt, useFramePixels, useRelabel } from "../../state/frames";
 import { useProcessSettings } from "../../state/processes";
 import { FrameView } from "../charts/FrameView";
@@ -14,15 +14,6 @@ import { Facts } from "../ui/Figures";
 import { Card } from "../ui/Page";
 import { Loaded, Problem } from "../ui/States";
 import { To } from "../ui/To";
-
-export function placeOf({ layer, x_mm, y_mm, z_mm }: Position): string | undefined {
-  const axes = Object.entries({ x: x_mm, y: y_mm, z: z_mm }).filter(([, value]) => value != null);
-  const parts = [
-    layer != null && `Layer ${layer}`,
-    ...axes.map(([axis, value]) => `${axis} ${fixed(value, 2)} mm`),
-  ];
-  return parts.filter(Boolean).join(", ") || undefined;
-}
 
 export const poolFacts = (pool: Schemas["MeltPool"] | null | undefined): [string, ReactNode][] => [
   ["Peak", quantity(pool?.peak_c, "°C")],

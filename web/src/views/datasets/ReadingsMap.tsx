@@ -66,17 +66,19 @@ function CleaningMap({ sample }: { sample: ReadingSample }) {
 interface Props {
   at: LayerRef;
   show: "readings" | "cleaning";
-  /** Stands in while the layer is still being streamed, and has no stored readings. */
-  whileOpen: ReactNode;
+  /** Stands in for a layer without stored readings. */
+  fallback?: ReactNode;
 }
 
-export function ReadingsMap({ at, show, whileOpen }: Props) {
+export function ReadingsMap({ at, show, fallback }: Props) {
   const readings = useReadings(at);
-  if (hasCode(readings.error, "not_found")) {
+  if (hasCode(readings.error, "not_found") || hasCode(readings.error, "conflict")) {
     return (
       <>
-        <Notice tone="info">This layer has not ended, so only its sections can be shown.</Notice>
-        {whileOpen}
+        <Notice tone="info">
+          This layer has not ended, or its readings have expired. Only its sections are stored.
+        </Notice>
+        {fallback}
       </>
     );
   }

@@ -2,9 +2,9 @@ import { FileUp, Play } from "lucide-react";
 import { useState } from "react";
 import type { RegisteredModel } from "../../api/types";
 import { ABSENT, capitalised } from "../../logic/format";
-import { modelName, useModel, useModels, useUploadVersion } from "../../state/models";
+import { modelName, useModel, useModels, useUploadVersion, useVersion } from "../../state/models";
 import { useAddress, useGo, useProcess } from "../../state/view";
-import { AliasBadge } from "../ui/Badge";
+import { AliasBadge, Simulated } from "../ui/Badge";
 import { LinkButton } from "../ui/Button";
 import { DialogButton } from "../ui/Dialog";
 import { DropZone } from "../ui/DropZone";
@@ -55,6 +55,10 @@ export const UploadButton = ({ models }: { models: string[] }) => (
 const Provider = ({ model }: { model: string }) =>
   useModel(model).data?.serving?.provider.toUpperCase() ?? ABSENT;
 
+const SimulatedVersion = ({ model, version }: { model: string; version: number }) => (
+  <Simulated when={useVersion(model, version).data?.simulated} />
+);
+
 const aliasesOf = ({ aliases }: RegisteredModel) => (
   <div className="row">
     {Object.entries(aliases).map(([alias, version]) => (
@@ -97,7 +101,12 @@ export function ModelsPage() {
                   {
                     title: "Name",
                     kind: "prose",
-                    cell: ({ name }) => <To path={["models", name]}>{name}</To>,
+                    cell: ({ name, aliases }) => (
+                      <div className="row">
+                        <To path={["models", name]}>{name}</To>
+                        {aliases.champion && <SimulatedVersion model={name} version={aliases.champion} />}
+                      </div>
+                    ),
                   },
                   { title: "Kind", cell: ({ kind }) => (kind ? capitalised(kind) : "From a client") },
                   { title: "Aliases", kind: "prose", cell: aliasesOf },

@@ -1,5 +1,5 @@
 import type { Alarm } from "../../api/types";
-import { figure, fixed } from "../../logic/format";
+import { fixed } from "../../logic/format";
 import { useDisposeAlarm } from "../../state/parts";
 import { Badge, Simulated } from "../ui/Badge";
 import { DialogButton } from "../ui/Dialog";
@@ -62,7 +62,7 @@ export const AlarmTable = ({ alarms, short, withJob = false }: Props) => (
       {
         title: "EWMA / limit",
         kind: "number",
-        cell: ({ ewma, limit }) => `${figure(ewma)} / ${figure(limit)}`,
+        cell: ({ ewma, limit }) => `${fixed(ewma, 1)} / ${fixed(limit, 1)}`,
       },
       {
         title: "Disposition",

@@ -47,7 +47,7 @@ export function DispositionForm({ action, onDone }: Props) {
           Reject
         </Button>
       </div>
-      <p className="note">Accepting lets the part pass despite this finding. Rejecting makes it not OK.</p>
+      <p className="note">Accept to let the part pass despite this, or reject the part.</p>
       <Problem error={action.error} />
     </div>
   );

@@ -1,10 +1,13 @@
-import { greatest, sum } from "d3-array";
+import { greatest, max, sum } from "d3-array";
 import type { SectionNews } from "../../api/events";
 import type { Dataset, Schemas } from "../../api/types";
 import { ABSENT, count, figure, fixed } from "../../logic/format";
-import { useLayers, useSections } from "../../state/emission";
+import { holds } from "../../logic/readings";
+import { SLOW_POLL_MS } from "../../state/cache";
+import { type LayerRef, useLayers, useRecordings, useSections } from "../../state/emission";
 import { useView } from "../../state/view";
-import { ControlChart, SectionMap, SectionTrace } from "../charts/SectionCharts";
+import { ControlChart, SectionTrace } from "../charts/SectionCharts";
+import { ReadingsMap } from "../datasets/ReadingsMap";
 import { Select } from "../ui/Fields";
 import { Tile, Tiles } from "../ui/Figures";
 import { Card } from "../ui/Page";
@@ -17,6 +20,36 @@ interface Props {
   head: SectionNews | undefined;
 }
 
+/** A layer's readings are stored when it ends, so the map follows a layer behind the beam. */
+function LastLayer({ at }: { at: LayerRef }) {
+  // No event tells of the last layer's end.
+  const recordings = useRecordings(at, SLOW_POLL_MS);
+  const layer = max(
+    recordings.data?.filter((file) => file.blob && holds(file, at.part)) ?? [],
+    ({ layer }) => layer,
+  );
+  return (
+    <Card
+      title={layer === undefined ? "Heat map" : `Heat map: part ${at.part}, layer ${layer}`}
+      actions={
+        <To path={["datasets", at.name]} view={{ part: at.part, layer }}>
+          All layers
+        </To>
+      }
+    >
+      <Loaded query={recordings} height={430}>
+        {() =>
+          layer === undefined ? (
+            <Empty title="No layer has ended">The map comes with the end of this part's first layer.</Empty>
+          ) : (
+            <ReadingsMap at={{ ...at, layer }} show="readings" />
+          )
+        }
+      </Loaded>
+    </Card>
+  );
+}
+
 function Layer({ dataset, head, layers }: Props & { layers: Schemas["LayerSummary"][] }) {
   const view = useView();
   const parts = [...new Set(layers.map(({ part }) => part))];
@@ -25,10 +58,12 @@ function Layer({ dataset, head, layers }: Props & { layers: Schemas["LayerSummar
   const { part, layer } =
     news?.last ??
     greatest(layers.filter(({ part }) => !held || part === held).reverse(), ({ layer }) => layer)!;
-  const sections = useSections({ process: dataset.process, name: dataset.name, part, layer });
+  const at = { process: dataset.process, name: dataset.name, part, layer };
+  const sections = useSections(at);
   // The titles go by the sections on view, which may still be those of the layer before.
   const shown = sections.data?.at(-1);
-  const [last, next] = [news?.last ?? shown, news?.next];
+  const last = news?.last ?? shown;
+  const forecast = news?.next ?? last?.forecast;
   const where = `part ${shown?.part ?? part}, layer ${shown?.layer ?? layer}`;
   const options = [
     ["", "Follow the beam"] as const,
@@ -47,12 +82,12 @@ function Layer({ dataset, head, layers }: Props & { layers: Schemas["LayerSummar
           {fixed(last?.mean, 1)}
         </Tile>
         <Tile
-          title="Next forecast"
+          title={news?.next ? "Next section's forecast" : "Its forecast"}
           note={
-            next ? `${fixed(next.low.mean, 1)} to ${fixed(next.high.mean, 1)}` : "Comes with the next section"
+            forecast ? `${fixed(forecast.low.mean, 1)} to ${fixed(forecast.high.mean, 1)}` : "None was made"
           }
         >
-          {fixed(next?.mean, 1)}
+          {fixed(forecast?.mean, 1)}
         </Tile>
         <Tile
           title="Control chart"
@@ -62,7 +97,7 @@ function Layer({ dataset, head, layers }: Props & { layers: Schemas["LayerSummar
           {last?.limit == null ? ABSENT : last.alarm ? "Alarm" : "In control"}
         </Tile>
       </Tiles>
-      <div className="split">
+      <div className="split level">
         <Card
           title={`Forecasts: ${where}`}
           actions={
@@ -78,23 +113,12 @@ function Layer({ dataset, head, layers }: Props & { layers: Schemas["LayerSummar
             {(sections) => (
               <>
                 <SectionTrace sections={sections} height={200} />
-                <ControlChart sections={sections} height={160} />
+                <ControlChart sections={sections} height={180} />
               </>
             )}
           </Loaded>
         </Card>
-        <Card
-          title="Sections on the plate"
-          actions={
-            <To path={["datasets", dataset.name]} view={{ part, layer }}>
-              All layers
-            </To>
-          }
-        >
-          <Loaded query={sections} height={430}>
-            {(sections) => <SectionMap sections={sections} height={360} />}
-          </Loaded>
-        </Card>
+        <LastLayer at={at} />
       </div>
     </>
   );

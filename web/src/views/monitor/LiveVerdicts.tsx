@@ -11,7 +11,8 @@ import { Card } from "../ui/Page";
 import { Empty, Loaded } from "../ui/States";
 import { Table } from "../ui/Table";
 import { To } from "../ui/To";
-import { Exports } from "./Exports";
+import { Exports } from "../ui/Exports";
+import { VerdictMap } from "./VerdictMap";
 
 const [CHARTED, LISTED] = [200, 6];
 
@@ -41,6 +42,14 @@ function Probabilities({ verdicts }: { verdicts: Verdict[] }) {
   );
 }
 
+/** The top of the wall that is growing. */
+function LatestPart({ verdicts }: { verdicts: Verdict[] }) {
+  const [latest] = verdicts;
+  if (latest?.part == null || latest.layer == null) return null;
+  const own = verdicts.filter(({ job, part }) => job === latest.job && part === latest.part);
+  return <VerdictMap title={`Latest frames of part ${latest.part}`} verdicts={own.toReversed()} />;
+}
+
 /** `isOptional` hides it while there is no verdict, for a build that may send only readings. */
 export function LiveVerdicts({
   process,
@@ -54,46 +63,53 @@ export function LiveVerdicts({
   const verdicts = useVerdicts({ process, job, limit: CHARTED });
   if (isOptional && !verdicts.data?.length && !verdicts.error) return null;
   return (
-    <Card
-      title="Verdicts"
-      badges={<Simulated when={verdicts.data?.some(({ simulated }) => simulated)} />}
-      actions={
-        <Exports
-          what="verdicts"
-          url={(format) => urlOf("get", "/api/v1/exports/verdicts", { query: { process, job, format } })}
-        />
-      }
-    >
-      <Loaded query={verdicts} height={250}>
-        {(verdicts) =>
-          verdicts.length === 0 ? (
-            <Empty title="No verdicts">No frame has been sent for this job.</Empty>
-          ) : (
-            <div className="columns wide">
-              <Probabilities verdicts={verdicts} />
-              <Table
-                label="Latest verdicts"
-                rows={verdicts.slice(0, LISTED)}
-                rowKey={({ id }) => id}
-                columns={[
-                  {
-                    title: "Judged",
-                    cell: ({ id, created_at }) => (
-                      <To path={["monitor", "verdicts", id]}>
-                        <Time at={created_at} />
-                      </To>
-                    ),
-                  },
-                  { title: "Verdict", cell: ({ label }) => <OutcomeBadge of={label} /> },
-                  { title: "Part", cell: ({ part }) => part ?? ABSENT },
-                  { title: "Layer", kind: "number", cell: ({ layer }) => layer ?? ABSENT },
-                  { title: "Probability", kind: "number", cell: ({ probability }) => fixed(probability, 3) },
-                ]}
-              />
-            </div>
-          )
+    <>
+      <Card
+        title="Verdicts"
+        badges={<Simulated when={verdicts.data?.some(({ simulated }) => simulated)} />}
+        actions={
+          <Exports
+            what="verdicts"
+            url={(format) => urlOf("get", "/api/v1/exports/verdicts", { query: { process, job, format } })}
+          />
         }
-      </Loaded>
-    </Card>
+      >
+        <Loaded query={verdicts} height={250}>
+          {(verdicts) =>
+            verdicts.length === 0 ? (
+              <Empty title="No verdicts">No frame has been sent for this job.</Empty>
+            ) : (
+              <div className="columns wide">
+                <Probabilities verdicts={verdicts} />
+                <Table
+                  label="Latest verdicts"
+                  rows={verdicts.slice(0, LISTED)}
+                  rowKey={({ id }) => id}
+                  columns={[
+                    {
+                      title: "Judged",
+                      cell: ({ id, created_at }) => (
+                        <To path={["monitor", "verdicts", id]}>
+                          <Time at={created_at} />
+                        </To>
+                      ),
+                    },
+                    { title: "Verdict", cell: ({ label }) => <OutcomeBadge of={label} /> },
+                    { title: "Part", cell: ({ part }) => part ?? ABSENT },
+                    { title: "Layer", kind: "number", cell: ({ layer }) => layer ?? ABSENT },
+                    {
+                      title: "Probability",
+                      kind: "number",
+                      cell: ({ probability }) => fixed(probability, 3),
+                    },
+                  ]}
+                />
+              </div>
+            )
+          }
+        </Loaded>
+      </Card>
+      <LatestPart verdicts={verdicts.data ?? []} />
+    </>
   );
 }

@@ -14,8 +14,9 @@ import { Facts, Tile, Tiles } from "../ui/Figures";
 import { Card, PageHeader } from "../ui/Page";
 import { Loaded, Notice } from "../ui/States";
 import { AlarmTable } from "./AlarmTable";
-import { Exports } from "./Exports";
-import { Findings, ModelsUsed, VerdictMap } from "./PartEvidence";
+import { Exports } from "../ui/Exports";
+import { Findings, ModelsUsed } from "./PartEvidence";
+import { VerdictMap } from "./VerdictMap";
 
 type Report = NonNullable<ReturnType<typeof usePartReport>["data"]>;
 
@@ -121,7 +122,7 @@ function Content({ report: { result, verdicts, alarms, at } }: { report: Report 
           {count(counts.alarms)}
         </Tile>
       </Tiles>
-      {verdicts.length > 0 && <VerdictMap verdicts={verdicts} />}
+      {verdicts.length > 0 && <VerdictMap title="Map of the verdicts" verdicts={verdicts} />}
       {verdicts.length > 0 && <Findings verdicts={verdicts} />}
       {alarms.length > 0 && (
         <Card title="Overheating alarms">

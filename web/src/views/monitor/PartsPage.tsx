@@ -10,7 +10,7 @@ import { Card } from "../ui/Page";
 import { Empty, PagedList } from "../ui/States";
 import { type Column, Table } from "../ui/Table";
 import { To } from "../ui/To";
-import { Exports } from "./Exports";
+import { Exports } from "../ui/Exports";
 import { MonitorHeader } from "./MonitorHeader";
 
 const counted = (title: string, key: keyof PartResult["counts"]): Column<PartResult> => ({
@@ -36,7 +36,17 @@ export const PartTable = ({ parts }: { parts: PartResult[] }) => (
           </div>
         ),
       },
-      { title: "Job", cell: ({ job }) => job ?? ABSENT },
+      {
+        title: "Job",
+        cell: ({ process, job }) =>
+          job ? (
+            <To path={["monitor"]} view={{ process, job }}>
+              {job}
+            </To>
+          ) : (
+            ABSENT
+          ),
+      },
       { title: "Machine", cell: ({ machine }) => machine ?? ABSENT },
       { title: "Result", cell: ({ evaluation }) => <EvaluationBadge of={evaluation} /> },
       counted("Frames", "frames"),

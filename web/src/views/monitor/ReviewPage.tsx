@@ -13,7 +13,7 @@ import { Time } from "../ui/Figures";
 import { Card } from "../ui/Page";
 import { Empty, Loaded, More, PagedList } from "../ui/States";
 import { AlarmTable } from "./AlarmTable";
-import { Exports } from "./Exports";
+import { Exports } from "../ui/Exports";
 import { MonitorHeader } from "./MonitorHeader";
 import { VerdictById } from "./VerdictDetail";
 

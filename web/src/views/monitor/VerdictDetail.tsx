@@ -1,8 +1,8 @@
 import type { Verdict } from "../../api/types";
 import { urlOf } from "../../api/urls";
-import { capitalised, fixed } from "../../logic/format";
+import { capitalised, fixed, placeOf } from "../../logic/format";
 import { useCtResult, useDisposeVerdict, useVerdict } from "../../state/verdicts";
-import { LabelForm, placeOf, poolFacts } from "../datasets/FramePanel";
+import { LabelForm, poolFacts } from "../datasets/FramePanel";
 import { OutcomeBadge, Simulated } from "../ui/Badge";
 import { Download } from "../ui/Download";
 import { Facts, Hash, Time } from "../ui/Figures";

@@ -20,7 +20,7 @@ const isReadable = ({ path, size_bytes }: Artifact) =>
 /** Always as plain text: an artifact is whatever a client uploaded. */
 const Preview = ({ id, artifact }: { id: string; artifact: Artifact }) => (
   <Card title={artifact.path}>
-    <Loaded query={useArtifactText(id, artifact)}>{(text) => <Snippet>{text}</Snippet>}</Loaded>
+    <Loaded query={useArtifactText(id, artifact)}>{(text) => <Snippet isFile>{text}</Snippet>}</Loaded>
   </Card>
 );
 

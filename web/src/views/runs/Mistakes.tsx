@@ -49,7 +49,7 @@ export function Mistakes({ process, frames, threshold }: Props) {
     >
       {frames.length === 0 && <Empty title="None">No pore was missed, and there was no false alarm.</Empty>}
       <ul className="gallery">
-        {shown.map(({ dataset, name, layer, label, probability }, at) => {
+        {shown.map(({ dataset, name, layer, label, probability, verdict }, at) => {
           const { data, isPending } = pictures[at]!;
           return (
             <li key={`${dataset}/${name}`}>
@@ -78,7 +78,11 @@ export function Mistakes({ process, frames, threshold }: Props) {
               </span>
               <span>
                 <Badge tone={label === "bad" ? "bad" : "warn"}>
-                  {label === "bad" ? "Missed pore" : "False alarm"}
+                  {label === "good"
+                    ? "False alarm"
+                    : verdict === "undecidable"
+                      ? "Undecidable pore"
+                      : "Missed pore"}
                 </Badge>
               </span>
             </li>

@@ -82,7 +82,7 @@ function Explorer({ run, predictions: { frames, curve } }: { run: Run; predictio
           </Button>
         </div>
         <div className="columns three">
-          <div aria-live="polite">
+          <div className="lead" aria-live="polite">
             <Matrix counts={counts} />
           </div>
           <LineChart

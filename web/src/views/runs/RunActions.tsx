@@ -1,4 +1,4 @@
-import { Box, CopyPlus, Pencil, Square, Trash2 } from "lucide-react";
+import { Box, CircleStop, CopyPlus, Pencil, Trash2 } from "lucide-react";
 import { useState } from "react";
 import type { Kind, Run } from "../../api/types";
 import { isActive } from "../../logic/runs";
@@ -70,14 +70,18 @@ export function RunActions({ run }: { run: Run }) {
         {(close) => <Rename run={run} close={close} />}
       </DialogButton>
       {kind && (
-        <LinkButton to={to(["runs", "new"], { from: id, kind, process })} icon={CopyPlus} needs="submit">
+        <LinkButton
+          to={to(["runs", "new"], { from: id, kind, process, dataset: run.datasets })}
+          icon={CopyPlus}
+          needs="submit"
+        >
           Reuse settings
         </LinkButton>
       )}
       {isActive(status) && run.job_id && (
         <Confirm
           text="Cancel"
-          icon={Square}
+          icon={CircleStop}
           needs="submit"
           title="Cancel this run?"
           submit="Cancel the run"

@@ -1,8 +1,6 @@
 import { sum } from "d3-array";
 import { Columns3, GitCompareArrows, Play } from "lucide-react";
-import { useMemo, useState } from "react";
 import { plural } from "../../logic/format";
-import { fieldsOf, headlineMetrics } from "../../logic/runs";
 import { useRunsView } from "../../state/runsView";
 import { explicit, useAddress, useView } from "../../state/view";
 import { Button, LinkButton } from "../ui/Button";
@@ -16,22 +14,8 @@ import { RunsTable } from "./RunsTable";
 
 export function RunsPage() {
   const [view, to, state] = [useView(), useAddress(), useRunsView()];
-  const { runs, groups, group, isFiltered } = state;
+  const { runs, groups, group, isFiltered, fields, columns } = state;
   const selected = view.list("run") ?? [];
-
-  // The API lists no keys, so the choices are those of the runs seen so far. The default columns are
-  // those of the first answer, or they would change with every filter and order.
-  const [seen, setSeen] = useState<{ fields: string[]; headlines?: string[] }>({ fields: [] });
-  const loaded = useMemo(() => fieldsOf(runs.data ?? []), [runs.data]);
-  const fields = [...new Set([...seen.fields, ...loaded])];
-  const headlines = seen.headlines ?? (loaded.length ? headlineMetrics(runs.data ?? []) : undefined);
-  if (fields.length > seen.fields.length) setSeen({ fields, headlines });
-  const columns = view.list("column") ?? [
-    "status",
-    "process",
-    "start_time",
-    ...(headlines ?? []).map((key) => `metrics.${key}`),
-  ];
 
   const newRun = (
     <LinkButton to={to(["runs", "new"])} icon={Play} needs="submit" look="primary">
@@ -110,13 +94,11 @@ export function RunsPage() {
       {group && groups.data?.length ? (
         <>
           <Problem error={runs.error} retry={() => void runs.refetch()} />
-          <RunsTable state={state} fields={columns} />
+          <RunsTable state={state} />
         </>
       ) : (
         <Loaded query={runs} height={480}>
-          {(items) =>
-            items.length ? <RunsTable state={state} fields={columns} /> : <div className="card">{empty}</div>
-          }
+          {(items) => (items.length ? <RunsTable state={state} /> : <div className="card">{empty}</div>)}
         </Loaded>
       )}
     </div>

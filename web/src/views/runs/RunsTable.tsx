@@ -49,15 +49,13 @@ function Heading({ header: { column } }: { header: Header<Run, unknown> }) {
 
 /** Only the rows in view exist. The service filters, orders and groups, and pages follow by cursor. */
 export function RunsTable({
-  state: { runs, groups, group, open, sort, listKey },
-  fields,
+  state: { runs, groups, group, open, sort, listKey, columns },
 }: {
   state: RunsView;
-  fields: string[];
 }) {
   const view = useView();
   const selected = view.list("run") ?? [];
-  const fieldList = JSON.stringify(fields);
+  const fieldList = JSON.stringify(columns);
   const sorting = sort ? [{ id: sort.replace(/^-/, ""), desc: sort.startsWith("-") }] : [];
   const table = useReactTable({
     data: runs.data ?? NO_RUNS,

@@ -41,9 +41,9 @@ export const ATTRIBUTES = new Map<string, Attribute>([
   ],
   [
     "start_time",
-    { title: "Started", size: 172, sorts: true, cell: ({ start_time }) => <Time at={start_time} /> },
+    { title: "Started", size: 164, sorts: true, cell: ({ start_time }) => <Time at={start_time} /> },
   ],
-  ["end_time", { title: "Ended", size: 172, sorts: true, cell: ({ end_time }) => <Time at={end_time} /> }],
+  ["end_time", { title: "Ended", size: 164, sorts: true, cell: ({ end_time }) => <Time at={end_time} /> }],
   ["duration", { title: "Duration", size: 96, isNumber: true, cell: durationOf }],
   [
     "model",

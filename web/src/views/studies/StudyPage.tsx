@@ -1,4 +1,4 @@
-import { ChartSpline, Square } from "lucide-react";
+import { ChartSpline, CircleStop } from "lucide-react";
 import { useParams } from "react-router";
 import type { Schemas } from "../../api/types";
 import { urlOf } from "../../api/urls";
@@ -47,7 +47,7 @@ const Working = ({ study: { id, runs, ended_runs } }: { study: Study }) => (
       label={`${count(ended_runs)} of the ${plural(runs, "run")} queued so far have ended`}
       share={runs ? ended_runs / runs : undefined}
     />
-    <Loaded query={useRuns({ study_id: id, filter: "status != 'scheduled'", limit: 10 })}>
+    <Loaded query={useRuns({ study_id: id, filter: "status != 'scheduled'", limit: 10 }, true)}>
       {(runs) => runs.length > 0 && <RunList runs={runs} />}
     </Loaded>
   </Card>
@@ -65,7 +65,7 @@ function Content({ study }: { study: Study }) {
           DESIGNS[request.name].title + (request.datasets?.length ? ` on ${request.datasets.join(", ")}` : "")
         }
         parent={["studies"]}
-        about={`Started ${moment(study.created_at)}. The best value of each column is marked; an arrow says which way is better.`}
+        about={`Started ${moment(study.created_at)}.${tables.length ? " The best value of each column is marked; an arrow says which way is better." : ""}`}
         badges={
           <>
             <StatusBadge of={status} />
@@ -86,7 +86,7 @@ function Content({ study }: { study: Study }) {
         {isActive(status) && (
           <Confirm
             text="Cancel"
-            icon={Square}
+            icon={CircleStop}
             needs="submit"
             title="Cancel this study?"
             submit="Cancel the study"

@@ -51,8 +51,8 @@ export const Time = ({ at }: { at: string | null | undefined }) =>
 export const Hash = ({ of }: { of: string | null | undefined }) =>
   of ? <code title={of}>{shortHash(of)}</code> : ABSENT;
 
-/** Text to copy. */
-export function Snippet({ children }: { children: string }) {
+/** Text to copy. A file's lines scroll rather than wrap, since they may be a table's. */
+export function Snippet({ isFile, children }: { isFile?: boolean; children: string }) {
   const [copied, setCopied] = useState<string>();
   const text = useRef<HTMLPreElement>(null);
   const copy = async () => {
@@ -67,7 +67,9 @@ export function Snippet({ children }: { children: string }) {
   const isCopied = copied === children;
   return (
     <div className="snippet">
-      <pre ref={text}>{children}</pre>
+      <pre ref={text} {...(isFile && { className: "file", tabIndex: 0 })}>
+        {children}
+      </pre>
       <Button
         look="quiet"
         icon={isCopied ? Check : Copy}

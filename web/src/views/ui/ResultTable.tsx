@@ -9,7 +9,7 @@ import { To } from "./To";
 
 type Row = Data["rows"][number];
 
-const ARROWS = { lower: " ↓", higher: " ↑" };
+const ARROWS = { lower: "\u00a0↓", higher: "\u00a0↑" };
 
 const RowRuns = ({ runs }: Row) =>
   runs.length === 1 ? (

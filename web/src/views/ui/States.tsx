@@ -1,7 +1,7 @@
 /** Loading, empty and error states. */
 import { CircleCheck, Info, TriangleAlert } from "lucide-react";
 import type { ReactNode } from "react";
-import { ApiError } from "../../api/error";
+import { ApiError, mayPass } from "../../api/error";
 import type { Failure } from "../../api/types";
 import { capitalised } from "../../logic/format";
 import type { Paged } from "../../state/cache";
@@ -35,7 +35,7 @@ export function Problem({ error, retry }: { error: Error | Failure | null | unde
           {place && <strong>{place}: </strong>}
           {place ? detail : capitalised(detail)}
         </span>
-        {retry && <Button onClick={retry}>Try again</Button>}
+        {retry && mayPass(error) && <Button onClick={retry}>Try again</Button>}
       </div>
     </Notice>
   );

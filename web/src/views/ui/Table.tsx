@@ -20,14 +20,13 @@ interface Props<T> {
 
 export function Table<T>({ label, columns, rows, rowKey, isCurrent, short }: Props<T>) {
   const shown = columns.filter((column) => column !== false);
-  const classOf = ({ kind }: Column<T>) => (kind === "actions" ? "number" : kind);
   return (
     <div className={short ? "scroll short" : "scroll"} tabIndex={0} role="group" aria-label={label}>
       <table className="table">
         <thead>
           <tr>
             {shown.map((column, at) => (
-              <th key={at} scope="col" className={classOf(column)}>
+              <th key={at} scope="col" className={column.kind}>
                 {column.kind === "actions" ? <span className="unseen">{column.title}</span> : column.title}
               </th>
             ))}
@@ -37,7 +36,7 @@ export function Table<T>({ label, columns, rows, rowKey, isCurrent, short }: Pro
           {rows.map((row, index) => (
             <tr key={rowKey?.(row) ?? index} aria-current={isCurrent?.(row)}>
               {shown.map((column, at) => (
-                <td key={at} className={classOf(column)}>
+                <td key={at} className={column.kind}>
                   {column.cell(row, index)}
                 </td>
               ))}

@@ -1,4 +1,4 @@
-import { Download } from "../ui/Download";
+import { Download } from "./Download";
 
 /** The list on view, whole, as a file. */
 export const Exports = ({ what, url }: { what: string; url: (format: "csv" | "parquet") => string }) => (
