@@ -17,7 +17,8 @@ def frame_import(bench: Bench) -> Iterator[Figure]:
     yield site.frame_import.figure
 
     def upload(ours: Server, **files: Path) -> None:
-        ours.finish(f"/api/v1/jobs/{ours.upload('/api/v1/datasets/wall/imports/frames', **files)['id']}")
+        job = ours.upload("/api/v1/datasets/wall/imports/frames?simulated=true", **files)
+        ours.finish(f"/api/v1/jobs/{job['id']}")
 
     # Another store, which has none of these files yet, and gets the labels afterwards.
     frames, store = site.sizes.frames, "uploads"
