@@ -91,7 +91,9 @@ class Site:
         parts, layers = self.sizes.parts, self.sizes.layers
         build = builds.repeated(builds.simulate(self.bench.binary, parts, _SIMULATED_LAYERS, seed=3), layers)
         arguments = ("import", "emission", "build", build.folder, "--parameters", build.parameters)
-        return self.command(f"Import {parts} parts of {layers} layers", *arguments)
+        # Equal layers share a blob, so the line must say that they repeat.
+        repeats = f" ({_SIMULATED_LAYERS}, repeated)" if layers > _SIMULATED_LAYERS else ""
+        return self.command(f"Import {parts} parts of {layers} layers{repeats}", *arguments)
 
     @property
     def build_dataset(self) -> str:
