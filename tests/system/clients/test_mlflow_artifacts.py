@@ -1,0 +1,71 @@
+from pathlib import Path
+
+import mlflow
+import pytest
+import requests
+from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
+
+FILES = {
+    "empty": b"",
+    "bytes.bin": bytes(range(256)) * 12_000,
+    "deep/er/still.txt": b"1",
+    "deep/a b+c&d=e.txt": b"2",
+    "deep_er/größe 熔池.txt": b"3",
+    ".hidden/'quoted' [1];@.txt": b"4",
+}
+
+
+def contents(folder):
+    files = filter(Path.is_file, Path(folder).rglob("*"))
+    return {str(path.relative_to(folder)): path.read_bytes() for path in files}
+
+
+def test_a_folder_comes_back_whole(server, tracking, run_id, tmp_path):
+    for name, content in FILES.items():
+        (tmp_path / "out" / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / "out" / name).write_bytes(content)
+    tracking.log_artifacts(run_id, "out", "results")
+
+    listed = [
+        (file.path, file.is_dir, file.file_size) for file in tracking.list_artifacts(run_id, "results/deep")
+    ]
+    assert listed == [("results/deep/a b+c&d=e.txt", False, 1), ("results/deep/er", True, None)]
+    assert [file.path for file in tracking.list_artifacts(run_id)] == ["results"]
+    folder = mlflow.artifacts.download_artifacts(f"runs:/{run_id}/results", dst_path="back")
+    assert contents(folder) == FILES
+    own = server.ok("GET", f"runs/{run_id}/artifacts")["items"]
+    assert {file["path"] for file in own} == {f"results/{name}" for name in FILES}
+
+
+def test_a_file_is_overwritten_and_a_folder_deleted(tracking, run_id):
+    with mlflow.start_run(run_id) as run:
+        for path in ["a/one.json", "a/one.json", "ab/two.json"]:
+            mlflow.log_dict({"files": len(tracking.list_artifacts(run_id))}, path)
+    assert mlflow.artifacts.load_dict(f"{run.info.artifact_uri}/a/one.json") == {"files": 1}
+    get_artifact_repository(run.info.artifact_uri).delete_artifacts("a")
+    assert [file.path for file in tracking.list_artifacts(run_id)] == ["ab"]
+    with pytest.raises(mlflow.MlflowException, match=r"one\.json"):
+        tracking.download_artifacts(run_id, "a/one.json")
+
+
+def test_a_table_grows(tracking, run_id):
+    for layer in [1, 2]:
+        tracking.log_table(run_id, {"layer": [layer]}, "layers.json")
+    assert mlflow.artifacts.load_dict(f"runs:/{run_id}/layers.json")["data"] == [[1], [2]]
+
+
+@pytest.mark.parametrize(
+    "path", ["a%2F..%2Fb", "a%5Cb", "a%00b", "a%FFb", "x" * 1001], ids=lambda path: path[:12]
+)
+def test_a_path_that_no_client_could_save_is_refused(server, tracking, experiment, run_id, path):
+    url = f"/api/2.0/mlflow-artifacts/artifacts/{experiment}/{run_id}/artifacts/{path}"
+    assert server.request("PUT", url, data=b"1").status_code == 400
+    assert tracking.list_artifacts(run_id) == []
+
+
+@pytest.mark.parametrize(("first", "second"), [("a", "a/b"), ("a/b", "a")])
+def test_a_name_is_never_both_a_file_and_a_folder(tracking, run_id, first, second):
+    tracking.log_text(run_id, "1", first)
+    with pytest.raises(requests.HTTPError, match="400"):
+        tracking.log_text(run_id, "2", second)
+    assert contents(tracking.download_artifacts(run_id, "", ".")) == {first: b"1"}
