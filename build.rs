@@ -10,8 +10,9 @@ fn git(arguments: &[&str]) -> Option<String> {
 
 fn main() {
     println!("cargo::rerun-if-changed=migrations");
-    // Only a release embeds the dashboard.
-    if std::env::var("PROFILE").is_ok_and(|profile| profile == "release") {
+    // Only a release embeds the dashboard and names its commit, so other builds outlive a change to either.
+    let release = std::env::var("PROFILE").is_ok_and(|profile| profile == "release");
+    if release {
         println!("cargo::rerun-if-changed=web/dist");
     }
     println!("cargo::rerun-if-env-changed=SQLX_OFFLINE_DIR");
@@ -21,7 +22,8 @@ fn main() {
     }
 
     let mut version = env!("CARGO_PKG_VERSION").to_owned();
-    if std::path::Path::new(".git").exists()
+    if release
+        && std::path::Path::new(".git").exists()
         && let Some(commit) = git(&["rev-parse", "--short=12", "HEAD"])
         && let Some(log) = git(&["rev-parse", "--git-path", "logs/HEAD"])
     {

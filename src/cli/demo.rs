@@ -11,6 +11,7 @@ use serde_json::json;
 use super::client::Client;
 use super::say;
 use super::upload::members;
+use crate::error::Code;
 use crate::formats::archive::natural_key;
 use crate::learn::Kind;
 use crate::porosity::labels;
@@ -26,6 +27,9 @@ const TICK: Duration = Duration::from_millis(40);
 const FRAME: Duration = Duration::from_millis(150);
 
 pub struct Demo {
+    store: Store,
+    /// When its process was made.
+    since: chrono::DateTime<chrono::Utc>,
     client: Client,
     url: url::Url,
     secret: String,
@@ -39,6 +43,8 @@ impl Demo {
             .context("--demo needs the process demo to itself")?;
         processes::ensure(&store.db, DEMO).await?;
         Ok(Self {
+            store: store.clone(),
+            since: processes::get(&store.db, DEMO).await?.created_at,
             client: Client::of_demo(url.clone(), secret.clone())?,
             url,
             secret,
@@ -46,8 +52,32 @@ impl Demo {
         })
     }
 
-    /// Skips the models that an earlier start has promoted. `needs_key` says whether the printed line must carry one.
+    /// Stops early if the demo is removed. `needs_key` says whether the printed line must carry one.
     pub async fn run(&self, needs_key: bool) -> anyhow::Result<()> {
+        let removal = async {
+            while !self.is_removed().await {
+                tokio::time::sleep(Duration::from_millis(100)).await;
+            }
+        };
+        tokio::select! {
+            outcome = self.fill(needs_key) => if !self.is_removed().await { return outcome },
+            () = removal => {}
+        }
+        // A request that was under way may have brought some of it back.
+        if processes::get(&self.store.db, DEMO).await.is_ok() {
+            self.client.send(self.client.request(Method::DELETE, &["demo"])).await?;
+        }
+        say("The demo was removed.")
+    }
+
+    /// The replay's own requests may make the process anew, so it is known by its age.
+    async fn is_removed(&self) -> bool {
+        let process = processes::get(&self.store.db, DEMO).await;
+        process.map_or_else(|error| error.code == Code::NotFound, |process| process.created_at != self.since)
+    }
+
+    /// Skips the models that an earlier start has promoted.
+    async fn fill(&self, needs_key: bool) -> anyhow::Result<()> {
         say(&format!(
             "The demo is filling the process `{DEMO}` with simulated data. Watch it at {}",
             self.url
@@ -137,8 +167,12 @@ impl Demo {
             self.step("Replaying it live", &watch),
             self.grow(self.path("next"), self.path("machine")),
             frames
-        )
-        .map(drop)
+        )?;
+        for part in ["1", "2"] {
+            let request = self.client.scoped(Method::POST, &["parts", part, "close"]).query(&[("job", &job)]);
+            self.client.send(request.json(&json!({}))).await?;
+        }
+        Ok(())
     }
 
     /// Copies a job folder's layer files as slowly as a machine writes them.
@@ -164,7 +198,7 @@ impl Demo {
         Ok(())
     }
 
-    /// Has a wall's frames judged one by one, and closes its part.
+    /// Has a wall's frames judged one by one, as a part's.
     async fn send_frames(&self, job: &str, part: &str) -> anyhow::Result<()> {
         let (rows, mut ticks) = (
             labels::read(&std::fs::read(self.path(&format!("{part}/labels.csv")))?)?.rows,
@@ -183,15 +217,7 @@ impl Demo {
                 .send(request.body(std::fs::read(self.path(&format!("{part}/frames/Frame_{}", row.frame)))?))
                 .await?;
         }
-        self.client
-            .send(
-                self.client
-                    .scoped(Method::POST, &["parts", part, "close"])
-                    .query(&[("job", job)])
-                    .json(&declaration),
-            )
-            .await
-            .map(drop)
+        Ok(())
     }
 
     async fn step(&self, title: &str, line: &str) -> anyhow::Result<()> {

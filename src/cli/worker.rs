@@ -64,13 +64,9 @@ pub async fn run(options: Options) -> anyhow::Result<()> {
     let Compute { workers, device } = options.compute;
     anyhow::ensure!(workers > 0, "a worker needs --workers of at least 1");
     let runtime = Runtime::start(device)?;
-    crate::jobs::work(
-        Store::open(&url, &options.blobs, 8 + 2 * workers as u32).await?,
-        runtime,
-        workers,
-        stop,
-    )
-    .await
+    let store = Store::open(&url, &options.blobs, 8 + 2 * workers as u32).await?;
+    crate::jobs::work(store, runtime, workers, stop).await;
+    Ok(())
 }
 
 /// Keeps a worker process running until `stop`.

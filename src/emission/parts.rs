@@ -52,6 +52,7 @@ pub struct Part {
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 #[schema(as = PartParameters)]
+#[schema(example = json!({ "power_w": 120, "speed_mm_s": 600 }))]
 pub struct Parameters {
     pub power_w: f64,
     pub speed_mm_s: f64,

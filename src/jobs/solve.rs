@@ -15,6 +15,7 @@ use crate::thermal::{self, Observation, Solution, Wall};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
 #[serde(default, deny_unknown_fields)]
+#[schema(example = json!({ "wall": { "power_w": 290, "speed_mm_s": 12.7 }, "calibration_layers": [2, 4] }))]
 pub struct SolverRequest {
     pub wall: Wall,
     /// The layers whose measured peaks set the absorptivity: every second one unless given, and

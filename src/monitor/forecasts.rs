@@ -11,6 +11,10 @@ use crate::store::verdicts::ServedBy;
 
 #[derive(Clone, Debug, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
+#[schema(example = json!({ "power_w": 120, "speed_mm_s": 600, "sections": Vec::from_iter((0..10).map(|section| serde_json::json!({
+    "mean": 905, "std": 31, "min": 812, "max": 1004, "q1": 884, "q3": 926,
+    "layer": 5, "section": section, "x_mm": 10, "y_mm": 12, "scan_angle_deg": 45,
+}))) }))]
 pub struct ForecastRequest {
     /// The part's latest sections, the oldest first: at least as many as the model's window. Those
     /// that a dataset lists can be sent as they are.

@@ -21,7 +21,7 @@ use crate::store::datasets::{self, Dataset};
 use crate::store::emission::layers::{self, StoredLayer};
 use crate::store::emission::recordings::{self, Advance, Recording, Stream};
 use crate::store::events::{self, EventKind};
-use crate::store::workpieces::Identity;
+use crate::store::workpieces::{self, Identity};
 use crate::store::{Store, Tx, emission};
 
 /// So many first bytes are kept, to tell a repeat from another file.
@@ -138,14 +138,30 @@ impl Live<'_> {
         stream
             .advance(&mut tx, Advance { recording: &recording, head: &head, state, frames: &frames })
             .await?;
-        events::publish(&mut *tx, &self.dataset.process, &news).await?;
-        for Alarm { job, part, machine, .. } in &receipt.alarms {
-            Identity { process: &self.dataset.process, job: Some(job), part }
-                .ensure(&mut *tx, machine.as_deref())
-                .await?;
-        }
+        self.publish(&mut tx, &news, &receipt.alarms).await?;
         tx.commit().await?;
         Ok(receipt)
+    }
+
+    /// Writes the events, and makes `alarms` count for their parts.
+    async fn publish(
+        &self,
+        tx: &mut Tx,
+        news: &[(EventKind, serde_json::Value)],
+        alarms: &[Alarm],
+    ) -> Result<()> {
+        let Dataset { process, settings, .. } = &self.dataset;
+        let parts = Vec::from_iter(alarms.iter().map(|alarm| Identity {
+            process,
+            job: Some(&alarm.job),
+            part: &alarm.part,
+        }));
+        let closed = workpieces::lock_closed(tx, &parts).await?;
+        events::publish(&mut **tx, process, news).await?;
+        for part in parts {
+            part.ensure(&mut **tx, settings.machine.as_deref()).await?;
+        }
+        super::quality::retell(tx, &closed).await
     }
 
     /// Locks the dataset, and reads it afresh.

@@ -2,7 +2,7 @@
 //!
 //! Each takes its caller's transaction, and leaves in it the change, its audit entry and its events.
 
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::verdicts::not_kept;
 use crate::error::{Code, Result};
@@ -13,13 +13,11 @@ use crate::store::dispositions::{self, Disposition, Finding, Ruling};
 use crate::store::events::{self, EventKind};
 use crate::store::keys::Caller;
 use crate::store::verdicts::{self, Verdict};
-use crate::store::workpieces::{Identity, PartResult};
+use crate::store::workpieces::{self, Identity, PartResult};
 use crate::store::{Tx, VerdictId, alarms, datasets, frames};
 
 /// The dataset for frames that get a CT label and are in no other.
 const INSPECTED: &str = "inspected";
-
-type News = Vec<(EventKind, Value)>;
 
 pub async fn dispose(tx: &mut Tx, caller: &Caller, finding: Finding, ruling: &Ruling) -> Result<Disposition> {
     let (process, job, part) = match finding {
@@ -34,8 +32,9 @@ pub async fn dispose(tx: &mut Tx, caller: &Caller, finding: Finding, ruling: &Ru
     let disposition = dispositions::add(tx, finding, ruling, &caller.name).await?;
     caller.record(tx, Action::Dispose, finding, json!(ruling)).await?;
     let data = json!({ "finding": finding, "job": job, "part": part, "decision": ruling.decision, "actor": caller.name });
-    let news = [vec![(EventKind::Disposition, data)], new_result(tx, identity).await?].concat();
-    events::publish(&mut **tx, &process, &news).await.map(|()| disposition)
+    let closed = workpieces::lock_closed(tx, identity.as_slice()).await?;
+    events::publish(&mut **tx, &process, &[(EventKind::Disposition, data)]).await?;
+    retell(tx, &closed).await.map(|()| disposition)
 }
 
 /// Gives a kept frame its CT label, in the dataset that it is in, or else in `dataset`.
@@ -86,11 +85,9 @@ pub async fn relabel(
     let detail = json!({ "process": dataset.process, "before": described.label, "label": label, "pore_size_mm": pore_size_mm });
     caller.record(tx, Action::Label, format!("frame {}/{name}", dataset.name), detail).await?;
     let Some(id) = verdict_id else { return Ok(()) };
-    let Verdict { process, origin, .. } = verdicts::get(&mut **tx, id).await?;
-    let identity =
-        origin.part.as_deref().map(|part| Identity { process: &process, job: origin.job.as_deref(), part });
-    let news = new_result(tx, identity).await?;
-    events::publish(&mut **tx, &process, &news).await
+    let verdict = verdicts::get(&mut **tx, id).await?;
+    let closed = workpieces::lock_closed(tx, verdict.part().as_slice()).await?;
+    retell(tx, &closed).await
 }
 
 /// Declares how many frames a part has, and perhaps closes it. The part must exist.
@@ -111,11 +108,12 @@ pub async fn declare(
     Ok(result)
 }
 
-/// The event that tells a closed part's result.
-async fn new_result(tx: &mut Tx, part: Option<Identity<'_>>) -> Result<News> {
-    let Some(part) = part else { return Ok(News::new()) };
-    // The part's lock orders these events: the last to commit has seen all changes before it.
-    part.declare(tx, None, false).await?;
-    let result = part.get(&mut **tx).await?;
-    Ok(News::from_iter(result.closed_at.map(|_| (EventKind::Part, json!(result)))))
+/// Tells the new results of `closed` parts. Their locks order these events: the last to commit has
+/// seen all changes before it.
+pub(super) async fn retell(tx: &mut Tx, closed: &[Identity<'_>]) -> Result<()> {
+    for part in closed {
+        let result = part.get(&mut **tx).await?;
+        events::publish(&mut **tx, part.process, &[(EventKind::Part, json!(result))]).await?;
+    }
+    Ok(())
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use bytes::Bytes;
 use uuid::Uuid;
 
-use super::compute;
+use super::{compute, quality};
 use crate::error::{Code, Error, Result};
 use crate::formats::picture::Picture;
 use crate::learn::Kind;
@@ -13,7 +13,7 @@ use crate::metrics::METRICS;
 use crate::porosity::{self, Frame, MeltPool, Outcome, Position, Reason, TemperatureScale};
 use crate::serving::{Batcher, Loaded, Work};
 use crate::store::verdicts::{self, Origin, Verdict};
-use crate::store::{Hash, Store, Tx, datasets, frames, processes};
+use crate::store::{Hash, Store, Tx, datasets, frames, processes, workpieces};
 
 pub struct Verdicts {
     store: Store,
@@ -108,12 +108,12 @@ impl Verdicts {
 
     /// Commits `verdicts`, all or none, together with any others that are waiting.
     pub async fn commit(&self, verdicts: &[Verdict]) -> Result<()> {
-        self.commits.submit(spell(verdicts)?).await.map(|()| count(verdicts))
+        self.commits.submit(verdicts.to_vec()).await.map(|()| count(verdicts))
     }
 
     /// Writes `verdicts` in a transaction of the caller's.
     pub async fn write(&self, tx: &mut Tx, verdicts: &[Verdict]) -> Result<()> {
-        verdicts::insert(&mut **tx, &serde_json::to_string(verdicts)?).await.map(|()| count(verdicts))
+        write(tx, verdicts).await.map(|()| count(verdicts))
     }
 
     async fn dataset(&self, process: &str, name: &str, simulated: bool) -> Result<datasets::Dataset> {
@@ -130,9 +130,12 @@ impl Verdicts {
     }
 }
 
-/// The items of a JSON array.
-fn spell(verdicts: &[Verdict]) -> Result<String> {
-    Ok(verdicts.iter().map(serde_json::to_string).collect::<Result<Vec<_>, _>>()?.join(","))
+/// A frame that arrives after its part was closed may change the part's result.
+async fn write(tx: &mut Tx, verdicts: &[Verdict]) -> Result<()> {
+    let closed =
+        workpieces::lock_closed(tx, &Vec::from_iter(verdicts.iter().filter_map(Verdict::part))).await?;
+    verdicts::insert(&mut **tx, verdicts).await?;
+    quality::retell(tx, &closed).await
 }
 
 fn count(verdicts: &[Verdict]) {
@@ -173,10 +176,17 @@ fn read(
 struct Commit(Store);
 
 impl Work for Commit {
-    type Item = String;
+    type Item = Vec<Verdict>;
     type Output = ();
 
-    async fn run(&mut self, items: Vec<String>) -> Result<Vec<()>> {
-        verdicts::insert(&self.0.db, &format!("[{}]", items.join(","))).await.map(|()| vec![(); items.len()])
+    async fn run(&mut self, items: Vec<Vec<Verdict>>) -> Result<Vec<()>> {
+        let (done, verdicts) = (vec![(); items.len()], Vec::from_iter(items.into_iter().flatten()));
+        // A lone statement saves the round trips of a transaction.
+        if verdicts.iter().all(|verdict| verdict.part().is_none()) {
+            return verdicts::insert(&self.0.db, &verdicts).await.map(|()| done);
+        }
+        let mut tx = self.0.begin().await?;
+        write(&mut tx, &verdicts).await?;
+        Ok(tx.commit().await.map(|()| done)?)
     }
 }

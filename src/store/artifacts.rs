@@ -9,7 +9,7 @@ use uuid::Uuid;
 
 use super::blobs::Blobs;
 use super::{Hash, Page, Paging, missing};
-use crate::error::{Result, require};
+use crate::error::{Error, Result, require};
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct Artifact {
@@ -56,6 +56,23 @@ pub async fn put(db: impl PgExecutor<'_>, owner: Uuid, files: &[Artifact]) -> Re
     );
     query.execute(db).await?;
     Ok(())
+}
+
+/// Refuses a file whose name is a folder's, or that would lie inside a file. No client could download both.
+pub async fn check_is_free(db: impl PgExecutor<'_>, owner: Uuid, path: &str) -> Result<()> {
+    let folders = Vec::from_iter(path.match_indices('/').map(|(end, _)| &path[..end]));
+    let query = sqlx::query_scalar!(
+        "select path from artifacts where owner = $1 and (path = any($2) or path > $3 || '/' and path < $3 || '0') limit 1",
+        owner,
+        &folders as _,
+        path
+    );
+    query.fetch_optional(db).await?.map_or(Ok(()), |other| {
+        Err(Error::invalid(
+            "path",
+            format!("{other} is in the way: a name cannot be both a file and a folder"),
+        ))
+    })
 }
 
 pub async fn list(db: impl PgExecutor<'_>, owner: Uuid, paging: &Paging) -> Result<Page<Artifact>> {

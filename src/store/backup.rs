@@ -14,7 +14,7 @@ use sqlx::AssertSqlSafe;
 
 use super::blobs::{Blobs, Shelf};
 use super::jobs::{self, Lane};
-use super::upkeep::{self, BLOBS_LOCK};
+use super::upkeep::{self, BLOBS_LOCK, Named};
 use super::{Hash, JobId, MIGRATOR, Store, Tx};
 use crate::learn::Supervisor;
 
@@ -88,9 +88,9 @@ pub async fn write(store: &Store, folder: &Path, supervisor: &dyn Supervisor) ->
     let target = blobs_in(folder)?;
 
     // Taken before the snapshot: from here on, nothing that the snapshot may name is deleted.
-    let mut lock = store.begin().await?;
+    let mut lock = store.begin_patient("").await?;
     sqlx::query!("select pg_advisory_xact_lock_shared($1)::text", BLOBS_LOCK).fetch_one(&mut *lock).await?;
-    let mut tx = store.db.begin_with("begin isolation level repeatable read, read only").await?;
+    let mut tx = store.begin_patient("isolation level repeatable read, read only").await?;
     let (created_at, tables) = (chrono::Utc::now(), tables(&mut tx).await?);
     for (done, table) in tables.iter().enumerate() {
         supervisor.progress("copying tables", done as u64, tables.len() as u64)?;
@@ -109,7 +109,7 @@ pub async fn write(store: &Store, folder: &Path, supervisor: &dyn Supervisor) ->
     );
     let sequences =
         sequences.fetch_all(&mut *tx).await?.into_iter().map(|row| (row.name, row.value)).collect();
-    let (jobs, (needed, wanted)) =
+    let (jobs, Named { needed, wanted, .. }) =
         (unfinished_jobs(&mut tx).await?, upkeep::named(&mut tx, &store.blobs).await?);
     drop(tx);
 
@@ -179,7 +179,7 @@ pub async fn restore(store: &Store, folder: &Path, supervisor: &dyn Supervisor) 
 
     upkeep::sign(store).await?;
 
-    let mut tx = store.begin().await?;
+    let mut tx = store.begin_patient("").await?;
     let tables = tables(&mut tx).await?;
     ensure!(tables == backup.tables, "the backup's list of tables is damaged");
     sqlx::raw_sql(AssertSqlSafe(format!("lock table {}", tables.join(", ")))).execute(&mut *tx).await?;

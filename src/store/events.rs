@@ -26,7 +26,7 @@ words! {
         Alarm,
         /// A verdict or an alarm got a disposition.
         Disposition,
-        /// A part was closed, or a closed part got a disposition or a CT result.
+        /// A part was closed, or a closed part got a frame, an alarm, a disposition or a CT result.
         Part,
     }
 }

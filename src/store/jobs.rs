@@ -104,6 +104,18 @@ pub(super) fn queue(db: &PgPool) -> WorkerUtils {
     WorkerUtils::new(db.clone(), QUEUE_SCHEMA)
 }
 
+/// Brings the queue's own tables up to date, and guards their tickets with `keep_ticket`.
+pub(super) async fn prepare_queue(db: &PgPool) -> anyhow::Result<()> {
+    queue(db).migrate().await?;
+    let guard = "do $$ begin
+        if not exists (select from pg_trigger where tgname = 'keep_ticket') then
+            create or replace trigger keep_ticket before delete on graphile_worker._private_jobs
+            for each row execute function keep_ticket();
+        end if;
+    end $$";
+    Ok(sqlx::raw_sql(guard).execute(db).await.map(drop)?)
+}
+
 pub async fn create(store: &Store, tx: &mut Tx, job: NewJob<'_>) -> Result<()> {
     let query = sqlx::query!(
         "insert into jobs (id, process, kind, spec, run_id, lane) values ($1, $2, $3::jsonb ->> 'kind', $3, $4, $5)",

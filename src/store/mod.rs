@@ -72,7 +72,9 @@ impl Store {
         let options = database_url
             .parse::<PgConnectOptions>()
             .context("the database URL is malformed")?
-            .disable_statement_logging();
+            .disable_statement_logging()
+            // A process that is paused or has lost power would otherwise keep its locks for hours.
+            .options([("idle_in_transaction_session_timeout", "20s")]);
         let pool = PgPoolOptions::new().max_connections(connections).acquire_timeout(Duration::from_secs(5));
         // A round trip before every use would cost more than the rare 503 after a restart.
         let pool = pool.test_before_acquire(false).before_acquire(|connection, idle| {
@@ -93,13 +95,19 @@ impl Store {
             }
             error => anyhow::Error::new(error).context("cannot migrate the database"),
         })?;
-        jobs::queue(&store.db).migrate().await.context("cannot migrate the job queue")?;
+        jobs::prepare_queue(&store.db).await.context("cannot migrate the job queue")?;
         upkeep::sign(&store).await.context("cannot use the blob store")?;
         Ok(store)
     }
 
     pub async fn begin(&self) -> Result<Tx> {
         Ok(self.db.begin().await?)
+    }
+
+    /// A transaction that may wait for other work for as long as that takes.
+    async fn begin_patient(&self, modes: &str) -> Result<Tx> {
+        let statement = format!("begin {modes}; set local idle_in_transaction_session_timeout = 0");
+        Ok(self.db.begin_with(sqlx::AssertSqlSafe(statement)).await?)
     }
 
     pub async fn ping(&self) -> Result<()> {
@@ -131,7 +139,7 @@ impl From<sqlx::Error> for Error {
             // What the request refers to was deleted while it ran.
             _ if state == "23503" => Code::Conflict.because("something that this refers to no longer exists"),
             Some("08" | "40" | "53" | "55" | "57") => Code::Unavailable.because(error),
-            _ if is_down => Code::Unavailable.because(error),
+            _ if is_down || state == "25P03" => Code::Unavailable.because(error),
             _ => Self::internal(error),
         }
     }

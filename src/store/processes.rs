@@ -25,6 +25,7 @@ pub struct Process {
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 #[serde(default, deny_unknown_fields)]
+#[schema(example = json!({ "melting_isotherm_c": 1400, "keep_raw_days": 90 }))]
 pub struct ProcessSettings {
     /// The melt pool is what lies above this. The default is that of Ti-6Al-4V.
     pub melting_isotherm_c: f32,

@@ -12,7 +12,7 @@ use sqlx::PgExecutor;
 
 use super::blobs::{Blobs, Shelf};
 use super::{Hash, Store, Tx, snapshots};
-use crate::error::Result;
+use crate::error::{Code, Error, Result};
 
 /// The advisory lock that backups share, and that a sweep takes alone.
 pub(super) const BLOBS_LOCK: i64 = 0x6d65_6c74;
@@ -27,8 +27,15 @@ pub struct Swept {
     pub deleted_bytes: u64,
 }
 
-/// The blobs that the store needs, and those that it would use if they were there.
-pub(super) async fn named(tx: &mut Tx, blobs: &Blobs) -> Result<(Names, Names)> {
+pub(super) struct Named {
+    pub needed: Names,
+    /// Those that the store would use if they were there.
+    pub wanted: Names,
+    /// Why `needed` is incomplete: a snapshot's list of blobs cannot be read.
+    pub damage: Option<Error>,
+}
+
+pub(super) async fn named(tx: &mut Tx, blobs: &Blobs) -> Result<Named> {
     let (mut needed, mut wanted, mut manifests) = (Names::new(), Names::new(), Vec::new());
     let query = sqlx::query!(
         r#"select blob as "hash!", 'needed' as "role!" from (
@@ -45,11 +52,15 @@ pub(super) async fn named(tx: &mut Tx, blobs: &Blobs) -> Result<(Names, Names)> 
         if row.role == "wanted" { &mut wanted } else { &mut needed }.extend(hash.bytes());
         manifests.extend((row.role == "manifest").then_some(hash));
     }
+    let mut damage = None;
     for id in manifests {
-        needed.extend(snapshots::manifest(blobs, &id).await?.blobs().filter_map(Hash::bytes));
+        match snapshots::manifest(blobs, &id).await {
+            Err(error) if error.code == Code::Damaged => damage = Some(error),
+            manifest => needed.extend(manifest?.blobs().filter_map(Hash::bytes)),
+        }
     }
     wanted.extend(Hash(crate::provision::imagenet::SHA256.into()).bytes());
-    Ok((needed, wanted))
+    Ok(Named { needed, wanted, damage })
 }
 
 /// Marks the blob store as used by this database. A sweep refuses one that has other marks.
@@ -87,7 +98,7 @@ pub async fn is_backing_up(db: impl PgExecutor<'_>) -> Result<bool> {
 
 /// Sweeps, unless any server has done so within `period`, or a backup is running.
 pub async fn sweep(store: &Store, period: Duration) -> Result<Option<Swept>> {
-    let mut tx = store.begin().await?;
+    let mut tx = store.begin_patient("").await?;
     let locked = sqlx::query_scalar!("select pg_try_advisory_xact_lock($1)", BLOBS_LOCK);
     if locked.fetch_one(&mut *tx).await? != Some(true) {
         return Ok(None);
@@ -109,7 +120,8 @@ pub async fn sweep(store: &Store, period: Duration) -> Result<Option<Swept>> {
         return Ok(None);
     }
     sweep_scratch(store).await?;
-    let (mut names, wanted) = named(&mut tx, &store.blobs).await?;
+    let Named { needed: mut names, wanted, damage } = named(&mut tx, &store.blobs).await?;
+    damage.map_or(Ok(()), Err)?;
     names.extend(wanted);
     let swept = sweep_blobs(&store.blobs, &names, due.cutoff, due.swept_at <= due.cutoff).await?;
     note_sweep(store).await.map(|()| Some(swept))

@@ -8,6 +8,7 @@ use utoipa::{IntoParams, ToSchema};
 
 use super::dispositions::Disposition;
 use super::frames::FrameRecord;
+use super::workpieces::Identity;
 use super::{Hash, Page, Paging, RunId, VerdictId, check_text, missing};
 use crate::error::Result;
 use crate::porosity::labels::Described;
@@ -120,6 +121,14 @@ pub struct VerdictFilter {
 }
 
 impl Verdict {
+    pub fn part(&self) -> Option<Identity<'_>> {
+        Some(Identity {
+            process: &self.process,
+            job: self.origin.job.as_deref(),
+            part: self.origin.part.as_deref()?,
+        })
+    }
+
     /// The kept frame, as a dataset holds it.
     pub fn frame(&self) -> Option<FrameRecord> {
         Some(FrameRecord {
@@ -137,8 +146,8 @@ impl Verdict {
     }
 }
 
-/// Writes verdicts, given as a JSON array, with their events. Those that name a dataset join it.
-pub async fn insert(db: impl PgExecutor<'_>, verdicts: &str) -> Result<()> {
+/// Writes verdicts with their events. Those that name a dataset join it.
+pub async fn insert(db: impl PgExecutor<'_>, verdicts: &[Verdict]) -> Result<()> {
     let query = sqlx::query!(
         "with verdict as (
              insert into verdicts select * from json_populate_recordset(null::verdicts, $1::text::json) returning *
@@ -159,7 +168,7 @@ pub async fn insert(db: impl PgExecutor<'_>, verdicts: &str) -> Result<()> {
          select process, 'verdict', jsonb_build_object('id', id, 'label', label, 'probability', probability, 'machine', machine,
                                                        'job', job, 'part', part, 'layer', layer, 'simulated', simulated)
          from verdict",
-        verdicts
+        serde_json::to_string(verdicts)?
     );
     query.execute(db).await?;
     Ok(())

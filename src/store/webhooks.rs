@@ -177,7 +177,7 @@ impl Leased {
         let query = sqlx::query!(
             "with logged as (
                  insert into deliveries (webhook_id, event_id, attempt, status, error, duration_ms)
-                 select id, $3, failures + 1, $4, $5, $6 from webhooks where id = $1 for key share
+                 select id, $3, failures + 1, $4, $5, $6 from webhooks where id = $1
              )
              update webhooks set after = case when $5::text is null then $3 else after end,
                                  failures = case when $5 is null then 0 else failures + 1 end,

@@ -184,6 +184,27 @@ pub async fn list(db: impl PgExecutor<'_>, filter: &PartFilter, paging: &Paging)
         .page(select(db, filter, paging.after()?.unwrap_or(i64::MAX), paging.rows()?).await?, |part| part.id)
 }
 
+/// Locks those of `parts` that exist, and returns the closed ones. Call this before writing any event.
+pub async fn lock_closed<'a>(tx: &mut Tx, parts: &[Identity<'a>]) -> Result<Vec<Identity<'a>>> {
+    if parts.is_empty() {
+        return Ok(Vec::new());
+    }
+    let (processes, jobs, names): (Vec<_>, Vec<_>, Vec<_>) =
+        parts.iter().map(|part| (part.process, part.job.unwrap_or_default(), part.part)).collect();
+    let query = sqlx::query!(
+        r#"select place as "place!", closed_at from workpieces w join (
+               select process, job, part, min(place) as place
+               from unnest($1::text[], $2::text[], $3::text[]) with ordinality as given (process, job, part, place) group by 1, 2, 3
+           ) wanted using (process, job, part)
+           order by id for no key update of w"#,
+        &processes as _,
+        &jobs as _,
+        &names as _
+    );
+    let rows = query.fetch_all(&mut **tx).await?;
+    Ok(rows.iter().filter_map(|row| row.closed_at.map(|_| parts[row.place as usize - 1])).collect())
+}
+
 impl Identity<'_> {
     pub async fn get(self, db: impl PgExecutor<'_>) -> Result<PartResult> {
         let filter = PartFilter {

@@ -47,6 +47,7 @@ pub enum Design {
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
+#[schema(example = json!({ "name": "sweep", "datasets": ["build"], "grid": { "hidden_units": [8, 16] } }))]
 pub struct StudyRequest {
     pub name: Design,
     #[serde(default)]

@@ -137,13 +137,9 @@ pub async fn upload(
 ) -> Answer {
     let at = Location::parse(&path)?;
     at.check_is_writable(&app).await?;
-    artifacts::put(
-        &app.store.db,
-        at.owner_id(),
-        &[Artifact::store(&app.store.blobs, &at.path, body.bytes.clone()).await?],
-    )
-    .await
-    .map(done)
+    let file = Artifact::store(&app.store.blobs, &at.path, body.bytes.clone()).await?;
+    artifacts::check_is_free(&app.store.db, at.owner_id(), &at.path).await?;
+    artifacts::put(&app.store.db, at.owner_id(), &[file]).await.map(done)
 }
 
 pub async fn delete(State(app): State<App>, caller: Caller, Segments(path): Segments<String>) -> Answer {

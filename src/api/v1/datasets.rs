@@ -40,6 +40,7 @@ struct NewDataset {
 
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
+#[schema(example = json!({ "temperature_scale": { "min_c": 0, "max_c": 2100 } }))]
 struct DatasetChange {
     /// For the pictures that came without a scale, and for later ones.
     temperature_scale: TemperatureScale,

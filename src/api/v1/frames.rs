@@ -45,6 +45,7 @@ struct Labelling {
 
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
+#[schema(example = json!({ "label": "bad", "pore_size_mm": 0.3 }))]
 struct Relabelling {
     /// Null removes the label.
     #[serde(deserialize_with = "Option::deserialize")]

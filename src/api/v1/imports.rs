@@ -37,13 +37,13 @@ pub fn routes() -> Routes {
 #[expect(dead_code, reason = "it only describes the form to the spec")]
 struct FrameFiles {
     /// A frame, or a zip, tar or tar.gz of frames. The field may repeat.
-    #[schema(inline)]
+    #[schema(value_type = Option<String>, format = Binary, nullable = false)]
     frames: Option<Binary>,
     /// A CSV or xlsx table. Sent alone, it labels the frames that the dataset has.
-    #[schema(inline)]
+    #[schema(value_type = Option<String>, format = Binary, nullable = false)]
     labels: Option<Binary>,
     /// A table of simulated melt pools, with the column peak_c and times or places.
-    #[schema(inline)]
+    #[schema(value_type = Option<String>, format = Binary, nullable = false)]
     simulation: Option<Binary>,
 }
 
@@ -86,13 +86,13 @@ async fn import_frames(
 struct EmissionFiles {
     /// A `.pcd`, CSV or Parquet file under its path in the job folder, or a zip, tar or tar.gz of
     /// that folder. The field may repeat.
-    #[schema(inline)]
+    #[schema(value_type = String, format = Binary)]
     readings: Binary,
     /// A table with the columns part, power_w and speed_mm_s. Needed unless the dataset knows the parts.
-    #[schema(inline)]
+    #[schema(value_type = Option<String>, format = Binary, nullable = false)]
     parameters: Option<Binary>,
     /// A table of known overheating, to score alarms against.
-    #[schema(inline)]
+    #[schema(value_type = Option<String>, format = Binary, nullable = false)]
     episodes: Option<Binary>,
 }
 

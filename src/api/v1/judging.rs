@@ -76,7 +76,7 @@ struct FrameBatch {
 #[expect(dead_code, reason = "it only describes the form to the spec")]
 struct FrameForm {
     /// The file as the sensor saved it. In a batch, the field repeats.
-    #[schema(inline)]
+    #[schema(value_type = String, format = Binary)]
     frame: Binary,
 }
 

@@ -50,6 +50,7 @@ struct Session {
 
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
+#[schema(example = json!({ "key": "your API key" }))]
 struct SignIn {
     key: String,
 }

@@ -45,6 +45,7 @@ pub struct ModelDetail {
 
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
+#[schema(example = json!({ "version": 3 }))]
 struct Promotion {
     version: i32,
     /// Make it champion even if it does not beat the trivial baselines.
@@ -109,6 +110,7 @@ async fn list_versions(
 
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
+#[schema(example = json!({ "run_id": "019b7a52-6c40-7d3e-9a41-5f0c2e8b7d16" }))]
 struct Registration {
     run_id: RunId,
 }

@@ -32,6 +32,7 @@ pub fn routes() -> Routes {
 
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
+#[schema(example = json!({ "label": "bad", "pore_size_mm": 0.3 }))]
 struct CtResult {
     /// Null removes the label.
     #[serde(deserialize_with = "Option::deserialize")]

@@ -44,6 +44,7 @@ pub fn routes() -> Routes {
 
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
+#[schema(example = json!({ "name": "baseline", "tags": { "powder": "lot 7" } }))]
 struct RunChange {
     name: Option<String>,
     /// Null removes a tag.

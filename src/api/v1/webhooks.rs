@@ -38,6 +38,7 @@ struct NewWebhook {
 
 #[derive(Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
+#[schema(example = json!({ "enabled": true }))]
 struct WebhookChange {
     enabled: Option<bool>,
     /// Continue after this event: to skip some, or to get them again.

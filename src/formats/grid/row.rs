@@ -1,9 +1,13 @@
 //! How a grid's rows are spelled, and reading one of them.
 
+use fearless_simd::prelude::*;
+use fearless_simd::u8x64;
+
 use super::{Line, check_size, counts_up, integers, is_blank};
 use crate::error::Result;
 use crate::formats::number::{Mark, is_missing};
 use crate::formats::{excerpt, unreadable};
+use crate::simd::vectorised;
 
 pub struct Dialect {
     separator: u8,
@@ -70,17 +74,29 @@ impl Dialect {
             return Ok(());
         }
         let (first, mut start) = (values.len(), line.start);
-        for stop in
-            memchr::memchr_iter(self.separator, line.text.as_bytes()).map(|at| line.start + at).chain([end])
-        {
-            let from = std::mem::replace(&mut start, stop + 1);
-            match self.mark.parse_short(bytes, from, stop) {
-                Some(value) => values.push(value as f32),
-                None if from == stop && self.separator == b' ' => {}
-                None => values.push(self.value(unquote(&text[from..stop]), values.len() - first + 1)?),
+        // Cells are too short for a search of each to pay, so the ends of a block's are found at once.
+        vectorised!(simd => {
+            for origin in (line.start..=end).step_by(64) {
+                let (rest, mut last) = (&bytes[origin..end], [0; 64]);
+                let block = rest.first_chunk().unwrap_or_else(|| {
+                    last[..rest.len()].copy_from_slice(rest);
+                    last[rest.len()] = self.separator;
+                    &last
+                });
+                let mut ends = u8x64::from_slice(simd, block).simd_eq(self.separator).to_bitmask();
+                while ends != 0 {
+                    let stop = origin + ends.trailing_zeros() as usize;
+                    let from = std::mem::replace(&mut start, stop + 1);
+                    match self.mark.parse_short(bytes, from, stop) {
+                        Some(value) => values.push(value as f32),
+                        None if from == stop && self.separator == b' ' => {}
+                        None => values.push(self.value(unquote(&text[from..stop]), values.len() - first + 1)?),
+                    }
+                    ends &= ends - 1;
+                }
             }
-        }
-        Ok(())
+            Ok(())
+        })
     }
 
     fn value(&self, cell: &str, column: usize) -> Result<f32> {

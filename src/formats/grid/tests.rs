@@ -52,8 +52,9 @@ proptest! {
         width in 1_usize..90,
         cells in prop::collection::vec(prop_oneof![60 => 2_u32..10, 300 => 2_u32..10_000, 1 => 10_000_u32..70_000], 400),
         ending in "\r?\n",
+        divisor in prop_oneof![Just(1.0), Just(0.8), Just(-7.0)],
     ) {
-        let grid = Grid::from_fn(width, cells.len() / width, |x, y| cells[y * width + x] as f32);
+        let grid = Grid::from_fn(width, cells.len() / width, |x, y| cells[y * width + x] as f32 / divisor);
         let row = |row: &[f32]| row.iter().map(f32::to_string).collect::<Vec<_>>().join(",") + &ending;
         prop_assert_eq!(parse(&grid.rows().map(row).collect::<String>()), Ok(grid));
     }

@@ -9,6 +9,7 @@ mod lstm;
 mod pointwise;
 mod pool;
 mod stencil;
+mod winograd;
 
 use rand::Rng;
 
@@ -54,6 +55,11 @@ struct Backward<'a> {
 
 fn operator(&Stage { layer, input, output, .. }: &Stage) -> Box<dyn Operator> {
     match layer {
+        Layer::Conv { kernel: [3, 3], filters }
+            if filters.min(input.channels) >= winograd::LEAST_CHANNELS =>
+        {
+            Box::new(winograd::Winograd { input, output })
+        }
         Layer::Conv { kernel, .. } => Box::new(linear::Linear::new(input, output, kernel)),
         Layer::Dense { .. } => Box::new(linear::Linear::new(Shape::flat(input.size()), output, [1, 1])),
         Layer::Lstm { units, bidirectional, sequence } => {

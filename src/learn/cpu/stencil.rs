@@ -7,6 +7,7 @@
 use std::array::from_fn;
 use std::ops::Range;
 
+use bytemuck::cast_slice;
 use fearless_simd::f32x16;
 use fearless_simd::prelude::*;
 use fearless_simd_macros::simd;
@@ -192,6 +193,7 @@ impl Stencil {
                     4.. if has_wide_registers::<S>() => {
                         self.correlate_taps::<S, 4>(simd, channels, taps, &rows, output, input, gradient)
                     }
+                    3.. => self.correlate_taps::<S, 3>(simd, channels, taps, &rows, output, input, gradient),
                     _ => self.correlate_taps::<S, 1>(simd, channels, taps, &rows, output, input, gradient),
                 };
             }
@@ -234,16 +236,20 @@ impl Stencil {
         input: &[Lanes],
         gradient: &mut [f32],
     ) -> usize {
-        let mut sums = [[f32x16::splat(simd, 0.0); T]; C];
+        // All lanes end up in one sum, so a row is read in the machine's own width, whatever that is.
+        let mut sums = [[S::f32s::splat(simd, 0.0); T]; C];
         for row in rows.clone() {
-            let outputs: [&[Lanes]; C] =
-                from_fn(|c| &output[c * self.output_step + row * self.columns..][..self.columns]);
-            let inputs: [&[Lanes]; T] =
-                from_fn(|t| &input[taps[t].input as usize + row * self.row_step..][..self.columns]);
-            for column in 0..self.columns {
+            let outputs: [&[f32]; C] =
+                from_fn(|c| cast_slice(&output[c * self.output_step + row * self.columns..][..self.columns]));
+            let inputs: [&[f32]; T] = from_fn(|t| {
+                cast_slice(&input[taps[t].input as usize + row * self.row_step..][..self.columns])
+            });
+            for piece in 0..self.columns * LANES / S::f32s::LEN {
+                let piece = piece * S::f32s::LEN..(piece + 1) * S::f32s::LEN;
                 for (sums, output) in sums.iter_mut().zip(outputs) {
+                    let output = S::f32s::from_slice(simd, &output[piece.clone()]);
                     for (sum, input) in sums.iter_mut().zip(inputs) {
-                        *sum = input[column].get(simd).mul_add(output[column].get(simd), *sum);
+                        *sum = S::f32s::from_slice(simd, &input[piece.clone()]).mul_add(output, *sum);
                     }
                 }
             }

@@ -56,6 +56,36 @@ fn convolutions_match_finite_differences() {
 }
 
 #[test]
+fn winograd_agrees_with_the_direct_convolution() {
+    // Odd sides, and more tiles than one block holds.
+    let (input, output) = (Shape::new(5, 13, 17), Shape::new(7, 13, 17));
+    let lanes = |shape: Shape, stream| bytemuck::pod_collect_to_vec(&values(LANES * shape.size(), stream));
+    let (weights, x, dy) = (values(7 * 5 * 9 + 7, 1), lanes(input, 2), lanes(output, 3));
+    let results = |operator: &dyn Operator| {
+        let (mut y, mut dx, mut dw) = (lanes(output, 4), lanes(input, 5), vec![1.0; weights.len()]);
+        let (weights, input, scratch) = (&weights[..], &x[..], &mut Vec::new());
+        let (memory, seed) = (&mut [][..], None);
+        operator.forward(Forward { weights, input, side: &[], output: &mut y, memory, scratch, seed });
+        operator.backward(Backward {
+            weights,
+            input,
+            output: &y,
+            memory,
+            scratch,
+            seed,
+            output_gradient: &dy,
+            input_gradient: Some(&mut dx),
+            weight_gradient: &mut dw,
+        });
+        [bytemuck::cast_slice(&y), bytemuck::cast_slice(&dx), &dw[..]].concat()
+    };
+    let direct = results(&linear::Linear::new(input, output, [3, 3]));
+    for (direct, found) in direct.into_iter().zip(results(&winograd::Winograd { input, output })) {
+        assert!((direct - found).abs() < 1e-4 * (1.0 + direct.abs()), "{direct}, {found}");
+    }
+}
+
+#[test]
 fn activations_match_finite_differences() {
     for activation in [Activation::Relu, Activation::Selu, Activation::Prelu] {
         let layers = [
@@ -92,9 +122,12 @@ fn dropout_drops_its_share_and_keeps_the_mean() {
 
 #[test]
 fn the_thread_count_changes_no_result() {
-    let conv = Layer::Conv { filters: 22, kernel: [3, 3] };
-    let architecture =
-        Architecture { input: Shape::new(1, 24, 24), side: 0, layers: vec![conv, conv, Layer::MeanPool] };
+    let conv = |filters| Layer::Conv { filters, kernel: [3, 3] };
+    let architecture = Architecture {
+        input: Shape::new(1, 24, 24),
+        side: 0,
+        layers: vec![conv(22), conv(34), conv(34), Layer::MeanPool],
+    };
     let weights = Network::new(architecture.clone(), &mut random(1, &[])).weights;
     let [one, three] = [1, 3].map(|threads| {
         rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap().install(|| {

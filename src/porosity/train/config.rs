@@ -63,6 +63,7 @@ pub enum Balance {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
+#[schema(as = PorosityDecision)]
 pub enum Decision {
     /// A calibrated probability, and the threshold of least cost.
     LeastCost,

@@ -112,13 +112,13 @@ impl Evaluation {
             json!({ "dataset": dataset, "name": name, "layer": layer, "label": label,
                     "score": prediction.score, "probability": prediction.probability, "verdict": prediction.outcome })
         };
-        let probabilities: Vec<Scored> = self
+        let scores: Vec<Scored> = self
             .test
             .iter()
-            .map(|prediction| (prediction.probability, samples[prediction.sample].porous))
+            .map(|prediction| (prediction.score, samples[prediction.sample].porous))
             .collect();
         Ok(serde_json::to_vec(
-            &json!({ "frames": self.test.iter().map(frame).collect::<Vec<_>>(), "curve": curve(&probabilities) }),
+            &json!({ "frames": self.test.iter().map(frame).collect::<Vec<_>>(), "curve": curve(&scores) }),
         )?)
     }
 }

@@ -15,14 +15,14 @@ const RUNS: Searchable = Searchable {
     id: "r.id",
     attributes: &[
         (&["id", "run_id"], "r.id", "uuid"),
-        (&["name", "run_name"], "r.name", "text"),
+        (&["name", "run_name", "run name", "Run name", "Run Name"], "r.name", "text"),
         (&["status"], "r.status", "text"),
         (&["process"], "r.process", "text"),
         (&["kind"], "r.kind", "text"),
         (&["experiment_id"], "r.experiment_id", "bigint"),
         (&["user_id"], "r.user_name", "text"),
         (&["simulated"], "r.simulated", "bool"),
-        (&["start_time", "created"], "r.start_time", "timestamptz"),
+        (&["start_time", "created", "Created"], "r.start_time", "timestamptz"),
         (&["end_time"], "r.end_time", "timestamptz"),
     ],
     keyed: [

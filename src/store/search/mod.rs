@@ -15,6 +15,8 @@ use crate::error::{Error, Result, require};
 pub(super) type Sql = QueryBuilder<Postgres>;
 /// An SQL expression and its type.
 type Column = (String, &'static str);
+/// The values by which a row sorts, as text.
+type Keys = Vec<Option<String>>;
 
 const MOST_GROUPS: i64 = 1000;
 
@@ -68,6 +70,14 @@ pub struct Group {
     pub runs: i64,
 }
 
+/// Where the rows come that have a value for the first order.
+#[derive(Clone, Copy)]
+enum Ranked {
+    First,
+    /// An index can then give them in order, and the others are never read.
+    Only,
+}
+
 /// The terms of one search, read.
 struct Search<'a> {
     of: &'a Searchable,
@@ -86,47 +96,25 @@ impl Searchable {
         &self,
         db: &PgPool,
         terms: Terms<'_>,
-        narrow: impl FnOnce(&mut Sql),
+        narrow: impl Fn(&mut Sql),
         paging: &Paging,
     ) -> Result<Page<Id>>
     where
         Id: for<'r> sqlx::Decode<'r, Postgres> + sqlx::Type<Postgres> + Send + Unpin,
     {
         let search = self.read(terms)?;
-        let own = search.orders.iter().map(|order| Ok((search.column(&order.subject)?, order.descending)));
-        let ties =
-            self.ties.iter().map(|&(expression, kind, falls)| Ok(((expression.to_owned(), kind), falls)));
-        let keys: Vec<(Column, bool)> = own.chain(ties).collect::<Result<_>>()?;
-        let each = |spell: &dyn Fn(usize, &str, bool) -> String| {
-            Vec::from_iter(
-                keys.iter().enumerate().map(|(index, (column, falls))| spell(index, &column.0, *falls)),
-            )
-            .join(", ")
-        };
-
-        // Only the rows of the page have their keys spelled out.
-        let mut sql = search.select(
-            &format!(
-                "select id, array[{}] from (select {} as id, {}",
-                each(&|index, _, _| format!("k{index}::text")),
-                self.id,
-                each(&|index, expression, _| format!("{expression} as k{index}"))
-            ),
-            narrow,
-        )?;
-        if let Some(last) = paging.after::<Vec<Option<String>>>()? {
-            push_after(&mut sql, &keys, last)?;
+        let (last, rows) = (paging.after::<Keys>()?, paging.rows()?);
+        let mut found: Vec<(Id, Keys)> = Vec::new();
+        // A plan that is kept for all keys would know of none how many rows have it.
+        if search.orders.first().is_some_and(|order| matches!(order.subject, Subject::Metric(_))) {
+            let mut sql = search.page(&narrow, last.clone(), rows, Ranked::Only)?;
+            found = sql.build_query_as().persistent(false).fetch_all(db).await?;
         }
-        let order = each(&|index, _, falls| {
-            // Ties are never null, and an index serves them only in its own order of nulls.
-            let nulls = if index < search.orders.len() { " nulls last" } else { "" };
-            format!("k{index} {}{nulls}", if falls { "desc" } else { "asc" })
-        });
-        sql.push(format!(" order by {order} limit "))
-            .push_bind(paging.rows()?)
-            .push(format!(") page order by {order}"));
-        let rows: Vec<(Id, Vec<Option<String>>)> = sql.build_query_as().fetch_all(db).await?;
-        Ok(paging.page(rows, |row| row.1.clone())?.map(|row| row.0))
+        if (found.len() as i64) < rows {
+            let mut sql = search.page(&narrow, last, rows, Ranked::First)?;
+            found = sql.build_query_as().persistent(false).fetch_all(db).await?;
+        }
+        Ok(paging.page(found, |row| row.1.clone())?.map(|row| row.0))
     }
 
     /// How many rows have each value of the subject in `terms.order_by`. Without one, how many there are.
@@ -160,6 +148,51 @@ impl Search<'_> {
         self.subjects().position(|other| other == subject).unwrap_or(0)
     }
 
+    /// The query for the ids and keys of the `rows` that sort after `last`.
+    fn page(
+        &self,
+        narrow: impl FnOnce(&mut Sql),
+        last: Option<Keys>,
+        rows: i64,
+        ranked: Ranked,
+    ) -> Result<Sql> {
+        let own = self.orders.iter().map(|order| Ok((self.column(&order.subject)?, order.descending)));
+        let ties =
+            self.of.ties.iter().map(|&(expression, kind, falls)| Ok(((expression.to_owned(), kind), falls)));
+        let keys: Vec<(Column, bool)> = own.chain(ties).collect::<Result<_>>()?;
+        let each = |spell: &dyn Fn(usize, &str, bool) -> String| {
+            let spelled =
+                keys.iter().enumerate().map(|(index, (column, falls))| spell(index, &column.0, *falls));
+            Vec::from_iter(spelled).join(", ")
+        };
+
+        // Only the rows of the page have their keys spelled out.
+        let head = format!(
+            "select id, array[{}] from (select {} as id, {}",
+            each(&|index, _, _| format!("k{index}::text")),
+            self.of.id,
+            each(&|index, expression, _| format!("{expression} as k{index}"))
+        );
+        let mut sql = self.select(&head, narrow)?;
+        let mut nullable = 0..self.orders.len();
+        if let (Ranked::Only, Some(((first, _), _))) = (ranked, keys.first()) {
+            sql.push(format!(" and {first} is not null"));
+            nullable.start = 1;
+        }
+        if let Some(last) = last {
+            push_after(&mut sql, &keys, last)?;
+        }
+        let order = each(&|index, _, falls| {
+            // An index serves a key only in its own order of nulls.
+            let nulls = if nullable.contains(&index) { " nulls last" } else { "" };
+            format!("k{index} {}{nulls}", if falls { "desc" } else { "asc" })
+        });
+        sql.push(format!(" order by {order} limit "))
+            .push_bind(rows)
+            .push(format!(") page order by {order}"));
+        Ok(sql)
+    }
+
     /// `head`, the joins and the conditions.
     fn select(&self, head: &str, narrow: impl FnOnce(&mut Sql)) -> Result<Sql> {
         let mut sql = Sql::new(format!("{head} from {} r", self.of.table));
@@ -177,6 +210,10 @@ impl Search<'_> {
             sql.push(format!(" left join lateral ({query}"))
                 .push_bind(key)
                 .push(format!(") s{index} (value) on true"));
+            if matches!(subject, Subject::Metric(_)) {
+                // Postgres holds NaN to be the greatest number.
+                sql.push(format!(" and s{index}.value <> 'NaN'"));
+            }
         }
         sql.push(" where true");
         narrow(&mut sql);
@@ -189,8 +226,7 @@ impl Search<'_> {
     fn column(&self, subject: &Subject) -> Result<Column> {
         let value = format!("s{}.value", self.place(subject));
         let name = match subject {
-            // Postgres holds NaN to be the greatest number.
-            Subject::Metric(_) => return Ok((format!("nullif({value}, 'NaN')"), "float8")),
+            Subject::Metric(_) => return Ok((value, "float8")),
             Subject::Param(_) => return Ok((value, "text")),
             // MLflow's client excludes prompts by this tag, and counts on untagged models to pass.
             Subject::Tag(key) if key == "mlflow.prompt.is_prompt" => {
@@ -205,6 +241,9 @@ impl Search<'_> {
                 Ok((format!("floor(extract(epoch from {expression}) * 1000)"), "numeric"))
             }
             Some(&(_, expression, kind)) => Ok((expression.into(), kind)),
+            None if name.starts_with("dataset") => {
+                Err(Error::invalid(name, "searching by dataset is not supported"))
+            }
             None => {
                 let known =
                     Vec::from_iter(self.of.attributes.iter().map(|attribute| attribute.0[0])).join(", ");
@@ -236,7 +275,7 @@ fn push_condition(
 }
 
 /// Keeps the rows that sort after the one whose keys were `last`.
-fn push_after(sql: &mut Sql, keys: &[(Column, bool)], last: Vec<Option<String>>) -> Result<()> {
+fn push_after(sql: &mut Sql, keys: &[(Column, bool)], last: Keys) -> Result<()> {
     if last.len() != keys.len() {
         return Err(foreign_cursor());
     }
