@@ -27,6 +27,11 @@ class Part:
         found = self.call()
         return found["evaluation"], found["reasons"]
 
+    def told(self):
+        """The evaluations in its events."""
+        events = self.mes.ok("GET", "events", params={"kind": "part", "limit": 10_000})["items"]
+        return [event["data"]["evaluation"] for event in events if event["data"]["job"] == self.ids["job"]]
+
     def dispose(self, verdict, decision):
         self.mes.ok("POST", f"porosity/predictions/{verdict['id']}/dispositions", json={"decision": decision})
 
@@ -109,22 +114,21 @@ def test_dispositions_and_ct_results_decide_a_part(mes, part, frames):
     assert part.result() == ("OK", [])
 
 
-def test_a_late_frame_changes_a_closed_part_and_says_so(mes, part, frames):
+def test_a_late_frame_changes_a_closed_part_and_says_so(part, frames):
     part.judge(frames["good"][0])
     assert part.call("POST", "/close", expected_frames=1)["evaluation"] == "OK"
     part.judge(frames["bad"][0])
     assert part.result() == ("NotOK", ["bad verdicts without a disposition: 1"])
-    events = mes.ok("GET", "events", params={"kind": "part", "limit": 10_000})["items"]
-    told = [event["data"]["evaluation"] for event in events if event["data"]["job"] == part.ids["job"]]
-    assert told == ["OK", "NotOK"]
+    assert part.told() == ["OK", "NotOK"]
 
 
 def test_alarms_carry_the_callers_ids_and_hold_their_part_back(mes, simulated, frames, name):
-    simulated.stream_into(mes, name, job=name, machine="slm-2")
     part = Part(mes, name, "1")
-    alarms = mes.ok("GET", "alarms", params=part.ids | {"machine": "slm-2", "reviewed": "false"})["items"]
     part.judge(frames["good"][0])
     part.call("POST", "/close", expected_frames=1)
+    simulated.stream_into(mes, name, job=name, machine="slm-2")
+    assert part.told()[:2] == ["OK", "NotDecidable"]
+    alarms = mes.ok("GET", "alarms", params=part.ids | {"machine": "slm-2", "reviewed": "false"})["items"]
     assert part.result() == ("NotDecidable", [f"alarms without a disposition: {len(alarms)}"])
     for alarm in alarms:
         mes.ok("POST", f"alarms/{alarm['id']}/dispositions", json={"decision": "accepted"})

@@ -70,8 +70,9 @@ def test_a_batch_of_100_mb_is_refused(server, run_id):
         lambda client: client.transition_model_version_stage("emission", "1", "Production"),
         lambda client: client.search_traces(locations=["0"]),
         lambda client: client.list_webhooks(),
+        lambda client: client.create_dataset("answers", "0"),
     ],
-    ids=["stages", "traces", "webhooks"],
+    ids=["stages", "traces", "webhooks", "evaluation datasets"],
 )
 def test_an_unsupported_call_says_so(tracking, call):
     with pytest.raises(mlflow.MlflowException, match="Meltwatch does not support"):

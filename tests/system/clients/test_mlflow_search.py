@@ -107,3 +107,11 @@ def test_orders_hold_across_pages(search, order, expected):
 def test_a_malformed_search_is_refused(search, options):
     with refused():
         search(**options)
+
+
+def test_a_new_run_does_not_shift_the_next_page(tracking, experiment):
+    for second, name in enumerate("abcd", 1):
+        tracking.create_run(experiment, start_time=1000 * second, run_name=name)
+    first = tracking.search_runs([experiment], max_results=2)
+    tracking.create_run(experiment, run_name="e")
+    assert (names(first), names(tracking.search_runs([experiment], page_token=first.token))) == ("dc", "ba")

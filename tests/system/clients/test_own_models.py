@@ -110,3 +110,15 @@ def test_a_useless_model_of_any_recipe_fails_the_gate(server, tracking, recipe, 
         tracking.set_registered_model_alias(name, "champion", version)
     answer = server.request("PUT", f"models/{name}/aliases/champion", json={"version": version})
     assert answer.json()["code"] == "promotion_refused"
+
+
+def test_a_file_that_meltwatch_trained_forecasts_the_same_in_another_process(server):
+    file = server.request("GET", "models/emission/versions/1/file").content
+    version = server.ok("POST", "models/outside-emission/files", data=file)
+    request = forecast_request(server)
+    own, uploaded = (
+        server.ok("POST", "emission/forecasts", params={"model": model}, json=request)
+        for model in ["emission/1", f"outside-emission/{version['version']}"]
+    )
+    assert uploaded | {"model": None} == own | {"model": None}
+    assert (version["simulated"], version["scores"]) == (True, None)
