@@ -40,6 +40,7 @@ test("import, train, watch live, and study", async ({ page, service }) => {
     await expect(tile(page, "Layer")).toHaveText("6");
     await expect(page.getByText("Prediction interval")).toBeVisible();
     await expect(page.getByText("Control limit")).toBeVisible();
+    await expect(page.getByRole("img", { name: "Heat map of the layer" })).toBeVisible();
     await audit(page);
     await button(card(page, "Alarms"), "Decide").first().click();
     await button(page, "Reject").click();

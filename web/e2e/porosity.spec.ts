@@ -128,6 +128,9 @@ test("import, train, promote, predict and review", async ({ page, service }) => 
     await page.emulateMedia({ media: "print" });
     await expect(page.getByRole("navigation")).toBeHidden();
     await expect(page.getByText("Verdicts and alarms are advisory")).toBeVisible();
+    const map = card(page, "Map of the verdicts");
+    const [frame, picture] = await Promise.all([map.boundingBox(), map.locator("canvas").boundingBox()]);
+    expect(picture!.y + picture!.height).toBeLessThan(frame!.y + frame!.height);
     await page.emulateMedia({ media: "screen" });
   });
 

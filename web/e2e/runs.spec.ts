@@ -27,6 +27,7 @@ test("the table pages, sorts, filters and groups on the server", async ({ page, 
       metrics: [{ key: "top 1", value: at, step: 0, timestamp: 0 }],
     });
   }
+  await log(service, "0", "other", { metrics: [{ key: "depth", value: 1, step: 0, timestamp: 0 }] });
   await page.goto(`/#/experiments/${id}`);
   const table = page.getByRole("group", { name: "Runs" });
   await expect(page.getByText("130 runs")).toBeVisible();
@@ -60,6 +61,11 @@ test("the table pages, sorts, filters and groups on the server", async ({ page, 
   await page.keyboard.press("Escape");
   await expect(page.getByRole("columnheader", { name: "fold" })).toBeVisible();
   await expect(button(page, "Columns")).toBeFocused();
+
+  await page.goto(`/#/runs?process=default&experiment=${id}`);
+  await expect(page.getByRole("columnheader", { name: "fold" })).toBeHidden();
+  await page.getByLabel("Experiment").selectOption("Default");
+  await expect(page.getByRole("columnheader")).toHaveText(["Name", "Status", "Process", "Started", "depth"]);
 });
 
 test("markup stays text, and a long curve keeps its spike and survives NaN", async ({ page, service }) => {

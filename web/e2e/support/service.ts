@@ -62,8 +62,7 @@ export class Service {
   }
 
   async stop(): Promise<void> {
-    if (this.child.exitCode === null)
-      await Promise.all([once(this.child, "exit"), this.child.kill("SIGTERM")]);
+    if (this.child.kill("SIGTERM")) await once(this.child, "exit");
     await rm(this.folder, { recursive: true, force: true });
   }
 }

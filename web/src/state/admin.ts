@@ -47,7 +47,11 @@ export const useEnableWebhook = (id: string) =>
   });
 
 export const useDeleteWebhook = (id: string) =>
-  useMutation({ mutationFn: () => body(api.DELETE("/api/v1/webhooks/{id}", byId(id))) });
+  useMutation({
+    ...NO_REFETCH,
+    mutationFn: () => body(api.DELETE("/api/v1/webhooks/{id}", byId(id))),
+    onSuccess: () => cache.invalidateQueries({ queryKey: ["webhooks"] }),
+  });
 
 export const useDeliveries = (id: string) =>
   usePaged(

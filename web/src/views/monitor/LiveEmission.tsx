@@ -64,6 +64,10 @@ function Layer({ dataset, head, layers }: Props & { layers: Schemas["LayerSummar
   const shown = sections.data?.at(-1);
   const last = news?.last ?? shown;
   const forecast = news?.next ?? last?.forecast;
+  // The list of layers is only renewed when another layer begins.
+  const total = sum(layers, (one) =>
+    shown?.part === one.part && shown.layer === one.layer ? shown.section + 1 : one.sections,
+  );
   const where = `part ${shown?.part ?? part}, layer ${shown?.layer ?? layer}`;
   const options = [
     ["", "Follow the beam"] as const,
@@ -76,7 +80,7 @@ function Layer({ dataset, head, layers }: Props & { layers: Schemas["LayerSummar
           {layer}
         </Tile>
         <Tile title="Sections" note="In this build">
-          {count(sum(layers, ({ sections }) => sections))}
+          {count(total)}
         </Tile>
         <Tile title="Last section's mean" note="Sensor units">
           {fixed(last?.mean, 1)}

@@ -49,7 +49,7 @@ export function Lineage({ run, version: asked }: { run: Run; version?: { model: 
   return (
     <ol className="lineage">
       {links
-        .filter(([, content]) => content)
+        .filter(([, content]) => Boolean(content))
         .map(([title, content], at) => (
           <li key={title}>
             {at > 0 && <ArrowRight aria-hidden />}
