@@ -1,5 +1,6 @@
 import contextlib
 import itertools
+import shutil
 
 import pytest
 
@@ -32,6 +33,17 @@ def postgres(home):
 def seaweed(home):
     with Seaweed(home) as server:
         yield server
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _start_seaweed_early(request):
+    """It may take no write in its first 20 s, so it starts first and its tests come last."""
+    if shutil.which("weed") and any("seaweed" in item.fixturenames for item in request.session.items):
+        request.getfixturevalue("seaweed")
+
+
+def pytest_collection_modifyitems(items):
+    items.sort(key=lambda item: "seaweed" in item.fixturenames)
 
 
 @pytest.fixture(scope="session")

@@ -5,6 +5,7 @@ import json
 import subprocess
 
 import pytest
+import requests
 
 from faults.rig.api import VERDICTS, files_of, form, import_frames, items, problem
 from faults.rig.loads import Imports, Stream, Verdicts
@@ -46,7 +47,8 @@ def test_a_full_disk_under_the_blobs_refuses_writes_until_there_is_room(
             traffic.until(lambda: verdicts.refusals[507] and stream.refusals[507])
             for count in (1, 40):
                 upload = form(files.frames(count))
-                with contextlib.suppress(ConnectionError):
+                # A refusal in mid-body may reach the client as a reset.
+                with contextlib.suppress(requests.ConnectionError):
                     answer = server.request("POST", "datasets/late/imports/frames", files=upload)
                     assert problem(answer) == (507, "storage_full")
             assert len(items(server, "datasets/wall/frames")) == 80

@@ -13,7 +13,7 @@ from faults.rig.traffic import Traffic
 
 KILLS = int(os.environ.get("MELTWATCH_KILLS", "4"))
 SEED = int(os.environ.get("MELTWATCH_KILLS_SEED", "0"))
-IS_SOAK = KILLS >= 10
+IS_SOAK = KILLS >= 20
 
 NOTE_CLAIMS = """
     create table claims (job uuid, attempt int, at timestamptz, has_checkpoint bool);
@@ -35,12 +35,22 @@ def test_kills_lose_nothing_and_repeat_nothing(sites, trained, files):
     server = site.serve()
     site.db.rows(NOTE_CLAIMS)
 
-    with Traffic(*plant(files, server, epochs=1500 if IS_SOAK else 100, excuse=GAVE_UP)) as traffic:
+    *_, runs = loads = plant(files, server, epochs=1500 if IS_SOAK else 100, excuse=GAVE_UP)
+    with Traffic(*loads) as traffic:
+
+        def let_the_run_end(or_else="false"):
+            count = len(runs.runs)
+            traffic.until(lambda: len(runs.runs) > count or site.db.holds(or_else))
+
+        traffic.advance(1)
         for number in range(KILLS):
+            # Kills come too fast for a run to save a checkpoint, or to end. So now and then one may do both.
+            # The very first is undisturbed, and shows what all others must learn.
+            if number % 20 == 0:
+                let_the_run_end()
+            elif number % 20 == 19:
+                let_the_run_end(or_else="count(checkpoint) > 0 from jobs")
             traffic.advance(1)
-            if number % 10 == 9:
-                # A first checkpoint takes longer than kills are apart.
-                traffic.until(lambda: site.db.holds("count(checkpoint) > 0 from jobs"))
             victim = chance.choice(["server", "worker"]) if number > 1 else ["worker", "server"][number]
             worker = worker_of(server)
             time.sleep(chance.uniform(0, 3 if IS_SOAK else 1))

@@ -25,23 +25,29 @@ def test_only_blobs_that_nothing_names_are_collected(site, files):
     assert files_of(server, "kept") == files.frames(2)
 
 
-def test_an_import_is_spared_at_each_of_its_stages(empty_site, files):
-    site, frames = empty_site, files.frames(40)
-    server, (body, kind) = site.serve(SWEEPING, "--workers=0"), encode_multipart_formdata(form(frames))
-    with Post(server, "datasets/slow/imports/frames", len(body), kind) as upload:
+def test_imports_are_spared_while_they_arrive_wait_and_run(empty_site, files):
+    site, jobs = empty_site, []
+    frames = {"running": files.frames(2), "waiting": files.frames(2, 2), "arriving": files.frames(40, 4)}
+    server, (body, kind) = (
+        site.serve(SWEEPING, "--workers=1"),
+        encode_multipart_formdata(form(frames["arriving"])),
+    )
+    with (
+        site.db.locking("frames", "share"),
+        Post(server, "datasets/arriving/imports/frames", len(body), kind) as upload,
+    ):
         upload.send(body[:-100])
         eventually(lambda: list(site.blobs.glob("scratch/*/*")))
-        site.wait_for_sweeps(2)
-        upload.send(body[-100:])
-        job = upload.answer()[2]
-    site.wait_for_sweeps(2)
-
-    with site.db.locking("frames", "share"):
-        site.worker()
+        # This one has stored its blobs, and cannot write the rows that name them.
+        jobs.append(start_import(server, "running", frames["running"]))
         eventually(site.db.has_waiter)
+        jobs.append(start_import(server, "waiting", frames["waiting"]))
         site.wait_for_sweeps()
-    assert ended(server, f"jobs/{job['id']}")["status"] == "finished"
-    assert files_of(server, "slow") == frames
+        upload.send(body[-100:])
+        jobs.append("jobs/" + upload.answer()[2]["id"])
+
+    assert [ended(server, job)["status"] for job in jobs] == ["finished"] * 3
+    assert {dataset: files_of(server, dataset) for dataset in frames} == frames
 
 
 def test_a_running_backup_keeps_what_is_deleted_meanwhile(empty_site, sites, postgres, files, folder):

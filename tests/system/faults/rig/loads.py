@@ -133,7 +133,7 @@ class Runs(Load):
             else:
                 assert self.excuse and self.excuse in run["error"]["detail"], run
             assert versions[run["id"]] == (run["status"] == "finished")
-        assert len(curves) <= 1
+        assert len(curves) == 1
         # One more made the champion.
         assert len(items(server, "runs", kind="emission")) == len(runs) + 1
 

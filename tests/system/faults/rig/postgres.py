@@ -27,6 +27,9 @@ class Database:
         self.url = url
         self._psql = [program("psql"), "-XAtq", "--set=ON_ERROR_STOP=1", url]
 
+    def answers(self):
+        return not subprocess.run([*self._psql, "-c", "select"], capture_output=True, check=False).returncode
+
     def rows(self, query):
         done = subprocess.run([*self._psql, "-c", query], capture_output=True, text=True, check=False)
         assert done.returncode == 0, done.stderr
