@@ -8,6 +8,7 @@ import contextlib
 import os
 import re
 import resource
+import statistics
 import sys
 from pathlib import Path
 
@@ -125,6 +126,8 @@ def test_a_stream_gets_every_forecast_while_training_takes_all_cores(site, files
     stream = Stream(files, server)
     with Traffic(stream) as traffic:
         traffic.advance(40)
+    median, longest = statistics.median(stream.waits_s), max(stream.waits_s)
+    print(f"\nchunks beside training: median {1000 * median:.1f} ms, longest {1000 * longest:.1f} ms")
     assert len(items(server, "jobs", status="running")) == cores
     assert not traffic.refusals()
     # The first forecast needs a window of ten sections.

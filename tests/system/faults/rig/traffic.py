@@ -20,7 +20,7 @@ class Load:
     def __init__(self, files, *servers):
         self.files, self.urls = files, [server.url for server in servers]
         self.random, self.steps = random.Random(type(self).__name__), 0
-        self.refusals, self.is_abandoned = collections.Counter(), False
+        self.refusals, self.waits_s, self.is_abandoned = collections.Counter(), [], False
         self._http = requests.Session()
         self._http.trust_env = False
 
@@ -34,6 +34,7 @@ class Load:
             self.refusals["no answer"] += 1
             return None
         if answer.ok:
+            self.waits_s.append(answer.elapsed.total_seconds())
             return answer.json()
         assert answer.status_code in (429, 503, 507), f"{method} {path}: {answer.text}"
         assert answer.status_code == 507 or "Retry-After" in answer.headers
