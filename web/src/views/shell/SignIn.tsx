@@ -15,7 +15,7 @@ export function SignIn() {
       <Card>
         <PageHeader
           title="Sign in"
-          about="This server asks for an API key. An admin can make you one under Admin, API keys."
+          about="This server asks for an API key. Ask an admin for one, or use the one that its first start printed."
         />
         <Form submit="Sign in" action={signIn} onSubmit={() => signIn.mutate(key.trim())}>
           <TextField
