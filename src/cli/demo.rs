@@ -63,10 +63,10 @@ impl Demo {
             outcome = self.fill(needs_key) => if !self.is_removed().await { return outcome },
             () = removal => {}
         }
-        // A request that was under way may have brought some of it back.
-        if processes::get(&self.store.db, DEMO).await.is_ok() {
-            self.client.send(self.client.request(Method::DELETE, &["demo"])).await?;
-        }
+        // The requests that were under way may still leave something.
+        tokio::time::sleep(Duration::from_secs(1)).await;
+        processes::ensure(&self.store.db, DEMO).await?;
+        self.client.send(self.client.request(Method::DELETE, &["demo"])).await?;
         say("The demo was removed.")
     }
 

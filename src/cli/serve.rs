@@ -56,9 +56,11 @@ pub async fn run(options: Options) -> anyhow::Result<()> {
         .with_context(|| format!("cannot listen on {}", options.listen))?;
     let device = options.compute.device;
     let runtime = tokio::task::spawn_blocking(move || Runtime::start(device));
-    let reached = options.storage.reach(Private::Start).await?;
+    let reached = options.storage.reach(Private::Start).await;
+    // Even a failed start waits, because exiting while ONNX Runtime loads can crash the process.
+    let (runtime, reached) = (stop.run_until_cancelled(runtime).await, reached?);
     let serving = async {
-        let Some(runtime) = stop.run_until_cancelled(runtime).await else { return Ok(()) };
+        let Some(runtime) = runtime else { return Ok(()) };
         serve(listener, runtime??, &reached, &options, stop.clone()).await
     };
     let outcome = serving.await;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use bytes::Bytes;
 use uuid::Uuid;
 
-use super::{compute, quality};
+use super::{compute, compute_if_large, quality};
 use crate::error::{Code, Error, Result};
 use crate::formats::picture::Picture;
 use crate::learn::Kind;
@@ -33,10 +33,8 @@ pub struct Submission {
 
 /// What is left of a frame once it has been read.
 struct Reading {
-    input_sha256: Hash,
     size: (u32, u32),
     melt_pool: Option<MeltPool>,
-    inputs: Vec<f32>,
     doubt: Option<Reason>,
 }
 
@@ -66,12 +64,16 @@ impl Verdicts {
                 .or(recipe.temperature_scale);
         }
 
-        let reading = compute({
-            let (model, file) = (model.clone(), file.clone());
-            move || read(model.recipe.porosity()?, &file, scale, &position)
-        });
-        let reading = reading.await?;
-        let score = model.infer(reading.inputs).await?.first().copied().unwrap_or(f32::NAN);
+        let scoring = async {
+            let (reader, file) = (model.clone(), file.clone());
+            let (reading, inputs) =
+                compute(move || read(reader.recipe.porosity()?, &file, scale, &position)).await?;
+            Ok((reading, model.infer(inputs).await?.first().copied().unwrap_or(f32::NAN)))
+        };
+        // Hashing a frame takes as long as judging it, so an idle core does it meanwhile.
+        let hashed = file.clone();
+        let hashing = compute_if_large(file.len(), move || Ok(Hash::of(&hashed)));
+        let ((reading, score), input_sha256) = tokio::try_join!(biased; scoring, hashing)?;
         let judgement = recipe.judge(score, reading.doubt);
 
         let blob = if keep || judgement.outcome != Outcome::Good || origin.part.is_some() || dataset.is_some()
@@ -94,7 +96,7 @@ impl Verdicts {
                 || dataset.is_some_and(|dataset| dataset.simulated),
             process: process.into(),
             created_at: chrono::SubsecRound::trunc_subsecs(chrono::Utc::now(), 6),
-            input_sha256: reading.input_sha256,
+            input_sha256,
             width_px: reading.size.0,
             height_px: reading.size.1,
             temperature_scale: scale,
@@ -155,21 +157,21 @@ pub fn not_kept() -> Error {
         .because("this verdict's frame is not kept; send a frame with keep, a part or a dataset to keep it")
 }
 
+/// Also gives the model's inputs.
 fn read(
     recipe: &porosity::Recipe,
     file: &[u8],
     scale: Option<TemperatureScale>,
     position: &Position,
-) -> Result<Reading> {
+) -> Result<(Reading, Vec<f32>)> {
     let frame = Frame::decode(file, scale)?;
     let prepared = recipe.preprocessing.prepare(&frame, position)?;
-    Ok(Reading {
-        input_sha256: Hash::of(file),
+    let reading = Reading {
         size: (frame.grid.width as u32, frame.grid.height as u32),
         melt_pool: frame.melt_pool(recipe.preprocessing.isotherm_c),
-        inputs: recipe.preprocessing.inputs(&prepared),
         doubt: recipe.doubt(&prepared),
-    })
+    };
+    Ok((reading, recipe.preprocessing.inputs(&prepared)))
 }
 
 /// Verdicts that gather while one commit is being flushed share the next.

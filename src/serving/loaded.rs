@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use super::{Batcher, Ports, Provider, Recipe, Runtime, Session, Tensor, Work};
+use super::{Batcher, Ports, Provider, Recipe, Runtime, Session, Tensor, Values, Work};
 use crate::error::{Code, Error, Result};
 use crate::store::Store;
 use crate::store::models::ModelVersion;
@@ -66,8 +66,15 @@ impl Loaded {
     }
 
     /// `inputs` and the result are in the order of the ports.
-    pub async fn infer_tensors(&self, inputs: Vec<Tensor>) -> Result<Vec<Tensor>> {
+    pub async fn infer_tensors(&self, mut inputs: Vec<Tensor>) -> Result<Vec<Tensor>> {
         self.ports.inputs.iter().zip(&inputs).try_for_each(|(port, tensor)| port.check(tensor))?;
+        // A model of our own treats each example by itself, so its callers can share a run.
+        if let (false, [Tensor { shape, values: Values::Fp32(rows) }], [output]) =
+            (self.version.uploaded, &mut inputs[..], &self.ports.outputs[..])
+        {
+            let values = Values::Fp32(self.infer(std::mem::take(rows)).await?);
+            return Ok(vec![Tensor { shape: [&shape[..1], &output.shape[1..]].concat(), values }]);
+        }
         match self.queue.submit(Payload::Tensors(inputs)).await? {
             Ok(Payload::Tensors(outputs)) => Ok(outputs),
             Ok(Payload::Rows(_)) => unreachable!("tensors are answered with tensors"),

@@ -6,6 +6,7 @@ use std::str::FromStr;
 use ort::value::{DynValue, TensorElementType};
 use serde::de::{self, DeserializeOwned, DeserializeSeed, IntoDeserializer, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use serde_json::value::RawValue;
 
 use crate::error::{Code, Error, Result};
 use crate::store::MetricValue;
@@ -56,7 +57,11 @@ macro_rules! datatypes {
             }
 
             /// Reads a JSON array, flat or nested.
-            pub fn read_json(self, json: &str) -> serde_json::Result<Values> {
+            pub fn read_json(self, json: &RawValue) -> serde_json::Result<Values> {
+                let json = json.get();
+                if let Some(floats) = (self == Self::Fp32).then(|| plain_floats(json)).flatten() {
+                    return Ok(Values::Fp32(floats));
+                }
                 match self {
                     $(Self::$name => flatten(json).map(Values::$name),)*
                     Self::Bool => flatten(json).map(Values::Bool),
@@ -191,6 +196,18 @@ fn read_texts(mut bytes: &[u8]) -> Option<Vec<String>> {
     bytes.is_empty().then_some(texts)
 }
 
+/// The numbers of well-formed JSON, if it holds nothing but arrays of them. Clients write a float
+/// with all the digits of a double, which serde reads several times more slowly.
+fn plain_floats(json: &str) -> Option<Vec<f32>> {
+    let (mut rest, mut floats) = (json.as_bytes(), Vec::with_capacity(json.len() / 16));
+    while let Some(start) = rest.iter().position(|byte| !matches!(byte, b'[' | b']' | b',' | ..=b' ')) {
+        let (float, length) = fast_float2::parse_partial::<f64, _>(&rest[start..]).ok()?;
+        floats.push(float as f32);
+        rest = &rest[start + length..];
+    }
+    Some(floats)
+}
+
 fn flatten<T: DeserializeOwned + FromStr>(json: &str) -> serde_json::Result<Vec<T>> {
     let mut values = Vec::new();
     Leaves(&mut values).deserialize(&mut serde_json::Deserializer::from_str(json)).map(|()| values)
@@ -263,7 +280,8 @@ mod tests {
                 let (datatype, mut bytes) = (values.datatype(), Vec::new());
                 values.write_bytes(&mut bytes);
                 prop_assert_eq!(&datatype.read_bytes(&bytes).unwrap(), &values);
-                prop_assert_eq!(&datatype.read_json(&format!("[[], {}]", serde_json::to_string(&values).unwrap())).unwrap(), &values);
+                let json = serde_json::value::to_raw_value(&([0; 0], &values)).unwrap();
+                prop_assert_eq!(&datatype.read_json(&json).unwrap(), &values);
                 bytes.push(0);
                 prop_assert_eq!(datatype.read_bytes(&bytes), None);
             }

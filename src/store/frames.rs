@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use sqlx::PgExecutor;
 use sqlx::types::Json;
@@ -52,9 +53,10 @@ pub struct FrameFilter {
     pub labelled: Option<bool>,
 }
 
-/// A frame's file, compressed for the blob store.
+/// A frame's file, compressed for the blob store. A flagged frame's verdict waits for this, so all cores share it.
 pub fn pack(file: &[u8]) -> Result<Vec<u8>> {
-    Ok(zstd::bulk::compress(file, 1)?)
+    let pieces = file.par_chunks(1 << 18).map(|piece| zstd::bulk::compress(piece, 1));
+    Ok(pieces.collect::<Result<Vec<_>, _>>()?.concat())
 }
 
 pub fn unpack(blob: &[u8]) -> Result<Vec<u8>> {

@@ -48,6 +48,7 @@ async fn the_demo_fills_its_own_process_and_leaves_in_one_step() {
     assert!(server.fail("remove-demo").contains("real data"));
     server.send(Method::DELETE, "datasets/real?process=demo", Value::Null).await.ok();
     server.run("remove-demo");
+    (&mut server.output).lines().map(Result::unwrap).find(|line| line.starts_with("The demo")).unwrap();
     server.post("porosity/predictions?process=demo", "0").await.problem(404, "no_model");
     for list in ["datasets", "runs", "porosity/predictions", "models", "jobs", "parts", "alarms", "events"] {
         assert_eq!(server.items(list, 1000).await, [Value::Null; 0], "{list}");

@@ -23,7 +23,7 @@ pub const KINDS: [(&str, Reader); 6] = [
         Ok(format!("{:?}", parts::read(file)?))
     }),
     ("time_s,peak_c,length_mm\n0.15,1900.5,1.25\n0.3,1910,1.5\n", |file| {
-        Ok(format!("{:?}", simulation::read(file)?))
+        Ok(simulation::read(file)?.iter().map(|row| format!("{:?}", (row.position, row.pool))).collect())
     }),
     ("part,layer,first_reading,last_reading\n1,3,100,900\n2,5,0,70\n", |file| {
         Ok(format!("{:?}", episodes::read(file)?))

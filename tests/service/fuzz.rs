@@ -48,7 +48,8 @@ fn mutate(seeds: &[Vec<u8>], random: &mut Random) -> Vec<u8> {
     let mut file = seeds.choose(random).unwrap().clone();
     for _ in 0..1 << random.random_range(0..4) {
         let start = random.random_range(0..=file.len());
-        let end = file.len().min(start + random.random_range(0..1 << random.random_range(1..7)));
+        let longest = 1 << random.random_range(1..7);
+        let end = file.len().min(start + random.random_range(0..longest));
         match random.random_range(0..6) {
             0 => drop(file.drain(start..end)),
             1 => drop(file.splice(start..start, TOKENS.choose(random).unwrap().iter().copied())),
@@ -161,7 +162,10 @@ fn models_and_tensors() {
     });
     fuzz(&[b"[[1, 2.5], [\"NaN\", -3e2]]".into(), b"\x01\0\0\0a\0\0\0\0".into()], |bytes| {
         let read = |datatype: Datatype| {
-            (datatype.read_bytes(bytes), datatype.read_json(&String::from_utf8_lossy(bytes)).ok())
+            (
+                datatype.read_bytes(bytes),
+                serde_json::from_slice(bytes).and_then(|json| datatype.read_json(json)).ok(),
+            )
         };
         Ok([Datatype::Fp32, Datatype::Uint8, Datatype::Bytes].map(read))
     });

@@ -62,7 +62,7 @@ async fn chunks_of_any_size_on_any_server_give_what_an_import_does() {
     assert_alike(&first.sections("live").await.into(), &imported);
     let alarms = first.items("datasets/live/alarms", 1).await;
     let mut expected = first.items("datasets/imported/alarms?part=1", 100).await;
-    expected.iter_mut().for_each(|alarm| alarm["dataset"] = "live".into());
+    expected.iter_mut().for_each(|alarm| (alarm["dataset"], alarm["job"]) = ("live".into(), "live".into()));
     assert!(!alarms.is_empty());
     assert_alike(&alarms.clone().into(), &expected.into());
 

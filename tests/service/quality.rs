@@ -66,7 +66,7 @@ async fn a_part_is_ok_only_when_closed_whole_and_cleared() {
             .into_iter()
             .map(|event| event["data"]["evaluation"].clone()),
     );
-    assert_eq!(told, ["NotDecidable", "OK", "NotOK", "OK", "NotOK", "OK"]);
+    assert_eq!(told, ["NotDecidable", "NotDecidable", "OK", "NotOK", "NotOK", "OK", "NotOK", "OK"]);
     let (part, run) =
         (server.items("parts?machine=m", 1).await.remove(0), server.items("runs", 1).await.remove(0));
     assert_eq!(

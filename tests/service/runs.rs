@@ -12,7 +12,7 @@ async fn start(server: &Server, config: Value) -> String {
 }
 
 fn scores(run: &Value) -> Vec<(&String, &Value)> {
-    run["metrics"].as_object().unwrap().iter().filter(|(key, _)| *key != "time_s").collect()
+    run["metrics"].as_object().unwrap().iter().filter(|(key, _)| !key.ends_with("time_s")).collect()
 }
 
 #[tokio::test]

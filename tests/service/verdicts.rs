@@ -155,7 +155,7 @@ async fn a_model_that_cannot_load_leaves_the_champion_serving() {
     server
         .send(Method::PUT, "models/porosity/aliases/champion", json!({ "version": 2 }))
         .await
-        .problem(500, "internal");
+        .problem(500, "damaged");
     assert_eq!(server.get("models/porosity").await.ok()["serving"]["version"], 1);
 
     server.send(Method::DELETE, "models/porosity/versions/1", Value::Null).await.problem(409, "conflict");

@@ -96,9 +96,7 @@ pub fn read(headers: &HeaderMap, body: &[u8], ports: &Ports) -> Result<(Vec<Tens
                 .split_off(..size)
                 .and_then(|bytes| datatype.read_bytes(bytes))
                 .ok_or_else(|| Error::invalid(&name, "the binary data is cut short"))?,
-            (None, Some(data)) => {
-                datatype.read_json(data.get()).map_err(|error| Error::invalid(&name, error))?
-            }
+            (None, Some(data)) => datatype.read_json(data).map_err(|error| Error::invalid(&name, error))?,
             (None, None) => return Err(Error::invalid(&name, "has no data")),
         };
         require(

@@ -49,8 +49,7 @@ def test_promotions_fail_no_request_and_leak_no_memory(site, files):
     assert abs(expected[1]["probability"] - expected[2]["probability"]) > 1e-3
     # A version that was asked for by number stays loaded, and then a promotion would load nothing.
     server.stop()
-    # glibc would fill one arena after another, for a time that depends on the number of cores.
-    server = site.serve("--workers=0", MALLOC_ARENA_MAX="1")
+    server = site.serve("--workers=0")
 
     with Traffic(Asking(files, server), Asking(files, server)) as traffic:
         for number in range(PROMOTIONS):
