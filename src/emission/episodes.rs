@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::parts::{LAYER, PART, part_name};
+use super::parts::{LAYER, PART, part_in};
 use crate::error::Result;
 use crate::formats::table::{Column, Table, units};
 
@@ -30,7 +30,7 @@ pub fn read(bytes: &[u8]) -> Result<Vec<Episode>> {
     let episodes = table.rows().map(|row| {
         let (first, last) = (row.required(first, &FIRST)?, row.required(last, &LAST)?);
         Ok(Episode {
-            part: part_name(row.text(part).unwrap_or_default()),
+            part: part_in(row, part)?,
             layer: row.required(layer, &LAYER)? as i32,
             first_reading: first as u32,
             peak_reading: row.number(peak)?.unwrap_or(f64::midpoint(first, last)) as u32,

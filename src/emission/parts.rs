@@ -6,7 +6,7 @@ use utoipa::ToSchema;
 use super::Rectangle;
 use crate::error::{Result, within};
 use crate::formats::archive::natural_key;
-use crate::formats::table::{Column, Table, units};
+use crate::formats::table::{self, Column, Table, units};
 use crate::formats::unreadable;
 
 pub(super) const PART: Column = Column {
@@ -110,6 +110,11 @@ pub fn part_name(text: &str) -> String {
         .map_or_else(|| text.replace(char::is_control, "\u{fffd}"), |number| number.to_string())
 }
 
+/// The part that a table's row names.
+pub(super) fn part_in(row: table::Row<'_>, field: Option<table::Field>) -> Result<String> {
+    row.text(field).map(part_name).ok_or_else(|| unreadable("the part has no name").at_line(row.line()))
+}
+
 #[derive(Clone, Debug, Default)]
 pub struct PartTable {
     /// In the order of their numbers.
@@ -124,7 +129,7 @@ pub fn read(bytes: &[u8]) -> Result<PartTable> {
     let mut found = PartTable { parts: Vec::new(), simulated: table.says_simulated()? };
     for row in table.rows() {
         let at_line = |error: crate::error::Error| error.at_line(row.line());
-        let part = part_name(row.text(name).ok_or_else(|| at_line(unreadable("the part has no name")))?);
+        let part = part_in(row, name)?;
         if found.parts.iter().any(|other| other.part == part) || found.parts.len() == MOST_PARTS {
             return Err(at_line(unreadable(format!(
                 "part {part} is listed twice, or there are over {MOST_PARTS} parts"

@@ -113,3 +113,17 @@ fn a_row_of_units_under_the_header_is_read_with_it() {
         assert_eq!(read(file.as_bytes()), read(clean.as_bytes()), "{file}");
     }
 }
+
+#[test]
+fn a_workbooks_numbers_may_be_text_with_a_decimal_comma() {
+    let read = |power: &str| {
+        let mut workbook = rust_xlsxwriter::Workbook::new();
+        let sheet = workbook.add_worksheet().write_row(0, 0, ["part", "power_w", "speed_mm_s"]).unwrap();
+        sheet.write_row(1, 0, ["1", power]).unwrap().write(1, 2, 1.234).unwrap();
+        let part = parts::read(&workbook.save_to_buffer().unwrap())?.parts.remove(0).parameters;
+        Result::<_>::Ok((part.power_w, part.speed_mm_s))
+    };
+    assert_eq!(read("120,5"), Ok((120.5, 1.234)));
+    assert_eq!(read("1,250.5"), Ok((1250.5, 1.234)));
+    assert!(read("1,250").unwrap_err().detail.contains("thousands"));
+}

@@ -73,11 +73,12 @@ fn a_table_says_whose_readings_they_are() {
 #[test]
 fn a_bad_line_is_named_and_an_unfinished_one_is_not() {
     let good = "145002 50355 853 853\n".repeat(20);
-    for bad in ["1 2 3", "1 2 3 4 5", "1 2 3 x", "1 2 nan nan", "1 2 1e30 1", "1 2- 3 3"] {
+    for bad in ["1 2 3", "1 2 3 4 5", "1 2 3 x", "1 2 nan nan", "1 2 1e30 1", "1 2- 3 3", "#DIV/0! 2 3 3"] {
         assert_eq!(read(&format!("{good}{bad}\n{good}")).unwrap_err().place.line, Some(21), "{bad}");
     }
     assert_eq!(read(&format!("145002 5o355 853 853\n{good}")).unwrap_err().place.line, Some(1));
     assert_eq!(read("time,x,y,heat\n0,1,2,800\n").unwrap_err().place.line, Some(2));
+    assert!(read("x,y,emission\n1,2,\"1,250\"\n").unwrap_err().detail.contains("thousands"));
     let (header, blocks) = read(&format!("{good}1450")).unwrap();
     assert!(header.cut_short && blocks[0].1.len() == 20);
 }

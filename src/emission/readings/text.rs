@@ -137,7 +137,7 @@ impl Parser {
                 size.filter(|size| (1.0..1e4).contains(size)).map(|size| FIELD_EDGE_BITS / (size / 2.0));
             return Ok(());
         }
-        if !text.starts_with('#') {
+        if !is_comment(text) {
             let own = b";\t,"
                 .iter()
                 .copied()
@@ -179,7 +179,7 @@ impl Parser {
 
     fn row(&mut self, text: &str, block: &mut Block, sink: Sink<'_>) -> Result<()> {
         let cells = cells(text, self.separator);
-        let Some(columns) = self.columns.as_ref().filter(|_| !text.starts_with('#')) else { return Ok(()) };
+        let Some(columns) = self.columns.as_ref().filter(|_| !is_comment(text)) else { return Ok(()) };
         if cells.len() < columns.width || cells[columns.width..].iter().any(|cell| !cell.is_empty()) {
             return Err(unreadable(format!(
                 "{} has {} values, not {}",
@@ -190,6 +190,11 @@ impl Parser {
         }
         let number = |place: usize| {
             let cell = cells[place];
+            if self.separator == b',' && cell.contains(',') && Mark::is_ambiguous(cell) {
+                let advice =
+                    "may have decimals or grouped thousands; save the file without thousands separators";
+                return Err(unreadable(format!("{} in column {} {advice}", excerpt(cell), place + 1)));
+            }
             // Sensors' programs do not group thousands, so a lone comma is a decimal mark.
             let mark =
                 if cell.contains(',') { Mark::proven_by(cell).unwrap_or(Mark::Comma) } else { Mark::Point };
@@ -241,6 +246,12 @@ impl Parser {
 fn line_end(bytes: &[u8]) -> Option<usize> {
     let ends = |&at: &usize| bytes[at] == b'\n' || bytes.get(at + 1).is_some_and(|&next| next != b'\n');
     memchr::memchr2_iter(b'\n', b'\r', bytes).find(ends)
+}
+
+/// A spreadsheet's errors start with the same sign, and a row with one must not vanish.
+fn is_comment(line: &str) -> bool {
+    let errors = ["#DIV/0!", "#N/A", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!"];
+    line.starts_with('#') && !errors.iter().any(|error| line.starts_with(error))
 }
 
 fn cells(text: &str, separator: u8) -> Vec<&str> {

@@ -19,6 +19,8 @@ pub struct Table {
     records: Vec<Record>,
     /// `None` where nothing in the file settles it.
     mark: Option<Mark>,
+    /// A workbook's numbers have points. One with a comma was typed as text, and must prove its own mark.
+    is_workbook: bool,
 }
 
 struct Record {
@@ -106,10 +108,11 @@ impl<'a> Row<'a> {
     /// The cell's number, in the column's own unit.
     pub fn number(self, field: Option<Field>) -> Result<Option<f64>> {
         let (Some(field), Some(cell)) = (field, self.text(field)) else { return Ok(None) };
-        let mark = match self.table.mark {
+        let is_typed = self.table.is_workbook && cell.contains(',');
+        let mark = match if is_typed { Mark::proven_by(cell) } else { self.table.mark } {
             Some(mark) => mark,
             None if !Mark::is_ambiguous(cell) => Mark::Point,
-            None => return Err(self.fault(field, "may have decimals or grouped thousands; save the table without thousands separators, or as xlsx")),
+            None => return Err(self.fault(field, "may have decimals or grouped thousands; save the table without thousands separators, or as xlsx with cells of numbers")),
         };
         let number = mark.parse(cell).filter(|number| number.is_finite());
         number.map(|number| Some(number * field.factor)).ok_or_else(|| self.fault(field, "is not a number"))

@@ -81,7 +81,7 @@ fn in_workbook(bytes: &[u8], is_header: &impl Fn(&StringRecord) -> bool) -> Resu
         if let Some(mut table) = below_header(records.into_iter().map(Ok), is_header)? {
             // A note beside a workbook's table cannot shift its columns.
             table.records.iter_mut().for_each(|record| record.cells.truncate(table.header.cells.len()));
-            return Ok(Some(Table { mark: Some(Mark::Point), ..table }));
+            return Ok(Some(Table { mark: Some(Mark::Point), is_workbook: true, ..table }));
         }
     }
     Ok(None)
@@ -105,7 +105,7 @@ fn below_header(
             records.push(record);
         }
     }
-    Ok(Some(Table { header, records, mark: None }))
+    Ok(Some(Table { header, records, mark: None, is_workbook: false }))
 }
 
 fn too_large() -> Error {
