@@ -18,18 +18,8 @@ pub struct Options {
 }
 
 pub async fn write(client: &Client, options: &Options) -> anyhow::Result<()> {
-    let reached = options.storage.reach(Private::Visit).await?;
-    let work = async {
-        backup::write(
-            &Store::connect(&reached.database_url, &reached.blobs, 4).await?,
-            &options.folder,
-            &client.progress_bar(),
-        )
-        .await
-    };
-    let outcome = work.await;
-    reached.leave().await;
-    let backup = outcome?;
+    let work = async |store| backup::write(&store, &options.folder, &client.progress_bar()).await;
+    let backup = with_store(&options.storage, Private::Visit, work).await?;
     client.print(
         &backup,
         &format!("Wrote the store and its {} blobs to {}.", backup.blobs, options.folder.display()),
@@ -44,18 +34,8 @@ pub async fn write(client: &Client, options: &Options) -> anyhow::Result<()> {
 
 pub async fn restore(client: &Client, options: &Options) -> anyhow::Result<()> {
     ensure!(options.folder.is_dir(), "{} is not a folder", options.folder.display());
-    let reached = options.storage.reach(Private::Start).await?;
-    let work = async {
-        backup::restore(
-            &Store::connect(&reached.database_url, &reached.blobs, 4).await?,
-            &options.folder,
-            &client.progress_bar(),
-        )
-        .await
-    };
-    let outcome = work.await;
-    reached.leave().await;
-    let backup = outcome?;
+    let work = async |store| backup::restore(&store, &options.folder, &client.progress_bar()).await;
+    let backup = with_store(&options.storage, Private::Start, work).await?;
     client.print(
         &backup,
         &format!(
@@ -64,4 +44,15 @@ pub async fn restore(client: &Client, options: &Options) -> anyhow::Result<()> {
             backup.blobs
         ),
     )
+}
+
+async fn with_store<T>(
+    storage: &Storage,
+    private: Private,
+    work: impl AsyncFnOnce(Store) -> anyhow::Result<T>,
+) -> anyhow::Result<T> {
+    let reached = storage.reach(private).await?;
+    let outcome = async { work(Store::connect(&reached.database_url, &reached.blobs, 4).await?).await }.await;
+    reached.leave().await;
+    outcome
 }

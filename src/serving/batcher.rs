@@ -62,7 +62,7 @@ async fn work<W: Work>(
     let [wait, time, size] = [&METRICS.queue_wait, &METRICS.batch_time, &METRICS.batch_size]
         .map(|family| family.get_or_create_owned(&label));
     let mut batch = Vec::new();
-    while queue.lock().await.recv_many(&mut batch, batch_size).await > 0 {
+    while gather(&mut *queue.lock().await, &mut batch, batch_size).await {
         let (started, oldest) = (Instant::now(), batch[0].since);
         let still_wanted = batch.drain(..).filter(|waiting| !waiting.reply.is_closed());
         let (items, replies): (Vec<_>, Vec<_>) =
@@ -80,6 +80,17 @@ async fn work<W: Work>(
         wait.observe((started - oldest).as_secs_f64());
         time.observe(started.elapsed().as_secs_f64());
     }
+}
+
+/// Returns false once the queue has closed.
+async fn gather<T>(queue: &mut mpsc::Receiver<T>, batch: &mut Vec<T>, size: usize) -> bool {
+    if queue.recv_many(batch, size).await < size {
+        // The first item wakes its worker ahead of the requests that are ready to add theirs.
+        tokio::task::yield_now().await;
+        let room = size - batch.len();
+        batch.extend(std::iter::from_fn(|| queue.try_recv().ok()).take(room));
+    }
+    !batch.is_empty()
 }
 
 #[cfg(test)]

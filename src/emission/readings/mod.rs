@@ -5,6 +5,7 @@ pub mod packed;
 pub mod parquet;
 mod rows;
 mod text;
+mod whole;
 
 use std::ops::Range;
 

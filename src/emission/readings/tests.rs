@@ -104,6 +104,16 @@ proptest! {
     }
 
     #[test]
+    fn long_files_of_whole_numbers_read_as_they_do_byte_by_byte(
+        rows in prop::collection::vec("(-?[0-9]{1,6};){3}[012]\r?\n", 1..400),
+        fault in prop::option::of((any::<prop::sample::Index>(), "[-;\r\n0x.]{1,3}")),
+    ) {
+        let mut text = format!("x_bits;y_bits;value;status\n{}", rows.concat());
+        fault.inspect(|(place, bytes)| text.insert_str(27 + place.index(text.len() - 27), bytes));
+        prop_assert_eq!(read(&text), read_in_chunks(text.as_bytes(), 1));
+    }
+
+    #[test]
     fn any_text_gives_whole_readings_or_an_error(text in "(x,y,value\n|1 2 3 4\n|[-0-9 ,;.\"#é\r\n]){0,120}") {
         for (_, block) in read(&text).map(|read| read.1).unwrap_or_default() {
             prop_assert!(block.x.len() == block.len() && block.y.len() == block.len());
