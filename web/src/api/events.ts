@@ -5,6 +5,8 @@ export const EVENT_KINDS = Object.keys({
   verdict: 1,
   alarm: 1,
   section: 1,
+  monitoring: 1,
+  problem: 1,
   disposition: 1,
   part: 1,
   job: 1,

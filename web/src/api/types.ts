@@ -14,6 +14,8 @@ export interface Page<T> {
 }
 
 export type Alarm = Schemas["RecordedAlarm"];
+export type AlarmKind = Schemas["AlarmKind"];
+export type Band = Schemas["Band"];
 export type Curve = Schemas["Curve"];
 export type Dataset = Schemas["DatasetSummary"];
 export type Disposition = Schemas["Disposition"];
@@ -24,12 +26,17 @@ export type Frame = Schemas["Frame"];
 export type Job = Schemas["Job"];
 export type Kind = Schemas["Kind"];
 export type Label = Schemas["Label"];
+/** As a dataset lists it. `Alarm` is one that a live stream has recorded. */
+export type LayerAlarm = Schemas["Alarm"];
+export type LayerSummary = Schemas["LayerSummary"];
 export type MetricPoint = Schemas["Point"];
 export type ModelVersion = Schemas["ModelVersion"];
+export type Monitoring = Schemas["Monitoring"];
 export type Outcome = Schemas["Outcome"];
 export type PartResult = Schemas["PartResult"];
 export type Pixels = Schemas["Pixels"];
 export type Position = Schemas["Position"];
+export type Preview = Schemas["Preview"];
 export type ReadingSample = Schemas["ReadingSample"];
 export type RegisteredModel = Schemas["RegisteredModel"];
 export type ResultColumn = Schemas["ResultColumn"];

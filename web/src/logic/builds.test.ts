@@ -20,3 +20,13 @@ test("streams and verdicts of one job are one build, and the latest comes first"
     ["J0", undefined],
   ]);
 });
+
+test("a dataset to which nothing could be sent is a build too", () => {
+  const datasets = ["failed", "empty"].map((name) => ({
+    name,
+    settings: {},
+    streamed: false,
+    created_at: at(1),
+  }));
+  expect(buildsOf(datasets, [], ["failed"]).map(({ job }) => job)).toEqual(["failed"]);
+});

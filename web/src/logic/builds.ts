@@ -9,14 +9,15 @@ export interface Build<D> {
 
 type Streamed = Pick<Dataset, "name" | "settings" | "streamed" | "created_at">;
 
-/** The most recently begun or heard of comes first. */
+/** The most recently begun or heard of comes first. `failedStreams` names datasets to which nothing could be sent. */
 export function buildsOf<D extends Streamed>(
   datasets: D[],
   verdicts: Pick<Verdict, "job" | "created_at">[],
+  failedStreams: string[] = [],
 ): Build<D>[] {
   const signs = [
     ...datasets
-      .filter(({ streamed }) => streamed)
+      .filter(({ name, streamed }) => streamed || failedStreams.includes(name))
       .map((dataset) => ({ job: dataset.settings.job ?? dataset.name, at: dataset.created_at, dataset })),
     ...verdicts.flatMap(({ job, created_at }) => (job ? { job, at: created_at, dataset: undefined } : [])),
   ].sort((a, b) => Date.parse(b.at) - Date.parse(a.at));

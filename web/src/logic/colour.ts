@@ -66,6 +66,8 @@ export const PALETTES = {
     good: "#a9d1ec",
     bad: "#d55e00",
     undecidable: "#4d4d4d",
+    expected: "#009e73",
+    alarm: { hot: "#d55e00", cold: "#0072b2", sensor: "#b8a000" },
     series: ["#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#4d4d4d", "#a89b00"],
   },
   dark: {
@@ -78,6 +80,8 @@ export const PALETTES = {
     good: "#2f6d96",
     bad: "#ff8a3d",
     undecidable: "#e7e9ee",
+    expected: "#1fbf92",
+    alarm: { hot: "#ff8a3d", cold: "#3f9fe8", sensor: "#f0e442" },
     series: ["#3f9fe8", "#e69f00", "#1fbf92", "#cc79a7", "#a9d9f5", "#ff8a3d", "#e7e9ee", "#f0e442"],
   },
 };

@@ -35,6 +35,10 @@ export function fixed(value: number | null | undefined, decimals: number): strin
   return withMinus(value.toLocaleString("en-US", digits));
 }
 
+/** A difference, whose sign is always written. */
+export const signed = (value: number | null | undefined, decimals: number) =>
+  (value != null && value > 0 ? "+" : "") + fixed(value, decimals);
+
 export const count = (value: number) => whole.format(value);
 
 export const plural = (value: number, noun: string) => `${count(value)} ${noun}${value === 1 ? "" : "s"}`;

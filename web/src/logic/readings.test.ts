@@ -1,7 +1,7 @@
 import { sum } from "d3-array";
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { aroundTheKept, binned, fatesOf, stretches } from "./readings";
+import { aroundTheKept, binned, byFate, fatesOf, hasPositions, stretches } from "./readings";
 
 test("bins hold every kept reading and its emission, and nothing that was dropped", () => {
   const place = fc.integer({ min: -50, max: 50 });
@@ -57,6 +57,24 @@ test("fates are summed over files, and those that no reading met are left out", 
     ["in_sections", 16, 0.8],
     ["turning", 4, 0.2],
   ]);
+});
+
+test("dark starts are a fate of their own", () => {
+  const fates = fatesOf([{ readings: 10, in_sections: 9, dark: 1 }]);
+  expect(fates.map(({ key }) => key)).toEqual(["in_sections", "dark"]);
+});
+
+test("readings without positions become a line of kept and a line of dropped ones", () => {
+  const sample = {
+    reading: [0, 1, 2],
+    x_mm: [],
+    y_mm: [],
+    emission: [0, 5, 6],
+    kept: [false, true, true],
+    kept_stretches: [],
+  };
+  expect(hasPositions(sample)).toBe(false);
+  expect(byFate(sample)).toEqual({ kept: [null, 5, 6], dropped: [0, null, null] });
 });
 
 test("stretches reach both ends", () => {

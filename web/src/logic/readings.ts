@@ -8,6 +8,14 @@ export interface Bin extends Point {
   readings: number;
 }
 
+export const hasPositions = ({ x_mm }: ReadingSample) => x_mm.length > 0;
+
+/** The kept and the dropped readings as two lines, each with gaps where the other has values. */
+export const byFate = ({ emission, kept }: ReadingSample) => ({
+  kept: emission.map((value, at) => (kept[at] ? value : null)),
+  dropped: emission.map((value, at) => (kept[at] ? null : value)),
+});
+
 const pointsOf = ({ kept, x_mm, y_mm, emission }: ReadingSample) =>
   kept.map((isKept, at) => ({ x: x_mm[at]!, y: y_mm[at]!, emission: emission[at]!, isKept }));
 
@@ -57,13 +65,14 @@ const FATES: [Exclude<keyof Tally, "readings">, string][] = [
   ["turning", "Turning between lines"],
   ["travelling", "Travelling with the beam off"],
   ["parked", "Parked"],
+  ["dark", "Dark at the start of a track"],
   ["flagged", "Off by the status column"],
   ["excluded", "In an excluded region"],
   ["remainder", "Left over at a layer's end"],
 ];
 
-/** What became of the readings, without the fates that none met. */
-export function fatesOf(tallies: Tally[]) {
+/** What became of the readings, without the fates that none met. An old report may lack a fate. */
+export function fatesOf(tallies: Partial<Tally>[]) {
   const total = sum(tallies, (tally) => tally.readings);
   return FATES.map(([key, title]) => ({ key, title, readings: sum(tallies, (tally) => tally[key]) }))
     .filter(({ readings }) => readings > 0)

@@ -35,7 +35,7 @@ export const MAIN_METRIC: Record<Kind, { key: string; title: string }> = {
 
 const HEADLINES: Record<Kind, string[]> = {
   porosity: ["test/pr_auc", "test/pores_missed"],
-  emission: ["test/rmse", "test/mae"],
+  emission: ["test/rmse", "test/preview/rmse"],
 };
 
 /** The metrics to show before the user has chosen any. Other people's runs get their first few. */

@@ -48,7 +48,13 @@ export interface ImportRequest extends DatasetRef {
   files: Intake<Picked>;
   simulated?: boolean;
   frames: { min_c?: number; max_c?: number };
-  emission: { section_readings?: number; bits_per_mm?: number };
+  emission: {
+    column?: string;
+    sample_rate_hz?: number;
+    section_readings?: number;
+    bits_per_mm?: number;
+    max_dropped_share?: number;
+  };
 }
 
 function importUrl({ process, name, kind, simulated, frames, emission }: ImportRequest) {

@@ -11,11 +11,14 @@ const QUIET_MS = 15_000;
 const STALE: Record<EventKind, string[]> = {
   section: ["sections"],
   verdict: ["verdicts", "parts"],
-  alarm: ["alarms", "parts"],
+  // A layer without sections makes itself known only by an alarm, or by how it was monitored.
+  alarm: ["alarms", "layer-alarms", "parts", "datasets", "layers"],
+  monitoring: ["datasets", "layers"],
+  problem: ["datasets", "problems"],
   disposition: ["verdicts", "alarms", "parts"],
   part: ["parts"],
   job: [],
-  alias: [],
+  alias: ["preview"],
 };
 
 export interface Live {
@@ -53,7 +56,10 @@ export function useLive(process: string): Live {
     };
     const onConnection = (isOpen: boolean) => {
       // Whatever happened before the stream opened is in no event.
-      if (isOpen) [...Object.values(STALE).flat(), "datasets", "layers"].forEach((key) => stale.add(key));
+      if (isOpen)
+        Object.values(STALE)
+          .flat()
+          .forEach((key) => stale.add(key));
       setLive((old) => ({ ...old, connection: isOpen ? "open" : "lost" }));
     };
     const tick = () => {

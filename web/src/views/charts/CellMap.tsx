@@ -14,8 +14,8 @@ interface Props<C extends Point> {
   shape: "tiles" | "squares" | "dots";
   height: number;
   colour: (cell: C) => string;
-  /** Places to ring. */
-  rings?: readonly Point[];
+  /** Places to ring, by default in the colour of faults. */
+  rings?: readonly (Point & { colour?: string })[];
   tip?: (cell: C) => ReactNode;
   selected?: C;
   onSelect?: (cell: C) => void;
@@ -80,7 +80,7 @@ export function CellMap<C extends Point>({
     }
     for (const ring of rings ?? []) {
       circle(ring, 9);
-      withHalo(palette.bad, () => pen.stroke());
+      withHalo(ring.colour ?? palette.bad, () => pen.stroke());
     }
     if (selected) {
       const [left, top, width, height] = boxOf(selected);

@@ -3,7 +3,7 @@ import uPlot from "uplot";
 import { figure } from "../../logic/format";
 import { rangeOf } from "../../logic/scale";
 import { usePalette } from "../../state/theme";
-import { Legend, Swatch, Tip } from "./Legend";
+import { type Key, Legend, Swatch, Tip } from "./Legend";
 import { type Band, type Design, type Line, lineOptions, type Marks, translucent } from "./lineOptions";
 import { useWidth } from "./useWidth";
 
@@ -80,9 +80,10 @@ export function LineChart({
     };
   }, [design, palette, width, height, host]);
 
+  const shadesKey = JSON.stringify(shades);
   useLayoutEffect(() => {
     if (plot.current?.status) plot.current.redraw(false);
-  }, [rule, point?.x, point?.y]);
+  }, [shadesKey, rule, point?.x, point?.y]);
 
   const onKeyDown = (event: KeyboardEvent) => {
     const by = { ArrowLeft: -1, ArrowRight: 1, Home: -Infinity, End: Infinity }[event.key];
@@ -93,6 +94,9 @@ export function LineChart({
   };
 
   const [low, high] = rangeOf(lines.flatMap(({ values }) => values));
+  const shadeKeys = (shades ?? [])
+    .filter(({ ranges }) => ranges.length > 0)
+    .map(({ label, colour }): Key => ({ label, colour: translucent(colour), mark: "square" }));
   const at = cursor?.index ?? -1;
   return (
     <figure className="chart">
@@ -101,11 +105,7 @@ export function LineChart({
           keys={[
             ...lines,
             band && { label: band.label, colour: translucent(band.colour), mark: "square" },
-            !!shades?.ranges.length && {
-              label: shades.label,
-              colour: translucent(shades.colour),
-              mark: "square",
-            },
+            ...shadeKeys,
             !!pointLabel && { label: pointLabel, colour: palette.text, mark: "dot" },
           ]}
         />

@@ -1,115 +1,214 @@
 /** One layer's sections, for both recorded and live builds. Emission is in the sensor's own unit. */
 import { useMemo } from "react";
-import type { Forecast, Section } from "../../api/types";
-import { colourOf, type ColourScale } from "../../logic/colour";
-import { figure } from "../../logic/format";
-import { robustRange, stretches } from "../../logic/readings";
-import { rangeOf, span } from "../../logic/scale";
+import type { Band, Section } from "../../api/types";
+import { alarmedStretches, KIND_TITLES } from "../../logic/alarms";
+import { expectedBands } from "../../logic/layers";
+import type { LayerContent } from "../../state/emission";
 import { usePalette } from "../../state/theme";
+import { useView } from "../../state/view";
+import { Segments } from "../ui/Fields";
 import { Empty } from "../ui/States";
-import { CellMap } from "./CellMap";
-import { ColourBar, Legend } from "./Legend";
 import { LineChart } from "./LineChart";
+import type { Shade } from "./lineOptions";
 
 export const EMISSION = "Emission (sensor units)";
 
 const BY_SECTION = { xLabel: "Section", yLabel: EMISSION, wholeX: true };
+const LIMIT_DASH = [5, 4];
 const LEGEND_HEIGHT = 24;
 
-interface Props {
-  sections: Section[];
-  height?: number;
+const CHARTS = [
+  ["measured", "Measured"],
+  ["forecasts", "Forecasts"],
+] as const;
+
+const useChosenChart = () => useView().choice("chart", ["forecasts"]) ?? "measured";
+
+export function ChartChoice() {
+  const view = useView();
+  const chart = useChosenChart();
+  return <Segments label="Charts" value={chart} options={CHARTS} onChange={(chart) => view.set({ chart })} />;
 }
 
-export function SectionTrace({ sections, height }: Props) {
+function bandColumns(bands: (Band | null)[]) {
+  return {
+    mean: bands.map((band) => band && band.mean),
+    low: bands.map((band) => band && band.low),
+    high: bands.map((band) => band && band.high),
+  };
+}
+
+function forecastBand(section: Section | undefined): Band | null {
+  const forecast = section?.forecast;
+  return forecast ? { mean: forecast.mean, low: forecast.low.mean, high: forecast.high.mean } : null;
+}
+
+/** Every column spans the whole layer, and is null ahead of the beam unless the preview fills it. */
+function columnsOf(sections: Section[], preview: Band[] = []) {
+  const expected = expectedBands(sections, preview);
+  const x = expected.map((_, at) => at);
+  return {
+    x,
+    expected: bandColumns(expected),
+    forecast: bandColumns(x.map((at) => forecastBand(sections[at]))),
+    mean: x.map((at) => sections[at]?.mean ?? null),
+    score: x.map((at) => sections[at]?.score ?? null),
+    hotLimit: x.map(() => 1),
+    coldLimit: x.map(() => -1),
+    ewma: x.map((at) => sections[at]?.ewma ?? null),
+    limit: x.map((at) => sections[at]?.limit ?? null),
+  };
+}
+
+const hasValues = (column: (number | null)[]) => column.some((value) => value !== null);
+
+interface ChartProps {
+  columns: ReturnType<typeof columnsOf>;
+  shades?: Shade[];
+  height: number;
+}
+
+const NoChart = ({ title, height, children }: { title: string; height: number; children: string }) => (
+  <div className="stack" style={{ minHeight: height + LEGEND_HEIGHT }}>
+    <Empty title={title}>{children}</Empty>
+  </div>
+);
+
+function ExpectedTrace({ columns: { x, mean, expected }, ...rest }: ChartProps) {
+  const palette = usePalette();
+  const measuredLine = { label: "Measured mean", colour: palette.series[6]!, values: mean };
+  const expectedLine = { label: "Expected mean", colour: palette.expected, width: 1, values: expected.mean };
+  const band = { label: "Expected band", colour: palette.expected, ...expected };
+  return (
+    <LineChart
+      label="Mean emission of each section, in its expected band"
+      {...BY_SECTION}
+      {...rest}
+      x={x}
+      lines={[expectedLine, measuredLine].filter(({ values }) => hasValues(values))}
+      band={hasValues(expected.mean) ? band : undefined}
+    />
+  );
+}
+
+function ScoreChart({ columns: { x, score, hotLimit, coldLimit }, ...rest }: ChartProps) {
+  const { series, alarm } = usePalette();
+  if (!hasValues(score)) {
+    return (
+      <NoChart title="No section was scored" height={rest.height}>
+        A score needs readings from a working sensor, and an ended layer below to compare them with.
+      </NoChart>
+    );
+  }
+  return (
+    <LineChart
+      label="Control chart of the measured values"
+      {...BY_SECTION}
+      {...rest}
+      yLabel="Score"
+      x={x}
+      lines={[
+        { label: "Score", colour: series[6]!, values: score },
+        { label: "Hot limit", colour: alarm.hot, dash: LIMIT_DASH, values: hotLimit },
+        { label: "Cold limit", colour: alarm.cold, dash: LIMIT_DASH, values: coldLimit },
+      ]}
+    />
+  );
+}
+
+function ForecastTrace({ columns: { x, mean, forecast }, ...rest }: ChartProps) {
   const { series } = usePalette();
-  const columns = useMemo(() => {
-    const forecasts = sections.map(({ forecast }) => forecast);
-    const of = (pick: (forecast: Forecast) => number) =>
-      forecasts.map((forecast) => forecast && pick(forecast));
-    return {
-      x: sections.map(({ section }) => section),
-      means: sections.map(({ mean }) => mean),
-      forecast: forecasts.some(Boolean) && {
-        mean: of(({ mean }) => mean),
-        low: of(({ low }) => low.mean),
-        high: of(({ high }) => high.mean),
-      },
-    };
-  }, [sections]);
-  const { x, means, forecast } = columns;
+  const measuredLine = { label: "Measured mean", colour: series[6]!, width: 1.25, values: mean };
+  const forecastLine = { label: "Forecast", colour: series[0]!, values: forecast.mean };
+  const band = { label: "Prediction interval", colour: series[0]!, ...forecast };
+  const hasForecasts = hasValues(forecast.mean);
   return (
     <LineChart
       label="Mean emission of each section, with its forecast"
       {...BY_SECTION}
-      height={height}
+      {...rest}
       x={x}
-      lines={[
-        { label: "Measured mean", colour: series[6]!, width: 1.25, values: means },
-        ...(forecast ? [{ label: "Forecast", colour: series[0]!, values: forecast.mean }] : []),
-      ]}
-      band={forecast ? { label: "Prediction interval", colour: series[0]!, ...forecast } : undefined}
+      lines={hasForecasts ? [measuredLine, forecastLine] : [measuredLine]}
+      band={hasForecasts ? band : undefined}
     />
   );
 }
 
-export function ControlChart({ sections, height = 190 }: Props) {
-  const palette = usePalette();
-  const [x, ewma, limit] = useMemo(
-    () =>
-      [
-        sections.map(({ section }) => section),
-        sections.map(({ ewma }) => ewma),
-        sections.map(({ limit }) => limit),
-      ] as const,
-    [sections],
-  );
-  if (ewma.every((value) => value == null)) {
+/** Without a model, the server smooths the measured means instead, and charts them against the part's limit. */
+function EwmaChart({ columns: { x, ewma, limit }, hasModel, ...rest }: ChartProps & { hasModel: boolean }) {
+  const { series, alarm } = usePalette();
+  if (!hasValues(ewma)) {
     return (
-      <div className="stack" style={{ minHeight: height + LEGEND_HEIGHT }}>
-        <Empty title="No control chart">It needs an emission champion, and a full window of sections.</Empty>
-      </div>
+      <NoChart title="No chart of forecasts" height={rest.height}>
+        It needs readings from a working sensor, and an emission champion that fits the dataset.
+      </NoChart>
     );
   }
-  const hasLimit = limit.some((value) => value != null);
+  const ewmaLine = {
+    label: hasModel ? "Smoothed forecast (EWMA)" : "Smoothed mean (EWMA)",
+    colour: series[0]!,
+    values: ewma,
+  };
+  const limitLine = {
+    label: hasModel ? "Control limit" : "Fixed limit",
+    colour: alarm.hot,
+    dash: LIMIT_DASH,
+    values: limit,
+  };
   return (
     <LineChart
-      label="Control chart of the forecasts"
+      label={hasModel ? "Control chart of the forecasts" : "Smoothed means against the fixed limit"}
       {...BY_SECTION}
-      height={height}
+      {...rest}
       x={x}
-      lines={[
-        { label: "Smoothed forecast (EWMA)", colour: palette.series[0]!, values: ewma },
-        ...(hasLimit ? [{ label: "Control limit", colour: palette.bad, dash: [5, 4], values: limit }] : []),
-      ]}
-      shades={{ label: "Alarm", colour: palette.bad, ranges: stretches(sections.map(({ alarm }) => alarm)) }}
+      lines={hasValues(limit) ? [ewmaLine, limitLine] : [ewmaLine]}
     />
   );
 }
 
-export function SectionMap({ sections, height = 400 }: Props) {
+interface Props {
+  content: LayerContent;
+  traceHeight: number;
+  controlHeight: number;
+}
+
+/** The signal above its control chart, as `ChartChoice` has chosen. */
+export function SectionCharts({ content: { sections, preview, alarms }, traceHeight, controlHeight }: Props) {
   const palette = usePalette();
-  const cells = sections.map((section) => ({ x: section.x_mm, y: section.y_mm, section }));
-  const scale: ColourScale = { ramp: "viridis", range: robustRange(sections.map(({ mean }) => mean)) };
-  const size =
-    Math.max(span(rangeOf(cells.map(({ x }) => x))), span(rangeOf(cells.map(({ y }) => y))), 1) / 26;
-  const rings = stretches(sections.map(({ alarm }) => alarm)).map(([first]) => cells[first]!);
+  const chart = useChosenChart();
+  const columns = useMemo(() => columnsOf(sections, preview?.sections), [sections, preview]);
+  const length = columns.x.length;
+  if (length === 0) {
+    return (
+      <NoChart title="This layer has no sections" height={traceHeight + controlHeight}>
+        Too few of its readings were lit to fill one.
+      </NoChart>
+    );
+  }
+  const shades = alarmedStretches(sections, alarms ?? [], length).map(({ kind, ranges }): Shade => ({
+    label: KIND_TITLES[kind],
+    colour: palette.alarm[kind],
+    ranges,
+  }));
+  if (chart === "forecasts" && sections.length > 0) {
+    const hasModel = sections.some(({ model_version }) => model_version != null);
+    return (
+      <>
+        <ForecastTrace columns={columns} height={traceHeight} />
+        <EwmaChart columns={columns} shades={shades} height={controlHeight} hasModel={hasModel} />
+      </>
+    );
+  }
   return (
-    <figure className="chart">
-      <CellMap
-        label="Sections at their mean positions, coloured by emission"
-        xLabel="x (mm)"
-        yLabel="y (mm)"
-        shape="dots"
-        height={height}
-        cells={cells}
-        cell={{ x: size, y: size }}
-        colour={({ section }) => colourOf(section.mean, scale)}
-        rings={rings}
-        tip={({ section }) => `Section ${section.section}: mean ${figure(section.mean)}`}
-      />
-      <ColourBar label={EMISSION} scale={scale} />
-      {rings.length > 0 && <Legend keys={[{ label: "Alarm raised", colour: palette.bad, mark: "ring" }]} />}
-    </figure>
+    <>
+      <ExpectedTrace columns={columns} shades={shades} height={traceHeight} />
+      <ScoreChart columns={columns} shades={shades} height={controlHeight} />
+    </>
   );
+}
+
+/** A layer that has yet to be scanned. */
+export function PreviewChart({ bands, height }: { bands: Band[]; height: number }) {
+  const columns = useMemo(() => columnsOf([], bands), [bands]);
+  return <ExpectedTrace columns={columns} height={height} />;
 }

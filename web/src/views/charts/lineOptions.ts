@@ -21,10 +21,16 @@ export interface Band {
   high: readonly Sample[];
 }
 
+/** Stretches of x. */
+export interface Shade {
+  label: string;
+  colour: string;
+  ranges: readonly Range[];
+}
+
 /** What is drawn over the lines. */
 export interface Marks {
-  /** Stretches of x. */
-  shades?: { label: string; colour: string; ranges: readonly Range[] };
+  shades?: Shade[];
   /** A vertical line. */
   rule?: number;
   point?: Point;
@@ -56,9 +62,11 @@ function drawMarks(plot: uPlot, { shades, rule, point }: Marks, palette: Palette
   ctx.beginPath();
   ctx.rect(bbox.left - 6 * ratio, 0, bbox.width + 12 * ratio, bbox.top + bbox.height + 6 * ratio);
   ctx.clip();
-  ctx.fillStyle = translucent(shades?.colour ?? palette.text);
-  for (const [from, to] of shades?.ranges ?? []) {
-    ctx.fillRect(x(from) - ratio, bbox.top, x(to) - x(from) + 2 * ratio, bbox.height);
+  for (const { colour, ranges } of shades ?? []) {
+    ctx.fillStyle = translucent(colour);
+    for (const [from, to] of ranges) {
+      ctx.fillRect(x(from) - ratio, bbox.top, x(to) - x(from) + 2 * ratio, bbox.height);
+    }
   }
   ctx.fillStyle = palette.text;
   if (rule !== undefined) ctx.fillRect(x(rule), bbox.top, ratio, bbox.height);

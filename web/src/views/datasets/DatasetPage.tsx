@@ -10,8 +10,8 @@ import { Confirm, DialogButton, Form } from "../ui/Dialog";
 import { Facts } from "../ui/Figures";
 import { PageHeader } from "../ui/Page";
 import { JobOutcome } from "../ui/Progress";
-import { Empty, Loaded, Notice } from "../ui/States";
-import { contentsOf } from "./DatasetsPage";
+import { Loaded, Notice } from "../ui/States";
+import { contentsOf, EmptyDataset } from "./DatasetsPage";
 import { EmissionDataset } from "./EmissionDataset";
 import { FramesDataset } from "./FramesDataset";
 
@@ -49,7 +49,7 @@ function Solver({ dataset }: { dataset: Dataset }) {
 }
 
 function Content({ dataset }: { dataset: Dataset }) {
-  const { name, kind, simulated, layers, frames, sections } = dataset;
+  const { name, kind, simulated, layers, frames } = dataset;
   const [to, go, remove] = [useAddress(), useGo(), useDeleteDataset(dataset)];
   return (
     <>
@@ -83,15 +83,8 @@ function Content({ dataset }: { dataset: Dataset }) {
           Train a model
         </LinkButton>
       </PageHeader>
-      {frames + sections === 0 ? (
-        <Empty title="This dataset is empty">
-          Add files to it. If an import is running, its data shows here once all of it is stored.
-        </Empty>
-      ) : kind === "porosity" ? (
-        <FramesDataset dataset={dataset} />
-      ) : (
-        <EmissionDataset dataset={dataset} />
-      )}
+      {kind === "emission" && <EmissionDataset dataset={dataset} />}
+      {kind === "porosity" && (frames > 0 ? <FramesDataset dataset={dataset} /> : <EmptyDataset />)}
     </>
   );
 }

@@ -22,6 +22,12 @@ export const ImportButton = () => (
   </LinkButton>
 );
 
+export const EmptyDataset = () => (
+  <Empty title="This dataset is empty">
+    Add files to it. If an import is running, its data shows here once all of it is stored.
+  </Empty>
+);
+
 export function DatasetsPage() {
   return (
     <>

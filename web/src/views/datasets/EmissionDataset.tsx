@@ -1,83 +1,87 @@
-import type { Dataset, Schemas } from "../../api/types";
-import { fixed, quantity } from "../../logic/format";
-import { type LayerRef, useLayers, usePartAlarms, usePlate, useSections } from "../../state/emission";
+import { Telescope } from "lucide-react";
+import type { Dataset, LayerSummary } from "../../api/types";
+import { quantity } from "../../logic/format";
+import { hasEndedLayerBelow } from "../../logic/layers";
+import { useLayerContent, useLayers, usePlate } from "../../state/emission";
 import { useView } from "../../state/view";
-import { ControlChart, SectionMap, SectionTrace } from "../charts/SectionCharts";
+import { ChartChoice, SectionCharts } from "../charts/SectionCharts";
+import { SectionMap } from "../charts/SectionMap";
+import { MonitoringNotice, StreamProblems } from "../monitor/Monitoring";
+import { Button } from "../ui/Button";
 import { Segments, Select } from "../ui/Fields";
 import { Card } from "../ui/Page";
 import { Stepper } from "../ui/Slider";
-import { Empty, Loaded, PagedList } from "../ui/States";
-import { Table } from "../ui/Table";
-import { To } from "../ui/To";
+import { Loaded } from "../ui/States";
 import { Cleaning } from "./Cleaning";
+import { EmptyDataset } from "./DatasetsPage";
+import { LayerPreview } from "./LayerPreview";
+import { PartAlarms, PartMonitoring } from "./PartTables";
 import { ReadingsMap } from "./ReadingsMap";
 
 const MAPS = [
-  ["readings", "Heat map"],
+  ["readings", "Readings"],
   ["sections", "Sections"],
   ["cleaning", "Cleaning"],
 ] as const;
 
-function PartAlarms({ at, hasChart }: { at: LayerRef; hasChart: boolean }) {
-  const map = useView().text("map");
+/** The `layer` in the address of the layer that has yet to be scanned. */
+const NEXT = "next";
+
+interface Props {
+  dataset: Dataset;
+  /** Of all parts. */
+  all: LayerSummary[];
+}
+
+function ScannedLayer({ dataset, all, summary }: Props & { summary: LayerSummary }) {
+  const view = useView();
+  const map = view.choice("map", ["sections", "cleaning"]) ?? "readings";
+  const at = { process: dataset.process, name: dataset.name, part: summary.part, layer: summary.layer };
+  const content = useLayerContent(dataset, all, summary);
+  const version = content.data?.sections.findLast(({ model_version }) => model_version)?.model_version;
+  const dots = (
+    <Loaded query={content} height={460}>
+      {({ sections }) => <SectionMap sections={sections} height={460} />}
+    </Loaded>
+  );
   return (
-    <Card title={`Alarms in part ${at.part}`}>
-      <PagedList
-        query={usePartAlarms(at, at.part)}
-        empty={
-          <Empty title="No alarms">
-            {hasChart
-              ? "The control chart stays below its limit in every layer."
-              : "Promote an emission model to have them found."}
-          </Empty>
-        }
-      >
-        {(alarms) => (
-          <Table
-            label="Alarms"
-            short
-            rows={alarms}
-            isCurrent={({ layer }) => layer === at.layer}
-            columns={[
-              {
-                title: "Layer",
-                cell: ({ part, layer }) => (
-                  <To path={["datasets", at.name]} view={{ part, layer, map }} replace>
-                    Layer {layer}
-                  </To>
-                ),
-              },
-              {
-                title: "Sections",
-                kind: "number",
-                cell: ({ section, cleared_section }) => `${section} to ${cleared_section ?? "now"}`,
-              },
-              { title: "Highest EWMA", kind: "number", cell: ({ ewma }) => fixed(ewma, 1) },
-              { title: "Limit", kind: "number", cell: ({ limit }) => fixed(limit, 1) },
-            ]}
-          />
-        )}
-      </PagedList>
-    </Card>
+    <>
+      <MonitoringNotice layer={summary} />
+      <div className="columns">
+        <Card
+          title={`Layer ${at.layer}`}
+          actions={<Segments label="Map" value={map} options={MAPS} onChange={(map) => view.set({ map })} />}
+        >
+          {map === "sections" ? dots : <ReadingsMap at={at} show={map} fallback={dots} />}
+        </Card>
+        <Card
+          title="Sections"
+          badges={version && <span className="note">Model version {version}</span>}
+          actions={<ChartChoice />}
+        >
+          <Loaded query={content} height={500}>
+            {(content) => <SectionCharts content={content} traceHeight={250} controlHeight={190} />}
+          </Loaded>
+        </Card>
+      </div>
+    </>
   );
 }
 
-function Layers({ dataset, all }: { dataset: Dataset; all: Schemas["LayerSummary"][] }) {
+function Layers({ dataset, all }: Props) {
   const view = useView();
   const parts = [...new Set(all.map(({ part }) => part))];
   const part = view.choice("part", parts) ?? parts[0]!;
-  const layers = all.filter((layer) => layer.part === part).map(({ layer }) => layer);
-  const index = Math.max(0, layers.indexOf(view.number("layer") ?? NaN));
-  const at = { process: dataset.process, name: dataset.name, part, layer: layers[index]! };
-  const map = view.choice("map", ["sections", "cleaning"]) ?? "readings";
-  const sections = useSections(at);
   const parameters = usePlate(dataset).data?.parts.find((other) => other.part === part);
-  const version = sections.data?.findLast(({ model_version }) => model_version)?.model_version;
-  const dots = (
-    <Loaded query={sections} height={460}>
-      {(sections) => <SectionMap sections={sections} height={460} />}
-    </Loaded>
-  );
+  const layers = all.filter((layer) => layer.part === part);
+  const top = layers.at(-1)!.layer;
+  const hasPreview = hasEndedLayerBelow(layers, { part, layer: top + 1 });
+
+  const steps = layers.map(({ layer }) => String(layer));
+  if (hasPreview) steps.push(NEXT);
+  const index = Math.max(0, steps.indexOf(view.text("layer") ?? ""));
+  const summary = layers[index];
+  const at = { process: dataset.process, name: dataset.name, part, layer: summary?.layer ?? top + 1 };
   return (
     <>
       <Card>
@@ -97,43 +101,37 @@ function Layers({ dataset, all }: { dataset: Dataset; all: Schemas["LayerSummary
           <Stepper
             label="Layer"
             index={index}
-            length={layers.length}
-            textOf={(at) => `${layers[at]} of ${layers.at(-1)}`}
-            onChange={(at) => view.set({ layer: layers[at] })}
+            length={steps.length}
+            textOf={(at) => (steps[at] === NEXT ? `${top + 1}, next` : `${steps[at]} of ${top}`)}
+            onChange={(at) => view.set({ layer: steps[at] })}
           />
+          {hasPreview && (
+            <Button icon={Telescope} onClick={() => view.set({ layer: NEXT })}>
+              Preview layer {top + 1}
+            </Button>
+          )}
         </div>
       </Card>
-      <div className="columns">
-        <Card
-          title={`Layer ${at.layer}`}
-          actions={<Segments label="Map" value={map} options={MAPS} onChange={(map) => view.set({ map })} />}
-        >
-          {map === "sections" ? dots : <ReadingsMap at={at} show={map} fallback={dots} />}
-        </Card>
-        <Card
-          title="Sections"
-          actions={version && <span className="note">Forecasts by model version {version}</span>}
-        >
-          <Loaded query={sections} height={500}>
-            {(sections) => (
-              <>
-                <SectionTrace sections={sections} height={250} />
-                <ControlChart sections={sections} height={190} />
-              </>
-            )}
-          </Loaded>
-        </Card>
-      </div>
-      <div className="columns">
-        <Cleaning at={at} />
-        <PartAlarms at={at} hasChart={!!version} />
-      </div>
+      {summary ? <ScannedLayer dataset={dataset} all={all} summary={summary} /> : <LayerPreview at={at} />}
+      <StreamProblems dataset={dataset} />
+      <PartAlarms at={at} />
+      <PartMonitoring at={at} layers={layers} />
+      {summary && <Cleaning at={at} />}
     </>
   );
 }
 
 export const EmissionDataset = ({ dataset }: { dataset: Dataset }) => (
   <Loaded query={useLayers(dataset)} height={560}>
-    {(layers) => layers.length > 0 && <Layers dataset={dataset} all={layers} />}
+    {(layers) =>
+      layers.length > 0 ? (
+        <Layers dataset={dataset} all={layers} />
+      ) : (
+        <>
+          <StreamProblems dataset={dataset} />
+          <EmptyDataset />
+        </>
+      )
+    }
   </Loaded>
 );

@@ -20,6 +20,16 @@ export const KINDS = [
 
 const NOTHING: Intake<Picked> = { data: [], tables: {} };
 
+const NO_OPTIONS = {
+  min_c: "",
+  max_c: "",
+  column: "",
+  sample_rate_hz: "",
+  section_readings: "",
+  bits_per_mm: "",
+  max_dropped_share: "",
+};
+
 /** It keeps its files while `job` runs, so that a failed import can be mended and sent again. */
 export function ImportForm({ job }: { job: string | undefined }) {
   const [view, process, start] = [useView(), useProcess(), useImport()];
@@ -27,7 +37,7 @@ export function ImportForm({ job }: { job: string | undefined }) {
   const [typedName, setName] = useState(view.text("dataset"));
   const [chosenKind, setKind] = useState<Kind>();
   const [simulated, setSimulated] = useState(false);
-  const [options, setOptions] = useState({ min_c: "", max_c: "", section_readings: "", bits_per_mm: "" });
+  const [options, setOptions] = useState(NO_OPTIONS);
   const name = typedName ?? suggestedName(files);
   const existing = useDatasets(process).data?.find((dataset) => dataset.name === name);
   const kind = chosenKind ?? kindOf(files) ?? existing?.kind ?? "porosity";
@@ -41,20 +51,61 @@ export function ImportForm({ job }: { job: string | undefined }) {
         simulated: simulated || undefined,
         frames: { min_c: numberOf(options.min_c), max_c: numberOf(options.max_c) },
         emission: {
+          column: options.column.trim() || undefined,
+          sample_rate_hz: numberOf(options.sample_rate_hz),
           section_readings: numberOf(options.section_readings),
           bits_per_mm: numberOf(options.bits_per_mm),
+          max_dropped_share: numberOf(options.max_dropped_share),
         },
       },
       { onSuccess: ({ id }) => view.set({ job: id, dataset: name }, { push: true }) },
     );
-  const option = (key: keyof typeof options, label: string, placeholder: string) => (
-    <NumberField
-      key={key}
-      label={label}
-      placeholder={placeholder}
-      value={options[key]}
-      onChange={(text) => setOptions({ ...options, [key]: text })}
-    />
+  const option = (key: keyof typeof options) => ({
+    value: options[key],
+    onChange: (text: string) => setOptions({ ...options, [key]: text }),
+  });
+  const frameFields = (
+    <>
+      <NumberField label="Lowest level (°C)" placeholder="Only for pictures" {...option("min_c")} />
+      <NumberField label="Highest level (°C)" placeholder="Only for pictures" {...option("max_c")} />
+    </>
+  );
+  // The server's errors name the command line's flags, so each hint gives its field's.
+  const emissionFields = (
+    <>
+      <TextField
+        label="Column headings"
+        placeholder="The usual ones"
+        hint="--column, as in emission=area_px, with ; between several"
+        {...option("column")}
+      />
+      <NumberField
+        label="Sample rate (Hz)"
+        placeholder="100000"
+        hint="--sample-rate-hz"
+        {...option("sample_rate_hz")}
+      />
+      <NumberField
+        label="Readings in a section"
+        placeholder="Those of 12.5 ms"
+        hint="--section-readings"
+        {...option("section_readings")}
+      />
+      <NumberField
+        label="Scanner scale (bits/mm)"
+        placeholder="From the files"
+        hint="--bits-per-mm"
+        {...option("bits_per_mm")}
+      />
+      <NumberField
+        label="Greatest dropped share"
+        placeholder="0.5"
+        hint="--max-dropped-share"
+        min={0}
+        max={1}
+        {...option("max_dropped_share")}
+      />
+    </>
   );
   const uploading = start.isPending && (
     <>
@@ -79,12 +130,12 @@ export function ImportForm({ job }: { job: string | undefined }) {
           disabled={start.isPending}
           onFiles={(more) => setFiles((old) => take(old, more))}
         >
-          Frames as grids of °C or as pictures, or a job folder of readings. Tables among them are known by
-          their names.
+          Frames as grids of °C or as pictures, or readings as a job folder or one file. Tables among them are
+          known by their names.
         </DropZone>
         <Segments label="Kind of data" value={kind} options={KINDS} onChange={setKind} />
         <ChosenFiles kind={kind} files={files} onChange={setFiles} />
-        <div className="fields">
+        <div className="fields wide">
           <TextField
             label="Dataset name"
             required
@@ -92,15 +143,7 @@ export function ImportForm({ job }: { job: string | undefined }) {
             onChange={setName}
             hint={existing && "It exists, and is added to."}
           />
-          {kind === "porosity"
-            ? [
-                option("min_c", "Lowest level (°C)", "Only for pictures"),
-                option("max_c", "Highest level (°C)", "Only for pictures"),
-              ]
-            : [
-                option("section_readings", "Readings in a section", "1250"),
-                option("bits_per_mm", "Scanner scale (bits/mm)", "From the files"),
-              ]}
+          {kind === "porosity" ? frameFields : emissionFields}
         </div>
         <Check checked={simulated} onChange={setSimulated}>
           Mark the data as simulated

@@ -1,32 +1,35 @@
 import { Play } from "lucide-react";
 import type { Job, Schemas } from "../../api/types";
-import { count, figure, plural } from "../../logic/format";
+import { count, figure, plural, quantity } from "../../logic/format";
 import { useAddress } from "../../state/view";
 import { LinkButton } from "../ui/Button";
 import { Notice } from "../ui/States";
 import { TallyTable } from "./Cleaning";
 
-type Findings = [title: string, findings: Schemas["Findings"]][];
+/** An old report lacks the findings that were added since. */
+type Findings = [title: string, findings: Schemas["Findings"] | undefined][];
 
 const FindingList = ({ findings }: { findings: Findings }) => (
   <div>
-    {findings
-      .filter(([, found]) => found.count > 0)
-      .map(([title, found]) => (
-        <details key={title}>
-          <summary>
-            {title}: {count(found.count)}
-          </summary>
-          <ul className="bullets muted">
-            {found.examples.map((example, at) => (
-              <li key={at}>{example}</li>
-            ))}
-            {found.count > found.examples.length && (
-              <li>and {count(found.count - found.examples.length)} more</li>
-            )}
-          </ul>
-        </details>
-      ))}
+    {findings.map(
+      ([title, found]) =>
+        found &&
+        found.count > 0 && (
+          <details key={title}>
+            <summary>
+              {title}: {count(found.count)}
+            </summary>
+            <ul className="bullets muted">
+              {found.examples.map((example, at) => (
+                <li key={at}>{example}</li>
+              ))}
+              {found.count > found.examples.length && (
+                <li>and {count(found.count - found.examples.length)} more</li>
+              )}
+            </ul>
+          </details>
+        ),
+    )}
   </div>
 );
 
@@ -54,6 +57,15 @@ const Emission = ({ report }: { report: Schemas["EmissionImportReport"] }) => (
       {plural(report.sections, "section")}.
     </Notice>
     {report.tally.readings > 0 && <TallyTable tallies={[report.tally]} />}
+    {!!report.section_readings && (
+      <p className="note">
+        A section has {plural(report.section_readings, "reading")}, at {quantity(report.sample_rate_hz, "Hz")}
+        .
+      </p>
+    )}
+    {report.sections > 0 && report.scales.length === 0 && (
+      <p className="note">The readings have no positions, so their layers have charts but no maps.</p>
+    )}
     {report.scales.map(({ bits_per_mm, source }, at) => (
       <p key={at} className="note">
         Scanner scale: {figure(bits_per_mm)} bits/mm (source: {source})
@@ -61,6 +73,7 @@ const Emission = ({ report }: { report: Schemas["EmissionImportReport"] }) => (
     ))}
     <FindingList
       findings={[
+        ["Layers that lost most of their readings", report.mostly_dropped],
         ["Layers that were stored already", report.duplicates],
         ["Files with an unfinished last row", report.cut_short],
         ["Parts without readings", report.parts_without_readings],

@@ -3,13 +3,14 @@ import { hasCode } from "../../api/error";
 import type { ReadingSample } from "../../api/types";
 import { colourOf, type ColourScale } from "../../logic/colour";
 import { count, figure, plural } from "../../logic/format";
-import { aroundTheKept, binned, robustRange } from "../../logic/readings";
+import { aroundTheKept, binned, byFate, hasPositions, robustRange } from "../../logic/readings";
 import { type LayerRef, useReadings } from "../../state/emission";
 import { usePalette } from "../../state/theme";
 import { CellMap } from "../charts/CellMap";
 import { ColourBar, Legend } from "../charts/Legend";
+import { LineChart } from "../charts/LineChart";
 import { EMISSION } from "../charts/SectionCharts";
-import { Loaded, Notice } from "../ui/States";
+import { Empty, Loaded, Notice } from "../ui/States";
 
 const PLAN = { xLabel: "Scanner x (mm)", yLabel: "Scanner y (mm)", shape: "squares", height: 440 } as const;
 
@@ -63,9 +64,48 @@ function CleaningMap({ sample }: { sample: ReadingSample }) {
   );
 }
 
+type Show = "readings" | "cleaning";
+
+/** Stands in for both maps where the readings have no positions. */
+function ReadingsTrace({ sample, show }: { sample: ReadingSample; show: Show }) {
+  const palette = usePalette();
+  const { kept, dropped } = useMemo(() => byFate(sample), [sample]);
+  const byCleaning = [
+    { label: "Kept", colour: palette.series[0]!, width: 1, values: kept },
+    { label: "Dropped", colour: palette.bad, width: 1, values: dropped },
+  ];
+  const all = [{ label: "Reading", colour: palette.series[0]!, width: 1, values: sample.emission }];
+  return (
+    <>
+      <LineChart
+        label="The layer's readings, in the order of scanning"
+        xLabel="Reading"
+        yLabel={EMISSION}
+        wholeX
+        height={400}
+        x={sample.reading}
+        lines={show === "cleaning" ? byCleaning : all}
+      />
+      <p className="note">
+        These readings have no positions, so there is no map. This is an even sample of{" "}
+        {count(sample.reading.length)}, in the order of scanning.
+      </p>
+    </>
+  );
+}
+
+function Sample({ sample, show }: { sample: ReadingSample; show: Show }) {
+  if (sample.reading.length === 0) return <Empty title="No readings">This layer's file has none.</Empty>;
+  if (!hasPositions(sample)) return <ReadingsTrace sample={sample} show={show} />;
+  if (show === "cleaning") return <CleaningMap sample={sample} />;
+  if (!sample.kept.includes(true))
+    return <Empty title="No heat map">Cleaning dropped all of the sampled readings.</Empty>;
+  return <HeatMap sample={sample} />;
+}
+
 interface Props {
   at: LayerRef;
-  show: "readings" | "cleaning";
+  show: Show;
   /** Stands in for a layer without stored readings. */
   fallback?: ReactNode;
 }
@@ -85,7 +125,7 @@ export function ReadingsMap({ at, show, fallback }: Props) {
   return (
     <div aria-busy={readings.isPlaceholderData}>
       <Loaded query={readings} height={500}>
-        {(sample) => (show === "readings" ? <HeatMap sample={sample} /> : <CleaningMap sample={sample} />)}
+        {(sample) => <Sample sample={sample} show={show} />}
       </Loaded>
     </div>
   );

@@ -1,11 +1,12 @@
 import type { Alarm } from "../../api/types";
-import { fixed } from "../../logic/format";
+import { KIND_TITLES } from "../../logic/alarms";
 import { useDisposeAlarm } from "../../state/parts";
-import { Badge, Simulated } from "../ui/Badge";
+import { Simulated } from "../ui/Badge";
 import { DialogButton } from "../ui/Dialog";
 import { Time } from "../ui/Figures";
 import { Table } from "../ui/Table";
 import { To } from "../ui/To";
+import { ALARM_COLUMNS } from "./alarmColumns";
 import { DispositionForm, DispositionText } from "./Disposition";
 
 const Decide = ({ alarm, close }: { alarm: Alarm; close: () => void }) => (
@@ -30,10 +31,10 @@ export const AlarmTable = ({ alarms, short, withJob = false }: Props) => (
       withJob && {
         title: "Job",
         cell: ({ job, simulated }) => (
-          <div className="row capped">
-            <span className="clipped">{job}</span>
+          <>
+            <div className="clipped capped">{job}</div>
             <Simulated when={simulated} />
-          </div>
+          </>
         ),
       },
       {
@@ -44,26 +45,7 @@ export const AlarmTable = ({ alarms, short, withJob = false }: Props) => (
           </To>
         ),
       },
-      {
-        title: "x, y (mm)",
-        kind: "number",
-        cell: ({ x_mm, y_mm }) => `${fixed(x_mm, 1)}, ${fixed(y_mm, 1)}`,
-      },
-      {
-        title: "Sections",
-        kind: "number",
-        cell: ({ section, cleared_section }) =>
-          cleared_section == null ? (
-            <Badge tone="bad">Standing since {section}</Badge>
-          ) : (
-            `${section} to ${cleared_section}`
-          ),
-      },
-      {
-        title: "EWMA / limit",
-        kind: "number",
-        cell: ({ ewma, limit }) => `${fixed(ewma, 1)} / ${fixed(limit, 1)}`,
-      },
+      ...ALARM_COLUMNS,
       {
         title: "Disposition",
         kind: "prose",
@@ -76,7 +58,7 @@ export const AlarmTable = ({ alarms, short, withJob = false }: Props) => (
           <DialogButton
             text={alarm.disposition ? "Change" : "Decide"}
             needs="submit"
-            title={`Alarm in part ${alarm.part}, layer ${alarm.layer}`}
+            title={`${KIND_TITLES[alarm.kind]} in part ${alarm.part}, layer ${alarm.layer}`}
           >
             {(close) => <Decide alarm={alarm} close={close} />}
           </DialogButton>

@@ -1,23 +1,26 @@
-import { greatest, max, sum } from "d3-array";
+import { max } from "d3-array";
 import type { SectionNews } from "../../api/events";
-import type { Dataset, Schemas } from "../../api/types";
-import { ABSENT, count, figure, fixed } from "../../logic/format";
+import type { Dataset, LayerSummary } from "../../api/types";
+import { currentLayer } from "../../logic/layers";
 import { holds } from "../../logic/readings";
 import { SLOW_POLL_MS } from "../../state/cache";
-import { type LayerRef, useLayers, useRecordings, useSections } from "../../state/emission";
+import { type LayerRef, useLayerContent, useLayers, useRecordings } from "../../state/emission";
 import { useView } from "../../state/view";
-import { ControlChart, SectionTrace } from "../charts/SectionCharts";
+import { ChartChoice, SectionCharts } from "../charts/SectionCharts";
 import { ReadingsMap } from "../datasets/ReadingsMap";
 import { Select } from "../ui/Fields";
-import { Tile, Tiles } from "../ui/Figures";
 import { Card } from "../ui/Page";
 import { Empty, Loaded } from "../ui/States";
 import { To } from "../ui/To";
+import { LiveTiles } from "./LiveTiles";
+import { MonitoringNotice } from "./Monitoring";
 
 interface Props {
   dataset: Dataset;
   /** The latest section that an event has told of. */
   head: SectionNews | undefined;
+  /** Whether such an event has come lately. */
+  isReceiving: boolean;
 }
 
 /** A layer's readings are stored when it ends, so the map follows a layer behind the beam. */
@@ -30,7 +33,7 @@ function LastLayer({ at }: { at: LayerRef }) {
   );
   return (
     <Card
-      title={layer === undefined ? "Heat map" : `Heat map: part ${at.part}, layer ${layer}`}
+      title={layer === undefined ? "Readings" : `Readings: part ${at.part}, layer ${layer}`}
       actions={
         <To path={["datasets", at.name]} view={{ part: at.part, layer }}>
           All layers
@@ -40,7 +43,7 @@ function LastLayer({ at }: { at: LayerRef }) {
       <Loaded query={recordings} height={430}>
         {() =>
           layer === undefined ? (
-            <Empty title="No layer has ended">The map comes with the end of this part's first layer.</Empty>
+            <Empty title="No layer has ended">They come with the end of this part's first layer.</Empty>
           ) : (
             <ReadingsMap at={{ ...at, layer }} show="readings" />
           )
@@ -50,92 +53,66 @@ function LastLayer({ at }: { at: LayerRef }) {
   );
 }
 
-function Layer({ dataset, head, layers }: Props & { layers: Schemas["LayerSummary"][] }) {
+function Layer({ dataset, head, isReceiving, layers }: Props & { layers: LayerSummary[] }) {
   const view = useView();
   const parts = [...new Set(layers.map(({ part }) => part))];
   const held = view.choice("part", parts);
-  const news = !held || head?.last.part === held ? head : undefined;
-  const { part, layer } =
-    news?.last ??
-    greatest(layers.filter(({ part }) => !held || part === held).reverse(), ({ layer }) => layer)!;
-  const at = { process: dataset.process, name: dataset.name, part, layer };
-  const sections = useSections(at);
-  // The titles go by the sections on view, which may still be those of the layer before.
-  const shown = sections.data?.at(-1);
-  const last = news?.last ?? shown;
-  const forecast = news?.next ?? last?.forecast;
-  // The list of layers is only renewed when another layer begins.
-  const total = sum(layers, (one) =>
-    shown?.part === one.part && shown.layer === one.layer ? shown.section + 1 : one.sections,
-  );
-  const where = `part ${shown?.part ?? part}, layer ${shown?.layer ?? layer}`;
+  const followed = held ? layers.filter(({ part }) => part === held) : layers;
+  const content = useLayerContent(dataset, layers, currentLayer(followed, head?.last)!);
   const options = [
     ["", "Follow the beam"] as const,
     ...parts.map((part) => [part, `Stay on part ${part}`] as const),
   ];
-  return (
+  const choices = (
     <>
-      <Tiles>
-        <Tile title="Layer" note={`Part ${part}`}>
-          {layer}
-        </Tile>
-        <Tile title="Sections" note="In this build">
-          {count(total)}
-        </Tile>
-        <Tile title="Last section's mean" note="Sensor units">
-          {fixed(last?.mean, 1)}
-        </Tile>
-        <Tile
-          title={news?.next ? "Next section's forecast" : "Its forecast"}
-          note={
-            forecast ? `${fixed(forecast.low.mean, 1)} to ${fixed(forecast.high.mean, 1)}` : "None was made"
-          }
-        >
-          {fixed(forecast?.mean, 1)}
-        </Tile>
-        <Tile
-          title="Control chart"
-          tone={last?.alarm && "bad"}
-          note={last?.limit == null ? "No limit yet" : `${figure(last.ewma)}, limit ${figure(last.limit)}`}
-        >
-          {last?.limit == null ? ABSENT : last.alarm ? "Alarm" : "In control"}
-        </Tile>
-      </Tiles>
-      <div className="split level">
-        <Card
-          title={`Forecasts: ${where}`}
-          actions={
-            <Select
-              aria-label="Part"
-              value={held ?? ""}
-              options={options}
-              onChange={(part) => view.set({ part })}
-            />
-          }
-        >
-          <Loaded query={sections} height={430}>
-            {(sections) => (
-              <>
-                <SectionTrace sections={sections} height={200} />
-                <ControlChart sections={sections} height={180} />
-              </>
-            )}
-          </Loaded>
-        </Card>
-        <LastLayer at={at} />
-      </div>
+      <ChartChoice />
+      <Select
+        aria-label="Part"
+        value={held ?? ""}
+        options={options}
+        onChange={(part) => view.set({ part })}
+      />
     </>
+  );
+  return (
+    <Loaded query={content} height={560}>
+      {(content) => {
+        const { part, layer } = content.summary;
+        return (
+          <>
+            <MonitoringNotice layer={content.summary} />
+            <LiveTiles
+              dataset={dataset}
+              layers={layers}
+              content={content}
+              head={head}
+              isReceiving={isReceiving}
+            />
+            <div className="split level">
+              <Card title={`Signal: part ${part}, layer ${layer}`} actions={choices}>
+                <SectionCharts content={content} traceHeight={230} controlHeight={170} />
+              </Card>
+              <LastLayer at={{ process: dataset.process, name: dataset.name, part, layer }} />
+            </div>
+          </>
+        );
+      }}
+    </Loaded>
   );
 }
 
-export const LiveEmission = (props: Props) => (
-  <Loaded query={useLayers(props.dataset)} height={560}>
-    {(layers) =>
-      layers.length ? (
-        <Layer {...props} layers={layers} />
-      ) : (
-        <Empty title="No section yet">The stream has begun, but has not filled one.</Empty>
-      )
-    }
-  </Loaded>
-);
+export function LiveEmission(props: Props) {
+  // No event tells of a healthy layer's end.
+  const layers = useLayers(props.dataset, SLOW_POLL_MS);
+  return (
+    <Loaded query={layers} height={560}>
+      {(layers) =>
+        layers.length > 0 ? (
+          <Layer {...props} layers={layers} />
+        ) : (
+          <Empty title="Nothing is monitored yet">No readings of this build have filled a section.</Empty>
+        )
+      }
+    </Loaded>
+  );
+}

@@ -2,6 +2,7 @@ import { Radio } from "lucide-react";
 import { type Build, buildsOf } from "../../logic/builds";
 import type { Dataset } from "../../api/types";
 import { useDatasets } from "../../state/datasets";
+import { useFailedStreams } from "../../state/emission";
 import { type Live, useLive } from "../../state/live";
 import { useAlarms, useParts } from "../../state/parts";
 import { useVerdicts } from "../../state/verdicts";
@@ -15,6 +16,7 @@ import { AlarmTable } from "./AlarmTable";
 import { LiveEmission } from "./LiveEmission";
 import { LiveVerdicts } from "./LiveVerdicts";
 import { MonitorHeader } from "./MonitorHeader";
+import { StreamProblems } from "./Monitoring";
 import { PartTable } from "./PartsPage";
 
 /** Safe to paste into a POSIX shell. */
@@ -25,7 +27,8 @@ function Waiting({ process }: { process: string }) {
   return (
     <Card>
       <Empty title="No build has been sent yet">
-        Promote a model, then send from the machine. This page starts to follow by itself.
+        Send from the machine, and this page starts to follow by itself. Frames and forecasts need a promoted
+        model.
       </Empty>
       <div className="stack tight narrow centred">
         <span className="label">Stream a powder-bed job folder while it grows</span>
@@ -41,7 +44,7 @@ const Alarms = ({ process, job }: { process: string; job: string }) => (
   <Card title="Alarms">
     <PagedList
       query={useAlarms({ process, job })}
-      empty={<Empty title="No alarms">The control chart has stayed below its limit.</Empty>}
+      empty={<Empty title="No alarms">None of the monitored layers has raised one.</Empty>}
     >
       {(alarms) => <AlarmTable alarms={alarms} short />}
     </PagedList>
@@ -72,7 +75,14 @@ function BuildView({
 }) {
   return (
     <>
-      {dataset && <LiveEmission dataset={dataset} head={live.heads.get(dataset.name)} />}
+      {dataset && (
+        <LiveEmission
+          dataset={dataset}
+          head={live.heads.get(dataset.name)}
+          isReceiving={live.running.datasets.includes(dataset.name)}
+        />
+      )}
+      {dataset && <StreamProblems dataset={dataset} />}
       <LiveVerdicts process={process} job={job} isOptional={!!dataset} />
       {dataset && <Alarms process={process} job={job} />}
       <Parts process={process} job={job} />
@@ -87,7 +97,8 @@ export function LivePage() {
     useDatasets(process),
     useVerdicts({ process, limit: 20 }),
   ];
-  const builds = buildsOf(datasets.data ?? [], latest.data ?? []);
+  const failedStreams = useFailedStreams(datasets.data ?? []);
+  const builds = buildsOf(datasets.data ?? [], latest.data ?? [], failedStreams);
   const job = view.text("job");
   const build = job ? (builds.find((build) => build.job === job) ?? { job }) : builds[0];
   const isRunning =

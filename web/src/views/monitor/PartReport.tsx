@@ -3,7 +3,9 @@ import { useState } from "react";
 import { useParams } from "react-router";
 import type { PartResult } from "../../api/types";
 import { urlOf } from "../../api/urls";
+import { buildsOf } from "../../logic/builds";
 import { capitalised, count, moment } from "../../logic/format";
+import { useDatasets } from "../../state/datasets";
 import { useClosePart, usePartReport } from "../../state/parts";
 import { useProcess, useView } from "../../state/view";
 import { EvaluationBadge, Simulated } from "../ui/Badge";
@@ -15,6 +17,7 @@ import { Card, PageHeader } from "../ui/Page";
 import { Loaded, Notice } from "../ui/States";
 import { AlarmTable } from "./AlarmTable";
 import { Exports } from "../ui/Exports";
+import { PartMonitoringNotice } from "./Monitoring";
 import { Findings, ModelsUsed } from "./PartEvidence";
 import { VerdictMap } from "./VerdictMap";
 
@@ -45,6 +48,8 @@ function CloseForm({ result, close }: { result: PartResult; close: () => void })
 
 function Content({ report: { result, verdicts, alarms, at } }: { report: Report }) {
   const { process, job, part, counts, reasons, closed_at, expected_frames } = result;
+  const datasets = useDatasets(process).data ?? [];
+  const dataset = buildsOf(datasets, []).find((build) => build.job === job)?.dataset;
   const open = (number: number) => `${count(number)} without a disposition`;
   const filter = { process, job: job ?? undefined, part };
   const badges = (
@@ -81,6 +86,7 @@ function Content({ report: { result, verdicts, alarms, at } }: { report: Report 
           <strong> This report rests on simulated data, and says nothing about a real part.</strong>
         )}
       </Notice>
+      {dataset && <PartMonitoringNotice dataset={dataset} part={part} />}
       <div className="columns three">
         <Card title="Part">
           <Facts
@@ -125,7 +131,7 @@ function Content({ report: { result, verdicts, alarms, at } }: { report: Report 
       {verdicts.length > 0 && <VerdictMap title="Map of the verdicts" verdicts={verdicts} />}
       {verdicts.length > 0 && <Findings verdicts={verdicts} />}
       {alarms.length > 0 && (
-        <Card title="Overheating alarms">
+        <Card title="Emission alarms">
           <AlarmTable alarms={alarms} />
         </Card>
       )}

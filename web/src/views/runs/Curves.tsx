@@ -53,11 +53,13 @@ function MetricChart({ runs, metric, isLog }: { runs: Run[]; metric: string; isL
           ...strokeOf(palette, place),
           values: aligned.curves[at] ?? [],
         }))}
-        shades={{
-          label: "Not finite",
-          colour: palette.bad,
-          ranges: aligned.broken.map((step) => [step, step]),
-        }}
+        shades={[
+          {
+            label: "Not finite",
+            colour: palette.bad,
+            ranges: aligned.broken.map((step) => [step, step]),
+          },
+        ]}
       />
       {(thinned || aligned.broken.length > 0 || (isLog && !canLog)) && (
         <p className="note">

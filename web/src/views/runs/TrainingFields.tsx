@@ -62,7 +62,14 @@ const GROUPS: Record<string, string> = {
   split: "Split",
   fit: "Fitting",
   physics: "Physics loss",
-  chart: "Control chart",
+  chart: "Control charts",
+};
+
+/** For the settings whose names leave the most to guess. */
+const HINTS: Record<string, string> = {
+  guided: "Lets the layer's preview guide a relative model",
+  "chart.width": "The limit for hot stretches of measured values, in standard deviations",
+  "chart.false_alarms_per_1000": "Sets the limit of the chart of forecasts",
 };
 
 function SettingFields({
@@ -76,6 +83,7 @@ function SettingFields({
     const choices = typeof preset[key] === "boolean" ? ["true", "false"] : CHOICES[kind][key];
     const props = {
       label: key,
+      hint: HINTS[key],
       className: key in changed ? "changed" : undefined,
       value: edits[key] ?? textOf(preset[key]),
       onChange: (text: string) => setEdits({ ...edits, [key]: text }),

@@ -5,14 +5,21 @@ import {
   CircleHelp,
   Clock,
   Crown,
+  Eye,
+  EyeOff,
+  Flame,
   FlaskConical,
   LoaderCircle,
   type LucideIcon,
+  Snowflake,
   TriangleAlert,
+  Unplug,
   X,
 } from "lucide-react";
 import type { ReactNode } from "react";
-import type { Disposition, Outcome, PartResult, Status } from "../../api/types";
+import type { AlarmKind, Disposition, Outcome, PartResult, Status } from "../../api/types";
+import { KIND_TITLES } from "../../logic/alarms";
+import type { Completeness } from "../../logic/monitoring";
 
 export type Tone = "ok" | "bad" | "warn" | "info" | "simulated" | "plain";
 
@@ -61,6 +68,20 @@ export const OutcomeBadge = badgeOf<Outcome>({
   good: ["Good", "info", Check],
   bad: ["Bad", "bad", TriangleAlert],
   undecidable: ["Undecidable", "warn", CircleHelp],
+});
+
+export const ALARM_TONES: Record<AlarmKind, Tone> = { hot: "bad", cold: "info", sensor: "warn" };
+
+export const AlarmBadge = badgeOf<AlarmKind>({
+  hot: [KIND_TITLES.hot, ALARM_TONES.hot, Flame],
+  cold: [KIND_TITLES.cold, ALARM_TONES.cold, Snowflake],
+  sensor: [KIND_TITLES.sensor, ALARM_TONES.sensor, Unplug],
+});
+
+export const MonitoringBadge = badgeOf<Completeness>({
+  full: ["Monitored", "ok", Eye],
+  partial: ["Partly monitored", "warn", TriangleAlert],
+  none: ["Not monitored", "bad", EyeOff],
 });
 
 export const DecisionBadge = badgeOf<Disposition["decision"]>({

@@ -1,0 +1,75 @@
+/** How well layers were monitored. A layer that nothing checked must never read as a healthy one. */
+import type { AlarmKind, LayerAlarm, LayerSummary, Monitoring, Section } from "../api/types";
+
+export type Completeness = "full" | "partial" | "none";
+
+export function completenessOf({ by, reason }: Monitoring): Completeness {
+  if (by === "none") return "none";
+  return reason ? "partial" : "full";
+}
+
+export function methodOf({ by, model_version }: Monitoring): string {
+  const methods = {
+    model: model_version == null ? "A model" : `Model version ${model_version}`,
+    history: "The layers below",
+    limit: "The fixed limit",
+    none: "Nothing",
+  };
+  return methods[by];
+}
+
+/** Imported layers were never live, and count as none of the three. */
+export function countByCompleteness(layers: LayerSummary[]): Record<Completeness, number> {
+  const counts = { full: 0, partial: 0, none: 0 };
+  for (const { monitoring } of layers) {
+    if (monitoring) counts[completenessOf(monitoring)] += 1;
+  }
+  return counts;
+}
+
+export interface MonitoredSpan {
+  first: number;
+  last: number;
+  monitoring: Monitoring;
+}
+
+const isSame = (a: Monitoring, b: Monitoring) =>
+  a.by === b.by && a.model_version === b.model_version && a.reason === b.reason;
+
+/** Joins a part's consecutive live layers that were monitored alike. A missing layer breaks a span. */
+export function monitoredSpans(layers: LayerSummary[]): MonitoredSpan[] {
+  const spans: MonitoredSpan[] = [];
+  for (const { layer, monitoring } of layers) {
+    if (!monitoring) continue;
+    const open = spans.at(-1);
+    if (open?.last === layer - 1 && isSame(open.monitoring, monitoring)) open.last = layer;
+    else spans.push({ first: layer, last: layer, monitoring });
+  }
+  return spans;
+}
+
+export type LayerStatus =
+  AlarmKind | "not_monitored" | "partly_monitored" | "no_readings" | "silent" | "unknown" | "in_control";
+
+/**
+ * A layer in progress is judged by its last section, and an ended one by all its alarms. Those are undefined
+ * until they have loaded. `isReceiving` says whether the build has sent sections lately.
+ */
+export function statusOf(
+  { monitoring, ended }: Pick<LayerSummary, "monitoring" | "ended">,
+  last: Pick<Section, "alarm_kind" | "score"> | undefined,
+  alarms: Pick<LayerAlarm, "kind">[] | undefined,
+  isReceiving: boolean,
+): LayerStatus {
+  if (ended && alarms?.length) {
+    // Readings that cannot be trusted put the layer's other alarms in doubt.
+    return alarms.some(({ kind }) => kind === "sensor") ? "sensor" : alarms.at(-1)!.kind;
+  }
+  if (last?.alarm_kind) return last.alarm_kind;
+  if (!monitoring) return "unknown";
+  if (monitoring.by === "none") return "not_monitored";
+  if (!last) return "no_readings";
+  if (!ended && !isReceiving) return "silent";
+  if (last.score == null) return monitoring.reason ? "partly_monitored" : "unknown";
+  return ended && !alarms ? "unknown" : "in_control";
+}

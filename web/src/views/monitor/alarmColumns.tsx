@@ -1,0 +1,46 @@
+/** The columns that every table of emission alarms has. */
+import type { LayerAlarm } from "../../api/types";
+import { causeOf, extentOf } from "../../logic/alarms";
+import { ABSENT, fixed, signed } from "../../logic/format";
+import { AlarmBadge } from "../ui/Badge";
+import type { Column } from "../ui/Table";
+
+function Extent({ alarm }: { alarm: LayerAlarm }) {
+  const { cleared_section, x_mm, y_mm } = alarm;
+  const isStanding = cleared_section == null;
+  return (
+    <>
+      {isStanding ? <strong>{extentOf(alarm)}</strong> : extentOf(alarm)}
+      {x_mm != null && (
+        <div className="note">
+          x {fixed(x_mm, 1)}, y {fixed(y_mm, 1)} mm
+        </div>
+      )}
+    </>
+  );
+}
+
+function Peak({ alarm: { peak, height, peak_section } }: { alarm: LayerAlarm }) {
+  if (peak == null) return ABSENT;
+  return (
+    <div title={`In section ${peak_section}. The height is the peak less what was expected there.`}>
+      {fixed(peak, 1)}
+      <div className="note">Height {signed(height, 1)}</div>
+    </div>
+  );
+}
+
+export const ALARM_COLUMNS: Column<LayerAlarm>[] = [
+  {
+    title: "Kind and cause",
+    kind: "prose",
+    cell: (alarm) => (
+      <>
+        <AlarmBadge of={alarm.kind} />
+        <div className="note">{causeOf(alarm)}</div>
+      </>
+    ),
+  },
+  { title: "Sections", kind: "number", cell: (alarm) => <Extent alarm={alarm} /> },
+  { title: "Peak", kind: "number", cell: (alarm) => <Peak alarm={alarm} /> },
+];
