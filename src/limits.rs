@@ -22,6 +22,8 @@ pub const CHUNK_BYTES: usize = 256 * MIB;
 pub const STREAM_BYTES: u64 = 4 * GIB;
 /// Of one uploaded file of packed readings.
 pub const RECORDING_BYTES: usize = 1024 * MIB;
+/// Of a stream problem's file name, and of its detail.
+pub const PROBLEM_CHARS: usize = 2000;
 pub const SECTIONS: u64 = 20_000_000;
 pub const STUDY_RUNS: usize = 2000;
 

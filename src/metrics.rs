@@ -19,6 +19,8 @@ pub struct Metrics {
     pub batch_time: Histograms<1>,
     pub batch_size: Histograms<1>,
     pub verdicts: Family<Labels<2>, Counter>,
+    pub layers: Family<Labels<2>, Counter>,
+    pub stream_problems: Family<Labels<1>, Counter>,
 }
 
 impl Metrics {
@@ -31,6 +33,8 @@ impl Metrics {
             batch_time: Family::new_with_constructor(seconds),
             batch_size: Family::new_with_constructor(|| Histogram::new(exponential_buckets(1.0, 2.0, 9))),
             verdicts: Family::default(),
+            layers: Family::default(),
+            stream_problems: Family::default(),
         };
         let registry = &mut metrics.registry;
         registry.register(
@@ -46,6 +50,16 @@ impl Metrics {
         registry.register("batch_seconds", "Time to run a batch, by queue", metrics.batch_time.clone());
         registry.register("batch_items", "Items in a batch, by queue", metrics.batch_size.clone());
         registry.register("verdicts", "Committed verdicts, by process and label", metrics.verdicts.clone());
+        registry.register(
+            "layers",
+            "Ended live layers, by process and what monitored them",
+            metrics.layers.clone(),
+        );
+        registry.register(
+            "stream_problems",
+            "Files and rows that could not be monitored, by process",
+            metrics.stream_problems.clone(),
+        );
         metrics
     }
 

@@ -12,6 +12,12 @@ import onnxruntime
 from . import workers
 
 _RADIANS = pi / 180
+_START_SECTIONS = 10
+_SETTINGS = ("power_w", "speed_mm_s", "energy_density_j_mm3")
+
+
+class Expected(msgspec.Struct, gc=False):
+    mean: float
 
 
 class Section(msgspec.Struct, gc=False):
@@ -26,6 +32,9 @@ class Section(msgspec.Struct, gc=False):
     x_mm: float
     y_mm: float
     scan_angle_deg: float
+    expected: Expected
+    next_expected: float
+    layer_offset: float
 
 
 class Window(msgspec.Struct, gc=False):
@@ -41,7 +50,7 @@ class Forecaster:
         self._session = workers.session(file)
         recipe = msgspec.json.decode(self._session.get_modelmeta().custom_metadata_map["meltwatch"])["recipe"]
         encoding, targets, interval = recipe["encoding"], recipe["targets"], recipe["interval"]
-        if encoding["features"] != "all" or not encoding["relative"] or encoding["previous_layer"]:
+        if encoding["features"] != "all" or not encoding["guided"] or encoding["previous_layer"]:
             raise ValueError("the peer knows only the default model's encoding")
 
         self._length: int = encoding["window"]
@@ -66,6 +75,7 @@ class Forecaster:
             (mean, 1 / gain if gain else 0.0)
             for mean, gain in zip(targets["mean"], targets["gain"], strict=True)
         ]
+        self._trained = [(0.999 * least, 1.001 * most) for least, most in encoding["trained_settings"]]
         self._floor, self._factors = interval["floor"], interval["factors"]
         self._about = {
             "coverage": interval["coverage"],
@@ -79,10 +89,12 @@ class Forecaster:
         sections = window.sections[-self._length :]
         if len(sections) < self._length or min(window.speed_mm_s, window.hatch_mm, window.thickness_mm) <= 0:
             raise ValueError(f"the model needs {self._length} sections, and settings above 0")
+        if sections[-1].section < max(self._length, _START_SECTIONS) - 1:
+            raise ValueError("the peer knows only windows that lie well inside one layer")
         spread = self._floor + self._write_inputs(window, sections)
         self._session.run_with_iobinding(self._binding)
 
-        level = sections[-1].mean
+        level = sections[-1].next_expected
         origins = (level, sections[-1].std, level, level, level, level)
         centre, low, high = [], [], []
         for origin, (mean, deviation), output, factor in zip(
@@ -94,23 +106,28 @@ class Forecaster:
             high.append(value + reach)
         if not isfinite(centre[0]):
             raise ValueError("the model gives no finite forecast")
-        return self._encode({**_named(centre), "low": _named(low), "high": _named(high), **self._about})
+        settings = zip(_SETTINGS, _settings(window), self._trained, strict=True)
+        outside = [name for name, value, (least, most) in settings if not least <= value <= most]
+        bounds = {"low": _named(low), "high": _named(high), "outside_training": outside}
+        return self._encode({**_named(centre), **bounds, **self._about})
 
     def _write_inputs(self, window: Window, sections: list[Section]) -> float:
         """Returns the window's unrest. For ten sections, plain Python is faster than numpy."""
-        power, speed, last = window.power_w, window.speed_mm_s, sections[-1]
-        density = power / (speed * window.hatch_mm * window.thickness_mm)
+        power, speed, density = _settings(window)
+        last = sections[-1]
         along, across = cos(last.scan_angle_deg * _RADIANS), sin(last.scan_angle_deg * _RADIANS)
         values: list[float] = []
-        steps, previous = 0.0, sections[0].mean
+        steps, previous = 0.0, sections[0].mean - sections[0].expected.mean
         for row in sections:
             mean, turn = row.mean, 2 * _RADIANS * row.scan_angle_deg
             dx, dy = row.x_mm - last.x_mm, row.y_mm - last.y_mm
             values += mean - last.mean, row.std, row.min - mean, row.max - mean, row.q1 - mean, row.q3 - mean
             values += mean, power, speed, density, row.layer, sin(turn), cos(turn)
             values += abs(dx * along + dy * across), abs(dy * along - dx * across), row.section
-            steps += abs(mean - previous)
-            previous = mean
+            gap = mean - row.expected.mean
+            values += gap, row.next_expected - row.expected.mean, row.layer_offset
+            steps += abs(gap - previous)
+            previous = gap
         channels = self._channels
         self._pack(channels.data, 0, *values)
         np.maximum(channels, self._low, out=channels)
@@ -119,6 +136,11 @@ class Forecaster:
         channels *= self._gain
         self._inputs_by_step[...] = channels
         return steps / max(len(sections) - 1, 1)
+
+
+def _settings(window: Window) -> tuple[float, float, float]:
+    density = window.power_w / (window.speed_mm_s * window.hatch_mm * window.thickness_mm)
+    return window.power_w, window.speed_mm_s, density
 
 
 def _named(values: list[float]) -> dict[str, float]:

@@ -171,6 +171,19 @@ impl Client {
         }
     }
 
+    pub fn process(&self) -> &str {
+        self.options.process.as_deref().unwrap_or(crate::store::processes::DEFAULT)
+    }
+
+    /// Prints a line for people. Under `--json` it goes to the standard error.
+    pub fn note(&self, text: &str) -> anyhow::Result<()> {
+        if !self.options.json {
+            return super::say(text);
+        }
+        eprintln!("{}", super::printable(text));
+        Ok(())
+    }
+
     /// Prints `resource` under `--json`, and otherwise `text`.
     pub fn print(&self, resource: &impl Serialize, text: &str) -> anyhow::Result<()> {
         if self.options.json {

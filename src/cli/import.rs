@@ -9,6 +9,7 @@ use serde::de::DeserializeOwned;
 
 use super::client::Client;
 use super::upload::{self, Packing};
+use crate::emission::readings::ColumnArguments;
 use crate::emission::{CuttingOptions, Tally};
 use crate::formats::findings::Findings;
 use crate::jobs::import_emission::EmissionImportReport;
@@ -59,6 +60,8 @@ pub struct Emission {
     /// Which pyrometer's folder to read [default: the first].
     #[arg(long)]
     pyrometer: Option<u32>,
+    #[command(flatten)]
+    columns: ColumnArguments,
     #[command(flatten)]
     cutting: CuttingOptions,
     /// Mark the data as coming from a simulator.
@@ -129,13 +132,21 @@ async fn frames(client: &Client, options: &Frames) -> anyhow::Result<()> {
 async fn emission(client: &Client, options: &Emission) -> anyhow::Result<()> {
     let request = client
         .scoped(Method::POST, &["datasets", &options.name, "imports", "emission"])
-        .query(&options.cutting);
+        .query(&options.cutting)
+        .query(&options.columns.query());
     let request =
         request.query(&[("pyrometer", options.pyrometer)]).query(&[("simulated", options.simulated)]);
     let fields = [
         ("parameters", options.parameters.as_ref(), Packing::AsIs),
         ("episodes", options.episodes.as_ref(), Packing::AsIs),
-        ("readings", Some(&options.path), Packing::Readings(options.pyrometer)),
+        (
+            "readings",
+            Some(&options.path),
+            Packing::Readings {
+                pyrometer: options.pyrometer,
+                packs: options.columns.query().column.is_none(),
+            },
+        ),
     ];
     print_sections(client, &import(client, &options.name, request, fields).await?)
 }
@@ -150,16 +161,23 @@ pub async fn recut(client: &Client, options: &Recut) -> anyhow::Result<()> {
 fn print_sections(client: &Client, imported: &Imported<EmissionImportReport>) -> anyhow::Result<()> {
     let (DatasetSummary { dataset, parts, layers, sections, .. }, report) =
         (&imported.summary, &imported.report);
-    let Tally { readings, parked, turning, travelling, flagged, excluded, remainder, .. } = report.tally;
+    let Tally { readings, parked, turning, travelling, dark, flagged, excluded, remainder, .. } =
+        report.tally;
     let kind = if dataset.simulated { "simulated " } else { "" };
     let mut text = format!(
-        "Cut {readings} readings of {} files into {} sections. {} has {sections} {kind}sections of {parts} parts in {layers} layers.\n",
-        report.files, report.sections, dataset.name
+        "Cut {readings} readings into {} sections. {} has {sections} {kind}sections (parts: {parts}, layers: {layers}).\n",
+        report.sections, dataset.name
+    );
+    let _ = writeln!(
+        text,
+        "A section has {} readings, at {} Hz.",
+        report.section_readings, report.sample_rate_hz
     );
     let dropped = [
         (parked, "parked"),
         (turning, "turning"),
         (travelling, "travelling with the beam off"),
+        (dark, "dark starts of tracks"),
         (flagged, "marked off by the machine"),
         (excluded, "outside the manual regions"),
         (remainder, "left over at the ends of layers"),
@@ -173,6 +191,10 @@ fn print_sections(client: &Client, imported: &Imported<EmissionImportReport>) ->
             .iter()
             .map(|scale| format!("Scale: {:.2} a mm ({})\n", scale.bits_per_mm, scale.source)),
     );
+    if report.scales.is_empty() && report.files > 0 {
+        text += "The readings have no positions.\n";
+    }
+    list(&mut text, "Layers that lost most of their readings", &report.mostly_dropped);
     list(&mut text, "Parts without readings", &report.parts_without_readings);
     list(&mut text, "Files that end in an unfinished row", &report.cut_short);
     list(&mut text, "Duplicates", &report.duplicates);

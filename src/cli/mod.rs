@@ -8,6 +8,7 @@ mod import;
 mod keys;
 mod models;
 mod predict;
+mod preview;
 mod serve;
 mod simulate;
 mod solve;
@@ -65,6 +66,8 @@ enum Command {
     Simulate(simulate::Command),
     /// Stream a machine's job folder while its files grow, and print alarms.
     Watch(watch::Options),
+    /// Forecast a whole layer before it is scanned.
+    Preview(preview::Options),
     /// Judge frames.
     Predict(predict::Options),
     /// Create, list and revoke API keys.
@@ -132,6 +135,7 @@ fn run(Cli { command, client }: Cli) -> anyhow::Result<()> {
             Command::Evaluate(options) => models::evaluate(&Client::new(client)?, &options).await,
             Command::Simulate(command) => simulate::run(&Client::new(client)?, command),
             Command::Watch(options) => watch::run(&Client::new(client)?, &options).await,
+            Command::Preview(options) => preview::run(&Client::new(client)?, &options).await,
             Command::Upload(options) => models::upload(&Client::new(client)?, &options).await,
             Command::Promote(options) => models::promote(&Client::new(client)?, &options).await,
             Command::Keys(command) => keys::run(&Client::new(client)?, command).await,

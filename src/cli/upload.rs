@@ -11,7 +11,7 @@ use reqwest::multipart::{Form, Part};
 use tokio::sync::mpsc;
 
 use crate::emission::layout;
-use crate::emission::readings::{packed, read_text};
+use crate::emission::readings::{ColumnNames, packed, read_text};
 use crate::error::{Error, Result};
 use crate::formats::archive::is_clutter;
 use crate::jobs::import_emission::EPISODES;
@@ -21,9 +21,12 @@ const CHUNK: usize = 1 << 20;
 #[derive(Clone, Copy)]
 pub enum Packing {
     AsIs,
-    /// Of a job folder, only this pyrometer's files travel, and `.pcd` files travel packed, at a
-    /// tenth of their size.
-    Readings(Option<u32>),
+    /// Of a job folder, only this pyrometer's files travel.
+    Readings {
+        pyrometer: Option<u32>,
+        /// Whether `.pcd` files travel packed, at a tenth of their size. Only the service applies named columns.
+        packs: bool,
+    },
 }
 
 /// A file of a folder: its name in the archive, its path and its size.
@@ -51,7 +54,7 @@ fn part(path: &Path, packing: Packing, bar: &ProgressBar) -> anyhow::Result<Part
     let (sender, mut receiver) = mpsc::channel(4);
     let (pipe, path) = (Pipe { sender: sender.clone(), bar: bar.clone() }, path.canonicalize()?);
     // A lone layer file is known by its part's folder.
-    let depth = if matches!(packing, Packing::Readings(_))
+    let depth = if matches!(packing, Packing::Readings { .. })
         && path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("pcd"))
     {
         2
@@ -107,11 +110,11 @@ struct Pipe {
 
 impl Pipe {
     fn send_folder(&self, mut members: Vec<Member>, packing: Packing) -> Result<()> {
-        if let Packing::Readings(pyrometer) = packing {
+        if let Packing::Readings { pyrometer, packs } = packing {
             let truth: Vec<Member> = members.extract_if(.., |member| member.0.ends_with(EPISODES)).collect();
             let (chosen, others) = layout::select(members, |member| &member.0, pyrometer);
             let (layers, tables): (Vec<_>, Vec<_>) =
-                chosen.into_iter().partition(|member| member.0.to_lowercase().ends_with(".pcd"));
+                chosen.into_iter().partition(|member| packs && member.0.to_lowercase().ends_with(".pcd"));
             // The others go along empty, so that the import's report lists them.
             others.iter().try_for_each(|(name, _, size)| self.send_member(name, &[], *size))?;
             layers.par_iter().try_for_each(|(name, path, size)| {
@@ -159,7 +162,9 @@ impl Pipe {
 
 fn pack(path: &Path) -> Result<Vec<u8>> {
     let mut frames = Vec::new();
-    let header = read_text(&mut File::open(path)?, &mut |_, _, block| packed::append(block, &mut frames))?;
+    let header = read_text(&mut File::open(path)?, &ColumnNames::default(), &mut |_, _, block| {
+        packed::append(block, &mut frames)
+    })?;
     packed::file(&header, &frames)
 }
 

@@ -3,127 +3,20 @@
 use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
-use utoipa::ToSchema;
 
-use super::Section;
-use super::clean::{Cleaner, Fate};
+use super::clean::{Cleaner, DarkStarts, Fate};
 use super::readings::Block;
-use crate::error::{Result, require, within};
+use super::{Cutting, LayerEnd, Rectangle, Section, Tally};
 
-/// How a dataset's readings become sections.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
-#[serde(default, deny_unknown_fields)]
-pub struct Cutting {
-    /// A layer's last readings, too few for a section, are dropped and counted.
-    pub section_readings: u32,
-    /// Clockwise.
-    pub rotation_deg: f64,
-    /// Overrides the files' headers.
-    pub bits_per_mm: Option<f64>,
-    pub sample_rate_hz: f64,
-    /// Whether to drop the readings taken with the beam off.
-    pub clean: bool,
-    /// If any are given, readings outside all of them are dropped.
-    pub keep: Vec<Rectangle>,
-    pub exclude: Vec<Rectangle>,
-}
-
-impl Default for Cutting {
-    fn default() -> Self {
-        Self {
-            section_readings: 1250,
-            rotation_deg: 0.0,
-            bits_per_mm: None,
-            sample_rate_hz: 1e5,
-            clean: true,
-            keep: Vec::new(),
-            exclude: Vec::new(),
-        }
-    }
-}
-
-/// On the plate, before rotation.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
-#[serde(deny_unknown_fields)]
-pub struct Rectangle {
-    pub left_mm: f32,
-    pub bottom_mm: f32,
-    pub right_mm: f32,
-    pub top_mm: f32,
-}
-
-impl Rectangle {
-    pub fn point(x: f32, y: f32) -> Self {
-        Self { left_mm: x, bottom_mm: y, right_mm: x, top_mm: y }
-    }
-
-    /// 0 inside.
-    pub fn distance(&self, x: f32, y: f32) -> f32 {
-        let outside = |low: f32, at: f32, high: f32| (low - at).max(at - high).max(0.0);
-        (outside(self.left_mm, x, self.right_mm).powi(2) + outside(self.bottom_mm, y, self.top_mm).powi(2))
-            .sqrt()
-    }
-}
-
-impl Cutting {
-    pub fn check(&self) -> Result<()> {
-        within("section_readings", self.section_readings, 20..=100_000)?;
-        within("rotation_deg", self.rotation_deg, -360.0..=360.0)?;
-        within("bits_per_mm", self.bits_per_mm.unwrap_or(1.0), 1e-3..=1e7)?;
-        within("sample_rate_hz", self.sample_rate_hz, 1.0..=1e8)?;
-        [("keep", &self.keep), ("exclude", &self.exclude)].into_iter().try_for_each(|(field, all)| {
-            let are_proper =
-                all.iter().all(|area| area.left_mm < area.right_mm && area.bottom_mm < area.top_mm);
-            require(
-                are_proper && all.len() <= 100,
-                field,
-                "takes at most 100 rectangles, each with left below right and bottom below top",
-            )
-        })
-    }
-
-    fn allows(&self, x: f32, y: f32) -> bool {
-        let within = |areas: &[Rectangle]| areas.iter().any(|area| area.distance(x, y) == 0.0);
-        (self.keep.is_empty() || within(&self.keep)) && !within(&self.exclude)
-    }
-}
-
-/// What became of readings.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
-pub struct Tally {
-    pub readings: u64,
-    pub in_sections: u64,
-    pub parked: u64,
-    pub turning: u64,
-    /// Jumping, or running into or out of a line, with the beam off.
-    pub travelling: u64,
-    /// Off according to the machine's status column.
-    pub flagged: u64,
-    /// By the manual regions.
-    pub excluded: u64,
-    /// At the end of a layer, too few for a section.
-    pub remainder: u64,
-}
-
-impl std::iter::Sum for Tally {
-    fn sum<I: Iterator<Item = Self>>(tallies: I) -> Self {
-        tallies.fold(Self::default(), |a, b| Self {
-            readings: a.readings + b.readings,
-            in_sections: a.in_sections + b.in_sections,
-            parked: a.parked + b.parked,
-            turning: a.turning + b.turning,
-            travelling: a.travelling + b.travelling,
-            flagged: a.flagged + b.flagged,
-            excluded: a.excluded + b.excluded,
-            remainder: a.remainder + b.remainder,
-        })
-    }
-}
+/// Below this rate, a turn between two lines has too few readings to be seen in the scanner's motion.
+const LEAST_MOTION_RATE_HZ: f64 = 10_000.0;
 
 /// Cleans and cuts one file. Between two pushes it can be stored and taken up elsewhere.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Pipeline {
     cleaner: Cleaner,
+    /// Takes the cleaner's place for readings that show no motion and have no status.
+    dark_starts: Option<DarkStarts>,
     cutter: Cutter,
 }
 
@@ -133,28 +26,44 @@ struct Cutter {
     bits_per_mm: f64,
     /// Where the file's parts stand. Empty for a file of one part.
     footprints: Vec<Rectangle>,
-    /// For each part, its unfinished section and the number of that one's first reading.
-    open: Vec<(Block, u64)>,
+    /// One for each part.
+    open: Vec<OpenSection>,
     /// Where the last kept reading lay, and its part.
     last: Option<(f32, f32, usize)>,
+    /// The readings since the last section for which the scanner moved and nothing shone.
+    unlit: u64,
     tally: Tally,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+struct OpenSection {
+    readings: Block,
+    first_reading: u64,
+    /// The most unlit readings that have come between two of this part's sections.
+    longest_unlit: u64,
 }
 
 /// Takes each run of kept readings, as [`super::clean::Verdicts`] does, and its part.
 pub type Watcher<'a> = &'a mut dyn FnMut(&Block, Range<usize>, u64, usize);
 
 impl Pipeline {
-    pub fn new(cutting: &Cutting, bits_per_mm: f64, footprints: Vec<Rectangle>) -> Self {
-        let open = vec![Default::default(); footprints.len().max(1)];
+    /// `bits_per_mm` is `None` for readings without positions.
+    pub fn new(cutting: &Cutting, bits_per_mm: Option<f64>, footprints: Vec<Rectangle>) -> Self {
+        let shows_motion = bits_per_mm.is_some() && cutting.sample_rate_hz >= LEAST_MOTION_RATE_HZ;
         let cutter = Cutter {
             cutting: cutting.clone(),
-            bits_per_mm,
+            bits_per_mm: bits_per_mm.unwrap_or(1.0),
+            open: vec![OpenSection::default(); footprints.len().max(1)],
             footprints,
-            open,
             last: None,
+            unlit: 0,
             tally: Tally::default(),
         };
-        Self { cleaner: Cleaner::default(), cutter }
+        Self {
+            cleaner: Cleaner::default(),
+            dark_starts: (!shows_motion).then(|| DarkStarts::new(cutting.sample_rate_hz)),
+            cutter,
+        }
     }
 
     /// The sections that `block` completes, each with its part's place among the footprints.
@@ -168,26 +77,22 @@ impl Pipeline {
         ended: bool,
         watcher: Watcher<'_>,
     ) -> Vec<(usize, Section)> {
-        let (cutter, mut sections) = (&mut self.cutter, Vec::new());
-        let (before, cleans) = (cutter.tally.readings, cutter.cutting.clean);
+        let cutter = &mut self.cutter;
+        let first_reading = cutter.tally.readings;
+        let cleans = cutter.cutting.clean;
         cutter.tally.readings += block.len() as u64;
-        let mut take = |block: &Block, range: Range<usize>, first: u64, fate| {
-            let count = match fate {
-                Fate::Kept => return cutter.sort(block, range, first, watcher, &mut sections),
-                Fate::Parked => &mut cutter.tally.parked,
-                Fate::Turning => &mut cutter.tally.turning,
-                Fate::Travelling => &mut cutter.tally.travelling,
-                Fate::Flagged => &mut cutter.tally.flagged,
-            };
-            *count += range.len() as u64;
+        let mut sections = Vec::new();
+        let mut take = |block: &Block, range: Range<usize>, first: u64, fate| match fate {
+            Fate::Kept => cutter.sort(block, range, first, watcher, &mut sections),
+            _ => cutter.discard(range.len() as u64, fate),
         };
-        if cleans {
-            self.cleaner.push(block, ended, &mut take);
-        } else {
-            take(block, 0..block.len(), before, Fate::Kept);
+        match &mut self.dark_starts {
+            _ if !cleans => take(block, 0..block.len(), first_reading, Fate::Kept),
+            Some(dark_starts) if block.status.is_empty() => dark_starts.push(block, ended, &mut take),
+            _ => self.cleaner.push(block, ended, &mut take),
         }
         if ended {
-            self.cutter.tally.remainder = self.cutter.open.iter().map(|open| open.0.len() as u64).sum();
+            self.cutter.finish();
         }
         sections
     }
@@ -195,9 +100,44 @@ impl Pipeline {
     pub fn tally(&self) -> Tally {
         self.cutter.tally
     }
+
+    /// How the layer of the part at this place among the footprints ended.
+    pub fn layer_end(&self, part: usize) -> LayerEnd {
+        let open = &self.cutter.open[part];
+        let in_sections = |readings: u64| readings as f32 / self.cutter.cutting.section_readings as f32;
+        LayerEnd {
+            remainder: in_sections(open.readings.len() as u64),
+            longest_unlit: in_sections(open.longest_unlit),
+        }
+    }
+
+    /// Whether the pipeline was made for readings like those of `block`: with positions, or without.
+    pub(super) fn can_take(&self, block: &Block) -> bool {
+        let needs_positions = self.dark_starts.is_none() || !self.cutter.is_plain();
+        !needs_positions || block.x.len() == block.len()
+    }
 }
 
 impl Cutter {
+    /// Whether every kept reading goes to the one part, wherever it lies.
+    fn is_plain(&self) -> bool {
+        self.footprints.is_empty() && self.cutting.keep.is_empty() && self.cutting.exclude.is_empty()
+    }
+
+    fn discard(&mut self, count: u64, fate: Fate) {
+        self.tally.count_dropped(fate, count);
+        if matches!(fate, Fate::Turning | Fate::Travelling) {
+            self.unlit += count;
+        }
+    }
+
+    fn finish(&mut self) {
+        self.tally.remainder = self.open.iter().map(|open| open.readings.len() as u64).sum();
+        let last_part = self.last.map_or(0, |(_, _, part)| part);
+        let open = &mut self.open[last_part];
+        open.longest_unlit = open.longest_unlit.max(self.unlit);
+    }
+
     /// Gives beam-on readings to their parts, or drops them by the manual regions.
     fn sort(
         &mut self,
@@ -207,8 +147,7 @@ impl Cutter {
         watcher: Watcher<'_>,
         sections: &mut Vec<(usize, Section)>,
     ) {
-        let is_plain =
-            self.footprints.is_empty() && self.cutting.keep.is_empty() && self.cutting.exclude.is_empty();
+        let is_plain = self.is_plain();
         let parts: Vec<Option<usize>> = if is_plain {
             Vec::new()
         } else {
@@ -225,7 +164,10 @@ impl Cutter {
                     watcher(block, start..start + length, first, part);
                     self.cut(block, start..start + length, first, part, sections);
                 }
-                None => self.tally.excluded += length as u64,
+                None => {
+                    self.tally.excluded += length as u64;
+                    self.unlit = 0;
+                }
             }
             start += length;
         }
@@ -258,25 +200,22 @@ impl Cutter {
         part: usize,
         sections: &mut Vec<(usize, Section)>,
     ) {
-        let (size, (open, opened)) = (self.cutting.section_readings as usize, &mut self.open[part]);
+        let size = self.cutting.section_readings as usize;
+        let open = &mut self.open[part];
         while !range.is_empty() {
-            if open.is_empty() {
-                *opened = first + range.start as u64;
+            if open.readings.is_empty() {
+                open.first_reading = first + range.start as u64;
             }
-            let end = range.end.min(range.start + size - open.len());
-            open.extend(block, range.start..end);
-            if open.len() == size {
-                sections.push((
-                    part,
-                    Section::of(
-                        open,
-                        (*opened, first + end as u64 - 1),
-                        self.bits_per_mm,
-                        self.cutting.rotation_deg,
-                    ),
-                ));
+            let end = range.end.min(range.start + size - open.readings.len());
+            open.readings.extend(block, range.start..end);
+            if open.readings.len() == size {
+                let numbers = open.first_reading..=first + end as u64 - 1;
+                let section =
+                    Section::of(&open.readings, numbers, self.bits_per_mm, self.cutting.rotation_deg);
+                sections.push((part, section));
                 self.tally.in_sections += size as u64;
-                open.skip(size);
+                open.readings.skip(size);
+                open.longest_unlit = open.longest_unlit.max(std::mem::take(&mut self.unlit));
             }
             range.start = end;
         }

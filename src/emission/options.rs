@@ -3,13 +3,13 @@
 use serde::{Deserialize, Serialize};
 use utoipa::IntoParams;
 
-use super::{Cutting, Rectangle};
+use super::{Cutting, Recipe, Rectangle};
 use crate::error::{Error, Result};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, IntoParams, clap::Args)]
 #[into_params(parameter_in = Query)]
 pub struct CuttingOptions {
-    /// Readings in a section; 1,250 unless given.
+    /// Readings in a section; those of 12.5 ms unless given.
     #[arg(long)]
     pub section_readings: Option<u32>,
     /// Turn the coordinates clockwise by this much.
@@ -18,7 +18,7 @@ pub struct CuttingOptions {
     /// The scanner's scale; otherwise from the files' headers, or measured.
     #[arg(long)]
     pub bits_per_mm: Option<f64>,
-    /// 100,000 unless given.
+    /// Readings a second; 100,000 unless given.
     #[arg(long)]
     pub sample_rate_hz: Option<f64>,
     /// False keeps the readings taken with the beam off.
@@ -30,12 +30,29 @@ pub struct CuttingOptions {
     /// Drop the readings in these rectangles.
     #[arg(long, allow_hyphen_values = true)]
     pub exclude: Option<String>,
+    /// Refuse readings of which a greater share would be dropped; 0.5 unless given.
+    #[arg(long)]
+    pub max_dropped_share: Option<f64>,
 }
 
 impl CuttingOptions {
+    /// These options, with the sample rate and the section size of a model where they are silent.
+    pub fn or_as_trained(self, recipe: &Recipe) -> Self {
+        let has_other_rate =
+            self.sample_rate_hz.zip(recipe.sample_rate_hz).is_some_and(|(given, trained)| given != trained);
+        Self {
+            section_readings: self.section_readings.or((!has_other_rate).then_some(recipe.section_readings)),
+            sample_rate_hz: self.sample_rate_hz.or(recipe.sample_rate_hz),
+            ..self
+        }
+    }
+
     pub fn apply(&self, base: &Cutting) -> Result<Cutting> {
+        let new_rate_hz = self.sample_rate_hz.filter(|&rate| rate != base.sample_rate_hz);
+        let section_readings = self.section_readings.or(new_rate_hz.map(Cutting::usual_section_readings));
         let cutting = Cutting {
-            section_readings: self.section_readings.unwrap_or(base.section_readings),
+            section_readings: section_readings.unwrap_or(base.section_readings),
+            max_dropped_share: self.max_dropped_share.unwrap_or(base.max_dropped_share),
             rotation_deg: self.rotation_deg.unwrap_or(base.rotation_deg),
             bits_per_mm: self.bits_per_mm.or(base.bits_per_mm),
             sample_rate_hz: self.sample_rate_hz.unwrap_or(base.sample_rate_hz),
@@ -49,7 +66,8 @@ impl CuttingOptions {
                 .as_deref()
                 .map_or_else(|| Ok(base.exclude.clone()), |text| rectangles("exclude", text))?,
         };
-        cutting.check().map(|()| cutting)
+        cutting.check()?;
+        Ok(cutting)
     }
 }
 

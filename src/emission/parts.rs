@@ -66,7 +66,7 @@ pub struct Parameters {
     pub scan_angle_deg: Option<f64>,
     /// Added to `scan_angle_deg` with every layer.
     pub angle_step_deg: Option<f64>,
-    /// A fixed upper control limit, in the sensor's unit, in place of the adaptive one.
+    /// A fixed upper limit, in the sensor's unit, for the smoothed section means and their forecasts.
     pub limit: Option<f64>,
     /// Where the part stands, for files that hold several.
     pub footprint: Option<Rectangle>,
@@ -92,11 +92,26 @@ impl Parameters {
     }
 
     /// These parameters, with what an earlier import found out where they are silent.
-    pub fn or(self, earlier: &Self) -> Self {
+    pub fn or_measured(self, earlier: &Self) -> Self {
         Self {
             thickness_mm: self.thickness_mm.or(earlier.thickness_mm),
             footprint: self.footprint.or(earlier.footprint),
             ..self
+        }
+    }
+
+    /// These parameters, with all of the `earlier` ones on which they are silent.
+    pub fn or(self, earlier: &Self) -> Self {
+        // An energy density that was given belongs to the power and speed that it was given with.
+        let has_same_beam = (self.power_w, self.speed_mm_s) == (earlier.power_w, earlier.speed_mm_s);
+        let earlier_density = earlier.energy_density_j_mm3.filter(|_| has_same_beam);
+        Self {
+            hatch_mm: self.hatch_mm.or(earlier.hatch_mm),
+            energy_density_j_mm3: self.energy_density_j_mm3.or(earlier_density),
+            scan_angle_deg: self.scan_angle_deg.or(earlier.scan_angle_deg),
+            angle_step_deg: self.angle_step_deg.or(earlier.angle_step_deg),
+            limit: self.limit.or(earlier.limit),
+            ..self.or_measured(earlier)
         }
     }
 }

@@ -2,19 +2,24 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::parts::{Part, USUAL_THICKNESS_MM};
-use super::readings::{Block, Header, packed};
+use super::parts::{Parameters, Part, USUAL_THICKNESS_MM};
+use super::readings::{Block, ColumnNames, Header, packed};
 use super::survey::{self, Scale};
-use super::{Cutting, LayerSections, Pipeline, Section, Tally};
-use crate::error::{Code, Result};
-use crate::formats::unreadable;
+use super::{Cutting, LayerEnd, LayerSections, Pipeline, Rectangle, Tally};
+use crate::error::{Code, Error, Result};
 
 /// Stands for the part of a file that holds all parts.
 pub const ALL_PARTS: &str = "*";
+/// A message lists no more areas than this.
+const LISTED_AREAS: usize = 32;
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, utoipa::ToSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, utoipa::ToSchema)]
 pub struct Plate {
     pub cutting: Cutting,
+    /// The headings that were named for the columns of its files.
+    #[serde(default)]
+    #[schema(required)]
+    pub columns: ColumnNames,
     pub measured_bits_per_mm: Option<f64>,
     /// In the order of their numbers.
     pub parts: Vec<Part>,
@@ -23,34 +28,51 @@ pub struct Plate {
 /// The way of one file's readings to its parts' sections.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Route {
-    pub scale: Scale,
+    /// `None` for readings without positions.
+    pub scale: Option<Scale>,
     pub parts: Vec<String>,
     pub pipeline: Pipeline,
 }
 
 /// A whole file, cut.
 pub struct Cut {
-    pub scale: Scale,
+    pub scale: Option<Scale>,
     pub tally: Tally,
     pub layers: Vec<LayerSections>,
 }
 
 impl Plate {
-    /// The route of a file of `part`, unless something has to be surveyed first.
+    /// The route of a file of `part`, unless its scale has to be measured first.
     pub fn route(&self, part: &str, header: &Header) -> Result<Option<Route>> {
         let parts = self.parts_in(part)?;
-        let footprints = if parts.len() == 1 {
-            Some(Vec::new())
-        } else {
-            parts.iter().map(|part| part.parameters.footprint).collect()
+        let has_regions = !self.cutting.keep.is_empty() || !self.cutting.exclude.is_empty();
+        if header.lacks_positions && parts.len() > 1 {
+            let advice = "the readings have no positions and name no part, but several parts are listed; \
+                          add a column part, or give each part a folder";
+            return Err(Code::UnfitData.because(advice));
+        }
+        if header.lacks_positions && has_regions {
+            return Err(Code::UnfitData.because("keep and exclude need readings with positions"));
+        }
+        let footprints = match parts[..] {
+            [_] => Some(Vec::new()),
+            _ => parts.iter().map(|part| part.parameters.footprint).collect(),
         };
-        Ok(survey::scale(header, &self.cutting, self.measured_bits_per_mm).zip(footprints).map(
-            |(scale, footprints)| Route {
-                scale,
-                parts: parts.iter().map(|part| part.part.clone()).collect(),
-                pipeline: Pipeline::new(&self.cutting, scale.bits_per_mm, footprints),
-            },
-        ))
+        let footprints = footprints.ok_or_else(|| centres_needed(&[]))?;
+        if self.lacks_scale(header) {
+            return Ok(None);
+        }
+        let scale = self.scale(header);
+        Ok(Some(Route {
+            scale,
+            parts: parts.iter().map(|part| part.part.clone()).collect(),
+            pipeline: Pipeline::new(&self.cutting, scale.map(|scale| scale.bits_per_mm), footprints),
+        }))
+    }
+
+    pub fn parameters(&self, part: &str) -> Result<&Parameters> {
+        let found = self.parts.iter().find(|known| known.part == part);
+        found.map(|part| &part.parameters).ok_or_else(|| no_parameters(part))
     }
 
     /// The part of a file whose path or columns name `part`, and that part's layer thickness in mm.
@@ -70,90 +92,116 @@ impl Plate {
             .for_each(|part| part.parameters.thickness_mm = part.parameters.thickness_mm.or(found));
     }
 
-    /// Whether only a whole file can show where the parts stand.
-    pub fn lacks_footprints(&self, part: &str) -> bool {
-        part == ALL_PARTS
-            && self.parts.len() > 1
-            && self.parts.iter().any(|part| part.parameters.footprint.is_none())
+    fn scale(&self, header: &Header) -> Option<Scale> {
+        survey::scale(header, &self.cutting, self.measured_bits_per_mm).filter(|_| !header.lacks_positions)
     }
 
-    /// Measures from a file's `frames` what its route lacks, as far as they allow.
-    pub fn survey(&mut self, part: &str, header: &Header, frames: &[u8], ended: bool) -> Result<()> {
-        if survey::scale(header, &self.cutting, self.measured_bits_per_mm).is_none() {
-            self.measured_bits_per_mm = survey::measure_scale(
-                frames,
-                ended,
-                &self.cutting,
-                self.parts_in(part)?[0].parameters.speed_mm_s,
-            )?;
-        }
-        let Some(scale) = survey::scale(header, &self.cutting, self.measured_bits_per_mm)
-            .filter(|_| ended && self.lacks_footprints(part))
-        else {
-            return Ok(());
-        };
-        match survey::islands(frames, &self.cutting, scale.bits_per_mm)? {
-            islands if islands.len() == self.parts.len() => self
-                .parts
-                .iter_mut()
-                .zip(islands)
-                .for_each(|(part, island)| part.parameters.footprint = Some(island)),
-            islands if islands.is_empty() => {}
-            islands => {
-                let (found, listed) = (islands.len(), self.parts.len());
-                return Err(unreadable(format!(
-                    "this file shows {found} separate areas, but {listed} parts are listed; give each part's centre as x_mm and y_mm"
-                )));
-            }
-        }
+    pub fn lacks_scale(&self, header: &Header) -> bool {
+        !header.lacks_positions && self.scale(header).is_none()
+    }
+
+    /// Measures the scale from the first `frames` of a file of `part`, if they are enough.
+    pub fn measure_scale(&mut self, part: &str, frames: &[u8], ended: bool) -> Result<()> {
+        let speed_mm_s = self.parts_in(part)?[0].parameters.speed_mm_s;
+        self.measured_bits_per_mm = survey::measure_scale(frames, ended, &self.cutting, speed_mm_s)?;
         Ok(())
+    }
+
+    /// The separate areas that a whole packed file shows. None are found without a scale.
+    pub fn melted_areas(&self, file: &[u8]) -> Result<Vec<Rectangle>> {
+        let (header, frames) = packed::open(file)?;
+        match self.scale(&header) {
+            Some(scale) => survey::islands(frames, &self.cutting, scale.bits_per_mm),
+            None => Ok(Vec::new()),
+        }
     }
 
     /// Cuts a whole packed file.
     pub fn cut(&self, part: &str, layer: i32, file: &[u8]) -> Result<Cut> {
         let (header, frames) = packed::open(file)?;
+        if frames.is_empty() {
+            return Ok(Cut { scale: None, tally: Tally::default(), layers: self.empty_layers(part, layer)? });
+        }
+        let lacks_centres = self.parts.iter().any(|part| part.parameters.footprint.is_none());
+        if self.parts_in(part)?.len() > 1 && lacks_centres && !header.lacks_positions {
+            return Err(centres_needed(&self.melted_areas(file)?));
+        }
         let mut route = self.route(part, &header)?.ok_or_else(unsurveyed)?;
-        let sections = route.push(frames, true)?;
-        let layers =
-            sections.into_iter().map(|(part, sections)| LayerSections { part, layer, sections }).collect();
+        let mut layers = route.push(layer, frames, true)?;
+        // A part that is missing from a file of several has reached its top.
+        if layers.iter().any(|layer| !layer.sections.is_empty()) {
+            layers.retain(|layer| !layer.sections.is_empty());
+        }
         Ok(Cut { scale: route.scale, tally: route.pipeline.tally(), layers })
     }
 
-    fn parts_in(&self, part: &str) -> Result<Vec<&Part>> {
+    /// The ended layers of a file of `part` that has no readings.
+    pub fn empty_layers(&self, part: &str, layer: i32) -> Result<Vec<LayerSections>> {
+        let end = Some(LayerEnd { remainder: 0.0, longest_unlit: 0.0 });
+        let empty = |part: &Part| LayerSections { end, ..LayerSections::new(&part.part, layer) };
+        Ok(self.parts_in(part)?.into_iter().map(empty).collect())
+    }
+
+    /// The parts that a file of `part` holds.
+    pub fn parts_in(&self, part: &str) -> Result<Vec<&Part>> {
         let parts: Vec<&Part> =
             self.parts.iter().filter(|known| part == ALL_PARTS || known.part == part).collect();
-        if parts.is_empty() {
-            return Err(Code::UnfitData
-                .because(if part == ALL_PARTS {
-                    "no part has parameters".into()
-                } else {
-                    format!("part {part} has no parameters")
-                })
-                .in_field("part"));
-        }
-        Ok(parts)
+        if parts.is_empty() { Err(no_parameters(part)) } else { Ok(parts) }
     }
 }
 
 impl Route {
-    /// The sections that `frames` complete, for each part that has any.
-    pub fn push(&mut self, frames: &[u8], ended: bool) -> Result<Vec<(String, Vec<Section>)>> {
-        let mut sections = vec![Vec::new(); self.parts.len()];
-        for (block, ends) in packed::blocks(frames)
-            .map(|block| (block, false))
-            .chain(ended.then(|| (Ok(Block::default()), true)))
-        {
-            self.pipeline
-                .push(&block?, ends)
-                .into_iter()
-                .for_each(|(part, section)| sections[part].push(section));
+    /// The sections of `layer` that `frames` complete, for each of the route's parts.
+    pub fn push(&mut self, layer: i32, frames: &[u8], ended: bool) -> Result<Vec<LayerSections>> {
+        let mut layers: Vec<_> = self.parts.iter().map(|part| LayerSections::new(part, layer)).collect();
+        let mut cut = |block: Block, ended: bool| {
+            if !self.pipeline.can_take(&block) {
+                return Err(packed::damaged());
+            }
+            for (part, section) in self.pipeline.push(&block, ended) {
+                layers[part].sections.push(section);
+            }
+            Ok(())
+        };
+        for block in packed::blocks(frames) {
+            cut(block?, false)?;
         }
-        Ok(self.parts.iter().cloned().zip(sections).filter(|(_, sections)| !sections.is_empty()).collect())
+        if ended {
+            cut(Block::default(), true)?;
+            for (part, layer) in layers.iter_mut().enumerate() {
+                layer.end = Some(self.pipeline.layer_end(part));
+            }
+        }
+        Ok(layers)
     }
 }
 
-pub fn unsurveyed() -> crate::error::Error {
-    Code::UnfitData.because(
-        "no scanned line was found from which to measure the scale or the parts' places; give bits_per_mm",
-    )
+fn no_parameters(part: &str) -> Error {
+    let detail = if part == ALL_PARTS {
+        "no part has parameters".into()
+    } else {
+        format!("part {part} has no parameters")
+    };
+    Code::UnfitData.because(detail).in_field("part")
+}
+
+/// A machine may scan its parts in any order, so only their places can tell them apart.
+fn centres_needed(areas: &[Rectangle]) -> Error {
+    let mut detail =
+        "this file holds several parts; give each one's centre as x_mm and y_mm in the parameter table"
+            .to_owned();
+    if !areas.is_empty() {
+        let centre = |area: &Rectangle| {
+            let x_mm = f32::midpoint(area.left_mm, area.right_mm);
+            let y_mm = f32::midpoint(area.bottom_mm, area.top_mm);
+            format!("({x_mm:.1}, {y_mm:.1})")
+        };
+        let centres: Vec<String> = areas.iter().take(LISTED_AREAS).map(centre).collect();
+        detail += &format!(". It shows {} separate areas, at {}", areas.len(), centres.join(", "));
+    }
+    Code::UnfitData.because(detail)
+}
+
+pub fn unsurveyed() -> Error {
+    Code::UnfitData.because("no scanned line was found from which to measure the scale; give bits_per_mm")
 }

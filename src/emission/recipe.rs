@@ -4,34 +4,42 @@ use bytemuck::{Pod, Zeroable};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::chart::{Chart, Reading};
+use super::alarms::{Calibration, ForecastChart, Rules};
 use super::encoding::Encoding;
-use super::series::moving_range;
-use super::{Row, Series, Statistics};
+use super::parts::Parameters;
+use super::{Row, SECTION_READINGS, Statistics};
 use crate::error::{Result, require, within};
 use crate::learn::Scaling;
 
-/// The emission part of a model's card.
+/// The emission part of a model's card. The fields that have defaults are missing from metadata 1.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Recipe {
     pub section_readings: u32,
+    #[serde(default)]
+    pub sample_rate_hz: Option<f64>,
     pub encoding: Encoding,
     /// Of the outputs, as changes from the encoding's origin.
     pub targets: Scaling,
     /// The linear baseline for the first output: a weight for each input, then the intercept.
     pub linear: Vec<f32>,
     pub interval: Interval,
-    pub chart: Chart,
-    /// The same chart on measured values, for comparison.
-    pub measured_chart: Chart,
+    pub chart: ForecastChart,
+    #[serde(default)]
+    pub calibration: Calibration,
 }
 
-/// A statistic's half-width is its factor times the sum of `floor` and the window's moving range.
+/// A statistic's half-width is its factor times the sum of `floor` and the window's unrest.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Interval {
     pub coverage: f64,
     pub floor: f32,
     pub factors: [f32; 6],
+    /// A guided model's intervals are so many times as wide at the start of a layer.
+    #[serde(default)]
+    pub start_widening: Option<f32>,
+    /// The same where it has no expectation to guide it.
+    #[serde(default)]
+    pub unguided_widening: Option<f32>,
 }
 
 /// A section's expected statistics, and the bounds of their prediction intervals.
@@ -44,54 +52,41 @@ pub struct Forecast {
     pub high: Statistics,
 }
 
-/// What was known when a section ended. It is stored as these little-endian words.
-#[derive(Clone, Copy, Debug, Pod, Zeroable)]
-#[repr(C)]
-pub struct Outlook {
-    /// For the section after it. NaN without a model or a whole window.
-    pub next: Forecast,
-    pub chart: Reading,
-    /// The model's version; 0 without one.
-    pub version: i32,
-}
-
-impl Outlook {
-    pub fn blank() -> Self {
-        Self { next: bytemuck::cast([f32::NAN; 18]), chart: Reading::BLANK, version: 0 }
-    }
-
-    pub fn forecast(&self) -> Option<Forecast> {
-        Some(self.next).filter(|next| next.statistics.mean.is_finite())
-    }
-}
+/// A model's outputs for one window.
+pub type Outputs = [f32; 6];
 
 impl Recipe {
     /// For a recipe that Meltwatch may not have written.
     pub fn check(&self) -> Result<()> {
-        within("window", self.encoding.window, 1..=500).and(within(
-            "section_readings",
-            self.section_readings,
-            20..=100_000,
-        ))?;
+        within("window", self.encoding.window, 1..=500)?;
+        within("section_readings", self.section_readings, SECTION_READINGS)?;
         require(
             self.encoding.is_whole() && self.targets.has_columns(6),
             "encoding",
             "lacks a scale for some input or output",
-        )
+        )?;
+        self.calibration.check()
     }
 
-    pub fn forecast(&self, window: &[Row], outputs: &[f32]) -> Forecast {
-        let (origin, spread) =
-            (self.encoding.origin(&window[window.len() - 1]), self.interval.floor + moving_range(window));
-        let centre: [f32; 6] = std::array::from_fn(|i| {
-            origin[i] + self.unscaled(i, outputs.get(i).copied().unwrap_or(f32::NAN))
-        });
+    pub fn rules<'a>(&'a self, parameters: &'a Parameters) -> Rules<'a> {
+        self.calibration.rules(parameters, Some(self.chart))
+    }
+
+    /// `None` if the model's outputs are not finite.
+    pub fn forecast(&self, window: &[Row], outputs: &Outputs) -> Option<Forecast> {
+        let last = window.last()?;
+        let origin = self.encoding.origin(window);
+        let centre: [f32; 6] = std::array::from_fn(|i| origin[i] + self.unscaled(i, outputs[i]));
+        let start_widening = self.interval.start_widening.filter(|_| last.precedes_start());
+        let unguided_widening = self.interval.unguided_widening.filter(|_| last.expected.is_none());
+        let widening = start_widening.unwrap_or(1.0) * unguided_widening.unwrap_or(1.0);
+        let spread = widening * (self.interval.floor + self.encoding.unrest(window));
         let [statistics, low, high] = [0.0, -spread, spread].map(|reach| {
             let shifted =
                 Statistics::from_array(std::array::from_fn(|i| centre[i] + reach * self.interval.factors[i]));
             Statistics { std: shifted.std.max(0.0), ..shifted }
         });
-        Forecast { statistics, low, high }
+        statistics.mean.is_finite().then_some(Forecast { statistics, low, high })
     }
 
     /// The linear baseline's mean for the next section.
@@ -99,41 +94,28 @@ impl Recipe {
         let inputs = self.encoding.inputs(window);
         let output =
             inputs.iter().chain(&[1.0]).zip(&self.linear).map(|(input, weight)| input * weight).sum();
-        self.encoding.origin(&window[window.len() - 1])[0] + self.unscaled(0, output)
+        self.encoding.origin(window)[0] + self.unscaled(0, output)
     }
 
-    /// Continues `outlooks`, which cover the first sections of `span`, to its last section.
-    /// `outputs` are the model's for each of the missing rows that ends a whole window.
-    pub fn extend(
-        &self,
-        series: &Series<'_>,
-        span: usize,
-        outputs: &[f32],
-        version: i32,
-        outlooks: &mut Vec<Outlook>,
-    ) {
-        let (length, here) = (self.encoding.window, &series.spans[span]);
-        let (mut outputs, mut charted) = (outputs.chunks(6), self.chart.follow(series, span));
-        for row in here.rows.clone().skip(outlooks.len()) {
-            let outputs = here.window_ends(length).contains(&row).then(|| outputs.next()).flatten();
-            let next = outputs
-                .map_or(Outlook::blank().next, |outputs| self.forecast(series.window(row, length), outputs));
-            let chart = charted(
-                outlooks.len(),
-                outlooks.last().map_or(Reading::BLANK, |last| last.chart),
-                next.statistics.mean,
-            );
-            outlooks.push(Outlook { next, chart, version });
+    /// For each of the last `count` of a part's `rows`, the window that it ends.
+    pub fn last_windows<'a>(&self, rows: &'a [Row], count: usize) -> Vec<Option<&'a [Row]>> {
+        (rows.len() - count..rows.len()).map(|last| self.encoding.window_of(&rows[..=last])).collect()
+    }
+
+    /// The model's inputs for those of `windows` that exist, one after another.
+    pub fn inputs(&self, windows: &[Option<&[Row]>]) -> Vec<f32> {
+        let length = self.encoding.channels() * self.encoding.window;
+        let mut inputs = vec![0.0; length * windows.iter().flatten().count()];
+        for (window, inputs) in windows.iter().flatten().zip(inputs.chunks_exact_mut(length)) {
+            self.encoding.write(window, inputs);
         }
+        inputs
     }
 
-    /// The model's inputs for [`Self::extend`], window by window.
-    pub fn missing_inputs(&self, series: &Series<'_>, span: usize, known: usize) -> Vec<Vec<f32>> {
-        let (length, here) = (self.encoding.window, &series.spans[span]);
-        here.window_ends(length)
-            .filter(|row| *row >= here.rows.start + known)
-            .map(|row| self.encoding.inputs(series.window(row, length)))
-            .collect()
+    /// Deals the model's `outputs` for [`Self::inputs`] back to `windows`. A missing window gets NaN.
+    pub fn deal(windows: &[Option<&[Row]>], outputs: &[f32]) -> Vec<Outputs> {
+        let mut outputs = outputs.as_chunks::<6>().0.iter().copied();
+        windows.iter().map(|window| window.and_then(|_| outputs.next()).unwrap_or([f32::NAN; 6])).collect()
     }
 
     fn unscaled(&self, statistic: usize, output: f32) -> f32 {

@@ -1,4 +1,6 @@
-//! A section: some thousand consecutive readings, summed up.
+//! A section: a fixed number of consecutive readings, summed up.
+
+use std::ops::RangeInclusive;
 
 use bytemuck::{Pod, Zeroable};
 use serde::{Deserialize, Serialize};
@@ -20,20 +22,38 @@ pub struct Statistics {
     pub q3: f32,
 }
 
-/// It is stored as these eleven little-endian words.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema, Pod, Zeroable)]
-#[repr(C)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Section {
-    #[serde(flatten)]
     pub statistics: Statistics,
-    /// The mean position, after rotation.
-    pub x_mm: f32,
-    pub y_mm: f32,
-    /// The direction of the hatch lines, from 0 to 180, anticlockwise from x, after rotation.
-    pub scan_angle_deg: f32,
+    /// `None` for readings without positions.
+    pub place: Option<Place>,
     /// Numbers in the layer's file, counted from 0, with the dropped readings.
     pub first_reading: u32,
     pub last_reading: u32,
+}
+
+/// Where a section was scanned, after rotation.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Place {
+    /// The mean position.
+    pub x_mm: f32,
+    pub y_mm: f32,
+    /// The direction of the hatch lines, from 0 to 180, anticlockwise from x.
+    pub scan_angle_deg: f32,
+}
+
+/// What a layer's sections do not show of it. Both lengths are counted in sections.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct LayerEnd {
+    /// The readings after the last section.
+    pub remainder: f32,
+    /// The longest stretch between two sections, or after the last, in which the scanner moved and nothing shone.
+    pub longest_unlit: f32,
+}
+
+impl LayerEnd {
+    /// The best guess for a layer whose end was not recorded.
+    pub const UNKNOWN: Self = Self { remainder: 0.5, longest_unlit: 0.0 };
 }
 
 impl Statistics {
@@ -85,21 +105,34 @@ fn quartiles(values: &[f32], min: f32, max: f32) -> [f32; 2] {
 }
 
 impl Section {
-    /// Sums up `readings`, whose first and last are numbered `span`. The rotation is clockwise.
-    pub(super) fn of(readings: &Block, span: (u64, u64), bits_per_mm: f64, rotation_deg: f64) -> Self {
+    /// Sums up `readings`, which have these `numbers` in their file. The rotation is clockwise.
+    pub(super) fn of(
+        readings: &Block,
+        numbers: RangeInclusive<u64>,
+        bits_per_mm: f64,
+        rotation_deg: f64,
+    ) -> Self {
+        Self {
+            statistics: Statistics::of(&readings.value),
+            place: (!readings.x.is_empty()).then(|| Place::of(readings, bits_per_mm, rotation_deg)),
+            first_reading: *numbers.start() as u32,
+            last_reading: *numbers.end() as u32,
+        }
+    }
+}
+
+impl Place {
+    fn of(readings: &Block, bits_per_mm: f64, rotation_deg: f64) -> Self {
         let centre = |values: &[f32]| {
             (f64::from(values[0]) + f64::from(sum(values, |value| value - values[0])) / values.len() as f64)
                 / bits_per_mm
         };
-        let (x, y, (sin, cos)) =
-            (centre(&readings.x), centre(&readings.y), rotation_deg.to_radians().sin_cos());
+        let [x, y] = [&readings.x, &readings.y].map(|axis| centre(axis));
+        let (sin, cos) = rotation_deg.to_radians().sin_cos();
         Self {
-            statistics: Statistics::of(&readings.value),
             x_mm: (x * cos + y * sin) as f32,
             y_mm: (y * cos - x * sin) as f32,
             scan_angle_deg: (direction_deg(readings) - rotation_deg).rem_euclid(180.0) as f32,
-            first_reading: span.0 as u32,
-            last_reading: span.1 as u32,
         }
     }
 }
@@ -128,7 +161,7 @@ mod tests {
     fn rotation_is_clockwise() {
         let along: Vec<f32> = (0..101_u8).map(|i| f32::from(i) * 2.0).collect();
         let readings = Block { x: vec![0.0; 101], y: along, value: vec![900.0; 101], status: Vec::new() };
-        let section = Section::of(&readings, (0, 100), 10.0, 30.0);
+        let section = Place::of(&readings, 10.0, 30.0);
         assert!(
             (section.x_mm - 5.0).abs() < 1e-5
                 && (section.y_mm - 8.660_254).abs() < 1e-5

@@ -2,9 +2,13 @@
 
 use std::ops::Range;
 
+use super::alarms::{Calibration, Excursion, Expectation, History};
 use super::episodes::Episode;
 use super::parts::{Parameters, Part};
-use super::{Section, Statistics};
+use super::{LayerEnd, Place, Section, Statistics};
+
+/// The first so many sections of a layer are its start. They are harder to forecast, and scored apart.
+pub const START_SECTIONS: usize = 10;
 
 #[derive(Clone, Debug, Default)]
 pub struct Build {
@@ -20,6 +24,14 @@ pub struct LayerSections {
     pub part: String,
     pub layer: i32,
     pub sections: Vec<Section>,
+    /// `None` while the layer is open.
+    pub end: Option<LayerEnd>,
+}
+
+impl LayerSections {
+    pub fn new(part: &str, layer: i32) -> Self {
+        Self { part: part.into(), layer, sections: Vec::new(), end: None }
+    }
 }
 
 /// Orders parts by their numbers, and their layers from the bottom up, as the store lists them.
@@ -27,7 +39,7 @@ pub fn layer_order(part: &str, layer: i32) -> (usize, &str, i32) {
     (part.len(), part, layer)
 }
 
-/// The paper's fourteen inputs, and one more.
+/// The paper's fourteen inputs, and what the layers below add to them.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Row {
     pub statistics: Statistics,
@@ -42,6 +54,16 @@ pub struct Row {
     pub order: f32,
     /// The mean of the nearest section of the layer below.
     pub below: f32,
+    pub expected: Option<ExpectedMeans>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct ExpectedMeans {
+    pub own: f32,
+    /// Of the section after it.
+    pub next: f32,
+    /// How far the layer lies from its expectation, by its sections up to this one.
+    pub offset: f32,
 }
 
 impl Row {
@@ -51,12 +73,71 @@ impl Row {
             [part.power_w, part.speed_mm_s, part.energy_density()].map(|value| value as f32);
         Self { power_w, speed_mm_s, energy_density_j_mm3, ..Self::default() }
     }
+
+    /// Whether the section after this one belongs to the start of the same layer.
+    pub fn precedes_start(&self) -> bool {
+        self.order + 1.0 < START_SECTIONS as f32
+    }
 }
 
-/// The mean size of the steps between consecutive sections' means.
-pub(super) fn moving_range(rows: &[Row]) -> f32 {
-    rows.array_windows().map(|[a, b]| (b.statistics.mean - a.statistics.mean).abs()).sum::<f32>()
-        / (rows.len().max(2) - 1) as f32
+/// What the rows of one layer share.
+pub struct RowMaker<'a> {
+    pub parameters: &'a Parameters,
+    pub layer: i32,
+    pub expectation: Option<&'a Expectation>,
+    /// The layer below. Searching it takes time, so it is empty unless a model needs [`Row::below`].
+    pub below: &'a [Section],
+}
+
+impl RowMaker<'_> {
+    /// The rows of a layer's `sections`, from its first.
+    pub fn rows(&self, sections: &[Section]) -> impl Iterator<Item = Row> {
+        self.rows_from(0, 0.0, sections)
+    }
+
+    /// The rows of `sections`, the first of which has the place `first`. `offset` is the layer's before it.
+    pub fn rows_from(
+        &self,
+        first: usize,
+        mut offset: f32,
+        sections: &[Section],
+    ) -> impl Iterator<Item = Row> {
+        (first..).zip(sections).map(move |(order, section)| {
+            let expected = self.expectation.map(|expectation| {
+                offset = expectation.offset_after(order, section.statistics.mean, offset);
+                ExpectedMeans { own: expectation.mean(order), next: expectation.mean(order + 1), offset }
+            });
+            Row { expected, ..self.row(order, section) }
+        })
+    }
+
+    fn row(&self, order: usize, section: &Section) -> Row {
+        let Place { x_mm, y_mm, scan_angle_deg } = section.place.unwrap_or_default();
+        let planned_angle = self.parameters.scan_angle_deg.map(|first| {
+            let turned = self.parameters.angle_step_deg.unwrap_or(0.0) * (f64::from(self.layer) - 1.0);
+            (first + turned).rem_euclid(180.0) as f32
+        });
+        Row {
+            statistics: section.statistics,
+            layer: self.layer as f32,
+            scan_angle_deg: planned_angle.unwrap_or(scan_angle_deg),
+            x_mm,
+            y_mm,
+            order: order as f32,
+            below: self.nearest_below(order, section).unwrap_or(section).statistics.mean,
+            ..Row::of_part(self.parameters)
+        }
+    }
+
+    /// Nearest by place, or without places by order.
+    fn nearest_below(&self, order: usize, section: &Section) -> Option<&Section> {
+        let Some(place) = section.place else { return self.below.get(order).or(self.below.last()) };
+        let distance = |other: &Section| {
+            let other = other.place.unwrap_or_default();
+            (other.x_mm - place.x_mm).powi(2) + (other.y_mm - place.y_mm).powi(2)
+        };
+        self.below.iter().min_by(|a, b| distance(a).total_cmp(&distance(b)))
+    }
 }
 
 /// One layer of one part.
@@ -69,6 +150,10 @@ pub struct Span<'a> {
     /// The span of the part's first layer, and that one's first row.
     pub first_span: usize,
     pub first_row: usize,
+    pub expectation: Option<Expectation>,
+    /// What its end showed.
+    pub fault: Option<Excursion>,
+    pub healthy_level: Option<f32>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -78,72 +163,70 @@ pub struct Series<'a> {
 }
 
 impl<'a> Series<'a> {
-    /// Finding the layer below takes time, so [`Row::below`] is filled only if `with_below`.
-    pub fn new(builds: &'a [Build], with_below: bool) -> Self {
+    /// Goes through each part from the bottom up, as a live stream would. [`Row::below`] is filled only if
+    /// `with_below`.
+    pub fn new(builds: &'a [Build], with_below: bool, calibration: &Calibration) -> Self {
         let mut series = Self::default();
         for build in builds {
             for layers in build.layers.chunk_by(|a, b| a.part == b.part) {
-                let Some(part) = build.parts.iter().find(|part| part.part == layers[0].part) else {
-                    continue;
-                };
-                let (first_span, first_row, mut below) = (series.spans.len(), series.rows.len(), &[][..]);
-                for layer in layers.iter().filter(|layer| !layer.sections.is_empty()) {
-                    let start = series.rows.len();
-                    series.rows.extend(
-                        layer.sections.iter().enumerate().map(|(order, section)| {
-                            row(&part.parameters, layer.layer, order, section, below)
-                        }),
-                    );
-                    let is_here =
-                        |episode: &&Episode| episode.layer == layer.layer && episode.part == layer.part;
-                    let episodes = build.episodes.as_ref().map(|all| all.iter().filter(is_here).collect());
-                    series.spans.push(Span {
-                        layer,
-                        parameters: &part.parameters,
-                        episodes,
-                        rows: start..series.rows.len(),
-                        first_span,
-                        first_row,
-                    });
-                    below = if with_below { &layer.sections } else { &[] };
+                if let Some(part) = build.parts.iter().find(|part| part.part == layers[0].part) {
+                    series.add_part(build, &part.parameters, layers, with_below, calibration);
                 }
             }
         }
         series
     }
 
-    /// The `length` rows that end with `last`, which the caller knows to be of one part.
-    pub fn window(&self, last: usize, length: usize) -> &[Row] {
-        &self.rows[last + 1 - length..=last]
+    fn add_part(
+        &mut self,
+        build: &'a Build,
+        parameters: &'a Parameters,
+        layers: &'a [LayerSections],
+        with_below: bool,
+        calibration: &Calibration,
+    ) {
+        let rules = calibration.rules(parameters, None);
+        let first_span = self.spans.len();
+        let first_row = self.rows.len();
+        let mut history = History::default();
+        let mut below = &[][..];
+        for layer in layers {
+            let expectation = history.expect(layer.layer, parameters);
+            let maker = RowMaker { parameters, layer: layer.layer, expectation: expectation.as_ref(), below };
+            let start = self.rows.len();
+            self.rows.extend(maker.rows(&layer.sections));
+            let conclusion = layer.end.map(|end| history.conclude(layer, end, expectation.as_ref(), &rules));
+            let is_here = |episode: &&Episode| episode.layer == layer.layer && episode.part == layer.part;
+            self.spans.push(Span {
+                layer,
+                parameters,
+                episodes: build.episodes.as_ref().map(|all| all.iter().filter(is_here).collect()),
+                rows: start..self.rows.len(),
+                first_span,
+                first_row,
+                expectation,
+                fault: conclusion.as_ref().and_then(|conclusion| conclusion.fault),
+                healthy_level: conclusion.as_ref().and_then(|conclusion| conclusion.healthy_level()),
+            });
+            if let Some(profile) = conclusion.and_then(|conclusion| conclusion.profile) {
+                history.push(profile);
+            }
+            if with_below {
+                below = &layer.sections;
+            }
+        }
     }
-}
 
-impl Span<'_> {
-    /// Its rows that end a whole window of the part. A window may reach into lower layers.
-    pub fn window_ends(&self, length: usize) -> Range<usize> {
-        (self.first_row + length - 1).clamp(self.rows.start, self.rows.end)..self.rows.end
+    /// Divides `ends` into those that precede a section within a layer, and those that precede one of its
+    /// start. Layers that are all start count as within.
+    pub fn within_and_starts(&self, ends: &[usize]) -> (Vec<usize>, Vec<usize>) {
+        let is_within = |end: &usize| self.rows[end + 1].order >= START_SECTIONS as f32;
+        let (within, starts): (Vec<usize>, Vec<usize>) = ends.iter().copied().partition(is_within);
+        if within.is_empty() { (starts, within) } else { (within, starts) }
     }
-}
 
-fn row(part: &Parameters, layer: i32, order: usize, section: &Section, below: &[Section]) -> Row {
-    let distance =
-        |other: &&Section| (other.x_mm - section.x_mm).powi(2) + (other.y_mm - section.y_mm).powi(2);
-    let planned_angle = part.scan_angle_deg.map(|first| {
-        (first + part.angle_step_deg.unwrap_or(0.0) * (f64::from(layer) - 1.0)).rem_euclid(180.0)
-    });
-    Row {
-        statistics: section.statistics,
-        layer: layer as f32,
-        scan_angle_deg: planned_angle.map_or(section.scan_angle_deg, |angle| angle as f32),
-        x_mm: section.x_mm,
-        y_mm: section.y_mm,
-        order: order as f32,
-        below: below
-            .iter()
-            .min_by(|a, b| distance(a).total_cmp(&distance(b)))
-            .unwrap_or(section)
-            .statistics
-            .mean,
-        ..Row::of_part(part)
+    /// The part's rows up to the end of `span`.
+    pub fn rows_up_to(&self, span: &Span<'_>) -> &[Row] {
+        &self.rows[span.first_row..span.rows.end]
     }
 }

@@ -1,5 +1,5 @@
-//! What must be measured from the readings when nobody says it: the scanner's scale, and where the
-//! parts stand.
+//! What must be measured from the readings when nobody says it: the scanner's scale, and which
+//! areas were melted.
 
 use std::collections::HashMap;
 
@@ -59,7 +59,11 @@ fn kept(
         range.for_each(|i| see(first + i as u64, block.x[i], block.y[i]))
     };
     for block in packed::blocks(frames) {
-        pipeline.push_watched(&block?, false, &mut watch);
+        let block = block?;
+        if block.x.is_empty() {
+            return Err(packed::damaged());
+        }
+        pipeline.push_watched(&block, false, &mut watch);
     }
     pipeline.push_watched(&Block::default(), ended, &mut watch);
     Ok(())
@@ -69,7 +73,8 @@ fn kept(
 /// are enough of them; more readings then change nothing.
 pub fn measure_scale(frames: &[u8], ended: bool, cutting: &Cutting, speed_mm_s: f64) -> Result<Option<f64>> {
     let (mut strides, mut from) = (Vec::new(), None::<(u64, f32, f32)>);
-    let pipeline = Pipeline::new(&Cutting { clean: cutting.clean, ..Cutting::default() }, 1.0, Vec::new());
+    let everywhere = Cutting { keep: Vec::new(), exclude: Vec::new(), ..cutting.clone() };
+    let pipeline = Pipeline::new(&everywhere, Some(1.0), Vec::new());
     kept(frames, ended, pipeline, |number, x, y| match from {
         Some(start) if number < start.0 + STRIDE as u64 => {}
         _ => strides.extend(
@@ -89,7 +94,7 @@ pub fn islands(frames: &[u8], cutting: &Cutting, bits_per_mm: f64) -> Result<Vec
     // For each cell, its first reading and how many it has.
     let mut cells: HashMap<(i32, i32), (u64, u32)> = HashMap::new();
     let cell = |bits: f32| (bits / bits_per_mm as f32 / CELL_MM).floor().clamp(-1e6, 1e6) as i32;
-    kept(frames, true, Pipeline::new(cutting, bits_per_mm, Vec::new()), |number, x, y| {
+    kept(frames, true, Pipeline::new(cutting, Some(bits_per_mm), Vec::new()), |number, x, y| {
         if number % 4 == 0 {
             cells.entry((cell(x), cell(y))).or_insert((number, 0)).1 += 1;
         }

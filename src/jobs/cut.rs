@@ -6,8 +6,8 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::Attempt;
-use crate::emission::readings::packed;
-use crate::emission::{CuttingOptions, LayerSections, Plate, Tally, layer_order};
+use crate::emission::readings::{Header, packed};
+use crate::emission::{Cutting, CuttingOptions, LayerSections, Plate, Tally, layer_order};
 use crate::error::{Code, Error, Result};
 use crate::learn::{Kind, Supervisor};
 use crate::limits;
@@ -15,7 +15,7 @@ use crate::store::datasets;
 use crate::store::emission::recordings::{self, Recording};
 use crate::store::emission::{self, layers};
 
-fn file(attempt: &Attempt, recording: &Recording) -> Result<bytes::Bytes> {
+pub fn file(attempt: &Attempt, recording: &Recording) -> Result<bytes::Bytes> {
     attempt.wait(recording.file(&attempt.store.blobs))
 }
 
@@ -23,19 +23,19 @@ fn in_recording(error: Error, recording: &Recording) -> Error {
     error.in_file(&format!("layer {} of part {}", recording.layer, recording.part))
 }
 
-/// Lets `plate` measure what it lacks from the first of `recordings` that shows it.
-pub fn survey(
+/// Lets `plate` measure its scale, if it lacks one, from the first of `recordings` that shows it.
+pub fn measure_scale(
     attempt: &Attempt,
     plate: &mut Plate,
     recordings: &[Recording],
-    header: impl Fn(usize) -> crate::emission::readings::Header,
+    headers: &[Header],
 ) -> Result<()> {
-    for (index, recording) in recordings.iter().enumerate() {
-        if plate.route(&recording.part, &header(index))?.is_none() {
+    for (recording, header) in recordings.iter().zip(headers) {
+        if plate.lacks_scale(header) {
             let file = file(attempt, recording)?;
-            let (header, frames) = packed::open(&file)?;
+            let (_, frames) = packed::open(&file)?;
             plate
-                .survey(&recording.part, &header, frames, true)
+                .measure_scale(&recording.part, frames, true)
                 .map_err(|error| in_recording(error, recording))?;
         }
     }
@@ -50,7 +50,8 @@ pub fn cut_all(attempt: &Attempt, plate: &Plate, recordings: &mut [Recording]) -
         let cut = plate
             .cut(&recording.part, recording.layer, &file(attempt, recording)?)
             .map_err(|error| in_recording(error, recording))?;
-        (recording.scale, recording.tally) = (Some(cut.scale), cut.tally);
+        recording.scale = cut.scale;
+        recording.tally = cut.tally;
         if sections
             .fetch_add(cut.tally.in_sections / u64::from(plate.cutting.section_readings), Ordering::Relaxed)
             > limits::SECTIONS
@@ -68,11 +69,15 @@ pub fn cut_all(attempt: &Attempt, plate: &Plate, recordings: &mut [Recording]) -
     Ok(layers)
 }
 
-/// Refuses a cutting that leaves nothing.
-pub fn check_sections(layers: &[LayerSections], tally: Tally) -> Result<()> {
-    if layers.is_empty() {
-        let (all, kept) = (tally.readings, tally.remainder);
-        return Err(Code::UnfitData.because(format!("{kept} of {all} readings were kept, and no layer has enough for a section; lower section_readings, or set clean to false")));
+/// Refuses a cutting that loses most readings, or leaves no section.
+pub fn check_sections(recordings: &[Recording], cutting: &Cutting) -> Result<()> {
+    let tally: Tally = recordings.iter().map(|recording| recording.tally).sum();
+    tally.check(cutting)?;
+    if tally.in_sections == 0 {
+        return Err(Code::UnfitData.because(format!(
+            "{} of {} readings were kept, and no layer has enough for a section; lower --section-readings, or give --clean false",
+            tally.remainder, tally.readings
+        )));
     }
     Ok(())
 }
@@ -93,8 +98,7 @@ impl Recut {
             (Plate { cutting: self.options.apply(&before.cutting)?, ..before.clone() }, files.clone());
         let (sections, cut, plate) =
             attempt.compute(move |attempt| Ok((cut_all(attempt, &plate, &mut cut)?, cut, plate))).await?;
-        let tally = cut.iter().map(|recording| recording.tally).sum();
-        check_sections(&sections, tally)?;
+        check_sections(&cut, &plate.cutting)?;
 
         let mut tx = attempt.begin().await?;
         let dataset =
@@ -105,9 +109,11 @@ impl Recut {
             return Err(Code::Conflict.because("the dataset changed while it was being cut; ask again"));
         }
         emission::set_plate(&mut tx, &dataset, &plate).await?;
-        layers::clear(&mut *tx, dataset.id).await?;
+        layers::forget_sections(&mut *tx, dataset.id).await?;
         layers::put_all(&mut tx, dataset.id, &sections).await?;
         recordings::put_all(&mut *tx, dataset.id, &cut).await?;
-        attempt.finish(tx, &super::import_emission::EmissionImportReport::of(&cut, &sections)).await
+        attempt
+            .finish(tx, &super::import_emission::EmissionImportReport::of(&cut, &sections, &plate.cutting))
+            .await
     }
 }

@@ -132,7 +132,7 @@ impl Scorer<'_> {
         let (build, cutting) =
             train_emission::build(self.attempt, &self.manifest, Some(recipe.section_readings))?;
         let (metrics, report) =
-            assessment::of_build(&build, recipe, cutting.sample_rate_hz, self.attempt, |inputs| {
+            assessment::of_build(&build, recipe, cutting.sample_rate_hz, self.attempt, &mut |inputs| {
                 self.session.run(inputs)
             })?;
         Ok((None, metrics, report))
@@ -148,7 +148,7 @@ impl Scorer<'_> {
             lineage: &Lineage::default(),
             supervisor: self.attempt,
         };
-        let (recipe, metrics, report) = task.adopt(|inputs| self.session.run(inputs))?;
+        let (recipe, metrics, report) = task.adopt(&mut |inputs| self.session.run(inputs))?;
         Ok((Some(serde_json::to_value(recipe)?), metrics, report))
     }
 }

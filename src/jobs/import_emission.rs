@@ -9,9 +9,12 @@ use utoipa::ToSchema;
 
 use super::upload::Upload;
 use super::{Attempt, cut};
-use crate::emission::readings::{self, Block, Header, Owner, packed};
+use crate::emission::parts::Part;
+use crate::emission::readings::{self, Block, ColumnNames, Header, Owner, packed};
 use crate::emission::survey::Scale;
-use crate::emission::{ALL_PARTS, CuttingOptions, LayerSections, Plate, Tally, episodes, layout, parts};
+use crate::emission::{
+    ALL_PARTS, Cutting, CuttingOptions, LayerSections, Plate, Tally, episodes, layout, parts,
+};
 use crate::error::{Code, Error, Result};
 use crate::formats::archive::{self, Entry};
 use crate::formats::findings::Findings;
@@ -19,7 +22,7 @@ use crate::formats::unreadable;
 use crate::learn::{Kind, Supervisor};
 use crate::limits;
 use crate::store::emission::recordings::{self, Recording};
-use crate::store::emission::{self, layers};
+use crate::store::emission::{self, Revision, layers};
 use crate::store::{Hash, datasets};
 
 /// Where the simulator writes its episodes.
@@ -30,6 +33,8 @@ pub struct Import {
     pub dataset: String,
     pub upload: Upload,
     pub options: CuttingOptions,
+    #[serde(default)]
+    pub columns: ColumnNames,
     pub pyrometer: Option<u32>,
     pub simulated: bool,
 }
@@ -39,7 +44,12 @@ pub struct EmissionImportReport {
     pub files: usize,
     pub sections: usize,
     pub tally: Tally,
-    /// Each scale that was used.
+    /// The size of the sections, and the rate that the readings were taken to have.
+    #[serde(default)]
+    pub section_readings: u32,
+    #[serde(default)]
+    pub sample_rate_hz: f64,
+    /// Each scale that was used. Readings without positions have none.
     pub scales: Vec<Scale>,
     /// Files that hold no readings of the chosen pyrometer.
     pub skipped: Findings,
@@ -47,6 +57,9 @@ pub struct EmissionImportReport {
     /// Files whose unfinished last row was left out.
     pub cut_short: Findings,
     pub parts_without_readings: Findings,
+    /// Layers that lost most of their readings, while the import as a whole did not.
+    #[serde(default)]
+    pub mostly_dropped: Findings,
 }
 
 /// One layer of one file, stored.
@@ -58,13 +71,20 @@ struct Packed {
 }
 
 impl EmissionImportReport {
-    pub(super) fn of(recordings: &[Recording], layers: &[LayerSections]) -> Self {
+    pub(super) fn of(recordings: &[Recording], layers: &[LayerSections], cutting: &Cutting) -> Self {
         let scales: BTreeMap<u64, Scale> = recordings
             .iter()
             .filter_map(|recording| recording.scale)
             .map(|scale| (scale.bits_per_mm.to_bits(), scale))
             .collect();
+        let mut mostly_dropped = Findings::default();
+        for recording in recordings.iter().filter(|recording| recording.tally.check(cutting).is_err()) {
+            mostly_dropped.note(format!("layer {} of part {}", recording.layer, recording.part));
+        }
         Self {
+            section_readings: cutting.section_readings,
+            sample_rate_hz: cutting.sample_rate_hz,
+            mostly_dropped,
             files: recordings.len(),
             sections: layers.iter().map(|layer| layer.sections.len()).sum(),
             tally: recordings.iter().map(|recording| recording.tally).sum(),
@@ -80,8 +100,13 @@ impl Import {
         let table = files.table("parameters", parts::read)?.map(|table| table.1).unwrap_or_default();
         let mut tx = attempt.store.begin().await?;
         let dataset = datasets::find(&mut *tx, process, &self.dataset).await?;
-        let plate =
-            emission::revised_plate(&mut tx, process, dataset.as_ref(), table.parts, &self.options).await?;
+        let revision = Revision {
+            parts: table.parts,
+            are_parts_complete: false,
+            options: self.options,
+            columns: self.columns,
+        };
+        let plate = emission::revised_plate(&mut tx, process, dataset.as_ref(), revision).await?;
         drop(tx);
 
         let read = attempt.compute(move |attempt| {
@@ -138,17 +163,12 @@ impl Import {
         if let Some(episodes) = episodes {
             emission::add_episodes(&mut *tx, dataset.id, &episodes).await?;
         }
-        let counts = EmissionImportReport::of(&arrivals, &sections);
+        let EmissionImportReport { skipped, duplicates, cut_short, parts_without_readings, .. } = report;
+        let counts = EmissionImportReport::of(&arrivals, &sections, &plate.cutting);
         attempt
             .finish(
                 tx,
-                &EmissionImportReport {
-                    files: counts.files,
-                    sections: counts.sections,
-                    tally: counts.tally,
-                    scales: counts.scales,
-                    ..report
-                },
+                &EmissionImportReport { skipped, duplicates, cut_short, parts_without_readings, ..counts },
             )
             .await
     }
@@ -167,54 +187,56 @@ fn read(
         (AtomicU64::new(0), Vec::from_iter(plate.parts.iter().map(|part| part.part.as_str())));
     let pack = |entry: &Entry| {
         attempt.progress("reading", done.fetch_add(1, Ordering::Relaxed), chosen.len() as u64)?;
-        pack(attempt, entry, &layout::owner(&entry.name, &names))
+        let owner = layout::owner(&entry.name, &names);
+        let is_named_as_layer = owner.layer.is_some() || owner.height_mm.is_some();
+        match pack(attempt, entry, &owner, &plate.columns) {
+            // A job folder holds other tables too, such as that of the parameters.
+            Err(error) if readings::is_other_table(&error) && !is_named_as_layer => Ok(Err(error)),
+            packed => packed.map(Ok),
+        }
     };
     let mut files = Vec::new();
+    let mut other_tables = Vec::new();
     for (entry, packed) in chosen.iter().zip(chosen.par_iter().map(pack).collect::<Result<Vec<_>>>()?) {
-        if packed.is_empty() {
-            report.skipped.note(format!("{} has no readings", entry.name));
+        match packed {
+            Ok(packed) if packed.is_empty() => report.skipped.note(format!("{} has no readings", entry.name)),
+            Ok(packed) => {
+                if packed[0].header.cut_short {
+                    report.cut_short.note(&entry.name);
+                }
+                files.extend(packed);
+            }
+            Err(error) => report.skipped.note(other_tables.push_mut(error).to_string()),
         }
-        packed
-            .iter()
-            .take(1)
-            .filter(|file| file.header.cut_short)
-            .for_each(|file| report.cut_short.note(&file.name));
-        files.extend(packed);
     }
     if files.is_empty() {
-        return Err(unreadable(
-            "no file has readings: rows of 4 or 10 numbers, or columns named x, y and emission",
-        )
-        .in_field("readings"));
+        let nothing = unreadable("no file has readings: rows of 4 or 10 numbers, or a column named emission");
+        return Err(other_tables.pop().unwrap_or(nothing.in_field("readings")));
     }
 
     let (headers, mut recordings): (Vec<Header>, Vec<Recording>) =
         place(&mut plate, files)?.into_iter().unzip();
+    cut::measure_scale(attempt, &mut plate, &recordings, &headers)?;
     // Some labs find all parts in the folder of the first.
-    if plate.parts.len() > 1 && recordings.iter().all(|recording| recording.part == plate.parts[0].part) {
-        let (mut whole, first) =
-            (plate.clone(), [Recording { part: ALL_PARTS.into(), ..recordings[0].clone() }]);
-        if plate.lacks_footprints(ALL_PARTS)
-            && cut::survey(attempt, &mut whole, &first, |_| headers[0]).is_ok()
-            && !whole.lacks_footprints(ALL_PARTS)
-        {
-            plate = whole;
-            recordings.iter_mut().for_each(|recording| recording.part = ALL_PARTS.into());
+    let are_of_first_part = recordings.iter().all(|recording| recording.part == plate.parts[0].part);
+    if plate.parts.len() > 1
+        && are_of_first_part
+        && plate.melted_areas(&cut::file(attempt, &recordings[0])?)?.len() == plate.parts.len()
+    {
+        recordings.iter_mut().for_each(|recording| recording.part = ALL_PARTS.into());
+    }
+    let sections = cut::cut_all(attempt, &plate, &mut recordings)?;
+    cut::check_sections(&recordings, &plate.cutting)?;
+    for Part { part, .. } in &plate.parts {
+        if sections.iter().all(|layer| layer.part != *part || layer.sections.is_empty()) {
+            report.parts_without_readings.note(part);
         }
     }
-    cut::survey(attempt, &mut plate, &recordings, |index| headers[index])?;
-    let sections = cut::cut_all(attempt, &plate, &mut recordings)?;
-    cut::check_sections(&sections, recordings.iter().map(|recording| recording.tally).sum())?;
-    plate
-        .parts
-        .iter()
-        .filter(|part| sections.iter().all(|layer| layer.part != part.part))
-        .for_each(|part| report.parts_without_readings.note(&part.part));
     Ok((plate, recordings, sections, report))
 }
 
 /// Stores each layer in `entry` as a packed blob.
-fn pack(attempt: &Attempt, entry: &Entry, by_path: &Owner) -> Result<Vec<Packed>> {
+fn pack(attempt: &Attempt, entry: &Entry, by_path: &Owner, columns: &ColumnNames) -> Result<Vec<Packed>> {
     let store = |owner: &Owner, header: Header, file: Vec<u8>| {
         Ok::<_, Error>(Packed {
             name: entry.name.clone(),
@@ -251,11 +273,11 @@ fn pack(attempt: &Attempt, entry: &Entry, by_path: &Owner) -> Result<Vec<Packed>
     };
     let header = entry.stream(|reader| {
         if !start.starts_with(readings::parquet::MAGIC) {
-            return readings::read_text(reader, &mut sink);
+            return readings::read_text(reader, columns, &mut sink);
         }
         let mut file = tempfile::tempfile()?;
         std::io::copy(reader, &mut file).map_err(unreadable)?;
-        readings::parquet::read(file, &mut sink)
+        readings::parquet::read(file, columns, &mut sink)
     })?;
     open.into_iter()
         .map(|(owner, frames)| store(&owner, header, packed::file(&header, &frames)?))
@@ -277,18 +299,7 @@ fn place(plate: &mut Plate, files: Vec<Packed>) -> Result<Vec<(Header, Recording
         if let Some(other) = names.insert((part.clone(), layer), name.clone()) {
             return Err(unreadable(format!("layer {layer} of part {part} was read from {other} already; a layer's rows must stand together, and thickness_mm must fit the heights")).in_file(&name));
         }
-        placed.push((
-            header,
-            Recording {
-                part,
-                layer,
-                blob: Some(blob),
-                scale: None,
-                tally: Tally::default(),
-                received_bytes: None,
-                discarded: false,
-            },
-        ));
+        placed.push((header, Recording::imported(part, layer, blob)));
     }
     if let Some(((_, layer), name)) = names
         .iter()

@@ -58,9 +58,7 @@ pub struct Training {
     pub promote: bool,
     pub force: bool,
     /// Who asked for the promotion.
-    #[serde(default)]
     pub promoter: Option<Caller>,
-    #[serde(default)]
     pub gpu: bool,
 }
 

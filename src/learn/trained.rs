@@ -52,7 +52,7 @@ pub struct Card<R> {
 }
 
 impl Card<()> {
-    pub const FORMAT: u32 = 1;
+    pub const FORMAT: u32 = 2;
 }
 
 impl<R> Card<R> {

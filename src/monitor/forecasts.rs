@@ -4,8 +4,8 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::emission::parts::Parameters;
-use crate::emission::{Features, Forecast, Row, Statistics};
-use crate::error::{Error, Result, require};
+use crate::emission::{ExpectedMeans, Features, Forecast, Recipe, Row, Statistics};
+use crate::error::{Error, Result};
 use crate::serving::Loaded;
 use crate::store::verdicts::ServedBy;
 
@@ -43,6 +43,16 @@ pub struct RecentSection {
     scan_angle_deg: Option<f32>,
     /// For a model that was trained with `previous_layer`: the mean of the nearest section below.
     previous_layer_mean: Option<f32>,
+    /// These three are as a dataset lists them. Unless all sections of the window have them, the default model
+    /// forecasts without the layers below, and less well.
+    expected: Option<ExpectedSection>,
+    next_expected: Option<f32>,
+    layer_offset: Option<f32>,
+}
+
+#[derive(Clone, Copy, Debug, Deserialize, ToSchema)]
+struct ExpectedSection {
+    mean: f32,
 }
 
 #[derive(Clone, Debug, Serialize, ToSchema)]
@@ -53,13 +63,19 @@ pub struct ForecastAnswer {
     pub coverage: f64,
     /// The size of the sections that the model knows.
     pub section_readings: u32,
+    /// The settings that lie outside what the model was trained on. The forecast and its interval are then
+    /// not to be trusted.
+    #[schema(example = json!(["power_w"]))]
+    pub outside_training: Vec<&'static str>,
     pub model: ServedBy,
     pub simulated: bool,
 }
 
 pub async fn forecast(model: &Loaded, request: &ForecastRequest) -> Result<ForecastAnswer> {
     let recipe = model.recipe.emission()?;
-    let (length, is_physical) = (recipe.encoding.window, recipe.encoding.features != Features::Statistical);
+    let length = recipe.encoding.window;
+    let is_physical = recipe.encoding.features != Features::Statistical;
+    let needs_places = is_physical && !recipe.encoding.lacks_positions;
     let first = request
         .sections
         .len()
@@ -101,29 +117,49 @@ pub async fn forecast(model: &Loaded, request: &ForecastRequest) -> Result<Forec
             .into_iter()
             .zip(statistics.array())
             .try_for_each(|(name, value)| given(name, Some(value), true).map(drop))?;
+        let expected = match (section.expected, section.next_expected, section.layer_offset) {
+            (Some(expected), Some(next), Some(offset)) => Some(ExpectedMeans {
+                own: given("expected.mean", Some(expected.mean), true)?,
+                next: given("next_expected", Some(next), true)?,
+                offset: given("layer_offset", Some(offset), true)?,
+            }),
+            _ => None,
+        };
+        // Sections that do not say where they lie are taken to be well inside one layer.
+        let order =
+            section.section.map(|order| order as f32).or((!is_physical).then_some((length + index) as f32));
         Ok(Row {
             statistics,
+            expected,
             layer: given("layer", section.layer.map(|layer| layer as f32), is_physical)?,
-            order: given("section", section.section.map(|order| order as f32), is_physical)?,
-            x_mm: given("x_mm", section.x_mm, is_physical)?,
-            y_mm: given("y_mm", section.y_mm, is_physical)?,
-            scan_angle_deg: given("scan_angle_deg", section.scan_angle_deg, is_physical)?,
+            order: given("section", order, is_physical)?,
+            x_mm: given("x_mm", section.x_mm, needs_places)?,
+            y_mm: given("y_mm", section.y_mm, needs_places)?,
+            scan_angle_deg: given("scan_angle_deg", section.scan_angle_deg, needs_places)?,
             below: given("previous_layer_mean", section.previous_layer_mean, recipe.encoding.previous_layer)?,
             ..Row::of_part(&part)
         })
     };
-    let window: Vec<Row> = request.sections.iter().enumerate().skip(first).map(row).collect::<Result<_>>()?;
-    let forecast = recipe.forecast(&window, &model.infer(recipe.encoding.inputs(&window)).await?);
-    require(
-        forecast.statistics.mean.is_finite(),
-        "sections",
-        "the model gives no finite forecast for these",
-    )?;
-    let (coverage, section_readings) = (recipe.interval.coverage, recipe.section_readings);
+    let mut rows: Vec<Row> =
+        request.sections.iter().enumerate().skip(first).map(row).collect::<Result<_>>()?;
+    let in_window = recipe.encoding.window_of(&rows).map_or(length, <[Row]>::len);
+    let window = &mut rows[length - in_window..];
+    if window.iter().any(|row| row.expected.is_none()) {
+        window.iter_mut().for_each(|row| row.expected = None);
+    }
+    let outputs = Recipe::deal(&[Some(window)], &model.infer(recipe.encoding.inputs(window)).await?);
+    let forecast = recipe
+        .forecast(window, &outputs[0])
+        .ok_or_else(|| Error::invalid("sections", "the model gives no finite forecast for these"))?;
     Ok(ForecastAnswer {
         forecast,
-        coverage,
-        section_readings,
+        coverage: recipe.interval.coverage,
+        section_readings: recipe.section_readings,
+        outside_training: if is_physical {
+            recipe.encoding.untrained_settings(&window[0])
+        } else {
+            Vec::new()
+        },
         model: model.served_by.clone(),
         simulated: model.version.simulated,
     })

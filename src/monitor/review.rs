@@ -1,23 +1,21 @@
 //! Reading an emission dataset's sections and alarms, page by page.
 //!
-//! A streamed layer shows the forecasts that were made at the time. An imported one shows what the
-//! given model makes of it.
+//! A streamed layer shows the forecasts and alarms that were made at the time. An imported one shows what
+//! it would have got, live, with the given model.
 
-use std::collections::HashSet;
+use std::ops::Range;
 
-use serde::Serialize;
-use utoipa::ToSchema;
-
-use super::follow::{CONTEXT, Followed, FollowedSection};
-use crate::emission::readings::{Block, packed};
-use crate::emission::{ALL_PARTS, Plate, layer_order};
-use crate::error::{Code, Result};
+use super::followed::{CheckedSections, FollowedSection};
+use super::watcher::Watcher;
+use crate::emission::alarms::{Excursions, LayerMonitor};
+use crate::emission::{Build, Plate, Series, layer_order};
+use crate::error::Result;
 use crate::serving::Loaded;
 use crate::store::alarms::Alarm;
 use crate::store::datasets::Dataset;
-use crate::store::emission::layers::{self, LayerFilter, LayerSummary};
-use crate::store::emission::{self, recordings};
-use crate::store::{Page, Paging, Store};
+use crate::store::emission::layers::{self, LayerFilter, LayerId, LayerSummary};
+use crate::store::emission::pieces::{self, StoredLayer};
+use crate::store::{Page, Paging, Store, emission};
 
 /// A page of alarms looks at no more layers than this, so it may be short and still have a successor.
 const LAYERS_A_PAGE: usize = 400;
@@ -29,87 +27,82 @@ pub struct Review<'a> {
     pub filter: &'a LayerFilter,
 }
 
-/// A part, a layer and a section.
+/// A part, a layer, and the place of a section or an alarm in that layer.
 type Cursor = (String, i32, usize);
 
-/// A sample of a layer's raw readings, column by column.
-#[derive(Default, Serialize, ToSchema)]
-pub struct ReadingSample {
-    /// Numbers in the file, from 0.
-    reading: Vec<u64>,
-    /// Before rotation.
-    x_mm: Vec<f32>,
-    y_mm: Vec<f32>,
-    emission: Vec<f32>,
-    kept: Vec<bool>,
-    /// The first and last reading of every stretch that was kept, whether sampled or not.
-    kept_stretches: Vec<[u64; 2]>,
+/// The first place in `layer` that lies after `cursor`.
+fn first_after(cursor: Option<&Cursor>, part: &str, layer: i32) -> usize {
+    match cursor {
+        Some((last_part, last_layer, place)) if (last_part.as_str(), *last_layer) == (part, layer) => {
+            place.saturating_add(1)
+        }
+        _ => 0,
+    }
 }
 
 impl Review<'_> {
     pub async fn sections(&self, only: Option<usize>, paging: &Paging) -> Result<Page<FollowedSection>> {
-        let (after, rows, plate) = (
-            paging.after::<Cursor>()?,
-            paging.rows()? as usize,
-            emission::plate(&self.store.db, self.dataset).await?,
-        );
-        let range = |layer: &LayerSummary| {
-            let start = after
-                .as_ref()
-                .filter(|after| (&after.0, after.1) == (&layer.part, layer.layer))
-                .map_or(0, |after| after.2.saturating_add(1));
-            start.max(only.unwrap_or(0))
-                ..only.map_or(usize::MAX, |only| only.saturating_add(1)).min(layer.sections as usize)
+        let after = paging.after::<Cursor>()?;
+        let rows = paging.rows()? as usize;
+        let plate = emission::plate(&self.store.db, self.dataset).await?;
+        let watcher = Watcher::new(self.model, &plate.cutting);
+        let wanted = |layer: &LayerSummary| -> Range<usize> {
+            let start = first_after(after.as_ref(), &layer.part, layer.layer).max(only.unwrap_or(0));
+            let end = only.map_or(usize::MAX, |only| only.saturating_add(1)).min(layer.sections as usize);
+            start..end
         };
-        let (mut layers, mut count) = (self.layers_from(after.as_ref()).await?, 0);
-        layers.retain(|layer| {
+        let mut summaries = self.layers_from(after.as_ref()).await?;
+        let mut count = 0;
+        summaries.retain(|layer| {
             let before = count;
-            count += range(layer).len();
+            count += wanted(layer).len();
             before < count.min(rows)
         });
+
         let mut items = Vec::new();
-        for layers in layers.chunk_by(|a, b| a.part == b.part) {
-            let followed = self.follow(&plate, layers).await?;
-            for (layer, index) in
-                layers.iter().filter_map(|layer| Some((layer, followed.index_of(layer.layer)?)))
-            {
-                items.extend(followed.sections(index, range(layer)).take(rows - items.len()));
+        for summaries in summaries.chunk_by(|a, b| a.part == b.part) {
+            let layers = self.checked_layers(&plate, &watcher, summaries).await?;
+            for (summary, index) in indexed(summaries, &layers) {
+                let checked = CheckedSections {
+                    part: &summary.part,
+                    layer: summary.layer,
+                    first: 0,
+                    sections: &layers[index].sections.sections,
+                    checks: &layers[index].checks,
+                    check_below: layers[..index].last().and_then(|below| below.checks.last()),
+                    simulated: self.dataset.simulated || watcher.is_simulated(),
+                };
+                items.extend(wanted(summary).filter_map(|order| checked.get(order)).take(rows - items.len()));
             }
         }
         paging.page(items, |item| (item.part.clone(), item.layer, item.section))
     }
 
     pub async fn alarms(&self, paging: &Paging) -> Result<Page<Alarm>> {
-        let (after, rows, plate) = (
-            paging.after::<Cursor>()?,
-            paging.rows()? as usize,
-            emission::plate(&self.store.db, self.dataset).await?,
-        );
-        let files = recordings::all(&self.store.db, self.dataset.id).await?;
-        let open: HashSet<(&str, i32)> = files
-            .iter()
-            .filter(|file| file.blob.is_none())
-            .map(|file| (file.part.as_str(), file.layer))
-            .collect();
+        let after = paging.after::<Cursor>()?;
+        let rows = paging.rows()? as usize;
+        let plate = emission::plate(&self.store.db, self.dataset).await?;
+        let watcher = Watcher::new(self.model, &plate.cutting);
+        let simulated = self.dataset.simulated || watcher.is_simulated();
         let all = self.layers_from(after.as_ref()).await?;
-        let (looked_at, mut items) = (&all[..all.len().min(LAYERS_A_PAGE)], Vec::new());
-        for layers in looked_at.chunk_by(|a, b| a.part == b.part) {
-            let followed = self.follow(&plate, layers).await?;
-            for (layer, index) in
-                layers.iter().filter_map(|layer| Some((layer, followed.index_of(layer.layer)?)))
-            {
-                let has_ended =
-                    [layer.part.as_str(), ALL_PARTS].iter().all(|part| !open.contains(&(part, layer.layer)));
-                let is_new = |alarm: &Alarm| {
-                    after.as_ref().is_none_or(|after| {
-                        (&after.0, after.1) != (&alarm.part, alarm.layer) || alarm.section > after.2
-                    })
-                };
-                items.extend(followed.alarms(self.dataset, index, has_ended).into_iter().filter(is_new));
+        let looked_at = &all[..all.len().min(LAYERS_A_PAGE)];
+
+        let mut items = Vec::new();
+        for summaries in looked_at.chunk_by(|a, b| a.part == b.part) {
+            let layers = self.checked_layers(&plate, &watcher, summaries).await?;
+            for (LayerSummary { part, layer, .. }, index) in indexed(summaries, &layers) {
+                let StoredLayer { sections, checks, fault } = &layers[index];
+                let excursions = Excursions::of_layer(&sections.sections, checks, sections.end.is_some());
+                let alarms = excursions
+                    .iter()
+                    .chain(fault)
+                    .map(|each| Alarm::new(self.dataset, part, *layer, each, simulated));
+                items.extend(alarms.enumerate().skip(first_after(after.as_ref(), part, *layer)));
             }
         }
         items.truncate(rows);
-        let mut page = paging.page(items, |alarm| (alarm.part.clone(), alarm.layer, alarm.section))?;
+        let page = paging.page(items, |(place, alarm)| (alarm.part.clone(), alarm.layer, *place))?;
+        let mut page = page.map(|(_, alarm)| alarm);
         if let (None, Some(last), true) = (&page.next_cursor, looked_at.last(), all.len() > looked_at.len()) {
             page.next_cursor = Some(Paging::cursor(&(&last.part, last.layer, usize::MAX))?);
         }
@@ -126,79 +119,57 @@ impl Review<'_> {
         Ok(layers)
     }
 
-    /// `layers` are of one part. The one below them is followed too, for its last forecast.
-    async fn follow(&self, plate: &Plate, layers: &[LayerSummary]) -> Result<Followed> {
-        let (bottom, top) = (layers[0].layer, &layers[layers.len() - 1]);
-        let span = (i64::from(top.layer) - i64::from(bottom)) as usize + 1;
-        let stored = layers::up_to(
-            &self.store.db,
-            self.dataset.id,
-            &top.part,
-            top.layer,
-            span + CONTEXT + 1,
-            span + 1,
-        )
-        .await?;
-        let mut followed = Followed { layers: stored, simulated: self.dataset.simulated };
-        let first = followed.layers.partition_point(|layer| layer.sections.layer < bottom).saturating_sub(1);
-        followed.complete(plate, self.model, first..followed.layers.len()).await?;
-        Ok(followed)
+    /// The layers of `summaries`, which are of one part, with a check for each section. The layer below them
+    /// comes too, for its last forecast.
+    async fn checked_layers(
+        &self,
+        plate: &Plate,
+        watcher: &Watcher<'_>,
+        summaries: &[LayerSummary],
+    ) -> Result<Vec<StoredLayer>> {
+        let bottom = summaries[0].layer;
+        let highest = &summaries[summaries.len() - 1];
+        let top = LayerId { dataset: self.dataset.id, part: &highest.part, layer: highest.layer };
+        let count = top.layer.abs_diff(bottom) as usize + 2;
+        let mut layers = pieces::up_to(&self.store.db, top, count, count).await?;
+        layers.drain(..layers.partition_point(|layer| layer.sections.layer < bottom).saturating_sub(1));
+        let is_unchecked = |layer: &StoredLayer| layer.checks.is_empty() && layer.fault.is_none();
+        let Some(lowest) = layers.first().filter(|_| layers.iter().any(is_unchecked)) else {
+            return Ok(layers);
+        };
+
+        let mut all =
+            pieces::below(&self.store.db, LayerId { layer: lowest.sections.layer, ..top }, usize::MAX)
+                .await?;
+        let first = all.len();
+        all.extend(layers.iter().map(|layer| layer.sections.clone()));
+        let build = [Build { parts: plate.parts.clone(), layers: all, episodes: None }];
+        let with_below = watcher.recipe().is_some_and(|recipe| recipe.encoding.previous_layer);
+        let series = tokio::task::block_in_place(|| Series::new(&build, with_below, watcher.calibration()));
+        for (layer, span) in layers.iter_mut().zip(series.spans.iter().skip(first)) {
+            if !is_unchecked(layer) {
+                continue;
+            }
+            let rules = watcher.rules(span.parameters);
+            let forecasts = watcher.forecasts(series.rows_up_to(span), span.rows.len()).await?;
+            let mut monitor = LayerMonitor::default();
+            for (section, next) in span.layer.sections.iter().zip(forecasts) {
+                let check = monitor.step(&section.statistics, next, span.expectation.as_ref(), &rules);
+                layer.checks.push(watcher.sign(check));
+            }
+            layer.fault = span.fault;
+        }
+        Ok(layers)
     }
 }
 
-/// About `count` evenly spread readings of an ended layer's file, and what cleaning made of them.
-pub async fn readings(
-    store: &Store,
-    dataset: &Dataset,
-    part: &str,
-    layer: i32,
-    count: u64,
-) -> Result<ReadingSample> {
-    let files = recordings::all(&store.db, dataset.id).await?;
-    let recording = files.into_iter().find(|file| {
-        file.layer == layer && [part, ALL_PARTS].contains(&file.part.as_str()) && file.blob.is_some()
-    });
-    let recording =
-        recording.ok_or_else(|| Code::NotFound.because(format!("part {part} has no ended layer {layer}")))?;
-    let (plate, file) = (emission::plate(&store.db, dataset).await?, recording.file(&store.blobs).await?);
-    super::compute(move || {
-        let ((header, frames), mut sample) = (packed::open(&file)?, ReadingSample::default());
-        let Some(mut route) = plate.route(&recording.part, &header)? else { return Ok(sample) };
-        let (stride, scale, mut first) =
-            (recording.tally.readings.div_ceil(count).max(1), route.scale.bits_per_mm as f32, 0_u64);
-        let mut watch = |_: &Block, range: std::ops::Range<usize>, first: u64, _| match sample
-            .kept_stretches
-            .last_mut()
-        {
-            Some([_, last]) if *last + 1 == first + range.start as u64 => *last += range.len() as u64,
-            _ => sample.kept_stretches.push([first + range.start as u64, first + range.end as u64 - 1]),
-        };
-        for block in packed::blocks(frames) {
-            let block = block?;
-            route.pipeline.push_watched(&block, false, &mut watch);
-            for reading in
-                (first.next_multiple_of(stride)..first + block.len() as u64).step_by(stride as usize)
-            {
-                let i = (reading - first) as usize;
-                sample.reading.push(reading);
-                sample.x_mm.push(block.x[i] / scale);
-                sample.y_mm.push(block.y[i] / scale);
-                sample.emission.push(block.value[i]);
-            }
-            first += block.len() as u64;
-        }
-        route.pipeline.push_watched(&Block::default(), true, &mut watch);
-        let stretches = &sample.kept_stretches;
-        sample.kept = sample
-            .reading
-            .iter()
-            .map(|reading| {
-                stretches
-                    .get(stretches.partition_point(|[_, last]| last < reading))
-                    .is_some_and(|[first, _]| first <= reading)
-            })
-            .collect();
-        Ok(sample)
+/// Each of `summaries` with its place among `layers`. One that was deleted meanwhile is left out.
+fn indexed<'a>(
+    summaries: &'a [LayerSummary],
+    layers: &[StoredLayer],
+) -> impl Iterator<Item = (&'a LayerSummary, usize)> {
+    summaries.iter().filter_map(|summary| {
+        let index = layers.binary_search_by_key(&summary.layer, |layer| layer.sections.layer).ok()?;
+        Some((summary, index))
     })
-    .await
 }

@@ -100,7 +100,7 @@ impl Recipe {
             Self::Declared(Declared::Emission(declared)) => {
                 declared
                     .section_readings
-                    .map_or(Ok(()), |size| within("section_readings", size, 20..=100_000))?;
+                    .map_or(Ok(()), |size| within("section_readings", size, emission::SECTION_READINGS))?;
                 within("window", declared.window, 1..=500).map(|()| emission(&declared.encoding()))?
             }
         };

@@ -92,12 +92,13 @@ fn emission(mut config: EmissionConfig, lineage: &Lineage, supervisor: &dyn Supe
         Cutting { section_readings: 125, ..Cutting::default() },
     );
     let layer = |layer: u32| {
-        let sections = Pipeline::new(&cutting, build::BITS_PER_MM.into(), Vec::new())
-            .push(&settings.record(0..1, layer).readings, true);
+        let mut pipeline = Pipeline::new(&cutting, Some(build::BITS_PER_MM.into()), Vec::new());
+        let sections = pipeline.push(&settings.record(0..1, layer).readings, true);
         LayerSections {
             part: "1".into(),
             layer: layer as i32,
             sections: sections.into_iter().map(|(_, section)| section).collect(),
+            end: Some(pipeline.layer_end(0)),
         }
     };
     let builds =

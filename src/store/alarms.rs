@@ -1,4 +1,4 @@
-//! The overheating alarms that live streams have raised.
+//! The alarms that live streams have raised.
 
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
@@ -6,9 +6,12 @@ use sqlx::PgExecutor;
 use sqlx::types::Json;
 use utoipa::{IntoParams, ToSchema};
 
+use super::datasets::Dataset;
 use super::dispositions::Disposition;
+use super::emission::layers::LayerId;
 use super::verdicts::ServedBy;
-use super::{AlarmId, Page, Paging, Tx, missing};
+use super::{AlarmId, DatasetId, Page, Paging, Tx, missing};
+use crate::emission::alarms::{AlarmCause, AlarmKind, Excursion};
 use crate::error::Result;
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
@@ -19,17 +22,52 @@ pub struct Alarm {
     pub job: String,
     pub part: String,
     pub layer: i32,
-    /// The section at whose end it was raised.
+    pub kind: AlarmKind,
+    pub cause: AlarmCause,
+    /// The section at whose end it was raised. An alarm that a layer's end raises has the first section
+    /// that it concerns.
     pub section: usize,
     /// The section at whose end it cleared. An alarm that still stands when its layer ends clears
     /// at the layer's number of sections.
     pub cleared_section: Option<usize>,
-    pub x_mm: f32,
-    pub y_mm: f32,
-    /// The highest so far.
+    /// Where it was raised. Null for readings without positions.
+    pub x_mm: Option<f32>,
+    pub y_mm: Option<f32>,
+    /// The section that lies furthest out so far, and its mean.
+    pub peak_section: Option<usize>,
+    pub peak: Option<f32>,
+    /// The peak less what was expected there, or less the limit if nothing was.
+    pub height: Option<f32>,
+    /// The furthest that the charted value has gone, and its limit when the alarm was raised. For a sensor
+    /// alarm: what was measured and what was expected, which for `few_readings` are numbers of sections.
     pub ewma: f32,
     pub limit: f32,
     pub simulated: bool,
+}
+
+impl Alarm {
+    pub fn new(dataset: &Dataset, part: &str, layer: i32, excursion: &Excursion, simulated: bool) -> Self {
+        let Excursion { signal, section, cleared_section, place, peak } = *excursion;
+        Self {
+            dataset: dataset.name.clone(),
+            machine: dataset.settings.machine.clone(),
+            job: dataset.job().into(),
+            part: part.into(),
+            layer,
+            kind: signal.kind,
+            cause: signal.cause,
+            section,
+            cleared_section,
+            x_mm: place.map(|place| place.x_mm),
+            y_mm: place.map(|place| place.y_mm),
+            peak_section: peak.map(|peak| peak.section),
+            peak: peak.map(|peak| peak.mean),
+            height: peak.map(|peak| peak.height),
+            ewma: signal.value,
+            limit: signal.limit,
+            simulated,
+        }
+    }
 }
 
 /// The fields are named as the table's columns.
@@ -56,16 +94,49 @@ pub struct AlarmFilter {
     pub reviewed: Option<bool>,
 }
 
-/// Stores an alarm of `stream`, or that it has cleared. Returns the id that it got when it was raised.
-pub async fn put(tx: &mut Tx, stream: i64, alarm: &RecordedAlarm) -> Result<AlarmId> {
-    let query = sqlx::query_scalar!(
-        "insert into alarms select * from jsonb_populate_record(null::alarms, $1 || jsonb_build_object('stream', $2::bigint))
-         on conflict (stream, part, section) do update set cleared_section = excluded.cleared_section, ewma = excluded.ewma
-         returning id",
-        Json(alarm) as _,
+/// What [`put`] found.
+pub struct Put {
+    pub id: AlarmId,
+    pub was_raised: bool,
+    pub was_cleared: bool,
+}
+
+/// Stores an alarm of `stream`, or that it has cleared. If an earlier stream of the same layer raised it
+/// too, it keeps that one's id and dispositions.
+pub async fn put(tx: &mut Tx, dataset: DatasetId, stream: i64, recorded: &RecordedAlarm) -> Result<Put> {
+    let query = sqlx::query_as!(
+        Put,
+        r#"with given as (
+               select * from jsonb_populate_record(null::alarms, $1 || jsonb_build_object('dataset_id', $2::bigint, 'stream', $3::bigint))
+           ), earlier as (
+               select alarms.cleared_section from alarms join given using (dataset_id, part, layer, section, cause)
+           )
+           insert into alarms select * from given
+           on conflict (dataset_id, part, layer, section, cause) do update
+               set (stream, kind, ewma, peak_section, peak, height, cleared_section)
+                 = (excluded.stream, excluded.kind, excluded.ewma, excluded.peak_section, excluded.peak, excluded.height,
+                    coalesce(excluded.cleared_section, alarms.cleared_section))
+           returning id, exists (select from earlier) as "was_raised!",
+                     exists (select from earlier where cleared_section is not null) as "was_cleared!""#,
+        Json(recorded) as _,
+        dataset.0,
         stream
     );
-    Ok(query.fetch_one(&mut **tx).await?.into())
+    Ok(query.fetch_one(&mut **tx).await?)
+}
+
+/// Deletes the alarms that only earlier streams of a layer raised, unless someone has decided on them.
+pub async fn withdraw_others(tx: &mut Tx, layer: LayerId<'_>, stream: i64) -> Result<Vec<RecordedAlarm>> {
+    let query = sqlx::query_scalar!(
+        r#"delete from alarms a
+           where (dataset_id, part, layer) = ($1, $2, $3) and stream <> $4 and not exists (select from dispositions where alarm_id = a.id)
+           returning to_json(a) as "alarm!: Json<RecordedAlarm>""#,
+        layer.dataset.0,
+        layer.part,
+        layer.layer,
+        stream
+    );
+    Ok(query.fetch_all(&mut **tx).await?.into_iter().map(|alarm| alarm.0).collect())
 }
 
 async fn select(

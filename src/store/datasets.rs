@@ -7,7 +7,8 @@ use sqlx::types::Json;
 use utoipa::ToSchema;
 
 use super::{DatasetId, Page, Paging, Tx, check_name, check_text, missing, processes};
-use crate::emission::{Cutting, Section};
+use crate::emission::Cutting;
+use crate::emission::readings::ColumnNames;
 use crate::error::{Code, Result};
 use crate::learn::Kind;
 use crate::porosity::TemperatureScale;
@@ -32,6 +33,8 @@ pub struct DatasetSettings {
     pub temperature_scale: Option<TemperatureScale>,
     /// How an emission dataset's readings become sections.
     pub cutting: Option<Cutting>,
+    /// The headings that were named for the columns of its readings.
+    pub columns: ColumnNames,
     /// The scanner's scale, where it had to be measured.
     pub measured_bits_per_mm: Option<f64>,
     /// The caller's ids for an emission dataset's build, which its alarms carry.
@@ -112,12 +115,11 @@ pub async fn summarise(db: impl PgExecutor<'_>, dataset: Dataset) -> Result<Data
                   count(*) as "frames!", count(label) as "labelled!",
                   count(*) filter (where label = 'bad') as "porous!", count(simulated_pool) as "with_simulation!",
                   (select count(*) from parts where dataset_id = $1) as "parts!",
-                  (select coalesce(sum(length(sections)), 0) / $2 from layer_pieces where dataset_id = $1) as "sections!",
+                  (select coalesce(sum(section_count), 0) from layer_pieces where dataset_id = $1) as "sections!",
                   (select coalesce(sum((tally -> 'readings')::bigint), 0)::bigint from recordings where dataset_id = $1) as "readings!",
                   exists (select from recordings where dataset_id = $1 and received_bytes is not null) as "streamed!"
            from frames where dataset_id = $1"#,
-        dataset.id.0,
-        size_of::<Section>() as i64
+        dataset.id.0
     );
     let counts = query.fetch_one(db).await?;
     Ok(DatasetSummary {

@@ -22,8 +22,12 @@ words! {
         Alias,
         /// A live stream completed one or more sections.
         Section,
-        /// A live stream raised or cleared an overheating alarm.
+        /// A live stream raised, cleared or withdrew an alarm.
         Alarm,
+        /// A live layer is not monitored by a model, or not at all.
+        Monitoring,
+        /// A file, or some of its rows, could not be monitored.
+        Problem,
         /// A verdict or an alarm got a disposition.
         Disposition,
         /// A part was closed, or a closed part got a frame, an alarm, a disposition or a CT result.

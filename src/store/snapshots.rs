@@ -8,12 +8,14 @@ use utoipa::ToSchema;
 use super::blobs::Blobs;
 use super::datasets::{self, Dataset};
 use super::emission;
-use super::emission::layers::{self, LayerFilter, LayerSummary};
+use super::emission::formats::sections;
+use super::emission::layers::LayerId;
+use super::emission::pieces;
 use super::emission::recordings::{self, Recording};
 use super::frames::{self, FrameRecord};
 use super::{DatasetId, Hash, Page, Paging, Store, missing, processes};
 use crate::emission::episodes::Episode;
-use crate::emission::{LayerSections, Plate, Section};
+use crate::emission::{LayerEnd, LayerSections, Plate, layer_order};
 use crate::error::{Code, Result};
 use crate::learn::Kind;
 
@@ -59,9 +61,30 @@ pub struct EmissionState {
     pub episodes: Option<Vec<Episode>>,
     /// The files whose layers had ended.
     pub recordings: Vec<Recording>,
-    pub layers: Vec<LayerSummary>,
+    pub layers: Vec<SnapshotLayer>,
     /// The blob with the sections of all `layers`, one after another.
     pub sections: Hash,
+    /// The format of the sections in that blob.
+    #[serde(default = "first_format")]
+    pub sections_format: i16,
+}
+
+fn first_format() -> i16 {
+    1
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct SnapshotLayer {
+    pub part: String,
+    pub layer: i32,
+    pub sections: i32,
+    /// Null if the layer was open.
+    #[serde(default = "unknown_end")]
+    pub end: Option<LayerEnd>,
+}
+
+fn unknown_end() -> Option<LayerEnd> {
+    Some(LayerEnd::UNKNOWN)
 }
 
 impl EmissionState {
@@ -69,28 +92,35 @@ impl EmissionState {
         // Streams go on meanwhile, and all that is read must be of one moment.
         let mut tx = store.db.begin_with("begin isolation level repeatable read, read only").await?;
         let dataset = datasets::get(&mut *tx, &dataset.process, &dataset.name).await?;
-        let (plate, episodes) =
-            (emission::plate(&mut *tx, &dataset).await?, emission::episodes(&mut *tx, dataset.id).await?);
+        let plate = emission::plate(&mut *tx, &dataset).await?;
+        let episodes = emission::episodes(&mut *tx, dataset.id).await?;
         let mut recordings = recordings::all(&mut *tx, dataset.id).await?;
         recordings.retain(|recording| recording.blob.is_some());
-        let (layers, mut sections) =
-            (layers::list(&mut *tx, dataset.id, &LayerFilter::default()).await?, Vec::new());
-        for part in layers.chunk_by(|a, b| a.part == b.part) {
-            for layer in layers::up_to(&mut *tx, dataset.id, &part[0].part, i32::MAX, part.len(), 0).await? {
-                sections.extend_from_slice(bytemuck::cast_slice::<_, u8>(&layer.sections.sections));
+        let mut parts: Vec<&str> = plate.parts.iter().map(|part| part.part.as_str()).collect();
+        parts.sort_by_key(|part| layer_order(part, 0));
+        let mut layers = Vec::new();
+        let mut bytes = Vec::new();
+        for part in parts {
+            let top = LayerId { dataset: dataset.id, part, layer: i32::MAX };
+            for stored in pieces::up_to(&mut *tx, top, usize::MAX, 0).await? {
+                let LayerSections { part, layer, sections, end } = stored.sections;
+                bytes.extend(sections::write(&sections));
+                layers.push(SnapshotLayer { part, layer, sections: sections.len() as i32, end });
             }
         }
         drop(tx);
-        Ok(Self { plate, episodes, recordings, layers, sections: store.blobs.put(sections).await? })
+        let sections = store.blobs.put(bytes).await?;
+        Ok(Self { plate, episodes, recordings, layers, sections, sections_format: sections::FORMAT })
     }
 
     pub async fn layers(&self, blobs: &Blobs) -> Result<Vec<LayerSections>> {
-        let mut sections =
-            bytemuck::pod_collect_to_vec::<_, Section>(&blobs.get(&self.sections).await?).into_iter();
-        let layer = |layer: &LayerSummary| LayerSections {
+        let bytes = blobs.get(&self.sections).await?;
+        let mut sections = sections::read(self.sections_format, &bytes)?;
+        let layer = |layer: &SnapshotLayer| LayerSections {
             part: layer.part.clone(),
             layer: layer.layer,
             sections: sections.by_ref().take(layer.sections as usize).collect(),
+            end: layer.end,
         };
         Ok(self.layers.iter().map(layer).collect())
     }

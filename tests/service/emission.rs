@@ -61,9 +61,17 @@ async fn every_dialect_and_layout_gives_the_same_parts() {
         }
     }
     server.write("three.csv", "part,power_w,speed_mm_s\n1,120,600\n2,150,800\n3,150,800");
+    let message = server.fail("import emission three one --parameters three.csv");
     assert!(
-        server.fail("import emission three one --parameters three.csv").contains("shows 2 separate areas")
+        message.contains("give each one's centre") && message.contains("shows 2 separate areas, at (-"),
+        "{message}"
     );
+
+    // The parts are named by their places, not by the order in which they are scanned.
+    server.write("swapped.csv", "part,power_w,speed_mm_s,x_mm,y_mm\n2,120,600,-3,-6\n1,150,800,6,-3");
+    server.run(&format!("import emission swapped one --parameters swapped.csv {CUTTING}"));
+    let swapped = server.sections("swapped").await;
+    assert!((average(&swapped, "2", "x_mm") - average(&expected, "1", "x_mm")).abs() < 0.1);
 }
 
 #[tokio::test]
@@ -207,6 +215,20 @@ async fn forecasts_beat_persistence_and_agree_through_every_door() {
     assert_alike(&answer, &sections[30]["forecast"]);
     assert!(answer["simulated"] == true && answer["low"]["mean"].as_f64() < answer["mean"].as_f64());
 
+    assert_eq!(answer["outside_training"], json!([]));
+
+    let mut unusual = request.clone();
+    unusual["power_w"] = 400.into();
+    for section in unusual["sections"].as_array_mut().unwrap() {
+        section["expected"].take();
+    }
+    let answer = server.send(Method::POST, "emission/forecasts", unusual).await.ok();
+    assert_eq!(answer["outside_training"], json!(["power_w", "energy_density_j_mm3"]));
+    assert!(
+        (answer["mean"].as_f64().unwrap() - sections[29]["mean"].as_f64().unwrap()).abs() < 20.0,
+        "{answer}"
+    );
+
     request["sections"][26]["x_mm"].take();
     assert_eq!(
         server.send(Method::POST, "emission/forecasts", request).await.problem(400, "invalid_request")["field"],
@@ -223,7 +245,7 @@ async fn forecasts_beat_persistence_and_agree_through_every_door() {
     let metrics = server.run("evaluate --dataset other")["metrics"].take();
     assert!(
         metrics["test/rmse"].as_f64() < metrics["test/persistence_rmse"].as_f64()
-            && metrics["test/alarms/forecast/caught"].as_f64() > Some(0.3),
+            && metrics["test/alarms/all/caught"].as_f64() > Some(0.3),
         "{metrics}"
     );
 }

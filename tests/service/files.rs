@@ -1,6 +1,6 @@
 //! Each kind of file gives the same result however it was saved.
 
-use meltwatch::emission::readings::{Block, read_text};
+use meltwatch::emission::readings::{Block, ColumnNames, read_text};
 use meltwatch::emission::{episodes, parts};
 use meltwatch::error::Result;
 use meltwatch::porosity::{Frame, labels, simulation};
@@ -30,7 +30,7 @@ pub const KINDS: [(&str, Reader); 6] = [
     }),
     ("x_mm,y_mm,emission\n0.5,-1.25,801\n0.52,-1.25,870.5\n0.54,-1.25,865\n", |mut file| {
         let mut all = Block::default();
-        let header = read_text(&mut file, &mut |_, _, block| {
+        let header = read_text(&mut file, &ColumnNames::default(), &mut |_, _, block| {
             all.extend(block, 0..block.len());
             Ok(())
         })?;

@@ -4,7 +4,7 @@
 use std::io::Write;
 
 use meltwatch::emission::parts::{self, PartTable};
-use meltwatch::emission::readings::{packed, read_text};
+use meltwatch::emission::readings::{ColumnNames, packed, read_text};
 use meltwatch::emission::{Cutting, Plate};
 use meltwatch::error::{Code, Result};
 use meltwatch::formats::archive::{Entry, Slice, unpack};
@@ -108,20 +108,28 @@ fn readings_up_to_their_sections() {
         "x_field_size 400\n".to_owned() + &rows(|x, value| format!("{x} -7 {value} 0\n")),
         "# machine\nx_field_size 400\n".to_owned()
             + &rows(|x, value| format!("1 {x} 5 0 {value} 0 0 0 1 0\r\n")),
+        "layer;emission\n".to_owned() + &rows(|x, value| format!("1;{}\n", value * i32::from(x > 0))),
     ];
     let pack = |mut text: &[u8]| {
         let mut frames = Vec::new();
-        packed::file(&read_text(&mut text, &mut |_, _, block| packed::append(block, &mut frames))?, &frames)
+        packed::file(
+            &read_text(&mut text, &ColumnNames::default(), &mut |_, _, block| {
+                packed::append(block, &mut frames)
+            })?,
+            &frames,
+        )
     };
     let PartTable { parts, .. } = parts::read(KINDS[2].0.as_bytes()).unwrap();
     let cut = |file: &[u8]| {
         let mut plate = Plate {
             cutting: Cutting { section_readings: 20, ..Cutting::default() },
-            measured_bits_per_mm: None,
             parts: parts.clone(),
+            ..Plate::default()
         };
         let (header, frames) = packed::open(file)?;
-        plate.survey("1", &header, frames, true)?;
+        if plate.lacks_scale(&header) {
+            plate.measure_scale("1", frames, true)?;
+        }
         plate.cut("1", 1, file)
     };
     fuzz(&texts.clone().map(String::into_bytes), |text| cut(&pack(text)?));

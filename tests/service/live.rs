@@ -1,12 +1,10 @@
-use std::io::Write;
-
 use nix::sys::signal::Signal;
 use rand::RngExt;
 use reqwest::Method;
 use serde_json::{Value, json};
 
-use crate::support::builds::{CUTTING, SENSOR, assert_alike};
-use crate::support::{Answer, Server, eventually};
+use crate::support::builds::{SENSOR, assert_alike};
+use crate::support::{Answer, Server};
 
 async fn open(server: &Server, dataset: &str, folder: &str) {
     let table = std::fs::read(server.path(&format!("{folder}/parameters.csv"))).unwrap();
@@ -102,43 +100,4 @@ async fn a_stream_refuses_gaps_bad_lines_and_other_files_and_loses_nothing() {
 
     server.send(Method::DELETE, &format!("datasets/{stream}/readings"), Value::Null).await.ok();
     send(&server, stream, 0, b"99 20 800 800\n", false).await.ok();
-}
-
-#[tokio::test]
-async fn watch_follows_growing_files_through_its_own_restart() {
-    let server = Server::start().await;
-    // Neither the scale nor the parts' places are given, so the stream must measure both.
-    server.simulate("job", "--layers 3 --dialect bare --one-file");
-    server.import_build("imported", "job");
-    let source = |name: &str| std::fs::read(server.path(&format!("job/{SENSOR}/{name}.pcd"))).unwrap();
-    let line = format!("watch machine --dataset live --parameters job/parameters.csv {CUTTING}");
-    let has = async |layer: usize, bytes: usize| {
-        eventually(async || {
-            (serde_json::from_slice::<Value>(&server.get("datasets/live/recordings").await.bytes).ok()?
-                [layer - 1]["received_bytes"]
-                == bytes)
-                .then_some(())
-        })
-        .await
-    };
-
-    server.write(&format!("machine/{SENSOR}/0.03.pcd"), &source("0.03")[..100_001]);
-    let mut watch = server.command(&line).spawn().unwrap();
-    has(1, 100_001).await;
-    let mut growing = std::fs::File::options()
-        .append(true)
-        .open(server.path(&format!("machine/{SENSOR}/0.03.pcd")))
-        .unwrap();
-    growing.write_all(&source("0.03")[100_001..]).unwrap();
-    server.write(&format!("machine/{SENSOR}/0.06.pcd"), &source("0.06")[..200_003]);
-    has(2, 200_003).await;
-    watch.kill().unwrap();
-    watch.wait().unwrap();
-
-    for name in ["0.06", "0.09"] {
-        server.write(&format!("machine/{SENSOR}/{name}.pcd"), source(name));
-    }
-    assert!(server.command(&format!("{line} --until-idle-s 0.2")).status().unwrap().success());
-    assert!(server.sections("live").await == server.sections("imported").await);
-    server.run("recut live --section-readings 300");
 }

@@ -3,7 +3,7 @@
 use std::io::Read;
 
 use meltwatch::emission::clean::{Cleaner, Fate};
-use meltwatch::emission::readings::{Block, read_text};
+use meltwatch::emission::readings::{Block, ColumnNames, read_text};
 use meltwatch::formats::grid::Grid;
 use serde_json::Value;
 
@@ -71,7 +71,7 @@ fn cleaning_finds_both_edges_of_the_real_turnaround() {
             kept.extend(range.map(|_| fate == Fate::Kept))
         };
         let mut file = std::fs::File::open(folder.join(name)).unwrap();
-        let header = read_text(&mut file, &mut |_, _, block| {
+        let header = read_text(&mut file, &ColumnNames::default(), &mut |_, _, block| {
             cleaner.push(block, false, &mut note);
             Ok(())
         });

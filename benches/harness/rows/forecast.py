@@ -13,9 +13,9 @@ from ..report import Comparison
 from ..server import Server
 
 _PATH = "/api/v1/emission/forecasts"
-_WINDOW, _WINDOWS_A_PART = 10, 100
+_WINDOW, _LAYERS_A_PART = 10, 4
 _STATISTICS = ("mean", "std", "min", "max", "q1", "q3")
-_FIELDS = (*_STATISTICS, "layer", "section", "x_mm", "y_mm", "scan_angle_deg")
+_FIELDS = (*_STATISTICS, "layer", "section", "x_mm", "y_mm", "scan_angle_deg", "next_expected", "layer_offset")
 _SETTINGS = ("power_w", "speed_mm_s", "hatch_mm")
 # In the sensor's unit, of which a mean has about 1,000. The peer computes partly in 64-bit floats.
 _TOLERANCE = 0.01
@@ -56,13 +56,19 @@ def _write_bodies(ours: Server, dataset: str, length: int, folder: Path) -> list
     folder.mkdir(exist_ok=True)
     home, bodies = f"/api/v1/datasets/{dataset}", []
     for part in ours.call(f"{home}/parts")["parts"]:
-        page = ours.call(f"{home}/sections?part={part['part']}&limit={length * _WINDOWS_A_PART}")
-        sections = [{field: section[field] for field in _FIELDS} for section in page["items"]]
-        for end in range(length, len(sections) + 1, length):
-            window = {"sections": sections[end - length : end], **{name: part[name] for name in _SETTINGS}}
-            bodies.append(folder / f"{part['part']}-{end}.json")
-            bodies[-1].write_text(json.dumps(window, separators=(",", ":")))
+        for layer in ours.call(f"{home}/layers?part={part['part']}")[-_LAYERS_A_PART:]:
+            page = ours.call(f"{home}/sections?part={part['part']}&layer={layer['layer']}&limit=10000")
+            sections = [_sent(section) for section in page["items"]]
+            settings_sent = {name: part[name] for name in _SETTINGS}
+            for end in range(length, len(sections) + 1, length):
+                window = {"sections": sections[end - length : end], **settings_sent}
+                bodies.append(folder / f"{part['part']}-{layer['layer']}-{end}.json")
+                bodies[-1].write_text(json.dumps(window, separators=(",", ":")))
     return bodies
+
+
+def _sent(section: dict[str, Any]) -> dict[str, Any]:
+    return {field: section[field] for field in _FIELDS} | {"expected": {"mean": section["expected"]["mean"]}}
 
 
 def _check_agreement(ours: Server, peer: Server, path: str, body: Path) -> None:

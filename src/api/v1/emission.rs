@@ -4,17 +4,19 @@ use serde::Deserialize;
 use utoipa::IntoParams;
 use utoipa_axum::routes;
 
-use super::params::{ModelChoice, Scope};
+use super::params::{AtLayer, ModelChoice, Scope};
 use crate::api::extract::{Document, Param, Params, Segments};
 use crate::api::once::Once;
 use crate::api::{App, Routes};
+use crate::emission::parts::part_name;
 use crate::emission::{Cutting, CuttingOptions};
 use crate::error::Result;
 use crate::jobs::Spec;
 use crate::jobs::cut::Recut;
 use crate::learn::Kind;
-use crate::monitor::follow::FollowedSection;
+use crate::monitor::followed::FollowedSection;
 use crate::monitor::forecasts::{self, ForecastAnswer, ForecastRequest};
+use crate::monitor::preview::{self, Preview};
 use crate::monitor::review::Review;
 use crate::store::alarms::Alarm;
 use crate::store::emission::layers::{self, LayerFilter, LayerSummary};
@@ -28,6 +30,7 @@ pub fn routes() -> Routes {
         .routes(routes!(list_layers))
         .routes(routes!(list_sections))
         .routes(routes!(list_alarms))
+        .routes(routes!(preview_layer))
         .routes(routes!(recut))
 }
 
@@ -51,7 +54,21 @@ async fn forecast(
     forecasts::forecast(&*choice.load(&app, Kind::Emission).await?, &request).await.map(Json)
 }
 
-/// List the layers of each part.
+/// Forecast a whole layer before it is scanned.
+///
+/// The forecast rests on the part's ended layers below it. The champion, or `model`, sets the width of its band.
+#[utoipa::path(get, path = "/datasets/{dataset}/parts/{part}/layers/{layer}/preview", tag = "emission", params(AtLayer, ModelChoice),
+    responses((status = OK, description = "Each section's expected mean and its band", body = Preview)))]
+async fn preview_layer(
+    State(app): State<App>,
+    Segments(at): Segments<AtLayer>,
+    Param(choice): Param<ModelChoice>,
+) -> Result<Json<Preview>> {
+    let (dataset, model) = choice.for_dataset(&app, &at.dataset).await?;
+    preview::preview(&app.store, &dataset, model.as_deref(), &part_name(&at.part), at.layer).await.map(Json)
+}
+
+/// List the layers of each part, and how each was monitored.
 #[utoipa::path(get, path = "/datasets/{dataset}/layers", tag = "emission", params(("dataset" = String, Path), Scope, LayerFilter),
     responses((status = OK, description = "All of them", body = Vec<LayerSummary>)))]
 async fn list_layers(
@@ -62,7 +79,7 @@ async fn list_layers(
     layers::list(&app.store.db, scope.dataset(&app, &name).await?.id, &filter).await.map(Json)
 }
 
-/// List sections, each with its forecast and the control chart.
+/// List sections, each with what was expected and forecast, and the control charts.
 ///
 /// A streamed layer shows the forecasts that were made at the time. An imported one shows those of
 /// the champion, or of `model`.
@@ -80,9 +97,9 @@ async fn list_sections(
         .map(Json)
 }
 
-/// List overheating alarms.
+/// List alarms.
 ///
-/// They come from the same forecasts as the sections. A page looks at 400 layers at most, so it may
+/// They come from the same charts as the sections. A page looks at 400 layers at most, so it may
 /// be short and still have a `next_cursor`.
 #[utoipa::path(get, path = "/datasets/{dataset}/alarms", tag = "emission", params(("dataset" = String, Path), ModelChoice, LayerFilter, Paging),
     responses((status = OK, description = "A page", body = Page<Alarm>)))]

@@ -37,6 +37,7 @@ const ALARMS: &[Column] = &[
     Whole("layer"), Whole("section"), Whole("cleared_section"), Real("x_mm"), Real("y_mm"), Real("ewma"), Real("limit"),
     Text("model/name"), Whole("model/version"), Text("model/sha256"), Text("model/run_id"),
     Text("disposition/decision"), Text("disposition/note"), Text("disposition/actor"), Time("disposition/created_at"), Flag("simulated"),
+    Text("kind"), Text("cause"), Whole("peak_section"), Real("peak"), Real("height"),
 ];
 
 #[rustfmt::skip]

@@ -1,4 +1,3 @@
-use crate::emission::{Cutting, CuttingOptions};
 use axum::Json;
 use axum::extract::multipart::MultipartRejection;
 use axum::extract::{DefaultBodyLimit, Multipart, State};
@@ -13,6 +12,8 @@ use super::params::{Provenance, Scale, Scope};
 use crate::api::extract::{Params, STALL, Segments, broken, stalled};
 use crate::api::once::Once;
 use crate::api::{App, Routes};
+use crate::emission::readings::ColumnQuery;
+use crate::emission::{Cutting, CuttingOptions};
 use crate::error::{Code, Error, Result};
 use crate::jobs::upload::{Upload, UploadWriter};
 use crate::jobs::{Spec, import_emission, import_frames};
@@ -103,10 +104,12 @@ struct Sensor {
     pyrometer: Option<u32>,
 }
 
+type EmissionQuery = (Scope, CuttingOptions, ColumnQuery, Sensor, Provenance);
+
 /// Import a build's readings.
 ///
 /// The import is a job, and all or nothing. Its result is an `EmissionImportReport`.
-#[utoipa::path(post, path = "/datasets/{dataset}/imports/emission", tag = "datasets", params(("dataset" = String, Path), Scope, CuttingOptions, Sensor, Provenance, Once),
+#[utoipa::path(post, path = "/datasets/{dataset}/imports/emission", tag = "datasets", params(("dataset" = String, Path), Scope, CuttingOptions, ColumnQuery, Sensor, Provenance, Once),
     request_body(content = EmissionFiles, content_type = "multipart/form-data"),
     responses((status = ACCEPTED, description = "The job", body = Job)))]
 async fn import_emission(
@@ -114,16 +117,18 @@ async fn import_emission(
     caller: Caller,
     once: Once,
     Segments(name): Segments<String>,
-    Params((scope, options, sensor, provenance)): Params<(Scope, CuttingOptions, Sensor, Provenance)>,
+    Params((scope, options, columns, sensor, provenance)): Params<EmissionQuery>,
     form: Form,
 ) -> Result<(StatusCode, Json<Job>)> {
     options.apply(&Cutting::default())?;
+    let columns = columns.names()?;
     check_target(&app, &scope, &name, Kind::Emission).await?;
     let spec = |upload| {
         Spec::ImportEmission(import_emission::Import {
             dataset: name.clone(),
             upload,
             options,
+            columns,
             pyrometer: sensor.pyrometer,
             simulated: provenance.simulated,
         })

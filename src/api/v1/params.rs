@@ -32,6 +32,15 @@ impl Scope {
 }
 
 #[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Path)]
+pub struct AtLayer {
+    pub dataset: String,
+    /// For readings, `*` stands for a file that holds all parts.
+    pub part: String,
+    pub layer: i32,
+}
+
+#[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
 pub struct ProcessFilter {
     /// Only those of this process.

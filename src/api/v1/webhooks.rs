@@ -60,11 +60,10 @@ async fn create_webhook(
     once: Once,
     Document(new): Document<NewWebhook>,
 ) -> Result<(StatusCode, Json<Webhook>)> {
-    use EventKind::{Alarm, Alias, Disposition, Job, Part, Verdict};
-    let (url, kinds) = (
-        app.courier.check(&new.url)?,
-        new.kinds.as_deref().unwrap_or(&[Verdict, Alarm, Disposition, Part, Job, Alias]),
-    );
+    use EventKind::{Alarm, Alias, Disposition, Job, Monitoring, Part, Problem, Verdict};
+    let url = app.courier.check(&new.url)?;
+    let kinds =
+        new.kinds.as_deref().unwrap_or(&[Verdict, Alarm, Monitoring, Problem, Disposition, Part, Job, Alias]);
     require(!kinds.is_empty(), "kinds", "needs at least one")?;
     new.process.as_ref().map_or(Ok(()), |process| check_name("process", process))?;
     let create = async {

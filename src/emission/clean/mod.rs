@@ -5,7 +5,10 @@
 //! the level of darkness ([`levels`]), each few readings give evidence against that level, and a
 //! two-state Viterbi search joins the evidence. It switches readily near a turn and reluctantly in
 //! the middle of a line, where a dip belongs to the melt pool.
+//!
+//! That needs positions at a high rate. Other readings go to [`DarkStarts`].
 
+mod dark_starts;
 mod levels;
 mod motion;
 
@@ -13,6 +16,7 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
+pub use self::dark_starts::DarkStarts;
 use self::levels::Levels;
 use self::motion::{Beat, Gait, REACH};
 use super::readings::Block;
@@ -40,6 +44,8 @@ pub enum Fate {
     Travelling,
     /// Off according to the machine's own status column.
     Flagged,
+    /// The dark start of a track.
+    Dark,
 }
 
 /// Takes each run of readings with one fate: where they lie in the block, and the number in their

@@ -2,8 +2,11 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::error::Result;
-use crate::formats::table::{Column, units};
+use super::names::{ColumnNames, ColumnRole, is_same_heading};
+use crate::emission::parts::{LAYER, PART};
+use crate::error::{Error, Result};
+use crate::formats::table::{Column, Field, units};
+use crate::formats::{excerpt, unreadable};
 
 const AXIS_UNITS: units::Units =
     &[("mm", 1.0), ("um", 1e-3), ("µm", 1e-3), ("m", 1e3), ("bits", 1.0), ("bit", 1.0)];
@@ -17,17 +20,21 @@ const VALUE: Column = Column {
 const STATUS: Column = Column { name: "status", stems: &["laseron", "beamon", "status"], units: units::NONE };
 const HEIGHT: Column = Column { name: "z_mm", stems: &["z", "height"], units: units::MM };
 
-pub const EXPECTED: &str = "rows of 4 or 10 numbers, or a header that names x, y and emission";
+pub const EXPECTED: &str = "rows of 4 or 10 numbers, or a header that names the emission";
+
+/// A message lists no more headings than this.
+const LISTED_HEADINGS: usize = 20;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Columns {
     pub width: usize,
-    /// The places of x, y and the value, each with the factor to its unit.
-    pub numbers: [(usize, f64); 3],
+    pub value: Field,
+    /// x and y.
+    pub position: Option<[Field; 2]>,
     pub status: Option<usize>,
     pub part: Option<usize>,
     pub layer: Option<usize>,
-    pub height: Option<(usize, f64)>,
+    pub height: Option<Field>,
     /// Whether the headings say that the positions are lengths, or that they are bits.
     pub in_mm: Option<bool>,
     pub is_named: bool,
@@ -36,15 +43,16 @@ pub struct Columns {
 impl Columns {
     /// The dialect of a `.pcd` file whose rows have `width` numbers.
     pub fn of_machine(width: usize) -> Option<Self> {
-        let (numbers, status) = match width {
+        let (places, status) = match width {
             4 => ([0, 1, 2], None),
             10 => ([1, 2, 4], Some(8)),
             _ => return None,
         };
-        let numbers = numbers.map(|place| (place, 1.0));
+        let [x, y, value] = places.map(Field::unconverted);
         Some(Self {
             width,
-            numbers,
+            value,
+            position: Some([x, y]),
             status,
             part: None,
             layer: None,
@@ -54,26 +62,102 @@ impl Columns {
         })
     }
 
-    /// `None` unless `headings` name x, y and the emission.
-    pub fn named(headings: &[&str]) -> Result<Option<Self>> {
-        let find = |column: &Column| column.find(headings.iter().copied());
-        let (Some(x), Some(y), Some(value)) = (find(&X)?, find(&Y)?, find(&VALUE)?) else { return Ok(None) };
-        let unit = headings[x.index].to_lowercase();
-        let layer = find(&crate::emission::parts::LAYER)?.map(|field| field.index);
+    /// `None` unless `headings` name the emission.
+    pub fn named(headings: &[&str], names: &ColumnNames) -> Result<Option<Self>> {
+        let header = HeaderRow { headings, names };
+        if names.heading(ColumnRole::Emission).is_some_and(|heading| header.place_of(heading).is_none()) {
+            return Ok(None);
+        }
+        let Some(value) = header.find(ColumnRole::Emission, &VALUE)? else { return Ok(None) };
+        let position = match (header.find(ColumnRole::X, &X)?, header.find(ColumnRole::Y, &Y)?) {
+            (Some(x), Some(y)) => Some([x, y]),
+            (None, None) => None,
+            _ => {
+                let advice = "only one of x and y has a column; name both, as in --column y=HEADING";
+                return Err(unreadable(advice));
+            }
+        };
+        let x_unit = position.and_then(|[x, _]| X.unit_of(headings[x.index]));
+        let layer = header.find(ColumnRole::Layer, &LAYER)?.map(|field| field.index);
         Ok(Some(Self {
             width: headings.len(),
-            numbers: [x, y, value].map(|field| (field.index, field.factor)),
-            status: find(&STATUS)?.map(|field| field.index),
-            part: find(&crate::emission::parts::PART)?.map(|field| field.index),
+            value,
+            position,
+            status: header.find(ColumnRole::Status, &STATUS)?.map(|field| field.index),
+            part: header.find(ColumnRole::Part, &PART)?.map(|field| field.index),
             layer,
-            height: find(&HEIGHT)?.filter(|_| layer.is_none()).map(|field| (field.index, field.factor)),
-            in_mm: unit.contains(['m', 'b']).then(|| unit.contains('m')),
+            height: header.find(ColumnRole::ZMm, &HEIGHT)?.filter(|_| layer.is_none()),
+            in_mm: x_unit.map(|(unit, _)| !unit.starts_with("bit")),
             is_named: true,
         }))
     }
 
+    /// Where the columns of a [`super::Block`] come from: x, y, the value and the status.
+    pub fn sources(&self) -> [Option<Field>; 4] {
+        let [x, y] = self.position.map_or([None; 2], |axes| axes.map(Some));
+        [x, y, Some(self.value), self.status.map(Field::unconverted)]
+    }
+
     /// The places of the cells that say whose readings these are.
     pub fn owners(&self) -> impl Iterator<Item = usize> {
-        [self.part, self.layer, self.height.map(|height| height.0)].into_iter().flatten()
+        [self.part, self.layer, self.height.map(|height| height.index)].into_iter().flatten()
+    }
+}
+
+/// The error for `headings` among which [`Columns::named`] finds no emission.
+pub fn no_emission(headings: &[&str], names: &ColumnNames) -> Error {
+    let error = match names.heading(ColumnRole::Emission) {
+        Some(heading) => no_such_heading(heading, headings),
+        None => unreadable(format!(
+            "none of the headings {} is known as this column; name it with --column emission=HEADING",
+            listed(headings)
+        )),
+    };
+    error.in_field(VALUE.name)
+}
+
+/// Whether `error` says that a file is some other table than one of readings.
+pub fn is_other_table(error: &Error) -> bool {
+    error.place.field.as_deref() == Some(VALUE.name)
+}
+
+fn no_such_heading(wanted: &str, headings: &[&str]) -> Error {
+    unreadable(format!("no column is headed {}; the headings are {}", excerpt(wanted), listed(headings)))
+}
+
+fn listed(headings: &[&str]) -> String {
+    headings.iter().take(LISTED_HEADINGS).map(excerpt).collect::<Vec<_>>().join(", ")
+}
+
+struct HeaderRow<'a> {
+    headings: &'a [&'a str],
+    names: &'a ColumnNames,
+}
+
+impl HeaderRow<'_> {
+    /// A row of units below the header has added its unit to a heading, in brackets.
+    fn place_of(&self, wanted: &str) -> Option<usize> {
+        let place = |heading_of: fn(&str) -> &str| {
+            self.headings.iter().position(|heading| is_same_heading(heading_of(heading), wanted))
+        };
+        place(|heading| heading)
+            .or_else(|| place(|heading| heading.rsplit_once(" (").map_or(heading, |(name, _)| name)))
+    }
+
+    /// The column that the user named for `role`, or else the one that has a usual heading.
+    fn find(&self, role: ColumnRole, column: &Column) -> Result<Option<Field>> {
+        let Some(wanted) = self.names.heading(role) else {
+            let unclaimed = |heading| if self.names.claims(heading) { "" } else { heading };
+            return column.find(self.headings.iter().copied().map(unclaimed));
+        };
+        let index = self.place_of(wanted).ok_or_else(|| no_such_heading(wanted, self.headings))?;
+        let heading = self.headings[index];
+        let unit = column.unit_of(heading);
+        // The emission may be in any unit, but a length in an unknown one would be misread.
+        let is_length = matches!(role, ColumnRole::X | ColumnRole::Y | ColumnRole::ZMm);
+        if is_length && unit.is_none() && heading.contains(['(', '[']) {
+            return Err(column.unknown_unit(heading));
+        }
+        Ok(Some(Field { index, factor: unit.map_or(1.0, |(_, factor)| factor) }))
     }
 }

@@ -1,8 +1,10 @@
 //! Raw readings, and the files that they come in.
 
 mod columns;
+mod names;
 pub mod packed;
 pub mod parquet;
+mod row;
 mod rows;
 mod text;
 mod whole;
@@ -11,10 +13,12 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
+pub use self::columns::is_other_table;
+pub use self::names::{ColumnArguments, ColumnNames, ColumnQuery};
 pub use self::text::{Parser, read_text};
 use crate::error::Result;
 
-/// Readings in the order of time. Positions are in the file's own unit.
+/// Readings in the order of time. Positions are in the file's own unit, and empty if it has none.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Block {
     pub x: Vec<f32>,
@@ -63,6 +67,9 @@ pub struct Header {
     pub bits_per_mm: Option<f64>,
     /// Whether the file ended in the middle of a row, as one that is still being written may.
     pub cut_short: bool,
+    // Left out when false, so that a file packs to the same bytes, and the same hash, as it always has.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub lacks_positions: bool,
 }
 
 /// Whose readings these are, where a table's columns say so.

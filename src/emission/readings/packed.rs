@@ -95,7 +95,7 @@ fn block(frame: &[u8]) -> Option<Block> {
     for column in block.columns_mut() {
         *column = decode(&mut rest, count)?;
     }
-    block.columns()[..3].iter().all(|column| column.len() == count).then_some(block)
+    (block.len() == count && block.x.len() == block.y.len()).then_some(block)
 }
 
 fn encode(values: &[f32], planes: &mut Vec<u8>) {
@@ -150,7 +150,7 @@ fn decode(rest: &mut &[u8], count: usize) -> Option<Vec<f32>> {
     })
 }
 
-fn damaged() -> Error {
+pub(in crate::emission) fn damaged() -> Error {
     unreadable("these packed readings are damaged")
 }
 

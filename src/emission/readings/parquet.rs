@@ -6,10 +6,11 @@ use parquet::column::reader::{ColumnReader, ColumnReaderImpl};
 use parquet::data_type::DataType;
 use parquet::file::reader::{FileReader, SerializedFileReader};
 
-use super::columns::Columns;
-use super::{Block, Header, Owner, Sink, is_plausible, looks_like_mm};
+use super::columns::{Columns, no_emission};
+use super::{Block, ColumnNames, Header, Owner, Sink, is_plausible, looks_like_mm};
 use crate::emission::parts::part_name;
 use crate::error::Result;
+use crate::formats::table::Field;
 use crate::formats::unreadable;
 
 pub const MAGIC: &[u8] = b"PAR1";
@@ -22,12 +23,12 @@ struct Cells {
     names: Vec<String>,
 }
 
-pub fn read(file: File, sink: Sink<'_>) -> Result<Header> {
+pub fn read(file: File, names: &ColumnNames, sink: Sink<'_>) -> Result<Header> {
     let file = SerializedFileReader::new(file).map_err(unreadable)?;
     let schema = file.metadata().file_metadata().schema_descr();
     let headings: Vec<&str> = schema.columns().iter().map(|column| column.name()).collect();
-    let columns =
-        Columns::named(&headings)?.ok_or_else(|| unreadable("the columns x, y and emission are needed"))?;
+    let columns = Columns::named(&headings, names)?.ok_or_else(|| no_emission(&headings, names))?;
+    let lacks_positions = columns.position.is_none();
     let mut in_mm = columns.in_mm;
     for group in 0..file.num_row_groups() {
         let group = file.get_row_group(group).map_err(unreadable)?;
@@ -43,14 +44,13 @@ pub fn read(file: File, sink: Sink<'_>) -> Result<Header> {
                 names: Vec::new(),
             })
         };
-        let places = columns
-            .numbers
-            .map(Some)
+        let owners =
+            [columns.part.map(Field::unconverted), columns.layer.map(Field::unconverted), columns.height];
+        let mut cells: Vec<Option<(Cells, f64)>> = columns
+            .sources()
             .into_iter()
-            .chain([columns.status, columns.part, columns.layer].map(|place| place.map(|place| (place, 1.0))))
-            .chain([columns.height]);
-        let mut cells: Vec<Option<(Cells, f64)>> = places
-            .map(|place| place.map(|(place, factor)| Ok((open(place)?, factor))).transpose())
+            .chain(owners)
+            .map(|source| source.map(|source| Ok((open(source.index)?, source.factor))).transpose())
             .collect::<Result<_>>()?;
         loop {
             let batch = cells.iter_mut().enumerate().map(|(index, cells)| {
@@ -61,13 +61,13 @@ pub fn read(file: File, sink: Sink<'_>) -> Result<Header> {
             else {
                 unreachable!("seven columns were read")
             };
-            if x.is_empty() {
+            if value.is_empty() {
                 break;
             }
-            if [&y, &value].iter().any(|column| column.len() != x.len())
-                || [&status, &part, &layer, &height]
+            if x.len() != y.len()
+                || [&x, &status, &part, &layer, &height]
                     .iter()
-                    .any(|column| ![0, x.len()].contains(&column.len()))
+                    .any(|column| ![0, value.len()].contains(&column.len()))
             {
                 return Err(unreadable("the columns differ in length"));
             }
@@ -81,14 +81,14 @@ pub fn read(file: File, sink: Sink<'_>) -> Result<Header> {
                     _
                 ))
             );
-            let header = Header {
-                in_mm: *in_mm.get_or_insert(looks_like_mm(is_float, x[0] as f32, y[0] as f32)),
-                ..Header::default()
-            };
+            if let (None, Some(&x), Some(&y)) = (in_mm, x.first(), y.first()) {
+                in_mm = Some(looks_like_mm(is_float, x as f32, y as f32));
+            }
+            let header = Header { in_mm: in_mm.unwrap_or(false), lacks_positions, ..Header::default() };
             let (key, mut start) =
                 (|row: usize| [&part, &layer, &height].map(|column| column.get(row).copied()), 0);
-            while start < x.len() {
-                let end = (start..x.len()).find(|&row| key(row) != key(start)).unwrap_or(x.len());
+            while start < value.len() {
+                let end = (start..value.len()).find(|&row| key(row) != key(start)).unwrap_or(value.len());
                 let [part, layer, height_mm] = key(start);
                 let name = |part: f64| {
                     cells[4]
@@ -110,7 +110,7 @@ pub fn read(file: File, sink: Sink<'_>) -> Result<Header> {
             }
         }
     }
-    Ok(Header { in_mm: in_mm.unwrap_or(false), ..Header::default() })
+    Ok(Header { in_mm: in_mm.unwrap_or(false), lacks_positions, ..Header::default() })
 }
 
 impl Cells {

@@ -9,6 +9,7 @@ use fearless_simd_macros::simd;
 use super::columns::Columns;
 use super::{Block, whole};
 use crate::formats::number::Mark;
+use crate::formats::table::Field;
 use crate::simd::vectorised;
 
 pub struct PlainRows<'a> {
@@ -31,8 +32,8 @@ impl PlainRows<'_> {
 
     #[simd]
     fn read_with<S: Simd>(&self, simd: S, text: &[u8], mut at: usize, block: &mut Block) -> usize {
-        let Columns { width, numbers: [x, y, value], status, is_named, .. } = *self.columns;
-        let places = [x.0, y.0, value.0, status.unwrap_or(value.0)];
+        let Columns { width, position, status, is_named, .. } = *self.columns;
+        let sources = self.columns.sources();
         let mut starts = [LEAD as u8; 64];
         while let Some(window) = at.checked_sub(LEAD).and_then(|from| text[from..].first_chunk()) {
             let row = Row { window, starts: &mut starts };
@@ -56,9 +57,11 @@ impl PlainRows<'_> {
             if is_named && !self.has_same_owner(&row) {
                 break;
             }
-            let Some([x, y, value, on]) = self.numbers(&row, places) else { break };
-            block.x.push(x);
-            block.y.push(y);
+            let Some([x, y, value, on]) = self.numbers(&row, &sources) else { break };
+            if position.is_some() {
+                block.x.push(x);
+                block.y.push(y);
+            }
             block.value.push(value);
             if status.is_some() {
                 block.status.push(f32::from(on == 1.0));
@@ -69,15 +72,13 @@ impl PlainRows<'_> {
     }
 
     #[inline(always)]
-    fn numbers(&self, row: &Row<'_>, [x, y, value, status]: [usize; 4]) -> Option<[f32; 4]> {
-        let [x_factor, y_factor, value_factor] = self.columns.numbers.map(|number| number.1);
-        let cells = [(x, x_factor), (y, y_factor), (value, value_factor), (status, 1.0)];
+    fn numbers(&self, row: &Row<'_>, sources: &[Option<Field>; 4]) -> Option<[f32; 4]> {
         let mut numbers = [0.0; 4];
-        for (number, (place, factor)) in
-            numbers.iter_mut().zip(cells).take(3 + usize::from(self.columns.status.is_some()))
-        {
-            let Range { start, end } = row.cell(place);
-            *number = (self.mark.parse_short(row.window, start, end)? * factor) as f32;
+        for (number, source) in numbers.iter_mut().zip(sources) {
+            if let Some(Field { index, factor }) = *source {
+                let Range { start, end } = row.cell(index);
+                *number = (self.mark.parse_short(row.window, start, end)? * factor) as f32;
+            }
         }
         numbers.iter().all(|&number| super::is_plausible(number)).then_some(numbers)
     }

@@ -83,6 +83,81 @@ fn a_bad_line_is_named_and_an_unfinished_one_is_not() {
     assert!(header.cut_short && blocks[0].1.len() == 20);
 }
 
+fn read_named(text: &str, column: &str) -> Result<(Header, Block)> {
+    let names = ColumnQuery { column: Some(column.into()) }.names()?;
+    let mut whole = Block::default();
+    let header = read_text(&mut text.as_bytes(), &names, &mut |_, _, block| {
+        whole.extend(block, 0..block.len());
+        Ok(())
+    })?;
+    Ok((header, whole))
+}
+
+#[test]
+fn a_named_column_needs_no_positions() {
+    let rows = |row: fn(i32) -> String| (0..300).map(row).collect::<String>();
+    let expected = Block { value: (0..300_u16).map(f32::from).collect(), ..Block::default() };
+    for text in [
+        format!("layer,area_px\n{}", rows(|i| format!("7,{i}\n"))),
+        format!("Build 5\nrate;frames\n2000;300\n\n AREA_PX ;Signal\r\n{}", rows(|i| format!("{i},0;9\r\n"))),
+        format!("area_px\n{}", rows(|i| format!("{i}\n"))),
+        format!("area_px\n{}", rows(|i| format!("{i},0\n"))),
+        format!("frame\tarea_px\n{}", rows(|i| format!("1\t{i}\n"))),
+    ] {
+        let (header, block) = read_named(&text, "emission=area_px").unwrap();
+        assert!(header.lacks_positions && block == expected, "{text}");
+    }
+}
+
+#[test]
+fn named_positions_keep_their_units() {
+    let (header, block) =
+        read_named("Pos A (µm),b_um,glow\n1500,-250,7\n", "x=pos a (µm); y=b_um; emission=glow").unwrap();
+    assert_eq!((header.in_mm, block.x[0], block.y[0], block.value[0]), (true, 1.5, -0.25, 7.0));
+}
+
+#[test]
+fn a_column_that_cannot_be_found_is_named_with_the_headings_that_exist() {
+    for (text, column, message) in [
+        ("layer,area_px\n1,5\n", "", "\"layer\", \"area_px\" is known as this column; name it with --column"),
+        (
+            "signal,area_px\n1,5\n",
+            "emission=area",
+            "no column is headed \"area\"; the headings are \"signal\", \"area_px\"",
+        ),
+        ("u,v,emission\n1,5,7\n", "x=u;y=w", "no column is headed \"w\""),
+        ("x,v,emission\n1,5,7\n", "", "only one of x and y"),
+        ("u (ft),v (ft),emission\n1,5,7\n", "x=u (ft);y=v (ft)", "the unit is none of"),
+        ("1 2 3 3\n", "emission=area", "has no headings"),
+        ("", "glow=area", "must be ROLE=HEADING"),
+        ("", "x=a;y=a", "twice"),
+    ] {
+        let error = read_named(text, column).unwrap_err();
+        assert!(error.detail.contains(message), "{error}");
+    }
+}
+
+#[test]
+fn bad_rows_can_be_skipped_and_counted() {
+    let good = "145002 50355 853 853\n".repeat(20);
+    let text = format!("{good}1 2 nan nan\n{good}14 5{}\n{good}1450", "\0".repeat(200_000));
+    for size in [100, 1 << 20] {
+        let mut parser = Parser::default();
+        parser.skips_bad_rows = true;
+        let mut readings = 0;
+        let mut sink = |_: &Header, _: &Owner, block: &Block| {
+            readings += block.len();
+            Ok(())
+        };
+        text.as_bytes().chunks(size).try_for_each(|chunk| parser.feed(chunk, &mut sink)).unwrap();
+        parser.finish(&mut sink).unwrap();
+        assert_eq!(
+            (readings, parser.skipped.count, parser.skipped.first.unwrap().place.line),
+            (60, 3, Some(21))
+        );
+    }
+}
+
 fn column() -> impl Strategy<Value = Vec<f32>> {
     prop_oneof![
         prop::collection::vec((-600_000..600_000).prop_map(|whole| whole as f32), 50),

@@ -4,16 +4,17 @@ use std::io::Read;
 
 use serde::{Deserialize, Serialize};
 
-use super::columns::{Columns, EXPECTED};
+use super::columns::{Columns, EXPECTED, no_emission};
+use super::row::{Reading, TextRow};
 use super::rows::PlainRows;
-use super::{Block, Header, Owner, Sink, is_plausible, looks_like_mm};
-use crate::emission::parts::part_name;
-use crate::error::Result;
+use super::{Block, ColumnNames, Header, Owner, Sink, looks_like_mm};
+use crate::error::{Error, Result};
 use crate::formats::number::Mark;
 use crate::formats::table::with_units;
 use crate::formats::{excerpt, unreadable};
 
 const LONGEST_LINE: usize = 1 << 16;
+const OVERLONG_LINE: &[u8] = b"(a very long line)";
 const HEADER_LINES: u64 = 200;
 /// The greatest coordinate of a 20-bit scanner, which lies at the edge of its field.
 const FIELD_EDGE_BITS: f64 = 524_287.0;
@@ -22,16 +23,22 @@ const FIELD_EDGE_BITS: f64 = 524_287.0;
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Parser {
     pub header: Header,
+    /// Whether a row that cannot be read is left out and counted, instead of refusing the file.
+    #[serde(skip)]
+    pub skips_bad_rows: bool,
+    pub skipped: SkippedRows,
+    names: ColumnNames,
     /// Set by a line of column names, or by the first row of a `.pcd`.
     columns: Option<Columns>,
     /// Of the line above, if it named the columns.
-    #[serde(default)]
     headings: Vec<String>,
     separator: u8,
     has_decimal_commas: bool,
     has_rows: bool,
-    /// The number of cells in the last line of words.
-    words_above: usize,
+    /// The cells of the last line of words.
+    words_above: Vec<String>,
+    /// The error to give if rows stood under headings without an emission, and no better header follows.
+    unknown_header: Option<Error>,
     owner: Owner,
     /// The owner's cells as the last row spelled them.
     owner_cells: Vec<String>,
@@ -39,10 +46,18 @@ pub struct Parser {
     unfinished: Vec<u8>,
 }
 
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct SkippedRows {
+    pub count: u64,
+    /// What was wrong with the first of them.
+    pub first: Option<Error>,
+}
+
 /// Reads a whole file.
-pub fn read_text(reader: &mut dyn Read, sink: Sink<'_>) -> Result<Header> {
+pub fn read_text(reader: &mut dyn Read, names: &ColumnNames, sink: Sink<'_>) -> Result<Header> {
     let mut reader = encoding_rs_io::DecodeReaderBytesBuilder::new().utf8_passthru(true).build(reader);
-    let (mut parser, mut buffer) = (Parser::default(), vec![0; 1 << 19]);
+    let mut parser = Parser::new(names.clone());
+    let mut buffer = vec![0; 1 << 19];
     loop {
         match reader.read(&mut buffer).map_err(unreadable)? {
             0 => return parser.finish(sink).map(|()| parser.header),
@@ -52,6 +67,10 @@ pub fn read_text(reader: &mut dyn Read, sink: Sink<'_>) -> Result<Header> {
 }
 
 impl Parser {
+    pub fn new(names: ColumnNames) -> Self {
+        Self { names, ..Self::default() }
+    }
+
     pub fn feed(&mut self, mut bytes: &[u8], sink: Sink<'_>) -> Result<()> {
         let mut block = Block::default();
         block.columns_mut().into_iter().take(3).for_each(|column| column.reserve(bytes.len() / 16));
@@ -79,11 +98,15 @@ impl Parser {
             self.line(&bytes[at..at + length], &mut block, sink)?;
             at += length + 1;
         }
-        if self.unfinished.len() + bytes.len() - at > LONGEST_LINE {
+        if self.unfinished.len() + bytes.len() - at <= LONGEST_LINE {
+            self.unfinished.extend_from_slice(&bytes[at..]);
+        } else if self.skips_bad_rows && self.has_rows {
+            // The line will be skipped when it ends, and until then a stand-in keeps its place.
+            self.unfinished = OVERLONG_LINE.into();
+        } else {
             return Err(unreadable(format!("this line has over {LONGEST_LINE} bytes; expected {EXPECTED}"))
                 .at_line(self.lines + 1));
         }
-        self.unfinished.extend_from_slice(&bytes[at..]);
         self.flush(&mut block, sink)
     }
 
@@ -94,8 +117,14 @@ impl Parser {
         self.header.cut_short = self.has_rows
             && cells > 0
             && self.columns.as_ref().is_some_and(|columns| !columns.is_named && cells < columns.width);
-        if !self.header.cut_short {
+        if self.header.cut_short {
+            let torn = unreadable(format!("the last row, {}, is unfinished", excerpt(text.trim())));
+            self.skip(torn.at_line(self.lines + 1));
+        } else {
             self.line(&last, &mut block, sink)?;
+        }
+        if let Some(complaint) = self.unknown_header.take().filter(|_| !self.has_rows) {
+            return Err(complaint);
         }
         self.flush(&mut block, sink)
     }
@@ -103,6 +132,11 @@ impl Parser {
     /// Whether any reading has been read, after which the header no longer changes.
     pub fn has_rows(&self) -> bool {
         self.has_rows
+    }
+
+    fn skip(&mut self, reason: Error) {
+        self.skipped.count += 1;
+        self.skipped.first.get_or_insert(reason);
     }
 
     fn flush(&self, block: &mut Block, sink: Sink<'_>) -> Result<()> {
@@ -122,7 +156,7 @@ impl Parser {
         }
         let outcome =
             if self.has_rows { self.row(text, block, sink) } else { self.opening_line(text, block, sink) };
-        outcome.map_err(|error| error.at_line(self.lines))
+        outcome.map_err(|error| if error.place.line.is_some() { error } else { error.at_line(self.lines) })
     }
 
     /// A line before the first reading: a setting, a title, the column names, or that reading.
@@ -160,84 +194,76 @@ impl Parser {
                 .as_ref()
                 .filter(|_| !above.is_empty())
                 .map_or_else(|| cells.clone(), |all| all.iter().map(String::as_str).collect());
-            if let Some(columns) = Columns::named(&headings)? {
-                (self.columns, self.separator) = (Some(columns), own);
+            let is_lone_number = self.columns.as_ref().is_some_and(|columns| columns.width == 1)
+                && is_row
+                && (filled == 1 || (own == b',' && filled == 2));
+            if let Some(columns) = Columns::named(&headings, &self.names)? {
+                // In a file of one column, a comma is a decimal mark.
+                self.separator = if columns.width == 1 { b';' } else { own };
+                self.columns = Some(columns);
                 self.headings = headings.into_iter().map(Into::into).collect();
-            } else if is_below_names && fits_names {
+            } else if is_lone_number || (is_below_names && fits_names) {
                 return self.row(text, block, sink);
+            } else if is_row
+                && self.words_above.len() == filled
+                && (own != b' ' || filled == 1 || !self.names.is_empty())
+            {
+                // These may be a file's settings, with the real header still to come.
+                let headings: Vec<&str> = self.words_above.iter().map(String::as_str).collect();
+                let complaint = no_emission(&headings, &self.names).at_line(self.lines);
+                self.unknown_header.get_or_insert(complaint);
             } else if let Some(columns) = Columns::of_machine(filled).filter(|_| is_row) {
-                if self.words_above == filled && own != b' ' {
-                    return Err(unreadable("the headings above this row do not name x, y and emission"));
+                if !self.names.is_empty() {
+                    return Err(unreadable("columns were named, but this file has no headings"));
                 }
                 (self.columns, self.separator) = (Some(columns), own);
                 return self.row(text, block, sink);
             }
-            self.words_above = filled;
+            if !is_row {
+                self.words_above = cells[..filled].iter().map(|&cell| cell.to_owned()).collect();
+            }
         }
-        if self.lines > HEADER_LINES { Err(unreadable(format!("expected {EXPECTED}"))) } else { Ok(()) }
+        if self.lines > HEADER_LINES {
+            return Err(self
+                .unknown_header
+                .take()
+                .unwrap_or_else(|| unreadable(format!("expected {EXPECTED}"))));
+        }
+        Ok(())
     }
 
     fn row(&mut self, text: &str, block: &mut Block, sink: Sink<'_>) -> Result<()> {
-        let cells = cells(text, self.separator);
-        let Some(columns) = self.columns.as_ref().filter(|_| !is_comment(text)) else { return Ok(()) };
-        if cells.len() < columns.width || cells[columns.width..].iter().any(|cell| !cell.is_empty()) {
-            return Err(unreadable(format!(
-                "{} has {} values, not {}",
-                excerpt(text),
-                cells.len(),
-                columns.width
-            )));
-        }
-        let number = |place: usize| {
-            let cell = cells[place];
-            if self.separator == b',' && cell.contains(',') && Mark::is_ambiguous(cell) {
-                let advice =
-                    "may have decimals or grouped thousands; save the file without thousands separators";
-                return Err(unreadable(format!("{} in column {} {advice}", excerpt(cell), place + 1)));
+        let Some(columns) = self.columns.clone().filter(|_| !is_comment(text)) else { return Ok(()) };
+        let row = TextRow { text, cells: cells(text, self.separator), separator: self.separator };
+        let Reading { position, value, status, new_owner } = match row.read(&columns, &self.owner_cells) {
+            Ok(reading) => reading,
+            Err(error) if self.skips_bad_rows => {
+                self.skip(error.at_line(self.lines));
+                return Ok(());
             }
-            // Sensors' programs do not group thousands, so a lone comma is a decimal mark.
-            let mark =
-                if cell.contains(',') { Mark::proven_by(cell).unwrap_or(Mark::Comma) } else { Mark::Point };
-            let number = mark.parse(cell).filter(|&number| is_plausible(number as f32));
-            number.ok_or_else(|| {
-                unreadable(format!("{} in column {} is not a reading's number", excerpt(cell), place + 1))
-            })
+            Err(error) => return Err(error),
         };
-        if !columns.is_named {
-            (0..columns.width).try_for_each(|place| number(place).map(drop))?;
-        }
-        let [x, y, value] =
-            columns.numbers.map(|(place, factor)| number(place).map(|number| (number * factor) as f32));
-        let (x, y, value) = (x?, y?, value?);
-        let status = columns.status.map(|place| match cells[place].to_lowercase().as_str() {
-            "true" | "on" | "yes" => Ok(1.0),
-            "false" | "off" | "no" => Ok(0.0),
-            _ => number(place).map(|status| f32::from(status == 1.0)),
-        });
-
-        if !columns.owners().map(|place| cells[place]).eq(&self.owner_cells) {
+        if let Some(owner) = new_owner {
             self.flush(block, sink)?;
-            self.owner = Owner {
-                part: columns.part.map(|place| part_name(cells[place])),
-                layer: columns.layer.map(number).transpose()?.map(|layer| layer as i32),
-                height_mm: columns
-                    .height
-                    .map(|(place, factor)| number(place).map(|height| height * factor))
-                    .transpose()?,
-            };
-            self.owner_cells = columns.owners().map(|place| cells[place].to_owned()).collect();
+            self.owner = owner;
+            self.owner_cells = columns.owners().map(|place| row.cells[place].to_owned()).collect();
         }
-        if !std::mem::replace(&mut self.has_rows, true) {
-            let has_decimals = columns.numbers[..2].iter().any(|number| cells[number.0].contains(['.', ',']));
-            self.header.in_mm = columns
-                .in_mm
-                .unwrap_or_else(|| self.header.bits_per_mm.is_none() && looks_like_mm(has_decimals, x, y));
+        if !self.has_rows {
+            self.has_rows = true;
+            self.header.lacks_positions = position.is_none();
+            if let Some((axes, [x, y])) = columns.position.zip(position) {
+                let has_decimals = axes.iter().any(|axis| row.cells[axis.index].contains(['.', ',']));
+                let is_likely_mm = self.header.bits_per_mm.is_none() && looks_like_mm(has_decimals, x, y);
+                self.header.in_mm = columns.in_mm.unwrap_or(is_likely_mm);
+            }
         }
         self.has_decimal_commas |= self.separator != b',' && text.contains(',');
-        block.status.extend(status.transpose()?);
-        block.x.push(x);
-        block.y.push(y);
+        if let Some([x, y]) = position {
+            block.x.push(x);
+            block.y.push(y);
+        }
         block.value.push(value);
+        block.status.extend(status);
         Ok(())
     }
 }

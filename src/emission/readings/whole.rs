@@ -23,15 +23,18 @@ pub const MOST_COLUMNS: usize = 32;
 
 /// Appends the rows from `at` for as long as they are such rows, and returns where it stopped.
 pub fn read(text: &[u8], mut at: usize, columns: &Columns, separator: u8, block: &mut Block) -> usize {
-    let Columns { width, numbers: [x, y, value], status, .. } = *columns;
-    if columns.owners().next().is_some() || [x.1, y.1, value.1] != [1.0; 3] {
+    let width = columns.width;
+    let sources = columns.sources();
+    let has_factors = sources.iter().flatten().any(|source| source.factor != 1.0);
+    if columns.owners().next().is_some() || has_factors {
         return at;
     }
     let mut words = [0; WORDS];
     while let Some((rows, end)) = vectorised!(simd => cut(simd, text, at, separator, width, &mut words)) {
-        let wanted = [Some(x.0), Some(y.0), Some(value.0), status];
-        for (place, column) in wanted.into_iter().zip(block.columns_mut()) {
-            place.inspect(|&place| vectorised!(simd => convert(simd, &words[place..], width, rows, column)));
+        for (source, column) in sources.into_iter().zip(block.columns_mut()) {
+            if let Some(source) = source {
+                vectorised!(simd => convert(simd, &words[source.index..], width, rows, column));
+            }
         }
         let known = block.status.len().saturating_sub(rows);
         block.status[known..].iter_mut().for_each(|on| *on = f32::from(*on == 1.0));

@@ -3,11 +3,12 @@
 use serde::Deserialize;
 
 use super::{EmissionConfig, Task};
+use crate::emission::assessment::{self, Model};
 use crate::emission::encoding::Encoding;
-use crate::emission::{Features, Recipe, Series};
+use crate::emission::{Features, Recipe};
 use crate::error::Result;
 use crate::formats::report::Report;
-use crate::learn::{Metrics, Scaling, random};
+use crate::learn::{Metrics, Scaling};
 
 /// What such a model says of itself. It takes unscaled features, and gives the six statistics unscaled.
 #[derive(Clone, Debug, Deserialize)]
@@ -35,23 +36,15 @@ impl Declared {
 }
 
 impl Task<'_> {
-    /// Calibrates intervals and charts on the lower layers, and scores the top ones, as training
-    /// does. `model` gives its outputs for windows, one after another.
-    pub fn adopt(
-        &self,
-        mut model: impl FnMut(&[f32]) -> Result<Vec<f32>>,
-    ) -> Result<(Recipe, Metrics, Report)> {
-        let (config, series) = (self.config, &Series::new(self.builds, false));
-        let partition = config.split.apply(series, config.window, &mut random(config.seed, &[0]))?;
-        let mut recipe = unscaled(self.first_guess(series, &partition.ends[0])?.0);
-        let mut outputs = Vec::new();
-        for (index, span) in series.spans.iter().enumerate() {
-            self.supervisor.progress("forecasting", index as u64, series.spans.len() as u64)?;
-            let inputs = recipe.missing_inputs(series, index, 0);
-            outputs.resize(span.rows.end - inputs.len(), [f32::NAN; 6]);
-            outputs.extend(model(&inputs.concat())?.as_chunks::<6>().0);
-        }
-        let (metrics, report, _) = self.judge(series, &partition, &outputs, &mut recipe);
+    /// Calibrates intervals and charts on the lower layers, and scores the top ones, as training does.
+    pub fn adopt(&self, model: Model<'_>) -> Result<(Recipe, Metrics, Report)> {
+        let (series, partition) = &self.split()?;
+        let (recipe, _) = self.first_guess(series, partition)?;
+        let mut recipe = unscaled(recipe);
+        let outputs = assessment::outputs(series, &recipe, self.supervisor, model)?;
+        self.calibrate(series, partition, &outputs, &mut recipe, model)?;
+        let mut metrics = Metrics::new();
+        let report = self.score(&self.assessment(series, &recipe, &outputs), partition, &mut metrics);
         Ok((recipe, metrics, report))
     }
 }

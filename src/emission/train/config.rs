@@ -4,6 +4,8 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::split::{Split, SplitKind};
+use crate::emission::SECTION_READINGS;
+use crate::emission::alarms::Calibration;
 use crate::emission::encoding::{Encoding, Features};
 use crate::error::{Result, require, within};
 use crate::learn::config::Config;
@@ -25,6 +27,8 @@ pub struct EmissionConfig {
     pub previous_layer: bool,
     /// Predict the change from the last section, and let the network correct a linear model.
     pub relative: bool,
+    /// Let the layer's preview guide a relative model.
+    pub guided: bool,
     pub network: NetworkKind,
     /// The paper's design 1 is an `lstm` of 1 layer, and design 2 one of 3.
     pub layers: usize,
@@ -69,7 +73,10 @@ pub enum Loss {
 pub struct ChartSettings {
     /// The EWMA's weight on the newest forecast.
     pub smoothing: f64,
+    /// Of the chart of forecasts.
     pub false_alarms_per_1000: f64,
+    /// The limit of the chart that finds hot stretches in measured values, in standard deviations.
+    pub width: f64,
 }
 
 impl Default for EmissionConfig {
@@ -83,6 +90,7 @@ impl Default for EmissionConfig {
             features: Features::All,
             previous_layer: false,
             relative: true,
+            guided: true,
             network: NetworkKind::Lstm,
             layers: 1,
             hidden_units: 32,
@@ -106,7 +114,7 @@ impl Default for EmissionConfig {
                 patience: 30,
             },
             coverage: 0.9,
-            chart: ChartSettings { smoothing: 0.4, false_alarms_per_1000: 0.2 },
+            chart: ChartSettings { smoothing: 0.4, false_alarms_per_1000: 0.2, width: Calibration::WIDTH },
         }
     }
 }
@@ -118,6 +126,7 @@ impl EmissionConfig {
         Self {
             preset: "paper".into(),
             relative: false,
+            guided: false,
             layers: 3,
             hidden_units: 6,
             activation: Some(Activation::Prelu),
@@ -138,7 +147,13 @@ impl EmissionConfig {
     }
 
     pub(super) fn encoding(&self) -> Encoding {
-        Encoding::new(self.window, self.features, self.relative, self.previous_layer)
+        Encoding::new(
+            self.window,
+            self.features,
+            self.relative,
+            self.previous_layer,
+            self.relative && self.guided,
+        )
     }
 
     pub(super) fn architecture(&self) -> Architecture {
@@ -175,7 +190,7 @@ impl Config for EmissionConfig {
     fn check(&self) -> Result<()> {
         self.fit.check()?;
         self.split.check()?;
-        within("section_readings", self.section_readings.unwrap_or(20), 20..=100_000)?;
+        within("section_readings", self.section_readings.unwrap_or(20), SECTION_READINGS)?;
         within("window", self.window, 1..=500)?;
         within("layers", self.layers, 1..=8)?;
         within("hidden_units", self.hidden_units, 1..=512)?;
@@ -184,6 +199,7 @@ impl Config for EmissionConfig {
         within("coverage", self.coverage, 0.5..=0.999)?;
         within("chart.smoothing", self.chart.smoothing, 0.01..=1.0)?;
         within("chart.false_alarms_per_1000", self.chart.false_alarms_per_1000, 0.0..=100.0)?;
+        within("chart.width", self.chart.width, Calibration::WIDTHS)?;
         require(
             !self.relative || self.features != Features::Physical,
             "relative",

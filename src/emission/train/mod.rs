@@ -1,7 +1,9 @@
-//! Training an emission model: the network, its intervals and its chart, and the export.
+//! Training an emission model: the network, its scores, and the export.
 
 mod adopt;
+mod calibrate;
 mod config;
+mod guess;
 mod linear;
 mod objective;
 mod split;
@@ -14,18 +16,19 @@ pub use self::config::EmissionConfig;
 use self::linear::Linear;
 use self::objective::WindowObjective;
 use self::split::{Partition, Set, SplitKind};
-use super::assessment::Assessment;
-use super::chart::Chart;
-use super::recipe::Interval;
-use super::series::moving_range;
-use super::{Build, Cutting, Outlook, Recipe, Series, Statistics};
+use super::assessment::{self, Assessment};
+use super::{Build, Cutting, Outputs, Recipe, Series, Span, Statistics};
 use crate::error::Result;
 use crate::formats::report::Report;
-use crate::learn::metrics::quantile;
 use crate::learn::onnx::{Export, Graph};
 use crate::learn::{
-    Card, Engine, Kind, Learner, Lineage, Metrics, Network, Scaling, Supervisor, Trained, fit, random,
+    Card, Engine, Kind, Learner, Lineage, Metrics, Network, Optimiser, Supervisor, Trained, fit, random,
 };
+
+/// ONNX Runtime must reproduce the trainer's outputs for so many windows.
+const PROBES: usize = 64;
+/// So many test sections are kept for the run's page.
+const SHOWN_SECTIONS: usize = 1000;
 
 pub struct Task<'a> {
     pub config: &'a EmissionConfig,
@@ -40,71 +43,88 @@ fn sample(ends: &[usize], count: usize) -> impl Iterator<Item = usize> + Clone {
     (0..count.min(ends.len())).map(move |i| ends[i * ends.len() / count.min(ends.len())])
 }
 
+/// A network, and the first guess that it corrects.
+struct Forecaster<'a> {
+    engine: Engine,
+    guess: Option<&'a Linear>,
+}
+
+impl<'a> Forecaster<'a> {
+    fn new(network: &Network, guess: Option<&'a Linear>) -> Self {
+        Self { engine: Engine::new(network.clone(), Optimiser::Adam, usize::MAX), guess }
+    }
+
+    fn predict(&mut self, inputs: &[f32]) -> Vec<f32> {
+        let mut outputs = self.engine.predict(inputs);
+        if let Some(linear) = self.guess {
+            let windows = inputs.chunks_exact(self.engine.network.architecture.inputs());
+            for (inputs, outputs) in windows.zip(outputs.as_chunks_mut::<6>().0) {
+                let guess = linear.predict(inputs);
+                *outputs = std::array::from_fn(|i| guess[i] + outputs[i]);
+            }
+        }
+        outputs
+    }
+}
+
 impl Task<'_> {
     pub fn train(&self) -> Result<Trained> {
-        let (config, series) = (self.config, &Series::new(self.builds, self.config.previous_layer));
-        let partition = config.split.apply(series, config.window, &mut random(config.seed, &[0]))?;
-        let (mut recipe, linear) = self.first_guess(series, &partition.ends[0])?;
-        let guess = config.relative.then_some(&linear);
-        let (network, fit_seconds) = self.fit_network(series, &partition, &recipe, guess)?;
+        let (series, partition) = &self.split()?;
+        let (mut recipe, linear) = self.first_guess(series, partition)?;
+        let guess = self.config.relative.then_some(&linear);
+        let mut metrics = Metrics::new();
+        let network = self.fit_network(series, partition, &recipe, guess, &mut metrics)?;
 
         let outputs = self.outputs(series, &recipe, &network, guess)?;
-        let (mut metrics, report, outlooks) = self.judge(series, &partition, &outputs, &mut recipe);
-        metrics.insert("fit_time_s".into(), fit_seconds);
+        let mut forecaster = Forecaster::new(&network, guess);
+        self.calibrate(series, partition, &outputs, &mut recipe, &mut |inputs| {
+            Ok(forecaster.predict(inputs))
+        })?;
+        let assessment = self.assessment(series, &recipe, &outputs);
+        let report = self.score(&assessment, partition, &mut metrics);
 
-        let probes = || sample(&partition.ends[2], 64);
+        let probes = || sample(partition.ends_of(Set::Test), PROBES);
         let export = Export {
             onnx: self.export(&network, guess, &recipe)?,
-            examples: probes()
-                .flat_map(|end| recipe.encoding.inputs(series.window(end, config.window)))
-                .collect(),
+            examples: probes().flat_map(|end| recipe.encoding.inputs(assessment.window(end))).collect(),
             outputs: probes().flat_map(|end| outputs[end]).collect(),
         };
-        Ok(Trained { export, metrics, report, artifacts: artifacts(series, &partition, &outlooks)? })
+        Ok(Trained { export, metrics, report, artifacts: artifacts(&assessment, partition)? })
     }
 
-    /// The scalings and the linear model, from the training windows alone.
-    fn first_guess(&self, series: &Series<'_>, training: &[usize]) -> Result<(Recipe, Linear)> {
-        let (window, mut encoding) = (self.config.window, self.config.encoding());
-        encoding.fit(sample(training, 500_000 / window).map(|end| series.window(end, window)));
-        let change = |end: usize| {
-            let (origin, actual) =
-                (encoding.origin(&series.rows[end]), series.rows[end + 1].statistics.array());
-            std::array::from_fn::<f32, 6, _>(|i| actual[i] - origin[i])
-        };
-        let targets = Scaling::fit(training.iter().map(|&end| change(end)));
-        let mut recipe = Recipe {
-            section_readings: self.cutting.section_readings,
-            encoding,
-            targets,
-            linear: Vec::new(),
-            interval: Interval::default(),
-            chart: Chart::default(),
-            measured_chart: Chart::default(),
-        };
-        let inputs = recipe.encoding.channels() * window;
-        let examples = sample(training, 100_000)
-            .map(|end| (recipe.encoding.inputs(series.window(end, window)), target(&recipe, series, end)));
-        let linear = Linear::fit(inputs, window, examples)?;
-        recipe.linear = [&linear.matrix[..inputs], &linear.intercepts[..1]].concat();
-        Ok((recipe, linear))
+    fn split(&self) -> Result<(Series<'_>, Partition)> {
+        let config = self.config;
+        let series = Series::new(self.builds, config.previous_layer, &self.first_calibration());
+        let partition = config.split.apply(&series, &config.encoding(), &mut random(config.seed, &[0]))?;
+        Ok((series, partition))
     }
 
-    /// A network for what `guess` leaves of the targets, and the seconds that fitting it took.
+    fn assessment<'a>(
+        &self,
+        series: &'a Series<'a>,
+        recipe: &'a Recipe,
+        outputs: &'a [Outputs],
+    ) -> Assessment<'a> {
+        Assessment { series, recipe, outputs, sample_rate_hz: self.cutting.sample_rate_hz }
+    }
+
+    /// A network for what `guess` leaves of the targets.
     fn fit_network(
         &self,
         series: &Series<'_>,
         partition: &Partition,
         recipe: &Recipe,
         guess: Option<&Linear>,
-    ) -> Result<(Network, f64)> {
-        let (config, [training, validation, _]) = (self.config, &partition.ends);
+        metrics: &mut Metrics,
+    ) -> Result<Network> {
+        let config = self.config;
+        let training = partition.ends_of(Set::Train);
+        let validation = partition.ends_of(Set::Validation);
         let mut targets = vec![[0.0; 6]; series.rows.len()];
         for &end in training.iter().chain(validation) {
-            let guess = guess.map_or([0.0; 6], |linear| {
-                linear.predict(&recipe.encoding.inputs(series.window(end, config.window)))
-            });
-            let wanted = target(recipe, series, end);
+            let inputs = || recipe.encoding.inputs(recipe.encoding.window_at(&series.rows, end));
+            let guess = guess.map_or([0.0; 6], |linear| linear.predict(&inputs()));
+            let wanted = guess::target(recipe, series, end);
             targets[end] = std::array::from_fn(|i| wanted[i] - guess[i]);
         }
         let objective = WindowObjective {
@@ -124,13 +144,23 @@ impl Task<'_> {
             // So the model starts out as the linear one.
             network.head_mut().fill(0.0);
         }
-        let (mut learners, started) = (
-            [Learner::new(Engine::new(network, config.fit.optimiser, 0), objective, config.seed)],
-            std::time::Instant::now(),
-        );
+        let mut learners =
+            [Learner::new(Engine::new(network, config.fit.optimiser, 0), objective, config.seed)];
+        let started = std::time::Instant::now();
         fit(&mut learners, &config.fit, self.supervisor)?;
-        let [learner] = learners;
-        Ok((learner.into_network(), started.elapsed().as_secs_f64()))
+        metrics.insert("fit_time_s".into(), started.elapsed().as_secs_f64());
+
+        let [mut learner] = learners;
+        if guess.is_some() && !validation.is_empty() {
+            let ends: Vec<usize> = guess::validating_ends(series, partition).collect();
+            let outputs = learner.predict(&ends, &|| self.supervisor.keep_going())?;
+            let corrections: Vec<f32> = outputs.iter().step_by(6).copied().collect();
+            let misses: Vec<f32> = ends.iter().map(|&end| learner.objective.targets[end][0]).collect();
+            let share = guess::network_share(&corrections, &misses);
+            learner.engine.network.head_mut().iter_mut().for_each(|weight| *weight *= share);
+            metrics.insert("network_share".into(), share.into());
+        }
+        Ok(learner.into_network())
     }
 
     /// The model's outputs for every row; NaN where no window ends.
@@ -140,84 +170,20 @@ impl Task<'_> {
         recipe: &Recipe,
         network: &Network,
         guess: Option<&Linear>,
-    ) -> Result<Vec<[f32; 6]>> {
-        let layer = |engine: &mut Engine, span: usize| {
-            self.supervisor.progress("scoring", span as u64, series.spans.len() as u64)?;
-            let inputs = recipe.missing_inputs(series, span, 0);
-            let mut outputs = vec![[f32::NAN; 6]; series.spans[span].rows.len() - inputs.len()];
-            for (inputs, output) in inputs.iter().zip(engine.predict(&inputs.concat()).as_chunks::<6>().0) {
-                let guess = guess.map_or([0.0; 6], |linear| linear.predict(inputs));
-                outputs.push(std::array::from_fn(|i| guess[i] + output[i]));
-            }
-            Ok(outputs)
+    ) -> Result<Vec<Outputs>> {
+        let of_span = |forecaster: &mut Forecaster<'_>, (index, span): (usize, &Span<'_>)| {
+            self.supervisor.progress("scoring", index as u64, series.spans.len() as u64)?;
+            assessment::outputs_of_span(series, span, recipe, &mut |inputs| Ok(forecaster.predict(inputs)))
         };
-        let engine = || Engine::new(network.clone(), self.config.fit.optimiser, usize::MAX);
-        Ok((0..series.spans.len())
-            .into_par_iter()
-            .map_init(engine, layer)
-            .collect::<Result<Vec<_>>>()?
-            .concat())
-    }
-
-    /// Sets the intervals on the validation windows, and the charts on the layers that training saw.
-    fn calibrate(
-        &self,
-        series: &Series<'_>,
-        partition: &Partition,
-        outputs: &[[f32; 6]],
-        recipe: &mut Recipe,
-    ) {
-        let (config, [training, validation, _]) = (self.config, &partition.ends);
-        let ends = if validation.is_empty() { training } else { validation };
-        let window = |end: usize| series.window(end, config.window);
-        let floor = (ends.iter().map(|&end| f64::from(moving_range(window(end)))).sum::<f64>()
-            / ends.len() as f64)
-            .max(1e-6) as f32;
-        let misses = |end: usize| {
-            let (forecast, actual) = (
-                recipe.forecast(window(end), &outputs[end]).statistics.array(),
-                series.rows[end + 1].statistics.array(),
-            );
-            std::array::from_fn::<f32, 6, _>(|i| {
-                (forecast[i] - actual[i]).abs() / (floor + moving_range(window(end)))
-            })
-        };
-        let misses: Vec<[f32; 6]> = sample(ends, 100_000).map(misses).collect();
-        let factors = std::array::from_fn(|i| {
-            let mut misses: Vec<f32> = misses.iter().map(|misses| misses[i]).collect();
-            misses.sort_unstable_by(f32::total_cmp);
-            // The conformal rank, which holds the coverage for few windows too.
-            quantile(&misses, (config.coverage * (1.0 + 1.0 / misses.len() as f64)).min(1.0)) as f32
-        });
-        recipe.interval = Interval { coverage: config.coverage, floor, factors };
-
-        let spans: Vec<usize> = (0..series.spans.len())
-            .filter(|&span| {
-                partition.sets[series.spans[span].rows.clone()].iter().any(|&set| set != Set::Test)
-            })
-            .collect();
-        let forecast = |row: usize| {
-            if outputs[row][0].is_nan() {
-                f32::NAN
-            } else {
-                recipe.forecast(window(row), &outputs[row]).statistics.mean
-            }
-        };
-        let chart = |value: &dyn Fn(usize) -> f32| {
-            Chart::calibrate(
-                series,
-                &spans,
-                value,
-                config.chart.smoothing as f32,
-                config.chart.false_alarms_per_1000,
-            )
-        };
-        (recipe.chart, recipe.measured_chart) =
-            (chart(&forecast), chart(&|row| series.rows[row].statistics.mean));
+        let spans = series.spans.par_iter().enumerate();
+        let outputs: Vec<_> =
+            spans.map_init(|| Forecaster::new(network, guess), of_span).collect::<Result<_>>()?;
+        Ok(outputs.concat())
     }
 
     fn export(&self, network: &Network, guess: Option<&Linear>, recipe: &Recipe) -> Result<Vec<u8>> {
-        let (mut graph, shape) = (Graph::default(), network.architecture.input);
+        let mut graph = Graph::default();
+        let shape = network.architecture.input;
         let window = graph.input("window", &[recipe.encoding.channels(), recipe.encoding.window]);
         let planes =
             graph.reshape(&window, &[0, shape.channels as i64, shape.height as i64, shape.width as i64]);
@@ -230,88 +196,60 @@ impl Task<'_> {
         graph.finish(&next, "next", Statistics::NAMES.len(), &Card::new(Kind::Emission, self.lineage, recipe))
     }
 
-    /// Calibrates `recipe` on a model's `outputs`, and scores the two together.
-    fn judge(
-        &self,
-        series: &Series<'_>,
-        partition: &Partition,
-        outputs: &[[f32; 6]],
-        recipe: &mut Recipe,
-    ) -> (Metrics, Report, Vec<Outlook>) {
-        self.calibrate(series, partition, outputs, recipe);
-        let layer = |span: usize| {
-            let mut outlooks = Vec::new();
-            recipe.extend(
-                series,
-                span,
-                outputs[series.spans[span].window_ends(self.config.window)].as_flattened(),
-                0,
-                &mut outlooks,
-            );
-            outlooks
-        };
-        let outlooks: Vec<Outlook> = (0..series.spans.len()).into_par_iter().flat_map_iter(layer).collect();
-
-        let assessment =
-            Assessment { series, recipe, outlooks: &outlooks, sample_rate_hz: self.cutting.sample_rate_hz };
-        let mut metrics = Metrics::new();
-        for (set, ends) in ["train", "validation", "test"].into_iter().zip(&partition.ends) {
-            assessment.forecasts(set, ends, set != "train", &mut metrics);
+    /// Adds the scores of a calibrated model to `metrics`.
+    fn score(&self, assessment: &Assessment<'_>, partition: &Partition, metrics: &mut Metrics) -> Report {
+        for (name, set) in [("train", Set::Train), ("validation", Set::Validation), ("test", Set::Test)] {
+            assessment.forecasts(name, partition.ends_of(set), set != Set::Train, metrics);
         }
-        let sets_of = |span: usize| &partition.sets[series.spans[span].rows.clone()];
-        let tested: Vec<usize> = (0..series.spans.len())
-            .filter(|&span| sets_of(span).iter().all(|&set| set == Set::Test))
-            .collect();
         let is_in_pieces = matches!(self.config.split.kind, SplitKind::ByLayer | SplitKind::ByDataset);
-        assessment.alarms("test", if is_in_pieces { &[] } else { &tested }, &mut metrics);
+        if !is_in_pieces {
+            let whole_layers =
+                |set| partition.spans(assessment.series, |sets| sets.iter().all(|&each| each == set));
+            assessment.previews("validation", &whole_layers(Set::Validation), metrics);
+            assessment.previews("test", &whole_layers(Set::Test), metrics);
+            assessment.alarms("test", &whole_layers(Set::Test), metrics);
+        }
 
-        let mut report = assessment.report("test", &metrics);
-        let flaws = [
-            (
-                is_in_pieces,
-                "Flaw: test pieces lie between training pieces of the same layers, so this does not show how later layers are forecast.",
-            ),
-            (
-                partition.ends[1].is_empty(),
-                "Flaw: without validation windows, intervals are set on training errors, and choosing among such runs uses their test scores.",
-            ),
-        ];
-        report.tables[0].notes.extend(flaws.into_iter().filter(|flaw| flaw.0).map(|flaw| flaw.1.to_owned()));
+        let mut report = assessment.report("test", metrics);
+        let notes = &mut report.tables[0].notes;
+        if let Some(share) = metrics.get("network_share") {
+            notes.push(format!(
+                "Validation kept {:.0}% of the network's corrections to the linear model.",
+                100.0 * share
+            ));
+        }
+        if is_in_pieces {
+            notes.push("Flaw: test pieces lie between training pieces of the same layers, so this does not show how later layers are forecast.".into());
+        }
+        if partition.ends_of(Set::Validation).is_empty() {
+            notes.push("Flaw: without validation windows, intervals are set on training errors, and choosing among such runs uses their test scores.".into());
+        }
         report.mark_simulated(self.lineage.simulated);
-        (metrics, report, outlooks)
+        report
     }
 }
 
-fn artifacts(
-    series: &Series<'_>,
-    partition: &Partition,
-    outlooks: &[Outlook],
-) -> Result<Vec<(&'static str, Vec<u8>)>> {
-    let layer = |span: usize| {
-        let runs: Vec<_> = partition.sets[series.spans[span].rows.clone()]
+fn artifacts(assessment: &Assessment<'_>, partition: &Partition) -> Result<Vec<(&'static str, Vec<u8>)>> {
+    let series = assessment.series;
+    let layer = |span: &Span<'_>| {
+        let runs: Vec<_> = partition.sets[span.rows.clone()]
             .chunk_by(|a, b| a == b)
             .map(|run| (run[0], run.len()))
             .collect();
-        json!({ "part": series.spans[span].layer.part, "layer": series.spans[span].layer.layer, "sections": runs })
+        json!({ "part": span.layer.part, "layer": span.layer.layer, "sections": runs })
     };
     let shown = |&end: &usize| {
-        let next = outlooks[end].next;
-        json!({ "actual": series.rows[end + 1].statistics.mean, "forecast": next.statistics.mean, "low": next.low.mean, "high": next.high.mean })
+        let next = assessment.forecast(end)?;
+        let actual = series.rows[end + 1].statistics.mean;
+        Some(
+            json!({ "actual": actual, "forecast": next.statistics.mean, "low": next.low.mean, "high": next.high.mean }),
+        )
     };
+    let layers: Vec<_> = series.spans.iter().map(layer).collect();
+    let sections: Vec<_> =
+        partition.ends_of(Set::Test).iter().take(SHOWN_SECTIONS).filter_map(shown).collect();
     Ok(vec![
-        ("split.json", serde_json::to_vec(&Vec::from_iter((0..series.spans.len()).map(layer)))?),
-        (
-            "predictions.json",
-            serde_json::to_vec(
-                &json!({ "sections": Vec::from_iter(partition.ends[2].iter().take(1000).map(shown)) }),
-            )?,
-        ),
+        ("split.json", serde_json::to_vec(&layers)?),
+        ("predictions.json", serde_json::to_vec(&json!({ "sections": sections }))?),
     ])
-}
-
-/// The scaled statistics of the section after `end`.
-fn target(recipe: &Recipe, series: &Series<'_>, end: usize) -> [f32; 6] {
-    let (origin, actual) =
-        (recipe.encoding.origin(&series.rows[end]), series.rows[end + 1].statistics.array());
-    std::array::from_fn(|i| (actual[i] - origin[i] - recipe.targets.mean[i]) * recipe.targets.gain[i])
 }

@@ -33,7 +33,7 @@ impl Objective for WindowObjective<'_> {
     }
 
     fn load(&self, example: usize, inputs: &mut [f32], _: Option<&mut Random>) {
-        self.encoding.write(self.series.window(example, self.encoding.window), inputs);
+        self.encoding.write(self.encoding.window_at(&self.series.rows, example), inputs);
     }
 
     fn loss(&self, examples: &[usize], outputs: &mut [f32]) -> f64 {
@@ -77,7 +77,7 @@ mod tests {
             rows: vec![Row { statistics: Statistics::from_array([50.0; 6]), ..Row::default() }; 3],
             spans: Vec::new(),
         };
-        let encoding = Encoding::new(1, Features::All, false, false);
+        let encoding = Encoding::new(1, Features::All, false, false, false);
         let outputs: Vec<f32> = [[3.0; 6], [-4.0; 6]].concat();
         for (loss, expected) in [(Loss::Rmse, 12.5_f64.sqrt()), (Loss::Mae, 3.5), (Loss::Mape, 14.0)] {
             let objective = WindowObjective {

@@ -8,7 +8,7 @@ use rand::seq::SliceRandom;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::emission::Series;
+use crate::emission::{Encoding, Series, Span};
 use crate::error::{Code, Result, require, within};
 use crate::learn::Random;
 
@@ -56,6 +56,27 @@ pub struct Partition {
     pub ends: [Vec<usize>; 3],
 }
 
+impl Partition {
+    pub fn ends_of(&self, set: Set) -> &[usize] {
+        &self.ends[set as usize]
+    }
+
+    /// The windows on which choices are made: those for validation, or without any those for training.
+    pub fn calibration_ends(&self) -> &[usize] {
+        let validation = self.ends_of(Set::Validation);
+        if validation.is_empty() { self.ends_of(Set::Train) } else { validation }
+    }
+
+    /// The layers that have sections, and whose sets pass `test`.
+    pub fn spans<'a>(&self, series: &'a Series<'a>, test: impl Fn(&[Set]) -> bool) -> Vec<&'a Span<'a>> {
+        series
+            .spans
+            .iter()
+            .filter(|span| !span.rows.is_empty() && test(&self.sets[span.rows.clone()]))
+            .collect()
+    }
+}
+
 impl Split {
     pub(super) fn check(&self) -> Result<()> {
         within("split.test_share", self.test_share, 0.01..=0.8)?;
@@ -64,11 +85,16 @@ impl Split {
         require(self.test_share + self.validation_share <= 0.9, "split", "must leave a tenth to train on")
     }
 
-    pub(super) fn apply(&self, series: &Series<'_>, window: usize, random: &mut Random) -> Result<Partition> {
+    pub(super) fn apply(
+        &self,
+        series: &Series<'_>,
+        encoding: &Encoding,
+        random: &mut Random,
+    ) -> Result<Partition> {
+        let window = encoding.window;
         let mut sets = vec![Set::Train; series.rows.len()];
         let parts: Vec<_> = series.spans.chunk_by(|a, b| a.first_span == b.first_span).collect();
-        let rows_of =
-            |part: &&[crate::emission::series::Span<'_>]| part[0].rows.start..part[part.len() - 1].rows.end;
+        let rows_of = |part: &&[Span<'_>]| part[0].rows.start..part[part.len() - 1].rows.end;
         let pieces = |rows: Range<usize>| {
             rows.clone()
                 .step_by(self.piece_windows * window)
@@ -115,7 +141,7 @@ impl Split {
         for rows in parts.iter().map(rows_of) {
             let mut start = rows.start;
             for run in sets[rows].chunk_by(|a, b| a == b) {
-                ends[run[0] as usize].extend(start + window - 1..start + run.len() - 1);
+                ends[run[0] as usize].extend(encoding.window_ends(&series.rows, start..start + run.len()));
                 start += run.len();
             }
         }
@@ -154,7 +180,7 @@ impl Split {
 mod tests {
     use super::*;
     use crate::emission::parts::Part;
-    use crate::emission::{Build, LayerSections, Section};
+    use crate::emission::{Build, Features, LayerSections, Section};
 
     #[test]
     fn no_window_crosses_a_part_or_a_set() {
@@ -164,13 +190,15 @@ mod tests {
             part: part.part.clone(),
             layer,
             sections: vec![Section::default(); 130],
+            end: None,
         };
         let builds = [Build {
             layers: parts.iter().flat_map(|part| (1..=20).map(|number| layer(part, number))).collect(),
             parts,
             episodes: None,
         }];
-        let series = Series::new(&builds, false);
+        let series = Series::new(&builds, false, &Default::default());
+        let encoding = Encoding::new(10, Features::All, false, false, false);
         for kind in [
             SplitKind::Forward,
             SplitKind::Fixed,
@@ -180,7 +208,7 @@ mod tests {
         ] {
             let split = Split { kind, test_share: 0.2, validation_share: 0.1, piece_windows: 3 };
             let Partition { sets, ends } =
-                split.apply(&series, 10, &mut crate::learn::random(1, &[])).unwrap();
+                split.apply(&series, &encoding, &mut crate::learn::random(1, &[])).unwrap();
             for (set, ends) in [Set::Train, Set::Validation, Set::Test].into_iter().zip(&ends) {
                 assert!(
                     !ends.is_empty()

@@ -1,6 +1,8 @@
 //! Recognising a column, and its unit, by its heading.
 
-use crate::error::Result;
+use serde::{Deserialize, Serialize};
+
+use crate::error::{Error, Result};
 use crate::formats::{excerpt, unreadable};
 
 /// Spellings of units, each with the factor that converts it to the first.
@@ -23,10 +25,16 @@ pub struct Column {
 }
 
 /// A column's place in one table.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Field {
     pub index: usize,
     pub factor: f64,
+}
+
+impl Field {
+    pub fn unconverted(index: usize) -> Self {
+        Self { index, factor: 1.0 }
+    }
 }
 
 impl Column {
@@ -50,11 +58,24 @@ impl Column {
             ))
             .in_field(self.name)),
             [((_, Some(factor)), index, _), ..] => Ok(Some(Field { index, factor })),
-            [(_, _, heading), ..] => {
-                let known: Vec<&str> = self.units.iter().map(|unit| unit.0).collect();
-                Err(unreadable(format!("the unit is none of: {}", known.join(", "))).in_field(heading))
-            }
+            [(_, _, heading), ..] => Err(self.unknown_unit(heading)),
         }
+    }
+
+    /// The known unit with which `heading` ends, and its factor. It follows a usual heading, or is a word
+    /// of its own.
+    pub fn unit_of(&self, heading: &str) -> Option<(&'static str, f64)> {
+        let whole = squeeze(heading);
+        let after_stems = self.stems.iter().filter_map(|stem| whole.strip_prefix(stem));
+        let last_word = heading.rsplit_once(['_', ' ', '/', '(', '[']).map(|(_, word)| squeeze(word));
+        after_stems
+            .chain(last_word.as_deref())
+            .find_map(|unit| self.units.iter().copied().find(|(known, _)| *known == unit))
+    }
+
+    pub fn unknown_unit(&self, heading: &str) -> Error {
+        let known: Vec<&str> = self.units.iter().map(|(unit, _)| *unit).collect();
+        unreadable(format!("the unit is none of: {}", known.join(", "))).in_field(heading)
     }
 
     /// Which stem `heading` has, and its unit's factor unless the unit is unknown.

@@ -18,6 +18,26 @@ pub fn quantile<T: Copy + Into<f64>>(sorted: &[T], share: f64) -> f64 {
     below + (above - below) * place.fract()
 }
 
+/// NaN for no values.
+pub fn mean(values: impl IntoIterator<Item = f32>) -> f32 {
+    let (sum, count) =
+        values.into_iter().fold((0.0, 0_u32), |(sum, count), value| (sum + f64::from(value), count + 1));
+    (sum / f64::from(count)) as f32
+}
+
+/// NaN for no values.
+pub fn median(values: impl IntoIterator<Item = f32>) -> f32 {
+    let mut values: Vec<f32> = values.into_iter().collect();
+    values.sort_unstable_by(f32::total_cmp);
+    quantile(&values, 0.5) as f32
+}
+
+/// Of the values themselves, not of a sample.
+pub fn variance(values: &[f32]) -> f32 {
+    let centre = mean(values.iter().copied());
+    mean(values.iter().map(|value| (value - centre).powi(2)))
+}
+
 /// A 95% interval.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Interval {

@@ -8,7 +8,8 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use rayon::prelude::*;
 use serde::Serialize;
 
-use super::{Dialect, Recording, Settings, THICKNESS_MM};
+use super::{Dialect, Point, Recording, Settings, THICKNESS_MM};
+use crate::emission::parts::Part;
 use crate::emission::readings::Block;
 use crate::error::Result;
 use crate::learn::Supervisor;
@@ -86,15 +87,19 @@ pub fn write(settings: &Settings, folder: &Path, supervisor: &dyn Supervisor) ->
 }
 
 fn parameters(settings: &Settings) -> String {
-    let mut table = "part,power_w,speed_mm_s,hatch_mm,thickness_mm,simulated\n".to_owned();
-    for part in (0..settings.parts).map(|index| settings.part(index)) {
-        let (name, given) = (part.part, part.parameters);
+    let mut table = "part,power_w,speed_mm_s,hatch_mm,thickness_mm,x_mm,y_mm,simulated\n".to_owned();
+    for index in 0..settings.parts {
+        let Part { part: name, parameters: given } = settings.part(index);
+        let corners = settings.outline(index);
+        let centre = corners.iter().sum::<Point>() / corners.len() as f32;
         let _ = writeln!(
             table,
-            "{name},{},{},{},{THICKNESS_MM},true",
+            "{name},{},{},{},{THICKNESS_MM},{:.2},{:.2},true",
             given.power_w,
             given.speed_mm_s,
-            given.hatch_mm.unwrap_or_default()
+            given.hatch_mm.unwrap_or_default(),
+            centre.x,
+            centre.y
         );
     }
     table

@@ -1,6 +1,9 @@
 //! The parts, files and sections of emission datasets.
 
+pub(super) mod formats;
 pub mod layers;
+pub mod pieces;
+pub mod problems;
 pub mod recordings;
 
 use sqlx::PgExecutor;
@@ -10,6 +13,7 @@ use super::datasets::{self, Dataset};
 use super::{DatasetId, Tx, check_name, processes};
 use crate::emission::episodes::Episode;
 use crate::emission::parts::{MOST_PARTS, Parameters, Part};
+use crate::emission::readings::ColumnNames;
 use crate::emission::{ALL_PARTS, CuttingOptions, Plate};
 use crate::error::{Code, Result, require};
 use crate::formats::archive::natural_key;
@@ -28,22 +32,33 @@ pub async fn plate(db: impl PgExecutor<'_>, dataset: &Dataset) -> Result<Plate> 
     parts.sort_by_cached_key(|part| natural_key(&part.part));
     Ok(Plate {
         cutting: dataset.settings.cutting.clone().unwrap_or_default(),
+        columns: dataset.settings.columns.clone(),
         measured_bits_per_mm: dataset.settings.measured_bits_per_mm,
         parts,
     })
 }
 
-/// The plate that `dataset` would have with `parts` and `options`. Once it has readings, its
-/// cutting changes only by cutting them again.
+/// Changes to a plate.
+pub struct Revision {
+    pub parts: Vec<Part>,
+    /// Whether `parts` stand as they are. Otherwise they come from a table, which may lack columns, and
+    /// keep the values on which it is silent.
+    pub are_parts_complete: bool,
+    pub options: CuttingOptions,
+    pub columns: ColumnNames,
+}
+
+/// The plate that `dataset` would have after `revision`. Once it has readings, its cutting changes only by
+/// cutting them again.
 pub async fn revised_plate(
     tx: &mut Tx,
     process: &str,
     dataset: Option<&Dataset>,
-    parts: Vec<Part>,
-    options: &CuttingOptions,
+    revision: Revision,
 ) -> Result<Plate> {
+    let Revision { parts, are_parts_complete, options, columns } = revision;
     let usual = processes::get(&mut **tx, process).await?.settings.cutting();
-    let mut plate = Plate { cutting: usual, measured_bits_per_mm: None, parts: Vec::new() };
+    let mut plate = Plate { cutting: usual, ..Plate::default() };
     if let Some(dataset) = dataset.filter(|dataset| dataset.settings.cutting.is_some()) {
         plate = self::plate(&mut **tx, dataset).await?;
         if options.apply(&plate.cutting)? != plate.cutting
@@ -55,11 +70,15 @@ pub async fn revised_plate(
         }
     }
     plate.cutting = options.apply(&plate.cutting)?;
+    plate.columns = columns.or(&plate.columns);
     for part in parts {
         check_name("part", &part.part)?;
         require(part.part != ALL_PARTS, "part", "* stands for all parts")?;
         part.parameters.check()?;
         match plate.parts.iter_mut().find(|known| known.part == part.part) {
+            Some(known) if are_parts_complete => {
+                known.parameters = part.parameters.or_measured(&known.parameters)
+            }
             Some(known) => known.parameters = part.parameters.or(&known.parameters),
             None => plate.parts.push(part),
         }
@@ -72,8 +91,9 @@ pub async fn revised_plate(
 /// The caller has claimed `dataset`.
 pub async fn set_plate(tx: &mut Tx, dataset: &Dataset, plate: &Plate) -> Result<()> {
     let mut settings = dataset.settings.0.clone();
-    (settings.cutting, settings.measured_bits_per_mm) =
-        (Some(plate.cutting.clone()), plate.measured_bits_per_mm);
+    settings.cutting = Some(plate.cutting.clone());
+    settings.columns = plate.columns.clone();
+    settings.measured_bits_per_mm = plate.measured_bits_per_mm;
     datasets::set_settings(&mut **tx, dataset.id, &settings).await?;
     let query = sqlx::query!(
         "insert into parts (dataset_id, part, parameters) select $1, part ->> 'part', part - 'part' from jsonb_array_elements($2) as part

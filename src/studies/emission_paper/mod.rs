@@ -108,11 +108,9 @@ pub fn conduct(lab: &mut Lab<'_>, seeds: u64) -> Result<Vec<ResultTable>, Halt> 
 
     let cells = factorial(lab, &[&design_2, &tuned], seeds)?;
     lab.wait()?;
-    // Scores of different splits are on different windows, so the choice stays within the paper's split.
-    let candidates = cells
-        .iter()
-        .filter(|cell| cell.changes["split.kind"] == "by_layer")
-        .filter_map(|cell| Some((cell.group.mean("validation/rmse")?, cell)));
+    // Each split has its own validation windows, so each is measured against its own baseline.
+    let candidates =
+        cells.iter().filter_map(|cell| Some((tables::over_persistence(&cell.group, "validation")?, cell)));
     let best = candidates
         .min_by(|a, b| a.0.total_cmp(&b.0))
         .ok_or_else(|| Code::UnfitData.because("no run of step 2 gave a validation score"))?
@@ -129,7 +127,9 @@ pub fn conduct(lab: &mut Lab<'_>, seeds: u64) -> Result<Vec<ResultTable>, Halt> 
                 &lab.runs(title, &[&design_2, &tuned, &best.changes, changes], seeds)?,
             );
         }
-        table.notes.push(format!("With the setting of the lowest validation RMSE: {setting}."));
+        table
+            .notes
+            .push(format!("With the setting of the lowest validation RMSE over persistence's: {setting}."));
         Ok(table)
     };
     let ablation = [

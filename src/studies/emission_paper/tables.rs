@@ -83,20 +83,32 @@ pub fn tuning(names: (&str, &str), setting: &str, rows: &[(u64, Group<'_>)]) -> 
     table
 }
 
+/// Splits test on different windows, some easier than others. So their errors are compared only as shares
+/// of persistence's on the same windows.
 pub fn factorial<'a>(names: (&str, &str), settings: impl Iterator<Item = &'a Setting<'a>>) -> ResultTable {
     let mut table = Errors::table(names, ["Split", "Activation", "Loss", "Dropout", "Learning rate"]);
+    table.columns.iter_mut().for_each(|column| column.better = None);
+    table.columns.push(ResultColumn::figure("RMSE over persistence's, validation", 3, Lower));
+    table.columns.push(ResultColumn::figure("RMSE over persistence's, test", 3, None));
     for Setting { changes, group } in settings {
-        Errors::row(
-            &mut table,
-            changes
-                .as_object()
-                .into_iter()
-                .flat_map(|changes| changes.values())
-                .map(|value| text(spell(value))),
-            group,
-        );
+        let labels = changes
+            .as_object()
+            .into_iter()
+            .flat_map(|changes| changes.values())
+            .map(|value| text(spell(value)));
+        let errors = Errors::COLUMNS.map(|(metric, _)| group.cell(metric));
+        let shares = ["validation", "test"].map(|set| number(over_persistence(group, set)));
+        group.row(&mut table, labels.chain(errors).chain(shares));
     }
+    table.notes.push(
+        "Each split has its own windows, so only the errors over persistence's compare across splits.".into(),
+    );
     table
+}
+
+/// The RMSE on `set`, as a share of persistence's on the same windows.
+pub fn over_persistence(group: &Group<'_>, set: &str) -> Option<f64> {
+    Some(group.mean(&format!("{set}/rmse"))? / group.mean(&format!("{set}/persistence_rmse"))?)
 }
 
 pub fn activations(settings: &[Setting<'_>]) -> ResultTable {

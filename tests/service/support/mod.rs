@@ -1,6 +1,7 @@
 pub mod builds;
 mod database;
 pub mod frames;
+pub mod series;
 mod server;
 
 use std::time::Duration;

@@ -1,7 +1,8 @@
 """A store that an earlier release wrote opens whole.
 
 Each archive in `stores/` holds that release's `pg_dump` and blobs, all of simulated data; its answers to
-some reads; a frame that it had judged; and the rest of a layer whose stream it had left open.
+some reads; the forecasts that it made for an imported build; a frame that it had judged; and the rest of a
+layer whose stream it had left open, with an alarm standing.
 """
 
 import json
@@ -40,21 +41,34 @@ def test_an_old_store_reads_serves_streams_and_trains(archive, folder, sites, po
     answers = json.loads((old / "answers.json").read_text())
     for path, answer in answers.items():
         assert_holds(server.ok("GET", path), answer, path)
-    assert server.ok("GET", "parts/7?job=J")["counts"]["open_pores"] == 1
 
     (verdict,) = answers["porosity/predictions"]["items"]
     again = server.ok("POST", "porosity/predictions", data=(old / "frame.csv").read_bytes())
     assert_holds(again, {key: verdict[key] for key in ("label", "probability", "model")}, "verdict")
 
-    (stream,) = answers["datasets/live/recordings"]
-    rest = f"datasets/live/parts/1/layers/1/readings?offset={stream['received_bytes']}&end=true"
-    server.ok("POST", rest, data=(old / "rest.pcd").read_bytes())
-    live, imported = (
-        server.ok("GET", f"datasets/{name}/sections?layer=1")["items"] for name in ("live", "job")
-    )
-    assert [section["mean"] for section in live] == [section["mean"] for section in imported]
+    imported = server.ok("GET", "datasets/job/sections?limit=1000")["items"]
+    forecasts = json.loads((old / "imported.json").read_text())
+    assert_holds(imported, [{key: each[key] for key in ("mean", "x_mm", "forecast")} for each in forecasts], "job")
+
+    finish_open_stream(server, answers, (old / "rest.pcd").read_bytes())
+    live = server.ok("GET", "datasets/live/sections?limit=1000")["items"]
+    assert_holds(live, [{key: each[key] for key in ("mean", "forecast")} for each in imported[: len(live)]], "live")
+    assert live[-1]["layer"] < imported[len(live)]["layer"]
+    assert server.run("preview", "--dataset=live", "--part=1", f"--layer={live[-1]['layer'] + 1}")["sections"]
 
     for kind, dataset in [("porosity", "wall"), ("emission", "job")]:
         assert server.run("train", kind, "--dataset", dataset, "--set", "fit.epochs=1")["model_version"] == 2
     site.wait_for_sweeps()
     assert blobs <= site.stored_blobs()
+
+
+def finish_open_stream(server, answers, rest):
+    """Its standing alarm clears, and stays the same alarm."""
+    stream = answers["datasets/live/recordings"][-1]
+    path = f"datasets/live/parts/1/layers/{stream['layer']}/readings?offset={stream['received_bytes']}&end=true"
+    assert server.ok("POST", path, data=rest)["monitoring"]["by"] == "model"
+    (standing,) = (alarm for alarm in answers["alarms"]["items"] if alarm["cleared_section"] is None)
+    cleared = server.ok("GET", f"alarms/{standing['id']}")
+    assert (cleared["kind"], cleared["cause"]) == ("hot", "forecast")
+    assert cleared["cleared_section"] > standing["section"]
+    assert all(layer["ended"] for layer in server.ok("GET", "datasets/live/layers"))

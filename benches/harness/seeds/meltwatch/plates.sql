@@ -11,5 +11,8 @@ insert into parts (dataset_id, part, parameters)
 select copy_id, part::int + shift, parameters from parts join copies using (dataset_id);
 insert into recordings (dataset_id, part, layer, blob, scale, tally)
 select copy_id, part::int + shift, layer, blob, scale, tally from recordings join copies using (dataset_id);
-insert into layer_pieces (dataset_id, part, layer, piece, sections, outlooks)
-select copy_id, part::int + shift, layer, piece, sections, outlooks from layer_pieces join copies using (dataset_id);
+insert into layers (dataset_id, part, layer, layer_end)
+select copy_id, part::int + shift, layer, layer_end from layers join copies using (dataset_id);
+insert into layer_pieces (dataset_id, part, layer, piece, section_count, sections_format, sections, checks_format, checks)
+select copy_id, part::int + shift, layer, piece, section_count, sections_format, sections, checks_format, checks
+from layer_pieces join copies using (dataset_id);

@@ -13,6 +13,6 @@ select copied.* from generate_series(2, :parts) as n, verdicts original, jsonb_p
 ) as copied
 order by n, original.id;
 
-insert into alarms (id, created_at, stream, process, dataset, machine, job, part, layer, section, x_mm, y_mm, ewma, "limit", simulated)
-select lpad(to_hex(n), 32, '0')::uuid, now(), n, process, 'build', machine, job, 1 + n % :parts, 1 + n % 166, n % 240, 0, 0, 1010, 1000, true
+insert into alarms (id, created_at, stream, process, dataset, machine, job, part, layer, kind, cause, section, x_mm, y_mm, ewma, "limit", simulated)
+select lpad(to_hex(n), 32, '0')::uuid, now(), n, process, 'build', machine, job, 1 + n % :parts, 1 + n % 166, 'hot', 'local', n % 240, 0, 0, 1010, 1000, true
 from workpieces, generate_series(1, :alarms) as n where part = '1';
