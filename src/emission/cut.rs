@@ -32,6 +32,8 @@ struct Cutter {
     last: Option<(f32, f32, usize)>,
     /// The readings since the last section for which the scanner moved and nothing shone.
     unlit: u64,
+    /// The readings since then that were the dark starts of tracks.
+    dark: u64,
     tally: Tally,
 }
 
@@ -57,6 +59,7 @@ impl Pipeline {
             footprints,
             last: None,
             unlit: 0,
+            dark: 0,
             tally: Tally::default(),
         };
         Self {
@@ -126,8 +129,10 @@ impl Cutter {
 
     fn discard(&mut self, count: u64, fate: Fate) {
         self.tally.count_dropped(fate, count);
-        if matches!(fate, Fate::Turning | Fate::Travelling) {
-            self.unlit += count;
+        match fate {
+            Fate::Turning | Fate::Travelling => self.unlit += count,
+            Fate::Dark => self.dark += count,
+            Fate::Kept | Fate::Parked | Fate::Flagged => {}
         }
     }
 
@@ -212,7 +217,8 @@ impl Cutter {
                 let numbers = open.first_reading..=first + end as u64 - 1;
                 let section =
                     Section::of(&open.readings, numbers, self.bits_per_mm, self.cutting.rotation_deg);
-                sections.push((part, section));
+                let dark = std::mem::take(&mut self.dark) as f32 / size as f32;
+                sections.push((part, Section { dark, ..section }));
                 self.tally.in_sections += size as u64;
                 open.readings.skip(size);
                 open.longest_unlit = open.longest_unlit.max(std::mem::take(&mut self.unlit));

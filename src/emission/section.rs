@@ -30,6 +30,8 @@ pub struct Section {
     /// Numbers in the layer's file, counted from 0, with the dropped readings.
     pub first_reading: u32,
     pub last_reading: u32,
+    /// The readings that were dropped as dark starts since the section before, as a share of its own.
+    pub dark: f32,
 }
 
 /// Where a section was scanned, after rotation.
@@ -117,6 +119,7 @@ impl Section {
             place: (!readings.x.is_empty()).then(|| Place::of(readings, bits_per_mm, rotation_deg)),
             first_reading: *numbers.start() as u32,
             last_reading: *numbers.end() as u32,
+            dark: 0.0,
         }
     }
 }

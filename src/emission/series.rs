@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::alarms::{Calibration, Excursion, Expectation, History};
+use super::alarms::{Calibration, Course, Excursion, Expectation, Expected, History};
 use super::episodes::Episode;
 use super::parts::{Parameters, Part};
 use super::{LayerEnd, Place, Section, Statistics};
@@ -92,26 +92,18 @@ pub struct RowMaker<'a> {
 impl RowMaker<'_> {
     /// The rows of a layer's `sections`, from its first.
     pub fn rows(&self, sections: &[Section]) -> impl Iterator<Item = Row> {
-        self.rows_from(0, 0.0, sections)
+        self.rows_after(Course::default(), sections)
     }
 
-    /// The rows of `sections`, the first of which has the place `first`. `offset` is the layer's before it.
-    pub fn rows_from(
-        &self,
-        first: usize,
-        mut offset: f32,
-        sections: &[Section],
-    ) -> impl Iterator<Item = Row> {
-        (first..).zip(sections).map(move |(order, section)| {
-            let expected = self.expectation.map(|expectation| {
-                offset = expectation.offset_after(order, section.statistics.mean, offset);
-                ExpectedMeans { own: expectation.mean(order), next: expectation.mean(order + 1), offset }
-            });
-            Row { expected, ..self.row(order, section) }
+    /// The rows of the `sections` that follow those which `course` has seen.
+    pub fn rows_after(&self, mut course: Course, sections: &[Section]) -> impl Iterator<Item = Row> {
+        sections.iter().map(move |section| {
+            let order = course.sections();
+            self.row(order, section, course.follow(section, self.expectation).map(Expected::means))
         })
     }
 
-    fn row(&self, order: usize, section: &Section) -> Row {
+    pub fn row(&self, order: usize, section: &Section, expected: Option<ExpectedMeans>) -> Row {
         let Place { x_mm, y_mm, scan_angle_deg } = section.place.unwrap_or_default();
         let planned_angle = self.parameters.scan_angle_deg.map(|first| {
             let turned = self.parameters.angle_step_deg.unwrap_or(0.0) * (f64::from(self.layer) - 1.0);
@@ -125,6 +117,7 @@ impl RowMaker<'_> {
             y_mm,
             order: order as f32,
             below: self.nearest_below(order, section).unwrap_or(section).statistics.mean,
+            expected,
             ..Row::of_part(self.parameters)
         }
     }

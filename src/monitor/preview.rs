@@ -52,7 +52,7 @@ pub async fn preview(
         part: part.into(),
         layer,
         sections: (0..expectation.sections())
-            .map(|order| expectation.band(order, rules.band_factor))
+            .map(|order| expectation.section(order).band(rules.band_factor))
             .collect(),
         coverage: watcher.calibration().band_coverage,
         layers_below: expectation.layers(),

@@ -154,7 +154,7 @@ impl Review<'_> {
             let forecasts = watcher.forecasts(series.rows_up_to(span), span.rows.len()).await?;
             let mut monitor = LayerMonitor::default();
             for (section, next) in span.layer.sections.iter().zip(forecasts) {
-                let check = monitor.step(&section.statistics, next, span.expectation.as_ref(), &rules);
+                let check = monitor.step(section, next, span.expectation.as_ref(), &rules);
                 layer.checks.push(watcher.sign(check));
             }
             layer.fault = span.fault;

@@ -115,7 +115,7 @@ impl EmissionState {
 
     pub async fn layers(&self, blobs: &Blobs) -> Result<Vec<LayerSections>> {
         let bytes = blobs.get(&self.sections).await?;
-        let mut sections = sections::read(self.sections_format, &bytes)?;
+        let mut sections = sections::read(self.sections_format, &bytes)?.into_iter();
         let layer = |layer: &SnapshotLayer| LayerSections {
             part: layer.part.clone(),
             layer: layer.layer,

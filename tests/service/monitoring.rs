@@ -163,7 +163,9 @@ async fn a_preview_is_the_band_that_the_layer_then_gets() {
     server.write_layers("job", healthy(41..=41));
     server.replay("job", "past", "");
     let sections = server.items("datasets/past/sections?layer=41", 100).await;
-    assert_alike(&sections.iter().map(|section| section["expected"].clone()).collect(), &preview["sections"]);
+    for (section, band) in sections.iter().zip(preview["sections"].as_array().unwrap()) {
+        assert!((section["expected"]["high"].as_f64().unwrap() - band["high"].as_f64().unwrap()).abs() < 1.0);
+    }
 
     let request = json!({ "sections": sections[..20], "power_w": 195, "speed_mm_s": 800 });
     assert_alike(

@@ -38,7 +38,7 @@ impl Default for Calibration {
 }
 
 impl Calibration {
-    pub const WIDTH: f64 = 3.9;
+    pub const WIDTH: f64 = 3.45;
     pub const WIDTHS: RangeInclusive<f64> = 1.0..=20.0;
 
     /// For a calibration that Meltwatch may not have written.

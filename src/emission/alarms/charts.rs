@@ -3,25 +3,29 @@
 //! A whole layer reads a little high or low, and within it the level wanders. So the gap to the expectation
 //! is charted twice:
 //!
-//! - The *local* chart is an EWMA of the gap, less a slowly following offset. It finds a hot or cold stretch.
+//! - The *local* chart is the mean of the last few gaps, less a slowly following offset. It finds a hot or cold
+//!   stretch. The most extreme of those gaps is left out, since healthy layers have single spikes.
 //! - The *level* chart is the mean gap so far. It finds a layer that is off throughout.
 //!
 //! A third chart holds an EWMA of the means themselves to the part's fixed limit, if it has one.
 
 use serde::{Deserialize, Serialize};
 
-use super::{AlarmCause, AlarmKind, Expectation, Rules, Signal, sensor};
+use super::{AlarmCause, AlarmKind, Expected, Rules, Signal, sensor};
 use crate::emission::Statistics;
+use crate::learn::metrics::mean;
 
-/// The weight of the newest section in an EWMA.
+/// The local chart looks at so many sections.
+const LOCAL_SECTIONS: usize = 4;
+/// The weight of the newest section in the EWMA of the means.
 const SMOOTHING: f32 = 0.3;
-/// A section counts as at most so many standard deviations, so that no spike raises an alarm alone.
+/// A section counts as at most so many standard deviations.
 const GREATEST_GAP: f32 = 4.0;
 /// The local chart's limit stays within this, or no gap could reach it.
 const GREATEST_LIMIT: f32 = 3.5;
 const LEAST_LIMIT: f32 = 0.5;
-/// A cold stretch needs a wider limit: an episode that went unnoticed below looks like one.
-const COLD_WIDENING: f32 = 1.35;
+/// The cold side has wider limits, since heat that went unnoticed below makes healthy layers look cold.
+pub(super) const COLD_WIDENING: f32 = 1.35;
 /// The least weight of a section in the offset, and the most standard deviations that it counts as there.
 const OFFSET_WEIGHT: f32 = 0.06;
 const GREATEST_OFFSET_STEP: f32 = 2.0;
@@ -32,8 +36,6 @@ pub(super) const LEVEL_WIDTH: f32 = 4.2;
 const RELEASE_SHARE: f32 = 0.6;
 /// The chart of a fixed limit counts from this share below it.
 const LIMIT_MARGIN: f32 = 0.02;
-/// A section is torn if its readings spread so many times as widely as those of the one before.
-const TORN_SPREAD: f32 = 2.0;
 /// A sensor alarm stands for so many sections after the last faulty one.
 const SENSOR_HOLD: u32 = 2;
 
@@ -72,16 +74,14 @@ pub(super) struct Step {
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(super) struct Charts {
-    /// The local chart, in standard deviations of a section.
-    pub local: f32,
+    /// The latest gaps about the offset, in standard deviations, the oldest first.
+    recent: [f32; LOCAL_SECTIONS],
     offset: f32,
     offset_sections: u32,
     gap_sum: f32,
     gap_sections: u32,
     /// The EWMA of the means.
     pub smoothed: Option<f32>,
-    /// The standard deviation of the section before's readings.
-    spread_before: Option<f32>,
     /// The side on which a chart was past its limit after the section before.
     passed_before: Option<AlarmKind>,
     standing: Option<Signal>,
@@ -89,16 +89,13 @@ pub(super) struct Charts {
 }
 
 impl Charts {
-    pub fn step(
-        &mut self,
-        order: usize,
-        section: &Statistics,
-        expectation: Option<&Expectation>,
-        rules: &Rules<'_>,
-    ) -> Step {
-        let band = expectation.map(|expectation| expectation.band(order, rules.band_factor));
-        let is_torn =
-            self.spread_before.replace(section.std).is_some_and(|before| section.std > TORN_SPREAD * before);
+    /// The mean of the latest gaps, by whose spread the local chart's limit is set.
+    pub fn recent_gap(&self) -> f32 {
+        self.recent.iter().sum::<f32>() / LOCAL_SECTIONS as f32
+    }
+
+    pub fn step(&mut self, section: &Statistics, expected: Option<Expected<'_>>, rules: &Rules<'_>) -> Step {
+        let band = expected.map(|expected| expected.own.band(rules.band_factor));
         if let Some(fault) = sensor::fault(section, band) {
             self.standing = Some(fault);
             self.sensor_hold = SENSOR_HOLD;
@@ -109,10 +106,10 @@ impl Charts {
             return Step { score: None, alarm: self.standing };
         }
 
-        let gap = expectation.map(|expectation| (expectation, section.mean - expectation.mean(order)));
+        let gap = expected.map(|expected| (expected, section.mean - expected.own.mean));
         let points = [
-            gap.map(|(expectation, gap)| self.local_point(order, gap, expectation, rules.width)),
-            gap.map(|(expectation, gap)| self.level_point(order, gap, expectation)),
+            gap.map(|(expected, gap)| self.local_point(gap, expected, rules.width)),
+            gap.map(|(expected, gap)| self.level_point(gap, expected)),
             self.limit_point(section.mean, rules.parameters.limit),
         ];
         let points = || points.iter().flatten().copied();
@@ -122,60 +119,69 @@ impl Charts {
                 .filter(|point| point.signal().kind == alarm.kind && point.score.abs() >= RELEASE_SHARE)
                 .max_by(|a, b| a.score.abs().total_cmp(&b.score.abs()))
                 .map(Point::signal),
-            None => points().find(|point| self.raises(point, is_torn)).map(Point::signal),
+            None => points().find(|point| self.raises(point)).map(Point::signal),
         };
         self.passed_before = leading.filter(|point| point.score.abs() > 1.0).map(|point| point.signal().kind);
-        if let (Some((expectation, gap)), None) = (gap, self.standing) {
-            self.follow_offset(order, gap, expectation);
+        if let (Some((expected, gap)), None) = (gap, self.standing) {
+            self.follow_offset(gap, expected);
         }
         Step { score: leading.map(|point| point.score), alarm: self.standing }
     }
 
-    /// The section in which a sensor fails looks hot or cold, and only the next shows why. So a chart must
-    /// pass its limit twice in a row, but for the local chart on a section that is not torn.
-    fn raises(&self, point: &Point, is_torn: bool) -> bool {
-        let is_confirmed = self.passed_before == Some(point.signal().kind);
-        point.score.abs() > 1.0 && (is_confirmed || (point.cause == AlarmCause::Local && !is_torn))
+    /// The section in which a sensor fails looks hot or cold, and only the next shows why. The local chart
+    /// leaves out such a section. The others must pass their limits twice in a row.
+    fn raises(&self, point: &Point) -> bool {
+        let is_confirmed =
+            point.cause == AlarmCause::Local || self.passed_before == Some(point.signal().kind);
+        point.score.abs() > 1.0 && is_confirmed
     }
 
     /// How many sections the offset rests on. Before the first, the level's known spread counts as some.
-    fn offset_evidence(&self, expectation: &Expectation) -> f32 {
-        self.offset_sections as f32 + expectation.prior_sections()
+    fn offset_evidence(&self, expected: Expected<'_>) -> f32 {
+        self.offset_sections as f32 + expected.layer.prior_sections()
     }
 
     /// The standard deviation of a section's gap about the offset, with the doubt in that.
-    fn local_deviation(&self, order: usize, expectation: &Expectation) -> f32 {
-        let offset_deviation = expectation.section_deviation / self.offset_evidence(expectation).sqrt();
-        expectation.deviation(order).hypot(offset_deviation)
+    fn local_deviation(&self, expected: Expected<'_>) -> f32 {
+        let offset_deviation = expected.layer.section_deviation / self.offset_evidence(expected).sqrt();
+        expected.own.deviation.hypot(offset_deviation)
     }
 
-    fn local_point(&mut self, order: usize, gap: f32, expectation: &Expectation, width: f32) -> Point {
-        let deviation = self.local_deviation(order, expectation);
-        let standardised = ((gap - self.offset) / deviation).clamp(-GREATEST_GAP, GREATEST_GAP);
-        self.local += SMOOTHING * (standardised - self.local);
-        let width = if self.local < 0.0 { COLD_WIDENING * width } else { width };
-        let limit = (width * expectation.chart_deviation).clamp(LEAST_LIMIT, GREATEST_LIMIT);
-        let centre = expectation.mean(order) + self.offset;
-        Point::new(AlarmCause::Local, centre, self.local * deviation, limit * deviation)
+    fn local_point(&mut self, gap: f32, expected: Expected<'_>, width: f32) -> Point {
+        let deviation = self.local_deviation(expected);
+        self.recent.rotate_left(1);
+        self.recent[LOCAL_SECTIONS - 1] =
+            ((gap - self.offset) / deviation).clamp(-GREATEST_GAP, GREATEST_GAP);
+        let mut sorted = self.recent;
+        sorted.sort_by(f32::total_cmp);
+        let without_highest = mean(sorted[..LOCAL_SECTIONS - 1].iter().copied());
+        let without_lowest = mean(sorted[1..].iter().copied());
+        let (local, width) = if without_highest > 0.0 {
+            (without_highest, width)
+        } else {
+            (without_lowest.min(0.0), COLD_WIDENING * width)
+        };
+        let limit = (width * expected.layer.chart_deviation).clamp(LEAST_LIMIT, GREATEST_LIMIT);
+        Point::new(AlarmCause::Local, expected.own.mean + self.offset, local * deviation, limit * deviation)
     }
 
     /// A running mean at first, and then an EWMA.
-    fn follow_offset(&mut self, order: usize, gap: f32, expectation: &Expectation) {
-        let greatest = GREATEST_OFFSET_STEP * self.local_deviation(order, expectation);
-        let weight = (1.0 / (self.offset_evidence(expectation) + 1.0)).max(OFFSET_WEIGHT);
+    fn follow_offset(&mut self, gap: f32, expected: Expected<'_>) {
+        let greatest = GREATEST_OFFSET_STEP * self.local_deviation(expected);
+        let weight = (1.0 / (self.offset_evidence(expected) + 1.0)).max(OFFSET_WEIGHT);
         self.offset += weight * (gap - self.offset).clamp(-greatest, greatest);
         self.offset_sections += 1;
     }
 
-    fn level_point(&mut self, order: usize, gap: f32, expectation: &Expectation) -> Point {
+    fn level_point(&mut self, gap: f32, expected: Expected<'_>) -> Point {
+        let layer = expected.layer;
         // A mean over part of a layer varies more than one over all of it.
-        let sampling = (1.0 / (self.gap_sections + 1) as f32 - 1.0 / expectation.length).max(0.0);
-        let deviation = expectation.level_deviation.hypot(expectation.section_deviation * sampling.sqrt());
-        let reach = LEVEL_WIDTH * deviation;
+        let sampling = (1.0 / (self.gap_sections + 1) as f32 - 1.0 / layer.length).max(0.0);
+        let reach = LEVEL_WIDTH * layer.level_deviation.hypot(layer.section_deviation * sampling.sqrt());
         // Otherwise one fierce stretch would hold this chart up for the rest of the layer.
         self.gap_sum += gap.clamp(-2.0 * reach, 2.0 * reach);
         self.gap_sections += 1;
-        Point::new(AlarmCause::Level, expectation.mean(order), self.gap_sum / self.gap_sections as f32, reach)
+        Point::new(AlarmCause::Level, expected.own.mean, self.gap_sum / self.gap_sections as f32, reach)
     }
 
     /// `None` while the means are well below the limit.

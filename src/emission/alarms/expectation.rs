@@ -9,8 +9,10 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+use super::Estimate;
 use super::forecast_chart::Baseline;
 use super::history::{Drift, Errors, History, Profile, QUORUM};
+use super::timeline::{Timeline, interpolate};
 use crate::emission::parts::Parameters;
 use crate::learn::metrics::{mean, median, variance};
 
@@ -31,7 +33,7 @@ const PATTERN_VARIANCE_SHARE: f32 = 0.5;
 /// disagree at its place.
 const EVEN_VARIANCE_SHARE: f32 = 0.7;
 /// The local chart's root mean square until a layer has shown it.
-const FIRST_CHART_DEVIATION: f32 = 0.55;
+const FIRST_CHART_DEVIATION: f32 = 0.6;
 /// Deviations that rest on few layers are widened by these amounts over the number of layers.
 const CHART_DOUBT: f32 = 0.7;
 const LEVEL_DOUBT: f32 = 2.0;
@@ -59,7 +61,8 @@ pub struct Expectation {
     pub(super) means: Vec<f32>,
     /// The standard deviation of each, apart from that of the whole layer's level.
     pub(super) deviations: Vec<f32>,
-    /// In sections.
+    pub(super) timeline: Timeline,
+    /// In sections, with the dark starts.
     pub(super) length: f32,
     /// The part of `length` that is extrapolated.
     pub(super) growth: f32,
@@ -77,40 +80,29 @@ pub struct Expectation {
 
 impl Expectation {
     pub fn sections(&self) -> usize {
-        self.length as usize
+        self.means.len() - SPARE_SECTIONS
     }
 
     pub fn layers(&self) -> usize {
         self.layers
     }
 
-    /// Sections far past the expected end are expected to read as the last.
-    pub fn mean(&self, order: usize) -> f32 {
-        self.means[order.min(self.means.len() - 1)]
+    /// The preview of the section at `order`. Those far past the expected end are expected to read as the last.
+    pub fn section(&self, order: usize) -> Estimate {
+        self.at(order as f32)
     }
 
-    pub(super) fn deviation(&self, order: usize) -> f32 {
-        self.deviations[order.min(self.deviations.len() - 1)]
-    }
-
-    /// How far the whole layer lies from its expectation, as far as can be told once the section at `order` has
-    /// read `mean`. `before` is the same for the section before, and 0 for the first.
-    ///
-    /// It is the running mean of the gaps, drawn toward 0 as if the layers below had added some gaps of 0.
-    pub fn offset_after(&self, order: usize, mean: f32, before: f32) -> f32 {
-        before + (mean - self.mean(order) - before) / (self.prior_sections() + (order + 1) as f32)
+    pub(super) fn at(&self, place: f32) -> Estimate {
+        Estimate {
+            mean: interpolate(&self.means, place),
+            deviation: interpolate(&self.deviations, place),
+            level_deviation: self.level_deviation,
+        }
     }
 
     /// Knowing how much levels vary is worth so many sections of the layer itself.
     pub(super) fn prior_sections(&self) -> f32 {
         (self.section_deviation / self.level_deviation).powi(2)
-    }
-
-    /// The band of `factor` standard deviations to either side.
-    pub fn band(&self, order: usize, factor: f32) -> Band {
-        let mean = self.mean(order);
-        let reach = factor * self.deviation(order).hypot(self.level_deviation);
-        Band { mean, low: mean - reach, high: mean + reach }
     }
 }
 
@@ -128,17 +120,20 @@ impl History {
         let usual_length: f32 =
             profiles.iter().zip(&weights).map(|(profile, weight)| weight * profile.length).sum();
         let length = (usual_length + growth).max(1.0);
-        let (means, disagreement) = blend(&profiles, &weights, length);
+        let darks = expected_darks(&profiles, &weights, length);
+        let count = darks.len();
+        let timeline = Timeline::new(darks);
+        let (means, disagreement) = blend(&profiles, &weights, length, &timeline, count);
 
         let levels: Vec<f32> = profiles.iter().map(|profile| profile.level()).collect();
         let recent_level = mean(levels.iter().rev().take(LEVEL_LAYERS).copied());
         // Until a layer has been compared with its expectation, all variation within a layer counts as noise.
         let variation = || mean(profiles.iter().map(|profile| variance(&profile.means))).sqrt();
-        let (section_deviation, chart_deviation) = if errors.is_empty() {
-            (variation(), FIRST_CHART_DEVIATION)
-        } else {
-            (section_deviation(&profiles, &weights), median(errors.iter().map(|errors| errors.chart)))
-        };
+        let section_deviation =
+            if errors.is_empty() { variation() } else { section_deviation(&profiles, &weights) };
+        let charts: Vec<f32> = errors.iter().filter_map(|errors| errors.chart).collect();
+        let chart_doubt = 1.0 + CHART_DOUBT / (charts.len() + 1) as f32;
+        let chart_deviation = if charts.is_empty() { FIRST_CHART_DEVIATION } else { median(charts) };
         let least_deviation = LEAST_SECTION_DEVIATION * recent_level.abs().max(LEAST_SECTION_DEVIATION);
         let section_deviation = section_deviation.max(least_deviation);
         let level_deviation =
@@ -146,12 +141,13 @@ impl History {
         Some(Expectation {
             means: if errors.is_empty() { means } else { smoothed(&means, section_deviation) },
             deviations: deviations(section_deviation, &disagreement),
+            timeline,
             length,
             growth,
             layers: profiles.len(),
             compared_layers: errors.len(),
             section_deviation,
-            chart_deviation: chart_deviation * (1.0 + CHART_DOUBT / (errors.len() + 1) as f32),
+            chart_deviation: chart_doubt * chart_deviation,
             level_deviation: level_deviation
                 .max(LEAST_LEVEL_DEVIATION * recent_level.abs())
                 .max(least_deviation),
@@ -181,12 +177,34 @@ fn weights(layer: i32, profiles: &[&Profile]) -> Vec<f32> {
     weights.iter().map(|weight| weight / total).collect()
 }
 
-/// For each section of a layer of `length`: the weighted mean of `profiles`, and their weighted variance
+/// The length of the dark starts in each section of a layer of `length`, and in the spare ones.
+fn expected_darks(profiles: &[&Profile], weights: &[f32], length: f32) -> Vec<f32> {
+    let mut darks = Vec::new();
+    let mut covered = 0.0;
+    loop {
+        let of_profile = |profile: &Profile| profile.timeline.dark_at(profile.place(covered + 0.5, length));
+        let dark: f32 =
+            profiles.iter().zip(weights).map(|(profile, weight)| weight * of_profile(profile)).sum();
+        covered += 1.0 + dark;
+        if covered > length && !darks.is_empty() {
+            darks.extend([dark; SPARE_SECTIONS]);
+            return darks;
+        }
+        darks.push(dark);
+    }
+}
+
+/// For each of `count` sections of a layer of `length`: the weighted mean of `profiles`, and their weighted variance
 /// about it, apart from differences in level.
-fn blend(profiles: &[&Profile], weights: &[f32], length: f32) -> (Vec<f32>, Vec<f32>) {
-    let count = length as usize + SPARE_SECTIONS;
+fn blend(
+    profiles: &[&Profile],
+    weights: &[f32],
+    length: f32,
+    timeline: &Timeline,
+    count: usize,
+) -> (Vec<f32>, Vec<f32>) {
     let stretched: Vec<Vec<f32>> =
-        profiles.iter().map(|profile| profile.stretched(length, count).collect()).collect();
+        profiles.iter().map(|profile| profile.stretched(length, timeline, count).collect()).collect();
     let mut means = vec![0.0; count];
     for (values, weight) in stretched.iter().zip(weights) {
         for (mean, value) in means.iter_mut().zip(values) {

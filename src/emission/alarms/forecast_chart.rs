@@ -7,7 +7,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::history::Profile;
-use super::{AlarmCause, AlarmKind, Expectation, Rules, Signal};
+use super::{AlarmCause, AlarmKind, Expectation, Expected, Rules, Signal};
 use crate::learn::metrics::{mean, median, quantile};
 
 /// How many layers below set the limit.
@@ -59,22 +59,21 @@ pub struct ChartState {
 }
 
 impl ChartState {
-    /// Takes the `forecast` that was made when the section at `order` ended.
+    /// Takes the `forecast` that was made when a section ended.
     pub fn step(
         &mut self,
-        order: usize,
         forecast: f32,
-        expectation: Option<&Expectation>,
+        expected: Option<Expected<'_>>,
         rules: &Rules<'_>,
     ) -> Option<Signal> {
         let chart = rules.forecast_chart?;
-        let baseline = expectation.map(|expectation| expectation.baseline);
+        let baseline = expected.map(|expected| expected.layer.baseline);
         let start = baseline.map_or(forecast, |baseline| baseline.centre);
         let ewma = chart.smooth(&mut self.ewma, start, forecast);
-        let adaptive_limit = expectation.map(|expectation| {
-            let band = expectation.band(order + 1, rules.band_factor);
+        let adaptive_limit = expected.map(|Expected { layer, next, .. }| {
+            let band = next.band(rules.band_factor);
             let band_top = chart.smooth(&mut self.band_top, start + band.high - band.mean, band.high);
-            band_top.max(expectation.baseline.centre + chart.width * expectation.baseline.deviation)
+            band_top.max(layer.baseline.centre + chart.width * layer.baseline.deviation)
         });
         self.limit = rules.parameters.limit.map(|limit| limit as f32).or(adaptive_limit);
         let limit = self.limit?;

@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::timeline::{Timeline, interpolate};
 use crate::emission::parts::Parameters;
 use crate::learn::metrics::{mean, median};
 
@@ -27,6 +28,7 @@ pub struct Profile {
     pub(super) beam: [f64; 2],
     /// The sections' means, with faults taken out. Never empty.
     pub(super) means: Vec<f32>,
+    pub(super) timeline: Timeline,
     pub(super) length: f32,
     /// Differs from `length` if the layer's readings could not be trusted, and the expectation stands in.
     pub(super) measured_length: f32,
@@ -56,8 +58,8 @@ pub(super) struct Errors {
     pub level: f32,
     /// The standard deviation of the healthy sections' gaps.
     pub section: f32,
-    /// The root mean square of the local chart, while no alarm stood.
-    pub chart: f32,
+    /// The root mean square of the local chart, while no alarm stood. `None` if one mostly did.
+    pub chart: Option<f32>,
 }
 
 /// The two sums of a CUSUM chart over the layers' levels, in standard deviations.
@@ -72,17 +74,20 @@ impl Profile {
         mean(self.means.iter().copied())
     }
 
-    /// The means of the first `count` sections of a layer like this one, but of another `length`.
-    pub(super) fn stretched(&self, length: f32, count: usize) -> impl Iterator<Item = f32> {
-        let last = self.means.len() - 1;
-        (0..count).map(move |order| {
-            let share = (order as f32 + 0.5) / length;
-            let stretch = ((share - UNSTRETCHED_SHARE) / (1.0 - UNSTRETCHED_SHARE)).clamp(0.0, 1.0);
-            let place = (order as f32 + stretch * (self.length - length)).clamp(0.0, last as f32);
-            let below = place as usize;
-            let above = last.min(below + 1);
-            self.means[below] + (self.means[above] - self.means[below]) * (place - below as f32)
-        })
+    /// The place among these sections that answers to `distance` in a layer of another `length`.
+    pub(super) fn place(&self, distance: f32, length: f32) -> f32 {
+        let stretch = ((distance / length - UNSTRETCHED_SHARE) / (1.0 - UNSTRETCHED_SHARE)).clamp(0.0, 1.0);
+        self.timeline.place(distance + stretch * (self.length - length))
+    }
+
+    /// The means of the first `count` sections of a layer like this one, but of another `length` and `timeline`.
+    pub(super) fn stretched(
+        &self,
+        length: f32,
+        timeline: &Timeline,
+        count: usize,
+    ) -> impl Iterator<Item = f32> {
+        (0..count).map(move |order| interpolate(&self.means, self.place(timeline.centre(order), length)))
     }
 }
 

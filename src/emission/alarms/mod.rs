@@ -13,6 +13,7 @@
 mod calibration;
 mod charts;
 mod conclusion;
+mod course;
 mod excursion;
 mod expectation;
 mod forecast_chart;
@@ -20,12 +21,14 @@ mod history;
 mod monitor;
 mod monitoring;
 mod sensor;
+mod timeline;
 
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 pub use self::calibration::{Calibration, Reference, ReferenceLayer, Rules};
 pub use self::conclusion::Conclusion;
+pub use self::course::{Course, Estimate, Expected};
 pub use self::excursion::{Excursion, Excursions};
 pub use self::expectation::{Band, Expectation};
 pub use self::forecast_chart::{ChartState, ForecastChart};

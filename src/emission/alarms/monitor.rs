@@ -3,8 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use super::charts::Charts;
-use super::{AlarmKind, Band, ChartState, Expectation, Rules, Signal};
-use crate::emission::{Forecast, Statistics};
+use super::{AlarmKind, Band, ChartState, Course, Expectation, Rules, Signal};
+use crate::emission::{ExpectedMeans, Forecast, Section};
 
 /// What was known when a section ended.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -27,11 +27,16 @@ pub struct Check {
     pub alarm: Option<Signal>,
 }
 
+impl Check {
+    pub fn expected_means(&self) -> Option<ExpectedMeans> {
+        Some(ExpectedMeans { own: self.expected?.mean, next: self.next_expected?, offset: self.offset? })
+    }
+}
+
 /// Between two sections it can be stored and taken up elsewhere.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct LayerMonitor {
-    sections: usize,
-    offset: Option<f32>,
+    course: Course,
     measured: Charts,
     forecasts: ChartState,
     /// Forecasts from faulty readings mean nothing, so their chart stops for the rest of the layer.
@@ -39,36 +44,32 @@ pub struct LayerMonitor {
 }
 
 impl LayerMonitor {
-    /// How many sections it has seen.
-    pub fn sections(&self) -> usize {
-        self.sections
+    pub fn course(&self) -> Course {
+        self.course
     }
 
     /// Takes the layer's next section, and the forecast that was made when it ended.
     pub fn step(
         &mut self,
-        section: &Statistics,
+        section: &Section,
         next: Option<Forecast>,
         expectation: Option<&Expectation>,
         rules: &Rules<'_>,
     ) -> Check {
-        let order = self.sections;
-        self.sections += 1;
-        self.offset = expectation
-            .map(|expectation| expectation.offset_after(order, section.mean, self.offset.unwrap_or(0.0)));
-        let measured = self.measured.step(order, section, expectation, rules);
+        let expected = self.course.follow(section, expectation);
+        let measured = self.measured.step(&section.statistics, expected, rules);
         self.has_sensor_failed |= measured.alarm.is_some_and(|alarm| alarm.kind == AlarmKind::Sensor);
         let warning = next
             .filter(|_| !self.has_sensor_failed)
-            .and_then(|next| self.forecasts.step(order, next.statistics.mean, expectation, rules));
+            .and_then(|next| self.forecasts.step(next.statistics.mean, expected, rules));
         let (ewma, limit) = match (rules.forecast_chart, rules.parameters.limit) {
             (None, Some(limit)) => (self.measured.smoothed, Some(limit as f32)),
             _ => (self.forecasts.ewma, self.forecasts.limit),
         };
         Check {
-            expected: expectation.map(|expectation| expectation.band(order, rules.band_factor)),
-            next_expected: expectation.map(|expectation| expectation.mean(order + 1)),
-            offset: self.offset,
+            expected: expected.map(|expected| expected.own.band(rules.band_factor)),
+            next_expected: expected.map(|expected| expected.next.mean),
+            offset: expected.map(|expected| expected.offset),
             next,
             ewma,
             limit,

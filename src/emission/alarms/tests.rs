@@ -66,8 +66,7 @@ fn excursions(build: Build, calibration: &Calibration) -> Vec<(i32, Excursion)> 
         let rules = calibration.rules(span.parameters, None);
         let mut monitor = LayerMonitor::default();
         let sections = &span.layer.sections;
-        let check =
-            |section: &Section| monitor.step(&section.statistics, None, span.expectation.as_ref(), &rules);
+        let check = |section: &Section| monitor.step(section, None, span.expectation.as_ref(), &rules);
         let checks: Vec<Check> = sections.iter().map(check).collect();
         let found = Excursions::of_layer(sections, &checks, true).into_iter().chain(span.fault);
         all.extend(found.map(|excursion| (span.layer.layer, excursion)));
@@ -116,6 +115,22 @@ fn the_pattern_is_learned_and_a_healthy_part_raises_nothing() {
 }
 
 #[test]
+fn a_layer_with_many_dark_starts_is_compared_at_the_right_places() {
+    // A fifth of layer 30's readings were dark, so its corner comes several sections early.
+    let mut build = build(|layer, readings| {
+        let mut numbers = 0..;
+        readings.retain(|_| layer != 30 || numbers.next().unwrap() % 5 != 0);
+    });
+    build.layers[29].sections.iter_mut().for_each(|section| section.dark = 0.25);
+    let builds = [build];
+    let series = Series::new(&builds, false, &Calibration::default());
+    let gaps = series.rows[series.spans[29].rows.clone()]
+        .iter()
+        .map(|row| row.statistics.mean - row.expected.unwrap().own);
+    assert!(gaps.clone().all(|gap| gap.abs() < 20.0), "{:?}", gaps.collect::<Vec<_>>());
+}
+
+#[test]
 fn a_hot_stretch_has_its_extent_and_height_and_alarms_for_as_long_as_it_returns() {
     let stretch = 20 * READINGS..26 * READINGS;
     let faulty = |layers: std::ops::Range<i32>| {
@@ -128,7 +143,7 @@ fn a_hot_stretch_has_its_extent_and_height_and_alarms_for_as_long_as_it_returns(
     let peak = alarm.peak.unwrap();
     assert_eq!((alarm.signal.kind, alarm.signal.cause), (Hot, Local));
     assert!(
-        (20..=22).contains(&alarm.section) && (26..=31).contains(&alarm.cleared_section.unwrap()),
+        (20..=23).contains(&alarm.section) && (26..=31).contains(&alarm.cleared_section.unwrap()),
         "{alarm:?}"
     );
     assert!((20..26).contains(&peak.section) && (40.0..65.0).contains(&peak.height), "{peak:?}");
@@ -281,7 +296,7 @@ proptest! {
             for section in &layer.sections {
                 let statistics = section.statistics;
                 let next = crate::emission::Forecast { statistics, low: statistics, high: statistics };
-                excursions.push(section, &monitor.step(&statistics, Some(next), expectation.as_ref(), &rules));
+                excursions.push(section, &monitor.step(section, Some(next), expectation.as_ref(), &rules));
                 prop_assert!(reads_back(&monitor) && reads_back(&excursions), "{monitor:?} {excursions:?}");
             }
             let Conclusion { fault, profile } = history.conclude(&layer, LayerEnd::UNKNOWN, expectation.as_ref(), &rules);

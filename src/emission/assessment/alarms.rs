@@ -1,7 +1,7 @@
 //! Scores for alarms, against the episodes of overheating that are known.
 
 use super::{Assessment, Lookup};
-use crate::emission::alarms::{AlarmKind, ChartState, Check, Excursion, Excursions, LayerMonitor};
+use crate::emission::alarms::{AlarmKind, ChartState, Check, Course, Excursion, Excursions, LayerMonitor};
 use crate::emission::episodes::Episode;
 use crate::emission::{Section, Span};
 use crate::formats::report::Better::{Higher, Lower};
@@ -59,21 +59,17 @@ impl Assessment<'_> {
         let expectation = span.expectation.as_ref();
         let mut monitor = LayerMonitor::default();
         let mut chart = ChartState::default();
-        let check = |(order, row): (usize, usize)| {
-            let statistics = &self.series.rows[row].statistics;
-            match source {
-                Source::All => monitor.step(statistics, self.forecast(row), expectation, &rules),
-                Source::Measured => monitor.step(statistics, None, expectation, &rules),
-                Source::Forecast => {
-                    let mean = self.forecast(row).map(|forecast| forecast.statistics.mean);
-                    Check {
-                        alarm: mean.and_then(|mean| chart.step(order, mean, expectation, &rules)),
-                        ..Check::default()
-                    }
-                }
+        let mut course = Course::default();
+        let check = |(row, section): (usize, &Section)| match source {
+            Source::All => monitor.step(section, self.forecast(row), expectation, &rules),
+            Source::Measured => monitor.step(section, None, expectation, &rules),
+            Source::Forecast => {
+                let expected = course.follow(section, expectation);
+                let mean = self.forecast(row).map(|forecast| forecast.statistics.mean);
+                Check { alarm: mean.and_then(|mean| chart.step(mean, expected, &rules)), ..Check::default() }
             }
         };
-        let checks: Vec<Check> = span.rows.clone().enumerate().map(check).collect();
+        let checks: Vec<Check> = span.rows.clone().zip(&span.layer.sections).map(check).collect();
         let mut excursions = Excursions::of_layer(&span.layer.sections, &checks, true);
         if !matches!(source, Source::Forecast) {
             excursions.extend(span.fault);

@@ -19,7 +19,7 @@ impl Assessment<'_> {
             let below = &earlier[earlier.len() - 1 - last_below.order as usize..];
             for (order, row) in self.series.rows[span.rows.clone()].iter().enumerate() {
                 let actual = row.statistics.mean;
-                let band = expectation.band(order, self.recipe.calibration.band_factor);
+                let band = expectation.section(order).band(self.recipe.calibration.band_factor);
                 preview.add(band.mean, actual);
                 layer_below.add(below.get(order).unwrap_or(last_below).statistics.mean, actual);
                 covered += u32::from((band.low..=band.high).contains(&actual));

@@ -117,7 +117,7 @@ fn band_factor(spans: &[&Span<'_>], coverage: f64) -> Option<f32> {
     for span in spans {
         let Some(expectation) = &span.expectation else { continue };
         for (order, section) in span.layer.sections.iter().enumerate() {
-            let band = expectation.band(order, 1.0);
+            let band = expectation.section(order).band(1.0);
             misses.push((section.statistics.mean - band.mean).abs() / (band.high - band.mean));
         }
     }

@@ -43,7 +43,7 @@ impl LiveLayer<'_> {
         let expectation = expectation.as_ref();
         self.update_monitoring(tx, &mut state, expectation, effects).await?;
 
-        let known = state.monitor.sections();
+        let known = state.monitor.course().sections();
         let mut changed = Vec::new();
         if !new.sections.is_empty() {
             changed = self.check(tx, &mut state, expectation, &new.sections, effects).await?;
@@ -80,7 +80,7 @@ impl LiveLayer<'_> {
             PartState { monitor: LayerMonitor::default(), excursions: Excursions::default(), monitoring };
         let stored = pieces::tail(&mut **tx, self.id, 0).await?;
         for (section, check) in stored.sections.iter().zip(&stored.checks) {
-            state.monitor.step(&section.statistics, check.next, expectation.as_ref(), &self.rules);
+            state.monitor.step(section, check.next, expectation.as_ref(), &self.rules);
             state.excursions.push(section, check);
         }
         Ok((state, expectation))
@@ -118,11 +118,10 @@ impl LiveLayer<'_> {
         new: &[Section],
         effects: &mut Effects<'_>,
     ) -> Result<Vec<Excursion>> {
-        let known = state.monitor.sections();
+        let known = state.monitor.course().sections();
         let encoding = self.watcher.recipe().map(|recipe| &recipe.encoding);
         let window = encoding.map_or(1, |encoding| encoding.window);
         let mut tail = pieces::tail(&mut **tx, self.id, known.saturating_sub(window)).await?;
-        tail.sections.extend(new);
         let needs_below =
             encoding.is_some_and(|encoding| encoding.previous_layer || (!encoding.guided && known < window));
         let below = match self.id.layer.checked_sub(1).filter(|_| needs_below) {
@@ -130,11 +129,13 @@ impl LiveLayer<'_> {
             None => Vec::new(),
         };
 
-        let forecasts = self.watcher.forecasts(&self.rows(&below, &tail, expectation), new.len()).await?;
+        let (mut rows, maker) = self.earlier_rows(&below, &tail, expectation);
+        rows.extend(maker.rows_after(state.monitor.course(), new));
+        let forecasts = self.watcher.forecasts(&rows, new.len()).await?;
+        tail.sections.extend(new);
         let mut cleared = Vec::new();
         for (section, next) in new.iter().zip(forecasts) {
-            let check =
-                self.watcher.sign(state.monitor.step(&section.statistics, next, expectation, &self.rules));
+            let check = self.watcher.sign(state.monitor.step(section, next, expectation, &self.rules));
             cleared.extend(state.excursions.push(section, &check));
             tail.checks.push(check);
         }
@@ -154,8 +155,13 @@ impl LiveLayer<'_> {
         Ok(cleared)
     }
 
-    /// The model's view of the layers `below`, and then of `tail`.
-    fn rows(&self, below: &[StoredLayer], tail: &Tail, expectation: Option<&Expectation>) -> Vec<Row> {
+    /// The model's view of the layers `below`, and then of `tail`; and what makes this layer's further rows.
+    fn earlier_rows<'a>(
+        &'a self,
+        below: &'a [StoredLayer],
+        tail: &Tail,
+        expectation: Option<&'a Expectation>,
+    ) -> (Vec<Row>, RowMaker<'a>) {
         let parameters = self.rules.parameters;
         let searches_below = self.watcher.recipe().is_some_and(|recipe| recipe.encoding.previous_layer);
         let mut rows = Vec::new();
@@ -168,14 +174,10 @@ impl LiveLayer<'_> {
             }
         }
         let maker = RowMaker { parameters, layer: self.id.layer, expectation, below: layer_below };
-        // The first section of a later piece only says where the layer's offset stood.
-        match tail.checks.first().filter(|_| tail.first > 0) {
-            Some(check) => {
-                rows.extend(maker.rows_from(tail.first + 1, check.offset.unwrap_or(0.0), &tail.sections[1..]))
-            }
-            None => rows.extend(maker.rows(&tail.sections)),
+        for (order, (section, check)) in (tail.first..).zip(tail.sections.iter().zip(&tail.checks)) {
+            rows.push(maker.row(order, section, check.expected_means()));
         }
-        rows
+        (rows, maker)
     }
 
     /// Stores what the ended layer teaches, and returns the alarm that its end raises.

@@ -1,9 +1,10 @@
-//! Faults of a layer's level that no single layer shows: a drift, and a distance from a fixed reference.
+//! Faults of an ended layer's level: against its expectation, as a drift, and against a fixed reference.
 
 use super::EndedLayer;
+use crate::emission::alarms::charts::{COLD_WIDENING, LEVEL_WIDTH};
 use crate::emission::alarms::expectation::LEVEL_LAYERS;
 use crate::emission::alarms::history::Drift;
-use crate::emission::alarms::{AlarmCause, AlarmKind, Reference, Signal};
+use crate::emission::alarms::{AlarmCause, AlarmKind, Expectation, Reference, Signal};
 use crate::learn::metrics::{mean, median};
 
 /// The CUSUM chart over the layers' levels, in standard deviations: the slack that each layer is allowed,
@@ -11,6 +12,10 @@ use crate::learn::metrics::{mean, median};
 const DRIFT_SLACK: f32 = 0.5;
 const GREATEST_DRIFT_STEP: f32 = 3.0;
 const DRIFT_LIMIT: f32 = 4.6;
+/// A sum is carried over only up to this, so that the first healthy layer after a fault raises nothing.
+const GREATEST_DRIFT_CARRIED: f32 = 2.8;
+/// One layer that is far out by itself is little sign of a drift, and counts for only this much later on.
+const FAR_OUT_DRIFT_STEP: f32 = 2.0;
 
 /// How far a level may lie from the training builds', in its standard deviations.
 const REFERENCE_WIDTH: f32 = 5.0;
@@ -47,28 +52,53 @@ impl OffReference {
 }
 
 impl EndedLayer<'_> {
-    /// The CUSUM chart after this layer.
-    pub(super) fn drift(&self) -> Drift {
+    /// The level chart sees a mean, which a cool contour holds back. So the median is held to its limit too.
+    pub(super) fn level_signal(&self) -> Option<Signal> {
+        let expectation = self.comparable()?;
+        let reach = LEVEL_WIDTH * expectation.level_deviation;
+        (self.level_gap.abs() > reach).then(|| self.signal(AlarmCause::Level, expectation, reach))
+    }
+
+    fn signal(&self, cause: AlarmCause, expectation: &Expectation, reach: f32) -> Signal {
+        Signal {
+            kind: AlarmKind::of_gap(self.level_gap),
+            cause,
+            value: expectation.recent_level + self.level_gap,
+            limit: expectation.recent_level + reach.copysign(self.level_gap),
+        }
+    }
+
+    /// The CUSUM chart after this layer, which counts as at most `greatest_step`.
+    fn drift(&self, greatest_step: f32) -> Drift {
         let Some(expectation) = self.comparable() else { return Drift::default() };
+        let widening = if self.level_gap < 0.0 { COLD_WIDENING } else { 1.0 };
         let step =
-            (self.level_gap / expectation.level_deviation).clamp(-GREATEST_DRIFT_STEP, GREATEST_DRIFT_STEP);
+            (self.level_gap / (widening * expectation.level_deviation)).clamp(-greatest_step, greatest_step);
         Drift {
             up: (expectation.drift.up + step - DRIFT_SLACK).max(0.0),
             down: (expectation.drift.down - step - DRIFT_SLACK).max(0.0),
         }
     }
 
+    /// The sums that the next layer starts from.
+    pub(super) fn carried_drift(&self) -> Drift {
+        let is_far_out = self.level_signal().is_some();
+        let Drift { up, down } =
+            self.drift(if is_far_out { FAR_OUT_DRIFT_STEP } else { GREATEST_DRIFT_STEP });
+        Drift { up: up.min(GREATEST_DRIFT_CARRIED), down: down.min(GREATEST_DRIFT_CARRIED) }
+    }
+
     pub(super) fn drift_signal(&self) -> Option<Signal> {
         let expectation = self.comparable()?;
-        let Drift { up, down } = self.drift();
-        let carried = if self.level_gap > 0.0 { expectation.drift.up } else { expectation.drift.down };
-        let reach = (DRIFT_LIMIT + DRIFT_SLACK - carried) * expectation.level_deviation;
-        (up.max(down) > DRIFT_LIMIT).then(|| Signal {
-            kind: AlarmKind::of_gap(self.level_gap),
-            cause: AlarmCause::Drift,
-            value: expectation.recent_level + self.level_gap,
-            limit: expectation.recent_level + reach.copysign(self.level_gap),
-        })
+        let Drift { up, down } = self.drift(GREATEST_DRIFT_STEP);
+        let steps_left = |carried: f32| DRIFT_LIMIT + DRIFT_SLACK - carried;
+        let steps = if self.level_gap > 0.0 {
+            steps_left(expectation.drift.up)
+        } else {
+            COLD_WIDENING * steps_left(expectation.drift.down)
+        };
+        (up.max(down) > DRIFT_LIMIT)
+            .then(|| self.signal(AlarmCause::Drift, expectation, steps * expectation.level_deviation))
     }
 
     pub(super) fn first_levels(&self) -> Vec<f32> {

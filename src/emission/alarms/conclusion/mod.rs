@@ -6,9 +6,12 @@ mod profile;
 use self::level::OffReference;
 use super::charts::Charts;
 use super::history::is_same_shape;
-use super::{AlarmCause, AlarmKind, Excursion, Expectation, History, Profile, Rules, Signal, sensor};
+use super::timeline::Timeline;
+use super::{
+    AlarmCause, AlarmKind, Course, Estimate, Excursion, Expectation, History, Profile, Rules, Signal, sensor,
+};
 use crate::emission::parts::Parameters;
-use crate::emission::{LayerEnd, LayerSections, Section};
+use crate::emission::{LayerEnd, LayerSections};
 use crate::learn::metrics::{mean, median};
 
 /// A layer with less than this share of its expected length has far too few readings.
@@ -62,7 +65,10 @@ impl History {
             };
         }
         let off_reference = ended.off_reference();
-        let signal = off_reference.map(|off| off.signal).or_else(|| ended.drift_signal());
+        let signal = off_reference
+            .map(|off| off.signal)
+            .or_else(|| ended.level_signal())
+            .or_else(|| ended.drift_signal());
         // A layer that was mostly in alarm needs no second one to say so.
         let fault = signal
             .filter(|signal| 2 * ended.sections_in_alarm(signal.kind) < ended.means.len())
@@ -78,10 +84,19 @@ struct EndedLayer<'a> {
     expectation: Option<&'a Expectation>,
     rules: &'a Rules<'a>,
     means: Vec<f32>,
+    timeline: Timeline,
+    length: f32,
+    /// One for each section, or none without an expectation.
+    estimates: Vec<Estimate>,
     /// The median gap to the expectation; 0 without one.
     level_gap: f32,
-    /// After each section: the local chart, and the alarm that stood.
-    charted: Vec<(f32, Option<AlarmKind>)>,
+    charted: Vec<Charted>,
+}
+
+/// The charts after one section.
+struct Charted {
+    recent_gap: f32,
+    alarm: Option<AlarmKind>,
 }
 
 impl<'a> EndedLayer<'a> {
@@ -93,27 +108,40 @@ impl<'a> EndedLayer<'a> {
         rules: &'a Rules<'a>,
     ) -> Self {
         let means: Vec<f32> = layer.sections.iter().map(|section| section.statistics.mean).collect();
-        let level_gap = expectation.map_or(0.0, |expectation| {
-            median(means.iter().enumerate().map(|(order, mean)| mean - expectation.mean(order)))
-        });
         // Passing a fixed limit says nothing of whether the layer is like those below.
         let parameters = Parameters { limit: None, ..*rules.parameters };
         let without_limit = Rules { parameters: &parameters, ..*rules };
         let mut charts = Charts::default();
-        let chart = |(order, section): (usize, &Section)| {
-            let alarm = charts.step(order, &section.statistics, expectation, &without_limit).alarm;
-            (charts.local, alarm.map(|alarm| alarm.kind))
-        };
-        let charted = layer.sections.iter().enumerate().map(chart).collect();
-        Self { history, layer, end, expectation, rules, means, level_gap, charted }
+        let mut course = Course::default();
+        let mut estimates = Vec::new();
+        let mut charted = Vec::new();
+        for section in &layer.sections {
+            let expected = course.follow(section, expectation);
+            estimates.extend(expected.map(|expected| expected.own));
+            let alarm = charts.step(&section.statistics, expected, &without_limit).alarm;
+            charted.push(Charted { recent_gap: charts.recent_gap(), alarm: alarm.map(|alarm| alarm.kind) });
+        }
+        let gaps = means.iter().zip(&estimates).map(|(mean, estimate)| mean - estimate.mean);
+        let level_gap = if estimates.is_empty() { 0.0 } else { median(gaps) };
+        let timeline = Timeline::new(layer.sections.iter().map(|section| section.dark).collect());
+        let length = means.len() as f32 + timeline.dark_length() + end.remainder;
+        Self {
+            history,
+            layer,
+            end,
+            expectation,
+            rules,
+            means,
+            timeline,
+            length,
+            estimates,
+            level_gap,
+            charted,
+        }
     }
 
     fn below(&self) -> &[Profile] {
         self.history.under(self.rules.parameters)
-    }
-
-    fn length(&self) -> f32 {
-        self.means.len() as f32 + self.end.remainder
     }
 
     fn level(&self) -> f32 {
@@ -122,11 +150,11 @@ impl<'a> EndedLayer<'a> {
 
     /// The expectation, unless the layer's cross-section has changed.
     fn comparable(&self) -> Option<&'a Expectation> {
-        self.expectation.filter(|expectation| is_same_shape(self.length(), expectation.length))
+        self.expectation.filter(|expectation| is_same_shape(self.length, expectation.length))
     }
 
     fn sections_in_alarm(&self, kind: AlarmKind) -> usize {
-        self.charted.iter().filter(|(_, alarm)| *alarm == Some(kind)).count()
+        self.charted.iter().filter(|charted| charted.alarm == Some(kind)).count()
     }
 
     /// An alarm from the section `first` to the layer's end. If the whole layer is off its reference,
@@ -136,7 +164,7 @@ impl<'a> EndedLayer<'a> {
             self.layer.sections.get(first).or(self.layer.sections.last()).and_then(|section| section.place);
         let mut excursion = Excursion::new(signal, first, place);
         for (order, &mean) in self.means.iter().enumerate().skip(first) {
-            let expected = self.expectation.map(|expectation| expectation.mean(order));
+            let expected = self.estimates.get(order).map(|estimate| estimate.mean);
             excursion.cover(order, mean, correction.map(|factor| factor * mean).or(expected));
         }
         Excursion { cleared_section: Some(self.means.len()), ..excursion }
@@ -149,24 +177,24 @@ impl<'a> EndedLayer<'a> {
         }
         let signal = |cause, value, limit| Signal { kind: AlarmKind::Sensor, cause, value, limit };
 
-        let fewest = FEW_READINGS_SHARE * expectation.length - 1.0;
+        let fewest = FEW_READINGS_SHARE * expectation.sections() as f32 - 1.0;
         // A second layer of the same small size shows that the part has narrowed.
         let has_narrowed = !self.means.is_empty()
-            && self.below().last().is_some_and(|below| is_same_shape(self.length(), below.measured_length));
+            && self.below().last().is_some_and(|below| is_same_shape(self.length, below.measured_length));
         let usual_unlit = self.below().iter().map(|below| below.longest_unlit).fold(0.0, f32::max);
         let was_unlit = self.end.longest_unlit > LONG_UNLIT_SECTIONS.max(2.0 * usual_unlit);
-        if was_unlit || (self.length() < fewest && !has_narrowed) {
+        if was_unlit || ((self.means.len() as f32) < fewest && !has_narrowed) {
             let signal =
                 signal(AlarmCause::FewReadings, self.means.len() as f32, expectation.sections() as f32);
             return Some(self.excursion(signal, self.means.len(), None));
         }
 
         let shares: Vec<f32> =
-            self.means.iter().enumerate().map(|(order, mean)| mean / expectation.mean(order)).collect();
+            self.means.iter().zip(&self.estimates).map(|(mean, estimate)| mean / estimate.mean).collect();
         let first = sensor::weakened_from(&shares).filter(|_| expectation.recent_level > 0.0)?;
         let weakened_level = median(self.means[first..].iter().copied());
         Some(self.excursion(
-            signal(AlarmCause::Weakened, weakened_level, expectation.mean(first)),
+            signal(AlarmCause::Weakened, weakened_level, self.estimates[first].mean),
             first,
             None,
         ))

@@ -2,8 +2,7 @@
 
 use super::EndedLayer;
 use super::level::OffReference;
-use crate::emission::alarms::charts::LEVEL_WIDTH;
-use crate::emission::alarms::history::{self, Drift, Errors, Mismatch, QUORUM};
+use crate::emission::alarms::history::{self, Errors, Mismatch, QUORUM};
 use crate::emission::alarms::{Expectation, Profile};
 use crate::learn::metrics::{mean, median, variance};
 
@@ -12,13 +11,11 @@ const LASTING_GAP: f32 = 2.0;
 /// In a layer that is off throughout, a section is faulty if it is this many deviations further out.
 const OUTLYING_GAP: f32 = 3.0;
 /// The local chart raises an alarm about so many sections after a fault begins.
-const ALARM_DELAY: usize = 2;
+const ALARM_DELAY: usize = 3;
 /// An expectation that was tried on fewer layers may be wrong itself, and would stay so if it overruled every
 /// layer that differs. So it mends only this share of a fault, and a feature that returns is soon learned.
 const TRUSTED_LAYERS: usize = 8;
 const UNTRUSTED_MENDING: f32 = 0.5;
-/// A sum of the drift chart is carried over only up to this, so that the first healthy layer after a fault raises nothing.
-const GREATEST_DRIFT_CARRIED: f32 = 2.8;
 
 impl EndedLayer<'_> {
     /// The profile of a layer whose readings cannot be trusted: it is taken to have been as expected.
@@ -27,8 +24,9 @@ impl EndedLayer<'_> {
             layer: self.layer.layer,
             beam: history::beam(self.rules.parameters),
             means: expectation.means[..expectation.sections()].to_vec(),
+            timeline: expectation.timeline.clone(),
             length: expectation.length,
-            measured_length: self.length(),
+            measured_length: self.length,
             longest_unlit: self.below().last().map_or(0.0, |below| below.longest_unlit),
             mismatches: Vec::new(),
             errors: None,
@@ -44,11 +42,11 @@ impl EndedLayer<'_> {
         let factor = match self.expectation.filter(|expectation| expectation.layers >= QUORUM) {
             Some(expectation) => {
                 let gap = (self.level_gap / expectation.level_deviation).abs();
-                let ends_in_alarm = self.charted.last().is_some_and(|(_, alarm)| alarm.is_some());
-                if !(has_level_fault || gap > LEVEL_WIDTH || (ends_in_alarm && gap > LASTING_GAP)) {
+                let ends_in_alarm = self.charted.last().is_some_and(|charted| charted.alarm.is_some());
+                if !(has_level_fault || (ends_in_alarm && gap > LASTING_GAP)) {
                     return None;
                 }
-                let expected = median((0..self.means.len()).map(|order| expectation.mean(order)));
+                let expected = median(self.estimates.iter().map(|estimate| estimate.mean));
                 expected / (expected + self.level_gap)
             }
             None => off_reference?.correction(),
@@ -60,31 +58,28 @@ impl EndedLayer<'_> {
     fn mend(&self, means: &mut [f32], expectation: &Expectation, is_corrected: bool) -> Vec<bool> {
         let offset = if is_corrected { 0.0 } else { self.level_gap };
         let is_faulty = |order: usize| {
-            let gap = (means[order] - expectation.mean(order) - offset).abs() / expectation.deviation(order);
-            if is_corrected { gap > OUTLYING_GAP } else { gap > 1.0 && self.charted[order].1.is_some() }
+            let gap =
+                (means[order] - self.estimates[order].mean - offset).abs() / self.estimates[order].deviation;
+            if is_corrected { gap > OUTLYING_GAP } else { gap > 1.0 && self.charted[order].alarm.is_some() }
         };
         let delay = if is_corrected { 0 } else { ALARM_DELAY };
         let faulty: Vec<bool> =
             (0..means.len()).map(|order| (order..means.len()).take(delay + 1).any(is_faulty)).collect();
         let share = if expectation.compared_layers >= TRUSTED_LAYERS { 1.0 } else { UNTRUSTED_MENDING };
         for (order, mean) in means.iter_mut().enumerate().filter(|(order, _)| faulty[*order]) {
-            *mean += share * (expectation.mean(order) + offset - *mean);
+            *mean += share * (self.estimates[order].mean + offset - *mean);
         }
         faulty
     }
 
     fn errors(&self, means: &[f32], faulty: &[bool], expectation: &Expectation) -> Option<Errors> {
         let healthy = (0..means.len()).filter(|&order| !faulty[order]);
-        let gaps: Vec<f32> = healthy.map(|order| means[order] - expectation.mean(order)).collect();
-        let quiet: Vec<f32> =
-            self.charted.iter().filter(|(_, alarm)| alarm.is_none()).map(|(local, _)| *local).collect();
-        let chart = if 2 * quiet.len() >= means.len() {
-            mean(quiet.iter().map(|local| local * local)).sqrt()
-        } else {
-            expectation.chart_deviation
-        };
+        let gaps: Vec<f32> = healthy.map(|order| means[order] - self.estimates[order].mean).collect();
+        let quiet = self.charted.iter().filter(|charted| charted.alarm.is_none());
+        let squares: Vec<f32> = quiet.map(|charted| charted.recent_gap.powi(2)).collect();
+        let chart = (2 * squares.len() >= means.len()).then(|| mean(squares).sqrt());
         (gaps.len() >= 2).then(|| Errors {
-            growth: self.length() - (expectation.length - expectation.growth),
+            growth: self.length - (expectation.length - expectation.growth),
             level: self.level_gap,
             section: variance(&gaps).sqrt(),
             chart,
@@ -93,7 +88,7 @@ impl EndedLayer<'_> {
 
     fn mismatches(&self, means: &[f32]) -> Vec<Mismatch> {
         let mismatch = |below: &Profile| {
-            let stretched = below.stretched(self.length(), means.len());
+            let stretched = below.stretched(self.length, &self.timeline, means.len());
             Mismatch {
                 lag: i64::from(self.layer.layer) - i64::from(below.layer),
                 mean_square: mean(stretched.zip(means).map(|(below, own)| (own - below).powi(2))),
@@ -112,21 +107,17 @@ impl EndedLayer<'_> {
             errors = self.errors(&means, &faulty, expectation);
             mismatches = self.mismatches(&means);
         }
-        // A layer that is far out by itself is no sign of a drift.
-        let far_out = self
-            .comparable()
-            .filter(|expected| self.level_gap.abs() > LEVEL_WIDTH * expected.level_deviation);
-        let Drift { up, down } = far_out.map_or_else(|| self.drift(), |expectation| expectation.drift);
         Profile {
             layer: self.layer.layer,
             beam: history::beam(self.rules.parameters),
             means,
-            length: self.length(),
-            measured_length: self.length(),
+            timeline: self.timeline.clone(),
+            length: self.length,
+            measured_length: self.length,
             longest_unlit: self.end.longest_unlit,
             mismatches,
             errors,
-            drift: Drift { up: up.min(GREATEST_DRIFT_CARRIED), down: down.min(GREATEST_DRIFT_CARRIED) },
+            drift: self.carried_drift(),
             first_levels: self.first_levels(),
         }
     }

@@ -93,6 +93,7 @@ fn upgrade_parser(parser: &mut Value) {
 /// Format 1 had an open section as a pair of its readings and the number of the first.
 fn upgrade_cutter(cutter: &mut Value) {
     cutter["unlit"] = json!(0);
+    cutter["dark"] = json!(0);
     for open in cutter["open"].as_array_mut().into_iter().flatten() {
         *open = json!({ "readings": open[0], "first_reading": open[1], "longest_unlit": 0 });
     }

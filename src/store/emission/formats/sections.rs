@@ -6,7 +6,7 @@ use super::{number, records, stored, unknown_format};
 use crate::emission::{Place, Section, Statistics};
 use crate::error::Result;
 
-pub const FORMAT: i16 = 1;
+pub const FORMAT: i16 = 2;
 
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
@@ -19,29 +19,51 @@ struct Format1 {
     last_reading: u32,
 }
 
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+struct Format2 {
+    first_fields: Format1,
+    dark: f32,
+}
+
 pub fn write(sections: &[Section]) -> Vec<u8> {
-    let record = |section: &Section| {
+    bytemuck::cast_slice(&sections.iter().map(Format2::of).collect::<Vec<_>>()).to_vec()
+}
+
+pub fn read(format: i16, bytes: &[u8]) -> Result<Vec<Section>> {
+    match format {
+        1 => Ok(records("sections", bytes)?.map(Format1::section).collect()),
+        2 => Ok(records("sections", bytes)?.map(Format2::section).collect()),
+        _ => Err(unknown_format("sections", format)),
+    }
+}
+
+impl Format1 {
+    fn section(self) -> Section {
+        let [x_mm, y_mm, scan_angle_deg] = self.place;
+        Section {
+            statistics: Statistics::from_array(self.statistics),
+            place: number(x_mm).map(|x_mm| Place { x_mm, y_mm, scan_angle_deg }),
+            first_reading: self.first_reading,
+            last_reading: self.last_reading,
+            dark: 0.0,
+        }
+    }
+}
+
+impl Format2 {
+    fn of(section: &Section) -> Self {
         let place = section.place.map(|place| [place.x_mm, place.y_mm, place.scan_angle_deg]);
-        Format1 {
+        let first_fields = Format1 {
             statistics: section.statistics.array(),
             place: place.unwrap_or([stored(None); 3]),
             first_reading: section.first_reading,
             last_reading: section.last_reading,
-        }
-    };
-    bytemuck::cast_slice(&sections.iter().map(record).collect::<Vec<_>>()).to_vec()
-}
-
-pub fn read(format: i16, bytes: &[u8]) -> Result<impl Iterator<Item = Section>> {
-    if format != 1 {
-        return Err(unknown_format("sections", format));
-    }
-    let section =
-        |Format1 { statistics, place: [x_mm, y_mm, scan_angle_deg], first_reading, last_reading }| Section {
-            statistics: Statistics::from_array(statistics),
-            place: number(x_mm).map(|x_mm| Place { x_mm, y_mm, scan_angle_deg }),
-            first_reading,
-            last_reading,
         };
-    Ok(records("sections", bytes)?.map(section))
+        Self { first_fields, dark: section.dark }
+    }
+
+    fn section(self) -> Section {
+        Section { dark: self.dark, ..self.first_fields.section() }
+    }
 }

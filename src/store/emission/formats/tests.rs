@@ -21,19 +21,23 @@ fn counted_forecast() -> Forecast {
 }
 
 #[test]
-fn a_section_keeps_its_layout() {
+fn sections_of_both_formats_keep_their_layouts() {
     let bytes = [counting(9), 10_u32.to_le_bytes().into(), 11_u32.to_le_bytes().into()].concat();
     let section = Section {
         statistics: Statistics { mean: 1.0, std: 2.0, min: 3.0, max: 4.0, q1: 5.0, q3: 6.0 },
         place: Some(Place { x_mm: 7.0, y_mm: 8.0, scan_angle_deg: 9.0 }),
         first_reading: 10,
         last_reading: 11,
+        dark: 0.0,
     };
-    assert_eq!(sections::read(1, &bytes).unwrap().collect::<Vec<_>>(), [section]);
-    assert_eq!(sections::write(&[section]), bytes);
+    assert_eq!(sections::read(1, &bytes).unwrap(), [section]);
 
+    let second = [bytes, floats([12.0])].concat();
+    let section = Section { dark: 12.0, ..section };
+    assert_eq!(sections::read(2, &second).unwrap(), [section]);
+    assert_eq!(sections::write(&[section]), second);
     let nowhere = Section { place: None, ..section };
-    assert_eq!(sections::read(1, &sections::write(&[nowhere])).unwrap().collect::<Vec<_>>(), [nowhere]);
+    assert_eq!(sections::read(2, &sections::write(&[nowhere])).unwrap(), [nowhere]);
 }
 
 #[test]
@@ -75,7 +79,7 @@ fn checks_of_both_formats_keep_their_layouts() {
 #[test]
 fn unknown_formats_and_torn_records_are_refused() {
     let errors = [
-        sections::read(2, &[]).map(drop),
+        sections::read(3, &[]).map(drop),
         sections::read(1, &[0; 43]).map(drop),
         checks::read(3, &[]).map(drop),
         documents::read::<StreamState>(b"\x03{}").map(drop),
