@@ -18,6 +18,25 @@ pub struct Pipeline {
     /// Takes the cleaner's place for readings that show no motion and have no status.
     dark_starts: Option<DarkStarts>,
     cutter: Cutter,
+    /// Measured only while `dark_starts` cleans, since the cleaner itself drops most readings at a wrong rate.
+    #[serde(default)]
+    path: Path,
+}
+
+/// How far the scanner has moved, in so many steps from one reading to the next.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+struct Path {
+    steps: u64,
+    bits: f64,
+}
+
+impl Path {
+    fn extend(&mut self, block: &Block) {
+        for (x, y) in block.x.windows(2).zip(block.y.windows(2)) {
+            self.steps += 1;
+            self.bits += f64::from((x[1] - x[0]).hypot(y[1] - y[0]));
+        }
+    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -66,6 +85,7 @@ impl Pipeline {
             cleaner: Cleaner::default(),
             dark_starts: (!shows_motion).then(|| DarkStarts::new(cutting.sample_rate_hz)),
             cutter,
+            path: Path::default(),
         }
     }
 
@@ -91,7 +111,10 @@ impl Pipeline {
         };
         match &mut self.dark_starts {
             _ if !cleans => take(block, 0..block.len(), first_reading, Fate::Kept),
-            Some(dark_starts) if block.status.is_empty() => dark_starts.push(block, ended, &mut take),
+            Some(dark_starts) if block.status.is_empty() => {
+                self.path.extend(block);
+                dark_starts.push(block, ended, &mut take);
+            }
             _ => self.cleaner.push(block, ended, &mut take),
         }
         if ended {
@@ -102,6 +125,13 @@ impl Pipeline {
 
     pub fn tally(&self) -> Tally {
         self.cutter.tally
+    }
+
+    /// The scanner's mean speed at the given sample rate, if that rate is too low for cleaning by motion.
+    pub(super) fn uncleaned_speed_mm_s(&self) -> Option<f64> {
+        let Path { steps, bits } = self.path;
+        let seconds = steps as f64 / self.cutter.cutting.sample_rate_hz;
+        (bits > 0.0).then(|| bits / self.cutter.bits_per_mm / seconds)
     }
 
     /// How the layer of the part at this place among the footprints ended.

@@ -128,11 +128,30 @@ impl Plate {
         }
         let mut route = self.route(part, &header)?.ok_or_else(unsurveyed)?;
         let mut layers = route.push(layer, frames, true)?;
+        self.check_sample_rate(&route)?;
         // A part that is missing from a file of several has reached its top.
         if layers.iter().any(|layer| !layer.sections.is_empty()) {
             layers.retain(|layer| !layer.sections.is_empty());
         }
         Ok(Cut { scale: route.scale, tally: route.pipeline.tally(), layers })
+    }
+
+    /// Refuses a sample rate at which the scanner of an ended file would have crawled.
+    pub fn check_sample_rate(&self, route: &Route) -> Result<()> {
+        /// Pauses slow the mean down too, but not to this share of the scan speed.
+        const CRAWLING_SHARE: f64 = 0.1;
+
+        let own_parts = self.parts.iter().filter(|part| route.parts.contains(&part.part));
+        let scan_speed_mm_s = own_parts.map(|part| part.parameters.speed_mm_s).fold(f64::INFINITY, f64::min);
+        match route.pipeline.uncleaned_speed_mm_s() {
+            Some(speed_mm_s) if speed_mm_s < CRAWLING_SHARE * scan_speed_mm_s => Err(Code::UnfitData
+                .because(format!(
+                    "at {} Hz, the positions move at {speed_mm_s:.0} mm/s, but the scan speed is \
+                     {scan_speed_mm_s} mm/s; give the real --sample-rate-hz",
+                    self.cutting.sample_rate_hz
+                ))),
+            _ => Ok(()),
+        }
     }
 
     /// The ended layers of a file of `part` that has no readings.

@@ -40,6 +40,18 @@ impl Tally {
         }
     }
 
+    /// `None` if there is a section.
+    pub fn why_no_section(&self) -> Option<String> {
+        let Self { readings, flagged, excluded, .. } = *self;
+        (self.in_sections == 0).then(|| match readings {
+            0 => "it has no readings".into(),
+            _ => format!(
+                "its {readings} readings fill no section: the status column says that the beam was off for \
+                 {flagged}, and keep and exclude rule out {excluded}"
+            ),
+        })
+    }
+
     /// Refuses a cutting that loses most readings, and says what to change. Those that the machine or the
     /// user has ruled out do not count.
     pub fn check(&self, cutting: &Cutting) -> Result<()> {

@@ -73,11 +73,9 @@ pub fn cut_all(attempt: &Attempt, plate: &Plate, recordings: &mut [Recording]) -
 pub fn check_sections(recordings: &[Recording], cutting: &Cutting) -> Result<()> {
     let tally: Tally = recordings.iter().map(|recording| recording.tally).sum();
     tally.check(cutting)?;
-    if tally.in_sections == 0 {
-        return Err(Code::UnfitData.because(format!(
-            "{} of {} readings were kept, and no layer has enough for a section; lower --section-readings, or give --clean false",
-            tally.remainder, tally.readings
-        )));
+    if let Some(reason) = tally.why_no_section() {
+        let advice = "check those, lower --section-readings, or give --clean false";
+        return Err(Code::UnfitData.because(format!("the dataset would be empty, since {reason}; {advice}")));
     }
     Ok(())
 }

@@ -23,12 +23,12 @@ async fn send(server: &Server, stream: &str, offset: usize, bytes: &[u8], end: b
 async fn chunks_of_any_size_on_any_server_give_what_an_import_does() {
     let mut first = Server::with_forecaster().await;
     let second = first.another(&["--workers", "0"]);
-    first.simulate("job", "--layers 6 --seed 3 --episode-rate 0.5");
+    first.simulate("job", "--layers 10 --seed 3 --episode-rate 0.3");
     first.import_build("imported", "job");
     open(&first, "live", "job").await;
 
     let (mut random, mut received) = (meltwatch::learn::random(1, &[]), Vec::new());
-    for layer in 1..=6 {
+    for layer in 1..=10 {
         let file = std::fs::read(first.path(&format!("job/{SENSOR}/1/{}.pcd", f64::from(3 * layer) / 100.0)))
             .unwrap();
         let (stream, mut offset) = (format!("live/parts/1/layers/{layer}"), 0);

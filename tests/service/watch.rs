@@ -255,3 +255,56 @@ async fn watching_nothing_is_an_error() {
     }
     assert_eq!(server.items("processes", 10).await.len(), 1);
 }
+
+#[tokio::test]
+async fn layers_that_nothing_could_check_are_unmonitored_and_fail_the_watch() {
+    let server = Server::start().await;
+    write_healthy(&server, 1..=2);
+    server.simulate("fast", "--layers 2");
+    for layer in 1..=2 {
+        server
+            .write(&format!("off/1/layer{layer}.csv"), format!("status,area_px\n{}", "0,230\n".repeat(500)));
+        server.write(&format!("blank/1/layer{layer}.csv"), "area_px\n");
+        server.write(&format!("broken/1/layer{layer}.csv"), format!("area_px\n{}", "NaN\n".repeat(500)));
+    }
+    for (folder, options, reason) in [
+        ("off", format!("parameters.csv {READING}"), "the beam was off for 500"),
+        ("blank", format!("parameters.csv {READING}"), "it has no readings"),
+        ("broken", format!("parameters.csv {READING}"), "500 of its 500 rows could not be read"),
+        ("fast", "fast/parameters.csv --sample-rate-hz 2000".into(), "give the real --sample-rate-hz"),
+    ] {
+        let message = server
+            .fail(&format!("watch {folder} --dataset {folder} --until-idle-s 0.1 --parameters {options}"));
+        assert!(message.contains("no layer was monitored"), "{folder}: {message}");
+        let monitoring = server.get(&format!("datasets/{folder}/layers")).await.ok()[1]["monitoring"].take();
+        assert!(
+            monitoring["by"] == "none" && monitoring["reason"].to_string().contains(reason),
+            "{monitoring}"
+        );
+    }
+
+    server.run(&format!("import emission imported job --parameters parameters.csv {READING}"));
+    let message = server.fail("watch job --dataset imported --parameters parameters.csv --until-idle-s 0.1");
+    assert!(message.contains("from an import"), "{message}");
+}
+
+#[tokio::test]
+async fn missing_layers_are_reported_and_an_emptied_file_replaces_nothing() {
+    let server = Server::start().await;
+    write_healthy(&server, 1..=2);
+    write_healthy(&server, 5..=6);
+    server.write(
+        "job/1/layer6.csv",
+        text(&readings(6)).replacen('\n', &format!("\n{}", "NaN\n".repeat(250)), 1),
+    );
+    let printed = server.replay("job", "live", READING);
+    assert!(
+        printed.contains("layers 3 to 4 have no files") && printed.contains("Rows skipped: 250"),
+        "{printed}"
+    );
+
+    let before = server.sections("live").await;
+    server.write("job/1/layer2.csv", "");
+    assert!(server.replay("job", "live", READING).contains("its layer stays as it was"));
+    assert!(server.sections("live").await == before);
+}

@@ -15,7 +15,16 @@ from ..server import Server
 _PATH = "/api/v1/emission/forecasts"
 _WINDOW, _LAYERS_A_PART = 10, 4
 _STATISTICS = ("mean", "std", "min", "max", "q1", "q3")
-_FIELDS = (*_STATISTICS, "layer", "section", "x_mm", "y_mm", "scan_angle_deg", "next_expected", "layer_offset")
+_FIELDS = (
+    *_STATISTICS,
+    "layer",
+    "section",
+    "x_mm",
+    "y_mm",
+    "scan_angle_deg",
+    "next_expected",
+    "layer_offset",
+)
 _SETTINGS = ("power_w", "speed_mm_s", "hatch_mm")
 # In the sensor's unit, of which a mean has about 1,000. The peer computes partly in 64-bit floats.
 _TOLERANCE = 0.01

@@ -114,6 +114,11 @@ impl<'a> Log<'a> {
         Ok(())
     }
 
+    /// Forgets the sections of a layer that is sent anew.
+    pub fn restart(&mut self, key: &LayerKey) {
+        self.sections.remove(key);
+    }
+
     pub fn receipt(&mut self, key: &LayerKey, file: &DiskFile, receipt: &Receipt) -> anyhow::Result<()> {
         let LayerKey { part, layer } = key;
         if let Some(monitoring) =
@@ -198,7 +203,10 @@ fn describe(alarm: &Alarm) -> String {
     let state = alarm
         .cleared_section
         .map_or_else(|| "stands".into(), |section| format!("cleared at section {section}"));
-    let height = alarm.height.map_or_else(String::new, |height| format!(", by up to {height:+.1}"));
+    let height = alarm
+        .height
+        .filter(|_| alarm.kind != AlarmKind::Sensor)
+        .map_or_else(String::new, |height| format!(", by up to {height:+.1}"));
     let note = if alarm.simulated { " (simulated)" } else { "" };
     format!(
         "{title} in part {}, layer {}, from section {}: {state}; {}{height}{note}",

@@ -21,8 +21,10 @@ use self::log::Log;
 use self::sender::Sender;
 use self::service::{Service, is_outage};
 use super::client::Client;
+use crate::emission::alarms::MonitoredBy;
 use crate::emission::readings::ColumnArguments;
 use crate::emission::{CuttingOptions, Plate};
+use crate::store::emission::layers::LayerSummary;
 
 /// How often the files that are being written are read, and how often the folder is listed.
 const POLL: Duration = Duration::from_millis(5);
@@ -97,10 +99,21 @@ pub async fn run(client: &Client, options: &Options) -> anyhow::Result<()> {
         bail!("stopped before the service answered, so nothing was watched");
     }
     // The outcome matters more than an error in telling of it.
+    let _ = watch.report_leftovers();
     let _ = watch.log.send_problems(service).await;
-    watch.log.sum_up(&watch.sender.counts(), service.layers().await.ok().as_deref())?;
+    let layers = service.layers().await.ok();
+    watch.log.sum_up(&watch.sender.counts(), layers.as_deref())?;
     outcome?;
-    watch.verdict()
+    watch.verdict()?;
+    ensure!(!is_unmonitored(&layers.unwrap_or_default()), "no layer was monitored; see the reasons above");
+    Ok(())
+}
+
+/// A part's first layer may have nothing to be compared with, so it takes two heights to say so.
+fn is_unmonitored(layers: &[LayerSummary]) -> bool {
+    let is_monitored =
+        |layer: &LayerSummary| layer.monitoring.as_ref().is_some_and(|each| each.by != MonitoredBy::None);
+    layers.iter().any(|layer| layer.layer != layers[0].layer) && !layers.iter().any(is_monitored)
 }
 
 struct Watch<'a> {
@@ -238,6 +251,10 @@ impl Watch<'_> {
         if self.sender.update(files, self.is_first_scan, &mut self.log)? {
             self.active = Instant::now();
         }
+        if self.is_first_scan && self.sender.counts().imported > 0 {
+            let detail = "the layers that the dataset has from an import are neither compared nor monitored";
+            self.log.report(log::problem(&self.folder.name(), detail))?;
+        }
         self.is_first_scan = false;
         Ok(())
     }
@@ -265,6 +282,23 @@ impl Watch<'_> {
         Ok(())
     }
 
+    /// Reports what no file will complete any more.
+    fn report_leftovers(&mut self) -> anyhow::Result<()> {
+        for key in self.sender.abandoned() {
+            let layer = format!("part {}, layer {}", key.part, key.layer);
+            self.log.report(log::problem(&layer, "its file is gone, so it has not ended"))?;
+        }
+        if self.sender.counts().files == 0 {
+            return Ok(());
+        }
+        let parts = self.plate.iter().flat_map(|plate| &plate.parts);
+        for part in parts.filter(|part| !self.sender.has_sent(&part.part)) {
+            let part = format!("part {}", part.part);
+            self.log.report(log::problem(&part, "it is listed, but none of its layers has come"))?;
+        }
+        Ok(())
+    }
+
     /// Fails unless every layer file that was seen has reached the service.
     fn verdict(&self) -> anyhow::Result<()> {
         let counts = self.sender.counts();
@@ -279,7 +313,13 @@ impl Watch<'_> {
             counts.set_aside,
             counts.files
         );
+        ensure!(
+            counts.imported < counts.files,
+            "nothing was monitored, since the dataset has all these layers from an import; another build needs \
+             another dataset"
+        );
         ensure!(self.folder_lost.is_none(), "{} could not be read at the end", self.folder.name());
+        ensure!(self.sender.abandoned().next().is_none(), "a layer's file went before the layer had ended");
         Ok(())
     }
 }

@@ -13,6 +13,7 @@ use anyhow::ensure;
 use super::file::{DiskFile, LayerKey, Stamp};
 use super::log::{Log, problem};
 use super::service::{Piece, Service, is_outage, refusal};
+use crate::emission::ALL_PARTS;
 use crate::emission::stream::Checksum;
 use crate::error::Code;
 use crate::store::emission::recordings::Recording;
@@ -199,10 +200,11 @@ impl<'a> Sender<'a> {
                 refused += usize::from(followed.set_aside != Some(SetAside::Unreadable));
             } else if stream.is_imported {
                 counts.imported += 1;
-            } else if !stream.has_ended {
+            } else if !stream.has_ended && followed.is_listed {
                 counts.open += 1;
             }
         }
+        counts.open += self.abandoned().count();
         counts.is_all_refused_at_start = self.files_at_start > 0 && refused == counts.files;
         counts
     }
@@ -244,6 +246,10 @@ impl<'a> Sender<'a> {
         if stream.is_imported || *set_aside == Some(SetAside::Refused(file.stamp)) {
             return Ok(Turn::Done);
         }
+        if stream.has_ended && stream.offset > 0 && file.stamp.length == 0 {
+            log.report(problem(&file.name, "it is empty now, so its layer stays as it was"))?;
+            return Ok(Turn::Done);
+        }
         if stream.has_ended && stream.matches == Some(file.stamp) && stream.offset == file.stamp.length {
             return Ok(Turn::Done);
         }
@@ -271,6 +277,9 @@ impl<'a> Sender<'a> {
                 return Ok(Turn::Worked);
             }
         }
+        if stream.is_void {
+            log.restart(key);
+        }
         let piece = Piece { offset: stream.offset, bytes, ends, replaces: stream.is_void };
         let receipt = self.service.send(key, piece).await?;
         let stream = self.streams.entry(key.clone()).or_default();
@@ -279,7 +288,38 @@ impl<'a> Sender<'a> {
         stream.has_ended = receipt.ended;
         stream.is_void = false;
         log.receipt(key, &self.files[key].file, &receipt)?;
+        if receipt.ended {
+            self.report_gap_below(key, log)?;
+        }
         Ok(Turn::Worked)
+    }
+
+    fn report_gap_below(&self, key: &LayerKey, log: &mut Log<'_>) -> anyhow::Result<()> {
+        let file_below = self.files.range(..key).next_back().map(|(below, _)| below);
+        let stream_below = self.streams.range(..key).next_back().map(|(below, _)| below);
+        let Some(below) = file_below.max(stream_below).filter(|below| below.part == key.part) else {
+            return Ok(());
+        };
+        let detail = match (below.layer + 1, key.layer - 1) {
+            (first, last) if first > last => return Ok(()),
+            (first, last) if first == last => format!("layer {first} has no file, and is not monitored"),
+            (first, last) => format!("layers {first} to {last} have no files, and are not monitored"),
+        };
+        log.report(problem(&format!("part {}", key.part), detail))
+    }
+
+    /// Whether the service has any layer of `part`.
+    pub fn has_sent(&self, part: &str) -> bool {
+        self.streams.keys().any(|key| key.part == part || key.part == ALL_PARTS)
+    }
+
+    /// The layers that the service has begun, and whose files are gone.
+    pub fn abandoned(&self) -> impl Iterator<Item = &LayerKey> {
+        let is_gone = |key: &LayerKey| self.files.get(key).is_none_or(|followed| !followed.is_listed);
+        self.streams
+            .iter()
+            .filter(move |(key, stream)| !stream.has_ended && stream.offset > 0 && is_gone(key))
+            .map(|(key, _)| key)
     }
 
     fn followed(&mut self, key: &LayerKey) -> &mut Followed {
@@ -297,7 +337,12 @@ impl<'a> Sender<'a> {
         let has_grown = stream.has_ended && stamp.length > stream.offset;
         if !is_prefix || has_grown {
             let change = if is_prefix { "has grown since its layer ended" } else { "was rewritten" };
-            let news = problem(&file.name, format!("it {change}, so the layer is sent anew"));
+            let news = problem(
+                &file.name,
+                format!(
+                    "it {change}, so the layer is sent anew, and keeps only the alarms that it raises again"
+                ),
+            );
             if !is_prefix {
                 self.check_rewrite(key)?;
             }

@@ -252,6 +252,17 @@ fn missing_readings_alarm_but_a_part_that_narrows_does_so_once() {
 }
 
 #[test]
+fn a_sensor_that_keeps_dropping_out_alarms_on_every_layer() {
+    let mut flickering = scaled(|_| 1.0);
+    for layer in &mut flickering.layers[29..39] {
+        layer.sections.truncate(SECTIONS * 2 / 3);
+        layer.sections.iter_mut().for_each(|section| section.dark = 0.5);
+    }
+    let found = alarms(flickering);
+    assert!((30..40).all(|layer| found.contains(&(layer, Sensor, FewReadings))), "{found:?}");
+}
+
+#[test]
 fn a_fixed_limit_needs_neither_a_model_nor_a_layer_below() {
     let mut build = scaled(|_| 1.0);
     build.parts[0].parameters.limit = Some(325.0);

@@ -149,6 +149,11 @@ impl Parser {
 
     fn line(&mut self, line: &[u8], block: &mut Block, sink: Sink<'_>) -> Result<()> {
         self.lines += 1;
+        if encoding_rs::Encoding::for_bom(line).is_some_and(|(encoding, _)| encoding != encoding_rs::UTF_8)
+            && self.lines == 1
+        {
+            return Err(unreadable("UTF-16 cannot be streamed; write the file as UTF-8, or import it"));
+        }
         let (text, ..) = encoding_rs::UTF_8.decode(line);
         let text = text.trim_matches([' ', '\r', '\x1a']);
         if text.bytes().all(|byte| b",;\t\" ".contains(&byte)) {
@@ -178,7 +183,9 @@ impl Parser {
                 .find(|&separator| text.contains(char::from(separator)))
                 .unwrap_or(b' ');
             let (cells, is_below_names) = (cells(text, own), self.columns.is_some() && own == self.separator);
-            let is_number = |cell: &str| cell.starts_with(|c: char| c.is_ascii_digit() || c == '-');
+            let is_number = |cell: &str| {
+                cell.starts_with(|c: char| c.is_ascii_digit() || c == '-') || cell.eq_ignore_ascii_case("nan")
+            };
             let is_row = cells.iter().filter(|cell| is_number(cell)).count() * 2 > cells.len();
             let filled = cells.iter().rposition(|cell| !cell.is_empty()).map_or(0, |last| last + 1);
             // A machine's header may hold words that look like our column names.
@@ -227,7 +234,7 @@ impl Parser {
             return Err(self
                 .unknown_header
                 .take()
-                .unwrap_or_else(|| unreadable(format!("expected {EXPECTED}"))));
+                .unwrap_or_else(|| unreadable(format!("no reading has come so far; expected {EXPECTED}"))));
         }
         Ok(())
     }

@@ -21,7 +21,7 @@ pub struct LiveLayer<'a> {
     pub watcher: &'a Watcher<'a>,
     pub rules: Rules<'a>,
     pub simulated: bool,
-    /// Says why, if most of the ended layer's readings were dropped.
+    /// Says why, if too little of the ended layer could be checked.
     pub loss: Option<String>,
 }
 

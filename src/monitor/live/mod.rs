@@ -172,6 +172,7 @@ impl Live<'_> {
     ) -> Result<()> {
         let watcher = Watcher::new(self.model, &plate.cutting);
         let is_alone = layers.len() == 1;
+        let loss = loss(plate, tally, state);
         for new in layers {
             // A part that is missing from a file of several has yet to be scanned, or has reached its top.
             let is_dark_throughout = new.end.is_some() && tally.in_sections == 0;
@@ -186,11 +187,7 @@ impl Live<'_> {
                 watcher: &watcher,
                 rules: watcher.rules(plate.parameters(&new.part)?),
                 simulated: self.dataset.simulated || watcher.is_simulated(),
-                loss: tally
-                    .check(&plate.cutting)
-                    .err()
-                    .filter(|_| new.end.is_some())
-                    .map(|error| error.detail),
+                loss: loss.clone().filter(|_| new.end.is_some()),
             };
             let carried = layer.extend(tx, carried, &new, effects).await?;
             state.parts.insert(new.part, carried);
@@ -242,6 +239,19 @@ async fn cut(
         Ok((StreamState { route: Some(route), ..state }, layers))
     })
     .await
+}
+
+/// Why a stream that ended now could not count as monitored.
+fn loss(plate: &Plate, tally: Tally, state: &StreamState) -> Option<String> {
+    let rate = state.route.as_ref().map_or(Ok(()), |route| plate.check_sample_rate(route));
+    let skipped_rows = state.parser.skipped.count;
+    if let Err(error) = rate.and_then(|()| tally.check(&plate.cutting)) {
+        Some(error.detail)
+    } else if skipped_rows > tally.readings {
+        Some(format!("{skipped_rows} of its {} rows could not be read", skipped_rows + tally.readings))
+    } else {
+        tally.why_no_section()
+    }
 }
 
 fn first_skipped_row(state: &StreamState, chunk: &Chunk) -> Option<NewStreamProblem> {

@@ -65,7 +65,7 @@ pub async fn revised_plate(
             && !recordings::all(&mut **tx, dataset.id).await?.is_empty()
         {
             return Err(Code::Conflict.because(
-                "the dataset's readings were cut with other settings; cut it again to change them",
+                "the dataset's readings were cut with other settings; to change them, cut it again with `meltwatch recut`",
             ));
         }
     }

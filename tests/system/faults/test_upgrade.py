@@ -48,11 +48,15 @@ def test_an_old_store_reads_serves_streams_and_trains(archive, folder, sites, po
 
     imported = server.ok("GET", "datasets/job/sections?limit=1000")["items"]
     forecasts = json.loads((old / "imported.json").read_text())
-    assert_holds(imported, [{key: each[key] for key in ("mean", "x_mm", "forecast")} for each in forecasts], "job")
+    assert_holds(
+        imported, [{key: each[key] for key in ("mean", "x_mm", "forecast")} for each in forecasts], "job"
+    )
 
     finish_open_stream(server, answers, (old / "rest.pcd").read_bytes())
     live = server.ok("GET", "datasets/live/sections?limit=1000")["items"]
-    assert_holds(live, [{key: each[key] for key in ("mean", "forecast")} for each in imported[: len(live)]], "live")
+    assert_holds(
+        live, [{key: each[key] for key in ("mean", "forecast")} for each in imported[: len(live)]], "live"
+    )
     assert live[-1]["layer"] < imported[len(live)]["layer"]
     assert server.run("preview", "--dataset=live", "--part=1", f"--layer={live[-1]['layer'] + 1}")["sections"]
 
@@ -65,7 +69,9 @@ def test_an_old_store_reads_serves_streams_and_trains(archive, folder, sites, po
 def finish_open_stream(server, answers, rest):
     """Its standing alarm clears, and stays the same alarm."""
     stream = answers["datasets/live/recordings"][-1]
-    path = f"datasets/live/parts/1/layers/{stream['layer']}/readings?offset={stream['received_bytes']}&end=true"
+    path = (
+        f"datasets/live/parts/1/layers/{stream['layer']}/readings?offset={stream['received_bytes']}&end=true"
+    )
     assert server.ok("POST", path, data=rest)["monitoring"]["by"] == "model"
     (standing,) = (alarm for alarm in answers["alarms"]["items"] if alarm["cleared_section"] is None)
     cleared = server.ok("GET", f"alarms/{standing['id']}")

@@ -18,6 +18,8 @@ use crate::learn::metrics::{mean, median};
 const FEW_READINGS_SHARE: f32 = 0.6;
 /// So has one with an unlit stretch of this many sections, if that is twice as long as any below.
 const LONG_UNLIT_SECTIONS: f32 = 10.0;
+/// So has one of which this share was dropped as dark, if that is twice as much as in some layer below.
+const DROPOUT_SHARE: f32 = 0.2;
 
 pub struct Conclusion {
     /// An alarm that no section had raised.
@@ -170,6 +172,13 @@ impl<'a> EndedLayer<'a> {
         Excursion { cleared_section: Some(self.means.len()), ..excursion }
     }
 
+    /// A sensor that fails for moments at a time looks like many dark starts of tracks.
+    fn has_dropouts(&self) -> bool {
+        let shares_below = self.below().iter().map(|below| below.timeline.dark_length() / below.length);
+        let usual_share = shares_below.fold(f32::INFINITY, f32::min);
+        self.timeline.dark_length() / self.length > DROPOUT_SHARE.max(2.0 * usual_share)
+    }
+
     fn sensor_fault(&self) -> Option<Excursion> {
         let expectation = self.expectation?;
         if self.sections_in_alarm(AlarmKind::Sensor) > 0 {
@@ -183,7 +192,7 @@ impl<'a> EndedLayer<'a> {
             && self.below().last().is_some_and(|below| is_same_shape(self.length, below.measured_length));
         let usual_unlit = self.below().iter().map(|below| below.longest_unlit).fold(0.0, f32::max);
         let was_unlit = self.end.longest_unlit > LONG_UNLIT_SECTIONS.max(2.0 * usual_unlit);
-        if was_unlit || ((self.means.len() as f32) < fewest && !has_narrowed) {
+        if was_unlit || self.has_dropouts() || ((self.means.len() as f32) < fewest && !has_narrowed) {
             let signal =
                 signal(AlarmCause::FewReadings, self.means.len() as f32, expectation.sections() as f32);
             return Some(self.excursion(signal, self.means.len(), None));
