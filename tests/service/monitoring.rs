@@ -94,13 +94,14 @@ async fn without_a_model_alarms_still_come_and_each_layer_says_how_it_was_monito
     assert_alike(&recorded.into(), &server.items("datasets/live/alarms", 1).await.into());
 
     let by = monitored_by(&server, "live").await;
-    assert!(by[0] == "none" && by[1..].iter().all(|by| by == "history") && by.len() == 16, "{by:?}");
+    let expected = (1..=16).map(|layer| if [1, 15].contains(&layer) { "none" } else { "history" });
+    assert_eq!(by, Vec::from_iter(expected));
     let events = server.items("events?kind=monitoring", 100).await;
-    assert_eq!(events.len(), 16);
+    assert_eq!(events.len(), 17, "the empty layer has a second one, at its end");
     assert_eq!(events[1]["data"]["monitoring"]["reason"], "the process has no emission champion");
     let metrics = server.get("/metrics").await.text();
     assert!(
-        metrics.contains(r#"meltwatch_layers_total{process="default",monitored_by="none"} 1"#),
+        metrics.contains(r#"meltwatch_layers_total{process="default",monitored_by="none"} 2"#),
         "{metrics}"
     );
 
@@ -153,7 +154,7 @@ async fn a_preview_is_the_band_that_the_layer_then_gets() {
     let means: Vec<f64> =
         preview["sections"].as_array().unwrap().iter().map(|band| band["mean"].as_f64().unwrap()).collect();
     assert_eq!((means.len(), &preview["model"]["version"]), (39, &json!(1)));
-    assert!(means[25] > 270.0 && means[10] < 240.0, "{means:?}");
+    assert!(means[25] > 242.0 && means[10] < 238.0, "{means:?}");
     assert!(server.fail("preview --dataset past --part 1 --layer 1").contains("needs an ended layer"));
     assert!(server.fail("preview --dataset past --part 1 --layer 99").contains("needs an ended layer"));
     assert!(server.fail("preview --dataset past --part 2 --layer 41").contains("part 2 has no parameters"));

@@ -34,6 +34,9 @@ const PATTERN_VARIANCE_SHARE: f32 = 0.5;
 const EVEN_VARIANCE_SHARE: f32 = 0.7;
 /// The local chart's root mean square until a layer has shown it.
 const FIRST_CHART_DEVIATION: f32 = 0.6;
+/// Independent noise alone gives it a little more than this. Layers that were judged by wide deviations, while
+/// the pattern was being learned, show less, and would leave the limit too tight once it is.
+const LEAST_CHART_DEVIATION: f32 = 0.45;
 /// Deviations that rest on few layers are widened by these amounts over the number of layers.
 const CHART_DOUBT: f32 = 0.7;
 const LEVEL_DOUBT: f32 = 2.0;
@@ -147,7 +150,7 @@ impl History {
             layers: profiles.len(),
             compared_layers: errors.len(),
             section_deviation,
-            chart_deviation: chart_doubt * chart_deviation,
+            chart_deviation: chart_doubt * chart_deviation.max(LEAST_CHART_DEVIATION),
             level_deviation: level_deviation
                 .max(LEAST_LEVEL_DEVIATION * recent_level.abs())
                 .max(least_deviation),
@@ -162,8 +165,12 @@ impl History {
 fn weights(layer: i32, profiles: &[&Profile]) -> Vec<f32> {
     let mismatch_at = |lag: i64| {
         let all = profiles.iter().flat_map(|profile| &profile.mismatches);
-        let mismatch = mean(all.filter(|mismatch| mismatch.lag == lag).map(|mismatch| mismatch.mean_square));
-        mismatch.is_finite().then_some(mismatch.max(f32::MIN_POSITIVE))
+        let seen: Vec<f32> =
+            all.filter(|mismatch| mismatch.lag == lag).map(|mismatch| mismatch.mean_square).collect();
+        // One pair of layers may match by chance, as two without any feature do.
+        let is_repeated = seen.len() >= 2;
+        let mismatch = mean(seen);
+        (is_repeated && mismatch.is_finite()).then_some(mismatch.max(f32::MIN_POSITIVE))
     };
     let known: Vec<Option<f32>> =
         profiles.iter().map(|profile| mismatch_at(i64::from(layer) - i64::from(profile.layer))).collect();

@@ -8,12 +8,13 @@ use super::Server;
 pub const READING: &str = "--column emission=area_px --sample-rate-hz 2000";
 pub const PARAMETERS: &str = "part,power_w,speed_mm_s\n1,195,800\n";
 
-/// Every other layer has a hot stretch, and every hundredth reading is the dark start of a track.
+/// Every other layer has a warm stretch, too mild to alarm while it is new. Every hundredth reading is the dark
+/// start of a track.
 pub fn readings(layer: u32) -> Vec<f32> {
     let mut random = meltwatch::learn::random(9, &[layer.into()]);
     let reading = |i: u32| {
-        let is_hot = layer.is_multiple_of(2) && (600..700).contains(&i);
-        let level = 230.0 + 50.0 * f32::from(is_hot) + random.random_range(-60.0..60.0_f32);
+        let is_warm = layer.is_multiple_of(2) && (600..700).contains(&i);
+        let level = 230.0 + 20.0 * f32::from(is_warm) + random.random_range(-60.0..60.0_f32);
         if i.is_multiple_of(100) { 0.0 } else { level.round() }
     };
     (0..1000).map(reading).collect()

@@ -72,7 +72,10 @@ def finish_open_stream(server, answers, rest):
     path = (
         f"datasets/live/parts/1/layers/{stream['layer']}/readings?offset={stream['received_bytes']}&end=true"
     )
-    assert server.ok("POST", path, data=rest)["monitoring"]["by"] == "model"
+    receipt = server.ok("POST", path, data=rest)
+    # The fixture's part is so small that the beam is off for most readings.
+    assert receipt["ended"]
+    assert "--max-dropped-share" in receipt["monitoring"]["reason"]
     (standing,) = (alarm for alarm in answers["alarms"]["items"] if alarm["cleared_section"] is None)
     cleared = server.ok("GET", f"alarms/{standing['id']}")
     assert (cleared["kind"], cleared["cause"]) == ("hot", "forecast")

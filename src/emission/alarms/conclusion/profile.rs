@@ -13,9 +13,10 @@ const OUTLYING_GAP: f32 = 3.0;
 /// The local chart raises an alarm about so many sections after a fault begins.
 const ALARM_DELAY: usize = 3;
 /// An expectation that was tried on fewer layers may be wrong itself, and would stay so if it overruled every
-/// layer that differs. So it mends only this share of a fault, and a feature that returns is soon learned.
+/// layer that differs. So it mends nothing, and a feature that returns is soon learned.
 const TRUSTED_LAYERS: usize = 8;
-const UNTRUSTED_MENDING: f32 = 0.5;
+/// Nor is one trusted that rests on more layers than this that were never compared, as after a long outage.
+const MOST_UNCHECKED_LAYERS: usize = 3;
 
 impl EndedLayer<'_> {
     /// The profile of a layer whose readings cannot be trusted: it is taken to have been as expected.
@@ -54,7 +55,7 @@ impl EndedLayer<'_> {
         Some(factor).filter(|factor| factor.is_finite() && *factor > 0.0)
     }
 
-    /// Replaces the faulty stretches of `means` by their expectation, and says which sections those were.
+    /// Replaces the faulty stretches of `means` by a trusted expectation, and says which sections are faulty.
     fn mend(&self, means: &mut [f32], expectation: &Expectation, is_corrected: bool) -> Vec<bool> {
         let offset = if is_corrected { 0.0 } else { self.level_gap };
         let is_faulty = |order: usize| {
@@ -65,9 +66,11 @@ impl EndedLayer<'_> {
         let delay = if is_corrected { 0 } else { ALARM_DELAY };
         let faulty: Vec<bool> =
             (0..means.len()).map(|order| (order..means.len()).take(delay + 1).any(is_faulty)).collect();
-        let share = if expectation.compared_layers >= TRUSTED_LAYERS { 1.0 } else { UNTRUSTED_MENDING };
-        for (order, mean) in means.iter_mut().enumerate().filter(|(order, _)| faulty[*order]) {
-            *mean += share * (self.estimates[order].mean + offset - *mean);
+        let unchecked_layers = expectation.layers - expectation.compared_layers;
+        if expectation.compared_layers >= TRUSTED_LAYERS && unchecked_layers <= MOST_UNCHECKED_LAYERS {
+            for (order, mean) in means.iter_mut().enumerate().filter(|(order, _)| faulty[*order]) {
+                *mean = self.estimates[order].mean + offset;
+            }
         }
         faulty
     }
