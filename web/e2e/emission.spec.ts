@@ -203,7 +203,7 @@ test("the monitor tells of faults, and of all that it could not check", async ({
     await audit(page);
     await page.goto("/#/monitor/parts/1?process=default&job=job");
     await expect(card(page, "Emission alarms")).toContainText("Too cold");
-    await expect(page.getByText("17 layers, 1 had no emission monitoring")).toBeVisible();
+    await expect(page.getByText("17 layers, 2 had no emission monitoring")).toBeVisible();
     await expect(page.getByText(/overheating/i)).toHaveCount(0);
   });
 });

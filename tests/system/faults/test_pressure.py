@@ -129,8 +129,8 @@ def test_a_stream_gets_every_forecast_while_training_takes_all_cores(site, files
     print(f"\nchunks beside training: median {1000 * median:.1f} ms, longest {1000 * longest:.1f} ms")
     assert len(items(server, "jobs", status="running")) == cores
     assert not traffic.refusals()
-    # The first forecast needs a window of ten sections.
-    sections = [section for receipt in stream.receipts for section in receipt["sections"]][10:]
+    # A layer's first section has no forecast.
+    sections = [each for receipt in stream.receipts for each in receipt["sections"] if each["section"] > 0]
     assert sections
     assert all(section["forecast"] for section in sections)
     stream.check(server)
