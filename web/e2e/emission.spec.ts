@@ -186,7 +186,7 @@ test("the monitor tells of faults, and of all that it could not check", async ({
     // The preview may come after the sections, and only then does the chart reach the layer's end.
     await expect(async () => {
       await chart.press("End");
-      await expect(chart).toContainText(/Section (39|40).*Measured mean–Expected band: \d/, {
+      await expect(chart).toContainText(/Section (38|39).*Measured mean–Expected band: \d/, {
         timeout: 1000,
       });
     }).toPass();
