@@ -196,9 +196,9 @@ test("the monitor tells of faults, and of all that it could not check", async ({
 
   await test.step("the dataset and the part's report say the same", async () => {
     await link(page, "All layers").click();
-    await expect(card(page, "How part 1 was monitored").getByRole("row", { name: "Layer 1 " })).toContainText(
-      "Not monitored",
-    );
+    await expect(
+      card(page, "How part 1 was monitored").getByRole("row", { name: /^Layer 1 / }),
+    ).toContainText("Not monitored");
     await expect(card(page, "Alarms in part 1")).toContainText("Sensor fault");
     await audit(page);
     await page.goto("/#/monitor/parts/1?process=default&job=job");
