@@ -303,7 +303,8 @@ proptest! {
             };
             let layer = LayerSections { sections: values.into_iter().map(section).collect(), ..LayerSections::new("1", layer) };
             let expectation = history.expect(layer.layer, &parameters);
-            let (mut monitor, mut excursions) = (LayerMonitor::default(), Excursions::default());
+            let mut monitor = LayerMonitor::default();
+            let mut excursions = Excursions::default();
             for section in &layer.sections {
                 let statistics = section.statistics;
                 let next = crate::emission::Forecast { statistics, low: statistics, high: statistics };

@@ -172,7 +172,6 @@ impl Live<'_> {
     ) -> Result<()> {
         let watcher = Watcher::new(self.model, &plate.cutting);
         let is_alone = layers.len() == 1;
-        let loss = loss(plate, tally, state);
         for new in layers {
             // A part that is missing from a file of several has yet to be scanned, or has reached its top.
             let is_dark_throughout = new.end.is_some() && tally.in_sections == 0;
@@ -187,7 +186,7 @@ impl Live<'_> {
                 watcher: &watcher,
                 rules: watcher.rules(plate.parameters(&new.part)?),
                 simulated: self.dataset.simulated || watcher.is_simulated(),
-                loss: loss.clone().filter(|_| new.end.is_some()),
+                loss: new.end.and_then(|_| loss(plate, tally, state)),
             };
             let carried = layer.extend(tx, carried, &new, effects).await?;
             state.parts.insert(new.part, carried);
