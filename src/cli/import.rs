@@ -195,6 +195,7 @@ fn print_sections(client: &Client, imported: &Imported<EmissionImportReport>) ->
         text += "The readings have no positions.\n";
     }
     list(&mut text, "Layers that lost most of their readings", &report.mostly_dropped);
+    list(&mut text, "Gaps between layers", &report.missing_layers);
     list(&mut text, "Parts without readings", &report.parts_without_readings);
     list(&mut text, "Files that end in an unfinished row", &report.cut_short);
     list(&mut text, "Duplicates", &report.duplicates);

@@ -1,8 +1,10 @@
 //! What the paths in a machine's job folder say: `…/pyrometer1/<part>/<height in mm>.pcd`.
 
+use std::cmp::Ordering;
+
 use super::parts::{USUAL_THICKNESS_MM, part_name};
 use super::readings::Owner;
-use crate::error::Result;
+use crate::error::{Result, require};
 use crate::formats::unreadable;
 
 /// The number of the pyrometer whose folder `path` lies in.
@@ -68,10 +70,30 @@ pub fn thickness_mm(heights_mm: &[f64]) -> f64 {
     }
 }
 
+/// Names the layers between two others, as in "layers 3 to 4". `None` if there is none.
+pub fn layers_between(below: i32, above: i32) -> Option<String> {
+    let first = below.checked_add(1)?;
+    let last = above.checked_sub(1)?;
+    match first.cmp(&last) {
+        Ordering::Less => Some(format!("layers {first} to {last}")),
+        Ordering::Equal => Some(format!("layer {first}")),
+        Ordering::Greater => None,
+    }
+}
+
+/// Refuses a layer below the build plate.
+pub fn check_layer(layer: i32) -> Result<()> {
+    require(layer >= 0, "layer", &format!("cannot be negative, as {layer} is"))
+}
+
 impl Owner {
+    pub fn names_layer(&self) -> bool {
+        self.layer.is_some() || self.height_mm.is_some()
+    }
+
     /// What a table's columns say, and otherwise what its path does.
     pub fn or(&self, path: &Self) -> Self {
-        let place = if self.layer.is_some() || self.height_mm.is_some() { self } else { path };
+        let place = if self.names_layer() { self } else { path };
         Self { part: self.part.clone().or_else(|| path.part.clone()), ..*place }
     }
 

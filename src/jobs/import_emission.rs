@@ -13,7 +13,7 @@ use crate::emission::parts::Part;
 use crate::emission::readings::{self, Block, ColumnNames, Header, Owner, packed};
 use crate::emission::survey::Scale;
 use crate::emission::{
-    ALL_PARTS, Cutting, CuttingOptions, LayerSections, Plate, Tally, episodes, layout, parts,
+    ALL_PARTS, Cutting, CuttingOptions, LayerSections, Plate, Tally, episodes, layer_order, layout, parts,
 };
 use crate::error::{Code, Error, Result};
 use crate::formats::archive::{self, Entry};
@@ -60,6 +60,9 @@ pub struct EmissionImportReport {
     /// Layers that lost most of their readings, while the import as a whole did not.
     #[serde(default)]
     pub mostly_dropped: Findings,
+    /// The gaps between a part's layers in the dataset.
+    #[serde(default)]
+    pub missing_layers: Findings,
 }
 
 /// One layer of one file, stored.
@@ -164,14 +167,34 @@ impl Import {
             emission::add_episodes(&mut *tx, dataset.id, &episodes).await?;
         }
         let EmissionImportReport { skipped, duplicates, cut_short, parts_without_readings, .. } = report;
+        let missing_layers = missing_layers(known.iter().chain(&arrivals));
         let counts = EmissionImportReport::of(&arrivals, &sections, &plate.cutting);
         attempt
             .finish(
                 tx,
-                &EmissionImportReport { skipped, duplicates, cut_short, parts_without_readings, ..counts },
+                &EmissionImportReport {
+                    skipped,
+                    duplicates,
+                    cut_short,
+                    parts_without_readings,
+                    missing_layers,
+                    ..counts
+                },
             )
             .await
     }
+}
+
+fn missing_layers<'a>(recordings: impl Iterator<Item = &'a Recording>) -> Findings {
+    let mut layers: Vec<(&str, i32)> = recordings.map(|file| (file.part.as_str(), file.layer)).collect();
+    layers.sort_by_key(|&(part, layer)| layer_order(part, layer));
+    let mut missing = Findings::default();
+    for &[(part, below), (next_part, above)] in layers.array_windows() {
+        if let Some(gap) = layout::layers_between(below, above).filter(|_| part == next_part) {
+            missing.note(format!("{gap} of part {part}"));
+        }
+    }
+    missing
 }
 
 fn read(
@@ -188,10 +211,9 @@ fn read(
     let pack = |entry: &Entry| {
         attempt.progress("reading", done.fetch_add(1, Ordering::Relaxed), chosen.len() as u64)?;
         let owner = layout::owner(&entry.name, &names);
-        let is_named_as_layer = owner.layer.is_some() || owner.height_mm.is_some();
         match pack(attempt, entry, &owner, &plate.columns) {
             // A job folder holds other tables too, such as that of the parameters.
-            Err(error) if readings::is_other_table(&error) && !is_named_as_layer => Ok(Err(error)),
+            Err(error) if readings::is_other_table(&error) && !owner.names_layer() => Ok(Err(error)),
             packed => packed.map(Ok),
         }
     };
@@ -296,6 +318,7 @@ fn place(plate: &mut Plate, files: Vec<Packed>) -> Result<Vec<(Header, Recording
         let layer = owner
             .layer(thickness_mm)
             .or_else(|error| if is_alone { Ok(1) } else { Err(error.in_file(&name)) })?;
+        layout::check_layer(layer).map_err(|error| error.in_file(&name))?;
         if let Some(other) = names.insert((part.clone(), layer), name.clone()) {
             return Err(unreadable(format!("layer {layer} of part {part} was read from {other} already; a layer's rows must stand together, and thickness_mm must fit the heights")).in_file(&name));
         }

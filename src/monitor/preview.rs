@@ -42,7 +42,7 @@ pub async fn preview(
     let watcher = Watcher::new(model, &plate.cutting);
     let rules = watcher.rules(plate.parameters(part)?);
     let history = history_below(&mut tx, LayerId { dataset: dataset.id, part, layer }, &rules).await?;
-    let expectation = history.expect(layer, rules.parameters).filter(|_| history.reaches(layer)).ok_or_else(|| {
+    let expectation = history.expect(layer, rules.parameters).filter(|expectation| !expectation.is_distant()).ok_or_else(|| {
         let detail = format!(
             "a preview needs an ended layer of part {part} at most {PATTERN_LAYERS} below layer {layer}, with the same power and speed"
         );

@@ -2,7 +2,9 @@
 
 use std::sync::LazyLock;
 
-use crate::emission::alarms::{Calibration, Check, Expectation, History, MonitoredBy, Monitoring, Rules};
+use crate::emission::alarms::{
+    Calibration, Check, Expectation, History, MonitoredBy, Monitoring, PATTERN_LAYERS, Rules,
+};
 use crate::emission::parts::Parameters;
 use crate::emission::{Cutting, Forecast, Recipe, Row};
 use crate::error::Result;
@@ -116,6 +118,11 @@ impl<'a> Watcher<'a> {
                 if rules.parameters.limit.is_some() { MonitoredBy::Limit } else { MonitoredBy::None }
             }
         };
+        if expectation.is_some_and(Expectation::is_distant) {
+            reasons.push(format!(
+                "the {PATTERN_LAYERS} layers below it are missing, so its expectation is rough"
+            ));
+        }
         match self {
             Self::HistoryAlone(reason) => reasons.push(reason.clone()),
             Self::Model { recipe, .. } => {

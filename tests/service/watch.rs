@@ -8,7 +8,7 @@ use reqwest::Method;
 use serde_json::{Value, json};
 
 use crate::support::builds::{CUTTING, SENSOR};
-use crate::support::series::{READING, readings, scaled, text};
+use crate::support::series::{PARAMETERS, READING, readings, scaled, text};
 use crate::support::{Server, eventually};
 
 /// A `watch` of the folder `job` into the dataset `live`, which runs until it is stopped.
@@ -154,6 +154,7 @@ async fn a_restart_picks_up_what_changed_meanwhile_and_keeps_a_limit() {
 
     write_healthy(&server, 6..=7);
     server.write("job/1/layer2.csv", text(&readings(22)));
+    assert!(server.replay("job", "live", READING).contains("Withdrawn, since the layer's new readings"));
     assert_equals_import(&server).await;
     assert_eq!(server.raised("live").await, []);
     assert_eq!(server.get("datasets/live/parts").await.ok()["parts"][0]["limit"], 900.0);
@@ -186,7 +187,8 @@ async fn bad_rows_and_stray_files_are_reported_and_cost_only_themselves() {
     let whole = text(&readings(2));
     let middle = whole[2000..].find('\n').unwrap() + 2001;
     server.write("job/1/layer2.csv", format!("{}NaN\n12;7\n{}", &whole[..middle], &whole[middle..]));
-    for stray in ["1/layer1 - Copy.csv", "1/layer01.csv", "9/layer1.csv", "old/layer5.csv"] {
+    for stray in ["1/layer1 - Copy.csv", "1/layer01.csv", "9/layer1.csv", "old/layer5.csv", "1/layer8.csv.gz"]
+    {
         server.write(&format!("job/{stray}"), text(&readings(50)));
     }
     std::os::unix::fs::symlink("nowhere", server.path("job/1/layer6.csv")).unwrap();
@@ -201,7 +203,9 @@ async fn bad_rows_and_stray_files_are_reported_and_cost_only_themselves() {
     );
     assert_eq!([&recordings[1]["skipped_rows"], &recordings[3]["layer"]], [2, 4]);
     let problems = problems(&server).await;
-    for reported in ["NaN", "Copy.csv", "layer01.csv", "part 9 has no parameters", "job/old", "layer6.csv"] {
+    for reported in
+        ["NaN", "Copy.csv", "layer01.csv", "part 9 has no parameters", "job/old", "layer6.csv", ".gz files"]
+    {
         assert_eq!(problems.matches(reported).count(), 1, "{reported}: {problems}");
     }
     assert!(!server.items("events?kind=problem", 100).await.is_empty());
@@ -293,18 +297,49 @@ async fn missing_layers_are_reported_and_an_emptied_file_replaces_nothing() {
     let server = Server::start().await;
     write_healthy(&server, 1..=2);
     write_healthy(&server, 5..=6);
+    let import = server.run(&format!("import emission imported job --parameters parameters.csv {READING}"));
+    assert_eq!(import["report"]["missing_layers"]["examples"], json!(["layers 3 to 4 of part 1"]));
+
     server.write(
         "job/1/layer6.csv",
         text(&readings(6)).replacen('\n', &format!("\n{}", "NaN\n".repeat(250)), 1),
     );
     let printed = server.replay("job", "live", READING);
     assert!(
-        printed.contains("layers 3 to 4 have no files") && printed.contains("Rows skipped: 250"),
+        printed.contains("no file for layers 3 to 4") && printed.contains("Rows skipped: 250"),
         "{printed}"
     );
+
+    write_healthy(&server, 30..=30);
+    server.write("parameters.csv", format!("{PARAMETERS}2,195,800\n"));
+    let printed = server.replay("job", "live", READING);
+    assert!(printed.contains("the 16 layers below it are missing"), "{printed}");
+    assert!(printed.contains("part 2: it is listed, but none of its layers has come"), "{printed}");
 
     let before = server.sections("live").await;
     server.write("job/1/layer2.csv", "");
     assert!(server.replay("job", "live", READING).contains("its layer stays as it was"));
     assert!(server.sections("live").await == before);
+}
+
+#[tokio::test]
+async fn a_refused_file_is_taken_up_once_it_is_mended_and_a_deleted_open_one_fails_the_watch() {
+    let server = Server::start().await;
+    write_healthy(&server, 1..=3);
+    let utf_16: Vec<u8> = "\u{feff}area_px\n230\n".encode_utf16().flat_map(u16::to_le_bytes).collect();
+    server.write("job/1/layer2.csv", utf_16);
+    let mut watch = Watch::start(&server);
+    watch.prints("UTF-16 cannot be streamed");
+    write_healthy(&server, 2..=2);
+    watch.prints("layer2.csv is monitored again");
+    watch.prints("layer 2 has ended");
+    assert!(watch.stop());
+
+    std::fs::remove_file(server.path("job/1/layer3.csv")).unwrap();
+    let message = server.fail("watch job --dataset live --parameters parameters.csv --until-idle-s 0.1");
+    assert!(message.contains("a layer's file went before the layer had ended"), "{message}");
+    assert!(problems(&server).await.contains("its file is gone"));
+
+    let below_the_plate = server.post("datasets/live/parts/1/layers/-1/readings?offset=0", "area_px\n").await;
+    assert_eq!(below_the_plate.status, 400);
 }

@@ -13,7 +13,7 @@ use crate::api::extract::{Document, Param, Params, Raw, Segments};
 use crate::api::{App, Routes};
 use crate::emission::parts::{self, Parameters, Part, PartTable, part_name};
 use crate::emission::readings::ColumnQuery;
-use crate::emission::{CuttingOptions, Plate};
+use crate::emission::{CuttingOptions, Plate, layout};
 use crate::error::{Result, require, within};
 use crate::learn::Kind;
 use crate::limits;
@@ -198,6 +198,7 @@ async fn send_readings(
 ) -> Result<Json<Receipt>> {
     let dataset = scope.dataset(&app, &at.dataset).await?.of_kind(Kind::Emission)?;
     require(!place.replace || place.offset == 0, "replace", "needs the offset 0")?;
+    layout::check_layer(at.layer)?;
     let model = champion(&app, &dataset.process);
     let chunk = Chunk {
         part: part_name(&at.part),

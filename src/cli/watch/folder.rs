@@ -39,7 +39,7 @@ impl Found {
     }
 
     fn names_layer(&self) -> bool {
-        self.owner.layer.is_some() || self.owner.height_mm.is_some()
+        self.owner.names_layer()
     }
 
     fn pyrometer(&self) -> Option<u32> {
@@ -50,6 +50,18 @@ impl Found {
 fn has_extension(name: &str, extensions: &[&str]) -> bool {
     let name = name.to_lowercase();
     extensions.iter().any(|extension| name.ends_with(extension))
+}
+
+/// The problem with a file in a part's folder that is named as a layer, but is of no type that is followed.
+fn unknown_type(name: &str, parts: &[&str]) -> Option<NewStreamProblem> {
+    let (folder, _) = name.rsplit_once('/')?;
+    let (stem, extension) = name.rsplit_once('.')?;
+    // The stem is tried too, for a packed file such as `0.27.pcd.gz`.
+    let owners = [name, stem].map(|path| layout::owner(path, parts));
+    let is_of_layer = owners.iter().any(|owner| owner.part.is_some() && owner.names_layer());
+    let detail =
+        format!("its .{extension} files are not followed, since only .pcd, .csv, .tsv and .txt files are");
+    is_of_layer.then(|| problem(folder, detail))
 }
 
 pub struct Listing {
@@ -144,9 +156,13 @@ impl Folder {
                 }
             };
             let name = self.name_of(entry.path());
+            if !entry.file_type().is_file() || entry.path() == self.parameters {
+                continue;
+            }
             let may_hold_readings =
                 [&[PCD][..], &TABLES, &PARQUET].iter().any(|kinds| has_extension(&name, kinds));
-            if !may_hold_readings || !entry.file_type().is_file() || entry.path() == self.parameters {
+            if !may_hold_readings {
+                problems.extend(unknown_type(&name, &parts));
                 continue;
             }
             // A file that has just gone is missed by whoever was following it.

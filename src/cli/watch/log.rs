@@ -29,6 +29,12 @@ struct AlarmKey {
     cause: AlarmCause,
 }
 
+impl From<&Alarm> for AlarmKey {
+    fn from(alarm: &Alarm) -> Self {
+        Self { part: alarm.part.clone(), layer: alarm.layer, section: alarm.section, cause: alarm.cause }
+    }
+}
+
 pub struct Log<'a> {
     client: &'a Client,
     bar: ProgressBar,
@@ -135,6 +141,13 @@ impl<'a> Log<'a> {
         for alarm in &receipt.alarms {
             self.alarm(alarm)?;
         }
+        for alarm in &receipt.withdrawn_alarms {
+            self.alarms.remove(&alarm.into());
+            self.note(&format!(
+                "Withdrawn, since the layer's new readings do not raise it: {}",
+                describe(alarm)
+            ))?;
+        }
         let sections = self.sections.entry(key.clone()).or_default();
         *sections += receipt.sections.len();
         let progress = format!("{}: {} bytes, {sections} new sections", file.name, receipt.offset);
@@ -150,12 +163,7 @@ impl<'a> Log<'a> {
 
     /// Prints an alarm when it is raised and when it clears, but not again if its layer is sent anew.
     fn alarm(&mut self, alarm: &Alarm) -> anyhow::Result<()> {
-        let key = AlarmKey {
-            part: alarm.part.clone(),
-            layer: alarm.layer,
-            section: alarm.section,
-            cause: alarm.cause,
-        };
+        let key = AlarmKey::from(alarm);
         let has_cleared = alarm.cleared_section.is_some();
         if self.alarms.get(&key).is_some_and(|&(_, had_cleared)| had_cleared || !has_cleared) {
             return Ok(());
@@ -200,19 +208,19 @@ fn describe(alarm: &Alarm) -> String {
         AlarmKind::Cold => "Too cold",
         AlarmKind::Sensor => "Sensor fault",
     };
-    let state = alarm
-        .cleared_section
-        .map_or_else(|| "stands".into(), |section| format!("cleared at section {section}"));
+    let section = alarm.section;
+    let extent = match alarm.cleared_section {
+        None => format!(", from section {section}: stands"),
+        Some(cleared) if cleared > section => {
+            format!(", from section {section}: cleared at section {cleared}")
+        }
+        Some(_) => ": it has no section".into(),
+    };
     let height = alarm
         .height
         .filter(|_| alarm.kind != AlarmKind::Sensor)
         .map_or_else(String::new, |height| format!(", by up to {height:+.1}"));
     let note = if alarm.simulated { " (simulated)" } else { "" };
-    format!(
-        "{title} in part {}, layer {}, from section {}: {state}; {}{height}{note}",
-        alarm.part,
-        alarm.layer,
-        alarm.section,
-        alarm.cause.describe()
-    )
+    let cause = alarm.cause.describe();
+    format!("{title} in part {}, layer {}{extent}; {cause}{height}{note}", alarm.part, alarm.layer)
 }

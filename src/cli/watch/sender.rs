@@ -13,8 +13,8 @@ use anyhow::ensure;
 use super::file::{DiskFile, LayerKey, Stamp};
 use super::log::{Log, problem};
 use super::service::{Piece, Service, is_outage, refusal};
-use crate::emission::ALL_PARTS;
 use crate::emission::stream::Checksum;
+use crate::emission::{ALL_PARTS, layout};
 use crate::error::Code;
 use crate::store::emission::recordings::Recording;
 
@@ -260,15 +260,15 @@ impl<'a> Sender<'a> {
         if is_second_try || stream.matches.is_none() || file.stamp.length < stream.offset {
             stream = self.compare(key, stream, log)?;
             if stream.has_ended {
-                self.followed(key).set_aside = None;
+                self.take_up(key, log)?;
                 return Ok(Turn::Done);
             }
         }
 
         let bytes = self.followed(key).file.read_from(stream.offset)?;
-        self.followed(key).set_aside = None;
         let ends = bytes.is_empty();
         if ends {
+            self.take_up(key, log)?;
             if !is_over && !self.is_complete(key)? {
                 return Ok(Turn::Waiting);
             }
@@ -287,11 +287,21 @@ impl<'a> Sender<'a> {
         stream.checksum = receipt.checksum;
         stream.has_ended = receipt.ended;
         stream.is_void = false;
+        self.take_up(key, log)?;
         log.receipt(key, &self.files[key].file, &receipt)?;
         if receipt.ended {
             self.report_gap_below(key, log)?;
         }
         Ok(Turn::Worked)
+    }
+
+    /// Notes that a file is in order, and says so if it was set aside.
+    fn take_up(&mut self, key: &LayerKey, log: &Log<'_>) -> anyhow::Result<()> {
+        let followed = self.followed(key);
+        match followed.set_aside.take() {
+            Some(_) => log.note(&format!("{} is monitored again.", followed.file.name)),
+            None => Ok(()),
+        }
     }
 
     fn report_gap_below(&self, key: &LayerKey, log: &mut Log<'_>) -> anyhow::Result<()> {
@@ -300,11 +310,8 @@ impl<'a> Sender<'a> {
         let Some(below) = file_below.max(stream_below).filter(|below| below.part == key.part) else {
             return Ok(());
         };
-        let detail = match (below.layer + 1, key.layer - 1) {
-            (first, last) if first > last => return Ok(()),
-            (first, last) if first == last => format!("layer {first} has no file, and is not monitored"),
-            (first, last) => format!("layers {first} to {last} have no files, and are not monitored"),
-        };
+        let Some(gap) = layout::layers_between(below.layer, key.layer) else { return Ok(()) };
+        let detail = format!("there is no file for {gap}, so nothing is monitored there");
         log.report(problem(&format!("part {}", key.part), detail))
     }
 

@@ -24,6 +24,10 @@ const GREATEST_GAP: f32 = 4.0;
 /// The local chart's limit stays within this, or no gap could reach it.
 const GREATEST_LIMIT: f32 = 3.5;
 const LEAST_LIMIT: f32 = 0.5;
+/// A longer layer has more chances to pass a limit by noise. So beyond this many sections, the local chart's
+/// limit widens by this share for each factor of e in length.
+const SHORT_LAYER_SECTIONS: f32 = 50.0;
+const LENGTH_WIDENING: f32 = 0.04;
 /// The cold side has wider limits, since heat that went unnoticed below makes healthy layers look cold.
 pub(super) const COLD_WIDENING: f32 = 1.35;
 /// The least weight of a section in the offset, and the most standard deviations that it counts as there.
@@ -156,6 +160,8 @@ impl Charts {
         sorted.sort_by(f32::total_cmp);
         let without_highest = mean(sorted[..LOCAL_SECTIONS - 1].iter().copied());
         let without_lowest = mean(sorted[1..].iter().copied());
+        let excess_length = (expected.layer.length / SHORT_LAYER_SECTIONS).max(1.0);
+        let width = width * (1.0 + LENGTH_WIDENING * excess_length.ln());
         let (local, width) = if without_highest > 0.0 {
             (without_highest, width)
         } else {

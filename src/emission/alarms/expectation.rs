@@ -11,7 +11,7 @@ use utoipa::ToSchema;
 
 use super::Estimate;
 use super::forecast_chart::Baseline;
-use super::history::{Drift, Errors, History, Profile, QUORUM};
+use super::history::{Drift, Errors, History, PATTERN_LAYERS, Profile, QUORUM};
 use super::timeline::{Timeline, interpolate};
 use crate::emission::parts::Parameters;
 use crate::learn::metrics::{mean, median, variance};
@@ -72,6 +72,9 @@ pub struct Expectation {
     /// How many layers it rests on, and how many of those were themselves compared with an expectation.
     pub(super) layers: usize,
     pub(super) compared_layers: usize,
+    /// Whether even the nearest of them is too far below to show the scan pattern.
+    #[serde(default)]
+    is_distant: bool,
     pub(super) section_deviation: f32,
     pub(super) chart_deviation: f32,
     pub(super) level_deviation: f32,
@@ -88,6 +91,10 @@ impl Expectation {
 
     pub fn layers(&self) -> usize {
         self.layers
+    }
+
+    pub fn is_distant(&self) -> bool {
+        self.is_distant
     }
 
     /// The preview of the section at `order`. Those far past the expected end are expected to read as the last.
@@ -113,7 +120,7 @@ impl History {
     /// `None` if no layer below was scanned with these parameters.
     pub fn expect(&self, layer: i32, parameters: &Parameters) -> Option<Expectation> {
         let all = self.under(parameters);
-        let drift = all.last()?.drift;
+        let nearest = all.last()?;
         let profiles = self.comparable(parameters);
         let errors: Vec<Errors> = profiles.iter().filter_map(|profile| profile.errors).collect();
         let weights = weights(layer, &profiles);
@@ -149,13 +156,14 @@ impl History {
             growth,
             layers: profiles.len(),
             compared_layers: errors.len(),
+            is_distant: i64::from(layer) - i64::from(nearest.layer) > PATTERN_LAYERS as i64,
             section_deviation,
             chart_deviation: chart_doubt * chart_deviation.max(LEAST_CHART_DEVIATION),
             level_deviation: level_deviation
                 .max(LEAST_LEVEL_DEVIATION * recent_level.abs())
                 .max(least_deviation),
             recent_level,
-            drift,
+            drift: nearest.drift,
             baseline: Baseline::of(&profiles),
         })
     }

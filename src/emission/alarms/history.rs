@@ -118,11 +118,6 @@ impl History {
         self.0.push(profile);
     }
 
-    /// Whether the layers below can show a scan pattern at `layer`.
-    pub fn reaches(&self, layer: i32) -> bool {
-        self.0.last().is_some_and(|last| i64::from(layer) - i64::from(last.layer) <= PATTERN_LAYERS as i64)
-    }
-
     /// All profiles, unless the part's power or speed has changed since.
     pub(super) fn under(&self, parameters: &Parameters) -> &[Profile] {
         if self.0.last().is_some_and(|last| last.beam == beam(parameters)) { &self.0 } else { &[] }

@@ -114,7 +114,7 @@ impl Default for EmissionConfig {
                 patience: 30,
             },
             coverage: 0.9,
-            chart: ChartSettings { smoothing: 0.4, false_alarms_per_1000: 0.2, width: Calibration::WIDTH },
+            chart: ChartSettings { smoothing: 0.4, false_alarms_per_1000: 0.05, width: Calibration::WIDTH },
         }
     }
 }
@@ -142,6 +142,7 @@ impl EmissionConfig {
                 patience: 0,
                 ..default.fit
             },
+            chart: ChartSettings { false_alarms_per_1000: 0.2, ..default.chart },
             ..default
         }
     }

@@ -41,6 +41,8 @@ pub struct Receipt {
     pub next: Option<Forecast>,
     /// Those that this chunk raised or cleared.
     pub alarms: Vec<Alarm>,
+    /// Those that the layer had before it was sent anew, and has ended without.
+    pub withdrawn_alarms: Vec<Alarm>,
     /// How many of the layer's rows have been skipped so far.
     pub skipped_rows: u64,
     /// The first of those, if this chunk held it.

@@ -128,6 +128,7 @@ impl<'a> Effects<'a> {
     ) -> Result<()> {
         for withdrawn in alarms::withdraw_others(tx, layer, self.stream).await? {
             self.add_alarm_event(withdrawn.id, &withdrawn.alarm, AlarmState::Withdrawn);
+            self.receipt.withdrawn_alarms.push(withdrawn.alarm);
         }
         self.ended_layers.push(monitoring.by);
         Ok(())

@@ -74,6 +74,7 @@ const Emission = ({ report }: { report: Schemas["EmissionImportReport"] }) => (
     <FindingList
       findings={[
         ["Layers that lost most of their readings", report.mostly_dropped],
+        ["Gaps between layers", report.missing_layers],
         ["Layers that were stored already", report.duplicates],
         ["Files with an unfinished last row", report.cut_short],
         ["Parts without readings", report.parts_without_readings],

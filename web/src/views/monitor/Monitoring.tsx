@@ -56,7 +56,7 @@ export function StreamProblems({ dataset }: { dataset: DatasetRef }) {
   const problems = useProblems(dataset);
   if (!problems.error && !problems.data?.length) return null;
   return (
-    <Card title="Problems" actions={<span className="note">Files and rows that were not monitored</span>}>
+    <Card title="Problems" actions={<span className="note">As they were reported. An entry stays after its cause has gone.</span>}>
       <PagedList query={problems} empty={null}>
         {(problems) => (
           <Table
