@@ -50,10 +50,14 @@ def solver(bench: Bench) -> Iterator[Figure]:
     yield site.command(name, "solve", "--dataset", site.wall_dataset, "--calibration-layers").figure
 
 
-def models(bench: Bench) -> Iterator[Figure]:
+def porosity_model(bench: Bench) -> Iterator[Figure]:
     site = bench.shared(Site)
     yield site.porosity_training.figure
     yield site.judging.figure
+
+
+def emission_model(bench: Bench) -> Iterator[Figure]:
+    site = bench.shared(Site)
     yield site.emission_training.figure
     model = f"emission/{site.emission_training.result['model_version']}"
     name = f"Evaluate on {site.sections // site.sizes.plates:,} sections"

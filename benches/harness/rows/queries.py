@@ -43,6 +43,7 @@ def emission(bench: Bench) -> Iterator[Figure]:
         "Their layers": f"{home}/layers",
         "Their recordings": f"{home}/recordings",
         "A layer's sections, with forecasts": f"{home}/sections?part=2&layer={site.sizes.layers}&{_ALL}",
+        "The preview of the next layer": f"{home}/parts/2/layers/{site.sizes.layers + 1}/preview",
         "20,000 of a layer's readings": f"{home}/parts/2/layers/5/readings?count=20000",
         "A part's alarms, from its forecasts": f"{home}/alarms?part=2",
         "An emission run's predictions": f"runs/{run}/artifacts/predictions.json",
