@@ -177,6 +177,10 @@ async fn a_new_build_in_the_same_folder_overwrites_nothing() {
     std::fs::remove_dir_all(server.path("job/1")).unwrap();
     server.write("job/1/layer1.csv", text(&readings(101)));
     assert!(!watch.process.wait().unwrap().success());
+
+    write_healthy(&server, 2..=3);
+    let message = server.fail("watch job --dataset live --parameters parameters.csv --until-idle-s 0.1");
+    assert!(message.contains("seems to hold a new build"), "{message}");
     assert!(server.items("datasets/live/sections?layer=1", 100).await == before);
 }
 
@@ -187,8 +191,15 @@ async fn bad_rows_and_stray_files_are_reported_and_cost_only_themselves() {
     let whole = text(&readings(2));
     let middle = whole[2000..].find('\n').unwrap() + 2001;
     server.write("job/1/layer2.csv", format!("{}NaN\n12;7\n{}", &whole[..middle], &whole[middle..]));
-    for stray in ["1/layer1 - Copy.csv", "1/layer01.csv", "9/layer1.csv", "old/layer5.csv", "1/layer8.csv.gz"]
-    {
+    for stray in [
+        "1/layer1 - Copy.csv",
+        "1/layer01.csv",
+        "9/layer1.csv",
+        "old/layer5.csv",
+        "1/layer8.csv.gz",
+        "1/layer9",
+        "1/0.02.pcd",
+    ] {
         server.write(&format!("job/{stray}"), text(&readings(50)));
     }
     std::os::unix::fs::symlink("nowhere", server.path("job/1/layer6.csv")).unwrap();
@@ -203,9 +214,17 @@ async fn bad_rows_and_stray_files_are_reported_and_cost_only_themselves() {
     );
     assert_eq!([&recordings[1]["skipped_rows"], &recordings[3]["layer"]], [2, 4]);
     let problems = problems(&server).await;
-    for reported in
-        ["NaN", "Copy.csv", "layer01.csv", "part 9 has no parameters", "job/old", "layer6.csv", ".gz files"]
-    {
+    for reported in [
+        "NaN",
+        "Copy.csv",
+        "layer01.csv",
+        "part 9 has no parameters",
+        "job/old",
+        "layer6.csv",
+        ".gz files",
+        "without an extension",
+        "0.02.pcd",
+    ] {
         assert_eq!(problems.matches(reported).count(), 1, "{reported}: {problems}");
     }
     assert!(!server.items("events?kind=problem", 100).await.is_empty());
@@ -319,7 +338,13 @@ async fn missing_layers_are_reported_and_an_emptied_file_replaces_nothing() {
     let before = server.sections("live").await;
     server.write("job/1/layer2.csv", "");
     assert!(server.replay("job", "live", READING).contains("its layer stays as it was"));
+    for no_readings in ["area_px\n", "foo\n1\n2\n", &"\0".repeat(5000)] {
+        server.write("job/1/layer2.csv", no_readings);
+        server.fail("watch job --dataset live --parameters parameters.csv --until-idle-s 0.1");
+    }
     assert!(server.sections("live").await == before);
+    let layers = server.get("datasets/live/layers?layer=6").await.ok();
+    assert!(layers[0]["monitoring"]["reason"].to_string().contains("250 of its rows"), "{layers}");
 }
 
 #[tokio::test]

@@ -54,13 +54,16 @@ fn has_extension(name: &str, extensions: &[&str]) -> bool {
 
 /// The problem with a file in a part's folder that is named as a layer, but is of no type that is followed.
 fn unknown_type(name: &str, parts: &[&str]) -> Option<NewStreamProblem> {
-    let (folder, _) = name.rsplit_once('/')?;
-    let (stem, extension) = name.rsplit_once('.')?;
+    let (folder, file) = name.rsplit_once('/')?;
+    let extension = file.rsplit_once('.').map(|(_, extension)| extension);
+    let extension = extension.filter(|extension| extension.starts_with(char::is_alphabetic));
     // The stem is tried too, for a packed file such as `0.27.pcd.gz`.
+    let stem = &name[..name.len() - extension.map_or(0, |extension| extension.len() + 1)];
     let owners = [name, stem].map(|path| layout::owner(path, parts));
     let is_of_layer = owners.iter().any(|owner| owner.part.is_some() && owner.names_layer());
-    let detail =
-        format!("its .{extension} files are not followed, since only .pcd, .csv, .tsv and .txt files are");
+    let files = extension
+        .map_or_else(|| "files without an extension".into(), |extension| format!(".{extension} files"));
+    let detail = format!("its {files} are not followed, since only .pcd, .csv, .tsv and .txt files are");
     is_of_layer.then(|| problem(folder, detail))
 }
 
@@ -99,7 +102,8 @@ impl Folder {
 
         let layers = || found.iter().filter(|found| found.names_layer());
         if layers().next().is_some() {
-            self.follows_pcd.get_or_insert_with(|| layers().any(|found| found.has_extension(&[PCD])));
+            let pcd_files = || layers().filter(|found| found.has_extension(&[PCD])).count();
+            self.follows_pcd.get_or_insert_with(|| 2 * pcd_files() >= layers().count());
         }
         if let Some(follows_pcd) = self.follows_pcd {
             found.retain(|found| found.has_extension(&[PCD]) == follows_pcd || found.has_extension(&[PCD]));

@@ -214,7 +214,7 @@ fn describe(alarm: &Alarm) -> String {
         Some(cleared) if cleared > section => {
             format!(", from section {section}: cleared at section {cleared}")
         }
-        Some(_) => ": it has no section".into(),
+        Some(_) => ", at its end".into(),
     };
     let height = alarm
         .height

@@ -366,12 +366,16 @@ impl<'a> Sender<'a> {
     fn check_rewrite(&mut self, key: &LayerKey) -> anyhow::Result<()> {
         self.rewritten.insert(key.clone());
         let rewrites = self.rewritten.iter().filter(|other| other.part == key.part).count();
+        let is_of_part = |other: &&LayerKey| other.part == key.part;
         let above = self.streams.range(key..).map(|(above, _)| above).find(|above| *above != key);
-        let is_above_gone = above
-            .filter(|above| above.part == key.part)
-            .is_some_and(|above| self.files.get(above).is_none_or(|followed| !followed.is_listed));
+        let above = above.filter(is_of_part);
+        let below = self.streams.range(..key).next_back().map(|(below, _)| below).filter(is_of_part);
+        let is_above_gone =
+            above.is_some_and(|above| self.files.get(above).is_none_or(|followed| !followed.is_listed));
+        // A new build begins with the lowest layer. Refusing that one needs no memory, so a restart refuses too.
+        let starts_again = below.is_none() && above.is_some();
         ensure!(
-            rewrites <= MOST_REWRITES && !is_above_gone,
+            rewrites <= MOST_REWRITES && !is_above_gone && !starts_again,
             "{} is not the file that the dataset has, and the folder seems to hold a new build; {OTHER_BUILD}",
             self.files[key].file.name
         );

@@ -7,6 +7,8 @@
 //!   stretch. The most extreme of those gaps is left out, since healthy layers have single spikes.
 //! - The *level* chart is the mean gap so far. It finds a layer that is off throughout.
 //!
+//! A spike far beyond those of healthy layers raises a local alarm by itself.
+//!
 //! A third chart holds an EWMA of the means themselves to the part's fixed limit, if it has one.
 
 use serde::{Deserialize, Serialize};
@@ -30,6 +32,10 @@ const SHORT_LAYER_SECTIONS: f32 = 50.0;
 const LENGTH_WIDENING: f32 = 0.04;
 /// The cold side has wider limits, since heat that went unnoticed below makes healthy layers look cold.
 pub(super) const COLD_WIDENING: f32 = 1.35;
+/// One section is a spike if its mean lies this many standard deviations above its expectation, and its mean
+/// and its upper quartile are this many times that.
+const SPIKE_WIDTH: f32 = 8.0;
+const SPIKE_FACTOR: f32 = 1.4;
 /// The least weight of a section in the offset, and the most standard deviations that it counts as there.
 const OFFSET_WEIGHT: f32 = 0.06;
 const GREATEST_OFFSET_STEP: f32 = 2.0;
@@ -112,6 +118,7 @@ impl Charts {
 
         let gap = expected.map(|expected| (expected, section.mean - expected.own.mean));
         let points = [
+            expected.and_then(|expected| self.spike_point(section, expected)),
             gap.map(|(expected, gap)| self.local_point(gap, expected, rules.width)),
             gap.map(|(expected, gap)| self.level_point(gap, expected)),
             self.limit_point(section.mean, rules.parameters.limit),
@@ -149,6 +156,16 @@ impl Charts {
     fn local_deviation(&self, expected: Expected<'_>) -> f32 {
         let offset_deviation = expected.layer.section_deviation / self.offset_evidence(expected).sqrt();
         expected.own.deviation.hypot(offset_deviation)
+    }
+
+    /// `None` unless the section is a spike. A few readings of a sensor that begins to saturate lift the
+    /// mean too, but not the quartile.
+    fn spike_point(&self, section: &Statistics, expected: Expected<'_>) -> Option<Point> {
+        let centre = expected.own.mean + self.offset;
+        let by_noise = SPIKE_WIDTH * self.local_deviation(expected);
+        let reach = by_noise.max((SPIKE_FACTOR - 1.0) * centre.abs());
+        let is_spike = section.mean.min(section.q3) > centre + reach;
+        is_spike.then(|| Point::new(AlarmCause::Local, centre, section.mean - centre, reach))
     }
 
     fn local_point(&mut self, gap: f32, expected: Expected<'_>, width: f32) -> Point {

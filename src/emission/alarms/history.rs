@@ -37,6 +37,9 @@ pub struct Profile {
     pub(super) mismatches: Vec<Mismatch>,
     /// `None` if nothing comparable was expected of it.
     pub(super) errors: Option<Errors>,
+    /// What its means were multiplied by, if it was off throughout.
+    #[serde(default)]
+    pub(super) correction: Option<f32>,
     pub(super) drift: Drift,
     /// The measured levels of the part's first layers, up to this one.
     pub(super) first_levels: Vec<f32>,

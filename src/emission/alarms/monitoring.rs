@@ -34,6 +34,15 @@ impl Monitoring {
         let strength = |monitoring: &Self| (monitoring.by, monitoring.reason.is_none());
         if strength(&other) < strength(&self) { other } else { self }
     }
+
+    pub fn with_skipped_rows(self, count: u64) -> Self {
+        if count == 0 {
+            return self;
+        }
+        let skipped = format!("{count} of its rows could not be read");
+        let reasons: Vec<String> = self.reason.into_iter().chain([skipped]).collect();
+        Self { reason: Some(reasons.join("; ")), ..self }
+    }
 }
 
 impl std::fmt::Display for Monitoring {

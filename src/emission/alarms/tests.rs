@@ -160,6 +160,28 @@ fn a_lasting_step_keeps_alarming_and_leaves_no_trace() {
 }
 
 #[test]
+fn a_lasting_step_outlasts_a_change_of_cross_section() {
+    let found = alarms(build(|layer, readings| {
+        scale(readings, if layer >= 30 { 1.15 } else { 1.0 });
+        if layer >= 40 {
+            *readings = readings.iter().flat_map(|&reading| [reading, reading + 1.0]).collect();
+        }
+    }));
+    let is_hot = |layer: i32| found.iter().any(|&(own, kind, _)| (own, kind) == (layer, Hot));
+    assert!((42..=LAYERS).all(is_hot), "{found:?}");
+}
+
+#[test]
+fn one_section_that_is_far_too_hot_alarms() {
+    for start in [0, 15, 30].map(|late| 20 * READINGS + late) {
+        let found = alarms(build(|layer, readings| {
+            scale(&mut readings[start..start + READINGS], if layer == 30 { 3.0 } else { 1.0 });
+        }));
+        assert_eq!(found, [(30, Hot, Local)], "{start}");
+    }
+}
+
+#[test]
 fn a_cold_layer_taints_no_later_one() {
     assert_eq!(alarms(scaled(|layer| if layer == 30 { 0.4 } else { 1.0 })), [(30, Cold, Level)]);
     assert_eq!(alarms(scaled(|layer| if layer == 1 { 0.4 } else { 1.0 })), []);

@@ -23,6 +23,8 @@ pub struct LiveLayer<'a> {
     pub simulated: bool,
     /// Says why, if too little of the ended layer could be checked.
     pub loss: Option<String>,
+    /// How many rows of the ended layer's file could not be read.
+    pub skipped_rows: u64,
 }
 
 impl LiveLayer<'_> {
@@ -94,13 +96,15 @@ impl LiveLayer<'_> {
         expectation: Option<&Expectation>,
         effects: &mut Effects<'_>,
     ) -> Result<()> {
-        let now = match &self.loss {
+        let weakest = match &self.loss {
             Some(loss) => {
                 Monitoring { by: MonitoredBy::None, model_version: None, reason: Some(loss.clone()) }
             }
-            None => self.watcher.monitoring(expectation, &self.rules),
+            None => {
+                let now = self.watcher.monitoring(expectation, &self.rules);
+                state.monitoring.clone().weaker(now).with_skipped_rows(self.skipped_rows)
+            }
         };
-        let weakest = if self.loss.is_some() { now } else { state.monitoring.clone().weaker(now) };
         if weakest != state.monitoring {
             self.id.set_monitoring(&mut **tx, &weakest).await?;
             effects.add_monitoring(self.id, &weakest);

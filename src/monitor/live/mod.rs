@@ -19,6 +19,7 @@ use crate::emission::readings::packed;
 use crate::emission::stream::StreamState;
 use crate::emission::{LayerSections, Plate, Tally, unsurveyed};
 use crate::error::Result;
+use crate::formats::unreadable;
 use crate::learn::Kind;
 use crate::serving::Loaded;
 use crate::store::audit::Action;
@@ -44,6 +45,7 @@ pub struct Live<'a> {
 impl Live<'_> {
     pub async fn receive(mut self, chunk: Chunk) -> Result<Receipt> {
         let mut tx = self.store.begin().await?;
+        let replaces_readings = chunk.replaces_layer && self.remove_stream(&mut tx, &chunk).await?;
         let stream = self.lock_stream(&mut tx, &chunk).await?;
         let (received, fresh) = chunk.unseen(&stream)?;
         let mut receipt = Receipt {
@@ -52,7 +54,7 @@ impl Live<'_> {
             ended: stream.has_ended(),
             ..Receipt::default()
         };
-        if stream.has_ended() || (fresh.is_empty() && !chunk.ends_layer) {
+        if stream.has_ended() || (fresh.is_empty() && !chunk.ends_layer && !replaces_readings) {
             return Ok(receipt);
         }
         receipt.ended = chunk.ends_layer;
@@ -63,6 +65,9 @@ impl Live<'_> {
         let state = stream.state()?.unwrap_or_else(|| StreamState::new(plate.columns.clone()));
         let had_skipped_rows = state.parser.skipped.count > 0;
         let (mut state, frames) = parse(state, fresh, &chunk).await?;
+        if replaces_readings && !state.parser.has_rows() {
+            return Err(unreadable("the new bytes hold no reading, so the layer stays as it was"));
+        }
         let uncut = if state.route.is_some() {
             frames.clone()
         } else {
@@ -101,22 +106,24 @@ impl Live<'_> {
         effects.commit(tx).await
     }
 
+    /// Removes what was streamed of the chunk's layer, and returns whether that had readings.
+    async fn remove_stream(&mut self, tx: &mut Tx, chunk: &Chunk) -> Result<bool> {
+        self.claim(tx).await?;
+        let stream = recordings::lock(tx, self.dataset.id, &chunk.part, chunk.layer).await?;
+        let Some(stream) = stream.filter(|stream| stream.received_bytes.is_some()) else { return Ok(false) };
+        recordings::delete(&mut **tx, self.dataset.id, &chunk.part, chunk.layer).await?;
+        let subject = format!("layer {}/{}/{}", self.dataset.name, chunk.part, chunk.layer);
+        let detail = json!({ "process": self.dataset.process, "replaced_bytes": stream.received_bytes });
+        self.caller.record(tx, Action::Change, subject, detail).await?;
+        Ok(stream.has_readings)
+    }
+
     /// The chunk's stream, opened if need be.
     async fn lock_stream(&mut self, tx: &mut Tx, chunk: &Chunk) -> Result<Stream> {
-        if chunk.replaces_layer {
-            self.claim(tx).await?;
+        if let Some(stream) = recordings::lock(tx, self.dataset.id, &chunk.part, chunk.layer).await? {
+            return Ok(stream);
         }
-        match recordings::lock(tx, self.dataset.id, &chunk.part, chunk.layer).await? {
-            Some(stream) if chunk.replaces_layer && stream.received_bytes.is_some() => {
-                recordings::delete(&mut **tx, self.dataset.id, &chunk.part, chunk.layer).await?;
-                let subject = format!("layer {}/{}/{}", self.dataset.name, chunk.part, chunk.layer);
-                let detail =
-                    json!({ "process": self.dataset.process, "replaced_bytes": stream.received_bytes });
-                self.caller.record(tx, Action::Change, subject, detail).await?;
-            }
-            Some(stream) => return Ok(stream),
-            None => self.claim(tx).await?,
-        }
+        self.claim(tx).await?;
         recordings::open(tx, self.dataset.id, &chunk.part, chunk.layer).await
     }
 
@@ -187,6 +194,7 @@ impl Live<'_> {
                 rules: watcher.rules(plate.parameters(&new.part)?),
                 simulated: self.dataset.simulated || watcher.is_simulated(),
                 loss: new.end.and_then(|_| loss(plate, tally, state)),
+                skipped_rows: new.end.map_or(0, |_| state.parser.skipped.count),
             };
             let carried = layer.extend(tx, carried, &new, effects).await?;
             state.parts.insert(new.part, carried);

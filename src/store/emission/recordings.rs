@@ -71,6 +71,7 @@ pub struct Stream {
     pub id: i64,
     pub received_bytes: Option<i64>,
     pub head: Vec<u8>,
+    pub has_readings: bool,
     crc32: Option<i64>,
     /// `None` once the layer has ended, and empty before its first chunk.
     state: Option<Vec<u8>>,
@@ -134,8 +135,8 @@ pub async fn put_all(db: impl PgExecutor<'_>, dataset: DatasetId, recordings: &[
 pub async fn lock(tx: &mut Tx, dataset: DatasetId, part: &str, layer: i32) -> Result<Option<Stream>> {
     let query = sqlx::query_as!(
         Stream,
-        r#"select id, received_bytes, coalesce(head, '') as "head!", crc32, state from recordings
-           where dataset_id = $1 and part = $2 and layer = $3 for no key update"#,
+        r#"select id, received_bytes, coalesce(head, '') as "head!", coalesce(tally -> 'readings' > '0', false) as "has_readings!", crc32, state
+           from recordings where dataset_id = $1 and part = $2 and layer = $3 for no key update"#,
         dataset.0,
         part,
         layer

@@ -31,6 +31,7 @@ impl EndedLayer<'_> {
             longest_unlit: self.below().last().map_or(0.0, |below| below.longest_unlit),
             mismatches: Vec::new(),
             errors: None,
+            correction: self.below().last().and_then(|below| below.correction),
             drift: expectation.drift,
             first_levels: self.below().last().map(|below| below.first_levels.clone()).unwrap_or_default(),
         }
@@ -39,6 +40,10 @@ impl EndedLayer<'_> {
     /// What the means must be multiplied by to take out a fault of the whole layer. A factor keeps the
     /// layer's shape, so the history follows the part's geometry even through a lasting fault.
     fn correction(&self, has_level_fault: bool, off_reference: Option<OffReference>) -> Option<f32> {
+        let is_new_shape = self.comparable().is_none_or(|expectation| expectation.layers < QUORUM);
+        if let Some(factor) = self.lasting_correction().filter(|_| is_new_shape) {
+            return Some(factor);
+        }
         // Without a quorum, the fault may as well lie with the layers below.
         let factor = match self.expectation.filter(|expectation| expectation.layers >= QUORUM) {
             Some(expectation) => {
@@ -53,6 +58,14 @@ impl EndedLayer<'_> {
             None => off_reference?.correction(),
         };
         Some(factor).filter(|factor| factor.is_finite() && *factor > 0.0)
+    }
+
+    /// The correction of a fault that the last layers all had. The first layers of a new cross-section cannot
+    /// show whether it has ended, and it would be learned as their level unless it is taken to go on.
+    fn lasting_correction(&self) -> Option<f32> {
+        let last_layers = self.below().last_chunk::<QUORUM>()?;
+        let factors: Option<Vec<f32>> = last_layers.iter().map(|below| below.correction).collect();
+        factors.map(median)
     }
 
     /// Replaces the faulty stretches of `means` by a trusted expectation, and says which sections are faulty.
@@ -120,6 +133,7 @@ impl EndedLayer<'_> {
             longest_unlit: self.end.longest_unlit,
             mismatches,
             errors,
+            correction,
             drift: self.carried_drift(),
             first_levels: self.first_levels(),
         }
