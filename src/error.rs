@@ -45,7 +45,9 @@ codes! {
     NameTaken = 409, "Something else has this name";
     Stopped = 409, "The job was cancelled or passed to another worker";
     OffsetGap = 409, "The chunk does not continue its stream";
-    PromotionRefused = 409, "The model does not beat the trivial baselines";
+    Stale = 409, "The finding has changed since it was read";
+    PromotionRefused = 409, "The model may not become the champion";
+    EventsExpired = 410, "Some of the wanted events have expired";
     TooLarge = 413, "The input is past a limit";
     InvalidFile = 422, "A file cannot be read";
     ScaleRequired = 422, "A picture needs a temperature scale";

@@ -11,6 +11,8 @@ pub mod jobs;
 
 pub mod monitor;
 
+pub mod quality;
+
 pub mod serving;
 
 pub mod store;

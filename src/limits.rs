@@ -27,6 +27,11 @@ pub const PROBLEM_CHARS: usize = 2000;
 pub const SECTIONS: u64 = 20_000_000;
 pub const STUDY_RUNS: usize = 2000;
 
+/// Of one joint disposition, and of its note.
+pub const RULING_FINDINGS: usize = 10_000;
+pub const NOTE_CHARS: usize = 8000;
+pub const PORE_MM: f64 = 100.0;
+
 pub const BATCH_FRAMES: usize = 1000;
 pub const BATCH_BYTES: usize = 256 * MIB;
 /// Of an inference request, and again of its answer.

@@ -4,6 +4,16 @@
 //! is registered together with its part of the OpenAPI spec. `mlflow` and `oip` speak other
 //! people's protocols, over the same store and the same loaded models.
 
+/// The routes of some handlers, with their parts of the spec.
+macro_rules! routes {
+    ($($handler:ident),* $(,)?) => {
+        $crate::api::Routes::new()$(.routes($crate::api::spec::describe(
+            utoipa_axum::routes!($handler),
+            $crate::api::access::permission_of(&$handler),
+        )))*
+    };
+}
+
 mod access;
 mod dashboard;
 mod extract;
@@ -29,6 +39,7 @@ use utoipa_axum::router::OpenApiRouter;
 use utoipa_swagger_ui::SwaggerUi;
 
 pub use self::access::Keyring;
+use self::access::{Guarded, Reader};
 pub use self::problem::Problem;
 pub use self::spec::as_3_0;
 pub use self::v1::keys::CreatedKey;
@@ -81,7 +92,7 @@ type Routes = OpenApiRouter<App>;
 struct Route(Method, String, MethodRouter<App>);
 
 impl Route {
-    fn new<T: 'static>(
+    fn new<T: Guarded + 'static>(
         method: Method,
         path: impl Into<String>,
         handler: impl axum::handler::Handler<T, App>,
@@ -122,7 +133,7 @@ fn routes() -> (Router<App>, utoipa::openapi::OpenApi) {
         .nest("/api/v1", v1::routes())
         .merge(probes::routes())
         .split_for_parts();
-    spec::complete(&mut spec);
+    spec::add_security_schemes(&mut spec);
     (router, spec)
 }
 
@@ -145,11 +156,11 @@ pub async fn serve(listener: TcpListener, services: Services) -> std::io::Result
         .merge(dashboard::routes())
         .route("/openapi.json", get(async || Json(spec())))
         .route("/openapi-3.0.json", get(async || Json(as_3_0(&spec()))))
-        .fallback(async |uri: axum::http::Uri| match problem::Dialect::of(uri.path()) {
+        .fallback(async |_: Reader, uri: axum::http::Uri| match problem::Dialect::of(uri.path()) {
             problem::Dialect::Own => Code::NotFound.because("there is no such path; /docs lists them"),
             _ => Code::Unsupported.because(format!("Meltwatch does not support {}", uri.path())),
         })
-        .method_not_allowed_fallback(async || {
+        .method_not_allowed_fallback(async |_: Reader| {
             Code::MethodNotAllowed.because("the Allow header lists the methods of this path")
         })
         .layer(CatchPanicLayer::custom(|_| {

@@ -1,4 +1,4 @@
-//! What surrounds every request: its id, its span, the check of its caller, and its timing.
+//! What surrounds every request: its id, its span, the check of its origin, and its timing.
 
 use std::time::Instant;
 
@@ -15,7 +15,7 @@ use crate::metrics::METRICS;
 
 const REQUEST_ID: HeaderName = HeaderName::from_static("x-request-id");
 
-pub async fn observe(State(app): State<App>, mut request: Request, next: Next) -> Response {
+pub async fn observe(State(app): State<App>, request: Request, next: Next) -> Response {
     let started = Instant::now();
     let is_plain =
         |id: &&str| (1..=128).contains(&id.len()) && id.bytes().all(|byte| byte.is_ascii_graphic());
@@ -31,7 +31,7 @@ pub async fn observe(State(app): State<App>, mut request: Request, next: Next) -
     let (has_body, dialect) = (!request.body().is_end_stream(), Dialect::of(request.uri().path()));
 
     let span = tracing::info_span!("request", id, method, route);
-    let mut response = match app.keyring.admit(&mut request, &route).await {
+    let mut response = match app.keyring.check_origin(&request) {
         Ok(()) => next.run(request).instrument(span.clone()).await,
         Err(error) => error.into_response(),
     };

@@ -12,6 +12,7 @@ use utoipa::IntoParams;
 use utoipa::openapi::path::{Parameter, ParameterBuilder, ParameterIn};
 
 use super::App;
+use super::access::unauthorized;
 use crate::error::{Error, Result};
 use crate::store::keys::Caller;
 use crate::store::{Hash, Tx, answers, check_text};
@@ -31,10 +32,8 @@ impl FromRequestParts<App> for Once {
         let Some(key) = parts.headers.get(HEADER) else { return Ok(Self { app: app.clone(), keyed: None }) };
         let key = String::from_utf8_lossy(key.as_bytes()).into_owned();
         check_text(HEADER, &key)?;
-        Ok(Self {
-            app: app.clone(),
-            keyed: Some((Caller::from_request_parts(parts, app).await?, key, parts.uri.to_string())),
-        })
+        let caller = parts.extensions.get::<Caller>().ok_or_else(unauthorized)?;
+        Ok(Self { app: app.clone(), keyed: Some((caller.clone(), key, parts.uri.to_string())) })
     }
 }
 

@@ -1,43 +1,47 @@
 //! What every operation of the spec has in common, and the spec in OpenAPI 3.0.
 
-use axum::http::Method;
 use serde_json::{Map, Value, json};
+use utoipa::openapi::path::{Operation, PathItem};
 use utoipa::openapi::security::{Http, HttpAuthScheme, SecurityRequirement, SecurityScheme};
 use utoipa::openapi::{Content, OpenApi, Ref, ResponseBuilder};
+use utoipa_axum::router::UtoipaMethodRouter;
 
-use super::{access, problem};
+use super::{App, problem};
+use crate::store::keys::Permission;
 
-/// Says of each operation which role it needs, and that its errors are problem documents.
-pub fn complete(spec: &mut OpenApi) {
-    let schemes = [("bearer", HttpAuthScheme::Bearer), ("basic", HttpAuthScheme::Basic)];
+const SCHEMES: [(&str, HttpAuthScheme); 2] =
+    [("bearer", HttpAuthScheme::Bearer), ("basic", HttpAuthScheme::Basic)];
+
+/// Says of a route which `permission` it needs, and that its errors are problem documents.
+pub fn describe(route: UtoipaMethodRouter<App>, permission: Option<Permission>) -> UtoipaMethodRouter<App> {
+    let (schemas, mut paths, router) = route;
     let content = Content::new(Some(Ref::from_schema_name("Problem")));
-    let response = ResponseBuilder::new()
+    let failure = ResponseBuilder::new()
         .description("What went wrong, and where")
         .content(problem::MEDIA_TYPE, content)
         .build();
-    for (route, path) in &mut spec.paths.paths {
-        let operations = [
-            (Method::GET, &mut path.get),
-            (Method::POST, &mut path.post),
-            (Method::PUT, &mut path.put),
-            (Method::PATCH, &mut path.patch),
-            (Method::DELETE, &mut path.delete),
-        ];
-        for (method, operation) in
-            operations.into_iter().filter_map(|(method, operation)| Some((method, operation.as_mut()?)))
-        {
-            operation.responses.responses.insert("default".into(), response.clone().into());
-            if let Some(role) = access::required(&method, route) {
-                let description = operation.description.take().map(|text| text + "\n\n").unwrap_or_default();
-                operation.description = Some(format!("{description}Needs the role `{role}`."));
-                operation.security =
-                    Some(schemes.iter().map(|scheme| SecurityRequirement::new(scheme.0, [""; 0])).collect());
-            }
-        }
+    for operation in paths.paths.values_mut().flat_map(operations) {
+        operation.responses.responses.insert("default".into(), failure.clone().into());
+        let Some(permission) = permission else { continue };
+        let needed = match permission {
+            Permission::Read => "a key of any role".into(),
+            _ => permission.describe(),
+        };
+        let description = operation.description.take().map(|text| text + "\n\n").unwrap_or_default();
+        operation.description = Some(format!("{description}Needs {needed}."));
+        operation.security =
+            Some(SCHEMES.iter().map(|(name, _)| SecurityRequirement::new(*name, [""; 0])).collect());
     }
-    spec.components.get_or_insert_default().add_security_schemes_from_iter(
-        schemes.map(|(name, scheme)| (name, SecurityScheme::Http(Http::new(scheme)))),
-    );
+    (schemas, paths, router)
+}
+
+fn operations(path: &mut PathItem) -> impl Iterator<Item = &mut Operation> {
+    [&mut path.get, &mut path.post, &mut path.put, &mut path.patch, &mut path.delete].into_iter().flatten()
+}
+
+pub fn add_security_schemes(spec: &mut OpenApi) {
+    let schemes = SCHEMES.map(|(name, scheme)| (name, SecurityScheme::Http(Http::new(scheme))));
+    spec.components.get_or_insert_default().add_security_schemes_from_iter(schemes);
 }
 
 /// For the generators that cannot read 3.1.

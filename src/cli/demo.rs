@@ -21,6 +21,8 @@ use crate::store::processes::{self, DEMO};
 use crate::store::{Page, Store};
 
 const MACHINE: &str = "simulator";
+/// Of the build that is replayed.
+const LAYERS: usize = 10;
 /// About what a pyrometer writes, at 100 kHz.
 const BYTES_A_TICK: usize = 64 << 10;
 const TICK: Duration = Duration::from_millis(40);
@@ -28,8 +30,6 @@ const FRAME: Duration = Duration::from_millis(150);
 
 pub struct Demo {
     store: Store,
-    /// When its process was made.
-    since: chrono::DateTime<chrono::Utc>,
     client: Client,
     url: url::Url,
     secret: String,
@@ -37,19 +37,20 @@ pub struct Demo {
 }
 
 impl Demo {
-    pub async fn prepare(store: &Store, url: url::Url, secret: String) -> anyhow::Result<Self> {
-        processes::check_is_simulated(&store.db, DEMO)
-            .await
-            .context("--demo needs the process demo to itself")?;
+    /// `None` if the process holds real data, which must not keep the service from starting.
+    pub async fn prepare(store: &Store, url: url::Url, secret: String) -> anyhow::Result<Option<Self>> {
+        if let Err(error) = processes::check_is_simulated(&store.db, DEMO).await {
+            tracing::error!("the demo does not run: {error}");
+            return Ok(None);
+        }
         processes::ensure(&store.db, DEMO).await?;
-        Ok(Self {
+        Ok(Some(Self {
             store: store.clone(),
-            since: processes::get(&store.db, DEMO).await?.created_at,
             client: Client::of_demo(url.clone(), secret.clone())?,
             url,
             secret,
             folder: tempfile::tempdir()?,
-        })
+        }))
     }
 
     /// Stops early if the demo is removed. `needs_key` says whether the printed line must carry one.
@@ -63,17 +64,11 @@ impl Demo {
             outcome = self.fill(needs_key) => if !self.is_removed().await { return outcome },
             () = removal => {}
         }
-        // The requests that were under way may still leave something.
-        tokio::time::sleep(Duration::from_secs(1)).await;
-        processes::ensure(&self.store.db, DEMO).await?;
-        self.client.send(self.client.request(Method::DELETE, &["demo"])).await?;
         say("The demo was removed.")
     }
 
-    /// The replay's own requests may make the process anew, so it is known by its age.
     async fn is_removed(&self) -> bool {
-        let process = processes::get(&self.store.db, DEMO).await;
-        process.map_or_else(|error| error.code == Code::NotFound, |process| process.created_at != self.since)
+        processes::get(&self.store.db, DEMO).await.is_err_and(|error| error.code == Code::NotFound)
     }
 
     /// Skips the models that an earlier start has promoted.
@@ -131,7 +126,7 @@ impl Demo {
             .any(|model| model.name == models::name_for(DEMO, kind) && model.aliases.contains_key(CHAMPION)))
     }
 
-    /// A new build of two parts, as if it were being printed now. Only the second has power sags.
+    /// A new build of two parts, as if it were being printed now. Only the second has power sags and overheats.
     async fn replay(&self) -> anyhow::Result<()> {
         let known: Page<DatasetSummary> = self
             .client
@@ -145,13 +140,15 @@ impl Demo {
             .unwrap_or(0_u32)
             + 1;
         let job = format!("live-{number}");
-        self.step(
-            "Simulating the next build",
-            &format!(
-                "simulate build next --parts 2 --layers 10 --size-mm 8 --episode-rate 0.2 --seed {number}"
-            ),
-        )
-        .await?;
+        let build = format!("--parts 2 --layers {LAYERS} --size-mm 8 --seed {number}");
+        self.step("Simulating the next build", &format!("simulate build next {build} --episode-rate 0.3"))
+            .await?;
+        self.command(&format!("simulate build sound {build} --episode-rate 0")).await?;
+        for (_, file, _) in members(&self.path("sound"))? {
+            if file.parent().is_some_and(|folder| folder.ends_with("1")) {
+                std::fs::rename(&file, self.path("next").join(file.strip_prefix(self.path("sound"))?))?;
+            }
+        }
         self.command(&format!("simulate wall 1 --layers 6 --sag-rate 0 --seed {}", 2 * number)).await?;
         self.command(&format!("simulate wall 2 --layers 6 --seed {}", 2 * number + 1)).await?;
 
@@ -170,7 +167,7 @@ impl Demo {
         )?;
         for part in ["1", "2"] {
             let request = self.client.scoped(Method::POST, &["parts", part, "close"]).query(&[("job", &job)]);
-            self.client.send(request.json(&json!({}))).await?;
+            self.client.send(request.json(&json!({ "expected_layers": LAYERS }))).await?;
         }
         Ok(())
     }

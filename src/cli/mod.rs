@@ -9,6 +9,7 @@ mod keys;
 mod models;
 mod predict;
 mod preview;
+mod processes;
 mod serve;
 mod simulate;
 mod solve;
@@ -70,6 +71,9 @@ enum Command {
     Preview(preview::Options),
     /// Judge frames.
     Predict(predict::Options),
+    /// Create, list and delete processes.
+    #[command(subcommand)]
+    Processes(processes::Command),
     /// Create, list and revoke API keys.
     #[command(subcommand)]
     Keys(keys::Command),
@@ -138,6 +142,7 @@ fn run(Cli { command, client }: Cli) -> anyhow::Result<()> {
             Command::Preview(options) => preview::run(&Client::new(client)?, &options).await,
             Command::Upload(options) => models::upload(&Client::new(client)?, &options).await,
             Command::Promote(options) => models::promote(&Client::new(client)?, &options).await,
+            Command::Processes(command) => processes::run(&Client::new(client)?, command).await,
             Command::Keys(command) => keys::run(&Client::new(client)?, command).await,
             Command::Backup(options) => backup::write(&Client::new(client)?, &options).await,
             Command::Restore(options) => backup::restore(&Client::new(client)?, &options).await,

@@ -25,7 +25,7 @@ pub struct Promote {
     version: i32,
     #[arg(long, default_value = CHAMPION)]
     alias: String,
-    /// Make it champion even if it does not beat the trivial baselines.
+    /// Make it champion even if it fails the rules of promotion.
     #[arg(long)]
     force: bool,
 }

@@ -41,6 +41,9 @@ struct Query {
     /// Mark the frames as simulated.
     #[arg(long)]
     simulated: bool,
+    /// Only try the model: the verdicts count for no part, and join no review queue.
+    #[arg(long)]
+    trial: bool,
 }
 
 pub async fn run(client: &Client, options: &Options) -> anyhow::Result<()> {
@@ -62,9 +65,9 @@ pub async fn run(client: &Client, options: &Options) -> anyhow::Result<()> {
         match verdict {
             Ok(verdict) => bar.suspend(|| client.print(&verdict, &describe(file, &verdict)))?,
             Err(error)
-                if error
-                    .downcast_ref::<Error>()
-                    .is_some_and(|error| matches!(error.code, Code::NoModel | Code::Unavailable)) =>
+                if error.downcast_ref::<Error>().is_some_and(|error| {
+                    matches!(error.code, Code::NoModel | Code::Unavailable | Code::Forbidden)
+                }) =>
             {
                 return Err(error);
             }
@@ -95,9 +98,10 @@ fn describe(file: &Path, verdict: &Verdict) -> String {
         (None, probability) => format!("probability of a pore {:.3}", probability.unwrap_or(f64::NAN)),
     };
     format!(
-        "{}: {}, {detail}{}",
+        "{}: {}, {detail}{}{}",
         file.display(),
         <&str>::from(verdict.label),
-        if verdict.simulated { " (simulated)" } else { "" }
+        if verdict.simulated { " (simulated)" } else { "" },
+        if verdict.trial { " (a trial, which counts for no part)" } else { "" }
     )
 }

@@ -44,6 +44,16 @@ pub struct Options {
     /// How often unnamed blobs are collected and expired data is dropped. A blob goes at the second sweep.
     #[arg(long, env = "MELTWATCH_SWEEP_EVERY_S", value_name = "SECONDS", default_value_t = 86_400, value_parser = clap::value_parser!(u32).range(1..))]
     sweep_every_s: u32,
+    /// How long events are kept. Those that a webhook has yet to get are kept longer.
+    #[arg(long, env = "MELTWATCH_KEEP_EVENTS_DAYS", value_name = "DAYS", default_value = "90", value_parser = days)]
+    keep_events_days: Duration,
+}
+
+fn days(text: &str) -> anyhow::Result<Duration> {
+    const DAY_S: f64 = 86_400.0;
+    let days: f64 = text.parse()?;
+    crate::error::within("days", days, 0.0..=100_000.0)?;
+    Ok(Duration::from_secs_f64(days * DAY_S))
 }
 
 pub async fn run(options: Options) -> anyhow::Result<()> {
@@ -77,10 +87,11 @@ async fn serve(
 ) -> anyhow::Result<()> {
     let (store, provider, address) =
         (Store::open(&at.database_url, &at.blobs, 20).await?, runtime.provider, listener.local_addr()?);
+    crate::quality::correct_old_events(&store).await.context("cannot check the parts' last events")?;
     let own_secret = options.demo.then(keys::new_secret);
     let keyring = Keyring::start(store.clone(), address.ip().is_loopback(), own_secret.as_deref()).await?;
     let demo = match own_secret {
-        Some(secret) => Some(Demo::prepare(&store, own_url(address)?, secret).await?),
+        Some(secret) => Demo::prepare(&store, own_url(address)?, secret).await?,
         None => None,
     };
     let courier = Courier::new(options.webhook_hosts.clone());
@@ -110,8 +121,11 @@ async fn serve(
                 tracing::error!("the demo has stopped: {error:#}");
             }
         };
-        let sweeps =
-            crate::jobs::upkeep::run(store.clone(), Duration::from_secs(options.sweep_every_s.into()));
+        let sweeps = crate::jobs::upkeep::run(
+            store.clone(),
+            Duration::from_secs(options.sweep_every_s.into()),
+            options.keep_events_days,
+        );
         let all = async {
             tokio::try_join!(courier.run(store.clone()), async { Ok(tokio::join!(demo, sweeps)) }).map(drop)
         };

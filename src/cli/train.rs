@@ -23,7 +23,7 @@ pub struct Options {
     /// VGG16's first weights: imagenet, or a safetensors file.
     #[arg(long, value_name = "FILE")]
     weights: Option<PathBuf>,
-    /// Make the result the champion, if it beats the trivial baselines.
+    /// Make the result the champion, if it passes the rules of promotion.
     #[arg(long)]
     promote: bool,
     /// Promote it even if it does not.
@@ -114,6 +114,9 @@ pub async fn run(client: &Client, options: Options) -> anyhow::Result<()> {
             .serving
             .context("the service could not load the new champion; see its log")?;
         text += &format!(" The champion is version {}, served on {}.", serving.version, serving.provider);
+        if let Some(comparison) = &result.comparison {
+            text += &format!("\nCompared with the champion before it: {comparison}.");
+        }
     }
     client.print(&run, &text)?;
     if let Some(refusal) = result.refusal {

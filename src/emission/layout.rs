@@ -2,10 +2,10 @@
 
 use std::cmp::Ordering;
 
-use super::parts::{USUAL_THICKNESS_MM, part_name};
+use super::parts::USUAL_THICKNESS_MM;
 use super::readings::Owner;
 use crate::error::{Result, require};
-use crate::formats::unreadable;
+use crate::formats::{part_name, unreadable};
 
 /// The number of the pyrometer whose folder `path` lies in.
 pub fn pyrometer(path: &str) -> Option<u32> {

@@ -15,6 +15,7 @@ mod cut;
 mod cutting;
 mod encoding;
 pub mod episodes;
+pub mod followed;
 pub mod layout;
 mod options;
 pub mod parts;

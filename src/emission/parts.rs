@@ -7,7 +7,7 @@ use super::Rectangle;
 use crate::error::{Result, within};
 use crate::formats::archive::natural_key;
 use crate::formats::table::{self, Column, Table, units};
-use crate::formats::unreadable;
+use crate::formats::{part_name, unreadable};
 
 pub(super) const PART: Column = Column {
     name: "part",
@@ -114,15 +114,6 @@ impl Parameters {
             ..self.or_measured(earlier)
         }
     }
-}
-
-/// One spelling for `7`, `07`, `7.0` and `Part_7`.
-pub fn part_name(text: &str) -> String {
-    let (text, lower) = (text.trim(), text.trim().to_lowercase().replace(',', "."));
-    let number = lower.trim_start_matches("part").trim_start_matches(['_', '-', ' ']).parse::<f64>().ok();
-    number
-        .filter(|number| number.fract() == 0.0)
-        .map_or_else(|| text.replace(char::is_control, "\u{fffd}"), |number| number.to_string())
 }
 
 /// The part that a table's row names.

@@ -8,11 +8,14 @@ pub mod findings;
 pub mod grid;
 pub mod jet;
 pub mod number;
+mod part_name;
 pub mod picture;
 pub mod records;
 pub mod report;
+mod spreadsheet;
 pub mod table;
 
+pub use self::part_name::part_name;
 use crate::error::{Code, Error};
 
 pub(crate) fn unreadable(detail: impl std::fmt::Display) -> Error {

@@ -10,7 +10,7 @@ use serde::Deserialize;
 use serde_json::Value;
 use utoipa::ToSchema;
 
-use super::report::inert;
+use super::spreadsheet::{BYTE_ORDER_MARK, line, text_cell};
 use crate::error::{Error, Result};
 
 #[derive(Clone, Copy, Debug, Default, Deserialize, ToSchema, strum::Display)]
@@ -94,7 +94,7 @@ impl RecordWriter {
     pub fn write(&mut self, records: &[Value], is_last: bool) -> Result<Vec<u8>> {
         match &mut self.sink {
             Sink::Csv { has_header } => {
-                csv(self.columns, records, !std::mem::replace(has_header, true)).map_err(Error::internal)
+                Ok(csv(self.columns, records, !std::mem::replace(has_header, true)).into())
             }
             Sink::Parquet(writer) => {
                 row_group(writer, self.columns, records, is_last).map_err(Error::internal)
@@ -103,18 +103,19 @@ impl RecordWriter {
     }
 }
 
-fn csv(columns: &[Column], records: &[Value], with_header: bool) -> csv::Result<Vec<u8>> {
-    let mut writer = csv::Writer::from_writer(Vec::new());
+fn csv(columns: &[Column], records: &[Value], with_header: bool) -> String {
+    let mut text = String::new();
     if with_header {
-        writer.write_record(columns.iter().map(|column| column.title()))?;
+        text = BYTE_ORDER_MARK.to_owned() + &line(columns.iter().map(|column| column.title()));
     }
     for record in records {
-        writer.write_record(columns.iter().map(|column| match column.of(record) {
-            Value::String(text) => inert(text),
-            value => spell(value).unwrap_or_default(),
-        }))?;
+        let cell = |column: &Column| match (column, spell(column.of(record))) {
+            (Column::Text(_), Some(text)) => text_cell(&text),
+            (_, plain) => plain.unwrap_or_default(),
+        };
+        text += &line(columns.iter().map(cell));
     }
-    Ok(writer.into_inner().map_err(csv::IntoInnerError::into_error)?)
+    text
 }
 
 fn row_group(

@@ -5,7 +5,8 @@ use std::fmt::Write;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::error::{Error, Result};
+use super::spreadsheet::{BYTE_ORDER_MARK, line, text_cell};
+use crate::error::Result;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Report {
@@ -112,24 +113,21 @@ impl ResultTable {
     pub fn write(&self, format: Format) -> Result<Vec<u8>> {
         match format {
             Format::Json => Ok(serde_json::to_vec(self)?),
-            Format::Csv => self.csv(),
+            Format::Csv => Ok(self.csv().into()),
             Format::Markdown => Ok(self.markdown().into()),
             Format::Latex => Ok(self.latex().into()),
         }
     }
 
     /// With every digit, and two more columns: the runs, and whether the data was simulated.
-    fn csv(&self) -> Result<Vec<u8>> {
-        let mut writer = csv::Writer::from_writer(Vec::new());
-        let titles = self.columns.iter().map(|column| inert(&column.title));
-        writer.write_record(titles.chain(["runs".into(), "simulated".into()])).map_err(Error::internal)?;
+    fn csv(&self) -> String {
+        let titles = self.columns.iter().map(|column| text_cell(&column.title));
+        let mut text = BYTE_ORDER_MARK.to_owned() + &line(titles.chain(["runs".into(), "simulated".into()]));
         for row in &self.rows {
-            let cells = row.cells.iter().map(|cell| spell(cell.as_ref(), None, inert));
-            writer
-                .write_record(cells.chain([row.runs.join(" "), self.simulated.to_string()]))
-                .map_err(Error::internal)?;
+            let cells = row.cells.iter().map(|cell| spell(cell.as_ref(), None, text_cell));
+            text += &line(cells.chain([row.runs.join(" "), self.simulated.to_string()]));
         }
-        writer.into_inner().map_err(Error::internal)
+        text
     }
 
     pub fn markdown(&self) -> String {
@@ -229,11 +227,6 @@ fn escaped(text: &str, special: impl Fn(char) -> Option<String>) -> String {
         .collect()
 }
 
-/// Text that a spreadsheet will not run as a formula.
-pub fn inert(text: &str) -> String {
-    if text.trim_start().starts_with(['=', '+', '-', '@']) { format!("'{text}") } else { text.into() }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -247,8 +240,12 @@ mod tests {
         );
         table.push([text("=cmd|<b>\n\\input{x}"), number(-1.234)]).runs.push("r1".into());
         table.push([text("plain"), number(f64::NAN)]);
-        let csv = "Run,RMSE,runs,simulated\n\"'=cmd|<b>\n\\input{x}\",-1.234,r1,false\nplain,,,false\n";
-        assert_eq!(String::from_utf8(table.csv().unwrap()).unwrap(), csv);
+        let csv = concat!(
+            "\u{feff}\"Run\",\"RMSE\",runs,simulated\n",
+            "\"'=cmd|<b>\n\\input{x}\",-1.234,r1,false\n",
+            "\"plain\",,,false\n"
+        );
+        assert_eq!(table.csv(), csv);
         assert!(table.markdown().contains(r"| =cmd\|\<b\> \\input{x} | -1.23 |"), "{}", table.markdown());
         assert!(
             table.latex().contains(r"=cmd$|$$<$b$>$ \textbackslash{}input\{x\} & -1.23 \\"),

@@ -99,8 +99,7 @@ impl Recut {
         check_sections(&cut, &plate.cutting)?;
 
         let mut tx = attempt.begin().await?;
-        let dataset =
-            datasets::claim(&mut tx, &attempt.process, &self.dataset, Kind::Emission, false).await?;
+        let dataset = datasets::lock(&mut tx, &attempt.process, &self.dataset, Kind::Emission).await?;
         if recordings::all(&mut *tx, dataset.id).await? != files
             || emission::plate(&mut *tx, &dataset).await? != before
         {

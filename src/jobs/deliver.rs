@@ -12,7 +12,7 @@ use url::Url;
 use crate::error::{Error, Result, require};
 use crate::store::Store;
 use crate::store::events::Event;
-use crate::store::webhooks::{self, Leased, Report, SECRET_PREFIX};
+use crate::store::webhooks::{self, Leased, Report, SECRET_PREFIX, Webhook};
 
 const POLL: Duration = Duration::from_millis(100);
 const PATIENCE: Duration = Duration::from_secs(15);
@@ -59,6 +59,10 @@ impl Courier {
         });
         require(is_allowed, "url", "names a host that the server's --webhook-hosts does not allow")
             .map(|()| url)
+    }
+
+    pub fn mark_if_blocked(&self, webhook: Webhook) -> Webhook {
+        Webhook { blocked: self.check(&webhook.url).is_err(), ..webhook }
     }
 
     /// Delivers until the store closes. A server that allows no host leaves that to the others.

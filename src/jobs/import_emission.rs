@@ -20,10 +20,11 @@ use crate::formats::archive::{self, Entry};
 use crate::formats::findings::Findings;
 use crate::formats::unreadable;
 use crate::learn::{Kind, Supervisor};
-use crate::limits;
 use crate::store::emission::recordings::{self, Recording};
 use crate::store::emission::{self, Revision, layers};
+use crate::store::keys::Caller;
 use crate::store::{Hash, datasets};
+use crate::{limits, quality};
 
 /// Where the simulator writes its episodes.
 pub const EPISODES: &str = "truth/episodes.csv";
@@ -37,6 +38,9 @@ pub struct Import {
     pub columns: ColumnNames,
     pub pyrometer: Option<u32>,
     pub simulated: bool,
+    /// Who asked for it.
+    #[serde(default = "Caller::local")]
+    pub caller: Caller,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
@@ -160,7 +164,7 @@ impl Import {
                 sections.retain(|layer| !overlaps(&layer.part, layer.layer));
             }
         }
-        emission::set_plate(&mut tx, &dataset, &plate).await?;
+        quality::limits::set_plate(&mut tx, &self.caller, &dataset, &plate).await?;
         recordings::put_all(&mut *tx, dataset.id, &arrivals).await?;
         layers::put_all(&mut tx, dataset.id, &sections).await?;
         if let Some(episodes) = episodes {

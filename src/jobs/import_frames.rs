@@ -19,7 +19,9 @@ use crate::limits;
 use crate::porosity::TemperatureScale;
 use crate::porosity::labels::{self, LabelRow};
 use crate::porosity::simulation::{self, SimulationRow};
+use crate::quality;
 use crate::store::frames::{self, FrameRecord};
+use crate::store::keys::Caller;
 use crate::store::{datasets, processes};
 
 /// Files beside the frames that are plainly no frames.
@@ -32,6 +34,9 @@ pub struct Import {
     pub upload: Upload,
     pub scale: Option<TemperatureScale>,
     pub simulated: bool,
+    /// Who asked for it.
+    #[serde(default = "Caller::local")]
+    pub caller: Caller,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
@@ -52,21 +57,15 @@ pub struct FrameImportReport {
 impl Import {
     pub(super) async fn run(self, attempt: &Attempt) -> Result<()> {
         let (store, files) = (&attempt.store, self.upload.open(attempt).await?);
-        let settings = processes::get(&store.db, &attempt.process).await?.settings.0;
+        let process = processes::get(&store.db, &attempt.process).await?;
         let existing = datasets::find(&store.db, &attempt.process, &self.dataset).await?;
-        let scale = self
-            .scale
-            .or(existing.and_then(|dataset| dataset.settings.temperature_scale))
-            .or(settings.temperature_scale);
+        let scale = process.scale_of(existing.as_ref(), self.scale);
+        let isotherm_c = process.settings.melting_isotherm_c;
         let read = attempt.compute(move |attempt| {
             let (table, mut report) = (files.table("labels", labels::read)?, FrameImportReport::default());
             let tables = (table, files.table("simulation", simulation::read)?);
             let entries = frame_entries(files.all("frames"), &mut report)?;
-            Ok((
-                read_frames(attempt, entries, scale, settings.melting_isotherm_c, &mut report)?,
-                tables,
-                report,
-            ))
+            Ok((read_frames(attempt, entries, scale, isotherm_c, &mut report)?, tables, report))
         });
         let (arrivals, (table, simulation), mut report) = read.await?;
 
@@ -97,8 +96,21 @@ impl Import {
         }
         dataset.settings.temperature_scale = dataset.settings.temperature_scale.or(self.scale);
         datasets::set_settings(&mut *tx, dataset.id, &dataset.settings).await?;
+        let relabelled = relabelled(&before, &changed);
+        quality::labels::follow_labels(&mut tx, &self.caller, &relabelled).await?;
         attempt.finish(tx, &report).await
     }
+}
+
+/// Those of the `changed` frames that had another label or pore size `before`.
+fn relabelled<'a>(before: &[FrameRecord], changed: &'a [FrameRecord]) -> Vec<&'a FrameRecord> {
+    let labelling = |frame: &FrameRecord| (frame.described.label, frame.described.pore_size_mm);
+    let before: HashMap<&str, _> =
+        before.iter().map(|frame| (frame.name.as_str(), labelling(frame))).collect();
+    changed
+        .iter()
+        .filter(|frame| before.get(frame.name.as_str()).is_some_and(|old| *old != labelling(frame)))
+        .collect()
 }
 
 /// The files that should be frames, in the order of their numbers, less the folder that they share.

@@ -42,7 +42,7 @@ pub enum Spec {
 impl Spec {
     /// Queues this work, which starts once `tx` commits.
     pub async fn submit(&self, store: &Store, tx: &mut Tx, id: JobId, process: &str) -> Result<Job> {
-        processes::ensure(&mut **tx, process).await?;
+        processes::get(&mut **tx, process).await?;
         self.queue(store, tx, id, process, None).await?;
         jobs::get(&mut **tx, id).await
     }

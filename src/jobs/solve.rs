@@ -101,8 +101,7 @@ impl Solve {
         });
 
         let mut tx = attempt.begin().await?;
-        let dataset =
-            datasets::claim(&mut tx, &attempt.process, &self.dataset, Kind::Porosity, false).await?;
+        let dataset = datasets::lock(&mut tx, &attempt.process, &self.dataset, Kind::Porosity).await?;
         let simulated = |pool: &thermal::Pool| SimulatedPool {
             peak_c: pool.peak_c,
             length_mm: Some(pool.length_mm),

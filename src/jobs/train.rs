@@ -5,12 +5,12 @@ use utoipa::ToSchema;
 use uuid::Uuid;
 
 use super::{Attempt, Spec, train_emission, train_porosity};
-use crate::error::{Error, Result, require, within};
+use crate::error::{Code, Error, Result, require, within};
 use crate::learn::config::{Settings, spell};
-use crate::learn::{Kind, Lineage, Processor, Supervisor, Trained};
-use crate::serving::gate;
+use crate::learn::{Kind, Lineage, Metrics, Processor, Supervisor, Trained};
+use crate::serving::{Approval, Contender, History, Recipe};
 use crate::store::artifacts::{self, Artifact};
-use crate::store::keys::{Caller, Role};
+use crate::store::keys::{Caller, Permission};
 use crate::store::models::versions::{self, MODEL_FILE, NewVersion};
 use crate::store::runs::metrics::{self, Point};
 use crate::store::runs::{self, NewRun, Run};
@@ -33,7 +33,7 @@ pub struct RunRequest {
     #[serde(default)]
     #[schema(value_type = HashMap<String, Value>, example = json!({"seed": 1, "fit.epochs": 20}))]
     pub config: Settings,
-    /// Make the result the champion, if it beats the trivial baselines.
+    /// Make the result the champion, if it passes the rules of promotion.
     #[serde(default)]
     pub promote: bool,
     /// Promote it even if it does not.
@@ -75,6 +75,8 @@ pub struct TrainingResult {
     pub promoted: bool,
     /// Why a promotion that was asked for was not made.
     pub refusal: Option<String>,
+    /// How a promoted model compared with the champion before it.
+    pub comparison: Option<String>,
 }
 
 /// Where a run belongs.
@@ -111,7 +113,7 @@ pub(super) fn check_gpu(kind: Kind, gpu: bool) -> Result<()> {
 /// The run starts once the returned transaction commits.
 pub async fn submit(store: &Store, caller: &Caller, process: &str, request: RunRequest) -> Result<(Tx, Run)> {
     if request.promote {
-        caller.require(Role::Admin)?;
+        caller.require_for("promoting", Permission::Admin)?;
     }
     check_gpu(request.kind, request.gpu)?;
     let model = models::name_for(process, request.kind);
@@ -213,6 +215,12 @@ impl Training {
 
         let this = self.clone();
         let (metrics, files) = attempt.compute(move |attempt| this.train(attempt, run)).await?;
+        let model = models::name_for(&attempt.process, self.model);
+        let approval = if self.promote {
+            Some(self.seek_approval(attempt, &model, &metrics, &files).await)
+        } else {
+            None
+        };
 
         let mut tx = attempt.begin().await?;
         let points: Vec<_> =
@@ -222,18 +230,43 @@ impl Training {
         if !self.register {
             return attempt.finish(tx, &TrainingResult::default()).await;
         }
-        let version = register(&mut tx, &models::name_for(&attempt.process, self.model), run).await?;
-        let refusal = gate(&metrics).err().filter(|_| self.promote && !self.force).map(|error| error.detail);
-        let promoted = self.promote && refusal.is_none();
-        if promoted {
-            let caller = self.promoter.unwrap_or_else(|| Caller::trusted("local"));
-            models::aliases::set(&mut tx, &caller, &version, models::CHAMPION, self.force).await?;
-        }
-        attempt.finish(tx, &TrainingResult { promoted, refusal }).await
+        let version = register(&mut tx, &model, run).await?;
+        let Some(approval) = approval else { return attempt.finish(tx, &TrainingResult::default()).await };
+        let promoter = self.promoter.unwrap_or_else(Caller::local);
+        let promotion = async {
+            let approval = approval?;
+            approval.promote(&mut tx, &promoter, &version).await?;
+            Ok::<_, Error>(approval.comparison().map(Into::into))
+        };
+        let result = match promotion.await {
+            Ok(comparison) => TrainingResult { promoted: true, refusal: None, comparison },
+            Err(error) if error.code == Code::PromotionRefused => {
+                TrainingResult { refusal: Some(error.detail), ..TrainingResult::default() }
+            }
+            Err(error) => return Err(error),
+        };
+        attempt.finish(tx, &result).await
+    }
+
+    /// For the model among a finished training's `files`.
+    async fn seek_approval(
+        &self,
+        attempt: &Attempt,
+        model: &str,
+        scores: &Metrics,
+        files: &[Artifact],
+    ) -> Result<Approval> {
+        let file = files.iter().find(|file| file.path == MODEL_FILE);
+        let file = file.ok_or_else(|| Error::internal("the training left no model"))?;
+        let onnx = attempt.store.blobs.get(&file.sha256).await?;
+        let (recipe, simulated) = Recipe::read(&onnx)?;
+        let history = History::Trained { snapshots: self.inputs.snapshots.clone(), files: files.to_vec() };
+        let candidate = Contender { onnx, recipe, scores: scores.clone(), simulated, history };
+        Approval::seek(&attempt.store, &attempt.runtime, model, candidate, self.force).await
     }
 
     /// Trains, has ONNX Runtime confirm the export, and stores the run's files.
-    fn train(&self, attempt: &Attempt, run: RunId) -> Result<(crate::learn::Metrics, Vec<Artifact>)> {
+    fn train(&self, attempt: &Attempt, run: RunId) -> Result<(Metrics, Vec<Artifact>)> {
         let lineage = Lineage {
             run: run.to_string(),
             snapshots: self.inputs.snapshots.iter().map(|hash| hash.0.clone()).collect(),

@@ -3,12 +3,10 @@
 //! It joins the loaded models to the store, and knows nothing of HTTP.
 
 pub mod explain;
-pub mod followed;
 pub mod forecasts;
 pub mod live;
 pub mod preview;
 pub mod problems;
-pub mod quality;
 pub mod review;
 pub mod sample;
 pub mod verdicts;

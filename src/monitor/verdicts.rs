@@ -5,15 +5,17 @@ use std::sync::Arc;
 use bytes::Bytes;
 use uuid::Uuid;
 
-use super::{compute, compute_if_large, quality};
+use super::{compute, compute_if_large};
 use crate::error::{Code, Error, Result};
 use crate::formats::picture::Picture;
 use crate::learn::Kind;
 use crate::metrics::METRICS;
-use crate::porosity::{self, Frame, MeltPool, Outcome, Position, Reason, TemperatureScale};
+use crate::porosity::{self, Frame, MeltPool, Outcome, Position, Reason, ScaleSources, TemperatureScale};
+use crate::quality::{self, Evidence};
 use crate::serving::{Batcher, Loaded, Work};
-use crate::store::verdicts::{self, Origin, Verdict};
-use crate::store::{Hash, Store, Tx, datasets, frames, processes, workpieces};
+use crate::store::dispositions::Review;
+use crate::store::verdicts::{Origin, Verdict};
+use crate::store::{Hash, Store, Tx, datasets, frames, processes};
 
 pub struct Verdicts {
     store: Store,
@@ -29,6 +31,8 @@ pub struct Submission {
     pub simulated: bool,
     /// Keep the frame even if nothing else asks for that.
     pub keep: bool,
+    /// Whether the verdict is to count for no part.
+    pub trial: bool,
 }
 
 /// What is left of a frame once it has been read.
@@ -45,24 +49,22 @@ impl Verdicts {
 
     /// Judges a frame, and stores it if it is to be kept. The verdict has yet to be committed.
     pub async fn judge(&self, model: Arc<Loaded>, submission: Submission) -> Result<Verdict> {
-        let Submission { file, scale, origin, position, simulated, keep } = submission;
+        let Submission { file, scale, origin, position, simulated, keep, trial } = submission;
         origin.check()?;
         let (recipe, process) =
             (model.recipe.porosity()?, model.version.process.as_deref().unwrap_or(processes::DEFAULT));
+        if origin.part.is_some() || origin.dataset.is_some() {
+            processes::check_may_hold(process, simulated)?;
+        }
         let dataset = match &origin.dataset {
             Some(name) => Some(self.dataset(process, name, simulated).await?),
             None => None,
         };
-        let mut scale = scale.or(dataset.as_ref().and_then(|dataset| dataset.settings.temperature_scale));
-        if !Picture::is_in(&file) {
-            scale = None;
-        } else if scale.is_none() && recipe.needs_temperatures() {
-            scale = processes::get(&self.store.db, process)
-                .await?
-                .settings
-                .temperature_scale
-                .or(recipe.temperature_scale);
-        }
+        let scale = if Picture::is_in(&file) {
+            self.scale(recipe, process, dataset.as_ref(), scale).await?
+        } else {
+            None
+        };
 
         let scoring = async {
             let (reader, file) = (model.clone(), file.clone());
@@ -103,19 +105,45 @@ impl Verdicts {
             blob,
             origin,
             position,
+            trial,
+            repeat_of: None,
+            review: Review::None,
+            ct_result: None,
             ct_label: None,
             disposition: None,
+            revision: 0,
         })
     }
 
     /// Commits `verdicts`, all or none, together with any others that are waiting.
-    pub async fn commit(&self, verdicts: &[Verdict]) -> Result<()> {
-        self.commits.submit(verdicts.to_vec()).await.map(|()| count(verdicts))
+    pub async fn commit(&self, verdicts: Vec<Verdict>) -> Result<Vec<Verdict>> {
+        let verdicts = self.commits.submit(verdicts).await??;
+        count(&verdicts);
+        Ok(verdicts)
     }
 
     /// Writes `verdicts` in a transaction of the caller's.
-    pub async fn write(&self, tx: &mut Tx, verdicts: &[Verdict]) -> Result<()> {
-        write(tx, verdicts).await.map(|()| count(verdicts))
+    pub async fn write(&self, tx: &mut Tx, verdicts: &mut [Verdict]) -> Result<()> {
+        quality::record(tx, vec![Evidence::Verdicts(verdicts)], Vec::new()).await?;
+        count(verdicts);
+        Ok(())
+    }
+
+    /// The temperature scale with which a model reads a picture.
+    async fn scale(
+        &self,
+        recipe: &porosity::Recipe,
+        process: &str,
+        dataset: Option<&datasets::Dataset>,
+        own: Option<TemperatureScale>,
+    ) -> Result<Option<TemperatureScale>> {
+        let dataset = dataset.and_then(|dataset| dataset.settings.temperature_scale);
+        let mut sources = ScaleSources { own, dataset, process: None };
+        // The query is spared where it could not matter.
+        if sources.resolve().is_none() && recipe.reads_temperatures() {
+            sources.process = processes::get(&self.store.db, process).await?.settings.temperature_scale;
+        }
+        Ok(recipe.scale(sources.resolve()))
     }
 
     async fn dataset(&self, process: &str, name: &str, simulated: bool) -> Result<datasets::Dataset> {
@@ -130,14 +158,6 @@ impl Verdicts {
         tx.commit().await?;
         Ok(dataset)
     }
-}
-
-/// A frame that arrives after its part was closed may change the part's result.
-async fn write(tx: &mut Tx, verdicts: &[Verdict]) -> Result<()> {
-    let closed =
-        workpieces::lock_closed(tx, &Vec::from_iter(verdicts.iter().filter_map(Verdict::part))).await?;
-    verdicts::insert(&mut **tx, verdicts).await?;
-    quality::retell(tx, &closed).await
 }
 
 fn count(verdicts: &[Verdict]) {
@@ -179,16 +199,25 @@ struct Commit(Store);
 
 impl Work for Commit {
     type Item = Vec<Verdict>;
-    type Output = ();
+    type Output = Result<Vec<Verdict>>;
 
-    async fn run(&mut self, items: Vec<Vec<Verdict>>) -> Result<Vec<()>> {
-        let (done, verdicts) = (vec![(); items.len()], Vec::from_iter(items.into_iter().flatten()));
-        // A lone statement saves the round trips of a transaction.
-        if verdicts.iter().all(|verdict| verdict.part().is_none()) {
-            return verdicts::insert(&self.0.db, &verdicts).await.map(|()| done);
+    async fn run(&mut self, requests: Vec<Vec<Verdict>>) -> Result<Vec<Self::Output>> {
+        let sizes: Vec<usize> = requests.iter().map(Vec::len).collect();
+        let mut all: Vec<Verdict> = requests.into_iter().flatten().collect();
+        let is_committed = match quality::commit_verdicts(&self.0, &mut all).await {
+            Ok(()) => true,
+            Err(error) if sizes.len() == 1 || error.code.status() >= 500 => return Err(error),
+            // One request is at fault, as when its process has just been deleted. The others must not fail with it.
+            Err(_) => false,
+        };
+        let mut all = all.into_iter();
+        let mut outcomes = Vec::new();
+        for size in sizes {
+            let mut own: Vec<Verdict> = all.by_ref().take(size).collect();
+            let outcome =
+                if is_committed { Ok(()) } else { quality::commit_verdicts(&self.0, &mut own).await };
+            outcomes.push(outcome.map(|()| own));
         }
-        let mut tx = self.0.begin().await?;
-        write(&mut tx, &verdicts).await?;
-        Ok(tx.commit().await.map(|()| done)?)
+        Ok(outcomes)
     }
 }

@@ -29,6 +29,21 @@ impl TemperatureScale {
     }
 }
 
+/// Where a picture's scale may be given. The most particular one holds.
+#[derive(Clone, Copy)]
+pub struct ScaleSources {
+    /// The one that came with the picture.
+    pub own: Option<TemperatureScale>,
+    pub dataset: Option<TemperatureScale>,
+    pub process: Option<TemperatureScale>,
+}
+
+impl ScaleSources {
+    pub fn resolve(self) -> Option<TemperatureScale> {
+        self.own.or(self.dataset).or(self.process)
+    }
+}
+
 /// In both units, a pixel of 0 or less is invalid.
 #[derive(Clone, Debug)]
 pub struct Frame {
@@ -58,7 +73,7 @@ impl Frame {
     }
 
     pub fn temperatures(&self) -> Result<&Grid> {
-        let advice = "this picture has no temperature scale: give min_c and max_c in the request, or set the dataset's temperature_scale";
+        let advice = "this picture has no temperature scale: give min_c and max_c in the request, or set the temperature_scale of its dataset or process";
         self.is_celsius.then_some(&self.grid).ok_or_else(|| Code::ScaleRequired.because(advice))
     }
 

@@ -17,7 +17,7 @@ mod window;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-pub use self::frame::{Frame, TemperatureScale};
+pub use self::frame::{Frame, ScaleSources, TemperatureScale};
 pub use self::melt_pool::MeltPool;
 pub use self::recipe::{Judgement, Outcome, Recipe};
 pub use self::validity::{Cause, Reason};

@@ -75,9 +75,15 @@ impl Recipe {
         self.temperature_scale.map(TemperatureScale::check).transpose().map(drop)
     }
 
-    /// Whether a picture is of no use without its temperature scale.
-    pub fn needs_temperatures(&self) -> bool {
-        self.preprocessing.input == Input::Window
+    /// Otherwise the model learned from pictures' bare levels.
+    pub fn reads_temperatures(&self) -> bool {
+        self.preprocessing.input == Input::Window || self.range.is_some() || self.temperature_scale.is_some()
+    }
+
+    /// The scale with which the model reads a picture that was `given` one, or none. It sees each picture as it
+    /// saw those that it learned from.
+    pub fn scale(&self, given: Option<TemperatureScale>) -> Option<TemperatureScale> {
+        given.or(self.temperature_scale).filter(|_| self.reads_temperatures())
     }
 
     pub fn doubt(&self, prepared: &Prepared) -> Option<Reason> {

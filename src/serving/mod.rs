@@ -14,7 +14,7 @@ mod tensor;
 
 pub use self::batcher::{Batcher, Work};
 pub use self::loaded::Loaded;
-pub use self::promotion::gate;
+pub use self::promotion::{Approval, Contender, History};
 pub use self::recipe::{Declared, Recipe};
 pub use self::registry::Models;
 pub use self::runtime::{Device, Provider, Runtime, TOLERANCE, difference};

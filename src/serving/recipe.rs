@@ -68,7 +68,7 @@ impl Recipe {
     }
 
     /// The recipe in a file's metadata, and whether it says that the model learned from simulated data.
-    pub(super) fn read(onnx: &[u8]) -> Result<(Self, bool)> {
+    pub fn read(onnx: &[u8]) -> Result<(Self, bool)> {
         let mut card: serde_json::Map<String, Value> = onnx::card(onnx)?;
         if !card.contains_key("format") {
             let simulated = card.remove("simulated").map(parse).transpose()?.unwrap_or(false);

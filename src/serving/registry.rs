@@ -8,10 +8,11 @@ use std::sync::{Arc, PoisonError, RwLock};
 
 use tokio::sync::Mutex;
 
-use super::{Loaded, Recipe, Runtime, gate};
+use super::{Approval, Contender, Loaded, Runtime};
 use crate::error::{Code, Result};
 use crate::store::audit::Action;
 use crate::store::keys::Caller;
+use crate::store::models::aliases::Grounds;
 use crate::store::models::{self, CHAMPION, ModelVersion, Reference, aliases, versions};
 use crate::store::{Store, events};
 
@@ -69,7 +70,7 @@ impl Models {
         Ok(loaded)
     }
 
-    /// Points `alias` at `version`, once that has passed the gate and is warm. Every protocol promotes through this.
+    /// Points `alias` at `version`, once that is warm and, for a process's champion, approved.
     pub async fn promote(
         &self,
         caller: &Caller,
@@ -77,20 +78,19 @@ impl Models {
         alias: &str,
         force: bool,
     ) -> Result<()> {
-        let answers_requests = alias == CHAMPION && version.kind.is_some();
-        if answers_requests && !force {
-            gate(&version.numbers())?;
-        }
+        let approval = if alias == CHAMPION && version.kind.is_some() {
+            let candidate = Contender::of(&self.store, version).await?;
+            Some(Approval::seek(&self.store, &self.runtime, &version.model, candidate, force).await?)
+        } else {
+            None
+        };
         let _changing = self.changing.lock().await;
         let loaded = if version.sha256.is_some() { Some(self.load(version.clone()).await?) } else { None };
-        if answers_requests
-            && loaded.as_ref().is_some_and(|loaded| matches!(loaded.recipe, Recipe::Declared(_)))
-        {
-            return Err(Code::PromotionRefused
-                .because("the version has yet to be evaluated on a dataset, which calibrates it"));
-        }
         let mut tx = self.store.begin().await?;
-        aliases::set(&mut tx, caller, version, alias, answers_requests && force).await?;
+        match approval {
+            Some(approval) => approval.promote(&mut tx, caller, version).await?,
+            None => aliases::set(&mut tx, caller, version, alias, &Grounds::default()).await?,
+        }
         tx.commit().await?;
         let reference = Reference::Alias(version.model.clone(), alias.into());
         match loaded {

@@ -9,10 +9,12 @@ use utoipa::{IntoParams, ToSchema};
 use super::datasets::Dataset;
 use super::dispositions::Disposition;
 use super::emission::layers::LayerId;
+use super::parts::PartId;
 use super::verdicts::ServedBy;
 use super::{AlarmId, DatasetId, Page, Paging, Tx, missing};
 use crate::emission::alarms::{AlarmCause, AlarmKind, Excursion};
 use crate::error::Result;
+use crate::formats::part_name;
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct Alarm {
@@ -79,7 +81,16 @@ pub struct RecordedAlarm {
     #[serde(flatten)]
     pub alarm: Alarm,
     pub model: Option<ServedBy>,
+    /// The last one.
     pub disposition: Option<Disposition>,
+    /// Changes with each disposition.
+    pub revision: i64,
+}
+
+impl RecordedAlarm {
+    pub fn part_id(&self) -> PartId {
+        PartId::new(&self.process, Some(&self.alarm.job), &self.alarm.part)
+    }
 }
 
 #[derive(Clone, Debug, Default, Deserialize, IntoParams)]
@@ -125,15 +136,22 @@ pub async fn put(tx: &mut Tx, dataset: DatasetId, stream: i64, recorded: &Record
     Ok(query.fetch_one(&mut **tx).await?)
 }
 
-/// Deletes the alarms that only earlier streams of a layer raised, unless someone has decided on them.
-pub async fn withdraw_others(tx: &mut Tx, layer: LayerId<'_>, stream: i64) -> Result<Vec<RecordedAlarm>> {
+/// Deletes the alarms of `job` that only earlier streams of a layer raised, unless someone has decided on them.
+pub async fn withdraw_others(
+    tx: &mut Tx,
+    layer: LayerId<'_>,
+    job: &str,
+    stream: i64,
+) -> Result<Vec<RecordedAlarm>> {
     let query = sqlx::query_scalar!(
         r#"delete from alarms a
-           where (dataset_id, part, layer) = ($1, $2, $3) and stream <> $4 and not exists (select from dispositions where alarm_id = a.id)
-           returning to_json(a) as "alarm!: Json<RecordedAlarm>""#,
+           where (dataset_id, part, layer) = ($1, $2, $3) and job = $4 and stream <> $5
+             and not exists (select from dispositions where alarm_id = a.id)
+           returning to_jsonb(a) || '{"revision": 0}' as "alarm!: Json<RecordedAlarm>""#,
         layer.dataset.0,
         layer.part,
         layer.layer,
+        job,
         stream
     );
     Ok(query.fetch_all(&mut **tx).await?.into_iter().map(|alarm| alarm.0).collect())
@@ -141,29 +159,31 @@ pub async fn withdraw_others(tx: &mut Tx, layer: LayerId<'_>, stream: i64) -> Re
 
 async fn select(
     db: impl PgExecutor<'_>,
+    ids: Option<&[AlarmId]>,
     filter: &AlarmFilter,
-    from: AlarmId,
-    rows: i64,
+    paging: &Paging,
 ) -> Result<Vec<RecordedAlarm>> {
     let query = sqlx::query_scalar!(
         r#"select to_json(found) as "alarm!: Json<RecordedAlarm>" from (
-               select a.*, (select to_json(d) from dispositions d where alarm_id = a.id order by id desc limit 1) as disposition
-               from alarms a
-               where id <= $1 and ($2::text is null or process = $2) and ($3::text is null or dataset = $3)
-                 and ($4::text is null or machine = $4) and ($5::text is null or job = $5) and ($6::text is null or part = $6)
-                 and ($7::bool is null or exists (select from dispositions where alarm_id = a.id) = $7)
-               order by id desc limit $8
+               select a.*, to_json(d) as disposition, coalesce(d.id, 0) as revision
+               from alarms a left join lateral (select * from dispositions where alarm_id = a.id order by id desc limit 1) d on true
+               where ($1::uuid[] is null or a.id = any($1)) and a.id <= $2
+                 and ($3::text is null or process = $3) and ($4::text is null or dataset = $4) and ($5::text is null or machine = $5)
+                 and ($6::text is null or job = $6) and ($7::text is null or part = $7) and ($8::bool is null or (d.id is not null) = $8)
+               order by a.id desc limit $9
            ) found"#,
-        from.0,
+        ids as _,
+        paging.newest_id()?,
         filter.process,
         filter.dataset,
         filter.machine,
         filter.job,
-        filter.part,
+        filter.part.as_deref().map(part_name),
         filter.reviewed,
-        rows
+        paging.rows()?
     );
-    Ok(query.fetch_all(db).await?.into_iter().map(|alarm| alarm.0).collect())
+    // Not prepared, since Postgres's generic plan for all filters could use the index of none.
+    Ok(query.persistent(false).fetch_all(db).await?.into_iter().map(|alarm| alarm.0).collect())
 }
 
 /// The newest first.
@@ -172,10 +192,14 @@ pub async fn list(
     filter: &AlarmFilter,
     paging: &Paging,
 ) -> Result<Page<RecordedAlarm>> {
-    paging.page(select(db, filter, paging.newest_id()?.into(), paging.rows()?).await?, |alarm| alarm.id)
+    paging.page(select(db, None, filter, paging).await?, |alarm| alarm.id)
+}
+
+/// Those of `ids` that exist.
+pub async fn find_all(db: impl PgExecutor<'_>, ids: &[AlarmId]) -> Result<Vec<RecordedAlarm>> {
+    select(db, Some(ids), &AlarmFilter::default(), &Paging::ALL).await
 }
 
 pub async fn get(db: impl PgExecutor<'_>, id: AlarmId) -> Result<RecordedAlarm> {
-    let next = select(db, &AlarmFilter::default(), id, 1).await?.pop();
-    next.filter(|alarm| alarm.id == id).ok_or_else(|| missing("alarm", id))
+    find_all(db, &[id]).await?.pop().ok_or_else(|| missing("alarm", id))
 }

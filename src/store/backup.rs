@@ -13,6 +13,7 @@ use serde::{Deserialize, Serialize};
 use sqlx::AssertSqlSafe;
 
 use super::blobs::{Blobs, Shelf};
+use super::events::retention;
 use super::jobs::{self, Lane};
 use super::upkeep::{self, BLOBS_LOCK, Named};
 use super::{Hash, JobId, MIGRATOR, Store, Tx};
@@ -199,6 +200,7 @@ pub async fn restore(store: &Store, folder: &Path, supervisor: &dyn Supervisor) 
     ensure!(missing == 0, "{missing} of the backup's blobs are missing or corrupt");
 
     load_tables(&mut tx, folder, &backup, supervisor).await?;
+    retention::skip_used_ids(&mut tx).await?;
     // A checkpoint may be newer than the metrics in the snapshot, so training starts again.
     sqlx::query!("update jobs set status = 'scheduled', checkpoint = null where ended_at is null")
         .execute(&mut *tx)

@@ -136,11 +136,19 @@ pub async fn summarise(db: impl PgExecutor<'_>, dataset: Dataset) -> Result<Data
     })
 }
 
-/// The dataset, created with its process if need be, and locked against other writers until the
-/// transaction ends. Simulated data never joins real data.
+/// The dataset, locked against other writers until the transaction ends.
+pub async fn lock(tx: &mut Tx, process: &str, name: &str, kind: Kind) -> Result<Dataset> {
+    sqlx::query!("select id from datasets where process = $1 and name = $2 for no key update", process, name)
+        .fetch_optional(&mut **tx)
+        .await?;
+    get(&mut **tx, process, name).await?.of_kind(kind)
+}
+
+/// Locks a dataset in order to add data to it, and creates it if need be. Simulated data never joins real data.
 pub async fn claim(tx: &mut Tx, process: &str, name: &str, kind: Kind, simulated: bool) -> Result<Dataset> {
     check_name("dataset", name)?;
-    processes::ensure(&mut **tx, process).await?;
+    processes::get(&mut **tx, process).await?;
+    processes::check_may_hold(process, simulated)?;
     let upsert = sqlx::query!(
         "insert into datasets (process, name, kind, simulated) values ($1, $2, $3, $4)
          on conflict (process, name) do update set settings = datasets.settings",

@@ -1,16 +1,27 @@
-//! What a reviewer decided about a verdict or an alarm. Corrections append, and the last one stands.
+//! What a reviewer decided about a finding. Corrections append, and the last one stands.
 
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use sqlx::PgExecutor;
 use utoipa::ToSchema;
 
-use super::{AlarmId, Tx, VerdictId};
-use crate::error::{Result, require};
+use super::{AlarmId, PartLayerId, Tx, VerdictId};
+use crate::error::Result;
 
 words! {
     /// `accepted` clears the finding, and `rejected` makes its part NotOK.
     pub enum Decision { Accepted, Rejected }
+}
+
+words! {
+    /// Whether a finding waits for a disposition (`open`), has one that stands (`decided`), or needs `none`.
+    #[derive(Default)]
+    pub enum Review {
+        #[default]
+        None,
+        Open,
+        Decided,
+    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
@@ -19,30 +30,17 @@ pub struct Disposition {
     pub note: Option<String>,
     pub actor: String,
     pub created_at: DateTime<Utc>,
+    /// The CT result that stood when it was made.
+    pub ct_result_id: Option<i64>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
-#[serde(deny_unknown_fields)]
-pub struct Ruling {
-    pub decision: Decision,
-    #[schema(example = "Inside the machining allowance")]
-    pub note: Option<String>,
-}
-
-#[derive(Clone, Copy, Debug, Serialize)]
+/// What a disposition is about: a verdict, an alarm, or a layer that was not monitored.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Finding {
     Verdict(VerdictId),
     Alarm(AlarmId),
-}
-
-impl Finding {
-    fn columns(self) -> (Option<uuid::Uuid>, Option<uuid::Uuid>) {
-        match self {
-            Self::Verdict(id) => (Some(id.0), None),
-            Self::Alarm(id) => (None, Some(id.0)),
-        }
-    }
+    Layer(PartLayerId),
 }
 
 impl std::fmt::Display for Finding {
@@ -50,39 +48,40 @@ impl std::fmt::Display for Finding {
         match self {
             Self::Verdict(id) => write!(f, "verdict {id}"),
             Self::Alarm(id) => write!(f, "alarm {id}"),
+            Self::Layer(id) => write!(f, "layer {id}"),
         }
     }
 }
 
-pub async fn add(tx: &mut Tx, finding: Finding, ruling: &Ruling, actor: &str) -> Result<Disposition> {
-    require(
-        ruling.note.as_ref().is_none_or(|note| note.chars().count() <= 8000),
-        "note",
-        "may have at most 8,000 characters",
-    )?;
-    let (verdict, alarm) = finding.columns();
-    let query = sqlx::query_as!(
-        Disposition,
-        r#"insert into dispositions (verdict_id, alarm_id, decision, note, actor, ct_label)
-           values ($1, $2, $3, $4, $5, (select label from ct_results where verdict_id = $1))
-           returning decision as "decision: _", note, actor, created_at"#,
-        verdict,
-        alarm,
-        ruling.decision as _,
-        ruling.note,
+/// Gives all `findings` the same disposition.
+pub async fn add(
+    tx: &mut Tx,
+    findings: &[Finding],
+    decision: Decision,
+    note: Option<&str>,
+    actor: &str,
+) -> Result<()> {
+    let query = sqlx::query!(
+        "insert into dispositions (verdict_id, alarm_id, layer_id, decision, note, actor, ct_result_id)
+         select verdict, alarm, layer, $2, $3, $4, (select max(id) from ct_results where verdict_id = verdict)
+         from json_to_recordset($1::text::json) as finding (verdict uuid, alarm uuid, layer uuid)",
+        serde_json::to_string(findings)?,
+        decision as _,
+        note,
         actor
     );
-    Ok(query.fetch_one(&mut **tx).await?)
+    query.execute(&mut **tx).await?;
+    Ok(())
 }
 
 /// The oldest first.
 pub async fn history(db: impl PgExecutor<'_>, finding: Finding) -> Result<Vec<Disposition>> {
-    let (verdict, alarm) = finding.columns();
     let query = sqlx::query_as!(
         Disposition,
-        r#"select decision as "decision: _", note, actor, created_at from dispositions where verdict_id = $1 or alarm_id = $2 order by id"#,
-        verdict,
-        alarm
+        r#"select decision as "decision: _", note, actor, created_at, ct_result_id
+           from json_to_record($1::text::json) as finding (verdict uuid, alarm uuid, layer uuid)
+           join dispositions on verdict_id = verdict or alarm_id = alarm or layer_id = layer order by id"#,
+        serde_json::to_string(&finding)?
     );
     Ok(query.fetch_all(db).await?)
 }

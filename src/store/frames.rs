@@ -173,20 +173,12 @@ pub async fn put_one(tx: &mut Tx, dataset: DatasetId, frame: FrameRecord) -> Res
     named(&mut **tx, dataset, &frame.name).await?.ok_or_else(|| missing("frame", frame.name))
 }
 
-/// A frame that stays porous keeps its pore's size unless one is given.
-pub async fn relabel(
-    db: impl PgExecutor<'_>,
-    dataset: DatasetId,
-    id: FrameId,
-    label: Option<Label>,
-    pore_size_mm: Option<f64>,
-) -> Result<()> {
+pub async fn relabel(db: impl PgExecutor<'_>, id: FrameId, described: &Described) -> Result<()> {
     let query = sqlx::query!(
-        "update frames set label = $3, pore_size_mm = coalesce($4, case when $3 = 'bad' then pore_size_mm end) where dataset_id = $1 and id = $2",
-        dataset.0,
+        "update frames set label = $2, pore_size_mm = $3 where id = $1",
         id.0,
-        label as _,
-        pore_size_mm
+        described.label as _,
+        described.pore_size_mm
     );
     query.execute(db).await?;
     Ok(())

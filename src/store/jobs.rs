@@ -11,7 +11,7 @@ use sqlx::types::Json;
 use sqlx::{PgExecutor, PgPool};
 use utoipa::{IntoParams, ToSchema};
 
-use super::events::{self, EventKind};
+use super::events::{self, EventData, JobEvent};
 use super::{JobId, Page, Paging, RunId, Status, Store, Tx, missing};
 use crate::error::{Code, Error, Result};
 
@@ -261,6 +261,7 @@ pub async fn end(store: &Store, tx: &mut Tx, id: JobId, ending: Ending) -> Resul
     if let Some(run) = job.run_id {
         super::studies::wake_for(store, tx, run.into()).await?;
     }
-    let data = json!({ "id": id, "kind": job.kind, "status": status, "run_id": job.run_id });
-    events::publish(&mut **tx, &job.process, &[(EventKind::Job, data)]).await.map(|()| true)
+    let event = JobEvent { id, kind: job.kind, status, run_id: job.run_id.map(RunId) };
+    events::publish(&mut **tx, &[EventData::Job(event).in_process(&job.process)]).await?;
+    Ok(true)
 }

@@ -16,9 +16,52 @@ pub const KEY_PREFIX: &str = "mw_";
 pub const SESSION: TimeDelta = TimeDelta::days(7);
 
 words! {
-    /// Each role may do all that the one before it may.
-    #[derive(PartialOrd, Ord, clap::ValueEnum)]
-    pub enum Role { Read, Submit, Admin }
+    /// `submit` is `ingest`, `review` and `train` together.
+    #[derive(clap::ValueEnum)]
+    pub enum Role { Read, Ingest, Review, Train, Submit, Admin }
+}
+
+/// What an operation needs.
+#[derive(Clone, Copy, Debug)]
+pub enum Permission {
+    Read,
+    /// Add data to datasets, and run models on it.
+    Write,
+    /// Send the evidence of parts, and close them.
+    Ingest,
+    /// Label the frames of datasets.
+    Label,
+    /// Give dispositions and CT results, and loosen limits.
+    Review,
+    /// Start and log runs, and register their models.
+    Train,
+    Admin,
+}
+
+impl Permission {
+    fn roles(self) -> &'static [Role] {
+        use Role::{Admin, Ingest, Read, Review, Submit, Train};
+        match self {
+            Self::Read => &[Read, Ingest, Review, Train, Submit, Admin],
+            Self::Write => &[Ingest, Review, Train, Submit, Admin],
+            Self::Ingest => &[Ingest, Submit, Admin],
+            Self::Label => &[Review, Train, Submit, Admin],
+            Self::Review => &[Review, Submit, Admin],
+            Self::Train => &[Train, Submit, Admin],
+            Self::Admin => &[Admin],
+        }
+    }
+
+    /// As in "the role `ingest`, `submit` or `admin`".
+    pub fn describe(self) -> String {
+        let mut roles: Vec<String> = self.roles().iter().map(|role| format!("`{role}`")).collect();
+        let last = roles.pop().unwrap_or_default();
+        if roles.is_empty() {
+            format!("the role {last}")
+        } else {
+            format!("the role {} or {last}", roles.join(", "))
+        }
+    }
 }
 
 /// Who makes a request.
@@ -36,13 +79,25 @@ impl Caller {
         Self { name: name.into(), role: Role::Admin, key_id: None }
     }
 
-    pub fn require(&self, role: Role) -> Result<()> {
-        if self.role < role {
-            return Err(
-                Code::Forbidden.because(format!("this needs the role {role}, and the key has {}", self.role))
-            );
+    /// Whoever calls a server without keys.
+    pub fn local() -> Self {
+        Self::trusted("local")
+    }
+
+    pub fn require(&self, permission: Permission) -> Result<()> {
+        self.require_for("this", permission)
+    }
+
+    /// `deed` names what needs the permission, where the request as a whole does not.
+    pub fn require_for(&self, deed: &str, permission: Permission) -> Result<()> {
+        if permission.roles().contains(&self.role) {
+            return Ok(());
         }
-        Ok(())
+        Err(Code::Forbidden.because(format!(
+            "{deed} needs {}, and the key has `{}`",
+            permission.describe(),
+            self.role
+        )))
     }
 }
 
@@ -107,8 +162,14 @@ pub async fn list(db: impl PgExecutor<'_>, paging: &Paging) -> Result<Page<Key>>
     paging.page(query.fetch_all(db).await?, |key| key.id)
 }
 
-/// Returns the key's name.
+/// Returns the key's name. The last admin's key is refused, since nobody could make another.
 pub async fn revoke(tx: &mut Tx, id: KeyId) -> Result<String> {
+    let admins = sqlx::query_scalar!(
+        "select id from api_keys where role = 'admin' and revoked_at is null order by id for no key update"
+    );
+    if admins.fetch_all(&mut **tx).await? == [id.0] {
+        return Err(Code::Conflict.because("this is the last admin's key; create another first"));
+    }
     let query = sqlx::query_scalar!(
         "update api_keys set revoked_at = coalesce(revoked_at, now()) where id = $1 returning name",
         id.0

@@ -23,6 +23,7 @@ pub mod artifacts;
 pub mod audit;
 pub mod backup;
 pub mod blobs;
+pub mod ct_results;
 pub mod datasets;
 pub mod dispositions;
 pub mod emission;
@@ -34,6 +35,7 @@ pub mod keys;
 pub mod logged_models;
 pub mod models;
 mod page;
+pub mod parts;
 pub mod processes;
 pub mod runs;
 pub mod search;
@@ -43,7 +45,6 @@ mod types;
 pub mod upkeep;
 pub mod verdicts;
 pub mod webhooks;
-pub mod workpieces;
 
 use std::time::Duration;
 
@@ -56,6 +57,7 @@ pub use self::page::{Page, Paging};
 pub use self::types::*;
 use crate::error::{Code, Error, Result};
 
+pub type Db = PgPool;
 pub type Tx = sqlx::Transaction<'static, sqlx::Postgres>;
 
 static MIGRATOR: sqlx::migrate::Migrator = sqlx::migrate!();

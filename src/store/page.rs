@@ -31,6 +31,9 @@ pub struct Page<T> {
 }
 
 impl Paging {
+    /// One page with everything.
+    pub const ALL: Self = Self { limit: Some(u32::MAX), cursor: None, is_trusted: true };
+
     pub fn trusted(limit: u32, cursor: Option<String>) -> Self {
         Self { limit: Some(limit), cursor, is_trusted: true }
     }

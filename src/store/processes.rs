@@ -6,11 +6,12 @@ use sqlx::PgExecutor;
 use sqlx::types::Json;
 use utoipa::ToSchema;
 
+use super::datasets::Dataset;
 use super::{JobId, Page, Paging, Tx, check_name, missing, models};
 use crate::emission::Cutting;
 use crate::error::{Code, Result, within};
 use crate::learn::Kind;
-use crate::porosity::TemperatureScale;
+use crate::porosity::{ScaleSources, TemperatureScale};
 
 pub const DEFAULT: &str = "default";
 pub const DEMO: &str = "demo";
@@ -38,6 +39,18 @@ pub struct ProcessSettings {
     /// After so many days, the frames of verdicts and the readings of live streams are discarded.
     /// Null keeps them for good.
     pub keep_raw_days: Option<f64>,
+}
+
+impl Process {
+    /// The temperature scale of one of its pictures, which may lie in a `dataset` and have its `own`.
+    pub fn scale_of(
+        &self,
+        dataset: Option<&Dataset>,
+        own: Option<TemperatureScale>,
+    ) -> Option<TemperatureScale> {
+        let dataset = dataset.and_then(|dataset| dataset.settings.temperature_scale);
+        ScaleSources { own, dataset, process: self.settings.temperature_scale }.resolve()
+    }
 }
 
 impl Default for ProcessSettings {
@@ -82,7 +95,10 @@ pub async fn get(db: impl PgExecutor<'_>, name: &str) -> Result<Process> {
         r#"select name, settings as "settings: _", created_at from processes where name = $1"#,
         name
     );
-    query.fetch_optional(db).await?.ok_or_else(|| missing("process", name))
+    let advice = || {
+        format!("{name}; check its spelling, or have an admin create it with `meltwatch processes create`")
+    };
+    query.fetch_optional(db).await?.ok_or_else(|| missing("process", advice()))
 }
 
 /// Creates the process, or replaces its settings.
@@ -100,11 +116,36 @@ pub async fn put(db: impl PgExecutor<'_>, name: &str, settings: &ProcessSettings
     Ok(query.fetch_one(db).await?)
 }
 
+/// The process, locked against other changes of its settings until the transaction ends.
+pub async fn lock(tx: &mut Tx, name: &str) -> Result<Process> {
+    sqlx::query!("select name from processes where name = $1 for no key update", name)
+        .fetch_optional(&mut **tx)
+        .await?;
+    get(&mut **tx, name).await
+}
+
 /// Creates the process with the default settings, unless it exists.
 pub async fn ensure(db: impl PgExecutor<'_>, name: &str) -> Result<()> {
-    check_name("process", name)?;
     sqlx::query!("insert into processes (name) values ($1) on conflict do nothing", name).execute(db).await?;
     Ok(())
+}
+
+/// Refuses real data in the demo, which is removed in one step.
+pub fn check_may_hold(name: &str, simulated: bool) -> Result<()> {
+    if name == DEMO && !simulated {
+        let detail = "the demo takes only simulated data, since it is removed in one step; create a process of your own";
+        return Err(Code::Conflict.because(detail).in_field("process"));
+    }
+    Ok(())
+}
+
+/// Whether the process has a part that is not simulated.
+pub async fn has_real_parts(db: impl PgExecutor<'_>, name: &str) -> Result<bool> {
+    let query = sqlx::query_scalar!(
+        r#"select exists (select from workpieces where process = $1 and not simulated) as "any!""#,
+        name
+    );
+    Ok(query.fetch_one(db).await?)
 }
 
 /// Refuses a process that holds or ever judged by real data.
@@ -116,16 +157,33 @@ pub async fn check_is_simulated(db: impl PgExecutor<'_>, name: &str) -> Result<(
         name
     );
     match query.fetch_one(db).await? {
-        true => Err(Code::Conflict.because(format!("the process {name} holds real data"))),
+        true => Err(Code::Conflict.because(format!(
+            "the process {name} holds real data; `meltwatch processes delete {name}` deletes that too"
+        ))),
         false => Ok(()),
     }
 }
 
-/// Deletes a simulated process and all that belongs to it. Returns its jobs, whose scratch objects are left.
-pub async fn delete_simulated(tx: &mut Tx, name: &str) -> Result<Vec<JobId>> {
+/// Keeps anything from being added to the process until the transaction ends. It takes its locks in the order of
+/// those who add to it, so that it waits for them and does not deadlock.
+pub async fn lock_for_deletion(tx: &mut Tx, name: &str) -> Result<()> {
+    sqlx::query!("select id from jobs where process = $1 and ended_at is null order by id for update", name)
+        .fetch_all(&mut **tx)
+        .await?;
+    sqlx::query!("select id from datasets where process = $1 order by id for update", name)
+        .fetch_all(&mut **tx)
+        .await?;
+    sqlx::query!("select id from workpieces where process = $1 order by job, part for update", name)
+        .fetch_all(&mut **tx)
+        .await?;
     let lock = sqlx::query!("select name from processes where name = $1 for update", name);
     lock.fetch_optional(&mut **tx).await?.ok_or_else(|| missing("process", name))?;
-    check_is_simulated(&mut **tx, name).await?;
+    Ok(())
+}
+
+/// Deletes a process that the caller has locked, and all that belongs to it. Returns its jobs, whose scratch
+/// objects are left.
+pub async fn delete(tx: &mut Tx, name: &str) -> Result<Vec<JobId>> {
     let names = [Kind::Porosity, Kind::Emission].map(|kind| models::name_for(name, kind));
     for model in &names {
         if models::find(&mut **tx, model).await?.is_some_and(|model| model.kind.is_some()) {
@@ -146,6 +204,7 @@ pub async fn delete_simulated(tx: &mut Tx, name: &str) -> Result<Vec<JobId>> {
            alarm as (delete from alarms where process = $1),
            workpiece as (delete from workpieces where process = $1),
            event as (delete from events where process = $1),
+           expired as (delete from expired_events where process = $1),
            experiment as (
                delete from experiments e where name = any($2) and not exists (select from logged_models where experiment_id = e.id)
                  and not exists (select from runs where experiment_id = e.id and process is distinct from $1)

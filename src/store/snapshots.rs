@@ -127,12 +127,11 @@ impl EmissionState {
 }
 
 pub async fn take(store: &Store, dataset: &Dataset) -> Result<Hash> {
-    let scale = dataset
-        .settings
-        .temperature_scale
-        .or(processes::get(&store.db, &dataset.process).await?.settings.temperature_scale);
+    let process = processes::get(&store.db, &dataset.process).await?;
     let mut frames = frames::all(&store.db, dataset.id).await?;
-    frames.iter_mut().for_each(|frame| frame.temperature_scale = frame.temperature_scale.or(scale));
+    for frame in &mut frames {
+        frame.temperature_scale = process.scale_of(Some(dataset), frame.temperature_scale);
+    }
     let emission = match dataset.kind {
         Kind::Porosity => None,
         Kind::Emission => Some(EmissionState::take(store, dataset).await?),

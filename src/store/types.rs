@@ -40,6 +40,7 @@ ids! {
     JobId(Uuid);
     KeyId(Uuid);
     LoggedModelId(Uuid);
+    PartLayerId(Uuid);
     RunId(Uuid);
     VerdictId(Uuid);
     WebhookId(Uuid);

@@ -11,6 +11,7 @@ use futures_util::TryStreamExt;
 use sqlx::PgExecutor;
 
 use super::blobs::{Blobs, Shelf};
+use super::events::retention;
 use super::{Hash, Store, Tx, snapshots};
 use crate::error::{Code, Error, Result};
 
@@ -96,8 +97,8 @@ pub async fn is_backing_up(db: impl PgExecutor<'_>) -> Result<bool> {
     Ok(query.fetch_one(db).await?)
 }
 
-/// Sweeps, unless any server has done so within `period`, or a backup is running.
-pub async fn sweep(store: &Store, period: Duration) -> Result<Option<Swept>> {
+/// Sweeps, unless any server has done so within `period`, or a backup is running. Events expire at `event_age`.
+pub async fn sweep(store: &Store, period: Duration, event_age: Duration) -> Result<Option<Swept>> {
     let mut tx = store.begin_patient("").await?;
     let locked = sqlx::query_scalar!("select pg_try_advisory_xact_lock($1)", BLOBS_LOCK);
     if locked.fetch_one(&mut *tx).await? != Some(true) {
@@ -113,6 +114,7 @@ pub async fn sweep(store: &Store, period: Duration) -> Result<Option<Swept>> {
     // Noted before and after, so that the next sweep waits its period even if this one dies.
     note_sweep(store).await?;
     expire(&store.db).await?;
+    retention::expire(&store.db, event_age).await?;
     if store.blobs.marks().await? != [due.id.to_string()] {
         tracing::warn!(
             "no blobs are collected, because the marks under stores/ show that another database uses them too"
@@ -176,7 +178,7 @@ async fn expire(db: impl PgExecutor<'_>) -> Result<()> {
              update verdicts v set blob = null from limited l
              where v.process = l.process and created_at < before and blob is not null
                and not exists (select from frames where verdict_id = v.id)
-               and (label = 'good' or exists (select from dispositions where verdict_id = v.id))
+               and review <> 'open'
          ), stream as (
              update recordings set discarded = true from datasets d join limited using (process)
              where d.id = dataset_id and ended_at < before and not discarded

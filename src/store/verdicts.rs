@@ -1,4 +1,4 @@
-//! Porosity verdicts. Once written, a verdict never changes, though its frame may be discarded.
+//! Porosity verdicts. What a model said never changes; only its review moves on, and its frame may be discarded.
 
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
@@ -6,11 +6,14 @@ use sqlx::PgExecutor;
 use sqlx::types::Json;
 use utoipa::{IntoParams, ToSchema};
 
-use super::dispositions::Disposition;
+use super::ct_results::RecordedCtResult;
+use super::dispositions::{Disposition, Review};
+use super::events::NewEvent;
 use super::frames::FrameRecord;
-use super::workpieces::Identity;
-use super::{Hash, Page, Paging, RunId, VerdictId, check_text, missing};
+use super::parts::PartId;
+use super::{Hash, Page, Paging, RunId, Tx, VerdictId, check_text, missing};
 use crate::error::Result;
+use crate::formats::part_name;
 use crate::porosity::labels::Described;
 use crate::porosity::{Cause, Label, MeltPool, Outcome, Position, TemperatureScale};
 
@@ -43,10 +46,25 @@ pub struct Verdict {
     pub origin: Origin,
     #[serde(flatten)]
     pub position: Position,
-    /// What computed tomography found later. It is the label of the frame in its dataset.
+    /// Whether it was only tried, or came from another model than the champion. Its label counts for no part.
+    #[serde(default)]
+    #[schema(required)]
+    pub trial: bool,
+    /// The earlier verdict with the same label on the same frame of the same part. The two count once, and
+    /// share their CT results and dispositions.
+    pub repeat_of: Option<VerdictId>,
+    #[serde(default)]
+    #[schema(required)]
+    pub review: Review,
+    /// What computed tomography found later: the last result, and its label.
+    pub ct_result: Option<RecordedCtResult>,
     pub ct_label: Option<Label>,
     /// The last one.
     pub disposition: Option<Disposition>,
+    /// Changes with each CT result and disposition.
+    #[serde(default)]
+    #[schema(required)]
+    pub revision: i64,
 }
 
 /// The model version that gave an answer.
@@ -93,6 +111,7 @@ impl Origin {
         use chrono::Datelike;
         self.acquired_at
             .map_or(Ok(()), |time| crate::error::within("acquired_at", time.year(), 1900..=9999))?;
+        self.part.as_deref().map_or(Ok(()), |part| check_text("part", part.trim()))?;
         let texts = [
             ("machine", &self.machine),
             ("job", &self.job),
@@ -111,22 +130,25 @@ pub struct VerdictFilter {
     pub process: Option<String>,
     pub label: Option<Outcome>,
     pub machine: Option<String>,
+    /// Empty for the verdicts without a job.
     pub job: Option<String>,
     pub part: Option<String>,
     pub layer: Option<i32>,
-    /// Only those that are, or only those that are not, `bad` or `undecidable`.
+    /// Only those that need or have a disposition, or only the others. `bad` and `undecidable` ones need one,
+    /// unless they are trials or repeats, and so do those in which CT found a pore.
     pub flagged: Option<bool>,
-    /// Only those with, or only those without, a disposition.
+    /// Only those with, or only those without, a disposition that stands.
     pub reviewed: Option<bool>,
 }
 
 impl Verdict {
-    pub fn part(&self) -> Option<Identity<'_>> {
-        Some(Identity {
-            process: &self.process,
-            job: self.origin.job.as_deref(),
-            part: self.origin.part.as_deref()?,
-        })
+    pub fn part_id(&self) -> Option<PartId> {
+        Some(PartId::new(&self.process, self.origin.job.as_deref(), self.origin.part.as_deref()?))
+    }
+
+    /// The verdict that holds the CT results and dispositions of this one.
+    pub fn original(&self) -> VerdictId {
+        self.repeat_of.unwrap_or(self.id)
     }
 
     /// The kept frame, as a dataset holds it.
@@ -140,83 +162,177 @@ impl Verdict {
             temperature_scale: self.temperature_scale,
             melt_pool: self.melt_pool,
             simulated_pool: None,
-            described: Described { label: self.ct_label, pore_size_mm: None, position: self.position },
+            described: Described {
+                label: self.ct_label,
+                pore_size_mm: self.ct_result.as_ref().and_then(|result| result.pore_size_mm),
+                position: self.position,
+            },
             verdict_id: Some(self.id),
         })
     }
 }
 
-/// Writes verdicts with their events. Those that name a dataset join it.
-pub async fn insert(db: impl PgExecutor<'_>, verdicts: &[Verdict]) -> Result<()> {
+/// Verdicts as JSON whose fields are the table's columns.
+fn rows<'a>(verdicts: impl IntoIterator<Item = &'a Verdict>) -> Result<String> {
+    #[derive(Serialize)]
+    struct Row<'a> {
+        #[serde(flatten)]
+        verdict: &'a Verdict,
+        part_key: Option<String>,
+    }
+    let row = |verdict: &'a Verdict| Row { verdict, part_key: verdict.origin.part.as_deref().map(part_name) };
+    Ok(serde_json::to_string(&verdicts.into_iter().map(row).collect::<Vec<_>>())?)
+}
+
+/// Keeps the datasets that `verdicts` name from being deleted until the transaction ends.
+pub async fn lock_datasets(tx: &mut Tx, verdicts: &[Verdict]) -> Result<()> {
+    let named = verdicts
+        .iter()
+        .filter_map(|verdict| Some((verdict.process.as_str(), verdict.origin.dataset.as_deref()?)));
+    let (processes, names): (Vec<&str>, Vec<&str>) = named.unzip();
+    if names.is_empty() {
+        return Ok(());
+    }
+    let query = sqlx::query!(
+        "select id from datasets where (process, name) in (select * from unnest($1::text[], $2::text[])) order by id for key share",
+        &processes as _,
+        &names as _
+    );
+    query.fetch_all(&mut **tx).await?;
+    Ok(())
+}
+
+/// Those that name a dataset join it, unless it has been deleted.
+pub async fn insert(tx: &mut Tx, verdicts: &[Verdict]) -> Result<()> {
     let query = sqlx::query!(
         "with verdict as (
              insert into verdicts select * from json_populate_recordset(null::verdicts, $1::text::json) returning *
-         ), frame as (
-             insert into frames (dataset_id, name, input_sha256, blob, width_px, height_px, temperature_scale, melt_pool,
-                                 layer, time_s, x_mm, y_mm, z_mm, verdict_id)
-             select d.id, v.id::text, input_sha256, blob, width_px, height_px, temperature_scale, melt_pool,
-                    layer, time_s, x_mm, y_mm, z_mm, v.id
-             from verdict v join datasets d on (d.process, d.name) = (v.process, v.dataset)
-         ), workpiece as (
-             insert into workpieces (process, job, part, machine)
-             select process, coalesce(job, ''), part, min(machine) from verdict v
-             where part is not null and not exists (
-                 select from workpieces w where (w.process, w.job, w.part) = (v.process, coalesce(v.job, ''), v.part))
-             group by 1, 2, 3 order by 1, 2, 3 on conflict do nothing
+         )
+         insert into frames (dataset_id, name, input_sha256, blob, width_px, height_px, temperature_scale, melt_pool,
+                             layer, time_s, x_mm, y_mm, z_mm, verdict_id)
+         select d.id, v.id::text, input_sha256, blob, width_px, height_px, temperature_scale, melt_pool,
+                layer, time_s, x_mm, y_mm, z_mm, v.id
+         from verdict v join datasets d on (d.process, d.name, d.kind) = (v.process, v.dataset, 'porosity')",
+        rows(verdicts)?
+    );
+    query.execute(&mut **tx).await?;
+    Ok(())
+}
+
+/// Writes verdicts that belong to no part or dataset, and their `events`, in one statement.
+pub async fn insert_with_events(
+    db: impl PgExecutor<'_>,
+    verdicts: &[Verdict],
+    events: &[NewEvent],
+) -> Result<()> {
+    let query = sqlx::query!(
+        "with verdict as (
+             insert into verdicts select * from json_populate_recordset(null::verdicts, $1::text::json) returning id
          )
          insert into events (process, kind, data)
-         select process, 'verdict', jsonb_build_object('id', id, 'label', label, 'probability', probability, 'machine', machine,
-                                                       'job', job, 'part', part, 'layer', layer, 'simulated', simulated)
-         from verdict",
-        serde_json::to_string(verdicts)?
+         select * from json_to_recordset($2::text::json) as event (process text, kind text, data jsonb)",
+        rows(verdicts)?,
+        serde_json::to_string(events)?
     );
     query.execute(db).await?;
     Ok(())
 }
 
+/// One frame of a part, and the verdicts on it that count.
+pub struct KnownFrame {
+    /// The same for all sendings of that frame.
+    pub key: uuid::Uuid,
+    pub verdicts: Json<Vec<(VerdictId, Outcome)>>,
+}
+
+/// The frame of each of `verdicts`, which are of parts and not stored yet.
+pub async fn known_frames(tx: &mut Tx, verdicts: &[&Verdict]) -> Result<Vec<KnownFrame>> {
+    let query = sqlx::query_as!(
+        KnownFrame,
+        r#"select md5(new.part_key || new_key)::uuid as "key!", (
+               select coalesce(json_agg(json_build_array(id, label) order by id), '[]') from verdicts
+               where part_key = new.part_key and repeat_of is null and not trial
+                 and frame_key(process, job, input_sha256, layer, time_s, x_mm, y_mm, z_mm, acquired_at) = new_key
+           ) as "verdicts!: _"
+           from json_populate_recordset(null::verdicts, $1::text::json) with ordinality new,
+                frame_key(process, job, input_sha256, layer, time_s, x_mm, y_mm, z_mm, acquired_at) new_key
+           order by ordinality"#,
+        rows(verdicts.iter().copied())?
+    );
+    Ok(query.fetch_all(&mut **tx).await?)
+}
+
+pub async fn lock(tx: &mut Tx, ids: &[VerdictId]) -> Result<()> {
+    let query =
+        sqlx::query!("select id from verdicts where id = any($1) order by id for no key update", ids as _);
+    query.fetch_all(&mut **tx).await?;
+    Ok(())
+}
+
+pub async fn set_reviews(tx: &mut Tx, reviews: Vec<(VerdictId, Review)>) -> Result<()> {
+    let (ids, reviews): (Vec<VerdictId>, Vec<Review>) = reviews.into_iter().unzip();
+    let query = sqlx::query!(
+        "update verdicts v set review = new.review from unnest($1::uuid[], $2::text[]) as new (id, review) where new.id = v.id",
+        &ids as _,
+        &reviews as _
+    );
+    query.execute(&mut **tx).await?;
+    Ok(())
+}
+
 async fn select(
     db: impl PgExecutor<'_>,
+    ids: Option<&[VerdictId]>,
     filter: &VerdictFilter,
-    from: VerdictId,
-    rows: i64,
+    paging: &Paging,
 ) -> Result<Vec<Verdict>> {
     let query = sqlx::query_scalar!(
         r#"select to_json(found) as "verdict!: Json<Verdict>" from (
-               select v.*, (select label from ct_results where verdict_id = v.id) as ct_label,
-                      (select to_json(d) from dispositions d where verdict_id = v.id order by id desc limit 1) as disposition
-               from verdicts v
-               where id <= $1 and ($2::text is null or process = $2) and ($3::text is null or label = $3) and ($4::text is null or machine = $4)
-                 and ($5::text is null or job = $5) and ($6::text is null or part = $6) and ($7::int is null or layer = $7)
-                 and ($8::bool is null or (label <> 'good') = $8)
-                 and ($9::bool is null or exists (select from dispositions where verdict_id = v.id) = $9)
-               order by id desc limit $10
+               select v.*, to_json(ct) as ct_result, ct.label as ct_label, to_json(d) as disposition,
+                      coalesce(ct.id, 0) + coalesce(d.id, 0) as revision
+               from (
+                   select * from verdicts
+                   where ($1::uuid[] is null or id = any($1)) and id <= $2
+                     and ($3::text is null or process = $3) and ($4::text is null or label = $4) and ($5::text is null or machine = $5)
+                     and ($6::text is null or job = $6 or ($6 = '' and job is null))
+                     and ($7::text is null or part_key = $7) and ($8::int is null or layer = $8)
+                     and ($9::bool is null or (review <> 'none') = $9) and ($10::bool is null or (review = 'decided') = $10)
+                     and (($9 and not $10) is not true or review = 'open') and ($10 is not true or review <> 'none')
+                   order by id desc limit $11
+               ) v
+               left join lateral (select * from ct_results where verdict_id = coalesce(repeat_of, v.id) order by id desc limit 1) ct on true
+               left join lateral (select * from dispositions where verdict_id = coalesce(repeat_of, v.id) order by id desc limit 1) d on true
+               order by v.id desc
            ) found"#,
-        from.0,
+        ids as _,
+        paging.newest_id()?,
         filter.process,
         filter.label as _,
         filter.machine,
         filter.job,
-        filter.part,
+        filter.part.as_deref().map(part_name),
         filter.layer,
         filter.flagged,
         filter.reviewed,
-        rows
+        paging.rows()?
     );
-    // A plan that is kept for all filters could use the index of none.
+    // Not prepared, since Postgres's generic plan for all filters could use the index of none. The last two
+    // conditions follow from the others, and only name the partial indexes.
     Ok(query.persistent(false).fetch_all(db).await?.into_iter().map(|verdict| verdict.0).collect())
 }
 
 /// The newest first.
 pub async fn list(db: impl PgExecutor<'_>, filter: &VerdictFilter, paging: &Paging) -> Result<Page<Verdict>> {
-    paging.page(select(db, filter, paging.newest_id()?.into(), paging.rows()?).await?, |verdict| verdict.id)
+    paging.page(select(db, None, filter, paging).await?, |verdict| verdict.id)
+}
+
+/// Those of `ids` that exist.
+pub async fn find_all(db: impl PgExecutor<'_>, ids: &[VerdictId]) -> Result<Vec<Verdict>> {
+    select(db, Some(ids), &VerdictFilter::default(), &Paging::ALL).await
 }
 
 pub async fn get(db: impl PgExecutor<'_>, id: VerdictId) -> Result<Verdict> {
-    select(db, &VerdictFilter::default(), id, 1)
-        .await?
-        .pop()
-        .filter(|verdict| verdict.id == id)
-        .ok_or_else(|| missing("verdict", id))
+    find_all(db, &[id]).await?.pop().ok_or_else(|| missing("verdict", id))
 }
 
 /// The dataset that holds the verdict's frame.

@@ -29,6 +29,10 @@ pub struct Webhook {
     /// How often the next event has failed.
     pub failures: i32,
     pub created_at: DateTime<Utc>,
+    /// Whether the answering server's `--webhook-hosts` rules out its URL, so that this server delivers nothing.
+    #[serde(default)]
+    #[schema(required)]
+    pub blocked: bool,
     /// What deliveries are signed with. Only the answer to the creation has it.
     pub secret: Option<String>,
 }
@@ -66,7 +70,7 @@ pub async fn create(tx: &mut Tx, url: &str, kinds: &[EventKind], process: Option
 async fn select(db: impl PgExecutor<'_>, from: WebhookId, rows: i64) -> Result<Vec<Webhook>> {
     let query = sqlx::query_as!(
         Webhook,
-        r#"select id, url, kinds as "kinds: _", process, enabled, after, failures, created_at, null::text as secret
+        r#"select id, url, kinds as "kinds: _", process, enabled, after, failures, created_at, false as "blocked!", null::text as secret
            from webhooks where id <= $1 order by id desc limit $2"#,
         from.0,
         rows

@@ -5,103 +5,6 @@ use serde_json::{Value, json};
 
 use crate::support::{Answer, Server, eventually};
 
-const PUBLIC: [&str; 7] = [
-    "GET /healthz",
-    "GET /readyz",
-    "GET /v2/health/live",
-    "GET /v2/health/ready",
-    "GET /api/v1/session",
-    "POST /api/v1/session",
-    "DELETE /api/v1/session",
-];
-
-const READS_BY_POST: [&str; 5] = [
-    "POST /api/2.0/mlflow/experiments/search",
-    "POST /api/2.0/mlflow/runs/search",
-    "POST /api/2.0/mlflow/logged-models/search",
-    "POST /api/2.0/mlflow/registered-models/get-latest-versions",
-    "POST /v2/repository/index",
-];
-
-const ADMINS: &str = "
-    GET /api/v1/keys, POST /api/v1/keys, DELETE /api/v1/keys/{id}, GET /api/v1/audit, GET /api/v1/exports/audit,
-    GET /api/v1/webhooks, POST /api/v1/webhooks, GET /api/v1/webhooks/{id}, PATCH /api/v1/webhooks/{id}, DELETE /api/v1/webhooks/{id},
-    GET /api/v1/webhooks/{id}/deliveries, PUT /api/v1/processes/{name}, DELETE /api/v1/demo, DELETE /api/v1/runs/{id},
-    DELETE /api/v1/datasets/{dataset}, DELETE /api/v1/datasets/{dataset}/frames/{frame},
-    DELETE /api/v1/datasets/{dataset}/parts/{part}/layers/{layer}/readings, DELETE /api/v1/models/{model}/versions/{version},
-    PUT /api/v1/models/{model}/aliases/{alias}, DELETE /api/v1/models/{model}/aliases/{alias},
-    POST /api/2.0/mlflow/experiments/delete, POST /api/2.0/mlflow/experiments/restore,
-    POST /api/2.0/mlflow/runs/delete, POST /api/2.0/mlflow/runs/restore,
-    DELETE /api/2.0/mlflow-artifacts/artifacts/{*path}, DELETE /api/2.0/mlflow/logged-models/{id},
-    POST /api/2.0/mlflow/registered-models/rename, DELETE /api/2.0/mlflow/registered-models/delete, DELETE /api/2.0/mlflow/model-versions/delete,
-    POST /api/2.0/mlflow/registered-models/alias, DELETE /api/2.0/mlflow/registered-models/alias";
-
-impl Server {
-    async fn with(&self, key: &str, method: Method, path: &str, body: Value) -> Answer {
-        Answer::to(self.request(method, path).bearer_auth(key).json(&body)).await
-    }
-
-    /// The secrets of an admin, a submitter and a reader.
-    async fn keys(&self) -> [String; 3] {
-        let mut secrets = Vec::<String>::new();
-        for role in ["admin", "submit", "read"] {
-            let admin = secrets.first().map_or("", String::as_str);
-            let key =
-                self.with(admin, Method::POST, "keys", json!({ "name": role, "role": role })).await.ok();
-            secrets.push(key["secret"].as_str().unwrap().into());
-        }
-        secrets.try_into().unwrap()
-    }
-}
-
-fn operations() -> Vec<(String, String)> {
-    let spec = json!(meltwatch::api::spec());
-    let own = spec["paths"].as_object().unwrap().iter().flat_map(|(path, item)| {
-        item.as_object().unwrap().keys().map(|method| (method.to_uppercase(), path.clone()))
-    });
-    own.chain(meltwatch::api::other_operations()).collect()
-}
-
-#[tokio::test]
-async fn every_route_needs_its_role() {
-    let server = Server::start().await;
-    let [admin, submit, read] = server.keys().await;
-    let (admins, all) = (Vec::from_iter(ADMINS.split(',').map(str::trim)), operations());
-    assert!(admins.iter().all(|name| all.iter().any(|(method, path)| format!("{method} {path}") == *name)));
-    for (method, pattern) in all {
-        let name = format!("{method} {pattern}");
-        let path = Vec::from_iter(
-            pattern.split('/').map(|segment| if segment.starts_with('{') { "1" } else { segment }),
-        )
-        .join("/");
-        let mut refusals = Vec::new();
-        for key in ["", "mw_wrong", &read, &submit, &admin] {
-            let request = server.request(method.parse().unwrap(), &path);
-            let status = if key.is_empty() { request } else { request.bearer_auth(key) }
-                .send()
-                .await
-                .unwrap()
-                .status()
-                .as_u16();
-            assert!(status < 500, "{name} answers {status}");
-            refusals.push(if [401, 403].contains(&status) { status } else { 0 });
-        }
-        let expected = match name.as_str() {
-            name if PUBLIC.contains(&name) => [0; 5],
-            name if admins.contains(&name) => [401, 401, 403, 403, 0],
-            name if method == "GET" || READS_BY_POST.contains(&name) => [401, 401, 0, 0, 0],
-            _ => [401, 401, 403, 0, 0],
-        };
-        assert_eq!(refusals, expected, "{name}");
-    }
-    server.get("/nowhere").await.problem(401, "unauthorized");
-    for page in ["/", "/docs/", "/openapi.json", "/openapi-3.0.json"] {
-        assert_eq!(server.get(page).await.status, 200, "{page}");
-    }
-    let promoting = json!({ "kind": "porosity", "datasets": ["wall"], "promote": true });
-    server.with(&submit, Method::POST, "runs", promoting).await.problem(403, "forbidden");
-}
-
 #[tokio::test]
 async fn open_access_refuses_proxies_and_ends_for_good() {
     let server = Server::start().await;
@@ -124,7 +27,10 @@ async fn open_access_refuses_proxies_and_ends_for_good() {
         other.request(Method::GET, "runs").header("host", "plant.example").header("x-forwarded-for", "plant");
     Answer::to(proxied.basic_auth("anybody", Some(secret))).await.ok();
 
-    server.run(&format!("keys revoke {} --key {secret}", key["id"].as_str().unwrap()));
+    let revoke = format!("keys revoke {} --key {secret}", key["id"].as_str().unwrap());
+    assert!(server.fail(&revoke).contains("the last admin's key"));
+    server.run(&format!("keys create second --role admin --key {secret}"));
+    server.run(&revoke);
     server.with(secret, Method::GET, "runs", Value::Null).await.problem(401, "unauthorized");
     eventually(async || {
         (other.with(secret, Method::GET, "runs", Value::Null).await.status == 401).then_some(())
@@ -156,7 +62,7 @@ async fn a_listener_beyond_loopback_prints_its_first_key_once() {
 #[tokio::test]
 async fn a_session_stands_for_its_key_until_either_ends() {
     let server = Server::start().await;
-    let [admin, submit, _] = server.keys().await;
+    let [admin, submit] = server.keys(["admin", "submit"]).await;
     let sign_in = async || {
         let answer = server.send(Method::POST, "session", json!({ "key": submit })).await;
         let cookie = answer.headers["set-cookie"].to_str().unwrap();

@@ -117,6 +117,7 @@ async fn every_kind_of_file_gives_the_same_temperatures() {
 #[tokio::test]
 async fn single_uploads_are_idempotent_and_keep_to_their_process() {
     let (server, file) = (Server::start().await, bare(&frame(true, 1)));
+    server.run("processes create steel");
     let path = "datasets/live%20%3Cb%3E/frames?process=steel&name=a.csv";
     let first = server.post(&format!("{path}&layer=3&label=bad"), file.clone()).await.ok();
     assert_eq!(server.post(path, file).await.ok(), first);

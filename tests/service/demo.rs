@@ -17,11 +17,10 @@ async fn the_demo_fills_its_own_process_and_leaves_in_one_step() {
     assert_eq!((&verdict["process"], &verdict["simulated"]), (&json!("demo"), &json!(true)));
     lines.find(|line| line.starts_with("Replaying")).unwrap();
 
-    for kind in ["section", "verdict&after=0"] {
-        eventually(async || {
-            server.items(&format!("events?process=demo&kind={kind}"), 1000).await.get(2).cloned()
-        })
-        .await;
+    for list in ["datasets/live-1/layers?", "events?kind=verdict&"] {
+        let path = format!("{list}process=demo");
+        let has_three = |answer: Value| answer.get("items").unwrap_or(&answer).get(2).map(drop);
+        eventually(async || has_three(serde_json::from_slice(&server.get(&path).await.bytes).ok()?)).await;
     }
     for list in [
         "datasets",
@@ -41,12 +40,11 @@ async fn the_demo_fills_its_own_process_and_leaves_in_one_step() {
     }
     server.post("porosity/predictions", "0").await.problem(404, "no_model");
 
-    server
-        .send(Method::POST, "datasets?process=demo", json!({ "name": "real", "kind": "porosity" }))
-        .await
-        .ok();
-    assert!(server.fail("remove-demo").contains("real data"));
-    server.send(Method::DELETE, "datasets/real?process=demo", Value::Null).await.ok();
+    let real = json!({ "name": "real", "kind": "porosity" });
+    server.send(Method::POST, "datasets?process=demo", real).await.problem(409, "conflict");
+    for path in ["datasets/wall/frames?process=demo", "porosity/predictions?process=demo&part=1"] {
+        server.post(path, "1400").await.problem(409, "conflict");
+    }
     server.run("remove-demo");
     (&mut server.output).lines().map(Result::unwrap).find(|line| line.starts_with("The demo")).unwrap();
     server.post("porosity/predictions?process=demo", "0").await.problem(404, "no_model");

@@ -3,7 +3,8 @@ use reqwest::Method;
 use serde_json::{Value, json};
 
 use crate::support::frames::{bare, frame};
-use crate::support::{Answer, Server};
+use crate::support::series::{READING, READING_QUERY, readings, scaled};
+use crate::support::{Answer, Server, eventually};
 
 impl Server {
     /// Has a frame of part 7 of job J judged, and returns the verdict's path and label.
@@ -100,6 +101,118 @@ async fn live_alarms_carry_the_callers_ids_and_hold_their_part() {
     assert!(before["counts"]["open_alarms"].as_u64() > Some(0) && before["simulated"] == true);
     server.dispose(&format!("alarms/{}", alarms[0]["id"].as_str().unwrap()), "rejected").await;
     assert_eq!(server.get(&part).await.ok()["evaluation"], "NotOK");
+}
+
+#[tokio::test]
+async fn a_watched_part_is_ok_once_its_layers_have_ended_and_its_findings_are_decided() {
+    let server = Server::start().await;
+    let hot = |layer: u32| scaled(&readings(layer), if (14..=16).contains(&layer) { 1.4 } else { 1.0 });
+    server.write_layers("job", (1..=18).map(|layer| (layer, hot(layer))));
+    server.write("parameters.csv", "part,power_w,speed_mm_s\n01,195,800\n");
+    server.replay("job", "live", &format!("{READING} --job J"));
+    server.send_layer("live", "1", 19, &readings(19), false).await.ok();
+    let closed =
+        server.send(Method::POST, "parts/01/close?job=J", json!({ "expected_layers": 20 })).await.ok();
+    assert_eq!(closed["part"], "01");
+    assert_eq!(
+        closed["reasons"],
+        json!(["alarms without a disposition: 3", "layers that have not ended: 1", "missing layers: 1"])
+    );
+    server
+        .send(Method::PUT, "datasets/live/parts/1?job=K", json!({ "power_w": 1, "speed_mm_s": 1 }))
+        .await
+        .problem(409, "conflict");
+
+    server.send_layer("live", "1", 19, &readings(19), true).await.ok();
+    server.send_layer("live", "1", 20, &[], true).await.ok();
+    let findings = server.items("findings?job=J&open=true", 10).await;
+    let brief = |finding: &Value| json!([finding["kind"], finding["first_layer"], finding["last_layer"]]);
+    assert_eq!(
+        Value::from_iter(findings.iter().map(brief)),
+        json!([["hot", 14, 16], ["sensor", 20, 20], ["unmonitored", 20, 20]])
+    );
+
+    let members = |finding: &Value| -> Vec<Value> {
+        let seen = |kind: &str, member: &Value| json!({ "finding": { kind: member["id"] }, "revision": member["revision"] });
+        let alarms = finding["alarms"].as_array().unwrap().iter().map(|alarm| seen("alarm", alarm));
+        alarms.chain(finding["layers"].as_array().unwrap().iter().map(|layer| seen("layer", layer))).collect()
+    };
+    let ruling =
+        json!({ "decision": "accepted", "findings": findings.iter().flat_map(members).collect::<Vec<_>>() });
+    assert_eq!(server.send(Method::POST, "dispositions", ruling.clone()).await.ok()["count"], 5);
+    server.send(Method::POST, "dispositions", ruling).await.problem(409, "stale");
+    server.send(Method::DELETE, "datasets/live", Value::Null).await.ok();
+    let result = server.get("parts/1?job=J").await.ok();
+    assert_eq!((&result["evaluation"], &result["monitored_share"]), (&json!("OK"), &json!(0.9)));
+    let layers = server.get("parts/1/layers?job=J").await.ok();
+    assert_eq!([0, 1, 19].map(|index| &layers[index]["coverage"]), ["first", "monitored", "unmonitored"]);
+}
+
+#[tokio::test]
+async fn only_the_champions_answers_count_and_its_version_stays() {
+    let server = Server::with_champion().await;
+    server.train_wall("--set seed=1");
+    server.send(Method::POST, "parts/7/close?job=J", json!({ "expected_frames": 1 })).await.ok();
+    for (query, porous) in [("model=porosity/2", false), ("model=porosity/2", true), ("trial=true", true)] {
+        let verdict = server
+            .post(&format!("porosity/predictions?job=J&part=7&{query}"), bare(&frame(porous, 1)))
+            .await
+            .ok();
+        assert_eq!(verdict["trial"], true);
+    }
+    assert_eq!(server.get("parts/7?job=J").await.ok()["reasons"], json!(["missing frames: 1"]));
+    assert_eq!(server.items("porosity/predictions?flagged=true", 10).await, [Value::Null; 0]);
+
+    server.post("porosity/predictions?job=J&part=7&model=porosity/1", bare(&frame(false, 0))).await.ok();
+    assert_eq!(server.evaluation().await, "OK");
+    server.run("promote porosity 2 --force");
+    server.send(Method::DELETE, "models/porosity/versions/1", Value::Null).await.problem(409, "conflict");
+}
+
+#[tokio::test]
+async fn a_ct_result_counts_however_it_arrives_and_a_stale_disposition_is_refused() {
+    let server = Server::with_champion().await;
+    let (first, _) = server.judge(bare(&frame(false, 0))).await;
+    let joined =
+        server.post("porosity/predictions?job=J&part=7&dataset=live", bare(&frame(false, 2))).await.ok();
+    server.send(Method::POST, "parts/7/close?job=J", json!({ "expected_frames": 2 })).await.ok();
+
+    let id = joined["id"].as_str().unwrap();
+    server.write("ct.csv", format!("frame,label,pore_size_mm\n{id},1,0.25\n"));
+    server.run("import frames live --labels ct.csv");
+    assert_eq!(server.items("events?kind=part", 10).await.pop().unwrap()["data"]["evaluation"], "NotOK");
+    let waiting = server.items("porosity/predictions?flagged=true&reviewed=false", 10).await.remove(0);
+    assert_eq!((&waiting["id"], &waiting["ct_result"]["pore_size_mm"]), (&joined["id"], &json!(0.25)));
+    let dispositions = format!("porosity/predictions/{id}/dispositions");
+    let accept = |seen: &Value| json!({ "decision": "accepted", "revision": seen["revision"] });
+    server.send(Method::POST, &dispositions, accept(&joined)).await.problem(409, "stale");
+    server.send(Method::POST, &dispositions, accept(&waiting)).await.ok();
+    assert_eq!(server.evaluation().await, "OK");
+
+    server.send(Method::PATCH, "processes/default", json!({ "keep_raw_days": 0 })).await.ok();
+    let _sweeping = server.another(&["--workers", "0", "--sweep-every-s", "1"]);
+    eventually(async || server.get(&first).await.ok()["blob"].is_null().then_some(())).await;
+    server.send(Method::PUT, &format!("{first}/label"), json!({ "label": "bad" })).await.ok();
+    assert_eq!(server.evaluation().await, "NotOK");
+    assert_eq!(server.get(&format!("{first}/ct-results")).await.ok()[0]["actor"], "local");
+}
+
+#[tokio::test]
+async fn names_are_text_in_tables_frames_filters_and_exports() {
+    let server = Server::with_champion().await;
+    let names = ["12E3", "20270102000000001", "20270102000000002"];
+    let table: String = names.iter().map(|name| format!("{name},195,800\n")).collect();
+    let request = server.request(Method::PUT, &format!("datasets/live/parts?{READING_QUERY}"));
+    let plate = Answer::to(request.body(format!("part,power_w,speed_mm_s\n{table}"))).await.ok();
+    assert_eq!([0, 1, 2].map(|index| &plate["parts"][index]["part"]), names);
+
+    for query in ["part=a%3B%3D1%2B1", "part=a%3B%3D1%2B1&job=Job-9"] {
+        server.post(&format!("porosity/predictions?{query}"), "0").await.ok();
+    }
+    let export = server.get("exports/verdicts?part=a%3B%3D1%2B1&job=").await.text();
+    assert!(export.starts_with("\u{feff}id,") && export.contains(r#","a;'=1+1","#), "{export}");
+    assert_eq!(export.lines().count(), 2);
+    assert_eq!(server.items("parts?search=job-", 10).await.len(), 1);
 }
 
 #[tokio::test]

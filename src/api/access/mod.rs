@@ -1,19 +1,18 @@
-//! Who may call what. Every request of every protocol passes [`Keyring::admit`], so no route can
-//! forget to ask.
+//! Who may call what. Every request of every protocol passes [`Keyring::check_origin`], and every handler
+//! names its callers by one of the extractors in [`roles`].
 
-mod guard;
+mod origin;
 mod roles;
 
 use std::collections::HashMap;
 use std::sync::{Arc, PoisonError, RwLock};
 
-use axum::extract::{FromRequestParts, Request};
-use axum::http::request::Parts;
+use axum::extract::Request;
 use axum::http::{HeaderMap, header};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use tokio::sync::Mutex;
 
-pub use self::roles::required;
+pub use self::roles::*;
 use crate::error::{Code, Error, Result};
 use crate::store::keys::{self, Caller, Credential};
 use crate::store::{Hash, Store, events};
@@ -32,7 +31,7 @@ pub struct Keyring {
     own: Option<Hash>,
 }
 
-/// The hash of the secret that a request was admitted with.
+/// The hash of the secret that a request came with.
 #[derive(Clone)]
 pub struct Pass(Option<Hash>);
 
@@ -75,7 +74,7 @@ impl Keyring {
             return Some(Caller::trusted("demo"));
         }
         match &*self.known.read().unwrap_or_else(PoisonError::into_inner) {
-            None => self.is_on_loopback.then(|| Caller::trusted("local")),
+            None => self.is_on_loopback.then(Caller::local),
             Some(known) => {
                 let credential = known.get(hash.as_ref()?)?;
                 credential
@@ -94,27 +93,20 @@ impl Keyring {
         }
     }
 
-    /// Refuses the request, or leaves its [`Caller`] in it. `route` is the pattern that it matched.
-    pub async fn admit(&self, request: &mut Request, route: &str) -> Result<()> {
+    /// Refuses a request from another site's page, or one that reaches an open server from afar.
+    pub fn check_origin(&self, request: &Request) -> Result<()> {
         if self.is_open() {
-            guard::check_is_local(request.headers())?;
+            origin::check_is_local(request.headers())?;
         }
-        guard::check_site(request.method(), request.headers())?;
-        let pass = Pass::of(secret(request.headers()).as_deref());
-        let caller = match required(request.method(), route) {
-            None => self.holder(&pass),
-            Some(role) => {
-                let caller = self.identify(&pass).await?.ok_or_else(unauthorized)?;
-                Some(caller.require(role).map(|()| caller)?)
-            }
-        };
-        caller.map(|caller| request.extensions_mut().insert(caller));
-        request.extensions_mut().insert(pass);
-        Ok(())
+        origin::check_site(request.method(), request.headers())
     }
 }
 
 impl Pass {
+    pub fn in_headers(headers: &HeaderMap) -> Self {
+        Self::of(secret(headers).as_deref())
+    }
+
     pub fn of(secret: Option<&str>) -> Self {
         Self(secret.map(|secret| Hash::of(secret.trim().as_bytes())))
     }
@@ -143,12 +135,4 @@ pub fn session(headers: &HeaderMap) -> Option<&str> {
     cookies
         .flat_map(|line| line.split(';'))
         .find_map(|cookie| cookie.trim().strip_prefix(COOKIE)?.strip_prefix('='))
-}
-
-impl<S: Send + Sync> FromRequestParts<S> for Caller {
-    type Rejection = Error;
-
-    async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self> {
-        parts.extensions.get().cloned().ok_or_else(unauthorized)
-    }
 }

@@ -10,6 +10,7 @@ use uuid::Uuid;
 use super::runs::Of;
 use super::wire::{Answer, Call, Id, done, hex};
 use crate::api::App;
+use crate::api::access::{Admin, Reader, Trainer};
 use crate::api::extract::{Raw, Segments};
 use crate::api::v1::download as attachment;
 use crate::error::{Code, Result};
@@ -17,7 +18,6 @@ use crate::jobs::train::OWN_FILES;
 use crate::limits;
 use crate::store::artifacts::{self, Artifact, Child};
 use crate::store::audit::Action;
-use crate::store::keys::Caller;
 use crate::store::logged_models::{self, LoggedModel};
 use crate::store::models::ModelVersion;
 use crate::store::runs::{self, Run, outside};
@@ -108,12 +108,12 @@ async fn children(app: &App, owner: Uuid, folder: &str, prefix: &str) -> Result<
     Ok(artifacts::children(&app.store.db, owner, folder).await?.into_iter().map(describe).collect())
 }
 
-pub async fn list(State(app): State<App>, Call(folder): Call<Folder>) -> Answer {
+pub async fn list(_: Reader, State(app): State<App>, Call(folder): Call<Folder>) -> Answer {
     let at = Location::parse(&folder.path)?;
     Ok(Json(json!({ "files": children(&app, at.owner_id(), &at.path, "").await? })))
 }
 
-pub async fn list_of_run(State(app): State<App>, Call(of): Call<Of<Folder>>) -> Answer {
+pub async fn list_of_run(_: Reader, State(app): State<App>, Call(of): Call<Of<Folder>>) -> Answer {
     let (run, folder) = (runs::get(&app.store.db, of.id()?).await?, of.rest.path.trim_matches('/'));
     let prefix = if folder.is_empty() { String::new() } else { format!("{folder}/") };
     Ok(Json(
@@ -121,7 +121,11 @@ pub async fn list_of_run(State(app): State<App>, Call(of): Call<Of<Folder>>) -> 
     ))
 }
 
-pub async fn download(State(app): State<App>, Segments(path): Segments<String>) -> Result<Response> {
+pub async fn download(
+    _: Reader,
+    State(app): State<App>,
+    Segments(path): Segments<String>,
+) -> Result<Response> {
     let at = Location::parse(&path)?;
     app.store
         .blobs
@@ -131,6 +135,7 @@ pub async fn download(State(app): State<App>, Segments(path): Segments<String>) 
 }
 
 pub async fn upload(
+    _: Trainer,
     State(app): State<App>,
     Segments(path): Segments<String>,
     body: Raw<{ limits::FILE_BYTES }>,
@@ -142,7 +147,11 @@ pub async fn upload(
     artifacts::put(&app.store.db, at.owner_id(), &[file]).await.map(done)
 }
 
-pub async fn delete(State(app): State<App>, caller: Caller, Segments(path): Segments<String>) -> Answer {
+pub async fn delete(
+    Admin(caller): Admin,
+    State(app): State<App>,
+    Segments(path): Segments<String>,
+) -> Answer {
     let at = Location::parse(&path)?;
     at.check_is_writable(&app).await?;
     let mut tx = app.store.begin().await?;

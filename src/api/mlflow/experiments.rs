@@ -7,11 +7,11 @@ use super::wire::{
     Answer, Call, Id, Listing, Pair, Search, done, given, lifecycle_stage, pairs, removing, setting,
 };
 use crate::api::App;
+use crate::api::access::{Admin, Reader, Trainer};
 use crate::error::{Result, require};
 use crate::store::TagChanges;
 use crate::store::audit::Action;
 use crate::store::experiments::{self, Experiment};
-use crate::store::keys::Caller;
 
 fn describe(experiment: Experiment) -> Value {
     json!({
@@ -51,7 +51,7 @@ pub struct Rename {
     new_name: Option<String>,
 }
 
-pub async fn create(State(app): State<App>, Call(new): Call<Create>) -> Answer {
+pub async fn create(_: Trainer, State(app): State<App>, Call(new): Call<Create>) -> Answer {
     require(
         given(&new.artifact_location).is_none(),
         "artifact_location",
@@ -61,19 +61,19 @@ pub async fn create(State(app): State<App>, Call(new): Call<Create>) -> Answer {
     Ok(Json(json!({ "experiment_id": id.to_string() })))
 }
 
-pub async fn get(State(app): State<App>, Call(of): Call<Of>) -> Answer {
+pub async fn get(_: Reader, State(app): State<App>, Call(of): Call<Of>) -> Answer {
     Ok(Json(
         json!({ "experiment": describe(experiments::get(&app.store.db, of.experiment_id.experiment()?).await?) }),
     ))
 }
 
-pub async fn get_by_name(State(app): State<App>, Call(named): Call<Named>) -> Answer {
+pub async fn get_by_name(_: Reader, State(app): State<App>, Call(named): Call<Named>) -> Answer {
     Ok(Json(
         json!({ "experiment": describe(experiments::named(&app.store.db, &named.experiment_name).await?) }),
     ))
 }
 
-pub async fn search(State(app): State<App>, Call(search): Call<Search>) -> Result<Listing<Value>> {
+pub async fn search(_: Reader, State(app): State<App>, Call(search): Call<Search>) -> Result<Listing<Value>> {
     let page = experiments::search(
         &app.store.db,
         search.terms(&search.order_by.join(",")),
@@ -84,7 +84,7 @@ pub async fn search(State(app): State<App>, Call(search): Call<Search>) -> Resul
     Ok(Listing("experiments", page.map(describe)))
 }
 
-pub async fn update(State(app): State<App>, Call(of): Call<Of<Rename>>) -> Answer {
+pub async fn update(_: Trainer, State(app): State<App>, Call(of): Call<Of<Rename>>) -> Answer {
     experiments::change(
         &app.store.db,
         of.experiment_id.experiment()?,
@@ -95,21 +95,21 @@ pub async fn update(State(app): State<App>, Call(of): Call<Of<Rename>>) -> Answe
     .map(done)
 }
 
-pub async fn set_tag(State(app): State<App>, Call(of): Call<Of<Pair>>) -> Answer {
+pub async fn set_tag(_: Trainer, State(app): State<App>, Call(of): Call<Of<Pair>>) -> Answer {
     experiments::change(&app.store.db, of.experiment_id.experiment()?, None, &setting([of.rest]))
         .await
         .map(done)
 }
 
-pub async fn delete_tag(State(app): State<App>, Call(of): Call<Of<Pair>>) -> Answer {
+pub async fn delete_tag(_: Trainer, State(app): State<App>, Call(of): Call<Of<Pair>>) -> Answer {
     experiments::change(&app.store.db, of.experiment_id.experiment()?, None, &removing(of.rest.key))
         .await
         .map(done)
 }
 
 pub async fn set_deleted<const DELETED: bool>(
+    Admin(caller): Admin,
     State(app): State<App>,
-    caller: Caller,
     Call(of): Call<Of>,
 ) -> Answer {
     let (id, mut tx) = (of.experiment_id.experiment()?, app.store.begin().await?);

@@ -8,10 +8,10 @@ use super::wire::{
     Answer, Call, Id, Listing, Metric, Pair, Search, done, given, hex, pairs, removing, setting,
 };
 use crate::api::App;
+use crate::api::access::{Admin, Reader, Trainer};
 use crate::api::extract::Segments;
 use crate::error::{Result, require};
 use crate::store::audit::Action;
-use crate::store::keys::Caller;
 use crate::store::logged_models::{self, Change, LoggedModel};
 use crate::store::{LoggedModelId, Tx, experiments};
 
@@ -73,7 +73,7 @@ async fn apply(mut tx: Tx, id: LoggedModelId, Contents { status, params, tags }:
     Ok(Json(json!({ "model": describe(model) })))
 }
 
-pub async fn create(State(app): State<App>, Call(new): Call<Create>) -> Answer {
+pub async fn create(_: Trainer, State(app): State<App>, Call(new): Call<Create>) -> Answer {
     let (run, mut tx) =
         (given(&new.source_run_id).map(|id| Id(id.into()).run()).transpose()?, app.store.begin().await?);
     let experiment = experiments::get(&mut *tx, new.experiment_id.experiment()?).await?.active()?.id;
@@ -89,6 +89,7 @@ pub async fn create(State(app): State<App>, Call(new): Call<Create>) -> Answer {
 }
 
 pub async fn change(
+    _: Trainer,
     State(app): State<App>,
     Segments(id): Segments<Id>,
     Call(contents): Call<Contents>,
@@ -96,11 +97,15 @@ pub async fn change(
     apply(app.store.begin().await?, id.logged_model()?, contents).await
 }
 
-pub async fn get(State(app): State<App>, Segments(id): Segments<Id>) -> Answer {
+pub async fn get(_: Reader, State(app): State<App>, Segments(id): Segments<Id>) -> Answer {
     Ok(Json(json!({ "model": describe(logged_models::get(&app.store.db, id.logged_model()?).await?) })))
 }
 
-pub async fn search(State(app): State<App>, Call(search): Call<Search<Order>>) -> Result<Listing<Value>> {
+pub async fn search(
+    _: Reader,
+    State(app): State<App>,
+    Call(search): Call<Search<Order>>,
+) -> Result<Listing<Value>> {
     require(search.datasets.is_empty(), "datasets", "is not supported: metrics are not kept by dataset")?;
     let spell = |order: &Order| {
         let subject = order.field_name.split_once('.').map_or_else(
@@ -120,14 +125,18 @@ pub async fn search(State(app): State<App>, Call(search): Call<Search<Order>>) -
     Ok(Listing("models", page.map(describe)))
 }
 
-pub async fn delete_tag(State(app): State<App>, Segments((id, key)): Segments<(Id, String)>) -> Answer {
+pub async fn delete_tag(
+    _: Trainer,
+    State(app): State<App>,
+    Segments((id, key)): Segments<(Id, String)>,
+) -> Answer {
     let mut tx = app.store.begin().await?;
     logged_models::change(&mut tx, id.logged_model()?, Change { tags: removing(key), ..Change::default() })
         .await?;
     Ok(tx.commit().await.map(done)?)
 }
 
-pub async fn delete(State(app): State<App>, caller: Caller, Segments(id): Segments<Id>) -> Answer {
+pub async fn delete(Admin(caller): Admin, State(app): State<App>, Segments(id): Segments<Id>) -> Answer {
     let mut tx = app.store.begin().await?;
     logged_models::delete(&mut tx, id.logged_model()?).await?;
     caller.commit(tx, Action::Delete, format!("logged model {}", id.0), json!({})).await.map(done)

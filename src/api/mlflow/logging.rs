@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 use super::runs::Of;
 use super::wire::{Answer, Call, Id, Int, Pair, done, removing, run_of, setting};
 use crate::api::App;
+use crate::api::access::Trainer;
 use crate::error::{Code, Error, Result, require};
 use crate::serving::Work;
 use crate::store::runs::metrics::{self, Point};
@@ -88,7 +89,7 @@ async fn refusal(app: &App, run: RunId) -> Error {
         .unwrap_or_else(|| Code::Conflict.because("the run was deleted"))
 }
 
-pub async fn metric(State(app): State<App>, Call(metric): Call<Metric>) -> Answer {
+pub async fn metric(_: Trainer, State(app): State<App>, Call(metric): Call<Metric>) -> Answer {
     let (run, point) = (run_of(metric.run_id.as_ref(), metric.run_uuid.as_ref())?, metric.point());
     if metric.model_id.is_some() {
         return log(&app, run, &[metric], Vec::new(), TagChanges::new()).await;
@@ -102,15 +103,15 @@ pub async fn metric(State(app): State<App>, Call(metric): Call<Metric>) -> Answe
     }
 }
 
-pub async fn param(State(app): State<App>, Call(of): Call<Of<Pair>>) -> Answer {
+pub async fn param(_: Trainer, State(app): State<App>, Call(of): Call<Of<Pair>>) -> Answer {
     log(&app, of.id()?, &[], vec![of.rest], TagChanges::new()).await
 }
 
-pub async fn set_tag(State(app): State<App>, Call(of): Call<Of<Pair>>) -> Answer {
+pub async fn set_tag(_: Trainer, State(app): State<App>, Call(of): Call<Of<Pair>>) -> Answer {
     log(&app, of.id()?, &[], Vec::new(), setting([of.rest])).await
 }
 
-pub async fn delete_tag(State(app): State<App>, Call(of): Call<Of<Pair>>) -> Answer {
+pub async fn delete_tag(_: Trainer, State(app): State<App>, Call(of): Call<Of<Pair>>) -> Answer {
     if !runs::get(&app.store.db, of.id()?).await?.tags.contains_key(&of.rest.key) {
         return Err(Code::NotFound.because(format!("the run has no tag {}", of.rest.key)));
     }
@@ -118,6 +119,7 @@ pub async fn delete_tag(State(app): State<App>, Call(of): Call<Of<Pair>>) -> Ans
 }
 
 pub async fn batch(
+    _: Trainer,
     State(app): State<App>,
     Call(Batch { run_id, metrics, params, tags }): Call<Batch>,
 ) -> Answer {
@@ -166,7 +168,7 @@ async fn log(app: &App, run: RunId, metrics: &[Metric], pairs: Vec<Pair>, tags: 
     Ok(tx.commit().await.map(done)?)
 }
 
-pub async fn inputs(State(app): State<App>, Call(of): Call<Of<Links>>) -> Answer {
+pub async fn inputs(_: Trainer, State(app): State<App>, Call(of): Call<Of<Links>>) -> Answer {
     let dataset = |DatasetInput { dataset, tags }: &DatasetInput| {
         (
             format!("dataset {:?}", ["name", "digest"].map(|field| dataset.get(field))),
@@ -183,7 +185,7 @@ pub async fn inputs(State(app): State<App>, Call(of): Call<Of<Links>>) -> Answer
     .await
 }
 
-pub async fn outputs(State(app): State<App>, Call(of): Call<Of<Links>>) -> Answer {
+pub async fn outputs(_: Trainer, State(app): State<App>, Call(of): Call<Of<Links>>) -> Answer {
     let model = |model: &ModelLink| {
         (
             format!("output {}", model.model_id),

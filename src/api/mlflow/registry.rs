@@ -8,9 +8,9 @@ use serde_json::{Value, json};
 use super::versions::{self, answer_with};
 use super::wire::{Answer, Call, Int, Listing, Pair, Search, done, pairs, removing, setting};
 use crate::api::App;
+use crate::api::access::{Admin, Reader, Trainer};
 use crate::error::{Result, require};
 use crate::store::audit::Action;
-use crate::store::keys::Caller;
 use crate::store::models::{self, Reference, RegisteredModel, Remarks};
 use crate::store::search::Terms;
 use crate::store::{Page, Paging};
@@ -83,15 +83,15 @@ async fn answer(app: &App, model: RegisteredModel) -> Answer {
     Ok(Json(json!({ "registered_model": describe(app, model).await? })))
 }
 
-pub async fn create(State(app): State<App>, Call(of): Call<Of<Said>>) -> Answer {
+pub async fn create(_: Trainer, State(app): State<App>, Call(of): Call<Of<Said>>) -> Answer {
     answer(&app, models::create(&app.store.db, &of.name, &of.rest.into()).await?).await
 }
 
-pub async fn get(State(app): State<App>, Call(of): Call<Of>) -> Answer {
+pub async fn get(_: Reader, State(app): State<App>, Call(of): Call<Of>) -> Answer {
     answer(&app, models::get(&app.store.db, &of.name).await?).await
 }
 
-pub async fn search(State(app): State<App>, Call(search): Call<Search>) -> Result<Listing<Value>> {
+pub async fn search(_: Reader, State(app): State<App>, Call(search): Call<Search>) -> Result<Listing<Value>> {
     let found =
         models::search(&app.store.db, None, search.terms(&search.order_by.join(",")), &search.paging()?)
             .await?;
@@ -102,7 +102,7 @@ pub async fn search(State(app): State<App>, Call(search): Call<Search>) -> Resul
     Ok(Listing("registered_models", Page { items, next_cursor: found.next_cursor }))
 }
 
-pub async fn latest_versions(State(app): State<App>, Call(of): Call<Of<Stages>>) -> Answer {
+pub async fn latest_versions(_: Reader, State(app): State<App>, Call(of): Call<Of<Stages>>) -> Answer {
     require(
         of.rest.stages.iter().all(|stage| stage.eq_ignore_ascii_case("none")),
         "stages",
@@ -113,23 +113,23 @@ pub async fn latest_versions(State(app): State<App>, Call(of): Call<Of<Stages>>)
     ))
 }
 
-pub async fn update(State(app): State<App>, Call(of): Call<Of<Said>>) -> Answer {
+pub async fn update(_: Trainer, State(app): State<App>, Call(of): Call<Of<Said>>) -> Answer {
     answer(&app, models::remark(&app.store.db, &of.name, &of.rest.into()).await?).await
 }
 
-pub async fn set_tag(State(app): State<App>, Call(of): Call<Of<Pair>>) -> Answer {
+pub async fn set_tag(_: Trainer, State(app): State<App>, Call(of): Call<Of<Pair>>) -> Answer {
     models::remark(&app.store.db, &of.name, &Remarks { description: None, tags: setting([of.rest]) })
         .await
         .map(done)
 }
 
-pub async fn delete_tag(State(app): State<App>, Call(of): Call<Of<Pair>>) -> Answer {
+pub async fn delete_tag(_: Trainer, State(app): State<App>, Call(of): Call<Of<Pair>>) -> Answer {
     models::remark(&app.store.db, &of.name, &Remarks { description: None, tags: removing(of.rest.key) })
         .await
         .map(done)
 }
 
-pub async fn rename(State(app): State<App>, caller: Caller, Call(of): Call<Of<Rename>>) -> Answer {
+pub async fn rename(Admin(caller): Admin, State(app): State<App>, Call(of): Call<Of<Rename>>) -> Answer {
     let new_name = &of.rest.new_name;
     require(
         models::role_of(&app.store.db, new_name).await?.is_none(),
@@ -143,7 +143,7 @@ pub async fn rename(State(app): State<App>, caller: Caller, Call(of): Call<Of<Re
     answer(&app, model).await
 }
 
-pub async fn delete(State(app): State<App>, caller: Caller, Call(of): Call<Of>) -> Answer {
+pub async fn delete(Admin(caller): Admin, State(app): State<App>, Call(of): Call<Of>) -> Answer {
     let mut tx = app.store.begin().await?;
     let aliases = models::get(&mut *tx, &of.name).await?.aliases;
     models::delete(&mut tx, &of.name).await?;
@@ -152,15 +152,19 @@ pub async fn delete(State(app): State<App>, caller: Caller, Call(of): Call<Of>) 
     Ok(done(()))
 }
 
-pub async fn get_alias(State(app): State<App>, Call(of): Call<Of<Alias>>) -> Answer {
+pub async fn get_alias(_: Reader, State(app): State<App>, Call(of): Call<Of<Alias>>) -> Answer {
     models::versions::find(&app.store.db, &Reference::Alias(of.name, of.rest.alias)).await.map(answer_with)
 }
 
-pub async fn set_alias(State(app): State<App>, caller: Caller, Call(of): Call<Of<Alias<Int>>>) -> Answer {
+pub async fn set_alias(
+    Admin(caller): Admin,
+    State(app): State<App>,
+    Call(of): Call<Of<Alias<Int>>>,
+) -> Answer {
     let version = models::versions::get(&app.store.db, &of.name, of.rest.version.version()?).await?;
     app.models.promote(&caller, &version, &of.rest.alias, false).await.map(done)
 }
 
-pub async fn delete_alias(State(app): State<App>, caller: Caller, Call(of): Call<Of<Alias>>) -> Answer {
+pub async fn delete_alias(Admin(caller): Admin, State(app): State<App>, Call(of): Call<Of<Alias>>) -> Answer {
     app.models.delete_alias(&caller, &of.name, &of.rest.alias).await.map(done)
 }

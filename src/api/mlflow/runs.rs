@@ -10,9 +10,9 @@ use super::wire::{
     setting,
 };
 use crate::api::App;
+use crate::api::access::{Admin, Reader, Trainer};
 use crate::error::{Error, Result, within};
 use crate::store::audit::Action;
-use crate::store::keys::Caller;
 use crate::store::runs::outside::{self, Start};
 use crate::store::runs::{self, NAME_TAG, Run, RunSearch, metrics};
 use crate::store::{Paging, RunId, experiments};
@@ -138,7 +138,7 @@ pub struct History {
     page_token: Option<String>,
 }
 
-pub async fn create(State(app): State<App>, Call(new): Call<Create>) -> Answer {
+pub async fn create(_: Trainer, State(app): State<App>, Call(new): Call<Create>) -> Answer {
     let experiment = new.experiment_id.map_or(Ok(0.into()), |id| id.experiment())?;
     let time = new.start_time.map_or_else(|| Ok(chrono::Utc::now()), |time| time.time("start_time"))?;
     let (mut tags, mut tx) = (setting(new.tags), app.store.begin().await?);
@@ -157,11 +157,15 @@ pub async fn create(State(app): State<App>, Call(new): Call<Create>) -> Answer {
     Ok(Json(json!({ "run": describe(run) })))
 }
 
-pub async fn get(State(app): State<App>, Call(of): Call<Of>) -> Answer {
+pub async fn get(_: Reader, State(app): State<App>, Call(of): Call<Of>) -> Answer {
     Ok(Json(json!({ "run": describe(runs::get(&app.store.db, of.id()?).await?) })))
 }
 
-pub async fn search(State(app): State<App>, Call(search): Call<Search>) -> Result<Listing<Described>> {
+pub async fn search(
+    _: Reader,
+    State(app): State<App>,
+    Call(search): Call<Search>,
+) -> Result<Listing<Described>> {
     let (paging, order_by, experiments) =
         (search.paging()?, Some(search.order_by.join(",")), Some(search.experiments()));
     let search = RunSearch {
@@ -174,7 +178,7 @@ pub async fn search(State(app): State<App>, Call(search): Call<Search>) -> Resul
     Ok(Listing("runs", runs::search(&app.store.db, &search, &paging).await?.map(describe)))
 }
 
-pub async fn update(State(app): State<App>, Call(of): Call<Of<Update>>) -> Answer {
+pub async fn update(_: Trainer, State(app): State<App>, Call(of): Call<Of<Update>>) -> Answer {
     let (id, Update { status, end_time, run_name }, mut tx) = (of.id()?, of.rest, app.store.begin().await?);
     let status = status
         .map(|status| status.to_lowercase().parse().map_err(|error| Error::invalid("status", error)))
@@ -193,8 +197,8 @@ pub async fn update(State(app): State<App>, Call(of): Call<Of<Update>>) -> Answe
 }
 
 pub async fn set_deleted<const DELETED: bool>(
+    Admin(caller): Admin,
     State(app): State<App>,
-    caller: Caller,
     Call(of): Call<Of>,
 ) -> Answer {
     let (id, mut tx) = (of.id()?, app.store.begin().await?);
@@ -205,7 +209,7 @@ pub async fn set_deleted<const DELETED: bool>(
         .map(done)
 }
 
-pub async fn history(State(app): State<App>, Call(of): Call<Of<History>>) -> Result<Response> {
+pub async fn history(_: Reader, State(app): State<App>, Call(of): Call<Of<History>>) -> Result<Response> {
     let (id, History { metric_key, max_results, page_token }) = (of.id()?, &of.rest);
     let limit = max_results.map_or(MOST_POINTS, |most| most.0.min(MOST_POINTS));
     within("max_results", limit, 1..=MOST_POINTS)?;

@@ -7,8 +7,8 @@ use super::artifacts::{self, Location, Owner, SCHEME};
 use super::registry::{Of, Said};
 use super::wire::{Answer, Call, Id, Int, Listing, Pair, Search, done, given, hex, pairs, removing, setting};
 use crate::api::App;
+use crate::api::access::{Admin, Reader, Trainer};
 use crate::error::{Error, Result, require};
-use crate::store::keys::Caller;
 use crate::store::models::versions::{self, NewVersion};
 use crate::store::models::{self, ModelVersion, Reference, Remarks};
 use crate::store::{self, logged_models};
@@ -77,7 +77,11 @@ async fn locate(app: &App, source: &str) -> Result<Location> {
     }
 }
 
-pub async fn create(State(app): State<App>, Call(Of { name, rest: new }): Call<Of<Create>>) -> Answer {
+pub async fn create(
+    _: Trainer,
+    State(app): State<App>,
+    Call(Of { name, rest: new }): Call<Of<Create>>,
+) -> Answer {
     let (db, at) = (&app.store.db, locate(&app, &new.source).await?);
     let (model, files) =
         (models::get(db, &name).await?.name, store::artifacts::under(db, at.owner_id(), &at.path).await?);
@@ -108,15 +112,15 @@ async fn find<T>(app: &App, of: &Of<Numbered<T>>) -> Result<ModelVersion> {
     versions::get(&app.store.db, &of.name, of.rest.version.version()?).await
 }
 
-pub async fn get(State(app): State<App>, Call(of): Call<Of<Numbered>>) -> Answer {
+pub async fn get(_: Reader, State(app): State<App>, Call(of): Call<Of<Numbered>>) -> Answer {
     find(&app, &of).await.map(answer_with)
 }
 
-pub async fn download_uri(State(app): State<App>, Call(of): Call<Of<Numbered>>) -> Answer {
+pub async fn download_uri(_: Reader, State(app): State<App>, Call(of): Call<Of<Numbered>>) -> Answer {
     Ok(Json(json!({ "artifact_uri": artifacts::uri_of_version(&find(&app, &of).await?) })))
 }
 
-pub async fn search(State(app): State<App>, Call(search): Call<Search>) -> Result<Listing<Value>> {
+pub async fn search(_: Reader, State(app): State<App>, Call(search): Call<Search>) -> Result<Listing<Value>> {
     let page =
         versions::search(&app.store.db, None, search.terms(&search.order_by.join(",")), &search.paging()?)
             .await?;
@@ -131,18 +135,18 @@ async fn remark<T>(
     versions::remark(&app.store.db, &of.name, of.rest.version.version()?, &remarks(of.rest.rest)).await
 }
 
-pub async fn update(State(app): State<App>, Call(of): Call<Of<Numbered<Said>>>) -> Answer {
+pub async fn update(_: Trainer, State(app): State<App>, Call(of): Call<Of<Numbered<Said>>>) -> Answer {
     remark(&app, of, Into::into).await.map(answer_with)
 }
 
-pub async fn set_tag(State(app): State<App>, Call(of): Call<Of<Numbered<Pair>>>) -> Answer {
+pub async fn set_tag(_: Trainer, State(app): State<App>, Call(of): Call<Of<Numbered<Pair>>>) -> Answer {
     remark(&app, of, |tag| Remarks { description: None, tags: setting([tag]) }).await.map(done)
 }
 
-pub async fn delete_tag(State(app): State<App>, Call(of): Call<Of<Numbered<Pair>>>) -> Answer {
+pub async fn delete_tag(_: Trainer, State(app): State<App>, Call(of): Call<Of<Numbered<Pair>>>) -> Answer {
     remark(&app, of, |tag| Remarks { description: None, tags: removing(tag.key) }).await.map(done)
 }
 
-pub async fn delete(State(app): State<App>, caller: Caller, Call(of): Call<Of<Numbered>>) -> Answer {
+pub async fn delete(Admin(caller): Admin, State(app): State<App>, Call(of): Call<Of<Numbered>>) -> Answer {
     app.models.delete_version(&caller, &find(&app, &of).await?).await.map(done)
 }

@@ -15,6 +15,7 @@ use serde_json::{Value, json};
 
 use super::extract::{Raw, Segments};
 use super::{App, Route, probes};
+use crate::api::access::{Anybody, Reader, Writer};
 use crate::error::{Code, Result};
 use crate::limits;
 use crate::serving::{Loaded, Port};
@@ -26,19 +27,21 @@ pub fn routes() -> Vec<Route> {
     let of_model = |path: &str| {
         [
             Route::new(Method::GET, path, metadata),
-            Route::new(Method::GET, format!("{path}/ready"), async |app: State<App>, at: Segments<At>| {
-                at.0.load(&app).await.map(drop)
-            }),
+            Route::new(
+                Method::GET,
+                format!("{path}/ready"),
+                async |_: Reader, app: State<App>, at: Segments<At>| at.0.load(&app).await.map(drop),
+            ),
             Route::new(Method::GET, format!("{path}/config"), config),
             Route::new(Method::POST, format!("{path}/infer"), infer),
         ]
     };
     let about = || json!({ "name": "meltwatch", "version": env!("CARGO_PKG_VERSION"), "extensions": ["binary_tensor_data", "model_configuration"] });
     let own = [
-        Route::new(Method::GET, "/v2", move || async move { Json(about()) }),
-        Route::new(Method::GET, "/v2/health/live", async || ()),
-        Route::new(Method::GET, "/v2/health/ready", async |app: State<App>| {
-            probes::readiness(app).await.map(drop)
+        Route::new(Method::GET, "/v2", move |_: Reader| async move { Json(about()) }),
+        Route::new(Method::GET, "/v2/health/live", async |_: Anybody| ()),
+        Route::new(Method::GET, "/v2/health/ready", async |anybody: Anybody, app: State<App>| {
+            probes::readiness(anybody, app).await.map(drop)
         }),
         Route::new(Method::POST, "/v2/repository/index", index),
     ];
@@ -85,12 +88,12 @@ async fn onnx_versions(app: &App, model: Option<&str>) -> Result<Vec<ModelVersio
 }
 
 /// Every ONNX version is ready: one that is not in memory is loaded by its first request.
-async fn index(State(app): State<App>, _: Raw<{ limits::JSON_BYTES }>) -> Result<Json<Value>> {
+async fn index(_: Reader, State(app): State<App>, _: Raw<{ limits::JSON_BYTES }>) -> Result<Json<Value>> {
     let entry = |version: ModelVersion| json!({ "name": version.model, "version": version.version.to_string(), "state": "READY" });
     Ok(Json(onnx_versions(&app, None).await?.into_iter().map(entry).collect()))
 }
 
-async fn metadata(State(app): State<App>, Segments(at): Segments<At>) -> Result<Json<Value>> {
+async fn metadata(_: Reader, State(app): State<App>, Segments(at): Segments<At>) -> Result<Json<Value>> {
     let model = at.load(&app).await?;
     let all = if at.version.is_some() {
         vec![model.version.clone()]
@@ -103,7 +106,7 @@ async fn metadata(State(app): State<App>, Segments(at): Segments<At>) -> Result<
     ))
 }
 
-async fn config(State(app): State<App>, Segments(at): Segments<At>) -> Result<Json<Value>> {
+async fn config(_: Reader, State(app): State<App>, Segments(at): Segments<At>) -> Result<Json<Value>> {
     let model = at.load(&app).await?;
     let describe = |ports: &[Port]| {
         let kind = |port: &Port| format!("TYPE_{}", port.datatype).replace("BYTES", "STRING");
@@ -121,6 +124,7 @@ async fn config(State(app): State<App>, Segments(at): Segments<At>) -> Result<Js
 }
 
 async fn infer(
+    _: Writer,
     State(app): State<App>,
     Segments(at): Segments<At>,
     headers: HeaderMap,

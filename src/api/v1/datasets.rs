@@ -3,28 +3,32 @@ use axum::extract::State;
 use axum::http::StatusCode;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
-use utoipa_axum::routes;
 
 use super::params::{ProcessFilter, Scope};
+use crate::api::access::{Admin, Reader, Trainer, Writer};
 use crate::api::extract::{Document, Param, Params, Segments};
 use crate::api::once::Once;
 use crate::api::{App, Routes};
 use crate::error::{Code, Result};
 use crate::learn::Kind;
 use crate::porosity::TemperatureScale;
+use crate::quality::{self, Evidence, LayerRemoval};
 use crate::store::audit::Action;
 use crate::store::datasets::{self, DatasetSummary};
-use crate::store::keys::Caller;
 use crate::store::snapshots::{self, Manifest, Snapshot};
 use crate::store::{Hash, Page, Paging};
 use serde_json::json;
 
 pub fn routes() -> Routes {
-    Routes::new()
-        .routes(routes!(list_datasets, create_dataset))
-        .routes(routes!(get_dataset, update_dataset, delete_dataset))
-        .routes(routes!(list_snapshots))
-        .routes(routes!(get_snapshot))
+    routes![
+        list_datasets,
+        create_dataset,
+        get_dataset,
+        update_dataset,
+        delete_dataset,
+        list_snapshots,
+        get_snapshot
+    ]
 }
 
 #[derive(Serialize, Deserialize, ToSchema)]
@@ -50,6 +54,7 @@ struct DatasetChange {
 #[utoipa::path(get, path = "/datasets", tag = "datasets", params(ProcessFilter, Paging),
     responses((status = OK, description = "A page", body = Page<DatasetSummary>)))]
 async fn list_datasets(
+    _: Reader,
     State(app): State<App>,
     Params((filter, paging)): Params<(ProcessFilter, Paging)>,
 ) -> Result<Json<Page<DatasetSummary>>> {
@@ -67,6 +72,7 @@ async fn list_datasets(
 #[utoipa::path(post, path = "/datasets", tag = "datasets", params(Scope, Once), request_body = NewDataset,
     responses((status = CREATED, description = "The dataset", body = DatasetSummary)))]
 async fn create_dataset(
+    _: Writer,
     State(app): State<App>,
     once: Once,
     Param(scope): Param<Scope>,
@@ -90,6 +96,7 @@ async fn create_dataset(
 #[utoipa::path(get, path = "/datasets/{dataset}", tag = "datasets", params(("dataset" = String, Path), Scope),
     responses((status = OK, description = "The dataset", body = DatasetSummary)))]
 async fn get_dataset(
+    _: Reader,
     State(app): State<App>,
     Segments(name): Segments<String>,
     Param(scope): Param<Scope>,
@@ -101,40 +108,50 @@ async fn get_dataset(
 #[utoipa::path(patch, path = "/datasets/{dataset}", tag = "datasets", params(("dataset" = String, Path), Scope), request_body = DatasetChange,
     responses((status = OK, description = "The dataset", body = DatasetSummary)))]
 async fn update_dataset(
+    Trainer(caller): Trainer,
     State(app): State<App>,
     Segments(name): Segments<String>,
     Param(scope): Param<Scope>,
     Document(change): Document<DatasetChange>,
 ) -> Result<Json<DatasetSummary>> {
-    let mut dataset = scope.dataset(&app, &name).await?.of_kind(Kind::Porosity)?;
-    dataset.settings.temperature_scale = Some(change.temperature_scale);
-    datasets::set_settings(&app.store.db, dataset.id, &dataset.settings).await?;
+    let mut tx = app.store.begin().await?;
+    let mut dataset = datasets::lock(&mut tx, scope.process(), &name, Kind::Porosity).await?;
+    let before = dataset.settings.temperature_scale.replace(change.temperature_scale);
+    datasets::set_settings(&mut *tx, dataset.id, &dataset.settings).await?;
+    let detail = json!({ "process": dataset.process, "before": before, "temperature_scale": change.temperature_scale });
+    caller.commit(tx, Action::Change, format!("dataset {name}"), detail).await?;
     datasets::summarise(&app.store.db, dataset).await.map(Json)
 }
 
 /// Delete a dataset.
 ///
-/// Its snapshots stay whole, and so do the runs and models made from them.
+/// Its snapshots stay whole, and so do the runs and models made from them. Its alarms and ended layers still count
+/// for their parts.
 #[utoipa::path(delete, path = "/datasets/{dataset}", tag = "datasets", params(("dataset" = String, Path), Scope),
     responses((status = NO_CONTENT, description = "Deleted")))]
 async fn delete_dataset(
+    Admin(caller): Admin,
     State(app): State<App>,
-    caller: Caller,
     Segments(name): Segments<String>,
     Param(scope): Param<Scope>,
 ) -> Result<StatusCode> {
-    let (dataset, mut tx) = (scope.dataset(&app, &name).await?, app.store.begin().await?);
+    let dataset = scope.dataset(&app, &name).await?;
+    let mut tx = app.store.begin().await?;
     datasets::delete(&mut *tx, dataset.id).await?;
     caller
-        .commit(tx, Action::Delete, format!("dataset {name}"), json!({ "process": dataset.process }))
-        .await
-        .map(|()| StatusCode::NO_CONTENT)
+        .record(&mut tx, Action::Delete, format!("dataset {name}"), json!({ "process": dataset.process }))
+        .await?;
+    let removal = LayerRemoval::Dataset { by: &caller, dataset: &dataset };
+    quality::record(&mut tx, vec![Evidence::LayerRemoval(removal)], Vec::new()).await?;
+    tx.commit().await?;
+    Ok(StatusCode::NO_CONTENT)
 }
 
 /// List the states of a dataset that runs have used.
 #[utoipa::path(get, path = "/datasets/{dataset}/snapshots", tag = "datasets", params(("dataset" = String, Path), Scope, Paging),
     responses((status = OK, description = "A page", body = Page<Snapshot>)))]
 async fn list_snapshots(
+    _: Reader,
     State(app): State<App>,
     Segments(name): Segments<String>,
     Params((scope, paging)): Params<(Scope, Paging)>,
@@ -145,6 +162,10 @@ async fn list_snapshots(
 /// Read what a snapshot holds.
 #[utoipa::path(get, path = "/snapshots/{id}", tag = "datasets", params(("id" = String, Path)),
     responses((status = OK, description = "Its contents", body = Manifest)))]
-async fn get_snapshot(State(app): State<App>, Segments(id): Segments<Hash>) -> Result<Json<Manifest>> {
+async fn get_snapshot(
+    _: Reader,
+    State(app): State<App>,
+    Segments(id): Segments<Hash>,
+) -> Result<Json<Manifest>> {
     snapshots::manifest(&app.store.blobs, &snapshots::get(&app.store.db, &id).await?.id).await.map(Json)
 }

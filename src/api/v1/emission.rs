@@ -2,19 +2,19 @@ use axum::Json;
 use axum::extract::State;
 use serde::Deserialize;
 use utoipa::IntoParams;
-use utoipa_axum::routes;
 
 use super::params::{AtLayer, ModelChoice, Scope};
+use crate::api::access::{Reader, Trainer, Writer};
 use crate::api::extract::{Document, Param, Params, Segments};
 use crate::api::once::Once;
 use crate::api::{App, Routes};
-use crate::emission::parts::part_name;
+use crate::emission::followed::FollowedSection;
 use crate::emission::{Cutting, CuttingOptions};
 use crate::error::Result;
+use crate::formats::part_name;
 use crate::jobs::Spec;
 use crate::jobs::cut::Recut;
 use crate::learn::Kind;
-use crate::monitor::followed::FollowedSection;
 use crate::monitor::forecasts::{self, ForecastAnswer, ForecastRequest};
 use crate::monitor::preview::{self, Preview};
 use crate::monitor::review::Review;
@@ -25,13 +25,7 @@ use crate::store::{Page, Paging};
 use axum::http::StatusCode;
 
 pub fn routes() -> Routes {
-    Routes::new()
-        .routes(routes!(forecast))
-        .routes(routes!(list_layers))
-        .routes(routes!(list_sections))
-        .routes(routes!(list_alarms))
-        .routes(routes!(preview_layer))
-        .routes(routes!(recut))
+    routes![forecast, list_layers, list_sections, list_alarms, preview_layer, recut]
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -47,6 +41,7 @@ struct SectionChoice {
 #[utoipa::path(post, path = "/emission/forecasts", tag = "emission", params(ModelChoice), request_body = ForecastRequest,
     responses((status = OK, description = "The next section's statistics and their intervals", body = ForecastAnswer)))]
 async fn forecast(
+    _: Writer,
     State(app): State<App>,
     Param(choice): Param<ModelChoice>,
     Document(request): Document<ForecastRequest>,
@@ -60,6 +55,7 @@ async fn forecast(
 #[utoipa::path(get, path = "/datasets/{dataset}/parts/{part}/layers/{layer}/preview", tag = "emission", params(AtLayer, ModelChoice),
     responses((status = OK, description = "Each section's expected mean and its band", body = Preview)))]
 async fn preview_layer(
+    _: Reader,
     State(app): State<App>,
     Segments(at): Segments<AtLayer>,
     Param(choice): Param<ModelChoice>,
@@ -72,6 +68,7 @@ async fn preview_layer(
 #[utoipa::path(get, path = "/datasets/{dataset}/layers", tag = "emission", params(("dataset" = String, Path), Scope, LayerFilter),
     responses((status = OK, description = "All of them", body = Vec<LayerSummary>)))]
 async fn list_layers(
+    _: Reader,
     State(app): State<App>,
     Segments(name): Segments<String>,
     Params((scope, filter)): Params<(Scope, LayerFilter)>,
@@ -86,6 +83,7 @@ async fn list_layers(
 #[utoipa::path(get, path = "/datasets/{dataset}/sections", tag = "emission", params(("dataset" = String, Path), ModelChoice, LayerFilter, SectionChoice, Paging),
     responses((status = OK, description = "A page", body = Page<FollowedSection>)))]
 async fn list_sections(
+    _: Reader,
     State(app): State<App>,
     Segments(name): Segments<String>,
     Params((choice, filter, only, paging)): Params<(ModelChoice, LayerFilter, SectionChoice, Paging)>,
@@ -104,6 +102,7 @@ async fn list_sections(
 #[utoipa::path(get, path = "/datasets/{dataset}/alarms", tag = "emission", params(("dataset" = String, Path), ModelChoice, LayerFilter, Paging),
     responses((status = OK, description = "A page", body = Page<Alarm>)))]
 async fn list_alarms(
+    _: Reader,
     State(app): State<App>,
     Segments(name): Segments<String>,
     Params((choice, filter, paging)): Params<(ModelChoice, LayerFilter, Paging)>,
@@ -122,6 +121,7 @@ async fn list_alarms(
 #[utoipa::path(post, path = "/datasets/{dataset}/recut", tag = "emission", params(("dataset" = String, Path), Scope, CuttingOptions, Once),
     responses((status = ACCEPTED, description = "The job", body = Job)))]
 async fn recut(
+    _: Trainer,
     State(app): State<App>,
     once: Once,
     Segments(name): Segments<String>,

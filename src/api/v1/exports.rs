@@ -5,19 +5,20 @@ use axum::response::{IntoResponse, Response};
 use futures_util::{StreamExt, stream};
 use serde::{Deserialize, Serialize};
 use utoipa::IntoParams;
-use utoipa_axum::routes;
 
 use super::Binary;
+use crate::api::access::{Admin, Reader};
 use crate::api::extract::Params;
 use crate::api::{App, Routes};
 use crate::error::Result;
 use crate::formats::records::Column::{self, Flag, Real, Text, Time, Whole};
 use crate::formats::records::{RecordFormat, RecordWriter};
 use crate::monitor::compute;
+use crate::quality;
 use crate::store::alarms::{self, AlarmFilter};
 use crate::store::audit::{self, AuditFilter};
+use crate::store::parts::PartFilter;
 use crate::store::verdicts::{self, VerdictFilter};
-use crate::store::workpieces::{self, PartFilter};
 use crate::store::{Page, Paging};
 
 const PAGE: u32 = 5000;
@@ -29,6 +30,7 @@ const VERDICTS: &[Column] = &[
     Text("label"), Real("probability"), Real("threshold"), Text("reason_code"), Text("reason"), Real("melt_pool/peak_c"), Whole("melt_pool/area_px"),
     Text("input_sha256"), Text("model/name"), Whole("model/version"), Text("model/sha256"), Text("model/run_id"), Text("model/provider"),
     Text("disposition/decision"), Text("disposition/note"), Text("disposition/actor"), Time("disposition/created_at"), Text("ct_label"), Flag("simulated"),
+    Real("ct_result/pore_size_mm"), Flag("trial"), Text("repeat_of"), Text("review"),
 ];
 
 #[rustfmt::skip]
@@ -45,6 +47,7 @@ const PARTS: &[Column] = &[
     Text("process"), Text("machine"), Text("job"), Text("part"), Text("evaluation"), Text("reasons"), Time("created_at"), Time("closed_at"),
     Whole("expected_frames"), Whole("counts/frames"), Whole("counts/good"), Whole("counts/bad"), Whole("counts/undecidable"), Whole("counts/alarms"),
     Whole("counts/rejected"), Text("models"), Flag("simulated"),
+    Whole("expected_layers"), Whole("counts/layers"), Whole("counts/monitored_layers"),
 ];
 
 const AUDIT: &[Column] = &[
@@ -55,14 +58,13 @@ const AUDIT: &[Column] = &[
     Text("action"),
     Text("subject"),
     Text("detail"),
+    Text("process"),
+    Text("job"),
+    Text("part"),
 ];
 
 pub fn routes() -> Routes {
-    Routes::new()
-        .routes(routes!(export_verdicts))
-        .routes(routes!(export_alarms))
-        .routes(routes!(export_parts))
-        .routes(routes!(export_audit))
+    routes![export_verdicts, export_alarms, export_parts, export_audit]
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -112,11 +114,11 @@ where
 }
 
 macro_rules! exports {
-    ($(#[doc = $summary:literal] $handler:ident($path:literal, $filter:ty, $list:path, $columns:ident);)*) => {$(
+    ($(#[doc = $summary:literal] $handler:ident($guard:ty, $path:literal, $filter:ty, $list:path, $columns:ident);)*) => {$(
         #[doc = $summary]
         #[utoipa::path(get, path = $path, tag = "quality", params($filter, Choice),
             responses((status = OK, description = "The file", content((String = "text/csv"), (inline(Binary) = "application/vnd.apache.parquet")))))]
-        async fn $handler(State(app): State<App>, Params((filter, choice)): Params<($filter, Choice)>) -> Result<Response> {
+        async fn $handler(_: $guard, State(app): State<App>, Params((filter, choice)): Params<($filter, Choice)>) -> Result<Response> {
             let list = move |paging| {
                 let (app, filter) = (app.clone(), filter.clone());
                 async move { $list(&app.store.db, &filter, &paging).await }
@@ -128,11 +130,11 @@ macro_rules! exports {
 
 exports! {
     /// Export verdicts, the newest first.
-    export_verdicts("/exports/verdicts", VerdictFilter, verdicts::list, VERDICTS);
+    export_verdicts(Reader, "/exports/verdicts", VerdictFilter, verdicts::list, VERDICTS);
     /// Export alarms, the newest first.
-    export_alarms("/exports/alarms", AlarmFilter, alarms::list, ALARMS);
+    export_alarms(Reader, "/exports/alarms", AlarmFilter, alarms::list, ALARMS);
     /// Export the results of parts, the newest first.
-    export_parts("/exports/parts", PartFilter, workpieces::list, PARTS);
+    export_parts(Reader, "/exports/parts", PartFilter, quality::results, PARTS);
     /// Export the audit log, the newest first.
-    export_audit("/exports/audit", AuditFilter, audit::list, AUDIT);
+    export_audit(Admin, "/exports/audit", AuditFilter, audit::list, AUDIT);
 }

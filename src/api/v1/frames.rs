@@ -4,35 +4,40 @@ use axum::http::StatusCode;
 use axum::response::Response;
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
-use utoipa_axum::routes;
 
 use super::params::{Place, Provenance, Scale, Scope};
 use super::{Binary, download, png};
+use crate::api::access::{Admin, Labeller, Reader, Writer};
 use crate::api::extract::{Document, Param, Params, Raw, Segments};
 use crate::api::once::Once;
 use crate::api::{App, Routes};
 use crate::error::{Code, Result};
 use crate::learn::Kind;
 use crate::limits;
-use crate::monitor::{compute, quality};
+use crate::monitor::compute;
 use crate::porosity::input::Input;
 use crate::porosity::labels::Described;
 use crate::porosity::train::Declared;
 use crate::porosity::{Frame, Label, MeltPool};
+use crate::quality::labels;
 use crate::store::audit::Action;
 use crate::store::frames::{self, FrameFilter, FrameRecord, StoredFrame};
-use crate::store::keys::Caller;
+use crate::store::keys::Permission;
 use crate::store::{FrameId, Hash, Page, Paging, check_text, datasets, processes};
 use serde_json::json;
 
 pub fn routes() -> Routes {
-    Routes::new()
-        .routes(routes!(list_frames, upload_frame))
-        .routes(routes!(get_frame, relabel_frame, delete_frame))
-        .routes(routes!(get_frame_pixels))
-        .routes(routes!(get_frame_inputs))
-        .routes(routes!(get_frame_picture))
-        .routes(routes!(get_frame_file))
+    routes![
+        list_frames,
+        upload_frame,
+        get_frame,
+        relabel_frame,
+        delete_frame,
+        get_frame_pixels,
+        get_frame_inputs,
+        get_frame_picture,
+        get_frame_file
+    ]
 }
 
 /// What computed tomography found.
@@ -74,13 +79,10 @@ struct At {
 impl At {
     /// The frame, with the scale that applies to it, and its process's isotherm.
     async fn find(&self, app: &App, scope: &Scope) -> Result<(FrameRecord, f32)> {
-        let (dataset, process) =
-            (scope.dataset(app, &self.dataset).await?, processes::get(&app.store.db, scope.process()).await?);
+        let dataset = scope.dataset(app, &self.dataset).await?;
+        let process = processes::get(&app.store.db, scope.process()).await?;
         let mut record = frames::get(&app.store.db, dataset.id, FrameId(self.frame)).await?.record;
-        record.temperature_scale = record
-            .temperature_scale
-            .or(dataset.settings.temperature_scale)
-            .or(process.settings.temperature_scale);
+        record.temperature_scale = process.scale_of(Some(&dataset), record.temperature_scale);
         Ok((record, process.settings.melting_isotherm_c))
     }
 }
@@ -107,6 +109,7 @@ pub(super) async fn pixels(app: &App, record: &FrameRecord, isotherm_c: f32) -> 
 #[utoipa::path(get, path = "/datasets/{dataset}/frames", tag = "frames", params(("dataset" = String, Path), Scope, FrameFilter, Paging),
     responses((status = OK, description = "A page", body = Page<StoredFrame>)))]
 async fn list_frames(
+    _: Reader,
     State(app): State<App>,
     Segments(name): Segments<String>,
     Params((scope, filter, paging)): Params<(Scope, FrameFilter, Paging)>,
@@ -121,8 +124,8 @@ async fn list_frames(
     request_body(content = inline(Binary), content_type = "application/octet-stream"),
     responses((status = CREATED, description = "The frame", body = StoredFrame)))]
 async fn upload_frame(
+    Writer(caller): Writer,
     State(app): State<App>,
-    caller: Caller,
     once: Once,
     Segments(dataset): Segments<String>,
     Params((scope, place, labelling, scale, provenance)): Params<(
@@ -134,8 +137,11 @@ async fn upload_frame(
     )>,
     body: Raw<{ limits::FRAME_BYTES }>,
 ) -> Result<(StatusCode, Json<StoredFrame>)> {
-    let described =
-        Described { label: labelling.label, pore_size_mm: labelling.pore_size_mm, position: place.get()? };
+    if labelling.label.is_some() {
+        caller.require_for("a label", Permission::Label)?;
+    }
+    let unlabelled = Described { position: place.get()?, ..Described::default() };
+    let described = unlabelled.relabelled(labelling.label, labelling.pore_size_mm)?;
     let (hash, file) = (Hash::of(&body.bytes), body.bytes.clone());
     let name = place.name.unwrap_or_else(|| hash.0.clone());
     check_text("name", &name)?;
@@ -143,10 +149,11 @@ async fn upload_frame(
         let mut tx = app.store.begin().await?;
         let dataset =
             datasets::claim(&mut tx, scope.process(), &dataset, Kind::Porosity, provenance.simulated).await?;
-        let settings = processes::get(&mut *tx, scope.process()).await?.settings.0;
-        let scale = scale.get()?.or(dataset.settings.temperature_scale).or(settings.temperature_scale);
+        let process = processes::get(&mut *tx, scope.process()).await?;
+        let scale = process.scale_of(Some(&dataset), scale.get()?);
+        let isotherm_c = process.settings.melting_isotherm_c;
         let (mut record, blob) =
-            compute(move || FrameRecord::from_file(&name, &file, scale, settings.melting_isotherm_c)).await?;
+            compute(move || FrameRecord::from_file(&name, &file, scale, isotherm_c)).await?;
         record.described = described;
         app.store.blobs.put(blob).await?;
         if let Some(known) = frames::named(&mut *tx, dataset.id, &record.name).await? {
@@ -156,15 +163,10 @@ async fn upload_frame(
                     .in_field("name"));
             }
             record = FrameRecord { described: described.or(known.record.described), ..known.record.clone() };
-            if record.described.label != known.record.described.label {
-                quality::relabel(
-                    &mut tx,
-                    &caller,
-                    &dataset,
-                    known,
-                    (described.label, described.pore_size_mm),
-                )
-                .await?;
+            if (record.described.label, record.described.pore_size_mm)
+                != (known.record.described.label, known.record.described.pore_size_mm)
+            {
+                labels::relabel(&mut tx, &caller, &dataset, &known, &record.described).await?;
             }
         }
         frames::put_one(&mut tx, dataset.id, record).await.map(|frame| (tx, frame))
@@ -176,6 +178,7 @@ async fn upload_frame(
 #[utoipa::path(get, path = "/datasets/{dataset}/frames/{frame}", tag = "frames", params(At, Scope),
     responses((status = OK, description = "The frame", body = StoredFrame)))]
 async fn get_frame(
+    _: Reader,
     State(app): State<App>,
     Segments(at): Segments<At>,
     Param(scope): Param<Scope>,
@@ -185,30 +188,33 @@ async fn get_frame(
 
 /// Change a frame's label.
 ///
-/// Snapshots keep the labels that they were taken with.
+/// Snapshots keep the labels that they were taken with. If the frame came with a verdict, this is its CT result,
+/// and needs the role of a reviewer.
 #[utoipa::path(patch, path = "/datasets/{dataset}/frames/{frame}", tag = "frames", params(At, Scope), request_body = Relabelling,
     responses((status = OK, description = "The frame", body = StoredFrame)))]
 async fn relabel_frame(
+    Labeller(caller): Labeller,
     State(app): State<App>,
-    caller: Caller,
     Segments(at): Segments<At>,
     Param(scope): Param<Scope>,
     Document(change): Document<Relabelling>,
 ) -> Result<Json<StoredFrame>> {
-    let (dataset, id, mut tx) =
-        (scope.dataset(&app, &at.dataset).await?, FrameId(at.frame), app.store.begin().await?);
-    let frame = frames::get(&mut *tx, dataset.id, id).await?;
-    quality::relabel(&mut tx, &caller, &dataset, frame, (change.label, change.pore_size_mm)).await?;
+    let mut tx = app.store.begin().await?;
+    let dataset = datasets::lock(&mut tx, scope.process(), &at.dataset, Kind::Porosity).await?;
+    let mut frame = frames::get(&mut *tx, dataset.id, FrameId(at.frame)).await?;
+    let described = frame.record.described.relabelled(change.label, change.pore_size_mm)?;
+    labels::relabel(&mut tx, &caller, &dataset, &frame, &described).await?;
     tx.commit().await?;
-    frames::get(&app.store.db, dataset.id, id).await.map(Json)
+    frame.record.described = described;
+    Ok(Json(frame))
 }
 
 /// Delete a frame.
 #[utoipa::path(delete, path = "/datasets/{dataset}/frames/{frame}", tag = "frames", params(At, Scope),
     responses((status = NO_CONTENT, description = "Deleted")))]
 async fn delete_frame(
+    Admin(caller): Admin,
     State(app): State<App>,
-    caller: Caller,
     Segments(at): Segments<At>,
     Param(scope): Param<Scope>,
 ) -> Result<StatusCode> {
@@ -226,6 +232,7 @@ async fn delete_frame(
 #[utoipa::path(get, path = "/datasets/{dataset}/frames/{frame}/pixels", tag = "frames", params(At, Scope),
     responses((status = OK, description = "The pixels", body = Pixels)))]
 async fn get_frame_pixels(
+    _: Reader,
     State(app): State<App>,
     Segments(at): Segments<At>,
     Param(scope): Param<Scope>,
@@ -253,6 +260,7 @@ struct FrameInputs {
 #[utoipa::path(get, path = "/datasets/{dataset}/frames/{frame}/inputs", tag = "frames", params(At, Scope, InputChoice),
     responses((status = OK, description = "The inputs", body = FrameInputs)))]
 async fn get_frame_inputs(
+    _: Reader,
     State(app): State<App>,
     Segments(at): Segments<At>,
     Params((scope, choice)): Params<(Scope, InputChoice)>,
@@ -272,6 +280,7 @@ async fn get_frame_inputs(
 #[utoipa::path(get, path = "/datasets/{dataset}/frames/{frame}/picture", tag = "frames", params(At, Scope, Scale),
     responses((status = OK, description = "The picture", body = inline(Binary), content_type = "image/png")))]
 async fn get_frame_picture(
+    _: Reader,
     State(app): State<App>,
     Segments(at): Segments<At>,
     Params((scope, scale)): Params<(Scope, Scale)>,
@@ -288,6 +297,7 @@ async fn get_frame_picture(
 #[utoipa::path(get, path = "/datasets/{dataset}/frames/{frame}/file", tag = "frames", params(At, Scope),
     responses((status = OK, description = "The file", body = inline(Binary), content_type = "application/octet-stream")))]
 async fn get_frame_file(
+    _: Reader,
     State(app): State<App>,
     Segments(at): Segments<At>,
     Param(scope): Param<Scope>,

@@ -5,10 +5,10 @@ use axum::http::StatusCode;
 use serde::Deserialize;
 use tokio::time::timeout;
 use utoipa::{IntoParams, ToSchema};
-use utoipa_axum::routes;
 
 use super::Binary;
 use super::params::{Provenance, Scale, Scope};
+use crate::api::access::Writer;
 use crate::api::extract::{Params, STALL, Segments, broken, stalled};
 use crate::api::once::Once;
 use crate::api::{App, Routes};
@@ -20,18 +20,15 @@ use crate::jobs::{Spec, import_emission, import_frames};
 use crate::learn::Kind;
 use crate::store::audit::Action;
 use crate::store::jobs::Job;
-use crate::store::keys::Caller;
-use crate::store::{JobId, check_name, datasets};
+use crate::store::keys::{Caller, Permission};
+use crate::store::{JobId, check_name, datasets, processes};
 use serde_json::json;
 
 type Form = Result<Multipart, MultipartRejection>;
 
 pub fn routes() -> Routes {
     // The upload's writer counts the bytes.
-    Routes::new()
-        .routes(routes!(import_frames))
-        .routes(routes!(import_emission))
-        .layer(DefaultBodyLimit::disable())
+    routes![import_frames, import_emission].layer(DefaultBodyLimit::disable())
 }
 
 #[derive(ToSchema)]
@@ -55,8 +52,8 @@ struct FrameFiles {
     request_body(content = FrameFiles, content_type = "multipart/form-data"),
     responses((status = ACCEPTED, description = "The job", body = Job)))]
 async fn import_frames(
+    Writer(caller): Writer,
     State(app): State<App>,
-    caller: Caller,
     once: Once,
     Segments(name): Segments<String>,
     Params((scope, scale, provenance)): Params<(Scope, Scale, Provenance)>,
@@ -70,6 +67,7 @@ async fn import_frames(
             upload,
             scale,
             simulated: provenance.simulated,
+            caller: caller.clone(),
         })
     };
     submit(
@@ -113,8 +111,8 @@ type EmissionQuery = (Scope, CuttingOptions, ColumnQuery, Sensor, Provenance);
     request_body(content = EmissionFiles, content_type = "multipart/form-data"),
     responses((status = ACCEPTED, description = "The job", body = Job)))]
 async fn import_emission(
+    Writer(caller): Writer,
     State(app): State<App>,
-    caller: Caller,
     once: Once,
     Segments(name): Segments<String>,
     Params((scope, options, columns, sensor, provenance)): Params<EmissionQuery>,
@@ -131,6 +129,7 @@ async fn import_emission(
             columns,
             pyrometer: sensor.pyrometer,
             simulated: provenance.simulated,
+            caller: caller.clone(),
         })
     };
     submit(
@@ -145,7 +144,7 @@ async fn import_emission(
 
 /// Refuses what would fail anyway, before gigabytes are sent.
 async fn check_target(app: &App, scope: &Scope, dataset: &str, kind: Kind) -> Result<()> {
-    check_name("process", scope.process())?;
+    processes::get(&app.store.db, scope.process()).await?;
     check_name("dataset", dataset)?;
     datasets::find(&app.store.db, scope.process(), dataset)
         .await?
@@ -184,6 +183,7 @@ async fn submit(
     let queue = async {
         let mut tx = app.store.begin().await?;
         if let Some(table) = upload.name_of("labels") {
+            caller.require_for("a table of labels", Permission::Label)?;
             caller
                 .record(
                     &mut tx,

@@ -1,7 +1,7 @@
 use axum::Json;
 use axum::extract::State;
-use utoipa_axum::routes;
 
+use crate::api::access::{Reader, Trainer};
 use crate::api::extract::{Params, Segments};
 use crate::api::{App, Routes};
 use crate::error::Result;
@@ -9,12 +9,13 @@ use crate::store::jobs::{self, Job, JobFilter};
 use crate::store::{JobId, Page, Paging};
 
 pub fn routes() -> Routes {
-    Routes::new().routes(routes!(list_jobs)).routes(routes!(get_job)).routes(routes!(cancel_job))
+    routes![list_jobs, get_job, cancel_job]
 }
 
 /// List jobs, the newest first.
 #[utoipa::path(get, path = "/jobs", tag = "jobs", params(JobFilter, Paging), responses((status = OK, description = "A page", body = Page<Job>)))]
 async fn list_jobs(
+    _: Reader,
     State(app): State<App>,
     Params((filter, paging)): Params<(JobFilter, Paging)>,
 ) -> Result<Json<Page<Job>>> {
@@ -23,13 +24,13 @@ async fn list_jobs(
 
 /// Read a job's progress, result or error.
 #[utoipa::path(get, path = "/jobs/{id}", tag = "jobs", params(("id" = JobId, Path)), responses((status = OK, description = "The job", body = Job)))]
-async fn get_job(State(app): State<App>, Segments(id): Segments<JobId>) -> Result<Json<Job>> {
+async fn get_job(_: Reader, State(app): State<App>, Segments(id): Segments<JobId>) -> Result<Json<Job>> {
     jobs::get(&app.store.db, id).await.map(Json)
 }
 
 /// Cancel a job.
 #[utoipa::path(post, path = "/jobs/{id}/cancel", tag = "jobs", params(("id" = JobId, Path)), responses((status = OK, description = "The job", body = Job)))]
-async fn cancel_job(State(app): State<App>, Segments(id): Segments<JobId>) -> Result<Json<Job>> {
+async fn cancel_job(_: Trainer, State(app): State<App>, Segments(id): Segments<JobId>) -> Result<Json<Job>> {
     crate::jobs::cancel(&app.store, id).await?;
     jobs::get(&app.store.db, id).await.map(Json)
 }

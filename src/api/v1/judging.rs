@@ -1,7 +1,7 @@
 //! The ways to send frames for their verdicts: raw, as base64 or as a form, singly or in batches.
 
 use axum::Json;
-use axum::extract::{DefaultBodyLimit, FromRequestParts, State};
+use axum::extract::{DefaultBodyLimit, FromRequestParts};
 use axum::http::request::Parts;
 use base64::engine::{DecodePaddingMode, Engine, GeneralPurpose, GeneralPurposeConfig};
 use bytes::Bytes;
@@ -9,10 +9,10 @@ use chrono::{DateTime, Utc};
 use futures_util::{StreamExt, TryStreamExt, stream};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
-use utoipa_axum::routes;
 
 use super::Binary;
 use super::params::{ModelChoice, Place, Provenance, Scale};
+use crate::api::access::Writer;
 use crate::api::extract::{Document, Files, Params, Raw};
 use crate::api::once::Once;
 use crate::api::{App, Routes};
@@ -23,24 +23,24 @@ use crate::monitor::verdicts::Submission;
 use crate::porosity::Position;
 use crate::porosity::labels::position_in_name;
 use crate::store::Hash;
+use crate::store::keys::{Caller, Permission};
 use crate::store::verdicts::{Origin, Verdict};
 
 pub fn routes() -> Routes {
-    Routes::new()
-        .routes(routes!(predict))
-        .routes(routes!(predict_base64))
-        .routes(routes!(predict_multipart))
-        .routes(routes!(predict_batch))
-        .routes(routes!(predict_batch_multipart))
+    routes![predict, predict_base64, predict_multipart, predict_batch, predict_batch_multipart]
         .layer(DefaultBodyLimit::disable())
 }
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
-struct Keeping {
+struct Purpose {
     /// Keep the frame even if it is good, so that it can be explained and labelled.
     #[serde(default)]
     keep: bool,
+    /// Only try the model: the verdict counts for no part, and joins no review queue. That is so anyway for a
+    /// model other than the champion.
+    #[serde(default)]
+    trial: bool,
 }
 
 /// A frame inside JSON. What it leaves out is taken from the query.
@@ -141,7 +141,7 @@ impl FromRequestParts<App> for Judge {
     type Rejection = Error;
 
     async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self> {
-        let Params((choice, origin, place, scale, Provenance { simulated }, Keeping { keep })) =
+        let Params((choice, origin, place, scale, Provenance { simulated }, Purpose { keep, trial })) =
             Params::<(_, _, Place, Scale, _, _)>::from_request_parts(parts, app).await?;
         let shared = Submission {
             file: Bytes::new(),
@@ -150,19 +150,20 @@ impl FromRequestParts<App> for Judge {
             position: place.get()?,
             simulated,
             keep,
+            trial,
         };
         Ok(Self { app: app.clone(), once: Once::from_request_parts(parts, app).await?, choice, shared })
     }
 }
 
 impl Judge {
-    async fn one(self, frames: Vec<Arrival>) -> Result<Json<Verdict>> {
+    async fn one(self, caller: &Caller, frames: Vec<Arrival>) -> Result<Json<Verdict>> {
         require(frames.len() == 1, "frame", "must be sent exactly once; /porosity/batches takes more")?;
-        Ok(Json(self.all(frames).await?.swap_remove(0)))
+        Ok(Json(self.all(caller, frames).await?.swap_remove(0)))
     }
 
     /// The verdicts are committed together, or not at all.
-    async fn all(self, frames: Vec<Arrival>) -> Result<Vec<Verdict>> {
+    async fn all(self, caller: &Caller, frames: Vec<Arrival>) -> Result<Vec<Verdict>> {
         let (Self { app, once, choice, shared }, count) = (self, frames.len());
         require(count > 0, "frames", "needs at least one")?;
         if count > BATCH_FRAMES || frames.iter().any(|frame| frame.file.len() > FRAME_BYTES) {
@@ -176,6 +177,10 @@ impl Judge {
         });
         let judge = async {
             let model = choice.load(&app, Kind::Porosity).await?;
+            let trial = shared.trial || !choice.is_champion(&app, &model);
+            if !trial {
+                caller.require_for("a verdict that is no trial", Permission::Ingest)?;
+            }
             let verdicts =
                 frames.into_iter().enumerate().map(|(index, Arrival { file, name, origin, position })| {
                     let position = position
@@ -187,6 +192,7 @@ impl Judge {
                             file,
                             origin: origin.or(shared.origin.clone()),
                             position,
+                            trial,
                             ..shared.clone()
                         },
                     );
@@ -200,12 +206,13 @@ impl Judge {
             stream::iter(Vec::from_iter(verdicts)).buffered(8).try_collect::<Vec<_>>().await
         };
         if said.is_none() {
-            let verdicts = judge.await?;
-            return app.verdicts.commit(&verdicts).await.map(|()| verdicts);
+            return app.verdicts.commit(judge.await?).await;
         }
         let create = async {
-            let (verdicts, mut tx) = (judge.await?, app.store.begin().await?);
-            app.verdicts.write(&mut tx, &verdicts).await.map(|()| (tx, verdicts))
+            let mut verdicts = judge.await?;
+            let mut tx = app.store.begin().await?;
+            app.verdicts.write(&mut tx, &mut verdicts).await?;
+            Ok((tx, verdicts))
         };
         Ok(once.of(&said)?.create(create).await?.0)
     }
@@ -215,37 +222,45 @@ impl Judge {
 ///
 /// The body is one frame as the sensor saved it, whatever its Content-Type says. The verdict is
 /// committed before it is answered.
-#[utoipa::path(post, path = "/porosity/predictions", tag = "porosity", params(ModelChoice, Origin, Place, Scale, Provenance, Keeping, Once),
+#[utoipa::path(post, path = "/porosity/predictions", tag = "porosity", params(ModelChoice, Origin, Place, Scale, Provenance, Purpose, Once),
     request_body(content = inline(Binary), content_type = "application/octet-stream"),
     responses((status = OK, description = "The verdict", body = Verdict)))]
-async fn predict(_: State<App>, judge: Judge, body: Raw<FRAME_BYTES>) -> Result<Json<Verdict>> {
-    judge.one(vec![Arrival { file: body.bytes.clone(), ..Arrival::default() }]).await
+async fn predict(Writer(caller): Writer, judge: Judge, body: Raw<FRAME_BYTES>) -> Result<Json<Verdict>> {
+    judge.one(&caller, vec![Arrival { file: body.bytes.clone(), ..Arrival::default() }]).await
 }
 
 /// Judge a frame that is sent inside JSON.
-#[utoipa::path(post, path = "/porosity/predictions/base64", tag = "porosity", params(ModelChoice, Origin, Place, Scale, Provenance, Keeping, Once),
+#[utoipa::path(post, path = "/porosity/predictions/base64", tag = "porosity", params(ModelChoice, Origin, Place, Scale, Provenance, Purpose, Once),
     request_body = EncodedFrame, responses((status = OK, description = "The verdict", body = Verdict)))]
-async fn predict_base64(_: State<App>, judge: Judge, body: Raw<BATCH_BYTES>) -> Result<Json<Verdict>> {
-    judge.one(vec![Document::<EncodedFrame>::read(&body.bytes)?.decode()?]).await
+async fn predict_base64(
+    Writer(caller): Writer,
+    judge: Judge,
+    body: Raw<BATCH_BYTES>,
+) -> Result<Json<Verdict>> {
+    judge.one(&caller, vec![Document::<EncodedFrame>::read(&body.bytes)?.decode()?]).await
 }
 
 /// Judge a frame that is sent as a form.
-#[utoipa::path(post, path = "/porosity/predictions/multipart", tag = "porosity", params(ModelChoice, Origin, Place, Scale, Provenance, Keeping, Once),
+#[utoipa::path(post, path = "/porosity/predictions/multipart", tag = "porosity", params(ModelChoice, Origin, Place, Scale, Provenance, Purpose, Once),
     request_body(content = FrameForm, content_type = "multipart/form-data"), responses((status = OK, description = "The verdict", body = Verdict)))]
 async fn predict_multipart(
-    _: State<App>,
+    Writer(caller): Writer,
     judge: Judge,
     mut form: Files<BATCH_BYTES>,
 ) -> Result<Json<Verdict>> {
-    judge.one(arrivals(&mut form)?).await
+    judge.one(&caller, arrivals(&mut form)?).await
 }
 
 /// Judge up to 1,000 frames that are sent inside JSON.
 ///
 /// If one cannot be read, none gets a verdict.
-#[utoipa::path(post, path = "/porosity/batches", tag = "porosity", params(ModelChoice, Origin, Place, Scale, Provenance, Keeping, Once),
+#[utoipa::path(post, path = "/porosity/batches", tag = "porosity", params(ModelChoice, Origin, Place, Scale, Provenance, Purpose, Once),
     request_body = FrameBatch, responses((status = OK, description = "The verdicts", body = VerdictBatch)))]
-async fn predict_batch(_: State<App>, judge: Judge, body: Raw<BATCH_BYTES>) -> Result<Json<VerdictBatch>> {
+async fn predict_batch(
+    Writer(caller): Writer,
+    judge: Judge,
+    body: Raw<BATCH_BYTES>,
+) -> Result<Json<VerdictBatch>> {
     let decode = |(index, frame): (usize, EncodedFrame)| {
         frame.decode().map_err(|error| error.in_field(&format!("frames[{index}].data")))
     };
@@ -257,18 +272,18 @@ async fn predict_batch(_: State<App>, judge: Judge, body: Raw<BATCH_BYTES>) -> R
             .map(decode)
             .collect::<Result<_>>()
     })?;
-    Ok(Json(VerdictBatch { verdicts: judge.all(frames).await? }))
+    Ok(Json(VerdictBatch { verdicts: judge.all(&caller, frames).await? }))
 }
 
 /// Judge up to 1,000 frames that are sent as a form.
 ///
 /// If one cannot be read, none gets a verdict.
-#[utoipa::path(post, path = "/porosity/batches/multipart", tag = "porosity", params(ModelChoice, Origin, Place, Scale, Provenance, Keeping, Once),
+#[utoipa::path(post, path = "/porosity/batches/multipart", tag = "porosity", params(ModelChoice, Origin, Place, Scale, Provenance, Purpose, Once),
     request_body(content = FrameForm, content_type = "multipart/form-data"), responses((status = OK, description = "The verdicts", body = VerdictBatch)))]
 async fn predict_batch_multipart(
-    _: State<App>,
+    Writer(caller): Writer,
     judge: Judge,
     mut form: Files<BATCH_BYTES>,
 ) -> Result<Json<VerdictBatch>> {
-    Ok(Json(VerdictBatch { verdicts: judge.all(arrivals(&mut form)?).await? }))
+    Ok(Json(VerdictBatch { verdicts: judge.all(&caller, arrivals(&mut form)?).await? }))
 }

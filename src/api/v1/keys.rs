@@ -1,13 +1,12 @@
+use axum::Json;
 use axum::extract::State;
 use axum::http::{HeaderMap, StatusCode, header};
 use axum::response::IntoResponse;
-use axum::{Extension, Json};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use utoipa::ToSchema;
-use utoipa_axum::routes;
 
-use crate::api::access::{self, COOKIE, Pass};
+use crate::api::access::{self, Admin, Anybody, COOKIE, Pass};
 use crate::api::extract::{Document, Param, Params, Segments};
 use crate::api::once::Once;
 use crate::api::{App, Routes};
@@ -17,11 +16,7 @@ use crate::store::keys::{self, Caller, Key, Role};
 use crate::store::{KeyId, Page, Paging};
 
 pub fn routes() -> Routes {
-    Routes::new()
-        .routes(routes!(list_keys, create_key))
-        .routes(routes!(revoke_key))
-        .routes(routes!(get_session, sign_in, sign_out))
-        .routes(routes!(list_audit))
+    routes![list_keys, create_key, revoke_key, get_session, sign_in, sign_out, list_audit]
 }
 
 #[derive(Serialize, Deserialize, ToSchema)]
@@ -57,7 +52,11 @@ struct SignIn {
 
 /// List API keys, the newest first.
 #[utoipa::path(get, path = "/keys", tag = "access", params(Paging), responses((status = OK, description = "A page", body = Page<Key>)))]
-async fn list_keys(State(app): State<App>, Param(paging): Param<Paging>) -> Result<Json<Page<Key>>> {
+async fn list_keys(
+    _: Admin,
+    State(app): State<App>,
+    Param(paging): Param<Paging>,
+) -> Result<Json<Page<Key>>> {
     keys::list(&app.store.db, &paging).await.map(Json)
 }
 
@@ -67,8 +66,8 @@ async fn list_keys(State(app): State<App>, Param(paging): Param<Paging>) -> Resu
 #[utoipa::path(post, path = "/keys", tag = "access", params(Once), request_body = NewKey,
     responses((status = CREATED, description = "The key and its secret", body = CreatedKey)))]
 async fn create_key(
+    Admin(caller): Admin,
     State(app): State<App>,
-    caller: Caller,
     once: Once,
     Document(new): Document<NewKey>,
 ) -> Result<(StatusCode, Json<CreatedKey>)> {
@@ -93,10 +92,12 @@ async fn create_key(
 }
 
 /// Revoke an API key, and the sessions that were opened with it.
+///
+/// The last admin's key is refused.
 #[utoipa::path(delete, path = "/keys/{id}", tag = "access", params(("id" = KeyId, Path)), responses((status = NO_CONTENT, description = "Revoked")))]
 async fn revoke_key(
+    Admin(caller): Admin,
     State(app): State<App>,
-    caller: Caller,
     Segments(id): Segments<KeyId>,
 ) -> Result<StatusCode> {
     let mut tx = app.store.begin().await?;
@@ -107,7 +108,8 @@ async fn revoke_key(
 
 /// Ask who the server takes you for.
 #[utoipa::path(get, path = "/session", tag = "access", responses((status = OK, description = "The caller, if any", body = Session)))]
-async fn get_session(State(app): State<App>, Extension(pass): Extension<Pass>) -> Result<Json<Session>> {
+async fn get_session(_: Anybody, State(app): State<App>, headers: HeaderMap) -> Result<Json<Session>> {
+    let pass = Pass::in_headers(&headers);
     Ok(Json(Session { caller: app.keyring.identify(&pass).await?, open: app.keyring.is_open() }))
 }
 
@@ -116,6 +118,7 @@ async fn get_session(State(app): State<App>, Extension(pass): Extension<Pass>) -
 /// The answer sets a cookie that stands for the key for seven days.
 #[utoipa::path(post, path = "/session", tag = "access", request_body = SignIn, responses((status = OK, description = "The caller", body = Session)))]
 async fn sign_in(
+    _: Anybody,
     State(app): State<App>,
     headers: HeaderMap,
     Document(given): Document<SignIn>,
@@ -132,7 +135,7 @@ async fn sign_in(
 
 /// Sign a browser out.
 #[utoipa::path(delete, path = "/session", tag = "access", responses((status = NO_CONTENT, description = "Signed out")))]
-async fn sign_out(State(app): State<App>, headers: HeaderMap) -> Result<impl IntoResponse> {
+async fn sign_out(_: Anybody, State(app): State<App>, headers: HeaderMap) -> Result<impl IntoResponse> {
     if let Some(secret) = access::session(&headers) {
         keys::close_session(&app.store.db, secret).await?;
         app.keyring.reload().await?;
@@ -153,6 +156,7 @@ fn cookie(request: &HeaderMap, secret: &str, seconds: i64) -> [(header::HeaderNa
 /// List promotions, deletions, label changes, dispositions and changes of access, the newest first.
 #[utoipa::path(get, path = "/audit", tag = "access", params(AuditFilter, Paging), responses((status = OK, description = "A page", body = Page<AuditEntry>)))]
 async fn list_audit(
+    _: Admin,
     State(app): State<App>,
     Params((filter, paging)): Params<(AuditFilter, Paging)>,
 ) -> Result<Json<Page<AuditEntry>>> {

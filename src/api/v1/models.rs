@@ -4,10 +4,10 @@ use axum::http::StatusCode;
 use axum::response::Response;
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
-use utoipa_axum::routes;
 
 use super::params::{ModelChoice, ProcessFilter};
 use super::{Binary, download};
+use crate::api::access::{Admin, Reader, Trainer};
 use crate::api::extract::{Document, Param, Params, Raw, Segments};
 use crate::api::once::Once;
 use crate::api::{App, Routes};
@@ -16,7 +16,6 @@ use crate::jobs::Spec;
 use crate::jobs::evaluate::{Evaluate, Subject};
 use crate::store::artifacts::Artifact;
 use crate::store::jobs::Job;
-use crate::store::keys::Caller;
 use crate::store::models::versions::{self, MODEL_FILE, NewVersion};
 use crate::store::models::{self, ModelVersion, Reference, RegisteredModel};
 use crate::store::search::Terms;
@@ -24,15 +23,19 @@ use crate::store::verdicts::ServedBy;
 use crate::store::{Page, Paging, RunId, snapshots};
 
 pub fn routes() -> Routes {
-    Routes::new()
-        .routes(routes!(list_models))
-        .routes(routes!(get_model))
-        .routes(routes!(list_versions, register_version))
-        .routes(routes!(get_version, delete_version))
-        .routes(routes!(upload_version))
-        .routes(routes!(evaluate))
-        .routes(routes!(get_version_file))
-        .routes(routes!(set_alias, delete_alias))
+    routes![
+        list_models,
+        get_model,
+        list_versions,
+        register_version,
+        get_version,
+        delete_version,
+        upload_version,
+        evaluate,
+        get_version_file,
+        set_alias,
+        delete_alias
+    ]
 }
 
 #[derive(Serialize, Deserialize, ToSchema)]
@@ -48,7 +51,7 @@ pub struct ModelDetail {
 #[schema(example = json!({ "version": 3 }))]
 struct Promotion {
     version: i32,
-    /// Make it champion even if it does not beat the trivial baselines.
+    /// Make it champion even if it fails the rules of promotion.
     #[serde(default)]
     force: bool,
 }
@@ -71,6 +74,7 @@ struct AtAlias {
 /// List registered models.
 #[utoipa::path(get, path = "/models", tag = "models", params(ProcessFilter, Paging), responses((status = OK, description = "A page", body = Page<RegisteredModel>)))]
 async fn list_models(
+    _: Reader,
     State(app): State<App>,
     Params((filter, paging)): Params<(ProcessFilter, Paging)>,
 ) -> Result<Json<Page<RegisteredModel>>> {
@@ -81,7 +85,11 @@ async fn list_models(
 ///
 /// The answer waits until this server has loaded the current champion.
 #[utoipa::path(get, path = "/models/{model}", tag = "models", params(("model" = String, Path)), responses((status = OK, description = "The model", body = ModelDetail)))]
-async fn get_model(State(app): State<App>, Segments(name): Segments<String>) -> Result<Json<ModelDetail>> {
+async fn get_model(
+    _: Reader,
+    State(app): State<App>,
+    Segments(name): Segments<String>,
+) -> Result<Json<ModelDetail>> {
     let (model, champion) = (models::get(&app.store.db, &name).await?, Reference::champion(name));
     let loaded = match app.models.refresh(&champion).await {
         Ok(loaded) => Some(loaded),
@@ -94,6 +102,7 @@ async fn get_model(State(app): State<App>, Segments(name): Segments<String>) -> 
 #[utoipa::path(get, path = "/models/{model}/versions", tag = "models", params(("model" = String, Path), Paging),
     responses((status = OK, description = "A page", body = Page<ModelVersion>)))]
 async fn list_versions(
+    _: Reader,
     State(app): State<App>,
     Segments(name): Segments<String>,
     Param(paging): Param<Paging>,
@@ -119,6 +128,7 @@ struct Registration {
 #[utoipa::path(post, path = "/models/{model}/versions", tag = "models", params(("model" = String, Path), Once), request_body = Registration,
     responses((status = CREATED, description = "The version", body = ModelVersion)))]
 async fn register_version(
+    _: Trainer,
     State(app): State<App>,
     once: Once,
     Segments(name): Segments<String>,
@@ -138,6 +148,7 @@ async fn register_version(
     request_body(content = inline(Binary), content_type = "application/octet-stream"),
     responses((status = CREATED, description = "The version", body = ModelVersion)))]
 async fn upload_version(
+    _: Trainer,
     State(app): State<App>,
     once: Once,
     Segments(model): Segments<String>,
@@ -158,6 +169,7 @@ async fn upload_version(
 #[utoipa::path(post, path = "/datasets/{dataset}/evaluations", tag = "models", params(("dataset" = String, Path), ModelChoice, Once),
     responses((status = ACCEPTED, description = "The job", body = Job)))]
 async fn evaluate(
+    _: Trainer,
     State(app): State<App>,
     once: Once,
     Segments(name): Segments<String>,
@@ -189,17 +201,18 @@ async fn evaluate(
 #[utoipa::path(get, path = "/models/{model}/versions/{version}", tag = "models", params(AtVersion),
     responses((status = OK, description = "The version", body = ModelVersion)))]
 async fn get_version(
+    _: Reader,
     State(app): State<App>,
     Segments(at): Segments<AtVersion>,
 ) -> Result<Json<ModelVersion>> {
     versions::get(&app.store.db, &at.model, at.version).await.map(Json)
 }
 
-/// Delete a version that no alias points at.
+/// Delete a version that no alias points at, and on which no part's result rests.
 #[utoipa::path(delete, path = "/models/{model}/versions/{version}", tag = "models", params(AtVersion), responses((status = NO_CONTENT, description = "Deleted")))]
 async fn delete_version(
+    Admin(caller): Admin,
     State(app): State<App>,
-    caller: Caller,
     Segments(at): Segments<AtVersion>,
 ) -> Result<StatusCode> {
     app.models
@@ -211,7 +224,11 @@ async fn delete_version(
 /// Download a version's ONNX file.
 #[utoipa::path(get, path = "/models/{model}/versions/{version}/file", tag = "models", params(AtVersion),
     responses((status = OK, description = "The file", body = inline(Binary), content_type = "application/octet-stream")))]
-async fn get_version_file(State(app): State<App>, Segments(at): Segments<AtVersion>) -> Result<Response> {
+async fn get_version_file(
+    _: Reader,
+    State(app): State<App>,
+    Segments(at): Segments<AtVersion>,
+) -> Result<Response> {
     app.store
         .blobs
         .get(versions::get(&app.store.db, &at.model, at.version).await?.onnx()?)
@@ -225,8 +242,8 @@ async fn get_version_file(State(app): State<App>, Segments(at): Segments<AtVersi
 #[utoipa::path(put, path = "/models/{model}/aliases/{alias}", tag = "models", params(AtAlias), request_body = Promotion,
     responses((status = OK, description = "The version", body = ModelVersion)))]
 async fn set_alias(
+    Admin(caller): Admin,
     State(app): State<App>,
-    caller: Caller,
     Segments(at): Segments<AtAlias>,
     Document(promotion): Document<Promotion>,
 ) -> Result<Json<ModelVersion>> {
@@ -238,8 +255,8 @@ async fn set_alias(
 /// Delete an alias.
 #[utoipa::path(delete, path = "/models/{model}/aliases/{alias}", tag = "models", params(AtAlias), responses((status = NO_CONTENT, description = "Deleted")))]
 async fn delete_alias(
+    Admin(caller): Admin,
     State(app): State<App>,
-    caller: Caller,
     Segments(at): Segments<AtAlias>,
 ) -> Result<StatusCode> {
     app.models.delete_alias(&caller, &at.model, &at.alias).await.map(|()| StatusCode::NO_CONTENT)

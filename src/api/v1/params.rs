@@ -69,6 +69,12 @@ impl ModelChoice {
         }
     }
 
+    /// Whether `chosen`, which this has loaded, is the champion of its process.
+    pub fn is_champion(&self, app: &App, chosen: &Loaded) -> bool {
+        let champion = || app.models.current(&Reference::champion(chosen.version.model.clone()));
+        self.model.is_none() || champion().is_some_and(|champion| champion.version.id == chosen.version.id)
+    }
+
     pub fn scope(&self) -> Scope {
         Scope { process: self.process.clone() }
     }

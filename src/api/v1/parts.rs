@@ -1,107 +1,112 @@
 use axum::Json;
 use axum::extract::State;
 use serde::Deserialize;
-use utoipa::{IntoParams, ToSchema};
-use utoipa_axum::routes;
+use utoipa::IntoParams;
 
 use super::params::Scope;
+use crate::api::access::{Ingester, Reader};
 use crate::api::extract::{Document, Params, Segments};
 use crate::api::{App, Routes};
 use crate::error::Result;
-use crate::monitor::quality;
-use crate::store::keys::Caller;
-use crate::store::workpieces::{self, Identity, PartFilter, PartResult};
-use crate::store::{Page, Paging, processes};
+use crate::quality::{self, Declaration, Evidence, PartDeclaration};
+use crate::store::parts::layers::{self, LayerChoice, PartLayer};
+use crate::store::parts::{self, PartFilter, PartId, PartResult};
+use crate::store::{Page, Paging, check_text, processes};
 
 pub fn routes() -> Routes {
-    Routes::new()
-        .routes(routes!(list_parts))
-        .routes(routes!(get_part_result, declare_part))
-        .routes(routes!(close_part))
+    routes![list_parts, get_part_result, list_part_layers, declare_part, close_part]
 }
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
 struct OfJob {
-    /// As the part's frames named it.
+    /// As the part's frames or its live dataset named it.
     #[param(example = "J-2041")]
     job: Option<String>,
 }
 
-#[derive(Deserialize, ToSchema)]
-#[serde(deny_unknown_fields)]
-struct PartDeclaration {
-    /// How many frames the part has in all. Closing needs it, unless it was declared before.
-    #[schema(example = 1256, minimum = 1)]
-    expected_frames: Option<i32>,
-    /// For a part that has no frame yet.
-    machine: Option<String>,
+type PartQuery = Params<(Scope, OfJob)>;
+
+fn part_id(name: &str, Params((scope, of)): &PartQuery) -> PartId {
+    PartId::new(scope.process(), of.job.as_deref(), name)
 }
 
-type Where = Params<(Scope, OfJob)>;
-
-fn identity<'a>(part: &'a str, Params((scope, of)): &'a Where) -> Identity<'a> {
-    Identity { process: scope.process(), job: of.job.as_deref(), part }
-}
-
-async fn declare(
-    app: &App,
-    caller: &Caller,
-    part: Identity<'_>,
-    given: PartDeclaration,
-    closes: bool,
-) -> Result<Json<PartResult>> {
-    processes::get(&app.store.db, part.process).await?;
-    part.ensure(&app.store.db, given.machine.as_deref()).await?;
+async fn declare(app: &App, declaration: Declaration<'_>) -> Result<Json<PartResult>> {
+    check_text("part", declaration.spelling)?;
+    declaration.part.check()?;
+    declaration.given.check()?;
+    processes::get(&app.store.db, &declaration.part.process).await?;
     let mut tx = app.store.begin().await?;
-    let result = quality::declare(&mut tx, caller, part, given.expected_frames, closes).await?;
-    Ok(tx.commit().await.map(|()| Json(result))?)
+    let mut recorded = quality::record(&mut tx, vec![Evidence::Declaration(declaration)], Vec::new()).await?;
+    tx.commit().await?;
+    Ok(Json(recorded.results.remove(0)))
 }
 
 /// List parts with their results, the newest first.
 #[utoipa::path(get, path = "/parts", tag = "quality", params(PartFilter, Paging), responses((status = OK, description = "A page", body = Page<PartResult>)))]
 async fn list_parts(
+    _: Reader,
     State(app): State<App>,
     Params((filter, paging)): Params<(PartFilter, Paging)>,
 ) -> Result<Json<Page<PartResult>>> {
-    workpieces::list(&app.store.db, &filter, &paging).await.map(Json)
+    quality::results(&app.store.db, &filter, &paging).await.map(Json)
 }
 
-/// Read what a part's verdicts, alarms and dispositions add up to.
+/// Read what a part's evidence adds up to.
 #[utoipa::path(get, path = "/parts/{part}", tag = "quality", params(("part" = String, Path, example = "7"), Scope, OfJob),
     responses((status = OK, description = "The result", body = PartResult)))]
 async fn get_part_result(
+    _: Reader,
     State(app): State<App>,
-    Segments(part): Segments<String>,
-    at: Where,
+    Segments(name): Segments<String>,
+    query: PartQuery,
 ) -> Result<Json<PartResult>> {
-    identity(&part, &at).get(&app.store.db).await.map(Json)
+    quality::result(&app.store, &part_id(&name, &query)).await.map(Json)
 }
 
-/// Declare a part, and how many frames it will have.
+/// List a part's live layers from the bottom up, with how each was monitored.
+#[utoipa::path(get, path = "/parts/{part}/layers", tag = "quality", params(("part" = String, Path, example = "7"), Scope, OfJob),
+    responses((status = OK, description = "All of them", body = Vec<PartLayer>)))]
+async fn list_part_layers(
+    _: Reader,
+    State(app): State<App>,
+    Segments(name): Segments<String>,
+    query: PartQuery,
+) -> Result<Json<Vec<PartLayer>>> {
+    let part = parts::get(&app.store.db, &part_id(&name, &query)).await?;
+    layers::select(&app.store.db, LayerChoice { part: Some(part.id), ..LayerChoice::default() })
+        .await
+        .map(Json)
+}
+
+/// Declare a part, and how many frames or layers it will have.
 #[utoipa::path(put, path = "/parts/{part}", tag = "quality", params(("part" = String, Path, example = "7"), Scope, OfJob), request_body = PartDeclaration,
     responses((status = OK, description = "The result so far", body = PartResult)))]
 async fn declare_part(
+    Ingester(caller): Ingester,
     State(app): State<App>,
-    caller: Caller,
-    Segments(part): Segments<String>,
-    at: Where,
+    Segments(name): Segments<String>,
+    query: PartQuery,
     Document(given): Document<PartDeclaration>,
 ) -> Result<Json<PartResult>> {
-    declare(&app, &caller, identity(&part, &at), given, false).await
+    let part = part_id(&name, &query);
+    declare(&app, Declaration { by: &caller, part: &part, spelling: &name, given: &given, closes: false })
+        .await
 }
 
 /// Say that a part is printed.
 ///
-/// Only a closed part can be OK. Closing it again changes nothing, and frames that arrive late still count.
+/// Only a closed part can be OK. Closing it again changes nothing, and evidence that arrives late still counts.
 #[utoipa::path(post, path = "/parts/{part}/close", tag = "quality", params(("part" = String, Path, example = "7"), Scope, OfJob), request_body = PartDeclaration,
     responses((status = OK, description = "The result", body = PartResult)))]
 async fn close_part(
+    Ingester(caller): Ingester,
     State(app): State<App>,
-    caller: Caller,
-    Segments(part): Segments<String>,
-    at: Where,
+    Segments(name): Segments<String>,
+    query: PartQuery,
     Document(given): Document<PartDeclaration>,
 ) -> Result<Json<PartResult>> {
-    declare(&app, &caller, identity(&part, &at), given, true).await
+    let part = part_id(&name, &query);
+    declare(&app, Declaration { by: &caller, part: &part, spelling: &name, given: &given, closes: true })
+        .await
 }

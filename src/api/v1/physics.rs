@@ -1,9 +1,9 @@
 use axum::Json;
 use axum::extract::State;
 use axum::http::StatusCode;
-use utoipa_axum::routes;
 
 use super::params::Scope;
+use crate::api::access::Trainer;
 use crate::api::extract::{Document, Param, Segments};
 use crate::api::once::Once;
 use crate::api::{App, Routes};
@@ -14,7 +14,7 @@ use crate::learn::Kind;
 use crate::store::jobs::Job;
 
 pub fn routes() -> Routes {
-    Routes::new().routes(routes!(solve))
+    routes![solve]
 }
 
 /// Run the thermal solver for a dataset's frames.
@@ -24,6 +24,7 @@ pub fn routes() -> Routes {
 #[utoipa::path(post, path = "/datasets/{dataset}/simulations", tag = "porosity", params(("dataset" = String, Path), Scope, Once), request_body = SolverRequest,
     responses((status = ACCEPTED, description = "The job", body = Job)))]
 async fn solve(
+    _: Trainer,
     State(app): State<App>,
     once: Once,
     Segments(name): Segments<String>,

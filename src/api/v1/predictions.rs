@@ -1,52 +1,39 @@
 use axum::Json;
 use axum::extract::State;
 use axum::response::Response;
-use serde::Deserialize;
-use utoipa::ToSchema;
-use utoipa_axum::routes;
 
 use super::frames::{Pixels, pixels};
 use super::{Binary, download, png};
+use crate::api::access::{Reader, Reviewer};
 use crate::api::extract::{Document, Params, Segments};
 use crate::api::{App, Routes};
 use crate::error::Result;
 use crate::monitor::explain::explain;
-use crate::monitor::quality;
 use crate::monitor::verdicts::not_kept;
-use crate::porosity::Label;
 use crate::porosity::explanation::Explanation;
-use crate::store::keys::Caller;
+use crate::quality::labels::{self, CtResult};
+use crate::store::ct_results::{self, RecordedCtResult};
 use crate::store::verdicts::{self, Verdict, VerdictFilter};
 use crate::store::{Page, Paging, VerdictId, processes};
 
 pub fn routes() -> Routes {
-    Routes::new()
-        .routes(routes!(list_predictions))
-        .routes(routes!(get_prediction))
-        .routes(routes!(get_prediction_file))
-        .routes(routes!(get_prediction_pixels))
-        .routes(routes!(label_prediction))
-        .routes(routes!(explain_prediction))
-        .routes(routes!(draw_explanation))
-}
-
-#[derive(Deserialize, ToSchema)]
-#[serde(deny_unknown_fields)]
-#[schema(example = json!({ "label": "bad", "pore_size_mm": 0.3 }))]
-struct CtResult {
-    /// Null removes the label.
-    #[serde(deserialize_with = "Option::deserialize")]
-    #[schema(required)]
-    label: Option<Label>,
-    pore_size_mm: Option<f64>,
-    /// The dataset for a frame that is in none yet; `inspected` unless given.
-    dataset: Option<String>,
+    routes![
+        list_predictions,
+        get_prediction,
+        get_prediction_file,
+        get_prediction_pixels,
+        label_prediction,
+        list_ct_results,
+        explain_prediction,
+        draw_explanation
+    ]
 }
 
 /// List verdicts, the newest first.
 #[utoipa::path(get, path = "/porosity/predictions", tag = "porosity", params(VerdictFilter, Paging),
     responses((status = OK, description = "A page", body = Page<Verdict>)))]
 async fn list_predictions(
+    _: Reader,
     State(app): State<App>,
     Params((filter, paging)): Params<(VerdictFilter, Paging)>,
 ) -> Result<Json<Page<Verdict>>> {
@@ -56,14 +43,22 @@ async fn list_predictions(
 /// Read a verdict.
 #[utoipa::path(get, path = "/porosity/predictions/{id}", tag = "porosity", params(("id" = VerdictId, Path)),
     responses((status = OK, description = "The verdict", body = Verdict)))]
-async fn get_prediction(State(app): State<App>, Segments(id): Segments<VerdictId>) -> Result<Json<Verdict>> {
+async fn get_prediction(
+    _: Reader,
+    State(app): State<App>,
+    Segments(id): Segments<VerdictId>,
+) -> Result<Json<Verdict>> {
     verdicts::get(&app.store.db, id).await.map(Json)
 }
 
 /// Download a verdict's frame as the sensor saved it, if it was kept.
 #[utoipa::path(get, path = "/porosity/predictions/{id}/file", tag = "porosity", params(("id" = VerdictId, Path)),
     responses((status = OK, description = "The file", body = inline(Binary), content_type = "application/octet-stream")))]
-async fn get_prediction_file(State(app): State<App>, Segments(id): Segments<VerdictId>) -> Result<Response> {
+async fn get_prediction_file(
+    _: Reader,
+    State(app): State<App>,
+    Segments(id): Segments<VerdictId>,
+) -> Result<Response> {
     verdicts::get(&app.store.db, id)
         .await?
         .frame()
@@ -77,6 +72,7 @@ async fn get_prediction_file(State(app): State<App>, Segments(id): Segments<Verd
 #[utoipa::path(get, path = "/porosity/predictions/{id}/pixels", tag = "porosity", params(("id" = VerdictId, Path)),
     responses((status = OK, description = "The pixels", body = Pixels)))]
 async fn get_prediction_pixels(
+    _: Reader,
     State(app): State<App>,
     Segments(id): Segments<VerdictId>,
 ) -> Result<Json<Pixels>> {
@@ -85,21 +81,33 @@ async fn get_prediction_pixels(
     pixels(&app, &verdict.frame().ok_or_else(not_kept)?, isotherm_c).await
 }
 
-/// Add the CT result to a kept frame.
+/// Record what CT found at a verdict's place.
 ///
-/// The frame joins a dataset under this label, where later runs can learn from it.
+/// If its frame is kept, that joins a dataset under this label, where later runs can learn from it.
 #[utoipa::path(put, path = "/porosity/predictions/{id}/label", tag = "porosity", params(("id" = VerdictId, Path)), request_body = CtResult,
     responses((status = OK, description = "The verdict", body = Verdict)))]
 async fn label_prediction(
+    Reviewer(caller): Reviewer,
     State(app): State<App>,
-    caller: Caller,
     Segments(id): Segments<VerdictId>,
     Document(result): Document<CtResult>,
 ) -> Result<Json<Verdict>> {
     let mut tx = app.store.begin().await?;
-    let verdict =
-        quality::label(&mut tx, &caller, id, (result.label, result.pore_size_mm), result.dataset).await?;
-    Ok(tx.commit().await.map(|()| Json(verdict))?)
+    labels::inspect(&mut tx, &caller, id, result).await?;
+    tx.commit().await?;
+    verdicts::get(&app.store.db, id).await.map(Json)
+}
+
+/// List a verdict's CT results, the oldest first.
+#[utoipa::path(get, path = "/porosity/predictions/{id}/ct-results", tag = "porosity", params(("id" = VerdictId, Path)),
+    responses((status = OK, description = "All of them", body = Vec<RecordedCtResult>)))]
+async fn list_ct_results(
+    _: Reader,
+    State(app): State<App>,
+    Segments(id): Segments<VerdictId>,
+) -> Result<Json<Vec<RecordedCtResult>>> {
+    let verdict = verdicts::get(&app.store.db, id).await?;
+    ct_results::history(&app.store.db, verdict.original()).await.map(Json)
 }
 
 /// Explain a verdict whose frame was kept.
@@ -108,6 +116,7 @@ async fn label_prediction(
 #[utoipa::path(get, path = "/porosity/predictions/{id}/explanation", tag = "porosity", params(("id" = VerdictId, Path)),
     responses((status = OK, description = "The explanation", body = Explanation)))]
 async fn explain_prediction(
+    _: Reader,
     State(app): State<App>,
     Segments(id): Segments<VerdictId>,
 ) -> Result<Json<Explanation>> {
@@ -119,7 +128,11 @@ async fn explain_prediction(
 /// Left, the frame with its melt pool's outline. Right, what drove the score: red for a pore, blue against.
 #[utoipa::path(get, path = "/porosity/predictions/{id}/explanation/picture", tag = "porosity", params(("id" = VerdictId, Path)),
     responses((status = OK, description = "The picture", body = inline(Binary), content_type = "image/png")))]
-async fn draw_explanation(State(app): State<App>, Segments(id): Segments<VerdictId>) -> Result<Response> {
+async fn draw_explanation(
+    _: Reader,
+    State(app): State<App>,
+    Segments(id): Segments<VerdictId>,
+) -> Result<Response> {
     let (explanation, frame) = explain(&app.store, &app.models, id).await?;
     crate::monitor::compute(move || explanation.picture(&frame)).await.map(png)
 }

@@ -6,10 +6,10 @@ use axum::http::StatusCode;
 use axum::response::Response;
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
-use utoipa_axum::routes;
 
 use super::params::Scope;
 use super::{Binary, download};
+use crate::api::access::{Admin, Reader, Trainer};
 use crate::api::extract::{Document, Param, Params, Raw, Segments};
 use crate::api::once::Once;
 use crate::api::{App, Routes};
@@ -20,7 +20,6 @@ use crate::learn::config::Settings;
 use crate::store::artifacts::{self, Artifact};
 use crate::store::audit::Action;
 use crate::store::experiments::{self, Experiment};
-use crate::store::keys::Caller;
 use crate::store::runs::metrics::{self, Curve, Point};
 use crate::store::runs::{self, Run, RunSearch};
 use crate::store::search::{Group, Terms, View};
@@ -28,18 +27,22 @@ use crate::store::{Hash, Page, Paging, RunId};
 use serde_json::json;
 
 pub fn routes() -> Routes {
-    Routes::new()
-        .routes(routes!(list_experiments))
-        .routes(routes!(get_preset))
-        .routes(routes!(upload_weights))
-        .routes(routes!(search_runs, start_run))
-        .routes(routes!(get_run, update_run, delete_run))
-        .routes(routes!(cancel_run))
-        .routes(routes!(group_runs))
-        .routes(routes!(get_metric_history))
-        .routes(routes!(get_curve))
-        .routes(routes!(list_artifacts))
-        .routes(routes!(get_artifact))
+    routes![
+        list_experiments,
+        get_preset,
+        upload_weights,
+        search_runs,
+        start_run,
+        get_run,
+        update_run,
+        delete_run,
+        cancel_run,
+        group_runs,
+        get_metric_history,
+        get_curve,
+        list_artifacts,
+        get_artifact
+    ]
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -78,6 +81,7 @@ struct Grouping {
 /// List experiments.
 #[utoipa::path(get, path = "/experiments", tag = "runs", params(Paging), responses((status = OK, description = "A page", body = Page<Experiment>)))]
 async fn list_experiments(
+    _: Reader,
     State(app): State<App>,
     Param(paging): Param<Paging>,
 ) -> Result<Json<Page<Experiment>>> {
@@ -94,7 +98,7 @@ async fn list_experiments(
 /// Read every setting of a preset, by dotted name.
 #[utoipa::path(get, path = "/presets/{kind}/{preset}", tag = "runs", params(("kind" = Kind, Path), ("preset" = String, Path, example = "paper")),
     responses((status = OK, description = "The settings", body = HashMap<String, Value>)))]
-async fn get_preset(Segments((kind, preset)): Segments<(Kind, String)>) -> Result<Json<Settings>> {
+async fn get_preset(_: Reader, Segments((kind, preset)): Segments<(Kind, String)>) -> Result<Json<Settings>> {
     crate::studies::resolve(kind, &Settings::from_iter([("preset".into(), preset.into())])).map(Json)
 }
 
@@ -108,6 +112,7 @@ struct Weights {
 #[utoipa::path(post, path = "/weights", tag = "runs", request_body(content = inline(Binary), content_type = "application/octet-stream"),
     responses((status = CREATED, description = "The file's name", body = Weights)))]
 async fn upload_weights(
+    _: Trainer,
     State(app): State<App>,
     body: Raw<{ crate::limits::FILE_BYTES }>,
 ) -> Result<(StatusCode, Json<Weights>)> {
@@ -117,6 +122,7 @@ async fn upload_weights(
 /// Search runs.
 #[utoipa::path(get, path = "/runs", tag = "runs", params(RunSearch, Paging), responses((status = OK, description = "A page", body = Page<Run>)))]
 async fn search_runs(
+    _: Reader,
     State(app): State<App>,
     Params((search, paging)): Params<(RunSearch, Paging)>,
 ) -> Result<Json<Page<Run>>> {
@@ -127,6 +133,7 @@ async fn search_runs(
 #[utoipa::path(get, path = "/runs/groups", tag = "runs", params(RunSearch, Grouping),
     responses((status = OK, description = "The 1,000 largest groups", body = Vec<Group>)))]
 async fn group_runs(
+    _: Reader,
     State(app): State<App>,
     Params((search, grouping)): Params<(RunSearch, Grouping)>,
 ) -> Result<Json<Vec<Group>>> {
@@ -139,8 +146,8 @@ async fn group_runs(
 #[utoipa::path(post, path = "/runs", tag = "runs", params(Scope, Once), request_body = RunRequest,
     responses((status = ACCEPTED, description = "The scheduled run", body = Run)))]
 async fn start_run(
+    Trainer(caller): Trainer,
     State(app): State<App>,
-    caller: Caller,
     once: Once,
     Param(scope): Param<Scope>,
     Document(request): Document<RunRequest>,
@@ -153,7 +160,7 @@ async fn start_run(
 
 /// Read a run, with its progress and latest metrics.
 #[utoipa::path(get, path = "/runs/{id}", tag = "runs", params(("id" = RunId, Path)), responses((status = OK, description = "The run", body = Run)))]
-async fn get_run(State(app): State<App>, Segments(id): Segments<RunId>) -> Result<Json<Run>> {
+async fn get_run(_: Reader, State(app): State<App>, Segments(id): Segments<RunId>) -> Result<Json<Run>> {
     runs::get(&app.store.db, id).await.map(Json)
 }
 
@@ -161,6 +168,7 @@ async fn get_run(State(app): State<App>, Segments(id): Segments<RunId>) -> Resul
 #[utoipa::path(patch, path = "/runs/{id}", tag = "runs", params(("id" = RunId, Path)), request_body = RunChange,
     responses((status = OK, description = "The run", body = Run)))]
 async fn update_run(
+    _: Trainer,
     State(app): State<App>,
     Segments(id): Segments<RunId>,
     Document(change): Document<RunChange>,
@@ -176,8 +184,8 @@ async fn update_run(
 /// Hide a run from searches.
 #[utoipa::path(delete, path = "/runs/{id}", tag = "runs", params(("id" = RunId, Path)), responses((status = NO_CONTENT, description = "Hidden")))]
 async fn delete_run(
+    Admin(caller): Admin,
     State(app): State<App>,
-    caller: Caller,
     Segments(id): Segments<RunId>,
 ) -> Result<StatusCode> {
     let mut tx = app.store.begin().await?;
@@ -187,7 +195,7 @@ async fn delete_run(
 
 /// Cancel a run.
 #[utoipa::path(post, path = "/runs/{id}/cancel", tag = "runs", params(("id" = RunId, Path)), responses((status = OK, description = "The run", body = Run)))]
-async fn cancel_run(State(app): State<App>, Segments(id): Segments<RunId>) -> Result<Json<Run>> {
+async fn cancel_run(_: Trainer, State(app): State<App>, Segments(id): Segments<RunId>) -> Result<Json<Run>> {
     let job = runs::get(&app.store.db, id)
         .await?
         .job_id
@@ -200,6 +208,7 @@ async fn cancel_run(State(app): State<App>, Segments(id): Segments<RunId>) -> Re
 #[utoipa::path(get, path = "/runs/{id}/metrics", tag = "runs", params(("id" = RunId, Path), MetricKey, Paging),
     responses((status = OK, description = "A page, in order of step", body = Page<Point>)))]
 async fn get_metric_history(
+    _: Reader,
     State(app): State<App>,
     Segments(id): Segments<RunId>,
     Params((metric, paging)): Params<(MetricKey, Paging)>,
@@ -215,6 +224,7 @@ async fn get_metric_history(
 #[utoipa::path(get, path = "/runs/{id}/curve", tag = "runs", params(("id" = RunId, Path), MetricKey, Thinning),
     responses((status = OK, description = "The curve", body = Curve)))]
 async fn get_curve(
+    _: Reader,
     State(app): State<App>,
     Segments(id): Segments<RunId>,
     Params((metric, thinning)): Params<(MetricKey, Thinning)>,
@@ -228,6 +238,7 @@ async fn get_curve(
 #[utoipa::path(get, path = "/runs/{id}/artifacts", tag = "runs", params(("id" = RunId, Path), Paging),
     responses((status = OK, description = "A page", body = Page<Artifact>)))]
 async fn list_artifacts(
+    _: Reader,
     State(app): State<App>,
     Segments(id): Segments<RunId>,
     Param(paging): Param<Paging>,
@@ -240,6 +251,7 @@ async fn list_artifacts(
     params(("id" = RunId, Path), ("path" = String, Path, description = "With any slashes percent-encoded", example = "report.json")),
     responses((status = OK, description = "The file", body = inline(Binary), content_type = "application/octet-stream")))]
 async fn get_artifact(
+    _: Reader,
     State(app): State<App>,
     Segments((id, path)): Segments<(RunId, String)>,
 ) -> Result<Response> {

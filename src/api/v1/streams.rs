@@ -5,20 +5,22 @@ use axum::extract::State;
 use axum::http::StatusCode;
 use serde::Deserialize;
 use utoipa::IntoParams;
-use utoipa_axum::routes;
 
 use super::Binary;
 use super::params::{AtLayer, Provenance, Scope};
+use crate::api::access::{Admin, Ingester, Reader, Writer};
 use crate::api::extract::{Document, Param, Params, Raw, Segments};
 use crate::api::{App, Routes};
-use crate::emission::parts::{self, Parameters, Part, PartTable, part_name};
+use crate::emission::parts::{self, Parameters, Part, PartTable};
 use crate::emission::readings::ColumnQuery;
 use crate::emission::{CuttingOptions, Plate, layout};
-use crate::error::{Result, require, within};
+use crate::error::{Code, Result, require, within};
+use crate::formats::part_name;
 use crate::learn::Kind;
 use crate::limits;
 use crate::monitor::live::{Chunk, Live, Receipt};
 use crate::monitor::sample::{self, ReadingSample};
+use crate::quality::{self, Evidence, LayerRemoval};
 use crate::serving::Loaded;
 use crate::store::audit::Action;
 use crate::store::emission::Revision;
@@ -27,15 +29,19 @@ use crate::store::emission::recordings::{self, Recording};
 use crate::store::keys::Caller;
 use crate::store::models::{self, Reference};
 use crate::store::{Page, Paging, datasets, emission};
-use serde_json::json;
 
 pub fn routes() -> Routes {
-    Routes::new()
-        .routes(routes!(get_plate, put_parts))
-        .routes(routes!(put_part))
-        .routes(routes!(list_recordings))
-        .routes(routes!(list_problems, report_problem))
-        .routes(routes!(sample_readings, send_readings, delete_readings))
+    routes![
+        get_plate,
+        put_parts,
+        put_part,
+        list_recordings,
+        list_problems,
+        report_problem,
+        sample_readings,
+        send_readings,
+        delete_readings
+    ]
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -66,7 +72,8 @@ struct SampleSize {
 struct BuildIds {
     /// Your own id of the machine, which later alarms carry.
     machine: Option<String>,
-    /// Your own id of the job, which later alarms carry; the dataset's name unless given.
+    /// Your own id of the job, which names its parts; the dataset's name unless given. It cannot change once a
+    /// layer has been streamed.
     job: Option<String>,
 }
 
@@ -79,6 +86,7 @@ fn champion(app: &App, process: &str) -> Option<Arc<Loaded>> {
 
 async fn revise(
     app: &App,
+    caller: &Caller,
     name: &str,
     table: PartTable,
     are_parts_complete: bool,
@@ -86,7 +94,21 @@ async fn revise(
 ) -> Result<Json<Plate>> {
     let simulated = table.simulated || provenance.simulated;
     let mut tx = app.store.begin().await?;
-    let mut dataset = datasets::claim(&mut tx, scope.process(), name, Kind::Emission, simulated).await?;
+    let exists = datasets::find(&mut *tx, scope.process(), name).await?.is_some();
+    // One part's parameters are no data, so they need not say whether the dataset is simulated.
+    let mut dataset = if exists && are_parts_complete && !simulated {
+        datasets::lock(&mut tx, scope.process(), name, Kind::Emission).await?
+    } else {
+        datasets::claim(&mut tx, scope.process(), name, Kind::Emission, simulated).await?
+    };
+    let changes_job = ids.job.as_deref().is_some_and(|job| job != dataset.job());
+    if changes_job && recordings::has_streams(&mut *tx, dataset.id).await? {
+        let detail = format!(
+            "the dataset's layers count for the job {}; another job needs another dataset",
+            dataset.job()
+        );
+        return Err(Code::Conflict.because(detail).in_field("job"));
+    }
     let settings = &mut dataset.settings;
     settings.machine = ids.machine.or(settings.machine.take());
     settings.job = ids.job.or(settings.job.take());
@@ -95,7 +117,7 @@ async fn revise(
     }
     let revision = Revision { parts: table.parts, are_parts_complete, options, columns: columns.names()? };
     let plate = emission::revised_plate(&mut tx, scope.process(), Some(&dataset), revision).await?;
-    emission::set_plate(&mut tx, &dataset, &plate).await?;
+    quality::limits::set_plate(&mut tx, caller, &dataset, &plate).await?;
     tx.commit().await?;
     Ok(Json(plate))
 }
@@ -104,6 +126,7 @@ async fn revise(
 #[utoipa::path(get, path = "/datasets/{dataset}/parts", tag = "emission", params(("dataset" = String, Path), Scope),
     responses((status = OK, description = "The plate", body = Plate)))]
 async fn get_plate(
+    _: Reader,
     State(app): State<App>,
     Segments(name): Segments<String>,
     Param(scope): Param<Scope>,
@@ -120,13 +143,14 @@ async fn get_plate(
 #[utoipa::path(put, path = "/datasets/{dataset}/parts", tag = "emission", params(("dataset" = String, Path), Scope, CuttingOptions, ColumnQuery, Provenance, BuildIds),
     request_body(content = inline(Binary), content_type = "application/octet-stream"), responses((status = OK, description = "The plate", body = Plate)))]
 async fn put_parts(
+    Writer(caller): Writer,
     State(app): State<App>,
     Segments(name): Segments<String>,
     Params(query): Params<PlateQuery>,
     body: Raw<{ limits::JSON_BYTES }>,
 ) -> Result<Json<Plate>> {
     let table = crate::monitor::compute(move || parts::read(&body.bytes)).await?;
-    revise(&app, &name, table, false, query).await
+    revise(&app, &caller, &name, table, false, query).await
 }
 
 /// Set one part's parameters.
@@ -135,19 +159,21 @@ async fn put_parts(
 #[utoipa::path(put, path = "/datasets/{dataset}/parts/{part}", tag = "emission", params(("dataset" = String, Path), ("part" = String, Path), Scope, CuttingOptions, ColumnQuery, Provenance, BuildIds),
     request_body = Parameters, responses((status = OK, description = "The plate", body = Plate)))]
 async fn put_part(
+    Writer(caller): Writer,
     State(app): State<App>,
     Segments((name, part)): Segments<(String, String)>,
     Params(query): Params<PlateQuery>,
     Document(parameters): Document<Parameters>,
 ) -> Result<Json<Plate>> {
     let table = PartTable { parts: vec![Part { part: part_name(&part), parameters }], simulated: false };
-    revise(&app, &name, table, true, query).await
+    revise(&app, &caller, &name, table, true, query).await
 }
 
 /// List a dataset's layer files: what cleaning dropped from each, and where each stream stands.
 #[utoipa::path(get, path = "/datasets/{dataset}/recordings", tag = "emission", params(("dataset" = String, Path), Scope),
     responses((status = OK, description = "All of them", body = Vec<Recording>)))]
 async fn list_recordings(
+    _: Reader,
     State(app): State<App>,
     Segments(name): Segments<String>,
     Param(scope): Param<Scope>,
@@ -159,6 +185,7 @@ async fn list_recordings(
 #[utoipa::path(get, path = "/datasets/{dataset}/problems", tag = "emission", params(("dataset" = String, Path), Scope, Paging),
     responses((status = OK, description = "A page", body = Page<StreamProblem>)))]
 async fn list_problems(
+    _: Reader,
     State(app): State<App>,
     Segments(name): Segments<String>,
     Params((scope, paging)): Params<(Scope, Paging)>,
@@ -173,6 +200,7 @@ async fn list_problems(
 #[utoipa::path(post, path = "/datasets/{dataset}/problems", tag = "emission", params(("dataset" = String, Path), Scope),
     request_body = NewStreamProblem, responses((status = OK, description = "The problem", body = StreamProblem)))]
 async fn report_problem(
+    _: Ingester,
     State(app): State<App>,
     Segments(name): Segments<String>,
     Param(scope): Param<Scope>,
@@ -190,8 +218,8 @@ async fn report_problem(
     request_body(content = inline(Binary), content_type = "application/octet-stream"),
     responses((status = OK, description = "What the chunk completed", body = Receipt)))]
 async fn send_readings(
+    Ingester(caller): Ingester,
     State(app): State<App>,
-    caller: Caller,
     Segments(at): Segments<AtLayer>,
     Params((scope, place)): Params<(Scope, ChunkPlace)>,
     body: Raw<{ limits::CHUNK_BYTES }>,
@@ -209,7 +237,7 @@ async fn send_readings(
         replaces_layer: place.replace,
         skips_bad_rows: place.skip_bad_rows,
     };
-    Live { store: &app.store, caller: &caller, dataset, model: model.as_deref() }
+    Live { store: &app.store, feed: &app.events, caller: &caller, dataset, model: model.as_deref() }
         .receive(chunk)
         .await
         .map(Json)
@@ -219,6 +247,7 @@ async fn send_readings(
 #[utoipa::path(get, path = "/datasets/{dataset}/parts/{part}/layers/{layer}/readings", tag = "emission", params(AtLayer, Scope, SampleSize),
     responses((status = OK, description = "Evenly spread readings", body = ReadingSample)))]
 async fn sample_readings(
+    _: Reader,
     State(app): State<App>,
     Segments(at): Segments<AtLayer>,
     Params((scope, size)): Params<(Scope, SampleSize)>,
@@ -238,20 +267,28 @@ async fn sample_readings(
 
 /// Delete a layer's file and its sections, so that it can be sent anew.
 ///
-/// Its alarms stay until then. Those that the new bytes raise too keep their ids and dispositions.
+/// Its part lacks the layer until then, and keeps its alarms. Those that the new bytes raise too keep their ids and dispositions.
 #[utoipa::path(delete, path = "/datasets/{dataset}/parts/{part}/layers/{layer}/readings", tag = "emission", params(AtLayer, Scope),
     responses((status = NO_CONTENT, description = "Deleted")))]
 async fn delete_readings(
+    Admin(caller): Admin,
     State(app): State<App>,
-    caller: Caller,
     Segments(at): Segments<AtLayer>,
     Param(scope): Param<Scope>,
 ) -> Result<StatusCode> {
-    let (dataset, mut tx) = (scope.dataset(&app, &at.dataset).await?, app.store.begin().await?);
-    recordings::delete(&mut *tx, dataset.id, &part_name(&at.part), at.layer).await?;
-    let subject = format!("layer {}/{}/{}", at.dataset, at.part, at.layer);
-    caller
-        .commit(tx, Action::Delete, subject, json!({ "process": dataset.process }))
-        .await
-        .map(|()| StatusCode::NO_CONTENT)
+    let dataset = scope.dataset(&app, &at.dataset).await?;
+    let part = part_name(&at.part);
+    let mut tx = app.store.begin().await?;
+    recordings::lock(&mut tx, dataset.id, &part, at.layer).await?;
+    recordings::delete(&mut *tx, dataset.id, &part, at.layer).await?;
+    let removal = LayerRemoval::File {
+        by: &caller,
+        action: Action::Delete,
+        dataset: &dataset,
+        part: &part,
+        layer: at.layer,
+    };
+    quality::record(&mut tx, vec![Evidence::LayerRemoval(removal)], Vec::new()).await?;
+    tx.commit().await?;
+    Ok(StatusCode::NO_CONTENT)
 }

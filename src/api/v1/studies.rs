@@ -4,9 +4,9 @@ use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use serde::Deserialize;
 use utoipa::IntoParams;
-use utoipa_axum::routes;
 
 use super::params::{ProcessFilter, Scope};
+use crate::api::access::{Reader, Trainer};
 use crate::api::extract::{Document, Param, Params, Segments};
 use crate::api::once::Once;
 use crate::api::{App, Routes};
@@ -17,11 +17,7 @@ use crate::store::{JobId, Page, Paging};
 use crate::studies::StudyRequest;
 
 pub fn routes() -> Routes {
-    Routes::new()
-        .routes(routes!(list_studies, start_study))
-        .routes(routes!(get_study))
-        .routes(routes!(cancel_study))
-        .routes(routes!(get_table))
+    routes![list_studies, start_study, get_study, cancel_study, get_table]
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -35,6 +31,7 @@ struct FormatChoice {
 /// List studies, the newest first, without their tables.
 #[utoipa::path(get, path = "/studies", tag = "studies", params(ProcessFilter, Paging), responses((status = OK, description = "A page", body = Page<Study>)))]
 async fn list_studies(
+    _: Reader,
     State(app): State<App>,
     Params((filter, paging)): Params<(ProcessFilter, Paging)>,
 ) -> Result<Json<Page<Study>>> {
@@ -45,6 +42,7 @@ async fn list_studies(
 #[utoipa::path(post, path = "/studies", tag = "studies", params(Scope, Once), request_body = StudyRequest,
     responses((status = ACCEPTED, description = "The scheduled study", body = Study)))]
 async fn start_study(
+    _: Trainer,
     State(app): State<App>,
     once: Once,
     Param(scope): Param<Scope>,
@@ -58,13 +56,17 @@ async fn start_study(
 
 /// Read a study and its tables.
 #[utoipa::path(get, path = "/studies/{id}", tag = "studies", params(("id" = JobId, Path)), responses((status = OK, description = "The study", body = Study)))]
-async fn get_study(State(app): State<App>, Segments(id): Segments<JobId>) -> Result<Json<Study>> {
+async fn get_study(_: Reader, State(app): State<App>, Segments(id): Segments<JobId>) -> Result<Json<Study>> {
     studies::get(&app.store.db, id).await.map(Json)
 }
 
 /// Cancel a study and its runs.
 #[utoipa::path(post, path = "/studies/{id}/cancel", tag = "studies", params(("id" = JobId, Path)), responses((status = OK, description = "The study", body = Study)))]
-async fn cancel_study(State(app): State<App>, Segments(id): Segments<JobId>) -> Result<Json<Study>> {
+async fn cancel_study(
+    _: Trainer,
+    State(app): State<App>,
+    Segments(id): Segments<JobId>,
+) -> Result<Json<Study>> {
     crate::jobs::cancel(&app.store, studies::get(&app.store.db, id).await?.id).await?;
     studies::get(&app.store.db, id).await.map(Json)
 }
@@ -74,6 +76,7 @@ async fn cancel_study(State(app): State<App>, Segments(id): Segments<JobId>) -> 
     responses((status = OK, description = "The table", content(
         (ResultTable = "application/json"), (String = "text/csv"), (String = "text/markdown"), (String = "application/x-latex")))))]
 async fn get_table(
+    _: Reader,
     State(app): State<App>,
     Segments((id, name)): Segments<(JobId, String)>,
     Param(choice): Param<FormatChoice>,

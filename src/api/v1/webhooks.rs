@@ -4,23 +4,19 @@ use axum::http::StatusCode;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use utoipa::ToSchema;
-use utoipa_axum::routes;
 
+use crate::api::access::Admin;
 use crate::api::extract::{Document, Param, Segments};
 use crate::api::once::Once;
 use crate::api::{App, Routes};
 use crate::error::{Result, require};
 use crate::store::audit::Action;
-use crate::store::events::EventKind;
-use crate::store::keys::Caller;
+use crate::store::events::{EventKind, retention};
 use crate::store::webhooks::{self, Delivery, Webhook};
-use crate::store::{Page, Paging, WebhookId, check_name};
+use crate::store::{Page, Paging, WebhookId, processes};
 
 pub fn routes() -> Routes {
-    Routes::new()
-        .routes(routes!(list_webhooks, create_webhook))
-        .routes(routes!(get_webhook, update_webhook, delete_webhook))
-        .routes(routes!(list_deliveries))
+    routes![list_webhooks, create_webhook, get_webhook, update_webhook, delete_webhook, list_deliveries]
 }
 
 #[derive(Serialize, Deserialize, ToSchema)]
@@ -29,7 +25,7 @@ struct NewWebhook {
     /// Its host must be among the server's `--webhook-hosts`.
     #[schema(example = "https://mes.example/meltwatch")]
     url: String,
-    /// All but `section` unless given.
+    /// All unless given. Sections are not stored, so no webhook gets them.
     #[schema(example = json!(["part", "alarm"]))]
     kinds: Option<Vec<EventKind>>,
     /// Only this process's events.
@@ -47,16 +43,21 @@ struct WebhookChange {
 
 /// List webhooks, the newest first.
 #[utoipa::path(get, path = "/webhooks", tag = "events", params(Paging), responses((status = OK, description = "A page", body = Page<Webhook>)))]
-async fn list_webhooks(State(app): State<App>, Param(paging): Param<Paging>) -> Result<Json<Page<Webhook>>> {
-    webhooks::list(&app.store.db, &paging).await.map(Json)
+async fn list_webhooks(
+    _: Admin,
+    State(app): State<App>,
+    Param(paging): Param<Paging>,
+) -> Result<Json<Page<Webhook>>> {
+    let page = webhooks::list(&app.store.db, &paging).await?;
+    Ok(Json(page.map(|webhook| app.courier.mark_if_blocked(webhook))))
 }
 
 /// Have events from now on posted to a URL, as Standard Webhooks.
 #[utoipa::path(post, path = "/webhooks", tag = "events", params(Once), request_body = NewWebhook,
     responses((status = CREATED, description = "The webhook and its secret", body = Webhook)))]
 async fn create_webhook(
+    Admin(caller): Admin,
     State(app): State<App>,
-    caller: Caller,
     once: Once,
     Document(new): Document<NewWebhook>,
 ) -> Result<(StatusCode, Json<Webhook>)> {
@@ -65,7 +66,10 @@ async fn create_webhook(
     let kinds =
         new.kinds.as_deref().unwrap_or(&[Verdict, Alarm, Monitoring, Problem, Disposition, Part, Job, Alias]);
     require(!kinds.is_empty(), "kinds", "needs at least one")?;
-    new.process.as_ref().map_or(Ok(()), |process| check_name("process", process))?;
+    kinds.iter().try_for_each(|kind| kind.check_is_stored("kinds"))?;
+    if let Some(process) = &new.process {
+        processes::get(&app.store.db, process).await?;
+    }
     let create = async {
         let mut tx = app.store.begin().await?;
         let webhook = webhooks::create(&mut tx, url.as_str(), kinds, new.process.as_deref()).await?;
@@ -77,8 +81,13 @@ async fn create_webhook(
 
 /// Read a webhook.
 #[utoipa::path(get, path = "/webhooks/{id}", tag = "events", params(("id" = WebhookId, Path)), responses((status = OK, description = "The webhook", body = Webhook)))]
-async fn get_webhook(State(app): State<App>, Segments(id): Segments<WebhookId>) -> Result<Json<Webhook>> {
-    webhooks::get(&app.store.db, id).await.map(Json)
+async fn get_webhook(
+    _: Admin,
+    State(app): State<App>,
+    Segments(id): Segments<WebhookId>,
+) -> Result<Json<Webhook>> {
+    let webhook = webhooks::get(&app.store.db, id).await?;
+    Ok(Json(app.courier.mark_if_blocked(webhook)))
 }
 
 /// Pause or resume a webhook, or move it in the event log.
@@ -87,21 +96,25 @@ async fn get_webhook(State(app): State<App>, Segments(id): Segments<WebhookId>) 
 #[utoipa::path(patch, path = "/webhooks/{id}", tag = "events", params(("id" = WebhookId, Path)), request_body = WebhookChange,
     responses((status = OK, description = "The webhook", body = Webhook)))]
 async fn update_webhook(
+    Admin(caller): Admin,
     State(app): State<App>,
-    caller: Caller,
     Segments(id): Segments<WebhookId>,
     Document(change): Document<WebhookChange>,
 ) -> Result<Json<Webhook>> {
     let mut tx = app.store.begin().await?;
     let webhook = webhooks::change(&mut tx, id, change.enabled, change.after).await?;
-    caller.commit(tx, Action::Change, format!("webhook {id}"), json!(change)).await.map(|()| Json(webhook))
+    if let Some(after) = change.after {
+        retention::check(&mut *tx, webhook.process.as_deref(), &webhook.kinds, after).await?;
+    }
+    caller.commit(tx, Action::Change, format!("webhook {id}"), json!(change)).await?;
+    Ok(Json(app.courier.mark_if_blocked(webhook)))
 }
 
 /// Delete a webhook and its delivery log.
 #[utoipa::path(delete, path = "/webhooks/{id}", tag = "events", params(("id" = WebhookId, Path)), responses((status = NO_CONTENT, description = "Deleted")))]
 async fn delete_webhook(
+    Admin(caller): Admin,
     State(app): State<App>,
-    caller: Caller,
     Segments(id): Segments<WebhookId>,
 ) -> Result<StatusCode> {
     let mut tx = app.store.begin().await?;
@@ -116,6 +129,7 @@ async fn delete_webhook(
 #[utoipa::path(get, path = "/webhooks/{id}/deliveries", tag = "events", params(("id" = WebhookId, Path), Paging),
     responses((status = OK, description = "A page", body = Page<Delivery>)))]
 async fn list_deliveries(
+    _: Admin,
     State(app): State<App>,
     Segments(id): Segments<WebhookId>,
     Param(paging): Param<Paging>,

@@ -205,7 +205,6 @@ impl Watch<'_> {
 
     /// Sets up the dataset, and says what will monitor it.
     async fn connect(&mut self, table: &[u8]) -> anyhow::Result<()> {
-        self.service.check_process().await?;
         let plate = self.service.put_parts(self.options, table).await?;
         let champion = self.service.champion().await?;
         self.sender.set_streams(self.service.recordings().await?);

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use anyhow::{Context, bail};
+use anyhow::Context;
 use reqwest::{Method, RequestBuilder};
 
 use super::Options;
@@ -49,17 +49,6 @@ pub fn is_outage(error: &anyhow::Error) -> bool {
 impl Service<'_> {
     fn request(&self, method: Method, segments: &[&str]) -> RequestBuilder {
         self.client.scoped(method, &[&["datasets", self.dataset], segments].concat()).timeout(TIMEOUT)
-    }
-
-    /// A misspelt process would be created, and would have no champion.
-    pub async fn check_process(&self) -> anyhow::Result<()> {
-        let process = self.client.process();
-        match self.client.get::<serde_json::Value>(&["processes", process]).await {
-            Err(error) if refusal(&error).is_some_and(|error| error.code == Code::NotFound) => {
-                bail!("there is no process {process}; check --process, or create it first in the dashboard")
-            }
-            found => found.map(drop),
-        }
     }
 
     pub async fn put_parts(&self, options: &Options, table: &[u8]) -> anyhow::Result<Plate> {

@@ -8,15 +8,14 @@ use parquet::file::reader::{FileReader, SerializedFileReader};
 
 use super::columns::{Columns, no_emission};
 use super::{Block, ColumnNames, Header, Owner, Sink, is_plausible, looks_like_mm};
-use crate::emission::parts::part_name;
 use crate::error::Result;
 use crate::formats::table::Field;
-use crate::formats::unreadable;
+use crate::formats::{part_name, unreadable};
 
 pub const MAGIC: &[u8] = b"PAR1";
 const BATCH: usize = 1 << 16;
 
-/// One column of a row group. Text is read as its place among the names seen so far.
+/// One column of a row group. A name is read as its place among those seen so far.
 struct Cells {
     reader: ColumnReader,
     heading: String,
@@ -113,24 +112,29 @@ pub fn read(file: File, names: &ColumnNames, sink: Sink<'_>) -> Result<Header> {
     Ok(Header { in_mm: in_mm.unwrap_or(false), lacks_positions, ..Header::default() })
 }
 
+/// The place of `name` at the end of `names`, where it is added unless it stands there already.
+fn place_among(names: &mut Vec<String>, name: String) -> f64 {
+    if names.last() != Some(&name) {
+        names.push(name);
+    }
+    (names.len() - 1) as f64
+}
+
 impl Cells {
     fn next(&mut self, factor: f64, may_be_text: bool) -> Result<Vec<f64>> {
         let names = &mut self.names;
         let values = match &mut self.reader {
             ColumnReader::BoolColumnReader(reader) => batch(reader, f64::from),
             ColumnReader::Int32ColumnReader(reader) => batch(reader, f64::from),
+            // A float would lose the last digits of a long serial number.
+            ColumnReader::Int64ColumnReader(reader) if may_be_text => {
+                batch(reader, |number| place_among(names, number.to_string()))
+            }
             ColumnReader::Int64ColumnReader(reader) => batch(reader, |value| value as f64),
             ColumnReader::FloatColumnReader(reader) => batch(reader, f64::from),
             ColumnReader::DoubleColumnReader(reader) => batch(reader, |value| value),
             ColumnReader::ByteArrayColumnReader(reader) if may_be_text => {
-                let mut last = None;
-                batch(reader, |text| {
-                    if last.as_ref().is_none_or(|(before, _)| *before != text) {
-                        names.push(part_name(&String::from_utf8_lossy(text.data())));
-                        last = Some((text, names.len() - 1));
-                    }
-                    (names.len() - 1) as f64
-                })
+                batch(reader, |text| place_among(names, part_name(&String::from_utf8_lossy(text.data()))))
             }
             _ => Err(unreadable("must hold numbers")),
         };

@@ -2,11 +2,10 @@
 
 use super::columns::Columns;
 use super::{Owner, is_plausible};
-use crate::emission::parts::part_name;
 use crate::error::Result;
 use crate::formats::number::Mark;
 use crate::formats::table::Field;
-use crate::formats::{excerpt, unreadable};
+use crate::formats::{excerpt, part_name, unreadable};
 
 pub struct TextRow<'a> {
     pub text: &'a str,

@@ -6,10 +6,10 @@ use utoipa::ToSchema;
 
 use crate::emission::Forecast;
 use crate::emission::alarms::Monitoring;
+use crate::emission::followed::FollowedSection;
 use crate::emission::stream::Checksum;
 use crate::error::{Code, Result};
 use crate::limits;
-use crate::monitor::followed::FollowedSection;
 use crate::store::alarms::Alarm;
 use crate::store::emission::problems::NewStreamProblem;
 use crate::store::emission::recordings::Stream;

@@ -1,48 +1,28 @@
-//! What a chunk makes known: its receipt, recorded alarms, events and metrics.
-
-use serde::Serialize;
-use serde_json::{Value, json};
+//! What a chunk makes known: its receipt, evidence of its parts, events and metrics.
 
 use super::Receipt;
+use super::layer::LiveLayer;
 use crate::emission::Forecast;
 use crate::emission::alarms::{Excursion, MonitoredBy, Monitoring};
+use crate::emission::followed::FollowedSection;
 use crate::error::Result;
 use crate::metrics::METRICS;
-use crate::monitor::followed::FollowedSection;
-use crate::monitor::{problems, quality};
-use crate::store::alarms::{self, Alarm, RecordedAlarm};
+use crate::monitor::problems;
+use crate::quality::{self, Evidence, LayerProgress, LayerRemoval, LayerReport, RaisedAlarm};
+use crate::store::alarms::{Alarm, RecordedAlarm};
 use crate::store::datasets::Dataset;
 use crate::store::emission::layers::LayerId;
 use crate::store::emission::problems::NewStreamProblem;
-use crate::store::events::{self, EventKind};
-use crate::store::verdicts::ServedBy;
-use crate::store::workpieces::{self, Identity};
-use crate::store::{AlarmId, Tx, emission};
-
-#[derive(Serialize)]
-#[serde(rename_all = "snake_case")]
-enum AlarmState {
-    Raised,
-    Cleared,
-    /// Its layer was sent again, and did not raise it.
-    Withdrawn,
-}
-
-#[derive(Serialize)]
-struct AlarmEvent<'a> {
-    #[serde(flatten)]
-    alarm: &'a Alarm,
-    state: AlarmState,
-    id: AlarmId,
-}
+use crate::store::events::{EventData, Feed, MonitoringEvent, NewEvent, SectionEvent};
+use crate::store::{Tx, emission};
 
 pub struct Effects<'a> {
     dataset: &'a Dataset,
     stream: i64,
     pub receipt: Receipt,
-    events: Vec<(EventKind, Value)>,
-    /// The parts whose alarms have changed.
-    alarmed_parts: Vec<String>,
+    evidence: Vec<Evidence<'a>>,
+    events: Vec<NewEvent>,
+    broadcasts: Vec<NewEvent>,
     ended_layers: Vec<MonitoredBy>,
 }
 
@@ -52,86 +32,74 @@ impl<'a> Effects<'a> {
             dataset,
             stream,
             receipt,
+            evidence: Vec::new(),
             events: Vec::new(),
-            alarmed_parts: Vec::new(),
+            broadcasts: Vec::new(),
             ended_layers: Vec::new(),
         }
     }
 
+    pub fn add_removal(&mut self, removal: LayerRemoval<'a>) {
+        self.evidence.push(Evidence::LayerRemoval(removal));
+    }
+
     /// One part's new sections, and the forecast after them.
     pub fn add_sections(&mut self, sections: Vec<FollowedSection>, next: Option<Forecast>) {
-        let Some(last) = sections.last() else { return };
-        let data =
-            json!({ "dataset": self.dataset.name, "count": sections.len(), "last": last, "next": next });
-        self.events.push((EventKind::Section, data));
+        let Some(last) = sections.last().cloned() else { return };
+        let event = SectionEvent { dataset: self.dataset.name.clone(), count: sections.len(), last, next };
+        self.broadcasts.push(EventData::Section(event.into()).in_process(&self.dataset.process));
         self.receipt.sections.extend(sections);
         self.receipt.next = next;
     }
 
-    /// Stores an alarm that was raised or has cleared. Each of the two makes one event, however often the
-    /// layer is sent.
-    pub async fn add_alarm(
-        &mut self,
-        tx: &mut Tx,
-        layer: LayerId<'_>,
-        excursion: &Excursion,
-        model: Option<ServedBy>,
-        simulated: bool,
-    ) -> Result<()> {
-        let recorded = RecordedAlarm {
+    /// An alarm that was raised or has cleared.
+    pub fn add_alarm(&mut self, layer: &LiveLayer<'_>, excursion: &Excursion) {
+        let alarm = Alarm::new(self.dataset, layer.id.part, layer.id.layer, excursion, layer.simulated);
+        self.receipt.alarms.push(alarm.clone());
+        let alarm = RecordedAlarm {
             id: uuid::Uuid::now_v7().into(),
             created_at: chrono::Utc::now(),
             process: self.dataset.process.clone(),
-            alarm: Alarm::new(self.dataset, layer.part, layer.layer, excursion, simulated),
-            model,
+            alarm,
+            model: layer.watcher.served_by(),
             disposition: None,
+            revision: 0,
         };
-        let put = alarms::put(tx, self.dataset.id, self.stream, &recorded).await?;
-        if !put.was_raised {
-            let raised = Alarm { cleared_section: None, ..recorded.alarm.clone() };
-            self.add_alarm_event(put.id, &raised, AlarmState::Raised);
-        }
-        if excursion.cleared_section.is_some() && !put.was_cleared {
-            self.add_alarm_event(put.id, &recorded.alarm, AlarmState::Cleared);
-        }
-        self.receipt.alarms.push(recorded.alarm);
-        Ok(())
-    }
-
-    fn add_alarm_event(&mut self, id: AlarmId, alarm: &Alarm, state: AlarmState) {
-        self.events.push((EventKind::Alarm, json!(AlarmEvent { alarm, state, id })));
-        if !self.alarmed_parts.contains(&alarm.part) {
-            self.alarmed_parts.push(alarm.part.clone());
-        }
+        let raised = RaisedAlarm { dataset: self.dataset, stream: self.stream, alarm };
+        self.evidence.push(Evidence::Alarm(raised.into()));
     }
 
     /// Tells of a layer's `monitoring`, unless that is by a model.
     pub fn add_monitoring(&mut self, layer: LayerId<'_>, monitoring: &Monitoring) {
-        if monitoring.by != MonitoredBy::Model {
-            let data = json!({
-                "dataset": self.dataset.name,
-                "machine": self.dataset.settings.machine,
-                "job": self.dataset.job(),
-                "part": layer.part,
-                "layer": layer.layer,
-                "monitoring": monitoring,
-            });
-            self.events.push((EventKind::Monitoring, data));
+        if monitoring.by == MonitoredBy::Model {
+            return;
         }
+        let event = MonitoringEvent {
+            dataset: self.dataset.name.clone(),
+            machine: self.dataset.settings.machine.clone(),
+            job: self.dataset.job().into(),
+            part: layer.part.into(),
+            layer: layer.layer,
+            monitoring: monitoring.clone(),
+        };
+        self.events.push(EventData::Monitoring(event).in_process(&self.dataset.process));
     }
 
-    pub async fn end_layer(
-        &mut self,
-        tx: &mut Tx,
-        layer: LayerId<'_>,
-        monitoring: &Monitoring,
-    ) -> Result<()> {
-        for withdrawn in alarms::withdraw_others(tx, layer, self.stream).await? {
-            self.add_alarm_event(withdrawn.id, &withdrawn.alarm, AlarmState::Withdrawn);
-            self.receipt.withdrawn_alarms.push(withdrawn.alarm);
+    /// A layer has begun, or has ended.
+    pub fn add_progress(&mut self, layer: &LiveLayer<'_>, progress: LayerProgress, monitoring: &Monitoring) {
+        if progress != LayerProgress::Open {
+            self.ended_layers.push(monitoring.by);
         }
-        self.ended_layers.push(monitoring.by);
-        Ok(())
+        self.evidence.push(Evidence::Layer(LayerReport {
+            dataset: self.dataset,
+            stream: self.stream,
+            part: layer.id.part.into(),
+            layer: layer.id.layer,
+            progress,
+            monitoring: monitoring.clone(),
+            model: layer.watcher.served_by(),
+            simulated: layer.simulated,
+        }));
     }
 
     pub async fn report(&mut self, tx: &mut Tx, problem: &NewStreamProblem) -> Result<()> {
@@ -141,24 +109,18 @@ impl<'a> Effects<'a> {
         Ok(())
     }
 
-    /// Writes the events, makes the alarms count for their parts, and commits.
-    pub async fn commit(self, mut tx: Tx) -> Result<Receipt> {
-        let Dataset { process, settings, .. } = self.dataset;
-        let job = Some(self.dataset.job());
-        let parts: Vec<_> = self.alarmed_parts.iter().map(|part| Identity { process, job, part }).collect();
-        let closed = workpieces::lock_closed(&mut tx, &parts).await?;
-        events::publish(&mut *tx, process, &self.events).await?;
-        for part in parts {
-            part.ensure(&mut *tx, settings.machine.as_deref()).await?;
-        }
-        quality::retell(&mut tx, &closed).await?;
+    /// Records the evidence and commits. Only then are the sections broadcast.
+    pub async fn commit(mut self, mut tx: Tx, feed: &Feed) -> Result<Receipt> {
+        let recorded = quality::record(&mut tx, self.evidence, self.events).await?;
         tx.commit().await?;
+        self.receipt.withdrawn_alarms = recorded.withdrawn_alarms;
 
+        for event in &self.broadcasts {
+            feed.broadcast(event);
+        }
         for by in self.ended_layers {
-            METRICS
-                .layers
-                .get_or_create(&[("process", process.clone()), ("monitored_by", by.to_string())])
-                .inc();
+            let labels = [("process", self.dataset.process.clone()), ("monitored_by", by.to_string())];
+            METRICS.layers.get_or_create(&labels).inc();
         }
         if self.receipt.problem.is_some() {
             problems::count(self.dataset);

@@ -4,11 +4,12 @@ use super::effects::Effects;
 use crate::emission::alarms::{
     Excursion, Excursions, Expectation, LayerMonitor, MonitoredBy, Monitoring, Rules,
 };
+use crate::emission::followed::CheckedSections;
 use crate::emission::stream::PartState;
 use crate::emission::{LayerEnd, LayerSections, Row, RowMaker, Section};
 use crate::error::Result;
-use crate::monitor::followed::CheckedSections;
 use crate::monitor::watcher::{Watcher, history_below};
+use crate::quality::LayerProgress;
 use crate::store::Tx;
 use crate::store::emission::layers::LayerId;
 use crate::store::emission::pieces::{self, StoredLayer, Tail};
@@ -37,11 +38,15 @@ impl LiveLayer<'_> {
         new: &LayerSections,
         effects: &mut Effects<'_>,
     ) -> Result<PartState> {
+        let is_new = carried.is_none();
         let (mut state, expectation) = match carried {
             Some(state) if new.sections.is_empty() && new.end.is_none() => return Ok(state),
             Some(state) => (state, self.id.expectation(&mut **tx).await?),
             None => self.begin(tx, effects).await?,
         };
+        if is_new && new.end.is_none() {
+            effects.add_progress(self, LayerProgress::Open, &state.monitoring);
+        }
         let expectation = expectation.as_ref();
         self.update_monitoring(tx, &mut state, expectation, effects).await?;
 
@@ -58,10 +63,11 @@ impl LiveLayer<'_> {
             }
         }
         for excursion in &changed {
-            effects.add_alarm(tx, self.id, excursion, self.watcher.served_by(), self.simulated).await?;
+            effects.add_alarm(self, excursion);
         }
         if new.end.is_some() {
-            effects.end_layer(tx, self.id, &state.monitoring).await?;
+            let progress = if self.loss.is_some() { LayerProgress::Lost } else { LayerProgress::Ended };
+            effects.add_progress(self, progress, &state.monitoring);
         }
         Ok(state)
     }

@@ -9,7 +9,6 @@ mod effects;
 mod layer;
 
 use bytes::Bytes;
-use serde_json::json;
 
 pub use self::chunk::{Chunk, Receipt};
 use self::effects::Effects;
@@ -21,12 +20,14 @@ use crate::emission::{LayerSections, Plate, Tally, unsurveyed};
 use crate::error::Result;
 use crate::formats::unreadable;
 use crate::learn::Kind;
+use crate::quality::LayerRemoval;
 use crate::serving::Loaded;
 use crate::store::audit::Action;
 use crate::store::datasets::{self, Dataset};
 use crate::store::emission::layers::LayerId;
 use crate::store::emission::problems::NewStreamProblem;
 use crate::store::emission::recordings::{self, Advance, Recording, Stream};
+use crate::store::events::Feed;
 use crate::store::keys::Caller;
 use crate::store::{Hash, Store, Tx, emission};
 
@@ -37,6 +38,7 @@ const PACKED_COST: usize = 10;
 
 pub struct Live<'a> {
     pub store: &'a Store,
+    pub feed: &'a Feed,
     pub caller: &'a Caller,
     pub dataset: Dataset,
     pub model: Option<&'a Loaded>,
@@ -45,7 +47,7 @@ pub struct Live<'a> {
 impl Live<'_> {
     pub async fn receive(mut self, chunk: Chunk) -> Result<Receipt> {
         let mut tx = self.store.begin().await?;
-        let replaces_readings = chunk.replaces_layer && self.remove_stream(&mut tx, &chunk).await?;
+        let replaced = if chunk.replaces_layer { self.remove_stream(&mut tx, &chunk).await? } else { None };
         let stream = self.lock_stream(&mut tx, &chunk).await?;
         let (received, fresh) = chunk.unseen(&stream)?;
         let mut receipt = Receipt {
@@ -54,7 +56,7 @@ impl Live<'_> {
             ended: stream.has_ended(),
             ..Receipt::default()
         };
-        if stream.has_ended() || (fresh.is_empty() && !chunk.ends_layer && !replaces_readings) {
+        if stream.has_ended() || (fresh.is_empty() && !chunk.ends_layer && replaced.is_none()) {
             return Ok(receipt);
         }
         receipt.ended = chunk.ends_layer;
@@ -65,7 +67,7 @@ impl Live<'_> {
         let state = stream.state()?.unwrap_or_else(|| StreamState::new(plate.columns.clone()));
         let had_skipped_rows = state.parser.skipped.count > 0;
         let (mut state, frames) = parse(state, fresh, &chunk).await?;
-        if replaces_readings && !state.parser.has_rows() {
+        if replaced.as_ref().is_some_and(|old| old.has_readings) && !state.parser.has_rows() {
             return Err(unreadable("the new bytes hold no reading, so the layer stays as it was"));
         }
         let uncut = if state.route.is_some() {
@@ -77,6 +79,17 @@ impl Live<'_> {
         let tally = state.route.as_ref().map(|route| route.pipeline.tally()).unwrap_or_default();
 
         let mut effects = Effects::new(&self.dataset, stream.id, receipt);
+        if replaced.is_some() {
+            let Chunk { part, layer, .. } = &chunk;
+            let action = Action::Change;
+            effects.add_removal(LayerRemoval::File {
+                by: self.caller,
+                action,
+                dataset: &self.dataset,
+                part,
+                layer: *layer,
+            });
+        }
         if let Some(problem) = first_skipped_row(&state, &chunk).filter(|_| !had_skipped_rows) {
             effects.report(&mut tx, &problem).await?;
         }
@@ -89,7 +102,7 @@ impl Live<'_> {
         };
         effects.receipt.skipped_rows = state.parser.skipped.count;
         let recording = Recording {
-            part: chunk.part,
+            part: chunk.part.clone(),
             layer: chunk.layer,
             blob,
             scale: state.route.as_ref().and_then(|route| route.scale),
@@ -103,19 +116,18 @@ impl Live<'_> {
         stream
             .advance(&mut tx, Advance { recording: &recording, head: &head, state, frames: &frames })
             .await?;
-        effects.commit(tx).await
+        effects.commit(tx, self.feed).await
     }
 
-    /// Removes what was streamed of the chunk's layer, and returns whether that had readings.
-    async fn remove_stream(&mut self, tx: &mut Tx, chunk: &Chunk) -> Result<bool> {
-        self.claim(tx).await?;
+    /// Removes and returns what was streamed of the chunk's layer.
+    async fn remove_stream(&mut self, tx: &mut Tx, chunk: &Chunk) -> Result<Option<Stream>> {
+        self.lock_dataset(tx).await?;
         let stream = recordings::lock(tx, self.dataset.id, &chunk.part, chunk.layer).await?;
-        let Some(stream) = stream.filter(|stream| stream.received_bytes.is_some()) else { return Ok(false) };
-        recordings::delete(&mut **tx, self.dataset.id, &chunk.part, chunk.layer).await?;
-        let subject = format!("layer {}/{}/{}", self.dataset.name, chunk.part, chunk.layer);
-        let detail = json!({ "process": self.dataset.process, "replaced_bytes": stream.received_bytes });
-        self.caller.record(tx, Action::Change, subject, detail).await?;
-        Ok(stream.has_readings)
+        let stream = stream.filter(|stream| stream.received_bytes.is_some());
+        if stream.is_some() {
+            recordings::delete(&mut **tx, self.dataset.id, &chunk.part, chunk.layer).await?;
+        }
+        Ok(stream)
     }
 
     /// The chunk's stream, opened if need be.
@@ -123,14 +135,13 @@ impl Live<'_> {
         if let Some(stream) = recordings::lock(tx, self.dataset.id, &chunk.part, chunk.layer).await? {
             return Ok(stream);
         }
-        self.claim(tx).await?;
+        self.lock_dataset(tx).await?;
         recordings::open(tx, self.dataset.id, &chunk.part, chunk.layer).await
     }
 
     /// Locks the dataset, and reads it afresh.
-    async fn claim(&mut self, tx: &mut Tx) -> Result<()> {
-        self.dataset =
-            datasets::claim(tx, &self.dataset.process, &self.dataset.name, Kind::Emission, false).await?;
+    async fn lock_dataset(&mut self, tx: &mut Tx) -> Result<()> {
+        self.dataset = datasets::lock(tx, &self.dataset.process, &self.dataset.name, Kind::Emission).await?;
         Ok(())
     }
 
@@ -150,7 +161,7 @@ impl Live<'_> {
         let header = state.parser.header;
         let mut all = [&stream.frames(tx).await?, frames].concat();
         if plate.route(&chunk.part, &header)?.is_none() {
-            self.claim(tx).await?;
+            self.lock_dataset(tx).await?;
             let mut latest = emission::plate(&mut **tx, &self.dataset).await?;
             let part = chunk.part.clone();
             let ends = chunk.ends_layer;

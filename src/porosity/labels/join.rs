@@ -7,9 +7,10 @@ use utoipa::ToSchema;
 
 use super::LabelRow;
 use super::names::{frame_number, position_in_name, stem};
-use crate::error::Result;
+use crate::error::{Result, within};
 use crate::formats::findings::Findings;
 use crate::formats::{excerpt, unreadable};
+use crate::limits;
 use crate::porosity::{Label, Position};
 
 /// What is known of a frame beside its pixels.
@@ -25,6 +26,13 @@ impl Described {
     /// This description, with its gaps filled from `older`. A label comes with its pore size.
     pub fn or(self, older: Self) -> Self {
         Self { position: self.position.or(older.position), ..if self.label.is_some() { self } else { older } }
+    }
+
+    /// With another label. A frame that stays porous keeps its pore's size unless one is given.
+    pub fn relabelled(self, label: Option<Label>, pore_size_mm: Option<f64>) -> Result<Self> {
+        within("pore_size_mm", pore_size_mm.unwrap_or(0.0), 0.0..=limits::PORE_MM)?;
+        let kept_size = self.pore_size_mm.filter(|_| label == Some(Label::Bad));
+        Ok(Self { label, pore_size_mm: pore_size_mm.or(kept_size), ..self })
     }
 }
 

@@ -119,6 +119,14 @@ pub async fn all(db: impl PgExecutor<'_>, dataset: DatasetId) -> Result<Vec<Reco
     Ok(recordings.collect())
 }
 
+pub async fn has_streams(db: impl PgExecutor<'_>, dataset: DatasetId) -> Result<bool> {
+    let query = sqlx::query_scalar!(
+        r#"select exists (select from recordings where dataset_id = $1 and received_bytes > 0) as "any!""#,
+        dataset.0
+    );
+    Ok(query.fetch_one(db).await?)
+}
+
 /// Adds whole files, or records how they were cut anew.
 pub async fn put_all(db: impl PgExecutor<'_>, dataset: DatasetId, recordings: &[Recording]) -> Result<()> {
     let query = sqlx::query!(
@@ -132,11 +140,13 @@ pub async fn put_all(db: impl PgExecutor<'_>, dataset: DatasetId, recordings: &[
     Ok(())
 }
 
+/// Also keeps the dataset from being deleted. That lock comes first, as it does for whoever deletes it.
 pub async fn lock(tx: &mut Tx, dataset: DatasetId, part: &str, layer: i32) -> Result<Option<Stream>> {
     let query = sqlx::query_as!(
         Stream,
         r#"select id, received_bytes, coalesce(head, '') as "head!", coalesce(tally -> 'readings' > '0', false) as "has_readings!", crc32, state
-           from recordings where dataset_id = $1 and part = $2 and layer = $3 for no key update"#,
+           from recordings where dataset_id = (select id from datasets where id = $1 for key share) and part = $2 and layer = $3
+           for no key update"#,
         dataset.0,
         part,
         layer

@@ -7,8 +7,8 @@ use uuid::Uuid;
 use super::{CHANNEL, ModelVersion};
 use crate::error::Result;
 use crate::store::audit::Action;
-use crate::store::events::{self, EventKind};
-use crate::store::keys::{Caller, Role};
+use crate::store::events::{self, AliasEvent, EventData};
+use crate::store::keys::{Caller, Permission};
 use crate::store::{Tx, check_name, missing, notify, processes};
 
 /// The alias that requests use unless they name another.
@@ -77,15 +77,34 @@ pub async fn champions(db: impl PgExecutor<'_>) -> Result<Vec<Reference>> {
     Ok(query.fetch_all(db).await?.into_iter().map(Reference::champion).collect())
 }
 
-/// `forced` says that the gate was skipped.
+/// The version of a model's champion. No other becomes champion until the transaction ends.
+pub async fn lock_champion(tx: &mut Tx, model: &str) -> Result<Option<i32>> {
+    sqlx::query!("select name from registered_models where name = $1 for no key update", model)
+        .fetch_optional(&mut **tx)
+        .await?;
+    let query =
+        sqlx::query_scalar!("select version from aliases where model = $1 and alias = $2", model, CHAMPION);
+    Ok(query.fetch_optional(&mut **tx).await?)
+}
+
+/// Why an alias may move, for the audit log.
+#[derive(Default)]
+pub struct Grounds {
+    /// Whether the rules for a champion were skipped.
+    pub forced: bool,
+    /// How the version compared with the champion before it.
+    pub comparison: Option<String>,
+}
+
 pub async fn set(
     tx: &mut Tx,
     caller: &Caller,
     version: &ModelVersion,
     alias: &str,
-    forced: bool,
+    grounds: &Grounds,
 ) -> Result<()> {
-    caller.require(Role::Admin).and(check_name("alias", alias))?;
+    caller.require(Permission::Admin)?;
+    check_name("alias", alias)?;
     let query = sqlx::query!(
         "insert into aliases (model, alias, version) select model, $2, version from model_versions where id = $1 for key share
          on conflict (model, alias) do update set version = excluded.version
@@ -98,15 +117,14 @@ pub async fn set(
         .await?
         .ok_or_else(|| missing("model version", version.reference()))?
         .before;
-    let detail =
-        json!({ "version": version.version, "before": before, "sha256": version.sha256, "forced": forced });
+    let detail = json!({ "version": version.version, "before": before, "sha256": version.sha256, "forced": grounds.forced, "comparison": grounds.comparison });
     caller.record(tx, Action::Promote, format!("alias {}@{alias}", version.model), detail).await?;
     announce(tx, version, alias, Some(version.version)).await
 }
 
 /// `version` is the one that the alias points at.
 pub async fn delete(tx: &mut Tx, caller: &Caller, version: &ModelVersion, alias: &str) -> Result<()> {
-    caller.require(Role::Admin)?;
+    caller.require(Permission::Admin)?;
     sqlx::query!("delete from aliases where model = $1 and alias = $2", version.model, alias)
         .execute(&mut **tx)
         .await?;
@@ -123,11 +141,7 @@ pub async fn delete(tx: &mut Tx, caller: &Caller, version: &ModelVersion, alias:
 
 async fn announce(tx: &mut Tx, of: &ModelVersion, alias: &str, version: Option<i32>) -> Result<()> {
     notify(&mut **tx, CHANNEL).await?;
-    let data = json!({ "model": of.model, "alias": alias, "version": version });
-    events::publish(
-        &mut **tx,
-        of.process.as_deref().unwrap_or(processes::DEFAULT),
-        &[(EventKind::Alias, data)],
-    )
-    .await
+    let event = AliasEvent { model: of.model.clone(), alias: alias.into(), version };
+    let process = of.process.as_deref().unwrap_or(processes::DEFAULT);
+    events::publish(&mut **tx, &[EventData::Alias(event).in_process(process)]).await
 }

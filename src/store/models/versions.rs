@@ -15,7 +15,7 @@ use crate::error::{Code, Result};
 use crate::learn::{Kind, Metrics};
 use crate::store::artifacts::{self, Artifact};
 use crate::store::search::{Searchable, Sql, TAGS_COLUMN, Terms};
-use crate::store::{Hash, MetricValue, Page, Paging, RunId, Texts, Tx, check_name, missing, notify};
+use crate::store::{Hash, MetricValue, Page, Paging, RunId, Texts, Tx, check_name, missing, notify, parts};
 
 /// The ONNX file among the artifacts of a run that Meltwatch trained.
 pub const MODEL_FILE: &str = "model.onnx";
@@ -221,7 +221,21 @@ pub async fn record_evaluation(
     notify(&mut **tx, CHANNEL).await
 }
 
+/// The snapshot on which a version was last evaluated.
+pub async fn last_evaluated_on(db: impl PgExecutor<'_>, version: &ModelVersion) -> Result<Option<Hash>> {
+    let query = sqlx::query_scalar!(
+        r#"select snapshots.id as "id: Hash" from jobs join snapshots on snapshots.id = result ->> 'snapshot'
+           where kind = 'evaluate' and result @> jsonb_build_object('model', $1::text, 'version', $2::int) order by jobs.id desc limit 1"#,
+        version.model,
+        version.version
+    );
+    Ok(query.fetch_optional(db).await?)
+}
+
 pub async fn delete(tx: &mut Tx, version: &ModelVersion) -> Result<()> {
+    if let Some(part) = parts::one_judged_by(&mut **tx, &version.model, version.version).await? {
+        return Err(Code::Conflict.because(format!("the result of part {part} rests on this version")));
+    }
     let deleted =
         sqlx::query!("delete from model_versions where id = $1", version.id).execute(&mut **tx).await;
     deleted.map_err(|error| {

@@ -3,9 +3,11 @@
 use rand::RngExt;
 use serde_json::Value;
 
-use super::Server;
+use super::{Answer, Server};
 
 pub const READING: &str = "--column emission=area_px --sample-rate-hz 2000";
+/// The same, as a query.
+pub const READING_QUERY: &str = "column=emission%3Darea_px&sample_rate_hz=2000";
 pub const PARAMETERS: &str = "part,power_w,speed_mm_s\n1,195,800\n";
 
 /// Every other layer has a warm stretch, too mild to alarm while it is new. Every hundredth reading is the dark
@@ -36,6 +38,21 @@ impl Server {
         for (layer, readings) in layers {
             self.write(&format!("{folder}/1/layer{layer}.csv"), text(&readings));
         }
+    }
+
+    /// Sends a whole layer in place of whatever the dataset had of it.
+    pub async fn send_layer(
+        &self,
+        dataset: &str,
+        part: &str,
+        layer: u32,
+        readings: &[f32],
+        ends: bool,
+    ) -> Answer {
+        let path = format!(
+            "datasets/{dataset}/parts/{part}/layers/{layer}/readings?offset=0&replace=true&end={ends}"
+        );
+        self.post(&path, text(readings)).await
     }
 
     /// Watches `folder` until it is idle, and returns what was printed.

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use nix::sys::signal::{Signal, kill};
 use reqwest::{Method, RequestBuilder};
-use serde_json::Value;
+use serde_json::{Value, json};
 use tempfile::TempDir;
 
 use super::database::Database;
@@ -165,6 +165,23 @@ impl Server {
 
     pub async fn send(&self, method: Method, path: &str, body: Value) -> Answer {
         Answer::to(self.request(method, path).json(&body)).await
+    }
+
+    /// Like [`Self::send`], with an API key.
+    pub async fn with(&self, key: &str, method: Method, path: &str, body: Value) -> Answer {
+        Answer::to(self.request(method, path).bearer_auth(key).json(&body)).await
+    }
+
+    /// The secrets of new keys that are named as their `roles`. The first must be an admin.
+    pub async fn keys<const N: usize>(&self, roles: [&str; N]) -> [String; N] {
+        let mut secrets = Vec::<String>::new();
+        for role in roles {
+            let admin = secrets.first().map_or("", String::as_str);
+            let key =
+                self.with(admin, Method::POST, "keys", json!({ "name": role, "role": role })).await.ok();
+            secrets.push(key["secret"].as_str().unwrap().into());
+        }
+        secrets.try_into().unwrap()
     }
 
     /// Every item of a list, fetched in pages of `limit`.
