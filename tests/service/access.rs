@@ -85,7 +85,7 @@ async fn a_session_stands_for_its_key_until_either_ends() {
     Answer::to(ask(Method::GET, "runs", &first)).await.problem(401, "unauthorized");
 
     let stream = ask(Method::GET, "events/stream", &second).send().await.unwrap();
-    let id = server.with(&admin, Method::GET, "keys", Value::Null).await.ok()["items"][1]["id"].clone();
+    let id = server.with(&admin, Method::GET, "keys", Value::Null).await.ok()["items"][0]["id"].clone();
     server.with(&admin, Method::DELETE, &format!("keys/{}", id.as_str().unwrap()), Value::Null).await.ok();
     Answer::to(ask(Method::GET, "runs", &second)).await.problem(401, "unauthorized");
     server.with(&admin, Method::POST, "parts/1/close", json!({ "expected_frames": 1 })).await.ok();

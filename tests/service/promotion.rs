@@ -100,10 +100,11 @@ async fn a_picture_is_served_with_the_scale_that_it_was_learned_with() {
     let file = |index: u64| picture(&frame(is_porous(index), index), "deep.png");
     write_wall(&server, "wall", 48, file, is_porous);
     server.run("import frames wall wall --labels wall.csv");
-    server.train_wall("--set input=jet --promote --force");
+    let on_pictures = "--set input=jet --set blend.svm=0 --set blend.trees=0";
+    server.train_wall(&format!("{on_pictures} --promote --force"));
     let scale = json!({ "min_c": 0.0, "max_c": MAX_C });
     server.send(Method::PATCH, "processes/default", json!({ "temperature_scale": scale })).await.ok();
-    server.train_wall("--set input=jet");
+    server.train_wall(on_pictures);
 
     let judge = async |query: &str| server.post(&format!("porosity/predictions?{query}"), file(1)).await.ok();
     assert_eq!(judge("model=porosity/1").await["temperature_scale"], Value::Null);

@@ -55,7 +55,7 @@ async fn the_emission_paper_study_survives_a_restart_and_yields_its_tables() {
     assert!((0.0..=1.0).contains(&table(&study, "t-test")["rows"][0]["cells"][5].as_f64().unwrap()));
 
     for (format, start) in [
-        ("csv", "\"Split\",\"Activation\""),
+        ("csv", "\u{feff}\"Split\",\"Activation\""),
         ("markdown", "### Table 10"),
         ("latex", "\\begin{table}"),
         ("json", "{\"name\":\"10\""),

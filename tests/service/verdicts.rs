@@ -85,7 +85,9 @@ async fn kept_frames_take_a_ct_label_later() {
             .send(Method::PUT, &format!("{path}/label"), json!({ "label": "bad", "pore_size_mm": 0.2 }))
             .await
     };
-    label(&judge("").await).await.problem(409, "conflict");
+    // A frame that was not kept gets its CT result, but cannot become training data.
+    assert_eq!(label(&judge("").await).await.ok()["ct_label"], "bad");
+    server.get("datasets/inspected").await.problem(404, "not_found");
 
     for (query, dataset) in [("part=P1&layer=4", "inspected"), ("dataset=live&name=layer4.csv", "live")] {
         let path = judge(query).await;

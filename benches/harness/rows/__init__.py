@@ -60,6 +60,7 @@ GROUPS: dict[str, dict[str, Row]] = {
         "query-frames": queries.frames,
         "query-emission": queries.emission,
         "query-production": queries.production,
+        "query-year": queries.year,
         "query-runs": queries.runs,
         "query-lists": queries.lists,
         # Last, so that the store is full.

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from functools import partial
 from urllib.parse import quote
 
-from .. import BenchError, memory, say, timing
+from .. import BenchError, memory, postgres, say, timing
 from ..bench import Bench
 from ..report import Figure
 from ..server import Server
@@ -68,8 +68,32 @@ def production(bench: Bench) -> Iterator[Figure]:
             f"The results of {site.sizes.printed_parts} parts": f"parts?{job}",
             "A part's result": f"parts/1?{job}",
             f"All {site.sizes.frames:,} verdicts of a part": f"{home}?{job}&part=1&{_ALL}",
+            "The findings of a part": f"findings?{job}&part=1",
             "All alarms of a part": f"alarms?{job}&part=1&{_ALL}",
             f"The newest of {site.sizes.alarms:,} alarms": f"alarms?{_OWN}&reviewed=false",
+        }
+        yield from _measure(bench, ours, queries)
+
+
+def year(bench: Bench) -> Iterator[Figure]:
+    """What an MES and the review screens ask of a busy plant's history, in a store of its own."""
+    parts, frames = 5_000 if bench.large else 100, 2_000
+    last_job = f"{_OWN}&job=J-{parts // 20 - 1}"
+    with bench.meltwatch("year") as ours:
+        url = bench.database_url("year")
+        postgres.seed(url, "meltwatch/year", parts=parts, frames=frames)
+        newest = int(postgres.query(url, "select max(id) from events"))
+        queries = {
+            f"The first part events among {parts * frames:,} verdicts": "events?kind=part&after=0",
+            "A poll for part events, with one new": f"events?kind=part&after={newest - frames}",
+            "A poll for a kind that never came": "events?kind=alarm&after=0",
+            f"A page of {parts:,} parts": "parts",
+            "The parts of a job": f"parts?{last_job}",
+            "A search of parts that finds none": "parts?search=nothing",
+            "The oldest part's result": "parts/1?job=J-0",
+            "A page of its verdicts": "porosity/predictions?job=J-0&part=1",
+            "Its flagged verdicts": "porosity/predictions?job=J-0&part=1&flagged=true",
+            "The review queue of that plant": f"porosity/predictions?{_OWN}&flagged=true&reviewed=false",
         }
         yield from _measure(bench, ours, queries)
 

@@ -86,6 +86,23 @@ def test_every_table_and_blob_survives_a_round_trip_through_s3(site, sites, post
     assert items(server, "events", kind="verdict")[-1]["data"]["id"] == fresh["id"]
 
 
+def test_a_restored_store_repeats_no_id_of_the_original(site, sites, files, folder):
+    def judge(server):
+        server.ok("POST", VERDICTS, data=files.frame(0))
+        return items(server, "events")[-1]["id"]
+
+    server = site.serve("--workers=0")
+    site.run("backup", folder / "backup")
+    used = [judge(server) for _ in range(3)]
+
+    for _ in range(2):
+        copy = sites()
+        copy.run("restore", folder / "backup")
+        fresh = judge(copy.serve("--workers=0"))
+        assert max(used) < fresh < 2**53
+        used.append(fresh)
+
+
 def cut_in_half(path):
     path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
 

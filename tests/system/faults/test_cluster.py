@@ -1,7 +1,5 @@
 """Two servers and three workers on one Postgres and one S3 store."""
 
-import itertools
-
 import pytest
 
 from faults.rig.api import CHAMPION, VERDICTS, ended, events, files_of, import_frames, items
@@ -37,10 +35,21 @@ def test_any_server_takes_any_request_and_tells_all_events(cluster, servers, fil
     assert not traffic.refusals()
     traffic.check(servers[1])
     log = items(servers[0], "events", after=start)
-    assert {event["kind"] for event in log} >= {"verdict", "section", "job", "alias"}
+    assert {event["kind"] for event in log} >= {"verdict", "job", "alias"}
     for stream in streams:
         with stream:
-            assert list(itertools.islice(events(stream), len(log))) == log
+            logged, sections = split_off_sections(events(stream), len(log))
+        assert logged == log
+        assert sections
+
+
+def split_off_sections(stream, count):
+    """The first `count` events that the log keeps, and the sections that came between them."""
+    logged, sections = [], []
+    while len(logged) < count:
+        event = next(stream)
+        (sections if event["kind"] == "section" else logged).append(event)
+    return logged, sections
 
 
 def version_of(server, files):

@@ -1,8 +1,9 @@
 """A store that an earlier release wrote opens whole.
 
-Each archive in `stores/` holds that release's `pg_dump` and blobs, all of simulated data; its answers to
-some reads; the forecasts that it made for an imported build; a frame that it had judged; and the rest of a
-layer whose stream it had left open, with an alarm standing.
+Each archive in `stores/` holds that release's `pg_dump` and blobs, all of simulated data, and a frame that
+it had judged. `0.2.0` also has its answers to some reads, the forecasts that it made for an imported build,
+and the rest of a layer whose stream it had left open, with an alarm standing. `0.2.0-parts` has parts
+whose results were right, and parts whose results or last events were wrong.
 """
 
 import json
@@ -12,7 +13,10 @@ from pathlib import Path
 
 import pytest
 
+from faults.rig.api import VERDICTS, items
 from faults.rig.postgres import program
+
+STORES = Path(__file__).with_name("stores")
 
 
 def assert_holds(found, expected, place):
@@ -27,18 +31,36 @@ def assert_holds(found, expected, place):
         assert found == (pytest.approx(expected, 1e-4) if isinstance(expected, float) else expected), place
 
 
-@pytest.mark.parametrize(
-    "archive", sorted(Path(__file__).with_name("stores").iterdir()), ids=lambda path: path.name
-)
-def test_an_old_store_reads_serves_streams_and_trains(archive, folder, sites, postgres):
-    old, database = folder / "old", postgres.new_database()
-    shutil.unpack_archive(archive, old, filter="data")
-    load = [program("psql"), "-Xq", "--set=ON_ERROR_STOP=1", "--file", old / "dump.sql", database.url]
-    subprocess.run(load, stdout=subprocess.DEVNULL, check=True)
-    site = sites(database, old / "blobs")
+@pytest.fixture
+def unpack(folder, sites, postgres):
+    """Gives an archive's files, and the site of its store."""
+
+    def unpack(name):
+        old, database = folder / "old", postgres.new_database()
+        shutil.unpack_archive(STORES / f"{name}.tar.xz", old, filter="data")
+        load = [program("psql"), "-Xq", "--set=ON_ERROR_STOP=1", "--file", old / "dump.sql", database.url]
+        subprocess.run(load, stdout=subprocess.DEVNULL, check=True)
+        return old, sites(database, old / "blobs")
+
+    return unpack
+
+
+def expected_answers(old):
+    """Sections have left the event log, and a layer that is still open holds its part back."""
+    answers = json.loads((old / "answers.json").read_text())
+    for path, answer in answers.items():
+        if path.startswith("events"):
+            answer["items"] = [event for event in answer["items"] if event["kind"] != "section"]
+    (watched,) = (part for part in answers["parts"]["items"] if part["counts"]["alarms"])
+    watched["reasons"].insert(-1, "layers that have not ended: 1")
+    return answers
+
+
+def test_an_old_store_reads_serves_streams_and_trains(unpack):
+    old, site = unpack("0.2.0")
     blobs, server = site.stored_blobs(), site.serve("--sweep-every-s=1")
 
-    answers = json.loads((old / "answers.json").read_text())
+    answers = expected_answers(old)
     for path, answer in answers.items():
         assert_holds(server.ok("GET", path), answer, path)
 
@@ -62,6 +84,9 @@ def test_an_old_store_reads_serves_streams_and_trains(archive, folder, sites, po
 
     for kind, dataset in [("porosity", "wall"), ("emission", "job")]:
         assert server.run("train", kind, "--dataset", dataset, "--set", "fit.epochs=1")["model_version"] == 2
+        # The old champion is compared with the new version, which may win or lose.
+        answer = server.request("PUT", f"models/{kind}/aliases/champion", json={"version": 2})
+        assert "cannot be compared" not in answer.text
     site.wait_for_sweeps()
     assert blobs <= site.stored_blobs()
 
@@ -81,3 +106,35 @@ def finish_open_stream(server, answers, rest):
     assert (cleared["kind"], cleared["cause"]) == ("hot", "forecast")
     assert cleared["cleared_section"] > standing["section"]
     assert all(layer["ended"] for layer in server.ok("GET", "datasets/live/layers"))
+
+
+def test_old_parts_get_their_true_results_and_events(unpack):
+    old, site = unpack("0.2.0-parts")
+    server = site.serve("--workers=0")
+    parts = {part["part"]: part for part in items(server, "parts", job="J")}
+    assert {name: (part["evaluation"], part["reasons"]) for name, part in parts.items()} == {
+        "sound": ("OK", []),
+        "accepted": ("OK", []),
+        "rejected": ("NotOK", ["rejected findings: 1"]),
+        # CT found a pore, it was accepted, CT found none, and then one again.
+        "found-again": ("NotOK", ["pores that CT found: 1"]),
+        # A version that was never the champion judged its only frame.
+        "unpromoted": ("NotDecidable", ["missing frames: 1"]),
+        # A label table marked its frame bad after it was closed.
+        "by-table": ("NotOK", ["pores that CT found: 1"]),
+        # `01` was closed as OK, while `1` held a bad verdict.
+        "01": ("NotOK", ["bad verdicts without a disposition: 1"]),
+    }
+    last_events = {event["data"]["part"]: event["data"] for event in items(server, "events", kind="part")}
+    for name, part in parts.items():
+        assert last_events[name]["evaluation"] == part["evaluation"], name
+
+    # Its frame was sent twice before the upgrade, and once after it.
+    server.ok("POST", f"{VERDICTS}?job=J&part=sound", data=(old / "frame.csv").read_bytes())
+    counts = server.ok("GET", "parts/sound?job=J")["counts"]
+    assert (counts["frames"], counts["good"]) == (1, 1)
+
+    (pore,) = items(server, VERDICTS, part="found-again", flagged="true", reviewed="false")
+    assert pore["ct_result"]["pore_size_mm"] == 0.2
+    server.ok("POST", f"{VERDICTS}/{pore['id']}/dispositions", json={"decision": "accepted"})
+    assert server.ok("GET", "parts/found-again?job=J")["evaluation"] == "OK"

@@ -66,13 +66,11 @@ class Stream(Load):
             sections = items(server, f"datasets/{dataset}/sections", part=1)
             return [(each["layer"], each["section"], each["mean"], each["std"]) for each in sections]
 
-        imported, announced = measured("build"), collections.Counter()
-        for event in items(server, "events", kind="section"):
-            announced[event["data"]["dataset"]] += event["data"]["count"]
+        imported = measured("build")
         for dataset, offsets in self.offsets.items():
             recordings, sections = server.ok("GET", f"datasets/{dataset}/recordings"), measured(dataset)
             assert {each["layer"]: each["received_bytes"] for each in recordings} == offsets
-            assert sections == imported[: announced[dataset]]
+            assert sections == imported[: len(sections)]
             for layer in (each["layer"] for each in recordings if each["blob"]):
                 assert [s for s in sections if s[0] == layer] == [s for s in imported if s[0] == layer]
                 assert server.ok("GET", f"datasets/{dataset}/parts/1/layers/{layer}/readings?count=5")
