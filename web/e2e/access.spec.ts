@@ -9,8 +9,12 @@ test.use({ serveFlags: ["--webhook-hosts=127.0.0.1"] });
 async function createKey(page: Page, name: string, role: string) {
   await button(page, "New key").click();
   await page.getByLabel("Name").fill(name);
-  await page.getByLabel("Role").selectOption(role);
-  await button(page, "Create the key").click();
+  await page.getByRole("radio", { name: new RegExp(`^${role} `) }).check();
+  // Sent twice, which must still make one key.
+  await page.locator("dialog form").evaluate((form: HTMLFormElement) => {
+    form.requestSubmit();
+    form.requestSubmit();
+  });
   const secret = await page.getByRole("dialog").locator("pre").innerText();
   await button(page, "Done").click();
   return secret;
@@ -26,8 +30,16 @@ test("keys close the server, and roles limit what a browser may do", async ({ pa
   await expect(page.getByText("This server is open")).toBeVisible();
   const admin = await createKey(page, "quality", "admin");
   const reader = await createKey(page, "<u>display</u>", "read");
+  const machine = await createKey(page, "printer", "ingest");
   await expect(page.getByRole("cell", { name: "<u>display</u>" })).toBeVisible();
+  await expect(button(page, "Revoke")).toHaveCount(3);
   await audit(page);
+
+  refusals.push(/409 .*\/api\/v1\/keys\//);
+  await button(page.getByRole("row", { name: "quality" }), "Revoke").click();
+  await button(page.getByRole("dialog"), "Revoke").click();
+  await expect(page.getByRole("dialog").getByRole("alert")).toContainText("admin");
+  await button(page, "Keep it").click();
 
   await button(page, "Sign out quality").click();
   await expect(page.getByRole("heading", { name: "Sign in" })).toBeVisible();
@@ -40,6 +52,13 @@ test("keys close the server, and roles limit what a browser may do", async ({ pa
   await expect(page.getByText("This needs an admin key")).toBeVisible();
   await section(page, "Datasets");
   await expect(button(page, "Import data").first()).toBeDisabled();
+  await page.getByRole("button", { name: "Sign out" }).click();
+
+  await signIn(page, machine);
+  await expect(link(page, "Import data").first()).toBeVisible();
+  await section(page, "Runs");
+  await expect(button(page, "New run").first()).toBeDisabled();
+  await section(page, "Datasets");
   await page.getByRole("button", { name: "Sign out" }).click();
 
   await signIn(page, admin);

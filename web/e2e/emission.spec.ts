@@ -49,9 +49,9 @@ test("import, train, watch live, and study", async ({ page, service }) => {
     await expect(page.getByText("Control limit")).toBeVisible();
     await expect(page.getByRole("img", { name: "Heat map of the layer" })).toBeVisible();
     await audit(page);
-    await button(card(page, "Alarms"), "Decide").first().click();
+    await button(card(page, "Emission findings"), "Decide").first().click();
     await button(page, "Reject").click();
-    await expect(card(page, "Alarms")).toContainText("Rejected");
+    await expect(card(page, "Emission findings")).toContainText("Rejected");
     await expect(card(page, "Parts")).toContainText("Not OK");
   });
 
@@ -166,10 +166,11 @@ test("the monitor tells of faults, and of all that it could not check", async ({
     const faults: Record<number, Fault> = { 12: "hot", 14: "cold", 16: "empty" };
     for (let layer = 2; layer <= 16; layer++) await writeLayer(layer, faults[layer]);
     await watch();
-    const alarmIn = (layer: number) => card(page, "Alarms").getByRole("row", { name: `layer ${layer} ` });
+    const alarmIn = (layer: number) =>
+      card(page, "Emission findings").getByRole("row", { name: `layer ${layer} ` });
     await expect(alarmIn(12)).toContainText("Too hot");
     await expect(alarmIn(14)).toContainText("Too cold");
-    await expect(alarmIn(16)).toContainText("Far fewer readings than expected");
+    await expect(alarmIn(16)).toContainText(["Far fewer readings than expected"]);
     await expect(tile(page, "Layer")).toHaveText("16");
     await expect(tile(page, "Status")).toHaveText("Sensor fault");
     await audit(page);
@@ -202,8 +203,9 @@ test("the monitor tells of faults, and of all that it could not check", async ({
     await expect(card(page, "Alarms in part 1")).toContainText("Sensor fault");
     await audit(page);
     await page.goto("/#/monitor/parts/1?process=default&job=job");
-    await expect(card(page, "Emission alarms")).toContainText("Too cold");
-    await expect(page.getByText("17 layers, 2 had no emission monitoring")).toBeVisible();
+    await expect(card(page, "Emission findings")).toContainText("Too cold");
+    await expect(tile(page, "Unmonitored layers")).toHaveText("1");
+    await expect(card(page, "Layers").getByRole("row", { name: "Layer 17 " })).toContainText("Not ended");
     await expect(page.getByText(/overheating/i)).toHaveCount(0);
   });
 });

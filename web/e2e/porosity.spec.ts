@@ -98,6 +98,7 @@ test("import, train, promote, predict and review", async ({ page, service }) => 
     await drop(page, file);
     await expect(card(page, "Verdict").getByText("Bad", { exact: true })).toBeVisible();
     await expect(page.getByRole("img", { name: "Influence of each place" })).toBeVisible();
+    await expect(card(page, "Verdict").getByText("Trial", { exact: true })).toBeVisible();
     await expect(card(page, "Measures")).toContainText("Peak (°C)");
   });
 
@@ -106,7 +107,7 @@ test("import, train, promote, predict and review", async ({ page, service }) => 
     await page.goto("/#/monitor/review?process=default&job=J1");
     await page.getByLabel("CT result").selectOption("good");
     await button(page, "Save").click();
-    await expect(card(page, "Queue")).toContainText("CT: good");
+    await expect(card(page, "Queue")).toContainText("CT: no pore");
     await audit(page);
     await page.getByLabel("Note").fill("<b>Within</b> the allowance");
     await button(page, "Accept").click();

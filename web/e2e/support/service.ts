@@ -14,28 +14,33 @@ const env = Object.fromEntries(
   Object.entries(process.env).filter(([name]) => !/^(MELTWATCH_|DATABASE_URL$)/.test(name)),
 );
 
+async function serve(folder: string, address: string, flags: string[]) {
+  const args = ["serve", "--listen", address, "--data-dir", join(folder, "data"), ...flags];
+  const child = spawn(binary, args, {
+    cwd: folder,
+    env: { ...env, MELTWATCH_LOG: "warn" },
+    stdio: ["ignore", "pipe", "inherit"],
+  });
+  const url = await new Promise<string>((resolve, reject) => {
+    createInterface(child.stdout).once("line", (line) => resolve(line.slice(line.indexOf("http://"))));
+    child.once("error", reject);
+    child.once("exit", (code) => reject(new Error(`The server exited with ${code} before it listened.`)));
+  });
+  return { url, child };
+}
+
 export class Service {
   private constructor(
     readonly url: string,
     private readonly folder: string,
-    private readonly child: ChildProcess,
+    private child: ChildProcess,
   ) {}
 
   static async start(...flags: string[]): Promise<Service> {
     const folder = await mkdtemp(join(tmpdir(), "meltwatch-e2e-"));
     // Under root, Postgres runs as another user, who must be able to reach its folder.
     await chmod(folder, 0o755);
-    const args = ["serve", "--listen", "127.0.0.1:0", "--data-dir", join(folder, "data"), ...flags];
-    const child = spawn(binary, args, {
-      cwd: folder,
-      env: { ...env, MELTWATCH_LOG: "warn" },
-      stdio: ["ignore", "pipe", "inherit"],
-    });
-    const url = await new Promise<string>((resolve, reject) => {
-      createInterface(child.stdout).once("line", (line) => resolve(line.slice(line.indexOf("http://"))));
-      child.once("error", reject);
-      child.once("exit", (code) => reject(new Error(`The server exited with ${code} before it listened.`)));
-    });
+    const { url, child } = await serve(folder, "127.0.0.1:0", flags);
     return new Service(url, folder, child);
   }
 
@@ -49,11 +54,11 @@ export class Service {
     });
   }
 
-  /** Posts as a client other than the dashboard would. */
-  async post<T>(path: string, body: object | Buffer): Promise<T> {
+  /** Calls the API as a client other than the dashboard would. */
+  async send<T>(method: string, path: string, body?: object | Buffer): Promise<T> {
     const payload = Buffer.isBuffer(body) ? new Uint8Array(body) : JSON.stringify(body);
     const response = await fetch(this.url + path, {
-      method: "POST",
+      method,
       body: payload,
       headers: { "Content-Type": "application/json" },
     });
@@ -61,8 +66,21 @@ export class Service {
     return (await response.json()) as T;
   }
 
-  async stop(): Promise<void> {
+  post = <T>(path: string, body: object | Buffer) => this.send<T>("POST", path, body);
+
+  /** Ends the server, and keeps its data. */
+  async halt(): Promise<void> {
     if (this.child.kill("SIGTERM")) await once(this.child, "exit");
+  }
+
+  /** Starts it again at the same address, without its flags. */
+  async resume(): Promise<void> {
+    const { child } = await serve(this.folder, new URL(this.url).host, []);
+    this.child = child;
+  }
+
+  async stop(): Promise<void> {
+    await this.halt();
     await rm(this.folder, { recursive: true, force: true });
   }
 }

@@ -1,4 +1,4 @@
-/** Every test has a server of its own, and fails on a console error or a request to another host. */
+/** A test has a server of its own, and fails on a console error or a request to another host. */
 import AxeBuilder from "@axe-core/playwright";
 import { test as base, expect, type Locator, type Page } from "@playwright/test";
 import { Service } from "./service";

@@ -15,6 +15,10 @@ export class ApiError extends Error {
     return new ApiError(status, isProblem ? (answer as Failure) : other);
   }
 
+  static stale(): ApiError {
+    return new ApiError(409, { code: "stale", detail: "This has changed since it was read." });
+  }
+
   static unreachable(): ApiError {
     return new ApiError(0, { code: "unavailable", detail: "The server cannot be reached." });
   }
@@ -25,3 +29,6 @@ export const mayPass = (error: unknown) => !(error instanceof ApiError && [400, 
 
 export const hasCode = (error: unknown, code: Failure["code"]) =>
   error instanceof ApiError && error.failure.code === code;
+
+export const isInField = (error: unknown, field: string) =>
+  error instanceof ApiError && error.failure.field === field;

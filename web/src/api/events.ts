@@ -1,4 +1,4 @@
-import type { EventKind, Forecast, Schemas, Section } from "./types";
+import type { Event, EventKind } from "./types";
 import { urlOf } from "./urls";
 
 export const EVENT_KINDS = Object.keys({
@@ -13,20 +13,15 @@ export const EVENT_KINDS = Object.keys({
   alias: 1,
 } satisfies Record<EventKind, 1>) as EventKind[];
 
-/** The `data` of a `section` event. The spec leaves an event's data open. */
-export interface SectionNews {
-  dataset: string;
-  last: Section;
-  next: Forecast | null;
-}
+export type Connection = "opening" | "open" | "lost";
 
 const RECONNECT_MS = 3000;
 
 /** Follows a process's events until the returned function is called. */
 export function follow(
   process: string,
-  onEvent: (event: Schemas["Event"]) => void,
-  onConnection: (isOpen: boolean) => void,
+  onEvent: (event: Event) => void,
+  onConnection: (connection: Connection) => void,
 ) {
   let source: EventSource | undefined;
   let retry: number | undefined;
@@ -37,18 +32,16 @@ export function follow(
   const open = () => {
     close();
     // A browser has six connections to a host, and hidden tabs must not use them up.
-    if (document.hidden) return;
+    if (document.hidden) return onConnection("opening");
     source = new EventSource(urlOf("get", "/api/v1/events/stream", { query: { process } }));
-    source.onopen = () => onConnection(true);
+    source.onopen = () => onConnection("open");
     source.onerror = () => {
-      onConnection(false);
+      onConnection("lost");
       // The browser reconnects by itself, except after an answer with an error status.
       if (source?.readyState === EventSource.CLOSED) retry = window.setTimeout(open, RECONNECT_MS);
     };
     for (const kind of EVENT_KINDS) {
-      source.addEventListener(kind, ({ data }: MessageEvent<string>) =>
-        onEvent(JSON.parse(data) as Schemas["Event"]),
-      );
+      source.addEventListener(kind, ({ data }: MessageEvent<string>) => onEvent(JSON.parse(data) as Event));
     }
   };
   document.addEventListener("visibilitychange", open);

@@ -1,32 +1,25 @@
 import { expect, test } from "vitest";
-import { buildsOf } from "./builds";
+import { buildsOf, withMentions } from "./builds";
 
 const at = (hour: number) => `2030-01-01T0${hour}:00:00Z`;
+const mention = (job: string | null, hour: number) => ({ job, created_at: at(hour) });
 
-test("streams and verdicts of one job are one build, and the latest comes first", () => {
-  const datasets = [
-    { name: "a", settings: { job: "J1" }, streamed: true, created_at: at(1) },
-    { name: "b", settings: {}, streamed: true, created_at: at(2) },
-    { name: "imported", settings: {}, streamed: false, created_at: at(9) },
+test("the build that began last comes first, with its newest stream", () => {
+  const streams = [
+    { name: "a", settings: { job: "J1" }, created_at: at(1) },
+    { name: "again", settings: { job: "J1" }, created_at: at(3) },
+    { name: "b", settings: {}, created_at: at(2) },
   ];
-  const verdicts = [
-    { job: null, created_at: at(5) },
-    { job: "J1", created_at: at(4) },
-    { job: "J0", created_at: at(0) },
-  ];
-  expect(buildsOf(datasets, verdicts).map(({ job, dataset }) => [job, dataset?.name])).toEqual([
-    ["J1", "a"],
+  const mentions = [mention(null, 5), mention("J1", 4), mention("b", 2), mention("J1", 1), mention("J0", 0)];
+  const builds = buildsOf(withMentions(new Map(), mentions), streams);
+  expect(builds.map(({ job, dataset }) => [job, dataset?.name])).toEqual([
     ["b", "b"],
+    ["J1", "again"],
     ["J0", undefined],
   ]);
 });
 
-test("a dataset to which nothing could be sent is a build too", () => {
-  const datasets = ["failed", "empty"].map((name) => ({
-    name,
-    settings: {},
-    streamed: false,
-    created_at: at(1),
-  }));
-  expect(buildsOf(datasets, [], ["failed"]).map(({ job }) => job)).toEqual(["failed"]);
+test("later frames neither reorder the jobs nor drop one", () => {
+  const known = withMentions(new Map(), [mention("A", 1), mention("B", 2)]);
+  expect(withMentions(known, [mention("A", 3)])).toBe(known);
 });

@@ -1,5 +1,6 @@
-/** The API has no list of builds: a build is a job that a live stream or a verdict has named. */
-import type { Dataset, Verdict } from "../api/types";
+/** The API has no list of builds: a build is a job that a live stream, a part or a verdict has named. */
+import { greatest } from "d3-array";
+import type { Dataset } from "../api/types";
 
 export interface Build<D> {
   job: string;
@@ -7,22 +8,37 @@ export interface Build<D> {
   dataset?: D;
 }
 
-type Streamed = Pick<Dataset, "name" | "settings" | "streamed" | "created_at">;
+/** Something that shows that a job had begun by then. */
+export interface JobMention {
+  job?: string | null;
+  created_at: string;
+}
 
-/** The most recently begun or heard of comes first. `failedStreams` names datasets to which nothing could be sent. */
-export function buildsOf<D extends Streamed>(
-  datasets: D[],
-  verdicts: Pick<Verdict, "job" | "created_at">[],
-  failedStreams: string[] = [],
-): Build<D>[] {
-  const signs = [
-    ...datasets
-      .filter(({ name, streamed }) => streamed || failedStreams.includes(name))
-      .map((dataset) => ({ job: dataset.settings.job ?? dataset.name, at: dataset.created_at, dataset })),
-    ...verdicts.flatMap(({ job, created_at }) => (job ? { job, at: created_at, dataset: undefined } : [])),
-  ].sort((a, b) => Date.parse(b.at) - Date.parse(a.at));
-  const builds = new Map<string, Build<D>>();
-  for (const { job, dataset } of signs)
-    builds.set(job, { job, dataset: builds.get(job)?.dataset ?? dataset });
-  return [...builds.values()];
+/** The earliest known time of each job, in milliseconds. */
+export type JobStarts = ReadonlyMap<string, number>;
+
+type Stream = Pick<Dataset, "name" | "settings" | "created_at">;
+
+export const jobOf = ({ name, settings }: Stream) => settings.job ?? name;
+
+/** A job's start only ever moves back, and no job is forgotten. Returns `known` itself if nothing is new. */
+export function withMentions(known: JobStarts, mentions: JobMention[]): JobStarts {
+  const starts = new Map(known);
+  let hasChanged = false;
+  for (const { job, created_at } of mentions) {
+    const time = Date.parse(created_at);
+    if (!job || time >= (starts.get(job) ?? Infinity)) continue;
+    starts.set(job, time);
+    hasChanged = true;
+  }
+  return hasChanged ? starts : known;
+}
+
+/** The build that began last comes first, so machines that send in turn do not change the order. */
+export function buildsOf<D extends Stream>(starts: JobStarts, streams: D[]): Build<D>[] {
+  const latestFirst = [...starts].sort(([, a], [, b]) => b - a);
+  return latestFirst.map(([job]) => {
+    const own = streams.filter((stream) => jobOf(stream) === job);
+    return { job, dataset: greatest(own, ({ created_at }) => Date.parse(created_at)) };
+  });
 }

@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import type { Monitoring } from "../api/types";
-import { countByCompleteness, monitoredSpans, statusOf } from "./monitoring";
+import { countByCompleteness, coverageSpans, monitoredSpans, statusOf } from "./monitoring";
 
 const FULL: Monitoring = { by: "model", model_version: 1, reason: null };
 const PARTIAL: Monitoring = { by: "history", reason: "the process has no emission champion" };
@@ -63,4 +63,17 @@ test("live layers are counted, and joined into spans without bridging a gap", ()
     [4, 5],
     [7, 7],
   ]);
+});
+
+test("a span of coverage ends at a gap, at another coverage and at another dataset", () => {
+  const monitoring = { by: "history" } as const;
+  const covered = (layer: number, dataset = "a", coverage: "monitored" | "deleted" = "monitored") => ({
+    layer,
+    dataset,
+    coverage,
+    monitoring,
+  });
+  const layers = [covered(1), covered(1, "b"), covered(2), covered(3, "a", "deleted"), covered(3, "b")];
+  const spans = coverageSpans(layers).map(({ dataset, first, last }) => `${dataset} ${first}-${last}`);
+  expect(spans).toEqual(["a 1-2", "b 1-1", "a 3-3", "b 3-3"]);
 });

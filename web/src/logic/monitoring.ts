@@ -1,5 +1,5 @@
 /** How well layers were monitored. A layer that nothing checked must never read as a healthy one. */
-import type { AlarmKind, LayerAlarm, LayerSummary, Monitoring, Section } from "../api/types";
+import type { AlarmKind, LayerAlarm, LayerSummary, Monitoring, PartLayer, Section } from "../api/types";
 
 export type Completeness = "full" | "partial" | "none";
 
@@ -44,6 +44,23 @@ export function monitoredSpans(layers: LayerSummary[]): MonitoredSpan[] {
     const open = spans.at(-1);
     if (open?.last === layer - 1 && isSame(open.monitoring, monitoring)) open.last = layer;
     else spans.push({ first: layer, last: layer, monitoring });
+  }
+  return spans;
+}
+
+type CoveredLayer = Pick<PartLayer, "layer" | "dataset" | "coverage" | "monitoring">;
+
+export type CoverageSpan = MonitoredSpan & Pick<PartLayer, "dataset" | "coverage">;
+
+/** The same for the layers of a part's result, which several datasets may have recorded. */
+export function coverageSpans(layers: CoveredLayer[]): CoverageSpan[] {
+  const spans: CoverageSpan[] = [];
+  for (const { layer, dataset, coverage, monitoring } of layers) {
+    const open = spans.findLast((span) => span.dataset === dataset);
+    const continues =
+      open?.last === layer - 1 && open.coverage === coverage && isSame(open.monitoring, monitoring);
+    if (continues) open.last = layer;
+    else spans.push({ first: layer, last: layer, dataset, coverage, monitoring });
   }
   return spans;
 }

@@ -1,7 +1,8 @@
 /** Keeps the monitor's queries fresh. Events come up to 80 times a second, so they are only noted, and acted on in ticks. */
 import { useEffect, useState } from "react";
-import { follow, type SectionNews } from "../api/events";
-import type { EventKind, Schemas } from "../api/types";
+import { type Connection, follow } from "../api/events";
+import type { Event, EventKind, SectionEvent } from "../api/types";
+import type { JobMention } from "../logic/builds";
 import { cache } from "./cache";
 
 const TICK_MS = 500;
@@ -12,19 +13,21 @@ const STALE: Record<EventKind, string[]> = {
   section: ["sections"],
   verdict: ["verdicts", "parts"],
   // A layer without sections makes itself known only by an alarm, or by how it was monitored.
-  alarm: ["alarms", "layer-alarms", "parts", "datasets", "layers"],
-  monitoring: ["datasets", "layers"],
+  alarm: ["findings", "layer-alarms", "parts", "datasets", "layers"],
+  monitoring: ["datasets", "layers", "findings", "parts"],
   problem: ["datasets", "problems"],
-  disposition: ["verdicts", "alarms", "parts"],
+  disposition: ["verdicts", "findings", "parts"],
   part: ["parts"],
   job: [],
   alias: ["preview"],
 };
 
 export interface Live {
-  connection: "opening" | "open" | "lost";
+  connection: Connection;
   /** Each dataset's latest section. */
-  heads: ReadonlyMap<string, SectionNews>;
+  heads: ReadonlyMap<string, SectionEvent>;
+  /** The first verdict of each job that an event has told of. */
+  firstVerdicts: JobMention[];
   /** The datasets and jobs that have had events lately. */
   running: { datasets: string[]; jobs: string[] };
 }
@@ -33,34 +36,41 @@ export function useLive(process: string): Live {
   const [live, setLive] = useState<Live>({
     connection: "opening",
     heads: new Map(),
+    firstVerdicts: [],
     running: { datasets: [], jobs: [] },
   });
   useEffect(() => {
     const stale = new Set<string>();
-    const heads = new Map<string, SectionNews>();
+    const heads = new Map<string, SectionEvent>();
+    const firstVerdicts = new Map<string, JobMention>();
     const heard = { datasets: new Map<string, number>(), jobs: new Map<string, number>() };
     let hasNews = false;
 
-    const note = ({ kind, data }: Schemas["Event"]) => {
+    const noteVerdict = (job: string, created_at: string) => {
+      heard.jobs.set(job, Date.now());
+      if (!firstVerdicts.has(job)) firstVerdicts.set(job, { job, created_at });
+    };
+    const noteSection = (head: SectionEvent) => {
+      const before = heads.get(head.dataset)?.last;
+      if (!before) stale.add("datasets");
+      if (before?.layer !== head.last.layer || before.part !== head.last.part) {
+        stale.add("layers").add("recordings").add("parts");
+      }
+      heads.set(head.dataset, head);
+      heard.datasets.set(head.dataset, Date.now());
+    };
+    const note = ({ kind, data, created_at }: Event) => {
       STALE[kind].forEach((key) => stale.add(key));
       hasNews = true;
-      if (kind === "verdict") heard.jobs.set(typeof data.job === "string" ? data.job : "", Date.now());
-      if (kind !== "section") return;
-      const news = data as unknown as SectionNews;
-      const before = heads.get(news.dataset)?.last;
-      if (!before) stale.add("datasets");
-      if (before?.layer !== news.last.layer || before.part !== news.last.part)
-        stale.add("layers").add("recordings");
-      heads.set(news.dataset, news);
-      heard.datasets.set(news.dataset, Date.now());
+      if (kind === "verdict" && !data.trial) noteVerdict(data.job ?? "", created_at);
+      if (kind === "section") noteSection(data);
     };
-    const onConnection = (isOpen: boolean) => {
-      // Whatever happened before the stream opened is in no event.
-      if (isOpen)
-        Object.values(STALE)
-          .flat()
-          .forEach((key) => stale.add(key));
-      setLive((old) => ({ ...old, connection: isOpen ? "open" : "lost" }));
+    const onConnection = (connection: Connection) => {
+      if (connection === "open") {
+        // Whatever happened before the stream opened is in no event.
+        for (const key of Object.values(STALE).flat()) stale.add(key);
+      }
+      setLive((old) => ({ ...old, connection }));
     };
     const tick = () => {
       for (const key of stale) {
@@ -75,10 +85,16 @@ export function useLive(process: string): Live {
       if (!hasNews) return;
       hasNews = false;
       const running = { datasets: [...heard.datasets.keys()], jobs: [...heard.jobs.keys()] };
-      setLive((old) => ({ ...old, heads: new Map(heads), running }));
+      setLive((old) => ({
+        ...old,
+        heads: new Map(heads),
+        firstVerdicts: [...firstVerdicts.values()],
+        running,
+      }));
     };
 
-    const [stop, timer] = [follow(process, note, onConnection), setInterval(tick, TICK_MS)];
+    const stop = follow(process, note, onConnection);
+    const timer = setInterval(tick, TICK_MS);
     return () => {
       stop();
       clearInterval(timer);

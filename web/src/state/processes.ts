@@ -31,10 +31,25 @@ export const useLandingProcess = () =>
     },
   });
 
-export const useSaveProcess = () =>
+export const useCreateProcess = () =>
   useMutation({
-    mutationFn: ({ name, settings }: { name: string; settings: Schemas["ProcessSettings"] }) =>
-      body(api.PUT("/api/v1/processes/{name}", { params: { path: { name } }, body: settings })),
+    mutationFn: (name: string) =>
+      body(api.PUT("/api/v1/processes/{name}", { params: { path: { name } }, body: {} })),
+  });
+
+export const useChangeProcess = (name: string) =>
+  useMutation({
+    ...NO_REFETCH,
+    mutationFn: (change: Schemas["ProcessSettings"]) =>
+      body(api.PATCH("/api/v1/processes/{name}", { params: { path: { name } }, body: change })),
+    // The form shows the stored settings again as soon as this ends.
+    onSuccess: () => cache.invalidateQueries({ queryKey: processes.queryKey }),
+  });
+
+export const useDeleteProcess = (name: string) =>
+  useMutation({
+    mutationFn: (query: { force: boolean }) =>
+      body(api.DELETE("/api/v1/processes/{name}", { params: { path: { name }, query } })),
   });
 
 export const useRemoveDemo = () =>

@@ -1,17 +1,16 @@
 import { useMutation, useQuery } from "@tanstack/react-query";
 import { api, body } from "../api/client";
-import type { Role } from "../api/types";
+import { hasPermission, type Permission } from "../logic/roles";
 import { cache, NO_REFETCH } from "./cache";
-
-export const ROLES: Role[] = ["read", "submit", "admin"];
 
 export const useSession = () =>
   useQuery({ queryKey: ["session"], queryFn: () => body(api.GET("/api/v1/session")), refetchOnMount: false });
 
-/** Only spares the user a refusal: the service decides. */
-export function useMay(role: Role): boolean {
+/** True if no permission is needed. */
+export function useMay(permission: Permission | undefined): boolean {
   const caller = useSession().data?.caller;
-  return !!caller && ROLES.indexOf(caller.role) >= ROLES.indexOf(role);
+  if (!permission) return true;
+  return !!caller && hasPermission(caller.role, permission);
 }
 
 export const signIn = (key: string) => body(api.POST("/api/v1/session", { body: { key } }));

@@ -1,6 +1,6 @@
 import { useMutation, useQuery } from "@tanstack/react-query";
 import { api, body, raw } from "../api/client";
-import type { Query, Schemas } from "../api/types";
+import type { Query } from "../api/types";
 import { IMMUTABLE, SLOW_POLL_MS, usePaged } from "./cache";
 
 export type VerdictFilter = Query<"/api/v1/porosity/predictions">;
@@ -16,11 +16,11 @@ export const useVerdicts = (filter: VerdictFilter) =>
     { pollMs: () => SLOW_POLL_MS },
   );
 
+export const getVerdict = (id: string) => body(api.GET("/api/v1/porosity/predictions/{id}", byId(id)));
+
+/** Not kept, so that a review never starts from an old revision. */
 export const useVerdict = (id: string) =>
-  useQuery({
-    queryKey: ["verdict", id],
-    queryFn: () => body(api.GET("/api/v1/porosity/predictions/{id}", byId(id))),
-  });
+  useQuery({ queryKey: ["verdict", id], queryFn: () => getVerdict(id), gcTime: 0 });
 
 export const useVerdictPixels = (id: string) =>
   useQuery({
@@ -39,23 +39,11 @@ export const useExplanation = (id: string, enabled: boolean) =>
       body(api.GET("/api/v1/porosity/predictions/{id}/explanation", { ...byId(id), signal })),
   });
 
-export const useJudge = () =>
+export const useTryFrame = () =>
   useMutation({
     mutationFn: ({ file, ...choice }: { file: File; process?: string; model: string }) => {
       // Only a kept frame can be explained.
-      const query = { ...choice, name: file.name, keep: true };
+      const query = { ...choice, name: file.name, keep: true, trial: true };
       return body(api.POST("/api/v1/porosity/predictions", { params: { query }, ...raw(file) }));
     },
-  });
-
-export const useDisposeVerdict = (id: string) =>
-  useMutation({
-    mutationFn: (ruling: Schemas["Ruling"]) =>
-      body(api.POST("/api/v1/porosity/predictions/{id}/dispositions", { ...byId(id), body: ruling })),
-  });
-
-export const useCtResult = (id: string) =>
-  useMutation({
-    mutationFn: (result: Schemas["CtResult"]) =>
-      body(api.PUT("/api/v1/porosity/predictions/{id}/label", { ...byId(id), body: result })),
   });

@@ -1,8 +1,9 @@
 import type { Schemas } from "../../api/types";
 import { urlOf } from "../../api/urls";
-import { capitalised } from "../../logic/format";
+import { ABSENT, capitalised } from "../../logic/format";
 import { textOf } from "../../logic/settings";
 import { useAudit } from "../../state/admin";
+import { useProcesses } from "../../state/processes";
 import { useView } from "../../state/view";
 import { Exports } from "../ui/Exports";
 import { Search, Select } from "../ui/Fields";
@@ -10,6 +11,7 @@ import { Time } from "../ui/Figures";
 import { Card } from "../ui/Page";
 import { Empty, PagedList } from "../ui/States";
 import { Table } from "../ui/Table";
+import { To } from "../ui/To";
 
 type Entry = Schemas["AuditEntry"];
 
@@ -31,9 +33,29 @@ const detailOf = ({ detail }: Entry) =>
     .map(([key, value]) => `${key}: ${textOf(value)}`)
     .join(", ");
 
+function partOf({ process, job, part }: Entry) {
+  if (part == null) return ABSENT;
+  return (
+    <>
+      <To path={["monitor", "parts", part]} view={{ process, job }}>
+        Part {part}
+      </To>
+      <div className="note clipped capped">{job ? `${job}, in ${process}` : `In ${process}`}</div>
+    </>
+  );
+}
+
 export function Audit() {
   const view = useView();
-  const filter = { actor: view.text("actor"), action: view.choice("action", ACTIONS) };
+  const processes = useProcesses().data?.map(({ name }) => name) ?? [];
+  const filter = {
+    actor: view.text("actor"),
+    action: view.choice("action", ACTIONS),
+    // Every address has a `process`, and the log is that of all processes.
+    process: view.text("of"),
+    job: view.text("job"),
+    part: view.text("part"),
+  };
   const filters = (
     <>
       <Search label="Actor" value={filter.actor ?? ""} onChange={(actor) => view.set({ actor })} />
@@ -43,6 +65,14 @@ export function Audit() {
         options={[["", "Any action"], ...ACTIONS.map((action) => [action, capitalised(action)] as const)]}
         onChange={(action) => view.set({ action })}
       />
+      <Select
+        aria-label="Process of the part"
+        value={filter.process ?? ""}
+        options={[["", "Any process"], ...processes]}
+        onChange={(of) => view.set({ of })}
+      />
+      <Search label="Job" value={filter.job ?? ""} onChange={(job) => view.set({ job })} />
+      <Search label="Part" value={filter.part ?? ""} onChange={(part) => view.set({ part })} />
       <Exports
         what="audit log"
         url={(format) => urlOf("get", "/api/v1/exports/audit", { query: { ...filter, format } })}
@@ -67,11 +97,16 @@ export function Audit() {
               { title: "Time", cell: ({ created_at }) => <Time at={created_at} /> },
               { title: "Actor", cell: ({ actor }) => actor },
               { title: "Action", cell: ({ action }) => capitalised(action) },
+              { title: "Part", cell: partOf },
               { title: "Subject", kind: "prose", cell: ({ subject }) => subject },
               {
                 title: "Detail",
                 kind: "prose",
-                cell: (entry) => <span className="muted">{detailOf(entry)}</span>,
+                cell: (entry) => (
+                  <div className="muted remark" title={detailOf(entry)}>
+                    {detailOf(entry)}
+                  </div>
+                ),
               },
             ]}
           />

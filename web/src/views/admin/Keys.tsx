@@ -3,21 +3,47 @@ import { useState } from "react";
 import type { Role, Schemas } from "../../api/types";
 import { moment } from "../../logic/format";
 import { useCreateKey, useKeys, useRevokeKey } from "../../state/admin";
-import { ROLES, useSession } from "../../state/session";
+import { useSession } from "../../state/session";
 import { Badge } from "../ui/Badge";
 import { Confirm, DialogButton, Form } from "../ui/Dialog";
-import { SelectField, TextField } from "../ui/Fields";
+import { TextField } from "../ui/Fields";
 import { Time } from "../ui/Figures";
 import { Card } from "../ui/Page";
 import { Empty, Notice, PagedList } from "../ui/States";
 import { Table } from "../ui/Table";
 import { Secret } from "./Secret";
 
-const POWERS: Record<Role, string> = {
-  read: "May look at everything but this area.",
-  submit: "May also import, send frames and readings, start runs, and review findings.",
-  admin: "May also promote, delete, and manage settings, keys and webhooks.",
+const ROLES: Record<Role, string> = {
+  read: "For displays. Sees all but keys, webhooks and the audit log, as every role does.",
+  ingest: "For machines. Sends frames and readings, and closes parts.",
+  review: "For quality engineers. Gives dispositions and CT results.",
+  train: "For data scientists. Labels frames, and starts runs and studies.",
+  submit: "Ingest, review and train together. Too much for a machine.",
+  admin: "Also promotes, deletes, and manages processes, keys and webhooks.",
 };
+
+const RoleChoice = ({
+  roles,
+  value,
+  onChange,
+}: {
+  roles: Role[];
+  value: Role;
+  onChange: (role: Role) => void;
+}) => (
+  <fieldset>
+    <legend className="label">Role</legend>
+    <div className="options">
+      {roles.map((role) => (
+        <label key={role}>
+          <input type="radio" name="role" checked={role === value} onChange={() => onChange(role)} />
+          <strong>{role}</strong>
+          <span className="note">{ROLES[role]}</span>
+        </label>
+      ))}
+    </div>
+  </fieldset>
+);
 
 function NewKey({ close }: { close: () => void }) {
   const isFirst = useSession().data?.open;
@@ -45,12 +71,10 @@ function NewKey({ close }: { close: () => void }) {
         onChange={setName}
         hint="The audit log and dispositions name it as their actor."
       />
-      <SelectField
-        label="Role"
+      <RoleChoice
+        roles={isFirst ? ["admin"] : (Object.keys(ROLES) as Role[])}
         value={role}
-        options={isFirst ? ["admin"] : ROLES}
         onChange={setRole}
-        hint={POWERS[role]}
       />
     </Form>
   );
@@ -58,7 +82,8 @@ function NewKey({ close }: { close: () => void }) {
 
 const Revoke = ({ id, name }: Schemas["Key"]) => (
   <Confirm text="Revoke" look="danger" title={`Revoke ${name}?`} submit="Revoke" action={useRevokeKey(id)}>
-    Whatever uses this key is refused from now on, browsers that signed in with it included.
+    Whatever uses this key is refused from now on, browsers that signed in with it included. The last admin's
+    key cannot be revoked.
   </Confirm>
 );
 

@@ -1,6 +1,6 @@
 import type { ReactNode } from "react";
-import { Button } from "../ui/Button";
 import { Snippet } from "../ui/Figures";
+import { GuardedButton } from "../ui/GuardedButton";
 import { Notice } from "../ui/States";
 
 export const Secret = ({
@@ -16,9 +16,9 @@ export const Secret = ({
     <Notice tone="warn">Copy it now: it is shown only this once. {children}</Notice>
     <Snippet>{secret ?? ""}</Snippet>
     <div>
-      <Button look="primary" autoFocus onClick={close}>
+      <GuardedButton look="primary" autoFocus onClick={close}>
         Done
-      </Button>
+      </GuardedButton>
     </div>
   </>
 );

@@ -19,6 +19,9 @@ import { Secret } from "./Secret";
 
 type Webhook = Schemas["Webhook"];
 
+/** Sections come only on the event stream. */
+const DELIVERED_KINDS = EVENT_KINDS.filter((kind) => kind !== "section");
+
 function NewWebhook({ close }: { close: () => void }) {
   const [[url, setUrl], [process, setProcess]] = [useState(""), useState("")];
   const [kinds, setKinds] = useState<EventKind[]>(["alarm", "part"]);
@@ -55,7 +58,7 @@ function NewWebhook({ close }: { close: () => void }) {
       <fieldset>
         <legend className="label">Events</legend>
         <div className="fields">
-          {EVENT_KINDS.map((kind) => (
+          {DELIVERED_KINDS.map((kind) => (
             <Check key={kind} checked={kinds.includes(kind)} onChange={() => setKinds(toggled(kinds, kind))}>
               {kind}
             </Check>
@@ -88,14 +91,21 @@ function Actions({ id, enabled }: Webhook) {
   );
 }
 
-const stateOf = ({ enabled, failures }: Webhook) =>
-  !enabled ? (
-    <Badge>Disabled</Badge>
-  ) : failures ? (
-    <Badge tone="bad">{plural(failures, "failure")}</Badge>
-  ) : (
-    <Badge tone="ok">Enabled</Badge>
-  );
+function stateOf({ enabled, blocked, failures }: Webhook) {
+  if (blocked) {
+    return (
+      <>
+        <Badge tone="bad">Blocked</Badge>
+        <div className="note">
+          Nothing is delivered until the server allows this host with --webhook-hosts.
+        </div>
+      </>
+    );
+  }
+  if (!enabled) return <Badge>Disabled</Badge>;
+  if (failures > 0) return <Badge tone="bad">{plural(failures, "failure")}</Badge>;
+  return <Badge tone="ok">Enabled</Badge>;
+}
 
 export function Webhooks() {
   const [webhooks, chosen] = [useWebhooks(), useView().text("webhook")];
@@ -132,7 +142,7 @@ export function Webhooks() {
                 },
                 { title: "Events", kind: "prose", cell: ({ kinds }) => kinds.join(", ") },
                 { title: "Process", cell: ({ process }) => process ?? "All" },
-                { title: "State", cell: stateOf },
+                { title: "State", kind: "prose", cell: stateOf },
                 { title: "Actions", kind: "actions", cell: (webhook) => <Actions {...webhook} /> },
               ]}
             />

@@ -72,14 +72,14 @@ function Content({ dataset }: { dataset: Dataset }) {
           Models that learned from it stay.
         </Confirm>
         {kind === "porosity" && (
-          <DialogButton text="Solver" icon={Thermometer} needs="submit" title="Simulate the melt pools">
+          <DialogButton text="Solver" icon={Thermometer} needs="train" title="Simulate the melt pools">
             {() => <Solver dataset={dataset} />}
           </DialogButton>
         )}
-        <LinkButton to={to(["import"], { dataset: name })} icon={Upload} needs="submit">
+        <LinkButton to={to(["import"], { dataset: name })} icon={Upload} needs="upload">
           Add files
         </LinkButton>
-        <LinkButton to={to(["runs", "new"], { dataset: name })} icon={Play} needs="submit" look="primary">
+        <LinkButton to={to(["runs", "new"], { dataset: name })} icon={Play} needs="train" look="primary">
           Train a model
         </LinkButton>
       </PageHeader>

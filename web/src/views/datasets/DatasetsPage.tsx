@@ -17,7 +17,7 @@ export const contentsOf = ({ kind, frames, labelled, porous, sections, parts }: 
     : `${plural(sections, "section")} of ${plural(parts, "part")}`;
 
 export const ImportButton = () => (
-  <LinkButton to={useAddress()(["import"])} icon={Upload} needs="submit" look="primary">
+  <LinkButton to={useAddress()(["import"])} icon={Upload} needs="upload" look="primary">
     Import data
   </LinkButton>
 );

@@ -1,19 +1,18 @@
 import { type ReactNode, useState } from "react";
-import type { Dataset, Frame, Label, Schemas } from "../../api/types";
+import type { Dataset, Frame, Schemas } from "../../api/types";
 import { urlOf } from "../../api/urls";
 import { count, fixed, placeOf, quantity } from "../../logic/format";
+import { draftOf, labelChange, type LabelDraft } from "../../logic/labels";
 import { frameAt, useFramePixels, useRelabel } from "../../state/frames";
 import { useProcessSettings } from "../../state/processes";
 import { FrameView } from "../charts/FrameView";
 import { Badge, OutcomeBadge } from "../ui/Badge";
-import { Button } from "../ui/Button";
-import type { Action } from "../ui/Dialog";
 import { Download } from "../ui/Download";
-import { NumberField, numberOf, SelectField } from "../ui/Fields";
 import { Facts } from "../ui/Figures";
 import { Card } from "../ui/Page";
 import { Loaded, Problem } from "../ui/States";
 import { To } from "../ui/To";
+import { LabelForm } from "./LabelForm";
 
 export const poolFacts = (pool: Schemas["MeltPool"] | null | undefined): [string, ReactNode][] => [
   ["Peak", quantity(pool?.peak_c, "°C")],
@@ -26,68 +25,25 @@ export const poolFacts = (pool: Schemas["MeltPool"] | null | undefined): [string
   ],
 ];
 
-interface LabelFormProps {
-  /** What the field is called, and what it says for no label. */
-  names: [field: string, none: string];
-  label: Label | null | undefined;
-  poreSize?: number | null;
-  action: Action & { mutate: (change: { label: Label | null; pore_size_mm?: number }) => void };
-}
-
-export function LabelForm({ names: [field, none], label: stored, poreSize, action }: LabelFormProps) {
-  const [label, setLabel] = useState<Label | "">(stored ?? "");
-  const storedSize = poreSize == null ? "" : String(Number(poreSize.toPrecision(4)));
-  const [size, setSize] = useState(storedSize);
-  return (
-    <form
-      className="stack tight"
-      onSubmit={(event) => {
-        event.preventDefault();
-        // An untouched size is left out, which keeps all its digits.
-        action.mutate({
-          label: label || null,
-          pore_size_mm: label === "bad" && size !== storedSize ? numberOf(size) : undefined,
-        });
-      }}
-    >
-      <div className="row bottom whole">
-        <SelectField
-          label={field}
-          className="grow"
-          value={label}
-          onChange={setLabel}
-          options={[
-            ["", none],
-            ["good", "Good"],
-            ["bad", "Bad (porous)"],
-          ]}
-        />
-        {label === "bad" && (
-          <NumberField label="Pore size (mm)" className="grow" min={0} value={size} onChange={setSize} />
-        )}
-        <Button
-          type="submit"
-          needs="submit"
-          disabled={action.isPending}
-          look={label !== (stored ?? "") || size !== storedSize ? "primary" : undefined}
-        >
-          Save
-        </Button>
-      </div>
-      <Problem error={action.error} />
-    </form>
-  );
-}
-
 function Relabel({ dataset, frame }: { dataset: Dataset; frame: Frame }) {
-  const action = useRelabel(dataset, frame.id);
+  const relabel = useRelabel(dataset, frame.id);
+  const [edits, setEdits] = useState<LabelDraft>();
+  const draft = edits ?? draftOf(frame);
+  const change = labelChange(frame, draft);
   return (
-    <LabelForm
-      names={["Label", "Unlabelled"]}
-      label={frame.label}
-      poreSize={frame.pore_size_mm}
-      action={action}
-    />
+    <div className="stack tight">
+      <LabelForm
+        title="Label"
+        noLabel="Unlabelled"
+        draft={draft}
+        onChange={setEdits}
+        // The label of a verdict's frame is that verdict's CT result.
+        needs={frame.verdict_id ? "review" : "label"}
+        canSave={!!change && !relabel.isPending}
+        onSave={() => change && relabel.mutate(change, { onSuccess: () => setEdits(undefined) })}
+      />
+      <Problem error={relabel.error} />
+    </div>
   );
 }
 

@@ -1,5 +1,6 @@
 import { useState } from "react";
 import type { Kind } from "../../api/types";
+import { DEMO } from "../../logic/demo";
 import { type Intake, kindOf, suggestedName, TABLE_FIELDS, take } from "../../logic/intake";
 import { useDatasets, useImport } from "../../state/datasets";
 import type { Picked } from "../../state/files";
@@ -36,7 +37,8 @@ export function ImportForm({ job }: { job: string | undefined }) {
   const [files, setFiles] = useState(NOTHING);
   const [typedName, setName] = useState(view.text("dataset"));
   const [chosenKind, setKind] = useState<Kind>();
-  const [simulated, setSimulated] = useState(false);
+  const [isMarkedSimulated, setSimulated] = useState(false);
+  const simulated = isMarkedSimulated || process === DEMO;
   const [options, setOptions] = useState(NO_OPTIONS);
   const name = typedName ?? suggestedName(files);
   const existing = useDatasets(process).data?.find((dataset) => dataset.name === name);
@@ -118,7 +120,7 @@ export function ImportForm({ job }: { job: string | undefined }) {
     <Card>
       <Form
         submit="Import"
-        needs="submit"
+        needs={kind === "porosity" && files.tables.labels ? "label" : "upload"}
         action={start}
         disabled={isEmpty}
         onSubmit={submit}
@@ -145,7 +147,7 @@ export function ImportForm({ job }: { job: string | undefined }) {
           />
           {kind === "porosity" ? frameFields : emissionFields}
         </div>
-        <Check checked={simulated} onChange={setSimulated}>
+        <Check checked={simulated} disabled={process === DEMO} onChange={setSimulated}>
           Mark the data as simulated
         </Check>
       </Form>

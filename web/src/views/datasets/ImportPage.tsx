@@ -1,12 +1,16 @@
-import { useView } from "../../state/view";
+import { DEMO } from "../../logic/demo";
+import { useProcess, useView } from "../../state/view";
 import { Card, PageHeader } from "../ui/Page";
 import { JobOutcome } from "../ui/Progress";
 import { ImportForm } from "./ImportForm";
 import { ImportReport } from "./ImportReport";
+import { LeaveDemo } from "./LeaveDemo";
 
 export function ImportPage() {
   const view = useView();
-  const [job, dataset] = [view.text("job"), view.text("dataset")];
+  const job = view.text("job");
+  const dataset = view.text("dataset");
+  const mustLeaveDemo = useProcess() === DEMO && !job && !view.text("simulated");
   return (
     <div className="stack narrow">
       <PageHeader
@@ -19,7 +23,7 @@ export function ImportPage() {
           <JobOutcome id={job}>{(job) => <ImportReport job={job} dataset={dataset} />}</JobOutcome>
         </Card>
       )}
-      <ImportForm job={job} />
+      {mustLeaveDemo ? <LeaveDemo /> : <ImportForm job={job} />}
     </div>
   );
 }

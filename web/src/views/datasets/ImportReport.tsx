@@ -95,7 +95,7 @@ export function ImportReport({ job: { kind, result }, dataset }: { job: Job; dat
           <LinkButton to={to(["datasets", dataset])} look="primary">
             Open the dataset
           </LinkButton>
-          <LinkButton to={to(["runs", "new"], { dataset })} icon={Play} needs="submit">
+          <LinkButton to={to(["runs", "new"], { dataset })} icon={Play} needs="train">
             Train a model
           </LinkButton>
         </div>

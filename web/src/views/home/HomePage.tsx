@@ -93,10 +93,10 @@ export function HomePage() {
   return (
     <>
       <PageHeader title="Overview" about={`The datasets, models and work of the process ${process}.`}>
-        <LinkButton to={to(["import"])} icon={Upload} needs="submit">
+        <LinkButton to={to(["import"])} icon={Upload} needs="upload">
           Import data
         </LinkButton>
-        <LinkButton to={to(["runs", "new"])} icon={Play} needs="submit" look="primary">
+        <LinkButton to={to(["runs", "new"])} icon={Play} needs="train" look="primary">
           New run
         </LinkButton>
       </PageHeader>

@@ -32,12 +32,13 @@ function PromoteForm({
     >
       <p>
         Version {version} of {model} will answer all requests
-        {champion !== undefined && `, in place of version ${champion}`}. It is loaded and warmed first, and
-        must beat the trivial baselines.
+        {champion !== undefined && `, in place of version ${champion}`}. It is loaded and warmed first. It
+        must beat the trivial baselines and must not be clearly worse than the champion. A model from
+        simulated data does not replace one from real data.
       </p>
       {(force || hasCode(promote.error, "promotion_refused")) && (
         <Check checked={force} onChange={setForce}>
-          Make it champion although it fails that rule
+          Force the promotion, whatever these rules say
         </Check>
       )}
     </Form>

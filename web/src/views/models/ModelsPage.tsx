@@ -47,7 +47,7 @@ function UploadForm({ models, close }: { models: string[]; close: () => void }) 
 }
 
 export const UploadButton = ({ models }: { models: string[] }) => (
-  <DialogButton text="Upload ONNX" icon={FileUp} needs="submit" title="Upload a model version">
+  <DialogButton text="Upload ONNX" icon={FileUp} needs="train" title="Upload a model version">
     {(close) => <UploadForm models={models} close={close} />}
   </DialogButton>
 );
@@ -71,7 +71,7 @@ const aliasesOf = ({ aliases }: RegisteredModel) => (
 export function ModelsPage() {
   const [process, to] = [useProcess(), useAddress()];
   const train = (
-    <LinkButton to={to(["runs", "new"])} icon={Play} needs="submit" look="primary">
+    <LinkButton to={to(["runs", "new"])} icon={Play} needs="train" look="primary">
       Train a model
     </LinkButton>
   );

@@ -1,7 +1,8 @@
 import type { Schemas } from "../../api/types";
+import { requirementOf } from "../../logic/roles";
 import { useVersions } from "../../state/models";
 import { useMay } from "../../state/session";
-import { useJudge } from "../../state/verdicts";
+import { useTryFrame } from "../../state/verdicts";
 import { useView } from "../../state/view";
 import { VerdictById } from "../monitor/VerdictDetail";
 import { DropZone } from "../ui/DropZone";
@@ -11,7 +12,9 @@ import { Progress } from "../ui/Progress";
 import { Problem } from "../ui/States";
 
 export function TryFrame({ model: { name, process, aliases } }: { model: Schemas["ModelDetail"] }) {
-  const [view, judge, may] = [useView(), useJudge(), useMay("submit")];
+  const view = useView();
+  const judge = useTryFrame();
+  const may = useMay("upload");
   const versions = useVersions(name).data?.map(({ version }) => version) ?? [];
   const version = view.number("version") ?? aliases.champion ?? versions[0];
   const verdict = view.text("verdict");
@@ -39,8 +42,8 @@ export function TryFrame({ model: { name, process, aliases } }: { model: Schemas
           onFiles={([first]) => first && send(first.file)}
         >
           {may
-            ? "A grid of °C or a picture, as the sensor saved it. Its verdict is recorded like any other."
-            : "This needs a key with the role submit."}
+            ? "A grid of °C or a picture, as the sensor saved it. It is a trial, which counts for no part and joins no review queue."
+            : `${requirementOf("upload")}.`}
         </DropZone>
         {judge.isPending && <Progress label="Judging" />}
         <Problem error={judge.error} />

@@ -73,7 +73,7 @@ function Details({ version, kind }: { version: ModelVersion; kind: Kind | null |
         <DialogButton
           text="Evaluate"
           icon={ClipboardCheck}
-          needs="submit"
+          needs="train"
           title={`Evaluate version ${path.version}`}
         >
           {(close) => <EvaluateForm version={version} kind={kind} close={close} />}
@@ -89,7 +89,8 @@ function Details({ version, kind }: { version: ModelVersion; kind: Kind | null |
           action={remove}
           onDone={() => view.set({ version: null, evaluation: null })}
         >
-          Its verdicts stay, but can no longer be explained. Its number is not used again.
+          Its verdicts stay, but can no longer be explained. Its number is not used again. A version that a
+          part's result rests on cannot be deleted.
         </Confirm>
       )}
     </>

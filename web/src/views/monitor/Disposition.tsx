@@ -1,54 +1,63 @@
+/** Showing a disposition, and asking for one. */
 import { Check, X } from "lucide-react";
 import { useState } from "react";
-import type { Disposition, Schemas } from "../../api/types";
+import type { Disposition, Ruling } from "../../api/types";
 import { moment } from "../../logic/format";
-import { DecisionBadge } from "../ui/Badge";
-import { Button } from "../ui/Button";
-import type { Action } from "../ui/Dialog";
+import { DecisionBadge, OpenBadge } from "../ui/Badge";
 import { TextField } from "../ui/Fields";
-import { Problem } from "../ui/States";
+import { GuardedButton } from "../ui/GuardedButton";
 
-export const DispositionText = ({ of }: { of: Disposition | null | undefined }) =>
-  of ? (
-    <div>
+export const DispositionText = ({ of }: { of: Disposition }) => (
+  <div>
+    <div className="remark" title={of.note ?? undefined}>
       <DecisionBadge of={of.decision} /> {of.note}
-      <div className="note">
-        {of.actor}, {moment(of.created_at)}
-      </div>
     </div>
-  ) : (
-    <span className="muted">Open</span>
-  );
+    <div className="note">
+      {of.actor}, {moment(of.created_at)}
+    </div>
+  </div>
+);
 
-interface Props {
-  action: Action & { mutate: (ruling: Schemas["Ruling"], options: { onSuccess: () => void }) => void };
-  onDone?: () => void;
+/** A disposition from before CT found a pore must not look as if it had cleared that. */
+export function ReviewState({ isOpen, disposition }: { isOpen: boolean; disposition?: Disposition | null }) {
+  if (!isOpen) return disposition && <DispositionText of={disposition} />;
+  return (
+    <div>
+      <OpenBadge />
+      {disposition && (
+        <div className="note">
+          {disposition.actor} {disposition.decision} it before the CT result
+        </div>
+      )}
+    </div>
+  );
 }
 
-export function DispositionForm({ action, onDone }: Props) {
+interface Props {
+  disabled: boolean;
+  /** Calls `onSuccess` once the disposition is recorded. */
+  onDecide: (ruling: Ruling, onSuccess: () => void) => void;
+}
+
+export function DispositionForm({ disabled, onDecide }: Props) {
   const [note, setNote] = useState("");
-  const onSuccess = () => {
-    setNote("");
-    onDone?.();
-  };
-  const button = (decision: Disposition["decision"]) => ({
-    needs: "submit" as const,
-    disabled: action.isPending,
-    onClick: () => action.mutate({ decision, note: note.trim() || undefined }, { onSuccess }),
+  const button = (decision: Ruling["decision"]) => ({
+    needs: "review" as const,
+    disabled,
+    onClick: () => onDecide({ decision, note: note.trim() || undefined }, () => setNote("")),
   });
   return (
     <div className="stack tight">
       <div className="row bottom">
         <TextField label="Note" className="grow" placeholder="Optional" value={note} onChange={setNote} />
-        <Button icon={Check} {...button("accepted")}>
+        <GuardedButton icon={Check} {...button("accepted")}>
           Accept
-        </Button>
-        <Button icon={X} look="danger" {...button("rejected")}>
+        </GuardedButton>
+        <GuardedButton icon={X} look="danger" {...button("rejected")}>
           Reject
-        </Button>
+        </GuardedButton>
       </div>
       <p className="note">Accept to let the part pass despite this, or reject the part.</p>
-      <Problem error={action.error} />
     </div>
   );
 }

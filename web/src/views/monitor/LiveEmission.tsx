@@ -1,6 +1,5 @@
 import { max } from "d3-array";
-import type { SectionNews } from "../../api/events";
-import type { Dataset, LayerSummary } from "../../api/types";
+import type { Dataset, LayerSummary, SectionEvent } from "../../api/types";
 import { currentLayer } from "../../logic/layers";
 import { holds } from "../../logic/readings";
 import { SLOW_POLL_MS } from "../../state/cache";
@@ -18,7 +17,7 @@ import { MonitoringNotice } from "./Monitoring";
 interface Props {
   dataset: Dataset;
   /** The latest section that an event has told of. */
-  head: SectionNews | undefined;
+  head: SectionEvent | undefined;
   /** Whether such an event has come lately. */
   isReceiving: boolean;
 }

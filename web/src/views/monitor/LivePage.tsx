@@ -1,18 +1,19 @@
-import { Radio } from "lucide-react";
-import { type Build, buildsOf } from "../../logic/builds";
+import { Radio, Unplug } from "lucide-react";
+import type { Connection } from "../../api/events";
 import type { Dataset } from "../../api/types";
-import { useDatasets } from "../../state/datasets";
-import { useFailedStreams } from "../../state/emission";
+import type { Build } from "../../logic/builds";
+import { useBuilds } from "../../state/builds";
 import { type Live, useLive } from "../../state/live";
-import { useAlarms, useParts } from "../../state/parts";
-import { useVerdicts } from "../../state/verdicts";
+import { useParts } from "../../state/parts";
+import { useFindings } from "../../state/review";
 import { useProcess, useView } from "../../state/view";
 import { Badge, Simulated } from "../ui/Badge";
 import { Select } from "../ui/Fields";
 import { Snippet } from "../ui/Figures";
 import { Card } from "../ui/Page";
-import { Empty, Loaded, Notice, PagedList } from "../ui/States";
-import { AlarmTable } from "./AlarmTable";
+import { Empty, Loaded, More, PagedList } from "../ui/States";
+import { ConnectionNotice } from "./ConnectionNotice";
+import { EmissionFindings } from "./EmissionFindings";
 import { LiveEmission } from "./LiveEmission";
 import { LiveVerdicts } from "./LiveVerdicts";
 import { MonitorHeader } from "./MonitorHeader";
@@ -40,16 +41,21 @@ function Waiting({ process }: { process: string }) {
   );
 }
 
-const Alarms = ({ process, job }: { process: string; job: string }) => (
-  <Card title="Alarms">
-    <PagedList
-      query={useAlarms({ process, job })}
-      empty={<Empty title="No alarms">None of the monitored layers has raised one.</Empty>}
-    >
-      {(alarms) => <AlarmTable alarms={alarms} short />}
-    </PagedList>
-  </Card>
-);
+function Findings({ process, job }: { process: string; job: string }) {
+  const findings = useFindings({ process, job });
+  const empty = <Empty title="No findings">None of the monitored layers has raised an alarm.</Empty>;
+  return (
+    <Card title="Emission findings">
+      <Loaded query={findings}>
+        {(all) => {
+          const latestFirst = all.toSorted((a, b) => b.first_layer - a.first_layer);
+          return <EmissionFindings findings={latestFirst} empty={empty} short />;
+        }}
+      </Loaded>
+      <More query={findings} />
+    </Card>
+  );
+}
 
 function Parts({ process, job }: { process: string; job: string }) {
   const parts = useParts({ process, job });
@@ -79,43 +85,57 @@ function BuildView({
         <LiveEmission
           dataset={dataset}
           head={live.heads.get(dataset.name)}
-          isReceiving={live.running.datasets.includes(dataset.name)}
+          isReceiving={live.connection === "open" && live.running.datasets.includes(dataset.name)}
         />
       )}
       {dataset && <StreamProblems dataset={dataset} />}
       <LiveVerdicts process={process} job={job} isOptional={!!dataset} />
-      {dataset && <Alarms process={process} job={job} />}
+      {dataset && <Findings process={process} job={job} />}
       <Parts process={process} job={job} />
     </>
   );
 }
 
+function isRunning({ connection, running }: Live, build: Build<Dataset> | undefined) {
+  if (connection !== "open") return false;
+  return (
+    running.jobs.includes(build?.job ?? "") || running.datasets.some((name) => name === build?.dataset?.name)
+  );
+}
+
+function ConnectionBadge({ connection, isLive }: { connection: Connection; isLive: boolean }) {
+  if (connection === "opening") return null;
+  if (connection === "lost")
+    return (
+      <Badge tone="warn" icon={Unplug}>
+        Disconnected
+      </Badge>
+    );
+  if (isLive)
+    return (
+      <Badge tone="ok" icon={Radio}>
+        Live
+      </Badge>
+    );
+  return <Badge>Listening</Badge>;
+}
+
 export function LivePage() {
-  const [process, view] = [useProcess(), useView()];
-  const [live, datasets, latest] = [
-    useLive(process),
-    useDatasets(process),
-    useVerdicts({ process, limit: 20 }),
-  ];
-  const failedStreams = useFailedStreams(datasets.data ?? []);
-  const builds = buildsOf(datasets.data ?? [], latest.data ?? [], failedStreams);
+  const process = useProcess();
+  const view = useView();
+  const live = useLive(process);
+  const query = useBuilds(process, live);
+  const builds = query.data?.builds ?? [];
   const job = view.text("job");
   const build = job ? (builds.find((build) => build.job === job) ?? { job }) : builds[0];
-  const isRunning =
-    live.running.jobs.includes(build?.job ?? "") ||
-    live.running.datasets.some((name) => name === build?.dataset?.name);
   const badges = (
     <>
-      {isRunning ? (
-        <Badge tone="ok" icon={Radio}>
-          Live
-        </Badge>
-      ) : (
-        live.connection === "open" && <Badge>Listening</Badge>
-      )}
+      <ConnectionBadge connection={live.connection} isLive={isRunning(live, build)} />
       <Simulated when={build?.dataset?.simulated} />
     </>
   );
+  const optionOf = (build: Build<Dataset>) =>
+    [build.job, isRunning(live, build) ? `${build.job} (sending)` : build.job] as const;
   return (
     <>
       <MonitorHeader badges={badges}>
@@ -123,32 +143,17 @@ export function LivePage() {
           <Select
             aria-label="Build"
             value={job ?? ""}
-            options={[
-              ["", `Latest build${builds[0] ? ` (${builds[0].job})` : ""}`],
-              ...builds.map(({ job }) => job),
-            ]}
+            options={[["", `Latest build${builds[0] ? ` (${builds[0].job})` : ""}`], ...builds.map(optionOf)]}
             onChange={(job) => view.set({ job, part: null })}
           />
         )}
       </MonitorHeader>
-      {live.connection === "lost" && (
-        <Notice tone="warn">
-          The connection to the server is lost, so what is shown may be old. Trying again…
-        </Notice>
-      )}
-      <Loaded
-        query={{ ...datasets, data: datasets.data && latest.data, error: datasets.error ?? latest.error }}
-        height={480}
-      >
-        {(verdicts) =>
-          build ? (
-            <BuildView key={build.job} process={process} build={build} live={live} />
-          ) : verdicts.length ? (
-            <LiveVerdicts process={process} />
-          ) : (
-            <Waiting process={process} />
-          )
-        }
+      <ConnectionNotice connection={live.connection} />
+      <Loaded query={query} height={480}>
+        {({ hasVerdicts }) => {
+          if (build) return <BuildView key={build.job} process={process} build={build} live={live} />;
+          return hasVerdicts ? <LiveVerdicts process={process} /> : <Waiting process={process} />;
+        }}
       </Loaded>
     </>
   );

@@ -1,5 +1,4 @@
-import type { SectionNews } from "../../api/events";
-import type { LayerSummary, Section } from "../../api/types";
+import type { LayerSummary, Section, SectionEvent } from "../../api/types";
 import { KIND_TITLES } from "../../logic/alarms";
 import { ABSENT, count, fixed, plural } from "../../logic/format";
 import { isSameLayer } from "../../logic/layers";
@@ -53,7 +52,7 @@ interface Props {
   dataset: DatasetRef;
   layers: LayerSummary[];
   content: LayerContent;
-  head: SectionNews | undefined;
+  head: SectionEvent | undefined;
   isReceiving: boolean;
 }
 

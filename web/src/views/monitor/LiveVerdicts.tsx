@@ -1,11 +1,13 @@
+import { groups } from "d3-array";
 import { useMemo } from "react";
 import type { Verdict } from "../../api/types";
 import { urlOf } from "../../api/urls";
-import { ABSENT, count, fixed } from "../../logic/format";
+import { ABSENT, count, fixed, naturally } from "../../logic/format";
+import { isCounted } from "../../logic/report";
 import { usePalette } from "../../state/theme";
 import { useVerdicts } from "../../state/verdicts";
 import { LineChart } from "../charts/LineChart";
-import { OutcomeBadge, Simulated } from "../ui/Badge";
+import { OutcomeBadge, Simulated, TrialBadge } from "../ui/Badge";
 import { Time } from "../ui/Figures";
 import { Card } from "../ui/Page";
 import { Empty, Loaded } from "../ui/States";
@@ -14,7 +16,9 @@ import { To } from "../ui/To";
 import { Exports } from "../ui/Exports";
 import { VerdictMap } from "./VerdictMap";
 
-const [CHARTED, LISTED] = [200, 6];
+const CHARTED = 200;
+const LISTED = 6;
+const MAPPED_PARTS = 4;
 
 function Probabilities({ verdicts }: { verdicts: Verdict[] }) {
   const palette = usePalette();
@@ -42,12 +46,16 @@ function Probabilities({ verdicts }: { verdicts: Verdict[] }) {
   );
 }
 
-/** The top of the wall that is growing. */
-function LatestPart({ verdicts }: { verdicts: Verdict[] }) {
-  const [latest] = verdicts;
-  if (latest?.part == null || latest.layer == null) return null;
-  const own = verdicts.filter(({ job, part }) => job === latest.job && part === latest.part);
-  return <VerdictMap title={`Latest frames of part ${latest.part}`} verdicts={own.toReversed()} />;
+/** The tops of the walls that are growing. They are in the order of their names, so that none jumps. */
+function LatestParts({ verdicts }: { verdicts: Verdict[] }) {
+  const placed = verdicts.filter(
+    (verdict) => isCounted(verdict) && verdict.part != null && verdict.layer != null,
+  );
+  const latest = groups(placed, ({ part }) => part!).slice(0, MAPPED_PARTS);
+  latest.sort(([a], [b]) => naturally(a, b));
+  return latest.map(([part, own]) => (
+    <VerdictMap key={part} title={`Latest frames of part ${part}`} verdicts={own.toReversed()} />
+  ));
 }
 
 /** `isOptional` hides it while there is no verdict, for a build that may send only readings. */
@@ -94,7 +102,15 @@ export function LiveVerdicts({
                         </To>
                       ),
                     },
-                    { title: "Verdict", cell: ({ label }) => <OutcomeBadge of={label} /> },
+                    {
+                      title: "Verdict",
+                      cell: ({ label, trial }) => (
+                        <div className="row">
+                          <OutcomeBadge of={label} />
+                          {trial && <TrialBadge />}
+                        </div>
+                      ),
+                    },
                     { title: "Part", cell: ({ part }) => part ?? ABSENT },
                     { title: "Layer", kind: "number", cell: ({ layer }) => layer ?? ABSENT },
                     {
@@ -109,7 +125,7 @@ export function LiveVerdicts({
           }
         </Loaded>
       </Card>
-      <LatestPart verdicts={verdicts.data ?? []} />
+      <LatestParts verdicts={verdicts.data ?? []} />
     </>
   );
 }

@@ -1,14 +1,13 @@
 /** What was not monitored, and why. Without these, no alarm would read as good news. */
 import type { LayerSummary } from "../../api/types";
-import { capitalised, count, plural } from "../../logic/format";
-import { completenessOf, countByCompleteness, methodOf } from "../../logic/monitoring";
+import { capitalised } from "../../logic/format";
+import { completenessOf, methodOf } from "../../logic/monitoring";
 import type { DatasetRef } from "../../state/datasets";
-import { useLayers, useProblems } from "../../state/emission";
+import { useProblems } from "../../state/emission";
 import { Time } from "../ui/Figures";
 import { Card } from "../ui/Page";
-import { Notice, PagedList, Problem } from "../ui/States";
+import { Notice, PagedList } from "../ui/States";
 import { Table } from "../ui/Table";
-import { To } from "../ui/To";
 
 /** Shows nothing for a layer that is fully monitored, or was imported. */
 export function MonitoringNotice({ layer: { part, layer, ended, monitoring } }: { layer: LayerSummary }) {
@@ -32,31 +31,15 @@ export function MonitoringNotice({ layer: { part, layer, ended, monitoring } }: 
   );
 }
 
-/** For a part's report, whose result counts only the alarms that were raised. */
-export function PartMonitoringNotice({ dataset, part }: { dataset: DatasetRef; part: string }) {
-  const { data: layers, error } = useLayers(dataset);
-  if (!layers) return <Problem error={error} />;
-  const { full, partial, none } = countByCompleteness(layers.filter((layer) => layer.part === part));
-  if (none + partial === 0) return null;
-  return (
-    <Notice tone="warn">
-      Of this part's {plural(full + partial + none, "layer")}, {count(none)} had no emission monitoring and{" "}
-      {count(partial)} had only partial monitoring. A fault there may have raised no alarm.
-      <p className="screen-only">
-        <To path={["datasets", dataset.name]} view={{ part }}>
-          See which
-        </To>
-      </p>
-    </Notice>
-  );
-}
-
 /** The files and rows that could not be streamed. Shows nothing while there are none. */
 export function StreamProblems({ dataset }: { dataset: DatasetRef }) {
   const problems = useProblems(dataset);
   if (!problems.error && !problems.data?.length) return null;
   return (
-    <Card title="Problems" actions={<span className="note">As they were reported. An entry stays after its cause has gone.</span>}>
+    <Card
+      title="Problems"
+      actions={<span className="note">As they were reported. An entry stays after its cause has gone.</span>}
+    >
       <PagedList query={problems} empty={null}>
         {(problems) => (
           <Table

@@ -1,57 +1,28 @@
-import { Lock, Printer } from "lucide-react";
-import { useState } from "react";
+import { Printer } from "lucide-react";
 import { useParams } from "react-router";
-import type { PartResult } from "../../api/types";
-import { urlOf } from "../../api/urls";
-import { buildsOf } from "../../logic/builds";
-import { capitalised, count, moment } from "../../logic/format";
-import { useDatasets } from "../../state/datasets";
-import { useClosePart, usePartReport } from "../../state/parts";
+import { capitalised, moment } from "../../logic/format";
+import { usePageFooter, usePrint } from "../../state/print";
+import { type Report, usePartReport } from "../../state/report";
 import { useProcess, useView } from "../../state/view";
 import { EvaluationBadge, Simulated } from "../ui/Badge";
 import { Button } from "../ui/Button";
-import { DialogButton, Form } from "../ui/Dialog";
-import { NumberField } from "../ui/Fields";
-import { Facts, Tile, Tiles } from "../ui/Figures";
+import { Facts } from "../ui/Figures";
 import { Card, PageHeader } from "../ui/Page";
 import { Loaded, Notice } from "../ui/States";
-import { AlarmTable } from "./AlarmTable";
-import { Exports } from "../ui/Exports";
-import { PartMonitoringNotice } from "./Monitoring";
-import { Findings, ModelsUsed } from "./PartEvidence";
-import { VerdictMap } from "./VerdictMap";
+import { ClosePartButton } from "./ClosePart";
+import { ConnectionNotice } from "./ConnectionNotice";
+import { ModelsUsed } from "./ModelsUsed";
+import { PartFrames } from "./PartFrames";
+import { PartLayers } from "./PartLayers";
 
-type Report = NonNullable<ReturnType<typeof usePartReport>["data"]>;
-
-function CloseForm({ result, close }: { result: PartResult; close: () => void }) {
-  // Not filled with the number received: the point of it is to notice frames that never came.
-  const [expected, setExpected] = useState(String(result.expected_frames ?? ""));
-  const action = useClosePart(result);
-  return (
-    <Form
-      submit="Close the part"
-      action={action}
-      onSubmit={() => action.mutate(Number(expected), { onSuccess: close })}
-    >
-      <NumberField
-        label="Frames that the machine recorded"
-        required
-        min={0}
-        step={1}
-        value={expected}
-        onChange={setExpected}
-        hint={`${count(result.counts.frames)} have been judged. The number cannot be changed afterwards.`}
-      />
-    </Form>
-  );
-}
-
-function Content({ report: { result, verdicts, alarms, at } }: { report: Report }) {
-  const { process, job, part, counts, reasons, closed_at, expected_frames } = result;
-  const datasets = useDatasets(process).data ?? [];
-  const dataset = buildsOf(datasets, []).find((build) => build.job === job)?.dataset;
-  const open = (number: number) => `${count(number)} without a disposition`;
-  const filter = { process, job: job ?? undefined, part };
+function Content({ report, onPrint }: { report: Report; onPrint: () => void }) {
+  const { result, verdicts, layers, findings, at } = report;
+  const { process, job, part, reasons, closed_at, expected_frames, expected_layers } = result;
+  const hasFrames = verdicts.length > 0 || expected_frames != null;
+  const hasLayers = layers.length > 0 || findings.length > 0 || expected_layers != null;
+  const timeZone = Intl.DateTimeFormat().resolvedOptions().timeZone;
+  const names = [`Part ${part}`, job && `job ${job}`, `process ${process}`, `as of ${moment(at)}`];
+  usePageFooter(names.filter(Boolean).join(", "));
   const badges = (
     <>
       <EvaluationBadge of={result.evaluation} />
@@ -64,18 +35,10 @@ function Content({ report: { result, verdicts, alarms, at } }: { report: Report 
         title={`Quality report: part ${part}`}
         parent={["monitor", "parts"]}
         badges={badges}
-        about={`As of ${moment(at)} (${Intl.DateTimeFormat().resolvedOptions().timeZone}), from Meltwatch at ${location.host}`}
+        about={`As of ${moment(at)} (${timeZone}), from Meltwatch at ${location.host}`}
       >
-        <Exports
-          what="part's verdicts"
-          url={(format) => urlOf("get", "/api/v1/exports/verdicts", { query: { ...filter, format } })}
-        />
-        {!closed_at && (
-          <DialogButton text="Close the part" icon={Lock} needs="submit" title={`Close part ${part}`}>
-            {(close) => <CloseForm result={result} close={close} />}
-          </DialogButton>
-        )}
-        <Button icon={Printer} look="primary" onClick={() => print()}>
+        {!closed_at && <ClosePartButton result={result} />}
+        <Button icon={Printer} look="primary" onClick={onPrint}>
           Print
         </Button>
       </PageHeader>
@@ -86,7 +49,6 @@ function Content({ report: { result, verdicts, alarms, at } }: { report: Report 
           <strong> This report rests on simulated data, and says nothing about a real part.</strong>
         )}
       </Notice>
-      {dataset && <PartMonitoringNotice dataset={dataset} part={part} />}
       <div className="columns three">
         <Card title="Part">
           <Facts
@@ -101,7 +63,7 @@ function Content({ report: { result, verdicts, alarms, at } }: { report: Report 
         </Card>
         <Card title="Result" badges={<EvaluationBadge of={result.evaluation} />}>
           {reasons.length === 0 && (
-            <p>The part is closed, no frame is missing, and no finding is open or rejected.</p>
+            <p>The part is closed, all that was declared has come, and nothing stands against it.</p>
           )}
           <ul className="bullets">
             {reasons.map((reason) => (
@@ -110,45 +72,37 @@ function Content({ report: { result, verdicts, alarms, at } }: { report: Report 
           </ul>
         </Card>
       </div>
-      <Tiles>
-        <Tile
-          title="Frames"
-          note={expected_frames == null ? "No number declared" : `Of ${count(expected_frames)} expected`}
-        >
-          {count(counts.frames)}
-        </Tile>
-        <Tile title="Good">{count(counts.good)}</Tile>
-        <Tile title="Bad" tone={counts.bad > 0 && "bad"} note={open(counts.open_bad)}>
-          {count(counts.bad)}
-        </Tile>
-        <Tile title="Undecidable" note={open(counts.open_undecidable)}>
-          {count(counts.undecidable)}
-        </Tile>
-        <Tile title="Alarms" tone={counts.alarms > 0 && "bad"} note={open(counts.open_alarms)}>
-          {count(counts.alarms)}
-        </Tile>
-      </Tiles>
-      {verdicts.length > 0 && <VerdictMap title="Map of the verdicts" verdicts={verdicts} />}
-      {verdicts.length > 0 && <Findings verdicts={verdicts} />}
-      {alarms.length > 0 && (
-        <Card title="Emission alarms">
-          <AlarmTable alarms={alarms} />
-        </Card>
-      )}
+      {hasFrames && <PartFrames result={result} verdicts={verdicts} />}
+      {hasLayers && <PartLayers result={result} layers={layers} findings={findings} />}
       {result.models.length > 0 && <ModelsUsed models={result.models} />}
     </>
   );
 }
 
 export function PartReport() {
-  const report = usePartReport({
-    process: useProcess(),
-    job: useView().text("job"),
-    part: useParams().part!,
-  });
+  const process = useProcess();
+  const job = useView().text("job");
+  const part = useParams().part!;
+  const { query, connection, isCurrent } = usePartReport({ process, job, part });
+  const { reloadAndPrint, isReloaded } = usePrint(query.refetch);
+  // The browser's menu prints without a reload, and an OK that may be out of date must not reach paper.
+  const isWithheld = query.data?.result.evaluation === "OK" && !isCurrent && !isReloaded;
   return (
-    <Loaded query={report} height={560}>
-      {(report) => <Content report={report} />}
-    </Loaded>
+    <>
+      <ConnectionNotice connection={connection} />
+      <Loaded query={query} height={560}>
+        {(report) => (
+          <div className={isWithheld ? "stack report screen-only" : "stack report"}>
+            <Content key={report.result.id} report={report} onPrint={() => void reloadAndPrint()} />
+          </div>
+        )}
+      </Loaded>
+      {isWithheld && (
+        <p className="print-only">
+          The report on part {part} was not printed, because it may be out of date. Use the report's Print
+          button.
+        </p>
+      )}
+    </>
   );
 }

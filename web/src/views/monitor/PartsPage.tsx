@@ -1,6 +1,6 @@
 import type { PartResult } from "../../api/types";
 import { urlOf } from "../../api/urls";
-import { ABSENT, count } from "../../logic/format";
+import { ABSENT, count, percent } from "../../logic/format";
 import { useParts } from "../../state/parts";
 import { useProcess, useView } from "../../state/view";
 import { EvaluationBadge, Simulated } from "../ui/Badge";
@@ -52,6 +52,8 @@ export const PartTable = ({ parts }: { parts: PartResult[] }) => (
       counted("Frames", "frames"),
       counted("Bad", "bad"),
       counted("Undecidable", "undecidable"),
+      counted("Layers", "layers"),
+      { title: "Monitored", kind: "number", cell: ({ monitored_share }) => percent(monitored_share, 0) },
       counted("Alarms", "alarms"),
       { title: "Closed", kind: "number", cell: ({ closed_at }) => <Time at={closed_at} /> },
     ]}
@@ -60,11 +62,11 @@ export const PartTable = ({ parts }: { parts: PartResult[] }) => (
 
 export function PartsPage() {
   const view = useView();
-  const filter = { process: useProcess(), job: view.text("job"), machine: view.text("machine") };
+  const filter = { process: useProcess(), search: view.text("search") };
   const empty = (
-    <Empty title={filter.job || filter.machine ? "No part matches" : "No parts yet"}>
-      A part gets its quality report with the first verdict or alarm that names it. Send frames with the
-      parameters job and part.
+    <Empty title={filter.search ? "No part matches" : "No parts yet"}>
+      A part gets its quality report with its first frame or live layer. Send frames with the parameters job
+      and part.
     </Empty>
   );
   return (
@@ -76,8 +78,11 @@ export function PartsPage() {
         />
       </MonitorHeader>
       <div className="row">
-        <Search label="Job" value={filter.job ?? ""} onChange={(job) => view.set({ job })} />
-        <Search label="Machine" value={filter.machine ?? ""} onChange={(machine) => view.set({ machine })} />
+        <Search
+          label="Job, part or machine"
+          value={filter.search ?? ""}
+          onChange={(search) => view.set({ search })}
+        />
       </div>
       <Card>
         <PagedList query={useParts(filter)} empty={empty}>

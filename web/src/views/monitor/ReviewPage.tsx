@@ -1,21 +1,14 @@
-import { useEffect } from "react";
-import { Link, useLocation } from "react-router";
-import type { Verdict } from "../../api/types";
 import { urlOf } from "../../api/urls";
-import { changed } from "../../logic/address";
-import { count, fixed } from "../../logic/format";
-import { useAlarms } from "../../state/parts";
-import { useVerdicts } from "../../state/verdicts";
+import { useJobNames } from "../../state/parts";
+import { useFindings } from "../../state/review";
 import { useProcess, useView } from "../../state/view";
-import { Badge, DecisionBadge, OutcomeBadge, Simulated } from "../ui/Badge";
-import { Search, Segments } from "../ui/Fields";
-import { Time } from "../ui/Figures";
-import { Card } from "../ui/Page";
-import { Empty, Loaded, More, PagedList } from "../ui/States";
-import { AlarmTable } from "./AlarmTable";
 import { Exports } from "../ui/Exports";
+import { Search, Segments } from "../ui/Fields";
+import { Card } from "../ui/Page";
+import { Empty, Loaded, More } from "../ui/States";
+import { EmissionFindings } from "./EmissionFindings";
+import { FrameQueue } from "./FrameQueue";
 import { MonitorHeader } from "./MonitorHeader";
-import { VerdictById } from "./VerdictDetail";
 
 interface Filter {
   process: string;
@@ -24,103 +17,34 @@ interface Filter {
   reviewed?: boolean;
 }
 
-const emptyOf = (what: string, { reviewed, job, part }: Filter) => (
-  <Empty
-    title={
-      job || part ? `No ${what} match` : reviewed === false ? "Nothing is waiting" : `No ${what} here yet`
-    }
-  >
-    {what === "frames" ? "Frames that are judged bad or undecidable" : "Alarms that live streams raise"} wait
-    here for a disposition.
-  </Empty>
-);
-
-function Entry({ verdict, isCurrent }: { verdict: Verdict; isCurrent: boolean }) {
-  const { id, label, probability, job, part, layer, disposition, ct_label } = verdict;
-  const place = [job, part && `part ${part}`, layer != null && `layer ${layer}`].filter(Boolean).join(", ");
-  return (
-    <li>
-      <Link
-        to={{ search: changed(useLocation().search, { verdict: id }) }}
-        replace
-        aria-current={isCurrent || undefined}
-      >
-        <span className="row">
-          <OutcomeBadge of={label} />
-          <Simulated when={verdict.simulated} />
-          {disposition && <DecisionBadge of={disposition.decision} />}
-          {ct_label && <Badge>CT: {ct_label}</Badge>}
-          {probability != null && <span className="end note">p = {fixed(probability, 3)}</span>}
-        </span>
-        <span className="clipped">{place || "No place was given"}</span>
-        <span className="note">
-          <Time at={verdict.created_at} />
-        </span>
-      </Link>
-    </li>
-  );
+function emptyTitle(what: string, { reviewed, job, part }: Filter) {
+  if (job || part) return `No ${what} match`;
+  return reviewed === false ? "Nothing is waiting" : `No ${what} here yet`;
 }
 
-function FrameQueue({ filter }: { filter: Filter }) {
-  const [view, queue] = [useView(), useVerdicts({ ...filter, flagged: true })];
-  const [chosen, first] = [view.text("verdict"), queue.data?.[0]?.id];
-  const { set } = view;
-  // The frame under review goes into the address, or a newer verdict would take its place unnoticed.
-  const isSettled = !queue.isFetching;
-  useEffect(() => {
-    if (!chosen && first && isSettled) set({ verdict: first });
-  }, [chosen, first, isSettled, set]);
+function EmissionQueue({ filter }: { filter: Filter }) {
+  const { reviewed, ...place } = filter;
+  const findings = useFindings({ ...place, open: reviewed === false });
+  const empty = !findings.hasNextPage && (
+    <Empty title={emptyTitle("findings", filter)}>
+      Alarms and unmonitored layers of live streams wait here for a disposition.
+    </Empty>
+  );
   return (
-    <Loaded query={queue} height={480}>
-      {(verdicts) => {
-        const others = verdicts.filter(({ id }) => id !== chosen);
-        const next =
-          others[
-            Math.max(
-              0,
-              verdicts.findIndex(({ id }) => id === chosen),
-            )
-          ] ?? others.at(-1);
-        if (verdicts.length === 0 && !chosen) return emptyOf("frames", filter);
-        return (
-          <div className="split list-first">
-            <section className="card" aria-label="Queue">
-              <header>
-                <h2>Flagged frames</h2>
-                <span className="muted" role="status">
-                  {count(verdicts.length) + (queue.hasNextPage ? "+" : "")}
-                </span>
-              </header>
-              <div className="queue">
-                <ul>
-                  {verdicts.map((verdict) => (
-                    <Entry key={verdict.id} verdict={verdict} isCurrent={verdict.id === chosen} />
-                  ))}
-                </ul>
-                <More query={queue} />
-              </div>
-            </section>
-            {chosen && (
-              <VerdictById
-                key={chosen}
-                id={chosen}
-                onDecided={() => filter.reviewed === false && set({ verdict: next?.id })}
-              />
-            )}
-          </div>
-        );
-      }}
-    </Loaded>
+    <Card>
+      <Loaded query={findings}>
+        {(all) => (
+          <EmissionFindings
+            findings={reviewed ? all.filter(({ open }) => open === 0) : all}
+            empty={empty}
+            withJob
+          />
+        )}
+      </Loaded>
+      <More query={findings} />
+    </Card>
   );
 }
-
-const AlarmQueue = ({ filter }: { filter: Filter }) => (
-  <Card>
-    <PagedList query={useAlarms(filter)} empty={emptyOf("alarms", filter)}>
-      {(alarms) => <AlarmTable alarms={alarms} withJob />}
-    </PagedList>
-  </Card>
-);
 
 export function ReviewPage() {
   const view = useView();
@@ -132,6 +56,15 @@ export function ReviewPage() {
     part: view.text("part"),
     reviewed: state === "all" ? undefined : state === "reviewed",
   };
+  const jobs = useJobNames(filter.process, filter.job);
+  // Another filter starts with nothing selected.
+  const queueKey = JSON.stringify(filter);
+  const noFrames = (
+    <Empty title={emptyTitle("frames", filter)}>
+      Frames that are judged bad or undecidable, and those in which CT found a pore, wait here for a
+      disposition.
+    </Empty>
+  );
   const set = (key: string) => (value: string) => view.set({ [key]: value, verdict: null });
   const url = (format: "csv" | "parquet") =>
     what === "frames"
@@ -148,7 +81,7 @@ export function ReviewPage() {
           value={what}
           options={[
             ["frames", "Frames"],
-            ["alarms", "Alarms"],
+            ["alarms", "Emission"],
           ]}
           onChange={set("what")}
         />
@@ -162,10 +95,14 @@ export function ReviewPage() {
           ]}
           onChange={set("state")}
         />
-        <Search label="Job" value={filter.job ?? ""} onChange={set("job")} />
+        <Search label="Job" value={filter.job ?? ""} onChange={set("job")} suggestions={jobs} />
         <Search label="Part" value={filter.part ?? ""} onChange={set("part")} />
       </div>
-      {what === "frames" ? <FrameQueue filter={filter} /> : <AlarmQueue filter={filter} />}
+      {what === "frames" ? (
+        <FrameQueue key={queueKey} filter={filter} empty={noFrames} />
+      ) : (
+        <EmissionQueue key={queueKey} filter={filter} />
+      )}
     </>
   );
 }

@@ -1,20 +1,20 @@
 import type { Verdict } from "../../api/types";
 import { urlOf } from "../../api/urls";
 import { capitalised, fixed, placeOf } from "../../logic/format";
-import { useCtResult, useDisposeVerdict, useVerdict } from "../../state/verdicts";
-import { LabelForm, poolFacts } from "../datasets/FramePanel";
-import { OutcomeBadge, Simulated } from "../ui/Badge";
+import { useVerdict } from "../../state/verdicts";
+import { poolFacts } from "../datasets/FramePanel";
+import { CtBadge, DecisionBadge, OpenBadge, OutcomeBadge, Simulated, TrialBadge } from "../ui/Badge";
 import { Download } from "../ui/Download";
 import { Facts, Hash, Time } from "../ui/Figures";
 import { Card } from "../ui/Page";
 import { Loaded, Notice } from "../ui/States";
 import { To } from "../ui/To";
-import { DispositionForm, DispositionText } from "./Disposition";
 import { Explanation } from "./Explanation";
+import { VerdictReview } from "./VerdictReview";
 
 interface Props {
   /** Called once the user has given a disposition. */
-  onDecided?: () => void;
+  onDecided?: (verdict: Verdict) => void;
 }
 
 function Details({ verdict }: { verdict: Verdict }) {
@@ -59,11 +59,14 @@ function Details({ verdict }: { verdict: Verdict }) {
 }
 
 function VerdictDetail({ verdict, onDecided }: Props & { verdict: Verdict }) {
-  const { id, label, reason, disposition, ct_label, blob } = verdict;
-  const [dispose, ct] = [useDisposeVerdict(id), useCtResult(id)];
+  const { id, label, reason, trial, repeat_of, review, disposition, ct_result, blob } = verdict;
   const badges = (
     <>
       <OutcomeBadge of={label} />
+      {ct_result?.label && <CtBadge of={ct_result} />}
+      {review === "open" && <OpenBadge />}
+      {review === "decided" && disposition && <DecisionBadge of={disposition.decision} />}
+      {trial && <TrialBadge />}
       <Simulated when={verdict.simulated} />
     </>
   );
@@ -78,22 +81,17 @@ function VerdictDetail({ verdict, onDecided }: Props & { verdict: Verdict }) {
     <div className="stack">
       <Card title="Verdict" badges={badges} actions={file}>
         {reason && <Notice tone="warn">{capitalised(reason)}</Notice>}
+        {repeat_of && (
+          <Notice tone="info">
+            <p>
+              This frame was sent before. It counts once, and shares the review of{" "}
+              <To path={["monitor", "verdicts", repeat_of]}>its first verdict</To>.
+            </p>
+          </Notice>
+        )}
         <div className="columns">
           <Details verdict={verdict} />
-          <div className="stack">
-            {disposition && <DispositionText of={disposition} />}
-            {(label !== "good" || ct_label === "bad") && (
-              <DispositionForm action={dispose} onDone={onDecided} />
-            )}
-            {blob && (
-              <LabelForm key={ct_label} names={["CT result", "Not scanned"]} label={ct_label} action={ct} />
-            )}
-            {ct_label && (
-              <p className="note">
-                The frame and its CT result are in a dataset, ready for the next training.
-              </p>
-            )}
-          </div>
+          <VerdictReview verdict={verdict} onDecided={() => onDecided?.(verdict)} />
         </div>
       </Card>
       {blob ? (

@@ -1,4 +1,4 @@
-import { useMemo } from "react";
+import { type ReactNode, useMemo } from "react";
 import type { Verdict } from "../../api/types";
 import { placeOf, plural } from "../../logic/format";
 import { rangeOf, span } from "../../logic/scale";
@@ -11,14 +11,20 @@ import { Card } from "../ui/Page";
 
 const SEVERITY = { good: 0, undecidable: 1, bad: 2 };
 
-export function VerdictMap({ title, verdicts }: { title: string; verdicts: Verdict[] }) {
+interface Props {
+  title: string;
+  verdicts: Verdict[];
+  actions?: ReactNode;
+}
+
+export function VerdictMap({ title, verdicts, actions }: Props) {
   const [palette, go] = [usePalette(), useGo()];
   const wall = useMemo(() => layOut(verdicts), [verdicts]);
   // Where frames share a place, the worst is drawn on top.
   const cells = wall.cells.toSorted((a, b) => SEVERITY[a.item.label] - SEVERITY[b.item.label]);
   const pores = cells.filter(({ item }) => item.ct_label === "bad");
   return (
-    <Card title={title}>
+    <Card title={title} actions={actions}>
       <CellMap
         {...wall}
         cells={cells}

@@ -30,17 +30,19 @@ function Peak({ alarm: { peak, height, peak_section } }: { alarm: LayerAlarm }) 
   );
 }
 
-export const ALARM_COLUMNS: Column<LayerAlarm>[] = [
-  {
-    title: "Kind and cause",
-    kind: "prose",
-    cell: (alarm) => (
-      <>
-        <AlarmBadge of={alarm.kind} />
-        <div className="note">{causeOf(alarm)}</div>
-      </>
-    ),
-  },
+export const KindAndCause = ({ alarm }: { alarm: LayerAlarm }) => (
+  <>
+    <AlarmBadge of={alarm.kind} />
+    <div className="note">{causeOf(alarm)}</div>
+  </>
+);
+
+export const EXTENT_COLUMNS: Column<LayerAlarm>[] = [
   { title: "Sections", kind: "number", cell: (alarm) => <Extent alarm={alarm} /> },
   { title: "Peak", kind: "number", cell: (alarm) => <Peak alarm={alarm} /> },
+];
+
+export const ALARM_COLUMNS: Column<LayerAlarm>[] = [
+  { title: "Kind and cause", kind: "prose", cell: (alarm) => <KindAndCause alarm={alarm} /> },
+  ...EXTENT_COLUMNS,
 ];

@@ -28,7 +28,7 @@ function RunForm({ all, from }: { all: Dataset[]; from?: Run }) {
     <Form
       submit="Start the run"
       icon={Play}
-      needs="submit"
+      needs="train"
       action={start}
       disabled={datasets.length === 0 || !training.preset.data}
       onSubmit={submit}
@@ -47,7 +47,7 @@ function RunForm({ all, from }: { all: Dataset[]; from?: Run }) {
           />
         </div>
         <Check checked={promote} disabled={!mayPromote} onChange={setPromote}>
-          Promote it to champion if it beats the trivial baselines{!mayPromote && " (needs an admin key)"}
+          Promote it to champion if it passes the rules of promotion{!mayPromote && " (needs an admin key)"}
         </Check>
       </Card>
     </Form>

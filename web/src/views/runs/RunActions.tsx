@@ -34,7 +34,7 @@ function Registration({ id, process, kind }: { id: string; process: string; kind
   const model = modelName(process, kind);
   const register = useRegisterRun(model, id);
   return (
-    <DialogButton text="Register" icon={Box} needs="submit" title="Register this run">
+    <DialogButton text="Register" icon={Box} needs="train" title="Register this run">
       {(close) => (
         <Form
           submit="Register"
@@ -66,14 +66,14 @@ export function RunActions({ run }: { run: Run }) {
           It disappears from searches. Its address keeps working, since versions and verdicts refer to it.
         </Confirm>
       )}
-      <DialogButton label="Rename the run" icon={Pencil} needs="submit" title="Rename the run">
+      <DialogButton label="Rename the run" icon={Pencil} needs="train" title="Rename the run">
         {(close) => <Rename run={run} close={close} />}
       </DialogButton>
       {kind && (
         <LinkButton
           to={to(["runs", "new"], { from: id, kind, process, dataset: run.datasets })}
           icon={CopyPlus}
-          needs="submit"
+          needs="train"
         >
           Reuse settings
         </LinkButton>
@@ -82,7 +82,7 @@ export function RunActions({ run }: { run: Run }) {
         <Confirm
           text="Cancel"
           icon={CircleStop}
-          needs="submit"
+          needs="train"
           title="Cancel this run?"
           submit="Cancel the run"
           action={cancel}

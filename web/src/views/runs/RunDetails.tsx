@@ -70,14 +70,14 @@ export function Configuration({ run }: { run: Run }) {
         <Button
           look="quiet"
           icon={X}
-          needs="submit"
+          needs="train"
           label={`Remove the tag ${key}`}
           onClick={() => change.mutate({ tags: { [key]: null } })}
         />
       ),
   };
   const add = (
-    <DialogButton text="Add a tag" icon={Plus} needs="submit" title="Add a tag">
+    <DialogButton text="Add a tag" icon={Plus} needs="train" title="Add a tag">
       {(close) => <NewTag id={run.id} close={close} />}
     </DialogButton>
   );

@@ -18,7 +18,7 @@ export function RunsPage() {
   const selected = view.list("run") ?? [];
 
   const newRun = (
-    <LinkButton to={to(["runs", "new"])} icon={Play} needs="submit" look="primary">
+    <LinkButton to={to(["runs", "new"])} icon={Play} needs="train" look="primary">
       New run
     </LinkButton>
   );

@@ -49,7 +49,7 @@ function StudyForm({ all }: { all: Dataset[] }) {
     <Form
       submit="Start the study"
       icon={Play}
-      needs="submit"
+      needs="train"
       action={start}
       disabled={!!lack}
       onSubmit={() => start.mutate(request, { onSuccess: ({ id }) => go(["studies", id]) })}

@@ -13,7 +13,7 @@ import { DESIGNS } from "./designs";
 
 export function StudiesPage() {
   const newStudy = (
-    <LinkButton to={useAddress()(["studies", "new"])} icon={Plus} needs="submit" look="primary">
+    <LinkButton to={useAddress()(["studies", "new"])} icon={Plus} needs="train" look="primary">
       New study
     </LinkButton>
   );

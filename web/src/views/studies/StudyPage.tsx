@@ -87,7 +87,7 @@ function Content({ study }: { study: Study }) {
           <Confirm
             text="Cancel"
             icon={CircleStop}
-            needs="submit"
+            needs="train"
             title="Cancel this study?"
             submit="Cancel the study"
             action={cancel}

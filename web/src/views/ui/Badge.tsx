@@ -9,16 +9,27 @@ import {
   EyeOff,
   Flame,
   FlaskConical,
+  Layers,
   LoaderCircle,
   type LucideIcon,
+  ScanSearch,
   Snowflake,
   TriangleAlert,
   Unplug,
   X,
 } from "lucide-react";
 import type { ReactNode } from "react";
-import type { AlarmKind, Disposition, Outcome, PartResult, Status } from "../../api/types";
+import type {
+  AlarmKind,
+  CtResult,
+  Disposition,
+  Outcome,
+  PartLayer,
+  PartResult,
+  Status,
+} from "../../api/types";
 import { KIND_TITLES } from "../../logic/alarms";
+import { ctResultText } from "../../logic/labels";
 import type { Completeness } from "../../logic/monitoring";
 
 export type Tone = "ok" | "bad" | "warn" | "info" | "simulated" | "plain";
@@ -83,6 +94,28 @@ export const MonitoringBadge = badgeOf<Completeness>({
   partial: ["Partly monitored", "warn", TriangleAlert],
   none: ["Not monitored", "bad", EyeOff],
 });
+
+export const CoverageBadge = badgeOf<PartLayer["coverage"]>({
+  open: ["Not ended", "warn", Clock],
+  monitored: ["Monitored", "ok", Eye],
+  first: ["First layer", "plain", Layers],
+  unmonitored: ["Not monitored", "bad", EyeOff],
+  deleted: ["Deleted", "bad", X],
+});
+
+export const CtBadge = ({ of }: { of: CtResult }) => (
+  <Badge tone={of.label === "bad" ? "bad" : "plain"} icon={ScanSearch}>
+    {ctResultText(of)}
+  </Badge>
+);
+
+export const TrialBadge = () => <Badge>Trial</Badge>;
+
+export const OpenBadge = () => (
+  <Badge tone="warn" icon={Clock}>
+    Open
+  </Badge>
+);
 
 export const DecisionBadge = badgeOf<Disposition["decision"]>({
   accepted: ["Accepted", "ok", Check],

@@ -1,14 +1,14 @@
 import type { LucideIcon } from "lucide-react";
 import type { ComponentProps, ReactNode } from "react";
 import { Link } from "react-router";
-import type { Role } from "../../api/types";
+import { type Permission, requirementOf } from "../../logic/roles";
 import { useMay } from "../../state/session";
 
 export interface Look {
   look?: "primary" | "danger" | "quiet";
   icon?: LucideIcon;
-  /** The least role that may press it. Others see it disabled, with the reason. */
-  needs?: Role;
+  /** A key without this permission sees it disabled, with the reason. */
+  needs?: Permission;
   /** Names a button that shows only its icon. */
   label?: string;
 }
@@ -23,13 +23,13 @@ export function Button({
   children,
   ...rest
 }: Look & ComponentProps<"button">) {
-  const may = useMay(needs ?? "read") || !needs;
+  const may = useMay(needs);
   return (
     <button
       type="button"
       className={classOf({ look, label })}
       aria-label={label}
-      title={may ? label : `This needs a key with the role ${needs}`}
+      title={needs && !may ? requirementOf(needs) : label}
       {...rest}
       disabled={rest.disabled || !may}
     >
@@ -41,7 +41,7 @@ export function Button({
 
 export function LinkButton({ to, children, ...look }: Look & { to: string; children: ReactNode }) {
   const Icon = look.icon;
-  if (!useMay(look.needs ?? "read")) return <Button {...look}>{children}</Button>;
+  if (!useMay(look.needs)) return <Button {...look}>{children}</Button>;
   return (
     <Link to={to} className={classOf(look)}>
       {Icon && <Icon aria-hidden />}

@@ -6,12 +6,14 @@ import { Problem } from "./States";
 
 interface Props {
   title: string;
+  /** Makes room for a table. */
+  wide?: boolean;
   onClose: () => void;
   children: ReactNode;
 }
 
 /** The browser's own modal dialog, which traps the focus, closes on Escape and gives the focus back. */
-export function Dialog({ title, onClose, children }: Props) {
+export function Dialog({ title, wide, onClose, children }: Props) {
   const [dialog, id] = [useRef<HTMLDialogElement>(null), useId()];
   useLayoutEffect(() => {
     const element = dialog.current!;
@@ -20,7 +22,12 @@ export function Dialog({ title, onClose, children }: Props) {
     return () => element.close();
   }, [dialog]);
   return createPortal(
-    <dialog ref={dialog} aria-labelledby={id} onClose={(event) => event.currentTarget.open || onClose()}>
+    <dialog
+      ref={dialog}
+      className={wide ? "wide" : undefined}
+      aria-labelledby={id}
+      onClose={(event) => event.currentTarget.open || onClose()}
+    >
       <div className="stack">
         <header className="row whole">
           <h2 id={id} className="grow">
@@ -77,26 +84,36 @@ interface FormProps extends Look {
   children?: ReactNode;
 }
 
-export const Form = ({ submit, action, disabled, onSubmit, beside, children, ...look }: FormProps) => (
-  <form
-    className="stack"
-    onSubmit={(event) => {
-      event.preventDefault();
-      // React passes a dialog's events to the form around its button.
-      event.stopPropagation();
-      onSubmit();
-    }}
-  >
-    {children}
-    <Problem error={action?.error} />
-    <div className="row">
-      <Button type="submit" look="primary" {...look} disabled={disabled || action?.isPending}>
-        {submit}
-      </Button>
-      {beside}
-    </div>
-  </form>
-);
+export function Form({ submit, action, disabled, onSubmit, beside, children, ...look }: FormProps) {
+  // An action shows as pending only after a timeout of zero, and a second submit can come before that.
+  const wasJustSent = useRef(false);
+  const send = () => {
+    if (wasJustSent.current || action?.isPending) return;
+    wasJustSent.current = true;
+    onSubmit();
+    setTimeout(() => (wasJustSent.current = false));
+  };
+  return (
+    <form
+      className="stack"
+      onSubmit={(event) => {
+        event.preventDefault();
+        // React passes a dialog's events to the form around its button.
+        event.stopPropagation();
+        send();
+      }}
+    >
+      {children}
+      <Problem error={action?.error} />
+      <div className="row">
+        <Button type="submit" look="primary" {...look} disabled={disabled || action?.isPending}>
+          {submit}
+        </Button>
+        {beside}
+      </div>
+    </form>
+  );
+}
 
 interface ConfirmProps extends Omit<OpenerProps, "children"> {
   submit: string;

@@ -130,16 +130,32 @@ export const Check = ({ onChange, children, ...rest }: CheckProps) => (
 export const toggled = <T,>(list: readonly T[], item: T) =>
   list.includes(item) ? list.filter((other) => other !== item) : [...list, item];
 
-/** Tells of its text once the typing pauses. */
-export function Search({ label, value, onChange }: Text & { label: string }) {
+/** Tells of its text once the typing pauses. The browser offers those `suggestions` that contain the text. */
+export function Search({
+  label,
+  value,
+  onChange,
+  suggestions,
+}: Text & { label: string; suggestions?: string[] }) {
   const [draft, setDraft] = useDraft(value, onChange, 250);
+  const listId = useId();
   return (
-    <input
-      type="search"
-      aria-label={label}
-      placeholder={label}
-      value={draft}
-      onChange={(event) => setDraft(event.target.value)}
-    />
+    <>
+      <input
+        type="search"
+        aria-label={label}
+        placeholder={label}
+        list={suggestions && listId}
+        value={draft}
+        onChange={(event) => setDraft(event.target.value)}
+      />
+      {suggestions && (
+        <datalist id={listId}>
+          {suggestions.map((suggestion) => (
+            <option key={suggestion} value={suggestion} />
+          ))}
+        </datalist>
+      )}
+    </>
   );
 }

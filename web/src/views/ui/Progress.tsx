@@ -36,7 +36,7 @@ export function JobOutcome({ id, children }: { id: string; children: (job: Job) 
           <>
             <div className="row">
               <WorkProgress work={job} />
-              <Button needs="submit" disabled={cancel.isPending} onClick={() => cancel.mutate()}>
+              <Button needs="train" disabled={cancel.isPending} onClick={() => cancel.mutate()}>
                 Cancel
               </Button>
             </div>

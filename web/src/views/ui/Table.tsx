@@ -3,8 +3,8 @@ import type { ReactNode } from "react";
 export interface Column<T> {
   title: string;
   cell: (row: T, index: number) => ReactNode;
-  /** Numbers stand right. Prose, which may be long, wraps. Actions have no visible title. */
-  kind?: "number" | "prose" | "actions";
+  /** Numbers stand right. Prose, which may be long, wraps. Actions and ticks have no visible title. */
+  kind?: "number" | "prose" | "actions" | "tick";
 }
 
 interface Props<T> {
@@ -14,11 +14,13 @@ interface Props<T> {
   /** Needed where cells hold state and rows can move. */
   rowKey?: (row: T) => string | number;
   isCurrent?: (row: T) => boolean;
+  /** Makes a row stand out as a fault. */
+  isMarked?: (row: T) => boolean;
   /** Scrolls within its card. */
   short?: boolean;
 }
 
-export function Table<T>({ label, columns, rows, rowKey, isCurrent, short }: Props<T>) {
+export function Table<T>({ label, columns, rows, rowKey, isCurrent, isMarked, short }: Props<T>) {
   const shown = columns.filter((column) => column !== false);
   return (
     <div className={short ? "scroll short" : "scroll"} tabIndex={0} role="group" aria-label={label}>
@@ -27,14 +29,22 @@ export function Table<T>({ label, columns, rows, rowKey, isCurrent, short }: Pro
           <tr>
             {shown.map((column, at) => (
               <th key={at} scope="col" className={column.kind}>
-                {column.kind === "actions" ? <span className="unseen">{column.title}</span> : column.title}
+                {column.kind === "actions" || column.kind === "tick" ? (
+                  <span className="unseen">{column.title}</span>
+                ) : (
+                  column.title
+                )}
               </th>
             ))}
           </tr>
         </thead>
         <tbody>
           {rows.map((row, index) => (
-            <tr key={rowKey?.(row) ?? index} aria-current={isCurrent?.(row)}>
+            <tr
+              key={rowKey?.(row) ?? index}
+              aria-current={isCurrent?.(row)}
+              className={isMarked?.(row) ? "marked" : undefined}
+            >
               {shown.map((column, at) => (
                 <td key={at} className={column.kind}>
                   {column.cell(row, index)}

@@ -1,0 +1,104 @@
+import { readFile } from "node:fs/promises";
+import type { Page } from "@playwright/test";
+import { test } from "./support/seeded";
+import { audit, button, card, expect, link, tile } from "./support/test";
+
+const openReport = (page: Page, job: string) => page.goto(`/#/monitor/parts/1?process=default&job=${job}`);
+const evaluation = (page: Page) => card(page, "Result").locator(".badge");
+
+/** Replaces the browser's print dialog with a list of the results that it would have printed. */
+async function recordPrints(page: Page) {
+  const printed: string[] = [];
+  await page.exposeFunction("recordPrint", (result: string) => printed.push(result));
+  await page.addInitScript(`
+    window.print = () => recordPrint(document.querySelector(".report:not(.screen-only) .badge")?.textContent);
+  `);
+  return printed;
+}
+
+test("an open report follows a rejection", async ({ page, shop }) => {
+  const verdict = await shop.send("good", "job=follow&part=1&layer=1");
+  await shop.close("follow", "1", 1);
+  await openReport(page, "follow");
+  await expect(evaluation(page)).toHaveText("OK");
+  // An OK reaches paper only once the report follows the events and has caught up.
+  await page.emulateMedia({ media: "print" });
+  await expect(evaluation(page)).toBeVisible();
+  await page.emulateMedia({ media: "screen" });
+  await shop.decide(verdict, "rejected");
+  await expect(evaluation(page)).toHaveText("Not OK", { timeout: 15_000 });
+});
+
+test("no way of printing gives a stale OK, even without events", async ({ page, shop, refusals }) => {
+  refusals.push(/ERR_FAILED .*\/events\/stream/);
+  await page.route("**/events/stream*", (route) => route.abort());
+  const printed = await recordPrints(page);
+  const verdict = await shop.send("good", "job=print&part=1&layer=1");
+  await shop.close("print", "1", 1);
+  await openReport(page, "print");
+  await expect(evaluation(page)).toHaveText("OK");
+  await shop.decide(verdict, "rejected");
+
+  await test.step("the browser's menu", async () => {
+    await page.emulateMedia({ media: "print" });
+    await expect(page.getByText("may be out of date")).toBeVisible();
+    await expect(page.locator(".report")).toBeHidden();
+    await page.emulateMedia({ media: "screen" });
+  });
+  await page.keyboard.press("Control+p");
+  await expect.poll(() => printed).toEqual(["Not OK"]);
+  await shop.decide(verdict, "accepted");
+  await button(page, "Print").click();
+  await expect.poll(() => printed).toEqual(["Not OK", "OK"]);
+
+  const footer = await page.evaluate("document.documentElement.style.getPropertyValue('--page-footer')");
+  expect(String(footer).replaceAll("\\", "")).toContain("Part 1, job print");
+});
+
+test("a CT pore waits in the queue and stands out, despite an earlier acceptance", async ({ page, shop }) => {
+  const pore = await shop.send("good", "job=pore&part=1&layer=1");
+  await shop.decide(pore, "accepted");
+  await shop.inspect(pore, "bad", 0.25);
+  const noted = await shop.send("bad", "job=pore&part=1&layer=2");
+  await shop.decide(noted, "accepted", "A very long note. ".repeat(200));
+
+  await page.goto("/#/monitor/review?process=default&job=pore");
+  await expect(card(page, "Queue").getByRole("link")).toContainText(["CT: pore of 0.25 mm"]);
+  await link(page, "1 of pore").click();
+  const row = page.locator("tr.marked");
+  await expect(row).toContainText("CT: pore of 0.25 mm");
+  await expect(row.getByText("Open", { exact: true })).toBeVisible();
+  await expect(row.getByText("Accepted", { exact: true })).toHaveCount(0);
+  await expect(tile(page, "Pores found by CT")).toHaveText("1");
+
+  const note = await card(page, "Flagged frames").getByText("A very long note").boundingBox();
+  expect(note!.width).toBeLessThan(400);
+  expect(note!.height).toBeLessThan(100);
+  await audit(page);
+});
+
+test("a report counts and exports only what is its own", async ({ page, shop }) => {
+  await shop.send("good", "part=lone&layer=1");
+  await shop.send("good", "part=lone&layer=1");
+  await shop.send("bad", "part=lone&layer=2&trial=true");
+  await shop.send("bad", "job=another&part=lone&layer=1");
+  await page.goto("/#/monitor/parts/lone?process=default");
+  await expect(tile(page, "Frames")).toHaveText("1");
+  await expect(tile(page, "Good")).toHaveText("1");
+  await expect(page.getByText("Not counted: 2 verdicts")).toBeVisible();
+  await expect(page.getByText("No frame was flagged")).toBeVisible();
+
+  const download = page.waitForEvent("download");
+  await page.getByRole("link", { name: "verdicts as CSV" }).click();
+  const table = await readFile(await (await download).path(), "utf8");
+  expect(table).toContain("lone");
+  expect(table).not.toContain("another");
+});
+
+test("the audit log names the part", async ({ page, shop }) => {
+  await shop.decide(await shop.send("bad", "job=audited&part=9"), "rejected");
+  await page.goto("/#/admin/audit?process=default&job=audited");
+  await expect(page.getByRole("row", { name: "Dispose" })).toHaveCount(1);
+  await link(page, "Part 9").click();
+  await expect(evaluation(page)).toHaveText("Not OK");
+});

@@ -1,0 +1,140 @@
+import type { Page } from "@playwright/test";
+import type { Alarm, Page as ListPage } from "../src/api/types";
+import { test } from "./support/seeded";
+import { audit, button, card, expect, link, tile } from "./support/test";
+
+const STALE = /409 .*\/dispositions$/;
+
+const openQueue = (page: Page, job: string) => page.goto(`/#/monitor/review?process=default&job=${job}`);
+const history = (page: Page) => page.getByRole("list", { name: "History" }).getByRole("listitem");
+
+test("a double click or a repeated key decides one frame", async ({ page, shop }) => {
+  const verdicts = [];
+  for (const layer of [1, 2, 3]) verdicts.push(await shop.send("bad", `job=fast&part=1&layer=${layer}`));
+  await openQueue(page, "fast");
+
+  // Slow enough for the second click to land on the next frame's button.
+  const accept = button(page, "Accept");
+  await accept.click();
+  await expect(card(page, "Verdict").getByText("Layer 2", { exact: true })).toBeVisible();
+  await page.mouse.down({ clickCount: 2 });
+  await page.mouse.up({ clickCount: 2 });
+
+  await expect(accept).toBeEnabled();
+  await expect(card(page, "Queue").getByRole("link")).toHaveCount(2);
+  await accept.focus();
+  for (let press = 0; press < 5; press++) await page.keyboard.press("Enter");
+  await expect(card(page, "Verdict").getByText("Layer 1", { exact: true })).toBeVisible();
+  await page.keyboard.press("Enter");
+  await expect(accept).toBeEnabled();
+
+  const histories = await Promise.all(verdicts.map(shop.dispositions));
+  expect(histories.map(({ length }) => length)).toEqual([0, 1, 1]);
+});
+
+test("somebody else's rejection is shown, and not overridden unseen", async ({ page, shop, refusals }) => {
+  refusals.push(STALE);
+  const verdict = await shop.send("bad", "job=stale&part=1&layer=1");
+  await openQueue(page, "stale");
+  await expect(button(page, "Accept")).toBeEnabled();
+  await shop.decide(verdict, "rejected", "Too near the surface");
+
+  await button(page, "Accept").click();
+  await expect(page.getByText("Your change was not recorded")).toBeVisible();
+  await expect(history(page)).toContainText(["Rejected Too near the surface"]);
+  await expect(button(page, "Accept")).toBeDisabled();
+  await audit(page);
+
+  await button(page, "I have read it").click();
+  await button(page, "Accept").click();
+  await expect(page.getByText("No frames match")).toBeVisible();
+  expect(await shop.dispositions(verdict)).toMatchObject([
+    { decision: "rejected" },
+    { decision: "accepted" },
+  ]);
+});
+
+test("saving a CT result does not hide somebody else's rejection", async ({ page, shop }) => {
+  const verdict = await shop.send("bad", "job=hidden&part=1&layer=1");
+  await openQueue(page, "hidden");
+  await page.getByLabel("CT result").selectOption("good");
+  await shop.decide(verdict, "rejected");
+  await button(page, "Accept").click();
+  await expect(page.getByText("Your change was not recorded")).toBeVisible();
+  await expect(history(page)).toContainText(["Rejected"]);
+  expect(await shop.dispositions(verdict)).toHaveLength(1);
+});
+
+test("a CT result is kept with its rejection, which can be undone later", async ({ page, shop }) => {
+  const { id } = await shop.send("good", "job=ct&part=1&layer=1");
+  await page.goto(`/#/monitor/verdicts/${id}?process=default`);
+  await page.getByLabel("CT result").selectOption("bad");
+  await page.getByLabel("Pore size (mm)").fill("0.3");
+  await button(page, "Reject").click();
+  await expect(history(page)).toContainText(["CT: pore of 0.3 mm", "Rejected"]);
+  await expect(page.getByLabel("Pore size (mm)")).toHaveValue("0.3");
+
+  await page.getByLabel("CT result").selectOption("good");
+  await button(page, "Save").click();
+  await expect(history(page)).toHaveCount(3);
+  await button(page, "Accept").click();
+  await expect(history(page)).toContainText(["CT: pore", "Rejected", "CT: no pore", "Accepted"]);
+});
+
+test("several frames are decided at once, or none is", async ({ page, shop, refusals }) => {
+  refusals.push(STALE);
+  const first = await shop.send("bad", "job=joint&part=1&layer=1");
+  for (const layer of [2, 3]) await shop.send("bad", `job=joint&part=1&layer=${layer}`);
+  const dialog = page.getByRole("dialog");
+  await openQueue(page, "joint");
+
+  await page.getByLabel("Select all").check();
+  await shop.decide(first, "rejected", "Seen under the microscope");
+  await button(page, "Decide 3 selected").click();
+  await button(dialog, "Accept").click();
+  await expect(dialog).toContainText("Nothing was decided");
+  await expect(history(page)).toContainText(["Seen under the microscope"]);
+  await button(dialog, "I have read it").click();
+
+  await expect(card(page, "Queue").getByRole("link")).toHaveCount(2);
+  await page.getByLabel("Select all").check();
+  await button(page, "Decide 2 selected").click();
+  await button(dialog, "Accept").click();
+  await expect(page.getByText("No frames match")).toBeVisible();
+  expect(await shop.dispositions(first)).toHaveLength(1);
+});
+
+test("alarms at one place are one finding, and their part can close OK", async ({ page, shop, refusals }) => {
+  refusals.push(STALE);
+  await shop.stream("bed", 16, { 12: "hot", 13: "hot", 15: "cold" });
+  const dialog = page.getByRole("dialog");
+  const hot = page.getByRole("row", { name: "layers 12 to 13" });
+  await page.goto("/#/monitor/review?process=default&job=bed&what=alarms");
+  await expect(hot).toContainText("2 alarms");
+
+  await button(hot, "Decide").click();
+  await audit(page);
+  const { items } = await shop.service.send<ListPage<Alarm>>("GET", "/api/v1/alarms?job=bed");
+  const { id } = items.find(({ layer }) => layer === 12)!;
+  await shop.service.post(`/api/v1/alarms/${id}/dispositions`, { decision: "accepted", note: "A support" });
+  await button(dialog, "Reject").click();
+  await expect(history(page)).toContainText(["Accepted A support"]);
+  await page.keyboard.press("Escape");
+  await expect(hot).toContainText("1 of 2");
+
+  await page.getByLabel("Select all").check();
+  await page.getByRole("button", { name: /Decide \d+ selected/ }).click();
+  await button(dialog, "Accept").click();
+  await expect(page.getByText("No findings match")).toBeVisible();
+
+  await link(page, "Parts").click();
+  await page.getByLabel("Job, part or machine").fill("BE");
+  await expect(link(page, "Part 1")).toHaveCount(1);
+  await link(page, "Part 1").click();
+  await button(page, "Close the part").click();
+  await page.getByLabel("Layers that the machine built").fill("16");
+  await page.keyboard.press("Enter");
+  await expect(card(page, "Result").getByText("OK", { exact: true })).toBeVisible();
+  await expect(tile(page, "Share monitored")).toHaveText("93.8%");
+  await expect(card(page, "Layers")).toContainText("First layer");
+});

@@ -1,0 +1,37 @@
+/** A training label or a CT result, as a form holds it and as it is sent. */
+import type { Label } from "../api/types";
+import { quantity } from "./format";
+
+export interface StoredLabel {
+  label?: Label | null;
+  pore_size_mm?: number | null;
+}
+
+export interface LabelDraft {
+  label: Label | "";
+  size: string;
+}
+
+export interface LabelChange {
+  label: Label | null;
+  pore_size_mm?: number;
+}
+
+export function draftOf({ label, pore_size_mm }: StoredLabel): LabelDraft {
+  const size = pore_size_mm == null ? "" : String(Number(pore_size_mm.toPrecision(4)));
+  return { label: label ?? "", size };
+}
+
+/** Undefined if there is nothing to save. An untouched size is left out, which keeps all its digits. */
+export function labelChange(stored: StoredLabel, draft: LabelDraft): LabelChange | undefined {
+  const before = draftOf(stored);
+  const hasNewSize = draft.label === "bad" && draft.size.trim() !== "" && draft.size !== before.size;
+  if (hasNewSize) return { label: "bad", pore_size_mm: Number(draft.size) };
+  return draft.label === before.label ? undefined : { label: draft.label || null };
+}
+
+export function ctResultText({ label, pore_size_mm }: StoredLabel): string {
+  if (!label) return "CT result withdrawn";
+  if (label === "good") return "CT: no pore";
+  return pore_size_mm == null ? "CT: pore" : `CT: pore of ${quantity(pore_size_mm, "mm")}`;
+}

@@ -1,0 +1,45 @@
+/** The form for a process's settings: its texts, and the change that they ask for. */
+import type { Schemas } from "../api/types";
+
+type Settings = Schemas["ProcessSettings"];
+
+export function textsOf(settings: Settings) {
+  const text = (value: number | null | undefined) => String(value ?? "");
+  return {
+    melting_isotherm_c: text(settings.melting_isotherm_c),
+    min_c: text(settings.temperature_scale?.min_c),
+    max_c: text(settings.temperature_scale?.max_c),
+    bits_per_mm: text(settings.bits_per_mm),
+    rotation_deg: text(settings.rotation_deg),
+    keep_raw_days: text(settings.keep_raw_days),
+  };
+}
+
+export type SettingTexts = ReturnType<typeof textsOf>;
+
+/** Empty if the form can be saved. */
+export function mistakesIn({ melting_isotherm_c, min_c, max_c }: SettingTexts): string[] {
+  const mistakes = [];
+  if (melting_isotherm_c === "") mistakes.push("The melting isotherm is needed.");
+  if (min_c !== "" && max_c === "") mistakes.push("A lowest level needs a highest level.");
+  if (max_c !== "" && Number(max_c) <= Number(min_c)) {
+    mistakes.push("The highest level must be above the lowest.");
+  }
+  return mistakes;
+}
+
+/** Only the settings that differ, so that saving does not undo someone else's change of another. */
+export function changedSettings(stored: SettingTexts, typed: SettingTexts): Settings {
+  const differs = (key: keyof SettingTexts) => stored[key] !== typed[key];
+  const optional = (text: string) => (text === "" ? null : Number(text));
+  const change: Settings = {};
+  if (differs("melting_isotherm_c")) change.melting_isotherm_c = Number(typed.melting_isotherm_c);
+  if (differs("min_c") || differs("max_c")) {
+    const max_c = optional(typed.max_c);
+    change.temperature_scale = max_c === null ? null : { min_c: optional(typed.min_c) ?? 0, max_c };
+  }
+  if (differs("bits_per_mm")) change.bits_per_mm = optional(typed.bits_per_mm);
+  if (differs("rotation_deg")) change.rotation_deg = optional(typed.rotation_deg) ?? 0;
+  if (differs("keep_raw_days")) change.keep_raw_days = optional(typed.keep_raw_days);
+  return change;
+}

@@ -1,0 +1,137 @@
+/** What a reviewer decides on: flagged verdicts, and emission findings with their members. */
+import { greatest } from "d3-array";
+import type {
+  Alarm,
+  CtResult,
+  Disposition,
+  EmissionFinding,
+  PartLayer,
+  Schemas,
+  Verdict,
+} from "../api/types";
+import { causeOf, extentOf, KIND_TITLES } from "./alarms";
+import { capitalised, fixed, signed } from "./format";
+import { ctResultText } from "./labels";
+
+export type Reviewable = Verdict | EmissionFinding;
+
+/** One thing that takes a disposition, in the state in which it was read. */
+export interface Subject {
+  id: string;
+  finding: Schemas["Finding"];
+  revision: number;
+  place: string;
+  description: string;
+  disposition?: Disposition | null;
+  /** A verdict can be open despite a disposition, if CT has found a pore since. */
+  isOpen: boolean;
+}
+
+export const isEmissionFinding = (item: Reviewable): item is EmissionFinding => "alarms" in item;
+
+export function placeInBuild({ job, part, layer }: Pick<Verdict, "job" | "part" | "layer">): string {
+  const names = [job, part && `part ${part}`, layer != null && `layer ${layer}`];
+  return names.filter(Boolean).join(", ") || "No place was given";
+}
+
+export const layerRange = (first: number, last: number) =>
+  first === last ? `layer ${first}` : `layers ${first} to ${last}`;
+
+function subjectOfVerdict(verdict: Verdict): Subject {
+  const { id, revision, label, probability, ct_result, disposition } = verdict;
+  const facts = [
+    capitalised(label),
+    probability != null && `p = ${fixed(probability, 3)}`,
+    ct_result?.label && ctResultText(ct_result),
+  ];
+  return {
+    id,
+    finding: { verdict: id },
+    revision,
+    place: placeInBuild(verdict),
+    description: facts.filter(Boolean).join(", "),
+    disposition,
+    isOpen: verdict.review === "open",
+  };
+}
+
+function subjectOfAlarm(alarm: Alarm): Subject {
+  const { id, revision, kind, peak, height, x_mm, y_mm, disposition } = alarm;
+  const facts = [
+    KIND_TITLES[kind],
+    causeOf(alarm),
+    `Sections: ${extentOf(alarm).toLowerCase()}`,
+    x_mm != null && `At x ${fixed(x_mm, 1)}, y ${fixed(y_mm, 1)} mm`,
+    peak != null && `Peak ${fixed(peak, 1)}, height ${signed(height, 1)}`,
+  ];
+  return {
+    id,
+    finding: { alarm: id },
+    revision,
+    place: placeInBuild(alarm),
+    description: facts.filter(Boolean).join(". "),
+    disposition,
+    isOpen: !disposition,
+  };
+}
+
+function subjectOfLayer(layer: PartLayer): Subject {
+  const { id, revision, monitoring, disposition } = layer;
+  return {
+    id,
+    finding: { layer: id },
+    revision,
+    place: placeInBuild(layer),
+    description: capitalised(monitoring.reason ?? "not monitored"),
+    disposition,
+    isOpen: !disposition,
+  };
+}
+
+export function subjectsOf(item: Reviewable): Subject[] {
+  if (!isEmissionFinding(item)) return [subjectOfVerdict(item)];
+  return [...item.alarms.map(subjectOfAlarm), ...item.layers.map(subjectOfLayer)];
+}
+
+/** While a finding has open members, only those are decided, so that no rejection is overridden in passing. */
+export function subjectsToDecide(item: Reviewable): Subject[] {
+  const all = subjectsOf(item);
+  const open = all.filter(({ isOpen }) => isOpen);
+  return open.length > 0 ? open : all;
+}
+
+/** An emission finding has no id, so its lowest member's stands for it. */
+export const keyOf = (item: Reviewable) =>
+  isEmissionFinding(item) ? (item.alarms[0] ?? item.layers[0])!.id : item.id;
+
+/** Those of `current` that were seen with another revision. */
+export function changedSubjects(seen: Subject[], current: Subject[]): Subject[] {
+  const revisions = new Map(seen.map(({ id, revision }) => [id, revision]));
+  return current.filter(({ id, revision }) => revisions.has(id) && revisions.get(id) !== revision);
+}
+
+export const strongestAlarm = ({ alarms }: EmissionFinding) =>
+  greatest(alarms, ({ height }) => Math.abs(height ?? 0));
+
+/** Members that were decided together have equal dispositions, which are given once. */
+export function dispositionsOf({ alarms, layers }: EmissionFinding): Disposition[] {
+  const distinct = new Map<string, Disposition>();
+  for (const { disposition } of [...alarms, ...layers]) {
+    if (!disposition) continue;
+    const { decision, actor, note } = disposition;
+    distinct.set(JSON.stringify([decision, actor, note]), disposition);
+  }
+  return [...distinct.values()];
+}
+
+/** The queue's next entry after `current` has left it: the one below, or else the one above. */
+export function nextInQueue(ids: string[], current: string | undefined): string | undefined {
+  const at = ids.findIndex((id) => id === current);
+  return ids[at + 1] ?? ids[at - 1];
+}
+
+/** The oldest first. CT results without a time are from before times were recorded. */
+export function historyOf(ctResults: CtResult[], dispositions: Disposition[]): (CtResult | Disposition)[] {
+  const timeOf = ({ created_at }: CtResult | Disposition) => (created_at ? Date.parse(created_at) : 0);
+  return [...ctResults, ...dispositions].sort((a, b) => timeOf(a) - timeOf(b));
+}

@@ -1,0 +1,36 @@
+import { useState } from "react";
+import { buildsOf, jobOf, type JobStarts, withMentions } from "../logic/builds";
+import { useDatasets } from "./datasets";
+import { useFailedStreams } from "./emission";
+import type { Live } from "./live";
+import { useParts } from "./parts";
+import { useVerdicts } from "./verdicts";
+
+/** A process's builds. They are remembered, since a busy machine soon pushes another out of the latest verdicts. */
+export function useBuilds(process: string, live: Live) {
+  const datasets = useDatasets(process);
+  const parts = useParts({ process });
+  const latest = useVerdicts({ process, limit: 20 });
+  const failedStreams = useFailedStreams(datasets.data ?? []);
+  const streams = (datasets.data ?? []).filter(
+    ({ name, streamed }) => streamed || failedStreams.includes(name),
+  );
+  const verdicts = (latest.data ?? []).filter(({ trial }) => !trial);
+
+  const [known, setKnown] = useState<JobStarts>(new Map());
+  const starts = withMentions(known, [
+    ...streams.map((stream) => ({ job: jobOf(stream), created_at: stream.created_at })),
+    ...(parts.data ?? []),
+    ...verdicts,
+    ...live.firstVerdicts,
+  ]);
+  if (starts !== known) setKnown(starts);
+
+  const queries = [datasets, parts, latest];
+  const isLoaded = queries.every(({ data }) => data);
+  return {
+    data: isLoaded ? { builds: buildsOf(starts, streams), hasVerdicts: verdicts.length > 0 } : undefined,
+    error: queries.find(({ error }) => error)?.error ?? null,
+    refetch: () => queries.forEach((query) => void query.refetch()),
+  };
+}

@@ -1,0 +1,40 @@
+/** Printing a page whose data can change. */
+import { useCallback, useEffect, useState } from "react";
+import { flushSync } from "react-dom";
+
+/**
+ * `reloadAndPrint` prints only if the reload succeeds, and Ctrl-P does the same. The browser's menu cannot be made
+ * to wait, so `isReloaded` says which of the two is printing.
+ */
+export function usePrint(reload: () => Promise<{ isSuccess: boolean }>) {
+  const [isReloaded, setReloaded] = useState(false);
+  const reloadAndPrint = useCallback(async () => {
+    const { isSuccess } = await reload();
+    if (!isSuccess) return;
+    flushSync(() => setReloaded(true));
+    print();
+    setReloaded(false);
+  }, [reload]);
+
+  useEffect(() => {
+    const onKeyDown = (event: KeyboardEvent) => {
+      const isPrintKey = (event.ctrlKey || event.metaKey) && event.key.toLowerCase() === "p";
+      if (!isPrintKey || event.shiftKey || event.altKey) return;
+      event.preventDefault();
+      if (!event.repeat) void reloadAndPrint();
+    };
+    addEventListener("keydown", onKeyDown);
+    return () => removeEventListener("keydown", onKeyDown);
+  }, [reloadAndPrint]);
+
+  return { reloadAndPrint, isReloaded };
+}
+
+/** Puts `text` at the foot of every printed page, through the margin box in print.css. */
+export function usePageFooter(text: string) {
+  useEffect(() => {
+    const { style } = document.documentElement;
+    style.setProperty("--page-footer", `"${CSS.escape(text)}"`);
+    return () => void style.removeProperty("--page-footer");
+  }, [text]);
+}

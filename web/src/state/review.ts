@@ -1,0 +1,110 @@
+/** Dispositions and CT results. Each is made on the state that the reviewer saw, and refused on any other. */
+import { useMutation, useQuery } from "@tanstack/react-query";
+import { api, body, everyPage } from "../api/client";
+import { ApiError, hasCode } from "../api/error";
+import type { Query, Ruling, Schemas, Verdict } from "../api/types";
+import type { LabelChange } from "../logic/labels";
+import {
+  changedSubjects,
+  historyOf,
+  isEmissionFinding,
+  type Reviewable,
+  type Subject,
+  subjectsOf,
+} from "../logic/review";
+import { cache, SLOW_POLL_MS, usePaged } from "./cache";
+import type { PartRef } from "./parts";
+import { getVerdict } from "./verdicts";
+
+type FindingFilter = Query<"/api/v1/findings">;
+
+/** A page has all findings of so many parts. */
+const PARTS_IN_A_PAGE = 25;
+
+const byId = (id: string) => ({ params: { path: { id } } });
+
+const findingsPage = (filter: FindingFilter, cursor: string | undefined) =>
+  body(api.GET("/api/v1/findings", { params: { query: { ...filter, cursor, limit: PARTS_IN_A_PAGE } } }));
+
+export const getPartFindings = ({ process, job, part }: PartRef) =>
+  everyPage((cursor) => findingsPage({ process, job: job ?? "", part }, cursor));
+
+export const useFindings = (filter: FindingFilter) =>
+  usePaged(["findings", filter], (cursor) => findingsPage(filter, cursor), { pollMs: () => SLOW_POLL_MS });
+
+async function getHistory(finding: Schemas["Finding"]) {
+  if ("alarm" in finding) return body(api.GET("/api/v1/alarms/{id}/dispositions", byId(finding.alarm)));
+  if ("layer" in finding) return body(api.GET("/api/v1/layers/{id}/dispositions", byId(finding.layer)));
+  const [ctResults, dispositions] = await Promise.all([
+    body(api.GET("/api/v1/porosity/predictions/{id}/ct-results", byId(finding.verdict))),
+    body(api.GET("/api/v1/porosity/predictions/{id}/dispositions", byId(finding.verdict))),
+  ]);
+  return historyOf(ctResults, dispositions);
+}
+
+export const useHistory = (finding: Schemas["Finding"]) =>
+  useQuery({ queryKey: ["history", finding], queryFn: () => getHistory(finding), gcTime: 0 });
+
+/** Reads `items` again, each part's findings once. */
+async function reread(items: Reviewable[]): Promise<Reviewable[]> {
+  const parts = new Map<string, PartRef>();
+  const verdictIds = [];
+  for (const item of items) {
+    if (isEmissionFinding(item)) parts.set(JSON.stringify([item.job, item.part]), item);
+    else verdictIds.push(item.id);
+  }
+  const findings = await Promise.all([...parts.values()].map(getPartFindings));
+  const verdicts = await Promise.all(verdictIds.map(getVerdict));
+  return [...findings.flat(), ...verdicts];
+}
+
+/** What has changed among `items` since they were read. */
+export function useChangesSince(items: Reviewable[]) {
+  const seen = items.flatMap(subjectsOf);
+  return useQuery({
+    queryKey: ["changes", seen.map(({ id, revision }) => [id, revision])],
+    queryFn: async () => {
+      const current = await reread(items);
+      return changedSubjects(seen, current.flatMap(subjectsOf));
+    },
+    gcTime: 0,
+  });
+}
+
+async function refetchIfStale(error: Error) {
+  if (hasCode(error, "stale")) await cache.invalidateQueries();
+}
+
+function dispose(subjects: Subject[], ruling: Ruling) {
+  const findings = subjects.map(({ finding, revision }) => ({ finding, revision }));
+  return body(api.POST("/api/v1/dispositions", { body: { ...ruling, findings } }));
+}
+
+/** Decides all of `subjects`, or none. */
+export const useDispose = (subjects: Subject[]) =>
+  useMutation({ mutationFn: (ruling: Ruling) => dispose(subjects, ruling), onError: refetchIfStale });
+
+/** The request takes no revision, and its answer's new one must not cover somebody else's change. */
+async function saveCtResult(seen: Verdict, change: LabelChange): Promise<Verdict> {
+  const before = await getVerdict(seen.id);
+  if (before.revision !== seen.revision) throw ApiError.stale();
+  const saved = await body(
+    api.PUT("/api/v1/porosity/predictions/{id}/label", { ...byId(seen.id), body: change }),
+  );
+  if (saved.disposition?.created_at !== seen.disposition?.created_at) throw ApiError.stale();
+  return saved;
+}
+
+/** Saves a CT result, a disposition or both, and answers with the verdict as it then is. */
+export const useReviewVerdict = (seen: Verdict) =>
+  useMutation({
+    mutationFn: async ({ ctResult, ruling }: { ctResult?: LabelChange; ruling?: Ruling }) => {
+      // The CT result comes first, since a disposition answers only the pore that was known before it.
+      const inspected = ctResult ? await saveCtResult(seen, ctResult) : seen;
+      if (!ruling) return inspected;
+      await dispose(subjectsOf(inspected), ruling);
+      return getVerdict(seen.id);
+    },
+    onSuccess: (verdict) => cache.setQueryData(["verdict", verdict.id], verdict),
+    onError: refetchIfStale,
+  });

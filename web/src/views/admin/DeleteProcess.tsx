@@ -1,0 +1,48 @@
+import { Trash2 } from "lucide-react";
+import { useState } from "react";
+import { isInField } from "../../api/error";
+import { useDeleteProcess } from "../../state/processes";
+import { useGo } from "../../state/view";
+import { Button } from "../ui/Button";
+import { DialogButton, Form } from "../ui/Dialog";
+import { Check, TextField } from "../ui/Fields";
+
+function DeleteForm({ name, close }: { name: string; close: () => void }) {
+  const [typed, setTyped] = useState("");
+  const [force, setForce] = useState(false);
+  const remove = useDeleteProcess(name);
+  const go = useGo();
+  return (
+    <Form
+      submit="Delete for good"
+      look="danger"
+      action={remove}
+      disabled={typed !== name}
+      onSubmit={() => remove.mutate({ force }, { onSuccess: () => go(["admin"], { process: "default" }) })}
+      beside={<Button onClick={close}>Keep it</Button>}
+    >
+      <p>
+        This deletes <strong>{name}</strong> with all its datasets, runs, models, verdicts, alarms and parts.
+        It cannot be undone. Only the audit log keeps its entries.
+      </p>
+      <TextField label={`Type ${name} to confirm`} value={typed} onChange={setTyped} />
+      {(force || isInField(remove.error, "force")) && (
+        <Check checked={force} onChange={setForce}>
+          Also delete the results and evidence of its real parts
+        </Check>
+      )}
+    </Form>
+  );
+}
+
+export const DeleteProcessButton = ({ name }: { name: string }) => (
+  <DialogButton
+    text="Delete the process"
+    icon={Trash2}
+    look="danger"
+    needs="admin"
+    title={`Delete the process ${name}?`}
+  >
+    {(close) => <DeleteForm name={name} close={close} />}
+  </DialogButton>
+);

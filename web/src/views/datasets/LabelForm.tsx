@@ -1,0 +1,50 @@
+import type { LabelDraft } from "../../logic/labels";
+import type { Permission } from "../../logic/roles";
+import { Button } from "../ui/Button";
+import { NumberField, SelectField } from "../ui/Fields";
+
+interface Props {
+  /** What the field is called. */
+  title: string;
+  /** What it says for no label. */
+  noLabel: string;
+  draft: LabelDraft;
+  onChange: (draft: LabelDraft) => void;
+  needs: Permission;
+  canSave: boolean;
+  onSave: () => void;
+}
+
+export const LabelForm = ({ title, noLabel, draft, onChange, needs, canSave, onSave }: Props) => (
+  <form
+    className="row bottom whole"
+    onSubmit={(event) => {
+      event.preventDefault();
+      onSave();
+    }}
+  >
+    <SelectField
+      label={title}
+      className="grow"
+      value={draft.label}
+      onChange={(label) => onChange({ ...draft, label })}
+      options={[
+        ["", noLabel],
+        ["good", "Good"],
+        ["bad", "Bad (porous)"],
+      ]}
+    />
+    {draft.label === "bad" && (
+      <NumberField
+        label="Pore size (mm)"
+        className="grow"
+        min={0}
+        value={draft.size}
+        onChange={(size) => onChange({ ...draft, size })}
+      />
+    )}
+    <Button type="submit" needs={needs} disabled={!canSave} look={canSave ? "primary" : undefined}>
+      Save
+    </Button>
+  </form>
+);

@@ -1,0 +1,60 @@
+import { Lock } from "lucide-react";
+import { useState } from "react";
+import type { PartResult } from "../../api/types";
+import { count } from "../../logic/format";
+import { useClosePart } from "../../state/parts";
+import { DialogButton, Form } from "../ui/Dialog";
+import { NumberField, numberOf } from "../ui/Fields";
+import { Notice } from "../ui/States";
+
+function CloseForm({ result, close }: { result: PartResult; close: () => void }) {
+  // Not filled with the numbers received: the point of them is to notice what never came.
+  const [frames, setFrames] = useState(String(result.expected_frames ?? ""));
+  const [layers, setLayers] = useState(String(result.expected_layers ?? ""));
+  const action = useClosePart(result);
+  const { counts } = result;
+  const declaration = { expected_frames: numberOf(frames), expected_layers: numberOf(layers) };
+  const isEmpty = !frames && !layers;
+  return (
+    <Form
+      submit="Close the part"
+      action={action}
+      disabled={isEmpty}
+      onSubmit={() => action.mutate(declaration, { onSuccess: close })}
+    >
+      <p>Give a number for each sensor that watched this part. Neither can be changed afterwards.</p>
+      <NumberField
+        label="Frames that the machine recorded"
+        required={result.expected_frames != null}
+        min={1}
+        step={1}
+        value={frames}
+        onChange={setFrames}
+        hint={`Judged so far: ${count(counts.frames)}`}
+      />
+      <NumberField
+        label="Layers that the machine built"
+        required={result.expected_layers != null}
+        min={1}
+        step={1}
+        value={layers}
+        onChange={setLayers}
+        hint={`Ended so far in its emission streams: ${count(counts.layers)}`}
+      />
+      {!isEmpty && !frames && counts.frames > 0 && (
+        <Notice tone="warn">Without a number of frames, missing frames do not count against the part.</Notice>
+      )}
+      {!isEmpty && !layers && counts.layers + counts.open_layers > 0 && (
+        <Notice tone="warn">
+          Without a number of layers, missing and unmonitored layers do not count against the part.
+        </Notice>
+      )}
+    </Form>
+  );
+}
+
+export const ClosePartButton = ({ result }: { result: PartResult }) => (
+  <DialogButton text="Close the part" icon={Lock} needs="ingest" title={`Close part ${result.part}`}>
+    {(close) => <CloseForm result={result} close={close} />}
+  </DialogButton>
+);

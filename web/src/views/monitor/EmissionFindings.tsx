@@ -1,0 +1,141 @@
+/** A table of emission findings, each of which is decided as a whole. */
+import { type ReactNode, useState } from "react";
+import type { EmissionFinding } from "../../api/types";
+import { ABSENT, capitalised, count, plural } from "../../logic/format";
+import { dispositionsOf, keyOf, layerRange, type Reviewable, strongestAlarm } from "../../logic/review";
+import { useSelection } from "../../state/selection";
+import { useMay } from "../../state/session";
+import { MonitoringBadge, OpenBadge, Simulated } from "../ui/Badge";
+import { Button } from "../ui/Button";
+import { type Column, Table } from "../ui/Table";
+import { To } from "../ui/To";
+import { EXTENT_COLUMNS, KindAndCause } from "./alarmColumns";
+import { DecisionDialog } from "./DecisionDialog";
+import { DispositionText } from "./Disposition";
+import { SelectBox, SelectionBar } from "./Selection";
+
+const nameOf = ({ part, first_layer, last_layer }: EmissionFinding) =>
+  `part ${part}, ${layerRange(first_layer, last_layer)}`;
+
+function Place({ finding }: { finding: EmissionFinding }) {
+  const { dataset, part, layer } = strongestAlarm(finding) ?? finding.layers[0]!;
+  return (
+    <>
+      <To path={["datasets", dataset]} view={{ part, layer }}>
+        {capitalised(nameOf(finding))}
+      </To>
+      {finding.alarms.length > 1 && (
+        <div className="note">
+          {plural(finding.alarms.length, "alarm")}, the strongest in layer {layer}
+        </div>
+      )}
+    </>
+  );
+}
+
+function Kind({ finding }: { finding: EmissionFinding }) {
+  const alarm = strongestAlarm(finding);
+  if (alarm) return <KindAndCause alarm={alarm} />;
+  return (
+    <>
+      <MonitoringBadge of="none" />
+      <div className="note">{capitalised(finding.layers[0]?.monitoring.reason ?? "")}</div>
+    </>
+  );
+}
+
+function Dispositions({ finding }: { finding: EmissionFinding }) {
+  const members = finding.alarms.length + finding.layers.length;
+  return (
+    <>
+      {finding.open > 0 && (
+        <div>
+          <OpenBadge /> {finding.open < members && `${count(finding.open)} of ${count(members)}`}
+        </div>
+      )}
+      {dispositionsOf(finding).map((disposition, at) => (
+        <DispositionText key={at} of={disposition} />
+      ))}
+    </>
+  );
+}
+
+const STRONGEST_ALARM_COLUMNS = EXTENT_COLUMNS.map((column): Column<EmissionFinding> => ({
+  ...column,
+  cell: (finding, index) => {
+    const alarm = strongestAlarm(finding);
+    return alarm ? column.cell(alarm, index) : ABSENT;
+  },
+}));
+
+const JOB_COLUMN: Column<EmissionFinding> = {
+  title: "Job",
+  cell: ({ job, alarms }) => (
+    <>
+      <div className="clipped capped">{job}</div>
+      <Simulated when={alarms.some(({ simulated }) => simulated)} />
+    </>
+  ),
+};
+
+interface Props {
+  findings: EmissionFinding[];
+  /** Shown in place of the table. An open dialog stays, even if somebody else empties the list. */
+  empty?: ReactNode;
+  short?: boolean;
+  /** For a list of several builds' findings. */
+  withJob?: boolean;
+}
+
+export function EmissionFindings({ findings, empty, short, withJob = false }: Props) {
+  const mayReview = useMay("review");
+  const selection = useSelection();
+  const [deciding, setDeciding] = useState<Reviewable[]>();
+  const verbOf = ({ open }: EmissionFinding) => {
+    if (!mayReview) return "Details";
+    return open > 0 ? "Decide" : "Change";
+  };
+  const columns: (Column<EmissionFinding> | false)[] = [
+    mayReview && {
+      title: "Select",
+      kind: "tick",
+      cell: (finding) => <SelectBox selection={selection} item={finding} name={nameOf(finding)} />,
+    },
+    withJob && JOB_COLUMN,
+    { title: "Place", cell: (finding) => <Place finding={finding} /> },
+    { title: "Kind and cause", kind: "prose", cell: (finding) => <Kind finding={finding} /> },
+    ...STRONGEST_ALARM_COLUMNS,
+    { title: "Disposition", kind: "prose", cell: (finding) => <Dispositions finding={finding} /> },
+    {
+      title: "Decide",
+      kind: "actions",
+      cell: (finding) => (
+        <Button aria-haspopup="dialog" onClick={() => setDeciding([finding])}>
+          {verbOf(finding)}
+        </Button>
+      ),
+    },
+  ];
+  return (
+    <>
+      {mayReview && findings.length > 0 && (
+        <SelectionBar selection={selection} listed={findings} onDecide={() => setDeciding(selection.items)} />
+      )}
+      {findings.length > 0 ? (
+        <Table label="Emission findings" short={short} rows={findings} rowKey={keyOf} columns={columns} />
+      ) : (
+        empty
+      )}
+      {deciding && (
+        <DecisionDialog
+          items={deciding}
+          onCancel={() => setDeciding(undefined)}
+          onDone={() => {
+            selection.remove(deciding);
+            setDeciding(undefined);
+          }}
+        />
+      )}
+    </>
+  );
+}

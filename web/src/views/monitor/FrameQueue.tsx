@@ -1,0 +1,110 @@
+/** The flagged frames, beside the one under review. */
+import { type ReactNode, useEffect, useState } from "react";
+import { Link, useLocation } from "react-router";
+import type { Verdict } from "../../api/types";
+import { changed } from "../../logic/address";
+import { count, fixed } from "../../logic/format";
+import { keyOf, nextInQueue, placeInBuild, type Reviewable } from "../../logic/review";
+import { useSelection } from "../../state/selection";
+import { useMay } from "../../state/session";
+import { useVerdicts, type VerdictFilter } from "../../state/verdicts";
+import { useView } from "../../state/view";
+import { CtBadge, DecisionBadge, OutcomeBadge, Simulated } from "../ui/Badge";
+import { Time } from "../ui/Figures";
+import { Loaded, More } from "../ui/States";
+import { DecisionDialog } from "./DecisionDialog";
+import { SelectBox, SelectionBar } from "./Selection";
+import { VerdictById } from "./VerdictDetail";
+
+function Entry({ verdict, isCurrent }: { verdict: Verdict; isCurrent: boolean }) {
+  const { id, label, probability, review, disposition, ct_result } = verdict;
+  const { search } = useLocation();
+  return (
+    <Link to={{ search: changed(search, { verdict: id }) }} replace aria-current={isCurrent || undefined}>
+      <span className="row">
+        <OutcomeBadge of={label} />
+        {ct_result?.label && <CtBadge of={ct_result} />}
+        {review === "decided" && disposition && <DecisionBadge of={disposition.decision} />}
+        <Simulated when={verdict.simulated} />
+      </span>
+      <span className="clipped">{placeInBuild(verdict)}</span>
+      <span className="row note">
+        <Time at={verdict.created_at} />
+        {probability != null && <span className="end">p = {fixed(probability, 3)}</span>}
+      </span>
+    </Link>
+  );
+}
+
+export function FrameQueue({ filter, empty }: { filter: VerdictFilter; empty: ReactNode }) {
+  const { text, set } = useView();
+  const queue = useVerdicts({ ...filter, flagged: true });
+  const mayReview = useMay("review");
+  const selection = useSelection();
+  const [deciding, setDeciding] = useState<Reviewable[]>();
+  const verdicts = queue.data ?? [];
+  const chosen = text("verdict");
+
+  // The frame under review goes into the address, or a newer verdict would take its place unnoticed.
+  const first = verdicts[0]?.id;
+  const isSettled = !queue.isFetching;
+  useEffect(() => {
+    if (!chosen && first && isSettled) set({ verdict: first });
+  }, [chosen, first, isSettled, set]);
+
+  const onDecided = (verdict: Verdict) => {
+    selection.remove([verdict]);
+    if (filter?.reviewed === false) set({ verdict: nextInQueue(verdicts.map(keyOf), verdict.id) });
+  };
+  const onJointlyDecided = (items: Reviewable[]) => {
+    selection.remove(items);
+    setDeciding(undefined);
+    if (items.some((item) => keyOf(item) === chosen)) set({ verdict: null });
+  };
+
+  const content = (
+    <div className="split list-first">
+      <section className="card" aria-label="Queue">
+        <header>
+          <h2>Flagged frames</h2>
+          <span className="muted" role="status">
+            {count(verdicts.length) + (queue.hasNextPage ? "+" : "")}
+          </span>
+        </header>
+        {mayReview && (
+          <SelectionBar
+            selection={selection}
+            listed={verdicts}
+            onDecide={() => setDeciding(selection.items)}
+          />
+        )}
+        <div className="queue">
+          <ul>
+            {verdicts.map((verdict) => (
+              <li key={verdict.id}>
+                {mayReview && <SelectBox selection={selection} item={verdict} name={placeInBuild(verdict)} />}
+                <Entry verdict={verdict} isCurrent={verdict.id === chosen} />
+              </li>
+            ))}
+          </ul>
+          <More query={queue} />
+        </div>
+      </section>
+      {chosen && <VerdictById key={chosen} id={chosen} onDecided={onDecided} />}
+    </div>
+  );
+  return (
+    <>
+      <Loaded query={queue} height={480}>
+        {() => (verdicts.length > 0 || chosen ? content : empty)}
+      </Loaded>
+      {deciding && (
+        <DecisionDialog
+          items={deciding}
+          onCancel={() => setDeciding(undefined)}
+          onDone={() => onJointlyDecided(deciding)}
+        />
+      )}
+    </>
+  );
+}

@@ -1,0 +1,33 @@
+import type { PartResult } from "../../api/types";
+import { Facts } from "../ui/Figures";
+import { Card } from "../ui/Page";
+import { To } from "../ui/To";
+
+/** For a quality report. Hashes are written in full, since paper has no tooltips. */
+export const ModelsUsed = ({ models }: Pick<PartResult, "models">) => (
+  <Card title="Models">
+    {models.map(({ name, version, sha256, run_id, snapshots }) => (
+      <div key={`${name}/${version}`} className="stack tight unbroken">
+        <h3>
+          <To path={["models", name]} view={{ version }}>
+            {name}, version {version}
+          </To>
+        </h3>
+        <Facts
+          facts={[
+            ["SHA-256", <code>{sha256}</code>],
+            [
+              "Run",
+              run_id && (
+                <To path={["runs", run_id]}>
+                  <code>{run_id}</code>
+                </To>
+              ),
+            ],
+            ["Snapshots", snapshots.length > 0 && <code>{snapshots.join(" ")}</code>],
+          ]}
+        />
+      </div>
+    ))}
+  </Card>
+);

@@ -1,0 +1,95 @@
+/** What a quality report says about a part's frames. Hashes are written in full, since paper has no tooltips. */
+import type { PartResult, Verdict } from "../../api/types";
+import { urlOf } from "../../api/urls";
+import { ABSENT, count, fixed, placeOf, plural } from "../../logic/format";
+import { isCounted, isFlagged } from "../../logic/report";
+import { ownRows } from "../../state/report";
+import { CtBadge, OutcomeBadge, TrialBadge } from "../ui/Badge";
+import { Exports } from "../ui/Exports";
+import { Tile, Tiles } from "../ui/Figures";
+import { Card } from "../ui/Page";
+import { Table } from "../ui/Table";
+import { To } from "../ui/To";
+import { ReviewState } from "./Disposition";
+import { VerdictMap } from "./VerdictMap";
+
+const FlaggedFrames = ({ verdicts }: { verdicts: Verdict[] }) => (
+  <Table
+    label="Flagged frames"
+    rows={verdicts}
+    isMarked={({ ct_label }) => ct_label === "bad"}
+    columns={[
+      {
+        title: "Place",
+        cell: (verdict) => (
+          <To path={["monitor", "verdicts", verdict.id]}>{placeOf(verdict) ?? "Not given"}</To>
+        ),
+      },
+      {
+        title: "Verdict",
+        cell: ({ label, trial }) => (trial ? <TrialBadge /> : <OutcomeBadge of={label} />),
+      },
+      { title: "Probability", kind: "number", cell: ({ probability }) => fixed(probability, 3) },
+      { title: "CT", cell: ({ ct_result }) => (ct_result?.label ? <CtBadge of={ct_result} /> : ABSENT) },
+      {
+        title: "Disposition",
+        kind: "prose",
+        cell: ({ review, disposition }) => (
+          <ReviewState isOpen={review === "open"} disposition={disposition} />
+        ),
+      },
+      {
+        title: "SHA-256 of the input",
+        cell: ({ input_sha256 }) => <code className="digest">{input_sha256}</code>,
+      },
+    ]}
+  />
+);
+
+export function PartFrames({ result, verdicts }: { result: PartResult; verdicts: Verdict[] }) {
+  const { counts, expected_frames } = result;
+  const counted = verdicts.filter(isCounted);
+  const flagged = verdicts.filter(isFlagged);
+  const pores = flagged.filter(({ ct_label }) => ct_label === "bad").length;
+  const uncounted = verdicts.length - counted.length;
+  const open = (number: number) => `${count(number)} without a disposition`;
+  const exports = (
+    <Exports
+      what="part's verdicts"
+      url={(format) => urlOf("get", "/api/v1/exports/verdicts", { query: { ...ownRows(result), format } })}
+    />
+  );
+  return (
+    <>
+      <Tiles>
+        <Tile
+          title="Frames"
+          note={expected_frames == null ? "No number declared" : `Of ${count(expected_frames)} expected`}
+        >
+          {count(counts.frames)}
+        </Tile>
+        <Tile title="Good">{count(counts.good)}</Tile>
+        <Tile title="Bad" tone={counts.bad > 0 && "bad"} note={open(counts.open_bad)}>
+          {count(counts.bad)}
+        </Tile>
+        <Tile title="Undecidable" note={open(counts.open_undecidable)}>
+          {count(counts.undecidable)}
+        </Tile>
+        <Tile title="Pores found by CT" tone={pores > 0 && "bad"} note={open(counts.open_pores)}>
+          {count(pores)}
+        </Tile>
+      </Tiles>
+      {uncounted > 0 && (
+        <p className="note">
+          Not counted: {plural(uncounted, "verdict")} of trials and of frames sent again.
+        </p>
+      )}
+      {counted.length > 0 && <VerdictMap title="Map of the verdicts" verdicts={counted} actions={exports} />}
+      {verdicts.length > 0 && (
+        <Card title="Flagged frames">
+          {flagged.length > 0 ? <FlaggedFrames verdicts={flagged} /> : <p>No frame was flagged.</p>}
+        </Card>
+      )}
+    </>
+  );
+}

@@ -1,0 +1,87 @@
+/** What a quality report says about a part's layers: how they were monitored, and what was found. */
+import type { EmissionFinding, PartLayer, PartResult } from "../../api/types";
+import { urlOf } from "../../api/urls";
+import { capitalised, count, percent } from "../../logic/format";
+import { completenessOf, coverageSpans, methodOf } from "../../logic/monitoring";
+import { layerRange } from "../../logic/review";
+import { ownRows } from "../../state/report";
+import { CoverageBadge, MonitoringBadge } from "../ui/Badge";
+import { Exports } from "../ui/Exports";
+import { Tile, Tiles } from "../ui/Figures";
+import { Card } from "../ui/Page";
+import { Table } from "../ui/Table";
+import { EmissionFindings } from "./EmissionFindings";
+
+const isPartlyMonitored = ({ coverage, monitoring }: Pick<PartLayer, "coverage" | "monitoring">) =>
+  coverage === "monitored" && completenessOf(monitoring) === "partial";
+
+const CoverageTable = ({ layers }: { layers: PartLayer[] }) => (
+  <Table
+    label="Layers"
+    short
+    rows={coverageSpans(layers)}
+    columns={[
+      { title: "Layers", cell: ({ first, last }) => capitalised(layerRange(first, last)) },
+      {
+        title: "Coverage",
+        cell: (span) =>
+          isPartlyMonitored(span) ? <MonitoringBadge of="partial" /> : <CoverageBadge of={span.coverage} />,
+      },
+      { title: "Checked against", cell: ({ monitoring }) => methodOf(monitoring) },
+      { title: "Remark", kind: "prose", cell: ({ monitoring }) => capitalised(monitoring.reason ?? "") },
+      { title: "Dataset", cell: ({ dataset }) => dataset },
+    ]}
+  />
+);
+
+interface Props {
+  result: PartResult;
+  layers: PartLayer[];
+  findings: EmissionFinding[];
+}
+
+export function PartLayers({ result, layers, findings }: Props) {
+  const { counts, expected_layers, monitored_share } = result;
+  const unmonitored = layers.filter(({ coverage }) => coverage === "unmonitored").length;
+  const partly = layers.filter(isPartlyMonitored).length;
+  const monitored = `Layers: ${count(counts.monitored_layers)}`;
+  const open = (number: number) => `${count(number)} without a disposition`;
+  const exports = (
+    <Exports
+      what="part's alarms"
+      url={(format) => urlOf("get", "/api/v1/exports/alarms", { query: { ...ownRows(result), format } })}
+    />
+  );
+  return (
+    <>
+      <Tiles>
+        <Tile
+          title="Ended layers"
+          note={expected_layers == null ? "No number declared" : `Of ${count(expected_layers)} expected`}
+        >
+          {count(counts.layers)}
+        </Tile>
+        <Tile
+          title="Share monitored"
+          note={partly > 0 ? `${monitored}, ${count(partly)} only partly` : monitored}
+        >
+          {percent(monitored_share)}
+        </Tile>
+        <Tile title="Unmonitored layers" tone={unmonitored > 0 && "bad"} note={open(counts.open_unmonitored)}>
+          {count(unmonitored)}
+        </Tile>
+        <Tile title="Alarms" tone={counts.alarms > 0 && "bad"} note={open(counts.open_alarms)}>
+          {count(counts.alarms)}
+        </Tile>
+      </Tiles>
+      {layers.length > 0 && (
+        <Card title="Layers">
+          <CoverageTable layers={layers} />
+        </Card>
+      )}
+      <Card title="Emission findings" actions={counts.alarms > 0 && exports}>
+        <EmissionFindings findings={findings} empty={<p>No monitored layer has raised an alarm.</p>} />
+      </Card>
+    </>
+  );
+}

@@ -1,0 +1,45 @@
+/** The controls for ticking several findings and deciding them at once. */
+import { count } from "../../logic/format";
+import type { Reviewable } from "../../logic/review";
+import type { Selection } from "../../state/selection";
+import { Button } from "../ui/Button";
+import { Check } from "../ui/Fields";
+
+export const SelectBox = ({
+  selection,
+  item,
+  name,
+}: {
+  selection: Selection;
+  item: Reviewable;
+  name: string;
+}) => (
+  <input
+    type="checkbox"
+    className="screen-only"
+    aria-label={`Select ${name}`}
+    checked={selection.has(item)}
+    onChange={({ target }) => (target.checked ? selection.add([item]) : selection.remove([item]))}
+  />
+);
+
+interface Props {
+  selection: Selection;
+  /** All that the list shows. */
+  listed: Reviewable[];
+  onDecide: () => void;
+}
+
+export const SelectionBar = ({ selection, listed, onDecide }: Props) => (
+  <div className="row screen-only selection-bar">
+    <Check
+      checked={listed.length > 0 && listed.every(selection.has)}
+      onChange={(checked) => (checked ? selection.add(listed) : selection.remove(selection.items))}
+    >
+      Select all
+    </Check>
+    <Button needs="review" aria-haspopup="dialog" disabled={selection.items.length === 0} onClick={onDecide}>
+      Decide {count(selection.items.length)} selected
+    </Button>
+  </div>
+);
