@@ -69,7 +69,7 @@ test("a CT pore waits in the queue and stands out, despite an earlier acceptance
   await expect(row).toContainText("CT: pore of 0.25 mm");
   await expect(row.getByText("Open", { exact: true })).toBeVisible();
   await expect(row.getByText("Accepted", { exact: true })).toHaveCount(0);
-  await expect(tile(page, "Pores found by CT")).toHaveText("1");
+  await expect(tile(page, "CT pores")).toHaveText("1");
 
   const note = await card(page, "Flagged frames").getByText("A very long note").boundingBox();
   expect(note!.width).toBeLessThan(400);

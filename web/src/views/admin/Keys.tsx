@@ -14,7 +14,7 @@ import { Table } from "../ui/Table";
 import { Secret } from "./Secret";
 
 const ROLES: Record<Role, string> = {
-  read: "For displays. Sees all but keys, webhooks and the audit log, as every role does.",
+  read: "For displays. Changes nothing. Every other role can read too.",
   ingest: "For machines. Sends frames and readings, and closes parts.",
   review: "For quality engineers. Gives dispositions and CT results.",
   train: "For data scientists. Labels frames, and starts runs and studies.",

@@ -101,9 +101,9 @@ export function EmissionFindings({ findings, empty, short, withJob = false }: Pr
       kind: "tick",
       cell: (finding) => <SelectBox selection={selection} item={finding} name={nameOf(finding)} />,
     },
-    withJob && JOB_COLUMN,
-    { title: "Place", cell: (finding) => <Place finding={finding} /> },
     { title: "Kind and cause", kind: "prose", cell: (finding) => <Kind finding={finding} /> },
+    { title: "Place", cell: (finding) => <Place finding={finding} /> },
+    withJob && JOB_COLUMN,
     ...STRONGEST_ALARM_COLUMNS,
     { title: "Disposition", kind: "prose", cell: (finding) => <Dispositions finding={finding} /> },
     {

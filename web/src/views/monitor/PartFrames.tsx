@@ -29,8 +29,8 @@ const FlaggedFrames = ({ verdicts }: { verdicts: Verdict[] }) => (
         title: "Verdict",
         cell: ({ label, trial }) => (trial ? <TrialBadge /> : <OutcomeBadge of={label} />),
       },
-      { title: "Probability", kind: "number", cell: ({ probability }) => fixed(probability, 3) },
       { title: "CT", cell: ({ ct_result }) => (ct_result?.label ? <CtBadge of={ct_result} /> : ABSENT) },
+      { title: "Probability", kind: "number", cell: ({ probability }) => fixed(probability, 3) },
       {
         title: "Disposition",
         kind: "prose",
@@ -75,13 +75,13 @@ export function PartFrames({ result, verdicts }: { result: PartResult; verdicts:
         <Tile title="Undecidable" note={open(counts.open_undecidable)}>
           {count(counts.undecidable)}
         </Tile>
-        <Tile title="Pores found by CT" tone={pores > 0 && "bad"} note={open(counts.open_pores)}>
+        <Tile title="CT pores" tone={pores > 0 && "bad"} note={open(counts.open_pores)}>
           {count(pores)}
         </Tile>
       </Tiles>
       {uncounted > 0 && (
         <p className="note">
-          Not counted: {plural(uncounted, "verdict")} of trials and of frames sent again.
+          Not counted: {plural(uncounted, "verdict")}. Trials and resent frames never count.
         </p>
       )}
       {counted.length > 0 && <VerdictMap title="Map of the verdicts" verdicts={counted} actions={exports} />}

@@ -1,7 +1,7 @@
 /** What a quality report says about a part's layers: how they were monitored, and what was found. */
 import type { EmissionFinding, PartLayer, PartResult } from "../../api/types";
 import { urlOf } from "../../api/urls";
-import { capitalised, count, percent } from "../../logic/format";
+import { capitalised, count, percent, plural } from "../../logic/format";
 import { completenessOf, coverageSpans, methodOf } from "../../logic/monitoring";
 import { layerRange } from "../../logic/review";
 import { ownRows } from "../../state/report";
@@ -44,7 +44,7 @@ export function PartLayers({ result, layers, findings }: Props) {
   const { counts, expected_layers, monitored_share } = result;
   const unmonitored = layers.filter(({ coverage }) => coverage === "unmonitored").length;
   const partly = layers.filter(isPartlyMonitored).length;
-  const monitored = `Layers: ${count(counts.monitored_layers)}`;
+  const monitored = plural(counts.monitored_layers, "layer");
   const open = (number: number) => `${count(number)} without a disposition`;
   const exports = (
     <Exports
@@ -63,7 +63,7 @@ export function PartLayers({ result, layers, findings }: Props) {
         </Tile>
         <Tile
           title="Share monitored"
-          note={partly > 0 ? `${monitored}, ${count(partly)} only partly` : monitored}
+          note={partly > 0 ? `${monitored}, ${count(partly)} of them partly` : monitored}
         >
           {percent(monitored_share)}
         </Tile>
