@@ -36,6 +36,8 @@ alter table workpieces
     -- `part` is the name's one spelling. This is how its frames or its declaration spelled it, if otherwise.
     add column spelling text,
     add column expected_layers integer check (expected_layers > 0),
+    -- How many layers lie between its lowest and its highest, both included.
+    add column layer_span integer not null default 0,
     add column counts jsonb not null default '{
         "frames": 0, "good": 0, "bad": 0, "undecidable": 0, "alarms": 0, "layers": 0, "monitored_layers": 0, "open_layers": 0,
         "open_bad": 0, "open_undecidable": 0, "open_alarms": 0, "open_unmonitored": 0, "open_pores": 0, "rejected": 0}',
@@ -54,6 +56,11 @@ where subject = format('part %s %s in the process %s', w.part, coalesce('of job 
 update audit set (process, job, part) = (a.process, a.job, a.part) from alarms a where subject = 'alarm ' || a.id;
 update audit set (process, job, part) = (v.process, v.job, pg_temp.part_key(v.part)) from verdicts v
 where action in ('dispose', 'label') and right(subject, 36) = v.id::text and v.part is not null;
+update audit set process = coalesce(
+    detail ->> 'process',
+    substring(subject from '^process (.*)'),
+    (select process from registered_models where name = substring(subject from '^(?:alias|version) ([^@/]*)'))
+) where process is null;
 create index on audit (part, id) where part is not null;
 
 -- Parts whose names are spellings of one become one. It needs the frames of all, and is closed if all that were declared are.
@@ -143,7 +150,7 @@ where repeat_of is null and not trial;
 update verdicts v set review = case when has_open_pore or decision is null then 'open' else 'decided' end
 from judged j where j.id = v.id and (has_open_pore or decision is not null or j.label <> 'good');
 
-create index on verdicts (part_key, id) where part_key is not null;
+create index on verdicts (part_key, job, id) where part_key is not null;
 create index on verdicts (part_key, frame_key(process, job, input_sha256, layer, time_s, x_mm, y_mm, z_mm, acquired_at))
     where part_key is not null and repeat_of is null and not trial;
 create index flagged_verdicts on verdicts (id) where review <> 'none';
@@ -160,19 +167,29 @@ create table part_layers (
     dataset text not null,
     coverage text not null check (coverage in ('open', 'monitored', 'first', 'unmonitored', 'deleted')),
     monitoring jsonb not null,
+    edition integer not null default 0,
     unique (workpiece_id, layer, dataset_id)
 );
 create index on part_layers (dataset_id, layer);
 
+-- An alarm's or a layer's edition rises whenever its evidence changes. An acceptance holds for one edition.
+alter table alarms add column edition integer not null default 0;
+
 alter table dispositions
+    add column edition integer not null default 0,
     add column layer_id uuid references part_layers on delete cascade,
     drop constraint dispositions_check,
     add check (num_nonnulls(verdict_id, alarm_id, layer_id) = 1);
 create index on dispositions (layer_id, id) where layer_id is not null;
 
+-- A finding's `last` disposition, unless that accepted another edition than the present one.
+create function standing_disposition(last dispositions, edition integer) returns json language sql stable parallel safe as $$
+    select case when last.decision = 'rejected' or last.edition = edition then to_json(last) end
+$$;
+
 create temporary view live_layers as
 select d.process, coalesce(d.settings ->> 'job', d.name) as job, d.settings ->> 'machine' as machine, d.name as dataset, d.simulated, l.*,
-       l.layer = min(l.layer) over (partition by dataset_id, part) as is_lowest
+       l.layer = min(l.layer) over (partition by d.process, coalesce(d.settings ->> 'job', d.name), part) as is_lowest
 from layers l join datasets d on d.id = dataset_id where monitoring is not null;
 
 insert into workpieces (process, job, part, machine)
@@ -216,9 +233,9 @@ from (
 ) sums
 where (sums.process, sums.job, sums.part) = (w.process, w.job, w.part);
 
-update workpieces w set counts = w.counts || sums.counts, simulated = w.simulated or sums.simulated
+update workpieces w set counts = w.counts || sums.counts, simulated = w.simulated or sums.simulated, layer_span = sums.layer_span
 from (
-    select workpiece_id, bool_or(simulated) as simulated, jsonb_build_object(
+    select workpiece_id, max(layer) - min(layer) + 1 as layer_span, bool_or(simulated) as simulated, jsonb_build_object(
         'layers', count(distinct layer) filter (where coverage <> 'open'),
         'monitored_layers', count(distinct layer) filter (where coverage = 'monitored'),
         'open_layers', count(*) filter (where coverage = 'open'),

@@ -89,6 +89,9 @@ pub struct Place {
     /// Where a stream continues.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub expected_offset: Option<u64>,
+    /// The last event that has expired.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub continue_after: Option<i64>,
 }
 
 impl Error {
@@ -112,6 +115,11 @@ impl Error {
 
     pub fn at_offset(mut self, expected: u64) -> Self {
         self.place.expected_offset = Some(expected);
+        self
+    }
+
+    pub fn after_event(mut self, id: i64) -> Self {
+        self.place.continue_after = Some(id);
         self
     }
 

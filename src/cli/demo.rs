@@ -84,7 +84,22 @@ impl Demo {
                 "import frames wall wall/frames --labels wall/labels.csv --simulation wall/simulation.csv",
             )
             .await?;
-            self.step("Training the porosity model", "train porosity --dataset wall --promote").await?;
+            // A wall's first layer is colder than the rest. A model that has seen only one takes it for porous.
+            self.step(
+                "Simulating a long, low wall",
+                "simulate wall low-wall --layers 3 --length-mm 150 --seed 1",
+            )
+            .await?;
+            self.step(
+                "Importing its frames",
+                "import frames low-wall low-wall/frames --labels low-wall/labels.csv",
+            )
+            .await?;
+            self.step(
+                "Training the porosity model",
+                "train porosity --dataset wall --dataset low-wall --promote",
+            )
+            .await?;
         }
         self.suggest(needs_key).await?;
         if !self.has_champion(Kind::Emission).await? {

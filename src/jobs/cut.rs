@@ -10,10 +10,11 @@ use crate::emission::readings::{Header, packed};
 use crate::emission::{Cutting, CuttingOptions, LayerSections, Plate, Tally, layer_order};
 use crate::error::{Code, Error, Result};
 use crate::learn::{Kind, Supervisor};
-use crate::limits;
 use crate::store::datasets;
 use crate::store::emission::recordings::{self, Recording};
 use crate::store::emission::{self, layers};
+use crate::store::keys::Caller;
+use crate::{limits, quality};
 
 pub fn file(attempt: &Attempt, recording: &Recording) -> Result<bytes::Bytes> {
     attempt.wait(recording.file(&attempt.store.blobs))
@@ -85,6 +86,9 @@ pub fn check_sections(recordings: &[Recording], cutting: &Cutting) -> Result<()>
 pub struct Recut {
     pub dataset: String,
     pub options: CuttingOptions,
+    /// Who asked for it.
+    #[serde(default = "Caller::local")]
+    pub caller: Caller,
 }
 
 impl Recut {
@@ -105,7 +109,7 @@ impl Recut {
         {
             return Err(Code::Conflict.because("the dataset changed while it was being cut; ask again"));
         }
-        emission::set_plate(&mut tx, &dataset, &plate).await?;
+        quality::limits::set_plate(&mut tx, &self.caller, &dataset, &plate).await?;
         layers::forget_sections(&mut *tx, dataset.id).await?;
         layers::put_all(&mut tx, dataset.id, &sections).await?;
         recordings::put_all(&mut *tx, dataset.id, &cut).await?;

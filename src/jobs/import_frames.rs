@@ -17,12 +17,12 @@ use crate::formats::unreadable;
 use crate::learn::{Kind, Supervisor};
 use crate::limits;
 use crate::porosity::TemperatureScale;
-use crate::porosity::labels::{self, LabelRow};
+use crate::porosity::labels::{self, Described, LabelRow};
 use crate::porosity::simulation::{self, SimulationRow};
 use crate::quality;
 use crate::store::frames::{self, FrameRecord};
 use crate::store::keys::Caller;
-use crate::store::{datasets, processes};
+use crate::store::{Hash, datasets, processes};
 
 /// Files beside the frames that are plainly no frames.
 const DOCUMENTS: [&str; 12] =
@@ -80,6 +80,7 @@ impl Import {
         }
         if let Some((name, table)) = table {
             apply_labels(&mut all, &table.rows, &mut report).map_err(|error| error.in_file(&name))?;
+            label_judged_copies(&mut all);
         }
         if let Some((name, rows)) = simulation {
             apply_simulation(&mut all, &rows, &mut report).map_err(|error| error.in_file(&name))?;
@@ -228,6 +229,23 @@ fn apply_labels(frames: &mut [FrameRecord], rows: &[LabelRow], report: &mut Fram
         *old = row.or(*old);
     }
     Ok(())
+}
+
+/// A judged frame is named by its verdict's id. If a table labels the same file under its own name, the verdict's
+/// part must learn of that too.
+fn label_judged_copies(frames: &mut [FrameRecord]) {
+    let labelled =
+        frames.iter().filter(|frame| frame.verdict_id.is_none() && frame.described.label.is_some());
+    let by_file: HashMap<Hash, Described> =
+        labelled.map(|frame| (frame.input_sha256.clone(), frame.described)).collect();
+    for frame in
+        frames.iter_mut().filter(|frame| frame.verdict_id.is_some() && frame.described.label.is_none())
+    {
+        if let Some(copy) = by_file.get(&frame.input_sha256) {
+            frame.described.label = copy.label;
+            frame.described.pore_size_mm = copy.pore_size_mm;
+        }
+    }
 }
 
 fn apply_simulation(

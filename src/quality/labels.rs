@@ -35,6 +35,8 @@ pub struct CtResult {
     pore_size_mm: Option<f64>,
     /// The dataset for a frame that is in none yet; `inspected` unless given.
     dataset: Option<String>,
+    /// The verdict's `revision` when it was read. If it has another now, the answer is 409 `stale`.
+    revision: Option<i64>,
 }
 
 /// Records a verdict's CT result. Its frame, if that is still kept, gets the label in a dataset.
@@ -50,7 +52,8 @@ pub async fn inspect(tx: &mut Tx, by: &Caller, id: VerdictId, result: CtResult) 
             None => frames::put(&mut **tx, dataset.id, &[FrameRecord { described, ..frame }]).await?,
         }
     }
-    record_ct_results(tx, by, vec![ct_result(id, &described)]).await
+    let new = NewCtResult { revision: result.revision, ..ct_result(id, &described) };
+    record_ct_results(tx, by, vec![new]).await
 }
 
 /// The dataset that holds a verdict's frame, or else the `wanted` one.
@@ -93,7 +96,7 @@ pub async fn follow_labels(tx: &mut Tx, by: &Caller, frames: &[&FrameRecord]) ->
 }
 
 fn ct_result(verdict_id: VerdictId, described: &Described) -> NewCtResult {
-    NewCtResult { verdict_id, label: described.label, pore_size_mm: described.pore_size_mm }
+    NewCtResult { verdict_id, label: described.label, pore_size_mm: described.pore_size_mm, revision: None }
 }
 
 async fn record_ct_results(tx: &mut Tx, by: &Caller, results: Vec<NewCtResult>) -> Result<()> {

@@ -34,7 +34,7 @@ pub struct LayerReport<'a> {
 pub enum LayerProgress {
     Open,
     Ended,
-    /// It has ended, and too little of it could be read.
+    /// It has ended, and some of it could not be checked.
     Lost,
 }
 
@@ -114,9 +114,7 @@ impl Ledger<'_> {
         Ok(match report.progress {
             LayerProgress::Open => Coverage::Open,
             LayerProgress::Ended if report.monitoring.by != MonitoredBy::None => Coverage::Monitored,
-            LayerProgress::Ended
-                if layers::can_be_first(self.tx, stored, report.dataset.id, report.layer).await? =>
-            {
+            LayerProgress::Ended if layers::can_be_first(self.tx, stored, report.layer).await? => {
                 Coverage::First
             }
             LayerProgress::Ended | LayerProgress::Lost => Coverage::Unmonitored,
@@ -136,6 +134,7 @@ impl Ledger<'_> {
         let before = layers::select(&mut **self.tx, records).await?;
         layers::put(self.tx, stored, dataset, layer, coverage, monitoring).await?;
         let after = layers::select(&mut **self.tx, records).await?;
+        self.part(part)?.layer_span = layers::span(self.tx, stored).await?;
         self.count(part, rule::of_layer_records(&after) - rule::of_layer_records(&before))
     }
 
@@ -168,25 +167,43 @@ impl Ledger<'_> {
     /// Raising and clearing make one event each, however often the layer is sent.
     pub(super) async fn add_alarm(&mut self, raised: RaisedAlarm<'_>) -> Result<()> {
         let RaisedAlarm { dataset, stream, alarm: recorded } = raised;
-        let put = alarms::put(self.tx, dataset.id, stream, &recorded).await?;
-        let alarm = &recorded.alarm;
-        if !put.was_raised {
-            let part = recorded.part_id();
-            self.count(&part, rule::of_alarm(&recorded))?;
-            let machine = alarm.machine.as_deref();
-            let source = Source { machine, model: recorded.model.as_ref(), simulated: alarm.simulated };
-            self.note_source(&part, source).await?;
-            self.publish_alarm(
-                dataset,
-                put.id,
-                Alarm { cleared_section: None, ..alarm.clone() },
-                AlarmState::Raised,
-            );
+        let earlier = alarms::same_as(self.tx, dataset.id, &recorded.alarm).await?;
+        match &earlier {
+            Some(earlier) => self.update_alarm(earlier, stream, &recorded.alarm).await?,
+            None => self.insert_alarm(dataset, stream, &recorded).await?,
         }
-        if alarm.cleared_section.is_some() && !put.was_cleared {
-            self.publish_alarm(dataset, put.id, alarm.clone(), AlarmState::Cleared);
+        let was_cleared = earlier.as_ref().is_some_and(|earlier| earlier.alarm.cleared_section.is_some());
+        if recorded.alarm.cleared_section.is_some() && !was_cleared {
+            let id = earlier.map_or(recorded.id, |earlier| earlier.id);
+            self.publish_alarm(dataset, id, recorded.alarm, AlarmState::Cleared);
         }
         Ok(())
+    }
+
+    async fn insert_alarm(&mut self, dataset: &Dataset, stream: i64, recorded: &RecordedAlarm) -> Result<()> {
+        alarms::insert(self.tx, dataset.id, stream, recorded).await?;
+        let part = recorded.part_id();
+        self.count(&part, rule::of_alarm(recorded))?;
+        let alarm = &recorded.alarm;
+        let source = Source {
+            machine: alarm.machine.as_deref(),
+            model: recorded.model.as_ref(),
+            simulated: alarm.simulated,
+        };
+        self.note_source(&part, source).await?;
+        let raised = Alarm { cleared_section: None, ..alarm.clone() };
+        self.publish_alarm(dataset, recorded.id, raised, AlarmState::Raised);
+        Ok(())
+    }
+
+    /// An alarm that changes loses its acceptance.
+    async fn update_alarm(&mut self, earlier: &RecordedAlarm, stream: i64, alarm: &Alarm) -> Result<()> {
+        // While a layer is sent again, only the whole alarm can be compared with the earlier one.
+        let is_unfinished_repeat = earlier.alarm.cleared_section.is_some() && alarm.cleared_section.is_none();
+        let measures = if is_unfinished_repeat { &earlier.alarm } else { alarm };
+        alarms::update(self.tx, earlier.id, stream, measures).await?;
+        let updated = alarms::get(&mut **self.tx, earlier.id).await?;
+        self.count(&earlier.part_id(), rule::of_alarm(&updated) - rule::of_alarm(earlier))
     }
 
     fn publish_alarm(&mut self, dataset: &Dataset, id: AlarmId, alarm: Alarm, state: AlarmState) {

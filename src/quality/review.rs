@@ -1,6 +1,6 @@
 //! What people add to a part's findings: dispositions and CT results.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -10,6 +10,7 @@ use super::ledger::Ledger;
 use super::rule;
 use crate::error::{Code, Result, require, within};
 use crate::limits;
+use crate::porosity::Label;
 use crate::store::alarms::{self, RecordedAlarm};
 use crate::store::audit::{Action, NewAuditEntry};
 use crate::store::ct_results::{self, NewCtResult};
@@ -159,14 +160,18 @@ pub(super) fn verdicts_of(results: &[NewCtResult]) -> Vec<Finding> {
     results.iter().map(|result| Finding::Verdict(result.verdict_id)).collect()
 }
 
-fn stale(finding: Finding, now: &Standing<'_>) -> crate::error::Error {
+/// Refuses to act on a finding that has changed since it was `seen`.
+fn check_revision(finding: Finding, now: &Standing<'_>, seen: Option<i64>) -> Result<()> {
+    if seen.is_none_or(|seen| seen == now.revision) {
+        return Ok(());
+    }
     let news = match now.disposition {
         Some(Disposition { decision, actor, .. }) => {
             format!("its last disposition is {decision}, by {actor}")
         }
-        None => "it has a new CT result".into(),
+        None => "it has new evidence".into(),
     };
-    Code::Stale.because(format!("{finding} has changed since it was read: {news}")).in_field("revision")
+    Err(Code::Stale.because(format!("{finding} has changed since it was read: {news}")).in_field("revision"))
 }
 
 impl Ledger<'_> {
@@ -202,10 +207,7 @@ impl Ledger<'_> {
     pub(super) async fn add_ruling(&mut self, by: &Caller, ruling: &Ruling) -> Result<()> {
         let named = self.lock_and_load(&ruling.subjects()).await?;
         for SeenFinding { finding, revision } in &ruling.findings {
-            let now = named[finding].standing();
-            if revision.is_some_and(|seen| seen != now.revision) {
-                return Err(stale(*finding, &now));
-            }
+            check_revision(*finding, &named[finding].standing(), *revision)?;
         }
         let before: Subjects = named.into_values().map(|subject| (subject.original(), subject)).collect();
         let findings: Vec<Finding> = before.keys().copied().collect();
@@ -235,15 +237,22 @@ impl Ledger<'_> {
     }
 
     /// A result that says the same as the one before it is not recorded, and reopens nothing.
-    pub(super) async fn add_ct_results(&mut self, by: &Caller, results: Vec<NewCtResult>) -> Result<()> {
+    pub(super) async fn add_ct_results(&mut self, by: &Caller, mut results: Vec<NewCtResult>) -> Result<()> {
         let mut named = self.lock_and_load(&verdicts_of(&results)).await?;
         let mut before = Subjects::new();
         let mut changes = Vec::new();
         let mut entries = Vec::new();
+        // A verdict and its repeat may be given different results at once. The first counts, so a pore must come first.
+        results.sort_by_key(|result| result.label != Some(Label::Bad));
+        let mut inspected = BTreeSet::new();
         for result in results {
-            let Some(Subject::Verdict(verdict)) = named.remove(&Finding::Verdict(result.verdict_id)) else {
+            let finding = Finding::Verdict(result.verdict_id);
+            let Some(subject) = named.remove(&finding) else { continue };
+            check_revision(finding, &subject.standing(), result.revision)?;
+            let Subject::Verdict(verdict) = subject else { continue };
+            if !inspected.insert(verdict.original()) {
                 continue;
-            };
+            }
             let size_before = verdict.ct_result.as_ref().and_then(|known| known.pore_size_mm);
             if (verdict.ct_label, size_before) == (result.label, result.pore_size_mm) {
                 continue;

@@ -98,6 +98,11 @@ fn faults(counts: Counts) -> Vec<String> {
     ])
 }
 
+/// The declared number, unless the layers that came show that there are more.
+fn all_layers(part: &StoredPart) -> i64 {
+    part.layer_span.max(part.expected_layers.unwrap_or(0)).into()
+}
+
 fn doubts(part: &StoredPart) -> Vec<String> {
     let counts = part.counts;
     let mut doubts = reasons(&[
@@ -108,9 +113,9 @@ fn doubts(part: &StoredPart) -> Vec<String> {
     if let Some(expected) = part.expected_frames {
         doubts.extend(reasons(&[("missing frames", i64::from(expected) - counts.frames)]));
     }
-    if let Some(expected) = part.expected_layers {
+    if part.expected_layers.is_some() {
         doubts.extend(reasons(&[
-            ("missing layers", i64::from(expected) - counts.layers - counts.open_layers),
+            ("missing layers", all_layers(part) - counts.layers - counts.open_layers),
             ("unmonitored layers without a disposition", counts.open_unmonitored),
         ]));
         if counts.layers > 0 && counts.monitored_layers == 0 {
@@ -126,7 +131,7 @@ fn doubts(part: &StoredPart) -> Vec<String> {
 pub fn result(part: StoredPart) -> PartResult {
     let (evaluation, reasons) = evaluate(&part);
     let counts = part.counts;
-    let all_layers = (counts.layers + counts.open_layers).max(part.expected_layers.unwrap_or(0).into());
+    let all_layers = all_layers(&part);
     PartResult {
         id: part.id,
         job: part.key.job().map(Into::into),

@@ -114,7 +114,7 @@ impl Models {
     pub async fn delete_version(&self, caller: &Caller, version: &ModelVersion) -> Result<()> {
         let mut tx = self.store.begin().await?;
         versions::delete(&mut tx, version).await?;
-        let detail = serde_json::json!({ "sha256": version.sha256 });
+        let detail = serde_json::json!({ "process": version.process, "sha256": version.sha256 });
         caller.commit(tx, Action::Delete, format!("version {}", version.reference()), detail).await?;
         self.refresh_all().await;
         Ok(())

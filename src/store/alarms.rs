@@ -81,9 +81,9 @@ pub struct RecordedAlarm {
     #[serde(flatten)]
     pub alarm: Alarm,
     pub model: Option<ServedBy>,
-    /// The last one.
+    /// The last one, unless that accepted the alarm before it grew or changed.
     pub disposition: Option<Disposition>,
-    /// Changes with each disposition.
+    /// Changes with each disposition, and with the alarm's peak and extent.
     pub revision: i64,
 }
 
@@ -105,35 +105,47 @@ pub struct AlarmFilter {
     pub reviewed: Option<bool>,
 }
 
-/// What [`put`] found.
-pub struct Put {
-    pub id: AlarmId,
-    pub was_raised: bool,
-    pub was_cleared: bool,
+/// The stored alarm that `alarm` continues, or that an earlier stream of its layer raised at the same place.
+pub async fn same_as(tx: &mut Tx, dataset: DatasetId, alarm: &Alarm) -> Result<Option<RecordedAlarm>> {
+    let query = sqlx::query_scalar!(
+        r#"select alarms.id as "id: AlarmId"
+           from alarms join jsonb_populate_record(null::alarms, $2) given using (part, layer, section, cause)
+           where alarms.dataset_id = $1"#,
+        dataset.0,
+        Json(alarm) as _
+    );
+    match query.fetch_optional(&mut **tx).await? {
+        Some(id) => get(&mut **tx, id).await.map(Some),
+        None => Ok(None),
+    }
 }
 
-/// Stores an alarm of `stream`, or that it has cleared. If an earlier stream of the same layer raised it
-/// too, it keeps that one's id and dispositions.
-pub async fn put(tx: &mut Tx, dataset: DatasetId, stream: i64, recorded: &RecordedAlarm) -> Result<Put> {
-    let query = sqlx::query_as!(
-        Put,
-        r#"with given as (
-               select * from jsonb_populate_record(null::alarms, $1 || jsonb_build_object('dataset_id', $2::bigint, 'stream', $3::bigint))
-           ), earlier as (
-               select alarms.cleared_section from alarms join given using (dataset_id, part, layer, section, cause)
-           )
-           insert into alarms select * from given
-           on conflict (dataset_id, part, layer, section, cause) do update
-               set (stream, kind, ewma, peak_section, peak, height, cleared_section)
-                 = (excluded.stream, excluded.kind, excluded.ewma, excluded.peak_section, excluded.peak, excluded.height,
-                    coalesce(excluded.cleared_section, alarms.cleared_section))
-           returning id, exists (select from earlier) as "was_raised!",
-                     exists (select from earlier where cleared_section is not null) as "was_cleared!""#,
+pub async fn insert(tx: &mut Tx, dataset: DatasetId, stream: i64, recorded: &RecordedAlarm) -> Result<()> {
+    let query = sqlx::query!(
+        "insert into alarms select * from jsonb_populate_record(
+             null::alarms, $1 || jsonb_build_object('dataset_id', $2::bigint, 'stream', $3::bigint, 'edition', 0))",
         Json(recorded) as _,
         dataset.0,
         stream
     );
-    Ok(query.fetch_one(&mut **tx).await?)
+    query.execute(&mut **tx).await?;
+    Ok(())
+}
+
+/// Gives a stored alarm the measures of `alarm`, and to `stream`. Another peak or extent makes a new edition.
+pub async fn update(tx: &mut Tx, id: AlarmId, stream: i64, alarm: &Alarm) -> Result<()> {
+    let query = sqlx::query!(
+        "update alarms old
+         set (stream, kind, ewma, peak_section, peak, height, cleared_section)
+           = ($2, new.kind, new.ewma, new.peak_section, new.peak, new.height, new.cleared_section),
+             edition = old.edition + ((old.kind, old.peak, old.cleared_section) is distinct from (new.kind, new.peak, new.cleared_section))::int
+         from jsonb_populate_record(null::alarms, $3) new where old.id = $1",
+        id.0,
+        stream,
+        Json(alarm) as _
+    );
+    query.execute(&mut **tx).await?;
+    Ok(())
 }
 
 /// Deletes the alarms of `job` that only earlier streams of a layer raised, unless someone has decided on them.
@@ -165,11 +177,12 @@ async fn select(
 ) -> Result<Vec<RecordedAlarm>> {
     let query = sqlx::query_scalar!(
         r#"select to_json(found) as "alarm!: Json<RecordedAlarm>" from (
-               select a.*, to_json(d) as disposition, coalesce(d.id, 0) as revision
-               from alarms a left join lateral (select * from dispositions where alarm_id = a.id order by id desc limit 1) d on true
+               select a.*, standing_disposition(d, a.edition) as disposition, coalesce(d.id, 0) + a.edition as revision
+               from alarms a left join dispositions d on d.id = (select max(id) from dispositions where alarm_id = a.id)
                where ($1::uuid[] is null or a.id = any($1)) and a.id <= $2
                  and ($3::text is null or process = $3) and ($4::text is null or dataset = $4) and ($5::text is null or machine = $5)
-                 and ($6::text is null or job = $6) and ($7::text is null or part = $7) and ($8::bool is null or (d.id is not null) = $8)
+                 and ($6::text is null or job = $6) and ($7::text is null or part = $7) 
+                 and ($8::bool is null or (standing_disposition(d, a.edition) is not null) = $8)
                order by a.id desc limit $9
            ) found"#,
         ids as _,

@@ -31,7 +31,7 @@ pub struct AuditEntry {
     pub subject: String,
     #[schema(value_type = HashMap<String, Value>)]
     pub detail: Value,
-    /// The part that it concerns, if any.
+    /// The process and the part that it concerns, if any.
     pub process: Option<String>,
     pub job: Option<String>,
     pub part: Option<String>,
@@ -52,7 +52,6 @@ pub struct NewAuditEntry {
 pub struct AuditFilter {
     pub actor: Option<String>,
     pub action: Option<Action>,
-    /// These three choose the entries that concern parts.
     pub process: Option<String>,
     /// Empty for the parts without a job.
     pub job: Option<String>,
@@ -60,7 +59,7 @@ pub struct AuditFilter {
 }
 
 impl Caller {
-    /// Notes what this caller does in `tx`. `detail` is an object.
+    /// Notes what this caller does in `tx`. `detail` is an object, which names the `process` if there is one.
     pub async fn record(
         &self,
         tx: &mut Tx,
@@ -78,7 +77,8 @@ impl Caller {
         }
         let query = sqlx::query!(
             "insert into audit (actor, key_id, action, subject, detail, process, job, part)
-             select $1, $2, action, subject, detail, process, nullif(job, ''), part from jsonb_populate_recordset(null::audit, $3)",
+             select $1, $2, action, subject, detail, coalesce(process, detail ->> 'process'), nullif(job, ''), part
+             from jsonb_populate_recordset(null::audit, $3)",
             self.name,
             self.key_id as _,
             Json(entries) as _

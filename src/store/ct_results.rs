@@ -25,6 +25,9 @@ pub struct NewCtResult {
     pub verdict_id: VerdictId,
     pub label: Option<Label>,
     pub pore_size_mm: Option<f64>,
+    /// The verdict's `revision` when it was read, if that is to be checked.
+    #[serde(skip)]
+    pub revision: Option<i64>,
 }
 
 pub async fn add(tx: &mut Tx, results: &[NewCtResult], actor: &str) -> Result<()> {

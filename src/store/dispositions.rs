@@ -62,9 +62,11 @@ pub async fn add(
     actor: &str,
 ) -> Result<()> {
     let query = sqlx::query!(
-        "insert into dispositions (verdict_id, alarm_id, layer_id, decision, note, actor, ct_result_id)
-         select verdict, alarm, layer, $2, $3, $4, (select max(id) from ct_results where verdict_id = verdict)
-         from json_to_recordset($1::text::json) as finding (verdict uuid, alarm uuid, layer uuid)",
+        "insert into dispositions (verdict_id, alarm_id, layer_id, decision, note, actor, ct_result_id, edition)
+         select verdict, alarm, finding.layer, $2, $3, $4, (select max(id) from ct_results where verdict_id = verdict),
+                coalesce(a.edition, l.edition, 0)
+         from json_to_recordset($1::text::json) as finding (verdict uuid, alarm uuid, layer uuid)
+         left join alarms a on a.id = alarm left join part_layers l on l.id = finding.layer",
         serde_json::to_string(findings)?,
         decision as _,
         note,

@@ -89,6 +89,14 @@ pub async fn list(db: impl PgExecutor<'_>, paging: &Paging) -> Result<Page<Proce
     paging.page(query.fetch_all(db).await?, |process| process.name.clone())
 }
 
+/// Refuses a filter with a misspelt process, whose empty list would look like good news.
+pub async fn check_filter(db: impl PgExecutor<'_>, process: Option<&str>) -> Result<()> {
+    if let Some(name) = process {
+        get(db, name).await?;
+    }
+    Ok(())
+}
+
 pub async fn get(db: impl PgExecutor<'_>, name: &str) -> Result<Process> {
     let query = sqlx::query_as!(
         Process,

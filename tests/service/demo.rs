@@ -22,6 +22,13 @@ async fn the_demo_fills_its_own_process_and_leaves_in_one_step() {
         let has_three = |answer: Value| answer.get("items").unwrap_or(&answer).get(2).map(drop);
         eventually(async || has_three(serde_json::from_slice(&server.get(&path).await.bytes).ok()?)).await;
     }
+    let sound_part = eventually(async || {
+        let part = server.get("parts/1?process=demo&job=live-1").await.ok();
+        (part["counts"]["frames"] == part["expected_frames"]).then_some(part)
+    })
+    .await;
+    assert_eq!(sound_part["counts"]["good"], sound_part["expected_frames"]);
+    assert_eq!(sound_part["counts"]["alarms"], 0);
     for list in [
         "datasets",
         "runs",

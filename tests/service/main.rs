@@ -1,6 +1,7 @@
 //! The real binary against real Postgres and ONNX Runtime. Each test has a server and a database of its own.
 
 mod access;
+mod coverage;
 mod datasets;
 mod demo;
 mod emission;

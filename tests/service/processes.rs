@@ -72,6 +72,7 @@ async fn deleting_a_process_or_a_dataset_under_traffic_leaves_others_unaffected(
     tokio::join!(join_all(traffic.map(|(query, may_be_gone)| send(query, may_be_gone))), deletions);
 
     assert_eq!(server.get("parts/1").await.ok()["counts"]["frames"], 40);
+    server.run("processes create steel");
     for list in ["datasets", "runs", "porosity/predictions", "models", "jobs", "parts", "events"] {
         assert_eq!(server.items(&format!("{list}?process=steel"), 100).await, [Value::Null; 0], "{list}");
     }

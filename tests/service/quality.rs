@@ -198,6 +198,40 @@ async fn a_ct_result_counts_however_it_arrives_and_a_stale_disposition_is_refuse
 }
 
 #[tokio::test]
+async fn no_pore_is_lost_to_a_copy_a_repeat_or_a_second_reviewer() {
+    let server = Server::with_champion().await;
+    let file = bare(&frame(false, 0));
+    let judge =
+        async || server.post("porosity/predictions?job=J&part=7&dataset=live", file.clone()).await.ok();
+    let first = judge().await;
+    let repeat = judge().await;
+    let [id, repeat_id] = [&first, &repeat].map(|verdict| verdict["id"].as_str().unwrap());
+    server.send(Method::POST, "parts/7/close?job=J", json!({ "expected_frames": 1 })).await.ok();
+
+    server.write("scanned/Frame_8", &file);
+    server.write("ct.csv", "frame,label\n8,1\n");
+    server.run("import frames live scanned --labels ct.csv");
+    assert_eq!(server.evaluation().await, "NotOK");
+
+    let label = format!("porosity/predictions/{id}/label");
+    let unaware = json!({ "label": "good", "revision": first["revision"] });
+    server.send(Method::PUT, &label, unaware).await.problem(409, "stale");
+    server.send(Method::PUT, &label, json!({ "label": "good" })).await.ok();
+    server.write("ct.csv", format!("frame,label\n{id},1\n{repeat_id},0\n"));
+    server.run("import frames live --labels ct.csv");
+    assert_eq!(server.evaluation().await, "NotOK");
+}
+
+#[tokio::test]
+async fn a_filter_with_a_misspelt_process_is_refused_and_the_audit_log_knows_processes() {
+    let server = Server::with_champion().await;
+    for list in ["events", "parts", "findings", "alarms", "porosity/predictions", "exports/parts"] {
+        server.get(&format!("{list}?process=defualt")).await.problem(404, "not_found");
+    }
+    assert_eq!(server.items("audit?action=promote&process=default", 10).await.len(), 1);
+}
+
+#[tokio::test]
 async fn names_are_text_in_tables_frames_filters_and_exports() {
     let server = Server::with_champion().await;
     let names = ["12E3", "20270102000000001", "20270102000000002"];

@@ -28,6 +28,7 @@ const INGESTS: &str = "POST /api/v1/datasets/{dataset}/parts/{part}/layers/{laye
 const LABELS: &str = "PATCH /api/v1/datasets/{dataset}/frames/{frame}";
 
 const REVIEWS: &str = "POST /api/v1/dispositions, POST /api/v1/alarms/{id}/dispositions,
+    POST /api/v1/layers/{id}/dispositions,
     POST /api/v1/porosity/predictions/{id}/dispositions, PUT /api/v1/porosity/predictions/{id}/label";
 
 const ADMINS: &str = "

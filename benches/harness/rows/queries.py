@@ -93,6 +93,7 @@ def year(bench: Bench) -> Iterator[Figure]:
             "The oldest part's result": "parts/1?job=J-0",
             "A page of its verdicts": "porosity/predictions?job=J-0&part=1",
             "Its flagged verdicts": "porosity/predictions?job=J-0&part=1&flagged=true",
+            "A page of its job's verdicts": "porosity/predictions?job=J-0",
             "The review queue of that plant": f"porosity/predictions?{_OWN}&flagged=true&reviewed=false",
         }
         yield from _measure(bench, ours, queries)

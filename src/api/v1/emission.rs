@@ -121,7 +121,7 @@ async fn list_alarms(
 #[utoipa::path(post, path = "/datasets/{dataset}/recut", tag = "emission", params(("dataset" = String, Path), Scope, CuttingOptions, Once),
     responses((status = ACCEPTED, description = "The job", body = Job)))]
 async fn recut(
-    _: Trainer,
+    Trainer(caller): Trainer,
     State(app): State<App>,
     once: Once,
     Segments(name): Segments<String>,
@@ -131,6 +131,7 @@ async fn recut(
     let spec = Spec::Recut(Recut {
         dataset: scope.dataset(&app, &name).await?.of_kind(Kind::Emission)?.name,
         options,
+        caller,
     });
     super::accept(&app, once, spec, scope.process()).await
 }

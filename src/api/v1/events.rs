@@ -18,7 +18,7 @@ use crate::api::extract::{Param, Params};
 use crate::api::{App, Routes};
 use crate::error::{Error, Result};
 use crate::store::events::{self, Broadcast, Event, EventData, EventFilter, EventKind, retention};
-use crate::store::{Page, Paging};
+use crate::store::{Page, Paging, processes};
 
 const KEEP_ALIVE: Duration = Duration::from_secs(15);
 
@@ -73,6 +73,7 @@ async fn list_events(
     Params((filter, paging)): Params<(EventFilter, Paging)>,
 ) -> Result<Json<Page<Event>>> {
     filter.kind.map_or(Ok(()), |kind| kind.check_is_stored("kind"))?;
+    processes::check_filter(&app.store.db, filter.process.as_deref()).await?;
     let page = events::list(&app.store.db, &filter, &paging).await?;
     // Checked afterwards, so that no sweep can come between the check and the reading.
     let after = paging.after()?.or(filter.after).unwrap_or(0);
@@ -92,6 +93,7 @@ async fn stream_events(
     Param(filter): Param<EventFilter>,
     headers: HeaderMap,
 ) -> Result<impl IntoResponse> {
+    processes::check_filter(&app.store.db, filter.process.as_deref()).await?;
     let start = match last_event_id(&headers)?.or(filter.after) {
         Some(id) => {
             retention::check(&app.store.db, filter.process.as_deref(), filter.kind.as_slice(), id).await?;

@@ -19,7 +19,7 @@ use crate::store::alarms::{self, AlarmFilter};
 use crate::store::audit::{self, AuditFilter};
 use crate::store::parts::PartFilter;
 use crate::store::verdicts::{self, VerdictFilter};
-use crate::store::{Page, Paging};
+use crate::store::{Page, Paging, processes};
 
 const PAGE: u32 = 5000;
 
@@ -114,11 +114,12 @@ where
 }
 
 macro_rules! exports {
-    ($(#[doc = $summary:literal] $handler:ident($guard:ty, $path:literal, $filter:ty, $list:path, $columns:ident);)*) => {$(
+    ($(#[doc = $summary:literal] $handler:ident($guard:ty, $path:literal, $filter:ty, $list:path, $columns:ident $(, $check:path)?);)*) => {$(
         #[doc = $summary]
         #[utoipa::path(get, path = $path, tag = "quality", params($filter, Choice),
             responses((status = OK, description = "The file", content((String = "text/csv"), (inline(Binary) = "application/vnd.apache.parquet")))))]
         async fn $handler(_: $guard, State(app): State<App>, Params((filter, choice)): Params<($filter, Choice)>) -> Result<Response> {
+            $($check(&app.store.db, filter.process.as_deref()).await?;)?
             let list = move |paging| {
                 let (app, filter) = (app.clone(), filter.clone());
                 async move { $list(&app.store.db, &filter, &paging).await }
@@ -130,11 +131,11 @@ macro_rules! exports {
 
 exports! {
     /// Export verdicts, the newest first.
-    export_verdicts(Reader, "/exports/verdicts", VerdictFilter, verdicts::list, VERDICTS);
+    export_verdicts(Reader, "/exports/verdicts", VerdictFilter, verdicts::list, VERDICTS, processes::check_filter);
     /// Export alarms, the newest first.
-    export_alarms(Reader, "/exports/alarms", AlarmFilter, alarms::list, ALARMS);
+    export_alarms(Reader, "/exports/alarms", AlarmFilter, alarms::list, ALARMS, processes::check_filter);
     /// Export the results of parts, the newest first.
-    export_parts(Reader, "/exports/parts", PartFilter, quality::results, PARTS);
+    export_parts(Reader, "/exports/parts", PartFilter, quality::results, PARTS, processes::check_filter);
     /// Export the audit log, the newest first.
     export_audit(Admin, "/exports/audit", AuditFilter, audit::list, AUDIT);
 }

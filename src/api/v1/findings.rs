@@ -16,7 +16,7 @@ use crate::store::dispositions::{self, Decision, Disposition, Finding};
 use crate::store::keys::Caller;
 use crate::store::parts::PartFilter;
 use crate::store::parts::layers;
-use crate::store::{AlarmId, Page, Paging, PartLayerId, Tx, VerdictId, verdicts};
+use crate::store::{AlarmId, Page, Paging, PartLayerId, Tx, VerdictId, processes, verdicts};
 
 pub fn routes() -> Routes {
     routes![
@@ -29,6 +29,7 @@ pub fn routes() -> Routes {
         list_verdict_dispositions,
         dispose_of_verdict,
         list_layer_dispositions,
+        dispose_of_layer,
     ]
 }
 
@@ -95,6 +96,7 @@ async fn list_findings(
     State(app): State<App>,
     Params((filter, openness, paging)): Params<(PartFilter, Openness, Paging)>,
 ) -> Result<Json<Page<EmissionFinding>>> {
+    processes::check_filter(&app.store.db, filter.process.as_deref()).await?;
     findings::list(&app.store, &filter, openness.open, &paging).await.map(Json)
 }
 
@@ -128,6 +130,19 @@ async fn list_layer_dispositions(
     dispositions::history(&app.store.db, Finding::Layer(layer.id)).await.map(Json)
 }
 
+/// Accept or reject a layer that was not monitored.
+#[utoipa::path(post, path = "/layers/{id}/dispositions", tag = "quality", params(("id" = PartLayerId, Path), Once), request_body = SingleRuling,
+    responses((status = CREATED, description = "The disposition", body = Disposition)))]
+async fn dispose_of_layer(
+    Reviewer(caller): Reviewer,
+    State(app): State<App>,
+    once: Once,
+    Segments(id): Segments<PartLayerId>,
+    Document(ruling): Document<SingleRuling>,
+) -> Created<Disposition> {
+    dispose(&app, &caller, once, Finding::Layer(id), &ruling).await
+}
+
 /// List the alarms that live streams have raised, the newest first.
 #[utoipa::path(get, path = "/alarms", tag = "quality", params(AlarmFilter, Paging), responses((status = OK, description = "A page", body = Page<RecordedAlarm>)))]
 async fn list_recorded_alarms(
@@ -135,6 +150,7 @@ async fn list_recorded_alarms(
     State(app): State<App>,
     Params((filter, paging)): Params<(AlarmFilter, Paging)>,
 ) -> Result<Json<Page<RecordedAlarm>>> {
+    processes::check_filter(&app.store.db, filter.process.as_deref()).await?;
     alarms::list(&app.store.db, &filter, &paging).await.map(Json)
 }
 

@@ -49,6 +49,7 @@ async fn list_parts(
     State(app): State<App>,
     Params((filter, paging)): Params<(PartFilter, Paging)>,
 ) -> Result<Json<Page<PartResult>>> {
+    processes::check_filter(&app.store.db, filter.process.as_deref()).await?;
     quality::results(&app.store.db, &filter, &paging).await.map(Json)
 }
 

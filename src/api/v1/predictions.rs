@@ -37,6 +37,7 @@ async fn list_predictions(
     State(app): State<App>,
     Params((filter, paging)): Params<(VerdictFilter, Paging)>,
 ) -> Result<Json<Page<Verdict>>> {
+    processes::check_filter(&app.store.db, filter.process.as_deref()).await?;
     verdicts::list(&app.store.db, &filter, &paging).await.map(Json)
 }
 

@@ -83,7 +83,9 @@ async fn update_process(
 
 async fn set(mut tx: Tx, caller: &Caller, name: &str, settings: &ProcessSettings) -> Result<Json<Process>> {
     let process = processes::put(&mut *tx, name, settings).await?;
-    caller.commit(tx, Action::Change, format!("process {name}"), json!(settings)).await?;
+    let mut detail = json!(settings);
+    detail["process"] = name.into();
+    caller.commit(tx, Action::Change, format!("process {name}"), detail).await?;
     Ok(Json(process))
 }
 
@@ -125,7 +127,7 @@ async fn remove_demo(Admin(caller): Admin, State(app): State<App>) -> Result<Sta
 /// `tx` has locked the process.
 async fn delete(app: &App, mut tx: Tx, caller: &Caller, name: &str) -> Result<StatusCode> {
     let jobs = processes::delete(&mut tx, name).await?;
-    caller.commit(tx, Action::Delete, format!("process {name}"), json!({})).await?;
+    caller.commit(tx, Action::Delete, format!("process {name}"), json!({ "process": name })).await?;
     app.models.refresh_all().await;
     for job in jobs {
         crate::jobs::clear_scratch(&app.store, job).await;

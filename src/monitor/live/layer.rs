@@ -26,6 +26,7 @@ pub struct LiveLayer<'a> {
     pub loss: Option<String>,
     /// How many rows of the ended layer's file could not be read.
     pub skipped_rows: u64,
+    pub section_readings: u32,
 }
 
 impl LiveLayer<'_> {
@@ -66,7 +67,10 @@ impl LiveLayer<'_> {
             effects.add_alarm(self, excursion);
         }
         if new.end.is_some() {
-            let progress = if self.loss.is_some() { LayerProgress::Lost } else { LayerProgress::Ended };
+            // A fault could hide in so many unreadable rows.
+            let has_gap = self.skipped_rows >= u64::from(self.section_readings);
+            let progress =
+                if self.loss.is_some() || has_gap { LayerProgress::Lost } else { LayerProgress::Ended };
             effects.add_progress(self, progress, &state.monitoring);
         }
         Ok(state)

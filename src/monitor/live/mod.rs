@@ -206,6 +206,7 @@ impl Live<'_> {
                 simulated: self.dataset.simulated || watcher.is_simulated(),
                 loss: new.end.and_then(|_| loss(plate, tally, state)),
                 skipped_rows: new.end.map_or(0, |_| state.parser.skipped.count),
+                section_readings: plate.cutting.section_readings,
             };
             let carried = layer.extend(tx, carried, &new, effects).await?;
             state.parts.insert(new.part, carried);

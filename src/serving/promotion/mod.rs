@@ -78,7 +78,7 @@ impl Approval {
         force: bool,
     ) -> Result<Self> {
         if matches!(candidate.recipe, Recipe::Declared(_)) {
-            let detail = "the version has yet to be evaluated on a dataset, which calibrates it";
+            let detail = "the version is not calibrated: evaluate it on a dataset first";
             return Err(Code::PromotionRefused.because(detail));
         }
         if force {

@@ -49,7 +49,7 @@ pub async fn check(
         Some(last) => {
             let detail =
                 format!("events up to {last} have expired; read the lists anew, and continue after that id");
-            Err(Code::EventsExpired.because(detail).in_field("after"))
+            Err(Code::EventsExpired.because(detail).in_field("after").after_event(last))
         }
         None => Ok(()),
     }

@@ -117,7 +117,7 @@ pub async fn set(
         .await?
         .ok_or_else(|| missing("model version", version.reference()))?
         .before;
-    let detail = json!({ "version": version.version, "before": before, "sha256": version.sha256, "forced": grounds.forced, "comparison": grounds.comparison });
+    let detail = json!({ "process": version.process, "version": version.version, "before": before, "sha256": version.sha256, "forced": grounds.forced, "comparison": grounds.comparison });
     caller.record(tx, Action::Promote, format!("alias {}@{alias}", version.model), detail).await?;
     announce(tx, version, alias, Some(version.version)).await
 }
@@ -133,7 +133,7 @@ pub async fn delete(tx: &mut Tx, caller: &Caller, version: &ModelVersion, alias:
             tx,
             Action::Delete,
             format!("alias {}@{alias}", version.model),
-            json!({ "before": version.version }),
+            json!({ "process": version.process, "before": version.version }),
         )
         .await?;
     announce(tx, version, alias, None).await

@@ -29,9 +29,9 @@ pub struct PartLayer {
     pub dataset: String,
     pub coverage: Coverage,
     pub monitoring: Monitoring,
-    /// The last one.
+    /// The last one, unless that accepted the layer before it was sent again.
     pub disposition: Option<Disposition>,
-    /// Changes with each disposition.
+    /// Changes with each disposition, and whenever the layer is sent again.
     pub revision: i64,
 }
 
@@ -56,9 +56,10 @@ pub struct LayerChoice<'a> {
 pub async fn select(db: impl PgExecutor<'_>, choice: LayerChoice<'_>) -> Result<Vec<PartLayer>> {
     let query = sqlx::query_scalar!(
         r#"select to_json(found) as "layer!: Json<PartLayer>" from (
-               select l.id, process, job, part, layer, dataset, coverage, monitoring, to_json(d) as disposition, coalesce(d.id, 0) as revision
+               select l.id, process, job, part, layer, dataset, coverage, monitoring,
+                      standing_disposition(d, l.edition) as disposition, coalesce(d.id, 0) + l.edition as revision
                from part_layers l join workpieces w on w.id = workpiece_id
-               left join lateral (select * from dispositions where layer_id = l.id order by id desc limit 1) d on true
+               left join dispositions d on d.id = (select max(id) from dispositions where layer_id = l.id)
                where ($1::uuid[] is null or l.id = any($1)) and ($2::bigint is null or workpiece_id = $2)
                  and ($3::bigint is null or dataset_id = $3) and ($4::int is null or layer = $4) and ($5::text is null or coverage = $5)
                order by layer, dataset_id, workpiece_id
@@ -78,20 +79,29 @@ pub async fn get(db: impl PgExecutor<'_>, id: PartLayerId) -> Result<PartLayer> 
     found.ok_or_else(|| missing("layer", id))
 }
 
-/// Whether `layer` can be the first that `dataset` has of a part: no other lies below it, or has been the first.
-pub async fn can_be_first(tx: &mut Tx, part: i64, dataset: DatasetId, layer: i32) -> Result<bool> {
+/// Whether `layer` can be a part's first: no other lies below it, or has been the first.
+pub async fn can_be_first(tx: &mut Tx, part: i64, layer: i32) -> Result<bool> {
     let query = sqlx::query_scalar!(
         r#"select not exists (
-               select from part_layers where workpiece_id = $1 and dataset_id = $2 and (layer < $3 or (layer > $3 and coverage = 'first'))
+               select from part_layers where workpiece_id = $1 and (layer < $2 or (layer > $2 and coverage = 'first'))
            ) as "can!""#,
         part,
-        dataset.0,
         layer
     );
     Ok(query.fetch_one(&mut **tx).await?)
 }
 
-/// A layer that is sent again keeps its id and its dispositions.
+/// How many layers lie between a part's lowest and its highest, both included.
+pub async fn span(tx: &mut Tx, part: i64) -> Result<i32> {
+    let query = sqlx::query_scalar!(
+        "select least(max(layer)::bigint - min(layer) + 1, 2147483647)::int from part_layers
+         where workpiece_id = $1 and coverage <> 'deleted' having count(*) > 0",
+        part
+    );
+    Ok(query.fetch_optional(&mut **tx).await?.flatten().unwrap_or(0))
+}
+
+/// A layer that is sent again keeps its id, in a new edition.
 pub async fn put(
     tx: &mut Tx,
     part: i64,
@@ -102,7 +112,7 @@ pub async fn put(
 ) -> Result<()> {
     let query = sqlx::query!(
         "insert into part_layers (workpiece_id, layer, dataset_id, dataset, coverage, monitoring) values ($1, $2, $3, $4, $5, $6)
-         on conflict (workpiece_id, layer, dataset_id) do update set (coverage, monitoring) = ($5, $6)",
+         on conflict (workpiece_id, layer, dataset_id) do update set (coverage, monitoring, edition) = ($5, $6, part_layers.edition + 1)",
         part,
         layer,
         dataset.id.0,

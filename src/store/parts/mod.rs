@@ -58,6 +58,8 @@ pub struct StoredPart {
     pub machine: Option<String>,
     pub expected_frames: Option<i32>,
     pub expected_layers: Option<i32>,
+    /// How many layers lie between its lowest and its highest, both included.
+    pub layer_span: i32,
     pub counts: Counts,
     pub simulated: bool,
     pub models: Vec<ModelLineage>,
@@ -146,9 +148,9 @@ pub async fn lock(tx: &mut Tx, ids: &[PartId]) -> Result<Vec<StoredPart>> {
 pub async fn update(tx: &mut Tx, parts: &[&StoredPart]) -> Result<()> {
     let query = sqlx::query!(
         "update workpieces w
-         set (spelling, machine, expected_frames, expected_layers, counts, simulated, models, closed_at, evaluation_before_upgrade)
-           = (new.spelling, new.machine, new.expected_frames, new.expected_layers, new.counts, new.simulated, new.models, new.closed_at,
-              new.evaluation_before_upgrade)
+         set (spelling, machine, expected_frames, expected_layers, layer_span, counts, simulated, models, closed_at, evaluation_before_upgrade)
+           = (new.spelling, new.machine, new.expected_frames, new.expected_layers, new.layer_span, new.counts, new.simulated,
+              new.models, new.closed_at, new.evaluation_before_upgrade)
          from json_populate_recordset(null::workpieces, $1::text::json) new where new.id = w.id and w.id = any($2)",
         serde_json::to_string(parts)?,
         &parts.iter().map(|part| part.id).collect::<Vec<_>>()

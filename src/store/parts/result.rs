@@ -35,7 +35,8 @@ pub struct PartResult {
     pub expected_frames: Option<i32>,
     pub expected_layers: Option<i32>,
     pub counts: Counts,
-    /// The monitored layers, as a share of those that are expected or have begun. Null if there are none.
+    /// The monitored layers, as a share of those that are expected or lie between the lowest and the highest.
+    /// Null if there are none.
     pub monitored_share: Option<f64>,
     /// Whether any of its evidence is.
     pub simulated: bool,

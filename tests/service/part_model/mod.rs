@@ -203,7 +203,10 @@ impl Job {
             server.send(Method::POST, "dispositions", ruling).await.ok();
         }
         let mut part = self.parts[index].borrow_mut();
-        part.alarms.values_mut().for_each(|decision| *decision = Some(accepts));
+        for alarm in part.alarms.values_mut() {
+            alarm.decision = Some(accepts);
+            alarm.was_ever_decided = true;
+        }
         for layer in part
             .layers
             .values_mut()
@@ -223,10 +226,10 @@ fn take_receipt(part: &mut Part, key: LayerKey, receipt: &Value) {
     let place = |alarm: &Value| (key.clone(), format!("{} {}", alarm["section"], alarm["cause"]));
     let raised: BTreeSet<_> = receipt["alarms"].as_array().unwrap().iter().map(place).collect();
     if receipt["ended"] == true {
-        part.alarms.retain(|alarm, decision| alarm.0 != key || decision.is_some() || raised.contains(alarm));
+        part.alarms.retain(|place, alarm| place.0 != key || alarm.was_ever_decided || raised.contains(place));
     }
-    for alarm in raised {
-        part.alarms.entry(alarm).or_default();
+    for alarm in receipt["alarms"].as_array().unwrap() {
+        part.alarms.entry(place(alarm)).or_default().measure(&alarm["peak"], &alarm["cleared_section"]);
     }
     let state = if receipt["ended"] == false {
         State::Open

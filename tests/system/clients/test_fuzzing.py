@@ -50,7 +50,7 @@ def stored(fuzzed, simulated, receiver):
         "alarms": first("alarms"),
         "jobs": first("jobs"),
         "keys": fuzzed.run("keys", "create", "spare", "--role", "read")["id"],
-        "layers": first("parts/1/layers?job=live"),
+        "layers": fuzzed.ok("GET", "parts/1/layers?job=live")[0]["id"],
         "porosity": verdict["id"],
         "runs": verdict["model"]["run_id"],
         "snapshots": first("datasets/wall/snapshots"),

@@ -48,7 +48,8 @@ def test_only_an_admin_moves_an_alias_and_each_move_is_audited(using, plant, mes
     using(token=plant.key).delete_registered_model_alias(name, "champion")
 
     entries = [one for one in plant.ok("GET", "audit")["items"] if one["subject"] == f"alias {name}@champion"]
+    promotion = {"version": 1, "before": None, "sha256": sha256, "forced": False, "comparison": None}
     assert [(one["actor"], one["action"], one["detail"]) for one in entries] == [
-        ("owner", "delete", {"before": 1}),
-        ("owner", "promote", {"version": 1, "before": None, "sha256": sha256, "forced": False}),
+        ("owner", "delete", {"process": None, "before": 1}),
+        ("owner", "promote", {"process": None, **promotion}),
     ]

@@ -15,10 +15,6 @@ export class ApiError extends Error {
     return new ApiError(status, isProblem ? (answer as Failure) : other);
   }
 
-  static stale(): ApiError {
-    return new ApiError(409, { code: "stale", detail: "This has changed since it was read." });
-  }
-
   static unreachable(): ApiError {
     return new ApiError(0, { code: "unavailable", detail: "The server cannot be reached." });
   }

@@ -1,7 +1,7 @@
 /** Dispositions and CT results. Each is made on the state that the reviewer saw, and refused on any other. */
 import { useMutation, useQuery } from "@tanstack/react-query";
 import { api, body, everyPage } from "../api/client";
-import { ApiError, hasCode } from "../api/error";
+import { hasCode } from "../api/error";
 import type { Query, Ruling, Schemas, Verdict } from "../api/types";
 import type { LabelChange } from "../logic/labels";
 import {
@@ -84,15 +84,9 @@ function dispose(subjects: Subject[], ruling: Ruling) {
 export const useDispose = (subjects: Subject[]) =>
   useMutation({ mutationFn: (ruling: Ruling) => dispose(subjects, ruling), onError: refetchIfStale });
 
-/** The request takes no revision, and its answer's new one must not cover somebody else's change. */
-async function saveCtResult(seen: Verdict, change: LabelChange): Promise<Verdict> {
-  const before = await getVerdict(seen.id);
-  if (before.revision !== seen.revision) throw ApiError.stale();
-  const saved = await body(
-    api.PUT("/api/v1/porosity/predictions/{id}/label", { ...byId(seen.id), body: change }),
-  );
-  if (saved.disposition?.created_at !== seen.disposition?.created_at) throw ApiError.stale();
-  return saved;
+function saveCtResult(seen: Verdict, change: LabelChange): Promise<Verdict> {
+  const request = { ...byId(seen.id), body: { ...change, revision: seen.revision } };
+  return body(api.PUT("/api/v1/porosity/predictions/{id}/label", request));
 }
 
 /** Saves a CT result, a disposition or both, and answers with the verdict as it then is. */
