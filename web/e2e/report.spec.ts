@@ -1,5 +1,5 @@
 import { readFile } from "node:fs/promises";
-import type { Page } from "@playwright/test";
+import type { Page, Route } from "@playwright/test";
 import { test } from "./support/seeded";
 import { audit, button, card, expect, link, tile } from "./support/test";
 
@@ -53,6 +53,35 @@ test("no way of printing gives a stale OK, even without events", async ({ page, 
 
   const footer = await page.evaluate("document.documentElement.style.getPropertyValue('--page-footer')");
   expect(String(footer).replaceAll("\\", "")).toContain("Part 1, job print");
+});
+
+test("a print ends with its page, and an OK that the server does not confirm is withheld", async ({
+  page,
+  shop,
+  refusals,
+}) => {
+  refusals.push(/ERR_FAILED .*\/parts\/1\?/);
+  const printed = await recordPrints(page);
+  await shop.send("good", "job=left&part=1&layer=1");
+  await shop.close("left", "1", 1);
+  await openReport(page, "left");
+
+  const layers = "**/api/v1/parts/1/layers?*";
+  const held: Route[] = [];
+  await page.route(layers, (route) => void held.push(route));
+  await button(page, "Print").click();
+  await expect.poll(() => held.length).toBeGreaterThan(0);
+  await page.goto("/#/monitor/parts?process=default");
+  const reloaded = page.waitForResponse("**/api/v1/parts/1?*");
+  await Promise.all(held.map((route) => route.continue()));
+  await page.unroute(layers);
+  await reloaded;
+
+  await openReport(page, "left");
+  await expect(page.locator(".report.screen-only")).toHaveCount(0);
+  expect(printed).toEqual([]);
+  await page.route("**/api/v1/parts/1?*", (route) => route.abort());
+  await expect(page.locator(".report.screen-only")).toHaveCount(1);
 });
 
 test("a CT pore waits in the queue and stands out, despite an earlier acceptance", async ({ page, shop }) => {

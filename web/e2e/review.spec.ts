@@ -54,7 +54,8 @@ test("somebody else's rejection is shown, and not overridden unseen", async ({ p
   ]);
 });
 
-test("saving a CT result does not hide somebody else's rejection", async ({ page, shop }) => {
+test("saving a CT result does not hide somebody else's rejection", async ({ page, shop, refusals }) => {
+  refusals.push(/409 .*\/label$/);
   const verdict = await shop.send("bad", "job=hidden&part=1&layer=1");
   await openQueue(page, "hidden");
   await page.getByLabel("CT result").selectOption("good");
@@ -79,6 +80,31 @@ test("a CT result is kept with its rejection, which can be undone later", async 
   await expect(history(page)).toHaveCount(3);
   await button(page, "Accept").click();
   await expect(history(page)).toContainText(["CT: pore", "Rejected", "CT: no pore", "Accepted"]);
+});
+
+test("an entered pore is neither misread nor dropped, and outlasts a failed disposition", async ({
+  page,
+  shop,
+  refusals,
+}) => {
+  refusals.push(/ERR_FAILED .*\/dispositions$/);
+  await shop.send("bad", "job=typed&part=1&layer=1");
+  await openQueue(page, "typed");
+  await page.getByLabel("CT result").selectOption("bad");
+  const size = page.getByLabel("Pore size (mm)");
+  await size.pressSequentially("0,3e");
+  await expect(page.getByText("This is not a number")).toBeVisible();
+  await expect(button(page, "Accept")).toBeDisabled();
+  await size.press("Backspace");
+  await page.getByLabel("Select all").check();
+  await expect(button(page, "Decide 1 selected")).toBeDisabled();
+
+  await page.route("**/api/v1/dispositions", (route) => route.abort(), { times: 1 });
+  await button(page, "Reject").click();
+  await expect(page.getByText("The server cannot be reached")).toBeVisible();
+  await expect(history(page)).toContainText(["CT: pore of 0.3 mm"]);
+  await button(page, "Reject").click();
+  await expect(page.getByText("No frames match")).toBeVisible();
 });
 
 test("several frames are decided at once, or none is", async ({ page, shop, refusals }) => {

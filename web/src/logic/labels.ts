@@ -1,6 +1,7 @@
 /** A training label or a CT result, as a form holds it and as it is sent. */
 import type { Label } from "../api/types";
 import { quantity } from "./format";
+import { mistakeIn, numberOf } from "./numbers";
 
 export interface StoredLabel {
   label?: Label | null;
@@ -22,11 +23,16 @@ export function draftOf({ label, pore_size_mm }: StoredLabel): LabelDraft {
   return { label: label ?? "", size };
 }
 
+export const PORE_SIZES_MM = { min: 0, max: 100 };
+
+export const hasMistake = ({ label, size }: LabelDraft) =>
+  label === "bad" && mistakeIn(size, PORE_SIZES_MM) !== undefined;
+
 /** Undefined if there is nothing to save. An untouched size is left out, which keeps all its digits. */
 export function labelChange(stored: StoredLabel, draft: LabelDraft): LabelChange | undefined {
   const before = draftOf(stored);
   const hasNewSize = draft.label === "bad" && draft.size.trim() !== "" && draft.size !== before.size;
-  if (hasNewSize) return { label: "bad", pore_size_mm: Number(draft.size) };
+  if (hasNewSize) return { label: "bad", pore_size_mm: numberOf(draft.size) };
   return draft.label === before.label ? undefined : { label: draft.label || null };
 }
 

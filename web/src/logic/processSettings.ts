@@ -1,5 +1,6 @@
 /** The form for a process's settings: its texts, and the change that they ask for. */
 import type { Schemas } from "../api/types";
+import { numberOf } from "./numbers";
 
 type Settings = Schemas["ProcessSettings"];
 
@@ -20,9 +21,11 @@ export type SettingTexts = ReturnType<typeof textsOf>;
 /** Empty if the form can be saved. */
 export function mistakesIn({ melting_isotherm_c, min_c, max_c }: SettingTexts): string[] {
   const mistakes = [];
-  if (melting_isotherm_c === "") mistakes.push("The melting isotherm is needed.");
-  if (min_c !== "" && max_c === "") mistakes.push("A lowest level needs a highest level.");
-  if (max_c !== "" && Number(max_c) <= Number(min_c)) {
+  if (numberOf(melting_isotherm_c) === undefined) mistakes.push("The melting isotherm is needed.");
+  const lowest = numberOf(min_c);
+  const highest = numberOf(max_c);
+  if (lowest !== undefined && highest === undefined) mistakes.push("A lowest level needs a highest level.");
+  if (highest !== undefined && highest <= (lowest ?? 0)) {
     mistakes.push("The highest level must be above the lowest.");
   }
   return mistakes;
@@ -31,9 +34,9 @@ export function mistakesIn({ melting_isotherm_c, min_c, max_c }: SettingTexts): 
 /** Only the settings that differ, so that saving does not undo someone else's change of another. */
 export function changedSettings(stored: SettingTexts, typed: SettingTexts): Settings {
   const differs = (key: keyof SettingTexts) => stored[key] !== typed[key];
-  const optional = (text: string) => (text === "" ? null : Number(text));
+  const optional = (text: string) => numberOf(text) ?? null;
   const change: Settings = {};
-  if (differs("melting_isotherm_c")) change.melting_isotherm_c = Number(typed.melting_isotherm_c);
+  if (differs("melting_isotherm_c")) change.melting_isotherm_c = numberOf(typed.melting_isotherm_c);
   if (differs("min_c") || differs("max_c")) {
     const max_c = optional(typed.max_c);
     change.temperature_scale = max_c === null ? null : { min_c: optional(typed.min_c) ?? 0, max_c };

@@ -1,5 +1,5 @@
 /** Printing a page whose data can change. */
-import { useCallback, useEffect, useState } from "react";
+import { useCallback, useEffect, useRef, useState } from "react";
 import { flushSync } from "react-dom";
 
 /**
@@ -8,9 +8,18 @@ import { flushSync } from "react-dom";
  */
 export function usePrint(reload: () => Promise<{ isSuccess: boolean }>) {
   const [isReloaded, setReloaded] = useState(false);
+  const isShown = useRef(false);
+  useEffect(() => {
+    isShown.current = true;
+    return () => {
+      isShown.current = false;
+    };
+  }, []);
+
   const reloadAndPrint = useCallback(async () => {
     const { isSuccess } = await reload();
-    if (!isSuccess) return;
+    // The user may have gone to another page meanwhile.
+    if (!isSuccess || !isShown.current) return;
     flushSync(() => setReloaded(true));
     print();
     setReloaded(false);

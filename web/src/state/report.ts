@@ -12,6 +12,8 @@ import { getPartFindings } from "./review";
 const GATHER_MS = 1000;
 /** For the changes of an open part that have no event, such as a CT result. */
 const REPORT_POLL_MS = 30_000;
+/** An OK result is confirmed so often, and doubted if that takes as long again. */
+const CONFIRM_MS = 3000;
 
 /** The filter for a part's own rows. An empty job means "without a job", and none at all would mean "any". */
 export const ownRows = ({ process, job, part }: PartRef) => ({ process, job: job ?? "", part });
@@ -31,6 +33,22 @@ async function getReport(ref: PartRef) {
 }
 
 export type Report = Awaited<ReturnType<typeof getReport>>;
+
+/** Whether the service still gives a part as OK. No event tells of a deleted process, or of a server that hangs. */
+function useIsStillOk(ref: PartRef, wasOk: boolean): boolean {
+  const { data, isError } = useQuery({
+    queryKey: ["part-result", ref],
+    queryFn: () => {
+      const signal = AbortSignal.timeout(CONFIRM_MS);
+      return body(api.GET("/api/v1/parts/{part}", { params: partParams(ref), signal }));
+    },
+    enabled: wasOk,
+    refetchInterval: CONFIRM_MS,
+    retry: false,
+    gcTime: 0,
+  });
+  return !isError && data?.evaluation === "OK";
+}
 
 export function usePartReport(ref: PartRef) {
   const query = useQuery({
@@ -69,6 +87,8 @@ export function usePartReport(ref: PartRef) {
     return () => clearTimeout(timer);
   }, [isBehind, isFetching, refetch]);
 
+  const isOk = data?.result.evaluation === "OK";
+  const isStillOk = useIsStillOk(ref, isOk);
   const isCurrent = connection === "open" && !isBehind && !isFetching && !error;
-  return { query, connection, isCurrent };
+  return { query, connection, isDoubtfulOk: isOk && !(isCurrent && isStillOk) };
 }

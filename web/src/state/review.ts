@@ -90,11 +90,17 @@ function saveCtResult(seen: Verdict, change: LabelChange): Promise<Verdict> {
 }
 
 /** Saves a CT result, a disposition or both, and answers with the verdict as it then is. */
-export const useReviewVerdict = (seen: Verdict) =>
+export const useReviewVerdict = (seen: Verdict, onCtSaved: (verdict: Verdict) => void) =>
   useMutation({
     mutationFn: async ({ ctResult, ruling }: { ctResult?: LabelChange; ruling?: Ruling }) => {
       // The CT result comes first, since a disposition answers only the pore that was known before it.
-      const inspected = ctResult ? await saveCtResult(seen, ctResult) : seen;
+      let inspected = seen;
+      if (ctResult) {
+        inspected = await saveCtResult(seen, ctResult);
+        // It stands even if the disposition fails.
+        cache.setQueryData(["verdict", seen.id], inspected);
+        onCtSaved(inspected);
+      }
       if (!ruling) return inspected;
       await dispose(subjectsOf(inspected), ruling);
       return getVerdict(seen.id);

@@ -1,4 +1,4 @@
-import type { LabelDraft } from "../../logic/labels";
+import { type LabelDraft, PORE_SIZES_MM } from "../../logic/labels";
 import type { Permission } from "../../logic/roles";
 import { Button } from "../ui/Button";
 import { NumberField, SelectField } from "../ui/Fields";
@@ -38,7 +38,7 @@ export const LabelForm = ({ title, noLabel, draft, onChange, needs, canSave, onS
       <NumberField
         label="Pore size (mm)"
         className="grow"
-        min={0}
+        {...PORE_SIZES_MM}
         value={draft.size}
         onChange={(size) => onChange({ ...draft, size })}
       />

@@ -2,9 +2,10 @@ import { Lock } from "lucide-react";
 import { useState } from "react";
 import type { PartResult } from "../../api/types";
 import { count } from "../../logic/format";
+import { numberOf } from "../../logic/numbers";
 import { useClosePart } from "../../state/parts";
 import { DialogButton, Form } from "../ui/Dialog";
-import { NumberField, numberOf } from "../ui/Fields";
+import { NumberField } from "../ui/Fields";
 import { Notice } from "../ui/States";
 
 function CloseForm({ result, close }: { result: PartResult; close: () => void }) {
@@ -27,7 +28,7 @@ function CloseForm({ result, close }: { result: PartResult; close: () => void })
         label="Frames that the machine recorded"
         required={result.expected_frames != null}
         min={1}
-        step={1}
+        whole
         value={frames}
         onChange={setFrames}
         hint={`Judged so far: ${count(counts.frames)}`}
@@ -36,7 +37,7 @@ function CloseForm({ result, close }: { result: PartResult; close: () => void })
         label="Layers that the machine built"
         required={result.expected_layers != null}
         min={1}
-        step={1}
+        whole
         value={layers}
         onChange={setLayers}
         hint={`Ended so far in its emission streams: ${count(counts.layers)}`}

@@ -42,6 +42,7 @@ export function FrameQueue({ filter, empty }: { filter: VerdictFilter; empty: Re
   const mayReview = useMay("review");
   const selection = useSelection();
   const [deciding, setDeciding] = useState<Reviewable[]>();
+  const [hasUnsavedCt, setUnsavedCt] = useState(false);
   const verdicts = queue.data ?? [];
   const chosen = text("verdict");
 
@@ -75,6 +76,7 @@ export function FrameQueue({ filter, empty }: { filter: VerdictFilter; empty: Re
           <SelectionBar
             selection={selection}
             listed={verdicts}
+            obstacle={hasUnsavedCt ? "Save the CT result first." : undefined}
             onDecide={() => setDeciding(selection.items)}
           />
         )}
@@ -90,7 +92,7 @@ export function FrameQueue({ filter, empty }: { filter: VerdictFilter; empty: Re
           <More query={queue} />
         </div>
       </section>
-      {chosen && <VerdictById key={chosen} id={chosen} onDecided={onDecided} />}
+      {chosen && <VerdictById key={chosen} id={chosen} onDecided={onDecided} onUnsaved={setUnsavedCt} />}
     </div>
   );
   return (

@@ -1,6 +1,7 @@
 import { Printer } from "lucide-react";
 import { useParams } from "react-router";
 import { capitalised, moment } from "../../logic/format";
+import type { PartRef } from "../../state/parts";
 import { usePageFooter, usePrint } from "../../state/print";
 import { type Report, usePartReport } from "../../state/report";
 import { useProcess, useView } from "../../state/view";
@@ -79,14 +80,11 @@ function Content({ report, onPrint }: { report: Report; onPrint: () => void }) {
   );
 }
 
-export function PartReport() {
-  const process = useProcess();
-  const job = useView().text("job");
-  const part = useParams().part!;
-  const { query, connection, isCurrent } = usePartReport({ process, job, part });
+function PrintableReport({ process, job, part }: PartRef) {
+  const { query, connection, isDoubtfulOk } = usePartReport({ process, job, part });
   const { reloadAndPrint, isReloaded } = usePrint(query.refetch);
   // The browser's menu prints without a reload, and an OK that may be out of date must not reach paper.
-  const isWithheld = query.data?.result.evaluation === "OK" && !isCurrent && !isReloaded;
+  const isWithheld = isDoubtfulOk && !isReloaded;
   return (
     <>
       <ConnectionNotice connection={connection} />
@@ -104,5 +102,15 @@ export function PartReport() {
         </p>
       )}
     </>
+  );
+}
+
+export function PartReport() {
+  const process = useProcess();
+  const job = useView().text("job");
+  const part = useParams().part!;
+  // The key ends a pending print when the address names another part.
+  return (
+    <PrintableReport key={JSON.stringify([process, job, part])} process={process} job={job} part={part} />
   );
 }

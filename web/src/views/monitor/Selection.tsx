@@ -27,10 +27,12 @@ interface Props {
   selection: Selection;
   /** All that the list shows. */
   listed: Reviewable[];
+  /** Why nothing can be decided just now. */
+  obstacle?: string;
   onDecide: () => void;
 }
 
-export const SelectionBar = ({ selection, listed, onDecide }: Props) => (
+export const SelectionBar = ({ selection, listed, obstacle, onDecide }: Props) => (
   <div className="row screen-only selection-bar">
     <Check
       checked={listed.length > 0 && listed.every(selection.has)}
@@ -38,8 +40,14 @@ export const SelectionBar = ({ selection, listed, onDecide }: Props) => (
     >
       Select all
     </Check>
-    <Button needs="review" aria-haspopup="dialog" disabled={selection.items.length === 0} onClick={onDecide}>
+    <Button
+      needs="review"
+      aria-haspopup="dialog"
+      disabled={selection.items.length === 0 || !!obstacle}
+      onClick={onDecide}
+    >
       Decide {count(selection.items.length)} selected
     </Button>
+    {obstacle && selection.items.length > 0 && <span className="note">{obstacle}</span>}
   </div>
 );

@@ -15,6 +15,7 @@ import { VerdictReview } from "./VerdictReview";
 interface Props {
   /** Called once the user has given a disposition. */
   onDecided?: (verdict: Verdict) => void;
+  onUnsaved?: (isUnsaved: boolean) => void;
 }
 
 function Details({ verdict }: { verdict: Verdict }) {
@@ -58,7 +59,7 @@ function Details({ verdict }: { verdict: Verdict }) {
   );
 }
 
-function VerdictDetail({ verdict, onDecided }: Props & { verdict: Verdict }) {
+function VerdictDetail({ verdict, onDecided, onUnsaved }: Props & { verdict: Verdict }) {
   const { id, label, reason, trial, repeat_of, review, disposition, ct_result, blob } = verdict;
   const badges = (
     <>
@@ -91,7 +92,7 @@ function VerdictDetail({ verdict, onDecided }: Props & { verdict: Verdict }) {
         )}
         <div className="columns">
           <Details verdict={verdict} />
-          <VerdictReview verdict={verdict} onDecided={() => onDecided?.(verdict)} />
+          <VerdictReview verdict={verdict} onDecided={() => onDecided?.(verdict)} onUnsaved={onUnsaved} />
         </div>
       </Card>
       {blob ? (
@@ -103,8 +104,8 @@ function VerdictDetail({ verdict, onDecided }: Props & { verdict: Verdict }) {
   );
 }
 
-export const VerdictById = ({ id, onDecided }: Props & { id: string }) => (
+export const VerdictById = ({ id, ...callbacks }: Props & { id: string }) => (
   <Loaded query={useVerdict(id)} height={480}>
-    {(verdict) => <VerdictDetail verdict={verdict} onDecided={onDecided} />}
+    {(verdict) => <VerdictDetail verdict={verdict} {...callbacks} />}
   </Loaded>
 );

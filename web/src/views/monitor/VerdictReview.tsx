@@ -1,7 +1,7 @@
-import { useState } from "react";
+import { useEffect, useState } from "react";
 import { hasCode } from "../../api/error";
 import type { Ruling, Verdict } from "../../api/types";
-import { draftOf, labelChange, type LabelDraft } from "../../logic/labels";
+import { draftOf, hasMistake, labelChange, type LabelDraft } from "../../logic/labels";
 import { useReviewVerdict } from "../../state/review";
 import { LabelForm } from "../datasets/LabelForm";
 import { GuardedButton } from "../ui/GuardedButton";
@@ -13,26 +13,34 @@ interface Props {
   verdict: Verdict;
   /** Called once the user has given a disposition. */
   onDecided?: () => void;
+  /** Told whether a CT result has been entered and not saved. */
+  onUnsaved?: (isUnsaved: boolean) => void;
 }
 
 /** A verdict's CT result, disposition and history. Somebody else's change must be acknowledged before any of one's own. */
-export function VerdictReview({ verdict, onDecided }: Props) {
+export function VerdictReview({ verdict, onDecided, onUnsaved }: Props) {
   const [seen, setSeen] = useState(verdict);
   const [edits, setEdits] = useState<LabelDraft>();
-  const review = useReviewVerdict(seen);
-
-  const draft = edits ?? draftOf(verdict.ct_result ?? {});
-  const ctResult = labelChange(verdict.ct_result ?? {}, draft);
-  const hasChanged = verdict.revision > seen.revision && !review.isPending;
-  const isBlocked = hasChanged || review.isPending;
-  const isFlagged = verdict.label !== "good" && !verdict.trial;
-  const canBeDecided =
-    isFlagged || !!verdict.disposition || verdict.ct_label === "bad" || draft.label === "bad";
-
   const adopt = (current: Verdict) => {
     setSeen(current);
     setEdits(undefined);
   };
+  const review = useReviewVerdict(seen, adopt);
+
+  const draft = edits ?? draftOf(verdict.ct_result ?? {});
+  const ctResult = labelChange(verdict.ct_result ?? {}, draft);
+  const hasChanged = verdict.revision > seen.revision && !review.isPending;
+  const isBlocked = hasChanged || review.isPending || hasMistake(draft);
+  const isFlagged = verdict.label !== "good" && !verdict.trial;
+  const canBeDecided =
+    isFlagged || !!verdict.disposition || verdict.ct_label === "bad" || draft.label === "bad";
+
+  const isUnsaved = ctResult !== undefined;
+  useEffect(() => {
+    onUnsaved?.(isUnsaved);
+    return () => onUnsaved?.(false);
+  }, [isUnsaved, onUnsaved]);
+
   const decide = (ruling: Ruling, onRecorded: () => void) => {
     const onSuccess = (current: Verdict) => {
       adopt(current);
@@ -56,7 +64,7 @@ export function VerdictReview({ verdict, onDecided }: Props) {
         onChange={setEdits}
         needs="review"
         canSave={!!ctResult && !isBlocked}
-        onSave={() => review.mutate({ ctResult }, { onSuccess: adopt })}
+        onSave={() => review.mutate({ ctResult })}
       />
       {canBeDecided && <DispositionForm disabled={isBlocked} onDecide={decide} />}
       {!wasRefused && <Problem error={review.error} />}

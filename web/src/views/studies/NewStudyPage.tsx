@@ -2,13 +2,14 @@ import { Play } from "lucide-react";
 import { useState } from "react";
 import type { Dataset, StudyRequest } from "../../api/types";
 import { searchSpace, type Variation } from "../../logic/settings";
+import { numberOf } from "../../logic/numbers";
 import { useDatasets } from "../../state/datasets";
 import { useStartStudy } from "../../state/studies";
 import { useTraining } from "../../state/training";
 import { useGo, useProcess, useView } from "../../state/view";
 import { DataCard, SettingsCard } from "../runs/TrainingFields";
 import { Form } from "../ui/Dialog";
-import { NumberField, numberOf } from "../ui/Fields";
+import { NumberField } from "../ui/Fields";
 import { Card, PageHeader } from "../ui/Page";
 import { Loaded } from "../ui/States";
 import { DESIGNS } from "./designs";
@@ -80,7 +81,7 @@ function StudyForm({ all }: { all: Dataset[] }) {
           <NumberField
             label="Seeds for each setting"
             min={1}
-            step={1}
+            whole
             placeholder={name.startsWith("porosity") ? "3" : "1"}
             value={seeds}
             onChange={setSeeds}
@@ -89,7 +90,7 @@ function StudyForm({ all }: { all: Dataset[] }) {
             <NumberField
               label="Random draws"
               min={1}
-              step={1}
+              whole
               placeholder="10"
               value={samples}
               onChange={setSamples}

@@ -1,4 +1,5 @@
 import { type ComponentProps, type ReactNode, useId } from "react";
+import { mistakeIn, type NumberRange } from "../../logic/numbers";
 import { useDraft } from "../../state/view";
 
 interface Labelled {
@@ -47,11 +48,20 @@ export const TextField = ({
   </Field>
 );
 
-export const NumberField = (props: ComponentProps<typeof TextField>) => (
-  <TextField type="number" step="any" {...props} />
-);
+type NumberProps = Omit<ComponentProps<typeof TextField>, keyof NumberRange> & NumberRange;
 
-export const numberOf = (text: string) => (text.trim() === "" ? undefined : Number(text));
+/** A mistake takes the place of the hint, and keeps the form from being sent. */
+export function NumberField({ min, max, whole, hint, ...rest }: NumberProps) {
+  const mistake = mistakeIn(rest.value, { min, max, whole });
+  return (
+    <TextField
+      hint={mistake ?? hint}
+      aria-invalid={mistake !== undefined}
+      ref={(input) => input?.setCustomValidity(mistake ?? "")}
+      {...rest}
+    />
+  );
+}
 
 /** A value, or a value and its title. */
 export type Option<T extends string = string> = T | readonly [T, string];
