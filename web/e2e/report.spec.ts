@@ -1,5 +1,5 @@
 import { readFile } from "node:fs/promises";
-import type { Page, Route } from "@playwright/test";
+import type { Page } from "@playwright/test";
 import { test } from "./support/seeded";
 import { audit, button, card, expect, link, tile } from "./support/test";
 
@@ -65,20 +65,20 @@ test("a print ends with its page, and an OK that the server does not confirm is 
   await shop.send("good", "job=left&part=1&layer=1");
   await shop.close("left", "1", 1);
   await openReport(page, "left");
+  await expect(evaluation(page)).toHaveText("OK");
 
-  const layers = "**/api/v1/parts/1/layers?*";
-  const held: Route[] = [];
-  await page.route(layers, (route) => void held.push(route));
+  let release = () => {};
+  const released = new Promise<void>((resolve) => (release = resolve));
+  await page.route("**/api/v1/parts/1/layers?*", (route) => released.then(() => route.continue()));
   await button(page, "Print").click();
-  await expect.poll(() => held.length).toBeGreaterThan(0);
   await page.goto("/#/monitor/parts?process=default");
+  await expect(button(page, "Print")).toHaveCount(0);
   const reloaded = page.waitForResponse("**/api/v1/parts/1?*");
-  await Promise.all(held.map((route) => route.continue()));
-  await page.unroute(layers);
+  release();
   await reloaded;
 
   await openReport(page, "left");
-  await expect(page.locator(".report.screen-only")).toHaveCount(0);
+  await expect(page.locator(".report:not(.screen-only)")).toHaveCount(1);
   expect(printed).toEqual([]);
   await page.route("**/api/v1/parts/1?*", (route) => route.abort());
   await expect(page.locator(".report.screen-only")).toHaveCount(1);
