@@ -16,9 +16,9 @@ use crate::formats::findings::Findings;
 use crate::formats::unreadable;
 use crate::learn::{Kind, Supervisor};
 use crate::limits;
-use crate::porosity::TemperatureScale;
 use crate::porosity::labels::{self, Described, LabelRow};
 use crate::porosity::simulation::{self, SimulationRow};
+use crate::porosity::{Label, TemperatureScale};
 use crate::quality;
 use crate::store::frames::{self, FrameRecord};
 use crate::store::keys::Caller;
@@ -234,10 +234,14 @@ fn apply_labels(frames: &mut [FrameRecord], rows: &[LabelRow], report: &mut Fram
 /// A judged frame is named by its verdict's id. If a table labels the same file under its own name, the verdict's
 /// part must learn of that too.
 fn label_judged_copies(frames: &mut [FrameRecord]) {
-    let labelled =
-        frames.iter().filter(|frame| frame.verdict_id.is_none() && frame.described.label.is_some());
-    let by_file: HashMap<Hash, Described> =
-        labelled.map(|frame| (frame.input_sha256.clone(), frame.described)).collect();
+    let mut by_file: HashMap<Hash, Described> = HashMap::new();
+    for copy in frames.iter().filter(|frame| frame.verdict_id.is_none() && frame.described.label.is_some()) {
+        let known = by_file.entry(copy.input_sha256.clone()).or_insert(copy.described);
+        // Of copies that contradict each other, the one with the pore counts.
+        if copy.described.label == Some(Label::Bad) {
+            *known = copy.described;
+        }
+    }
     for frame in
         frames.iter_mut().filter(|frame| frame.verdict_id.is_some() && frame.described.label.is_none())
     {

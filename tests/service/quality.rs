@@ -209,7 +209,8 @@ async fn no_pore_is_lost_to_a_copy_a_repeat_or_a_second_reviewer() {
     server.send(Method::POST, "parts/7/close?job=J", json!({ "expected_frames": 1 })).await.ok();
 
     server.write("scanned/Frame_8", &file);
-    server.write("ct.csv", "frame,label\n8,1\n");
+    server.write("scanned/Frame_9", &file);
+    server.write("ct.csv", "frame,label\n8,1\n9,0\n");
     server.run("import frames live scanned --labels ct.csv");
     assert_eq!(server.evaluation().await, "NotOK");
 
