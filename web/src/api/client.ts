@@ -5,6 +5,8 @@ import type { Page } from "./types";
 
 export const api = createClient<paths>();
 
+export const byId = (id: string) => ({ params: { path: { id } } });
+
 /** The body of an answer, or its problem document as an `ApiError`. */
 export async function body<T>(call: Promise<{ data?: T; error?: unknown; response: Response }>): Promise<T> {
   const { data, error, response } = await call.catch((cause: unknown) => {

@@ -1,11 +1,9 @@
 import { useMutation } from "@tanstack/react-query";
 import { useEffect } from "react";
-import { api, body } from "../api/client";
+import { api, body, byId } from "../api/client";
 import type { Query, Schemas } from "../api/types";
 import { cache, NO_REFETCH, SLOW_POLL_MS, usePaged } from "./cache";
 import { signIn, useSession } from "./session";
-
-const byId = (id: string) => ({ params: { path: { id } } });
 
 export const useKeys = () =>
   usePaged(["keys"], (cursor) => body(api.GET("/api/v1/keys", { params: { query: { cursor } } })));

@@ -1,6 +1,6 @@
 /** Dispositions and CT results. Each is made on the state that the reviewer saw, and refused on any other. */
 import { useMutation, useQuery } from "@tanstack/react-query";
-import { api, body, everyPage } from "../api/client";
+import { api, body, byId, everyPage } from "../api/client";
 import { hasCode } from "../api/error";
 import type { Query, Ruling, Schemas, Verdict } from "../api/types";
 import type { LabelChange } from "../logic/labels";
@@ -20,8 +20,6 @@ type FindingFilter = Query<"/api/v1/findings">;
 
 /** A page has all findings of so many parts. */
 const PARTS_IN_A_PAGE = 25;
-
-const byId = (id: string) => ({ params: { path: { id } } });
 
 const findingsPage = (filter: FindingFilter, cursor: string | undefined) =>
   body(api.GET("/api/v1/findings", { params: { query: { ...filter, cursor, limit: PARTS_IN_A_PAGE } } }));

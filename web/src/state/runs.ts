@@ -1,12 +1,10 @@
 import { queryOptions, skipToken, useMutation, useQuery } from "@tanstack/react-query";
-import { api, body, everyPage } from "../api/client";
+import { api, body, byId, everyPage } from "../api/client";
 import type { Kind, Query, Run, Schemas } from "../api/types";
 import { isActive } from "../logic/runs";
 import { IMMUTABLE, MOST, POLL_MS, SLOW_POLL_MS, usePaged } from "./cache";
 
 export type RunSearch = Omit<Query<"/api/v1/runs">, "cursor">;
-
-const byId = (id: string) => ({ params: { path: { id } } });
 
 /** `isEager` polls as if a run were active, for a list that is about to get some. */
 export const useRuns = (search: RunSearch, isEager = false) =>

@@ -1,11 +1,9 @@
 import { useMutation, useQuery } from "@tanstack/react-query";
-import { api, body, raw } from "../api/client";
+import { api, body, byId, raw } from "../api/client";
 import type { Query } from "../api/types";
 import { IMMUTABLE, SLOW_POLL_MS, usePaged } from "./cache";
 
 export type VerdictFilter = Query<"/api/v1/porosity/predictions">;
-
-const byId = (id: string) => ({ params: { path: { id } } });
 
 /** The newest first. */
 export const useVerdicts = (filter: VerdictFilter) =>

@@ -66,7 +66,7 @@ export function Audit() {
         onChange={(action) => view.set({ action })}
       />
       <Select
-        aria-label="Process of the part"
+        aria-label="Process of the entry"
         value={filter.process ?? ""}
         options={[["", "Any process"], ...processes]}
         onChange={(of) => view.set({ of })}

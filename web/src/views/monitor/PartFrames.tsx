@@ -1,17 +1,15 @@
 /** What a quality report says about a part's frames. Hashes are written in full, since paper has no tooltips. */
 import type { PartResult, Verdict } from "../../api/types";
-import { urlOf } from "../../api/urls";
 import { ABSENT, count, fixed, placeOf, plural } from "../../logic/format";
 import { isCounted, isFlagged } from "../../logic/report";
-import { ownRows } from "../../state/report";
 import { CtBadge, OutcomeBadge, TrialBadge } from "../ui/Badge";
-import { Exports } from "../ui/Exports";
 import { Tile, Tiles } from "../ui/Figures";
 import { Card } from "../ui/Page";
 import { Table } from "../ui/Table";
 import { To } from "../ui/To";
 import { ReviewState } from "./Disposition";
 import { VerdictMap } from "./VerdictMap";
+import { expectedNote, openNote, PartExports } from "./reportPieces";
 
 const FlaggedFrames = ({ verdicts }: { verdicts: Verdict[] }) => (
   <Table
@@ -52,30 +50,21 @@ export function PartFrames({ result, verdicts }: { result: PartResult; verdicts:
   const flagged = verdicts.filter(isFlagged);
   const pores = flagged.filter(({ ct_label }) => ct_label === "bad").length;
   const uncounted = verdicts.length - counted.length;
-  const open = (number: number) => `${count(number)} without a disposition`;
-  const exports = (
-    <Exports
-      what="part's verdicts"
-      url={(format) => urlOf("get", "/api/v1/exports/verdicts", { query: { ...ownRows(result), format } })}
-    />
-  );
+  const exports = <PartExports result={result} records="verdicts" />;
   return (
     <>
       <Tiles>
-        <Tile
-          title="Frames"
-          note={expected_frames == null ? "No number declared" : `Of ${count(expected_frames)} expected`}
-        >
+        <Tile title="Frames" note={expectedNote(expected_frames)}>
           {count(counts.frames)}
         </Tile>
         <Tile title="Good">{count(counts.good)}</Tile>
-        <Tile title="Bad" tone={counts.bad > 0 && "bad"} note={open(counts.open_bad)}>
+        <Tile title="Bad" tone={counts.bad > 0 && "bad"} note={openNote(counts.open_bad)}>
           {count(counts.bad)}
         </Tile>
-        <Tile title="Undecidable" note={open(counts.open_undecidable)}>
+        <Tile title="Undecidable" note={openNote(counts.open_undecidable)}>
           {count(counts.undecidable)}
         </Tile>
-        <Tile title="CT pores" tone={pores > 0 && "bad"} note={open(counts.open_pores)}>
+        <Tile title="CT pores" tone={pores > 0 && "bad"} note={openNote(counts.open_pores)}>
           {count(pores)}
         </Tile>
       </Tiles>

@@ -1,16 +1,14 @@
 /** What a quality report says about a part's layers: how they were monitored, and what was found. */
 import type { EmissionFinding, PartLayer, PartResult } from "../../api/types";
-import { urlOf } from "../../api/urls";
 import { capitalised, count, percent, plural } from "../../logic/format";
 import { completenessOf, coverageSpans, methodOf } from "../../logic/monitoring";
 import { layerRange } from "../../logic/review";
-import { ownRows } from "../../state/report";
 import { CoverageBadge, MonitoringBadge } from "../ui/Badge";
-import { Exports } from "../ui/Exports";
 import { Tile, Tiles } from "../ui/Figures";
 import { Card } from "../ui/Page";
 import { Table } from "../ui/Table";
 import { EmissionFindings } from "./EmissionFindings";
+import { expectedNote, openNote, PartExports } from "./reportPieces";
 
 const isPartlyMonitored = ({ coverage, monitoring }: Pick<PartLayer, "coverage" | "monitoring">) =>
   coverage === "monitored" && completenessOf(monitoring) === "partial";
@@ -45,20 +43,11 @@ export function PartLayers({ result, layers, findings }: Props) {
   const unmonitored = layers.filter(({ coverage }) => coverage === "unmonitored").length;
   const partly = layers.filter(isPartlyMonitored).length;
   const monitored = plural(counts.monitored_layers, "layer");
-  const open = (number: number) => `${count(number)} without a disposition`;
-  const exports = (
-    <Exports
-      what="part's alarms"
-      url={(format) => urlOf("get", "/api/v1/exports/alarms", { query: { ...ownRows(result), format } })}
-    />
-  );
+  const exports = <PartExports result={result} records="alarms" />;
   return (
     <>
       <Tiles>
-        <Tile
-          title="Ended layers"
-          note={expected_layers == null ? "No number declared" : `Of ${count(expected_layers)} expected`}
-        >
+        <Tile title="Ended layers" note={expectedNote(expected_layers)}>
           {count(counts.layers)}
         </Tile>
         <Tile
@@ -67,10 +56,14 @@ export function PartLayers({ result, layers, findings }: Props) {
         >
           {percent(monitored_share)}
         </Tile>
-        <Tile title="Unmonitored layers" tone={unmonitored > 0 && "bad"} note={open(counts.open_unmonitored)}>
+        <Tile
+          title="Unmonitored layers"
+          tone={unmonitored > 0 && "bad"}
+          note={openNote(counts.open_unmonitored)}
+        >
           {count(unmonitored)}
         </Tile>
-        <Tile title="Alarms" tone={counts.alarms > 0 && "bad"} note={open(counts.open_alarms)}>
+        <Tile title="Alarms" tone={counts.alarms > 0 && "bad"} note={openNote(counts.open_alarms)}>
           {count(counts.alarms)}
         </Tile>
       </Tiles>
