@@ -13,9 +13,25 @@ pub fn stem(name: &str) -> String {
     }
 }
 
-/// The number that ends a name such as `Frame_538`, unless it is the layer or a coordinate.
+/// Whether the name ends in a UUID or a hash, whose last digits are random. Judged frames are named so.
+fn ends_in_random_id(stem: &str) -> bool {
+    /// The length of a UUID's last group.
+    const SHORTEST_ID: usize = 12;
+
+    let last_word = stem.rsplit(['_', '-', ' ']).next().unwrap_or(stem);
+    let is_hexadecimal = last_word.bytes().all(|byte| byte.is_ascii_hexdigit());
+    let has_letter = last_word.bytes().any(|byte| byte.is_ascii_alphabetic());
+    let is_hash = last_word.len() >= SHORTEST_ID && is_hexadecimal && has_letter;
+    let is_uuid = stem.contains('-') && uuid::Uuid::try_parse(stem).is_ok();
+    is_hash || is_uuid
+}
+
+/// The number that ends a name such as `Frame_538`, unless it is the layer, a coordinate or part of an id.
 pub fn frame_number(name: &str) -> Option<u64> {
     let stem = stem(name);
+    if ends_in_random_id(&stem) {
+        return None;
+    }
     let last = stem.rsplit(['_', '-', ' ']).next()?;
     let digits = &last[last.trim_end_matches(|c: char| c.is_ascii_digit()).len()..];
     let is_position = position_in_name(last) != Position::default()

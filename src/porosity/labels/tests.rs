@@ -32,6 +32,19 @@ fn rows_find_their_frames_by_name_number_or_time() {
 }
 
 #[test]
+fn the_last_digits_of_an_id_are_no_frame_number() {
+    let names = [
+        "01a2d6fe-f350-774f-b5e3-cce032d93ac9",
+        "01a2d6fe-f350-774f-b5e3-000000000007",
+        "shot_d41d8cd98f00b204e9800998ecf842e8.png",
+        "Frame_9",
+    ];
+    let (found, joined) = labels(&names, "frame,label\n7,1\n8,1\n9,0");
+    assert_eq!(found, [None, None, None, Some(Label::Good)]);
+    assert_eq!(joined.labels_without_frame.count, 2);
+}
+
+#[test]
 fn repeats_and_contradictions_are_reported() {
     let (found, joined) =
         labels(&["f_1", "f_2", "f_3"], "frame,label,pore_size_mm\n1,0,0.3\n2,1,\n2,0,\n2,1,\n3,1,\n3,1,");
