@@ -1,8 +1,10 @@
+use std::sync::Arc;
+
 use axum::body::Body;
 use axum::extract::State;
 use axum::http::header;
 use axum::response::{IntoResponse, Response};
-use futures_util::{StreamExt, stream};
+use futures_util::stream;
 use serde::{Deserialize, Serialize};
 use utoipa::IntoParams;
 
@@ -10,7 +12,7 @@ use super::Binary;
 use crate::api::access::{Admin, Reader};
 use crate::api::extract::Params;
 use crate::api::{App, Routes};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::formats::records::Column::{self, Flag, Real, Text, Time, Whole};
 use crate::formats::records::{RecordFormat, RecordWriter};
 use crate::monitor::compute;
@@ -79,28 +81,42 @@ async fn export<T, F>(
     name: &str,
     choice: Choice,
     columns: &'static [Column],
-    list: impl Fn(Paging) -> F + Send + 'static,
+    list: impl Fn(Paging) -> F + Send + Sync + 'static,
 ) -> Result<Response>
 where
     T: Serialize + Send + 'static,
     F: Future<Output = Result<Page<T>>> + Send + 'static,
 {
     let format = choice.format.unwrap_or_default();
-    let mut chunks = stream::try_unfold(Some((RecordWriter::new(format, columns)?, None)), move |state| {
-        let pending = state.map(|(writer, cursor)| (writer, list(Paging::trusted(PAGE, cursor))));
+    let writer = RecordWriter::new(format, columns)?;
+    let first_page = list(Paging::trusted(PAGE, None)).await?;
+
+    let list = Arc::new(list);
+    let chunks = stream::try_unfold(Some((writer, first_page)), move |state| {
+        let list = Arc::clone(&list);
         async move {
-            let Some((mut writer, page)) = pending else { return Ok(None) };
-            let Page { items, next_cursor } = page.await?;
-            compute(move || {
+            let Some((mut writer, Page { items, next_cursor })) = state else {
+                return Ok(None);
+            };
+            let is_last = next_cursor.is_none();
+            let encode = compute(move || {
                 let records: Vec<_> = items.iter().map(serde_json::to_value).collect::<Result<_, _>>()?;
-                let bytes = writer.write(&records, next_cursor.is_none())?;
-                Ok(Some((bytes, next_cursor.map(|cursor| (writer, Some(cursor))))))
-            })
-            .await
+                let bytes = writer.write(&records, is_last)?;
+                Ok((writer, bytes))
+            });
+            let fetch_next = async {
+                match next_cursor {
+                    Some(cursor) => list(Paging::trusted(PAGE, Some(cursor))).await.map(Some),
+                    None => Ok(None),
+                }
+            };
+            // Postgres reads the next page while this one is encoded.
+            let ((writer, bytes), next_page) = tokio::try_join!(encode, fetch_next)?;
+            let next_state = next_page.map(|page| (writer, page));
+            Ok::<_, Error>(Some((bytes, next_state)))
         }
-    })
-    .boxed();
-    let first = chunks.next().await.transpose()?;
+    });
+
     let kind = if let RecordFormat::Csv = format {
         "text/csv; charset=utf-8"
     } else {
@@ -110,7 +126,7 @@ where
         (header::CONTENT_TYPE, kind.into()),
         (header::CONTENT_DISPOSITION, format!("attachment; filename=\"{name}.{format}\"")),
     ];
-    Ok((headers, Body::from_stream(stream::iter(first.map(Ok)).chain(chunks))).into_response())
+    Ok((headers, Body::from_stream(chunks)).into_response())
 }
 
 macro_rules! exports {
