@@ -98,7 +98,7 @@ impl Recut {
         let (before, files) = (emission::plate(db, &dataset).await?, recordings::all(db, dataset.id).await?);
         let (plate, mut cut) =
             (Plate { cutting: self.options.apply(&before.cutting)?, ..before.clone() }, files.clone());
-        let (sections, cut, plate) =
+        let (sections, cut, mut plate) =
             attempt.compute(move |attempt| Ok((cut_all(attempt, &plate, &mut cut)?, cut, plate))).await?;
         check_sections(&cut, &plate.cutting)?;
 
@@ -109,7 +109,7 @@ impl Recut {
         {
             return Err(Code::Conflict.because("the dataset changed while it was being cut; ask again"));
         }
-        quality::limits::set_plate(&mut tx, &self.caller, &dataset, &plate).await?;
+        quality::limits::set_plate(&mut tx, &self.caller, &dataset, &mut plate).await?;
         layers::forget_sections(&mut *tx, dataset.id).await?;
         layers::put_all(&mut tx, dataset.id, &sections).await?;
         recordings::put_all(&mut *tx, dataset.id, &cut).await?;

@@ -130,7 +130,7 @@ impl Import {
                 .transpose()?;
             Ok((read(attempt, entries, self.pyrometer, plate)?, episodes))
         });
-        let ((plate, mut arrivals, mut sections, mut report), episodes) = read.await?;
+        let ((mut plate, mut arrivals, mut sections, mut report), episodes) = read.await?;
 
         let mut tx = attempt.begin().await?;
         let dataset = datasets::claim(
@@ -164,7 +164,7 @@ impl Import {
                 sections.retain(|layer| !overlaps(&layer.part, layer.layer));
             }
         }
-        quality::limits::set_plate(&mut tx, &self.caller, &dataset, &plate).await?;
+        quality::limits::set_plate(&mut tx, &self.caller, &dataset, &mut plate).await?;
         recordings::put_all(&mut *tx, dataset.id, &arrivals).await?;
         layers::put_all(&mut tx, dataset.id, &sections).await?;
         if let Some(episodes) = episodes {

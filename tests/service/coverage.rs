@@ -93,3 +93,28 @@ async fn only_a_reviewer_takes_an_area_out_of_a_limit() {
     assert_eq!(audit["items"][0]["detail"]["exclude"][0]["right_mm"], 5.0);
     assert_eq!(audit["items"][1]["detail"]["parameters"]["limit"], 300.0);
 }
+
+#[tokio::test]
+async fn a_part_keeps_its_limit_when_its_job_goes_on_in_another_dataset() {
+    let server = Server::start().await;
+    let [_admin, ingest, review] = server.keys(["admin", "ingest", "review"]).await;
+    let put = async |key, path: &str, limit: Option<f64>| {
+        let parameters = json!({ "power_w": 195, "speed_mm_s": 800, "limit": limit });
+        server.with(key, Method::PUT, &format!("datasets/{path}"), parameters).await
+    };
+    put(&review, "first/parts/1?job=J", Some(300.0)).await.ok();
+
+    put(&ingest, "second/parts/1?job=J", Some(400.0)).await.problem(403, "forbidden");
+    put(&ingest, "second/parts/1?job=J&exclude=0,0,5,5", None).await.problem(403, "forbidden");
+    let resumed = put(&ingest, "second/parts/01?job=J", None).await.ok();
+    assert_eq!(resumed["parts"][0]["limit"], 300.0);
+
+    let other_job = put(&ingest, "third/parts/1?job=K", None).await.ok();
+    assert_eq!(other_job["parts"][0]["limit"], Value::Null);
+    let moved = put(&ingest, "third/parts/1?job=J", None).await.ok();
+    assert_eq!(moved["parts"][0]["limit"], 300.0);
+
+    put(&review, "third/parts/1", Some(400.0)).await.ok();
+    let raised = put(&ingest, "fourth/parts/1?job=J", None).await.ok();
+    assert_eq!(raised["parts"][0]["limit"], 400.0);
+}

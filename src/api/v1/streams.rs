@@ -116,8 +116,8 @@ async fn revise(
         options = options.or_as_trained(model.recipe.emission()?);
     }
     let revision = Revision { parts: table.parts, are_parts_complete, options, columns: columns.names()? };
-    let plate = emission::revised_plate(&mut tx, scope.process(), Some(&dataset), revision).await?;
-    quality::limits::set_plate(&mut tx, caller, &dataset, &plate).await?;
+    let mut plate = emission::revised_plate(&mut tx, scope.process(), Some(&dataset), revision).await?;
+    quality::limits::set_plate(&mut tx, caller, &dataset, &mut plate).await?;
     tx.commit().await?;
     Ok(Json(plate))
 }

@@ -67,9 +67,7 @@ async fn create_webhook(
         new.kinds.as_deref().unwrap_or(&[Verdict, Alarm, Monitoring, Problem, Disposition, Part, Job, Alias]);
     require(!kinds.is_empty(), "kinds", "needs at least one")?;
     kinds.iter().try_for_each(|kind| kind.check_is_stored("kinds"))?;
-    if let Some(process) = &new.process {
-        processes::get(&app.store.db, process).await?;
-    }
+    processes::check_filter(&app.store.db, new.process.as_deref()).await?;
     let create = async {
         let mut tx = app.store.begin().await?;
         let webhook = webhooks::create(&mut tx, url.as_str(), kinds, new.process.as_deref()).await?;

@@ -14,7 +14,7 @@ use super::{DatasetId, Tx, check_name, processes};
 use crate::emission::episodes::Episode;
 use crate::emission::parts::{MOST_PARTS, Parameters, Part};
 use crate::emission::readings::ColumnNames;
-use crate::emission::{ALL_PARTS, CuttingOptions, Plate};
+use crate::emission::{ALL_PARTS, Cutting, CuttingOptions, Plate};
 use crate::error::{Code, Result, require};
 use crate::formats::archive::natural_key;
 
@@ -36,6 +36,28 @@ pub async fn plate(db: impl PgExecutor<'_>, dataset: &Dataset) -> Result<Plate> 
         measured_bits_per_mm: dataset.settings.measured_bits_per_mm,
         parts,
     })
+}
+
+/// A part's limit in one dataset, and the cutting that says which area it covers.
+pub struct PartLimit {
+    pub part: String,
+    pub limit: Option<f64>,
+    pub cutting: Json<Cutting>,
+}
+
+/// The limits of all parts in the other datasets of `dataset`'s job, the oldest dataset first.
+pub async fn limits_elsewhere(db: impl PgExecutor<'_>, dataset: &Dataset) -> Result<Vec<PartLimit>> {
+    let query = sqlx::query_as!(
+        PartLimit,
+        r#"select part, (parameters ->> 'limit')::float8 as "limit", settings -> 'cutting' as "cutting!: _"
+           from datasets join parts on dataset_id = id
+           where process = $1 and coalesce(settings ->> 'job', name) = $2 and id <> $3
+           order by id"#,
+        dataset.process,
+        dataset.job(),
+        dataset.id.0
+    );
+    Ok(query.fetch_all(db).await?)
 }
 
 /// Changes to a plate.
