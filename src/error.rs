@@ -63,7 +63,11 @@ codes! {
 
 impl Code {
     pub fn because(self, detail: impl Display) -> Error {
-        Error { code: self, detail: detail.to_string(), place: Box::default() }
+        Error {
+            code: self,
+            detail: detail.to_string(),
+            place: Box::default(),
+        }
     }
 }
 
@@ -131,7 +135,11 @@ impl Error {
 
 /// Refuses `field` unless `holds`.
 pub fn require(holds: bool, field: &str, detail: &str) -> Result<()> {
-    if holds { Ok(()) } else { Err(Error::invalid(field, detail)) }
+    if holds {
+        Ok(())
+    } else {
+        Err(Error::invalid(field, detail))
+    }
 }
 
 /// Refuses `field` unless its value lies in `range`, which NaN never does.
@@ -143,14 +151,26 @@ pub fn within<T: PartialOrd + Display>(
     if range.contains(&value) {
         return Ok(());
     }
-    Err(Error::invalid(field, format!("must be between {} and {}, not {value}", range.start(), range.end())))
+    Err(Error::invalid(
+        field,
+        format!(
+            "must be between {} and {}, not {value}",
+            range.start(),
+            range.end()
+        ),
+    ))
 }
 
 impl Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Place { file, line, field, .. } = &*self.place;
+        let Place {
+            file, line, field, ..
+        } = &*self.place;
         let line = line.map(|line| format!("line {line}"));
-        let place: Vec<&str> = [file, &line, field].into_iter().filter_map(Option::as_deref).collect();
+        let place: Vec<&str> = [file, &line, field]
+            .into_iter()
+            .filter_map(Option::as_deref)
+            .collect();
         if !place.is_empty() {
             write!(f, "{}: ", place.join(", "))?;
         }

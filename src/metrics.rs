@@ -31,7 +31,9 @@ impl Metrics {
             requests: Family::new_with_constructor(seconds),
             queue_wait: Family::new_with_constructor(seconds),
             batch_time: Family::new_with_constructor(seconds),
-            batch_size: Family::new_with_constructor(|| Histogram::new(exponential_buckets(1.0, 2.0, 9))),
+            batch_size: Family::new_with_constructor(|| {
+                Histogram::new(exponential_buckets(1.0, 2.0, 9))
+            }),
             verdicts: Family::default(),
             layers: Family::default(),
             stream_problems: Family::default(),
@@ -47,9 +49,21 @@ impl Metrics {
             "Wait of a batch's oldest item, by queue",
             metrics.queue_wait.clone(),
         );
-        registry.register("batch_seconds", "Time to run a batch, by queue", metrics.batch_time.clone());
-        registry.register("batch_items", "Items in a batch, by queue", metrics.batch_size.clone());
-        registry.register("verdicts", "Committed verdicts, by process and label", metrics.verdicts.clone());
+        registry.register(
+            "batch_seconds",
+            "Time to run a batch, by queue",
+            metrics.batch_time.clone(),
+        );
+        registry.register(
+            "batch_items",
+            "Items in a batch, by queue",
+            metrics.batch_size.clone(),
+        );
+        registry.register(
+            "verdicts",
+            "Committed verdicts, by process and label",
+            metrics.verdicts.clone(),
+        );
         registry.register(
             "layers",
             "Ended live layers, by process and what monitored them",

@@ -4,7 +4,12 @@ use proptest::test_runner::{Config, RngSeed};
 
 /// Property tests that try the same cases on every run.
 pub fn seeded(cases: u32) -> Config {
-    Config { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
+    Config {
+        cases,
+        rng_seed: RngSeed::Fixed(1),
+        failure_persistence: None,
+        ..Config::default()
+    }
 }
 
 /// Lines scanned back and forth, by a machine with other habits than the simulator's.
@@ -46,25 +51,42 @@ pub fn trace(shape: Trace) -> (crate::emission::readings::Block, Vec<bool>) {
 
     let mut moves = vec![(0.0, 0.0, false); shape.parked];
     for line in 0..40 {
-        let speed = if line % 2 == 0 { shape.step } else { -shape.step };
+        let speed = if line % 2 == 0 {
+            shape.step
+        } else {
+            -shape.step
+        };
         moves.extend(
-            [(shape.run_in, false), (shape.line, true), (shape.run_in, false)]
-                .into_iter()
-                .flat_map(|(count, on)| vec![(speed, 0.0, on); count]),
+            [
+                (shape.run_in, false),
+                (shape.line, true),
+                (shape.run_in, false),
+            ]
+            .into_iter()
+            .flat_map(|(count, on)| vec![(speed, 0.0, on); count]),
         );
         moves.extend((0..shape.turn).map(|i| {
-            (speed * (1.0 - 2.0 * i as f32 / shape.turn as f32), 5.0 * shape.step / shape.turn as f32, false)
+            (
+                speed * (1.0 - 2.0 * i as f32 / shape.turn as f32),
+                5.0 * shape.step / shape.turn as f32,
+                false,
+            )
         }));
     }
-    let (mut block, mut random, mut at) =
-        (crate::emission::readings::Block::default(), crate::learn::random(1, &[]), (0.0, 0.0));
+    let (mut block, mut random, mut at) = (
+        crate::emission::readings::Block::default(),
+        crate::learn::random(1, &[]),
+        (0.0, 0.0),
+    );
     let mut normal = || random.sample::<f32, _>(rand_distr::StandardNormal);
     for (i, &(dx, dy, on)) in moves.iter().enumerate() {
         at = (at.0 + dx, at.1 + dy);
         block.x.push((at.0 + shape.jitter * normal()).round());
         block.y.push((at.1 + shape.jitter * normal()).round());
         let dark = 800.0 + shape.drift * (i as f32 / 12_000.0).sin();
-        block.value.push((dark + shape.contrast * f32::from(on) + shape.noise * normal()).round());
+        block
+            .value
+            .push((dark + shape.contrast * f32::from(on) + shape.noise * normal()).round());
     }
     (block, moves.into_iter().map(|step| step.2).collect())
 }

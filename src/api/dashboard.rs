@@ -15,7 +15,9 @@ const POLICY: &str = "default-src 'self'; img-src 'self' data: blob:; style-src 
 struct Files;
 
 pub fn routes() -> Router<App> {
-    Router::new().route("/", get(file)).route("/assets/{*path}", get(file))
+    Router::new()
+        .route("/", get(file))
+        .route("/assets/{*path}", get(file))
 }
 
 async fn file(uri: Uri) -> Result<impl IntoResponse> {
@@ -31,5 +33,8 @@ async fn file(uri: Uri) -> Result<impl IntoResponse> {
         (header::CACHE_CONTROL, caching),
         (header::CONTENT_SECURITY_POLICY, POLICY),
     ];
-    Ok((headers.map(|(name, value)| (name, value.to_owned())), file.data))
+    Ok((
+        headers.map(|(name, value)| (name, value.to_owned())),
+        file.data,
+    ))
 }

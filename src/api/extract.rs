@@ -29,7 +29,8 @@ impl<S: Send + Sync, T: DeserializeOwned + Send> FromRequestParts<S> for Segment
 
     async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self> {
         let path = axum::extract::Path::from_request_parts(parts, state).await;
-        path.map(|path| Self(path.0)).map_err(|rejection| Code::InvalidRequest.because(rejection.body_text()))
+        path.map(|path| Self(path.0))
+            .map_err(|rejection| Code::InvalidRequest.because(rejection.body_text()))
     }
 }
 
@@ -41,8 +42,9 @@ fn read_query<T: DeserializeOwned>(query: &str, unknown: &mut Option<Vec<String>
     let mut ignored = Vec::new();
     let mut note = |path: serde_ignored::Path<'_>| ignored.push(path.to_string());
     let pairs = serde_urlencoded::Deserializer::new(url::form_urlencoded::parse(query.as_bytes()));
-    let value = serde_path_to_error::deserialize(serde_ignored::Deserializer::new(pairs, &mut note))
-        .map_err(misfit)?;
+    let value =
+        serde_path_to_error::deserialize(serde_ignored::Deserializer::new(pairs, &mut note))
+            .map_err(misfit)?;
     ignored.retain(|name| unknown.as_ref().is_none_or(|so_far| so_far.contains(name)));
     *unknown = Some(ignored);
     Ok(value)
@@ -82,11 +84,9 @@ impl<S: Send + Sync, T: DeserializeOwned> FromRequestParts<S> for Param<T> {
 }
 
 fn refuse_unknown(unknown: Option<Vec<String>>) -> Result<()> {
-    unknown
-        .iter()
-        .flatten()
-        .next()
-        .map_or(Ok(()), |name| Err(Error::invalid(name, "is not a parameter of this request")))
+    unknown.iter().flatten().next().map_or(Ok(()), |name| {
+        Err(Error::invalid(name, "is not a parameter of this request"))
+    })
 }
 
 /// A whole body of at most `LIMIT` bytes, whatever its Content-Type says.
@@ -99,11 +99,16 @@ impl<S: Send + Sync, const LIMIT: usize> FromRequest<S> for Raw<LIMIT> {
     type Rejection = Error;
 
     async fn from_request(request: Request, _: &S) -> Result<Self> {
-        let too_large =
-            || Code::TooLarge.because(format!("this request's body may have at most {LIMIT} bytes"));
+        let too_large = || {
+            Code::TooLarge.because(format!(
+                "this request's body may have at most {LIMIT} bytes"
+            ))
+        };
         let reserve = |bytes: usize| {
             ROOM.try_acquire_many(bytes.div_ceil(1024) as u32)
-                .map_err(|_| Code::Overloaded.because("too many bodies are in flight; try again shortly"))
+                .map_err(|_| {
+                    Code::Overloaded.because("too many bodies are in flight; try again shortly")
+                })
         };
         let declared = request
             .headers()
@@ -114,20 +119,30 @@ impl<S: Send + Sync, const LIMIT: usize> FromRequest<S> for Raw<LIMIT> {
         }
         let (mut room, mut bytes) = (reserve(0)?, BytesMut::new());
         let mut chunks = request.into_body().into_data_stream();
-        while let Some(chunk) = tokio::time::timeout(STALL, chunks.next()).await.map_err(|_| stalled())? {
-            let chunk = chunk
-                .map_err(|error| Code::InvalidRequest.because(format!("the body broke off: {error}")))?;
+        while let Some(chunk) = tokio::time::timeout(STALL, chunks.next())
+            .await
+            .map_err(|_| stalled())?
+        {
+            let chunk = chunk.map_err(|error| {
+                Code::InvalidRequest.because(format!("the body broke off: {error}"))
+            })?;
             if bytes.len() + chunk.len() > LIMIT {
                 return Err(too_large());
             }
             room.merge(reserve(chunk.len())?);
             if declared == Some(chunk.len()) {
-                return Ok(Self { bytes: chunk, _room: room });
+                return Ok(Self {
+                    bytes: chunk,
+                    _room: room,
+                });
             }
             bytes.reserve(declared.unwrap_or(0).saturating_sub(bytes.len()));
             bytes.extend_from_slice(&chunk);
         }
-        Ok(Self { bytes: bytes.freeze(), _room: room })
+        Ok(Self {
+            bytes: bytes.freeze(),
+            _room: room,
+        })
     }
 }
 
@@ -138,7 +153,12 @@ impl<S: Send + Sync, T: DeserializeOwned> FromRequest<S> for Document<T> {
     type Rejection = Error;
 
     async fn from_request(request: Request, state: &S) -> Result<Self> {
-        Self::read(&Raw::<{ limits::JSON_BYTES }>::from_request(request, state).await?.bytes).map(Self)
+        Self::read(
+            &Raw::<{ limits::JSON_BYTES }>::from_request(request, state)
+                .await?
+                .bytes,
+        )
+        .map(Self)
     }
 }
 
@@ -146,8 +166,9 @@ impl<T: DeserializeOwned> Document<T> {
     pub fn read(json: &[u8]) -> Result<T> {
         // Tracking the path slows every parse, so only a failed one is repeated with it.
         serde_json::from_slice(json).map_err(|error| {
-            let tracked =
-                serde_path_to_error::deserialize::<_, T>(&mut serde_json::Deserializer::from_slice(json));
+            let tracked = serde_path_to_error::deserialize::<_, T>(
+                &mut serde_json::Deserializer::from_slice(json),
+            );
             tracked.map_or_else(misfit, |_| Code::InvalidRequest.because(error))
         })
     }
@@ -168,12 +189,16 @@ impl<S: Send + Sync, const LIMIT: usize> FromRequest<S> for Files<LIMIT> {
         let Raw { bytes, _room } =
             Raw::<LIMIT>::from_request(Request::from_parts(parts.clone(), body), state).await?;
         let form = Multipart::from_request(Request::from_parts(parts, bytes.into()), state).await;
-        let (mut form, mut fields) =
-            (form.map_err(|_| Code::InvalidRequest.because("send multipart/form-data"))?, Vec::new());
+        let (mut form, mut fields) = (
+            form.map_err(|_| Code::InvalidRequest.because("send multipart/form-data"))?,
+            Vec::new(),
+        );
         while let Some(field) = form.next_field().await.map_err(broken)? {
             if fields.len() == limits::BATCH_FRAMES {
-                return Err(Code::TooLarge
-                    .because(format!("this form may have at most {} fields", limits::BATCH_FRAMES)));
+                return Err(Code::TooLarge.because(format!(
+                    "this form may have at most {} fields",
+                    limits::BATCH_FRAMES
+                )));
             }
             fields.push((
                 field.name().unwrap_or_default().into(),
@@ -199,5 +224,8 @@ fn misfit<E: std::fmt::Display>(error: serde_path_to_error::Error<E>) -> Error {
 }
 
 pub fn stalled() -> Error {
-    Code::InvalidRequest.because(format!("nothing of the body arrived for {} s", STALL.as_secs()))
+    Code::InvalidRequest.because(format!(
+        "nothing of the body arrived for {} s",
+        STALL.as_secs()
+    ))
 }

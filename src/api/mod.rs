@@ -97,7 +97,10 @@ impl Route {
         path: impl Into<String>,
         handler: impl axum::handler::Handler<T, App>,
     ) -> Self {
-        let filter = method.clone().try_into().expect("routes use the standard methods");
+        let filter = method
+            .clone()
+            .try_into()
+            .expect("routes use the standard methods");
         Self(method, path.into(), axum::routing::on(filter, handler))
     }
 }
@@ -108,12 +111,17 @@ fn other_routes() -> impl Iterator<Item = Route> {
 
 /// The method and path of each route that the spec leaves out.
 pub fn other_operations() -> Vec<(String, String)> {
-    other_routes().map(|Route(method, path, _)| (method.to_string(), path)).collect()
+    other_routes()
+        .map(|Route(method, path, _)| (method.to_string(), path))
+        .collect()
 }
 
 #[derive(OpenApi)]
 #[openapi(
-    info(title = "Meltwatch", license(name = "MIT OR Apache-2.0", identifier = "MIT OR Apache-2.0")),
+    info(
+        title = "Meltwatch",
+        license(name = "MIT OR Apache-2.0", identifier = "MIT OR Apache-2.0")
+    ),
     components(schemas(
         Problem,
         crate::jobs::import_frames::FrameImportReport,
@@ -151,23 +159,37 @@ pub async fn serve(listener: TcpListener, services: Services) -> std::io::Result
     let explorer = SwaggerUi::new("/docs")
         .config(utoipa_swagger_ui::Config::from("/openapi.json").validator_url("none"));
     let router = other_routes()
-        .fold(routes().0, |router, Route(_, path, handler)| router.route(&path, handler))
+        .fold(routes().0, |router, Route(_, path, handler)| {
+            router.route(&path, handler)
+        })
         .merge(explorer)
         .merge(dashboard::routes())
         .route("/openapi.json", get(async || Json(spec())))
         .route("/openapi-3.0.json", get(async || Json(as_3_0(&spec()))))
-        .fallback(async |_: Reader, uri: axum::http::Uri| match problem::Dialect::of(uri.path()) {
-            problem::Dialect::Own => Code::NotFound.because("there is no such path; /docs lists them"),
-            _ => Code::Unsupported.because(format!("Meltwatch does not support {}", uri.path())),
-        })
+        .fallback(
+            async |_: Reader, uri: axum::http::Uri| match problem::Dialect::of(uri.path()) {
+                problem::Dialect::Own => {
+                    Code::NotFound.because("there is no such path; /docs lists them")
+                }
+                _ => {
+                    Code::Unsupported.because(format!("Meltwatch does not support {}", uri.path()))
+                }
+            },
+        )
         .method_not_allowed_fallback(async |_: Reader| {
             Code::MethodNotAllowed.because("the Allow header lists the methods of this path")
         })
         .layer(CatchPanicLayer::custom(|_| {
             axum::response::IntoResponse::into_response(Error::internal("a handler panicked"))
         }))
-        .layer(middleware::from_fn_with_state(app.clone(), observe::observe))
+        .layer(middleware::from_fn_with_state(
+            app.clone(),
+            observe::observe,
+        ))
         .with_state(app);
-    let listener = axum::serve::ListenerExt::tap_io(listener, |socket| drop(socket.set_nodelay(true)));
-    axum::serve(listener, router.into_make_service()).with_graceful_shutdown(stopped).await
+    let listener =
+        axum::serve::ListenerExt::tap_io(listener, |socket| drop(socket.set_nodelay(true)));
+    axum::serve(listener, router.into_make_service())
+        .with_graceful_shutdown(stopped)
+        .await
 }

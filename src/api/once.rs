@@ -29,11 +29,19 @@ impl FromRequestParts<App> for Once {
     type Rejection = Error;
 
     async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self> {
-        let Some(key) = parts.headers.get(HEADER) else { return Ok(Self { app: app.clone(), keyed: None }) };
+        let Some(key) = parts.headers.get(HEADER) else {
+            return Ok(Self {
+                app: app.clone(),
+                keyed: None,
+            });
+        };
         let key = String::from_utf8_lossy(key.as_bytes()).into_owned();
         check_text(HEADER, &key)?;
         let caller = parts.extensions.get::<Caller>().ok_or_else(unauthorized)?;
-        Ok(Self { app: app.clone(), keyed: Some((caller.clone(), key, parts.uri.to_string())) })
+        Ok(Self {
+            app: app.clone(),
+            keyed: Some((caller.clone(), key, parts.uri.to_string())),
+        })
     }
 }
 
@@ -79,8 +87,14 @@ impl Once {
             let (tx, created) = work.await?;
             return Ok(tx.commit().await.map(|()| (created, true))?);
         };
-        let (request, db) =
-            (answers::Request { caller, key, fingerprint: Hash::of(said.as_bytes()) }, &self.app.store.db);
+        let (request, db) = (
+            answers::Request {
+                caller,
+                key,
+                fingerprint: Hash::of(said.as_bytes()),
+            },
+            &self.app.store.db,
+        );
         if let Some(answer) = request.earlier_answer(db).await? {
             return Ok((serde_json::from_str(&answer)?, false));
         }
@@ -95,6 +109,9 @@ impl Once {
             Err(error) => error,
         };
         // A twin has won the race, which may also be why the work failed.
-        Ok((serde_json::from_str(&request.earlier_answer(db).await?.ok_or(refusal)?)?, false))
+        Ok((
+            serde_json::from_str(&request.earlier_answer(db).await?.ok_or(refusal)?)?,
+            false,
+        ))
     }
 }

@@ -25,12 +25,19 @@ async fn health(_: Anybody) -> &'static str {
 #[utoipa::path(get, path = "/readyz", tag = "operations", responses((status = OK, description = "It can", body = String)))]
 pub async fn readiness(_: Anybody, State(app): State<App>) -> Result<&'static str> {
     let ping = tokio::time::timeout(Duration::from_millis(900), app.store.ping()).await;
-    ping.map_err(|_| Code::Unavailable.because("the database does not answer"))?.map(|()| "ready\n")
+    ping.map_err(|_| Code::Unavailable.because("the database does not answer"))?
+        .map(|()| "ready\n")
 }
 
 /// Counters and histograms for Prometheus.
 #[utoipa::path(get, path = "/metrics", tag = "operations",
     responses((status = OK, description = "OpenMetrics text", body = String, content_type = "application/openmetrics-text")))]
 async fn metrics(_: Reader) -> impl IntoResponse {
-    ([(header::CONTENT_TYPE, "application/openmetrics-text; version=1.0.0; charset=utf-8")], METRICS.render())
+    (
+        [(
+            header::CONTENT_TYPE,
+            "application/openmetrics-text; version=1.0.0; charset=utf-8",
+        )],
+        METRICS.render(),
+    )
 }

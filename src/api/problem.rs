@@ -37,15 +37,24 @@ impl IntoResponse for Error {
             status: code.status(),
             error: self.clone(),
         };
-        let status = StatusCode::from_u16(code.status()).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR);
-        let mut response =
-            (status, [(header::CONTENT_TYPE, MEDIA_TYPE)], axum::Json(problem)).into_response();
+        let status =
+            StatusCode::from_u16(code.status()).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR);
+        let mut response = (
+            status,
+            [(header::CONTENT_TYPE, MEDIA_TYPE)],
+            axum::Json(problem),
+        )
+            .into_response();
         if matches!(code, Code::Overloaded | Code::Unavailable) {
-            response.headers_mut().insert(header::RETRY_AFTER, HeaderValue::from_static("1"));
+            response
+                .headers_mut()
+                .insert(header::RETRY_AFTER, HeaderValue::from_static("1"));
         }
         if code == Code::Unauthorized {
             // A challenge for Basic would make browsers ask in a dialog of their own.
-            response.headers_mut().insert(header::WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));
+            response
+                .headers_mut()
+                .insert(header::WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));
         }
         response.extensions_mut().insert(self);
         response
@@ -71,18 +80,27 @@ impl Dialect {
 
     /// Rewrites a problem document, and leaves any other answer as it is.
     pub fn translate(self, response: &mut Response) {
-        let Some(error) = response.extensions_mut().remove::<Error>().filter(|_| self != Self::Own) else {
+        let Some(error) = response
+            .extensions_mut()
+            .remove::<Error>()
+            .filter(|_| self != Self::Own)
+        else {
             return;
         };
         let (status, body) = match (self, super::mlflow::error_code(error.code)) {
-            (Self::Mlflow, (status, name)) => {
-                (status, json!({ "error_code": name, "message": error.to_string() }))
-            }
+            (Self::Mlflow, (status, name)) => (
+                status,
+                json!({ "error_code": name, "message": error.to_string() }),
+            ),
             _ => (error.code.status(), json!({ "error": error.to_string() })),
         };
-        *response.status_mut() = StatusCode::from_u16(status).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR);
+        *response.status_mut() =
+            StatusCode::from_u16(status).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR);
         *response.body_mut() = body.to_string().into();
         response.headers_mut().remove(header::CONTENT_LENGTH);
-        response.headers_mut().insert(header::CONTENT_TYPE, HeaderValue::from_static("application/json"));
+        response.headers_mut().insert(
+            header::CONTENT_TYPE,
+            HeaderValue::from_static("application/json"),
+        );
     }
 }

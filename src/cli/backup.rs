@@ -22,7 +22,11 @@ pub async fn write(client: &Client, options: &Options) -> anyhow::Result<()> {
     let backup = with_store(&options.storage, Private::Visit, work).await?;
     client.print(
         &backup,
-        &format!("Wrote the store and its {} blobs to {}.", backup.blobs, options.folder.display()),
+        &format!(
+            "Wrote the store and its {} blobs to {}.",
+            backup.blobs,
+            options.folder.display()
+        ),
     )?;
     ensure!(
         backup.lost.is_empty(),
@@ -33,7 +37,11 @@ pub async fn write(client: &Client, options: &Options) -> anyhow::Result<()> {
 }
 
 pub async fn restore(client: &Client, options: &Options) -> anyhow::Result<()> {
-    ensure!(options.folder.is_dir(), "{} is not a folder", options.folder.display());
+    ensure!(
+        options.folder.is_dir(),
+        "{} is not a folder",
+        options.folder.display()
+    );
     let work = async |store| backup::restore(&store, &options.folder, &client.progress_bar()).await;
     let backup = with_store(&options.storage, Private::Start, work).await?;
     client.print(
@@ -52,7 +60,8 @@ async fn with_store<T>(
     work: impl AsyncFnOnce(Store) -> anyhow::Result<T>,
 ) -> anyhow::Result<T> {
     let reached = storage.reach(private).await?;
-    let outcome = async { work(Store::connect(&reached.database_url, &reached.blobs, 4).await?).await }.await;
+    let outcome =
+        async { work(Store::connect(&reached.database_url, &reached.blobs, 4).await?).await }.await;
     reached.leave().await;
     outcome
 }

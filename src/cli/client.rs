@@ -18,7 +18,12 @@ use crate::store::{JobId, Status};
 #[command(next_help_heading = "Options of the client commands")]
 pub struct Options {
     /// The service.
-    #[arg(long, global = true, env = "MELTWATCH_URL", default_value = "http://127.0.0.1:8080")]
+    #[arg(
+        long,
+        global = true,
+        env = "MELTWATCH_URL",
+        default_value = "http://127.0.0.1:8080"
+    )]
     url: Url,
     /// The API key, if the service has any.
     #[arg(long, global = true, env = "MELTWATCH_KEY", hide_env_values = true)]
@@ -44,7 +49,10 @@ impl Client {
             // A plant's proxy cannot reach this machine's loopback, and plain HTTP needs no certificates.
             builder = builder.no_proxy().tls_certs_only([]);
         }
-        Ok(Self { http: builder.build()?, options })
+        Ok(Self {
+            http: builder.build()?,
+            options,
+        })
     }
 
     pub fn of_demo(url: Url, key: String) -> anyhow::Result<Self> {
@@ -65,36 +73,44 @@ impl Client {
         self.options
             .key
             .iter()
-            .fold(self.http.request(method, url), |request, key| request.bearer_auth(key.trim()))
+            .fold(self.http.request(method, url), |request, key| {
+                request.bearer_auth(key.trim())
+            })
     }
 
     /// Like [`Self::request`], within the process if one was named.
     pub fn scoped(&self, method: Method, segments: &[&str]) -> RequestBuilder {
-        self.request(method, segments).query(&[("process", &self.options.process)])
+        self.request(method, segments)
+            .query(&[("process", &self.options.process)])
     }
 
     /// Sends a request. A problem document becomes an [`Error`].
     pub async fn send(&self, request: RequestBuilder) -> anyhow::Result<Response> {
-        let response =
-            match request.send().await {
-                Err(error) if error.is_connect() => bail!(Code::Unavailable.because(format!(
-                    "nothing answers at {}; is `meltwatch serve` running?",
-                    self.options.url
-                ))),
-                Err(error) => {
-                    // An upload's own complaint about a file lies at the bottom of the chain.
-                    let error = anyhow::Error::new(error.without_url());
-                    let own = error.chain().find_map(|cause| cause.downcast_ref::<Error>()).cloned();
-                    return Err(own.map_or(error, Into::into));
-                }
-                Ok(response) => response,
-            };
+        let response = match request.send().await {
+            Err(error) if error.is_connect() => bail!(Code::Unavailable.because(format!(
+                "nothing answers at {}; is `meltwatch serve` running?",
+                self.options.url
+            ))),
+            Err(error) => {
+                // An upload's own complaint about a file lies at the bottom of the chain.
+                let error = anyhow::Error::new(error.without_url());
+                let own = error
+                    .chain()
+                    .find_map(|cause| cause.downcast_ref::<Error>())
+                    .cloned();
+                return Err(own.map_or(error, Into::into));
+            }
+            Ok(response) => response,
+        };
         let status = response.status();
         if status.is_success() {
             return Ok(response);
         }
         if status == reqwest::StatusCode::UNAUTHORIZED {
-            bail!(Code::Unauthorized.because("the service wants a valid API key, in MELTWATCH_KEY or --key"));
+            bail!(
+                Code::Unauthorized
+                    .because("the service wants a valid API key, in MELTWATCH_KEY or --key")
+            );
         }
         Err(response
             .json::<Problem>()
@@ -119,8 +135,11 @@ impl Client {
         is_done: impl Fn(&T, &ProgressBar) -> bool,
     ) -> anyhow::Result<T> {
         let bar = self.progress_bar();
-        let (mut interrupt, mut pause, mut failures) =
-            (std::pin::pin!(tokio::signal::ctrl_c()), Duration::from_millis(10), 0);
+        let (mut interrupt, mut pause, mut failures) = (
+            std::pin::pin!(tokio::signal::ctrl_c()),
+            Duration::from_millis(10),
+            0,
+        );
         loop {
             match self.get(segments).await {
                 Ok(resource) if is_done(&resource, &bar) => return Ok(resource),
@@ -129,7 +148,8 @@ impl Client {
                 Err(error) => return Err(error),
             }
             if tokio::time::timeout(pause, &mut interrupt).await.is_ok() {
-                self.send(self.request(Method::POST, &[segments, &["cancel"]].concat())).await?;
+                self.send(self.request(Method::POST, &[segments, &["cancel"]].concat()))
+                    .await?;
                 bail!("cancelled");
             }
             pause = (pause * 9 / 8).min(Duration::from_millis(200));
@@ -139,11 +159,10 @@ impl Client {
     /// Waits for a job, and returns its result.
     pub async fn finish<T: DeserializeOwned>(&self, id: JobId) -> anyhow::Result<T> {
         let show = |job: &Job, bar: &ProgressBar| {
-            bar.set_message(
-                job.progress
-                    .as_ref()
-                    .map_or_else(|| "waiting for a worker".into(), |progress| progress.stage.clone()),
-            );
+            bar.set_message(job.progress.as_ref().map_or_else(
+                || "waiting for a worker".into(),
+                |progress| progress.stage.clone(),
+            ));
             job.progress.as_ref().inspect(|progress| {
                 bar.update(|state| (state.set_len(progress.total), state.set_pos(progress.done)).1)
             });
@@ -167,12 +186,17 @@ impl Client {
         if self.options.json {
             ProgressBar::hidden()
         } else {
-            ProgressBar::no_length().with_style(style).with_finish(indicatif::ProgressFinish::AndClear)
+            ProgressBar::no_length()
+                .with_style(style)
+                .with_finish(indicatif::ProgressFinish::AndClear)
         }
     }
 
     pub fn process(&self) -> &str {
-        self.options.process.as_deref().unwrap_or(crate::store::processes::DEFAULT)
+        self.options
+            .process
+            .as_deref()
+            .unwrap_or(crate::store::processes::DEFAULT)
     }
 
     /// Prints a line for people. Under `--json` it goes to the standard error.

@@ -38,7 +38,11 @@ pub struct Demo {
 
 impl Demo {
     /// `None` if the process holds real data, which must not keep the service from starting.
-    pub async fn prepare(store: &Store, url: url::Url, secret: String) -> anyhow::Result<Option<Self>> {
+    pub async fn prepare(
+        store: &Store,
+        url: url::Url,
+        secret: String,
+    ) -> anyhow::Result<Option<Self>> {
         if let Err(error) = processes::check_is_simulated(&store.db, DEMO).await {
             tracing::error!("the demo does not run: {error}");
             return Ok(None);
@@ -68,7 +72,9 @@ impl Demo {
     }
 
     async fn is_removed(&self) -> bool {
-        processes::get(&self.store.db, DEMO).await.is_err_and(|error| error.code == Code::NotFound)
+        processes::get(&self.store.db, DEMO)
+            .await
+            .is_err_and(|error| error.code == Code::NotFound)
     }
 
     /// Skips the models that an earlier start has promoted.
@@ -78,7 +84,8 @@ impl Demo {
             self.url
         ))?;
         if !self.has_champion(Kind::Porosity).await? {
-            self.step("Simulating a thin wall", "simulate wall wall").await?;
+            self.step("Simulating a thin wall", "simulate wall wall")
+                .await?;
             self.step(
                 "Importing its frames",
                 "import frames wall wall/frames --labels wall/labels.csv --simulation wall/simulation.csv",
@@ -103,13 +110,21 @@ impl Demo {
         }
         self.suggest(needs_key).await?;
         if !self.has_champion(Kind::Emission).await? {
-            self.step("Simulating a powder-bed build", "simulate build build --size-mm 8").await?;
+            self.step(
+                "Simulating a powder-bed build",
+                "simulate build build --size-mm 8",
+            )
+            .await?;
             self.step(
                 "Importing its readings",
                 "import emission build build --parameters build/parameters.csv",
             )
             .await?;
-            self.step("Training the emission model", "train emission --dataset build --promote").await?;
+            self.step(
+                "Training the emission model",
+                "train emission --dataset build --promote",
+            )
+            .await?;
         }
         self.replay().await?;
         say("The demo's build has ended. `meltwatch remove-demo` removes all of it.")
@@ -124,7 +139,11 @@ impl Demo {
         let frames: serde_json::Value = self.client.json(request).await?;
         let (api, key) = (
             format!("{}api/v1", self.url),
-            if needs_key { r#" -H "Authorization: Bearer $MELTWATCH_KEY""# } else { "" },
+            if needs_key {
+                r#" -H "Authorization: Bearer $MELTWATCH_KEY""#
+            } else {
+                ""
+            },
         );
         say(&format!(
             "Get a first verdict, on a simulated frame:\n  curl -s{key} '{api}/datasets/wall/frames/{}/file?process={DEMO}' | curl{key} --data-binary @- '{api}/porosity/predictions?process={DEMO}'",
@@ -133,19 +152,24 @@ impl Demo {
     }
 
     async fn has_champion(&self, kind: Kind) -> anyhow::Result<bool> {
-        let all: Page<RegisteredModel> =
-            self.client.json(self.client.scoped(Method::GET, &["models"])).await?;
-        Ok(all
-            .items
-            .iter()
-            .any(|model| model.name == models::name_for(DEMO, kind) && model.aliases.contains_key(CHAMPION)))
+        let all: Page<RegisteredModel> = self
+            .client
+            .json(self.client.scoped(Method::GET, &["models"]))
+            .await?;
+        Ok(all.items.iter().any(|model| {
+            model.name == models::name_for(DEMO, kind) && model.aliases.contains_key(CHAMPION)
+        }))
     }
 
     /// A new build of two parts, as if it were being printed now. Only the second has power sags and overheats.
     async fn replay(&self) -> anyhow::Result<()> {
         let known: Page<DatasetSummary> = self
             .client
-            .json(self.client.scoped(Method::GET, &["datasets"]).query(&[("limit", 10_000)]))
+            .json(
+                self.client
+                    .scoped(Method::GET, &["datasets"])
+                    .query(&[("limit", 10_000)]),
+            )
             .await?;
         let number = known
             .items
@@ -156,16 +180,32 @@ impl Demo {
             + 1;
         let job = format!("live-{number}");
         let build = format!("--parts 2 --layers {LAYERS} --size-mm 8 --seed {number}");
-        self.step("Simulating the next build", &format!("simulate build next {build} --episode-rate 0.3"))
+        self.step(
+            "Simulating the next build",
+            &format!("simulate build next {build} --episode-rate 0.3"),
+        )
+        .await?;
+        self.command(&format!("simulate build sound {build} --episode-rate 0"))
             .await?;
-        self.command(&format!("simulate build sound {build} --episode-rate 0")).await?;
         for (_, file, _) in members(&self.path("sound"))? {
             if file.parent().is_some_and(|folder| folder.ends_with("1")) {
-                std::fs::rename(&file, self.path("next").join(file.strip_prefix(self.path("sound"))?))?;
+                std::fs::rename(
+                    &file,
+                    self.path("next")
+                        .join(file.strip_prefix(self.path("sound"))?),
+                )?;
             }
         }
-        self.command(&format!("simulate wall 1 --layers 6 --sag-rate 0 --seed {}", 2 * number)).await?;
-        self.command(&format!("simulate wall 2 --layers 6 --seed {}", 2 * number + 1)).await?;
+        self.command(&format!(
+            "simulate wall 1 --layers 6 --sag-rate 0 --seed {}",
+            2 * number
+        ))
+        .await?;
+        self.command(&format!(
+            "simulate wall 2 --layers 6 --seed {}",
+            2 * number + 1
+        ))
+        .await?;
 
         std::fs::create_dir(self.path("machine"))?;
         let watch = format!(
@@ -181,8 +221,13 @@ impl Demo {
             frames
         )?;
         for part in ["1", "2"] {
-            let request = self.client.scoped(Method::POST, &["parts", part, "close"]).query(&[("job", &job)]);
-            self.client.send(request.json(&json!({ "expected_layers": LAYERS }))).await?;
+            let request = self
+                .client
+                .scoped(Method::POST, &["parts", part, "close"])
+                .query(&[("job", &job)]);
+            self.client
+                .send(request.json(&json!({ "expected_layers": LAYERS })))
+                .await?;
         }
         Ok(())
     }
@@ -218,15 +263,29 @@ impl Demo {
         );
         let declaration = json!({ "expected_frames": rows.len(), "machine": MACHINE });
         self.client
-            .send(self.client.scoped(Method::PUT, &["parts", part]).query(&[("job", job)]).json(&declaration))
+            .send(
+                self.client
+                    .scoped(Method::PUT, &["parts", part])
+                    .query(&[("job", job)])
+                    .json(&declaration),
+            )
             .await?;
         for row in rows {
             ticks.tick().await;
-            let request = self.client.scoped(Method::POST, &["porosity", "predictions"]).query(&row.position);
-            let request =
-                request.query(&[("machine", MACHINE), ("job", job), ("part", part), ("simulated", "true")]);
+            let request = self
+                .client
+                .scoped(Method::POST, &["porosity", "predictions"])
+                .query(&row.position);
+            let request = request.query(&[
+                ("machine", MACHINE),
+                ("job", job),
+                ("part", part),
+                ("simulated", "true"),
+            ]);
             self.client
-                .send(request.body(std::fs::read(self.path(&format!("{part}/frames/Frame_{}", row.frame)))?))
+                .send(request.body(std::fs::read(
+                    self.path(&format!("{part}/frames/Frame_{}", row.frame)),
+                )?))
                 .await?;
         }
         Ok(())
@@ -250,7 +309,10 @@ impl Demo {
             ("MELTWATCH_KEY", &self.secret),
             ("MELTWATCH_PROCESS", DEMO),
         ]);
-        ensure!(command.status().await?.success(), "`meltwatch {line}` failed");
+        ensure!(
+            command.status().await?.success(),
+            "`meltwatch {line}` failed"
+        );
         Ok(())
     }
 
@@ -260,6 +322,11 @@ impl Demo {
 }
 
 pub async fn remove(client: &Client) -> anyhow::Result<()> {
-    client.send(client.request(Method::DELETE, &["demo"])).await?;
-    client.print(&json!({ "removed": DEMO }), "Removed the demo's datasets, runs, models and verdicts.")
+    client
+        .send(client.request(Method::DELETE, &["demo"]))
+        .await?;
+    client.print(
+        &json!({ "removed": DEMO }),
+        "Removed the demo's datasets, runs, models and verdicts.",
+    )
 }

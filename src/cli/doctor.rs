@@ -31,7 +31,10 @@ pub fn run(options: &Options) -> anyhow::Result<()> {
         say("This binary was built without the feature cuda, so it trains on the CPU.")?;
     }
     let with_vgg16 = options.vgg16 || runtime.provider == Provider::Cuda;
-    for specimen in specimens::SMALL.into_iter().chain(with_vgg16.then_some(specimens::VGG16)) {
+    for specimen in specimens::SMALL
+        .into_iter()
+        .chain(with_vgg16.then_some(specimens::VGG16))
+    {
         say(&format!("\n{}", specimen.0))?;
         let (mut export, loss) = train(specimen, Processor::Cpu)?;
         if specimen.1 == Kind::Porosity && runtime.processor() != Processor::Cpu {
@@ -56,7 +59,12 @@ impl Supervisor for LastLoss {
         Ok(())
     }
 
-    fn epoch(&self, _: u32, metrics: &[(&str, f64)], _: &dyn Fn() -> Vec<u8>) -> crate::error::Result<()> {
+    fn epoch(
+        &self,
+        _: u32,
+        metrics: &[(&str, f64)],
+        _: &dyn Fn() -> Vec<u8>,
+    ) -> crate::error::Result<()> {
         *self.0.lock().unwrap_or_else(PoisonError::into_inner) = metrics[0].1;
         Ok(())
     }
@@ -66,7 +74,10 @@ fn train(specimen: specimens::Specimen, processor: Processor) -> anyhow::Result<
     let (started, last) = (Instant::now(), LastLoss(Mutex::new(f64::NAN)));
     let export = specimens::train(specimen, processor, &last)?.export;
     let loss = last.0.into_inner()?;
-    say(&format!("  trained on {processor} in {:.2?}, to a loss of {loss:.4}", started.elapsed()))?;
+    say(&format!(
+        "  trained on {processor} in {:.2?}, to a loss of {loss:.4}",
+        started.elapsed()
+    ))?;
     Ok((export, loss))
 }
 
@@ -81,7 +92,12 @@ fn examine(runtime: &Runtime, export: &Export) -> anyhow::Result<()> {
     );
 
     let (on_cpu, time) = serve(&runtime.on_cpu(), export)?;
-    let mut results = vec![("cpu", time, "the trainer", difference(&on_cpu, &export.outputs))];
+    let mut results = vec![(
+        "cpu",
+        time,
+        "the trainer",
+        difference(&on_cpu, &export.outputs),
+    )];
     if runtime.provider == Provider::Cuda {
         let (on_gpu, time) = serve(runtime, export)?;
         results.push(("cuda", time, "the CPU", difference(&on_gpu, &on_cpu)));
@@ -90,7 +106,10 @@ fn examine(runtime: &Runtime, export: &Export) -> anyhow::Result<()> {
         say(&format!(
             "  {provider}: {time:.1?} an example; outputs within {difference:.1e} of {reference}'s"
         ))?;
-        ensure!(difference <= TOLERANCE, "the outputs may differ by at most {TOLERANCE:e}");
+        ensure!(
+            difference <= TOLERANCE,
+            "the outputs may differ by at most {TOLERANCE:e}"
+        );
     }
     Ok(())
 }

@@ -104,7 +104,10 @@ pub async fn run(client: &Client, command: Command) -> anyhow::Result<()> {
 
 async fn frames(client: &Client, options: &Frames) -> anyhow::Result<()> {
     let request = client
-        .scoped(Method::POST, &["datasets", &options.name, "imports", "frames"])
+        .scoped(
+            Method::POST,
+            &["datasets", &options.name, "imports", "frames"],
+        )
         .query(&options.scale)
         .query(&[("simulated", options.simulated)]);
     let fields = [
@@ -112,18 +115,39 @@ async fn frames(client: &Client, options: &Frames) -> anyhow::Result<()> {
         ("simulation", options.simulation.as_ref(), Packing::AsIs),
         ("frames", options.path.as_ref(), Packing::AsIs),
     ];
-    let imported: Imported<FrameImportReport> = import(client, &options.name, request, fields).await?;
-    let (DatasetSummary { frames, layers, labelled, porous, .. }, report) =
-        (&imported.summary, &imported.report);
+    let imported: Imported<FrameImportReport> =
+        import(client, &options.name, request, fields).await?;
+    let (
+        DatasetSummary {
+            frames,
+            layers,
+            labelled,
+            porous,
+            ..
+        },
+        report,
+    ) = (&imported.summary, &imported.report);
     let mut text = format!(
         "Added {} frames. {} has {frames} in {layers} layers: {labelled} labelled, {porous} porous.\n",
         report.added, options.name
     );
     list(&mut text, "Unlabelled frames", &report.unlabelled);
-    list(&mut text, "Labels without a frame", &report.labels_without_frame);
+    list(
+        &mut text,
+        "Labels without a frame",
+        &report.labels_without_frame,
+    );
     list(&mut text, "Duplicates", &report.duplicates);
-    list(&mut text, "Frames without a simulated pool", &report.frames_without_simulation);
-    list(&mut text, "Simulated pools without a frame", &report.simulations_without_frame);
+    list(
+        &mut text,
+        "Frames without a simulated pool",
+        &report.frames_without_simulation,
+    );
+    list(
+        &mut text,
+        "Simulated pools without a frame",
+        &report.simulations_without_frame,
+    );
     list(&mut text, "Contradictions", &report.contradictions);
     list(&mut text, "Skipped files", &report.skipped);
     client.print(&imported, &text)
@@ -131,11 +155,15 @@ async fn frames(client: &Client, options: &Frames) -> anyhow::Result<()> {
 
 async fn emission(client: &Client, options: &Emission) -> anyhow::Result<()> {
     let request = client
-        .scoped(Method::POST, &["datasets", &options.name, "imports", "emission"])
+        .scoped(
+            Method::POST,
+            &["datasets", &options.name, "imports", "emission"],
+        )
         .query(&options.cutting)
         .query(&options.columns.query());
-    let request =
-        request.query(&[("pyrometer", options.pyrometer)]).query(&[("simulated", options.simulated)]);
+    let request = request
+        .query(&[("pyrometer", options.pyrometer)])
+        .query(&[("simulated", options.simulated)]);
     let fields = [
         ("parameters", options.parameters.as_ref(), Packing::AsIs),
         ("episodes", options.episodes.as_ref(), Packing::AsIs),
@@ -148,21 +176,48 @@ async fn emission(client: &Client, options: &Emission) -> anyhow::Result<()> {
             },
         ),
     ];
-    print_sections(client, &import(client, &options.name, request, fields).await?)
+    print_sections(
+        client,
+        &import(client, &options.name, request, fields).await?,
+    )
 }
 
 pub async fn recut(client: &Client, options: &Recut) -> anyhow::Result<()> {
     let job = client
-        .json(client.scoped(Method::POST, &["datasets", &options.name, "recut"]).query(&options.cutting))
+        .json(
+            client
+                .scoped(Method::POST, &["datasets", &options.name, "recut"])
+                .query(&options.cutting),
+        )
         .await?;
     print_sections(client, &finish(client, &options.name, &job).await?)
 }
 
-fn print_sections(client: &Client, imported: &Imported<EmissionImportReport>) -> anyhow::Result<()> {
-    let (DatasetSummary { dataset, parts, layers, sections, .. }, report) =
-        (&imported.summary, &imported.report);
-    let Tally { readings, parked, turning, travelling, dark, flagged, excluded, remainder, .. } =
-        report.tally;
+fn print_sections(
+    client: &Client,
+    imported: &Imported<EmissionImportReport>,
+) -> anyhow::Result<()> {
+    let (
+        DatasetSummary {
+            dataset,
+            parts,
+            layers,
+            sections,
+            ..
+        },
+        report,
+    ) = (&imported.summary, &imported.report);
+    let Tally {
+        readings,
+        parked,
+        turning,
+        travelling,
+        dark,
+        flagged,
+        excluded,
+        remainder,
+        ..
+    } = report.tally;
     let kind = if dataset.simulated { "simulated " } else { "" };
     let mut text = format!(
         "Cut {readings} readings into {} sections. {} has {sections} {kind}sections (parts: {parts}, layers: {layers}).\n",
@@ -183,7 +238,11 @@ fn print_sections(client: &Client, imported: &Imported<EmissionImportReport>) ->
         (remainder, "left over at the ends of layers"),
     ];
     for (count, reason) in dropped.into_iter().filter(|dropped| dropped.0 > 0) {
-        let _ = writeln!(text, "  dropped {count} ({:.1}%) {reason}", 100.0 * count as f64 / readings as f64);
+        let _ = writeln!(
+            text,
+            "  dropped {count} ({:.1}%) {reason}",
+            100.0 * count as f64 / readings as f64
+        );
     }
     text.extend(
         report
@@ -194,10 +253,22 @@ fn print_sections(client: &Client, imported: &Imported<EmissionImportReport>) ->
     if report.scales.is_empty() && report.files > 0 {
         text += "The readings have no positions.\n";
     }
-    list(&mut text, "Layers that lost most of their readings", &report.mostly_dropped);
+    list(
+        &mut text,
+        "Layers that lost most of their readings",
+        &report.mostly_dropped,
+    );
     list(&mut text, "Gaps between layers", &report.missing_layers);
-    list(&mut text, "Parts without readings", &report.parts_without_readings);
-    list(&mut text, "Files that end in an unfinished row", &report.cut_short);
+    list(
+        &mut text,
+        "Parts without readings",
+        &report.parts_without_readings,
+    );
+    list(
+        &mut text,
+        "Files that end in an unfinished row",
+        &report.cut_short,
+    );
     list(&mut text, "Duplicates", &report.duplicates);
     list(&mut text, "Skipped files", &report.skipped);
     client.print(imported, &text)
@@ -211,7 +282,9 @@ async fn import<R: DeserializeOwned>(
 ) -> anyhow::Result<Imported<R>> {
     crate::store::check_name("dataset", dataset)?;
     let bar = client.bar("uploading            {wide_bar} {bytes}/{total_bytes}");
-    let job: Job = client.json(request.multipart(upload::form(fields, &bar)?)).await?;
+    let job: Job = client
+        .json(request.multipart(upload::form(fields, &bar)?))
+        .await?;
     bar.finish_and_clear();
     finish(client, dataset, &job).await
 }
@@ -222,13 +295,24 @@ async fn finish<R: DeserializeOwned>(
     job: &Job,
 ) -> anyhow::Result<Imported<R>> {
     let report = client.finish(job.id).await?;
-    Ok(Imported { summary: client.json(client.scoped(Method::GET, &["datasets", dataset])).await?, report })
+    Ok(Imported {
+        summary: client
+            .json(client.scoped(Method::GET, &["datasets", dataset]))
+            .await?,
+        report,
+    })
 }
 
 fn list(text: &mut String, title: &str, findings: &Findings) {
     if findings.count > 0 {
         let _ = writeln!(text, "{title}: {}", findings.count);
-        text.extend(findings.examples.iter().take(5).map(|example| format!("  {example}\n")));
+        text.extend(
+            findings
+                .examples
+                .iter()
+                .take(5)
+                .map(|example| format!("  {example}\n")),
+        );
         *text += if findings.count > 5 { "  …\n" } else { "" };
     }
 }

@@ -27,22 +27,39 @@ pub async fn run(client: &Client, command: Command) -> anyhow::Result<()> {
     match command {
         Command::Create { name, role } => {
             let key: CreatedKey = client
-                .json(client.request(Method::POST, &["keys"]).json(&json!({ "name": name, "role": role })))
+                .json(
+                    client
+                        .request(Method::POST, &["keys"])
+                        .json(&json!({ "name": name, "role": role })),
+                )
                 .await?;
             client.print(&key, key.secret.as_deref().unwrap_or_default())
         }
         Command::List => {
             let keys: Page<Key> = client
-                .json(client.request(Method::GET, &["keys"]).query(&[("limit", crate::limits::PAGE_ITEMS)]))
+                .json(
+                    client
+                        .request(Method::GET, &["keys"])
+                        .query(&[("limit", crate::limits::PAGE_ITEMS)]),
+                )
                 .await?;
             let line = |key: &Key| {
-                let state = if key.revoked_at.is_some() { "revoked" } else { key.role.into() };
+                let state = if key.revoked_at.is_some() {
+                    "revoked"
+                } else {
+                    key.role.into()
+                };
                 format!("{}  {}…  {state:7}  {}\n", key.id, key.hint, key.name)
             };
-            client.print(&keys.items, &keys.items.iter().map(line).collect::<String>())
+            client.print(
+                &keys.items,
+                &keys.items.iter().map(line).collect::<String>(),
+            )
         }
         Command::Revoke { id } => {
-            client.send(client.request(Method::DELETE, &["keys", &id.to_string()])).await?;
+            client
+                .send(client.request(Method::DELETE, &["keys", &id.to_string()]))
+                .await?;
             client.print(&json!({ "id": id }), "Revoked.")
         }
     }

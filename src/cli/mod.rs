@@ -93,7 +93,8 @@ enum Command {
 
 pub fn main() -> ExitCode {
     let cli = Cli::parse();
-    let filter = EnvFilter::try_from_env("MELTWATCH_LOG").unwrap_or_else(|_| "warn,meltwatch=info".into());
+    let filter =
+        EnvFilter::try_from_env("MELTWATCH_LOG").unwrap_or_else(|_| "warn,meltwatch=info".into());
     let colours = std::io::IsTerminal::is_terminal(&std::io::stderr());
     tracing_subscriber::fmt()
         .with_env_filter(filter)
@@ -160,7 +161,10 @@ fn run(Cli { command, client }: Cli) -> anyhow::Result<()> {
 
 /// Prints a line of results.
 fn say(text: &str) -> anyhow::Result<()> {
-    Ok(std::io::Write::write_all(&mut std::io::stdout(), format!("{}\n", printable(text)).as_bytes())?)
+    Ok(std::io::Write::write_all(
+        &mut std::io::stdout(),
+        format!("{}\n", printable(text)).as_bytes(),
+    )?)
 }
 
 /// Users' text without the control characters that a terminal would obey.

@@ -34,20 +34,36 @@ pub async fn upload(client: &Client, options: &Upload) -> anyhow::Result<()> {
     let file = tokio::fs::read(&options.file)
         .await
         .with_context(|| format!("cannot read {}", options.file.display()))?;
-    let version: ModelVersion =
-        client.json(client.request(Method::POST, &["models", &options.model, "files"]).body(file)).await?;
-    client.print(&version, &format!("The file is now {}.", version.reference()))
+    let version: ModelVersion = client
+        .json(
+            client
+                .request(Method::POST, &["models", &options.model, "files"])
+                .body(file),
+        )
+        .await?;
+    client.print(
+        &version,
+        &format!("The file is now {}.", version.reference()),
+    )
 }
 
 pub async fn promote(
     client: &Client,
-    Promote { model, version, alias, force }: &Promote,
+    Promote {
+        model,
+        version,
+        alias,
+        force,
+    }: &Promote,
 ) -> anyhow::Result<()> {
     let request = client
         .request(Method::PUT, &["models", model, "aliases", alias])
         .json(&json!({ "version": version, "force": force }));
     let version: ModelVersion = client.json(request).await?;
-    client.print(&version, &format!("{model}@{alias} is now version {}.", version.version))
+    client.print(
+        &version,
+        &format!("{model}@{alias} is now version {}.", version.version),
+    )
 }
 
 #[derive(clap::Args)]

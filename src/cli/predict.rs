@@ -50,7 +50,10 @@ pub async fn run(client: &Client, options: &Options) -> anyhow::Result<()> {
     let mut files = Vec::new();
     for path in &options.paths {
         let mut found = if path.is_dir() {
-            super::upload::members(path)?.into_iter().map(|member| member.1).collect()
+            super::upload::members(path)?
+                .into_iter()
+                .map(|member| member.1)
+                .collect()
         } else {
             vec![path.clone()]
         };
@@ -59,49 +62,78 @@ pub async fn run(client: &Client, options: &Options) -> anyhow::Result<()> {
     }
     let (bar, mut failures) = (client.bar("{wide_bar} {pos}/{len}"), 0);
     bar.set_length(files.len() as u64);
-    let mut verdicts =
-        stream::iter(&files).map(async |file| (file, judge(client, options, file).await)).buffered(16);
+    let mut verdicts = stream::iter(&files)
+        .map(async |file| (file, judge(client, options, file).await))
+        .buffered(16);
     while let Some((file, verdict)) = verdicts.next().await {
         match verdict {
             Ok(verdict) => bar.suspend(|| client.print(&verdict, &describe(file, &verdict)))?,
             Err(error)
                 if error.downcast_ref::<Error>().is_some_and(|error| {
-                    matches!(error.code, Code::NoModel | Code::Unavailable | Code::Forbidden)
+                    matches!(
+                        error.code,
+                        Code::NoModel | Code::Unavailable | Code::Forbidden
+                    )
                 }) =>
             {
                 return Err(error);
             }
             Err(error) => {
-                bar.suspend(|| eprintln!("{}", super::printable(&format!("{}: {error:#}", file.display()))));
+                bar.suspend(|| {
+                    eprintln!(
+                        "{}",
+                        super::printable(&format!("{}: {error:#}", file.display()))
+                    )
+                });
                 failures += 1;
             }
         }
         bar.inc(1);
     }
-    ensure!(failures == 0, "{failures} of {} files got no verdict", files.len());
+    ensure!(
+        failures == 0,
+        "{failures} of {} files got no verdict",
+        files.len()
+    );
     Ok(())
 }
 
 async fn judge(client: &Client, options: &Options, file: &Path) -> anyhow::Result<Verdict> {
-    let name = file.file_name().context("this is not a file")?.to_string_lossy();
+    let name = file
+        .file_name()
+        .context("this is not a file")?
+        .to_string_lossy();
     let request = client
         .scoped(Method::POST, &["porosity", "predictions"])
         .query(&options.query)
         .query(&options.scale)
         .query(&[("name", name)]);
-    client.json(request.body(tokio::fs::read(file).await?)).await
+    client
+        .json(request.body(tokio::fs::read(file).await?))
+        .await
 }
 
 fn describe(file: &Path, verdict: &Verdict) -> String {
     let detail = match (&verdict.reason, verdict.probability) {
         (Some(reason), _) => reason.clone(),
-        (None, probability) => format!("probability of a pore {:.3}", probability.unwrap_or(f64::NAN)),
+        (None, probability) => format!(
+            "probability of a pore {:.3}",
+            probability.unwrap_or(f64::NAN)
+        ),
     };
     format!(
         "{}: {}, {detail}{}{}",
         file.display(),
         <&str>::from(verdict.label),
-        if verdict.simulated { " (simulated)" } else { "" },
-        if verdict.trial { " (a trial, which counts for no part)" } else { "" }
+        if verdict.simulated {
+            " (simulated)"
+        } else {
+            ""
+        },
+        if verdict.trial {
+            " (a trial, which counts for no part)"
+        } else {
+            ""
+        }
     )
 }

@@ -23,15 +23,32 @@ pub struct Options {
 
 pub async fn run(client: &Client, options: &Options) -> anyhow::Result<()> {
     let layer = options.layer.to_string();
-    let path = ["datasets", &options.dataset, "parts", &options.part, "layers", &layer, "preview"];
-    let request = client.scoped(Method::GET, &path).query(&[("model", &options.model)]);
+    let path = [
+        "datasets",
+        &options.dataset,
+        "parts",
+        &options.part,
+        "layers",
+        &layer,
+        "preview",
+    ];
+    let request = client
+        .scoped(Method::GET, &path)
+        .query(&[("model", &options.model)]);
     let preview: Preview = client.json(request).await?;
 
-    let mut lines = vec![format!("{:>7} {:>10} {:>10} {:>10}", "Section", "Mean", "Low", "High")];
+    let mut lines = vec![format!(
+        "{:>7} {:>10} {:>10} {:>10}",
+        "Section", "Mean", "Low", "High"
+    )];
     for (order, Band { mean, low, high }) in preview.sections.iter().enumerate() {
         lines.push(format!("{order:>7} {mean:>10.2} {low:>10.2} {high:>10.2}"));
     }
-    let note = if preview.simulated { " (simulated)" } else { "" };
+    let note = if preview.simulated {
+        " (simulated)"
+    } else {
+        ""
+    };
     lines.push(format!(
         "\nLayer {layer} of part {}{note}, from {} layers below. It would be {}.",
         preview.part, preview.layers_below, preview.monitoring
@@ -39,7 +56,9 @@ pub async fn run(client: &Client, options: &Options) -> anyhow::Result<()> {
     let percent = 100.0 * preview.coverage;
     lines.push(match &preview.model {
         Some(_) => format!("The band is calibrated to hold {percent:.0}% of the sections."),
-        None => format!("The band aims at {percent:.0}% of the sections, but no model has calibrated it."),
+        None => format!(
+            "The band aims at {percent:.0}% of the sections, but no model has calibrated it."
+        ),
     });
     client.print(&preview, &lines.join("\n"))
 }

@@ -32,25 +32,42 @@ pub async fn run(client: &Client, command: Command) -> anyhow::Result<()> {
                 list(client).await?.iter().all(|known| known.name != name),
                 "the process {name} exists already"
             );
-            let process: Process =
-                client.json(client.request(Method::PUT, &["processes", &name]).json(&json!({}))).await?;
+            let process: Process = client
+                .json(
+                    client
+                        .request(Method::PUT, &["processes", &name])
+                        .json(&json!({})),
+                )
+                .await?;
             client.print(&process, &format!("Created the process {name}."))
         }
         Command::List => {
             let processes = list(client).await?;
-            let names: Vec<&str> = processes.iter().map(|process| process.name.as_str()).collect();
+            let names: Vec<&str> = processes
+                .iter()
+                .map(|process| process.name.as_str())
+                .collect();
             client.print(&processes, &names.join("\n"))
         }
         Command::Delete { name, force } => {
             client
-                .send(client.request(Method::DELETE, &["processes", &name]).query(&[("force", force)]))
+                .send(
+                    client
+                        .request(Method::DELETE, &["processes", &name])
+                        .query(&[("force", force)]),
+                )
                 .await?;
-            client.print(&json!({ "deleted": name }), &format!("Deleted the process {name}."))
+            client.print(
+                &json!({ "deleted": name }),
+                &format!("Deleted the process {name}."),
+            )
         }
     }
 }
 
 async fn list(client: &Client) -> anyhow::Result<Vec<Process>> {
-    let request = client.request(Method::GET, &["processes"]).query(&[("limit", limits::PAGE_ITEMS)]);
+    let request = client
+        .request(Method::GET, &["processes"])
+        .query(&[("limit", limits::PAGE_ITEMS)]);
     Ok(client.json::<Page<Process>>(request).await?.items)
 }

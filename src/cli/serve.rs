@@ -39,7 +39,12 @@ pub struct Options {
     #[arg(long, env = "MELTWATCH_NEW_ADMIN_KEY", value_parser = clap::builder::BoolishValueParser::new())]
     new_admin_key: bool,
     /// The only hosts that webhooks may go to, each with or without a port [default: none].
-    #[arg(long, env = "MELTWATCH_WEBHOOK_HOSTS", value_name = "HOSTS", value_delimiter = ',')]
+    #[arg(
+        long,
+        env = "MELTWATCH_WEBHOOK_HOSTS",
+        value_name = "HOSTS",
+        value_delimiter = ','
+    )]
     webhook_hosts: Vec<AllowedHost>,
     /// How often unnamed blobs are collected and expired data is dropped. A blob goes at the second sweep.
     #[arg(long, env = "MELTWATCH_SWEEP_EVERY_S", value_name = "SECONDS", default_value_t = 86_400, value_parser = clap::value_parser!(u32).range(1..))]
@@ -59,7 +64,13 @@ fn days(text: &str) -> anyhow::Result<Duration> {
 pub async fn run(options: Options) -> anyhow::Result<()> {
     // The usual 1,024 files would run out long before any queue is full.
     let files = getrlimit(Resource::Nofile);
-    let _ = setrlimit(Resource::Nofile, Rlimit { current: files.maximum, ..files });
+    let _ = setrlimit(
+        Resource::Nofile,
+        Rlimit {
+            current: files.maximum,
+            ..files
+        },
+    );
     let stop = worker::stop_on_signal()?;
     let listener = TcpListener::bind(&options.listen)
         .await
@@ -70,7 +81,9 @@ pub async fn run(options: Options) -> anyhow::Result<()> {
     // Even a failed start waits, because exiting while ONNX Runtime loads can crash the process.
     let (runtime, reached) = (stop.run_until_cancelled(runtime).await, reached?);
     let serving = async {
-        let Some(runtime) = runtime else { return Ok(()) };
+        let Some(runtime) = runtime else {
+            return Ok(());
+        };
         serve(listener, runtime??, &reached, &options, stop.clone()).await
     };
     let outcome = serving.await;
@@ -85,22 +98,40 @@ async fn serve(
     options: &Options,
     stop: CancellationToken,
 ) -> anyhow::Result<()> {
-    let (store, provider, address) =
-        (Store::open(&at.database_url, &at.blobs, 20).await?, runtime.provider, listener.local_addr()?);
-    crate::quality::correct_old_events(&store).await.context("cannot check the parts' last events")?;
+    let (store, provider, address) = (
+        Store::open(&at.database_url, &at.blobs, 20).await?,
+        runtime.provider,
+        listener.local_addr()?,
+    );
+    crate::quality::correct_old_events(&store)
+        .await
+        .context("cannot check the parts' last events")?;
     let own_secret = options.demo.then(keys::new_secret);
-    let keyring = Keyring::start(store.clone(), address.ip().is_loopback(), own_secret.as_deref()).await?;
+    let keyring = Keyring::start(
+        store.clone(),
+        address.ip().is_loopback(),
+        own_secret.as_deref(),
+    )
+    .await?;
     let demo = match own_secret {
         Some(secret) => Demo::prepare(&store, own_url(address)?, secret).await?,
         None => None,
     };
     let courier = Courier::new(options.webhook_hosts.clone());
-    let services =
-        Services::start(store.clone(), runtime, keyring.clone(), courier.clone(), stop.clone()).await;
+    let services = Services::start(
+        store.clone(),
+        runtime,
+        keyring.clone(),
+        courier.clone(),
+        stop.clone(),
+    )
+    .await;
     let admin_key = admin_key(&store, options.new_admin_key, address).await?;
     keyring.reload().await?;
     say(&format!("Meltwatch is listening on http://{address}"))?;
-    admin_key.map_or(Ok(()), |secret| say(&format!("This admin key is shown only once: {secret}")))?;
+    admin_key.map_or(Ok(()), |secret| {
+        say(&format!("This admin key is shown only once: {secret}"))
+    })?;
     tracing::info!("models run on {provider}; blobs are in {}", at.blobs);
 
     let api = async {
@@ -127,7 +158,10 @@ async fn serve(
             options.keep_events_days,
         );
         let all = async {
-            tokio::try_join!(courier.run(store.clone()), async { Ok(tokio::join!(demo, sweeps)) }).map(drop)
+            tokio::try_join!(courier.run(store.clone()), async {
+                Ok(tokio::join!(demo, sweeps))
+            })
+            .map(drop)
         };
         stop.run_until_cancelled(all).await.unwrap_or(Ok(()))
     };
@@ -141,7 +175,11 @@ async fn serve(
 }
 
 /// The secret of a new admin's key, if one is wanted, or needed because the server faces a network and has none.
-async fn admin_key(store: &Store, is_wanted: bool, address: SocketAddr) -> anyhow::Result<Option<String>> {
+async fn admin_key(
+    store: &Store,
+    is_wanted: bool,
+    address: SocketAddr,
+) -> anyhow::Result<Option<String>> {
     let mut tx = store.begin().await?;
     if !is_wanted && (address.ip().is_loopback() || keys::exist(&mut tx).await?) {
         return Ok(None);
@@ -149,7 +187,12 @@ async fn admin_key(store: &Store, is_wanted: bool, address: SocketAddr) -> anyho
     let secret = keys::new_secret();
     let key = keys::create(&mut tx, "admin", Role::Admin, &secret).await?;
     Caller::trusted("serve")
-        .commit(tx, Action::Create, "key admin", json!({ "id": key.id, "role": key.role }))
+        .commit(
+            tx,
+            Action::Create,
+            "key admin",
+            json!({ "id": key.id, "role": key.role }),
+        )
         .await?;
     Ok(Some(secret))
 }

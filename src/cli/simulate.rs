@@ -39,8 +39,15 @@ pub fn run(client: &Client, command: Command) -> anyhow::Result<()> {
     match command {
         Command::Build { folder, settings } => {
             let summary = build::write(&settings, &folder, &client.progress_bar())?;
-            let (path, build::Summary { readings, episodes, noise_floor_rmse, .. }) =
-                (folder.display(), &summary);
+            let (
+                path,
+                build::Summary {
+                    readings,
+                    episodes,
+                    noise_floor_rmse,
+                    ..
+                },
+            ) = (folder.display(), &summary);
             let text = format!(
                 "Wrote {readings} simulated readings with {episodes} overheating episodes; the noise floor is an RMSE of {noise_floor_rmse:.2}.\n\
                  Import them with: meltwatch import emission NAME {path} --parameters {path}/parameters.csv"

@@ -27,7 +27,10 @@ pub async fn run(client: &Client, options: &Options) -> anyhow::Result<()> {
     for (name, value) in options.wall.read()? {
         let mut place = &mut wall;
         for part in name.split('.') {
-            anyhow::ensure!(place.is_object() || place.is_null(), "{name} lies inside another setting");
+            anyhow::ensure!(
+                place.is_object() || place.is_null(),
+                "{name} lies inside another setting"
+            );
             place = &mut place[part];
         }
         *place = value;
@@ -38,7 +41,13 @@ pub async fn run(client: &Client, options: &Options) -> anyhow::Result<()> {
         &json!({ "wall": wall, "calibration_layers": options.calibration_layers }),
     )
     .await?;
-    let SolverReport { frames, builds, solved_s, printed_s, .. } = report;
+    let SolverReport {
+        frames,
+        builds,
+        solved_s,
+        printed_s,
+        ..
+    } = report;
     let mut text = format!(
         "Simulated the pools of {frames} frames, with an absorptivity of {:.3}.\n",
         report.wall.absorptivity
@@ -47,25 +56,49 @@ pub async fn run(client: &Client, options: &Options) -> anyhow::Result<()> {
         text,
         "The {printed_s:.0} s of printing took {solved_s:.1} s to solve; calibration solved them {builds} times."
     );
-    for (layers, error) in [("calibration", report.calibration), ("other", report.held_out)] {
-        let Some(PeakError { bias_c, rmse_c, median_absolute_c, constant_rmse_c, .. }) = error else {
+    for (layers, error) in [
+        ("calibration", report.calibration),
+        ("other", report.held_out),
+    ] {
+        let Some(PeakError {
+            bias_c,
+            rmse_c,
+            median_absolute_c,
+            constant_rmse_c,
+            ..
+        }) = error
+        else {
             continue;
         };
-        let constant = constant_rmse_c.map(|rmse| format!(" (a constant has {rmse:.0})")).unwrap_or_default();
+        let constant = constant_rmse_c
+            .map(|rmse| format!(" (a constant has {rmse:.0})"))
+            .unwrap_or_default();
         let _ = writeln!(
             text,
             "Peaks on the {layers} layers: bias {bias_c:.0} °C, median error {median_absolute_c:.0} °C, RMSE {rmse_c:.0} °C{constant}."
         );
     }
     if report.unplaced_frames > 0 {
-        let _ =
-            writeln!(text, "{} frames have no layer or no time, and got no pool.", report.unplaced_frames);
+        let _ = writeln!(
+            text,
+            "{} frames have no layer or no time, and got no pool.",
+            report.unplaced_frames
+        );
     }
     client.print(&report, &text)
 }
 
-pub async fn solve(client: &Client, dataset: &str, request: &Value) -> anyhow::Result<SolverReport> {
-    let job: Job =
-        client.json(client.scoped(Method::POST, &["datasets", dataset, "simulations"]).json(request)).await?;
+pub async fn solve(
+    client: &Client,
+    dataset: &str,
+    request: &Value,
+) -> anyhow::Result<SolverReport> {
+    let job: Job = client
+        .json(
+            client
+                .scoped(Method::POST, &["datasets", dataset, "simulations"])
+                .json(request),
+        )
+        .await?;
     client.finish(job.id).await
 }

@@ -51,10 +51,18 @@ impl Storage {
             running = Postgres::running_in(&data_dir()?)?;
         }
         if let Some(database_url) = running {
-            return Ok(Reached { database_url, blobs, started: None });
+            return Ok(Reached {
+                database_url,
+                blobs,
+                started: None,
+            });
         }
         let postgres = Postgres::start(&data_dir()?).await?;
-        Ok(Reached { database_url: postgres.url().to_owned(), blobs, started: Some(postgres) })
+        Ok(Reached {
+            database_url: postgres.url().to_owned(),
+            blobs,
+            started: Some(postgres),
+        })
     }
 }
 

@@ -51,11 +51,18 @@ pub struct ConfigOptions {
 
 impl ConfigOptions {
     pub fn read(&self) -> anyhow::Result<Settings> {
-        let mut settings =
-            flatten(&self.config.as_deref().map(read_settings).transpose()?.unwrap_or_default());
+        let mut settings = flatten(
+            &self
+                .config
+                .as_deref()
+                .map(read_settings)
+                .transpose()?
+                .unwrap_or_default(),
+        );
         for change in &self.changes {
-            let (name, value) =
-                change.split_once('=').with_context(|| format!("--set {change} lacks =VALUE"))?;
+            let (name, value) = change
+                .split_once('=')
+                .with_context(|| format!("--set {change} lacks =VALUE"))?;
             settings.insert(name.trim().into(), read_value(value));
         }
         Ok(settings)
@@ -81,7 +88,17 @@ pub fn read_settings(path: &std::path::Path) -> anyhow::Result<Settings> {
 }
 
 pub async fn run(client: &Client, options: Options) -> anyhow::Result<()> {
-    let Options { kind, datasets, config, weights, promote, force, gpu, name, experiment } = options;
+    let Options {
+        kind,
+        datasets,
+        config,
+        weights,
+        promote,
+        force,
+        gpu,
+        name,
+        experiment,
+    } = options;
     let mut config = config.read()?;
     if let Some(path) = weights {
         config.insert(
@@ -93,14 +110,30 @@ pub async fn run(client: &Client, options: Options) -> anyhow::Result<()> {
             },
         );
     }
-    let request = RunRequest { kind, datasets, config, promote, force, gpu, name, experiment };
-    let run: Run = client.json(client.scoped(Method::POST, &["runs"]).json(&request)).await?;
-    let result: TrainingResult = client.finish(run.job_id.context("the run has no job")?).await?;
+    let request = RunRequest {
+        kind,
+        datasets,
+        config,
+        promote,
+        force,
+        gpu,
+        name,
+        experiment,
+    };
+    let run: Run = client
+        .json(client.scoped(Method::POST, &["runs"]).json(&request))
+        .await?;
+    let result: TrainingResult = client
+        .finish(run.job_id.context("the run has no job")?)
+        .await?;
 
     let id = run.id.to_string();
     let run: Run = client.get(&["runs", &id]).await?;
-    let (model, version) =
-        run.model.as_ref().zip(run.model_version).context("the run registered no model")?;
+    let (model, version) = run
+        .model
+        .as_ref()
+        .zip(run.model_version)
+        .context("the run registered no model")?;
     let report = client
         .send(client.request(Method::GET, &["runs", &id, "artifacts", "report.md"]))
         .await?
@@ -113,7 +146,10 @@ pub async fn run(client: &Client, options: Options) -> anyhow::Result<()> {
             .await?
             .serving
             .context("the service could not load the new champion; see its log")?;
-        text += &format!(" The champion is version {}, served on {}.", serving.version, serving.provider);
+        text += &format!(
+            " The champion is version {}, served on {}.",
+            serving.version, serving.provider
+        );
         if let Some(comparison) = &result.comparison {
             text += &format!("\nCompared with the champion before it: {comparison}.");
         }
@@ -126,7 +162,15 @@ pub async fn run(client: &Client, options: Options) -> anyhow::Result<()> {
 }
 
 /// Returns the file's hash.
-async fn upload_weights(client: &Client, path: &std::path::Path) -> anyhow::Result<serde_json::Value> {
-    let file = tokio::fs::read(path).await.with_context(|| format!("cannot read {}", path.display()))?;
-    Ok(client.json::<serde_json::Value>(client.request(Method::POST, &["weights"]).body(file)).await?["sha256"].take())
+async fn upload_weights(
+    client: &Client,
+    path: &std::path::Path,
+) -> anyhow::Result<serde_json::Value> {
+    let file = tokio::fs::read(path)
+        .await
+        .with_context(|| format!("cannot read {}", path.display()))?;
+    Ok(client
+        .json::<serde_json::Value>(client.request(Method::POST, &["weights"]).body(file))
+        .await?["sha256"]
+        .take())
 }

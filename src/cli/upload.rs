@@ -52,10 +52,18 @@ pub fn form<'a>(
 
 fn part(path: &Path, packing: Packing, bar: &ProgressBar) -> anyhow::Result<Part> {
     let (sender, mut receiver) = mpsc::channel(4);
-    let (pipe, path) = (Pipe { sender: sender.clone(), bar: bar.clone() }, path.canonicalize()?);
+    let (pipe, path) = (
+        Pipe {
+            sender: sender.clone(),
+            bar: bar.clone(),
+        },
+        path.canonicalize()?,
+    );
     // A lone layer file is known by its part's folder.
     let depth = if matches!(packing, Packing::Readings { .. })
-        && path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("pcd"))
+        && path
+            .extension()
+            .is_some_and(|extension| extension.eq_ignore_ascii_case("pcd"))
     {
         2
     } else {
@@ -80,7 +88,11 @@ fn part(path: &Path, packing: Packing, bar: &ProgressBar) -> anyhow::Result<Part
 fn last_names(path: &Path, count: usize) -> String {
     let names: Vec<_> = path
         .iter()
-        .map(|name| name.to_string_lossy().trim_start_matches(['.', '/']).replace(['"', '\r', '\n'], "_"))
+        .map(|name| {
+            name.to_string_lossy()
+                .trim_start_matches(['.', '/'])
+                .replace(['"', '\r', '\n'], "_")
+        })
         .collect();
     names[names.len().saturating_sub(count)..].join("/")
 }
@@ -88,9 +100,14 @@ fn last_names(path: &Path, count: usize) -> String {
 /// The files under `folder`. Parts and pyrometers are known by their folders, so each name starts with this folder's own.
 pub fn members(folder: &Path) -> anyhow::Result<Vec<Member>> {
     let (top, mut files) = (last_names(&folder.canonicalize()?, 1), Vec::new());
-    let is_wanted =
-        |entry: &walkdir::DirEntry| entry.depth() == 0 || !is_clutter(&entry.file_name().to_string_lossy());
-    for entry in walkdir::WalkDir::new(folder).follow_links(true).into_iter().filter_entry(is_wanted) {
+    let is_wanted = |entry: &walkdir::DirEntry| {
+        entry.depth() == 0 || !is_clutter(&entry.file_name().to_string_lossy())
+    };
+    for entry in walkdir::WalkDir::new(folder)
+        .follow_links(true)
+        .into_iter()
+        .filter_entry(is_wanted)
+    {
         let entry = entry?;
         if entry.file_type().is_file() {
             files.push((
@@ -111,23 +128,34 @@ struct Pipe {
 impl Pipe {
     fn send_folder(&self, mut members: Vec<Member>, packing: Packing) -> Result<()> {
         if let Packing::Readings { pyrometer, packs } = packing {
-            let truth: Vec<Member> = members.extract_if(.., |member| member.0.ends_with(EPISODES)).collect();
+            let truth: Vec<Member> = members
+                .extract_if(.., |member| member.0.ends_with(EPISODES))
+                .collect();
             let (chosen, others) = layout::select(members, |member| &member.0, pyrometer);
-            let (layers, tables): (Vec<_>, Vec<_>) =
-                chosen.into_iter().partition(|member| packs && member.0.to_lowercase().ends_with(".pcd"));
+            let (layers, tables): (Vec<_>, Vec<_>) = chosen
+                .into_iter()
+                .partition(|member| packs && member.0.to_lowercase().ends_with(".pcd"));
             // The others go along empty, so that the import's report lists them.
-            others.iter().try_for_each(|(name, _, size)| self.send_member(name, &[], *size))?;
+            others
+                .iter()
+                .try_for_each(|(name, _, size)| self.send_member(name, &[], *size))?;
             layers.par_iter().try_for_each(|(name, path, size)| {
-                self.send_member(name, &pack(path).map_err(|error| error.in_file(name))?, *size)
+                self.send_member(
+                    name,
+                    &pack(path).map_err(|error| error.in_file(name))?,
+                    *size,
+                )
             })?;
             members = [tables, truth].concat();
         }
         members.into_iter().try_for_each(|(name, path, size)| {
             self.send(header(&name, size)?)?;
             // A file that has grown is cut at its listed size.
-            if self
-                .send_file(File::open(&path).map_err(|error| Error::from(error).in_file(&name))?.take(size))?
-                < size
+            if self.send_file(
+                File::open(&path)
+                    .map_err(|error| Error::from(error).in_file(&name))?
+                    .take(size),
+            )? < size
             {
                 return Err(Error::internal("it shrank while it was read").in_file(&name));
             }
@@ -138,7 +166,14 @@ impl Pipe {
     /// Sends a whole entry at once, so that several threads can.
     fn send_member(&self, name: &str, bytes: &[u8], stands_for: u64) -> Result<()> {
         self.bar.inc(stands_for);
-        self.send([&header(name, bytes.len() as u64)?, bytes, padding(bytes.len() as u64)].concat())
+        self.send(
+            [
+                &header(name, bytes.len() as u64)?,
+                bytes,
+                padding(bytes.len() as u64),
+            ]
+            .concat(),
+        )
     }
 
     fn send_file(&self, mut file: impl Read) -> Result<u64> {
@@ -156,15 +191,19 @@ impl Pipe {
     }
 
     fn send(&self, bytes: Vec<u8>) -> Result<()> {
-        self.sender.blocking_send(Ok(bytes)).map_err(Error::internal)
+        self.sender
+            .blocking_send(Ok(bytes))
+            .map_err(Error::internal)
     }
 }
 
 fn pack(path: &Path) -> Result<Vec<u8>> {
     let mut frames = Vec::new();
-    let header = read_text(&mut File::open(path)?, &ColumnNames::default(), &mut |_, _, block| {
-        packed::append(block, &mut frames)
-    })?;
+    let header = read_text(
+        &mut File::open(path)?,
+        &ColumnNames::default(),
+        &mut |_, _, block| packed::append(block, &mut frames),
+    )?;
     packed::file(&header, &frames)
 }
 

@@ -39,7 +39,8 @@ pub struct Compute {
 }
 
 pub fn database_url(flag: Option<String>) -> Option<String> {
-    flag.or_else(|| std::env::var("DATABASE_URL").ok()).filter(|url| !url.is_empty())
+    flag.or_else(|| std::env::var("DATABASE_URL").ok())
+        .filter(|url| !url.is_empty())
 }
 
 /// Gives way to serving. Threads inherit this, so call it before starting any.
@@ -88,8 +89,15 @@ pub async fn supervise(
             &compute.device.to_string(),
         ]);
         // The URL may hold a password, which arguments would show to every user.
-        command.env("MELTWATCH_DATABASE_URL", database_url).env("MELTWATCH_BLOBS", blobs);
-        match command.stdin(Stdio::piped()).stdout(Stdio::null()).process_group(0).spawn() {
+        command
+            .env("MELTWATCH_DATABASE_URL", database_url)
+            .env("MELTWATCH_BLOBS", blobs);
+        match command
+            .stdin(Stdio::piped())
+            .stdout(Stdio::null())
+            .process_group(0)
+            .spawn()
+        {
             Ok(mut worker) => {
                 let lifeline = worker.stdin.take();
                 if let Some(status) = stop.run_until_cancelled(worker.wait()).await {
@@ -100,14 +108,18 @@ pub async fn supervise(
             }
             Err(error) => tracing::error!("cannot start a worker: {error}"),
         }
-        stop.run_until_cancelled(tokio::time::sleep(Duration::from_secs(1))).await;
+        stop.run_until_cancelled(tokio::time::sleep(Duration::from_secs(1)))
+            .await;
     }
     Ok(())
 }
 
 /// A token that Ctrl-C or SIGTERM cancels. A second signal ends the process at once.
 pub fn stop_on_signal() -> anyhow::Result<CancellationToken> {
-    let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+    let (mut interrupt, mut terminate) = (
+        signal(SignalKind::interrupt())?,
+        signal(SignalKind::terminate())?,
+    );
     let stop = CancellationToken::new();
     let token = stop.clone();
     tokio::spawn(async move {

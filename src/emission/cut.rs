@@ -137,7 +137,8 @@ impl Pipeline {
     /// How the layer of the part at this place among the footprints ended.
     pub fn layer_end(&self, part: usize) -> LayerEnd {
         let open = &self.cutter.open[part];
-        let in_sections = |readings: u64| readings as f32 / self.cutter.cutting.section_readings as f32;
+        let in_sections =
+            |readings: u64| readings as f32 / self.cutter.cutting.section_readings as f32;
         LayerEnd {
             remainder: in_sections(open.readings.len() as u64),
             longest_unlit: in_sections(open.longest_unlit),
@@ -154,7 +155,9 @@ impl Pipeline {
 impl Cutter {
     /// Whether every kept reading goes to the one part, wherever it lies.
     fn is_plain(&self) -> bool {
-        self.footprints.is_empty() && self.cutting.keep.is_empty() && self.cutting.exclude.is_empty()
+        self.footprints.is_empty()
+            && self.cutting.keep.is_empty()
+            && self.cutting.exclude.is_empty()
     }
 
     fn discard(&mut self, count: u64, fate: Fate) {
@@ -167,7 +170,11 @@ impl Cutter {
     }
 
     fn finish(&mut self) {
-        self.tally.remainder = self.open.iter().map(|open| open.readings.len() as u64).sum();
+        self.tally.remainder = self
+            .open
+            .iter()
+            .map(|open| open.readings.len() as u64)
+            .sum();
         let last_part = self.last.map_or(0, |(_, _, part)| part);
         let open = &mut self.open[last_part];
         open.longest_unlit = open.longest_unlit.max(self.unlit);
@@ -186,7 +193,10 @@ impl Cutter {
         let parts: Vec<Option<usize>> = if is_plain {
             Vec::new()
         } else {
-            range.clone().map(|i| self.part_at(block.x[i], block.y[i])).collect()
+            range
+                .clone()
+                .map(|i| self.part_at(block.x[i], block.y[i]))
+                .collect()
         };
         let runs = parts
             .chunk_by(|a, b| a == b)
@@ -245,8 +255,12 @@ impl Cutter {
             open.readings.extend(block, range.start..end);
             if open.readings.len() == size {
                 let numbers = open.first_reading..=first + end as u64 - 1;
-                let section =
-                    Section::of(&open.readings, numbers, self.bits_per_mm, self.cutting.rotation_deg);
+                let section = Section::of(
+                    &open.readings,
+                    numbers,
+                    self.bits_per_mm,
+                    self.cutting.rotation_deg,
+                );
                 let dark = std::mem::take(&mut self.dark) as f32 / size as f32;
                 sections.push((part, Section { dark, ..section }));
                 self.tally.in_sections += size as u64;

@@ -58,14 +58,20 @@ pub struct Rectangle {
 
 impl Rectangle {
     pub fn point(x: f32, y: f32) -> Self {
-        Self { left_mm: x, bottom_mm: y, right_mm: x, top_mm: y }
+        Self {
+            left_mm: x,
+            bottom_mm: y,
+            right_mm: x,
+            top_mm: y,
+        }
     }
 
     /// 0 inside.
     pub fn distance(&self, x: f32, y: f32) -> f32 {
         let outside = |low: f32, at: f32, high: f32| (low - at).max(at - high).max(0.0);
-        (outside(self.left_mm, x, self.right_mm).powi(2) + outside(self.bottom_mm, y, self.top_mm).powi(2))
-            .sqrt()
+        (outside(self.left_mm, x, self.right_mm).powi(2)
+            + outside(self.bottom_mm, y, self.top_mm).powi(2))
+        .sqrt()
     }
 }
 
@@ -82,15 +88,18 @@ impl Cutting {
         within("bits_per_mm", self.bits_per_mm.unwrap_or(1.0), 1e-3..=1e7)?;
         within("sample_rate_hz", self.sample_rate_hz, 1.0..=1e8)?;
         within("max_dropped_share", self.max_dropped_share, 0.0..=1.0)?;
-        [("keep", &self.keep), ("exclude", &self.exclude)].into_iter().try_for_each(|(field, all)| {
-            let are_proper =
-                all.iter().all(|area| area.left_mm < area.right_mm && area.bottom_mm < area.top_mm);
-            require(
-                are_proper && all.len() <= 100,
-                field,
-                "takes at most 100 rectangles, each with left below right and bottom below top",
-            )
-        })
+        [("keep", &self.keep), ("exclude", &self.exclude)]
+            .into_iter()
+            .try_for_each(|(field, all)| {
+                let are_proper = all
+                    .iter()
+                    .all(|area| area.left_mm < area.right_mm && area.bottom_mm < area.top_mm);
+                require(
+                    are_proper && all.len() <= 100,
+                    field,
+                    "takes at most 100 rectangles, each with left below right and bottom below top",
+                )
+            })
     }
 
     pub(super) fn allows(&self, x: f32, y: f32) -> bool {

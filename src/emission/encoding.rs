@@ -101,7 +101,11 @@ impl Encoding {
     /// The window that ends with the last of `rows`, which are of one part. `None` if they are too few.
     pub fn window_of<'a>(&self, rows: &'a [Row]) -> Option<&'a [Row]> {
         let in_layer = rows.last()?.order as usize + 1;
-        let length = if self.guided { self.window.min(in_layer) } else { self.window };
+        let length = if self.guided {
+            self.window.min(in_layer)
+        } else {
+            self.window
+        };
         rows.get(rows.len().checked_sub(length)?..)
     }
 
@@ -130,14 +134,24 @@ impl Encoding {
         // Metadata 1 has these ranges only as the bounds of a relative model's inputs.
         let from_bounds = || {
             let has_bounds = self.relative && self.features == Features::All;
-            self.bounds.get(RELATIVE_SETTINGS_CHANNEL..)?.first_chunk().copied().filter(|_| has_bounds)
+            self.bounds
+                .get(RELATIVE_SETTINGS_CHANNEL..)?
+                .first_chunk()
+                .copied()
+                .filter(|_| has_bounds)
         };
-        let ranges = self.trained_settings.or_else(from_bounds).unwrap_or([UNBOUNDED; 3]);
+        let ranges = self
+            .trained_settings
+            .or_else(from_bounds)
+            .unwrap_or([UNBOUNDED; 3]);
         let is_outside = |value: f32, [low, high]: [f32; 2]| {
             value < low - RANGE_TOLERANCE * low.abs() || value > high + RANGE_TOLERANCE * high.abs()
         };
         let named = SETTING_NAMES.into_iter().zip(settings(row)).zip(ranges);
-        named.filter(|((_, value), range)| is_outside(*value, *range)).map(|((name, _), _)| name).collect()
+        named
+            .filter(|((_, value), range)| is_outside(*value, *range))
+            .map(|((name, _), _)| name)
+            .collect()
     }
 
     pub(super) fn is_whole(&self) -> bool {
@@ -148,12 +162,17 @@ impl Encoding {
     pub fn fit<'a>(&mut self, windows: impl Iterator<Item = &'a [Row]> + Clone) {
         let rows = || windows.clone().flatten();
         self.lacks_positions = rows().all(|row| row.x_mm == 0.0 && row.y_mm == 0.0);
-        self.trained_settings = Some(std::array::from_fn(|i| range(rows().map(|row| settings(row)[i]))));
+        self.trained_settings = Some(std::array::from_fn(|i| {
+            range(rows().map(|row| settings(row)[i]))
+        }));
         let all: Vec<Channels> = windows
             .clone()
             .flat_map(|window| window.iter().map(|row| self.channels_of(row, window)))
             .collect();
-        self.scaling = Scaling::fit(all.iter().map(|channels| &channels.values[..channels.count]));
+        self.scaling = Scaling::fit(
+            all.iter()
+                .map(|channels| &channels.values[..channels.count]),
+        );
         // Changes may grow past anything seen, as they do in overheating. For a level, a power or a
         // layer beyond training, the nearest known one is a better guess than an extrapolation.
         let bounds = |channel: usize| {
@@ -178,9 +197,15 @@ impl Encoding {
         }
         for (step, row) in (missing..).zip(window) {
             let channels = self.channels_of(row, window);
-            let scales = self.bounds.iter().zip(self.scaling.mean.iter().zip(&self.scaling.gain));
-            for ((input, value), ([low, high], (mean, gain))) in
-                inputs[step..].iter_mut().step_by(self.window).zip(channels.values).zip(scales)
+            let scales = self
+                .bounds
+                .iter()
+                .zip(self.scaling.mean.iter().zip(&self.scaling.gain));
+            for ((input, value), ([low, high], (mean, gain))) in inputs[step..]
+                .iter_mut()
+                .step_by(self.window)
+                .zip(channels.values)
+                .zip(scales)
             {
                 *input = (value.max(*low).min(*high) - mean) * gain;
             }
@@ -197,23 +222,52 @@ impl Encoding {
     pub fn origin(&self, window: &[Row]) -> [f32; 6] {
         let last = &window[window.len() - 1];
         let Statistics { mean, std, .. } = last.statistics;
-        let mean = if self.guided { expected(last, window).next } else { mean };
-        if self.relative { [mean, std, mean, mean, mean, mean] } else { [0.0; 6] }
+        let mean = if self.guided {
+            expected(last, window).next
+        } else {
+            mean
+        };
+        if self.relative {
+            [mean, std, mean, mean, mean, mean]
+        } else {
+            [0.0; 6]
+        }
     }
 
     #[inline(always)]
     fn channels_of(&self, row: &Row, window: &[Row]) -> Channels {
         let last = &window[window.len() - 1];
-        let (mut channels, Statistics { mean, std, min, max, q1, q3 }) =
-            (Channels::default(), row.statistics);
-        let settings = [row.power_w, row.speed_mm_s, row.energy_density_j_mm3, row.layer];
+        let (
+            mut channels,
+            Statistics {
+                mean,
+                std,
+                min,
+                max,
+                q1,
+                q3,
+            },
+        ) = (Channels::default(), row.statistics);
+        let settings = [
+            row.power_w,
+            row.speed_mm_s,
+            row.energy_density_j_mm3,
+            row.layer,
+        ];
         match (self.features, self.relative) {
             (Features::Physical, _) => {}
             (_, false) => channels.add(false, [mean, std, min, max, q1, q3]),
             (_, true) => {
                 channels.add(
                     true,
-                    [mean - last.statistics.mean, std, min - mean, max - mean, q1 - mean, q3 - mean],
+                    [
+                        mean - last.statistics.mean,
+                        std,
+                        min - mean,
+                        max - mean,
+                        q1 - mean,
+                        q3 - mean,
+                    ],
                 );
                 channels.add(false, [mean]);
             }
@@ -232,12 +286,21 @@ impl Encoding {
                 channels.add(false, settings);
                 channels.add(
                     false,
-                    [turn_sin, turn_cos, (dx * cos + dy * sin).abs(), (dy * cos - dx * sin).abs(), row.order],
+                    [
+                        turn_sin,
+                        turn_cos,
+                        (dx * cos + dy * sin).abs(),
+                        (dy * cos - dx * sin).abs(),
+                        row.order,
+                    ],
                 );
             }
         }
         if self.previous_layer {
-            channels.add(self.relative, [row.below - if self.relative { last.below } else { 0.0 }]);
+            channels.add(
+                self.relative,
+                [row.below - if self.relative { last.below } else { 0.0 }],
+            );
         }
         if self.guided {
             let ExpectedMeans { own, next, offset } = expected(row, window);
@@ -249,9 +312,16 @@ impl Encoding {
     /// How unsteady a window is: the mean size of the steps between its sections, beyond the expected ones.
     pub(super) fn unrest(&self, window: &[Row]) -> f32 {
         let gap = |row: &Row| {
-            row.statistics.mean - row.expected.filter(|_| self.guided).map_or(0.0, |expected| expected.own)
+            row.statistics.mean
+                - row
+                    .expected
+                    .filter(|_| self.guided)
+                    .map_or(0.0, |expected| expected.own)
         };
-        window.array_windows().map(|[a, b]| (gap(b) - gap(a)).abs()).sum::<f32>()
+        window
+            .array_windows()
+            .map(|[a, b]| (gap(b) - gap(a)).abs())
+            .sum::<f32>()
             / (window.len().max(2) - 1) as f32
     }
 }
@@ -263,7 +333,11 @@ fn expected(row: &Row, window: &[Row]) -> ExpectedMeans {
     row.expected.unwrap_or_else(|| {
         let window_mean = mean(window.iter().map(|row| row.statistics.mean));
         let level = f32::midpoint(window[window.len() - 1].statistics.mean, window_mean);
-        ExpectedMeans { own: level, next: level, offset: 0.0 }
+        ExpectedMeans {
+            own: level,
+            next: level,
+            offset: 0.0,
+        }
     })
 }
 
@@ -272,5 +346,7 @@ fn settings(row: &Row) -> [f32; 3] {
 }
 
 fn range(values: impl Iterator<Item = f32>) -> [f32; 2] {
-    values.fold([f32::MAX, f32::MIN], |[low, high], value| [low.min(value), high.max(value)])
+    values.fold([f32::MAX, f32::MIN], |[low, high], value| {
+        [low.min(value), high.max(value)]
+    })
 }

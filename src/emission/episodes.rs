@@ -7,9 +7,21 @@ use super::parts::{LAYER, PART, part_in};
 use crate::error::Result;
 use crate::formats::table::{Column, Table, units};
 
-const FIRST: Column = Column { name: "first_reading", stems: &["firstreading"], units: units::NONE };
-const PEAK: Column = Column { name: "peak_reading", stems: &["peakreading"], units: units::NONE };
-const LAST: Column = Column { name: "last_reading", stems: &["lastreading"], units: units::NONE };
+const FIRST: Column = Column {
+    name: "first_reading",
+    stems: &["firstreading"],
+    units: units::NONE,
+};
+const PEAK: Column = Column {
+    name: "peak_reading",
+    stems: &["peakreading"],
+    units: units::NONE,
+};
+const LAST: Column = Column {
+    name: "last_reading",
+    stems: &["lastreading"],
+    units: units::NONE,
+};
 
 /// Readings are numbered in their layer's file, from 0.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]

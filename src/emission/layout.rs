@@ -10,15 +10,26 @@ use crate::formats::{part_name, unreadable};
 /// The number of the pyrometer whose folder `path` lies in.
 pub fn pyrometer(path: &str) -> Option<u32> {
     path.rsplit('/').skip(1).find_map(|folder| {
-        folder.to_lowercase().strip_prefix("pyrometer")?.trim_start_matches(['_', '-', ' ']).parse().ok()
+        folder
+            .to_lowercase()
+            .strip_prefix("pyrometer")?
+            .trim_start_matches(['_', '-', ' '])
+            .parse()
+            .ok()
     })
 }
 
 /// Which of `paths` hold the readings: the `.pcd` files if there are any, and otherwise the tables;
 /// and those of one pyrometer, the first unless `wanted` names another.
-pub fn select<T>(files: Vec<T>, path: impl Fn(&T) -> &str, wanted: Option<u32>) -> (Vec<T>, Vec<T>) {
+pub fn select<T>(
+    files: Vec<T>,
+    path: impl Fn(&T) -> &str,
+    wanted: Option<u32>,
+) -> (Vec<T>, Vec<T>) {
     let has = |file: &T, extensions: &[&str]| {
-        extensions.iter().any(|extension| path(file).to_lowercase().ends_with(extension))
+        extensions
+            .iter()
+            .any(|extension| path(file).to_lowercase().ends_with(extension))
     };
     let extensions: &[&str] = if files.iter().any(|file| has(file, &[".pcd"])) {
         &[".pcd"]
@@ -27,15 +38,25 @@ pub fn select<T>(files: Vec<T>, path: impl Fn(&T) -> &str, wanted: Option<u32>) 
     };
     let is_alone = files.len() == 1;
     let chosen = wanted.or_else(|| {
-        files.iter().filter(|file| has(file, extensions)).filter_map(|file| pyrometer(path(file))).min()
+        files
+            .iter()
+            .filter(|file| has(file, extensions))
+            .filter_map(|file| pyrometer(path(file)))
+            .min()
     });
-    files.into_iter().partition(|file| is_alone || (has(file, extensions) && pyrometer(path(file)) == chosen))
+    files
+        .into_iter()
+        .partition(|file| is_alone || (has(file, extensions) && pyrometer(path(file)) == chosen))
 }
 
 /// The part and the height or layer that `path` names. A folder is a part's if it is a number or one of `parts`.
 pub fn owner(path: &str, parts: &[&str]) -> Owner {
     let mut names = path.rsplit('/');
-    let file = names.next().unwrap_or_default().to_lowercase().replace(',', ".");
+    let file = names
+        .next()
+        .unwrap_or_default()
+        .to_lowercase()
+        .replace(',', ".");
     let stem = file
         .rsplit_once('.')
         .filter(|(_, extension)| extension.starts_with(char::is_alphabetic))
@@ -47,7 +68,14 @@ pub fn owner(path: &str, parts: &[&str]) -> Owner {
         .next()
         .map(part_name)
         .filter(|folder| parts.contains(&folder.as_str()) || folder.parse::<u16>().is_ok());
-    Owner { part, layer, height_mm: stem.parse().ok().filter(|height: &f64| (0.0..1e4).contains(height)) }
+    Owner {
+        part,
+        layer,
+        height_mm: stem
+            .parse()
+            .ok()
+            .filter(|height: &f64| (0.0..1e4).contains(height)),
+    }
 }
 
 /// The layer thickness that `heights_mm` suggest: their greatest common step.
@@ -58,9 +86,19 @@ pub fn thickness_mm(heights_mm: &[f64]) -> f64 {
         }
         a
     };
-    let heights: Vec<u64> = heights_mm.iter().map(|height| (height * 1e3).round() as u64).collect();
-    let step = heights.iter().map(|height| height.abs_diff(heights[0])).fold(0, gcd);
-    let step = if step == 0 { heights.first().copied().unwrap_or(0) } else { step };
+    let heights: Vec<u64> = heights_mm
+        .iter()
+        .map(|height| (height * 1e3).round() as u64)
+        .collect();
+    let step = heights
+        .iter()
+        .map(|height| height.abs_diff(heights[0]))
+        .fold(0, gcd);
+    let step = if step == 0 {
+        heights.first().copied().unwrap_or(0)
+    } else {
+        step
+    };
     // A lone height, or every tenth layer, shows only a multiple of the thickness.
     let usual = (USUAL_THICKNESS_MM * 1e3) as u64;
     if step == 0 || (step > 120 && step.is_multiple_of(usual)) {
@@ -83,7 +121,11 @@ pub fn layers_between(below: i32, above: i32) -> Option<String> {
 
 /// Refuses a layer below the build plate.
 pub fn check_layer(layer: i32) -> Result<()> {
-    require(layer >= 0, "layer", &format!("cannot be negative, as {layer} is"))
+    require(
+        layer >= 0,
+        "layer",
+        &format!("cannot be negative, as {layer} is"),
+    )
 }
 
 impl Owner {
@@ -94,11 +136,16 @@ impl Owner {
     /// What a table's columns say, and otherwise what its path does.
     pub fn or(&self, path: &Self) -> Self {
         let place = if self.names_layer() { self } else { path };
-        Self { part: self.part.clone().or_else(|| path.part.clone()), ..*place }
+        Self {
+            part: self.part.clone().or_else(|| path.part.clone()),
+            ..*place
+        }
     }
 
     pub fn layer(&self, thickness_mm: f64) -> Result<i32> {
-        let by_height = self.height_mm.map(|height| (height / thickness_mm + 1e-6).round() as i32);
+        let by_height = self
+            .height_mm
+            .map(|height| (height / thickness_mm + 1e-6).round() as i32);
         self.layer.or(by_height).ok_or_else(|| unreadable("the layer is unknown: name the file by its height in mm, as in 0.27.pcd, or add a layer column"))
     }
 }
@@ -122,12 +169,20 @@ mod tests {
     fn paths_name_parts_and_heights() {
         assert_eq!(
             owner("pyrometer1/07/0.27.pcd", &[]),
-            Owner { part: Some("7".into()), layer: None, height_mm: Some(0.27) }
+            Owner {
+                part: Some("7".into()),
+                layer: None,
+                height_mm: Some(0.27)
+            }
         );
         assert_eq!(owner("pyrometer1/3.pcd", &[]).layer(0.03), Ok(100));
         assert_eq!(
             owner("left/Layer_12.csv", &["left"]),
-            Owner { part: Some("left".into()), layer: Some(12), height_mm: None }
+            Owner {
+                part: Some("left".into()),
+                layer: Some(12),
+                height_mm: None
+            }
         );
     }
 

@@ -36,5 +36,7 @@ pub use self::options::CuttingOptions;
 pub use self::plate::{ALL_PARTS, Plate, Route, unsurveyed};
 pub use self::recipe::{Forecast, Outputs, Recipe};
 pub use self::section::{LayerEnd, Place, Section, Statistics};
-pub use self::series::{Build, ExpectedMeans, LayerSections, Row, RowMaker, Series, Span, layer_order};
+pub use self::series::{
+    Build, ExpectedMeans, LayerSections, Row, RowMaker, Series, Span, layer_order,
+};
 pub use self::tally::Tally;

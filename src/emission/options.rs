@@ -38,18 +38,26 @@ pub struct CuttingOptions {
 impl CuttingOptions {
     /// These options, with the sample rate and the section size of a model where they are silent.
     pub fn or_as_trained(self, recipe: &Recipe) -> Self {
-        let has_other_rate =
-            self.sample_rate_hz.zip(recipe.sample_rate_hz).is_some_and(|(given, trained)| given != trained);
+        let has_other_rate = self
+            .sample_rate_hz
+            .zip(recipe.sample_rate_hz)
+            .is_some_and(|(given, trained)| given != trained);
         Self {
-            section_readings: self.section_readings.or((!has_other_rate).then_some(recipe.section_readings)),
+            section_readings: self
+                .section_readings
+                .or((!has_other_rate).then_some(recipe.section_readings)),
             sample_rate_hz: self.sample_rate_hz.or(recipe.sample_rate_hz),
             ..self
         }
     }
 
     pub fn apply(&self, base: &Cutting) -> Result<Cutting> {
-        let new_rate_hz = self.sample_rate_hz.filter(|&rate| rate != base.sample_rate_hz);
-        let section_readings = self.section_readings.or(new_rate_hz.map(Cutting::usual_section_readings));
+        let new_rate_hz = self
+            .sample_rate_hz
+            .filter(|&rate| rate != base.sample_rate_hz);
+        let section_readings = self
+            .section_readings
+            .or(new_rate_hz.map(Cutting::usual_section_readings));
         let cutting = Cutting {
             section_readings: section_readings.unwrap_or(base.section_readings),
             max_dropped_share: self.max_dropped_share.unwrap_or(base.max_dropped_share),
@@ -61,10 +69,10 @@ impl CuttingOptions {
                 .keep
                 .as_deref()
                 .map_or_else(|| Ok(base.keep.clone()), |text| rectangles("keep", text))?,
-            exclude: self
-                .exclude
-                .as_deref()
-                .map_or_else(|| Ok(base.exclude.clone()), |text| rectangles("exclude", text))?,
+            exclude: self.exclude.as_deref().map_or_else(
+                || Ok(base.exclude.clone()),
+                |text| rectangles("exclude", text),
+            )?,
         };
         cutting.check()?;
         Ok(cutting)
@@ -75,15 +83,27 @@ fn rectangles(field: &str, text: &str) -> Result<Vec<Rectangle>> {
     let rectangle = |text: &str| {
         let numbers: Vec<f32> = text
             .split(',')
-            .map(|number| number.trim().parse().ok().filter(|number: &f32| number.is_finite()))
+            .map(|number| {
+                number
+                    .trim()
+                    .parse()
+                    .ok()
+                    .filter(|number: &f32| number.is_finite())
+            })
             .collect::<Option<_>>()?;
         let [left_mm, bottom_mm, right_mm, top_mm] = numbers.try_into().ok()?;
-        Some(Rectangle { left_mm, bottom_mm, right_mm, top_mm })
+        Some(Rectangle {
+            left_mm,
+            bottom_mm,
+            right_mm,
+            top_mm,
+        })
     };
     let all = text.split(';').filter(|text| !text.trim().is_empty());
     all.map(|text| {
-        rectangle(text)
-            .ok_or_else(|| Error::invalid(field, "a rectangle is four numbers: left,bottom,right,top"))
+        rectangle(text).ok_or_else(|| {
+            Error::invalid(field, "a rectangle is four numbers: left,bottom,right,top")
+        })
     })
     .collect()
 }

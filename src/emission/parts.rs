@@ -14,29 +14,75 @@ pub(super) const PART: Column = Column {
     stems: &["part", "partid", "partnumber", "partno", "block", "sample"],
     units: units::NONE,
 };
-pub(super) const LAYER: Column =
-    Column { name: "layer", stems: &["layer", "layernumber", "layerno"], units: units::NONE };
-const POWER: Column =
-    Column { name: "power_w", stems: &["power", "laserpower"], units: &[("w", 1.0), ("kw", 1e3)] };
+pub(super) const LAYER: Column = Column {
+    name: "layer",
+    stems: &["layer", "layernumber", "layerno"],
+    units: units::NONE,
+};
+const POWER: Column = Column {
+    name: "power_w",
+    stems: &["power", "laserpower"],
+    units: &[("w", 1.0), ("kw", 1e3)],
+};
 const SPEED: Column = Column {
     name: "speed_mm_s",
-    stems: &["speed", "scanspeed", "laserspeed", "scanningspeed", "velocity"],
-    units: &[("mms", 1.0), ("mmpers", 1.0), ("mmsec", 1.0), ("ms", 1e3), ("mmmin", 1.0 / 60.0)],
+    stems: &[
+        "speed",
+        "scanspeed",
+        "laserspeed",
+        "scanningspeed",
+        "velocity",
+    ],
+    units: &[
+        ("mms", 1.0),
+        ("mmpers", 1.0),
+        ("mmsec", 1.0),
+        ("ms", 1e3),
+        ("mmmin", 1.0 / 60.0),
+    ],
 };
 const DEGREES: units::Units = &[("deg", 1.0), ("degrees", 1.0)];
 const OPTIONAL: [Column; 8] = [
-    Column { name: "hatch_mm", stems: &["hatch", "hatchspacing", "hatchdistance"], units: units::MM },
-    Column { name: "thickness_mm", stems: &["thickness", "layerthickness", "layerheight"], units: units::MM },
+    Column {
+        name: "hatch_mm",
+        stems: &["hatch", "hatchspacing", "hatchdistance"],
+        units: units::MM,
+    },
+    Column {
+        name: "thickness_mm",
+        stems: &["thickness", "layerthickness", "layerheight"],
+        units: units::MM,
+    },
     Column {
         name: "energy_density_j_mm3",
         stems: &["energydensity"],
         units: &[("jmm3", 1.0), ("jmm³", 1.0)],
     },
-    Column { name: "scan_angle_deg", stems: &["scanangle"], units: DEGREES },
-    Column { name: "angle_step_deg", stems: &["anglestep"], units: DEGREES },
-    Column { name: "limit", stems: &["limit", "upperlimit"], units: &[("mv", 1.0)] },
-    Column { name: "x_mm", stems: &["x"], units: units::MM },
-    Column { name: "y_mm", stems: &["y"], units: units::MM },
+    Column {
+        name: "scan_angle_deg",
+        stems: &["scanangle"],
+        units: DEGREES,
+    },
+    Column {
+        name: "angle_step_deg",
+        stems: &["anglestep"],
+        units: DEGREES,
+    },
+    Column {
+        name: "limit",
+        stems: &["limit", "upperlimit"],
+        units: &[("mv", 1.0)],
+    },
+    Column {
+        name: "x_mm",
+        stems: &["x"],
+        units: units::MM,
+    },
+    Column {
+        name: "y_mm",
+        stems: &["y"],
+        units: units::MM,
+    },
 ];
 
 pub const USUAL_THICKNESS_MM: f64 = 0.03;
@@ -77,10 +123,26 @@ impl Parameters {
         within("power_w", self.power_w, 0.1..=1e5)?;
         within("speed_mm_s", self.speed_mm_s, 0.1..=1e5)?;
         within("hatch_mm", self.hatch_mm.unwrap_or(1.0), 0.001..=10.0)?;
-        within("thickness_mm", self.thickness_mm.unwrap_or(1.0), 0.001..=5.0)?;
-        within("energy_density_j_mm3", self.energy_density_j_mm3.unwrap_or(1.0), 1e-3..=1e6)?;
-        within("scan_angle_deg", self.scan_angle_deg.unwrap_or(0.0), -360.0..=360.0)?;
-        within("angle_step_deg", self.angle_step_deg.unwrap_or(0.0), -360.0..=360.0)?;
+        within(
+            "thickness_mm",
+            self.thickness_mm.unwrap_or(1.0),
+            0.001..=5.0,
+        )?;
+        within(
+            "energy_density_j_mm3",
+            self.energy_density_j_mm3.unwrap_or(1.0),
+            1e-3..=1e6,
+        )?;
+        within(
+            "scan_angle_deg",
+            self.scan_angle_deg.unwrap_or(0.0),
+            -360.0..=360.0,
+        )?;
+        within(
+            "angle_step_deg",
+            self.angle_step_deg.unwrap_or(0.0),
+            -360.0..=360.0,
+        )?;
         within("limit", self.limit.unwrap_or(0.0), -1e9..=1e9)
     }
 
@@ -88,7 +150,8 @@ impl Parameters {
         let volume_rate = self.speed_mm_s
             * self.hatch_mm.unwrap_or(USUAL_HATCH_MM)
             * self.thickness_mm.unwrap_or(USUAL_THICKNESS_MM);
-        self.energy_density_j_mm3.unwrap_or(self.power_w / volume_rate)
+        self.energy_density_j_mm3
+            .unwrap_or(self.power_w / volume_rate)
     }
 
     /// These parameters, with what an earlier import found out where they are silent.
@@ -103,7 +166,8 @@ impl Parameters {
     /// These parameters, with all of the `earlier` ones on which they are silent.
     pub fn or(self, earlier: &Self) -> Self {
         // An energy density that was given belongs to the power and speed that it was given with.
-        let has_same_beam = (self.power_w, self.speed_mm_s) == (earlier.power_w, earlier.speed_mm_s);
+        let has_same_beam =
+            (self.power_w, self.speed_mm_s) == (earlier.power_w, earlier.speed_mm_s);
         let earlier_density = earlier.energy_density_j_mm3.filter(|_| has_same_beam);
         Self {
             hatch_mm: self.hatch_mm.or(earlier.hatch_mm),
@@ -118,7 +182,9 @@ impl Parameters {
 
 /// The part that a table's row names.
 pub(super) fn part_in(row: table::Row<'_>, field: Option<table::Field>) -> Result<String> {
-    row.text(field).map(part_name).ok_or_else(|| unreadable("the part has no name").at_line(row.line()))
+    row.text(field)
+        .map(part_name)
+        .ok_or_else(|| unreadable("the part has no name").at_line(row.line()))
 }
 
 #[derive(Clone, Debug, Default)]
@@ -131,8 +197,14 @@ pub struct PartTable {
 pub fn read(bytes: &[u8]) -> Result<PartTable> {
     let table = Table::read(bytes, &[&PART, &POWER, &SPEED])?;
     let (name, power, speed) = (table.find(&PART)?, table.find(&POWER)?, table.find(&SPEED)?);
-    let optional = OPTIONAL.iter().map(|column| table.find(column)).collect::<Result<Vec<_>>>()?;
-    let mut found = PartTable { parts: Vec::new(), simulated: table.says_simulated()? };
+    let optional = OPTIONAL
+        .iter()
+        .map(|column| table.find(column))
+        .collect::<Result<Vec<_>>>()?;
+    let mut found = PartTable {
+        parts: Vec::new(),
+        simulated: table.says_simulated()?,
+    };
     for row in table.rows() {
         let at_line = |error: crate::error::Error| error.at_line(row.line());
         let part = part_in(row, name)?;
@@ -141,7 +213,10 @@ pub fn read(bytes: &[u8]) -> Result<PartTable> {
                 "part {part} is listed twice, or there are over {MOST_PARTS} parts"
             ))));
         }
-        let values = optional.iter().map(|&field| row.number(field)).collect::<Result<Vec<_>>>()?;
+        let values = optional
+            .iter()
+            .map(|&field| row.number(field))
+            .collect::<Result<Vec<_>>>()?;
         let parameters = Parameters {
             power_w: row.required(power, &POWER)?,
             speed_mm_s: row.required(speed, &SPEED)?,
@@ -151,13 +226,20 @@ pub fn read(bytes: &[u8]) -> Result<PartTable> {
             scan_angle_deg: values[3],
             angle_step_deg: values[4],
             limit: values[5],
-            footprint: values[6].zip(values[7]).map(|(x, y)| Rectangle::point(x as f32, y as f32)),
+            footprint: values[6]
+                .zip(values[7])
+                .map(|(x, y)| Rectangle::point(x as f32, y as f32)),
         };
         parameters.check().map_err(|error| {
-            at_line(crate::error::Error { code: crate::error::Code::InvalidFile, ..error })
+            at_line(crate::error::Error {
+                code: crate::error::Code::InvalidFile,
+                ..error
+            })
         })?;
         found.parts.push(Part { part, parameters });
     }
-    found.parts.sort_by_cached_key(|part| natural_key(&part.part));
+    found
+        .parts
+        .sort_by_cached_key(|part| natural_key(&part.part));
     Ok(found)
 }

@@ -66,34 +66,54 @@ impl Plate {
         Ok(Some(Route {
             scale,
             parts: parts.iter().map(|part| part.part.clone()).collect(),
-            pipeline: Pipeline::new(&self.cutting, scale.map(|scale| scale.bits_per_mm), footprints),
+            pipeline: Pipeline::new(
+                &self.cutting,
+                scale.map(|scale| scale.bits_per_mm),
+                footprints,
+            ),
         }))
     }
 
     pub fn parameters(&self, part: &str) -> Result<&Parameters> {
         let found = self.parts.iter().find(|known| known.part == part);
-        found.map(|part| &part.parameters).ok_or_else(|| no_parameters(part))
+        found
+            .map(|part| &part.parameters)
+            .ok_or_else(|| no_parameters(part))
     }
 
     /// The part of a file whose path or columns name `part`, and that part's layer thickness in mm.
     pub fn place(&self, part: Option<&str>) -> Result<(String, f64)> {
         let parts = self.parts_in(part.unwrap_or(ALL_PARTS))?;
-        let name = if let [only] = parts[..] { &only.part } else { ALL_PARTS };
-        Ok((name.into(), parts[0].parameters.thickness_mm.unwrap_or(USUAL_THICKNESS_MM)))
+        let name = if let [only] = parts[..] {
+            &only.part
+        } else {
+            ALL_PARTS
+        };
+        Ok((
+            name.into(),
+            parts[0]
+                .parameters
+                .thickness_mm
+                .unwrap_or(USUAL_THICKNESS_MM),
+        ))
     }
 
     /// Gives parts without a layer thickness that of the others, or the one that the files' heights suggest.
     pub fn learn_thickness(&mut self, heights_mm: &[f64]) {
-        let known = self.parts.iter().find_map(|part| part.parameters.thickness_mm);
-        let found =
-            known.or_else(|| (!heights_mm.is_empty()).then(|| super::layout::thickness_mm(heights_mm)));
+        let known = self
+            .parts
+            .iter()
+            .find_map(|part| part.parameters.thickness_mm);
+        let found = known
+            .or_else(|| (!heights_mm.is_empty()).then(|| super::layout::thickness_mm(heights_mm)));
         self.parts
             .iter_mut()
             .for_each(|part| part.parameters.thickness_mm = part.parameters.thickness_mm.or(found));
     }
 
     fn scale(&self, header: &Header) -> Option<Scale> {
-        survey::scale(header, &self.cutting, self.measured_bits_per_mm).filter(|_| !header.lacks_positions)
+        survey::scale(header, &self.cutting, self.measured_bits_per_mm)
+            .filter(|_| !header.lacks_positions)
     }
 
     pub fn lacks_scale(&self, header: &Header) -> bool {
@@ -103,7 +123,8 @@ impl Plate {
     /// Measures the scale from the first `frames` of a file of `part`, if they are enough.
     pub fn measure_scale(&mut self, part: &str, frames: &[u8], ended: bool) -> Result<()> {
         let speed_mm_s = self.parts_in(part)?[0].parameters.speed_mm_s;
-        self.measured_bits_per_mm = survey::measure_scale(frames, ended, &self.cutting, speed_mm_s)?;
+        self.measured_bits_per_mm =
+            survey::measure_scale(frames, ended, &self.cutting, speed_mm_s)?;
         Ok(())
     }
 
@@ -120,9 +141,16 @@ impl Plate {
     pub fn cut(&self, part: &str, layer: i32, file: &[u8]) -> Result<Cut> {
         let (header, frames) = packed::open(file)?;
         if frames.is_empty() {
-            return Ok(Cut { scale: None, tally: Tally::default(), layers: self.empty_layers(part, layer)? });
+            return Ok(Cut {
+                scale: None,
+                tally: Tally::default(),
+                layers: self.empty_layers(part, layer)?,
+            });
         }
-        let lacks_centres = self.parts.iter().any(|part| part.parameters.footprint.is_none());
+        let lacks_centres = self
+            .parts
+            .iter()
+            .any(|part| part.parameters.footprint.is_none());
         if self.parts_in(part)?.len() > 1 && lacks_centres && !header.lacks_positions {
             return Err(centres_needed(&self.melted_areas(file)?));
         }
@@ -133,7 +161,11 @@ impl Plate {
         if layers.iter().any(|layer| !layer.sections.is_empty()) {
             layers.retain(|layer| !layer.sections.is_empty());
         }
-        Ok(Cut { scale: route.scale, tally: route.pipeline.tally(), layers })
+        Ok(Cut {
+            scale: route.scale,
+            tally: route.pipeline.tally(),
+            layers,
+        })
     }
 
     /// Refuses a sample rate at which the scanner of an ended file would have crawled.
@@ -141,38 +173,61 @@ impl Plate {
         /// Pauses slow the mean down too, but not to this share of the scan speed.
         const CRAWLING_SHARE: f64 = 0.1;
 
-        let own_parts = self.parts.iter().filter(|part| route.parts.contains(&part.part));
-        let scan_speed_mm_s = own_parts.map(|part| part.parameters.speed_mm_s).fold(f64::INFINITY, f64::min);
+        let own_parts = self
+            .parts
+            .iter()
+            .filter(|part| route.parts.contains(&part.part));
+        let scan_speed_mm_s = own_parts
+            .map(|part| part.parameters.speed_mm_s)
+            .fold(f64::INFINITY, f64::min);
         match route.pipeline.uncleaned_speed_mm_s() {
-            Some(speed_mm_s) if speed_mm_s < CRAWLING_SHARE * scan_speed_mm_s => Err(Code::UnfitData
-                .because(format!(
+            Some(speed_mm_s) if speed_mm_s < CRAWLING_SHARE * scan_speed_mm_s => {
+                Err(Code::UnfitData.because(format!(
                     "at {} Hz, the positions move at {speed_mm_s:.0} mm/s, but the scan speed is \
                      {scan_speed_mm_s} mm/s; give the real --sample-rate-hz",
                     self.cutting.sample_rate_hz
-                ))),
+                )))
+            }
             _ => Ok(()),
         }
     }
 
     /// The ended layers of a file of `part` that has no readings.
     pub fn empty_layers(&self, part: &str, layer: i32) -> Result<Vec<LayerSections>> {
-        let end = Some(LayerEnd { remainder: 0.0, longest_unlit: 0.0 });
-        let empty = |part: &Part| LayerSections { end, ..LayerSections::new(&part.part, layer) };
+        let end = Some(LayerEnd {
+            remainder: 0.0,
+            longest_unlit: 0.0,
+        });
+        let empty = |part: &Part| LayerSections {
+            end,
+            ..LayerSections::new(&part.part, layer)
+        };
         Ok(self.parts_in(part)?.into_iter().map(empty).collect())
     }
 
     /// The parts that a file of `part` holds.
     pub fn parts_in(&self, part: &str) -> Result<Vec<&Part>> {
-        let parts: Vec<&Part> =
-            self.parts.iter().filter(|known| part == ALL_PARTS || known.part == part).collect();
-        if parts.is_empty() { Err(no_parameters(part)) } else { Ok(parts) }
+        let parts: Vec<&Part> = self
+            .parts
+            .iter()
+            .filter(|known| part == ALL_PARTS || known.part == part)
+            .collect();
+        if parts.is_empty() {
+            Err(no_parameters(part))
+        } else {
+            Ok(parts)
+        }
     }
 }
 
 impl Route {
     /// The sections of `layer` that `frames` complete, for each of the route's parts.
     pub fn push(&mut self, layer: i32, frames: &[u8], ended: bool) -> Result<Vec<LayerSections>> {
-        let mut layers: Vec<_> = self.parts.iter().map(|part| LayerSections::new(part, layer)).collect();
+        let mut layers: Vec<_> = self
+            .parts
+            .iter()
+            .map(|part| LayerSections::new(part, layer))
+            .collect();
         let mut cut = |block: Block, ended: bool| {
             if !self.pipeline.can_take(&block) {
                 return Err(packed::damaged());
@@ -216,11 +271,16 @@ fn centres_needed(areas: &[Rectangle]) -> Error {
             format!("({x_mm:.1}, {y_mm:.1})")
         };
         let centres: Vec<String> = areas.iter().take(LISTED_AREAS).map(centre).collect();
-        detail += &format!(". It shows {} separate areas, at {}", areas.len(), centres.join(", "));
+        detail += &format!(
+            ". It shows {} separate areas, at {}",
+            areas.len(),
+            centres.join(", ")
+        );
     }
     Code::UnfitData.because(detail)
 }
 
 pub fn unsurveyed() -> Error {
-    Code::UnfitData.because("no scanned line was found from which to measure the scale; give bits_per_mm")
+    Code::UnfitData
+        .because("no scanned line was found from which to measure the scale; give bits_per_mm")
 }

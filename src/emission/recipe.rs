@@ -77,36 +77,60 @@ impl Recipe {
         let last = window.last()?;
         let origin = self.encoding.origin(window);
         let centre: [f32; 6] = std::array::from_fn(|i| origin[i] + self.unscaled(i, outputs[i]));
-        let start_widening = self.interval.start_widening.filter(|_| last.precedes_start());
-        let unguided_widening = self.interval.unguided_widening.filter(|_| last.expected.is_none());
+        let start_widening = self
+            .interval
+            .start_widening
+            .filter(|_| last.precedes_start());
+        let unguided_widening = self
+            .interval
+            .unguided_widening
+            .filter(|_| last.expected.is_none());
         let widening = start_widening.unwrap_or(1.0) * unguided_widening.unwrap_or(1.0);
         let spread = widening * (self.interval.floor + self.encoding.unrest(window));
         let [statistics, low, high] = [0.0, -spread, spread].map(|reach| {
-            let shifted =
-                Statistics::from_array(std::array::from_fn(|i| centre[i] + reach * self.interval.factors[i]));
-            Statistics { std: shifted.std.max(0.0), ..shifted }
+            let shifted = Statistics::from_array(std::array::from_fn(|i| {
+                centre[i] + reach * self.interval.factors[i]
+            }));
+            Statistics {
+                std: shifted.std.max(0.0),
+                ..shifted
+            }
         });
-        statistics.mean.is_finite().then_some(Forecast { statistics, low, high })
+        statistics.mean.is_finite().then_some(Forecast {
+            statistics,
+            low,
+            high,
+        })
     }
 
     /// The linear baseline's mean for the next section.
     pub fn linear_mean(&self, window: &[Row]) -> f32 {
         let inputs = self.encoding.inputs(window);
-        let output =
-            inputs.iter().chain(&[1.0]).zip(&self.linear).map(|(input, weight)| input * weight).sum();
+        let output = inputs
+            .iter()
+            .chain(&[1.0])
+            .zip(&self.linear)
+            .map(|(input, weight)| input * weight)
+            .sum();
         self.encoding.origin(window)[0] + self.unscaled(0, output)
     }
 
     /// For each of the last `count` of a part's `rows`, the window that it ends.
     pub fn last_windows<'a>(&self, rows: &'a [Row], count: usize) -> Vec<Option<&'a [Row]>> {
-        (rows.len() - count..rows.len()).map(|last| self.encoding.window_of(&rows[..=last])).collect()
+        (rows.len() - count..rows.len())
+            .map(|last| self.encoding.window_of(&rows[..=last]))
+            .collect()
     }
 
     /// The model's inputs for those of `windows` that exist, one after another.
     pub fn inputs(&self, windows: &[Option<&[Row]>]) -> Vec<f32> {
         let length = self.encoding.channels() * self.encoding.window;
         let mut inputs = vec![0.0; length * windows.iter().flatten().count()];
-        for (window, inputs) in windows.iter().flatten().zip(inputs.chunks_exact_mut(length)) {
+        for (window, inputs) in windows
+            .iter()
+            .flatten()
+            .zip(inputs.chunks_exact_mut(length))
+        {
             self.encoding.write(window, inputs);
         }
         inputs
@@ -115,7 +139,10 @@ impl Recipe {
     /// Deals the model's `outputs` for [`Self::inputs`] back to `windows`. A missing window gets NaN.
     pub fn deal(windows: &[Option<&[Row]>], outputs: &[f32]) -> Vec<Outputs> {
         let mut outputs = outputs.as_chunks::<6>().0.iter().copied();
-        windows.iter().map(|window| window.and_then(|_| outputs.next()).unwrap_or([f32::NAN; 6])).collect()
+        windows
+            .iter()
+            .map(|window| window.and_then(|_| outputs.next()).unwrap_or([f32::NAN; 6]))
+            .collect()
     }
 
     fn unscaled(&self, statistic: usize, output: f32) -> f32 {

@@ -10,7 +10,9 @@ use super::readings::Block;
 use crate::simd::{sum, vectorised};
 
 /// Of a section's emission, in the sensor's unit.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema, Pod, Zeroable)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema, Pod, Zeroable,
+)]
 #[repr(C)]
 pub struct Statistics {
     pub mean: f32,
@@ -55,7 +57,10 @@ pub struct LayerEnd {
 
 impl LayerEnd {
     /// The best guess for a layer whose end was not recorded.
-    pub const UNKNOWN: Self = Self { remainder: 0.5, longest_unlit: 0.0 };
+    pub const UNKNOWN: Self = Self {
+        remainder: 0.5,
+        longest_unlit: 0.0,
+    };
 }
 
 impl Statistics {
@@ -88,11 +93,15 @@ fn quartiles(values: &[f32], min: f32, max: f32) -> [f32; 2] {
         let below = ranked(place as usize);
         below + (ranked(place.ceil() as usize) - below) * place.fract()
     };
-    let is_whole = values.iter().fold(true, |all, value| all & (value.trunc() == *value));
+    let is_whole = values
+        .iter()
+        .fold(true, |all, value| all & (value.trunc() == *value));
     if is_whole && max - min < 4.0 * values.len() as f32 {
         // A converter's counts are ranked several times faster by counting them.
         let mut counts = vec![0_u32; (max - min) as usize + 1];
-        values.iter().for_each(|value| counts[(value - min) as i32 as usize] += 1);
+        values
+            .iter()
+            .for_each(|value| counts[(value - min) as i32 as usize] += 1);
         let (mut level, mut passed) = (0, 0);
         let mut ranked = |rank: usize| {
             while passed + counts[level] as usize <= rank {
@@ -103,7 +112,11 @@ fn quartiles(values: &[f32], min: f32, max: f32) -> [f32; 2] {
         return places.map(|place| between(place, &mut ranked));
     }
     let mut values = values.to_vec();
-    places.map(|place| between(place, &mut |rank| *values.select_nth_unstable_by(rank, f32::total_cmp).1))
+    places.map(|place| {
+        between(place, &mut |rank| {
+            *values.select_nth_unstable_by(rank, f32::total_cmp).1
+        })
+    })
 }
 
 impl Section {
@@ -127,7 +140,8 @@ impl Section {
 impl Place {
     fn of(readings: &Block, bits_per_mm: f64, rotation_deg: f64) -> Self {
         let centre = |values: &[f32]| {
-            (f64::from(values[0]) + f64::from(sum(values, |value| value - values[0])) / values.len() as f64)
+            (f64::from(values[0])
+                + f64::from(sum(values, |value| value - values[0])) / values.len() as f64)
                 / bits_per_mm
         };
         let [x, y] = [&readings.x, &readings.y].map(|axis| centre(axis));
@@ -145,10 +159,15 @@ fn direction_deg(readings: &Block) -> f64 {
     let stride = (readings.len() / 4).clamp(1, 24);
     let (mut cos, mut sin) = (0.0, 0.0);
     for end in (stride..readings.len()).step_by(stride) {
-        let (dx, dy) =
-            (readings.x[end] - readings.x[end - stride], readings.y[end] - readings.y[end - stride]);
+        let (dx, dy) = (
+            readings.x[end] - readings.x[end - stride],
+            readings.y[end] - readings.y[end - stride],
+        );
         let weight = (dx * dx + dy * dy).max(f32::MIN_POSITIVE).recip();
-        (cos, sin) = (cos + (dx * dx - dy * dy) * weight, sin + 2.0 * dx * dy * weight);
+        (cos, sin) = (
+            cos + (dx * dx - dy * dy) * weight,
+            sin + 2.0 * dx * dy * weight,
+        );
     }
     f64::from(sin).atan2(f64::from(cos)).to_degrees() / 2.0
 }
@@ -163,7 +182,12 @@ mod tests {
     #[test]
     fn rotation_is_clockwise() {
         let along: Vec<f32> = (0..101_u8).map(|i| f32::from(i) * 2.0).collect();
-        let readings = Block { x: vec![0.0; 101], y: along, value: vec![900.0; 101], status: Vec::new() };
+        let readings = Block {
+            x: vec![0.0; 101],
+            y: along,
+            value: vec![900.0; 101],
+            status: Vec::new(),
+        };
         let section = Place::of(&readings, 10.0, 30.0);
         assert!(
             (section.x_mm - 5.0).abs() < 1e-5

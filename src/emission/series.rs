@@ -30,7 +30,12 @@ pub struct LayerSections {
 
 impl LayerSections {
     pub fn new(part: &str, layer: i32) -> Self {
-        Self { part: part.into(), layer, sections: Vec::new(), end: None }
+        Self {
+            part: part.into(),
+            layer,
+            sections: Vec::new(),
+            end: None,
+        }
     }
 }
 
@@ -71,7 +76,12 @@ impl Row {
     pub fn of_part(part: &Parameters) -> Self {
         let [power_w, speed_mm_s, energy_density_j_mm3] =
             [part.power_w, part.speed_mm_s, part.energy_density()].map(|value| value as f32);
-        Self { power_w, speed_mm_s, energy_density_j_mm3, ..Self::default() }
+        Self {
+            power_w,
+            speed_mm_s,
+            energy_density_j_mm3,
+            ..Self::default()
+        }
     }
 
     /// Whether the section after this one belongs to the start of the same layer.
@@ -96,17 +106,32 @@ impl RowMaker<'_> {
     }
 
     /// The rows of the `sections` that follow those which `course` has seen.
-    pub fn rows_after(&self, mut course: Course, sections: &[Section]) -> impl Iterator<Item = Row> {
+    pub fn rows_after(
+        &self,
+        mut course: Course,
+        sections: &[Section],
+    ) -> impl Iterator<Item = Row> {
         sections.iter().map(move |section| {
             let order = course.sections();
-            self.row(order, section, course.follow(section, self.expectation).map(Expected::means))
+            self.row(
+                order,
+                section,
+                course
+                    .follow(section, self.expectation)
+                    .map(Expected::means),
+            )
         })
     }
 
     pub fn row(&self, order: usize, section: &Section, expected: Option<ExpectedMeans>) -> Row {
-        let Place { x_mm, y_mm, scan_angle_deg } = section.place.unwrap_or_default();
+        let Place {
+            x_mm,
+            y_mm,
+            scan_angle_deg,
+        } = section.place.unwrap_or_default();
         let planned_angle = self.parameters.scan_angle_deg.map(|first| {
-            let turned = self.parameters.angle_step_deg.unwrap_or(0.0) * (f64::from(self.layer) - 1.0);
+            let turned =
+                self.parameters.angle_step_deg.unwrap_or(0.0) * (f64::from(self.layer) - 1.0);
             (first + turned).rem_euclid(180.0) as f32
         });
         Row {
@@ -116,7 +141,11 @@ impl RowMaker<'_> {
             x_mm,
             y_mm,
             order: order as f32,
-            below: self.nearest_below(order, section).unwrap_or(section).statistics.mean,
+            below: self
+                .nearest_below(order, section)
+                .unwrap_or(section)
+                .statistics
+                .mean,
             expected,
             ..Row::of_part(self.parameters)
         }
@@ -124,12 +153,16 @@ impl RowMaker<'_> {
 
     /// Nearest by place, or without places by order.
     fn nearest_below(&self, order: usize, section: &Section) -> Option<&Section> {
-        let Some(place) = section.place else { return self.below.get(order).or(self.below.last()) };
+        let Some(place) = section.place else {
+            return self.below.get(order).or(self.below.last());
+        };
         let distance = |other: &Section| {
             let other = other.place.unwrap_or_default();
             (other.x_mm - place.x_mm).powi(2) + (other.y_mm - place.y_mm).powi(2)
         };
-        self.below.iter().min_by(|a, b| distance(a).total_cmp(&distance(b)))
+        self.below
+            .iter()
+            .min_by(|a, b| distance(a).total_cmp(&distance(b)))
     }
 }
 
@@ -185,21 +218,34 @@ impl<'a> Series<'a> {
         let mut below = &[][..];
         for layer in layers {
             let expectation = history.expect(layer.layer, parameters);
-            let maker = RowMaker { parameters, layer: layer.layer, expectation: expectation.as_ref(), below };
+            let maker = RowMaker {
+                parameters,
+                layer: layer.layer,
+                expectation: expectation.as_ref(),
+                below,
+            };
             let start = self.rows.len();
             self.rows.extend(maker.rows(&layer.sections));
-            let conclusion = layer.end.map(|end| history.conclude(layer, end, expectation.as_ref(), &rules));
-            let is_here = |episode: &&Episode| episode.layer == layer.layer && episode.part == layer.part;
+            let conclusion = layer
+                .end
+                .map(|end| history.conclude(layer, end, expectation.as_ref(), &rules));
+            let is_here =
+                |episode: &&Episode| episode.layer == layer.layer && episode.part == layer.part;
             self.spans.push(Span {
                 layer,
                 parameters,
-                episodes: build.episodes.as_ref().map(|all| all.iter().filter(is_here).collect()),
+                episodes: build
+                    .episodes
+                    .as_ref()
+                    .map(|all| all.iter().filter(is_here).collect()),
                 rows: start..self.rows.len(),
                 first_span,
                 first_row,
                 expectation,
                 fault: conclusion.as_ref().and_then(|conclusion| conclusion.fault),
-                healthy_level: conclusion.as_ref().and_then(|conclusion| conclusion.healthy_level()),
+                healthy_level: conclusion
+                    .as_ref()
+                    .and_then(|conclusion| conclusion.healthy_level()),
             });
             if let Some(profile) = conclusion.and_then(|conclusion| conclusion.profile) {
                 history.push(profile);
@@ -215,7 +261,11 @@ impl<'a> Series<'a> {
     pub fn within_and_starts(&self, ends: &[usize]) -> (Vec<usize>, Vec<usize>) {
         let is_within = |end: &usize| self.rows[end + 1].order >= START_SECTIONS as f32;
         let (within, starts): (Vec<usize>, Vec<usize>) = ends.iter().copied().partition(is_within);
-        if within.is_empty() { (starts, within) } else { (within, starts) }
+        if within.is_empty() {
+            (starts, within)
+        } else {
+            (within, starts)
+        }
     }
 
     /// The part's rows up to the end of `span`.

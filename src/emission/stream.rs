@@ -30,7 +30,11 @@ pub struct PartState {
 
 impl StreamState {
     pub fn new(columns: ColumnNames) -> Self {
-        Self { parser: Parser::new(columns), route: None, parts: BTreeMap::new() }
+        Self {
+            parser: Parser::new(columns),
+            route: None,
+            parts: BTreeMap::new(),
+        }
     }
 
     /// Reads the next `bytes` of the file of this `part` and `layer`, and returns their readings as packed frames.
@@ -38,10 +42,18 @@ impl StreamState {
         let mut frames = Vec::new();
         let mut sink = |_: &Header, owner: &Owner, block: &Block| {
             if let Some(other) = owner.layer.filter(|&other| other != layer) {
-                return Err(unreadable(format!("these rows are of layer {other}, not of layer {layer}")));
+                return Err(unreadable(format!(
+                    "these rows are of layer {other}, not of layer {layer}"
+                )));
             }
-            if let Some(other) = owner.part.as_ref().filter(|&other| part != ALL_PARTS && other != part) {
-                return Err(unreadable(format!("these rows are of part {other}, not of part {part}")));
+            if let Some(other) = owner
+                .part
+                .as_ref()
+                .filter(|&other| part != ALL_PARTS && other != part)
+            {
+                return Err(unreadable(format!(
+                    "these rows are of part {other}, not of part {part}"
+                )));
             }
             packed::append(block, &mut frames)
         };
@@ -67,6 +79,9 @@ impl Checksum {
     pub fn extended(self, more: &[u8]) -> Self {
         let mut hasher = crc32fast::Hasher::new_with_initial(self.crc32);
         hasher.update(more);
-        Self { bytes: self.bytes + more.len() as u64, crc32: hasher.finalize() }
+        Self {
+            bytes: self.bytes + more.len() as u64,
+            crc32: hasher.finalize(),
+        }
     }
 }

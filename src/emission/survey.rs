@@ -45,7 +45,12 @@ pub fn scale(header: &Header, cutting: &Cutting, measured: Option<f64>) -> Optio
         (header.bits_per_mm, Source::Header),
         (measured, Source::Measured),
     ];
-    choices.into_iter().find_map(|(bits_per_mm, source)| Some(Scale { bits_per_mm: bits_per_mm?, source }))
+    choices.into_iter().find_map(|(bits_per_mm, source)| {
+        Some(Scale {
+            bits_per_mm: bits_per_mm?,
+            source,
+        })
+    })
 }
 
 /// Runs `frames` through cleaning, and shows each kept reading's number and place to `see`.
@@ -71,9 +76,18 @@ fn kept(
 
 /// Bits a millimetre, if the file's first lines were scanned at `speed_mm_s`. `None` until there
 /// are enough of them; more readings then change nothing.
-pub fn measure_scale(frames: &[u8], ended: bool, cutting: &Cutting, speed_mm_s: f64) -> Result<Option<f64>> {
+pub fn measure_scale(
+    frames: &[u8],
+    ended: bool,
+    cutting: &Cutting,
+    speed_mm_s: f64,
+) -> Result<Option<f64>> {
     let (mut strides, mut from) = (Vec::new(), None::<(u64, f32, f32)>);
-    let everywhere = Cutting { keep: Vec::new(), exclude: Vec::new(), ..cutting.clone() };
+    let everywhere = Cutting {
+        keep: Vec::new(),
+        exclude: Vec::new(),
+        ..cutting.clone()
+    };
     let pipeline = Pipeline::new(&everywhere, Some(1.0), Vec::new());
     kept(frames, ended, pipeline, |number, x, y| match from {
         Some(start) if number < start.0 + STRIDE as u64 => {}
@@ -93,12 +107,21 @@ pub fn measure_scale(frames: &[u8], ended: bool, cutting: &Cutting, speed_mm_s: 
 pub fn islands(frames: &[u8], cutting: &Cutting, bits_per_mm: f64) -> Result<Vec<Rectangle>> {
     // For each cell, its first reading and how many it has.
     let mut cells: HashMap<(i32, i32), (u64, u32)> = HashMap::new();
-    let cell = |bits: f32| (bits / bits_per_mm as f32 / CELL_MM).floor().clamp(-1e6, 1e6) as i32;
-    kept(frames, true, Pipeline::new(cutting, Some(bits_per_mm), Vec::new()), |number, x, y| {
-        if number % 4 == 0 {
-            cells.entry((cell(x), cell(y))).or_insert((number, 0)).1 += 1;
-        }
-    })?;
+    let cell = |bits: f32| {
+        (bits / bits_per_mm as f32 / CELL_MM)
+            .floor()
+            .clamp(-1e6, 1e6) as i32
+    };
+    kept(
+        frames,
+        true,
+        Pipeline::new(cutting, Some(bits_per_mm), Vec::new()),
+        |number, x, y| {
+            if number % 4 == 0 {
+                cells.entry((cell(x), cell(y))).or_insert((number, 0)).1 += 1;
+            }
+        },
+    )?;
     // A few readings kept by mistake during a jump must not bridge two parts.
     let mut counts: Vec<u32> = cells.values().map(|cell| cell.1).collect();
     counts.sort_unstable();
@@ -122,13 +145,17 @@ pub fn islands(frames: &[u8], cutting: &Cutting, bits_per_mm: f64) -> Result<Vec
                 (island.iter().map(axis).max()? + 1) as f32 * CELL_MM,
             ))
         };
-        let bounds = span(|cell| cell.0).zip(span(|cell| cell.1)).filter(|_| island.len() >= 3);
-        islands.extend(bounds.map(|((left_mm, right_mm), (bottom_mm, top_mm))| Rectangle {
-            left_mm,
-            bottom_mm,
-            right_mm,
-            top_mm,
-        }));
+        let bounds = span(|cell| cell.0)
+            .zip(span(|cell| cell.1))
+            .filter(|_| island.len() >= 3);
+        islands.extend(
+            bounds.map(|((left_mm, right_mm), (bottom_mm, top_mm))| Rectangle {
+                left_mm,
+                bottom_mm,
+                right_mm,
+                top_mm,
+            }),
+        );
     }
     Ok(islands)
 }

@@ -42,7 +42,12 @@ impl Tally {
 
     /// `None` if there is a section.
     pub fn why_no_section(&self) -> Option<String> {
-        let Self { readings, flagged, excluded, .. } = *self;
+        let Self {
+            readings,
+            flagged,
+            excluded,
+            ..
+        } = *self;
         (self.in_sections == 0).then(|| match readings {
             0 => "it has no readings".into(),
             _ => format!(
@@ -61,7 +66,11 @@ impl Tally {
         if dropped as f64 <= cutting.max_dropped_share * considered as f64 {
             return Ok(());
         }
-        let Cutting { sample_rate_hz, section_readings, .. } = cutting;
+        let Cutting {
+            sample_rate_hz,
+            section_readings,
+            ..
+        } = cutting;
         let detail = if cleaned > self.remainder {
             format!(
                 "cleaning takes {cleaned} of {considered} readings for beam-off. If they were not sampled at \

@@ -25,7 +25,12 @@ pub struct Slice {
 
 impl Slice {
     pub fn whole(file: File) -> io::Result<Self> {
-        Ok(Self { length: file.metadata()?.len(), file: Arc::new(file), start: 0, position: 0 })
+        Ok(Self {
+            length: file.metadata()?.len(),
+            file: Arc::new(file),
+            start: 0,
+            position: 0,
+        })
     }
 
     pub fn part(&self, offset: u64, length: u64) -> Self {
@@ -41,8 +46,14 @@ impl Slice {
 
 impl Read for Slice {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let wanted = self.length.saturating_sub(self.position).min(buffer.len() as u64) as usize;
-        let read = self.file.read_at(&mut buffer[..wanted], self.start + self.position.min(self.length))?;
+        let wanted = self
+            .length
+            .saturating_sub(self.position)
+            .min(buffer.len() as u64) as usize;
+        let read = self.file.read_at(
+            &mut buffer[..wanted],
+            self.start + self.position.min(self.length),
+        )?;
         self.position += read as u64;
         Ok(read)
     }
@@ -76,7 +87,11 @@ enum Source {
 
 impl Entry {
     pub fn plain(name: &str, slice: Slice) -> Self {
-        Self { name: tidy(name), size: slice.length, source: Source::Plain(slice) }
+        Self {
+            name: tidy(name),
+            size: slice.length,
+            source: Source::Plain(slice),
+        }
     }
 
     /// Runs `read` on the entry's bytes, and names the entry in any error.
@@ -94,16 +109,20 @@ impl Entry {
     /// Its first bytes, up to `length`.
     pub fn start(&self, length: usize) -> Result<Vec<u8>> {
         let mut start = Vec::new();
-        self.stream(|reader| reader.take(length as u64).read_to_end(&mut start).map_err(damaged))
-            .map(|_| start)
+        self.stream(|reader| {
+            reader
+                .take(length as u64)
+                .read_to_end(&mut start)
+                .map_err(damaged)
+        })
+        .map(|_| start)
     }
 
     pub fn read(&self, limit: usize) -> Result<Vec<u8>> {
         self.stream(|reader| {
             if self.size > limit as u64 {
-                return Err(
-                    Code::TooLarge.because(format!("this kind of file may have at most {limit} bytes"))
-                );
+                return Err(Code::TooLarge
+                    .because(format!("this kind of file may have at most {limit} bytes")));
             }
             let mut bytes = Vec::with_capacity(self.size as usize + 1);
             reader.read_to_end(&mut bytes).map_err(damaged)?;
@@ -113,7 +132,9 @@ impl Entry {
 
     /// The entries of an archive, or else this entry. Archives inside an archive stay closed.
     fn open(self) -> Result<Vec<Self>> {
-        let Source::Plain(slice) = &self.source else { return Ok(vec![self]) };
+        let Source::Plain(slice) = &self.source else {
+            return Ok(vec![self]);
+        };
         match &self.start(4)?[..] {
             [b'P', b'K', 3, 4, ..] | [b'P', b'K', 5, 6, ..] if self.extension() != "xlsx" => {
                 unzip(slice.clone())
@@ -131,13 +152,18 @@ impl Entry {
     }
 
     fn open_tar(self) -> Result<Vec<Self>> {
-        let Source::Plain(slice) = &self.source else { return Ok(vec![self]) };
+        let Source::Plain(slice) = &self.source else {
+            return Ok(vec![self]);
+        };
         let mut magic = [0; 5];
         if slice.part(257, 5).read_exact(&mut magic).is_err() || &magic != b"ustar" {
             return Ok(vec![self]);
         }
         let mut entries = Vec::new();
-        for entry in tar::Archive::new(slice.clone()).entries_with_seek().map_err(damaged)? {
+        for entry in tar::Archive::new(slice.clone())
+            .entries_with_seek()
+            .map_err(damaged)?
+        {
             let entry = entry.map_err(damaged)?;
             if entry.header().entry_type().is_file() {
                 let file = Self::plain(
@@ -160,7 +186,11 @@ impl Entry {
 
     /// In lower case, and empty if the name has none.
     pub fn extension(&self) -> String {
-        std::path::Path::new(&self.name).extension().unwrap_or_default().to_string_lossy().to_lowercase()
+        std::path::Path::new(&self.name)
+            .extension()
+            .unwrap_or_default()
+            .to_string_lossy()
+            .to_lowercase()
     }
 }
 
@@ -168,7 +198,12 @@ impl Entry {
 pub fn unpack(uploads: Vec<Entry>) -> Result<Vec<Entry>> {
     let mut entries = Vec::new();
     for upload in uploads {
-        entries.extend(upload.open()?.into_iter().filter(|entry| !is_clutter(&entry.name)));
+        entries.extend(
+            upload
+                .open()?
+                .into_iter()
+                .filter(|entry| !is_clutter(&entry.name)),
+        );
         check_count(entries.len())?;
     }
     Ok(entries)
@@ -184,8 +219,21 @@ pub fn is_clutter(path: &str) -> bool {
 
 /// A key that sorts `Frame_9` before `Frame_10`.
 pub fn natural_key(name: &str) -> Vec<(usize, Vec<u8>)> {
-    let pieces = name.as_bytes().chunk_by(|a, b| a.is_ascii_digit() == b.is_ascii_digit());
-    pieces.map(|piece| (if piece[0].is_ascii_digit() { piece.len() } else { 0 }, piece.to_vec())).collect()
+    let pieces = name
+        .as_bytes()
+        .chunk_by(|a, b| a.is_ascii_digit() == b.is_ascii_digit());
+    pieces
+        .map(|piece| {
+            (
+                if piece[0].is_ascii_digit() {
+                    piece.len()
+                } else {
+                    0
+                },
+                piece.to_vec(),
+            )
+        })
+        .collect()
 }
 
 /// Removes the folders that all `paths` lie in, so that a folder and its archive give the same names.
@@ -196,7 +244,9 @@ pub fn strip_shared_folder(paths: Vec<&mut String>) {
         .take_while(|folder| paths.iter().all(|path| path.starts_with(folder)))
         .last()
         .map_or(0, str::len);
-    paths.into_iter().for_each(|path| path.replace_range(..shared, ""));
+    paths
+        .into_iter()
+        .for_each(|path| path.replace_range(..shared, ""));
 }
 
 fn unzip(slice: Slice) -> Result<Vec<Entry>> {
@@ -212,7 +262,11 @@ fn unzip(slice: Slice) -> Result<Vec<Entry>> {
         }
         if !file.is_dir() {
             let name = tidy(&file.name().map_err(damaged)?);
-            entries.push(Entry { name, size: file.size(), source: Source::Zipped(zip.clone(), index) });
+            entries.push(Entry {
+                name,
+                size: file.size(),
+                source: Source::Zipped(zip.clone(), index),
+            });
         }
     }
     Ok(entries)
@@ -221,32 +275,43 @@ fn unzip(slice: Slice) -> Result<Vec<Entry>> {
 fn gunzip(slice: Slice) -> Result<Slice> {
     let (room, mut file) = (room_for(slice.length), tempfile::tempfile()?);
     let inflated = flate2::bufread::MultiGzDecoder::new(BufReader::new(slice)).take(room + 1);
-    if io::copy(&mut BufReader::with_capacity(1 << 20, inflated), &mut file).map_err(damaged)? > room {
+    if io::copy(&mut BufReader::with_capacity(1 << 20, inflated), &mut file).map_err(damaged)?
+        > room
+    {
         return Err(too_dense());
     }
     Ok(Slice::whole(file)?)
 }
 
 fn room_for(packed: u64) -> u64 {
-    packed.saturating_mul(limits::PACKING_RATIO).clamp(limits::FRAME_BYTES as u64, limits::UNPACKED_BYTES)
+    packed
+        .saturating_mul(limits::PACKING_RATIO)
+        .clamp(limits::FRAME_BYTES as u64, limits::UNPACKED_BYTES)
 }
 
 fn tidy(name: &str) -> String {
-    let names: Vec<&str> = name.split(['/', '\\']).filter(|name| !["", "."].contains(name)).collect();
+    let names: Vec<&str> = name
+        .split(['/', '\\'])
+        .filter(|name| !["", "."].contains(name))
+        .collect();
     names.join("/").replace(char::is_control, "\u{fffd}")
 }
 
 pub fn check_count(files: usize) -> Result<()> {
     if files > limits::FILES {
-        return Err(Code::TooLarge.because(format!("an import may have at most {} files", limits::FILES)));
+        return Err(Code::TooLarge.because(format!(
+            "an import may have at most {} files",
+            limits::FILES
+        )));
     }
     Ok(())
 }
 
 fn too_dense() -> Error {
     let (ratio, bytes) = (limits::PACKING_RATIO, limits::UNPACKED_BYTES);
-    Code::TooLarge
-        .because(format!("an archive may unpack to at most {ratio} times its size and {bytes} bytes"))
+    Code::TooLarge.because(format!(
+        "an archive may unpack to at most {ratio} times its size and {bytes} bytes"
+    ))
 }
 
 fn damaged(error: impl std::fmt::Display) -> Error {

@@ -13,7 +13,10 @@ pub struct Findings {
 impl Findings {
     pub fn absorb(&mut self, other: Self) {
         self.count += other.count - other.examples.len() as u32;
-        other.examples.into_iter().for_each(|example| self.note(example));
+        other
+            .examples
+            .into_iter()
+            .for_each(|example| self.note(example));
     }
 
     pub fn note(&mut self, finding: impl Into<String>) {

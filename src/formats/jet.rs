@@ -8,8 +8,16 @@ type Palette = [Rgb; 256];
 /// The jet of OpenCV and MATLAB, and the slightly different one of Matplotlib.
 static PALETTES: LazyLock<[Palette; 2]> = LazyLock::new(|| {
     [
-        palette([[0.375, 0.625, 0.875, 1.125], [0.125, 0.375, 0.625, 0.875], [-0.125, 0.125, 0.375, 0.625]]),
-        palette([[0.35, 0.66, 0.89, 1.11], [0.125, 0.375, 0.64, 0.91], [-0.11, 0.11, 0.34, 0.65]]),
+        palette([
+            [0.375, 0.625, 0.875, 1.125],
+            [0.125, 0.375, 0.625, 0.875],
+            [-0.125, 0.125, 0.375, 0.625],
+        ]),
+        palette([
+            [0.35, 0.66, 0.89, 1.11],
+            [0.125, 0.375, 0.64, 0.91],
+            [-0.11, 0.11, 0.34, 0.65],
+        ]),
     ]
 });
 
@@ -34,9 +42,15 @@ pub fn colour(level: u8) -> Rgb {
 /// The grey level behind each pixel, or `None` if the picture is not jet-coloured.
 pub fn levels(pixels: &[Rgb]) -> Option<Vec<u8>> {
     let sample = || pixels.iter().step_by(pixels.len() / 61 + 1);
-    let misfit = |palette: &Palette| sample().map(|&pixel| nearest(palette, pixel).0).sum::<u32>();
-    let (palette, misfit) =
-        PALETTES.iter().map(|palette| (palette, misfit(palette))).min_by_key(|fit| fit.1)?;
+    let misfit = |palette: &Palette| {
+        sample()
+            .map(|&pixel| nearest(palette, pixel).0)
+            .sum::<u32>()
+    };
+    let (palette, misfit) = PALETTES
+        .iter()
+        .map(|palette| (palette, misfit(palette)))
+        .min_by_key(|fit| fit.1)?;
     if misfit > sample().count() as u32 * TOLERANCE * TOLERANCE {
         return None;
     }
@@ -55,9 +69,16 @@ pub fn levels(pixels: &[Rgb]) -> Option<Vec<u8>> {
 
 /// The squared distance to the nearest colour of the palette, and its level.
 fn nearest(palette: &Palette, pixel: Rgb) -> (u32, u8) {
-    let distance = |colour: &Rgb| (0..3).map(|c| u32::from(colour[c].abs_diff(pixel[c])).pow(2)).sum::<u32>();
-    let best =
-        palette.iter().zip(0..).map(|(colour, level)| distance(colour) << 8 | level).fold(u32::MAX, u32::min);
+    let distance = |colour: &Rgb| {
+        (0..3)
+            .map(|c| u32::from(colour[c].abs_diff(pixel[c])).pow(2))
+            .sum::<u32>()
+    };
+    let best = palette
+        .iter()
+        .zip(0..)
+        .map(|(colour, level)| distance(colour) << 8 | level)
+        .fold(u32::MAX, u32::min);
     (best >> 8, best as u8)
 }
 
@@ -70,7 +91,12 @@ mod tests {
         for palette in &*PALETTES {
             let levels = levels(palette).unwrap();
             // Matplotlib's blue has a plateau, where a few levels share one colour.
-            assert!(levels.iter().zip(0..=255).all(|(&found, level): (_, u8)| found.abs_diff(level) <= 3));
+            assert!(
+                levels
+                    .iter()
+                    .zip(0..=255)
+                    .all(|(&found, level): (_, u8)| found.abs_diff(level) <= 3)
+            );
             assert_eq!(levels[200], 200);
         }
         assert_eq!((colour(0), colour(255)), ([0, 0, 128], [128, 0, 0]));

@@ -18,7 +18,10 @@ impl Mark {
 
     /// Whether `cell` reads as two different numbers, as `1,250` does.
     pub fn is_ambiguous(cell: &str) -> bool {
-        Self::Point.parse(cell).zip(Self::Comma.parse(cell)).is_some_and(|(a, b)| (a - b).abs() > 0.0)
+        Self::Point
+            .parse(cell)
+            .zip(Self::Comma.parse(cell))
+            .is_some_and(|(a, b)| (a - b).abs() > 0.0)
     }
 
     /// Reads a number whose thousands may be grouped by the other mark, a space or an apostrophe.
@@ -29,7 +32,9 @@ impl Mark {
             return Some(number);
         }
         let (whole, fraction) = cell.split_once(self.char()).unwrap_or((cell, ""));
-        let groups: Vec<&str> = whole.split([self.other().char(), ' ', '\u{a0}', '\u{202f}', '\'']).collect();
+        let groups: Vec<&str> = whole
+            .split([self.other().char(), ' ', '\u{a0}', '\u{202f}', '\''])
+            .collect();
         if let [first, rest @ ..] = &groups[..]
             && !rest.is_empty()
         {
@@ -42,7 +47,11 @@ impl Mark {
             }
         }
         let point = if fraction.is_empty() { "" } else { "." };
-        fast_float2::parse(format!("{}{point}{fraction}", groups.concat().replace('−', "-"))).ok()
+        fast_float2::parse(format!(
+            "{}{point}{fraction}",
+            groups.concat().replace('−', "-")
+        ))
+        .ok()
     }
 
     /// Reads `text[start..end]` if it is a plain number of at most eight characters, as nearly all
@@ -95,7 +104,9 @@ fn eight_digits(digits: u64) -> f64 {
 
 /// Whether `cell` is one of the ways in which programs write "no value".
 pub fn is_missing(cell: &str) -> bool {
-    ["", "nan", "na", "n/a", "#n/a", "null", "none", "-"].iter().any(|word| cell.eq_ignore_ascii_case(word))
+    ["", "nan", "na", "n/a", "#n/a", "null", "none", "-"]
+        .iter()
+        .any(|word| cell.eq_ignore_ascii_case(word))
 }
 
 #[cfg(test)]

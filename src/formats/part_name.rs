@@ -12,15 +12,23 @@ pub fn part_name(text: &str) -> String {
 
 /// The digits of the number that `name` spells, without leading zeros.
 fn whole_number(name: &str) -> Option<&str> {
-    let number = name.strip_prefix("part").map_or(name, |rest| rest.trim_start_matches(['_', '-', ' ']));
+    let number = name
+        .strip_prefix("part")
+        .map_or(name, |rest| rest.trim_start_matches(['_', '-', ' ']));
     let (digits, decimals) = number.split_once(['.', ',']).unwrap_or((number, "0"));
     let consists_of =
         |text: &str, is_allowed: fn(u8) -> bool| !text.is_empty() && text.bytes().all(is_allowed);
-    if !consists_of(digits, |byte| byte.is_ascii_digit()) || !consists_of(decimals, |byte| byte == b'0') {
+    if !consists_of(digits, |byte| byte.is_ascii_digit())
+        || !consists_of(decimals, |byte| byte == b'0')
+    {
         return None;
     }
     let significant = digits.trim_start_matches('0');
-    Some(if significant.is_empty() { "0" } else { significant })
+    Some(if significant.is_empty() {
+        "0"
+    } else {
+        significant
+    })
 }
 
 #[cfg(test)]
@@ -34,8 +42,17 @@ mod tests {
         for spelling in ["7", " 07 ", "7.0", "7,00", "Part_7", "PART 007"] {
             assert_eq!(part_name(spelling), "7", "{spelling}");
         }
-        for name in ["0", "12E3", "20270102000000001", "20270102000000002", "-7", "7.1", "7.", "Part", "NaN"]
-        {
+        for name in [
+            "0",
+            "12E3",
+            "20270102000000001",
+            "20270102000000002",
+            "-7",
+            "7.1",
+            "7.",
+            "Part",
+            "NaN",
+        ] {
             assert_eq!(part_name(name), name);
         }
     }

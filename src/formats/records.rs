@@ -34,8 +34,11 @@ pub enum Column {
 
 impl Column {
     fn path(self) -> &'static str {
-        let (Self::Text(path) | Self::Whole(path) | Self::Real(path) | Self::Flag(path) | Self::Time(path)) =
-            self;
+        let (Self::Text(path)
+        | Self::Whole(path)
+        | Self::Real(path)
+        | Self::Flag(path)
+        | Self::Time(path)) = self;
         path
     }
 
@@ -44,7 +47,9 @@ impl Column {
     }
 
     fn of(self, record: &Value) -> &Value {
-        self.path().split('/').fold(record, |value, name| &value[name])
+        self.path()
+            .split('/')
+            .fold(record, |value, name| &value[name])
     }
 
     fn declaration(self) -> String {
@@ -61,7 +66,11 @@ impl Column {
 
 /// A list or an object is spelled as JSON.
 fn spell(value: &Value) -> Option<String> {
-    (!value.is_null()).then(|| value.as_str().map_or_else(|| value.to_string(), str::to_owned))
+    (!value.is_null()).then(|| {
+        value
+            .as_str()
+            .map_or_else(|| value.to_string(), str::to_owned)
+    })
 }
 
 pub struct RecordWriter {
@@ -78,9 +87,12 @@ impl RecordWriter {
     pub fn new(format: RecordFormat, columns: &'static [Column]) -> Result<Self> {
         let parquet = || {
             let declarations: String = columns.iter().map(|column| column.declaration()).collect();
-            let schema =
-                parquet::schema::parser::parse_message_type(&format!("message record {{ {declarations} }}"))?;
-            let properties = WriterProperties::builder().set_compression(Compression::SNAPPY).build();
+            let schema = parquet::schema::parser::parse_message_type(&format!(
+                "message record {{ {declarations} }}"
+            ))?;
+            let properties = WriterProperties::builder()
+                .set_compression(Compression::SNAPPY)
+                .build();
             SerializedFileWriter::new(Vec::new(), Arc::new(schema), Arc::new(properties))
         };
         let sink = match format {
@@ -141,15 +153,22 @@ fn row_group(
     if !records.is_empty() {
         let mut group = writer.next_row_group()?;
         for &column in columns {
-            let writer = group.next_column()?.expect("the schema was made from these columns");
+            let writer = group
+                .next_column()?
+                .expect("the schema was made from these columns");
             let values = records.iter().map(|record| column.of(record));
             let micros = |value: &Value| {
-                Some(chrono::DateTime::parse_from_rfc3339(value.as_str()?).ok()?.timestamp_micros())
+                Some(
+                    chrono::DateTime::parse_from_rfc3339(value.as_str()?)
+                        .ok()?
+                        .timestamp_micros(),
+                )
             };
             match column {
-                Column::Text(_) => {
-                    put::<ByteArrayType>(writer, values.map(|value| Some(spell(value)?.into_bytes().into())))
-                }
+                Column::Text(_) => put::<ByteArrayType>(
+                    writer,
+                    values.map(|value| Some(spell(value)?.into_bytes().into())),
+                ),
                 Column::Whole(_) => put::<Int64Type>(writer, values.map(Value::as_i64)),
                 Column::Real(_) => put::<DoubleType>(writer, values.map(Value::as_f64)),
                 Column::Flag(_) => put::<BoolType>(writer, values.map(Value::as_bool)),

@@ -79,16 +79,27 @@ pub fn text(text: impl ToString) -> Option<Cell> {
 }
 
 pub fn number(number: impl Into<Option<f64>>) -> Option<Cell> {
-    number.into().filter(|number| number.is_finite()).map(Cell::Number)
+    number
+        .into()
+        .filter(|number| number.is_finite())
+        .map(Cell::Number)
 }
 
 impl ResultColumn {
     pub fn label(title: &str) -> Self {
-        Self { title: title.into(), decimals: None, better: None }
+        Self {
+            title: title.into(),
+            decimals: None,
+            better: None,
+        }
     }
 
     pub fn figure(title: &str, decimals: usize, better: impl Into<Option<Better>>) -> Self {
-        Self { title: title.into(), decimals: Some(decimals), better: better.into() }
+        Self {
+            title: title.into(),
+            decimals: Some(decimals),
+            better: better.into(),
+        }
     }
 }
 
@@ -106,8 +117,15 @@ impl ResultTable {
     }
 
     pub fn push(&mut self, cells: impl IntoIterator<Item = Option<Cell>>) -> &mut ResultRow {
-        let cells = cells.into_iter().chain(std::iter::repeat(None)).take(self.columns.len()).collect();
-        self.rows.push_mut(ResultRow { cells, runs: Vec::new() })
+        let cells = cells
+            .into_iter()
+            .chain(std::iter::repeat(None))
+            .take(self.columns.len())
+            .collect();
+        self.rows.push_mut(ResultRow {
+            cells,
+            runs: Vec::new(),
+        })
     }
 
     pub fn write(&self, format: Format) -> Result<Vec<u8>> {
@@ -122,37 +140,65 @@ impl ResultTable {
     /// With every digit, and two more columns: the runs, and whether the data was simulated.
     fn csv(&self) -> String {
         let titles = self.columns.iter().map(|column| text_cell(&column.title));
-        let mut text = BYTE_ORDER_MARK.to_owned() + &line(titles.chain(["runs".into(), "simulated".into()]));
+        let mut text =
+            BYTE_ORDER_MARK.to_owned() + &line(titles.chain(["runs".into(), "simulated".into()]));
         for row in &self.rows {
-            let cells = row.cells.iter().map(|cell| spell(cell.as_ref(), None, text_cell));
+            let cells = row
+                .cells
+                .iter()
+                .map(|cell| spell(cell.as_ref(), None, text_cell));
             text += &line(cells.chain([row.runs.join(" "), self.simulated.to_string()]));
         }
         text
     }
 
     pub fn markdown(&self) -> String {
-        let escape = |text: &str| escaped(text, |c| "\\`*[]<>|&#!~".contains(c).then(|| format!("\\{c}")));
+        let escape = |text: &str| {
+            escaped(text, |c| {
+                "\\`*[]<>|&#!~".contains(c).then(|| format!("\\{c}"))
+            })
+        };
         let lines = self.lines(&escape);
         let widths: Vec<usize> = (0..self.columns.len())
-            .map(|c| lines.iter().map(|line| line[c].chars().count()).fold(3, usize::max))
+            .map(|c| {
+                lines
+                    .iter()
+                    .map(|line| line[c].chars().count())
+                    .fold(3, usize::max)
+            })
             .collect();
         let mut out = format!("### {}\n\n", escape(&self.caption()));
         for (index, line) in lines.iter().enumerate() {
-            let columns =
-                || self.columns.iter().map(|column| column.decimals.is_some()).zip(widths.iter().copied());
+            let columns = || {
+                self.columns
+                    .iter()
+                    .map(|column| column.decimals.is_some())
+                    .zip(widths.iter().copied())
+            };
             for (cell, (right, width)) in line.iter().zip(columns()) {
-                let _ =
-                    if right { write!(out, "| {cell:>width$} ") } else { write!(out, "| {cell:width$} ") };
+                let _ = if right {
+                    write!(out, "| {cell:>width$} ")
+                } else {
+                    write!(out, "| {cell:width$} ")
+                };
             }
             out += "|\n";
             if index == 0 {
                 out.extend(columns().map(|(right, width)| {
-                    format!("|{}{}", "-".repeat(width + 1), if right { ':' } else { '-' })
+                    format!(
+                        "|{}{}",
+                        "-".repeat(width + 1),
+                        if right { ':' } else { '-' }
+                    )
                 }));
                 out += "|\n";
             }
         }
-        out.extend(self.notes.iter().map(|note| format!("\n{}\n", escape(note))));
+        out.extend(
+            self.notes
+                .iter()
+                .map(|note| format!("\n{}\n", escape(note))),
+        );
         out
     }
 
@@ -169,27 +215,51 @@ impl ResultTable {
                 _ => None,
             })
         };
-        let alignment: String =
-            self.columns.iter().map(|column| if column.decimals.is_some() { 'r' } else { 'l' }).collect();
+        let alignment: String = self
+            .columns
+            .iter()
+            .map(|column| if column.decimals.is_some() { 'r' } else { 'l' })
+            .collect();
         let mut out = format!(
             "\\begin{{table}}\n\\caption{{{}}}\n\\begin{{tabular}}{{{alignment}}}\n\\hline\n",
             escape(&self.caption())
         );
         for (index, line) in self.lines(&escape).iter().enumerate() {
-            let _ = writeln!(out, "{} \\\\{}", line.join(" & "), if index == 0 { "\n\\hline" } else { "" });
+            let _ = writeln!(
+                out,
+                "{} \\\\{}",
+                line.join(" & "),
+                if index == 0 { "\n\\hline" } else { "" }
+            );
         }
         out += "\\hline\n\\end{tabular}\n";
-        out.extend(self.notes.iter().map(|note| format!("\\par {}\n", escape(note))));
+        out.extend(
+            self.notes
+                .iter()
+                .map(|note| format!("\\par {}\n", escape(note))),
+        );
         out + "\\end{table}\n"
     }
 
     fn caption(&self) -> String {
-        format!("{}{}", self.title, if self.simulated { " (simulated data)" } else { "" })
+        format!(
+            "{}{}",
+            self.title,
+            if self.simulated {
+                " (simulated data)"
+            } else {
+                ""
+            }
+        )
     }
 
     /// The header and the rows, as shown to people.
     fn lines(&self, escape: &dyn Fn(&str) -> String) -> Vec<Vec<String>> {
-        let header = self.columns.iter().map(|column| escape(&column.title)).collect();
+        let header = self
+            .columns
+            .iter()
+            .map(|column| escape(&column.title))
+            .collect();
         let line = |row: &ResultRow| {
             row.cells
                 .iter()
@@ -197,17 +267,26 @@ impl ResultTable {
                 .map(|(cell, column)| spell(cell.as_ref(), column.decimals, escape))
                 .collect()
         };
-        [header].into_iter().chain(self.rows.iter().map(line)).collect()
+        [header]
+            .into_iter()
+            .chain(self.rows.iter().map(line))
+            .collect()
     }
 }
 
 impl Report {
     pub fn markdown(&self) -> String {
-        self.tables.iter().map(ResultTable::markdown).collect::<Vec<_>>().join("\n")
+        self.tables
+            .iter()
+            .map(ResultTable::markdown)
+            .collect::<Vec<_>>()
+            .join("\n")
     }
 
     pub fn mark_simulated(&mut self, simulated: bool) {
-        self.tables.iter_mut().for_each(|table| table.simulated = simulated);
+        self.tables
+            .iter_mut()
+            .for_each(|table| table.simulated = simulated);
     }
 }
 
@@ -236,9 +315,15 @@ mod tests {
         let mut table = ResultTable::new(
             "t",
             "T",
-            [ResultColumn::label("Run"), ResultColumn::figure("RMSE", 2, Better::Lower)],
+            [
+                ResultColumn::label("Run"),
+                ResultColumn::figure("RMSE", 2, Better::Lower),
+            ],
         );
-        table.push([text("=cmd|<b>\n\\input{x}"), number(-1.234)]).runs.push("r1".into());
+        table
+            .push([text("=cmd|<b>\n\\input{x}"), number(-1.234)])
+            .runs
+            .push("r1".into());
         table.push([text("plain"), number(f64::NAN)]);
         let csv = concat!(
             "\u{feff}\"Run\",\"RMSE\",runs,simulated\n",
@@ -246,9 +331,17 @@ mod tests {
             "\"plain\",,,false\n"
         );
         assert_eq!(table.csv(), csv);
-        assert!(table.markdown().contains(r"| =cmd\|\<b\> \\input{x} | -1.23 |"), "{}", table.markdown());
         assert!(
-            table.latex().contains(r"=cmd$|$$<$b$>$ \textbackslash{}input\{x\} & -1.23 \\"),
+            table
+                .markdown()
+                .contains(r"| =cmd\|\<b\> \\input{x} | -1.23 |"),
+            "{}",
+            table.markdown()
+        );
+        assert!(
+            table
+                .latex()
+                .contains(r"=cmd$|$$<$b$>$ \textbackslash{}input\{x\} & -1.23 \\"),
             "{}",
             table.latex()
         );

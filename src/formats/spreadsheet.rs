@@ -8,7 +8,11 @@ pub const BYTE_ORDER_MARK: &str = "\u{feff}";
 pub fn text_cell(text: &str) -> String {
     let mut cell = String::from('"');
     for piece in text.split_inclusive([';', '\t', '\n', '\r']) {
-        if piece.trim_start().trim_start_matches('"').starts_with(['=', '+', '-', '@']) {
+        if piece
+            .trim_start()
+            .trim_start_matches('"')
+            .starts_with(['=', '+', '-', '@'])
+        {
             cell.push('\'');
         }
         cell.push_str(&piece.replace('"', "\"\""));

@@ -80,7 +80,8 @@ impl Attempt {
         struct StopUnlessDone<'a>(Option<&'a AtomicBool>);
         impl Drop for StopUnlessDone<'_> {
             fn drop(&mut self) {
-                self.0.inspect(|stopped| stopped.store(true, Ordering::Relaxed));
+                self.0
+                    .inspect(|stopped| stopped.store(true, Ordering::Relaxed));
             }
         }
 
@@ -110,10 +111,23 @@ impl Attempt {
                 .first()
                 .map(|point| point.1.step)
                 .filter(|_| std::mem::take(&mut news.may_repeat));
-            (news.progress, std::mem::take(&mut news.points), news.checkpoint.take(), rewind)
+            (
+                news.progress,
+                std::mem::take(&mut news.points),
+                news.checkpoint.take(),
+                rewind,
+            )
         };
         self.lease
-            .report(&mut tx, &Progress { stage: stage.into(), done, total }, checkpoint.as_deref())
+            .report(
+                &mut tx,
+                &Progress {
+                    stage: stage.into(),
+                    done,
+                    total,
+                },
+                checkpoint.as_deref(),
+            )
             .await?;
         if let Some(run) = self.run.filter(|_| !points.is_empty()) {
             if let Some(step) = rewind {
@@ -126,9 +140,14 @@ impl Attempt {
 
     /// Commits `tx` together with the job's end.
     pub async fn finish(&self, tx: Tx, result: &(impl Serialize + Sync)) -> Result<()> {
-        super::end(&self.store, tx, self.lease.job, Ending::Finished(serde_json::to_value(result)?))
-            .await
-            .map(drop)
+        super::end(
+            &self.store,
+            tx,
+            self.lease.job,
+            Ending::Finished(serde_json::to_value(result)?),
+        )
+        .await
+        .map(drop)
     }
 
     fn news(&self) -> MutexGuard<'_, News> {
@@ -150,28 +169,44 @@ impl Supervisor for Attempt {
         }
     }
 
-    fn epoch(&self, epoch: u32, metrics: &[(&str, f64)], checkpoint: &dyn Fn() -> Vec<u8>) -> Result<()> {
+    fn epoch(
+        &self,
+        epoch: u32,
+        metrics: &[(&str, f64)],
+        checkpoint: &dyn Fn() -> Vec<u8>,
+    ) -> Result<()> {
         let started = Instant::now();
         let is_due = {
             let mut news = self.news();
-            news.points
-                .extend(metrics.iter().map(|&(key, value)| (key.into(), Point::now(epoch.into(), value))));
+            news.points.extend(
+                metrics
+                    .iter()
+                    .map(|&(key, value)| (key.into(), Point::now(epoch.into(), value))),
+            );
             started >= news.next_checkpoint
         };
         if is_due {
             // The metrics go first, so that no resumed run lacks an epoch that its checkpoint has.
             self.wait(async { Ok::<_, Error>(self.begin().await?.commit().await?) })?;
             let name = format!("checkpoint-{}", self.lease.attempt);
-            self.wait(self.store.blobs.put_scratch(self.lease.job, &name, checkpoint()))?;
+            self.wait(
+                self.store
+                    .blobs
+                    .put_scratch(self.lease.job, &name, checkpoint()),
+            )?;
             let mut news = self.news();
-            (news.checkpoint, news.next_checkpoint) =
-                (Some(name), Instant::now() + CHECKPOINT_EVERY.max(20 * started.elapsed()));
+            (news.checkpoint, news.next_checkpoint) = (
+                Some(name),
+                Instant::now() + CHECKPOINT_EVERY.max(20 * started.elapsed()),
+            );
         }
         Ok(())
     }
 
     fn checkpoint(&self) -> Result<Option<Vec<u8>>> {
-        let Some(name) = &self.resume_from else { return Ok(None) };
+        let Some(name) = &self.resume_from else {
+            return Ok(None);
+        };
         let mut bytes = Vec::new();
         std::io::Read::read_to_end(
             &mut self.wait(self.store.blobs.open_scratch(self.lease.job, name))?,

@@ -21,7 +21,10 @@ pub fn file(attempt: &Attempt, recording: &Recording) -> Result<bytes::Bytes> {
 }
 
 fn in_recording(error: Error, recording: &Recording) -> Error {
-    error.in_file(&format!("layer {} of part {}", recording.layer, recording.part))
+    error.in_file(&format!(
+        "layer {} of part {}",
+        recording.layer, recording.part
+    ))
 }
 
 /// Lets `plate` measure its scale, if it lacks one, from the first of `recordings` that shows it.
@@ -44,8 +47,16 @@ pub fn measure_scale(
 }
 
 /// Cuts `recordings` and notes in each how that went. The layers come part by part, from the bottom up.
-pub fn cut_all(attempt: &Attempt, plate: &Plate, recordings: &mut [Recording]) -> Result<Vec<LayerSections>> {
-    let (done, sections, total) = (AtomicU64::new(0), AtomicU64::new(0), recordings.len() as u64);
+pub fn cut_all(
+    attempt: &Attempt,
+    plate: &Plate,
+    recordings: &mut [Recording],
+) -> Result<Vec<LayerSections>> {
+    let (done, sections, total) = (
+        AtomicU64::new(0),
+        AtomicU64::new(0),
+        recordings.len() as u64,
+    );
     let cut = |recording: &mut Recording| {
         attempt.progress("cutting", done.fetch_add(1, Ordering::Relaxed), total)?;
         let cut = plate
@@ -53,9 +64,10 @@ pub fn cut_all(attempt: &Attempt, plate: &Plate, recordings: &mut [Recording]) -
             .map_err(|error| in_recording(error, recording))?;
         recording.scale = cut.scale;
         recording.tally = cut.tally;
-        if sections
-            .fetch_add(cut.tally.in_sections / u64::from(plate.cutting.section_readings), Ordering::Relaxed)
-            > limits::SECTIONS
+        if sections.fetch_add(
+            cut.tally.in_sections / u64::from(plate.cutting.section_readings),
+            Ordering::Relaxed,
+        ) > limits::SECTIONS
         {
             return Err(Code::TooLarge.because(format!(
                 "a dataset may have at most {} sections; make them longer",
@@ -64,8 +76,13 @@ pub fn cut_all(attempt: &Attempt, plate: &Plate, recordings: &mut [Recording]) -
         }
         Ok(cut.layers)
     };
-    let mut layers: Vec<LayerSections> =
-        recordings.par_iter_mut().map(cut).collect::<Result<Vec<_>>>()?.into_iter().flatten().collect();
+    let mut layers: Vec<LayerSections> = recordings
+        .par_iter_mut()
+        .map(cut)
+        .collect::<Result<Vec<_>>>()?
+        .into_iter()
+        .flatten()
+        .collect();
     layers.sort_by(|a, b| layer_order(&a.part, a.layer).cmp(&layer_order(&b.part, b.layer)));
     Ok(layers)
 }
@@ -76,7 +93,9 @@ pub fn check_sections(recordings: &[Recording], cutting: &Cutting) -> Result<()>
     tally.check(cutting)?;
     if let Some(reason) = tally.why_no_section() {
         let advice = "check those, lower --section-readings, or give --clean false";
-        return Err(Code::UnfitData.because(format!("the dataset would be empty, since {reason}; {advice}")));
+        return Err(Code::UnfitData.because(format!(
+            "the dataset would be empty, since {reason}; {advice}"
+        )));
     }
     Ok(())
 }
@@ -95,26 +114,41 @@ impl Recut {
     pub(super) async fn run(self, attempt: &Attempt) -> Result<()> {
         let db = &attempt.store.db;
         let dataset = datasets::get(db, &attempt.process, &self.dataset).await?;
-        let (before, files) = (emission::plate(db, &dataset).await?, recordings::all(db, dataset.id).await?);
-        let (plate, mut cut) =
-            (Plate { cutting: self.options.apply(&before.cutting)?, ..before.clone() }, files.clone());
-        let (sections, cut, mut plate) =
-            attempt.compute(move |attempt| Ok((cut_all(attempt, &plate, &mut cut)?, cut, plate))).await?;
+        let (before, files) = (
+            emission::plate(db, &dataset).await?,
+            recordings::all(db, dataset.id).await?,
+        );
+        let (plate, mut cut) = (
+            Plate {
+                cutting: self.options.apply(&before.cutting)?,
+                ..before.clone()
+            },
+            files.clone(),
+        );
+        let (sections, cut, mut plate) = attempt
+            .compute(move |attempt| Ok((cut_all(attempt, &plate, &mut cut)?, cut, plate)))
+            .await?;
         check_sections(&cut, &plate.cutting)?;
 
         let mut tx = attempt.begin().await?;
-        let dataset = datasets::lock(&mut tx, &attempt.process, &self.dataset, Kind::Emission).await?;
+        let dataset =
+            datasets::lock(&mut tx, &attempt.process, &self.dataset, Kind::Emission).await?;
         if recordings::all(&mut *tx, dataset.id).await? != files
             || emission::plate(&mut *tx, &dataset).await? != before
         {
-            return Err(Code::Conflict.because("the dataset changed while it was being cut; ask again"));
+            return Err(
+                Code::Conflict.because("the dataset changed while it was being cut; ask again")
+            );
         }
         quality::limits::set_plate(&mut tx, &self.caller, &dataset, &mut plate).await?;
         layers::forget_sections(&mut *tx, dataset.id).await?;
         layers::put_all(&mut tx, dataset.id, &sections).await?;
         recordings::put_all(&mut *tx, dataset.id, &cut).await?;
         attempt
-            .finish(tx, &super::import_emission::EmissionImportReport::of(&cut, &sections, &plate.cutting))
+            .finish(
+                tx,
+                &super::import_emission::EmissionImportReport::of(&cut, &sections, &plate.cutting),
+            )
             .await
     }
 }

@@ -27,8 +27,10 @@ impl FromStr for AllowedHost {
     type Err = url::ParseError;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
-        let with_port =
-            text.trim().rsplit_once(':').and_then(|(host, port)| Some((host, Some(port.parse().ok()?))));
+        let with_port = text
+            .trim()
+            .rsplit_once(':')
+            .and_then(|(host, port)| Some((host, Some(port.parse().ok()?))));
         let (host, port) = with_port.unwrap_or((text.trim(), None));
         Ok(Self(url::Host::parse(host)?, port))
     }
@@ -47,7 +49,11 @@ impl Courier {
     pub fn check(&self, url: &str) -> Result<Url> {
         require(url.len() <= 2000, "url", "may have at most 2,000 bytes")?;
         let url = Url::parse(url).map_err(|error| Error::invalid("url", error))?;
-        require(matches!(url.scheme(), "http" | "https"), "url", "must be http or https")?;
+        require(
+            matches!(url.scheme(), "http" | "https"),
+            "url",
+            "must be http or https",
+        )?;
         require(
             url.username().is_empty() && url.password().is_none(),
             "url",
@@ -57,12 +63,19 @@ impl Courier {
             url.host().is_some_and(|given| given == *host)
                 && port.is_none_or(|port| url.port_or_known_default() == Some(port))
         });
-        require(is_allowed, "url", "names a host that the server's --webhook-hosts does not allow")
-            .map(|()| url)
+        require(
+            is_allowed,
+            "url",
+            "names a host that the server's --webhook-hosts does not allow",
+        )
+        .map(|()| url)
     }
 
     pub fn mark_if_blocked(&self, webhook: Webhook) -> Webhook {
-        Webhook { blocked: self.check(&webhook.url).is_err(), ..webhook }
+        Webhook {
+            blocked: self.check(&webhook.url).is_err(),
+            ..webhook
+        }
     }
 
     /// Delivers until the store closes. A server that allows no host leaves that to the others.
@@ -87,7 +100,12 @@ impl Courier {
         Ok(())
     }
 
-    async fn catch_up(&self, store: &Store, http: &reqwest::Client, mut webhook: Leased) -> Result<()> {
+    async fn catch_up(
+        &self,
+        store: &Store,
+        http: &reqwest::Client,
+        mut webhook: Leased,
+    ) -> Result<()> {
         loop {
             let events = webhook.pending(&store.db).await?;
             if events.is_empty() {
@@ -102,13 +120,20 @@ impl Courier {
                     ),
                     Err(error) => (None, Some(format!("{error:#}"))),
                 };
-                let retries = error.is_some() && status != Some(410) && webhook.failures + 1 < MOST_FAILURES;
+                let retries =
+                    error.is_some() && status != Some(410) && webhook.failures + 1 < MOST_FAILURES;
                 let retry_in =
                     retries.then(|| Duration::from_secs((1 << webhook.failures.min(12)).min(3600)));
                 if !webhook
                     .report(
                         &store.db,
-                        &Report { event: event.id, status, error, took: started.elapsed(), retry_in },
+                        &Report {
+                            event: event.id,
+                            status,
+                            error,
+                            took: started.elapsed(),
+                            retry_in,
+                        },
                     )
                     .await?
                 {
@@ -126,8 +151,10 @@ impl Courier {
         event: &Event,
     ) -> anyhow::Result<reqwest::StatusCode> {
         let payload = json!({ "type": event.kind, "timestamp": event.created_at, "id": event.id, "process": event.process, "data": event.data }).to_string();
-        let (id, timestamp) =
-            (format!("msg_{}_{}", webhook.id.0.simple(), event.id), chrono::Utc::now().timestamp());
+        let (id, timestamp) = (
+            format!("msg_{}_{}", webhook.id.0.simple(), event.id),
+            chrono::Utc::now().timestamp(),
+        );
         let mut mac = Hmac::<sha2::Sha256>::new_from_slice(
             &BASE64_STANDARD.decode(webhook.secret.trim_start_matches(SECRET_PREFIX))?,
         )?;
@@ -141,7 +168,12 @@ impl Courier {
                 format!("v1,{}", BASE64_STANDARD.encode(mac.finalize().into_bytes())),
             )
             .header("content-type", "application/json");
-        Ok(request.body(payload).send().await.map_err(reqwest::Error::without_url)?.status())
+        Ok(request
+            .body(payload)
+            .send()
+            .await
+            .map_err(reqwest::Error::without_url)?
+            .status())
     }
 }
 
@@ -151,8 +183,11 @@ mod tests {
 
     #[test]
     fn only_allowed_hosts_and_ports_pass() {
-        let courier =
-            Courier::new(["MES.example", "127.0.0.1:9000", "[::1]"].map(|host| host.parse().unwrap()).into());
+        let courier = Courier::new(
+            ["MES.example", "127.0.0.1:9000", "[::1]"]
+                .map(|host| host.parse().unwrap())
+                .into(),
+        );
         for url in [
             "https://mes.example/hook",
             "http://Mes.Example:81/",

@@ -50,9 +50,14 @@ impl Evaluate {
     pub(super) async fn run(self, attempt: &Attempt) -> Result<()> {
         let store = &attempt.store;
         let version = versions::get(&store.db, &self.version.model, self.version.version).await?;
-        let ((onnx, recipe), manifest) =
-            (Recipe::of(store, &version).await?, snapshots::manifest(&store.blobs, &self.snapshot).await?);
-        let isotherm_c = processes::get(&store.db, &attempt.process).await?.settings.melting_isotherm_c;
+        let ((onnx, recipe), manifest) = (
+            Recipe::of(store, &version).await?,
+            snapshots::manifest(&store.blobs, &self.snapshot).await?,
+        );
+        let isotherm_c = processes::get(&store.db, &attempt.process)
+            .await?
+            .settings
+            .melting_isotherm_c;
         let (is_uploaded, data_is_simulated) = (version.uploaded, manifest.simulated);
         let work = move |attempt: &Attempt| {
             let mut scorer = Scorer {
@@ -67,7 +72,9 @@ impl Evaluate {
                 }
                 Recipe::Emission(recipe) => scorer.emission(recipe),
                 Recipe::Declared(Declared::Emission(declared)) => scorer.adopt_emission(declared),
-                Recipe::Plain => Err(Code::InvalidModel.because("only a process's model can be evaluated")),
+                Recipe::Plain => {
+                    Err(Code::InvalidModel.because("only a process's model can be evaluated"))
+                }
             }
         };
         let (recipe, mut metrics, mut report) = attempt.compute(work).await?;
@@ -103,16 +110,26 @@ impl Scorer<'_> {
         preprocessing: porosity::input::Preprocessing,
         recipe: Option<&porosity::Recipe>,
     ) -> Result<Outcome> {
-        let read = train_porosity::read(self.attempt, std::slice::from_ref(&self.manifest), &preprocessing)?;
+        let read = train_porosity::read(
+            self.attempt,
+            std::slice::from_ref(&self.manifest),
+            &preprocessing,
+        )?;
         let mut scores = Vec::new();
         for batch in read.samples.chunks(8) {
-            self.attempt.progress("scoring", scores.len() as u64, read.samples.len() as u64)?;
-            scores.extend(self.session.run(&Vec::from_iter(
-                batch.iter().flat_map(|sample| preprocessing.inputs(&sample.prepared)),
-            ))?);
+            self.attempt
+                .progress("scoring", scores.len() as u64, read.samples.len() as u64)?;
+            scores.extend(
+                self.session.run(&Vec::from_iter(
+                    batch
+                        .iter()
+                        .flat_map(|sample| preprocessing.inputs(&sample.prepared)),
+                ))?,
+            );
         }
         if scores.len() != read.samples.len() || !scores.iter().all(|score| score.is_finite()) {
-            return Err(Code::InvalidModel.because("the model does not give one finite score for each frame"));
+            return Err(Code::InvalidModel
+                .because("the model does not give one finite score for each frame"));
         }
         let task = porosity::train::Task {
             config: &PorosityConfig::default(),
@@ -125,16 +142,23 @@ impl Scorer<'_> {
             supervisor: self.attempt,
         };
         let (recipe, metrics, report) = task.assess(&scores, recipe)?;
-        Ok((recipe.map(serde_json::to_value).transpose()?, metrics, report))
+        Ok((
+            recipe.map(serde_json::to_value).transpose()?,
+            metrics,
+            report,
+        ))
     }
 
     fn emission(&mut self, recipe: &emission::Recipe) -> Result<Outcome> {
         let (build, cutting) =
             train_emission::build(self.attempt, &self.manifest, Some(recipe.section_readings))?;
-        let (metrics, report) =
-            assessment::of_build(&build, recipe, cutting.sample_rate_hz, self.attempt, &mut |inputs| {
-                self.session.run(inputs)
-            })?;
+        let (metrics, report) = assessment::of_build(
+            &build,
+            recipe,
+            cutting.sample_rate_hz,
+            self.attempt,
+            &mut |inputs| self.session.run(inputs),
+        )?;
         Ok((None, metrics, report))
     }
 

@@ -13,7 +13,8 @@ use crate::emission::parts::Part;
 use crate::emission::readings::{self, Block, ColumnNames, Header, Owner, packed};
 use crate::emission::survey::Scale;
 use crate::emission::{
-    ALL_PARTS, Cutting, CuttingOptions, LayerSections, Plate, Tally, episodes, layer_order, layout, parts,
+    ALL_PARTS, Cutting, CuttingOptions, LayerSections, Plate, Tally, episodes, layer_order, layout,
+    parts,
 };
 use crate::error::{Code, Error, Result};
 use crate::formats::archive::{self, Entry};
@@ -78,15 +79,25 @@ struct Packed {
 }
 
 impl EmissionImportReport {
-    pub(super) fn of(recordings: &[Recording], layers: &[LayerSections], cutting: &Cutting) -> Self {
+    pub(super) fn of(
+        recordings: &[Recording],
+        layers: &[LayerSections],
+        cutting: &Cutting,
+    ) -> Self {
         let scales: BTreeMap<u64, Scale> = recordings
             .iter()
             .filter_map(|recording| recording.scale)
             .map(|scale| (scale.bits_per_mm.to_bits(), scale))
             .collect();
         let mut mostly_dropped = Findings::default();
-        for recording in recordings.iter().filter(|recording| recording.tally.check(cutting).is_err()) {
-            mostly_dropped.note(format!("layer {} of part {}", recording.layer, recording.part));
+        for recording in recordings
+            .iter()
+            .filter(|recording| recording.tally.check(cutting).is_err())
+        {
+            mostly_dropped.note(format!(
+                "layer {} of part {}",
+                recording.layer, recording.part
+            ));
         }
         Self {
             section_readings: cutting.section_readings,
@@ -104,7 +115,10 @@ impl EmissionImportReport {
 impl Import {
     pub(super) async fn run(self, attempt: &Attempt) -> Result<()> {
         let (files, process) = (self.upload.open(attempt).await?, &attempt.process);
-        let table = files.table("parameters", parts::read)?.map(|table| table.1).unwrap_or_default();
+        let table = files
+            .table("parameters", parts::read)?
+            .map(|table| table.1)
+            .unwrap_or_default();
         let mut tx = attempt.store.begin().await?;
         let dataset = datasets::find(&mut *tx, process, &self.dataset).await?;
         let revision = Revision {
@@ -143,24 +157,28 @@ impl Import {
         .await?;
         let known = recordings::all(&mut *tx, dataset.id).await?;
         if !known.is_empty() && dataset.settings.cutting.as_ref() != Some(&plate.cutting) {
-            return Err(
-                Code::Conflict.because("the dataset was cut with other settings meanwhile; import again")
-            );
+            return Err(Code::Conflict
+                .because("the dataset was cut with other settings meanwhile; import again"));
         }
         for old in &known {
             let overlaps = |part: &str, layer: i32| {
-                layer == old.layer && (part == old.part || part == ALL_PARTS || old.part == ALL_PARTS)
+                layer == old.layer
+                    && (part == old.part || part == ALL_PARTS || old.part == ALL_PARTS)
             };
-            for arrival in arrivals.extract_if(.., |arrival| overlaps(&arrival.part, arrival.layer)) {
+            for arrival in arrivals.extract_if(.., |arrival| overlaps(&arrival.part, arrival.layer))
+            {
                 let name = format!("layer {} of part {}", old.layer, old.part);
                 // A stream is packed in other pieces than a file, so its blob differs.
                 if arrival.blob != old.blob
                     && (old.received_bytes.is_none()
                         || (&arrival.part, arrival.tally) != (&old.part, old.tally))
                 {
-                    return Err(Code::Conflict.because(format!("the dataset has other readings for {name}")));
+                    return Err(Code::Conflict
+                        .because(format!("the dataset has other readings for {name}")));
                 }
-                report.duplicates.note(format!("{name} is in the dataset already"));
+                report
+                    .duplicates
+                    .note(format!("{name} is in the dataset already"));
                 sections.retain(|layer| !overlaps(&layer.part, layer.layer));
             }
         }
@@ -170,7 +188,13 @@ impl Import {
         if let Some(episodes) = episodes {
             emission::add_episodes(&mut *tx, dataset.id, &episodes).await?;
         }
-        let EmissionImportReport { skipped, duplicates, cut_short, parts_without_readings, .. } = report;
+        let EmissionImportReport {
+            skipped,
+            duplicates,
+            cut_short,
+            parts_without_readings,
+            ..
+        } = report;
         let missing_layers = missing_layers(known.iter().chain(&arrivals));
         let counts = EmissionImportReport::of(&arrivals, &sections, &plate.cutting);
         attempt
@@ -190,7 +214,9 @@ impl Import {
 }
 
 fn missing_layers<'a>(recordings: impl Iterator<Item = &'a Recording>) -> Findings {
-    let mut layers: Vec<(&str, i32)> = recordings.map(|file| (file.part.as_str(), file.layer)).collect();
+    let mut layers: Vec<(&str, i32)> = recordings
+        .map(|file| (file.part.as_str(), file.layer))
+        .collect();
     layers.sort_by_key(|&(part, layer)| layer_order(part, layer));
     let mut missing = Findings::default();
     for &[(part, below), (next_part, above)] in layers.array_windows() {
@@ -206,37 +232,62 @@ fn read(
     entries: Vec<Entry>,
     pyrometer: Option<u32>,
     mut plate: Plate,
-) -> Result<(Plate, Vec<Recording>, Vec<LayerSections>, EmissionImportReport)> {
-    let (mut report, (chosen, others)) =
-        (EmissionImportReport::default(), layout::select(entries, |entry| &entry.name, pyrometer));
-    others.iter().for_each(|entry| report.skipped.note(&entry.name));
-    let (done, names) =
-        (AtomicU64::new(0), Vec::from_iter(plate.parts.iter().map(|part| part.part.as_str())));
+) -> Result<(
+    Plate,
+    Vec<Recording>,
+    Vec<LayerSections>,
+    EmissionImportReport,
+)> {
+    let (mut report, (chosen, others)) = (
+        EmissionImportReport::default(),
+        layout::select(entries, |entry| &entry.name, pyrometer),
+    );
+    others
+        .iter()
+        .for_each(|entry| report.skipped.note(&entry.name));
+    let (done, names) = (
+        AtomicU64::new(0),
+        Vec::from_iter(plate.parts.iter().map(|part| part.part.as_str())),
+    );
     let pack = |entry: &Entry| {
-        attempt.progress("reading", done.fetch_add(1, Ordering::Relaxed), chosen.len() as u64)?;
+        attempt.progress(
+            "reading",
+            done.fetch_add(1, Ordering::Relaxed),
+            chosen.len() as u64,
+        )?;
         let owner = layout::owner(&entry.name, &names);
         match pack(attempt, entry, &owner, &plate.columns) {
             // A job folder holds other tables too, such as that of the parameters.
-            Err(error) if readings::is_other_table(&error) && !owner.names_layer() => Ok(Err(error)),
+            Err(error) if readings::is_other_table(&error) && !owner.names_layer() => {
+                Ok(Err(error))
+            }
             packed => packed.map(Ok),
         }
     };
     let mut files = Vec::new();
     let mut other_tables = Vec::new();
-    for (entry, packed) in chosen.iter().zip(chosen.par_iter().map(pack).collect::<Result<Vec<_>>>()?) {
+    for (entry, packed) in chosen
+        .iter()
+        .zip(chosen.par_iter().map(pack).collect::<Result<Vec<_>>>()?)
+    {
         match packed {
-            Ok(packed) if packed.is_empty() => report.skipped.note(format!("{} has no readings", entry.name)),
+            Ok(packed) if packed.is_empty() => report
+                .skipped
+                .note(format!("{} has no readings", entry.name)),
             Ok(packed) => {
                 if packed[0].header.cut_short {
                     report.cut_short.note(&entry.name);
                 }
                 files.extend(packed);
             }
-            Err(error) => report.skipped.note(other_tables.push_mut(error).to_string()),
+            Err(error) => report
+                .skipped
+                .note(other_tables.push_mut(error).to_string()),
         }
     }
     if files.is_empty() {
-        let nothing = unreadable("no file has readings: rows of 4 or 10 numbers, or a column named emission");
+        let nothing =
+            unreadable("no file has readings: rows of 4 or 10 numbers, or a column named emission");
         return Err(other_tables.pop().unwrap_or(nothing.in_field("readings")));
     }
 
@@ -244,17 +295,27 @@ fn read(
         place(&mut plate, files)?.into_iter().unzip();
     cut::measure_scale(attempt, &mut plate, &recordings, &headers)?;
     // Some labs find all parts in the folder of the first.
-    let are_of_first_part = recordings.iter().all(|recording| recording.part == plate.parts[0].part);
+    let are_of_first_part = recordings
+        .iter()
+        .all(|recording| recording.part == plate.parts[0].part);
     if plate.parts.len() > 1
         && are_of_first_part
-        && plate.melted_areas(&cut::file(attempt, &recordings[0])?)?.len() == plate.parts.len()
+        && plate
+            .melted_areas(&cut::file(attempt, &recordings[0])?)?
+            .len()
+            == plate.parts.len()
     {
-        recordings.iter_mut().for_each(|recording| recording.part = ALL_PARTS.into());
+        recordings
+            .iter_mut()
+            .for_each(|recording| recording.part = ALL_PARTS.into());
     }
     let sections = cut::cut_all(attempt, &plate, &mut recordings)?;
     cut::check_sections(&recordings, &plate.cutting)?;
     for Part { part, .. } in &plate.parts {
-        if sections.iter().all(|layer| layer.part != *part || layer.sections.is_empty()) {
+        if sections
+            .iter()
+            .all(|layer| layer.part != *part || layer.sections.is_empty())
+        {
             report.parts_without_readings.note(part);
         }
     }
@@ -262,7 +323,12 @@ fn read(
 }
 
 /// Stores each layer in `entry` as a packed blob.
-fn pack(attempt: &Attempt, entry: &Entry, by_path: &Owner, columns: &ColumnNames) -> Result<Vec<Packed>> {
+fn pack(
+    attempt: &Attempt,
+    entry: &Entry,
+    by_path: &Owner,
+    columns: &ColumnNames,
+) -> Result<Vec<Packed>> {
     let store = |owner: &Owner, header: Header, file: Vec<u8>| {
         Ok::<_, Error>(Packed {
             name: entry.name.clone(),
@@ -287,13 +353,16 @@ fn pack(attempt: &Attempt, entry: &Entry, by_path: &Owner, columns: &ColumnNames
     let (mut open, mut stored) = (Vec::<(Owner, Vec<u8>)>::new(), Vec::new());
     let mut sink = |header: &Header, owner: &Owner, block: &Block| {
         attempt.keep_going()?;
-        for (owner, frames) in
-            open.extract_if(.., |open| (open.0.layer, open.0.height_mm) != (owner.layer, owner.height_mm))
-        {
+        for (owner, frames) in open.extract_if(.., |open| {
+            (open.0.layer, open.0.height_mm) != (owner.layer, owner.height_mm)
+        }) {
             stored.push(store(&owner, *header, packed::file(header, &frames)?)?);
         }
         archive::check_count(stored.len() + 100 * open.len())?;
-        let place = open.iter().position(|open| open.0 == *owner).unwrap_or(open.len());
+        let place = open
+            .iter()
+            .position(|open| open.0 == *owner)
+            .unwrap_or(open.len());
         open.extend((place == open.len()).then(|| (owner.clone(), Vec::new())));
         packed::append(block, &mut open[place].1)
     };
@@ -313,26 +382,43 @@ fn pack(attempt: &Attempt, entry: &Entry, by_path: &Owner, columns: &ColumnNames
 
 /// Gives each file its part and layer, from the bottom up, and the parts their thickness.
 fn place(plate: &mut Plate, files: Vec<Packed>) -> Result<Vec<(Header, Recording)>> {
-    plate.learn_thickness(&Vec::from_iter(files.iter().filter_map(|file| file.owner.height_mm)));
-    let (mut placed, mut names, is_alone) =
-        (Vec::new(), HashMap::new(), files.iter().all(|file| file.name == files[0].name));
-    for Packed { name, owner, header, blob } in files {
-        let (part, thickness_mm) =
-            plate.place(owner.part.as_deref()).map_err(|error| error.in_file(&name))?;
-        let layer = owner
-            .layer(thickness_mm)
-            .or_else(|error| if is_alone { Ok(1) } else { Err(error.in_file(&name)) })?;
+    plate.learn_thickness(&Vec::from_iter(
+        files.iter().filter_map(|file| file.owner.height_mm),
+    ));
+    let (mut placed, mut names, is_alone) = (
+        Vec::new(),
+        HashMap::new(),
+        files.iter().all(|file| file.name == files[0].name),
+    );
+    for Packed {
+        name,
+        owner,
+        header,
+        blob,
+    } in files
+    {
+        let (part, thickness_mm) = plate
+            .place(owner.part.as_deref())
+            .map_err(|error| error.in_file(&name))?;
+        let layer = owner.layer(thickness_mm).or_else(|error| {
+            if is_alone {
+                Ok(1)
+            } else {
+                Err(error.in_file(&name))
+            }
+        })?;
         layout::check_layer(layer).map_err(|error| error.in_file(&name))?;
         if let Some(other) = names.insert((part.clone(), layer), name.clone()) {
             return Err(unreadable(format!("layer {layer} of part {part} was read from {other} already; a layer's rows must stand together, and thickness_mm must fit the heights")).in_file(&name));
         }
         placed.push((header, Recording::imported(part, layer, blob)));
     }
-    if let Some(((_, layer), name)) = names
-        .iter()
-        .find(|((part, layer), _)| part != ALL_PARTS && names.contains_key(&(ALL_PARTS.into(), *layer)))
-    {
-        return Err(unreadable(format!("layer {layer} also comes as one file of all parts")).in_file(name));
+    if let Some(((_, layer), name)) = names.iter().find(|((part, layer), _)| {
+        part != ALL_PARTS && names.contains_key(&(ALL_PARTS.into(), *layer))
+    }) {
+        return Err(
+            unreadable(format!("layer {layer} also comes as one file of all parts")).in_file(name),
+        );
     }
     placed.sort_by_key(|(_, recording)| (recording.layer, archive::natural_key(&recording.part)));
     Ok(placed)

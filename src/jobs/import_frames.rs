@@ -25,8 +25,9 @@ use crate::store::keys::Caller;
 use crate::store::{Hash, datasets, processes};
 
 /// Files beside the frames that are plainly no frames.
-const DOCUMENTS: [&str; 12] =
-    ["md", "pdf", "xlsx", "xls", "docx", "json", "xml", "html", "ini", "log", "py", "m"];
+const DOCUMENTS: [&str; 12] = [
+    "md", "pdf", "xlsx", "xls", "docx", "json", "xml", "html", "ini", "log", "py", "m",
+];
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Import {
@@ -62,24 +63,40 @@ impl Import {
         let scale = process.scale_of(existing.as_ref(), self.scale);
         let isotherm_c = process.settings.melting_isotherm_c;
         let read = attempt.compute(move |attempt| {
-            let (table, mut report) = (files.table("labels", labels::read)?, FrameImportReport::default());
+            let (table, mut report) = (
+                files.table("labels", labels::read)?,
+                FrameImportReport::default(),
+            );
             let tables = (table, files.table("simulation", simulation::read)?);
             let entries = frame_entries(files.all("frames"), &mut report)?;
-            Ok((read_frames(attempt, entries, scale, isotherm_c, &mut report)?, tables, report))
+            Ok((
+                read_frames(attempt, entries, scale, isotherm_c, &mut report)?,
+                tables,
+                report,
+            ))
         });
         let (arrivals, (table, simulation), mut report) = read.await?;
 
         let simulated = self.simulated || table.as_ref().is_some_and(|table| table.1.simulated);
         let mut tx = attempt.begin().await?;
-        let mut dataset =
-            datasets::claim(&mut tx, &attempt.process, &self.dataset, Kind::Porosity, simulated).await?;
+        let mut dataset = datasets::claim(
+            &mut tx,
+            &attempt.process,
+            &self.dataset,
+            Kind::Porosity,
+            simulated,
+        )
+        .await?;
         let before = frames::all(&mut *tx, dataset.id).await?;
         let mut all = merge(before.clone(), arrivals, &mut report)?;
         if all.is_empty() {
-            return Err(unreadable("there is no frame in the upload or the dataset").in_field("frames"));
+            return Err(
+                unreadable("there is no frame in the upload or the dataset").in_field("frames")
+            );
         }
         if let Some((name, table)) = table {
-            apply_labels(&mut all, &table.rows, &mut report).map_err(|error| error.in_file(&name))?;
+            apply_labels(&mut all, &table.rows, &mut report)
+                .map_err(|error| error.in_file(&name))?;
             label_judged_copies(&mut all);
         }
         if let Some((name, rows)) = simulation {
@@ -106,11 +123,17 @@ impl Import {
 /// Those of the `changed` frames that had another label or pore size `before`.
 fn relabelled<'a>(before: &[FrameRecord], changed: &'a [FrameRecord]) -> Vec<&'a FrameRecord> {
     let labelling = |frame: &FrameRecord| (frame.described.label, frame.described.pore_size_mm);
-    let before: HashMap<&str, _> =
-        before.iter().map(|frame| (frame.name.as_str(), labelling(frame))).collect();
+    let before: HashMap<&str, _> = before
+        .iter()
+        .map(|frame| (frame.name.as_str(), labelling(frame)))
+        .collect();
     changed
         .iter()
-        .filter(|frame| before.get(frame.name.as_str()).is_some_and(|old| *old != labelling(frame)))
+        .filter(|frame| {
+            before
+                .get(frame.name.as_str())
+                .is_some_and(|old| *old != labelling(frame))
+        })
         .collect()
 }
 
@@ -118,11 +141,15 @@ fn relabelled<'a>(before: &[FrameRecord], changed: &'a [FrameRecord]) -> Vec<&'a
 fn frame_entries(uploads: Vec<Entry>, report: &mut FrameImportReport) -> Result<Vec<Entry>> {
     let is_document = |entry: &Entry| {
         DOCUMENTS.contains(&entry.extension().as_str())
-            || ["readme", "licen"].iter().any(|word| entry.base_name().to_lowercase().starts_with(word))
+            || ["readme", "licen"]
+                .iter()
+                .any(|word| entry.base_name().to_lowercase().starts_with(word))
     };
     let (documents, mut entries): (Vec<_>, Vec<_>) =
         archive::unpack(uploads)?.into_iter().partition(is_document);
-    documents.into_iter().for_each(|entry| report.skipped.note(entry.name));
+    documents
+        .into_iter()
+        .for_each(|entry| report.skipped.note(entry.name));
     entries.sort_by_cached_key(|entry| archive::natural_key(&entry.name));
     Ok(entries)
 }
@@ -136,7 +163,11 @@ fn read_frames(
 ) -> Result<Vec<FrameRecord>> {
     let (done, total) = (AtomicU64::new(0), entries.len() as u64);
     let read = |entry: &Entry| -> Result<Option<(FrameRecord, Vec<u8>)>> {
-        attempt.progress("reading frames", done.fetch_add(1, Ordering::Relaxed), total)?;
+        attempt.progress(
+            "reading frames",
+            done.fetch_add(1, Ordering::Relaxed),
+            total,
+        )?;
         let file = entry.read(limits::FRAME_BYTES)?;
         // People keep the tables in the folder of their frames.
         if labels::is_table(&file) || simulation::is_table(&file) {
@@ -181,8 +212,11 @@ fn merge(
     arrivals: Vec<FrameRecord>,
     report: &mut FrameImportReport,
 ) -> Result<Vec<FrameRecord>> {
-    let mut places: HashMap<String, usize> =
-        frames.iter().enumerate().map(|(place, frame)| (frame.name.clone(), place)).collect();
+    let mut places: HashMap<String, usize> = frames
+        .iter()
+        .enumerate()
+        .map(|(place, frame)| (frame.name.clone(), place))
+        .collect();
     for arrival in arrivals {
         match places.entry(arrival.name.clone()) {
             Slot::Vacant(slot) => {
@@ -191,7 +225,9 @@ fn merge(
                 report.added += 1;
             }
             Slot::Occupied(slot) if frames[*slot.get()].input_sha256 == arrival.input_sha256 => {
-                report.duplicates.note(format!("{} is in the dataset already", arrival.name));
+                report
+                    .duplicates
+                    .note(format!("{} is in the dataset already", arrival.name));
                 if arrival.temperature_scale.is_some() {
                     let known = &mut frames[*slot.get()];
                     (known.temperature_scale, known.melt_pool) =
@@ -208,8 +244,18 @@ fn merge(
     Ok(frames)
 }
 
-fn apply_labels(frames: &mut [FrameRecord], rows: &[LabelRow], report: &mut FrameImportReport) -> Result<()> {
-    let joined = labels::join(&frames.iter().map(|frame| frame.name.as_str()).collect::<Vec<_>>(), rows)?;
+fn apply_labels(
+    frames: &mut [FrameRecord],
+    rows: &[LabelRow],
+    report: &mut FrameImportReport,
+) -> Result<()> {
+    let joined = labels::join(
+        &frames
+            .iter()
+            .map(|frame| frame.name.as_str())
+            .collect::<Vec<_>>(),
+        rows,
+    )?;
     if joined.frames.iter().all(Option::is_none) {
         return Err(unreadable(format!(
             "no row names a frame; the frames have names such as {}",
@@ -220,10 +266,24 @@ fn apply_labels(frames: &mut [FrameRecord], rows: &[LabelRow], report: &mut Fram
     (report.labels_without_frame, report.contradictions) =
         (joined.labels_without_frame, joined.contradictions);
     report.duplicates.absorb(joined.duplicates);
-    for (FrameRecord { name, described: old, .. }, row) in frames.iter_mut().zip(joined.frames) {
+    for (
+        FrameRecord {
+            name,
+            described: old,
+            ..
+        },
+        row,
+    ) in frames.iter_mut().zip(joined.frames)
+    {
         let Some(row) = row else { continue };
-        if old.label.zip(row.label).is_some_and(|(old, new)| old != new) {
-            report.contradictions.note(format!("{name} had the other label before; the table's is used"));
+        if old
+            .label
+            .zip(row.label)
+            .is_some_and(|(old, new)| old != new)
+        {
+            report.contradictions.note(format!(
+                "{name} had the other label before; the table's is used"
+            ));
         }
         // An empty cell says nothing, and so erases nothing.
         *old = row.or(*old);
@@ -235,15 +295,21 @@ fn apply_labels(frames: &mut [FrameRecord], rows: &[LabelRow], report: &mut Fram
 /// part must learn of that too.
 fn label_judged_copies(frames: &mut [FrameRecord]) {
     let mut by_file: HashMap<Hash, Described> = HashMap::new();
-    for copy in frames.iter().filter(|frame| frame.verdict_id.is_none() && frame.described.label.is_some()) {
-        let known = by_file.entry(copy.input_sha256.clone()).or_insert(copy.described);
+    for copy in frames
+        .iter()
+        .filter(|frame| frame.verdict_id.is_none() && frame.described.label.is_some())
+    {
+        let known = by_file
+            .entry(copy.input_sha256.clone())
+            .or_insert(copy.described);
         // Of copies that contradict each other, the one with the pore counts.
         if copy.described.label == Some(Label::Bad) {
             *known = copy.described;
         }
     }
-    for frame in
-        frames.iter_mut().filter(|frame| frame.verdict_id.is_some() && frame.described.label.is_none())
+    for frame in frames
+        .iter_mut()
+        .filter(|frame| frame.verdict_id.is_some() && frame.described.label.is_none())
     {
         if let Some(copy) = by_file.get(&frame.input_sha256) {
             frame.described.label = copy.label;
@@ -257,8 +323,10 @@ fn apply_simulation(
     rows: &[SimulationRow],
     report: &mut FrameImportReport,
 ) -> Result<()> {
-    let matches =
-        simulation::match_rows(&Vec::from_iter(frames.iter().map(|frame| frame.described.position)), rows);
+    let matches = simulation::match_rows(
+        &Vec::from_iter(frames.iter().map(|frame| frame.described.position)),
+        rows,
+    );
     let used: HashSet<usize> = matches.iter().flatten().copied().collect();
     if used.is_empty() {
         return Err(unreadable(
@@ -273,7 +341,11 @@ fn apply_simulation(
     }
     (0..rows.len())
         .filter(|row| !used.contains(row))
-        .for_each(|row| report.simulations_without_frame.note(format!("line {}", rows[row].line)));
+        .for_each(|row| {
+            report
+                .simulations_without_frame
+                .note(format!("line {}", rows[row].line))
+        });
     Ok(())
 }
 
@@ -284,13 +356,21 @@ fn inspect(frames: &[FrameRecord], report: &mut FrameImportReport) {
             report.unlabelled.note(&frame.name);
         }
         let first: &FrameRecord = first_with.entry(&frame.input_sha256).or_insert(frame);
-        if first.described.label.zip(frame.described.label).is_some_and(|(a, b)| a != b) {
+        if first
+            .described
+            .label
+            .zip(frame.described.label)
+            .is_some_and(|(a, b)| a != b)
+        {
             report.contradictions.note(format!(
                 "{} is a copy of {} with the other label; training uses neither",
                 frame.name, first.name
             ));
         } else if first.name != frame.name {
-            report.duplicates.note(format!("{} is a copy of {}; training uses one", frame.name, first.name));
+            report.duplicates.note(format!(
+                "{} is a copy of {}; training uses one",
+                frame.name, first.name
+            ));
         }
     }
 }

@@ -41,7 +41,13 @@ pub enum Spec {
 
 impl Spec {
     /// Queues this work, which starts once `tx` commits.
-    pub async fn submit(&self, store: &Store, tx: &mut Tx, id: JobId, process: &str) -> Result<Job> {
+    pub async fn submit(
+        &self,
+        store: &Store,
+        tx: &mut Tx,
+        id: JobId,
+        process: &str,
+    ) -> Result<Job> {
         processes::get(&mut **tx, process).await?;
         self.queue(store, tx, id, process, None).await?;
         jobs::get(&mut **tx, id).await
@@ -95,7 +101,8 @@ impl Spec {
 /// Ends a job at once. Its worker notices at its next write, which is refused.
 pub async fn cancel(store: &Store, id: JobId) -> Result<()> {
     let status = jobs::get(&store.db, id).await?.status;
-    if !end(store, store.begin().await?, id, Ending::Killed).await? && status != crate::store::Status::Killed
+    if !end(store, store.begin().await?, id, Ending::Killed).await?
+        && status != crate::store::Status::Killed
     {
         return Err(Code::Conflict.because("the job has ended already"));
     }

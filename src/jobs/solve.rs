@@ -59,22 +59,46 @@ pub struct PeakError {
 }
 
 fn peak(frame: &FrameRecord) -> Option<f64> {
-    frame.melt_pool.map(|pool| pool.peak_c.into()).filter(|&peak| peak > 0.0)
+    frame
+        .melt_pool
+        .map(|pool| pool.peak_c.into())
+        .filter(|&peak| peak > 0.0)
 }
 
 impl Solve {
     pub(super) async fn run(self, attempt: &Attempt) -> Result<()> {
-        let (db, SolverRequest { wall, calibration_layers }) = (&attempt.store.db, self.request);
-        let isotherm_c = processes::get(db, &attempt.process).await?.settings.melting_isotherm_c;
-        let all = frames::all(db, datasets::get(db, &attempt.process, &self.dataset).await?.id).await?;
+        let (
+            db,
+            SolverRequest {
+                wall,
+                calibration_layers,
+            },
+        ) = (&attempt.store.db, self.request);
+        let isotherm_c = processes::get(db, &attempt.process)
+            .await?
+            .settings
+            .melting_isotherm_c;
+        let all = frames::all(
+            db,
+            datasets::get(db, &attempt.process, &self.dataset).await?.id,
+        )
+        .await?;
         let placed: Vec<_> = all
             .iter()
             .filter_map(|frame| {
-                Some((frame, frame.described.position.layer?, frame.described.position.time_s?))
+                Some((
+                    frame,
+                    frame.described.position.layer?,
+                    frame.described.position.time_s?,
+                ))
             })
             .collect();
-        let every_second =
-            || BTreeSet::from_iter(placed.iter().map(|frame| frame.1)).into_iter().step_by(2).collect();
+        let every_second = || {
+            BTreeSet::from_iter(placed.iter().map(|frame| frame.1))
+                .into_iter()
+                .step_by(2)
+                .collect()
+        };
         let calibration_layers: BTreeSet<i32> = calibration_layers.unwrap_or_else(every_second);
         let observe = |&(frame, layer, time_s): &(&FrameRecord, i32, f64)| Observation {
             layer,
@@ -85,7 +109,14 @@ impl Solve {
         let known: Vec<f64> = observations.iter().filter_map(|seen| seen.peak_c).collect();
 
         let given = wall.clone();
-        let Solution { pools, absorptivity, builds, printed_s, solved_s, energy_imbalance } = attempt
+        let Solution {
+            pools,
+            absorptivity,
+            builds,
+            printed_s,
+            solved_s,
+            energy_imbalance,
+        } = attempt
             .compute(move |attempt| thermal::solve(&given, &observations, isotherm_c, attempt))
             .await?;
         let constant = (!known.is_empty()).then(|| known.iter().sum::<f64>() / known.len() as f64);
@@ -95,13 +126,16 @@ impl Solve {
                 .zip(&pools)
                 .filter(|((_, layer, _), _)| calibration_layers.contains(layer) == is_calibrated);
             PeakError::of(
-                &Vec::from_iter(chosen.filter_map(|((frame, ..), pool)| Some((pool.peak_c, peak(frame)?)))),
+                &Vec::from_iter(
+                    chosen.filter_map(|((frame, ..), pool)| Some((pool.peak_c, peak(frame)?))),
+                ),
                 constant,
             )
         });
 
         let mut tx = attempt.begin().await?;
-        let dataset = datasets::lock(&mut tx, &attempt.process, &self.dataset, Kind::Porosity).await?;
+        let dataset =
+            datasets::lock(&mut tx, &attempt.process, &self.dataset, Kind::Porosity).await?;
         let simulated = |pool: &thermal::Pool| SimulatedPool {
             peak_c: pool.peak_c,
             length_mm: Some(pool.length_mm),
@@ -113,8 +147,14 @@ impl Solve {
             .map(|((frame, ..), pool)| (frame.name.as_str(), simulated(pool)))
             .collect();
         frames::set_simulated(&mut *tx, dataset.id, &by_name).await?;
-        let (frames, unplaced_frames, wall) =
-            (placed.len(), all.len() - placed.len(), Wall { absorptivity, ..wall });
+        let (frames, unplaced_frames, wall) = (
+            placed.len(),
+            all.len() - placed.len(),
+            Wall {
+                absorptivity,
+                ..wall
+            },
+        );
         attempt
             .finish(
                 tx,
@@ -138,10 +178,13 @@ impl Solve {
 impl PeakError {
     /// `peaks` are pairs of simulated and measured.
     fn of(peaks: &[(f64, f64)], constant: Option<f64>) -> Option<Self> {
-        let mean =
-            |term: &dyn Fn(&(f64, f64)) -> f64| peaks.iter().map(term).sum::<f64>() / peaks.len() as f64;
-        let mut misses: Vec<f64> =
-            peaks.iter().map(|(simulated, measured)| (simulated - measured).abs()).collect();
+        let mean = |term: &dyn Fn(&(f64, f64)) -> f64| {
+            peaks.iter().map(term).sum::<f64>() / peaks.len() as f64
+        };
+        let mut misses: Vec<f64> = peaks
+            .iter()
+            .map(|(simulated, measured)| (simulated - measured).abs())
+            .collect();
         misses.sort_by(f64::total_cmp);
         (!peaks.is_empty()).then(|| Self {
             frames: peaks.len(),

@@ -29,18 +29,27 @@ pub struct Conduct {
 pub async fn submit(store: &Store, process: &str, request: StudyRequest) -> Result<(Tx, Study)> {
     request.check()?;
     let conduct = if request.name == Design::Comparison {
-        let simulated = compared(store, &request).await?.iter().any(|run| run.simulated);
+        let simulated = compared(store, &request)
+            .await?
+            .iter()
+            .any(|run| run.simulated);
         Conduct {
             request,
             model: Kind::Porosity,
-            inputs: Inputs { simulated, ..Inputs::default() },
+            inputs: Inputs {
+                simulated,
+                ..Inputs::default()
+            },
             first_part: None,
         }
     } else {
         let first = datasets::get(
             &store.db,
             process,
-            request.datasets.first().ok_or_else(|| Error::invalid("datasets", "needs one"))?,
+            request
+                .datasets
+                .first()
+                .ok_or_else(|| Error::invalid("datasets", "needs one"))?,
         )
         .await?;
         let model = request.kind().unwrap_or(first.kind);
@@ -51,9 +60,12 @@ pub async fn submit(store: &Store, process: &str, request: StudyRequest) -> Resu
             .next()
             .map(|layer| layer.part);
         // A dry first step finds bad settings now.
-        if let Err(Halt::Failed(error)) =
-            request.conduct(&mut Lab::new(model, first_part.clone(), &request.config, &HashMap::new()))
-        {
+        if let Err(Halt::Failed(error)) = request.conduct(&mut Lab::new(
+            model,
+            first_part.clone(),
+            &request.config,
+            &HashMap::new(),
+        )) {
             return Err(error);
         }
         if request.name == Design::PorosityPaper
@@ -70,13 +82,21 @@ pub async fn submit(store: &Store, process: &str, request: StudyRequest) -> Resu
         }
     };
     let mut tx = store.begin().await?;
-    let job = Spec::Study(conduct).submit(store, &mut tx, Uuid::now_v7().into(), process).await?;
-    studies::get(&mut *tx, job.id).await.map(|study| (tx, study))
+    let job = Spec::Study(conduct)
+        .submit(store, &mut tx, Uuid::now_v7().into(), process)
+        .await?;
+    studies::get(&mut *tx, job.id)
+        .await
+        .map(|study| (tx, study))
 }
 
 /// Cancels the runs of a job that has ended, if it is a study.
 pub(super) async fn cancel_runs(store: &Store, study: JobId) -> Result<()> {
-    let ids: Vec<RunId> = studies::runs(&store.db, study).await?.into_iter().map(|run| run.1).collect();
+    let ids: Vec<RunId> = studies::runs(&store.db, study)
+        .await?
+        .into_iter()
+        .map(|run| run.1)
+        .collect();
     for job in runs::get_many(&store.db, &ids)
         .await?
         .into_iter()
@@ -84,7 +104,13 @@ pub(super) async fn cancel_runs(store: &Store, study: JobId) -> Result<()> {
         .filter(|run| !run.status.has_ended())
         .filter_map(|run| run.job_id)
     {
-        super::end(store, store.begin().await?, job, crate::store::jobs::Ending::Killed).await?;
+        super::end(
+            store,
+            store.begin().await?,
+            job,
+            crate::store::jobs::Ending::Killed,
+        )
+        .await?;
     }
     Ok(())
 }
@@ -99,24 +125,41 @@ impl Conduct {
                 .map(|run| (run.name.clone(), run.params.clone(), outcome(&run)))
                 .collect();
             return self
-                .finish(attempt, Report { tables: vec![compare(&rows, &self.request.metrics)] })
+                .finish(
+                    attempt,
+                    Report {
+                        tables: vec![compare(&rows, &self.request.metrics)],
+                    },
+                )
                 .await;
         }
         let (keys, ids): (Vec<String>, Vec<RunId>) =
             studies::runs(&store.db, study).await?.into_iter().unzip();
         let (all, mut ended) = (runs::get_many(&store.db, &ids).await?, HashMap::new());
-        for (key, run) in keys.iter().zip(&all).filter(|(_, run)| run.status.has_ended()) {
-            let needs_frames = self.request.name == Design::PorosityCv && run.status == Status::Finished;
+        for (key, run) in keys
+            .iter()
+            .zip(&all)
+            .filter(|(_, run)| run.status.has_ended())
+        {
+            let needs_frames =
+                self.request.name == Design::PorosityCv && run.status == Status::Finished;
             ended.insert(
                 key.clone(),
                 Outcome {
-                    frames: if needs_frames { test_frames(store, run.id).await? } else { Vec::new() },
+                    frames: if needs_frames {
+                        test_frames(store, run.id).await?
+                    } else {
+                        Vec::new()
+                    },
                     ..outcome(run)
                 },
             );
         }
-        if let Some(error) =
-            all.iter().all(|run| run.status == Status::Failed).then(|| all.first()?.error.clone()).flatten()
+        if let Some(error) = all
+            .iter()
+            .all(|run| run.status == Status::Failed)
+            .then(|| all.first()?.error.clone())
+            .flatten()
         {
             return Err(error);
         }
@@ -124,7 +167,12 @@ impl Conduct {
         let this = self.clone();
         let (tables, wanted) = attempt
             .compute(move |_| {
-                let mut lab = Lab::new(this.model, this.first_part.clone(), &this.request.config, &ended);
+                let mut lab = Lab::new(
+                    this.model,
+                    this.first_part.clone(),
+                    &this.request.config,
+                    &ended,
+                );
                 Ok((this.request.conduct(&mut lab), lab.wanted))
             })
             .await?;
@@ -133,7 +181,10 @@ impl Conduct {
             Err(Halt::Failed(error)) => Err(error),
             Err(Halt::Waiting) => {
                 let mut tx = attempt.begin().await?;
-                for trial in wanted.into_iter().filter(|trial| !keys.contains(&trial.key)) {
+                for trial in wanted
+                    .into_iter()
+                    .filter(|trial| !keys.contains(&trial.key))
+                {
                     let training = Training {
                         model: self.model,
                         settings: trial.settings,
@@ -165,13 +216,27 @@ impl Conduct {
 }
 
 fn outcome(run: &Run) -> Outcome {
-    Outcome { run: run.id.to_string(), metrics: run.numbers(), frames: Vec::new() }
+    Outcome {
+        run: run.id.to_string(),
+        metrics: run.numbers(),
+        frames: Vec::new(),
+    }
 }
 
 async fn compared(store: &Store, request: &StudyRequest) -> Result<Vec<Run>> {
-    let found = runs::get_many(&store.db, &Vec::from_iter(request.runs.iter().map(|&id| RunId(id)))).await?;
-    match request.runs.iter().find(|id| found.iter().all(|run| run.id.0 != **id)) {
-        Some(id) => Err(Code::NotFound.because(format!("there is no run {id}")).in_field("runs")),
+    let found = runs::get_many(
+        &store.db,
+        &Vec::from_iter(request.runs.iter().map(|&id| RunId(id))),
+    )
+    .await?;
+    match request
+        .runs
+        .iter()
+        .find(|id| found.iter().all(|run| run.id.0 != **id))
+    {
+        Some(id) => Err(Code::NotFound
+            .because(format!("there is no run {id}"))
+            .in_field("runs")),
         None => Ok(found),
     }
 }
@@ -181,6 +246,13 @@ async fn test_frames(store: &Store, run: RunId) -> Result<Vec<TestFrame>> {
     struct Predictions {
         frames: Vec<TestFrame>,
     }
-    let file = store.blobs.get(&artifacts::get(&store.db, run.0, "predictions.json").await?.sha256).await?;
+    let file = store
+        .blobs
+        .get(
+            &artifacts::get(&store.db, run.0, "predictions.json")
+                .await?
+                .sha256,
+        )
+        .await?;
     Ok(serde_json::from_slice::<Predictions>(&file)?.frames)
 }

@@ -14,12 +14,20 @@ use crate::store::keys::{Caller, Permission};
 use crate::store::models::versions::{self, MODEL_FILE, NewVersion};
 use crate::store::runs::metrics::{self, Point};
 use crate::store::runs::{self, NewRun, Run};
-use crate::store::{Hash, JobId, RunId, Store, Tx, datasets, experiments, models, processes, snapshots};
+use crate::store::{
+    Hash, JobId, RunId, Store, Tx, datasets, experiments, models, processes, snapshots,
+};
 use crate::studies::resolve;
 
 /// What training writes among a run's artifacts. Nobody else may.
-pub const OWN_FILES: [&str; 6] =
-    [MODEL_FILE, "config.json", "report.json", "report.md", "split.json", "predictions.json"];
+pub const OWN_FILES: [&str; 6] = [
+    MODEL_FILE,
+    "config.json",
+    "report.json",
+    "report.md",
+    "split.json",
+    "predictions.json",
+];
 pub const CODE_VERSION: &str = env!("MELTWATCH_CODE_VERSION");
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
@@ -91,15 +99,29 @@ impl Inputs {
     pub async fn take(store: &Store, process: &str, kind: Kind, names: &[String]) -> Result<Self> {
         within("datasets", names.len(), 1..=100)?;
         require(
-            names.iter().enumerate().all(|(i, name)| !names[..i].contains(name)),
+            names
+                .iter()
+                .enumerate()
+                .all(|(i, name)| !names[..i].contains(name)),
             "datasets",
             "names one twice",
         )?;
-        let isotherm_c = processes::get(&store.db, process).await?.settings.melting_isotherm_c;
-        let mut inputs = Self { snapshots: Vec::new(), simulated: false, isotherm_c };
+        let isotherm_c = processes::get(&store.db, process)
+            .await?
+            .settings
+            .melting_isotherm_c;
+        let mut inputs = Self {
+            snapshots: Vec::new(),
+            simulated: false,
+            isotherm_c,
+        };
         for name in names {
-            let dataset = datasets::get(&store.db, process, name).await?.of_kind(kind)?;
-            inputs.snapshots.push(snapshots::take(store, &dataset).await?);
+            let dataset = datasets::get(&store.db, process, name)
+                .await?
+                .of_kind(kind)?;
+            inputs
+                .snapshots
+                .push(snapshots::take(store, &dataset).await?);
             inputs.simulated |= dataset.simulated;
         }
         Ok(inputs)
@@ -107,17 +129,29 @@ impl Inputs {
 }
 
 pub(super) fn check_gpu(kind: Kind, gpu: bool) -> Result<()> {
-    require(!gpu || kind == Kind::Porosity, "gpu", "emission models train on the CPU")
+    require(
+        !gpu || kind == Kind::Porosity,
+        "gpu",
+        "emission models train on the CPU",
+    )
 }
 
 /// The run starts once the returned transaction commits.
-pub async fn submit(store: &Store, caller: &Caller, process: &str, request: RunRequest) -> Result<(Tx, Run)> {
+pub async fn submit(
+    store: &Store,
+    caller: &Caller,
+    process: &str,
+    request: RunRequest,
+) -> Result<(Tx, Run)> {
     if request.promote {
         caller.require_for("promoting", Permission::Admin)?;
     }
     check_gpu(request.kind, request.gpu)?;
     let model = models::name_for(process, request.kind);
-    if models::find(&store.db, &model).await?.is_some_and(|model| model.kind.is_none()) {
+    if models::find(&store.db, &model)
+        .await?
+        .is_some_and(|model| model.kind.is_none())
+    {
         return Err(versions::name_is_not_free(&model));
     }
     let settings = resolve(request.kind, &request.config)?;
@@ -133,14 +167,22 @@ pub async fn submit(store: &Store, caller: &Caller, process: &str, request: RunR
         gpu: request.gpu,
     };
     let name = request.name.unwrap_or_else(|| {
-        format!("{} on {}", request.kind, request.datasets.join(", ")).chars().take(200).collect()
+        format!("{} on {}", request.kind, request.datasets.join(", "))
+            .chars()
+            .take(200)
+            .collect()
     });
     let mut tx = store.begin().await?;
     let id = training
         .queue(
             store,
             &mut tx,
-            Placement { process, name: &name, experiment: request.experiment.as_deref(), study: None },
+            Placement {
+                process,
+                name: &name,
+                experiment: request.experiment.as_deref(),
+                study: None,
+            },
         )
         .await?;
     runs::get(&mut *tx, id).await.map(|run| (tx, run))
@@ -150,8 +192,15 @@ pub async fn submit(store: &Store, caller: &Caller, process: &str, request: RunR
 pub async fn register(tx: &mut Tx, model: &str, run: RunId) -> Result<models::ModelVersion> {
     let run = runs::get(&mut **tx, run).await?;
     let file = artifacts::get(&mut **tx, run.id.0, MODEL_FILE).await?;
-    let role = run.process.zip(run.kind).filter(|(process, kind)| models::name_for(process, *kind) == model);
-    require(role.is_some(), "run_id", "is of another process or kind than this model")?;
+    let role = run
+        .process
+        .zip(run.kind)
+        .filter(|(process, kind)| models::name_for(process, *kind) == model);
+    require(
+        role.is_some(),
+        "run_id",
+        "is of another process or kind than this model",
+    )?;
     let new = NewVersion {
         model: model.into(),
         role,
@@ -169,14 +218,29 @@ impl Training {
         self,
         store: &Store,
         tx: &mut Tx,
-        Placement { process, name, experiment, study }: Placement<'_>,
+        Placement {
+            process,
+            name,
+            experiment,
+            study,
+        }: Placement<'_>,
     ) -> Result<RunId> {
         let id = Uuid::now_v7().into();
-        let experiment =
-            experiments::ensure(&mut **tx, experiment.unwrap_or(&models::name_for(process, self.model)))
-                .await?;
-        let params = self.settings.iter().map(|(name, value)| (name.clone(), spell(value))).collect();
-        let Inputs { snapshots, simulated, .. } = &self.inputs;
+        let experiment = experiments::ensure(
+            &mut **tx,
+            experiment.unwrap_or(&models::name_for(process, self.model)),
+        )
+        .await?;
+        let params = self
+            .settings
+            .iter()
+            .map(|(name, value)| (name.clone(), spell(value)))
+            .collect();
+        let Inputs {
+            snapshots,
+            simulated,
+            ..
+        } = &self.inputs;
         runs::create(
             tx,
             NewRun {
@@ -192,13 +256,21 @@ impl Training {
             },
         )
         .await?;
-        Spec::Train(self).queue(store, tx, Uuid::now_v7().into(), process, Some(id)).await?;
+        Spec::Train(self)
+            .queue(store, tx, Uuid::now_v7().into(), process, Some(id))
+            .await?;
         Ok(id)
     }
 
     pub(super) async fn run(self, attempt: &Attempt) -> Result<()> {
-        let run = attempt.run.ok_or_else(|| Error::internal("a training job has no run"))?;
-        let device = if self.model == Kind::Porosity { attempt.runtime.processor() } else { Processor::Cpu };
+        let run = attempt
+            .run
+            .ok_or_else(|| Error::internal("a training job has no run"))?;
+        let device = if self.model == Kind::Porosity {
+            attempt.runtime.processor()
+        } else {
+            Processor::Cpu
+        };
         let tags = [
             ("code_version", CODE_VERSION.to_owned()),
             ("device", device.to_string()),
@@ -208,13 +280,18 @@ impl Training {
         runs::set_tags(
             &mut *tx,
             run,
-            &tags.into_iter().map(|(key, value)| (format!("meltwatch.{key}"), Some(value))).collect(),
+            &tags
+                .into_iter()
+                .map(|(key, value)| (format!("meltwatch.{key}"), Some(value)))
+                .collect(),
         )
         .await?;
         tx.commit().await?;
 
         let this = self.clone();
-        let (metrics, files) = attempt.compute(move |attempt| this.train(attempt, run)).await?;
+        let (metrics, files) = attempt
+            .compute(move |attempt| this.train(attempt, run))
+            .await?;
         let model = models::name_for(&attempt.process, self.model);
         let approval = if self.promote {
             Some(self.seek_approval(attempt, &model, &metrics, &files).await)
@@ -223,15 +300,19 @@ impl Training {
         };
 
         let mut tx = attempt.begin().await?;
-        let points: Vec<_> =
-            metrics.iter().map(|(key, &value)| (key.clone(), Point::now(0, value))).collect();
+        let points: Vec<_> = metrics
+            .iter()
+            .map(|(key, &value)| (key.clone(), Point::now(0, value)))
+            .collect();
         metrics::log(&mut *tx, run, &points).await?;
         artifacts::put(&mut *tx, run.0, &files).await?;
         if !self.register {
             return attempt.finish(tx, &TrainingResult::default()).await;
         }
         let version = register(&mut tx, &model, run).await?;
-        let Some(approval) = approval else { return attempt.finish(tx, &TrainingResult::default()).await };
+        let Some(approval) = approval else {
+            return attempt.finish(tx, &TrainingResult::default()).await;
+        };
         let promoter = self.promoter.unwrap_or_else(Caller::local);
         let promotion = async {
             let approval = approval?;
@@ -239,10 +320,15 @@ impl Training {
             Ok::<_, Error>(approval.comparison().map(Into::into))
         };
         let result = match promotion.await {
-            Ok(comparison) => TrainingResult { promoted: true, refusal: None, comparison },
-            Err(error) if error.code == Code::PromotionRefused => {
-                TrainingResult { refusal: Some(error.detail), ..TrainingResult::default() }
-            }
+            Ok(comparison) => TrainingResult {
+                promoted: true,
+                refusal: None,
+                comparison,
+            },
+            Err(error) if error.code == Code::PromotionRefused => TrainingResult {
+                refusal: Some(error.detail),
+                ..TrainingResult::default()
+            },
             Err(error) => return Err(error),
         };
         attempt.finish(tx, &result).await
@@ -260,16 +346,37 @@ impl Training {
         let file = file.ok_or_else(|| Error::internal("the training left no model"))?;
         let onnx = attempt.store.blobs.get(&file.sha256).await?;
         let (recipe, simulated) = Recipe::read(&onnx)?;
-        let history = History::Trained { snapshots: self.inputs.snapshots.clone(), files: files.to_vec() };
-        let candidate = Contender { onnx, recipe, scores: scores.clone(), simulated, history };
-        Approval::seek(&attempt.store, &attempt.runtime, model, candidate, self.force).await
+        let history = History::Trained {
+            snapshots: self.inputs.snapshots.clone(),
+            files: files.to_vec(),
+        };
+        let candidate = Contender {
+            onnx,
+            recipe,
+            scores: scores.clone(),
+            simulated,
+            history,
+        };
+        Approval::seek(
+            &attempt.store,
+            &attempt.runtime,
+            model,
+            candidate,
+            self.force,
+        )
+        .await
     }
 
     /// Trains, has ONNX Runtime confirm the export, and stores the run's files.
     fn train(&self, attempt: &Attempt, run: RunId) -> Result<(Metrics, Vec<Artifact>)> {
         let lineage = Lineage {
             run: run.to_string(),
-            snapshots: self.inputs.snapshots.iter().map(|hash| hash.0.clone()).collect(),
+            snapshots: self
+                .inputs
+                .snapshots
+                .iter()
+                .map(|hash| hash.0.clone())
+                .collect(),
             code_version: CODE_VERSION.into(),
             simulated: self.inputs.simulated,
         };
@@ -280,22 +387,38 @@ impl Training {
             .map(|id| attempt.wait(snapshots::manifest(&attempt.store.blobs, id)))
             .collect::<Result<Vec<_>>>()?;
         let started = std::time::Instant::now();
-        let Trained { export, mut metrics, report, artifacts } = match self.model {
+        let Trained {
+            export,
+            mut metrics,
+            report,
+            artifacts,
+        } = match self.model {
             Kind::Porosity => train_porosity::train(attempt, self, &manifests, &lineage)?,
             Kind::Emission => train_emission::train(attempt, self, &manifests, &lineage)?,
         };
         metrics.insert("time_s".into(), started.elapsed().as_secs_f64());
 
         attempt.progress("exporting", 0, 1)?;
-        metrics.insert("export/parity".into(), attempt.runtime.check_parity(&export)?.into());
+        metrics.insert(
+            "export/parity".into(),
+            attempt.runtime.check_parity(&export)?.into(),
+        );
         let files = [
             (MODEL_FILE, export.onnx),
             ("config.json", serde_json::to_vec_pretty(&self.settings)?),
             ("report.json", serde_json::to_vec(&report)?),
             ("report.md", report.markdown().into_bytes()),
         ];
-        let store =
-            |(path, bytes): (&str, Vec<u8>)| attempt.wait(Artifact::store(&attempt.store.blobs, path, bytes));
-        Ok((metrics, files.into_iter().chain(artifacts).map(store).collect::<Result<_>>()?))
+        let store = |(path, bytes): (&str, Vec<u8>)| {
+            attempt.wait(Artifact::store(&attempt.store.blobs, path, bytes))
+        };
+        Ok((
+            metrics,
+            files
+                .into_iter()
+                .chain(artifacts)
+                .map(store)
+                .collect::<Result<_>>()?,
+        ))
     }
 }

@@ -47,7 +47,9 @@ impl UploadWriter {
 
     pub fn begin_file(&mut self, role: &str, name: &str) -> Result<()> {
         crate::formats::archive::check_count(self.upload.0.len() + 1)?;
-        self.digest.iter_mut().for_each(|digest| digest.update(format!("{role:?}{name:?}{}", self.written)));
+        self.digest
+            .iter_mut()
+            .for_each(|digest| digest.update(format!("{role:?}{name:?}{}", self.written)));
         self.upload.0.push(Part {
             role: role.into(),
             name: name.replace('\0', ""),
@@ -60,21 +62,27 @@ impl UploadWriter {
     pub async fn write(&mut self, chunk: Bytes) -> Result<()> {
         self.written += chunk.len() as u64;
         if self.written > limits::UPLOAD_BYTES {
-            return Err(
-                Code::TooLarge.because(format!("an upload may have at most {} bytes", limits::UPLOAD_BYTES))
-            );
+            return Err(Code::TooLarge.because(format!(
+                "an upload may have at most {} bytes",
+                limits::UPLOAD_BYTES
+            )));
         }
         if let Some(part) = self.upload.0.last_mut() {
             part.length = self.written - part.offset;
         }
-        self.digest.iter_mut().for_each(|digest| digest.update(&chunk));
+        self.digest
+            .iter_mut()
+            .for_each(|digest| digest.update(&chunk));
         Ok(self.writer.put(chunk).await?)
     }
 
     /// Makes the files durable, and returns them with their digest.
     pub async fn finish(mut self) -> Result<(Upload, Option<String>)> {
         self.writer.shutdown().await?;
-        Ok((self.upload, self.digest.map(|digest| hex::encode(digest.finalize()))))
+        Ok((
+            self.upload,
+            self.digest.map(|digest| hex::encode(digest.finalize())),
+        ))
     }
 
     pub async fn discard(mut self) {
@@ -84,16 +92,28 @@ impl UploadWriter {
 
 impl Upload {
     pub fn name_of(&self, role: &str) -> Option<&str> {
-        self.0.iter().find(|part| part.role == role).map(|part| part.name.as_str())
+        self.0
+            .iter()
+            .find(|part| part.role == role)
+            .map(|part| part.name.as_str())
     }
 
     pub(super) async fn open(&self, attempt: &Attempt) -> Result<Files> {
-        let whole = Slice::whole(attempt.store.blobs.open_scratch(attempt.lease.job, NAME).await?)?;
+        let whole = Slice::whole(
+            attempt
+                .store
+                .blobs
+                .open_scratch(attempt.lease.job, NAME)
+                .await?,
+        )?;
         Ok(Files(
             self.0
                 .iter()
                 .map(|part| {
-                    (part.role.clone(), Entry::plain(&part.name, whole.part(part.offset, part.length)))
+                    (
+                        part.role.clone(),
+                        Entry::plain(&part.name, whole.part(part.offset, part.length)),
+                    )
                 })
                 .collect(),
         ))
@@ -104,16 +124,25 @@ pub(super) struct Files(Vec<(String, Entry)>);
 
 impl Files {
     pub fn all(&self, role: &str) -> Vec<Entry> {
-        self.0.iter().filter(|file| file.0 == role).map(|file| file.1.clone()).collect()
+        self.0
+            .iter()
+            .filter(|file| file.0 == role)
+            .map(|file| file.1.clone())
+            .collect()
     }
 
     /// Reads the table of `role`, if one was sent, and names its file in any error.
-    pub fn table<T>(&self, role: &str, read: impl FnOnce(&[u8]) -> Result<T>) -> Result<Option<(String, T)>> {
+    pub fn table<T>(
+        &self,
+        role: &str,
+        read: impl FnOnce(&[u8]) -> Result<T>,
+    ) -> Result<Option<(String, T)>> {
         match &self.all(role)[..] {
             [] => Ok(None),
             [entry] => Ok(Some((
                 entry.name.clone(),
-                read(&entry.read(limits::TABLE_BYTES)?).map_err(|error| error.in_file(&entry.name))?,
+                read(&entry.read(limits::TABLE_BYTES)?)
+                    .map_err(|error| error.in_file(&entry.name))?,
             ))),
             _ => Err(crate::error::Error::invalid(role, "takes one file")),
         }

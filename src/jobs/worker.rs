@@ -43,8 +43,13 @@ impl<const LANE: u8> TaskHandler for Ticket<LANE> {
     const IDENTIFIER: &'static str = Lane::TASKS[LANE as usize];
 
     async fn run(self, queue: WorkerContext) -> impl IntoTaskHandlerResult {
-        let context = queue.get_ext::<Context>().expect("every worker is built with a context");
-        context.see_through(self.job).instrument(tracing::info_span!("job", id = %self.job)).await
+        let context = queue
+            .get_ext::<Context>()
+            .expect("every worker is built with a context");
+        context
+            .see_through(self.job)
+            .instrument(tracing::info_span!("job", id = %self.job))
+            .await
     }
 }
 
@@ -61,7 +66,9 @@ impl Context {
     }
 
     async fn try_job(&self, id: JobId) -> Result<()> {
-        let Some(claim) = jobs::claim(&self.store.db, id).await? else { return Ok(()) };
+        let Some(claim) = jobs::claim(&self.store.db, id).await? else {
+            return Ok(());
+        };
         let attempt = Attempt::new(self.store.clone(), self.runtime.clone(), &claim);
         let work = AssertUnwindSafe(async {
             if claim.crashes >= MOST_CRASHES {
@@ -69,25 +76,40 @@ impl Context {
                     "the job's worker died {MOST_CRASHES} times; it may lack memory"
                 )));
             }
-            serde_json::from_value::<Spec>(claim.spec)?.run(&attempt).await
+            serde_json::from_value::<Spec>(claim.spec)?
+                .run(&attempt)
+                .await
         });
         let Some(outcome) = self.stop.run_until_cancelled(work.catch_unwind()).await else {
             self.release(claim.lease).await?;
             // The queue gives back, with no delay, a job that outlasts the shutdown.
             return std::future::pending().await;
         };
-        match outcome
-            .unwrap_or_else(|_| Err(Error::internal("the job panicked; the worker's log has the cause")))
-        {
+        match outcome.unwrap_or_else(|_| {
+            Err(Error::internal(
+                "the job panicked; the worker's log has the cause",
+            ))
+        }) {
             Err(error) if error.code == Code::Unavailable => {
                 self.release(claim.lease).await?;
                 // If the outage was this worker's alone, the job has a new one by now.
                 let job = jobs::get(&self.store.db, id).await;
-                if job.is_ok_and(|job| job.attempt != claim.lease.attempt) { Ok(()) } else { Err(error) }
+                if job.is_ok_and(|job| job.attempt != claim.lease.attempt) {
+                    Ok(())
+                } else {
+                    Err(error)
+                }
             }
             Err(error) if error.code != Code::Stopped => {
                 tracing::warn!("failed: {error}");
-                super::end(&self.store, attempt.begin().await?, id, Ending::Failed(error)).await.map(drop)
+                super::end(
+                    &self.store,
+                    attempt.begin().await?,
+                    id,
+                    Ending::Failed(error),
+                )
+                .await
+                .map(drop)
             }
             outcome => outcome,
         }
@@ -127,7 +149,11 @@ async fn shift(
             .pg_pool(store.db.clone())
             .schema(jobs::QUEUE_SCHEMA)
             .concurrency(workers)
-            .add_extension(Context { store: store.clone(), runtime: runtime.clone(), stop: stop.clone() })
+            .add_extension(Context {
+                store: store.clone(),
+                runtime: runtime.clone(),
+                stop: stop.clone(),
+            })
             .heartbeat_interval(Duration::from_secs(2))
             .sweep_interval(Duration::from_secs(3))
             .sweep_threshold(Duration::from_secs(15))
@@ -137,13 +163,18 @@ async fn shift(
             .shutdown_grace_period(Duration::from_millis(500))
             .shutdown_interrupted_job_retry_delay(Duration::ZERO)
     };
-    let short = lane().define_job::<Ticket<{ Lane::Short as u8 }>>().init().await?;
+    let short = lane()
+        .define_job::<Ticket<{ Lane::Short as u8 }>>()
+        .init()
+        .await?;
     let mut compute = lane().define_job::<Ticket<{ Lane::Compute as u8 }>>();
     if runtime.processor() != crate::learn::Processor::Cpu {
         compute = compute.define_job::<Ticket<{ Lane::Gpu as u8 }>>();
     }
     let compute = compute.init().await?;
-    let (short, compute) =
-        tokio::join!(short.run().inspect(|_| stop.cancel()), compute.run().inspect(|_| stop.cancel()));
+    let (short, compute) = tokio::join!(
+        short.run().inspect(|_| stop.cancel()),
+        compute.run().inspect(|_| stop.cancel())
+    );
     Ok(short.and(compute)?)
 }

@@ -42,23 +42,39 @@ pub fn save<O>(learners: &[Learner<O>], epoch: u32) -> Vec<u8> {
             .map(|best| best.weights.clone())
             .unwrap_or_default(),
     };
-    Checkpoint { epoch, learners: learners.iter().map(saved).collect() }.encode_to_vec()
+    Checkpoint {
+        epoch,
+        learners: learners.iter().map(saved).collect(),
+    }
+    .encode_to_vec()
 }
 
 /// Returns the number of finished epochs: 0 for a checkpoint of other networks, as one from before
 /// an upgrade may be.
 pub fn restore<O>(learners: &mut [Learner<O>], bytes: &[u8]) -> Result<u32> {
     let checkpoint = Checkpoint::decode(bytes).map_err(Error::internal)?;
-    let sizes =
-        learners.iter().map(|learner| (learner.engine.network.weights.len(), learner.engine.moments.len()));
-    if !sizes.eq(checkpoint.learners.iter().map(|saved| (saved.weights.len(), saved.moments.len()))) {
+    let sizes = learners.iter().map(|learner| {
+        (
+            learner.engine.network.weights.len(),
+            learner.engine.moments.len(),
+        )
+    });
+    if !sizes.eq(checkpoint
+        .learners
+        .iter()
+        .map(|saved| (saved.weights.len(), saved.moments.len())))
+    {
         return Ok(0);
     }
     for (learner, saved) in learners.iter_mut().zip(checkpoint.learners) {
         learner.best = (saved.best_epoch > 0).then(|| Best {
             epoch: saved.best_epoch,
             loss: saved.best_loss,
-            weights: if saved.best_weights.is_empty() { saved.weights.clone() } else { saved.best_weights },
+            weights: if saved.best_weights.is_empty() {
+                saved.weights.clone()
+            } else {
+                saved.best_weights
+            },
         });
         (learner.engine.network.weights, learner.engine.moments) = (saved.weights, saved.moments);
     }

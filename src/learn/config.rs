@@ -22,7 +22,9 @@ pub trait Config: Serialize + DeserializeOwned {
             .ok_or_else(|| Error::invalid("preset", "must be \"default\" or \"paper\""))?;
         let mut all = serde_json::to_value(preset)?;
         for (name, value) in flatten(changes) {
-            let setting = name.split('.').try_fold(&mut all, |group, part| group.get_mut(part));
+            let setting = name
+                .split('.')
+                .try_fold(&mut all, |group, part| group.get_mut(part));
             *setting.ok_or_else(|| Error::invalid(&name, "there is no such setting"))? = value;
         }
         let config: Self = serde_path_to_error::deserialize(all)
@@ -42,9 +44,10 @@ pub trait Config: Serialize + DeserializeOwned {
 /// `settings` with dotted names in place of nesting.
 pub fn flatten(settings: &Settings) -> Settings {
     let entries = |(name, value): (&String, &Value)| match value {
-        Value::Object(group) => {
-            flatten(group).into_iter().map(|(inner, value)| (format!("{name}.{inner}"), value)).collect()
-        }
+        Value::Object(group) => flatten(group)
+            .into_iter()
+            .map(|(inner, value)| (format!("{name}.{inner}"), value))
+            .collect(),
         _ => vec![(name.clone(), value.clone())],
     };
     settings.iter().flat_map(entries).collect()
@@ -52,5 +55,7 @@ pub fn flatten(settings: &Settings) -> Settings {
 
 /// A setting's value as a run's parameter: JSON, but text without its quotes.
 pub fn spell(value: &Value) -> String {
-    value.as_str().map_or_else(|| value.to_string(), str::to_owned)
+    value
+        .as_str()
+        .map_or_else(|| value.to_string(), str::to_owned)
 }

@@ -7,7 +7,12 @@ use super::{Architecture, Network, Optimiser, Random};
 pub(super) trait Passes: Send {
     /// The outputs for `examples`, both example by example. With `random`, this is a training
     /// pass: dropout acts, and [`Self::backward`] may follow.
-    fn forward(&mut self, weights: &[f32], examples: &[f32], random: Option<&mut Random>) -> Vec<f32>;
+    fn forward(
+        &mut self,
+        weights: &[f32],
+        examples: &[f32],
+        random: Option<&mut Random>,
+    ) -> Vec<f32>;
 
     /// Adds to `gradient`, which stands for the last `gradient.len()` weights. The layers before
     /// those are frozen, and the pass stops short of them.
@@ -36,7 +41,8 @@ impl Processor {
     fn passes(self, architecture: &Architecture, frozen: usize) -> Box<dyn Passes> {
         #[cfg(feature = "cuda")]
         if self == Self::Cuda
-            && let Some(passes) = super::gpu::BurnPasses::<burn::backend::Cuda>::new(architecture, frozen)
+            && let Some(passes) =
+                super::gpu::BurnPasses::<burn::backend::Cuda>::new(architecture, frozen)
         {
             return Box::new(passes);
         }
@@ -56,8 +62,12 @@ impl Engine {
     /// An engine on the CPU. The first `frozen` layers with weights keep them.
     pub fn new(network: Network, optimiser: Optimiser, frozen: usize) -> Self {
         let stages = network.architecture.stages();
-        let learning: usize =
-            stages.iter().map(|stage| stage.weights.len()).filter(|&count| count > 0).skip(frozen).sum();
+        let learning: usize = stages
+            .iter()
+            .map(|stage| stage.weights.len())
+            .filter(|&count| count > 0)
+            .skip(frozen)
+            .sum();
         Self {
             passes: Box::new(CpuPasses::new(&network.architecture)),
             network,
@@ -68,8 +78,10 @@ impl Engine {
     }
 
     pub fn move_to(&mut self, processor: Processor) {
-        self.passes =
-            processor.passes(&self.network.architecture, self.network.weights.len() - self.gradient.len());
+        self.passes = processor.passes(
+            &self.network.architecture,
+            self.network.weights.len() - self.gradient.len(),
+        );
     }
 
     /// The outputs for `examples`, both example by example.
@@ -78,15 +90,22 @@ impl Engine {
     }
 
     pub(super) fn forward(&mut self, examples: &[f32], random: &mut Random) -> Vec<f32> {
-        self.passes.forward(&self.network.weights, examples, Some(random))
+        self.passes
+            .forward(&self.network.weights, examples, Some(random))
     }
 
     /// Learns from the gradient of the loss with respect to the last [`Self::forward`]'s outputs.
     pub(super) fn learn(&mut self, output_gradients: &[f32], step: Step) {
         let weights = &mut self.network.weights;
         self.gradient.fill(0.0);
-        self.passes.backward(weights, output_gradients, &mut self.gradient);
+        self.passes
+            .backward(weights, output_gradients, &mut self.gradient);
         let frozen = weights.len() - self.gradient.len();
-        self.optimiser.update(step, &mut weights[frozen..], &self.gradient, &mut self.moments);
+        self.optimiser.update(
+            step,
+            &mut weights[frozen..],
+            &self.gradient,
+            &mut self.moments,
+        );
     }
 }

@@ -14,7 +14,11 @@ enum Node {
     /// The share of positive examples.
     Leaf(f32),
     /// Values up to the threshold go to the node `below`, and the others to the one after it.
-    Split { column: usize, threshold: f32, below: usize },
+    Split {
+        column: usize,
+        threshold: f32,
+        below: usize,
+    },
 }
 
 pub struct Forest(Vec<Vec<Node>>);
@@ -31,9 +35,11 @@ impl Forest {
             loop {
                 match tree[at] {
                     Node::Leaf(share) => return share,
-                    Node::Split { column, threshold, below } => {
-                        at = below + usize::from(row[column] > threshold)
-                    }
+                    Node::Split {
+                        column,
+                        threshold,
+                        below,
+                    } => at = below + usize::from(row[column] > threshold),
                 }
             }
         };
@@ -45,14 +51,21 @@ impl Forest {
     /// Appends [`Self::decide`].
     pub fn export(&self, graph: &mut Graph, x: &Value) -> Value {
         let nodes = || {
-            self.0
-                .iter()
-                .enumerate()
-                .flat_map(|(tree, nodes)| nodes.iter().enumerate().map(move |(id, node)| (tree, id, *node)))
+            self.0.iter().enumerate().flat_map(|(tree, nodes)| {
+                nodes
+                    .iter()
+                    .enumerate()
+                    .map(move |(id, node)| (tree, id, *node))
+            })
         };
         let splits = || {
             nodes().map(|node| {
-                if let Node::Split { column, threshold, below } = node.2 {
+                if let Node::Split {
+                    column,
+                    threshold,
+                    below,
+                } = node.2
+                {
                     (column, threshold, below)
                 } else {
                     (0, 0.0, 0)
@@ -60,9 +73,13 @@ impl Forest {
             })
         };
         let leaves = || {
-            nodes().filter_map(
-                |(tree, id, node)| if let Node::Leaf(share) = node { Some((tree, id, share)) } else { None },
-            )
+            nodes().filter_map(|(tree, id, node)| {
+                if let Node::Leaf(share) = node {
+                    Some((tree, id, share))
+                } else {
+                    None
+                }
+            })
         };
         let attributes = [
             Attribute::int("n_targets", 1),
@@ -75,7 +92,10 @@ impl Forest {
             Attribute::ints("nodes_featureids", splits().map(|split| split.0)),
             Attribute::floats("nodes_values", splits().map(|split| split.1)),
             Attribute::ints("nodes_truenodeids", splits().map(|split| split.2)),
-            Attribute::ints("nodes_falsenodeids", splits().map(|split| split.2 + usize::from(split.2 > 0))),
+            Attribute::ints(
+                "nodes_falsenodeids",
+                splits().map(|split| split.2 + usize::from(split.2 > 0)),
+            ),
             Attribute::ints("target_treeids", leaves().map(|leaf| leaf.0)),
             Attribute::ints("target_nodeids", leaves().map(|leaf| leaf.1)),
             Attribute::ints("target_ids", leaves().map(|_| 0)),
@@ -104,20 +124,29 @@ fn grow(rows: &[&[f32]], positive: &[bool], random: &mut Random) -> Vec<Node> {
         let drawn = rand::seq::index::sample(random, columns, columns);
         let candidates = drawn.into_iter().filter_map(|column| {
             let values = || members.iter().map(|&i| (rows[i][column], positive[i]));
-            let (low, high) = values()
-                .fold((f32::MAX, f32::MIN), |(low, high), (value, _)| (low.min(value), high.max(value)));
+            let (low, high) = values().fold((f32::MAX, f32::MIN), |(low, high), (value, _)| {
+                (low.min(value), high.max(value))
+            });
             let threshold = low + (high - low) * random.random::<f32>();
             let below = values()
                 .filter(|value| value.0 <= threshold)
-                .fold((0, 0), |(all, hits), value| (all + 1, hits + usize::from(value.1)));
-            let impurity = entropy(below.0, below.1) + entropy(members.len() - below.0, positives - below.1);
+                .fold((0, 0), |(all, hits), value| {
+                    (all + 1, hits + usize::from(value.1))
+                });
+            let impurity =
+                entropy(below.0, below.1) + entropy(members.len() - below.0, positives - below.1);
             (threshold < high).then_some((impurity, column, threshold))
         });
-        if let Some((_, column, threshold)) =
-            candidates.take(columns.div_ceil(2)).min_by(|a, b| a.0.total_cmp(&b.0))
+        if let Some((_, column, threshold)) = candidates
+            .take(columns.div_ceil(2))
+            .min_by(|a, b| a.0.total_cmp(&b.0))
         {
             let below = tree.len();
-            tree[at] = Node::Split { column, threshold, below };
+            tree[at] = Node::Split {
+                column,
+                threshold,
+                below,
+            };
             tree.extend([Node::Leaf(0.0); 2]);
             let (left, right) = members.iter().partition(|&&i| rows[i][column] <= threshold);
             pending.extend([(below, left), (below + 1, right)]);
@@ -141,10 +170,13 @@ mod tests {
 
     #[test]
     fn a_chequerboard_is_learned() {
-        let points: Vec<[f32; 2]> =
-            (0..400_u16).map(|i| [f32::from(i % 20) - 9.5, f32::from(i / 20) - 9.5]).collect();
-        let (rows, positive): (Vec<&[f32]>, Vec<_>) =
-            points.iter().map(|point| (&point[..], point[0] * point[1] > 0.0)).unzip();
+        let points: Vec<[f32; 2]> = (0..400_u16)
+            .map(|i| [f32::from(i % 20) - 9.5, f32::from(i / 20) - 9.5])
+            .collect();
+        let (rows, positive): (Vec<&[f32]>, Vec<_>) = points
+            .iter()
+            .map(|point| (&point[..], point[0] * point[1] > 0.0))
+            .unzip();
         let forest = Forest::fit(&rows, &positive, &mut crate::learn::random(1, &[]));
         assert!(forest.decide(&[4.2, 6.9]) > 3.0 && forest.decide(&[-4.2, 6.9]) < -3.0);
     }

@@ -28,7 +28,10 @@ impl<B: Backend> BurnPasses<B> {
     /// `None` for a network with layers that only the CPU trains.
     pub fn new(architecture: &Architecture, frozen: usize) -> Option<Self> {
         let is_foreign = |layer: &Layer| {
-            matches!(layer, Layer::Lstm { .. } | Layer::Activation(Activation::Selu | Activation::Prelu))
+            matches!(
+                layer,
+                Layer::Lstm { .. } | Layer::Activation(Activation::Selu | Activation::Prelu)
+            )
         };
         let passes = || Self {
             architecture: architecture.clone(),
@@ -68,9 +71,16 @@ fn download<B: Backend, const D: usize>(tensor: Tensor<B, D>) -> Vec<f32> {
 }
 
 impl<B: Backend> Passes for BurnPasses<B> {
-    fn forward(&mut self, weights: &[f32], examples: &[f32], mut random: Option<&mut Random>) -> Vec<f32> {
-        let (rows, main) =
-            (examples.chunks_exact(self.architecture.inputs()), self.architecture.input.size());
+    fn forward(
+        &mut self,
+        weights: &[f32],
+        examples: &[f32],
+        mut random: Option<&mut Random>,
+    ) -> Vec<f32> {
+        let (rows, main) = (
+            examples.chunks_exact(self.architecture.inputs()),
+            self.architecture.input.size(),
+        );
         let sizes = |shape: Shape| [rows.len(), shape.channels, shape.height, shape.width];
         let mut x: Values<B> = self
             .upload(rows.clone().flat_map(|row| &row[..main]).copied().collect())
@@ -79,7 +89,10 @@ impl<B: Backend> Passes for BurnPasses<B> {
         for stage in self.architecture.stages() {
             let (input, output) = (stage.input, stage.output);
             x = match stage.layer {
-                Layer::Conv { filters, kernel: [height, width] } => {
+                Layer::Conv {
+                    filters,
+                    kernel: [height, width],
+                } => {
                     let [kernels, bias] = self.parameters(&stage, weights, random.is_some());
                     module::conv2d(
                         x,
@@ -109,7 +122,9 @@ impl<B: Backend> Passes for BurnPasses<B> {
                         x * self
                             .upload(
                                 (0..rows.len() * input.size())
-                                    .map(|_| f32::from(random.random::<f32>() >= rate) / (1.0 - rate))
+                                    .map(|_| {
+                                        f32::from(random.random::<f32>() >= rate) / (1.0 - rate)
+                                    })
                                     .collect(),
                             )
                             .reshape(sizes(input))
@@ -125,14 +140,24 @@ impl<B: Backend> Passes for BurnPasses<B> {
     }
 
     fn backward(&mut self, _: &[f32], output_gradients: &[f32], gradient: &mut [f32]) {
-        let Some(output) = self.output.take() else { return };
-        let gradients =
-            (self.upload(output_gradients.to_vec()).reshape(output.dims()) * output).sum().backward();
-        let values = self
-            .learning
-            .drain(..)
-            .flat_map(|tensor| tensor.grad(&gradients).map_or_else(|| vec![0.0; tensor.dims()[0]], download));
-        gradient.iter_mut().zip(values).for_each(|(sum, value)| *sum += value);
+        let Some(output) = self.output.take() else {
+            return;
+        };
+        let gradients = (self
+            .upload(output_gradients.to_vec())
+            .reshape(output.dims())
+            * output)
+            .sum()
+            .backward();
+        let values = self.learning.drain(..).flat_map(|tensor| {
+            tensor
+                .grad(&gradients)
+                .map_or_else(|| vec![0.0; tensor.dims()[0]], download)
+        });
+        gradient
+            .iter_mut()
+            .zip(values)
+            .for_each(|(sum, value)| *sum += value);
     }
 }
 
@@ -145,21 +170,34 @@ mod tests {
     /// This runs the same code as the GPU does, on burn's CPU backend.
     #[test]
     fn burn_and_our_layers_agree() {
-        let (conv, relu) =
-            (|filters| Layer::Conv { filters, kernel: [3, 3] }, Layer::Activation(Activation::Relu));
-        for (pooling, side) in
-            [(&[Layer::MeanPool, Layer::Join][..], 3), (&[Layer::Dropout { rate: 0.0 }], 0)]
-        {
+        let (conv, relu) = (
+            |filters| Layer::Conv {
+                filters,
+                kernel: [3, 3],
+            },
+            Layer::Activation(Activation::Relu),
+        );
+        for (pooling, side) in [
+            (&[Layer::MeanPool, Layer::Join][..], 3),
+            (&[Layer::Dropout { rate: 0.0 }], 0),
+        ] {
             let layers = [
                 &[conv(4), relu, conv(5), Layer::MaxPool, relu],
                 pooling,
                 &[Layer::Dense { units: 6 }, relu, Layer::Dense { units: 2 }],
             ]
             .concat();
-            let (architecture, mut random) =
-                (Architecture { input: Shape::new(2, 6, 8), side, layers }, random(1, &[]));
-            let examples: Vec<f32> =
-                (0..5 * architecture.inputs()).map(|_| random.random_range(-1.0..1.0)).collect();
+            let (architecture, mut random) = (
+                Architecture {
+                    input: Shape::new(2, 6, 8),
+                    side,
+                    layers,
+                },
+                random(1, &[]),
+            );
+            let examples: Vec<f32> = (0..5 * architecture.inputs())
+                .map(|_| random.random_range(-1.0..1.0))
+                .collect();
             let (weights, frozen) = (
                 Network::new(architecture.clone(), &mut random).weights,
                 architecture.stages()[0].weights.end,
@@ -179,7 +217,10 @@ mod tests {
             assert!(ours.iter().filter(|value| value.abs() > 1e-3).count() > ours.len() / 3);
             assert!(
                 ours.len() == burns.len()
-                    && ours.iter().zip(&burns).all(|(a, b)| (a - b).abs() < 1e-4 * (1.0 + a.abs())),
+                    && ours
+                        .iter()
+                        .zip(&burns)
+                        .all(|(a, b)| (a - b).abs() < 1e-4 * (1.0 + a.abs())),
                 "{ours:?}\n{burns:?}"
             );
         }

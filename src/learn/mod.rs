@@ -35,5 +35,7 @@ pub type Random = rand_pcg::Pcg64Mcg;
 pub fn random(seed: u64, uses: &[u64]) -> Random {
     use rand::{Rng, SeedableRng};
     uses.iter()
-        .fold(Random::seed_from_u64(seed), |mut parent, part| Random::seed_from_u64(parent.next_u64() ^ part))
+        .fold(Random::seed_from_u64(seed), |mut parent, part| {
+            Random::seed_from_u64(parent.next_u64() ^ part)
+        })
 }

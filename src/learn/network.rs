@@ -21,7 +21,11 @@ pub struct Shape {
 
 impl Shape {
     pub const fn new(channels: usize, height: usize, width: usize) -> Self {
-        Self { channels, height, width }
+        Self {
+            channels,
+            height,
+            width,
+        }
     }
 
     pub const fn flat(size: usize) -> Self {
@@ -99,11 +103,18 @@ impl Stage {
     pub fn matrices(&self) -> Vec<(usize, Option<usize>)> {
         let channels = self.input.channels;
         match self.layer {
-            Layer::Conv { filters, kernel: [height, width] } => {
+            Layer::Conv {
+                filters,
+                kernel: [height, width],
+            } => {
                 vec![(filters, Some(channels * height * width)), (filters, None)]
             }
             Layer::Dense { units } => vec![(units, Some(self.input.size())), (units, None)],
-            Layer::Lstm { units, bidirectional, .. } => {
+            Layer::Lstm {
+                units,
+                bidirectional,
+                ..
+            } => {
                 let gates = 4 * units;
                 [(gates, Some(channels)), (gates, Some(units)), (gates, None)]
                     .repeat(1 + usize::from(bidirectional))
@@ -119,21 +130,36 @@ impl Architecture {
         let (mut input, mut start) = (self.input, 0);
         let stage = |&layer: &Layer| {
             let output = match layer {
-                Layer::Conv { filters, .. } => Shape { channels: filters, ..input },
+                Layer::Conv { filters, .. } => Shape {
+                    channels: filters,
+                    ..input
+                },
                 Layer::MaxPool => Shape::new(input.channels, input.height / 2, input.width / 2),
                 Layer::MeanPool => Shape::flat(input.channels),
                 Layer::Join => Shape::flat(input.size() + self.side),
                 Layer::Dense { units } => Shape::flat(units),
-                Layer::Lstm { units, bidirectional, sequence } => Shape::new(
+                Layer::Lstm {
+                    units,
+                    bidirectional,
+                    sequence,
+                } => Shape::new(
                     units * (1 + usize::from(bidirectional)),
                     1,
                     if sequence { input.width } else { 1 },
                 ),
                 Layer::Activation(_) | Layer::Dropout { .. } => input,
             };
-            let mut stage = Stage { layer, input, output, weights: start..start };
-            stage.weights.end +=
-                stage.matrices().iter().map(|(rows, columns)| rows * columns.unwrap_or(1)).sum::<usize>();
+            let mut stage = Stage {
+                layer,
+                input,
+                output,
+                weights: start..start,
+            };
+            stage.weights.end += stage
+                .matrices()
+                .iter()
+                .map(|(rows, columns)| rows * columns.unwrap_or(1))
+                .sum::<usize>();
             (input, start) = (output, stage.weights.end);
             stage
         };
@@ -146,7 +172,10 @@ impl Architecture {
     }
 
     pub fn outputs(&self) -> usize {
-        self.stages().last().map_or(self.input, |stage| stage.output).size()
+        self.stages()
+            .last()
+            .map_or(self.input, |stage| stage.output)
+            .size()
     }
 
     pub fn weights(&self) -> usize {
@@ -162,7 +191,11 @@ impl Architecture {
                 1
             }
         };
-        let values: usize = self.stages().iter().map(|stage| stage.output.size() * copies(stage)).sum();
+        let values: usize = self
+            .stages()
+            .iter()
+            .map(|stage| stage.output.size() * copies(stage))
+            .sum();
         let bytes = (4
             * networks
             * (5 * self.weights() + (values + 2 * self.inputs()) * batch_size.next_multiple_of(16)))
@@ -201,7 +234,10 @@ impl Network {
                 }
             }
         }
-        Self { architecture, weights }
+        Self {
+            architecture,
+            weights,
+        }
     }
 
     /// The weights of the last layer that has any.

@@ -32,12 +32,20 @@ impl Optimiser {
         }
     }
 
-    pub(super) fn update(self, step: Step, weights: &mut [f32], gradient: &[f32], moments: &mut [f32]) {
+    pub(super) fn update(
+        self,
+        step: Step,
+        weights: &mut [f32],
+        gradient: &[f32],
+        moments: &mut [f32],
+    ) {
         const BETAS: [f32; 2] = [0.9, 0.999];
         let kept = 1.0 - step.rate * step.weight_decay;
         let pairs = weights.iter_mut().zip(gradient);
         match self {
-            Self::Sgd => pairs.for_each(|(weight, gradient)| *weight = *weight * kept - step.rate * gradient),
+            Self::Sgd => {
+                pairs.for_each(|(weight, gradient)| *weight = *weight * kept - step.rate * gradient)
+            }
             Self::Adam => {
                 let [first_gain, second_gain] =
                     BETAS.map(|beta| (1.0 - beta.powf(step.number as f32)).recip());

@@ -13,7 +13,10 @@ pub struct Scaling {
 impl Scaling {
     /// Changes nothing.
     pub fn identity(columns: usize) -> Self {
-        Self { mean: vec![0.0; columns], gain: vec![1.0; columns] }
+        Self {
+            mean: vec![0.0; columns],
+            gain: vec![1.0; columns],
+        }
     }
 
     pub fn has_columns(&self, count: usize) -> bool {
@@ -33,7 +36,11 @@ impl Scaling {
         }
         let gain = |&(mean, squares): &(f64, f64)| {
             let deviation = (squares / count).sqrt();
-            if deviation > 1e-6 * mean.abs().max(1e-3) { deviation.recip() as f32 } else { 0.0 }
+            if deviation > 1e-6 * mean.abs().max(1e-3) {
+                deviation.recip() as f32
+            } else {
+                0.0
+            }
         };
         Self {
             mean: moments.iter().map(|moment| moment.0 as f32).collect(),
@@ -42,11 +49,18 @@ impl Scaling {
     }
 
     pub fn apply(&self, row: &[f32]) -> impl Iterator<Item = f32> {
-        row.iter().zip(&self.mean).zip(&self.gain).map(|((value, mean), gain)| (value - mean) * gain)
+        row.iter()
+            .zip(&self.mean)
+            .zip(&self.gain)
+            .map(|((value, mean), gain)| (value - mean) * gain)
     }
 
     /// The standard deviation of a column.
     pub fn deviation(&self, column: usize) -> f32 {
-        if self.gain[column] > 0.0 { self.gain[column].recip() } else { 0.0 }
+        if self.gain[column] > 0.0 {
+            self.gain[column].recip()
+        } else {
+            0.0
+        }
     }
 }

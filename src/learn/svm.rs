@@ -36,13 +36,15 @@ impl Svm {
             let mut largest = 0.0_f32;
             for &i in &order {
                 let sign = if positive[i] { 1.0 } else { -1.0 };
-                let weight =
-                    sign * (sign * weights[i] + (1.0 - sign * decisions[i]) / 2.0).clamp(0.0, PENALTY);
+                let weight = sign
+                    * (sign * weights[i] + (1.0 - sign * decisions[i]) / 2.0).clamp(0.0, PENALTY);
                 let change = weight - std::mem::replace(&mut weights[i], weight);
                 if change != 0.0 {
-                    let column: Vec<f32> = cache
-                        .remove(&i)
-                        .unwrap_or_else(|| rows.iter().map(|row| kernel(gamma, row, &rows[i])).collect());
+                    let column: Vec<f32> = cache.remove(&i).unwrap_or_else(|| {
+                        rows.iter()
+                            .map(|row| kernel(gamma, row, &rows[i]))
+                            .collect()
+                    });
                     decisions
                         .iter_mut()
                         .zip(&column)
@@ -62,7 +64,10 @@ impl Svm {
             .zip(weights)
             .filter(|vector| vector.1 != 0.0)
             .map(|(row, weight)| (row.clone(), weight));
-        Ok(Self { vectors: vectors.collect(), gamma })
+        Ok(Self {
+            vectors: vectors.collect(),
+            gamma,
+        })
     }
 
     /// Positive for the positive class, and ±1 on the margin.
@@ -75,11 +80,18 @@ impl Svm {
 
     /// Appends [`Self::decide`], with the squared distance expanded into matrix products.
     pub fn export(&self, graph: &mut Graph, x: &Value) -> Value {
-        let (vectors, weights): (Vec<&Vec<f32>>, Vec<f32>) =
-            self.vectors.iter().map(|(vector, weight)| (vector, *weight)).unzip();
+        let (vectors, weights): (Vec<&Vec<f32>>, Vec<f32>) = self
+            .vectors
+            .iter()
+            .map(|(vector, weight)| (vector, *weight))
+            .unzip();
         // Each row meets `x` and then the squared length of `x`.
         let row = |vector: &&Vec<f32>| {
-            vector.iter().map(|value| 2.0 * self.gamma * value).chain([-self.gamma]).collect::<Vec<_>>()
+            vector
+                .iter()
+                .map(|value| 2.0 * self.gamma * value)
+                .chain([-self.gamma])
+                .collect::<Vec<_>>()
         };
         let matrix: Vec<f32> = vectors.iter().flat_map(row).collect();
         let bias: Vec<f32> = vectors
@@ -110,7 +122,10 @@ mod tests {
                 .to_vec()
         };
         let (rows, positive): (Vec<_>, Vec<_>) = (0..80).map(|i| (point(i), i % 2 == 0)).unzip();
-        let svm = Svm::fit(&rows, &positive, &mut crate::learn::random(1, &[]), &|| Ok(())).unwrap();
+        let svm = Svm::fit(&rows, &positive, &mut crate::learn::random(1, &[]), &|| {
+            Ok(())
+        })
+        .unwrap();
         assert!((svm.decide(&[0.0, -3.0]) - 1.0).abs() < 0.05 && svm.decide(&[0.1, 0.0]) < -1.0);
     }
 }

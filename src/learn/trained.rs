@@ -57,7 +57,12 @@ impl Card<()> {
 
 impl<R> Card<R> {
     pub fn new(kind: Kind, lineage: &Lineage, recipe: R) -> Self {
-        Self { format: Card::FORMAT, kind, lineage: lineage.clone(), recipe }
+        Self {
+            format: Card::FORMAT,
+            kind,
+            lineage: lineage.clone(),
+            recipe,
+        }
     }
 }
 

@@ -76,11 +76,10 @@ pub async fn forecast(model: &Loaded, request: &ForecastRequest) -> Result<Forec
     let length = recipe.encoding.window;
     let is_physical = recipe.encoding.features != Features::Statistical;
     let needs_places = is_physical && !recipe.encoding.lacks_positions;
-    let first = request
-        .sections
-        .len()
-        .checked_sub(length)
-        .ok_or_else(|| Error::invalid("sections", format!("the model needs the last {length}")))?;
+    let first =
+        request.sections.len().checked_sub(length).ok_or_else(|| {
+            Error::invalid("sections", format!("the model needs the last {length}"))
+        })?;
     let setting = |field, value: Option<f64>| {
         value
             .or((!is_physical).then_some(1.0))
@@ -117,7 +116,11 @@ pub async fn forecast(model: &Loaded, request: &ForecastRequest) -> Result<Forec
             .into_iter()
             .zip(statistics.array())
             .try_for_each(|(name, value)| given(name, Some(value), true).map(drop))?;
-        let expected = match (section.expected, section.next_expected, section.layer_offset) {
+        let expected = match (
+            section.expected,
+            section.next_expected,
+            section.layer_offset,
+        ) {
             (Some(expected), Some(next), Some(offset)) => Some(ExpectedMeans {
                 own: given("expected.mean", Some(expected.mean), true)?,
                 next: given("next_expected", Some(next), true)?,
@@ -126,31 +129,52 @@ pub async fn forecast(model: &Loaded, request: &ForecastRequest) -> Result<Forec
             _ => None,
         };
         // Sections that do not say where they lie are taken to be well inside one layer.
-        let order =
-            section.section.map(|order| order as f32).or((!is_physical).then_some((length + index) as f32));
+        let order = section
+            .section
+            .map(|order| order as f32)
+            .or((!is_physical).then_some((length + index) as f32));
         Ok(Row {
             statistics,
             expected,
-            layer: given("layer", section.layer.map(|layer| layer as f32), is_physical)?,
+            layer: given(
+                "layer",
+                section.layer.map(|layer| layer as f32),
+                is_physical,
+            )?,
             order: given("section", order, is_physical)?,
             x_mm: given("x_mm", section.x_mm, needs_places)?,
             y_mm: given("y_mm", section.y_mm, needs_places)?,
             scan_angle_deg: given("scan_angle_deg", section.scan_angle_deg, needs_places)?,
-            below: given("previous_layer_mean", section.previous_layer_mean, recipe.encoding.previous_layer)?,
+            below: given(
+                "previous_layer_mean",
+                section.previous_layer_mean,
+                recipe.encoding.previous_layer,
+            )?,
             ..Row::of_part(&part)
         })
     };
-    let mut rows: Vec<Row> =
-        request.sections.iter().enumerate().skip(first).map(row).collect::<Result<_>>()?;
-    let in_window = recipe.encoding.window_of(&rows).map_or(length, <[Row]>::len);
+    let mut rows: Vec<Row> = request
+        .sections
+        .iter()
+        .enumerate()
+        .skip(first)
+        .map(row)
+        .collect::<Result<_>>()?;
+    let in_window = recipe
+        .encoding
+        .window_of(&rows)
+        .map_or(length, <[Row]>::len);
     let window = &mut rows[length - in_window..];
     if window.iter().any(|row| row.expected.is_none()) {
         window.iter_mut().for_each(|row| row.expected = None);
     }
-    let outputs = Recipe::deal(&[Some(window)], &model.infer(recipe.encoding.inputs(window)).await?);
-    let forecast = recipe
-        .forecast(window, &outputs[0])
-        .ok_or_else(|| Error::invalid("sections", "the model gives no finite forecast for these"))?;
+    let outputs = Recipe::deal(
+        &[Some(window)],
+        &model.infer(recipe.encoding.inputs(window)).await?,
+    );
+    let forecast = recipe.forecast(window, &outputs[0]).ok_or_else(|| {
+        Error::invalid("sections", "the model gives no finite forecast for these")
+    })?;
     Ok(ForecastAnswer {
         forecast,
         coverage: recipe.interval.coverage,

@@ -20,14 +20,19 @@ use crate::error::{Error, Result};
 
 /// Runs `work` without holding up the threads that serve connections. Only twice as many run at
 /// once as there are cores, which bounds the memory of decoded frames.
-pub async fn compute<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
-    static CORES: LazyLock<Semaphore> = LazyLock::new(|| Semaphore::new(2 * rayon::current_num_threads()));
+pub async fn compute<T: Send + 'static>(
+    work: impl FnOnce() -> Result<T> + Send + 'static,
+) -> Result<T> {
+    static CORES: LazyLock<Semaphore> =
+        LazyLock::new(|| Semaphore::new(2 * rayon::current_num_threads()));
     let permit = CORES.acquire().await.map_err(Error::internal)?;
     let work = move || {
         let _permit = permit;
         work()
     };
-    tokio::task::spawn_blocking(work).await.map_err(Error::internal)?
+    tokio::task::spawn_blocking(work)
+        .await
+        .map_err(Error::internal)?
 }
 
 /// Like [`compute`], but work on a few `bytes` is done on the spot, which is quicker than handing it over.
@@ -35,5 +40,9 @@ async fn compute_if_large<T: Send + 'static>(
     bytes: usize,
     work: impl FnOnce() -> Result<T> + Send + 'static,
 ) -> Result<T> {
-    if bytes < 200_000 { work() } else { compute(work).await }
+    if bytes < 200_000 {
+        work()
+    } else {
+        compute(work).await
+    }
 }

@@ -41,7 +41,16 @@ pub async fn preview(
     let plate = emission::plate(&mut *tx, dataset).await?;
     let watcher = Watcher::new(model, &plate.cutting);
     let rules = watcher.rules(plate.parameters(part)?);
-    let history = history_below(&mut tx, LayerId { dataset: dataset.id, part, layer }, &rules).await?;
+    let history = history_below(
+        &mut tx,
+        LayerId {
+            dataset: dataset.id,
+            part,
+            layer,
+        },
+        &rules,
+    )
+    .await?;
     let expectation = history.expect(layer, rules.parameters).filter(|expectation| !expectation.is_distant()).ok_or_else(|| {
         let detail = format!(
             "a preview needs an ended layer of part {part} at most {PATTERN_LAYERS} below layer {layer}, with the same power and speed"

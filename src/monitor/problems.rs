@@ -7,7 +7,11 @@ use crate::store::datasets::Dataset;
 use crate::store::emission::problems::{self, NewStreamProblem, StreamProblem};
 use crate::store::events::{self, EventData, NewEvent, ProblemEvent};
 
-pub async fn report(store: &Store, dataset: &Dataset, problem: &NewStreamProblem) -> Result<StreamProblem> {
+pub async fn report(
+    store: &Store,
+    dataset: &Dataset,
+    problem: &NewStreamProblem,
+) -> Result<StreamProblem> {
     problem.check()?;
     let mut tx = store.begin().await?;
     let stored = problems::put(&mut *tx, dataset.id, problem).await?;
@@ -19,10 +23,17 @@ pub async fn report(store: &Store, dataset: &Dataset, problem: &NewStreamProblem
 
 pub(super) fn event(dataset: &Dataset, problem: &NewStreamProblem) -> NewEvent {
     let NewStreamProblem { file, detail } = problem.clone();
-    EventData::Problem(ProblemEvent { dataset: dataset.name.clone(), file, detail })
-        .in_process(&dataset.process)
+    EventData::Problem(ProblemEvent {
+        dataset: dataset.name.clone(),
+        file,
+        detail,
+    })
+    .in_process(&dataset.process)
 }
 
 pub(super) fn count(dataset: &Dataset) {
-    METRICS.stream_problems.get_or_create(&[("process", dataset.process.clone())]).inc();
+    METRICS
+        .stream_problems
+        .get_or_create(&[("process", dataset.process.clone())])
+        .inc();
 }

@@ -33,7 +33,9 @@ type Cursor = (String, i32, usize);
 /// The first place in `layer` that lies after `cursor`.
 fn first_after(cursor: Option<&Cursor>, part: &str, layer: i32) -> usize {
     match cursor {
-        Some((last_part, last_layer, place)) if (last_part.as_str(), *last_layer) == (part, layer) => {
+        Some((last_part, last_layer, place))
+            if (last_part.as_str(), *last_layer) == (part, layer) =>
+        {
             place.saturating_add(1)
         }
         _ => 0,
@@ -41,14 +43,21 @@ fn first_after(cursor: Option<&Cursor>, part: &str, layer: i32) -> usize {
 }
 
 impl Review<'_> {
-    pub async fn sections(&self, only: Option<usize>, paging: &Paging) -> Result<Page<FollowedSection>> {
+    pub async fn sections(
+        &self,
+        only: Option<usize>,
+        paging: &Paging,
+    ) -> Result<Page<FollowedSection>> {
         let after = paging.after::<Cursor>()?;
         let rows = paging.rows()? as usize;
         let plate = emission::plate(&self.store.db, self.dataset).await?;
         let watcher = Watcher::new(self.model, &plate.cutting);
         let wanted = |layer: &LayerSummary| -> Range<usize> {
-            let start = first_after(after.as_ref(), &layer.part, layer.layer).max(only.unwrap_or(0));
-            let end = only.map_or(usize::MAX, |only| only.saturating_add(1)).min(layer.sections as usize);
+            let start =
+                first_after(after.as_ref(), &layer.part, layer.layer).max(only.unwrap_or(0));
+            let end = only
+                .map_or(usize::MAX, |only| only.saturating_add(1))
+                .min(layer.sections as usize);
             start..end
         };
         let mut summaries = self.layers_from(after.as_ref()).await?;
@@ -72,7 +81,11 @@ impl Review<'_> {
                     check_below: layers[..index].last().and_then(|below| below.checks.last()),
                     simulated: self.dataset.simulated || watcher.is_simulated(),
                 };
-                items.extend(wanted(summary).filter_map(|order| checked.get(order)).take(rows - items.len()));
+                items.extend(
+                    wanted(summary)
+                        .filter_map(|order| checked.get(order))
+                        .take(rows - items.len()),
+                );
             }
         }
         paging.page(items, |item| (item.part.clone(), item.layer, item.section))
@@ -91,19 +104,34 @@ impl Review<'_> {
         for summaries in looked_at.chunk_by(|a, b| a.part == b.part) {
             let layers = self.checked_layers(&plate, &watcher, summaries).await?;
             for (LayerSummary { part, layer, .. }, index) in indexed(summaries, &layers) {
-                let StoredLayer { sections, checks, fault } = &layers[index];
-                let excursions = Excursions::of_layer(&sections.sections, checks, sections.end.is_some());
+                let StoredLayer {
+                    sections,
+                    checks,
+                    fault,
+                } = &layers[index];
+                let excursions =
+                    Excursions::of_layer(&sections.sections, checks, sections.end.is_some());
                 let alarms = excursions
                     .iter()
                     .chain(fault)
                     .map(|each| Alarm::new(self.dataset, part, *layer, each, simulated));
-                items.extend(alarms.enumerate().skip(first_after(after.as_ref(), part, *layer)));
+                items.extend(
+                    alarms
+                        .enumerate()
+                        .skip(first_after(after.as_ref(), part, *layer)),
+                );
             }
         }
         items.truncate(rows);
-        let page = paging.page(items, |(place, alarm)| (alarm.part.clone(), alarm.layer, *place))?;
+        let page = paging.page(items, |(place, alarm)| {
+            (alarm.part.clone(), alarm.layer, *place)
+        })?;
         let mut page = page.map(|(_, alarm)| alarm);
-        if let (None, Some(last), true) = (&page.next_cursor, looked_at.last(), all.len() > looked_at.len()) {
+        if let (None, Some(last), true) = (
+            &page.next_cursor,
+            looked_at.last(),
+            all.len() > looked_at.len(),
+        ) {
             page.next_cursor = Some(Paging::cursor(&(&last.part, last.layer, usize::MAX))?);
         }
         Ok(page)
@@ -129,29 +157,52 @@ impl Review<'_> {
     ) -> Result<Vec<StoredLayer>> {
         let bottom = summaries[0].layer;
         let highest = &summaries[summaries.len() - 1];
-        let top = LayerId { dataset: self.dataset.id, part: &highest.part, layer: highest.layer };
+        let top = LayerId {
+            dataset: self.dataset.id,
+            part: &highest.part,
+            layer: highest.layer,
+        };
         let count = top.layer.abs_diff(bottom) as usize + 2;
         let mut layers = pieces::up_to(&self.store.db, top, count, count).await?;
-        layers.drain(..layers.partition_point(|layer| layer.sections.layer < bottom).saturating_sub(1));
+        layers.drain(
+            ..layers
+                .partition_point(|layer| layer.sections.layer < bottom)
+                .saturating_sub(1),
+        );
         let is_unchecked = |layer: &StoredLayer| layer.checks.is_empty() && layer.fault.is_none();
         let Some(lowest) = layers.first().filter(|_| layers.iter().any(is_unchecked)) else {
             return Ok(layers);
         };
 
-        let mut all =
-            pieces::below(&self.store.db, LayerId { layer: lowest.sections.layer, ..top }, usize::MAX)
-                .await?;
+        let mut all = pieces::below(
+            &self.store.db,
+            LayerId {
+                layer: lowest.sections.layer,
+                ..top
+            },
+            usize::MAX,
+        )
+        .await?;
         let first = all.len();
         all.extend(layers.iter().map(|layer| layer.sections.clone()));
-        let build = [Build { parts: plate.parts.clone(), layers: all, episodes: None }];
-        let with_below = watcher.recipe().is_some_and(|recipe| recipe.encoding.previous_layer);
-        let series = tokio::task::block_in_place(|| Series::new(&build, with_below, watcher.calibration()));
+        let build = [Build {
+            parts: plate.parts.clone(),
+            layers: all,
+            episodes: None,
+        }];
+        let with_below = watcher
+            .recipe()
+            .is_some_and(|recipe| recipe.encoding.previous_layer);
+        let series =
+            tokio::task::block_in_place(|| Series::new(&build, with_below, watcher.calibration()));
         for (layer, span) in layers.iter_mut().zip(series.spans.iter().skip(first)) {
             if !is_unchecked(layer) {
                 continue;
             }
             let rules = watcher.rules(span.parameters);
-            let forecasts = watcher.forecasts(series.rows_up_to(span), span.rows.len()).await?;
+            let forecasts = watcher
+                .forecasts(series.rows_up_to(span), span.rows.len())
+                .await?;
             let mut monitor = LayerMonitor::default();
             for (section, next) in span.layer.sections.iter().zip(forecasts) {
                 let check = monitor.step(section, next, span.expectation.as_ref(), &rules);
@@ -169,7 +220,9 @@ fn indexed<'a>(
     layers: &[StoredLayer],
 ) -> impl Iterator<Item = (&'a LayerSummary, usize)> {
     summaries.iter().filter_map(|summary| {
-        let index = layers.binary_search_by_key(&summary.layer, |layer| layer.sections.layer).ok()?;
+        let index = layers
+            .binary_search_by_key(&summary.layer, |layer| layer.sections.layer)
+            .ok()?;
         Some((summary, index))
     })
 }

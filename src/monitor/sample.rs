@@ -34,16 +34,20 @@ pub async fn readings(
 ) -> Result<ReadingSample> {
     let files = recordings::all(&store.db, dataset.id).await?;
     let recording = files.into_iter().find(|file| {
-        file.layer == layer && [part, ALL_PARTS].contains(&file.part.as_str()) && file.blob.is_some()
+        file.layer == layer
+            && [part, ALL_PARTS].contains(&file.part.as_str())
+            && file.blob.is_some()
     });
-    let recording =
-        recording.ok_or_else(|| Code::NotFound.because(format!("part {part} has no ended layer {layer}")))?;
+    let recording = recording
+        .ok_or_else(|| Code::NotFound.because(format!("part {part} has no ended layer {layer}")))?;
     let plate = emission::plate(&store.db, dataset).await?;
     let file = recording.file(&store.blobs).await?;
     super::compute(move || {
         let (header, frames) = packed::open(&file)?;
         let mut sample = ReadingSample::default();
-        let Some(mut route) = plate.route(&recording.part, &header)? else { return Ok(sample) };
+        let Some(mut route) = plate.route(&recording.part, &header)? else {
+            return Ok(sample);
+        };
         let stride = recording.tally.readings.div_ceil(count).max(1);
         let scale = route.scale.map_or(1.0, |scale| scale.bits_per_mm as f32);
         let mut first = 0_u64;
@@ -51,14 +55,18 @@ pub async fn readings(
             .kept_stretches
             .last_mut()
         {
-            Some([_, last]) if *last + 1 == first + range.start as u64 => *last += range.len() as u64,
-            _ => sample.kept_stretches.push([first + range.start as u64, first + range.end as u64 - 1]),
+            Some([_, last]) if *last + 1 == first + range.start as u64 => {
+                *last += range.len() as u64
+            }
+            _ => sample
+                .kept_stretches
+                .push([first + range.start as u64, first + range.end as u64 - 1]),
         };
         for block in packed::blocks(frames) {
             let block = block?;
             route.pipeline.push_watched(&block, false, &mut watch);
-            for reading in
-                (first.next_multiple_of(stride)..first + block.len() as u64).step_by(stride as usize)
+            for reading in (first.next_multiple_of(stride)..first + block.len() as u64)
+                .step_by(stride as usize)
             {
                 let i = (reading - first) as usize;
                 sample.reading.push(reading);
@@ -68,7 +76,9 @@ pub async fn readings(
             }
             first += block.len() as u64;
         }
-        route.pipeline.push_watched(&Block::default(), true, &mut watch);
+        route
+            .pipeline
+            .push_watched(&Block::default(), true, &mut watch);
         let stretches = &sample.kept_stretches;
         sample.kept = sample
             .reading

@@ -10,7 +10,9 @@ use crate::error::{Code, Error, Result};
 use crate::formats::picture::Picture;
 use crate::learn::Kind;
 use crate::metrics::METRICS;
-use crate::porosity::{self, Frame, MeltPool, Outcome, Position, Reason, ScaleSources, TemperatureScale};
+use crate::porosity::{
+    self, Frame, MeltPool, Outcome, Position, Reason, ScaleSources, TemperatureScale,
+};
 use crate::quality::{self, Evidence};
 use crate::serving::{Batcher, Loaded, Work};
 use crate::store::dispositions::Review;
@@ -44,15 +46,32 @@ struct Reading {
 
 impl Verdicts {
     pub fn new(store: Store) -> Self {
-        Self { commits: Batcher::spawn("verdicts", 4096, 256, [Commit(store.clone())]), store }
+        Self {
+            commits: Batcher::spawn("verdicts", 4096, 256, [Commit(store.clone())]),
+            store,
+        }
     }
 
     /// Judges a frame, and stores it if it is to be kept. The verdict has yet to be committed.
     pub async fn judge(&self, model: Arc<Loaded>, submission: Submission) -> Result<Verdict> {
-        let Submission { file, scale, origin, position, simulated, keep, trial } = submission;
+        let Submission {
+            file,
+            scale,
+            origin,
+            position,
+            simulated,
+            keep,
+            trial,
+        } = submission;
         origin.check()?;
-        let (recipe, process) =
-            (model.recipe.porosity()?, model.version.process.as_deref().unwrap_or(processes::DEFAULT));
+        let (recipe, process) = (
+            model.recipe.porosity()?,
+            model
+                .version
+                .process
+                .as_deref()
+                .unwrap_or(processes::DEFAULT),
+        );
         if origin.part.is_some() || origin.dataset.is_some() {
             processes::check_may_hold(process, simulated)?;
         }
@@ -70,7 +89,15 @@ impl Verdicts {
             let (reader, file) = (model.clone(), file.clone());
             let (reading, inputs) =
                 compute(move || read(reader.recipe.porosity()?, &file, scale, &position)).await?;
-            Ok((reading, model.infer(inputs).await?.first().copied().unwrap_or(f32::NAN)))
+            Ok((
+                reading,
+                model
+                    .infer(inputs)
+                    .await?
+                    .first()
+                    .copied()
+                    .unwrap_or(f32::NAN),
+            ))
         };
         // Hashing a frame takes as long as judging it, so an idle core does it meanwhile.
         let hashed = file.clone();
@@ -78,9 +105,17 @@ impl Verdicts {
         let ((reading, score), input_sha256) = tokio::try_join!(biased; scoring, hashing)?;
         let judgement = recipe.judge(score, reading.doubt);
 
-        let blob = if keep || judgement.outcome != Outcome::Good || origin.part.is_some() || dataset.is_some()
+        let blob = if keep
+            || judgement.outcome != Outcome::Good
+            || origin.part.is_some()
+            || dataset.is_some()
         {
-            Some(self.store.blobs.put(compute(move || frames::pack(&file)).await?).await?)
+            Some(
+                self.store
+                    .blobs
+                    .put(compute(move || frames::pack(&file)).await?)
+                    .await?,
+            )
         } else {
             None
         };
@@ -138,15 +173,27 @@ impl Verdicts {
         own: Option<TemperatureScale>,
     ) -> Result<Option<TemperatureScale>> {
         let dataset = dataset.and_then(|dataset| dataset.settings.temperature_scale);
-        let mut sources = ScaleSources { own, dataset, process: None };
+        let mut sources = ScaleSources {
+            own,
+            dataset,
+            process: None,
+        };
         // The query is spared where it could not matter.
         if sources.resolve().is_none() && recipe.reads_temperatures() {
-            sources.process = processes::get(&self.store.db, process).await?.settings.temperature_scale;
+            sources.process = processes::get(&self.store.db, process)
+                .await?
+                .settings
+                .temperature_scale;
         }
         Ok(recipe.scale(sources.resolve()))
     }
 
-    async fn dataset(&self, process: &str, name: &str, simulated: bool) -> Result<datasets::Dataset> {
+    async fn dataset(
+        &self,
+        process: &str,
+        name: &str,
+        simulated: bool,
+    ) -> Result<datasets::Dataset> {
         if let Some(dataset) = datasets::find(&self.store.db, process, name)
             .await?
             .filter(|dataset| dataset.simulated || !simulated)
@@ -173,8 +220,9 @@ fn count(verdicts: &[Verdict]) {
 }
 
 pub fn not_kept() -> Error {
-    Code::Conflict
-        .because("this verdict's frame is not kept; send a frame with keep, a part or a dataset to keep it")
+    Code::Conflict.because(
+        "this verdict's frame is not kept; send a frame with keep, a part or a dataset to keep it",
+    )
 }
 
 /// Also gives the model's inputs.
@@ -214,8 +262,11 @@ impl Work for Commit {
         let mut outcomes = Vec::new();
         for size in sizes {
             let mut own: Vec<Verdict> = all.by_ref().take(size).collect();
-            let outcome =
-                if is_committed { Ok(()) } else { quality::commit_verdicts(&self.0, &mut own).await };
+            let outcome = if is_committed {
+                Ok(())
+            } else {
+                quality::commit_verdicts(&self.0, &mut own).await
+            };
             outcomes.push(outcome.map(|()| own));
         }
         Ok(outcomes)

@@ -28,7 +28,8 @@ pub enum Watcher<'a> {
 
 impl<'a> Watcher<'a> {
     pub fn new(model: Option<&'a Loaded>, cutting: &Cutting) -> Self {
-        let Some((loaded, recipe)) = model.and_then(|model| Some((model, model.recipe.emission().ok()?)))
+        let Some((loaded, recipe)) =
+            model.and_then(|model| Some((model, model.recipe.emission().ok()?)))
         else {
             return Self::HistoryAlone("the process has no emission champion".into());
         };
@@ -39,7 +40,10 @@ impl<'a> Watcher<'a> {
                 recipe.section_readings, cutting.section_readings
             ));
         }
-        if let Some(rate) = recipe.sample_rate_hz.filter(|&rate| rate != cutting.sample_rate_hz) {
+        if let Some(rate) = recipe
+            .sample_rate_hz
+            .filter(|&rate| rate != cutting.sample_rate_hz)
+        {
             return Self::HistoryAlone(format!(
                 "model version {version} knows readings at {rate} Hz, and the dataset has {} Hz",
                 cutting.sample_rate_hz
@@ -72,20 +76,28 @@ impl<'a> Watcher<'a> {
 
     pub fn calibration(&self) -> &'a Calibration {
         static WITHOUT_MODEL: LazyLock<Calibration> = LazyLock::new(Calibration::default);
-        self.recipe().map_or(&WITHOUT_MODEL, |recipe| &recipe.calibration)
+        self.recipe()
+            .map_or(&WITHOUT_MODEL, |recipe| &recipe.calibration)
     }
 
     pub fn rules(&self, parameters: &'a Parameters) -> Rules<'a> {
-        self.calibration().rules(parameters, self.recipe().map(|recipe| recipe.chart))
+        self.calibration()
+            .rules(parameters, self.recipe().map(|recipe| recipe.chart))
     }
 
     /// The forecast after each of the last `count` of a part's `rows`.
     pub async fn forecasts(&self, rows: &[Row], count: usize) -> Result<Vec<Option<Forecast>>> {
-        let Self::Model { loaded, recipe } = self else { return Ok(vec![None; count]) };
+        let Self::Model { loaded, recipe } = self else {
+            return Ok(vec![None; count]);
+        };
         let mut forecasts = Vec::with_capacity(count);
         for windows in recipe.last_windows(rows, count).chunks(BATCH) {
             let inputs = recipe.inputs(windows);
-            let outputs = if inputs.is_empty() { Vec::new() } else { loaded.infer(inputs).await? };
+            let outputs = if inputs.is_empty() {
+                Vec::new()
+            } else {
+                loaded.infer(inputs).await?
+            };
             let dealt = windows.iter().zip(Recipe::deal(windows, &outputs));
             forecasts.extend(dealt.map(|(window, outputs)| recipe.forecast((*window)?, &outputs)));
         }
@@ -109,13 +121,18 @@ impl<'a> Watcher<'a> {
             (Self::HistoryAlone(_), Some(_)) => MonitoredBy::History,
             (_, None) if rules.reference.is_some() => {
                 reasons.push(
-                    "with no layer below to compare it with, hot or cold stretches are not found".into(),
+                    "with no layer below to compare it with, hot or cold stretches are not found"
+                        .into(),
                 );
                 MonitoredBy::Model
             }
             (_, None) => {
                 reasons.push("there is no layer below to compare it with".into());
-                if rules.parameters.limit.is_some() { MonitoredBy::Limit } else { MonitoredBy::None }
+                if rules.parameters.limit.is_some() {
+                    MonitoredBy::Limit
+                } else {
+                    MonitoredBy::None
+                }
             }
         };
         if expectation.is_some_and(Expectation::is_distant) {
@@ -126,9 +143,14 @@ impl<'a> Watcher<'a> {
         match self {
             Self::HistoryAlone(reason) => reasons.push(reason.clone()),
             Self::Model { recipe, .. } => {
-                let untrained = recipe.encoding.untrained_settings(&Row::of_part(rules.parameters));
+                let untrained = recipe
+                    .encoding
+                    .untrained_settings(&Row::of_part(rules.parameters));
                 if !untrained.is_empty() {
-                    reasons.push(format!("outside the model's training range: {}", untrained.join(", ")));
+                    reasons.push(format!(
+                        "outside the model's training range: {}",
+                        untrained.join(", ")
+                    ));
                 } else if rules.reference.is_none() {
                     reasons.push("the model has no reference level for these parameters".into());
                 }
@@ -152,5 +174,7 @@ pub async fn history_below(tx: &mut Tx, layer: LayerId<'_>, rules: &Rules<'_>) -
         return Ok(history);
     }
     let layers = pieces::below(&mut **tx, layer, usize::MAX).await?;
-    Ok(tokio::task::block_in_place(|| History::of(layers.iter(), rules)))
+    Ok(tokio::task::block_in_place(|| {
+        History::of(layers.iter(), rules)
+    }))
 }

@@ -57,7 +57,13 @@ fn values(prepared: &Prepared, pool: Option<MeltPool>) -> Option<Vec<f32>> {
     let (pool, view) = pool.zip(prepared.view.as_ref())?;
     Some(
         [
-            &[pool.peak_c, pool.area_px as f32, pool.length_px, pool.width_px, pool.eccentricity],
+            &[
+                pool.peak_c,
+                pool.area_px as f32,
+                pool.length_px,
+                pool.width_px,
+                pool.eccentricity,
+            ],
             &view.measures[..],
         ]
         .concat(),
@@ -73,13 +79,19 @@ impl Normal {
                 .zip(preprocessing.sketch(prepared))
                 .for_each(|(mean, value)| *mean += value / good.len() as f32);
         }
-        let all: Vec<Vec<f32>> = good.iter().filter_map(|(prepared, pool)| values(prepared, *pool)).collect();
+        let all: Vec<Vec<f32>> = good
+            .iter()
+            .filter_map(|(prepared, pool)| values(prepared, *pool))
+            .collect();
         let range = |measure: usize| {
             let mut values: Vec<f32> = all.iter().map(|values| values[measure]).collect();
             values.sort_by(f32::total_cmp);
             [0.01, 0.99].map(|share| quantile(&values, share) as f32)
         };
-        Self { typical, ranges: (0..all.first().map_or(0, Vec::len)).map(range).collect() }
+        Self {
+            typical,
+            ranges: (0..all.first().map_or(0, Vec::len)).map(range).collect(),
+        }
     }
 }
 
@@ -94,20 +106,25 @@ pub struct Probe<'a> {
 impl Probe<'_> {
     /// Patches along each side. A large network gets fewer, since each is a whole inference.
     fn count(&self) -> usize {
-        if self.preprocessing.side > SIDE { 6 } else { 12 }
+        if self.preprocessing.side > SIDE {
+            6
+        } else {
+            12
+        }
     }
 
     /// The model's inputs for the frame itself, and then for each patch faded.
     pub fn inputs(&self) -> Vec<Vec<f32>> {
         let count = self.count() as f32;
         let faded = |patch: usize| {
-            let centre =
-                [patch % self.count(), patch / self.count()].map(|place| (place as f32 + 0.5) / count);
+            let centre = [patch % self.count(), patch / self.count()]
+                .map(|place| (place as f32 + 0.5) / count);
             // A soft edge, since a hard one would itself look abnormal.
             let weight = |x: f32, y: f32| {
                 (-((x - centre[0]).powi(2) + (y - centre[1]).powi(2)) * count * count / 2.0).exp()
             };
-            self.preprocessing.faded(self.prepared, &self.normal.typical, weight)
+            self.preprocessing
+                .faded(self.prepared, &self.normal.typical, weight)
         };
         [self.prepared.clone()]
             .into_iter()
@@ -118,24 +135,38 @@ impl Probe<'_> {
 
     /// `log_odds` are those of [`Self::inputs`].
     pub fn explain(&self, log_odds: &[f32]) -> Explanation {
-        let names = ["peak_c", "area_px", "length_px", "width_px", "eccentricity"].into_iter().chain(NAMES);
-        let values =
-            values(self.prepared, self.frame.melt_pool(self.preprocessing.isotherm_c)).unwrap_or_default();
-        let measure = |((name, value), &[normal_low, normal_high]): ((&str, f32), &[f32; 2])| Measure {
-            name: name.into(),
-            value,
-            normal_low,
-            normal_high,
-            is_normal: (normal_low..=normal_high).contains(&value),
-        };
+        let names = ["peak_c", "area_px", "length_px", "width_px", "eccentricity"]
+            .into_iter()
+            .chain(NAMES);
+        let values = values(
+            self.prepared,
+            self.frame.melt_pool(self.preprocessing.isotherm_c),
+        )
+        .unwrap_or_default();
+        let measure =
+            |((name, value), &[normal_low, normal_high]): ((&str, f32), &[f32; 2])| Measure {
+                name: name.into(),
+                value,
+                normal_low,
+                normal_high,
+                is_normal: (normal_low..=normal_high).contains(&value),
+            };
         let ((left_px, top_px), side_px) = self.preprocessing.view_of(self.frame, self.prepared);
         Explanation {
-            measures: names.zip(values).zip(&self.normal.ranges).map(measure).collect(),
+            measures: names
+                .zip(values)
+                .zip(&self.normal.ranges)
+                .map(measure)
+                .collect(),
             influence: log_odds[1..]
                 .chunks(self.count())
                 .map(|row| row.iter().map(|faded| log_odds[0] - faded).collect())
                 .collect(),
-            view: Square { left_px, top_px, side_px },
+            view: Square {
+                left_px,
+                top_px,
+                side_px,
+            },
             outline: self.outline(),
         }
     }
@@ -143,10 +174,13 @@ impl Probe<'_> {
     fn outline(&self) -> Vec<[usize; 2]> {
         let (grid, isotherm) = (&self.frame.grid, self.preprocessing.isotherm_c);
         let is_solid = |x: usize, y: usize| {
-            x >= grid.width || y >= grid.height || (grid.row(y)[x] <= isotherm && grid.row(y)[x] > 0.0)
+            x >= grid.width
+                || y >= grid.height
+                || (grid.row(y)[x] <= isotherm && grid.row(y)[x] > 0.0)
         };
-        let pixels =
-            largest_region(grid, isotherm).into_iter().flat_map(|run| run.x.map(move |x| [x, run.y]));
+        let pixels = largest_region(grid, isotherm)
+            .into_iter()
+            .flat_map(|run| run.x.map(move |x| [x, run.y]));
         pixels
             .filter(|&[x, y]| {
                 is_solid(x.wrapping_sub(1), y)
@@ -164,25 +198,40 @@ impl Explanation {
     pub fn picture(&self, frame: &Frame) -> Result<Vec<u8>> {
         const ZOOM: usize = 3;
         const GAP: usize = 8;
-        let Square { left_px, top_px, side_px } = self.view;
-        let (panel, mut pixels) =
-            (ZOOM * side_px, super::window::cut(&frame.grid, (left_px, top_px), side_px));
+        let Square {
+            left_px,
+            top_px,
+            side_px,
+        } = self.view;
+        let (panel, mut pixels) = (
+            ZOOM * side_px,
+            super::window::cut(&frame.grid, (left_px, top_px), side_px),
+        );
         let (low, high) = Frame {
-            grid: crate::formats::grid::Grid { width: side_px, height: side_px, values: pixels.clone() },
+            grid: crate::formats::grid::Grid {
+                width: side_px,
+                height: side_px,
+                values: pixels.clone(),
+            },
             ..*frame
         }
         .range();
         pixels
             .iter_mut()
             .for_each(|pixel| *pixel = ((*pixel - low) / (high - low).max(1e-6)).clamp(0.0, 1.0));
-        let outline: std::collections::HashSet<_> =
-            self.outline.iter().map(|&[x, y]| (x as isize - left_px, y as isize - top_px)).collect();
+        let outline: std::collections::HashSet<_> = self
+            .outline
+            .iter()
+            .map(|&[x, y]| (x as isize - left_px, y as isize - top_px))
+            .collect();
         // Influences below half a unit of log-odds stay pale, so that noise does not look like a finding.
         let strongest = self
             .influence
             .iter()
             .flatten()
-            .fold(0.5, |strongest: f32, influence| strongest.max(influence.abs()));
+            .fold(0.5, |strongest: f32, influence| {
+                strongest.max(influence.abs())
+            });
 
         let colour = |index: usize| {
             let (column, y) = (index % (2 * panel + GAP), index / (2 * panel + GAP));
@@ -195,10 +244,19 @@ impl Explanation {
                 outline.contains(&((x / ZOOM) as isize, (y / ZOOM) as isize)),
             );
             if column < panel {
-                return if is_edge { [230, 120, 0] } else { [(255.0 * grey) as u8; 3] };
+                return if is_edge {
+                    [230, 120, 0]
+                } else {
+                    [(255.0 * grey) as u8; 3]
+                };
             }
-            let influence = self.influence_at(x as f32 / panel as f32, y as f32 / panel as f32) / strongest;
-            let tint = if influence > 0.0 { [178.0, 24.0, 43.0] } else { [33.0, 102.0, 172.0] };
+            let influence =
+                self.influence_at(x as f32 / panel as f32, y as f32 / panel as f32) / strongest;
+            let tint = if influence > 0.0 {
+                [178.0, 24.0, 43.0]
+            } else {
+                [33.0, 102.0, 172.0]
+            };
             if is_edge {
                 [0; 3]
             } else {
@@ -207,15 +265,19 @@ impl Explanation {
                 })
             }
         };
-        encode_png(2 * panel + GAP, &Vec::from_iter((0..panel * (2 * panel + GAP)).map(colour)))
+        encode_png(
+            2 * panel + GAP,
+            &Vec::from_iter((0..panel * (2 * panel + GAP)).map(colour)),
+        )
     }
 
     /// Bilinear between the patches' centres; `x` and `y` run from 0 to 1.
     fn influence_at(&self, x: f32, y: f32) -> f32 {
         let last = self.influence.len() - 1;
         let [x, y] = [x, y].map(|at| (at * (last + 1) as f32 - 0.5).clamp(0.0, last as f32));
-        let along =
-            |row: &[f32]| row[x as usize] * (1.0 - x.fract()) + row[last.min(x as usize + 1)] * x.fract();
+        let along = |row: &[f32]| {
+            row[x as usize] * (1.0 - x.fract()) + row[last.min(x as usize + 1)] * x.fract()
+        };
         along(&self.influence[y as usize]) * (1.0 - y.fract())
             + along(&self.influence[last.min(y as usize + 1)]) * y.fract()
     }

@@ -57,7 +57,9 @@ impl Frame {
     pub fn decode(bytes: &[u8], scale: Option<TemperatureScale>) -> Result<Self> {
         let mut grid = match Picture::decode(bytes)? {
             None => return Ok(Self::celsius(Grid::parse(bytes)?)),
-            Some(Picture::Values(grid)) if highest(&grid.values) > 1.0 => return Ok(Self::celsius(grid)),
+            Some(Picture::Values(grid)) if highest(&grid.values) > 1.0 => {
+                return Ok(Self::celsius(grid));
+            }
             Some(Picture::Values(grid) | Picture::Levels(grid)) => grid,
         };
         if let Some(TemperatureScale { min_c, max_c }) = scale {
@@ -65,20 +67,29 @@ impl Frame {
                 *level = if *level > 0.0 { min_c + *level * (max_c - min_c) } else { 0.0 };
             });
         }
-        Ok(Self { grid, is_celsius: scale.is_some() })
+        Ok(Self {
+            grid,
+            is_celsius: scale.is_some(),
+        })
     }
 
     pub fn celsius(grid: Grid) -> Self {
-        Self { grid, is_celsius: true }
+        Self {
+            grid,
+            is_celsius: true,
+        }
     }
 
     pub fn temperatures(&self) -> Result<&Grid> {
         let advice = "this picture has no temperature scale: give min_c and max_c in the request, or set the temperature_scale of its dataset or process";
-        self.is_celsius.then_some(&self.grid).ok_or_else(|| Code::ScaleRequired.because(advice))
+        self.is_celsius
+            .then_some(&self.grid)
+            .ok_or_else(|| Code::ScaleRequired.because(advice))
     }
 
     pub fn melt_pool(&self, isotherm_c: f32) -> Option<MeltPool> {
-        self.is_celsius.then(|| MeltPool::of(&self.grid, isotherm_c))
+        self.is_celsius
+            .then(|| MeltPool::of(&self.grid, isotherm_c))
     }
 
     /// The lowest and the highest valid pixel.
@@ -92,25 +103,34 @@ impl Frame {
         let (count, sum, squares) = self
             .valid()
             .map(f64::from)
-            .fold((0.0, 0.0, 0.0), |(n, sum, squares), x| (n + 1.0, sum + x, squares + x * x));
+            .fold((0.0, 0.0, 0.0), |(n, sum, squares), x| {
+                (n + 1.0, sum + x, squares + x * x)
+            });
         (squares / count - (sum / count).powi(2)).max(0.0).sqrt()
     }
 
     /// A jet-coloured PNG from `low` to `high`.
     pub fn picture(&self, (low, high): (f32, f32)) -> Result<Vec<u8>> {
-        let colour = |value: &f32| jet::colour(((value - low) / (high - low) * 255.0).round() as u8);
-        encode_png(self.grid.width, &self.grid.values.iter().map(colour).collect::<Vec<_>>())
+        let colour =
+            |value: &f32| jet::colour(((value - low) / (high - low) * 255.0).round() as u8);
+        encode_png(
+            self.grid.width,
+            &self.grid.values.iter().map(colour).collect::<Vec<_>>(),
+        )
     }
 
     fn valid(&self) -> impl Iterator<Item = f32> {
-        self.grid.values.iter().copied().filter(|&value| value > 0.0)
+        self.grid
+            .values
+            .iter()
+            .copied()
+            .filter(|&value| value > 0.0)
     }
 }
 
 /// The highest value, but at least 0.
 pub(super) fn highest(values: &[f32]) -> f32 {
     // Positive floats order as their bits do, and a maximum of integers vectorises.
-    let bits =
-        vectorised!(_simd => values.iter().fold(0, |high, value| value.to_bits().cast_signed().max(high)));
+    let bits = vectorised!(_simd => values.iter().fold(0, |high, value| value.to_bits().cast_signed().max(high)));
     f32::from_bits(bits.cast_unsigned())
 }

@@ -50,7 +50,10 @@ pub struct View {
 impl View {
     pub fn of(grid: &Grid, isotherm_c: f32) -> Self {
         let window = Window::of(grid);
-        Self { measures: measure(&window.cells, isotherm_c), window }
+        Self {
+            measures: measure(&window.cells, isotherm_c),
+            window,
+        }
     }
 
     /// What makes the frame useless to any model.
@@ -90,12 +93,26 @@ impl Preprocessing {
 
     /// Of each input, without the axis of examples.
     pub fn shapes(&self) -> Vec<Vec<usize>> {
-        let (Shape { channels, height, width }, side) = (self.image(), self.side_inputs());
-        [vec![channels, height, width]].into_iter().chain((side > 0).then(|| vec![side])).collect()
+        let (
+            Shape {
+                channels,
+                height,
+                width,
+            },
+            side,
+        ) = (self.image(), self.side_inputs());
+        [vec![channels, height, width]]
+            .into_iter()
+            .chain((side > 0).then(|| vec![side]))
+            .collect()
     }
 
     fn measures(&self) -> usize {
-        if self.input == Input::Window && !self.without_measures { INPUTS } else { 0 }
+        if self.input == Input::Window && !self.without_measures {
+            INPUTS
+        } else {
+            0
+        }
     }
 
     pub fn prepare(&self, frame: &Frame, position: &Position) -> Result<Prepared> {
@@ -106,22 +123,32 @@ impl Preprocessing {
                 (Some(view), Vec::new(), side)
             }
             Input::Jet => (
-                frame.is_celsius.then(|| View::of(&frame.grid, self.isotherm_c)),
+                frame
+                    .is_celsius
+                    .then(|| View::of(&frame.grid, self.isotherm_c)),
                 self.colours(frame),
                 Vec::new(),
             ),
         };
         if self.with_position {
-            let missing = |field| Error::invalid(field, "this model takes layer and position as inputs");
+            let missing =
+                |field| Error::invalid(field, "this model takes layer and position as inputs");
             let layer = position.layer.ok_or_else(|| missing("layer"))?;
-            position.x_mm.or(position.y_mm).ok_or_else(|| missing("y_mm"))?;
+            position
+                .x_mm
+                .or(position.y_mm)
+                .ok_or_else(|| missing("y_mm"))?;
             side.extend([
                 layer as f32,
                 position.x_mm.unwrap_or(0.0) as f32,
                 position.y_mm.unwrap_or(0.0) as f32,
             ]);
         }
-        Ok(Prepared { view, colours, side })
+        Ok(Prepared {
+            view,
+            colours,
+            side,
+        })
     }
 
     /// Writes the network's image. `brightness` is the paper's augmentation, and 1 otherwise.
@@ -136,8 +163,10 @@ impl Preprocessing {
             return;
         }
         let plane = self.side * self.side;
-        for (channel, (values, colours)) in
-            image.chunks_exact_mut(plane).zip(prepared.colours.chunks_exact(plane)).enumerate()
+        for (channel, (values, colours)) in image
+            .chunks_exact_mut(plane)
+            .zip(prepared.colours.chunks_exact(plane))
+            .enumerate()
         {
             let (mean, deviation) = (COLOUR_MEANS[channel], COLOUR_DEVIATIONS[channel]);
             for (value, &colour) in values.iter_mut().zip(colours) {
@@ -187,7 +216,8 @@ impl Preprocessing {
         let (mut faded, block) = (prepared.clone(), self.side / SIDE);
         let blend = |index: usize, value: f32| {
             let (x, row) = (index % self.side, index / self.side);
-            let [across, down] = [x, row % self.side].map(|at| (at as f32 + 0.5) / self.side as f32);
+            let [across, down] =
+                [x, row % self.side].map(|at| (at as f32 + 0.5) / self.side as f32);
             value + (sketch[row / block * SIDE + x / block] - value) * weight(across, down)
         };
         faded
@@ -196,7 +226,11 @@ impl Preprocessing {
             .enumerate()
             .for_each(|(index, colour)| *colour = blend(index, f32::from(*colour)).round() as u8);
         if let (Input::Window, Some(view)) = (self.input, &mut faded.view) {
-            view.window.cells.iter_mut().enumerate().for_each(|(index, cell)| *cell = blend(index, *cell));
+            view.window
+                .cells
+                .iter_mut()
+                .enumerate()
+                .for_each(|(index, cell)| *cell = blend(index, *cell));
             faded.side[..self.measures()]
                 .copy_from_slice(&measure(&view.window.cells, self.isotherm_c)[..self.measures()]);
         }
@@ -212,7 +246,9 @@ impl Preprocessing {
                 sums[channel * self.side * self.side + cell] += u32::from(colour);
             }
         }
-        sums.into_iter().map(|sum| (sum as f32 / (block * block) as f32).round() as u8).collect()
+        sums.into_iter()
+            .map(|sum| (sum as f32 / (block * block) as f32).round() as u8)
+            .collect()
     }
 }
 
@@ -223,12 +259,15 @@ impl Prepared {
             return view.fault();
         }
         let plane = self.colours.len() / 3;
-        let is_flat = self
-            .colours
-            .chunks_exact(plane)
-            .all(|colours| colours.iter().all(|colour| colour.abs_diff(colours[0]) <= 8));
+        let is_flat = self.colours.chunks_exact(plane).all(|colours| {
+            colours
+                .iter()
+                .all(|colour| colour.abs_diff(colours[0]) <= 8)
+        });
         let at_top = (0..plane)
-            .filter(|&i| [0, 1, 2].map(|channel| self.colours[channel * plane + i]) == jet::colour(255))
+            .filter(|&i| {
+                [0, 1, 2].map(|channel| self.colours[channel * plane + i]) == jet::colour(255)
+            })
             .count();
         match () {
             () if is_flat => Cause::Blank.because("the picture has one colour"),
@@ -246,7 +285,11 @@ fn jet_origin(frame: &Frame) -> (isize, isize) {
         return (0, 0);
     }
     let (grid, peak) = (&frame.grid, highest(&frame.grid.values));
-    let hottest = grid.values.iter().position(|&value| value == peak).unwrap_or(0);
+    let hottest = grid
+        .values
+        .iter()
+        .position(|&value| value == peak)
+        .unwrap_or(0);
     let corner = |centre: usize| centre as isize - JET_SIDE as isize / 2;
     (corner(hottest % grid.width), corner(hottest / grid.width))
 }
@@ -261,7 +304,10 @@ fn jet_levels(frame: &Frame) -> Vec<u8> {
     let (low, high) = if is_prepared(frame) {
         (0.0, 1.0)
     } else {
-        (values.iter().copied().fold(f32::MAX, f32::min), highest(values))
+        (
+            values.iter().copied().fold(f32::MAX, f32::min),
+            highest(values),
+        )
     };
     cut(&frame.grid, jet_origin(frame), JET_SIDE)
         .into_iter()

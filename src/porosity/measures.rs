@@ -51,8 +51,11 @@ pub const RISE_C: usize = 2;
 /// The cells at 2 to 4, 4 to 6, 6 to 9 and 9 to 13 cells from the centre.
 static RINGS: LazyLock<[Vec<usize>; 4]> = LazyLock::new(|| {
     let radius = |cell: usize| offset(cell % SIDE).hypot(offset(cell / SIDE));
-    [2.0..4.0, 4.0..6.0, 6.0..9.0, 9.0..13.0]
-        .map(|ring| (0..CELLS).filter(|&cell| ring.contains(&radius(cell))).collect())
+    [2.0..4.0, 4.0..6.0, 6.0..9.0, 9.0..13.0].map(|ring| {
+        (0..CELLS)
+            .filter(|&cell| ring.contains(&radius(cell)))
+            .collect()
+    })
 });
 
 fn offset(index: usize) -> f32 {
@@ -66,19 +69,34 @@ pub fn measure(cells: &[f32], isotherm_c: f32) -> Vec<f32> {
     let rise = (core - background).max(1.0);
     // Cells count in part within 10 °C of the level, so that the area changes smoothly.
     let area = |level: f32| sum(cells, |cell| ((cell - level) * 0.05 + 0.5).clamp(0.0, 1.0));
-    let heat: Vec<f32> = cells.iter().map(|cell| (cell - background) / rise).collect();
+    let heat: Vec<f32> = cells
+        .iter()
+        .map(|cell| (cell - background) / rise)
+        .collect();
 
-    let mut measures = vec![background, core, rise, median, p75, p90, p97, mean_and_deviation(cells)[1]];
+    let mut measures = vec![
+        background,
+        core,
+        rise,
+        median,
+        p75,
+        p90,
+        p97,
+        mean_and_deviation(cells)[1],
+    ];
     measures.extend([0.0, 100.0, 200.0].map(|below| area(isotherm_c - below).sqrt()));
     measures.extend([0.1, 0.25, 0.5, 0.75].map(|share| area(background + share * rise).ln_1p()));
-    measures.extend(
-        RINGS
-            .iter()
-            .flat_map(|ring| mean_and_deviation(&ring.iter().map(|&cell| heat[cell]).collect::<Vec<_>>())),
-    );
-    let [(core_at, core_shape), (plume_at, plume_shape)] = [0.6, 0.15].map(|floor| blob(&heat, floor));
+    measures.extend(RINGS.iter().flat_map(|ring| {
+        mean_and_deviation(&ring.iter().map(|&cell| heat[cell]).collect::<Vec<_>>())
+    }));
+    let [(core_at, core_shape), (plume_at, plume_shape)] =
+        [0.6, 0.15].map(|floor| blob(&heat, floor));
     measures.extend(core_shape.into_iter().chain(plume_shape));
-    measures.push((plume_at.0 - core_at.0).hypot(plume_at.1 - core_at.1).ln_1p());
+    measures.push(
+        (plume_at.0 - core_at.0)
+            .hypot(plume_at.1 - core_at.1)
+            .ln_1p(),
+    );
     measures.extend(texture(cells, &heat).map(f32::ln_1p));
     measures
 }
@@ -89,7 +107,9 @@ fn ranked<const N: usize>(values: &mut [f32], shares: [f32; N]) -> [f32; N] {
     shares.map(|share| {
         let rank = (share * last as f32) as usize;
         // No value is negative, so their bits order as they do.
-        let value = *values[from..].select_nth_unstable_by_key(rank - from, |value| value.to_bits()).1;
+        let value = *values[from..]
+            .select_nth_unstable_by_key(rank - from, |value| value.to_bits())
+            .1;
         from = rank;
         value
     })
@@ -97,7 +117,10 @@ fn ranked<const N: usize>(values: &mut [f32], shares: [f32; N]) -> [f32; N] {
 
 fn mean_and_deviation(values: &[f32]) -> [f32; 2] {
     let mean = sum(values, |value| value) / values.len() as f32;
-    [mean, (sum(values, |value| (value - mean).powi(2)) / values.len() as f32).sqrt()]
+    [
+        mean,
+        (sum(values, |value| (value - mean).powi(2)) / values.len() as f32).sqrt(),
+    ]
 }
 
 /// The centroid of the heat above `floor`, and the logarithms of its elongation and size.
@@ -105,20 +128,36 @@ fn blob(heat: &[f32], floor: f32) -> ((f32, f32), [f32; 2]) {
     // For each column, the sums over its rows of weight × 1, y and y².
     let mut columns = [[0.0_f32; SIDE]; 3];
     for (row, heat) in heat.as_chunks::<SIDE>().0.iter().enumerate() {
-        for (sums, factor) in columns.iter_mut().zip([1.0, offset(row), offset(row).powi(2)]) {
-            sums.iter_mut().zip(heat).for_each(|(sum, heat)| *sum += (heat - floor).max(0.0) * factor);
+        for (sums, factor) in columns
+            .iter_mut()
+            .zip([1.0, offset(row), offset(row).powi(2)])
+        {
+            sums.iter_mut()
+                .zip(heat)
+                .for_each(|(sum, heat)| *sum += (heat - floor).max(0.0) * factor);
         }
     }
     let total = columns[0].iter().sum::<f32>().max(1e-9);
     let moment = |x: i32, y: usize| {
-        columns[y].iter().enumerate().map(|(column, sum)| sum * offset(column).powi(x)).sum::<f32>() / total
+        columns[y]
+            .iter()
+            .enumerate()
+            .map(|(column, sum)| sum * offset(column).powi(x))
+            .sum::<f32>()
+            / total
     };
     let (x, y) = (moment(1, 0), moment(0, 1));
-    let (major, minor) =
-        principal_variances([moment(2, 0) - x * x, moment(0, 2) - y * y, moment(1, 1) - x * y]);
+    let (major, minor) = principal_variances([
+        moment(2, 0) - x * x,
+        moment(0, 2) - y * y,
+        moment(1, 1) - x * y,
+    ]);
     // A single cell has the variance of a unit square.
     let (major, minor) = (major + 1.0 / 12.0, minor + 1.0 / 12.0);
-    ((x, y), [(major / minor).ln() / 2.0, (major + minor).ln() / 2.0])
+    (
+        (x, y),
+        [(major / minor).ln() / 2.0, (major + minor).ln() / 2.0],
+    )
 }
 
 /// The mean and the 99th percentile of the gradient, and the curvature where it is hot.
@@ -135,9 +174,15 @@ fn texture(cells: &[f32], heat: &[f32]) -> [f32; 3] {
         }
     }
     let total = |values: &[[f32; INNER]; INNER]| sum(values.as_flattened(), |value| value);
-    let (mean, roughness) =
-        (total(&gradients) / (INNER * INNER) as f32, total(&curvatures) / total(&weights).max(1e-9));
-    [mean, ranked(gradients.as_flattened_mut(), [0.99])[0], roughness]
+    let (mean, roughness) = (
+        total(&gradients) / (INNER * INNER) as f32,
+        total(&curvatures) / total(&weights).max(1e-9),
+    );
+    [
+        mean,
+        ranked(gradients.as_flattened_mut(), [0.99])[0],
+        roughness,
+    ]
 }
 
 #[cfg(test)]
@@ -145,8 +190,11 @@ mod tests {
     use super::*;
 
     fn gaussian(spread_x: f32, spread_y: f32) -> Vec<f32> {
-        let distance = |cell| (offset(cell % SIDE) / spread_x).hypot(offset(cell / SIDE) / spread_y);
-        (0..CELLS).map(|cell| 1100.0 + 700.0 * (-distance(cell).powi(2) / 2.0).exp()).collect()
+        let distance =
+            |cell| (offset(cell % SIDE) / spread_x).hypot(offset(cell / SIDE) / spread_y);
+        (0..CELLS)
+            .map(|cell| 1100.0 + 700.0 * (-distance(cell).powi(2) / 2.0).exp())
+            .collect()
     }
 
     fn named(cells: &[f32], name: &str) -> f32 {
@@ -166,6 +214,11 @@ mod tests {
 
     #[test]
     fn a_flat_window_has_finite_measures() {
-        assert!([0.0, 1500.0].iter().flat_map(|&level| measure(&[level; CELLS], 1636.0)).all(f32::is_finite));
+        assert!(
+            [0.0, 1500.0]
+                .iter()
+                .flat_map(|&level| measure(&[level; CELLS], 1636.0))
+                .all(f32::is_finite)
+        );
     }
 }

@@ -29,19 +29,30 @@ pub(super) struct Run {
 impl MeltPool {
     pub fn of(grid: &Grid, isotherm_c: f32) -> Self {
         let runs = largest_region(grid, isotherm_c);
-        let pixels = || runs.iter().flat_map(|run| run.x.clone().map(|x| (x as f64, run.y as f64)));
+        let pixels = || {
+            runs.iter()
+                .flat_map(|run| run.x.clone().map(|x| (x as f64, run.y as f64)))
+        };
         let area: usize = runs.iter().map(|run| run.x.len()).sum();
         let count = area.max(1) as f64;
-        let centre = pixels().fold((0.0, 0.0), |sum, (x, y)| (sum.0 + x / count, sum.1 + y / count));
+        let centre = pixels().fold((0.0, 0.0), |sum, (x, y)| {
+            (sum.0 + x / count, sum.1 + y / count)
+        });
         let offsets = pixels().map(|(x, y)| (x - centre.0, y - centre.1));
-        let moments = offsets.fold([0.0; 3], |[xx, yy, xy], (x, y)| [xx + x * x, yy + y * y, xy + x * y]);
+        let moments = offsets.fold([0.0; 3], |[xx, yy, xy], (x, y)| {
+            [xx + x * x, yy + y * y, xy + x * y]
+        });
         let (major, minor) = principal_variances(moments.map(|moment| (moment / count) as f32));
         Self {
             peak_c: highest(&grid.values),
             area_px: area as u32,
             length_px: 4.0 * major.sqrt(),
             width_px: 4.0 * minor.sqrt(),
-            eccentricity: if major > 0.0 { (1.0 - minor / major).sqrt() } else { 0.0 },
+            eccentricity: if major > 0.0 {
+                (1.0 - minor / major).sqrt()
+            } else {
+                0.0
+            },
         }
     }
 
@@ -61,18 +72,27 @@ pub(super) fn largest_region(grid: &Grid, isotherm_c: f32) -> Vec<Run> {
     let (mut runs, mut parents) = (Vec::<Run>::new(), Vec::new());
     // The first run that a later one could still touch.
     let mut above = 0;
-    for (y, row) in grid.rows().enumerate().filter(|(_, row)| highest(row) > isotherm_c) {
+    for (y, row) in grid
+        .rows()
+        .enumerate()
+        .filter(|(_, row)| highest(row) > isotherm_c)
+    {
         let mut end = 0;
         while let Some(gap) = row[end..].iter().position(|&value| value > isotherm_c) {
             let start = end + gap;
-            end = start + row[start..].iter().take_while(|&&value| value > isotherm_c).count();
+            end = start
+                + row[start..]
+                    .iter()
+                    .take_while(|&&value| value > isotherm_c)
+                    .count();
             let this = runs.len();
             parents.push(this);
             above += runs[above..]
                 .iter()
                 .take_while(|run| run.y + 1 < y || (run.y < y && run.x.end < start))
                 .count();
-            for touching in (above..this).take_while(|&other| runs[other].y < y && runs[other].x.start <= end)
+            for touching in
+                (above..this).take_while(|&other| runs[other].y < y && runs[other].x.start <= end)
             {
                 let root = root(&mut parents, touching);
                 parents[root] = this;
@@ -82,9 +102,15 @@ pub(super) fn largest_region(grid: &Grid, isotherm_c: f32) -> Vec<Run> {
     }
     let roots: Vec<usize> = (0..runs.len()).map(|run| root(&mut parents, run)).collect();
     let mut areas = vec![0; runs.len()];
-    runs.iter().zip(&roots).for_each(|(run, &root)| areas[root] += run.x.len());
+    runs.iter()
+        .zip(&roots)
+        .for_each(|(run, &root)| areas[root] += run.x.len());
     let largest = (0..runs.len()).rev().max_by_key(|&root| areas[root]);
-    runs.into_iter().zip(roots).filter(|&(_, root)| Some(root) == largest).map(|(run, _)| run).collect()
+    runs.into_iter()
+        .zip(roots)
+        .filter(|&(_, root)| Some(root) == largest)
+        .map(|(run, _)| run)
+        .collect()
 }
 
 fn root(parents: &mut [usize], mut run: usize) -> usize {
@@ -103,10 +129,16 @@ mod tests {
 
     #[test]
     fn an_ellipse_gives_its_axes() {
-        let inside = |x: usize, y: usize| ((x as f32 - 50.0) / 40.0).hypot((y as f32 - 30.0) / 20.0) < 1.0;
-        let pool =
-            MeltPool::of(&Grid::from_fn(100, 60, |x, y| if inside(x, y) { 1700.0 } else { 1200.0 }), 1636.0);
-        assert!((pool.length_px - 80.0).abs() < 0.5 && (pool.width_px - 40.0).abs() < 0.5, "{pool:?}");
+        let inside =
+            |x: usize, y: usize| ((x as f32 - 50.0) / 40.0).hypot((y as f32 - 30.0) / 20.0) < 1.0;
+        let pool = MeltPool::of(
+            &Grid::from_fn(100, 60, |x, y| if inside(x, y) { 1700.0 } else { 1200.0 }),
+            1636.0,
+        );
+        assert!(
+            (pool.length_px - 80.0).abs() < 0.5 && (pool.width_px - 40.0).abs() < 0.5,
+            "{pool:?}"
+        );
         assert!((pool.eccentricity - 0.75_f32.sqrt()).abs() < 0.005);
     }
 
@@ -115,7 +147,13 @@ mod tests {
             return 0;
         }
         1 + (0..9)
-            .map(|i| flood(cells, (x + i % 3).wrapping_sub(1), (y + i / 3).wrapping_sub(1)))
+            .map(|i| {
+                flood(
+                    cells,
+                    (x + i % 3).wrapping_sub(1),
+                    (y + i / 3).wrapping_sub(1),
+                )
+            })
             .sum::<u32>()
     }
 

@@ -56,7 +56,12 @@ pub struct Judgement {
 impl Recipe {
     /// For a recipe that Meltwatch may not have written.
     pub fn check(&self) -> Result<()> {
-        let Preprocessing { input, side, isotherm_c, .. } = self.preprocessing;
+        let Preprocessing {
+            input,
+            side,
+            isotherm_c,
+            ..
+        } = self.preprocessing;
         require(
             side == SIDE || (input, side) == (Input::Jet, JET_SIDE),
             "side",
@@ -72,18 +77,25 @@ impl Recipe {
             self.threshold,
             0.0..=1.0,
         ))?;
-        self.temperature_scale.map(TemperatureScale::check).transpose().map(drop)
+        self.temperature_scale
+            .map(TemperatureScale::check)
+            .transpose()
+            .map(drop)
     }
 
     /// Otherwise the model learned from pictures' bare levels.
     pub fn reads_temperatures(&self) -> bool {
-        self.preprocessing.input == Input::Window || self.range.is_some() || self.temperature_scale.is_some()
+        self.preprocessing.input == Input::Window
+            || self.range.is_some()
+            || self.temperature_scale.is_some()
     }
 
     /// The scale with which the model reads a picture that was `given` one, or none. It sees each picture as it
     /// saw those that it learned from.
     pub fn scale(&self, given: Option<TemperatureScale>) -> Option<TemperatureScale> {
-        given.or(self.temperature_scale).filter(|_| self.reads_temperatures())
+        given
+            .or(self.temperature_scale)
+            .filter(|_| self.reads_temperatures())
     }
 
     pub fn doubt(&self, prepared: &Prepared) -> Option<Reason> {
@@ -96,14 +108,22 @@ impl Recipe {
     pub fn judge(&self, score: f32, doubt: Option<Reason>) -> Judgement {
         let probability = self.calibration.probability(f64::from(score));
         let (outcome, probability, reason) = match doubt {
-            Some(reason) if reason.cause != Cause::Novel => (Outcome::Undecidable, None, Some(reason)),
-            _ if probability.is_nan() => {
-                (Outcome::Undecidable, None, Cause::Novel.because("the model gives no score for this frame"))
+            Some(reason) if reason.cause != Cause::Novel => {
+                (Outcome::Undecidable, None, Some(reason))
             }
+            _ if probability.is_nan() => (
+                Outcome::Undecidable,
+                None,
+                Cause::Novel.because("the model gives no score for this frame"),
+            ),
             _ if probability >= self.threshold => (Outcome::Bad, Some(probability), None),
             Some(reason) => (Outcome::Undecidable, Some(probability), Some(reason)),
             None => (Outcome::Good, Some(probability), None),
         };
-        Judgement { outcome, probability, reason }
+        Judgement {
+            outcome,
+            probability,
+            reason,
+        }
     }
 }

@@ -32,7 +32,10 @@ pub struct Reason {
 
 impl Cause {
     pub(super) fn because(self, detail: impl Into<String>) -> Option<Reason> {
-        Some(Reason { cause: self, detail: detail.into() })
+        Some(Reason {
+            cause: self,
+            detail: detail.into(),
+        })
     }
 }
 
@@ -83,7 +86,10 @@ impl InputRange {
             novel_distance: 0.0,
             greatest_distance: 0.0,
         };
-        let mut distances: Vec<f32> = views.iter().map(|view| range.distance(&view.measures)).collect();
+        let mut distances: Vec<f32> = views
+            .iter()
+            .map(|view| range.distance(&view.measures))
+            .collect();
         distances.sort_by(f32::total_cmp);
         // A frame lies nearer to a set that it helped to fit than a new frame does; this matters in small sets.
         let optimism = 1.0 + size as f64 / views.len() as f64;
@@ -99,13 +105,20 @@ impl InputRange {
         }
         let [coolest, hottest] = self.core_c;
         if !(0.75 * coolest..=1.25 * hottest).contains(&core) {
-            let cause = if view.measures[RISE_C] < 0.05 * core { Cause::Blank } else { Cause::OtherUnits };
+            let cause = if view.measures[RISE_C] < 0.05 * core {
+                Cause::Blank
+            } else {
+                Cause::OtherUnits
+            };
             return cause.because(format!(
                 "the hottest spot reads {core:.0}, but training frames read {coolest:.0} to {hottest:.0} °C"
             ));
         }
         if window.plateau_px >= 100.max(2 * self.widest_plateau_px) {
-            return Cause::Saturated.because(format!("{} pixels share the highest value", window.plateau_px));
+            return Cause::Saturated.because(format!(
+                "{} pixels share the highest value",
+                window.plateau_px
+            ));
         }
         if window.coverage < 0.5_f32.min(self.least_coverage / 1.5) {
             return Cause::OtherSensor.because(format!(
@@ -129,11 +142,21 @@ impl InputRange {
             return None;
         }
         // Kelvin overlaps the hottest real pools, so no range can tell it.
-        let as_kelvin: Vec<f32> = view.window.cells.iter().map(|cell| (cell - 273.15).max(0.0)).collect();
+        let as_kelvin: Vec<f32> = view
+            .window
+            .cells
+            .iter()
+            .map(|cell| (cell - 273.15).max(0.0))
+            .collect();
         if distance > 3.0 * self.distance(&measure(&as_kelvin, isotherm_c)) {
-            return Cause::OtherUnits.because("the frame looks like a melt pool in kelvin, not in °C");
+            return Cause::OtherUnits
+                .because("the frame looks like a melt pool in kelvin, not in °C");
         }
-        let cause = if distance > 2.0 * self.greatest_distance { Cause::OtherSensor } else { Cause::Novel };
+        let cause = if distance > 2.0 * self.greatest_distance {
+            Cause::OtherSensor
+        } else {
+            Cause::Novel
+        };
         cause.because(format!(
             "the frame lies {:.1} times as far from the training frames as is usual at most",
             distance / self.novel_distance
@@ -142,9 +165,17 @@ impl InputRange {
 
     /// The Mahalanobis distance from the training frames.
     fn distance(&self, measures: &[f32]) -> f32 {
-        let (z, mut whitening) = (self.scaling.apply(measures).collect::<Vec<_>>(), self.whitening.iter());
+        let (z, mut whitening) = (
+            self.scaling.apply(measures).collect::<Vec<_>>(),
+            self.whitening.iter(),
+        );
         let row = |length: usize| {
-            z[..length].iter().zip(&mut whitening).map(|(z, weight)| z * weight).sum::<f32>().powi(2)
+            z[..length]
+                .iter()
+                .zip(&mut whitening)
+                .map(|(z, weight)| z * weight)
+                .sum::<f32>()
+                .powi(2)
         };
         (1..=z.len()).map(row).sum::<f32>().sqrt()
     }

@@ -31,7 +31,10 @@ pub struct Window {
 impl Window {
     pub fn of(grid: &Grid) -> Self {
         let (x, y) = centre(grid);
-        let origin = (x as isize - PIXELS as isize / 2, y as isize - PIXELS as isize / 2);
+        let origin = (
+            x as isize - PIXELS as isize / 2,
+            y as isize - PIXELS as isize / 2,
+        );
         let pixels = cut(grid, origin, PIXELS);
         let (rows, _) = pixels.as_chunks::<PIXELS>();
 
@@ -53,8 +56,15 @@ impl Window {
         fill_gaps(&mut cells);
 
         let top = highest(&pixels) - 0.5;
-        let plateau_px = vectorised!(_simd => pixels.iter().map(|&pixel| u32::from(pixel > top)).sum());
-        Self { origin, cells, coverage: valid / pixels.len() as f32, noise_c: noise(rows), plateau_px }
+        let plateau_px =
+            vectorised!(_simd => pixels.iter().map(|&pixel| u32::from(pixel > top)).sum());
+        Self {
+            origin,
+            cells,
+            coverage: valid / pixels.len() as f32,
+            noise_c: noise(rows),
+            plateau_px,
+        }
     }
 }
 
@@ -63,8 +73,10 @@ pub(super) fn cut(grid: &Grid, (left, top): (isize, isize), side: usize) -> Vec<
     let mut square = vec![0.0; side * side];
     let (skipped, first) = ((-left).max(0) as usize, left.max(0) as usize);
     let length = (side - skipped).min(grid.width - first);
-    for (target, y) in
-        square.chunks_exact_mut(side).zip(top..).filter(|(_, y)| (0..grid.height as isize).contains(y))
+    for (target, y) in square
+        .chunks_exact_mut(side)
+        .zip(top..)
+        .filter(|(_, y)| (0..grid.height as isize).contains(y))
     {
         target[skipped..][..length].copy_from_slice(&grid.row(y as usize)[first..][..length]);
     }
@@ -90,15 +102,19 @@ fn centre(grid: &Grid) -> (usize, usize) {
         moment_y += i64::from(sum) * (row as i64 - y as i64);
     });
     let shift = |moment: i64| (moment as f64 / total.max(1) as f64).round() as isize;
-    (x.saturating_add_signed(shift(moment_x)), y.saturating_add_signed(shift(moment_y)))
+    (
+        x.saturating_add_signed(shift(moment_x)),
+        y.saturating_add_signed(shift(moment_y)),
+    )
 }
 
 /// The first pixel at which the coolest of it and its four neighbours is hottest, with that
 /// temperature. A stuck pixel cannot be this spot.
 fn hottest_spot(grid: &Grid) -> (f32, usize, usize) {
     let mut best = (0.0, grid.width / 2, grid.height / 2);
-    let mut rows: Vec<(f32, usize)> =
-        (1..grid.height.saturating_sub(1)).map(|y| (highest(grid.row(y)), y)).collect();
+    let mut rows: Vec<(f32, usize)> = (1..grid.height.saturating_sub(1))
+        .map(|y| (highest(grid.row(y)), y))
+        .collect();
     rows.sort_unstable_by(|a, b| b.0.total_cmp(&a.0));
     let mut eroded = vec![0.0; grid.width.saturating_sub(2)];
     for (bound, y) in rows {
@@ -127,7 +143,10 @@ fn fill_gaps(cells: &mut [f32]) {
     let mut known: Vec<f32> = cells.iter().copied().filter(|&cell| cell > 0.0).collect();
     if let Some(last) = known.len().checked_sub(1) {
         let background = *known.select_nth_unstable_by(last / 4, f32::total_cmp).1;
-        cells.iter_mut().filter(|cell| **cell == 0.0).for_each(|cell| *cell = background);
+        cells
+            .iter_mut()
+            .filter(|cell| **cell == 0.0)
+            .for_each(|cell| *cell = background);
     }
 }
 
@@ -151,13 +170,20 @@ mod tests {
     use super::*;
 
     fn pool(x: usize, y: usize) -> f32 {
-        (1100.0 + 700.0 * (-((x as f32 - 70.0).powi(2) + (y as f32 - 95.0).powi(2)) / 900.0).exp()).round()
+        (1100.0 + 700.0 * (-((x as f32 - 70.0).powi(2) + (y as f32 - 95.0).powi(2)) / 900.0).exp())
+            .round()
             + ((x * 7 + y * 13) % 9) as f32
     }
 
     #[test]
     fn a_stuck_pixel_does_not_move_the_window() {
-        let stuck = Grid::from_fn(201, 200, |x, y| if (x, y) == (190, 5) { 65535.0 } else { pool(x, y) });
+        let stuck = Grid::from_fn(201, 200, |x, y| {
+            if (x, y) == (190, 5) {
+                65535.0
+            } else {
+                pool(x, y)
+            }
+        });
         assert_eq!(Window::of(&stuck).origin, (-10, 15));
     }
 

@@ -24,10 +24,13 @@ pub async fn download() -> anyhow::Result<Bytes> {
             .error_for_status()?
             .bytes()
             .await?;
-        ensure!(hex::encode(Sha256::digest(&bytes)) == SHA256, "the file has another hash than expected");
+        ensure!(
+            hex::encode(Sha256::digest(&bytes)) == SHA256,
+            "the file has another hash than expected"
+        );
         Ok(bytes)
     };
-    fetch
-        .await
-        .with_context(|| format!("cannot download {FILE}; fetch it elsewhere and give it with --weights"))
+    fetch.await.with_context(|| {
+        format!("cannot download {FILE}; fetch it elsewhere and give it with --weights")
+    })
 }

@@ -18,7 +18,9 @@ pub fn default_data_dir() -> anyhow::Result<PathBuf> {
     if nix::unistd::geteuid().is_root() {
         return Ok("/var/lib/meltwatch".into());
     }
-    Ok(dirs::data_dir().context("this user has no home folder; give --data-dir")?.join("meltwatch"))
+    Ok(dirs::data_dir()
+        .context("this user has no home folder; give --data-dir")?
+        .join("meltwatch"))
 }
 
 /// Chooses the cryptography behind outgoing HTTPS. Call it before building any HTTP client.

@@ -41,9 +41,13 @@ const WHEELS: [((&str, &str, bool), &str, &str); 5] = [
 ];
 
 pub fn has_nvidia_driver() -> bool {
-    ["/dev/nvidiactl", "/proc/driver/nvidia", "/usr/lib/wsl/lib/libcuda.so.1"]
-        .iter()
-        .any(|path| Path::new(path).exists())
+    [
+        "/dev/nvidiactl",
+        "/proc/driver/nvidia",
+        "/usr/lib/wsl/lib/libcuda.so.1",
+    ]
+    .iter()
+    .any(|path| Path::new(path).exists())
 }
 
 /// The path of the library: `ORT_DYLIB_PATH`, else the cached copy, else a new download.
@@ -51,14 +55,20 @@ pub fn library(cuda: bool) -> anyhow::Result<PathBuf> {
     if let Some(path) = std::env::var_os("ORT_DYLIB_PATH").filter(|path| !path.is_empty()) {
         return Ok(path.into());
     }
-    let package = if cuda { "onnxruntime-gpu" } else { "onnxruntime" };
+    let package = if cuda {
+        "onnxruntime-gpu"
+    } else {
+        "onnxruntime"
+    };
     cached(package, cuda).with_context(|| {
         format!("ONNX Runtime could not be fetched. Install pip, or take libonnxruntime from {package} {VERSION} and set ORT_DYLIB_PATH to that file")
     })
 }
 
 fn cached(package: &str, cuda: bool) -> anyhow::Result<PathBuf> {
-    let cache = dirs::cache_dir().context("this user has no home folder")?.join("meltwatch");
+    let cache = dirs::cache_dir()
+        .context("this user has no home folder")?
+        .join("meltwatch");
     let folder = cache.join(format!("{package}-{VERSION}"));
     let name = if cfg!(target_os = "macos") {
         format!("libonnxruntime.{VERSION}.dylib")
@@ -80,9 +90,14 @@ fn cached(package: &str, cuda: bool) -> anyhow::Result<PathBuf> {
 
 fn download(package: &str, cuda: bool, folder: &Path) -> anyhow::Result<PathBuf> {
     let machine = (std::env::consts::OS, std::env::consts::ARCH, cuda);
-    let (_, platform, hash) =
-        WHEELS.iter().find(|wheel| wheel.0 == machine).context("no wheel is known for this machine")?;
-    fs::write(folder.join("requirements.txt"), format!("{package}=={VERSION} --hash=sha256:{hash}\n"))?;
+    let (_, platform, hash) = WHEELS
+        .iter()
+        .find(|wheel| wheel.0 == machine)
+        .context("no wheel is known for this machine")?;
+    fs::write(
+        folder.join("requirements.txt"),
+        format!("{package}=={VERSION} --hash=sha256:{hash}\n"),
+    )?;
     let output = Command::new("python3")
         .args([
             "-m",
@@ -94,11 +109,20 @@ fn download(package: &str, cuda: bool, folder: &Path) -> anyhow::Result<PathBuf>
             "--require-hashes",
             "--requirement=requirements.txt",
         ])
-        .args(["--implementation=cp", "--python-version=3.11", "--platform", platform])
+        .args([
+            "--implementation=cp",
+            "--python-version=3.11",
+            "--platform",
+            platform,
+        ])
         .current_dir(folder)
         .output()
         .context("python3 did not start")?;
-    ensure!(output.status.success(), "pip failed: {}", String::from_utf8_lossy(&output.stderr).trim());
+    ensure!(
+        output.status.success(),
+        "pip failed: {}",
+        String::from_utf8_lossy(&output.stderr).trim()
+    );
     let mut files = folder.read_dir()?.flatten().map(|entry| entry.path());
     files
         .find(|path| path.extension().is_some_and(|extension| extension == "whl"))
@@ -106,13 +130,18 @@ fn download(package: &str, cuda: bool, folder: &Path) -> anyhow::Result<PathBuf>
 }
 
 fn unpack(wheel: &Path, parent: &Path) -> anyhow::Result<PathBuf> {
-    let (mut wheel, folder) = (zip::ZipArchive::new(File::open(wheel)?)?, parent.join("libraries"));
+    let (mut wheel, folder) = (
+        zip::ZipArchive::new(File::open(wheel)?)?,
+        parent.join("libraries"),
+    );
     fs::create_dir(&folder)?;
     for index in 0..wheel.len() {
         let mut entry = wheel.by_index(index)?;
         let path = entry.name()?.into_owned();
-        if let Some(name) =
-            path.rsplit('/').next().filter(|name| name.starts_with("libonnxruntime") || *name == "LICENSE")
+        if let Some(name) = path
+            .rsplit('/')
+            .next()
+            .filter(|name| name.starts_with("libonnxruntime") || *name == "LICENSE")
         {
             let mut file = File::create(folder.join(name))?;
             std::io::copy(&mut entry, &mut file)?;

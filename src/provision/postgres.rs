@@ -16,7 +16,8 @@ use super::binaries::Binaries;
 
 /// Becomes the server, beside a watcher that asks it for a fast shutdown once standard input
 /// closes. So the server stops with Meltwatch even when Meltwatch is killed.
-const WATCHED: &str = r#"exec 3<&0; ( (read -r _ <&3; kill -INT $$) & ); exec "$@" </dev/null 3<&-"#;
+const WATCHED: &str =
+    r#"exec 3<&0; ( (read -r _ <&3; kill -INT $$) & ); exec "$@" </dev/null 3<&-"#;
 
 pub struct Postgres {
     url: String,
@@ -34,10 +35,15 @@ struct Cluster {
 impl Postgres {
     /// Starts the server of `data_dir`, making it first if there is none.
     pub async fn start(data_dir: &Path) -> anyhow::Result<Self> {
-        fs::create_dir_all(data_dir).with_context(|| format!("cannot create {}", data_dir.display()))?;
+        fs::create_dir_all(data_dir)
+            .with_context(|| format!("cannot create {}", data_dir.display()))?;
         let data_dir = data_dir.canonicalize()?;
         let lock = File::create(data_dir.join("lock"))?;
-        ensure!(lock.try_lock().is_ok(), "another Meltwatch is using {}", data_dir.display());
+        ensure!(
+            lock.try_lock().is_ok(),
+            "another Meltwatch is using {}",
+            data_dir.display()
+        );
 
         let cluster = Cluster::open(&data_dir).await?;
         let (server, stop) = (cluster.launch().await?, CancellationToken::new());
@@ -53,7 +59,10 @@ impl Postgres {
     pub fn running_in(data_dir: &Path) -> anyhow::Result<Option<String>> {
         let lock = File::open(data_dir.join("lock"))
             .with_context(|| format!("{} holds no store", data_dir.display()))?;
-        Ok(lock.try_lock().is_err().then_some(url_of(&data_dir.canonicalize()?.join("postgres"))))
+        Ok(lock
+            .try_lock()
+            .is_err()
+            .then_some(url_of(&data_dir.canonicalize()?.join("postgres"))))
     }
 
     pub fn url(&self) -> &str {
@@ -67,7 +76,8 @@ impl Postgres {
 }
 
 fn url_of(home: &Path) -> String {
-    let socket: String = url::form_urlencoded::byte_serialize(home.as_os_str().as_encoded_bytes()).collect();
+    let socket: String =
+        url::form_urlencoded::byte_serialize(home.as_os_str().as_encoded_bytes()).collect();
     format!("postgres://meltwatch@localhost:5432/postgres?sslmode=disable&host={socket}")
 }
 
@@ -76,12 +86,17 @@ impl Cluster {
         let home = data_dir.join("postgres");
         fs::create_dir_all(&home)?;
         fs::set_permissions(&home, Permissions::from_mode(0o700))?;
-        let user = nix::unistd::geteuid().is_root().then(|| hand_over(data_dir, &home)).transpose()?;
+        let user = nix::unistd::geteuid()
+            .is_root()
+            .then(|| hand_over(data_dir, &home))
+            .transpose()?;
         let major = fs::read_to_string(home.join("data/PG_VERSION"))
             .ok()
             .and_then(|version| version.trim().parse().ok());
-        let cluster =
-            Self { binaries: Binaries::get(major, user, &data_dir.join("postgres-programs")).await?, home };
+        let cluster = Self {
+            binaries: Binaries::get(major, user, &data_dir.join("postgres-programs")).await?,
+            home,
+        };
 
         let reachable = cluster
             .binaries
@@ -115,8 +130,18 @@ impl Cluster {
             // All commits wait while a new segment is filled with zeros, which at 16 MB outlasts a section.
             "--wal-segsize=1",
         ];
-        let output = self.binaries.command("initdb").args(options).arg(&draft).output().await?;
-        ensure!(output.status.success(), "initdb failed: {}", String::from_utf8_lossy(&output.stderr));
+        let output = self
+            .binaries
+            .command("initdb")
+            .args(options)
+            .arg(&draft)
+            .output()
+            .await?;
+        ensure!(
+            output.status.success(),
+            "initdb failed: {}",
+            String::from_utf8_lossy(&output.stderr)
+        );
         Ok(fs::rename(draft, self.home.join("data"))?)
     }
 
@@ -131,22 +156,38 @@ impl Cluster {
                 .arg(self.binaries.folder.join("postgres"))
                 .arg("-D")
                 .arg(&data);
-            command.args(["--listen_addresses=", "--port=5432", "--jit=off", "--max_connections=200"]);
-            command.arg(format!("--unix_socket_directories=\"{}\"", self.home.display()));
+            command.args([
+                "--listen_addresses=",
+                "--port=5432",
+                "--jit=off",
+                "--max_connections=200",
+            ]);
+            command.arg(format!(
+                "--unix_socket_directories=\"{}\"",
+                self.home.display()
+            ));
             let output = File::options().create(true).append(true).open(&log)?;
             let logged = output.metadata()?.len() as usize;
-            let mut server = command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(output).spawn()?;
+            let mut server = command
+                .stdin(Stdio::piped())
+                .stdout(Stdio::null())
+                .stderr(output)
+                .spawn()?;
             let pid = server.id().unwrap_or_default().to_string();
             while server.try_wait()?.is_none() {
                 let state = state();
-                if state.lines().next() == Some(&pid) && state.lines().any(|line| line.trim() == "ready") {
+                if state.lines().next() == Some(&pid)
+                    && state.lines().any(|line| line.trim() == "ready")
+                {
                     return Ok(server);
                 }
                 tokio::time::sleep(Duration::from_millis(5)).await;
             }
             // The server of a Meltwatch that was just killed may still be shutting down.
             let complaint = String::from_utf8_lossy(&fs::read(&log)?[logged..]).into_owned();
-            if !["already exists", "still in use"].iter().any(|busy| complaint.contains(busy))
+            if !["already exists", "still in use"]
+                .iter()
+                .any(|busy| complaint.contains(busy))
                 || tokio::time::Instant::now() > patience
             {
                 bail!("Postgres did not start:\n{complaint}");
@@ -167,7 +208,11 @@ impl Cluster {
             }
             tracing::error!("Postgres stopped; starting it again");
             server = loop {
-                if stop.run_until_cancelled(tokio::time::sleep(Duration::from_secs(1))).await.is_none() {
+                if stop
+                    .run_until_cancelled(tokio::time::sleep(Duration::from_secs(1)))
+                    .await
+                    .is_none()
+                {
                     return;
                 }
                 match self.launch().await {
@@ -184,9 +229,16 @@ fn hand_over(data_dir: &Path, home: &Path) -> anyhow::Result<User> {
     use std::os::unix::fs::MetadataExt;
 
     let owner = User::from_uid(home.metadata()?.uid().into())?.filter(|owner| !owner.uid.is_root());
-    let user = owner.or_else(|| ["postgres", "nobody"].iter().find_map(|name| User::from_name(name).ok()?));
+    let user = owner.or_else(|| {
+        ["postgres", "nobody"]
+            .iter()
+            .find_map(|name| User::from_name(name).ok()?)
+    });
     let user = user.context("Postgres refuses root, and there is neither a user postgres nor nobody; run Meltwatch as another user")?;
     std::os::unix::fs::chown(home, Some(user.uid.as_raw()), Some(user.gid.as_raw()))?;
-    fs::set_permissions(data_dir, Permissions::from_mode(data_dir.metadata()?.mode() | 0o011))?;
+    fs::set_permissions(
+        data_dir,
+        Permissions::from_mode(data_dir.metadata()?.mode() | 0o011),
+    )?;
     Ok(user)
 }

@@ -29,12 +29,15 @@ pub struct PartDeclaration {
 
 impl PartDeclaration {
     pub fn check(&self) -> Result<()> {
-        for (field, count) in
-            [("expected_frames", self.expected_frames), ("expected_layers", self.expected_layers)]
-        {
+        for (field, count) in [
+            ("expected_frames", self.expected_frames),
+            ("expected_layers", self.expected_layers),
+        ] {
             within(field, count.unwrap_or(1), 1..=i32::MAX)?;
         }
-        self.machine.as_ref().map_or(Ok(()), |machine| check_text("machine", machine))
+        self.machine
+            .as_ref()
+            .map_or(Ok(()), |machine| check_text("machine", machine))
     }
 }
 
@@ -50,7 +53,13 @@ pub struct Declaration<'a> {
 impl Ledger<'_> {
     /// A closed part's numbers cannot change, and closing it again changes nothing.
     pub(super) async fn declare(&mut self, declaration: &Declaration<'_>) -> Result<()> {
-        let Declaration { by, part: id, spelling, given, closes } = *declaration;
+        let Declaration {
+            by,
+            part: id,
+            spelling,
+            given,
+            closes,
+        } = *declaration;
         let part = self.part(id)?;
         let frames = given.expected_frames.or(part.expected_frames);
         let layers = given.expected_layers.or(part.expected_layers);
@@ -59,8 +68,14 @@ impl Ledger<'_> {
             if !has_changed {
                 return Ok(());
             }
-            let field = if frames == part.expected_frames { "expected_layers" } else { "expected_frames" };
-            return Err(Code::Conflict.because("the part was closed with another number").in_field(field));
+            let field = if frames == part.expected_frames {
+                "expected_layers"
+            } else {
+                "expected_frames"
+            };
+            return Err(Code::Conflict
+                .because("the part was closed with another number")
+                .in_field(field));
         }
         if closes && frames.is_none() && layers.is_none() {
             let detail = "this or expected_layers is needed, because neither was declared before";
@@ -72,14 +87,25 @@ impl Ledger<'_> {
         let (evaluation, _) = rule::evaluate(part);
 
         self.note_spelling(id, spelling)?;
-        self.note_source(id, Source { machine: given.machine.as_deref(), model: None, simulated: false })
-            .await?;
+        self.note_source(
+            id,
+            Source {
+                machine: given.machine.as_deref(),
+                model: None,
+                simulated: false,
+            },
+        )
+        .await?;
         if !closes && !has_changed {
             return Ok(());
         }
         self.count(id, Counts::default())?;
         let entry = NewAuditEntry {
-            action: if closes { Action::Close } else { Action::Change },
+            action: if closes {
+                Action::Close
+            } else {
+                Action::Change
+            },
             subject: format!("part {id}"),
             detail: json!({ "expected_frames": frames, "expected_layers": layers, "evaluation": evaluation }),
             part: Some(id.clone()),

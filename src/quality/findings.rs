@@ -52,8 +52,15 @@ pub async fn list(
     only_open: bool,
     paging: &Paging,
 ) -> Result<Page<EmissionFinding>> {
-    let having = if only_open { Having::OpenEmissionFindings } else { Having::Emission };
-    let Page { items: parts, next_cursor } = parts::list(&store.db, filter, having, paging).await?;
+    let having = if only_open {
+        Having::OpenEmissionFindings
+    } else {
+        Having::Emission
+    };
+    let Page {
+        items: parts,
+        next_cursor,
+    } = parts::list(&store.db, filter, having, paging).await?;
     let mut items = Vec::new();
     for part in &parts {
         items.extend(of_part(store, part).await?);
@@ -71,13 +78,23 @@ async fn of_part(store: &Store, part: &StoredPart) -> Result<Vec<EmissionFinding
     };
     let mut alarms = alarms::list(&store.db, &filter, &Paging::ALL).await?.items;
     alarms.sort_by_key(|recorded| (recorded.alarm.layer, recorded.alarm.section));
-    let mut layers =
-        layers::select(&store.db, LayerChoice { part: Some(part.id), ..LayerChoice::default() }).await?;
+    let mut layers = layers::select(
+        &store.db,
+        LayerChoice {
+            part: Some(part.id),
+            ..LayerChoice::default()
+        },
+    )
+    .await?;
     // A rejection still counts after its layer was sent again, so it must stay within reach.
     layers.retain(|layer| layer.coverage == Coverage::Unmonitored || layer.disposition.is_some());
 
     let mut findings = Vec::new();
-    for alarms in gather(alarms, |recorded| recorded.alarm.layer, |a, b| continues(&a.alarm, &b.alarm)) {
+    for alarms in gather(
+        alarms,
+        |recorded| recorded.alarm.layer,
+        |a, b| continues(&a.alarm, &b.alarm),
+    ) {
         findings.push(EmissionFinding::new(part, alarms, Vec::new()));
     }
     for layers in gather(layers, |record| record.layer, |a, b| a.dataset == b.dataset) {
@@ -100,7 +117,11 @@ fn gather<T>(
         let is_near = |other: &T| layer_of(&member).abs_diff(layer_of(other)) <= 1;
         finished.extend(growing.extract_if(.., |group| !group.last().is_some_and(is_near)));
         let takes_it = |group: &Vec<T>| {
-            group.iter().rev().take_while(|other| is_near(other)).any(|other| continues(other, &member))
+            group
+                .iter()
+                .rev()
+                .take_while(|other| is_near(other))
+                .any(|other| continues(other, &member))
         };
         match growing.iter().position(takes_it) {
             Some(index) => growing[index].push(member),
@@ -118,7 +139,10 @@ fn continues(earlier: &Alarm, later: &Alarm) -> bool {
     // A fault of the sensor or of the whole layer has no place.
     let is_everywhere = |alarm: &Alarm| {
         alarm.kind == AlarmKind::Sensor
-            || matches!(alarm.cause, AlarmCause::Level | AlarmCause::Drift | AlarmCause::Reference)
+            || matches!(
+                alarm.cause,
+                AlarmCause::Level | AlarmCause::Drift | AlarmCause::Reference
+            )
     };
     if is_everywhere(earlier) || is_everywhere(later) {
         return is_everywhere(earlier) && is_everywhere(later) || share_sections(earlier, later);
@@ -131,19 +155,32 @@ fn continues(earlier: &Alarm, later: &Alarm) -> bool {
 
 fn share_sections(a: &Alarm, b: &Alarm) -> bool {
     let reaches = |alarm: &Alarm, section: usize| {
-        alarm.cleared_section.is_none_or(|end| section <= end + PLACE_SECTIONS)
+        alarm
+            .cleared_section
+            .is_none_or(|end| section <= end + PLACE_SECTIONS)
     };
     reaches(a, b.section) && reaches(b, a.section)
 }
 
 impl EmissionFinding {
     fn new(part: &StoredPart, alarms: Vec<RecordedAlarm>, layers: Vec<PartLayer>) -> Self {
-        let of_alarms = alarms.iter().map(|recorded| (recorded.alarm.layer, recorded.disposition.as_ref()));
-        let of_layers = layers.iter().map(|record| (record.layer, record.disposition.as_ref()));
+        let of_alarms = alarms
+            .iter()
+            .map(|recorded| (recorded.alarm.layer, recorded.disposition.as_ref()));
+        let of_layers = layers
+            .iter()
+            .map(|record| (record.layer, record.disposition.as_ref()));
         let (numbers, dispositions): (Vec<i32>, Vec<Option<&Disposition>>) =
             of_alarms.chain(of_layers).unzip();
-        let open = dispositions.iter().filter(|disposition| disposition.is_none()).count();
-        let decision = if dispositions.iter().flatten().any(|given| given.decision == Decision::Rejected) {
+        let open = dispositions
+            .iter()
+            .filter(|disposition| disposition.is_none())
+            .count();
+        let decision = if dispositions
+            .iter()
+            .flatten()
+            .any(|given| given.decision == Decision::Rejected)
+        {
             Some(Decision::Rejected)
         } else {
             (open == 0).then_some(Decision::Accepted)
@@ -157,7 +194,10 @@ impl EmissionFinding {
         Self {
             process: part.key.process.clone(),
             job: part.key.job().map(Into::into),
-            part: part.spelling.clone().unwrap_or_else(|| part.key.part.clone()),
+            part: part
+                .spelling
+                .clone()
+                .unwrap_or_else(|| part.key.part.clone()),
             machine: part.machine.clone(),
             kind,
             first_layer: numbers[0],
@@ -176,10 +216,24 @@ mod tests {
 
     #[test]
     fn members_of_consecutive_layers_at_one_place_are_one_group() {
-        let members = vec![(1, 'a'), (1, 'b'), (2, 'b'), (2, 'a'), (3, 'a'), (4, 'b'), (5, 'a')];
-        let groups = gather(members, |(layer, _)| *layer, |(_, place), (_, other)| place == other);
-        let layers: Vec<Vec<i32>> =
-            groups.iter().map(|group| group.iter().map(|(layer, _)| *layer).collect()).collect();
+        let members = vec![
+            (1, 'a'),
+            (1, 'b'),
+            (2, 'b'),
+            (2, 'a'),
+            (3, 'a'),
+            (4, 'b'),
+            (5, 'a'),
+        ];
+        let groups = gather(
+            members,
+            |(layer, _)| *layer,
+            |(_, place), (_, other)| place == other,
+        );
+        let layers: Vec<Vec<i32>> = groups
+            .iter()
+            .map(|group| group.iter().map(|(layer, _)| *layer).collect())
+            .collect();
         assert_eq!(layers, [vec![1, 2], vec![1, 2, 3], vec![4], vec![5]]);
     }
 }

@@ -42,26 +42,51 @@ pub struct CtResult {
 /// Records a verdict's CT result. Its frame, if that is still kept, gets the label in a dataset.
 pub async fn inspect(tx: &mut Tx, by: &Caller, id: VerdictId, result: CtResult) -> Result<()> {
     let verdict = verdicts::get(&mut **tx, id).await?;
-    let pore_size_mm = verdict.ct_result.as_ref().and_then(|known| known.pore_size_mm);
-    let before = Described { label: verdict.ct_label, pore_size_mm, position: verdict.position };
+    let pore_size_mm = verdict
+        .ct_result
+        .as_ref()
+        .and_then(|known| known.pore_size_mm);
+    let before = Described {
+        label: verdict.ct_label,
+        pore_size_mm,
+        position: verdict.position,
+    };
     let described = before.relabelled(result.label, result.pore_size_mm)?;
     if let Some(frame) = verdict.frame() {
         let dataset = home(tx, &verdict, result.dataset).await?;
         match frames::named(&mut **tx, dataset.id, &frame.name).await? {
             Some(stored) => frames::relabel(&mut **tx, stored.id, &described).await?,
-            None => frames::put(&mut **tx, dataset.id, &[FrameRecord { described, ..frame }]).await?,
+            None => {
+                frames::put(&mut **tx, dataset.id, &[FrameRecord { described, ..frame }]).await?
+            }
         }
     }
-    let new = NewCtResult { revision: result.revision, ..ct_result(id, &described) };
+    let new = NewCtResult {
+        revision: result.revision,
+        ..ct_result(id, &described)
+    };
     record_ct_results(tx, by, vec![new]).await
 }
 
 /// The dataset that holds a verdict's frame, or else the `wanted` one.
 async fn home(tx: &mut Tx, verdict: &Verdict, wanted: Option<String>) -> Result<Dataset> {
     let Some(name) = verdicts::dataset_of(&mut **tx, verdict.id).await? else {
-        let usual = || if verdict.simulated { format!("{INSPECTED}-simulated") } else { INSPECTED.into() };
+        let usual = || {
+            if verdict.simulated {
+                format!("{INSPECTED}-simulated")
+            } else {
+                INSPECTED.into()
+            }
+        };
         let name = wanted.unwrap_or_else(usual);
-        return datasets::claim(tx, &verdict.process, &name, Kind::Porosity, verdict.simulated).await;
+        return datasets::claim(
+            tx,
+            &verdict.process,
+            &name,
+            Kind::Porosity,
+            verdict.simulated,
+        )
+        .await;
     };
     if wanted.is_some_and(|wanted| wanted != name) {
         return Err(Code::Conflict
@@ -80,23 +105,41 @@ pub async fn relabel(
     described: &Described,
 ) -> Result<()> {
     frames::relabel(&mut **tx, frame.id, described).await?;
-    let FrameRecord { name, described: before, verdict_id, .. } = &frame.record;
+    let FrameRecord {
+        name,
+        described: before,
+        verdict_id,
+        ..
+    } = &frame.record;
     if let Some(id) = verdict_id {
         return record_ct_results(tx, by, vec![ct_result(*id, described)]).await;
     }
     let detail = json!({ "process": dataset.process, "before": before.label, "label": described.label, "pore_size_mm": described.pore_size_mm });
-    by.record(tx, Action::Label, format!("frame {}/{name}", dataset.name), detail).await
+    by.record(
+        tx,
+        Action::Label,
+        format!("frame {}/{name}", dataset.name),
+        detail,
+    )
+    .await
 }
 
 /// Records the labels of `frames` as the CT results of their verdicts, where they have any.
 pub async fn follow_labels(tx: &mut Tx, by: &Caller, frames: &[&FrameRecord]) -> Result<()> {
-    let results =
-        frames.iter().filter_map(|frame| Some(ct_result(frame.verdict_id?, &frame.described))).collect();
+    let results = frames
+        .iter()
+        .filter_map(|frame| Some(ct_result(frame.verdict_id?, &frame.described)))
+        .collect();
     record_ct_results(tx, by, results).await
 }
 
 fn ct_result(verdict_id: VerdictId, described: &Described) -> NewCtResult {
-    NewCtResult { verdict_id, label: described.label, pore_size_mm: described.pore_size_mm, revision: None }
+    NewCtResult {
+        verdict_id,
+        label: described.label,
+        pore_size_mm: described.pore_size_mm,
+        revision: None,
+    }
 }
 
 async fn record_ct_results(tx: &mut Tx, by: &Caller, results: Vec<NewCtResult>) -> Result<()> {

@@ -48,9 +48,18 @@ pub struct RaisedAlarm<'a> {
 /// Some of a dataset's layers are gone, and count as missing until they are sent again.
 pub enum LayerRemoval<'a> {
     /// One layer's file was deleted or replaced. Its `part` may stand for all parts.
-    File { by: &'a Caller, action: Action, dataset: &'a Dataset, part: &'a str, layer: i32 },
+    File {
+        by: &'a Caller,
+        action: Action,
+        dataset: &'a Dataset,
+        part: &'a str,
+        layer: i32,
+    },
     /// The dataset was deleted, so its open layers will never end. The ended ones still count.
-    Dataset { by: &'a Caller, dataset: &'a Dataset },
+    Dataset {
+        by: &'a Caller,
+        dataset: &'a Dataset,
+    },
 }
 
 impl LayerReport<'_> {
@@ -62,9 +71,17 @@ impl LayerReport<'_> {
 impl LayerRemoval<'_> {
     async fn layers(&self, tx: &mut Tx) -> Result<Vec<PartLayer>> {
         match *self {
-            Self::File { dataset, part, layer, .. } => {
-                let choice =
-                    LayerChoice { dataset: Some(dataset.id), layer: Some(layer), ..LayerChoice::default() };
+            Self::File {
+                dataset,
+                part,
+                layer,
+                ..
+            } => {
+                let choice = LayerChoice {
+                    dataset: Some(dataset.id),
+                    layer: Some(layer),
+                    ..LayerChoice::default()
+                };
                 let mut layers = layers::select(&mut **tx, choice).await?;
                 layers.retain(|found| part == ALL_PARTS || found.part == part);
                 Ok(layers)
@@ -73,7 +90,11 @@ impl LayerRemoval<'_> {
                 let coverage = Some(Coverage::Open);
                 layers::select(
                     &mut **tx,
-                    LayerChoice { dataset: Some(dataset.id), coverage, ..LayerChoice::default() },
+                    LayerChoice {
+                        dataset: Some(dataset.id),
+                        coverage,
+                        ..LayerChoice::default()
+                    },
                 )
                 .await
             }
@@ -81,7 +102,12 @@ impl LayerRemoval<'_> {
     }
 
     pub(super) async fn parts(&self, tx: &mut Tx) -> Result<Vec<PartId>> {
-        Ok(self.layers(tx).await?.iter().map(PartLayer::part_id).collect())
+        Ok(self
+            .layers(tx)
+            .await?
+            .iter()
+            .map(PartLayer::part_id)
+            .collect())
     }
 }
 
@@ -90,20 +116,34 @@ impl Ledger<'_> {
         let LayerReport { dataset, layer, .. } = *report;
         let part = report.part_id();
         let coverage = self.coverage(&part, report).await?;
-        self.put_layer(&part, dataset, layer, coverage, &report.monitoring).await?;
+        self.put_layer(&part, dataset, layer, coverage, &report.monitoring)
+            .await?;
         let machine = dataset.settings.machine.as_deref();
         self.note_source(
             &part,
-            Source { machine, model: report.model.as_ref(), simulated: report.simulated },
+            Source {
+                machine,
+                model: report.model.as_ref(),
+                simulated: report.simulated,
+            },
         )
         .await?;
         if report.progress == LayerProgress::Open {
             return Ok(());
         }
-        let id = LayerId { dataset: dataset.id, part: &report.part, layer };
+        let id = LayerId {
+            dataset: dataset.id,
+            part: &report.part,
+            layer,
+        };
         for withdrawn in alarms::withdraw_others(self.tx, id, dataset.job(), report.stream).await? {
             self.count(&part, Counts::default() - rule::of_alarm(&withdrawn))?;
-            self.publish_alarm(dataset, withdrawn.id, withdrawn.alarm.clone(), AlarmState::Withdrawn);
+            self.publish_alarm(
+                dataset,
+                withdrawn.id,
+                withdrawn.alarm.clone(),
+                AlarmState::Withdrawn,
+            );
             self.recorded.withdrawn_alarms.push(withdrawn.alarm);
         }
         Ok(())
@@ -113,7 +153,9 @@ impl Ledger<'_> {
         let stored = self.part(part)?.id;
         Ok(match report.progress {
             LayerProgress::Open => Coverage::Open,
-            LayerProgress::Ended if report.monitoring.by != MonitoredBy::None => Coverage::Monitored,
+            LayerProgress::Ended if report.monitoring.by != MonitoredBy::None => {
+                Coverage::Monitored
+            }
             LayerProgress::Ended if layers::can_be_first(self.tx, stored, report.layer).await? => {
                 Coverage::First
             }
@@ -130,17 +172,29 @@ impl Ledger<'_> {
         monitoring: &Monitoring,
     ) -> Result<()> {
         let stored = self.part(part)?.id;
-        let records = LayerChoice { part: Some(stored), layer: Some(layer), ..LayerChoice::default() };
+        let records = LayerChoice {
+            part: Some(stored),
+            layer: Some(layer),
+            ..LayerChoice::default()
+        };
         let before = layers::select(&mut **self.tx, records).await?;
         layers::put(self.tx, stored, dataset, layer, coverage, monitoring).await?;
         let after = layers::select(&mut **self.tx, records).await?;
         self.part(part)?.layer_span = layers::span(self.tx, stored).await?;
-        self.count(part, rule::of_layer_records(&after) - rule::of_layer_records(&before))
+        self.count(
+            part,
+            rule::of_layer_records(&after) - rule::of_layer_records(&before),
+        )
     }
 
     pub(super) async fn remove_layers(&mut self, removal: &LayerRemoval<'_>) -> Result<()> {
         let (by, action, dataset) = match *removal {
-            LayerRemoval::File { by, action, dataset, .. } => (by, action, dataset),
+            LayerRemoval::File {
+                by,
+                action,
+                dataset,
+                ..
+            } => (by, action, dataset),
             LayerRemoval::Dataset { by, dataset } => (by, Action::Delete, dataset),
         };
         let entry = |part: &str, layer: i32, id: Option<PartId>| NewAuditEntry {
@@ -152,7 +206,14 @@ impl Ledger<'_> {
         let mut entries = Vec::new();
         for removed in removal.layers(self.tx).await? {
             let part = removed.part_id();
-            self.put_layer(&part, dataset, removed.layer, Coverage::Deleted, &removed.monitoring).await?;
+            self.put_layer(
+                &part,
+                dataset,
+                removed.layer,
+                Coverage::Deleted,
+                &removed.monitoring,
+            )
+            .await?;
             entries.push(entry(&removed.part, removed.layer, Some(part)));
         }
         // An imported file is evidence of no part, but its removal is audited too.
@@ -166,13 +227,19 @@ impl Ledger<'_> {
 
     /// Raising and clearing make one event each, however often the layer is sent.
     pub(super) async fn add_alarm(&mut self, raised: RaisedAlarm<'_>) -> Result<()> {
-        let RaisedAlarm { dataset, stream, alarm: recorded } = raised;
+        let RaisedAlarm {
+            dataset,
+            stream,
+            alarm: recorded,
+        } = raised;
         let earlier = alarms::same_as(self.tx, dataset.id, &recorded.alarm).await?;
         match &earlier {
             Some(earlier) => self.update_alarm(earlier, stream, &recorded.alarm).await?,
             None => self.insert_alarm(dataset, stream, &recorded).await?,
         }
-        let was_cleared = earlier.as_ref().is_some_and(|earlier| earlier.alarm.cleared_section.is_some());
+        let was_cleared = earlier
+            .as_ref()
+            .is_some_and(|earlier| earlier.alarm.cleared_section.is_some());
         if recorded.alarm.cleared_section.is_some() && !was_cleared {
             let id = earlier.map_or(recorded.id, |earlier| earlier.id);
             self.publish_alarm(dataset, id, recorded.alarm, AlarmState::Cleared);
@@ -180,7 +247,12 @@ impl Ledger<'_> {
         Ok(())
     }
 
-    async fn insert_alarm(&mut self, dataset: &Dataset, stream: i64, recorded: &RecordedAlarm) -> Result<()> {
+    async fn insert_alarm(
+        &mut self,
+        dataset: &Dataset,
+        stream: i64,
+        recorded: &RecordedAlarm,
+    ) -> Result<()> {
         alarms::insert(self.tx, dataset.id, stream, recorded).await?;
         let part = recorded.part_id();
         self.count(&part, rule::of_alarm(recorded))?;
@@ -191,22 +263,41 @@ impl Ledger<'_> {
             simulated: alarm.simulated,
         };
         self.note_source(&part, source).await?;
-        let raised = Alarm { cleared_section: None, ..alarm.clone() };
+        let raised = Alarm {
+            cleared_section: None,
+            ..alarm.clone()
+        };
         self.publish_alarm(dataset, recorded.id, raised, AlarmState::Raised);
         Ok(())
     }
 
     /// An alarm that changes loses its acceptance.
-    async fn update_alarm(&mut self, earlier: &RecordedAlarm, stream: i64, alarm: &Alarm) -> Result<()> {
+    async fn update_alarm(
+        &mut self,
+        earlier: &RecordedAlarm,
+        stream: i64,
+        alarm: &Alarm,
+    ) -> Result<()> {
         // While a layer is sent again, only the whole alarm can be compared with the earlier one.
-        let is_unfinished_repeat = earlier.alarm.cleared_section.is_some() && alarm.cleared_section.is_none();
-        let measures = if is_unfinished_repeat { &earlier.alarm } else { alarm };
+        let is_unfinished_repeat =
+            earlier.alarm.cleared_section.is_some() && alarm.cleared_section.is_none();
+        let measures = if is_unfinished_repeat {
+            &earlier.alarm
+        } else {
+            alarm
+        };
         alarms::update(self.tx, earlier.id, stream, measures).await?;
         let updated = alarms::get(&mut **self.tx, earlier.id).await?;
-        self.count(&earlier.part_id(), rule::of_alarm(&updated) - rule::of_alarm(earlier))
+        self.count(
+            &earlier.part_id(),
+            rule::of_alarm(&updated) - rule::of_alarm(earlier),
+        )
     }
 
     fn publish_alarm(&mut self, dataset: &Dataset, id: AlarmId, alarm: Alarm, state: AlarmState) {
-        self.publish(&dataset.process, EventData::Alarm(AlarmEvent { id, state, alarm }));
+        self.publish(
+            &dataset.process,
+            EventData::Alarm(AlarmEvent { id, state, alarm }),
+        );
     }
 }

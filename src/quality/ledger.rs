@@ -42,11 +42,27 @@ pub struct Source<'a> {
 }
 
 impl<'a> Ledger<'a> {
-    pub async fn open(tx: &'a mut Tx, ids: BTreeSet<PartId>, events: Vec<NewEvent>) -> Result<Self> {
+    pub async fn open(
+        tx: &'a mut Tx,
+        ids: BTreeSet<PartId>,
+        events: Vec<NewEvent>,
+    ) -> Result<Self> {
         let ids: Vec<PartId> = ids.into_iter().collect();
-        let locked = if ids.is_empty() { Vec::new() } else { parts::lock(tx, &ids).await? };
-        let account =
-            |part: StoredPart| (part.key.clone(), Account { before: part.clone(), part, has_news: false });
+        let locked = if ids.is_empty() {
+            Vec::new()
+        } else {
+            parts::lock(tx, &ids).await?
+        };
+        let account = |part: StoredPart| {
+            (
+                part.key.clone(),
+                Account {
+                    before: part.clone(),
+                    part,
+                    has_news: false,
+                },
+            )
+        };
         Ok(Self {
             tx,
             accounts: locked.into_iter().map(account).collect(),
@@ -57,7 +73,9 @@ impl<'a> Ledger<'a> {
 
     fn account(&mut self, id: &PartId) -> Result<&mut Account> {
         let account = self.accounts.get_mut(id);
-        account.ok_or_else(|| Code::Conflict.because(format!("part {id} changed meanwhile; try again")))
+        account.ok_or_else(|| {
+            Code::Conflict.because(format!("part {id} changed meanwhile; try again"))
+        })
     }
 
     pub fn part(&mut self, id: &PartId) -> Result<&mut StoredPart> {
@@ -79,7 +97,9 @@ impl<'a> Ledger<'a> {
             part.machine = source.machine.map(Into::into);
         }
         let is_known = |model: &ServedBy| {
-            part.models.iter().any(|known| known.name == model.name && known.version == model.version)
+            part.models
+                .iter()
+                .any(|known| known.name == model.name && known.version == model.version)
         };
         if let Some(model) = source.model.filter(|model| !is_known(model)) {
             let lineage = parts::lineage(&mut **self.tx, model).await?;
@@ -91,7 +111,9 @@ impl<'a> Ledger<'a> {
     /// An MES looks for the name that it sent. So the first spelling that differs from the key stays.
     pub fn note_spelling(&mut self, id: &PartId, spelling: &str) -> Result<()> {
         if spelling != id.part {
-            self.part(id)?.spelling.get_or_insert_with(|| spelling.into());
+            self.part(id)?
+                .spelling
+                .get_or_insert_with(|| spelling.into());
         }
         Ok(())
     }
@@ -103,7 +125,12 @@ impl<'a> Ledger<'a> {
     pub fn check_last_event(&mut self, id: &PartId) -> Result<()> {
         let account = self.account(id)?;
         let (evaluation, _) = rule::evaluate(&account.part);
-        if account.part.evaluation_before_upgrade.take().is_some_and(|told| told != evaluation) {
+        if account
+            .part
+            .evaluation_before_upgrade
+            .take()
+            .is_some_and(|told| told != evaluation)
+        {
             // Even an open part, which merging with another spelling of its name may have opened again.
             let result = rule::result(account.part.clone());
             self.publish(&id.process, EventData::Part(result.into()));
@@ -113,7 +140,10 @@ impl<'a> Ledger<'a> {
 
     /// Stores the parts, and publishes.
     pub async fn close(mut self) -> Result<Recorded> {
-        let changed = self.accounts.values().filter(|account| account.part != account.before);
+        let changed = self
+            .accounts
+            .values()
+            .filter(|account| account.part != account.before);
         let changed: Vec<&StoredPart> = changed.map(|account| &account.part).collect();
         if !changed.is_empty() {
             parts::update(self.tx, &changed).await?;
@@ -121,7 +151,8 @@ impl<'a> Ledger<'a> {
         for Account { part, has_news, .. } in self.accounts.into_values() {
             let result = rule::result(part);
             if has_news && result.closed_at.is_some() {
-                self.events.push(EventData::Part(result.clone().into()).in_process(&result.process));
+                self.events
+                    .push(EventData::Part(result.clone().into()).in_process(&result.process));
             }
             self.recorded.results.push(result);
         }

@@ -16,11 +16,20 @@ use crate::store::{Tx, emission};
 
 /// Stores a locked dataset's plate, and audits what that changes for its alarms. Whoever sends data may set or
 /// lower a limit, but only a reviewer may raise or remove one, or change the area that it covers.
-pub async fn set_plate(tx: &mut Tx, by: &Caller, dataset: &Dataset, plate: &mut Plate) -> Result<()> {
+pub async fn set_plate(
+    tx: &mut Tx,
+    by: &Caller,
+    dataset: &Dataset,
+    plate: &mut Plate,
+) -> Result<()> {
     let stored = datasets::get(&mut **tx, &dataset.process, &dataset.name).await?;
     let old_plate = emission::plate(&mut **tx, &stored).await?;
     let is_same_job = stored.job() == dataset.job();
-    let known_parts = if is_same_job { old_plate.parts.as_slice() } else { &[] };
+    let known_parts = if is_same_job {
+        old_plate.parts.as_slice()
+    } else {
+        &[]
+    };
     inherit_limits(tx, by, dataset, known_parts, plate).await?;
 
     let Cutting { keep, exclude, .. } = &plate.cutting;
@@ -62,7 +71,10 @@ async fn inherit_limits(
 ) -> Result<()> {
     // The newest dataset comes last, and so replaces the older ones in the map.
     let elsewhere = emission::limits_elsewhere(&mut **tx, dataset).await?;
-    let mut limits: HashMap<_, _> = elsewhere.iter().map(|found| (part_name(&found.part), found)).collect();
+    let mut limits: HashMap<_, _> = elsewhere
+        .iter()
+        .map(|found| (part_name(&found.part), found))
+        .collect();
     for known in known_parts {
         limits.remove(&part_name(&known.part));
     }
@@ -83,7 +95,10 @@ async fn inherit_limits(
 }
 
 fn require_reviewer(caller: &Caller, part: &str, limit: f64) -> Result<()> {
-    caller.require_for(&format!("loosening the limit {limit} of part {part}"), Permission::Review)
+    caller.require_for(
+        &format!("loosening the limit {limit} of part {part}"),
+        Permission::Review,
+    )
 }
 
 fn is_same_area(a: &Cutting, b: &Cutting) -> bool {
@@ -92,5 +107,8 @@ fn is_same_area(a: &Cutting, b: &Cutting) -> bool {
 
 /// A thickness that was measured for the first time is no change.
 fn is_judged_otherwise(before: &Parameters, after: &Parameters) -> bool {
-    Parameters { thickness_mm: before.thickness_mm.or(after.thickness_mm), ..*before } != *after
+    Parameters {
+        thickness_mm: before.thickness_mm.or(after.thickness_mm),
+        ..*before
+    } != *after
 }

@@ -54,7 +54,11 @@ pub enum Evidence<'a> {
 
 /// Stores `evidence` in its order. `events` are the caller's own, and are published first. Other writers of
 /// events wait from here until the commit, so call this last.
-pub async fn record(tx: &mut Tx, evidence: Vec<Evidence<'_>>, events: Vec<NewEvent>) -> Result<Recorded> {
+pub async fn record(
+    tx: &mut Tx,
+    evidence: Vec<Evidence<'_>>,
+    events: Vec<NewEvent>,
+) -> Result<Recorded> {
     let mut concerned = BTreeSet::new();
     for each in &evidence {
         if let Evidence::Verdicts(verdicts) = each {
@@ -86,7 +90,9 @@ impl Evidence<'_> {
             Self::Layer(report) => vec![report.part_id()],
             Self::Alarm(raised) => vec![raised.alarm.part_id()],
             Self::LayerRemoval(removal) => removal.parts(tx).await?,
-            Self::CtResults { results, .. } => review::parts_of(tx, &review::verdicts_of(results)).await?,
+            Self::CtResults { results, .. } => {
+                review::parts_of(tx, &review::verdicts_of(results)).await?
+            }
             Self::Ruling { ruling, .. } => review::parts_of(tx, &ruling.subjects()).await?,
             Self::Declaration(declaration) => vec![declaration.part.clone()],
             Self::Upgrade(part) => vec![part.clone()],
@@ -112,7 +118,12 @@ pub async fn correct_old_events(store: &Store) -> Result<()> {
             return Ok(());
         }
         let mut tx = store.begin().await?;
-        record(&mut tx, unchecked.into_iter().map(Evidence::Upgrade).collect(), Vec::new()).await?;
+        record(
+            &mut tx,
+            unchecked.into_iter().map(Evidence::Upgrade).collect(),
+            Vec::new(),
+        )
+        .await?;
         tx.commit().await?;
     }
 }

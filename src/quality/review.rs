@@ -49,7 +49,11 @@ impl Ruling {
     pub fn check(&self) -> Result<()> {
         within("findings", self.findings.len(), 1..=limits::RULING_FINDINGS)?;
         let note_chars = self.note.as_ref().map_or(0, |note| note.chars().count());
-        require(note_chars <= limits::NOTE_CHARS, "note", "may have at most 8,000 characters")
+        require(
+            note_chars <= limits::NOTE_CHARS,
+            "note",
+            "may have at most 8,000 characters",
+        )
     }
 }
 
@@ -110,7 +114,9 @@ impl Subject {
     }
 
     fn part_id(&self) -> Option<PartId> {
-        let Standing { process, job, part, .. } = self.standing();
+        let Standing {
+            process, job, part, ..
+        } = self.standing();
         Some(PartId::new(process, job, part?))
     }
 }
@@ -132,7 +138,10 @@ async fn load(tx: &mut Tx, findings: &[Finding]) -> Result<Subjects> {
     let mut subjects = Subjects::new();
     if !verdict_ids.is_empty() {
         for verdict in verdicts::find_all(&mut **tx, &verdict_ids).await? {
-            subjects.insert(Finding::Verdict(verdict.id), Subject::Verdict(verdict.into()));
+            subjects.insert(
+                Finding::Verdict(verdict.id),
+                Subject::Verdict(verdict.into()),
+            );
         }
     }
     if !alarm_ids.is_empty() {
@@ -141,23 +150,36 @@ async fn load(tx: &mut Tx, findings: &[Finding]) -> Result<Subjects> {
         }
     }
     if !layer_ids.is_empty() {
-        let choice = LayerChoice { ids: Some(&layer_ids), ..LayerChoice::default() };
+        let choice = LayerChoice {
+            ids: Some(&layer_ids),
+            ..LayerChoice::default()
+        };
         for layer in layers::select(&mut **tx, choice).await? {
             subjects.insert(Finding::Layer(layer.id), Subject::Layer(layer.into()));
         }
     }
-    match findings.iter().find(|finding| !subjects.contains_key(finding)) {
+    match findings
+        .iter()
+        .find(|finding| !subjects.contains_key(finding))
+    {
         Some(finding) => Err(Code::NotFound.because(format!("there is no {finding}"))),
         None => Ok(subjects),
     }
 }
 
 pub(super) async fn parts_of(tx: &mut Tx, findings: &[Finding]) -> Result<Vec<PartId>> {
-    Ok(load(tx, findings).await?.values().filter_map(Subject::part_id).collect())
+    Ok(load(tx, findings)
+        .await?
+        .values()
+        .filter_map(Subject::part_id)
+        .collect())
 }
 
 pub(super) fn verdicts_of(results: &[NewCtResult]) -> Vec<Finding> {
-    results.iter().map(|result| Finding::Verdict(result.verdict_id)).collect()
+    results
+        .iter()
+        .map(|result| Finding::Verdict(result.verdict_id))
+        .collect()
 }
 
 /// Refuses to act on a finding that has changed since it was `seen`.
@@ -166,18 +188,28 @@ fn check_revision(finding: Finding, now: &Standing<'_>, seen: Option<i64>) -> Re
         return Ok(());
     }
     let news = match now.disposition {
-        Some(Disposition { decision, actor, .. }) => {
+        Some(Disposition {
+            decision, actor, ..
+        }) => {
             format!("its last disposition is {decision}, by {actor}")
         }
         None => "it has new evidence".into(),
     };
-    Err(Code::Stale.because(format!("{finding} has changed since it was read: {news}")).in_field("revision"))
+    Err(Code::Stale
+        .because(format!("{finding} has changed since it was read: {news}"))
+        .in_field("revision"))
 }
 
 impl Ledger<'_> {
     /// Verdicts without a part have no other lock.
     async fn lock_and_load(&mut self, findings: &[Finding]) -> Result<Subjects> {
-        let verdict = |finding: &Finding| if let Finding::Verdict(id) = finding { Some(*id) } else { None };
+        let verdict = |finding: &Finding| {
+            if let Finding::Verdict(id) = finding {
+                Some(*id)
+            } else {
+                None
+            }
+        };
         let ids: Vec<VerdictId> = findings.iter().filter_map(verdict).collect();
         verdicts::lock(self.tx, &ids).await?;
         load(self.tx, findings).await
@@ -209,14 +241,23 @@ impl Ledger<'_> {
         for SeenFinding { finding, revision } in &ruling.findings {
             check_revision(*finding, &named[finding].standing(), *revision)?;
         }
-        let before: Subjects = named.into_values().map(|subject| (subject.original(), subject)).collect();
+        let before: Subjects = named
+            .into_values()
+            .map(|subject| (subject.original(), subject))
+            .collect();
         let findings: Vec<Finding> = before.keys().copied().collect();
         let Ruling { decision, note, .. } = ruling;
         dispositions::add(self.tx, &findings, *decision, note.as_deref(), &by.name).await?;
 
         let mut entries = Vec::new();
         for (finding, subject) in self.recount(&before).await? {
-            let Standing { process, job, part, disposition, .. } = subject.standing();
+            let Standing {
+                process,
+                job,
+                part,
+                disposition,
+                ..
+            } = subject.standing();
             self.recorded.dispositions.extend(disposition.cloned());
             let event = DispositionEvent {
                 finding,
@@ -237,7 +278,11 @@ impl Ledger<'_> {
     }
 
     /// A result that says the same as the one before it is not recorded, and reopens nothing.
-    pub(super) async fn add_ct_results(&mut self, by: &Caller, mut results: Vec<NewCtResult>) -> Result<()> {
+    pub(super) async fn add_ct_results(
+        &mut self,
+        by: &Caller,
+        mut results: Vec<NewCtResult>,
+    ) -> Result<()> {
         let mut named = self.lock_and_load(&verdicts_of(&results)).await?;
         let mut before = Subjects::new();
         let mut changes = Vec::new();
@@ -247,18 +292,28 @@ impl Ledger<'_> {
         let mut inspected = BTreeSet::new();
         for result in results {
             let finding = Finding::Verdict(result.verdict_id);
-            let Some(subject) = named.remove(&finding) else { continue };
+            let Some(subject) = named.remove(&finding) else {
+                continue;
+            };
             check_revision(finding, &subject.standing(), result.revision)?;
-            let Subject::Verdict(verdict) = subject else { continue };
+            let Subject::Verdict(verdict) = subject else {
+                continue;
+            };
             if !inspected.insert(verdict.original()) {
                 continue;
             }
-            let size_before = verdict.ct_result.as_ref().and_then(|known| known.pore_size_mm);
+            let size_before = verdict
+                .ct_result
+                .as_ref()
+                .and_then(|known| known.pore_size_mm);
             if (verdict.ct_label, size_before) == (result.label, result.pore_size_mm) {
                 continue;
             }
             let original = Finding::Verdict(verdict.original());
-            changes.push(NewCtResult { verdict_id: verdict.original(), ..result });
+            changes.push(NewCtResult {
+                verdict_id: verdict.original(),
+                ..result
+            });
             entries.push(NewAuditEntry {
                 action: Action::Label,
                 subject: original.to_string(),

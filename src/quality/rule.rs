@@ -16,7 +16,10 @@ fn is_rejected(disposition: Option<&Disposition>) -> bool {
 pub fn of_verdict(verdict: &Verdict) -> Counts {
     let disposition = verdict.disposition.as_ref();
     let counts_as = |label: Outcome| !verdict.trial && verdict.label == label;
-    let pore = verdict.ct_result.as_ref().filter(|result| result.label == Some(Label::Bad));
+    let pore = verdict
+        .ct_result
+        .as_ref()
+        .filter(|result| result.label == Some(Label::Bad));
     let answered_result = disposition.and_then(|disposition| disposition.ct_result_id);
     Counts {
         good: counts_as(Outcome::Good).into(),
@@ -24,14 +27,21 @@ pub fn of_verdict(verdict: &Verdict) -> Counts {
         undecidable: counts_as(Outcome::Undecidable).into(),
         open_bad: (counts_as(Outcome::Bad) && disposition.is_none()).into(),
         open_undecidable: (counts_as(Outcome::Undecidable) && disposition.is_none()).into(),
-        open_pores: pore.is_some_and(|pore| answered_result != Some(pore.id)).into(),
+        open_pores: pore
+            .is_some_and(|pore| answered_result != Some(pore.id))
+            .into(),
         rejected: is_rejected(disposition).into(),
         ..Counts::default()
     }
 }
 
 pub fn review_of(verdict: &Verdict) -> Review {
-    let Counts { open_bad, open_undecidable, open_pores, .. } = of_verdict(verdict);
+    let Counts {
+        open_bad,
+        open_undecidable,
+        open_pores,
+        ..
+    } = of_verdict(verdict);
     if open_bad + open_undecidable + open_pores > 0 {
         Review::Open
     } else if verdict.disposition.is_some() {
@@ -54,7 +64,8 @@ pub fn of_alarm(alarm: &RecordedAlarm) -> Counts {
 pub fn of_layer(layer: &PartLayer) -> Counts {
     Counts {
         open_layers: (layer.coverage == Coverage::Open).into(),
-        open_unmonitored: (layer.coverage == Coverage::Unmonitored && layer.disposition.is_none()).into(),
+        open_unmonitored: (layer.coverage == Coverage::Unmonitored && layer.disposition.is_none())
+            .into(),
         rejected: is_rejected(layer.disposition.as_ref()).into(),
         ..Counts::default()
     }
@@ -69,7 +80,9 @@ pub fn of_layer_records(records: &[PartLayer]) -> Counts {
         monitored_layers: has(Coverage::Monitored).into(),
         ..Counts::default()
     };
-    records.iter().fold(layer, |sum, record| sum + of_layer(record))
+    records
+        .iter()
+        .fold(layer, |sum, record| sum + of_layer(record))
 }
 
 /// A fault outweighs a doubt, and a part is OK only without either.
@@ -87,7 +100,11 @@ pub fn evaluate(part: &StoredPart) -> (Evaluation, Vec<String>) {
 }
 
 fn reasons(counts: &[(&str, i64)]) -> Vec<String> {
-    counts.iter().filter(|(_, count)| *count > 0).map(|(what, count)| format!("{what}: {count}")).collect()
+    counts
+        .iter()
+        .filter(|(_, count)| *count > 0)
+        .map(|(what, count)| format!("{what}: {count}"))
+        .collect()
 }
 
 fn faults(counts: Counts) -> Vec<String> {
@@ -100,23 +117,37 @@ fn faults(counts: Counts) -> Vec<String> {
 
 /// The declared number, unless the layers that came show that there are more.
 fn all_layers(part: &StoredPart) -> i64 {
-    part.layer_span.max(part.expected_layers.unwrap_or(0)).into()
+    part.layer_span
+        .max(part.expected_layers.unwrap_or(0))
+        .into()
 }
 
 fn doubts(part: &StoredPart) -> Vec<String> {
     let counts = part.counts;
     let mut doubts = reasons(&[
-        ("undecidable verdicts without a disposition", counts.open_undecidable),
+        (
+            "undecidable verdicts without a disposition",
+            counts.open_undecidable,
+        ),
         ("alarms without a disposition", counts.open_alarms),
         ("layers that have not ended", counts.open_layers),
     ]);
     if let Some(expected) = part.expected_frames {
-        doubts.extend(reasons(&[("missing frames", i64::from(expected) - counts.frames)]));
+        doubts.extend(reasons(&[(
+            "missing frames",
+            i64::from(expected) - counts.frames,
+        )]));
     }
     if part.expected_layers.is_some() {
         doubts.extend(reasons(&[
-            ("missing layers", all_layers(part) - counts.layers - counts.open_layers),
-            ("unmonitored layers without a disposition", counts.open_unmonitored),
+            (
+                "missing layers",
+                all_layers(part) - counts.layers - counts.open_layers,
+            ),
+            (
+                "unmonitored layers without a disposition",
+                counts.open_unmonitored,
+            ),
         ]));
         if counts.layers > 0 && counts.monitored_layers == 0 {
             doubts.push("no layer was monitored".into());
@@ -143,7 +174,8 @@ pub fn result(part: StoredPart) -> PartResult {
         expected_frames: part.expected_frames,
         expected_layers: part.expected_layers,
         counts,
-        monitored_share: (all_layers > 0).then(|| counts.monitored_layers as f64 / all_layers as f64),
+        monitored_share: (all_layers > 0)
+            .then(|| counts.monitored_layers as f64 / all_layers as f64),
         simulated: part.simulated,
         models: part.models,
         created_at: part.created_at,

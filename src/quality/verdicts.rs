@@ -12,15 +12,20 @@ use crate::store::verdicts::{self, Verdict};
 
 /// Commits `new`, all or none.
 pub async fn commit_verdicts(store: &Store, new: &mut [Verdict]) -> Result<()> {
-    if new.iter().any(|verdict| counted_part(verdict).is_some() || verdict.origin.dataset.is_some()) {
+    if new
+        .iter()
+        .any(|verdict| counted_part(verdict).is_some() || verdict.origin.dataset.is_some())
+    {
         let mut tx = store.begin().await?;
         record(&mut tx, vec![Evidence::Verdicts(new)], Vec::new()).await?;
         return Ok(tx.commit().await?);
     }
     // With nothing to lock, one statement saves the round trips of a transaction.
     set_reviews(new);
-    let events: Vec<NewEvent> =
-        new.iter().map(|verdict| event(verdict).in_process(&verdict.process)).collect();
+    let events: Vec<NewEvent> = new
+        .iter()
+        .map(|verdict| event(verdict).in_process(&verdict.process))
+        .collect();
     verdicts::insert_with_events(&store.db, new, &events).await
 }
 
@@ -34,8 +39,11 @@ pub(super) fn counted_parts(verdicts: &[Verdict]) -> Vec<PartId> {
 
 fn set_reviews(verdicts: &mut [Verdict]) {
     for verdict in verdicts {
-        verdict.review =
-            if verdict.repeat_of.is_some() { Default::default() } else { rule::review_of(verdict) };
+        verdict.review = if verdict.repeat_of.is_some() {
+            Default::default()
+        } else {
+            rule::review_of(verdict)
+        };
     }
 }
 
@@ -45,7 +53,9 @@ fn event(verdict: &Verdict) -> EventData {
 
 impl Ledger<'_> {
     pub(super) async fn add_verdicts(&mut self, new: &mut [Verdict]) -> Result<()> {
-        let counted = new.iter_mut().filter_map(|verdict| Some((counted_part(verdict)?, verdict)));
+        let counted = new
+            .iter_mut()
+            .filter_map(|verdict| Some((counted_part(verdict)?, verdict)));
         self.count_verdicts(counted.collect()).await?;
         set_reviews(new);
         verdicts::insert(self.tx, new).await?;
@@ -64,16 +74,31 @@ impl Ledger<'_> {
         let frames = verdicts::known_frames(self.tx, &sent).await?;
         let mut earlier_by_frame = HashMap::new();
         for ((part, verdict), frame) in new.into_iter().zip(frames) {
-            let earlier = earlier_by_frame.entry(frame.key).or_insert(frame.verdicts.0);
-            verdict.repeat_of = earlier.iter().find(|(_, label)| *label == verdict.label).map(|(id, _)| *id);
+            let earlier = earlier_by_frame
+                .entry(frame.key)
+                .or_insert(frame.verdicts.0);
+            verdict.repeat_of = earlier
+                .iter()
+                .find(|(_, label)| *label == verdict.label)
+                .map(|(id, _)| *id);
             if verdict.repeat_of.is_some() {
                 continue;
             }
-            self.count(&part, Counts { frames: earlier.is_empty().into(), ..rule::of_verdict(verdict) })?;
+            self.count(
+                &part,
+                Counts {
+                    frames: earlier.is_empty().into(),
+                    ..rule::of_verdict(verdict)
+                },
+            )?;
             earlier.push((verdict.id, verdict.label));
 
             let machine = verdict.origin.machine.as_deref();
-            let source = Source { machine, model: Some(&verdict.model), simulated: verdict.simulated };
+            let source = Source {
+                machine,
+                model: Some(&verdict.model),
+                simulated: verdict.simulated,
+            };
             self.note_source(&part, source).await?;
             if let Some(spelling) = &verdict.origin.part {
                 self.note_spelling(&part, spelling)?;

@@ -14,7 +14,9 @@ impl Models {
     /// Checks a version, and registers it in the returned transaction.
     pub async fn admit(&self, new: NewVersion) -> Result<(Tx, ModelVersion)> {
         let (new, mut tx) = (self.examine(new).await?, self.store.begin().await?);
-        versions::register(&mut tx, &new).await.map(|version| (tx, version))
+        versions::register(&mut tx, &new)
+            .await
+            .map(|version| (tx, version))
     }
 
     /// Finds the ONNX file among a new version's files, seals it, and proves that it runs. A
@@ -24,14 +26,16 @@ impl Models {
         new.role = crate::store::models::role_of(&store.db, &new.model).await?;
         let kind = new.role.as_ref().map(|role| role.1);
         if new.files.len() > limits::VERSION_FILES {
-            return Err(
-                Code::TooLarge.because(format!("a version may have at most {} files", limits::VERSION_FILES))
-            );
+            return Err(Code::TooLarge.because(format!(
+                "a version may have at most {} files",
+                limits::VERSION_FILES
+            )));
         }
         let Some(file) = onnx_among(&new.files) else {
             return match kind {
-                Some(kind) => Err(Code::InvalidModel
-                    .because(format!("a {kind} model needs one ONNX file, or one named {MODEL_FILE}"))),
+                Some(kind) => Err(Code::InvalidModel.because(format!(
+                    "a {kind} model needs one ONNX file, or one named {MODEL_FILE}"
+                ))),
                 None => Ok(new),
             };
         };
@@ -41,8 +45,10 @@ impl Models {
             limits::FILE_BYTES as i64,
         );
         let bytes = store.blobs.get(&file.sha256).await?;
-        for (name, other) in
-            new.files.iter().filter_map(|other| Some((other.path.strip_prefix(folder)?, other)))
+        for (name, other) in new
+            .files
+            .iter()
+            .filter_map(|other| Some((other.path.strip_prefix(folder)?, other)))
         {
             // Only a file whose name the model mentions can hold its data.
             if other.size_bytes <= room
@@ -57,16 +63,29 @@ impl Models {
         let examine = move || {
             let sealed = onnx::seal(&bytes, &beside)?;
             let mut session = runtime.session(&sealed, 1)?.guarded(true);
-            let (recipe, simulated) =
-                if kind.is_some() { Recipe::read(&sealed)? } else { (Recipe::Plain, false) };
-            if let Some((found, wanted)) = recipe.kind().zip(kind).filter(|(found, wanted)| found != wanted) {
-                return Err(Code::InvalidModel
-                    .because(format!("the file's recipe is for {found}, and the model for {wanted}")));
+            let (recipe, simulated) = if kind.is_some() {
+                Recipe::read(&sealed)?
+            } else {
+                (Recipe::Plain, false)
+            };
+            if let Some((found, wanted)) = recipe
+                .kind()
+                .zip(kind)
+                .filter(|(found, wanted)| found != wanted)
+            {
+                return Err(Code::InvalidModel.because(format!(
+                    "the file's recipe is for {found}, and the model for {wanted}"
+                )));
             }
-            recipe.check(&mut session).map_err(|error| Error { code: Code::InvalidModel, ..error })?;
+            recipe.check(&mut session).map_err(|error| Error {
+                code: Code::InvalidModel,
+                ..error
+            })?;
             Ok((sealed, simulated))
         };
-        let (sealed, simulated) = tokio::task::spawn_blocking(examine).await.map_err(Error::internal)??;
+        let (sealed, simulated) = tokio::task::spawn_blocking(examine)
+            .await
+            .map_err(Error::internal)??;
         new.onnx = Some(Artifact::store(&store.blobs, MODEL_FILE, sealed).await?);
         new.simulated |= simulated;
         Ok(new)
@@ -74,7 +93,12 @@ impl Models {
 }
 
 fn onnx_among(files: &[Artifact]) -> Option<&Artifact> {
-    match Vec::from_iter(files.iter().filter(|file| file.path.to_lowercase().ends_with(".onnx")))[..] {
+    match Vec::from_iter(
+        files
+            .iter()
+            .filter(|file| file.path.to_lowercase().ends_with(".onnx")),
+    )[..]
+    {
         [only] => Some(only),
         _ => files.iter().find(|file| file.path == MODEL_FILE),
     }

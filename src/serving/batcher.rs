@@ -15,7 +15,10 @@ pub trait Work: Send + 'static {
     type Output: Send + 'static;
 
     /// One output for each item.
-    fn run(&mut self, items: Vec<Self::Item>) -> impl Future<Output = Result<Vec<Self::Output>>> + Send;
+    fn run(
+        &mut self,
+        items: Vec<Self::Item>,
+    ) -> impl Future<Output = Result<Vec<Self::Output>>> + Send;
 }
 
 struct Waiting<W: Work> {
@@ -38,17 +41,26 @@ impl<W: Work> Batcher<W> {
         let (sender, receiver) = mpsc::channel(capacity);
         let receiver = Arc::new(Mutex::new(receiver));
         for worker in workers {
-            tokio::spawn(work(worker, receiver.clone(), batch_size, [("queue", name.to_owned())]));
+            tokio::spawn(work(
+                worker,
+                receiver.clone(),
+                batch_size,
+                [("queue", name.to_owned())],
+            ));
         }
         Self(sender)
     }
 
     pub async fn submit(&self, item: W::Item) -> Result<W::Output> {
         let (reply, answer) = oneshot::channel();
-        let waiting = Waiting { item, since: Instant::now(), reply };
-        self.0
-            .try_send(waiting)
-            .map_err(|_| Code::Overloaded.because("too many requests are waiting; try again shortly"))?;
+        let waiting = Waiting {
+            item,
+            since: Instant::now(),
+            reply,
+        };
+        self.0.try_send(waiting).map_err(|_| {
+            Code::Overloaded.because("too many requests are waiting; try again shortly")
+        })?;
         answer.await.map_err(Error::internal)?
     }
 }
@@ -59,23 +71,31 @@ async fn work<W: Work>(
     batch_size: usize,
     label: [(&'static str, String); 1],
 ) {
-    let [wait, time, size] = [&METRICS.queue_wait, &METRICS.batch_time, &METRICS.batch_size]
-        .map(|family| family.get_or_create_owned(&label));
+    let [wait, time, size] = [
+        &METRICS.queue_wait,
+        &METRICS.batch_time,
+        &METRICS.batch_size,
+    ]
+    .map(|family| family.get_or_create_owned(&label));
     let mut batch = Vec::new();
     while gather(&mut *queue.lock().await, &mut batch, batch_size).await {
         let (started, oldest) = (Instant::now(), batch[0].since);
         let still_wanted = batch.drain(..).filter(|waiting| !waiting.reply.is_closed());
-        let (items, replies): (Vec<_>, Vec<_>) =
-            still_wanted.map(|waiting| (waiting.item, waiting.reply)).unzip();
+        let (items, replies): (Vec<_>, Vec<_>) = still_wanted
+            .map(|waiting| (waiting.item, waiting.reply))
+            .unzip();
         if items.is_empty() {
             continue;
         }
         size.observe(items.len() as f64);
         match worker.run(items).await {
-            Ok(outputs) => {
-                replies.into_iter().zip(outputs).for_each(|(reply, output)| drop(reply.send(Ok(output))))
-            }
-            Err(error) => replies.into_iter().for_each(|reply| drop(reply.send(Err(error.clone())))),
+            Ok(outputs) => replies
+                .into_iter()
+                .zip(outputs)
+                .for_each(|(reply, output)| drop(reply.send(Ok(output)))),
+            Err(error) => replies
+                .into_iter()
+                .for_each(|reply| drop(reply.send(Err(error.clone())))),
         }
         wait.observe((started - oldest).as_secs_f64());
         time.observe(started.elapsed().as_secs_f64());
@@ -116,8 +136,14 @@ mod tests {
     async fn a_full_queue_refuses_and_the_rest_is_batched() {
         let batcher = Batcher::spawn("test", 5, 3, [Count]);
         let answers = join_all((0..6).map(|_| batcher.submit(()))).await;
-        let answers: Vec<_> = answers.into_iter().map(|answer| answer.map_err(|error| error.code)).collect();
-        assert_eq!(answers, [Ok(3), Ok(3), Ok(3), Ok(2), Ok(2), Err(Code::Overloaded)]);
+        let answers: Vec<_> = answers
+            .into_iter()
+            .map(|answer| answer.map_err(|error| error.code))
+            .collect();
+        assert_eq!(
+            answers,
+            [Ok(3), Ok(3), Ok(3), Ok(2), Ok(2), Err(Code::Overloaded)]
+        );
     }
 
     #[tokio::test]

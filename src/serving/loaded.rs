@@ -23,9 +23,16 @@ pub struct Loaded {
 }
 
 impl Loaded {
-    pub(super) async fn load(runtime: &Runtime, store: &Store, version: ModelVersion) -> Result<Self> {
-        let ((onnx, recipe), runtime, is_uploaded) =
-            (Recipe::of(store, &version).await?, runtime.clone(), version.uploaded);
+    pub(super) async fn load(
+        runtime: &Runtime,
+        store: &Store,
+        version: ModelVersion,
+    ) -> Result<Self> {
+        let ((onnx, recipe), runtime, is_uploaded) = (
+            Recipe::of(store, &version).await?,
+            runtime.clone(),
+            version.uploaded,
+        );
         let served_by = ServedBy {
             name: version.model.clone(),
             version: version.version,
@@ -34,7 +41,9 @@ impl Loaded {
             provider: runtime.provider.to_string(),
         };
         let is_plain = matches!(recipe, Recipe::Plain);
-        let warm = tokio::task::spawn_blocking(move || warm_sessions(&runtime, &onnx, is_uploaded, is_plain));
+        let warm = tokio::task::spawn_blocking(move || {
+            warm_sessions(&runtime, &onnx, is_uploaded, is_plain)
+        });
         let (sessions, each) = warm.await.map_err(Error::internal)??;
 
         let fitting = |time: Duration| time.div_duration_f64(each) as usize;
@@ -47,7 +56,9 @@ impl Loaded {
         let capacity = fitting(Duration::from_secs(10)).clamp(16, QUEUE);
         // How long a graph from elsewhere takes may depend on its inputs.
         let (ports, is_brief) = (sessions[0].ports.clone(), each < BRIEF && !is_uploaded);
-        let workers = sessions.into_iter().map(|session| Inference { session, is_brief });
+        let workers = sessions
+            .into_iter()
+            .map(|session| Inference { session, is_brief });
         Ok(Self {
             queue: Batcher::spawn(&version.model, capacity, batch_size, workers),
             version,
@@ -67,18 +78,38 @@ impl Loaded {
 
     /// `inputs` and the result are in the order of the ports.
     pub async fn infer_tensors(&self, mut inputs: Vec<Tensor>) -> Result<Vec<Tensor>> {
-        self.ports.inputs.iter().zip(&inputs).try_for_each(|(port, tensor)| port.check(tensor))?;
+        self.ports
+            .inputs
+            .iter()
+            .zip(&inputs)
+            .try_for_each(|(port, tensor)| port.check(tensor))?;
         // A model of our own treats each example by itself, so its callers can share a run.
-        if let (false, [Tensor { shape, values: Values::Fp32(rows) }], [output]) =
-            (self.version.uploaded, &mut inputs[..], &self.ports.outputs[..])
-        {
+        if let (
+            false,
+            [
+                Tensor {
+                    shape,
+                    values: Values::Fp32(rows),
+                },
+            ],
+            [output],
+        ) = (
+            self.version.uploaded,
+            &mut inputs[..],
+            &self.ports.outputs[..],
+        ) {
             let values = Values::Fp32(self.infer(std::mem::take(rows)).await?);
-            return Ok(vec![Tensor { shape: [&shape[..1], &output.shape[1..]].concat(), values }]);
+            return Ok(vec![Tensor {
+                shape: [&shape[..1], &output.shape[1..]].concat(),
+                values,
+            }]);
         }
         match self.queue.submit(Payload::Tensors(inputs)).await? {
             Ok(Payload::Tensors(outputs)) => Ok(outputs),
             Ok(Payload::Rows(_)) => unreachable!("tensors are answered with tensors"),
-            Err(error) if error.code == Code::InvalidModel => Err(Error::invalid("inputs", error.detail)),
+            Err(error) if error.code == Code::InvalidModel => {
+                Err(Error::invalid("inputs", error.detail))
+            }
             Err(error) => Err(error),
         }
     }
@@ -93,7 +124,11 @@ fn warm_sessions(
     is_plain: bool,
 ) -> Result<(Vec<Session>, Duration)> {
     let is_small = onnx.len() < 16 << 20 && runtime.provider == Provider::Cpu;
-    let (count, threads) = if is_small { (rayon::current_num_threads().min(8), 1) } else { (1, 0) };
+    let (count, threads) = if is_small {
+        (rayon::current_num_threads().min(8), 1)
+    } else {
+        (1, 0)
+    };
     let (mut sessions, mut each) = (Vec::new(), Duration::MAX);
     for _ in 0..count {
         let session = sessions.push_mut(runtime.session(onnx, threads)?.guarded(is_uploaded));
@@ -123,7 +158,11 @@ enum Payload {
 
 impl Payload {
     fn rows(&self) -> &[f32] {
-        if let Self::Rows(rows) = self { rows } else { &[] }
+        if let Self::Rows(rows) = self {
+            rows
+        } else {
+            &[]
+        }
     }
 
     fn values(&self) -> usize {
@@ -141,7 +180,8 @@ impl Work for Inference {
     async fn run(&mut self, items: Vec<Payload>) -> Result<Vec<Self::Output>> {
         // For a small model, handing over to another thread would cost more than running it.
         if self.is_brief
-            && items.iter().map(Payload::values).sum::<usize>() <= MOST_BRIEF * self.session.inputs()
+            && items.iter().map(Payload::values).sum::<usize>()
+                <= MOST_BRIEF * self.session.inputs()
         {
             return self.answer(items);
         }
@@ -155,9 +195,12 @@ impl Inference {
         let outputs = self.session.run(&inputs)?;
         let (total, mut outputs) = (outputs.len(), outputs.into_iter());
         let answer = |item| match item {
-            Payload::Rows(rows) => {
-                Ok(Payload::Rows(outputs.by_ref().take(rows.len() * total / inputs.len().max(1)).collect()))
-            }
+            Payload::Rows(rows) => Ok(Payload::Rows(
+                outputs
+                    .by_ref()
+                    .take(rows.len() * total / inputs.len().max(1))
+                    .collect(),
+            )),
             Payload::Tensors(tensors) => self.session.run_tensors(tensors).map(Payload::Tensors),
         };
         Ok(items.into_iter().map(answer).collect())

@@ -28,22 +28,34 @@ pub enum Declared {
 }
 
 fn parse<T: DeserializeOwned>(value: Value) -> Result<T> {
-    T::deserialize(value)
-        .map_err(|error| Code::InvalidModel.because(format!("the model's recipe does not fit: {error}")))
+    T::deserialize(value).map_err(|error| {
+        Code::InvalidModel.because(format!("the model's recipe does not fit: {error}"))
+    })
 }
 
 impl Recipe {
     pub fn porosity(&self) -> Result<&porosity::Recipe> {
-        if let Self::Porosity(recipe) = self { Ok(recipe) } else { Err(self.is_not(Kind::Porosity)) }
+        if let Self::Porosity(recipe) = self {
+            Ok(recipe)
+        } else {
+            Err(self.is_not(Kind::Porosity))
+        }
     }
 
     pub fn emission(&self) -> Result<&emission::Recipe> {
-        if let Self::Emission(recipe) = self { Ok(recipe) } else { Err(self.is_not(Kind::Emission)) }
+        if let Self::Emission(recipe) = self {
+            Ok(recipe)
+        } else {
+            Err(self.is_not(Kind::Emission))
+        }
     }
 
     fn is_not(&self, kind: Kind) -> Error {
         match self.kind() == Some(kind) {
-            true => Error::invalid("model", "has yet to be evaluated on a dataset, which calibrates it"),
+            true => Error::invalid(
+                "model",
+                "has yet to be evaluated on a dataset, which calibrates it",
+            ),
             false => Error::invalid("model", format!("is no process's {kind} model")),
         }
     }
@@ -59,7 +71,10 @@ impl Recipe {
     /// A version's ONNX file, and its recipe.
     pub async fn of(store: &Store, version: &ModelVersion) -> Result<(bytes::Bytes, Self)> {
         let onnx = store.blobs.get(version.onnx()?).await?;
-        let recipe = match (version.kind, versions::calibrated_recipe(&store.db, version).await?) {
+        let recipe = match (
+            version.kind,
+            versions::calibrated_recipe(&store.db, version).await?,
+        ) {
             (None, _) => Self::Plain,
             (Some(kind), Some(recipe)) => Self::whole(kind, recipe)?,
             (Some(_), None) => Self::read(&onnx)?.0,
@@ -71,7 +86,11 @@ impl Recipe {
     pub fn read(onnx: &[u8]) -> Result<(Self, bool)> {
         let mut card: serde_json::Map<String, Value> = onnx::card(onnx)?;
         if !card.contains_key("format") {
-            let simulated = card.remove("simulated").map(parse).transpose()?.unwrap_or(false);
+            let simulated = card
+                .remove("simulated")
+                .map(parse)
+                .transpose()?
+                .unwrap_or(false);
             return Ok((Self::Declared(parse(card.into())?), simulated));
         }
         if card["format"].as_u64() > Some(Card::FORMAT.into()) {
@@ -91,24 +110,27 @@ impl Recipe {
     /// Refuses a recipe that contradicts itself or the graph.
     pub(super) fn check(&self, session: &mut Session) -> Result<()> {
         let porosity = |input: &porosity::input::Preprocessing| (input.shapes(), 1);
-        let emission = |encoding: &emission::Encoding| (vec![vec![encoding.channels(), encoding.window]], 6);
+        let emission =
+            |encoding: &emission::Encoding| (vec![vec![encoding.channels(), encoding.window]], 6);
         let (shapes, width) = match self {
             Self::Plain => return Ok(()),
             Self::Porosity(recipe) => recipe.check().map(|()| porosity(&recipe.preprocessing))?,
             Self::Emission(recipe) => recipe.check().map(|()| emission(&recipe.encoding))?,
             Self::Declared(Declared::Porosity(declared)) => porosity(&declared.preprocessing(1.0)),
             Self::Declared(Declared::Emission(declared)) => {
-                declared
-                    .section_readings
-                    .map_or(Ok(()), |size| within("section_readings", size, emission::SECTION_READINGS))?;
-                within("window", declared.window, 1..=500).map(|()| emission(&declared.encoding()))?
+                declared.section_readings.map_or(Ok(()), |size| {
+                    within("section_readings", size, emission::SECTION_READINGS)
+                })?;
+                within("window", declared.window, 1..=500)
+                    .map(|()| emission(&declared.encoding()))?
             }
         };
-        let wanted = Vec::from_iter(
-            shapes
-                .iter()
-                .map(|shape| Vec::from_iter([-1].into_iter().chain(shape.iter().map(|&size| size as i64)))),
-        );
+        let wanted = Vec::from_iter(shapes.iter().map(|shape| {
+            Vec::from_iter(
+                [-1].into_iter()
+                    .chain(shape.iter().map(|&size| size as i64)),
+            )
+        }));
         let found = Vec::from_iter(session.ports.inputs.iter().map(|port| port.shape.clone()));
         let detail = format!(
             "the recipe gives floats of the shapes {wanted:?}, where -1 is any number of examples, but the model takes {found:?}"
@@ -119,7 +141,9 @@ impl Recipe {
             require(
                 outputs == examples * width,
                 "outputs",
-                &format!("the first must have {width} for each example, but has {outputs} for {examples}"),
+                &format!(
+                    "the first must have {width} for each example, but has {outputs} for {examples}"
+                ),
             )?;
         }
         Ok(())

@@ -30,20 +30,32 @@ pub struct Models {
 impl Models {
     /// Loads every champion, and then follows the aliases until the store closes.
     pub async fn start(store: Store, runtime: Runtime) -> Arc<Self> {
-        let models =
-            Arc::new(Self { store, runtime, serving: RwLock::default(), changing: Mutex::default() });
+        let models = Arc::new(Self {
+            store,
+            runtime,
+            serving: RwLock::default(),
+            changing: Mutex::default(),
+        });
         models.refresh_all().await;
         let follower = models.clone();
-        tokio::spawn(events::follow(models.store.db.clone(), models::CHANNEL, move || {
-            let models = follower.clone();
-            async move { models.refresh_all().await }
-        }));
+        tokio::spawn(events::follow(
+            models.store.db.clone(),
+            models::CHANNEL,
+            move || {
+                let models = follower.clone();
+                async move { models.refresh_all().await }
+            },
+        ));
         models
     }
 
     /// What answers for `reference` now, without asking the store.
     pub fn current(&self, reference: &Reference) -> Option<Arc<Loaded>> {
-        self.serving.read().unwrap_or_else(PoisonError::into_inner).get(reference).cloned()
+        self.serving
+            .read()
+            .unwrap_or_else(PoisonError::into_inner)
+            .get(reference)
+            .cloned()
     }
 
     pub async fn get(&self, reference: &Reference) -> Result<Arc<Loaded>> {
@@ -80,12 +92,19 @@ impl Models {
     ) -> Result<()> {
         let approval = if alias == CHAMPION && version.kind.is_some() {
             let candidate = Contender::of(&self.store, version).await?;
-            Some(Approval::seek(&self.store, &self.runtime, &version.model, candidate, force).await?)
+            Some(
+                Approval::seek(&self.store, &self.runtime, &version.model, candidate, force)
+                    .await?,
+            )
         } else {
             None
         };
         let _changing = self.changing.lock().await;
-        let loaded = if version.sha256.is_some() { Some(self.load(version.clone()).await?) } else { None };
+        let loaded = if version.sha256.is_some() {
+            Some(self.load(version.clone()).await?)
+        } else {
+            None
+        };
         let mut tx = self.store.begin().await?;
         match approval {
             Some(approval) => approval.promote(&mut tx, caller, version).await?,
@@ -101,10 +120,14 @@ impl Models {
     }
 
     pub async fn delete_alias(&self, caller: &Caller, model: &str, alias: &str) -> Result<()> {
-        let (_changing, reference) =
-            (self.changing.lock().await, Reference::Alias(model.into(), alias.into()));
-        let (version, mut tx) =
-            (versions::find(&self.store.db, &reference).await?, self.store.begin().await?);
+        let (_changing, reference) = (
+            self.changing.lock().await,
+            Reference::Alias(model.into(), alias.into()),
+        );
+        let (version, mut tx) = (
+            versions::find(&self.store.db, &reference).await?,
+            self.store.begin().await?,
+        );
         aliases::delete(&mut tx, caller, &version, alias).await?;
         tx.commit().await?;
         self.unload(&reference);
@@ -115,13 +138,23 @@ impl Models {
         let mut tx = self.store.begin().await?;
         versions::delete(&mut tx, version).await?;
         let detail = serde_json::json!({ "process": version.process, "sha256": version.sha256 });
-        caller.commit(tx, Action::Delete, format!("version {}", version.reference()), detail).await?;
+        caller
+            .commit(
+                tx,
+                Action::Delete,
+                format!("version {}", version.reference()),
+                detail,
+            )
+            .await?;
         self.refresh_all().await;
         Ok(())
     }
 
     fn unload(&self, reference: &Reference) {
-        self.serving.write().unwrap_or_else(PoisonError::into_inner).remove(reference);
+        self.serving
+            .write()
+            .unwrap_or_else(PoisonError::into_inner)
+            .remove(reference);
     }
 
     async fn load(&self, version: ModelVersion) -> Result<Arc<Loaded>> {
@@ -131,17 +164,26 @@ impl Models {
             (known.id, &known.model, known.scores.is_some())
                 == (version.id, &version.model, version.scores.is_some())
         };
-        let warm = self.serving.read().unwrap_or_else(PoisonError::into_inner).values().find(is_it).cloned();
+        let warm = self
+            .serving
+            .read()
+            .unwrap_or_else(PoisonError::into_inner)
+            .values()
+            .find(is_it)
+            .cloned();
         match warm {
             Some(loaded) => Ok(loaded),
-            None => Loaded::load(&self.runtime, &self.store, version).await.map(Arc::new),
+            None => Loaded::load(&self.runtime, &self.store, version)
+                .await
+                .map(Arc::new),
         }
     }
 
     fn serve(&self, reference: Reference, loaded: Arc<Loaded>) {
         let mut serving = self.serving.write().unwrap_or_else(PoisonError::into_inner);
         let mut others = serving.keys().filter(|other| {
-            **other != reference && !matches!(other, Reference::Alias(_, alias) if alias == CHAMPION)
+            **other != reference
+                && !matches!(other, Reference::Alias(_, alias) if alias == CHAMPION)
         });
         if let Some(surplus) = others.nth(MOST_OTHERS - 1).cloned() {
             serving.remove(&surplus);
@@ -151,8 +193,13 @@ impl Models {
 
     /// Every server does this when it is notified. One that has changed a version does not wait for that.
     pub async fn refresh_all(&self) {
-        let mut references: std::collections::HashSet<_> =
-            self.serving.read().unwrap_or_else(PoisonError::into_inner).keys().cloned().collect();
+        let mut references: std::collections::HashSet<_> = self
+            .serving
+            .read()
+            .unwrap_or_else(PoisonError::into_inner)
+            .keys()
+            .cloned()
+            .collect();
         references.extend(aliases::champions(&self.store.db).await.unwrap_or_default());
         for reference in references {
             match self.refresh(&reference).await {

@@ -59,18 +59,23 @@ impl Runtime {
         let builder = ort::init_from(&library)
             .with_context(|| format!("cannot load ONNX Runtime from {}", library.display()))?;
         let cpu = Self {
-            environment: builder.with_name("meltwatch").with_telemetry(false).build()?,
+            environment: builder
+                .with_name("meltwatch")
+                .with_telemetry(false)
+                .build()?,
             provider: Provider::Cpu,
         };
         if !try_cuda {
             return Ok(cpu);
         }
-        let cuda = Self { provider: Provider::Cuda, ..cpu.clone() };
+        let cuda = Self {
+            provider: Provider::Cuda,
+            ..cpu.clone()
+        };
         match cuda.try_a_convolution() {
             Ok(()) => Ok(cuda),
-            Err(error) if device == Device::Cuda => {
-                Err(error).context("CUDA cannot be used; it needs CUDA 13 and cuDNN 9 on the library path")
-            }
+            Err(error) if device == Device::Cuda => Err(error)
+                .context("CUDA cannot be used; it needs CUDA 13 and cuDNN 9 on the library path"),
             Err(error) => {
                 tracing::warn!("serving on the CPU, because CUDA cannot be used: {error}");
                 Ok(cpu)
@@ -84,7 +89,10 @@ impl Runtime {
     }
 
     pub fn on_cpu(&self) -> Self {
-        Self { provider: Provider::Cpu, ..self.clone() }
+        Self {
+            provider: Provider::Cpu,
+            ..self.clone()
+        }
     }
 
     pub fn session(&self, onnx: &[u8], threads: usize) -> Result<Session> {
@@ -93,7 +101,10 @@ impl Runtime {
 
     /// Checks that this runtime reproduces the trainer's outputs, and returns the difference.
     pub fn check_parity(&self, export: &Export) -> Result<f32> {
-        let difference = difference(&self.session(&export.onnx, 0)?.run(&export.examples)?, &export.outputs);
+        let difference = difference(
+            &self.session(&export.onnx, 0)?.run(&export.examples)?,
+            &export.outputs,
+        );
         if difference <= TOLERANCE {
             return Ok(difference);
         }
@@ -110,13 +121,20 @@ impl Runtime {
             args: BTreeMap<String, serde_json::Value>,
         }
         let folder = tempfile::tempdir()?;
-        let mut session =
-            Session::new(self.builder(1)?.with_profiling(folder.path().join("profile"))?, onnx)?;
+        let mut session = Session::new(
+            self.builder(1)?
+                .with_profiling(folder.path().join("profile"))?,
+            onnx,
+        )?;
         session.run(&vec![0.0; session.inputs()])?;
-        let spans: Vec<Span> =
-            serde_json::from_slice(&std::fs::read(Path::new(&session.session.end_profiling()?))?)?;
+        let spans: Vec<Span> = serde_json::from_slice(&std::fs::read(Path::new(
+            &session.session.end_profiling()?,
+        ))?)?;
         let mut nodes = BTreeMap::new();
-        for provider in spans.iter().filter_map(|span| span.args.get("provider")?.as_str()) {
+        for provider in spans
+            .iter()
+            .filter_map(|span| span.args.get("provider")?.as_str())
+        {
             *nodes.entry(provider.to_owned()).or_default() += 1;
         }
         Ok(nodes)
@@ -144,7 +162,10 @@ impl Runtime {
     /// Registering the provider does not prove that cuDNN loads.
     fn try_a_convolution(&self) -> Result<()> {
         let mut graph = crate::learn::onnx::Graph::default();
-        let (x, kernel) = (graph.input("x", &[1, 3, 3]), graph.constant(&[1, 1, 3, 3], &[1.0; 9]));
+        let (x, kernel) = (
+            graph.input("x", &[1, 3, 3]),
+            graph.constant(&[1, 1, 3, 3], &[1.0; 9]),
+        );
         let y = graph.node("Conv", &[&x, &kernel], []);
         let y = graph.node("Flatten", &[&y], []);
         self.check_parity(&Export {
@@ -162,8 +183,18 @@ pub fn difference(found: &[f32], expected: &[f32]) -> f32 {
         .iter()
         .zip(expected)
         .map(|(found, expected)| (found - expected).abs() / expected.abs().max(1.0));
-    let unmatched = if found.len() == expected.len() { 0.0 } else { f32::INFINITY };
+    let unmatched = if found.len() == expected.len() {
+        0.0
+    } else {
+        f32::INFINITY
+    };
     differences
-        .map(|difference| if difference.is_nan() { f32::INFINITY } else { difference })
+        .map(|difference| {
+            if difference.is_nan() {
+                f32::INFINITY
+            } else {
+                difference
+            }
+        })
         .fold(unmatched, f32::max)
 }

@@ -49,8 +49,15 @@ impl Session {
             .iter()
             .map(|input| port(input).ok_or_else(|| unfit(input)))
             .collect::<Result<_>>()?;
-        let ports = Arc::new(Ports { inputs, outputs: session.outputs().iter().filter_map(port).collect() });
-        Ok(Self { session, ports, is_guarded: false })
+        let ports = Arc::new(Ports {
+            inputs,
+            outputs: session.outputs().iter().filter_map(port).collect(),
+        });
+        Ok(Self {
+            session,
+            ports,
+            is_guarded: false,
+        })
     }
 
     pub fn guarded(self, is_guarded: bool) -> Self {
@@ -60,9 +67,15 @@ impl Session {
     /// The length of one example: its values for each input, one after another. 0 unless all
     /// inputs are floats, of a fixed shape after the first axis.
     pub fn inputs(&self) -> usize {
-        let length =
-            |port: &Port| tensor::count(port.shape.get(1..)?).filter(|_| port.datatype == Datatype::Fp32);
-        self.ports.inputs.iter().map(length).sum::<Option<usize>>().unwrap_or(0)
+        let length = |port: &Port| {
+            tensor::count(port.shape.get(1..)?).filter(|_| port.datatype == Datatype::Fp32)
+        };
+        self.ports
+            .inputs
+            .iter()
+            .map(length)
+            .sum::<Option<usize>>()
+            .unwrap_or(0)
     }
 
     /// The first output for `examples`, both example by example.
@@ -73,14 +86,20 @@ impl Session {
         let (rows, mut start, mut inputs) = (examples.chunks_exact(self.inputs()), 0, Vec::new());
         for Port { shape, .. } in &self.ports.inputs {
             let length = shape[1..].iter().product::<i64>() as usize;
-            let values = rows.clone().map(|row| &row[start..start + length]).collect::<Vec<_>>().concat();
+            let values = rows
+                .clone()
+                .map(|row| &row[start..start + length])
+                .collect::<Vec<_>>()
+                .concat();
             inputs.push(Tensor {
                 shape: [&[rows.len() as i64], &shape[1..]].concat(),
                 values: Values::Fp32(values),
             });
             start += length;
         }
-        self.call(inputs, |outputs| Ok(outputs[0].try_extract_tensor::<f32>()?.1.to_vec()))
+        self.call(inputs, |outputs| {
+            Ok(outputs[0].try_extract_tensor::<f32>()?.1.to_vec())
+        })
     }
 
     /// `inputs` and the result are in the order of the ports.
@@ -98,13 +117,21 @@ impl Session {
     /// Runs once on zeros, in the smallest shapes that the ports allow.
     pub(super) fn warm(&mut self) -> Result<()> {
         let zeros = |port: &Port| {
-            let shape = Vec::from_iter(port.shape.iter().map(|&size| if size < 0 { 1 } else { size }));
+            let shape = Vec::from_iter(
+                port.shape
+                    .iter()
+                    .map(|&size| if size < 0 { 1 } else { size }),
+            );
             let count = tensor::count(&shape).ok_or_else(|| {
                 Code::TooLarge.because(format!("the input {} is too large to send", port.name))
             })?;
-            Ok(Tensor { shape, values: port.datatype.zeros(count) })
+            Ok(Tensor {
+                shape,
+                values: port.datatype.zeros(count),
+            })
         };
-        self.run_tensors(self.ports.inputs.iter().map(zeros).collect::<Result<_>>()?).map(drop)
+        self.run_tensors(self.ports.inputs.iter().map(zeros).collect::<Result<_>>()?)
+            .map(drop)
     }
 
     fn call<T>(
@@ -112,8 +139,10 @@ impl Session {
         inputs: Vec<Tensor>,
         read: impl FnOnce(SessionOutputs<'_>) -> Result<T>,
     ) -> Result<T> {
-        let inputs: Vec<SessionInputValue<'_>> =
-            inputs.into_iter().map(|input| input.into_ort().map(Into::into)).collect::<Result<_>>()?;
+        let inputs: Vec<SessionInputValue<'_>> = inputs
+            .into_iter()
+            .map(|input| input.into_ort().map(Into::into))
+            .collect::<Result<_>>()?;
         if !self.is_guarded {
             return read(self.session.run(&inputs[..])?);
         }
@@ -124,10 +153,10 @@ impl Session {
             watched.terminate().is_ok()
         }));
         match self.session.run_with_options(&inputs[..], &options) {
-            Err(_) if watchdog.is_finished() => {
-                Err(Code::TooLarge
-                    .because(format!("the model ran for more than {:?}", limits::INFERENCE_TIME)))
-            }
+            Err(_) if watchdog.is_finished() => Err(Code::TooLarge.because(format!(
+                "the model ran for more than {:?}",
+                limits::INFERENCE_TIME
+            ))),
             outputs => read(outputs?),
         }
     }

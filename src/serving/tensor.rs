@@ -148,14 +148,20 @@ datatypes! {
 
 /// How many values a tensor of this shape has, unless that is absurd.
 pub(super) fn count(shape: &[i64]) -> Option<usize> {
-    let count = shape.iter().try_fold(1_usize, |count, &size| count.checked_mul(size.try_into().ok()?));
+    let count = shape.iter().try_fold(1_usize, |count, &size| {
+        count.checked_mul(size.try_into().ok()?)
+    });
     count.filter(|&count| count <= crate::limits::TENSOR_BYTES)
 }
 
 impl Port {
     pub fn check(&self, tensor: &Tensor) -> Result<()> {
         let fits = |(wanted, given): (&i64, &i64)| *wanted < 0 || wanted == given;
-        let (datatype, shape, values) = (tensor.values.datatype(), &tensor.shape, tensor.values.count());
+        let (datatype, shape, values) = (
+            tensor.values.datatype(),
+            &tensor.shape,
+            tensor.values.count(),
+        );
         // The runtime reports an unknown rank as it does a scalar's.
         let fault = match () {
             () if datatype != self.datatype => format!("must be {}, not {datatype}", self.datatype),
@@ -200,7 +206,10 @@ fn read_texts(mut bytes: &[u8]) -> Option<Vec<String>> {
 /// with all the digits of a double, which serde reads several times more slowly.
 fn plain_floats(json: &str) -> Option<Vec<f32>> {
     let (mut rest, mut floats) = (json.as_bytes(), Vec::with_capacity(json.len() / 16));
-    while let Some(start) = rest.iter().position(|byte| !matches!(byte, b'[' | b']' | b',' | ..=b' ')) {
+    while let Some(start) = rest
+        .iter()
+        .position(|byte| !matches!(byte, b'[' | b']' | b',' | ..=b' '))
+    {
         let (float, length) = fast_float2::parse_partial::<f64, _>(&rest[start..]).ok()?;
         floats.push(float as f32);
         rest = &rest[start + length..];
@@ -210,7 +219,9 @@ fn plain_floats(json: &str) -> Option<Vec<f32>> {
 
 fn flatten<T: DeserializeOwned + FromStr>(json: &str) -> serde_json::Result<Vec<T>> {
     let mut values = Vec::new();
-    Leaves(&mut values).deserialize(&mut serde_json::Deserializer::from_str(json)).map(|()| values)
+    Leaves(&mut values)
+        .deserialize(&mut serde_json::Deserializer::from_str(json))
+        .map(|()| values)
 }
 
 /// Collects the scalars of nested arrays.

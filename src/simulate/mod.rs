@@ -11,7 +11,10 @@ use crate::error::{Code, Result};
 
 /// Makes `folder` with `inner` in it, and refuses to write among files that are there already.
 fn make_empty_folder(folder: &Path, inner: &str) -> Result<()> {
-    if folder.read_dir().is_ok_and(|mut entries| entries.next().is_some()) {
+    if folder
+        .read_dir()
+        .is_ok_and(|mut entries| entries.next().is_some())
+    {
         return Err(Code::Conflict.because(format!("{} is not empty", folder.display())));
     }
     Ok(std::fs::create_dir_all(folder.join(inner))?)

@@ -14,26 +14,50 @@ use crate::porosity::{Frame, Label, Position};
 pub type Specimen = (&'static str, Kind, &'static str);
 
 pub const SMALL: [Specimen; 8] = [
-    ("Porosity, default", Kind::Porosity, r#"{"fit.epochs": 3, "split.folds": 2}"#),
+    (
+        "Porosity, default",
+        Kind::Porosity,
+        r#"{"fit.epochs": 3, "split.folds": 2}"#,
+    ),
     (
         "Porosity, compact on jet",
         Kind::Porosity,
         r#"{"preset": "paper", "fit.epochs": 2, "network": "compact"}"#,
     ),
     ("Emission, default", Kind::Emission, "{}"),
-    ("Emission, design 2", Kind::Emission, r#"{"preset": "paper"}"#),
+    (
+        "Emission, design 2",
+        Kind::Emission,
+        r#"{"preset": "paper"}"#,
+    ),
     (
         "Emission, Bi-LSTM",
         Kind::Emission,
         r#"{"preset": "paper", "network": "bi_lstm", "activation": "selu"}"#,
     ),
-    ("Emission, MLP", Kind::Emission, r#"{"preset": "paper", "network": "mlp", "activation": "relu"}"#),
-    ("Emission, 1D CNN", Kind::Emission, r#"{"preset": "paper", "network": "cnn1d"}"#),
-    ("Emission, 2D CNN", Kind::Emission, r#"{"preset": "paper", "network": "cnn2d"}"#),
+    (
+        "Emission, MLP",
+        Kind::Emission,
+        r#"{"preset": "paper", "network": "mlp", "activation": "relu"}"#,
+    ),
+    (
+        "Emission, 1D CNN",
+        Kind::Emission,
+        r#"{"preset": "paper", "network": "cnn1d"}"#,
+    ),
+    (
+        "Emission, 2D CNN",
+        Kind::Emission,
+        r#"{"preset": "paper", "network": "cnn2d"}"#,
+    ),
 ];
 
 /// On a CPU, this one takes about a minute and 5 GB.
-pub const VGG16: Specimen = ("Porosity, VGG16", Kind::Porosity, r#"{"preset": "paper", "fit.epochs": 1}"#);
+pub const VGG16: Specimen = (
+    "Porosity, VGG16",
+    Kind::Porosity,
+    r#"{"preset": "paper", "fit.epochs": 1}"#,
+);
 
 /// `processor` applies to porosity models.
 pub fn train(
@@ -41,10 +65,20 @@ pub fn train(
     processor: Processor,
     supervisor: &dyn Supervisor,
 ) -> Result<Trained> {
-    let (settings, lineage) =
-        (serde_json::from_str(settings)?, Lineage { simulated: true, ..Lineage::default() });
+    let (settings, lineage) = (
+        serde_json::from_str(settings)?,
+        Lineage {
+            simulated: true,
+            ..Lineage::default()
+        },
+    );
     match kind {
-        Kind::Porosity => porosity(&PorosityConfig::resolve(&settings)?, processor, &lineage, supervisor),
+        Kind::Porosity => porosity(
+            &PorosityConfig::resolve(&settings)?,
+            processor,
+            &lineage,
+            supervisor,
+        ),
         Kind::Emission => emission(EmissionConfig::resolve(&settings)?, &lineage, supervisor),
     }
 }
@@ -61,7 +95,10 @@ fn porosity(
         let described = Described {
             label: Some(label),
             pore_size_mm: None,
-            position: Position { layer: Some(i / 4), ..Position::default() },
+            position: Position {
+                layer: Some(i / 4),
+                ..Position::default()
+            },
         };
         Sample::new(
             "sketch",
@@ -85,11 +122,21 @@ fn porosity(
     .train()
 }
 
-fn emission(mut config: EmissionConfig, lineage: &Lineage, supervisor: &dyn Supervisor) -> Result<Trained> {
+fn emission(
+    mut config: EmissionConfig,
+    lineage: &Lineage,
+    supervisor: &dyn Supervisor,
+) -> Result<Trained> {
     config.fit.epochs = 3;
     let (settings, cutting) = (
-        build::Settings { size_mm: 4.0, ..build::Settings::default() },
-        Cutting { section_readings: 125, ..Cutting::default() },
+        build::Settings {
+            size_mm: 4.0,
+            ..build::Settings::default()
+        },
+        Cutting {
+            section_readings: 125,
+            ..Cutting::default()
+        },
     );
     let layer = |layer: u32| {
         let mut pipeline = Pipeline::new(&cutting, Some(build::BITS_PER_MM.into()), Vec::new());
@@ -101,7 +148,17 @@ fn emission(mut config: EmissionConfig, lineage: &Lineage, supervisor: &dyn Supe
             end: Some(pipeline.layer_end(0)),
         }
     };
-    let builds =
-        [Build { parts: vec![settings.part(0)], layers: (1..=4).map(layer).collect(), episodes: None }];
-    emission::train::Task { config: &config, builds: &builds, cutting: &cutting, lineage, supervisor }.train()
+    let builds = [Build {
+        parts: vec![settings.part(0)],
+        layers: (1..=4).map(layer).collect(),
+        episodes: None,
+    }];
+    emission::train::Task {
+        config: &config,
+        builds: &builds,
+        cutting: &cutting,
+        lineage,
+        supervisor,
+    }
+    .train()
 }

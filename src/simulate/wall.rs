@@ -48,18 +48,24 @@ pub struct Summary {
 pub fn write(settings: &Settings, folder: &Path, supervisor: &dyn Supervisor) -> Result<Summary> {
     within("layers", settings.layers, 1..=500)?;
     within("sag_rate", settings.sag_rate, 0.0..=1.0)?;
-    let wall = Wall { length_mm: settings.length_mm, ..Wall::default() };
+    let wall = Wall {
+        length_mm: settings.length_mm,
+        ..Wall::default()
+    };
     wall.check()?;
     super::make_empty_folder(folder, "frames")?;
 
-    let starts_s: Vec<f64> =
-        (0..settings.layers).map(|layer| layer as f64 * (wall.pass_s() + PAUSE_S)).collect();
+    let starts_s: Vec<f64> = (0..settings.layers)
+        .map(|layer| layer as f64 * (wall.pass_s() + PAUSE_S))
+        .collect();
     let pass = |(layer, &start): (usize, &f64)| {
         (1..=((wall.pass_s() / FRAME_S) as u32).max(1))
             .map(move |frame| (layer, start + f64::from(frame) * FRAME_S))
     };
-    let (looks, mut chance): (Vec<(usize, f64)>, _) =
-        (starts_s.iter().enumerate().flat_map(pass).collect(), random(settings.seed, &[]));
+    let (looks, mut chance): (Vec<(usize, f64)>, _) = (
+        starts_s.iter().enumerate().flat_map(pass).collect(),
+        random(settings.seed, &[]),
+    );
     // The power over the interval that leads up to each frame.
     let sag = |_| {
         if chance.random_bool(settings.sag_rate) {
@@ -71,14 +77,27 @@ pub fn write(settings: &Settings, folder: &Path, supervisor: &dyn Supervisor) ->
     let powers: Vec<f64> = looks.iter().map(sag).collect();
     let print = |power: &(dyn Fn(f64) -> f64 + Sync)| {
         let mut views = Vec::new();
-        wall.print(&Program { starts_s: &starts_s, looks: &looks, power }, supervisor, &mut |view| {
-            views.push(view)
-        })
+        wall.print(
+            &Program {
+                starts_s: &starts_s,
+                looks: &looks,
+                power,
+            },
+            supervisor,
+            &mut |view| views.push(view),
+        )
         .map(|_| views)
     };
     let (steady, real) = rayon::join(
         || print(&|_| 1.0),
-        || print(&|now| powers.get(looks.partition_point(|look| look.1 < now)).copied().unwrap_or(1.0)),
+        || {
+            print(&|now| {
+                powers
+                    .get(looks.partition_point(|look| look.1 < now))
+                    .copied()
+                    .unwrap_or(1.0)
+            })
+        },
     );
     let (steady, real) = (steady?, real?);
 
@@ -87,10 +106,23 @@ pub fn write(settings: &Settings, folder: &Path, supervisor: &dyn Supervisor) ->
         "time_s,y_mm,layer,peak_c,length_mm,width_mm\n".to_owned(),
         0,
     );
-    for (index, ((steady, real), &(layer, time))) in steady.iter().zip(&real).zip(&looks).enumerate() {
-        let (Pool { peak_c, length_mm, width_mm }, y_mm) =
-            (steady.pool(ISOTHERM_C), (time - starts_s[layer]) * wall.speed_mm_s);
-        let is_porous = chance.random_bool(sigmoid((peak_c - real.pool(ISOTHERM_C).peak_c - 130.0) / 15.0));
+    for (index, ((steady, real), &(layer, time))) in
+        steady.iter().zip(&real).zip(&looks).enumerate()
+    {
+        let (
+            Pool {
+                peak_c,
+                length_mm,
+                width_mm,
+            },
+            y_mm,
+        ) = (
+            steady.pool(ISOTHERM_C),
+            (time - starts_s[layer]) * wall.speed_mm_s,
+        );
+        let is_porous = chance.random_bool(sigmoid(
+            (peak_c - real.pool(ISOTHERM_C).peak_c - 130.0) / 15.0,
+        ));
         porous += usize::from(is_porous);
         let _ = writeln!(
             labels,
@@ -110,9 +142,17 @@ pub fn write(settings: &Settings, folder: &Path, supervisor: &dyn Supervisor) ->
     std::fs::write(folder.join("simulation.csv"), simulation)?;
     real.par_iter().enumerate().try_for_each(|(index, view)| {
         let frame = photograph(view, &mut random(settings.seed, &[index as u64]));
-        std::fs::write(folder.join(format!("frames/Frame_{}", index + 1)), numbered(&frame))
+        std::fs::write(
+            folder.join(format!("frames/Frame_{}", index + 1)),
+            numbered(&frame),
+        )
     })?;
-    Ok(Summary { simulated: true, settings: settings.clone(), frames: real.len(), porous })
+    Ok(Summary {
+        simulated: true,
+        settings: settings.clone(),
+        frames: real.len(),
+        porous,
+    })
 }
 
 /// What a pyrometer above the beam sees: the surface through a blur, nothing below its floor, and noise.
@@ -123,19 +163,29 @@ fn photograph(view: &TopView, random: &mut Random) -> Grid {
     // A Gaussian over cell centres, which counts what lies beyond the metal as dark.
     let weights = |at_mm: f32, cell: f32| {
         let (nearest, reach) = ((at_mm / cell) as isize, 3);
-        let raw = Vec::from_iter(
-            (nearest - reach..=nearest + reach)
-                .map(|index| (index, (-2.0 * (index as f32 + 0.5 - at_mm / cell).powi(2)).exp())),
-        );
+        let raw = Vec::from_iter((nearest - reach..=nearest + reach).map(|index| {
+            (
+                index,
+                (-2.0 * (index as f32 + 0.5 - at_mm / cell).powi(2)).exp(),
+            )
+        }));
         let total: f32 = raw.iter().map(|weight| weight.1).sum();
-        Vec::from_iter(raw.into_iter().map(|(index, weight)| (index, weight / total)))
+        Vec::from_iter(
+            raw.into_iter()
+                .map(|(index, weight)| (index, weight / total)),
+        )
     };
     let along = |x: usize| {
-        let weights = weights(view.beam_mm + (x as f32 - 112.0 + shake.0) * PIXEL_MM, length);
+        let weights = weights(
+            view.beam_mm + (x as f32 - 112.0 + shake.0) * PIXEL_MM,
+            length,
+        );
         Vec::from_iter(grid.rows().map(|row| {
             weights
                 .iter()
-                .filter_map(|&(index, weight)| Some(weight * row.get(usize::try_from(index).ok()?)?))
+                .filter_map(|&(index, weight)| {
+                    Some(weight * row.get(usize::try_from(index).ok()?)?)
+                })
                 .sum::<f32>()
         }))
     };
@@ -148,7 +198,9 @@ fn photograph(view: &TopView, random: &mut Random) -> Grid {
     Grid::from_fn(201, 200, |x, y| {
         let surface: f32 = across[y]
             .iter()
-            .filter_map(|&(index, weight)| Some(weight * columns[x].get(index.max(-1 - index) as usize)?))
+            .filter_map(|&(index, weight)| {
+                Some(weight * columns[x].get(index.max(-1 - index) as usize)?)
+            })
             .sum();
         let noise = normal();
         if noise > 3.3 {
@@ -165,7 +217,8 @@ pub fn numbered(frame: &Grid) -> String {
     (0..frame.width).for_each(|x| text.extend([",", digits.format(x)]));
     for (y, row) in frame.rows().enumerate() {
         text.extend(["\n", digits.format(y)]);
-        row.iter().for_each(|&value| text.extend([",", digits.format(value as i32)]));
+        row.iter()
+            .for_each(|&value| text.extend([",", digits.format(value as i32)]));
     }
     text + "\n"
 }

@@ -48,8 +48,20 @@ pub struct Alarm {
 }
 
 impl Alarm {
-    pub fn new(dataset: &Dataset, part: &str, layer: i32, excursion: &Excursion, simulated: bool) -> Self {
-        let Excursion { signal, section, cleared_section, place, peak } = *excursion;
+    pub fn new(
+        dataset: &Dataset,
+        part: &str,
+        layer: i32,
+        excursion: &Excursion,
+        simulated: bool,
+    ) -> Self {
+        let Excursion {
+            signal,
+            section,
+            cleared_section,
+            place,
+            peak,
+        } = *excursion;
         Self {
             dataset: dataset.name.clone(),
             machine: dataset.settings.machine.clone(),
@@ -106,7 +118,11 @@ pub struct AlarmFilter {
 }
 
 /// The stored alarm that `alarm` continues, or that an earlier stream of its layer raised at the same place.
-pub async fn same_as(tx: &mut Tx, dataset: DatasetId, alarm: &Alarm) -> Result<Option<RecordedAlarm>> {
+pub async fn same_as(
+    tx: &mut Tx,
+    dataset: DatasetId,
+    alarm: &Alarm,
+) -> Result<Option<RecordedAlarm>> {
     let query = sqlx::query_scalar!(
         r#"select alarms.id as "id: AlarmId"
            from alarms join jsonb_populate_record(null::alarms, $2) given using (part, layer, section, cause)
@@ -120,7 +136,12 @@ pub async fn same_as(tx: &mut Tx, dataset: DatasetId, alarm: &Alarm) -> Result<O
     }
 }
 
-pub async fn insert(tx: &mut Tx, dataset: DatasetId, stream: i64, recorded: &RecordedAlarm) -> Result<()> {
+pub async fn insert(
+    tx: &mut Tx,
+    dataset: DatasetId,
+    stream: i64,
+    recorded: &RecordedAlarm,
+) -> Result<()> {
     let query = sqlx::query!(
         "insert into alarms select * from jsonb_populate_record(
              null::alarms, $1 || jsonb_build_object('dataset_id', $2::bigint, 'stream', $3::bigint, 'edition', 0))",
@@ -166,7 +187,12 @@ pub async fn withdraw_others(
         job,
         stream
     );
-    Ok(query.fetch_all(&mut **tx).await?.into_iter().map(|alarm| alarm.0).collect())
+    Ok(query
+        .fetch_all(&mut **tx)
+        .await?
+        .into_iter()
+        .map(|alarm| alarm.0)
+        .collect())
 }
 
 async fn select(
@@ -196,7 +222,13 @@ async fn select(
         paging.rows()?
     );
     // Not prepared, since Postgres's generic plan for all filters could use the index of none.
-    Ok(query.persistent(false).fetch_all(db).await?.into_iter().map(|alarm| alarm.0).collect())
+    Ok(query
+        .persistent(false)
+        .fetch_all(db)
+        .await?
+        .into_iter()
+        .map(|alarm| alarm.0)
+        .collect())
 }
 
 /// The newest first.
@@ -214,5 +246,8 @@ pub async fn find_all(db: impl PgExecutor<'_>, ids: &[AlarmId]) -> Result<Vec<Re
 }
 
 pub async fn get(db: impl PgExecutor<'_>, id: AlarmId) -> Result<RecordedAlarm> {
-    find_all(db, &[id]).await?.pop().ok_or_else(|| missing("alarm", id))
+    find_all(db, &[id])
+        .await?
+        .pop()
+        .ok_or_else(|| missing("alarm", id))
 }

@@ -37,13 +37,21 @@ impl Artifact {
             "must be relative and at most 1,000 bytes long, without .., \\ or control characters",
         )?;
         let bytes = bytes.into();
-        Ok(Self { path: path.into(), size_bytes: bytes.len() as i64, sha256: blobs.put(bytes).await? })
+        Ok(Self {
+            path: path.into(),
+            size_bytes: bytes.len() as i64,
+            sha256: blobs.put(bytes).await?,
+        })
     }
 }
 
 /// What the paths in `folder` start with.
 fn prefix(folder: &str) -> String {
-    if folder.is_empty() { String::new() } else { format!("{folder}/") }
+    if folder.is_empty() {
+        String::new()
+    } else {
+        format!("{folder}/")
+    }
 }
 
 pub async fn put(db: impl PgExecutor<'_>, owner: Uuid, files: &[Artifact]) -> Result<()> {
@@ -93,7 +101,10 @@ pub async fn get(db: impl PgExecutor<'_>, owner: Uuid, path: &str) -> Result<Art
         owner,
         path
     );
-    query.fetch_optional(db).await?.ok_or_else(|| missing("artifact", path))
+    query
+        .fetch_optional(db)
+        .await?
+        .ok_or_else(|| missing("artifact", path))
 }
 
 /// All files in the folder at `path`, named from there; or the one file at `path`, by its last name.

@@ -67,8 +67,16 @@ impl Caller {
         subject: impl Display,
         detail: Value,
     ) -> Result<()> {
-        self.record_all(tx, &[NewAuditEntry { action, subject: subject.to_string(), detail, part: None }])
-            .await
+        self.record_all(
+            tx,
+            &[NewAuditEntry {
+                action,
+                subject: subject.to_string(),
+                detail,
+                part: None,
+            }],
+        )
+        .await
     }
 
     pub async fn record_all(&self, tx: &mut Tx, entries: &[NewAuditEntry]) -> Result<()> {
@@ -122,5 +130,8 @@ pub async fn list(
     );
     // Not prepared, since Postgres's generic plan for all filters could use the index of none.
     let entries = query.persistent(false).fetch_all(db).await?;
-    paging.page(entries.into_iter().map(|entry| entry.0).collect(), |entry| entry.id)
+    paging.page(
+        entries.into_iter().map(|entry| entry.0).collect(),
+        |entry| entry.id,
+    )
 }

@@ -37,14 +37,25 @@ pub struct Backup {
 }
 
 fn newest_migration() -> i64 {
-    MIGRATOR.iter().map(|migration| migration.version).max().unwrap_or(0)
+    MIGRATOR
+        .iter()
+        .map(|migration| migration.version)
+        .max()
+        .unwrap_or(0)
 }
 
 async fn applied_migration(store: &Store) -> anyhow::Result<Option<i64>> {
-    if sqlx::query_scalar("select to_regclass('_sqlx_migrations') is null").fetch_one(&store.db).await? {
+    if sqlx::query_scalar("select to_regclass('_sqlx_migrations') is null")
+        .fetch_one(&store.db)
+        .await?
+    {
         return Ok(None);
     }
-    Ok(sqlx::query_scalar("select max(version) from _sqlx_migrations").fetch_one(&store.db).await?)
+    Ok(
+        sqlx::query_scalar("select max(version) from _sqlx_migrations")
+            .fetch_one(&store.db)
+            .await?,
+    )
 }
 
 /// The names need no quotes. A restored store gets an identity of its own, so `store` is left out.
@@ -55,31 +66,58 @@ async fn tables(tx: &mut Tx) -> anyhow::Result<Vec<String>> {
     );
     // The schema may hold tables of other programs.
     let is_ours = |table: &String| {
-        MIGRATOR.iter().any(|migration| migration.sql.as_str().contains(&format!("create table {table} (")))
+        MIGRATOR.iter().any(|migration| {
+            migration
+                .sql
+                .as_str()
+                .contains(&format!("create table {table} ("))
+        })
     };
-    Ok(query.fetch_all(&mut **tx).await?.into_iter().filter(is_ours).collect())
+    Ok(query
+        .fetch_all(&mut **tx)
+        .await?
+        .into_iter()
+        .filter(is_ours)
+        .collect())
 }
 
 async fn unfinished_jobs(tx: &mut Tx) -> anyhow::Result<Vec<(JobId, Lane)>> {
-    let query =
-        sqlx::query!(r#"select id, lane as "lane: Lane" from jobs where ended_at is null order by id"#);
-    Ok(query.fetch_all(&mut **tx).await?.into_iter().map(|job| (job.id.into(), job.lane)).collect())
+    let query = sqlx::query!(
+        r#"select id, lane as "lane: Lane" from jobs where ended_at is null order by id"#
+    );
+    Ok(query
+        .fetch_all(&mut **tx)
+        .await?
+        .into_iter()
+        .map(|job| (job.id.into(), job.lane))
+        .collect())
 }
 
 fn blobs_in(folder: &Path) -> anyhow::Result<Blobs> {
     Blobs::open(
-        std::path::absolute(folder)?.join("blobs").to_str().context("the folder's path is not Unicode")?,
+        std::path::absolute(folder)?
+            .join("blobs")
+            .to_str()
+            .context("the folder's path is not Unicode")?,
     )
 }
 
-pub async fn write(store: &Store, folder: &Path, supervisor: &dyn Supervisor) -> anyhow::Result<Backup> {
-    let migration = applied_migration(store).await?.context("this database holds no Meltwatch store")?;
+pub async fn write(
+    store: &Store,
+    folder: &Path,
+    supervisor: &dyn Supervisor,
+) -> anyhow::Result<Backup> {
+    let migration = applied_migration(store)
+        .await?
+        .context("this database holds no Meltwatch store")?;
     ensure!(
         migration == newest_migration(),
         "the store belongs to another release of Meltwatch; back it up with the one that serves it"
     );
     ensure!(
-        !folder.read_dir().is_ok_and(|mut entries| entries.next().is_some()),
+        !folder
+            .read_dir()
+            .is_ok_and(|mut entries| entries.next().is_some()),
         "{} is not empty",
         folder.display()
     );
@@ -90,12 +128,17 @@ pub async fn write(store: &Store, folder: &Path, supervisor: &dyn Supervisor) ->
 
     // Taken before the snapshot: from here on, nothing that the snapshot may name is deleted.
     let mut lock = store.begin_patient("").await?;
-    sqlx::query!("select pg_advisory_xact_lock_shared($1)::text", BLOBS_LOCK).fetch_one(&mut *lock).await?;
-    let mut tx = store.begin_patient("isolation level repeatable read, read only").await?;
+    sqlx::query!("select pg_advisory_xact_lock_shared($1)::text", BLOBS_LOCK)
+        .fetch_one(&mut *lock)
+        .await?;
+    let mut tx = store
+        .begin_patient("isolation level repeatable read, read only")
+        .await?;
     let (created_at, tables) = (chrono::Utc::now(), tables(&mut tx).await?);
     for (done, table) in tables.iter().enumerate() {
         supervisor.progress("copying tables", done as u64, tables.len() as u64)?;
-        let mut file = zstd::Encoder::new(File::create(folder.join(format!("tables/{table}.zst")))?, 1)?;
+        let mut file =
+            zstd::Encoder::new(File::create(folder.join(format!("tables/{table}.zst")))?, 1)?;
         file.include_checksum(true)?;
         let mut rows = tx.copy_out_raw(&format!("copy {table} to stdout")).await?;
         while let Some(bytes) = rows.try_next().await? {
@@ -108,14 +151,23 @@ pub async fn write(store: &Store, folder: &Path, supervisor: &dyn Supervisor) ->
            where schemaname = current_schema() and last_value is not null and regexp_replace(sequencename, '_id_seq$', '') = any($1)"#,
         &tables
     );
-    let sequences =
-        sequences.fetch_all(&mut *tx).await?.into_iter().map(|row| (row.name, row.value)).collect();
-    let (jobs, Named { needed, wanted, .. }) =
-        (unfinished_jobs(&mut tx).await?, upkeep::named(&mut tx, &store.blobs).await?);
+    let sequences = sequences
+        .fetch_all(&mut *tx)
+        .await?
+        .into_iter()
+        .map(|row| (row.name, row.value))
+        .collect();
+    let (jobs, Named { needed, wanted, .. }) = (
+        unfinished_jobs(&mut tx).await?,
+        upkeep::named(&mut tx, &store.blobs).await?,
+    );
     drop(tx);
 
     let mut hashes = Vec::from_iter(needed.iter().map(|bytes| Hash(hex::encode(bytes))));
-    for hash in wanted.difference(&needed).map(|bytes| Hash(hex::encode(bytes))) {
+    for hash in wanted
+        .difference(&needed)
+        .map(|bytes| Hash(hex::encode(bytes)))
+    {
         hashes.extend(store.blobs.contains(&hash).await.then_some(hash));
     }
     let lost = copy_blobs(&store.blobs, &target, &hashes, supervisor).await?;
@@ -153,8 +205,13 @@ async fn copy_blobs(
         Some(bytes) => to.put(bytes).await.map(|_| None),
         None => Ok(Some(hash.clone())),
     };
-    let (mut copies, mut lost) =
-        (stream::iter(hashes).map(copy).buffer_unordered(PARALLEL).enumerate(), Vec::new());
+    let (mut copies, mut lost) = (
+        stream::iter(hashes)
+            .map(copy)
+            .buffer_unordered(PARALLEL)
+            .enumerate(),
+        Vec::new(),
+    );
     while let Some((done, outcome)) = copies.next().await {
         supervisor.progress("copying blobs", done as u64, hashes.len() as u64)?;
         lost.extend(outcome?);
@@ -163,16 +220,23 @@ async fn copy_blobs(
 }
 
 /// Fills an empty store. Its tables appear all at once or not at all.
-pub async fn restore(store: &Store, folder: &Path, supervisor: &dyn Supervisor) -> anyhow::Result<Backup> {
+pub async fn restore(
+    store: &Store,
+    folder: &Path,
+    supervisor: &dyn Supervisor,
+) -> anyhow::Result<Backup> {
     let manifest = std::fs::read(folder.join(MANIFEST))
         .with_context(|| format!("{} holds no finished backup", folder.display()))?;
-    let backup: Backup = serde_json::from_slice(&manifest).context("the backup's manifest is damaged")?;
+    let backup: Backup =
+        serde_json::from_slice(&manifest).context("the backup's manifest is damaged")?;
     ensure!(
         backup.format <= FORMAT && backup.migration <= newest_migration(),
         "a newer Meltwatch wrote this backup; upgrade to restore it"
     );
     ensure!(
-        applied_migration(store).await?.is_none_or(|applied| applied == backup.migration),
+        applied_migration(store)
+            .await?
+            .is_none_or(|applied| applied == backup.migration),
         "the database is not empty"
     );
     MIGRATOR.run_to(backup.migration, &store.db).await?;
@@ -182,22 +246,40 @@ pub async fn restore(store: &Store, folder: &Path, supervisor: &dyn Supervisor) 
 
     let mut tx = store.begin_patient("").await?;
     let tables = tables(&mut tx).await?;
-    ensure!(tables == backup.tables, "the backup's list of tables is damaged");
-    sqlx::raw_sql(AssertSqlSafe(format!("lock table {}", tables.join(", ")))).execute(&mut *tx).await?;
+    ensure!(
+        tables == backup.tables,
+        "the backup's list of tables is damaged"
+    );
+    sqlx::raw_sql(AssertSqlSafe(format!("lock table {}", tables.join(", "))))
+        .execute(&mut *tx)
+        .await?;
     for table in &tables {
         // Migrations leave one process and one experiment.
         let own = u8::from(["processes", "experiments"].contains(&table.as_str()));
-        let more =
-            sqlx::query_scalar(AssertSqlSafe(format!("select exists (select from {table} offset {own})")));
+        let more = sqlx::query_scalar(AssertSqlSafe(format!(
+            "select exists (select from {table} offset {own})"
+        )));
         let has_rows: bool = more.fetch_one(&mut *tx).await?;
-        ensure!(!has_rows, "the store is not empty; restore into a new data folder or database");
+        ensure!(
+            !has_rows,
+            "the store is not empty; restore into a new data folder or database"
+        );
     }
 
     let source = blobs_in(folder)?;
-    let hashes: Vec<Hash> = source.list(Shelf::Kept).map_ok(|blob| blob.hash).try_collect().await?;
+    let hashes: Vec<Hash> = source
+        .list(Shelf::Kept)
+        .map_ok(|blob| blob.hash)
+        .try_collect()
+        .await?;
     let lost = copy_blobs(&source, &store.blobs, &hashes, supervisor).await?;
-    let missing = backup.blobs.saturating_sub((hashes.len() - lost.len()) as u64);
-    ensure!(missing == 0, "{missing} of the backup's blobs are missing or corrupt");
+    let missing = backup
+        .blobs
+        .saturating_sub((hashes.len() - lost.len()) as u64);
+    ensure!(
+        missing == 0,
+        "{missing} of the backup's blobs are missing or corrupt"
+    );
 
     load_tables(&mut tx, folder, &backup, supervisor).await?;
     retention::skip_used_ids(&mut tx).await?;
@@ -227,13 +309,19 @@ async fn load_tables(
            from pg_constraint where contype = 'f' and conrelid::regclass::text = any($1)"#,
         &backup.tables
     );
-    let (mut before, mut after): (String, String) =
-        keys.fetch_all(&mut **tx).await?.into_iter().map(|key| (key.drop, key.add)).unzip();
+    let (mut before, mut after): (String, String) = keys
+        .fetch_all(&mut **tx)
+        .await?
+        .into_iter()
+        .map(|key| (key.drop, key.add))
+        .unzip();
     for table in &backup.tables {
         before += &format!("delete from {table}; alter table {table} disable trigger user;");
         after += &format!("alter table {table} enable trigger user;");
     }
-    sqlx::raw_sql(AssertSqlSafe(before)).execute(&mut **tx).await?;
+    sqlx::raw_sql(AssertSqlSafe(before))
+        .execute(&mut **tx)
+        .await?;
     let mut buffer = vec![0; 1 << 20];
     for (done, table) in backup.tables.iter().enumerate() {
         supervisor.progress("loading tables", done as u64, backup.tables.len() as u64)?;
@@ -247,9 +335,13 @@ async fn load_tables(
         }
         copy.finish().await.with_context(damaged)?;
     }
-    sqlx::raw_sql(AssertSqlSafe(after)).execute(&mut **tx).await?;
+    sqlx::raw_sql(AssertSqlSafe(after))
+        .execute(&mut **tx)
+        .await?;
     for (name, value) in &backup.sequences {
-        sqlx::query!("select setval($1::text::regclass, $2)", name, value).fetch_one(&mut **tx).await?;
+        sqlx::query!("select setval($1::text::regclass, $2)", name, value)
+            .fetch_one(&mut **tx)
+            .await?;
     }
     Ok(())
 }

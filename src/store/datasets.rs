@@ -67,8 +67,10 @@ impl Dataset {
 
     pub fn of_kind(self, kind: Kind) -> Result<Self> {
         if self.kind != kind {
-            return Err(Code::Conflict
-                .because(format!("the dataset {} holds {} data, not {kind} data", self.name, self.kind)));
+            return Err(Code::Conflict.because(format!(
+                "the dataset {} holds {} data, not {kind} data",
+                self.name, self.kind
+            )));
         }
         Ok(self)
     }
@@ -93,10 +95,22 @@ async fn select(
     Ok(query.fetch_all(db).await?)
 }
 
-pub async fn list(db: impl PgExecutor<'_>, process: Option<&str>, paging: &Paging) -> Result<Page<Dataset>> {
-    paging.page(select(db, process, None, paging.after()?.unwrap_or(0), paging.rows()?).await?, |dataset| {
-        dataset.id
-    })
+pub async fn list(
+    db: impl PgExecutor<'_>,
+    process: Option<&str>,
+    paging: &Paging,
+) -> Result<Page<Dataset>> {
+    paging.page(
+        select(
+            db,
+            process,
+            None,
+            paging.after()?.unwrap_or(0),
+            paging.rows()?,
+        )
+        .await?,
+        |dataset| dataset.id,
+    )
 }
 
 pub async fn find(db: impl PgExecutor<'_>, process: &str, name: &str) -> Result<Option<Dataset>> {
@@ -138,14 +152,24 @@ pub async fn summarise(db: impl PgExecutor<'_>, dataset: Dataset) -> Result<Data
 
 /// The dataset, locked against other writers until the transaction ends.
 pub async fn lock(tx: &mut Tx, process: &str, name: &str, kind: Kind) -> Result<Dataset> {
-    sqlx::query!("select id from datasets where process = $1 and name = $2 for no key update", process, name)
-        .fetch_optional(&mut **tx)
-        .await?;
+    sqlx::query!(
+        "select id from datasets where process = $1 and name = $2 for no key update",
+        process,
+        name
+    )
+    .fetch_optional(&mut **tx)
+    .await?;
     get(&mut **tx, process, name).await?.of_kind(kind)
 }
 
 /// Locks a dataset in order to add data to it, and creates it if need be. Simulated data never joins real data.
-pub async fn claim(tx: &mut Tx, process: &str, name: &str, kind: Kind, simulated: bool) -> Result<Dataset> {
+pub async fn claim(
+    tx: &mut Tx,
+    process: &str,
+    name: &str,
+    kind: Kind,
+    simulated: bool,
+) -> Result<Dataset> {
     check_name("dataset", name)?;
     processes::get(&mut **tx, process).await?;
     processes::check_may_hold(process, simulated)?;
@@ -160,25 +184,40 @@ pub async fn claim(tx: &mut Tx, process: &str, name: &str, kind: Kind, simulated
     upsert.execute(&mut **tx).await?;
     let dataset = get(&mut **tx, process, name).await?.of_kind(kind)?;
     if simulated && !dataset.simulated {
-        return Err(Code::Conflict
-            .because(format!("the dataset {name} holds real data; simulated data needs another")));
+        return Err(Code::Conflict.because(format!(
+            "the dataset {name} holds real data; simulated data needs another"
+        )));
     }
     Ok(dataset)
 }
 
-pub async fn set_settings(db: impl PgExecutor<'_>, id: DatasetId, settings: &DatasetSettings) -> Result<()> {
-    settings.temperature_scale.map(TemperatureScale::check).transpose()?;
+pub async fn set_settings(
+    db: impl PgExecutor<'_>,
+    id: DatasetId,
+    settings: &DatasetSettings,
+) -> Result<()> {
+    settings
+        .temperature_scale
+        .map(TemperatureScale::check)
+        .transpose()?;
     for (field, text) in [("machine", &settings.machine), ("job", &settings.job)] {
-        text.as_ref().map_or(Ok(()), |text| check_text(field, text))?;
+        text.as_ref()
+            .map_or(Ok(()), |text| check_text(field, text))?;
     }
-    sqlx::query!("update datasets set settings = $2 where id = $1", id.0, Json(settings) as _)
-        .execute(db)
-        .await?;
+    sqlx::query!(
+        "update datasets set settings = $2 where id = $1",
+        id.0,
+        Json(settings) as _
+    )
+    .execute(db)
+    .await?;
     Ok(())
 }
 
 /// Its snapshots stay, and so do their blobs.
 pub async fn delete(db: impl PgExecutor<'_>, id: DatasetId) -> Result<()> {
-    sqlx::query!("delete from datasets where id = $1", id.0).execute(db).await?;
+    sqlx::query!("delete from datasets where id = $1", id.0)
+        .execute(db)
+        .await?;
     Ok(())
 }

@@ -7,7 +7,9 @@ use sqlx::{PgExecutor, PgPool};
 use utoipa::ToSchema;
 
 use super::search::{Searchable, Sql, TAGS_COLUMN, Terms, View};
-use super::{ExperimentId, Page, Paging, TagChanges, Texts, Tx, check_tags, check_text, missing, taken};
+use super::{
+    ExperimentId, Page, Paging, TagChanges, Texts, Tx, check_tags, check_text, missing, taken,
+};
 use crate::error::{Code, Result, require};
 
 const EXPERIMENTS: Searchable = Searchable {
@@ -37,17 +39,21 @@ pub struct Experiment {
 impl Experiment {
     pub fn active(self) -> Result<Self> {
         match self.deleted_at {
-            Some(_) => {
-                Err(Code::Conflict
-                    .because(format!("the experiment {} is deleted; restore it first", self.name)))
-            }
+            Some(_) => Err(Code::Conflict.because(format!(
+                "the experiment {} is deleted; restore it first",
+                self.name
+            ))),
             None => Ok(self),
         }
     }
 }
 
 /// Those among `ids`, in that order, and the one named `name`.
-async fn select(db: impl PgExecutor<'_>, ids: &[i64], name: Option<&str>) -> Result<Vec<Experiment>> {
+async fn select(
+    db: impl PgExecutor<'_>,
+    ids: &[i64],
+    name: Option<&str>,
+) -> Result<Vec<Experiment>> {
     let query = sqlx::query_as!(
         Experiment,
         r#"select id, name, tags as "tags: _", created_at, updated_at, deleted_at from experiments
@@ -59,23 +65,41 @@ async fn select(db: impl PgExecutor<'_>, ids: &[i64], name: Option<&str>) -> Res
 }
 
 pub async fn get(db: impl PgExecutor<'_>, id: ExperimentId) -> Result<Experiment> {
-    select(db, &[id.0], None).await?.pop().ok_or_else(|| missing("experiment", id))
+    select(db, &[id.0], None)
+        .await?
+        .pop()
+        .ok_or_else(|| missing("experiment", id))
 }
 
 pub async fn named(db: impl PgExecutor<'_>, name: &str) -> Result<Experiment> {
-    select(db, &[], Some(name)).await?.pop().ok_or_else(|| missing("experiment", name))
+    select(db, &[], Some(name))
+        .await?
+        .pop()
+        .ok_or_else(|| missing("experiment", name))
 }
 
 /// Unless the terms give an order, the newest first.
-pub async fn search(db: &PgPool, terms: Terms<'_>, view: View, paging: &Paging) -> Result<Page<Experiment>> {
+pub async fn search(
+    db: &PgPool,
+    terms: Terms<'_>,
+    view: View,
+    paging: &Paging,
+) -> Result<Page<Experiment>> {
     let narrow = |sql: &mut Sql| {
         sql.push(view.condition("r.deleted_at is not null"));
     };
     let page = EXPERIMENTS.search(db, terms, narrow, paging).await?;
-    Ok(Page { items: select(db, &page.items, None).await?, next_cursor: page.next_cursor })
+    Ok(Page {
+        items: select(db, &page.items, None).await?,
+        next_cursor: page.next_cursor,
+    })
 }
 
-pub async fn create(db: impl PgExecutor<'_>, name: &str, tags: &TagChanges) -> Result<ExperimentId> {
+pub async fn create(
+    db: impl PgExecutor<'_>,
+    name: &str,
+    tags: &TagChanges,
+) -> Result<ExperimentId> {
     check_text("name", name)?;
     check_tags(tags)?;
     let query = sqlx::query_scalar!(
@@ -83,7 +107,11 @@ pub async fn create(db: impl PgExecutor<'_>, name: &str, tags: &TagChanges) -> R
         name,
         Json(tags) as _
     );
-    Ok(query.fetch_one(db).await.map_err(taken("an experiment", name))?.into())
+    Ok(query
+        .fetch_one(db)
+        .await
+        .map_err(taken("an experiment", name))?
+        .into())
 }
 
 pub async fn ensure(db: impl PgExecutor<'_>, name: &str) -> Result<ExperimentId> {
@@ -95,7 +123,12 @@ pub async fn ensure(db: impl PgExecutor<'_>, name: &str) -> Result<ExperimentId>
     Ok(query.fetch_one(db).await?.into())
 }
 
-pub async fn change(db: &PgPool, id: ExperimentId, name: Option<&str>, tags: &TagChanges) -> Result<()> {
+pub async fn change(
+    db: &PgPool,
+    id: ExperimentId,
+    name: Option<&str>,
+    tags: &TagChanges,
+) -> Result<()> {
     let before = get(db, id).await?.active()?.name;
     let name = name.unwrap_or(&before);
     check_text("new_name", name)?;
@@ -106,12 +139,20 @@ pub async fn change(db: &PgPool, id: ExperimentId, name: Option<&str>, tags: &Ta
         name,
         Json(tags) as _
     );
-    query.execute(db).await.map(drop).map_err(taken("an experiment", name))
+    query
+        .execute(db)
+        .await
+        .map(drop)
+        .map_err(taken("an experiment", name))
 }
 
 /// Hides an experiment and its runs, or shows again those that were hidden with it. Returns its name.
 pub async fn set_deleted(tx: &mut Tx, id: ExperimentId, deleted: bool) -> Result<String> {
-    require(id.0 != 0 || !deleted, "experiment_id", "the default experiment cannot be deleted")?;
+    require(
+        id.0 != 0 || !deleted,
+        "experiment_id",
+        "the default experiment cannot be deleted",
+    )?;
     let before = get(&mut **tx, id).await?;
     let query = sqlx::query!(
         "with experiment as (

@@ -55,7 +55,9 @@ pub struct FrameFilter {
 
 /// A frame's file, compressed for the blob store. A flagged frame's verdict waits for this, so all cores share it.
 pub fn pack(file: &[u8]) -> Result<Vec<u8>> {
-    let pieces = file.par_chunks(1 << 18).map(|piece| zstd::bulk::compress(piece, 1));
+    let pieces = file
+        .par_chunks(1 << 18)
+        .map(|piece| zstd::bulk::compress(piece, 1));
     Ok(pieces.collect::<Result<Vec<_>, _>>()?.concat())
 }
 
@@ -71,7 +73,10 @@ impl FrameRecord {
         scale: Option<TemperatureScale>,
         isotherm_c: f32,
     ) -> Result<(Self, Vec<u8>)> {
-        let (frame, blob) = (Frame::decode(file, scale).map_err(|error| error.in_file(name))?, pack(file)?);
+        let (frame, blob) = (
+            Frame::decode(file, scale).map_err(|error| error.in_file(name))?,
+            pack(file)?,
+        );
         let record = Self {
             name: name.into(),
             input_sha256: Hash::of(file),
@@ -116,7 +121,12 @@ async fn select(
         filter.labelled,
         rows
     );
-    Ok(query.fetch_all(db).await?.into_iter().map(|frame| frame.0).collect())
+    Ok(query
+        .fetch_all(db)
+        .await?
+        .into_iter()
+        .map(|frame| frame.0)
+        .collect())
 }
 
 pub async fn list(
@@ -125,9 +135,17 @@ pub async fn list(
     filter: &FrameFilter,
     paging: &Paging,
 ) -> Result<Page<StoredFrame>> {
-    paging.page(select(db, dataset, filter, paging.after()?.unwrap_or(0), paging.rows()?).await?, |frame| {
-        frame.id
-    })
+    paging.page(
+        select(
+            db,
+            dataset,
+            filter,
+            paging.after()?.unwrap_or(0),
+            paging.rows()?,
+        )
+        .await?,
+        |frame| frame.id,
+    )
 }
 
 pub async fn all(db: impl PgExecutor<'_>, dataset: DatasetId) -> Result<Vec<FrameRecord>> {
@@ -139,18 +157,44 @@ pub async fn all(db: impl PgExecutor<'_>, dataset: DatasetId) -> Result<Vec<Fram
 }
 
 pub async fn get(db: impl PgExecutor<'_>, dataset: DatasetId, id: FrameId) -> Result<StoredFrame> {
-    let next = select(db, dataset, &FrameFilter::default(), id.0.saturating_sub(1), 1).await?.pop();
-    next.filter(|frame| frame.id == id).ok_or_else(|| missing("frame", id))
+    let next = select(
+        db,
+        dataset,
+        &FrameFilter::default(),
+        id.0.saturating_sub(1),
+        1,
+    )
+    .await?
+    .pop();
+    next.filter(|frame| frame.id == id)
+        .ok_or_else(|| missing("frame", id))
 }
 
-pub async fn named(db: impl PgExecutor<'_>, dataset: DatasetId, name: &str) -> Result<Option<StoredFrame>> {
-    Ok(select(db, dataset, &FrameFilter { name: Some(name.into()), ..FrameFilter::default() }, 0, 1)
-        .await?
-        .pop())
+pub async fn named(
+    db: impl PgExecutor<'_>,
+    dataset: DatasetId,
+    name: &str,
+) -> Result<Option<StoredFrame>> {
+    Ok(select(
+        db,
+        dataset,
+        &FrameFilter {
+            name: Some(name.into()),
+            ..FrameFilter::default()
+        },
+        0,
+        1,
+    )
+    .await?
+    .pop())
 }
 
 /// Adds frames, or rewrites those of the same names. The pixels of a stored frame never change.
-pub async fn put(db: impl PgExecutor<'_>, dataset: DatasetId, frames: &[FrameRecord]) -> Result<()> {
+pub async fn put(
+    db: impl PgExecutor<'_>,
+    dataset: DatasetId,
+    frames: &[FrameRecord],
+) -> Result<()> {
     let query = sqlx::query!(
         "insert into frames (dataset_id, name, input_sha256, blob, width_px, height_px, temperature_scale, melt_pool,
                              simulated_pool, label, pore_size_mm, layer, time_s, x_mm, y_mm, z_mm, verdict_id)
@@ -170,7 +214,9 @@ pub async fn put(db: impl PgExecutor<'_>, dataset: DatasetId, frames: &[FrameRec
 
 pub async fn put_one(tx: &mut Tx, dataset: DatasetId, frame: FrameRecord) -> Result<StoredFrame> {
     put(&mut **tx, dataset, std::slice::from_ref(&frame)).await?;
-    named(&mut **tx, dataset, &frame.name).await?.ok_or_else(|| missing("frame", frame.name))
+    named(&mut **tx, dataset, &frame.name)
+        .await?
+        .ok_or_else(|| missing("frame", frame.name))
 }
 
 pub async fn relabel(db: impl PgExecutor<'_>, id: FrameId, described: &Described) -> Result<()> {
@@ -201,8 +247,16 @@ pub async fn set_simulated(
 }
 
 pub async fn delete(db: impl PgExecutor<'_>, dataset: DatasetId, id: FrameId) -> Result<()> {
-    let deleted = sqlx::query!("delete from frames where dataset_id = $1 and id = $2", dataset.0, id.0)
-        .execute(db)
-        .await?;
-    if deleted.rows_affected() == 0 { Err(missing("frame", id)) } else { Ok(()) }
+    let deleted = sqlx::query!(
+        "delete from frames where dataset_id = $1 and id = $2",
+        dataset.0,
+        id.0
+    )
+    .execute(db)
+    .await?;
+    if deleted.rows_affected() == 0 {
+        Err(missing("frame", id))
+    } else {
+        Ok(())
+    }
 }

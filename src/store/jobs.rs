@@ -137,7 +137,10 @@ pub(super) async fn issue_ticket(
     lane: Lane,
     can_wait: bool,
 ) -> Result<()> {
-    let spec = JobSpec { priority: Some(can_wait.into()), ..JobSpec::default() };
+    let spec = JobSpec {
+        priority: Some(can_wait.into()),
+        ..JobSpec::default()
+    };
     let mut queue = queue(&store.db).with_executor(tx);
     queue
         .add_raw_job(Lane::TASKS[lane as usize], json!({ "job": job }), spec)
@@ -146,7 +149,12 @@ pub(super) async fn issue_ticket(
         .map_err(|error| Code::Unavailable.because(error))
 }
 
-async fn select(db: impl PgExecutor<'_>, filter: &JobFilter, from: JobId, rows: i64) -> Result<Vec<Job>> {
+async fn select(
+    db: impl PgExecutor<'_>,
+    filter: &JobFilter,
+    from: JobId,
+    rows: i64,
+) -> Result<Vec<Job>> {
     let query = sqlx::query_as!(
         Job,
         r#"select id, process, kind, status as "status: _", attempt, progress as "progress: _", result, error as "error: _",
@@ -164,8 +172,15 @@ async fn select(db: impl PgExecutor<'_>, filter: &JobFilter, from: JobId, rows: 
 }
 
 /// The newest first.
-pub async fn list(db: impl PgExecutor<'_>, filter: &JobFilter, paging: &Paging) -> Result<Page<Job>> {
-    paging.page(select(db, filter, paging.newest_id()?.into(), paging.rows()?).await?, |job| job.id)
+pub async fn list(
+    db: impl PgExecutor<'_>,
+    filter: &JobFilter,
+    paging: &Paging,
+) -> Result<Page<Job>> {
+    paging.page(
+        select(db, filter, paging.newest_id()?.into(), paging.rows()?).await?,
+        |job| job.id,
+    )
 }
 
 pub async fn get(db: impl PgExecutor<'_>, id: JobId) -> Result<Job> {
@@ -189,7 +204,10 @@ pub async fn claim(db: impl PgExecutor<'_>, id: JobId) -> Result<Option<Claim>> 
         id.0
     );
     Ok(query.fetch_optional(db).await?.map(|job| Claim {
-        lease: Lease { job: id, attempt: job.attempt },
+        lease: Lease {
+            job: id,
+            attempt: job.attempt,
+        },
         process: job.process,
         spec: job.spec,
         run: job.run,
@@ -213,7 +231,12 @@ impl Lease {
         }
     }
 
-    pub async fn report(self, tx: &mut Tx, progress: &Progress, checkpoint: Option<&str>) -> Result<()> {
+    pub async fn report(
+        self,
+        tx: &mut Tx,
+        progress: &Progress,
+        checkpoint: Option<&str>,
+    ) -> Result<()> {
         let query = sqlx::query!(
             "update jobs set progress = $2, checkpoint = coalesce($3, checkpoint) where id = $1",
             self.job.0,
@@ -257,11 +280,18 @@ pub async fn end(store: &Store, tx: &mut Tx, id: JobId, ending: Ending) -> Resul
         result,
         error as _
     );
-    let Some(job) = query.fetch_optional(&mut **tx).await? else { return Ok(false) };
+    let Some(job) = query.fetch_optional(&mut **tx).await? else {
+        return Ok(false);
+    };
     if let Some(run) = job.run_id {
         super::studies::wake_for(store, tx, run.into()).await?;
     }
-    let event = JobEvent { id, kind: job.kind, status, run_id: job.run_id.map(RunId) };
+    let event = JobEvent {
+        id,
+        kind: job.kind,
+        status,
+        run_id: job.run_id.map(RunId),
+    };
     events::publish(&mut **tx, &[EventData::Job(event).in_process(&job.process)]).await?;
     Ok(true)
 }

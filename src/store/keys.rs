@@ -54,7 +54,11 @@ impl Permission {
 
     /// As in "the role `ingest`, `submit` or `admin`".
     pub fn describe(self) -> String {
-        let mut roles: Vec<String> = self.roles().iter().map(|role| format!("`{role}`")).collect();
+        let mut roles: Vec<String> = self
+            .roles()
+            .iter()
+            .map(|role| format!("`{role}`"))
+            .collect();
         let last = roles.pop().unwrap_or_default();
         if roles.is_empty() {
             format!("the role {last}")
@@ -76,7 +80,11 @@ pub struct Caller {
 impl Caller {
     /// An admin who needs no key.
     pub fn trusted(name: &str) -> Self {
-        Self { name: name.into(), role: Role::Admin, key_id: None }
+        Self {
+            name: name.into(),
+            role: Role::Admin,
+            key_id: None,
+        }
     }
 
     /// Whoever calls a server without keys.
@@ -121,13 +129,22 @@ pub struct Credential {
 
 /// 256 random bits. Nobody can guess those, so a fast hash protects them as well as a slow one.
 pub fn new_secret() -> String {
-    format!("{KEY_PREFIX}{}", BASE64_URL_SAFE_NO_PAD.encode(rand::random::<[u8; 32]>()))
+    format!(
+        "{KEY_PREFIX}{}",
+        BASE64_URL_SAFE_NO_PAD.encode(rand::random::<[u8; 32]>())
+    )
 }
 
 /// Whether a key was ever made. No other is made until the transaction ends.
 pub async fn exist(tx: &mut Tx) -> Result<bool> {
-    sqlx::query!("lock table api_keys in share row exclusive mode").execute(&mut **tx).await?;
-    Ok(sqlx::query_scalar!(r#"select exists (select from api_keys) as "any!""#).fetch_one(&mut **tx).await?)
+    sqlx::query!("lock table api_keys in share row exclusive mode")
+        .execute(&mut **tx)
+        .await?;
+    Ok(
+        sqlx::query_scalar!(r#"select exists (select from api_keys) as "any!""#)
+            .fetch_one(&mut **tx)
+            .await?,
+    )
 }
 
 pub async fn create(tx: &mut Tx, name: &str, role: Role, secret: &str) -> Result<Key> {
@@ -174,7 +191,10 @@ pub async fn revoke(tx: &mut Tx, id: KeyId) -> Result<String> {
         "update api_keys set revoked_at = coalesce(revoked_at, now()) where id = $1 returning name",
         id.0
     );
-    let name = query.fetch_optional(&mut **tx).await?.ok_or_else(|| missing("key", id))?;
+    let name = query
+        .fetch_optional(&mut **tx)
+        .await?
+        .ok_or_else(|| missing("key", id))?;
     notify(&mut **tx, CHANNEL).await.map(|()| name)
 }
 
@@ -193,9 +213,13 @@ pub async fn open_session(db: impl PgExecutor<'_>, key: KeyId) -> Result<String>
 
 pub async fn close_session(db: impl PgExecutor<'_>, secret: &str) -> Result<()> {
     let hash = Hash::of(secret.as_bytes());
-    sqlx::query!("delete from sessions where hash = $1 returning pg_notify($2, '')::text", hash.0, CHANNEL)
-        .fetch_all(db)
-        .await?;
+    sqlx::query!(
+        "delete from sessions where hash = $1 returning pg_notify($2, '')::text",
+        hash.0,
+        CHANNEL
+    )
+    .fetch_all(db)
+    .await?;
     Ok(())
 }
 
@@ -213,7 +237,11 @@ pub async fn credentials(db: impl PgExecutor<'_>) -> Result<Option<Vec<Credentia
         let valid = rows.into_iter().filter(|row| row.revoked_at.is_none());
         Vec::from_iter(valid.map(|row| Credential {
             hash: row.hash.into(),
-            caller: Caller { name: row.name, role: row.role, key_id: Some(row.id.into()) },
+            caller: Caller {
+                name: row.name,
+                role: row.role,
+                key_id: Some(row.id.into()),
+            },
             expires_at: row.expires_at,
         }))
     }))

@@ -20,12 +20,24 @@ const LOGGED_MODELS: Searchable = Searchable {
     id: "r.id",
     attributes: &[
         (&["name"], "r.name", "text"),
-        (&["model_id"], "'m-' || replace(r.id::text, '-', '')", "text"),
+        (
+            &["model_id"],
+            "'m-' || replace(r.id::text, '-', '')",
+            "text",
+        ),
         (&["model_type"], "r.model_type", "text"),
         (&["status"], "lower(r.status)", "text"),
         (&["source_run_id"], "r.source_run_id", "uuid"),
-        (&["creation_time", "creation_timestamp"], "r.created_at", "timestamptz"),
-        (&["last_updated_time", "last_updated_timestamp"], "r.updated_at", "timestamptz"),
+        (
+            &["creation_time", "creation_timestamp"],
+            "r.created_at",
+            "timestamptz",
+        ),
+        (
+            &["last_updated_time", "last_updated_timestamp"],
+            "r.updated_at",
+            "timestamptz",
+        ),
     ],
     keyed: [
         Some("select (value ->> 'value')::float8 from jsonb_each(r.metrics) where key = "),
@@ -90,7 +102,10 @@ async fn select(db: impl PgExecutor<'_>, ids: &[Uuid]) -> Result<Vec<LoggedModel
 }
 
 pub async fn get(db: impl PgExecutor<'_>, id: LoggedModelId) -> Result<LoggedModel> {
-    select(db, &[id.0]).await?.pop().ok_or_else(|| missing("logged model", format!("m-{}", id.0.simple())))
+    select(db, &[id.0])
+        .await?
+        .pop()
+        .ok_or_else(|| missing("logged model", format!("m-{}", id.0.simple())))
 }
 
 pub async fn search(
@@ -100,10 +115,15 @@ pub async fn search(
     paging: &Paging,
 ) -> Result<Page<LoggedModel>> {
     let narrow = |sql: &mut Sql| {
-        sql.push(" and r.experiment_id = any(").push_bind(experiments).push(")");
+        sql.push(" and r.experiment_id = any(")
+            .push_bind(experiments)
+            .push(")");
     };
     let page = LOGGED_MODELS.search(db, terms, narrow, paging).await?;
-    Ok(Page { items: select(db, &page.items).await?, next_cursor: page.next_cursor })
+    Ok(Page {
+        items: select(db, &page.items).await?,
+        next_cursor: page.next_cursor,
+    })
 }
 
 pub async fn change(tx: &mut Tx, id: LoggedModelId, change: Change<'_>) -> Result<LoggedModel> {
@@ -138,6 +158,8 @@ pub async fn note_metrics(tx: &mut Tx, id: LoggedModelId, points: &[(&str, Point
 /// Versions that were made from it keep their files.
 pub async fn delete(tx: &mut Tx, id: LoggedModelId) -> Result<()> {
     get(&mut **tx, id).await?;
-    sqlx::query!("delete from logged_models where id = $1", id.0).execute(&mut **tx).await?;
+    sqlx::query!("delete from logged_models where id = $1", id.0)
+        .execute(&mut **tx)
+        .await?;
     artifacts::delete(&mut **tx, id.0, "").await
 }

@@ -70,22 +70,37 @@ pub struct Store {
 
 impl Store {
     /// Connects, and changes nothing.
-    pub async fn connect(database_url: &str, blobs: &str, connections: u32) -> anyhow::Result<Self> {
+    pub async fn connect(
+        database_url: &str,
+        blobs: &str,
+        connections: u32,
+    ) -> anyhow::Result<Self> {
         let options = database_url
             .parse::<PgConnectOptions>()
             .context("the database URL is malformed")?
             .disable_statement_logging()
             // A process that is paused or has lost power would otherwise keep its locks for hours.
             .options([("idle_in_transaction_session_timeout", "20s")]);
-        let pool = PgPoolOptions::new().max_connections(connections).acquire_timeout(Duration::from_secs(5));
+        let pool = PgPoolOptions::new()
+            .max_connections(connections)
+            .acquire_timeout(Duration::from_secs(5));
         // A round trip before every use would cost more than the rare 503 after a restart.
-        let pool = pool.test_before_acquire(false).before_acquire(|connection, idle| {
-            Box::pin(async move {
-                Ok(idle.idle_for < Duration::from_secs(1) || sqlx::Connection::ping(connection).await.is_ok())
-            })
-        });
-        let db = pool.connect_with(options).await.context("cannot connect to Postgres")?;
-        Ok(Self { db, blobs: Blobs::open(blobs)? })
+        let pool = pool
+            .test_before_acquire(false)
+            .before_acquire(|connection, idle| {
+                Box::pin(async move {
+                    Ok(idle.idle_for < Duration::from_secs(1)
+                        || sqlx::Connection::ping(connection).await.is_ok())
+                })
+            });
+        let db = pool
+            .connect_with(options)
+            .await
+            .context("cannot connect to Postgres")?;
+        Ok(Self {
+            db,
+            blobs: Blobs::open(blobs)?,
+        })
     }
 
     /// Connects, and applies the migrations that are missing.
@@ -97,8 +112,12 @@ impl Store {
             }
             error => anyhow::Error::new(error).context("cannot migrate the database"),
         })?;
-        jobs::prepare_queue(&store.db).await.context("cannot migrate the job queue")?;
-        upkeep::sign(&store).await.context("cannot use the blob store")?;
+        jobs::prepare_queue(&store.db)
+            .await
+            .context("cannot migrate the job queue")?;
+        upkeep::sign(&store)
+            .await
+            .context("cannot use the blob store")?;
         Ok(store)
     }
 
@@ -120,7 +139,10 @@ impl Store {
 
 impl From<sqlx::Error> for Error {
     fn from(error: sqlx::Error) -> Self {
-        let state = error.as_database_error().and_then(|error| error.code()).unwrap_or_default();
+        let state = error
+            .as_database_error()
+            .and_then(|error| error.code())
+            .unwrap_or_default();
         let is_down = matches!(
             error,
             sqlx::Error::Io(_)
@@ -130,16 +152,22 @@ impl From<sqlx::Error> for Error {
         );
         match state.get(..2) {
             // A value that no column can hold, such as text with a NUL.
-            Some("22") => {
-                Code::InvalidRequest.because(error.as_database_error().map_or("", |error| error.message()))
-            }
+            Some("22") => Code::InvalidRequest.because(
+                error
+                    .as_database_error()
+                    .map_or("", |error| error.message()),
+            ),
             // A value that is too large to index, or too deeply nested.
-            Some("54") => {
-                Code::TooLarge.because(error.as_database_error().map_or("", |error| error.message()))
-            }
+            Some("54") => Code::TooLarge.because(
+                error
+                    .as_database_error()
+                    .map_or("", |error| error.message()),
+            ),
             _ if state == "53100" => Code::StorageFull.because("the database has no space left"),
             // What the request refers to was deleted while it ran.
-            _ if state == "23503" => Code::Conflict.because("something that this refers to no longer exists"),
+            _ if state == "23503" => {
+                Code::Conflict.because("something that this refers to no longer exists")
+            }
             Some("08" | "40" | "53" | "55" | "57") => Code::Unavailable.because(error),
             _ if is_down || state == "25P03" => Code::Unavailable.because(error),
             _ => Self::internal(error),
@@ -153,7 +181,10 @@ fn missing(what: &str, name: impl std::fmt::Display) -> Error {
 
 /// Words a unique constraint's complaint about `name`.
 fn taken(what: &str, name: &str) -> impl FnOnce(sqlx::Error) -> Error {
-    move |error| match error.as_database_error().is_some_and(|error| error.is_unique_violation()) {
+    move |error| match error
+        .as_database_error()
+        .is_some_and(|error| error.is_unique_violation())
+    {
         true => Code::NameTaken.because(format!("there is {what} named {name} already")),
         false => error.into(),
     }
@@ -161,6 +192,8 @@ fn taken(what: &str, name: &str) -> impl FnOnce(sqlx::Error) -> Error {
 
 /// Wakes those who listen on `channel`, once the transaction commits.
 async fn notify(db: impl PgExecutor<'_>, channel: &str) -> Result<()> {
-    sqlx::query!("select pg_notify($1, '')", channel).execute(db).await?;
+    sqlx::query!("select pg_notify($1, '')", channel)
+        .execute(db)
+        .await?;
     Ok(())
 }

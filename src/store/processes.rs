@@ -49,7 +49,12 @@ impl Process {
         own: Option<TemperatureScale>,
     ) -> Option<TemperatureScale> {
         let dataset = dataset.and_then(|dataset| dataset.settings.temperature_scale);
-        ScaleSources { own, dataset, process: self.settings.temperature_scale }.resolve()
+        ScaleSources {
+            own,
+            dataset,
+            process: self.settings.temperature_scale,
+        }
+        .resolve()
     }
 }
 
@@ -67,14 +72,26 @@ impl Default for ProcessSettings {
 
 impl ProcessSettings {
     pub fn cutting(&self) -> Cutting {
-        Cutting { bits_per_mm: self.bits_per_mm, rotation_deg: self.rotation_deg, ..Cutting::default() }
+        Cutting {
+            bits_per_mm: self.bits_per_mm,
+            rotation_deg: self.rotation_deg,
+            ..Cutting::default()
+        }
     }
 
     fn check(&self) -> Result<()> {
         self.cutting().check()?;
-        self.temperature_scale.map(TemperatureScale::check).transpose()?;
-        self.keep_raw_days.map_or(Ok(()), |days| within("keep_raw_days", days, 0.0..=100_000.0))?;
-        within("melting_isotherm_c", self.melting_isotherm_c, 100.0..=5000.0)
+        self.temperature_scale
+            .map(TemperatureScale::check)
+            .transpose()?;
+        self.keep_raw_days.map_or(Ok(()), |days| {
+            within("keep_raw_days", days, 0.0..=100_000.0)
+        })?;
+        within(
+            "melting_isotherm_c",
+            self.melting_isotherm_c,
+            100.0..=5000.0,
+        )
     }
 }
 
@@ -104,13 +121,22 @@ pub async fn get(db: impl PgExecutor<'_>, name: &str) -> Result<Process> {
         name
     );
     let advice = || {
-        format!("{name}; check its spelling, or have an admin create it with `meltwatch processes create`")
+        format!(
+            "{name}; check its spelling, or have an admin create it with `meltwatch processes create`"
+        )
     };
-    query.fetch_optional(db).await?.ok_or_else(|| missing("process", advice()))
+    query
+        .fetch_optional(db)
+        .await?
+        .ok_or_else(|| missing("process", advice()))
 }
 
 /// Creates the process, or replaces its settings.
-pub async fn put(db: impl PgExecutor<'_>, name: &str, settings: &ProcessSettings) -> Result<Process> {
+pub async fn put(
+    db: impl PgExecutor<'_>,
+    name: &str,
+    settings: &ProcessSettings,
+) -> Result<Process> {
     check_name("name", name)?;
     settings.check()?;
     let query = sqlx::query_as!(
@@ -126,15 +152,23 @@ pub async fn put(db: impl PgExecutor<'_>, name: &str, settings: &ProcessSettings
 
 /// The process, locked against other changes of its settings until the transaction ends.
 pub async fn lock(tx: &mut Tx, name: &str) -> Result<Process> {
-    sqlx::query!("select name from processes where name = $1 for no key update", name)
-        .fetch_optional(&mut **tx)
-        .await?;
+    sqlx::query!(
+        "select name from processes where name = $1 for no key update",
+        name
+    )
+    .fetch_optional(&mut **tx)
+    .await?;
     get(&mut **tx, name).await
 }
 
 /// Creates the process with the default settings, unless it exists.
 pub async fn ensure(db: impl PgExecutor<'_>, name: &str) -> Result<()> {
-    sqlx::query!("insert into processes (name) values ($1) on conflict do nothing", name).execute(db).await?;
+    sqlx::query!(
+        "insert into processes (name) values ($1) on conflict do nothing",
+        name
+    )
+    .execute(db)
+    .await?;
     Ok(())
 }
 
@@ -175,17 +209,31 @@ pub async fn check_is_simulated(db: impl PgExecutor<'_>, name: &str) -> Result<(
 /// Keeps anything from being added to the process until the transaction ends. It takes its locks in the order of
 /// those who add to it, so that it waits for them and does not deadlock.
 pub async fn lock_for_deletion(tx: &mut Tx, name: &str) -> Result<()> {
-    sqlx::query!("select id from jobs where process = $1 and ended_at is null order by id for update", name)
-        .fetch_all(&mut **tx)
-        .await?;
-    sqlx::query!("select id from datasets where process = $1 order by id for update", name)
-        .fetch_all(&mut **tx)
-        .await?;
-    sqlx::query!("select id from workpieces where process = $1 order by job, part for update", name)
-        .fetch_all(&mut **tx)
-        .await?;
-    let lock = sqlx::query!("select name from processes where name = $1 for update", name);
-    lock.fetch_optional(&mut **tx).await?.ok_or_else(|| missing("process", name))?;
+    sqlx::query!(
+        "select id from jobs where process = $1 and ended_at is null order by id for update",
+        name
+    )
+    .fetch_all(&mut **tx)
+    .await?;
+    sqlx::query!(
+        "select id from datasets where process = $1 order by id for update",
+        name
+    )
+    .fetch_all(&mut **tx)
+    .await?;
+    sqlx::query!(
+        "select id from workpieces where process = $1 order by job, part for update",
+        name
+    )
+    .fetch_all(&mut **tx)
+    .await?;
+    let lock = sqlx::query!(
+        "select name from processes where name = $1 for update",
+        name
+    );
+    lock.fetch_optional(&mut **tx)
+        .await?
+        .ok_or_else(|| missing("process", name))?;
     Ok(())
 }
 
@@ -194,7 +242,10 @@ pub async fn lock_for_deletion(tx: &mut Tx, name: &str) -> Result<()> {
 pub async fn delete(tx: &mut Tx, name: &str) -> Result<Vec<JobId>> {
     let names = [Kind::Porosity, Kind::Emission].map(|kind| models::name_for(name, kind));
     for model in &names {
-        if models::find(&mut **tx, model).await?.is_some_and(|model| model.kind.is_some()) {
+        if models::find(&mut **tx, model)
+            .await?
+            .is_some_and(|model| model.kind.is_some())
+        {
             models::erase(tx, model).await?;
         }
     }

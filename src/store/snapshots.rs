@@ -90,7 +90,10 @@ fn unknown_end() -> Option<LayerEnd> {
 impl EmissionState {
     async fn take(store: &Store, dataset: &Dataset) -> Result<Self> {
         // Streams go on meanwhile, and all that is read must be of one moment.
-        let mut tx = store.db.begin_with("begin isolation level repeatable read, read only").await?;
+        let mut tx = store
+            .db
+            .begin_with("begin isolation level repeatable read, read only")
+            .await?;
         let dataset = datasets::get(&mut *tx, &dataset.process, &dataset.name).await?;
         let plate = emission::plate(&mut *tx, &dataset).await?;
         let episodes = emission::episodes(&mut *tx, dataset.id).await?;
@@ -101,16 +104,37 @@ impl EmissionState {
         let mut layers = Vec::new();
         let mut bytes = Vec::new();
         for part in parts {
-            let top = LayerId { dataset: dataset.id, part, layer: i32::MAX };
+            let top = LayerId {
+                dataset: dataset.id,
+                part,
+                layer: i32::MAX,
+            };
             for stored in pieces::up_to(&mut *tx, top, usize::MAX, 0).await? {
-                let LayerSections { part, layer, sections, end } = stored.sections;
+                let LayerSections {
+                    part,
+                    layer,
+                    sections,
+                    end,
+                } = stored.sections;
                 bytes.extend(sections::write(&sections));
-                layers.push(SnapshotLayer { part, layer, sections: sections.len() as i32, end });
+                layers.push(SnapshotLayer {
+                    part,
+                    layer,
+                    sections: sections.len() as i32,
+                    end,
+                });
             }
         }
         drop(tx);
         let sections = store.blobs.put(bytes).await?;
-        Ok(Self { plate, episodes, recordings, layers, sections, sections_format: sections::FORMAT })
+        Ok(Self {
+            plate,
+            episodes,
+            recordings,
+            layers,
+            sections,
+            sections_format: sections::FORMAT,
+        })
     }
 
     pub async fn layers(&self, blobs: &Blobs) -> Result<Vec<LayerSections>> {
@@ -136,8 +160,11 @@ pub async fn take(store: &Store, dataset: &Dataset) -> Result<Hash> {
         Kind::Porosity => None,
         Kind::Emission => Some(EmissionState::take(store, dataset).await?),
     };
-    let sections: i64 =
-        emission.iter().flat_map(|state| &state.layers).map(|layer| i64::from(layer.sections)).sum();
+    let sections: i64 = emission
+        .iter()
+        .flat_map(|state| &state.layers)
+        .map(|layer| i64::from(layer.sections))
+        .sum();
     if sections == 0 && !frames.iter().any(|frame| frame.described.label.is_some()) {
         return Err(Code::UnfitData.because(format!(
             "the dataset {} has no labelled frames or sections to learn from",
@@ -171,13 +198,25 @@ pub async fn manifest(blobs: &Blobs, id: &Hash) -> Result<Manifest> {
 }
 
 pub async fn get(db: impl PgExecutor<'_>, id: &Hash) -> Result<Snapshot> {
-    let query =
-        sqlx::query_as!(Snapshot, "select id, dataset, items, created_at from snapshots where id = $1", id.0);
-    query.fetch_optional(db).await?.ok_or_else(|| missing("snapshot", &id.0))
+    let query = sqlx::query_as!(
+        Snapshot,
+        "select id, dataset, items, created_at from snapshots where id = $1",
+        id.0
+    );
+    query
+        .fetch_optional(db)
+        .await?
+        .ok_or_else(|| missing("snapshot", &id.0))
 }
 
-pub async fn list(db: impl PgExecutor<'_>, dataset: DatasetId, paging: &Paging) -> Result<Page<Snapshot>> {
-    let (time, id) = paging.after::<(DateTime<Utc>, String)>()?.unwrap_or_default();
+pub async fn list(
+    db: impl PgExecutor<'_>,
+    dataset: DatasetId,
+    paging: &Paging,
+) -> Result<Page<Snapshot>> {
+    let (time, id) = paging
+        .after::<(DateTime<Utc>, String)>()?
+        .unwrap_or_default();
     let query = sqlx::query_as!(
         Snapshot,
         "select id, dataset, items, created_at from snapshots
@@ -187,5 +226,7 @@ pub async fn list(db: impl PgExecutor<'_>, dataset: DatasetId, paging: &Paging) 
         id,
         paging.rows()?
     );
-    paging.page(query.fetch_all(db).await?, |snapshot| (snapshot.created_at, snapshot.id.clone()))
+    paging.page(query.fetch_all(db).await?, |snapshot| {
+        (snapshot.created_at, snapshot.id.clone())
+    })
 }

@@ -55,19 +55,37 @@ async fn select(
 }
 
 /// The newest first.
-pub async fn list(db: impl PgExecutor<'_>, process: Option<&str>, paging: &Paging) -> Result<Page<Study>> {
-    paging.page(select(db, process, paging.newest_id()?.into(), paging.rows()?).await?, |study| study.id)
+pub async fn list(
+    db: impl PgExecutor<'_>,
+    process: Option<&str>,
+    paging: &Paging,
+) -> Result<Page<Study>> {
+    paging.page(
+        select(db, process, paging.newest_id()?.into(), paging.rows()?).await?,
+        |study| study.id,
+    )
 }
 
 pub async fn get(db: impl PgExecutor<'_>, id: JobId) -> Result<Study> {
-    select(db, None, id, 1).await?.pop().filter(|study| study.id == id).ok_or_else(|| missing("study", id))
+    select(db, None, id, 1)
+        .await?
+        .pop()
+        .filter(|study| study.id == id)
+        .ok_or_else(|| missing("study", id))
 }
 
 /// The study's runs, each with the hash of its settings.
 pub async fn runs(db: impl PgExecutor<'_>, study: JobId) -> Result<Vec<(String, RunId)>> {
-    let query =
-        sqlx::query!(r#"select study_key as "key!", id from runs where study_id = $1 order by id"#, study.0);
-    Ok(query.fetch_all(db).await?.into_iter().map(|run| (run.key, run.id.into())).collect())
+    let query = sqlx::query!(
+        r#"select study_key as "key!", id from runs where study_id = $1 order by id"#,
+        study.0
+    );
+    Ok(query
+        .fetch_all(db)
+        .await?
+        .into_iter()
+        .map(|run| (run.key, run.id.into()))
+        .collect())
 }
 
 /// Queues the study of a run that has just ended, if that was the last that it waited for.
@@ -77,7 +95,9 @@ pub(super) async fn wake_for(store: &Store, tx: &mut Tx, run: RunId) -> Result<(
         "select id from jobs where id = (select study_id from runs where id = $1) and ended_at is null for no key update",
         run.0
     );
-    let Some(study) = waiting.fetch_optional(&mut **tx).await? else { return Ok(()) };
+    let Some(study) = waiting.fetch_optional(&mut **tx).await? else {
+        return Ok(());
+    };
     let open = sqlx::query_scalar!(
         r#"select exists (select from runs where study_id = $1 and end_time is null) as "open!""#,
         study

@@ -118,7 +118,11 @@ macro_rules! stored_as_text {
 
 pub(super) use stored_as_text;
 
-stored_as_text!(crate::learn::Kind, crate::porosity::Label, crate::porosity::Outcome);
+stored_as_text!(
+    crate::learn::Kind,
+    crate::porosity::Label,
+    crate::porosity::Outcome
+);
 
 /// A number, or one of the strings `NaN`, `Infinity` and `-Infinity`.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -167,8 +171,13 @@ impl ToSchema for MetricValue {}
 
 /// Refuses text that is too long to index, or that holds control characters.
 pub fn check_text(field: &str, text: &str) -> Result<()> {
-    let fits = (1..=limits::NAME_CHARS).contains(&text.chars().count()) && !text.contains(char::is_control);
-    require(fits, field, "must have 1 to 250 characters, none of them a control character")
+    let fits = (1..=limits::NAME_CHARS).contains(&text.chars().count())
+        && !text.contains(char::is_control);
+    require(
+        fits,
+        field,
+        "must have 1 to 250 characters, none of them a control character",
+    )
 }
 
 /// Refuses a name that could not be one segment of a URL, or part of a reference to a model.
@@ -189,7 +198,9 @@ pub(super) fn check_tags(tags: &TagChanges) -> Result<()> {
     tags.iter().try_for_each(|(key, value)| {
         check_text("tags", key)?;
         require(
-            value.as_ref().is_none_or(|value| value.chars().count() <= 8000),
+            value
+                .as_ref()
+                .is_none_or(|value| value.chars().count() <= 8000),
             "tags",
             "a value may have at most 8,000 characters",
         )

@@ -50,7 +50,12 @@ pub(super) async fn named(tx: &mut Tx, blobs: &Blobs) -> Result<Named> {
     let mut rows = query.fetch(&mut **tx);
     while let Some(row) = rows.try_next().await? {
         let hash = Hash(row.hash);
-        if row.role == "wanted" { &mut wanted } else { &mut needed }.extend(hash.bytes());
+        if row.role == "wanted" {
+            &mut wanted
+        } else {
+            &mut needed
+        }
+        .extend(hash.bytes());
         manifests.extend((row.role == "manifest").then_some(hash));
     }
     let mut damage = None;
@@ -61,7 +66,11 @@ pub(super) async fn named(tx: &mut Tx, blobs: &Blobs) -> Result<Named> {
         }
     }
     wanted.extend(Hash(crate::provision::imagenet::SHA256.into()).bytes());
-    Ok(Named { needed, wanted, damage })
+    Ok(Named {
+        needed,
+        wanted,
+        damage,
+    })
 }
 
 /// Marks the blob store as used by this database. A sweep refuses one that has other marks.
@@ -110,7 +119,9 @@ pub async fn sweep(store: &Store, period: Duration, event_age: Duration) -> Resu
            from store where swept_at <= now() - make_interval(secs => $1)"#,
         period.as_secs_f64()
     );
-    let Some(due) = due.fetch_optional(&mut *tx).await? else { return Ok(None) };
+    let Some(due) = due.fetch_optional(&mut *tx).await? else {
+        return Ok(None);
+    };
     // Noted before and after, so that the next sweep waits its period even if this one dies.
     note_sweep(store).await?;
     expire(&store.db).await?;
@@ -122,7 +133,11 @@ pub async fn sweep(store: &Store, period: Duration, event_age: Duration) -> Resu
         return Ok(None);
     }
     sweep_scratch(store).await?;
-    let Named { needed: mut names, wanted, damage } = named(&mut tx, &store.blobs).await?;
+    let Named {
+        needed: mut names,
+        wanted,
+        damage,
+    } = named(&mut tx, &store.blobs).await?;
     damage.map_or(Ok(()), Err)?;
     names.extend(wanted);
     let swept = sweep_blobs(&store.blobs, &names, due.cutoff, due.swept_at <= due.cutoff).await?;
@@ -130,20 +145,30 @@ pub async fn sweep(store: &Store, period: Duration, event_age: Duration) -> Resu
 }
 
 async fn note_sweep(store: &Store) -> Result<()> {
-    sqlx::query!("update store set swept_at = now()").execute(&store.db).await?;
+    sqlx::query!("update store set swept_at = now()")
+        .execute(&store.db)
+        .await?;
     Ok(())
 }
 
-async fn sweep_blobs(blobs: &Blobs, names: &Names, cutoff: DateTime<Utc>, may_delete: bool) -> Result<Swept> {
-    let (is_named, mut swept) =
-        (|hash: &Hash| hash.bytes().is_none_or(|bytes| names.contains(&bytes)), Swept::default());
+async fn sweep_blobs(
+    blobs: &Blobs,
+    names: &Names,
+    cutoff: DateTime<Utc>,
+    may_delete: bool,
+) -> Result<Swept> {
+    let (is_named, mut swept) = (
+        |hash: &Hash| hash.bytes().is_none_or(|bytes| names.contains(&bytes)),
+        Swept::default(),
+    );
     let mut aside = blobs.list(Shelf::Aside);
     while let Some(blob) = aside.try_next().await? {
         if is_named(&blob.hash) {
             blobs.shift(&blob.hash, Shelf::Aside, Shelf::Kept).await?;
         } else if may_delete {
             blobs.delete_aside(&blob.hash).await?;
-            (swept.deleted, swept.deleted_bytes) = (swept.deleted + 1, swept.deleted_bytes + blob.size);
+            (swept.deleted, swept.deleted_bytes) =
+                (swept.deleted + 1, swept.deleted_bytes + blob.size);
         }
     }
     let mut kept = blobs.list(Shelf::Kept);
@@ -159,9 +184,14 @@ async fn sweep_blobs(blobs: &Blobs, names: &Names, cutoff: DateTime<Utc>, may_de
 /// Deletes what ended jobs left. An upload has no job until it is whole, so it gets a day.
 async fn sweep_scratch(store: &Store) -> Result<()> {
     for (job, written_at) in store.blobs.scratches().await? {
-        let ended =
-            sqlx::query_scalar!(r#"select ended_at is not null as "ended!" from jobs where id = $1"#, job.0);
-        if ended.fetch_optional(&store.db).await?.unwrap_or_else(|| (Utc::now() - written_at).num_days() >= 1)
+        let ended = sqlx::query_scalar!(
+            r#"select ended_at is not null as "ended!" from jobs where id = $1"#,
+            job.0
+        );
+        if ended
+            .fetch_optional(&store.db)
+            .await?
+            .unwrap_or_else(|| (Utc::now() - written_at).num_days() >= 1)
         {
             store.blobs.delete_scratch(job).await?;
         }

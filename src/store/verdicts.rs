@@ -109,18 +109,21 @@ impl Origin {
     /// Verdicts commit in groups, so nothing that the database would refuse may get that far.
     pub fn check(&self) -> Result<()> {
         use chrono::Datelike;
-        self.acquired_at
-            .map_or(Ok(()), |time| crate::error::within("acquired_at", time.year(), 1900..=9999))?;
-        self.part.as_deref().map_or(Ok(()), |part| check_text("part", part.trim()))?;
+        self.acquired_at.map_or(Ok(()), |time| {
+            crate::error::within("acquired_at", time.year(), 1900..=9999)
+        })?;
+        self.part
+            .as_deref()
+            .map_or(Ok(()), |part| check_text("part", part.trim()))?;
         let texts = [
             ("machine", &self.machine),
             ("job", &self.job),
             ("part", &self.part),
             ("dataset", &self.dataset),
         ];
-        texts
-            .into_iter()
-            .try_for_each(|(field, text)| text.as_ref().map_or(Ok(()), |text| check_text(field, text)))
+        texts.into_iter().try_for_each(|(field, text)| {
+            text.as_ref().map_or(Ok(()), |text| check_text(field, text))
+        })
     }
 }
 
@@ -143,7 +146,11 @@ pub struct VerdictFilter {
 
 impl Verdict {
     pub fn part_id(&self) -> Option<PartId> {
-        Some(PartId::new(&self.process, self.origin.job.as_deref(), self.origin.part.as_deref()?))
+        Some(PartId::new(
+            &self.process,
+            self.origin.job.as_deref(),
+            self.origin.part.as_deref()?,
+        ))
     }
 
     /// The verdict that holds the CT results and dispositions of this one.
@@ -164,7 +171,10 @@ impl Verdict {
             simulated_pool: None,
             described: Described {
                 label: self.ct_label,
-                pore_size_mm: self.ct_result.as_ref().and_then(|result| result.pore_size_mm),
+                pore_size_mm: self
+                    .ct_result
+                    .as_ref()
+                    .and_then(|result| result.pore_size_mm),
                 position: self.position,
             },
             verdict_id: Some(self.id),
@@ -180,8 +190,13 @@ fn rows<'a>(verdicts: impl IntoIterator<Item = &'a Verdict>) -> Result<String> {
         verdict: &'a Verdict,
         part_key: Option<String>,
     }
-    let row = |verdict: &'a Verdict| Row { verdict, part_key: verdict.origin.part.as_deref().map(part_name) };
-    Ok(serde_json::to_string(&verdicts.into_iter().map(row).collect::<Vec<_>>())?)
+    let row = |verdict: &'a Verdict| Row {
+        verdict,
+        part_key: verdict.origin.part.as_deref().map(part_name),
+    };
+    Ok(serde_json::to_string(
+        &verdicts.into_iter().map(row).collect::<Vec<_>>(),
+    )?)
 }
 
 /// Keeps the datasets that `verdicts` name from being deleted until the transaction ends.
@@ -263,8 +278,10 @@ pub async fn known_frames(tx: &mut Tx, verdicts: &[&Verdict]) -> Result<Vec<Know
 }
 
 pub async fn lock(tx: &mut Tx, ids: &[VerdictId]) -> Result<()> {
-    let query =
-        sqlx::query!("select id from verdicts where id = any($1) order by id for no key update", ids as _);
+    let query = sqlx::query!(
+        "select id from verdicts where id = any($1) order by id for no key update",
+        ids as _
+    );
     query.fetch_all(&mut **tx).await?;
     Ok(())
 }
@@ -318,12 +335,24 @@ async fn select(
     );
     // Not prepared, since Postgres's generic plan for all filters could use the index of none. The last two
     // conditions follow from the others, and only name the partial indexes.
-    Ok(query.persistent(false).fetch_all(db).await?.into_iter().map(|verdict| verdict.0).collect())
+    Ok(query
+        .persistent(false)
+        .fetch_all(db)
+        .await?
+        .into_iter()
+        .map(|verdict| verdict.0)
+        .collect())
 }
 
 /// The newest first.
-pub async fn list(db: impl PgExecutor<'_>, filter: &VerdictFilter, paging: &Paging) -> Result<Page<Verdict>> {
-    paging.page(select(db, None, filter, paging).await?, |verdict| verdict.id)
+pub async fn list(
+    db: impl PgExecutor<'_>,
+    filter: &VerdictFilter,
+    paging: &Paging,
+) -> Result<Page<Verdict>> {
+    paging.page(select(db, None, filter, paging).await?, |verdict| {
+        verdict.id
+    })
 }
 
 /// Those of `ids` that exist.
@@ -332,7 +361,10 @@ pub async fn find_all(db: impl PgExecutor<'_>, ids: &[VerdictId]) -> Result<Vec<
 }
 
 pub async fn get(db: impl PgExecutor<'_>, id: VerdictId) -> Result<Verdict> {
-    find_all(db, &[id]).await?.pop().ok_or_else(|| missing("verdict", id))
+    find_all(db, &[id])
+        .await?
+        .pop()
+        .ok_or_else(|| missing("verdict", id))
 }
 
 /// The dataset that holds the verdict's frame.

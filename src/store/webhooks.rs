@@ -52,9 +52,19 @@ pub struct Delivery {
 }
 
 /// Starts at the end of the log.
-pub async fn create(tx: &mut Tx, url: &str, kinds: &[EventKind], process: Option<&str>) -> Result<Webhook> {
-    let (id, secret) =
-        (Uuid::now_v7(), format!("{SECRET_PREFIX}{}", BASE64_STANDARD.encode(rand::random::<[u8; 32]>())));
+pub async fn create(
+    tx: &mut Tx,
+    url: &str,
+    kinds: &[EventKind],
+    process: Option<&str>,
+) -> Result<Webhook> {
+    let (id, secret) = (
+        Uuid::now_v7(),
+        format!(
+            "{SECRET_PREFIX}{}",
+            BASE64_STANDARD.encode(rand::random::<[u8; 32]>())
+        ),
+    );
     let query = sqlx::query!(
         "insert into webhooks (id, url, secret, kinds, process, after) select $1, $2, $3, $4, $5, coalesce(max(id), 0) from events",
         id,
@@ -64,7 +74,10 @@ pub async fn create(tx: &mut Tx, url: &str, kinds: &[EventKind], process: Option
         process
     );
     query.execute(&mut **tx).await?;
-    Ok(Webhook { secret: Some(secret), ..get(&mut **tx, id.into()).await? })
+    Ok(Webhook {
+        secret: Some(secret),
+        ..get(&mut **tx, id.into()).await?
+    })
 }
 
 async fn select(db: impl PgExecutor<'_>, from: WebhookId, rows: i64) -> Result<Vec<Webhook>> {
@@ -80,11 +93,18 @@ async fn select(db: impl PgExecutor<'_>, from: WebhookId, rows: i64) -> Result<V
 
 /// The newest first.
 pub async fn list(db: impl PgExecutor<'_>, paging: &Paging) -> Result<Page<Webhook>> {
-    paging.page(select(db, paging.newest_id()?.into(), paging.rows()?).await?, |webhook| webhook.id)
+    paging.page(
+        select(db, paging.newest_id()?.into(), paging.rows()?).await?,
+        |webhook| webhook.id,
+    )
 }
 
 pub async fn get(db: impl PgExecutor<'_>, id: WebhookId) -> Result<Webhook> {
-    select(db, id, 1).await?.pop().filter(|webhook| webhook.id == id).ok_or_else(|| missing("webhook", id))
+    select(db, id, 1)
+        .await?
+        .pop()
+        .filter(|webhook| webhook.id == id)
+        .ok_or_else(|| missing("webhook", id))
 }
 
 /// Also ends any wait for a retry.
@@ -109,11 +129,18 @@ pub async fn change(
 /// Returns its URL.
 pub async fn delete(tx: &mut Tx, id: WebhookId) -> Result<String> {
     let query = sqlx::query_scalar!("delete from webhooks where id = $1 returning url", id.0);
-    query.fetch_optional(&mut **tx).await?.ok_or_else(|| missing("webhook", id))
+    query
+        .fetch_optional(&mut **tx)
+        .await?
+        .ok_or_else(|| missing("webhook", id))
 }
 
 /// The newest first.
-pub async fn deliveries(db: impl PgExecutor<'_>, id: WebhookId, paging: &Paging) -> Result<Page<Delivery>> {
+pub async fn deliveries(
+    db: impl PgExecutor<'_>,
+    id: WebhookId,
+    paging: &Paging,
+) -> Result<Page<Delivery>> {
     let query = sqlx::query_as!(
         Delivery,
         "select id, event_id, attempt, status, error, duration_ms, created_at from deliveries

@@ -24,7 +24,11 @@ const USUAL: [&str; 12] = [
 /// `wanted`, or else those of the usual metrics that `exist`.
 pub(super) fn usual_metrics(wanted: &[String], exists: impl Fn(&str) -> bool) -> Vec<String> {
     if wanted.is_empty() {
-        USUAL.into_iter().filter(|metric| exists(metric)).map(Into::into).collect()
+        USUAL
+            .into_iter()
+            .filter(|metric| exists(metric))
+            .map(Into::into)
+            .collect()
     } else {
         wanted.to_vec()
     }
@@ -32,8 +36,13 @@ pub(super) fn usual_metrics(wanted: &[String], exists: impl Fn(&str) -> bool) ->
 
 pub(super) fn column(metric: &str) -> ResultColumn {
     let ends_with = |endings: &[&str]| endings.iter().any(|ending| metric.ends_with(ending));
-    let lower = ends_with(&["rmse", "mae", "mape", "loss", "false_alarms", "time_s"]).then_some(Lower);
-    let decimals = if ends_with(&["pores_found", "false_alarms", "time_s"]) { 1 } else { 4 };
+    let lower =
+        ends_with(&["rmse", "mae", "mape", "loss", "false_alarms", "time_s"]).then_some(Lower);
+    let decimals = if ends_with(&["pores_found", "false_alarms", "time_s"]) {
+        1
+    } else {
+        4
+    };
     ResultColumn::figure(
         metric,
         decimals,
@@ -42,15 +51,22 @@ pub(super) fn column(metric: &str) -> ResultColumn {
 }
 
 /// Each run is its name, its parameters and its outcome.
-pub fn compare(runs: &[(String, BTreeMap<String, String>, Outcome)], wanted: &[String]) -> ResultTable {
+pub fn compare(
+    runs: &[(String, BTreeMap<String, String>, Outcome)],
+    wanted: &[String],
+) -> ResultTable {
     let names: BTreeSet<&String> = runs.iter().flat_map(|run| run.1.keys()).collect();
     let differing: Vec<&String> = names
         .into_iter()
-        .filter(|name| runs.iter().any(|run| run.1.get(*name) != runs[0].1.get(*name)))
+        .filter(|name| {
+            runs.iter()
+                .any(|run| run.1.get(*name) != runs[0].1.get(*name))
+        })
         .take(100)
         .collect();
-    let mut metrics =
-        usual_metrics(wanted, |metric| runs.iter().any(|run| run.2.metrics.contains_key(metric)));
+    let mut metrics = usual_metrics(wanted, |metric| {
+        runs.iter().any(|run| run.2.metrics.contains_key(metric))
+    });
     if metrics.is_empty() {
         metrics = runs
             .iter()
@@ -60,17 +76,26 @@ pub fn compare(runs: &[(String, BTreeMap<String, String>, Outcome)], wanted: &[S
             .take(100)
             .collect();
     }
-    let labels =
-        ["Run"].into_iter().chain(differing.iter().map(|name| name.as_str())).map(ResultColumn::label);
+    let labels = ["Run"]
+        .into_iter()
+        .chain(differing.iter().map(|name| name.as_str()))
+        .map(ResultColumn::label);
     let mut table = ResultTable::new(
         "comparison",
         "Comparison",
         labels.chain(metrics.iter().map(|metric| column(metric))),
     );
     for (name, params, outcome) in runs {
-        let params = differing.iter().map(|name| params.get(*name).and_then(text));
-        let figures = metrics.iter().map(|metric| number(outcome.metrics.get(metric).copied()));
-        table.push([text(name)].into_iter().chain(params).chain(figures)).runs.push(outcome.run.clone());
+        let params = differing
+            .iter()
+            .map(|name| params.get(*name).and_then(text));
+        let figures = metrics
+            .iter()
+            .map(|metric| number(outcome.metrics.get(metric).copied()));
+        table
+            .push([text(name)].into_iter().chain(params).chain(figures))
+            .runs
+            .push(outcome.run.clone());
     }
     table
 }

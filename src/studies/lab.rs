@@ -98,7 +98,12 @@ impl<'a> Lab<'a> {
     }
 
     /// The runs with `changes`. Those that have not ended are missing, until after a [`Self::wait`].
-    pub(super) fn runs(&mut self, name: &str, changes: &[&Value], seeds: u64) -> Result<Group<'a>, Halt> {
+    pub(super) fn runs(
+        &mut self,
+        name: &str,
+        changes: &[&Value],
+        seeds: u64,
+    ) -> Result<Group<'a>, Halt> {
         let (mut settings, mut group) = (self.settings(changes)?, Group::default());
         let first = settings["seed"].as_u64().unwrap_or(0);
         for seed in (0..seeds).map(|offset| first.wrapping_add(offset)) {
@@ -109,7 +114,10 @@ impl<'a> Lab<'a> {
                 None if self.wanted.iter().any(|trial| trial.key == key) => {}
                 None => self.wanted.push(Trial {
                     key,
-                    name: format!("{}, seed {seed}", name.chars().take(200).collect::<String>()),
+                    name: format!(
+                        "{}, seed {seed}",
+                        name.chars().take(200).collect::<String>()
+                    ),
                     settings: settings.clone(),
                 }),
             }
@@ -122,12 +130,19 @@ impl<'a> Lab<'a> {
 
     /// Goes on only if every run asked for has ended.
     pub(super) fn wait(&self) -> Result<(), Halt> {
-        if self.wanted.is_empty() { Ok(()) } else { Err(Halt::Waiting) }
+        if self.wanted.is_empty() {
+            Ok(())
+        } else {
+            Err(Halt::Waiting)
+        }
     }
 }
 
 pub(super) fn too_many() -> Error {
-    Code::TooLarge.because(format!("a study may have at most {} runs", limits::STUDY_RUNS))
+    Code::TooLarge.because(format!(
+        "a study may have at most {} runs",
+        limits::STUDY_RUNS
+    ))
 }
 
 impl Group<'_> {

@@ -28,7 +28,16 @@ use crate::learn::config::{Config, Settings};
 use crate::porosity::train::PorosityConfig;
 
 #[derive(
-    Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema, clap::ValueEnum, strum::Display,
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    Serialize,
+    Deserialize,
+    ToSchema,
+    clap::ValueEnum,
+    strum::Display,
 )]
 #[serde(rename_all = "kebab-case")]
 #[strum(serialize_all = "kebab-case")]
@@ -93,14 +102,22 @@ impl StudyRequest {
         within(
             "runs",
             self.runs.len(),
-            if self.name == Design::Comparison { 1..=crate::limits::STUDY_RUNS } else { 0..=0 },
+            if self.name == Design::Comparison {
+                1..=crate::limits::STUDY_RUNS
+            } else {
+                0..=0
+            },
         )?;
         require(
             self.grid.is_empty() || matches!(self.name, Design::Sweep | Design::PorosityCv),
             "grid",
             "is for sweep and porosity-cv",
         )?;
-        require(self.random.is_empty() || self.name == Design::Sweep, "random", "is for sweep")
+        require(
+            self.random.is_empty() || self.name == Design::Sweep,
+            "random",
+            "is for sweep",
+        )
     }
 
     /// The tables, or what must run first.
@@ -116,7 +133,12 @@ impl StudyRequest {
     }
 
     fn seed_count(&self) -> u64 {
-        self.seeds.unwrap_or(if self.kind() == Some(Kind::Porosity) { 3 } else { 1 })
+        self.seeds
+            .unwrap_or(if self.kind() == Some(Kind::Porosity) {
+                3
+            } else {
+                1
+            })
     }
 }
 

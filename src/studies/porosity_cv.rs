@@ -12,10 +12,16 @@ use crate::learn::metrics::{Scored, average_precision, bootstrap};
 use crate::porosity::Label;
 
 pub fn conduct(lab: &mut Lab<'_>, request: &StudyRequest) -> Result<Vec<ResultTable>, Halt> {
-    let (points, protocol) =
-        (sweep::points(lab, request)?, json!({ "split.kind": "cross_validation", "split.folds": 5 }));
+    let (points, protocol) = (
+        sweep::points(lab, request)?,
+        json!({ "split.kind": "cross_validation", "split.folds": 5 }),
+    );
     let runs = |point: &crate::learn::config::Settings| {
-        lab.runs(&sweep::describe(point), &[&Value::Object(point.clone()), &protocol], request.seed_count())
+        lab.runs(
+            &sweep::describe(point),
+            &[&Value::Object(point.clone()), &protocol],
+            request.seed_count(),
+        )
     };
     let groups = points.iter().map(runs).collect::<Result<Vec<_>, _>>()?;
     lab.wait()?;
@@ -34,13 +40,21 @@ pub fn conduct(lab: &mut Lab<'_>, request: &StudyRequest) -> Result<Vec<ResultTa
         ("Term fires on good", 2, None),
         ("Term fires on porous", 2, None),
     ];
-    let columns = [ResultColumn::label("Setting")]
-        .into_iter()
-        .chain(figures.map(|(title, decimals, better)| ResultColumn::figure(title, decimals, better)));
-    let mut table = ResultTable::new("cross-validation", "Five-fold cross-validation by layer", columns);
+    let columns = [ResultColumn::label("Setting")].into_iter().chain(
+        figures.map(|(title, decimals, better)| ResultColumn::figure(title, decimals, better)),
+    );
+    let mut table = ResultTable::new(
+        "cross-validation",
+        "Five-fold cross-validation by layer",
+        columns,
+    );
     for (index, (point, group)) in points.iter().zip(&groups).enumerate() {
         let [score, low, high] = estimate(group, None);
-        let against = if index == 0 { [None; 3] } else { estimate(group, Some(&groups[0])) };
+        let against = if index == 0 {
+            [None; 3]
+        } else {
+            estimate(group, Some(&groups[0]))
+        };
         let others = [
             "test/above_layer_2/pr_auc",
             "test/pores_found",
@@ -57,13 +71,23 @@ pub fn conduct(lab: &mut Lab<'_>, request: &StudyRequest) -> Result<Vec<ResultTa
         ];
         group.row(
             &mut table,
-            cells.into_iter().chain(against.map(number)).chain(others.map(|metric| group.cell(metric))),
+            cells
+                .into_iter()
+                .chain(against.map(number))
+                .chain(others.map(|metric| group.cell(metric))),
         );
     }
-    for (baseline, title) in
-        [("low_layer", "Lower layer is more porous"), ("low_deviation", "Lower deviation is more porous")]
-    {
-        groups[0].row(&mut table, [text(title), groups[0].cell(&format!("test/{baseline}/pr_auc"))]);
+    for (baseline, title) in [
+        ("low_layer", "Lower layer is more porous"),
+        ("low_deviation", "Lower deviation is more porous"),
+    ] {
+        groups[0].row(
+            &mut table,
+            [
+                text(title),
+                groups[0].cell(&format!("test/{baseline}/pr_auc")),
+            ],
+        );
     }
     let seeds = request.seed_count();
     table.notes.push(format!("PR-AUC of the pooled out-of-fold scores, as the mean of {seeds} seeds. Low and High are 95% bounds from resampling whole layers; a difference resamples both settings alike."));
@@ -72,29 +96,48 @@ pub fn conduct(lab: &mut Lab<'_>, request: &StudyRequest) -> Result<Vec<ResultTa
 
 /// The mean PR-AUC of `group`, less that of `reference`, and the bounds of its interval.
 fn estimate(group: &Group<'_>, reference: Option<&Group<'_>>) -> [Option<f64>; 3] {
-    let Some(frames) = group.0.iter().map(|outcome| &outcome.frames).find(|frames| !frames.is_empty()) else {
+    let Some(frames) = group
+        .0
+        .iter()
+        .map(|outcome| &outcome.frames)
+        .find(|frames| !frames.is_empty())
+    else {
         return [None; 3];
     };
     let mean = |group: &Group<'_>, drawn: &[usize]| {
-        let comparable = group.0.iter().filter(|outcome| outcome.frames.len() == frames.len());
+        let comparable = group
+            .0
+            .iter()
+            .filter(|outcome| outcome.frames.len() == frames.len());
         let scored = |outcome: &&super::Outcome| {
             drawn
                 .iter()
-                .map(|&i| (outcome.frames[i].score, outcome.frames[i].label == Label::Bad))
+                .map(|&i| {
+                    (
+                        outcome.frames[i].score,
+                        outcome.frames[i].label == Label::Bad,
+                    )
+                })
                 .collect::<Vec<Scored>>()
         };
-        let areas: Vec<f64> =
-            comparable.map(|outcome| average_precision(&scored(outcome))).collect::<Option<_>>()?;
+        let areas: Vec<f64> = comparable
+            .map(|outcome| average_precision(&scored(outcome)))
+            .collect::<Option<_>>()?;
         (!areas.is_empty()).then(|| areas.iter().sum::<f64>() / areas.len() as f64)
     };
     let statistic = |drawn: &[usize]| {
-        Some(mean(group, drawn)? - reference.map_or(Some(0.0), |reference| mean(reference, drawn))?)
+        Some(
+            mean(group, drawn)?
+                - reference.map_or(Some(0.0), |reference| mean(reference, drawn))?,
+        )
     };
     let mut layers: BTreeMap<_, Vec<usize>> = BTreeMap::new();
-    frames
-        .iter()
-        .enumerate()
-        .for_each(|(i, frame)| layers.entry((&frame.dataset, frame.layer)).or_default().push(i));
+    frames.iter().enumerate().for_each(|(i, frame)| {
+        layers
+            .entry((&frame.dataset, frame.layer))
+            .or_default()
+            .push(i)
+    });
     let interval = bootstrap(&Vec::from_iter(layers.into_values()), statistic);
     [
         statistic(&Vec::from_iter(0..frames.len())),

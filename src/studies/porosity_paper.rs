@@ -33,7 +33,12 @@ const MODELS: [(u8, Option<f64>, [Published; 2]); 10] = [
     (5, None, [[716, 1012, 40, 336], [0, 239, 10, 12]]),
 ];
 
-const COUNTS: [&str; 4] = ["pores_found", "true_negatives", "false_alarms", "pores_missed"];
+const COUNTS: [&str; 4] = [
+    "pores_found",
+    "true_negatives",
+    "false_alarms",
+    "pores_missed",
+];
 const SHARES: [&str; 3] = ["accuracy", "weighted_precision", "weighted_recall"];
 
 struct Model<'a> {
@@ -59,7 +64,13 @@ pub fn conduct(lab: &mut Lab<'_>, seeds: u64) -> Result<Vec<ResultTable>, Halt> 
         for (set, published) in ["train", "validation"].into_iter().zip(published) {
             group.row(
                 &mut methods,
-                [text(method), text(set)].into_iter().chain(cells(&group, set, Some(published), true, true)),
+                [text(method), text(set)].into_iter().chain(cells(
+                    &group,
+                    set,
+                    Some(published),
+                    true,
+                    true,
+                )),
             );
         }
     }
@@ -87,7 +98,11 @@ pub fn conduct(lab: &mut Lab<'_>, seeds: u64) -> Result<Vec<ResultTable>, Halt> 
             loss,
             lambdas,
             published,
-            group: lab.runs(&format!("{}, λ = {lambda_t}, {lambda_r}", title(loss)), &[&changes], seeds)?,
+            group: lab.runs(
+                &format!("{}, λ = {lambda_t}, {lambda_r}", title(loss)),
+                &[&changes],
+                seeds,
+            )?,
         });
     }
     lab.wait()?;
@@ -100,29 +115,79 @@ pub fn conduct(lab: &mut Lab<'_>, seeds: u64) -> Result<Vec<ResultTable>, Halt> 
     );
     let mut tables = vec![
         methods,
-        of_models("2", "Table 2. Metrics on the training set", &models, "train", true),
-        of_models("3", "Table 3. Counts on the training set", &models, "train", false),
-        of_models("4", "Table 4. Metrics on the test set", &models, "test", true),
-        of_models("5", "Table 5. Counts on the test set", &models, "test", false),
+        of_models(
+            "2",
+            "Table 2. Metrics on the training set",
+            &models,
+            "train",
+            true,
+        ),
+        of_models(
+            "3",
+            "Table 3. Counts on the training set",
+            &models,
+            "train",
+            false,
+        ),
+        of_models(
+            "4",
+            "Table 4. Metrics on the test set",
+            &models,
+            "test",
+            true,
+        ),
+        of_models(
+            "5",
+            "Table 5. Counts on the test set",
+            &models,
+            "test",
+            false,
+        ),
     ];
-    tables.iter_mut().for_each(|table| table.notes.push(note.clone()));
+    tables
+        .iter_mut()
+        .for_each(|table| table.notes.push(note.clone()));
     Ok(tables)
 }
 
 fn title(loss: u8) -> String {
-    if loss == 0 { "Deep learning only".into() } else { format!("PICNN{loss}") }
+    if loss == 0 {
+        "Deep learning only".into()
+    } else {
+        format!("PICNN{loss}")
+    }
 }
 
-fn of_models(name: &str, caption: &str, models: &[Model<'_>], set: &str, shares: bool) -> ResultTable {
+fn of_models(
+    name: &str,
+    caption: &str,
+    models: &[Model<'_>],
+    set: &str,
+    shares: bool,
+) -> ResultTable {
     let is_test = set == "test";
     let ranking = (is_test && shares).then(|| ResultColumn::figure("PR-AUC", 3, Higher));
     let mut table = ResultTable::new(
         name,
         caption,
-        labels(["Model", "λt", "λr"]).chain(columns(shares, !shares)).chain(ranking),
+        labels(["Model", "λt", "λr"])
+            .chain(columns(shares, !shares))
+            .chain(ranking),
     );
-    for Model { loss, lambdas, group, published } in models {
-        let figures = cells(group, set, Some(published[usize::from(is_test)]), shares, !shares);
+    for Model {
+        loss,
+        lambdas,
+        group,
+        published,
+    } in models
+    {
+        let figures = cells(
+            group,
+            set,
+            Some(published[usize::from(is_test)]),
+            shares,
+            !shares,
+        );
         group.row(
             &mut table,
             [text(title(*loss))]
@@ -137,7 +202,10 @@ fn of_models(name: &str, caption: &str, models: &[Model<'_>], set: &str, shares:
         ("low_layer", "Lower layer is more porous"),
         ("low_deviation", "Lower deviation is more porous"),
     ];
-    for (baseline, title) in baselines.into_iter().take(if is_test && shares { 3 } else { 1 }) {
+    for (baseline, title) in baselines
+        .into_iter()
+        .take(if is_test && shares { 3 } else { 1 })
+    {
         let (group, set) = (&models[0].group, format!("{set}/{baseline}"));
         group.row(
             &mut table,
@@ -160,14 +228,20 @@ fn columns(shares: bool, counts: bool) -> impl Iterator<Item = ResultColumn> {
         .map(|title| (title, 2, Higher))
         .into_iter()
         .filter(move |_| shares);
-    let counts = [("TP", 1, Higher), ("TN", 1, Higher), ("FP", 1, Lower), ("FN", 1, Lower)]
-        .into_iter()
-        .filter(move |_| counts);
+    let counts = [
+        ("TP", 1, Higher),
+        ("TN", 1, Higher),
+        ("FP", 1, Lower),
+        ("FN", 1, Lower),
+    ]
+    .into_iter()
+    .filter(move |_| counts);
     let all = shares.chain(counts);
-    let papers = all
-        .clone()
-        .map(|(title, decimals, _)| ResultColumn::figure(&format!("Paper: {title}"), decimals / 2 * 2, None));
-    all.map(|(title, decimals, better)| ResultColumn::figure(title, decimals, better)).chain(papers)
+    let papers = all.clone().map(|(title, decimals, _)| {
+        ResultColumn::figure(&format!("Paper: {title}"), decimals / 2 * 2, None)
+    });
+    all.map(|(title, decimals, better)| ResultColumn::figure(title, decimals, better))
+        .chain(papers)
 }
 
 fn cells(
@@ -178,13 +252,32 @@ fn cells(
     counts: bool,
 ) -> Vec<Option<Cell>> {
     let ours = |name: &str| group.mean(&format!("{set}/{name}"));
-    let papers = published.map(|[true_positives, true_negatives, false_positives, false_negatives]| {
-        let counts = Counts { true_positives, true_negatives, false_positives, false_negatives };
-        [counts.accuracy(), counts.weighted_precision(), counts.weighted_recall()]
-    });
+    let papers = published.map(
+        |[
+            true_positives,
+            true_negatives,
+            false_positives,
+            false_negatives,
+        ]| {
+            let counts = Counts {
+                true_positives,
+                true_negatives,
+                false_positives,
+                false_negatives,
+            };
+            [
+                counts.accuracy(),
+                counts.weighted_precision(),
+                counts.weighted_recall(),
+            ]
+        },
+    );
     let sources = [
         (SHARES.map(ours), COUNTS.map(ours)),
-        ([0, 1, 2].map(|i| Some(papers?[i])), [0, 1, 2, 3].map(|i| Some(published?[i].into()))),
+        (
+            [0, 1, 2].map(|i| Some(papers?[i])),
+            [0, 1, 2, 3].map(|i| Some(published?[i].into())),
+        ),
     ];
     let row = |(all_shares, all_counts): ([Option<f64>; 3], [Option<f64>; 4])| {
         all_shares
@@ -207,12 +300,16 @@ mod tests {
         };
         assert_eq!(
             MODELS.map(|model| accuracy(model.2[1])),
-            [93.87, 88.89, 88.51, 87.36, 91.57, 89.27, 86.97, 79.31, 72.80, 91.57]
+            [
+                93.87, 88.89, 88.51, 87.36, 91.57, 89.27, 86.97, 79.31, 72.80, 91.57
+            ]
         );
         // The paper prints 82.32 for PICNN4 at λ = 1, whose counts lack two frames.
         assert_eq!(
             MODELS.map(|model| accuracy(model.2[0])),
-            [98.86, 82.22, 80.42, 83.41, 85.12, 84.13, 82.40, 81.42, 79.56, 82.13]
+            [
+                98.86, 82.22, 80.42, 83.41, 85.12, 84.13, 82.40, 81.42, 79.56, 82.13
+            ]
         );
         // It cuts 84.078 to 84.07.
         assert_eq!(

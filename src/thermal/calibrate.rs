@@ -55,20 +55,28 @@ pub fn solve(
             .zip(observations)
             .filter_map(|(pool, seen)| Some((pool.peak_c, seen.peak_c?)))
             .collect();
-        let excess = pairs.iter().map(|(simulated, measured)| simulated - measured).sum::<f64>()
+        let excess = pairs
+            .iter()
+            .map(|(simulated, measured)| simulated - measured)
+            .sum::<f64>()
             / pairs.len().max(1) as f64;
         if excess.abs() < TOLERANCE_C || solution.builds == MOST_BUILDS {
             return Ok(solution);
         }
         // The secant method. At first, the rise above ambient is taken to be proportional to the power.
-        let rise = pairs.iter().map(|pair| pair.0 - wall.ambient_c).sum::<f64>() / pairs.len() as f64;
+        let rise = pairs
+            .iter()
+            .map(|pair| pair.0 - wall.ambient_c)
+            .sum::<f64>()
+            / pairs.len() as f64;
         let slope = tried
             .last()
             .map(|(absorptivity, before)| (excess - before) / (wall.absorptivity - absorptivity))
             .filter(|slope| *slope > 0.0 && slope.is_finite());
         tried.push((wall.absorptivity, excess));
-        wall.absorptivity =
-            (wall.absorptivity - excess / slope.unwrap_or(rise / wall.absorptivity)).clamp(0.01, 1.0);
+        wall.absorptivity = (wall.absorptivity
+            - excess / slope.unwrap_or(rise / wall.absorptivity))
+        .clamp(0.01, 1.0);
     }
 }
 
@@ -83,23 +91,41 @@ fn build(
     let look = |(index, seen): (usize, &Observation)| {
         let (layer, time) = (
             seen.layer as usize - 1,
-            seen.time_s.min(starts_s[seen.layer as usize - 1] + wall.pass_s() - crossing_s),
+            seen.time_s
+                .min(starts_s[seen.layer as usize - 1] + wall.pass_s() - crossing_s),
         );
-        (0..LOOKS).map(move |look| ((layer, time + crossing_s * look as f64 / LOOKS as f64), index))
+        (0..LOOKS).map(move |look| {
+            (
+                (layer, time + crossing_s * look as f64 / LOOKS as f64),
+                index,
+            )
+        })
     };
     let mut looks: Vec<_> = observations.iter().enumerate().flat_map(look).collect();
     looks.sort_by(|(a, _), (b, _)| a.0.cmp(&b.0).then(a.1.total_cmp(&b.1)));
     let (looks, owners): (Vec<_>, Vec<_>) = looks.into_iter().unzip();
 
-    let (mut pools, mut owners, started) =
-        (vec![Pool::default(); observations.len()], owners.into_iter(), std::time::Instant::now());
-    let [absorbed, held, lost] =
-        wall.print(&Program { starts_s, looks: &looks, power: &|_| 1.0 }, supervisor, &mut |view| {
-            let (Some(owner), seen) = (owners.next(), view.pool(isotherm_c)) else { return };
+    let (mut pools, mut owners, started) = (
+        vec![Pool::default(); observations.len()],
+        owners.into_iter(),
+        std::time::Instant::now(),
+    );
+    let [absorbed, held, lost] = wall.print(
+        &Program {
+            starts_s,
+            looks: &looks,
+            power: &|_| 1.0,
+        },
+        supervisor,
+        &mut |view| {
+            let (Some(owner), seen) = (owners.next(), view.pool(isotherm_c)) else {
+                return;
+            };
             pools[owner].peak_c += seen.peak_c / LOOKS as f64;
             pools[owner].length_mm += seen.length_mm / LOOKS as f64;
             pools[owner].width_mm += seen.width_mm / LOOKS as f64;
-        })?;
+        },
+    )?;
     Ok(Solution {
         pools,
         absorptivity: wall.absorptivity,
@@ -114,9 +140,15 @@ fn build(
 fn starts(wall: &Wall, observations: &[Observation]) -> Result<Vec<f64>> {
     let mut firsts: BTreeMap<i32, f64> = BTreeMap::new();
     for seen in observations {
-        firsts.entry(seen.layer).and_modify(|first| *first = first.min(seen.time_s)).or_insert(seen.time_s);
+        firsts
+            .entry(seen.layer)
+            .and_modify(|first| *first = first.min(seen.time_s))
+            .or_insert(seen.time_s);
     }
-    let mut known: Vec<[f64; 2]> = firsts.iter().map(|(&layer, &time)| [layer.into(), time]).collect();
+    let mut known: Vec<[f64; 2]> = firsts
+        .iter()
+        .map(|(&layer, &time)| [layer.into(), time])
+        .collect();
     let unfit = |detail: &str| Err(Code::UnfitData.because(detail));
     let (Some(&[low, first]), Some(&[high, last])) = (known.first(), known.last()) else {
         return unfit("the solver needs frames with a layer and a time");
@@ -127,8 +159,14 @@ fn starts(wall: &Wall, observations: &[Observation]) -> Result<Vec<f64>> {
         );
     }
     if low > 1.0 {
-        let period = if high > low { (last - first) / (high - low) } else { 2.0 * wall.pass_s() };
+        let period = if high > low {
+            (last - first) / (high - low)
+        } else {
+            2.0 * wall.pass_s()
+        };
         known.insert(0, [1.0, first - period * (low - 1.0)]);
     }
-    Ok((1..=high as i32).map(|layer| interpolate(&known, layer.into())).collect())
+    Ok((1..=high as i32)
+        .map(|layer| interpolate(&known, layer.into()))
+        .collect())
 }

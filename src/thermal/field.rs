@@ -68,8 +68,10 @@ pub struct Field {
 
 impl Field {
     pub fn new(mesh: Mesh, curves: Curves, surroundings: Surroundings) -> Self {
-        let (stride, places) =
-            (mesh.columns.next_multiple_of(16) + 16, mesh.widths.len() * mesh.heights.len());
+        let (stride, places) = (
+            mesh.columns.next_multiple_of(16) + 16,
+            mesh.widths.len() * mesh.heights.len(),
+        );
         Self {
             curves,
             surroundings,
@@ -84,10 +86,14 @@ impl Field {
     /// The longest step that is stable, with a margin.
     pub fn step_s(&self) -> f32 {
         let least = |sizes: &[f32]| sizes.iter().copied().fold(f32::MAX, f32::min);
-        let stiffness: f32 = [least(&self.mesh.widths), self.mesh.length, least(&self.mesh.heights)]
-            .iter()
-            .map(|size| 2.0 / (size * size))
-            .sum();
+        let stiffness: f32 = [
+            least(&self.mesh.widths),
+            self.mesh.length,
+            least(&self.mesh.heights),
+        ]
+        .iter()
+        .map(|size| 2.0 / (size * size))
+        .sum();
         0.9 / (stiffness * self.curves.greatest_diffusivity_mm2_s)
     }
 
@@ -110,7 +116,9 @@ impl Field {
                     lost_j: 0.0,
                 });
                 self.index[z * self.mesh.widths.len() + x] = self.rows.len();
-                self.potentials.iter_mut().for_each(|all| all.resize(all.len() + self.stride, 0.0));
+                self.potentials
+                    .iter_mut()
+                    .for_each(|all| all.resize(all.len() + self.stride, 0.0));
             }
             let slot = self.slot(x, z);
             self.rows[slot - 1].metal = columns.clone();
@@ -145,13 +153,23 @@ impl Field {
     pub fn energy(&self) -> (f64, f64) {
         let held = |row: &Row| {
             f64::from(self.volume(row.at.0, row.at.1))
-                * row.enthalpy.iter().map(|&enthalpy| f64::from(enthalpy)).sum::<f64>()
+                * row
+                    .enthalpy
+                    .iter()
+                    .map(|&enthalpy| f64::from(enthalpy))
+                    .sum::<f64>()
         };
-        (self.rows.iter().map(held).sum(), self.rows.iter().map(|row| row.lost_j).sum())
+        (
+            self.rows.iter().map(held).sum(),
+            self.rows.iter().map(|row| row.lost_j).sum(),
+        )
     }
 
     pub fn step(&mut self, seconds: f32) {
-        let (mut rows, mut next) = (std::mem::take(&mut self.rows), std::mem::take(&mut self.potentials[1]));
+        let (mut rows, mut next) = (
+            std::mem::take(&mut self.rows),
+            std::mem::take(&mut self.potentials[1]),
+        );
         let share = |(rows, next): (&mut [Row], &mut [f32])| {
             vectorised!(simd => for (row, next) in rows.iter_mut().zip(next.chunks_exact_mut(self.stride)) {
                 self.step_row(simd, row, next, seconds);
@@ -160,9 +178,9 @@ impl Field {
         if rows.len() * self.stride < WORTH_THREADS {
             share((&mut rows, &mut next[self.stride..]));
         } else {
-            let size = rows
-                .len()
-                .div_ceil(rayon::current_num_threads().min(1 + rows.len() * self.stride / WORTH_THREADS));
+            let size = rows.len().div_ceil(
+                rayon::current_num_threads().min(1 + rows.len() * self.stride / WORTH_THREADS),
+            );
             rows.par_chunks_mut(size)
                 .zip(next[self.stride..].par_chunks_mut(size * self.stride))
                 .for_each(share);
@@ -175,13 +193,26 @@ impl Field {
     fn step_row<S: Simd>(&self, simd: S, row: &mut Row, next: &mut [f32], seconds: f32) {
         let ((x, z), count) = (row.at, row.enthalpy.len());
         let potentials = |slot: usize, shift: isize| {
-            self.potentials[0][(slot * self.stride).wrapping_add_signed(shift)..][..count].as_chunks::<16>().0
+            self.potentials[0][(slot * self.stride).wrapping_add_signed(shift)..][..count]
+                .as_chunks::<16>()
+                .0
         };
         let [own, behind, ahead] = [0, -1, 1].map(|shift| potentials(self.slot(x, z), shift));
-        let around = [(x.wrapping_sub(1), z), (x + 1, z), (x, z.wrapping_sub(1)), (x, z + 1)]
-            .map(|(x, z)| potentials(self.slot(x, z), 0));
-        let (Surroundings { ambient_c, convection_w_mm2_k, emissivity }, along) =
-            (self.surroundings, self.mesh.length.powi(-2));
+        let around = [
+            (x.wrapping_sub(1), z),
+            (x + 1, z),
+            (x, z.wrapping_sub(1)),
+            (x, z + 1),
+        ]
+        .map(|(x, z)| potentials(self.slot(x, z), 0));
+        let (
+            Surroundings {
+                ambient_c,
+                convection_w_mm2_k,
+                emissivity,
+            },
+            along,
+        ) = (self.surroundings, self.mesh.length.powi(-2));
         let (ambient_k, mut lost) = (ambient_c + 273.15, f32x16::splat(simd, 0.0));
 
         let cells = row
@@ -191,13 +222,18 @@ impl Field {
             .iter_mut()
             .zip(row.coupling.as_chunks().0)
             .zip(row.exposure.as_chunks().0);
-        for (i, (((enthalpy, coupling), exposure), next)) in cells.zip(next.as_chunks_mut().0).enumerate() {
-            let (before, coupling) =
-                (f32x16::load_array_ref(simd, enthalpy), f32x16::load_array_ref(simd, coupling));
+        for (i, (((enthalpy, coupling), exposure), next)) in
+            cells.zip(next.as_chunks_mut().0).enumerate()
+        {
+            let (before, coupling) = (
+                f32x16::load_array_ref(simd, enthalpy),
+                f32x16::load_array_ref(simd, coupling),
+            );
             // An empty cell's potential is 0, and `coupling` leaves it out, so no heat crosses to it.
-            let mut gain =
-                (f32x16::load_array_ref(simd, &behind[i]) + f32x16::load_array_ref(simd, &ahead[i])) * along
-                    - coupling * f32x16::load_array_ref(simd, &own[i]);
+            let mut gain = (f32x16::load_array_ref(simd, &behind[i])
+                + f32x16::load_array_ref(simd, &ahead[i]))
+                * along
+                - coupling * f32x16::load_array_ref(simd, &own[i]);
             for (potentials, coupling) in around.iter().zip(row.neighbours) {
                 gain = f32x16::load_array_ref(simd, &potentials[i]).mul_add(coupling, gain);
             }
@@ -205,12 +241,15 @@ impl Field {
                 let rise = self.curves.rise.across(before);
                 let square = (rise + ambient_k) * (rise + ambient_k);
                 let flux = rise * convection_w_mm2_k
-                    + square.mul_sub(square, ambient_k.powi(4)) * (emissivity * STEFAN_BOLTZMANN_W_MM2_K4);
+                    + square.mul_sub(square, ambient_k.powi(4))
+                        * (emissivity * STEFAN_BOLTZMANN_W_MM2_K4);
                 let loss = flux * f32x16::load_array_ref(simd, exposure);
                 (gain, lost) = (gain - loss, lost + loss);
             }
             // The floor keeps the faint fringe of a front from decaying into slow subnormal numbers.
-            let after = coupling.simd_gt(0.0).select(gain.mul_add(seconds, before).max(1e-20), before);
+            let after = coupling
+                .simd_gt(0.0)
+                .select(gain.mul_add(seconds, before).max(1e-20), before);
             after.store_array(enthalpy);
             self.curves.potential.across(after).store_array(next);
         }
@@ -219,19 +258,36 @@ impl Field {
 
     /// Works out which faces of a row's cells touch metal, and which are free.
     fn connect(&mut self, x: usize, z: usize) {
-        let Some(slot) = self.slot(x, z).checked_sub(1) else { return };
-        let (length, (width, height)) = (self.mesh.length, (self.mesh.widths[x], self.mesh.heights[z]));
-        let others = self.faces(x, z).map(|face| face.map_or(0..0, |((x, z), ..)| self.metal(x, z)));
+        let Some(slot) = self.slot(x, z).checked_sub(1) else {
+            return;
+        };
+        let (length, (width, height)) = (
+            self.mesh.length,
+            (self.mesh.widths[x], self.mesh.heights[z]),
+        );
+        let others = self
+            .faces(x, z)
+            .map(|face| face.map_or(0..0, |((x, z), ..)| self.metal(x, z)));
         // The plane of symmetry is neither.
-        let openness =
-            [if x == 0 { 0.0 } else { width.recip() }, width.recip(), height.recip(), height.recip()];
+        let openness = [
+            if x == 0 { 0.0 } else { width.recip() },
+            width.recip(),
+            height.recip(),
+            height.recip(),
+        ];
         let row = &mut self.rows[slot];
         for column in row.metal.clone() {
             let ends = [column.wrapping_sub(1), column + 1]
                 .map(|other| (row.metal.contains(&other), length.powi(-2), length.recip()));
             let faces = || {
                 (0..4)
-                    .map(|face| (others[face].contains(&column), row.neighbours[face], openness[face]))
+                    .map(|face| {
+                        (
+                            others[face].contains(&column),
+                            row.neighbours[face],
+                            openness[face],
+                        )
+                    })
                     .chain(ends)
             };
             (row.coupling[column], row.exposure[column]) = (
@@ -244,10 +300,17 @@ impl Field {
 
     /// Toward the rows inward, outward, below and above.
     fn faces(&self, x: usize, z: usize) -> [Option<Face>; 4] {
-        let Mesh { widths, heights, .. } = &self.mesh;
+        let Mesh {
+            widths, heights, ..
+        } = &self.mesh;
         let beside = |other: usize| Some(((other, z), widths[x], *widths.get(other)?));
         let stacked = |other: usize| Some(((x, other), heights[z], *heights.get(other)?));
-        [beside(x.wrapping_sub(1)), beside(x + 1), stacked(z.wrapping_sub(1)), stacked(z + 1)]
+        [
+            beside(x.wrapping_sub(1)),
+            beside(x + 1),
+            stacked(z.wrapping_sub(1)),
+            stacked(z + 1),
+        ]
     }
 
     #[inline(always)]

@@ -70,15 +70,27 @@ pub struct Curves {
 
 impl Curve {
     fn through(knots: &[(f64, f64)]) -> (Self, f32) {
-        let slopes: Vec<f64> = knots.array_windows().map(|[a, b]| (b.1 - a.1) / (b.0 - a.0)).collect();
+        let slopes: Vec<f64> = knots
+            .array_windows()
+            .map(|[a, b]| (b.1 - a.1) / (b.0 - a.0))
+            .collect();
         let hinge = |i: usize| {
-            (knots[i].0 as f32, (slopes[i] - i.checked_sub(1).map_or(0.0, |before| slopes[before])) as f32)
+            (
+                knots[i].0 as f32,
+                (slopes[i] - i.checked_sub(1).map_or(0.0, |before| slopes[before])) as f32,
+            )
         };
-        (Self(std::array::from_fn(hinge)), slopes.iter().copied().fold(0.0, f64::max) as f32)
+        (
+            Self(std::array::from_fn(hinge)),
+            slopes.iter().copied().fold(0.0, f64::max) as f32,
+        )
     }
 
     pub fn at(&self, enthalpy: f32) -> f32 {
-        self.0.iter().map(|(knot, slope)| slope * (enthalpy - knot).max(0.0)).sum()
+        self.0
+            .iter()
+            .map(|(knot, slope)| slope * (enthalpy - knot).max(0.0))
+            .sum()
     }
 
     #[inline(always)]
@@ -93,15 +105,39 @@ impl Curve {
 
 impl Material {
     pub(super) fn check(&self, ambient_c: f64) -> Result<()> {
-        within("material.density_kg_m3", self.density_kg_m3, 500.0..=25_000.0)?;
-        within("material.solidus_c", self.solidus_c, ambient_c + 100.0..=4000.0)?;
-        within("material.liquidus_c", self.liquidus_c, self.solidus_c + 1.0..=self.solidus_c + 1000.0)?;
-        within("material.latent_heat_j_kg", self.latent_heat_j_kg, 0.0..=2e6)?;
+        within(
+            "material.density_kg_m3",
+            self.density_kg_m3,
+            500.0..=25_000.0,
+        )?;
+        within(
+            "material.solidus_c",
+            self.solidus_c,
+            ambient_c + 100.0..=4000.0,
+        )?;
+        within(
+            "material.liquidus_c",
+            self.liquidus_c,
+            self.solidus_c + 1.0..=self.solidus_c + 1000.0,
+        )?;
+        within(
+            "material.latent_heat_j_kg",
+            self.latent_heat_j_kg,
+            0.0..=2e6,
+        )?;
         within("material.emissivity", self.emissivity, 0.0..=1.0)?;
         within("material.stirring", self.stirring, 1.0..=10.0)?;
         let tables = [
-            ("material.conductivity_w_m_k", &self.conductivity_w_m_k, 0.5..=500.0),
-            ("material.heat_capacity_j_kg_k", &self.heat_capacity_j_kg_k, 100.0..=3000.0),
+            (
+                "material.conductivity_w_m_k",
+                &self.conductivity_w_m_k,
+                0.5..=500.0,
+            ),
+            (
+                "material.heat_capacity_j_kg_k",
+                &self.heat_capacity_j_kg_k,
+                100.0..=3000.0,
+            ),
         ];
         tables.into_iter().try_for_each(|(field, table, range)| {
             require(
@@ -109,13 +145,17 @@ impl Material {
                 field,
                 "needs pairs of °C and value, in rising order",
             )?;
-            table.iter().try_for_each(|pair| within(field, pair[1], range.clone()))
+            table
+                .iter()
+                .try_for_each(|pair| within(field, pair[1], range.clone()))
         })
     }
 
     pub(super) fn curves(&self, ambient_c: f64) -> Curves {
         let solid = (0..=8).map(|i| ambient_c + (self.solidus_c - ambient_c) * f64::from(i) / 8.0);
-        let temperatures: Vec<f64> = solid.chain([self.liquidus_c, self.liquidus_c + 500.0]).collect();
+        let temperatures: Vec<f64> = solid
+            .chain([self.liquidus_c, self.liquidus_c + 500.0])
+            .collect();
         let (mut enthalpy, mut potential) = (0.0, 0.0);
         let (mut rises, mut potentials) = (vec![(0.0, 0.0)], vec![(0.0, 0.0)]);
         for &[from, to] in temperatures.array_windows() {
@@ -126,22 +166,41 @@ impl Material {
                     * (to - from)
                     / 20.0
             };
-            let latent = if to == self.liquidus_c { self.latent_heat_j_kg } else { 0.0 };
+            let latent = if to == self.liquidus_c {
+                self.latent_heat_j_kg
+            } else {
+                0.0
+            };
             enthalpy += self.density_kg_m3 * 1e-9 * (integral(&self.heat_capacity_j_kg_k) + latent);
             potential += 1e-3
                 * integral(&self.conductivity_w_m_k)
-                * if from >= self.liquidus_c { self.stirring } else { 1.0 };
+                * if from >= self.liquidus_c {
+                    self.stirring
+                } else {
+                    1.0
+                };
             rises.push((enthalpy, to - ambient_c));
             potentials.push((enthalpy, potential));
         }
         let (potential, greatest_diffusivity_mm2_s) = Curve::through(&potentials);
-        Curves { rise: Curve::through(&rises).0, potential, greatest_diffusivity_mm2_s }
+        Curves {
+            rise: Curve::through(&rises).0,
+            potential,
+            greatest_diffusivity_mm2_s,
+        }
     }
 }
 
 /// Linear between the pairs of `table`, and constant beyond them.
 pub(super) fn interpolate(table: &[[f64; 2]], at: f64) -> f64 {
     let after = table.partition_point(|pair| pair[0] < at);
-    let ([x0, y0], [x1, y1]) = (table[after.saturating_sub(1)], table[after.min(table.len() - 1)]);
-    if x1 > x0 { y0 + (y1 - y0) * (at - x0) / (x1 - x0) } else { y0 }
+    let ([x0, y0], [x1, y1]) = (
+        table[after.saturating_sub(1)],
+        table[after.min(table.len() - 1)],
+    );
+    if x1 > x0 {
+        y0 + (y1 - y0) * (at - x0) / (x1 - x0)
+    } else {
+        y0
+    }
 }

@@ -18,7 +18,12 @@ pub struct Goldak {
 
 impl Default for Goldak {
     fn default() -> Self {
-        Self { front_mm: 1.0, rear_mm: 1.5, half_width_mm: 1.2, depth_mm: 0.9 }
+        Self {
+            front_mm: 1.0,
+            rear_mm: 1.5,
+            half_width_mm: 1.2,
+            depth_mm: 0.9,
+        }
     }
 }
 
@@ -38,32 +43,50 @@ impl Beam {
     /// For a beam that shines on the rows below `top`.
     pub fn new(shape: Goldak, field: &Field, top: usize) -> Self {
         let shares = |sizes: &mut dyn Iterator<Item = f32>, axis: f64| -> Vec<f64> {
-            let spans =
-                sizes.scan(0.0, |end, size| Some((std::mem::replace(end, *end + f64::from(size)), *end)));
+            let spans = sizes.scan(0.0, |end, size| {
+                Some((std::mem::replace(end, *end + f64::from(size)), *end))
+            });
             spans
                 .take_while(|span| span.0 < 2.0 * axis)
                 .map(|(from, to)| share(to, axis) - share(from, axis))
                 .collect()
         };
         let across = shares(&mut field.mesh.widths.iter().copied(), shape.half_width_mm);
-        let down = shares(&mut field.mesh.heights[..top].iter().rev().copied(), shape.depth_mm);
+        let down = shares(
+            &mut field.mesh.heights[..top].iter().rev().copied(),
+            shape.depth_mm,
+        );
         let rows = across.iter().enumerate().flat_map(|(x, across)| {
-            down.iter().enumerate().map(move |(depth, down)| (x, top - 1 - depth, (across * down) as f32))
+            down.iter()
+                .enumerate()
+                .map(move |(depth, down)| (x, top - 1 - depth, (across * down) as f32))
         });
-        Self { shape, rows: rows.collect() }
+        Self {
+            shape,
+            rows: rows.collect(),
+        }
     }
 
     /// Shines `joules` on the metal around `y_mm`, for a beam that moves toward greater y, and
     /// returns what it takes. The field is half the body, so it gets half of that.
     pub fn heat(&self, field: &mut Field, y_mm: f64, joules: f32) -> f32 {
-        let (length, Goldak { front_mm, rear_mm, .. }) = (f64::from(field.mesh.length), self.shape);
+        let (
+            length,
+            Goldak {
+                front_mm, rear_mm, ..
+            },
+        ) = (f64::from(field.mesh.length), self.shape);
         let columns = ((y_mm - 2.0 * rear_mm) / length) as usize
-            ..field.mesh.columns.min(((y_mm + 2.0 * front_mm) / length) as usize + 1);
+            ..field
+                .mesh
+                .columns
+                .min(((y_mm + 2.0 * front_mm) / length) as usize + 1);
         // Scaling each half by its own axis joins them without a jump, as Goldak's fractions do.
         let edges: Vec<f32> = (columns.start..=columns.end)
             .map(|edge| edge as f64 * length - y_mm)
             .map(|ahead| {
-                (share(ahead, if ahead > 0.0 { front_mm } else { rear_mm }) / (front_mm + rear_mm)) as f32
+                (share(ahead, if ahead > 0.0 { front_mm } else { rear_mm }) / (front_mm + rear_mm))
+                    as f32
             })
             .collect();
         let reached = |field: &Field, x, z| {
@@ -73,8 +96,12 @@ impl Beam {
         };
         // Absorptivity is defined by what enters a long wall, so the rows of metal share all of the
         // heat. Only what shines past their ends is lost.
-        let total: f32 =
-            self.rows.iter().filter(|row| !reached(field, row.0, row.1).is_empty()).map(|row| row.2).sum();
+        let total: f32 = self
+            .rows
+            .iter()
+            .filter(|row| !reached(field, row.0, row.1).is_empty())
+            .map(|row| row.2)
+            .sum();
         let mut taken = 0.0;
         for &(x, z, share) in &self.rows {
             let cells = reached(field, x, z);

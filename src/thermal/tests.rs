@@ -46,12 +46,21 @@ fn error_against_exact(cell: f32) -> f64 {
         Field::new(
             mesh,
             plain.curves(0.0),
-            Surroundings { ambient_c: 0.0, convection_w_mm2_k: 0.0, emissivity: 0.0 },
+            Surroundings {
+                ambient_c: 0.0,
+                convection_w_mm2_k: 0.0,
+                emissivity: 0.0,
+            },
         ),
     );
     field.activate(0..top, 0..top, 0..count(16.0));
     let beam = Beam::new(
-        Goldak { front_mm: AXIS_MM, rear_mm: AXIS_MM, half_width_mm: AXIS_MM, depth_mm: AXIS_MM },
+        Goldak {
+            front_mm: AXIS_MM,
+            rear_mm: AXIS_MM,
+            half_width_mm: AXIS_MM,
+            depth_mm: AXIS_MM,
+        },
         &field,
         top,
     );
@@ -68,11 +77,18 @@ fn error_against_exact(cell: f32) -> f64 {
         (count(4.0)..count(12.0)).flat_map(move |column| [(offset, 0, column), (0, offset, column)])
     });
     let pair = |(x, depth, column): (usize, usize, usize)| {
-        let exact = exact_rise([x, column, depth].map(|index| (index as f64 + 0.5) * f64::from(cell)));
-        ((f64::from(field.temperature(x, top - 1 - depth, column).unwrap()) - exact).abs(), exact)
+        let exact =
+            exact_rise([x, column, depth].map(|index| (index as f64 + 0.5) * f64::from(cell)));
+        (
+            (f64::from(field.temperature(x, top - 1 - depth, column).unwrap()) - exact).abs(),
+            exact,
+        )
     };
-    let (error, peak) =
-        cells.map(pair).fold((0.0, 0.0), |(error, peak), (own, exact)| (own.max(error), exact.max(peak)));
+    let (error, peak) = cells
+        .map(pair)
+        .fold((0.0, 0.0), |(error, peak), (own, exact)| {
+            (own.max(error), exact.max(peak))
+        });
     error / peak
 }
 
@@ -80,17 +96,26 @@ fn error_against_exact(cell: f32) -> f64 {
 fn a_moving_source_converges_on_the_exact_solution() {
     let [coarse, middle, fine] = [0.5, 0.25, 0.125].map(error_against_exact);
     println!("errors: {coarse:.5} {middle:.5} {fine:.5}");
-    assert!(middle < 0.02 && middle < coarse / 3.0 && fine < middle / 3.0, "{coarse}, {middle}, {fine}");
+    assert!(
+        middle < 0.02 && middle < coarse / 3.0 && fine < middle / 3.0,
+        "{coarse}, {middle}, {fine}"
+    );
 }
 
 fn short_wall(cell_mm: f64) -> Solution {
-    let wall =
-        Wall { length_mm: 9.0, substrate_width_mm: 12.0, absorptivity: 0.6, cell_mm, ..Wall::default() };
-    let observations = [(1, 0.0), (2, 1.5), (3, 3.0), (3, 3.4)].map(|(layer, time_s)| Observation {
-        layer,
-        time_s,
-        peak_c: None,
-    });
+    let wall = Wall {
+        length_mm: 9.0,
+        substrate_width_mm: 12.0,
+        absorptivity: 0.6,
+        cell_mm,
+        ..Wall::default()
+    };
+    let observations =
+        [(1, 0.0), (2, 1.5), (3, 3.0), (3, 3.4)].map(|(layer, time_s)| Observation {
+            layer,
+            time_s,
+            peak_c: None,
+        });
     solve(&wall, &observations, 1636.0, &Unsupervised).unwrap()
 }
 
@@ -98,7 +123,9 @@ fn short_wall(cell_mm: f64) -> Solution {
 fn a_growing_wall_keeps_its_energy_and_settles_as_the_mesh_is_refined() {
     let [coarse, middle, fine] = [0.45, 0.225, 0.15].map(short_wall);
     assert!(
-        [&coarse, &middle, &fine].iter().all(|solution| solution.energy_imbalance.abs() < 1e-4),
+        [&coarse, &middle, &fine]
+            .iter()
+            .all(|solution| solution.energy_imbalance.abs() < 1e-4),
         "{coarse:?}"
     );
     let [coarse, middle, fine] = [coarse, middle, fine].map(|solution| solution.pools[3]);
@@ -123,35 +150,68 @@ fn melting_takes_its_latent_heat() {
             .find(|&enthalpy| curves.rise.at(enthalpy) >= celsius - 25.0)
             .unwrap()
     };
-    assert!((enthalpy_at(1655.0) - enthalpy_at(1605.0) - 4420e-9 * (286_000.0 + 50.0 * 792.5)).abs() < 2e-3);
+    assert!(
+        (enthalpy_at(1655.0) - enthalpy_at(1605.0) - 4420e-9 * (286_000.0 + 50.0 * 792.5)).abs()
+            < 2e-3
+    );
 }
 
 #[test]
 fn a_hot_block_cools_by_convection_and_radiation() {
     let curves = Material::default().curves(25.0);
-    let mesh = Mesh { widths: vec![1.0], length: 1.0, columns: 2, heights: vec![1.0] };
-    let mut field =
-        Field::new(mesh, curves, Surroundings { ambient_c: 25.0, convection_w_mm2_k: 1e-4, emissivity: 0.5 });
+    let mesh = Mesh {
+        widths: vec![1.0],
+        length: 1.0,
+        columns: 2,
+        heights: vec![1.0],
+    };
+    let mut field = Field::new(
+        mesh,
+        curves,
+        Surroundings {
+            ambient_c: 25.0,
+            convection_w_mm2_k: 1e-4,
+            emissivity: 0.5,
+        },
+    );
     field.activate(0..1, 0..1, 0..2);
     field.add(0, 0, 0, [3.0; 2].into_iter());
     let kelvin = f64::from(field.temperature(0, 0, 0).unwrap()) + 273.15;
     field.step(1e-3);
     // Each of the two cells has four free faces.
-    let watts =
-        8.0 * (1e-4 * (kelvin - 298.15) + 0.5 * 5.670_374e-14 * (kelvin.powi(4) - 298.15_f64.powi(4)));
+    let watts = 8.0
+        * (1e-4 * (kelvin - 298.15) + 0.5 * 5.670_374e-14 * (kelvin.powi(4) - 298.15_f64.powi(4)));
     assert!((field.energy().1 / (watts * 1e-3) - 1.0).abs() < 1e-4);
 }
 
 #[test]
 fn calibration_recovers_the_absorptivity() {
-    let wall = Wall { length_mm: 9.0, substrate_width_mm: 12.0, absorptivity: 0.5, ..Wall::default() };
-    let mut observations = [(2, 10.0), (2, 10.3), (4, 14.0), (4, 14.4)].map(|(layer, time_s)| Observation {
-        layer,
-        time_s,
-        peak_c: None,
-    });
+    let wall = Wall {
+        length_mm: 9.0,
+        substrate_width_mm: 12.0,
+        absorptivity: 0.5,
+        ..Wall::default()
+    };
+    let mut observations =
+        [(2, 10.0), (2, 10.3), (4, 14.0), (4, 14.4)].map(|(layer, time_s)| Observation {
+            layer,
+            time_s,
+            peak_c: None,
+        });
     let truth = solve(&wall, &observations, 1636.0, &Unsupervised).unwrap();
-    observations.iter_mut().zip(&truth.pools).for_each(|(seen, pool)| seen.peak_c = Some(pool.peak_c));
-    let found = solve(&Wall { absorptivity: 0.35, ..wall }, &observations, 1636.0, &Unsupervised).unwrap();
+    observations
+        .iter_mut()
+        .zip(&truth.pools)
+        .for_each(|(seen, pool)| seen.peak_c = Some(pool.peak_c));
+    let found = solve(
+        &Wall {
+            absorptivity: 0.35,
+            ..wall
+        },
+        &observations,
+        1636.0,
+        &Unsupervised,
+    )
+    .unwrap();
     assert!((found.absorptivity - 0.5).abs() < 0.005, "{found:?}");
 }

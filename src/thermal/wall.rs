@@ -90,16 +90,28 @@ impl TopView {
     pub fn pool(&self, isotherm_c: f32) -> Pool {
         // How far a line of cells lies above the isotherm, linearly between their centres.
         let extent = |line: &[f32]| {
-            let between =
-                |[a, b]: &[f32; 2]| ((a.max(*b) - isotherm_c) / (a - b).abs().max(1e-6)).clamp(0.0, 1.0);
+            let between = |[a, b]: &[f32; 2]| {
+                ((a.max(*b) - isotherm_c) / (a - b).abs().max(1e-6)).clamp(0.0, 1.0)
+            };
             line.array_windows().map(between).sum::<f32>()
-                + [line[0], line[line.len() - 1]].iter().filter(|&&end| end > isotherm_c).count() as f32 / 2.0
+                + [line[0], line[line.len() - 1]]
+                    .iter()
+                    .filter(|&&end| end > isotherm_c)
+                    .count() as f32
+                    / 2.0
         };
         let across = |x: usize| extent(&Vec::from_iter(self.grid.rows().map(|row| row[x])));
         Pool {
-            peak_c: self.grid.values.iter().copied().fold(f32::MIN, f32::max).into(),
+            peak_c: self
+                .grid
+                .values
+                .iter()
+                .copied()
+                .fold(f32::MIN, f32::max)
+                .into(),
             length_mm: (extent(self.grid.row(0)) * self.cell_mm.0).into(),
-            width_mm: (2.0 * (0..self.grid.width).map(across).fold(0.0, f32::max) * self.cell_mm.1).into(),
+            width_mm: (2.0 * (0..self.grid.width).map(across).fold(0.0, f32::max) * self.cell_mm.1)
+                .into(),
         }
     }
 }
@@ -114,14 +126,23 @@ struct Layout {
 
 impl Wall {
     pub fn check(&self) -> Result<()> {
-        let Goldak { front_mm, rear_mm, half_width_mm, depth_mm } = self.source;
+        let Goldak {
+            front_mm,
+            rear_mm,
+            half_width_mm,
+            depth_mm,
+        } = self.source;
         let bounds = [
             ("power_w", self.power_w, 1.0..=20_000.0),
             ("speed_mm_s", self.speed_mm_s, 0.5..=500.0),
             ("length_mm", self.length_mm, 2.0..=1000.0),
             ("layer_mm", self.layer_mm, 0.02..=5.0),
             ("thickness_mm", self.thickness_mm, 0.2..=30.0),
-            ("substrate_width_mm", self.substrate_width_mm, self.thickness_mm..=2000.0),
+            (
+                "substrate_width_mm",
+                self.substrate_width_mm,
+                self.thickness_mm..=2000.0,
+            ),
             ("substrate_depth_mm", self.substrate_depth_mm, 0.5..=500.0),
             ("absorptivity", self.absorptivity, 0.01..=1.0),
             ("source.front_mm", front_mm, 0.05..=20.0),
@@ -133,7 +154,9 @@ impl Wall {
             ("convection_w_m2_k", self.convection_w_m2_k, 0.0..=5000.0),
             ("cell_mm", self.cell_mm, 0.05..=3.0),
         ];
-        bounds.into_iter().try_for_each(|(field, value, range)| within(field, value, range))?;
+        bounds
+            .into_iter()
+            .try_for_each(|(field, value, range)| within(field, value, range))?;
         self.material.check(self.ambient_c)
     }
 
@@ -158,7 +181,9 @@ impl Wall {
         let cells = field.mesh.columns
             * (field.mesh.widths.len() * layout.base
                 + layout.across * layout.per_layer * program.starts_s.len());
-        if cells > limits::SOLVER_CELLS || cells as f64 * (last - first) / step_s > limits::SOLVER_UPDATES {
+        if cells > limits::SOLVER_CELLS
+            || cells as f64 * (last - first) / step_s > limits::SOLVER_UPDATES
+        {
             return Err(Code::TooLarge.because(format!(
                 "{cells} cells over {:.0} s are too much to solve; raise cell_mm",
                 last - first
@@ -177,12 +202,15 @@ impl Wall {
                 }
                 let top = layout.base + (layer + 1) * layout.per_layer;
                 // A layer whose time comes before the last one has ended follows it at once.
-                let (beam, begun, mut laid) = (Beam::new(self.source, &field, top), now + self.dwell_s, 0);
+                let (beam, begun, mut laid) =
+                    (Beam::new(self.source, &field, top), now + self.dwell_s, 0);
                 while now < begun + self.pass_s() {
                     let y_mm = layout.columns.start as f64 * length
                         + self.speed_mm_s * (now + step_s / 2.0 - begun).clamp(0.0, self.pass_s());
-                    let front =
-                        layout.columns.end.min(((y_mm + self.source.front_mm) / length).ceil() as usize);
+                    let front = layout
+                        .columns
+                        .end
+                        .min(((y_mm + self.source.front_mm) / length).ceil() as usize);
                     if std::mem::replace(&mut laid, front) != front {
                         field.activate(
                             0..layout.across,
@@ -195,7 +223,9 @@ impl Wall {
                     field.step(step_s as f32);
                     now += step_s;
                     while looks
-                        .next_if(|look| look.0 == layer && (look.1 - start).min(self.pass_s()) <= now - begun)
+                        .next_if(|look| {
+                            look.0 == layer && (look.1 - start).min(self.pass_s()) <= now - begun
+                        })
                         .is_some()
                     {
                         see(self.look(&field, &layout, top - 1, y_mm));
@@ -221,12 +251,18 @@ impl Wall {
             self.layer_mm / per_layer as f64,
         );
         let graded = |first: f64, total: f64| {
-            let sizes = (0..).map(move |i| first * 1.5_f64.powi(i)).scan(0.0, move |end, size| {
-                (std::mem::replace(end, *end + size) < total - first).then_some(size.min(total - *end + size))
-            });
+            let sizes = (0..)
+                .map(move |i| first * 1.5_f64.powi(i))
+                .scan(0.0, move |end, size| {
+                    (std::mem::replace(end, *end + size) < total - first)
+                        .then_some(size.min(total - *end + size))
+                });
             sizes.map(|size| size as f32).collect::<Vec<f32>>()
         };
-        let below = graded(height.min(self.substrate_depth_mm / 2.0), self.substrate_depth_mm);
+        let below = graded(
+            height.min(self.substrate_depth_mm / 2.0),
+            self.substrate_depth_mm,
+        );
         let (base, margin) = (below.len(), count(MARGIN_MM, length));
         let mesh = Mesh {
             widths: [
@@ -236,23 +272,41 @@ impl Wall {
             .concat(),
             length: length as f32,
             columns: along + 2 * margin,
-            heights: below.into_iter().rev().chain(vec![height as f32; per_layer * layers]).collect(),
+            heights: below
+                .into_iter()
+                .rev()
+                .chain(vec![height as f32; per_layer * layers])
+                .collect(),
         };
         let surroundings = Surroundings {
             ambient_c: self.ambient_c as f32,
             convection_w_mm2_k: self.convection_w_m2_k as f32 * 1e-6,
             emissivity: self.material.emissivity as f32,
         };
-        let mut field = Field::new(mesh.clone(), self.material.curves(self.ambient_c), surroundings);
+        let mut field = Field::new(
+            mesh.clone(),
+            self.material.curves(self.ambient_c),
+            surroundings,
+        );
         field.activate(0..mesh.widths.len(), 0..base, 0..mesh.columns);
-        (field, Layout { across, base, per_layer, columns: margin..margin + along })
+        (
+            field,
+            Layout {
+                across,
+                base,
+                per_layer,
+                columns: margin..margin + along,
+            },
+        )
     }
 
     fn look(&self, field: &Field, layout: &Layout, z: usize, y_mm: f64) -> TopView {
         let (metal, length) = (field.metal(0, z), field.mesh.length);
         TopView {
             grid: Grid::from_fn(metal.len(), layout.across, |column, x| {
-                field.temperature(x, z, metal.start + column).unwrap_or(self.ambient_c as f32)
+                field
+                    .temperature(x, z, metal.start + column)
+                    .unwrap_or(self.ambient_c as f32)
             }),
             cell_mm: (length, field.mesh.widths[0]),
             beam_mm: y_mm as f32 - metal.start as f32 * length,

@@ -11,16 +11,26 @@ async fn the_demo_fills_its_own_process_and_leaves_in_one_step() {
     let mut server = first.another(&["--demo", "--workers", "0"]);
     let mut lines = (&mut server.output).lines().map(Result::unwrap);
     let curl = lines.find(|line| line.contains("curl")).unwrap();
-    let verdict =
-        std::process::Command::new("sh").args(["-c", &curl]).env("no_proxy", "*").output().unwrap().stdout;
+    let verdict = std::process::Command::new("sh")
+        .args(["-c", &curl])
+        .env("no_proxy", "*")
+        .output()
+        .unwrap()
+        .stdout;
     let verdict: Value = serde_json::from_slice(&verdict).unwrap();
-    assert_eq!((&verdict["process"], &verdict["simulated"]), (&json!("demo"), &json!(true)));
+    assert_eq!(
+        (&verdict["process"], &verdict["simulated"]),
+        (&json!("demo"), &json!(true))
+    );
     lines.find(|line| line.starts_with("Replaying")).unwrap();
 
     for list in ["datasets/live-1/layers?", "events?kind=verdict&"] {
         let path = format!("{list}process=demo");
         let has_three = |answer: Value| answer.get("items").unwrap_or(&answer).get(2).map(drop);
-        eventually(async || has_three(serde_json::from_slice(&server.get(&path).await.bytes).ok()?)).await;
+        eventually(async || {
+            has_three(serde_json::from_slice(&server.get(&path).await.bytes).ok()?)
+        })
+        .await;
     }
     let sound_part = eventually(async || {
         let part = server.get("parts/1?process=demo&job=live-1").await.ok();
@@ -45,17 +55,42 @@ async fn the_demo_fills_its_own_process_and_leaves_in_one_step() {
             "{list}"
         );
     }
-    server.post("porosity/predictions", "0").await.problem(404, "no_model");
+    server
+        .post("porosity/predictions", "0")
+        .await
+        .problem(404, "no_model");
 
     let real = json!({ "name": "real", "kind": "porosity" });
-    server.send(Method::POST, "datasets?process=demo", real).await.problem(409, "conflict");
-    for path in ["datasets/wall/frames?process=demo", "porosity/predictions?process=demo&part=1"] {
+    server
+        .send(Method::POST, "datasets?process=demo", real)
+        .await
+        .problem(409, "conflict");
+    for path in [
+        "datasets/wall/frames?process=demo",
+        "porosity/predictions?process=demo&part=1",
+    ] {
         server.post(path, "1400").await.problem(409, "conflict");
     }
     server.run("remove-demo");
-    (&mut server.output).lines().map(Result::unwrap).find(|line| line.starts_with("The demo")).unwrap();
-    server.post("porosity/predictions?process=demo", "0").await.problem(404, "no_model");
-    for list in ["datasets", "runs", "porosity/predictions", "models", "jobs", "parts", "alarms", "events"] {
+    (&mut server.output)
+        .lines()
+        .map(Result::unwrap)
+        .find(|line| line.starts_with("The demo"))
+        .unwrap();
+    server
+        .post("porosity/predictions?process=demo", "0")
+        .await
+        .problem(404, "no_model");
+    for list in [
+        "datasets",
+        "runs",
+        "porosity/predictions",
+        "models",
+        "jobs",
+        "parts",
+        "alarms",
+        "events",
+    ] {
         assert_eq!(server.items(list, 1000).await, [Value::Null; 0], "{list}");
     }
 }

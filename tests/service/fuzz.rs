@@ -57,8 +57,14 @@ fn mutate(seeds: &[Vec<u8>], random: &mut Random) -> Vec<u8> {
                 .iter_mut()
                 .zip(*TOKENS.choose(random).unwrap())
                 .for_each(|(byte, new)| *byte = *new),
-            3 => file[start..].iter_mut().take(1).for_each(|byte| *byte = random.random()),
-            4 => drop(file.splice(start..start, file[start..end].repeat(random.random_range(1..9)))),
+            3 => file[start..]
+                .iter_mut()
+                .take(1)
+                .for_each(|byte| *byte = random.random()),
+            4 => drop(file.splice(
+                start..start,
+                file[start..end].repeat(random.random_range(1..9)),
+            )),
             _ => file.truncate(start.max(file.len() / 2)),
         }
     }
@@ -66,8 +72,13 @@ fn mutate(seeds: &[Vec<u8>], random: &mut Random) -> Vec<u8> {
 }
 
 fn fuzz<T>(seeds: &[Vec<u8>], read: impl Fn(&[u8]) -> Result<T>) {
-    assert!(seeds.iter().all(|seed| read(seed).is_ok()), "the seeds must be good files");
-    for case in 0..std::env::var("MELTWATCH_FUZZ_CASES").map_or(1500, |count| count.parse().unwrap()) {
+    assert!(
+        seeds.iter().all(|seed| read(seed).is_ok()),
+        "the seeds must be good files"
+    );
+    for case in
+        0..std::env::var("MELTWATCH_FUZZ_CASES").map_or(1500, |count| count.parse().unwrap())
+    {
         let file = mutate(seeds, &mut random(1, &[case]));
         let code = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| {
             read(&file).err().map(|error| error.code)
@@ -82,33 +93,66 @@ fn fuzz<T>(seeds: &[Vec<u8>], read: impl Fn(&[u8]) -> Result<T>) {
 
 #[test]
 fn tables_and_text() {
-    KINDS.into_iter().for_each(|(clean, read)| fuzz(&spellings(clean), read));
+    KINDS
+        .into_iter()
+        .for_each(|(clean, read)| fuzz(&spellings(clean), read));
 }
 
 #[test]
 fn frames_up_to_a_models_inputs() {
-    let grid =
-        Grid::from_fn(21, 12, |x, y| 1900.0 - 9.0 * (x.abs_diff(9).pow(2) + y.abs_diff(5)) as f32 / 2.0);
-    let pictures = ["grey.png", "deep.png", "jet.png", "grey.jpg", "deep.tif", "float.tif"]
-        .map(|kind| picture(&grid, kind));
-    fuzz(&[&pictures[..], &[bare(&grid).into(), numbered(&grid).into()]].concat(), |file| {
-        let frame = Frame::decode(file, Some(TemperatureScale { min_c: 0.0, max_c: 2107.0 }))?;
-        let input = if file.len() % 8 == 0 { Input::Jet } else { Input::Window };
-        let preprocessing = Declared { input, measures: true }.preprocessing(1636.0);
-        Ok((frame.melt_pool(1636.0), preprocessing.prepare(&frame, &Position::default())?.fault()))
+    let grid = Grid::from_fn(21, 12, |x, y| {
+        1900.0 - 9.0 * (x.abs_diff(9).pow(2) + y.abs_diff(5)) as f32 / 2.0
     });
+    let pictures = [
+        "grey.png",
+        "deep.png",
+        "jet.png",
+        "grey.jpg",
+        "deep.tif",
+        "float.tif",
+    ]
+    .map(|kind| picture(&grid, kind));
+    fuzz(
+        &[&pictures[..], &[bare(&grid).into(), numbered(&grid).into()]].concat(),
+        |file| {
+            let frame = Frame::decode(
+                file,
+                Some(TemperatureScale {
+                    min_c: 0.0,
+                    max_c: 2107.0,
+                }),
+            )?;
+            let input = if file.len() % 8 == 0 {
+                Input::Jet
+            } else {
+                Input::Window
+            };
+            let preprocessing = Declared {
+                input,
+                measures: true,
+            }
+            .preprocessing(1636.0);
+            Ok((
+                frame.melt_pool(1636.0),
+                preprocessing.prepare(&frame, &Position::default())?.fault(),
+            ))
+        },
+    );
 }
 
 #[test]
 fn readings_up_to_their_sections() {
     let rows = |row: fn(i32, i32) -> String| {
-        (0..300).map(|i| row(32 * (i % 100), 800 + i % 7 + 60 * i32::from(i % 100 > 9))).collect::<String>()
+        (0..300)
+            .map(|i| row(32 * (i % 100), 800 + i % 7 + 60 * i32::from(i % 100 > 9)))
+            .collect::<String>()
     };
     let texts = [
         "x_field_size 400\n".to_owned() + &rows(|x, value| format!("{x} -7 {value} 0\n")),
         "# machine\nx_field_size 400\n".to_owned()
             + &rows(|x, value| format!("1 {x} 5 0 {value} 0 0 0 1 0\r\n")),
-        "layer;emission\n".to_owned() + &rows(|x, value| format!("1;{}\n", value * i32::from(x > 0))),
+        "layer;emission\n".to_owned()
+            + &rows(|x, value| format!("1;{}\n", value * i32::from(x > 0))),
     ];
     let pack = |mut text: &[u8]| {
         let mut frames = Vec::new();
@@ -122,7 +166,10 @@ fn readings_up_to_their_sections() {
     let PartTable { parts, .. } = parts::read(KINDS[2].0.as_bytes()).unwrap();
     let cut = |file: &[u8]| {
         let mut plate = Plate {
-            cutting: Cutting { section_readings: 20, ..Cutting::default() },
+            cutting: Cutting {
+                section_readings: 20,
+                ..Cutting::default()
+            },
             parts: parts.clone(),
             ..Plate::default()
         };
@@ -132,22 +179,29 @@ fn readings_up_to_their_sections() {
         }
         plate.cut("1", 1, file)
     };
-    fuzz(&texts.clone().map(String::into_bytes), |text| cut(&pack(text)?));
+    fuzz(&texts.clone().map(String::into_bytes), |text| {
+        cut(&pack(text)?)
+    });
     fuzz(&texts.map(|text| pack(text.as_bytes()).unwrap()), cut);
 }
 
 #[test]
 fn archives_and_their_names() {
-    let files =
-        [("job/1/0.03.pcd", "1 2 3 4\n"), ("__MACOSX/._a", "clutter"), ("../../frames/Frame_2", "5,6\n")];
+    let files = [
+        ("job/1/0.03.pcd", "1 2 3 4\n"),
+        ("__MACOSX/._a", "clutter"),
+        ("../../frames/Frame_2", "5,6\n"),
+    ];
     let mut tar = tar::Builder::new(Vec::new());
     for (name, text) in &files[..2] {
         let mut header = tar::Header::new_gnu();
         header.set_size(text.len() as u64);
         tar.append_data(&mut header, name, text.as_bytes()).unwrap();
     }
-    let (tar, mut gzip) =
-        (tar.into_inner().unwrap(), flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast()));
+    let (tar, mut gzip) = (
+        tar.into_inner().unwrap(),
+        flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast()),
+    );
     gzip.write_all(&tar).unwrap();
     fuzz(&[zip(files), tar, gzip.finish().unwrap()], |bytes| {
         let mut file = tempfile::tempfile()?;
@@ -168,13 +222,21 @@ fn models_and_tensors() {
         assert_eq!(seal(&sealed, &Default::default()).as_ref(), Ok(&sealed));
         Ok(())
     });
-    fuzz(&[b"[[1, 2.5], [\"NaN\", -3e2]]".into(), b"\x01\0\0\0a\0\0\0\0".into()], |bytes| {
-        let read = |datatype: Datatype| {
-            (
-                datatype.read_bytes(bytes),
-                serde_json::from_slice(bytes).and_then(|json| datatype.read_json(json)).ok(),
-            )
-        };
-        Ok([Datatype::Fp32, Datatype::Uint8, Datatype::Bytes].map(read))
-    });
+    fuzz(
+        &[
+            b"[[1, 2.5], [\"NaN\", -3e2]]".into(),
+            b"\x01\0\0\0a\0\0\0\0".into(),
+        ],
+        |bytes| {
+            let read = |datatype: Datatype| {
+                (
+                    datatype.read_bytes(bytes),
+                    serde_json::from_slice(bytes)
+                        .and_then(|json| datatype.read_json(json))
+                        .ok(),
+                )
+            };
+            Ok([Datatype::Fp32, Datatype::Uint8, Datatype::Bytes].map(read))
+        },
+    );
 }

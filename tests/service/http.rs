@@ -8,7 +8,13 @@ use crate::support::{Answer, Server, eventually};
 async fn foreign_hosts_and_cross_site_writes_are_refused() {
     let server = Server::start().await;
     let write = async |name: &str, value: &str| {
-        Answer::to(server.request(Method::PUT, "processes/steel").header(name, value).body("{}")).await
+        Answer::to(
+            server
+                .request(Method::PUT, "processes/steel")
+                .header(name, value)
+                .body("{}"),
+        )
+        .await
     };
     for (name, value) in [
         ("host", "plant.example"),
@@ -19,31 +25,65 @@ async fn foreign_hosts_and_cross_site_writes_are_refused() {
     ] {
         write(name, value).await.problem(403, "foreign_request");
     }
-    server.get("processes/steel").await.problem(404, "not_found");
+    server
+        .get("processes/steel")
+        .await
+        .problem(404, "not_found");
     write("origin", &server.url).await.ok();
     write("host", "localhost:9").await.ok();
-    Answer::to(server.request(Method::GET, "/docs/").header("host", "plant.example"))
-        .await
-        .problem(403, "foreign_request");
+    Answer::to(
+        server
+            .request(Method::GET, "/docs/")
+            .header("host", "plant.example"),
+    )
+    .await
+    .problem(403, "foreign_request");
 }
 
 #[tokio::test]
 async fn every_error_is_a_problem_document() {
     let server = Server::start().await;
     server.get("/nowhere").await.problem(404, "not_found");
-    server.post("processes", "").await.problem(405, "method_not_allowed");
+    server
+        .post("processes", "")
+        .await
+        .problem(405, "method_not_allowed");
     server.get("runs/7").await.problem(400, "invalid_request");
-    server.get("datasets/%00").await.problem(400, "invalid_request");
-    server.post("runs", "{\"kind\":").await.problem(400, "invalid_request");
-    server.post("datasets/a/imports/frames", "no form").await.problem(400, "invalid_request");
-    assert_eq!(server.get("runs?limit=0").await.problem(400, "invalid_request")["field"], "limit");
+    server
+        .get("datasets/%00")
+        .await
+        .problem(400, "invalid_request");
+    server
+        .post("runs", "{\"kind\":")
+        .await
+        .problem(400, "invalid_request");
+    server
+        .post("datasets/a/imports/frames", "no form")
+        .await
+        .problem(400, "invalid_request");
+    assert_eq!(
+        server
+            .get("runs?limit=0")
+            .await
+            .problem(400, "invalid_request")["field"],
+        "limit"
+    );
     let wrong = server
-        .send(Method::PUT, "processes/steel", json!({ "temperature_scale": { "min_c": "cold" } }))
+        .send(
+            Method::PUT,
+            "processes/steel",
+            json!({ "temperature_scale": { "min_c": "cold" } }),
+        )
         .await;
-    assert_eq!(wrong.problem(400, "invalid_request")["field"], "temperature_scale.min_c");
+    assert_eq!(
+        wrong.problem(400, "invalid_request")["field"],
+        "temperature_scale.min_c"
+    );
 
     // The refusal comes before any of the body.
-    let mut socket = tokio::net::TcpStream::connect(server.url.trim_start_matches("http://")).await.unwrap();
+    let mut socket = tokio::net::TcpStream::connect(server.url.trim_start_matches("http://"))
+        .await
+        .unwrap();
     socket.write_all(b"POST /api/v1/porosity/predictions HTTP/1.1\r\nHost: localhost\r\nContent-Length: 70000000\r\n\r\n").await.unwrap();
     let mut status = [0; 12];
     socket.read_exact(&mut status).await.unwrap();
@@ -54,16 +94,23 @@ async fn every_error_is_a_problem_document() {
 async fn probes_metrics_and_docs_answer() {
     let server = Server::start().await;
     assert_eq!(
-        Answer::to(server.request(Method::GET, "/healthz").header("x-request-id", "mes-17")).await.headers["x-request-id"],
+        Answer::to(
+            server
+                .request(Method::GET, "/healthz")
+                .header("x-request-id", "mes-17")
+        )
+        .await
+        .headers["x-request-id"],
         "mes-17"
     );
-    assert!(
-        server.get("/metrics").await.text().contains(
-            r#"meltwatch_http_request_seconds_count{method="GET",route="/healthz",status="200"} 1"#
-        )
-    );
+    assert!(server.get("/metrics").await.text().contains(
+        r#"meltwatch_http_request_seconds_count{method="GET",route="/healthz",status="200"} 1"#
+    ));
     assert!(server.get("/docs").await.text().contains("swagger-ui"));
-    assert_eq!(server.get("/openapi.json").await.ok()["info"]["title"], "Meltwatch");
+    assert_eq!(
+        server.get("/openapi.json").await.ok()["info"]["title"],
+        "Meltwatch"
+    );
 
     let database = server.database.as_ref().unwrap();
     database.set_reachable(false).await;
@@ -86,14 +133,29 @@ async fn the_event_stream_is_live_and_resumes() {
         }
         text
     };
-    let live = server.request(Method::GET, "events/stream").send().await.unwrap();
+    let live = server
+        .request(Method::GET, "events/stream")
+        .send()
+        .await
+        .unwrap();
     assert_eq!(live.headers()["x-accel-buffering"], "no");
     server.post("porosity/predictions", "0").await.ok();
-    assert!(!read_until(live, "event: verdict").await.contains("event: alias"));
+    assert!(
+        !read_until(live, "event: verdict")
+            .await
+            .contains("event: alias")
+    );
 
     let first = server.items("events", 100).await[0]["id"].to_string();
-    let resumed =
-        server.request(Method::GET, "events/stream").header("last-event-id", first).send().await.unwrap();
+    let resumed = server
+        .request(Method::GET, "events/stream")
+        .header("last-event-id", first)
+        .send()
+        .await
+        .unwrap();
     let text = read_until(resumed, "event: verdict").await;
-    assert!(text.contains("event: alias") && !text.contains("import_frames"), "{text}");
+    assert!(
+        text.contains("event: alias") && !text.contains("import_frames"),
+        "{text}"
+    );
 }

@@ -18,12 +18,21 @@ async fn a_restart_finds_everything_again() {
     assert!(String::from_utf8_lossy(&twin.stderr).contains("another Meltwatch is using"));
 
     for signal in [Signal::SIGINT, Signal::SIGKILL] {
-        let verdict = server.post("porosity/predictions", bare(&frame(true, 1000))).await.ok();
+        let verdict = server
+            .post("porosity/predictions", bare(&frame(true, 1000)))
+            .await
+            .ok();
         assert_eq!(server.stop(signal).success(), signal == Signal::SIGINT);
         assert!(signal == Signal::SIGKILL || !server.path("postgres/data/postmaster.pid").exists());
         server = server.another(&[]);
         assert_eq!(
-            server.get(&format!("porosity/predictions/{}", verdict["id"].as_str().unwrap())).await.ok(),
+            server
+                .get(&format!(
+                    "porosity/predictions/{}",
+                    verdict["id"].as_str().unwrap()
+                ))
+                .await
+                .ok(),
             verdict
         );
     }
@@ -34,20 +43,36 @@ async fn a_run_that_a_stop_interrupts_finishes_after_the_restart() {
     let mut server = Server::start().await;
     server.import_wall("");
     let request = json!({ "kind": "porosity", "datasets": ["wall"], "config": { "fit.epochs": 150, "split.folds": 2 } });
-    let path =
-        format!("runs/{}", server.send(Method::POST, "runs", request).await.ok()["id"].as_str().unwrap());
+    let path = format!(
+        "runs/{}",
+        server.send(Method::POST, "runs", request).await.ok()["id"]
+            .as_str()
+            .unwrap()
+    );
     eventually(async || server.get(&path).await.ok()["metrics"]["train/loss"].as_f64()).await;
     assert!(server.stop(Signal::SIGINT).success());
 
     let server = server.another(&[]);
     let run = server.ended(&path).await;
-    assert_eq!((&run["status"], &run["model_version"]), (&json!("finished"), &json!(1)));
-    assert_eq!(server.items(&format!("{path}/metrics?key=train/loss"), 1000).await.len(), 150);
+    assert_eq!(
+        (&run["status"], &run["model_version"]),
+        (&json!("finished"), &json!(1))
+    );
+    assert_eq!(
+        server
+            .items(&format!("{path}/metrics?key=train/loss"), 1000)
+            .await
+            .len(),
+        150
+    );
 }
 
 #[test]
 fn the_doctor_names_the_provider_and_cuda_fails_loudly_without_a_driver() {
-    let output = meltwatch().args(["doctor", "--device", "cpu"]).output().unwrap();
+    let output = meltwatch()
+        .args(["doctor", "--device", "cpu"])
+        .output()
+        .unwrap();
     let text = String::from_utf8_lossy(&output.stdout);
     assert!(
         output.status.success() && text.contains("CPUExecutionProvider ran"),
@@ -56,9 +81,13 @@ fn the_doctor_names_the_provider_and_cuda_fails_loudly_without_a_driver() {
     );
 
     if !meltwatch::provision::onnxruntime::has_nvidia_driver() {
-        let output = meltwatch().args(["doctor", "--device", "cuda"]).output().unwrap();
+        let output = meltwatch()
+            .args(["doctor", "--device", "cuda"])
+            .output()
+            .unwrap();
         assert!(
-            !output.status.success() && String::from_utf8_lossy(&output.stderr).contains("NVIDIA driver")
+            !output.status.success()
+                && String::from_utf8_lossy(&output.stderr).contains("NVIDIA driver")
         );
     }
 }

@@ -17,14 +17,21 @@ fn alarm(layer: u32, kind: &str, cause: &str) -> (u32, String, String) {
 
 async fn monitored_by(server: &Server, dataset: &str) -> Vec<Value> {
     let layers = server.get(&format!("datasets/{dataset}/layers")).await.ok();
-    layers.as_array().unwrap().iter().map(|layer| layer["monitoring"]["by"].clone()).collect()
+    layers
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|layer| layer["monitoring"]["by"].clone())
+        .collect()
 }
 
 /// With the dataset `past` of 40 layers, and a champion trained on it.
 async fn with_champion() -> Server {
     let server = Server::start().await;
     server.write_layers("past", healthy(1..=40));
-    server.run(&format!("import emission past past --parameters parameters.csv {READING}"));
+    server.run(&format!(
+        "import emission past past --parameters parameters.csv {READING}"
+    ));
     server.run("train emission --dataset past --set fit.epochs=2 --set hidden_units=4 --promote");
     server
 }
@@ -35,20 +42,40 @@ async fn beam_on_readings_lose_only_their_dark_starts_or_are_refused() {
     server.write_layers("job", healthy(1..=3));
     server.write("job/notes.csv", "shift,hours\n1,8\n");
     let import = "import emission build job --parameters parameters.csv";
-    assert!(server.fail(import).contains("name it with --column emission=HEADING"));
-    assert!(server.fail(&format!("{import} --column emission=area_px")).contains("give --sample-rate-hz"));
     assert!(
-        server.fail(&format!("{import} {READING} --keep 0,0,1,1")).contains("need readings with positions")
+        server
+            .fail(import)
+            .contains("name it with --column emission=HEADING")
+    );
+    assert!(
+        server
+            .fail(&format!("{import} --column emission=area_px"))
+            .contains("give --sample-rate-hz")
+    );
+    assert!(
+        server
+            .fail(&format!("{import} {READING} --keep 0,0,1,1"))
+            .contains("need readings with positions")
     );
 
     let report = server.run(&format!("{import} {READING}"))["report"].take();
     assert_eq!(
-        [&report["section_readings"], &report["tally"]["dark"], &report["sections"]],
+        [
+            &report["section_readings"],
+            &report["tally"]["dark"],
+            &report["sections"]
+        ],
         [25, 30, 3 * 39]
     );
     let section = &server.sections("build").await[0];
-    assert_eq!([&section["x_mm"], &section["first_reading"]], [&Value::Null, &json!(1)]);
-    let sample = server.get("datasets/build/parts/1/layers/1/readings").await.ok();
+    assert_eq!(
+        [&section["x_mm"], &section["first_reading"]],
+        [&Value::Null, &json!(1)]
+    );
+    let sample = server
+        .get("datasets/build/parts/1/layers/1/readings")
+        .await
+        .ok();
     assert_eq!(
         [&sample["x_mm"], &sample["kept"][0], &sample["kept"][1]],
         [&json!([]), &json!(false), &json!(true)]
@@ -60,9 +87,20 @@ async fn beam_on_readings_lose_only_their_dark_starts_or_are_refused() {
 
     // At 2 kHz, lines of 8 readings that run back and forth look like jitter around a parked scanner.
     let row = |i: i32| {
-        format!("{:.1},{:.2},{}\n", f64::from((i % 16 - 8).abs()) * 0.4, f64::from(i / 8) * 0.01, 200 + i % 7)
+        format!(
+            "{:.1},{:.2},{}\n",
+            f64::from((i % 16 - 8).abs()) * 0.4,
+            f64::from(i / 8) * 0.01,
+            200 + i % 7
+        )
     };
-    server.write("xy.csv", format!("x_mm,y_mm,emission\n{}", (0..4000).map(row).collect::<String>()));
+    server.write(
+        "xy.csv",
+        format!(
+            "x_mm,y_mm,emission\n{}",
+            (0..4000).map(row).collect::<String>()
+        ),
+    );
     let import = "import emission xy xy.csv --parameters parameters.csv --section-readings 25";
     assert!(server.fail(import).contains("give --clean false"));
     assert_eq!(
@@ -86,19 +124,39 @@ async fn without_a_model_alarms_still_come_and_each_layer_says_how_it_was_monito
         "{printed}"
     );
 
-    let kinds: Vec<_> =
-        server.raised("live").await.into_iter().map(|(layer, kind, _)| format!("{layer} {kind}")).collect();
+    let kinds: Vec<_> = server
+        .raised("live")
+        .await
+        .into_iter()
+        .map(|(layer, kind, _)| format!("{layer} {kind}"))
+        .collect();
     assert_eq!(kinds, ["10 hot", "12 cold", "14 sensor", "15 sensor"]);
     let mut recorded = server.items("alarms", 10).await;
     recorded.reverse();
-    assert_alike(&recorded.into(), &server.items("datasets/live/alarms", 1).await.into());
+    assert_alike(
+        &recorded.into(),
+        &server.items("datasets/live/alarms", 1).await.into(),
+    );
 
     let by = monitored_by(&server, "live").await;
-    let expected = (1..=16).map(|layer| if [1, 15].contains(&layer) { "none" } else { "history" });
+    let expected = (1..=16).map(|layer| {
+        if [1, 15].contains(&layer) {
+            "none"
+        } else {
+            "history"
+        }
+    });
     assert_eq!(by, Vec::from_iter(expected));
     let events = server.items("events?kind=monitoring", 100).await;
-    assert_eq!(events.len(), 17, "the empty layer has a second one, at its end");
-    assert_eq!(events[1]["data"]["monitoring"]["reason"], "the process has no emission champion");
+    assert_eq!(
+        events.len(),
+        17,
+        "the empty layer has a second one, at its end"
+    );
+    assert_eq!(
+        events[1]["data"]["monitoring"]["reason"],
+        "the process has no emission champion"
+    );
     let metrics = server.get("/metrics").await.text();
     assert!(
         metrics.contains(r#"meltwatch_layers_total{process="default",monitored_by="none"} 2"#),
@@ -114,19 +172,32 @@ async fn a_live_dataset_follows_its_champion_or_says_why_not() {
     let server = with_champion().await;
     server.write_layers("job", healthy(1..=4));
     let printed = server.replay("job", "live", "--column emission=area_px");
-    assert!(printed.contains("25 readings, at 2000 Hz") && printed.contains("model version 1"), "{printed}");
+    assert!(
+        printed.contains("25 readings, at 2000 Hz") && printed.contains("model version 1"),
+        "{printed}"
+    );
     assert_eq!(monitored_by(&server, "live").await, ["model"; 4]);
     assert!(server.items("events?kind=monitoring", 10).await.is_empty());
 
-    server.replay("job", "coarse", "--column emission=area_px --section-readings 50");
+    server.replay(
+        "job",
+        "coarse",
+        "--column emission=area_px --section-readings 50",
+    );
     let layer = &server.get("datasets/coarse/layers").await.ok()[3];
     assert_eq!(layer["monitoring"]["by"], "history");
     assert!(
-        layer["monitoring"]["reason"].as_str().unwrap().contains("knows sections of 25 readings"),
+        layer["monitoring"]["reason"]
+            .as_str()
+            .unwrap()
+            .contains("knows sections of 25 readings"),
         "{layer}"
     );
 
-    server.write_layers("hot", healthy(1..=4).map(|(layer, readings)| (layer, scaled(&readings, 1.25))));
+    server.write_layers(
+        "hot",
+        healthy(1..=4).map(|(layer, readings)| (layer, scaled(&readings, 1.25))),
+    );
     server.replay("hot", "hot", READING);
     assert_eq!(server.raised("hot").await[0], alarm(1, "hot", "reference"));
 
@@ -138,11 +209,19 @@ async fn a_live_dataset_follows_its_champion_or_says_why_not() {
         )
         .await
         .ok();
-    let receipt =
-        server.post("datasets/strong/parts/1/layers/1/readings?offset=0", text(&readings(1))).await.ok();
+    let receipt = server
+        .post(
+            "datasets/strong/parts/1/layers/1/readings?offset=0",
+            text(&readings(1)),
+        )
+        .await
+        .ok();
     assert_eq!(receipt["monitoring"]["by"], "none");
     assert!(
-        receipt["monitoring"]["reason"].as_str().unwrap().contains("training range: power_w"),
+        receipt["monitoring"]["reason"]
+            .as_str()
+            .unwrap()
+            .contains("training range: power_w"),
         "{receipt}"
     );
 }
@@ -151,13 +230,29 @@ async fn a_live_dataset_follows_its_champion_or_says_why_not() {
 async fn a_preview_is_the_band_that_the_layer_then_gets() {
     let server = with_champion().await;
     let preview = server.run("preview --dataset past --part 1 --layer 42");
-    let means: Vec<f64> =
-        preview["sections"].as_array().unwrap().iter().map(|band| band["mean"].as_f64().unwrap()).collect();
+    let means: Vec<f64> = preview["sections"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|band| band["mean"].as_f64().unwrap())
+        .collect();
     assert_eq!((means.len(), &preview["model"]["version"]), (39, &json!(1)));
     assert!(means[25] > 242.0 && means[10] < 238.0, "{means:?}");
-    assert!(server.fail("preview --dataset past --part 1 --layer 1").contains("needs an ended layer"));
-    assert!(server.fail("preview --dataset past --part 1 --layer 99").contains("needs an ended layer"));
-    assert!(server.fail("preview --dataset past --part 2 --layer 41").contains("part 2 has no parameters"));
+    assert!(
+        server
+            .fail("preview --dataset past --part 1 --layer 1")
+            .contains("needs an ended layer")
+    );
+    assert!(
+        server
+            .fail("preview --dataset past --part 1 --layer 99")
+            .contains("needs an ended layer")
+    );
+    assert!(
+        server
+            .fail("preview --dataset past --part 2 --layer 41")
+            .contains("part 2 has no parameters")
+    );
 
     // A stream takes up where the import left off.
     let preview = server.run("preview --dataset past --part 1 --layer 41");
@@ -165,12 +260,18 @@ async fn a_preview_is_the_band_that_the_layer_then_gets() {
     server.replay("job", "past", "");
     let sections = server.items("datasets/past/sections?layer=41", 100).await;
     for (section, band) in sections.iter().zip(preview["sections"].as_array().unwrap()) {
-        assert!((section["expected"]["high"].as_f64().unwrap() - band["high"].as_f64().unwrap()).abs() < 1.0);
+        assert!(
+            (section["expected"]["high"].as_f64().unwrap() - band["high"].as_f64().unwrap()).abs()
+                < 1.0
+        );
     }
 
     let request = json!({ "sections": sections[..20], "power_w": 195, "speed_mm_s": 800 });
     assert_alike(
-        &server.send(Method::POST, "emission/forecasts", request).await.ok(),
+        &server
+            .send(Method::POST, "emission/forecasts", request)
+            .await
+            .ok(),
         &sections[20]["forecast"],
     );
 }
@@ -183,7 +284,10 @@ async fn a_layer_that_is_sent_again_has_its_alarms_once() {
     let path = "datasets/live/parts/1/layers/10/readings";
     let send = async |factor: f32, options: &str| {
         server
-            .post(&format!("{path}?offset=0&end=true{options}"), text(&scaled(&readings(10), factor)))
+            .post(
+                &format!("{path}?offset=0&end=true{options}"),
+                text(&scaled(&readings(10), factor)),
+            )
             .await
             .ok()
     };
@@ -199,7 +303,10 @@ async fn a_layer_that_is_sent_again_has_its_alarms_once() {
     let first = server.items("alarms", 10).await;
     server.send(Method::DELETE, path, Value::Null).await.ok();
     send(1.4, "").await;
-    assert_eq!((server.items("alarms", 10).await, first.len()), (first.clone(), 1));
+    assert_eq!(
+        (server.items("alarms", 10).await, first.len()),
+        (first.clone(), 1)
+    );
     assert_eq!(states().await, ["raised", "cleared"]);
 
     send(1.0, "&replace=true").await;
@@ -210,17 +317,34 @@ async fn a_layer_that_is_sent_again_has_its_alarms_once() {
     send(1.4, "&replace=true").await;
     let id = server.items("alarms", 10).await[0]["id"].take();
     let dispositions = format!("alarms/{}/dispositions", id.as_str().unwrap());
-    server.send(Method::POST, &dispositions, json!({ "decision": "rejected" })).await.ok();
+    server
+        .send(
+            Method::POST,
+            &dispositions,
+            json!({ "decision": "rejected" }),
+        )
+        .await
+        .ok();
     send(1.0, "&replace=true").await;
-    assert_eq!(server.get("parts/1?job=live").await.ok()["evaluation"], "NotOK");
-    server.post(&format!("{path}?offset=5&replace=true"), "1\n").await.problem(400, "invalid_request");
+    assert_eq!(
+        server.get("parts/1?job=live").await.ok()["evaluation"],
+        "NotOK"
+    );
+    server
+        .post(&format!("{path}?offset=5&replace=true"), "1\n")
+        .await
+        .problem(400, "invalid_request");
 }
 
 #[tokio::test]
 async fn a_pyrometer_that_fails_in_the_middle_of_a_layer_is_called_a_sensor_fault() {
     let server = Server::start().await;
     server.simulate("job", "--layers 12 --episode-rate 0");
-    std::fs::copy(server.path("job/parameters.csv"), server.path("parameters.csv")).unwrap();
+    std::fs::copy(
+        server.path("job/parameters.csv"),
+        server.path("parameters.csv"),
+    )
+    .unwrap();
     type Fault = fn(usize, i32) -> i32;
     let faults: [(u32, Fault); 5] = [
         (7, |_, _| 0),
@@ -243,7 +367,19 @@ async fn a_pyrometer_that_fails_in_the_middle_of_a_layer_is_called_a_sensor_faul
     }
     server.replay("job", "live", "--section-readings 250");
     let raised = server.raised("live").await;
-    let sensor_layers = raised.iter().filter(|(_, kind, _)| kind == "sensor").map(|(layer, ..)| *layer);
-    assert_eq!(sensor_layers.collect::<std::collections::BTreeSet<_>>(), (7..=11).collect(), "{raised:?}");
-    assert!(raised.iter().all(|(layer, kind, _)| *layer != 11 || kind != "hot"), "{raised:?}");
+    let sensor_layers = raised
+        .iter()
+        .filter(|(_, kind, _)| kind == "sensor")
+        .map(|(layer, ..)| *layer);
+    assert_eq!(
+        sensor_layers.collect::<std::collections::BTreeSet<_>>(),
+        (7..=11).collect(),
+        "{raised:?}"
+    );
+    assert!(
+        raised
+            .iter()
+            .all(|(layer, kind, _)| *layer != 11 || kind != "hot"),
+        "{raised:?}"
+    );
 }

@@ -14,12 +14,16 @@ async fn with_wall(tables: &str) -> (Server, Value) {
 
 #[tokio::test]
 async fn a_coupled_term_changes_training_and_a_published_one_does_not() {
-    let (server, imported) = with_wall("--labels wall/labels.csv --simulation wall/simulation.csv").await;
-    assert_eq!((&imported["simulated"], &imported["with_simulation"]), (&json!(true), &imported["frames"]));
+    let (server, imported) =
+        with_wall("--labels wall/labels.csv --simulation wall/simulation.csv").await;
+    assert_eq!(
+        (&imported["simulated"], &imported["with_simulation"]),
+        (&json!(true), &imported["frames"])
+    );
     let train = |options: &str| {
-        server
-            .train_wall(&format!("--set blend.svm=0 --set blend.trees=0 --set physics.delta=0.02 {options}"))
-            ["metrics"]
+        server.train_wall(&format!(
+            "--set blend.svm=0 --set blend.trees=0 --set physics.delta=0.02 {options}"
+        ))["metrics"]
             .take()
     };
     let plain = train("");
@@ -29,15 +33,30 @@ async fn a_coupled_term_changes_training_and_a_published_one_does_not() {
                 "--set physics.loss=5 --set physics.method={method} --set physics.coupling={coupling}"
             ))
         });
-        assert_eq!(published["test/calibration_error"], plain["test/calibration_error"], "{method}");
-        assert!(published["train/loss"].as_f64() > plain["train/loss"].as_f64(), "{method}");
-        assert_ne!(coupled["test/calibration_error"], plain["test/calibration_error"], "{method}");
+        assert_eq!(
+            published["test/calibration_error"], plain["test/calibration_error"],
+            "{method}"
+        );
+        assert!(
+            published["train/loss"].as_f64() > plain["train/loss"].as_f64(),
+            "{method}"
+        );
+        assert_ne!(
+            coupled["test/calibration_error"], plain["test/calibration_error"],
+            "{method}"
+        );
         assert!(coupled["physics/fires_on_porous"].as_f64() > Some(0.9));
     }
 
-    server.write("few.csv", "time_s,y_mm,peak_c\n0.15,1.9,1800\n0.30,3.9,1800\n900,0,1800\n");
+    server.write(
+        "few.csv",
+        "time_s,y_mm,peak_c\n0.15,1.9,1800\n0.30,3.9,1800\n900,0,1800\n",
+    );
     let report = server.run("import frames wall --simulation few.csv")["report"].take();
-    assert_eq!(report["simulations_without_frame"]["examples"], json!(["line 4"]));
+    assert_eq!(
+        report["simulations_without_frame"]["examples"],
+        json!(["line 4"])
+    );
     assert!(report["frames_without_simulation"]["count"].as_u64() > Some(70));
 }
 
@@ -49,7 +68,11 @@ async fn the_solver_feeds_a_picnn_that_answers() {
             .fail("train porosity --dataset wall --set physics.loss=3")
             .contains("needs simulated melt pools")
     );
-    assert!(server.fail("solve --dataset wall --set material.density=1").contains("wall.material"));
+    assert!(
+        server
+            .fail("solve --dataset wall --set material.density=1")
+            .contains("wall.material")
+    );
 
     let report = server.run("solve --dataset wall --set length_mm=16");
     assert_eq!(report["calibration_layers"], json!([1, 3, 5, 7, 9]));
@@ -60,10 +83,16 @@ async fn the_solver_feeds_a_picnn_that_answers() {
     );
     server.train_wall("--set physics.loss=3 --promote --force");
     let verdict = server
-        .post("porosity/predictions", std::fs::read(server.path("wall/frames/Frame_30")).unwrap())
+        .post(
+            "porosity/predictions",
+            std::fs::read(server.path("wall/frames/Frame_30")).unwrap(),
+        )
         .await
         .ok();
-    assert!(verdict["simulated"] == true && verdict["probability"].is_number(), "{verdict}");
+    assert!(
+        verdict["simulated"] == true && verdict["probability"].is_number(),
+        "{verdict}"
+    );
 }
 
 #[tokio::test]
@@ -71,17 +100,31 @@ async fn the_porosity_studies_yield_their_tables() {
     let (server, _) = with_wall("--labels wall/labels.csv --simulation wall/simulation.csv").await;
     let study = server.run("study porosity-paper --dataset wall --seeds 1 --set fit.epochs=1");
     let rows = |table: usize| study["tables"][table]["rows"].as_array().unwrap();
-    assert_eq!([0, 1, 2, 3, 4].map(|table| rows(table).len()), [6, 11, 11, 13, 11]);
-    assert_eq!(rows(4)[8]["cells"].as_array().unwrap()[7..], [4.0, 186.0, 63.0, 8.0]);
-    assert!(rows(1)[9]["cells"].as_array().unwrap()[1..].iter().all(Value::is_number));
+    assert_eq!(
+        [0, 1, 2, 3, 4].map(|table| rows(table).len()),
+        [6, 11, 11, 13, 11]
+    );
+    assert_eq!(
+        rows(4)[8]["cells"].as_array().unwrap()[7..],
+        [4.0, 186.0, 63.0, 8.0]
+    );
+    assert!(
+        rows(1)[9]["cells"].as_array().unwrap()[1..]
+            .iter()
+            .all(Value::is_number)
+    );
 
-    let study =
-        server.run("study porosity-cv --dataset wall --seeds 2 --set fit.epochs=1 --vary physics.loss=0,1");
+    let study = server.run(
+        "study porosity-cv --dataset wall --seeds 2 --set fit.epochs=1 --vary physics.loss=0,1",
+    );
     let figures: Vec<f64> = study["tables"][0]["rows"][1]["cells"].as_array().unwrap()[1..8]
         .iter()
         .map(|cell| cell.as_f64().unwrap())
         .collect();
-    assert!(figures[2] <= figures[0] && figures[0] <= figures[3] && figures[5] <= figures[6], "{figures:?}");
+    assert!(
+        figures[2] <= figures[0] && figures[0] <= figures[3] && figures[5] <= figures[6],
+        "{figures:?}"
+    );
 }
 
 #[tokio::test]
@@ -96,23 +139,33 @@ async fn the_papers_picture_needs_no_scale_and_scores_like_its_frame() {
         (12..213, 12..212) => crop.row(y - 12)[x - 12],
         _ => 0.0,
     });
-    let as_picture = server.post("porosity/predictions?part=1", picture(&grid, "jet.png")).await.ok();
+    let as_picture = server
+        .post("porosity/predictions?part=1", picture(&grid, "jet.png"))
+        .await
+        .ok();
     let as_numbers = server.post("porosity/predictions", bare(&grid)).await.ok();
     assert!(
-        (as_picture["probability"].as_f64().unwrap() - as_numbers["probability"].as_f64().unwrap()).abs()
+        (as_picture["probability"].as_f64().unwrap() - as_numbers["probability"].as_f64().unwrap())
+            .abs()
             < 1e-5,
         "{as_picture}\n{as_numbers}"
     );
     assert_eq!(
         server
-            .get(&format!("porosity/predictions/{}/explanation", as_picture["id"].as_str().unwrap()))
+            .get(&format!(
+                "porosity/predictions/{}/explanation",
+                as_picture["id"].as_str().unwrap()
+            ))
             .await
             .ok()["view"]["side_px"],
         224
     );
     assert_eq!(
         server
-            .post("porosity/predictions", picture(&crate::support::frames::map(&grid, |_| 900.0), "jet.png"))
+            .post(
+                "porosity/predictions",
+                picture(&crate::support::frames::map(&grid, |_| 900.0), "jet.png")
+            )
             .await
             .ok()["reason_code"],
         "blank"
@@ -130,11 +183,22 @@ async fn the_papers_picture_needs_no_scale_and_scores_like_its_frame() {
 async fn an_explanation_points_at_what_is_abnormal() {
     let server = Server::with_champion().await;
     let explain = async |porous, query: &str| {
-        let verdict =
-            server.post(&format!("porosity/predictions{query}"), bare(&frame(porous, 1000))).await.ok();
-        format!("porosity/predictions/{}/explanation", verdict["id"].as_str().unwrap())
+        let verdict = server
+            .post(
+                &format!("porosity/predictions{query}"),
+                bare(&frame(porous, 1000)),
+            )
+            .await
+            .ok();
+        format!(
+            "porosity/predictions/{}/explanation",
+            verdict["id"].as_str().unwrap()
+        )
     };
-    server.get(&explain(false, "").await).await.problem(409, "conflict");
+    server
+        .get(&explain(false, "").await)
+        .await
+        .problem(409, "conflict");
     let abnormal = |explanation: &Value| {
         explanation["measures"]
             .as_array()
@@ -151,11 +215,19 @@ async fn an_explanation_points_at_what_is_abnormal() {
     // The porous sketch lacks the plume, which lies up and to the right.
     let influence: Vec<Vec<f64>> = serde_json::from_value(bad["influence"].clone()).unwrap();
     let quarter = |rows: std::ops::Range<usize>, columns: std::ops::Range<usize>| {
-        influence[rows].iter().flat_map(|row| &row[columns.clone()]).sum::<f64>()
+        influence[rows]
+            .iter()
+            .flat_map(|row| &row[columns.clone()])
+            .sum::<f64>()
     };
-    assert!(abnormal(&bad) > 15 && quarter(0..6, 6..12) > quarter(6..12, 0..6).max(0.0), "{influence:?}");
+    assert!(
+        abnormal(&bad) > 15 && quarter(0..6, 6..12) > quarter(6..12, 0..6).max(0.0),
+        "{influence:?}"
+    );
     assert_eq!(
-        image::load_from_memory(&server.get(&format!("{path}/picture")).await.bytes).unwrap().height(),
+        image::load_from_memory(&server.get(&format!("{path}/picture")).await.bytes)
+            .unwrap()
+            .height(),
         480
     );
 }

@@ -20,13 +20,20 @@ impl Nist {
         let folder = real_data("nist-x4")?;
         let server = Server::start().await;
         std::os::unix::fs::symlink(folder.canonicalize().unwrap(), server.path("nist")).unwrap();
-        let imported = server
-            .run(&format!("import emission nist nist/series.csv --parameters nist/parameters.csv {READING}"));
-        assert_eq!([&imported["layers"], &imported["report"]["tally"]["dark"]], [200, 3933]);
+        let imported = server.run(&format!(
+            "import emission nist nist/series.csv --parameters nist/parameters.csv {READING}"
+        ));
+        assert_eq!(
+            [&imported["layers"], &imported["report"]["tally"]["dark"]],
+            [200, 3933]
+        );
         server.run("train emission --dataset nist --promote");
 
         let mut layers = BTreeMap::<u32, Vec<f32>>::new();
-        for row in csv::Reader::from_path(folder.join("series.csv")).unwrap().deserialize() {
+        for row in csv::Reader::from_path(folder.join("series.csv"))
+            .unwrap()
+            .deserialize()
+        {
             let (layer, reading) = row.unwrap();
             layers.entry(layer).or_default().push(reading);
         }
@@ -46,14 +53,25 @@ impl Nist {
             (layer, readings)
         });
         self.server.write_layers(name, layers);
-        std::fs::copy(self.server.path("nist/parameters.csv"), self.server.path("parameters.csv")).unwrap();
+        std::fs::copy(
+            self.server.path("nist/parameters.csv"),
+            self.server.path("parameters.csv"),
+        )
+        .unwrap();
         self.server.replay(name, name, "--column emission=area_px");
-        self.server.raised(name).await.into_iter().map(|(layer, kind, _)| (layer, kind)).collect()
+        self.server
+            .raised(name)
+            .await
+            .into_iter()
+            .map(|(layer, kind, _)| (layer, kind))
+            .collect()
     }
 }
 
 fn scale(readings: &mut [f32], factor: f32) {
-    readings.iter_mut().for_each(|reading| *reading = (*reading * factor).round());
+    readings
+        .iter_mut()
+        .for_each(|reading| *reading = (*reading * factor).round());
 }
 
 fn layers_with(alarms: &BTreeSet<(u32, String)>, kind: &str) -> Vec<u32> {
@@ -66,14 +84,23 @@ fn layers_with(alarms: &BTreeSet<(u32, String)>, kind: &str) -> Vec<u32> {
 
 #[tokio::test]
 async fn the_default_model_forecasts_the_next_section_and_the_next_layer() {
-    let Some(Nist { server, .. }) = Nist::start().await else { return };
+    let Some(Nist { server, .. }) = Nist::start().await else {
+        return;
+    };
     for seed in 0..3 {
-        let metrics =
-            server.run(&format!("train emission --dataset nist --set seed={seed} --promote"))["metrics"]
-                .take();
+        let metrics = server.run(&format!(
+            "train emission --dataset nist --set seed={seed} --promote"
+        ))["metrics"]
+            .take();
         let metric = |name: &str| metrics[format!("test/{name}")].as_f64().unwrap();
-        assert!((metric("persistence_rmse") - 14.35).abs() < 0.01, "{metrics}");
-        assert!(metric("rmse") <= 9.9 && (0.87..=0.93).contains(&metric("coverage")), "{metrics}");
+        assert!(
+            (metric("persistence_rmse") - 14.35).abs() < 0.01,
+            "{metrics}"
+        );
+        assert!(
+            metric("rmse") <= 9.9 && (0.87..=0.93).contains(&metric("coverage")),
+            "{metrics}"
+        );
         assert!(
             metric("preview/rmse") <= 10.7 && (0.85..=0.95).contains(&metric("preview/coverage")),
             "{metrics}"
@@ -84,12 +111,13 @@ async fn the_default_model_forecasts_the_next_section_and_the_next_layer() {
     for layer in TESTED {
         let preview = server.run(&format!("preview --dataset nist --part 1 --layer {layer}"));
         let bands = preview["sections"].as_array().unwrap();
-        let sections = server.items(&format!("datasets/nist/sections?layer={layer}"), 100).await;
+        let sections = server
+            .items(&format!("datasets/nist/sections?layer={layer}"), 100)
+            .await;
         assert!(bands.len().abs_diff(sections.len()) <= 2, "layer {layer}");
-        let gaps = bands
-            .iter()
-            .zip(&sections)
-            .map(|(band, section)| band["mean"].as_f64().unwrap() - section["mean"].as_f64().unwrap());
+        let gaps = bands.iter().zip(&sections).map(|(band, section)| {
+            band["mean"].as_f64().unwrap() - section["mean"].as_f64().unwrap()
+        });
         squares.extend(gaps.map(|gap| gap * gap));
     }
     assert!((squares.iter().sum::<f64>() / squares.len() as f64).sqrt() <= 10.7);
@@ -97,9 +125,18 @@ async fn the_default_model_forecasts_the_next_section_and_the_next_layer() {
 
 #[tokio::test]
 async fn watch_catches_injected_faults_and_leaves_untouched_layers_alone() {
-    let Some(nist) = Nist::start().await else { return };
+    let Some(nist) = Nist::start().await else {
+        return;
+    };
     let untouched = nist.replay("untouched", 1, |_, _| {}).await;
-    assert!(untouched.iter().filter(|(layer, _)| TESTED.contains(layer)).count() <= 1, "{untouched:?}");
+    assert!(
+        untouched
+            .iter()
+            .filter(|(layer, _)| TESTED.contains(layer))
+            .count()
+            <= 1,
+        "{untouched:?}"
+    );
 
     // The rest start 40 layers below the tested ones, which is more than the alarms remember.
     let burst = |layer: u32, readings: &mut [f32]| {
@@ -113,16 +150,31 @@ async fn watch_catches_injected_faults_and_leaves_untouched_layers_alone() {
     assert!(caught >= 7 && hot.len() - caught <= 1, "{hot:?}");
 
     let step = nist
-        .replay("step", 121, |layer, readings| scale(readings, if layer > 180 { 1.15 } else { 1.0 }))
+        .replay("step", 121, |layer, readings| {
+            scale(readings, if layer > 180 { 1.15 } else { 1.0 })
+        })
         .await;
-    assert!(layers_with(&step, "hot").iter().filter(|&&layer| layer > 180).count() >= 18, "{step:?}");
+    assert!(
+        layers_with(&step, "hot")
+            .iter()
+            .filter(|&&layer| layer > 180)
+            .count()
+            >= 18,
+        "{step:?}"
+    );
 
-    let drift =
-        |layer: u32, readings: &mut [f32]| scale(readings, 1.0 + 0.01 * layer.saturating_sub(170) as f32);
+    let drift = |layer: u32, readings: &mut [f32]| {
+        scale(readings, 1.0 + 0.01 * layer.saturating_sub(170) as f32)
+    };
     let hot = layers_with(&nist.replay("drift", 121, drift).await, "hot");
-    assert!(hot.iter().any(|layer| (171..=178).contains(layer)) && hot.contains(&200), "{hot:?}");
+    assert!(
+        hot.iter().any(|layer| (171..=178).contains(layer)) && hot.contains(&200),
+        "{hot:?}"
+    );
 
-    let hot_build = nist.replay("hot", 161, |_, readings| scale(readings, 1.25)).await;
+    let hot_build = nist
+        .replay("hot", 161, |_, readings| scale(readings, 1.25))
+        .await;
     assert_eq!(layers_with(&hot_build, "hot"), Vec::from_iter(TESTED));
 
     let failures = |layer: u32, readings: &mut [f32]| {
@@ -140,7 +192,9 @@ async fn watch_catches_injected_faults_and_leaves_untouched_layers_alone() {
     assert_eq!(layers_with(&alarms, "sensor"), [175, 182, 189, 196]);
     assert_eq!(layers_with(&alarms, "cold"), [165, 196]);
     assert!(
-        layers_with(&alarms, "hot").iter().all(|&layer| untouched.contains(&(layer, "hot".into()))),
+        layers_with(&alarms, "hot")
+            .iter()
+            .all(|&layer| untouched.contains(&(layer, "hot".into()))),
         "{alarms:?}"
     );
 }

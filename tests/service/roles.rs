@@ -46,9 +46,16 @@ const ADMINS: &str = "
 
 fn operations() -> Vec<(String, String)> {
     let spec = json!(meltwatch::api::spec());
-    let own = spec["paths"].as_object().unwrap().iter().flat_map(|(path, item)| {
-        item.as_object().unwrap().keys().map(|method| (method.to_uppercase(), path.clone()))
-    });
+    let own = spec["paths"]
+        .as_object()
+        .unwrap()
+        .iter()
+        .flat_map(|(path, item)| {
+            item.as_object()
+                .unwrap()
+                .keys()
+                .map(|method| (method.to_uppercase(), path.clone()))
+        });
     own.chain(meltwatch::api::other_operations()).collect()
 }
 
@@ -56,7 +63,9 @@ fn operations() -> Vec<(String, String)> {
 fn allowed_roles(operation: &str) -> &'static [&'static str] {
     let is_among = |list: &str| list.split(',').any(|name| name.trim() == operation);
     match () {
-        () if is_among(PUBLIC) => &["admin", "submit", "ingest", "review", "train", "read", "none", "wrong"],
+        () if is_among(PUBLIC) => &[
+            "admin", "submit", "ingest", "review", "train", "read", "none", "wrong",
+        ],
         () if is_among(ADMINS) => &["admin"],
         () if is_among(READS_BY_POST) || operation.starts_with("GET ") => &ROLES,
         () if is_among(WRITES) => &["admin", "submit", "ingest", "review", "train"],
@@ -72,16 +81,31 @@ async fn every_route_needs_its_role() {
     let server = Server::start().await;
     let secrets = server.keys(ROLES).await;
     let strangers = [("none", ""), ("wrong", "mw_wrong")];
-    let callers: Vec<(&str, &str)> =
-        ROLES.into_iter().zip(secrets.iter().map(String::as_str)).chain(strangers).collect();
+    let callers: Vec<(&str, &str)> = ROLES
+        .into_iter()
+        .zip(secrets.iter().map(String::as_str))
+        .chain(strangers)
+        .collect();
     for (method, pattern) in operations() {
         let operation = format!("{method} {pattern}");
-        let segments: Vec<&str> =
-            pattern.split('/').map(|segment| if segment.starts_with('{') { "1" } else { segment }).collect();
+        let segments: Vec<&str> = pattern
+            .split('/')
+            .map(|segment| {
+                if segment.starts_with('{') {
+                    "1"
+                } else {
+                    segment
+                }
+            })
+            .collect();
         let mut admitted = Vec::new();
         for &(role, key) in &callers {
             let request = server.request(method.parse().unwrap(), &segments.join("/"));
-            let request = if key.is_empty() { request } else { request.bearer_auth(key) };
+            let request = if key.is_empty() {
+                request
+            } else {
+                request.bearer_auth(key)
+            };
             let status = request.send().await.unwrap().status().as_u16();
             assert!(status < 500, "{operation} answers {status}");
             if status != if ROLES.contains(&role) { 403 } else { 401 } {
@@ -95,40 +119,75 @@ async fn every_route_needs_its_role() {
         assert_eq!(server.get(page).await.status, 200, "{page}");
     }
     let promoting = json!({ "kind": "porosity", "datasets": ["wall"], "promote": true });
-    server.with(&secrets[1], Method::POST, "runs", promoting).await.problem(403, "forbidden");
+    server
+        .with(&secrets[1], Method::POST, "runs", promoting)
+        .await
+        .problem(403, "forbidden");
 }
 
 #[tokio::test]
 async fn a_printer_cannot_clear_its_own_part_and_every_change_is_audited_by_part() {
     let server = Server::with_champion().await;
-    let [admin, printer, reviewer, trainer] = server.keys(["admin", "ingest", "review", "train"]).await;
+    let [admin, printer, reviewer, trainer] =
+        server.keys(["admin", "ingest", "review", "train"]).await;
     let post = |key: &str, path: &str, body: String| {
-        Answer::to(server.request(Method::POST, path).bearer_auth(key).body(body))
+        Answer::to(
+            server
+                .request(Method::POST, path)
+                .bearer_auth(key)
+                .body(body),
+        )
     };
     let porous = bare(&frame(true, 1));
 
     let judge = "porosity/predictions?job=J&part=07&dataset=live-frames";
-    post(&trainer, judge, porous.clone()).await.problem(403, "forbidden");
-    post(&trainer, "porosity/predictions?trial=true", porous.clone()).await.ok();
+    post(&trainer, judge, porous.clone())
+        .await
+        .problem(403, "forbidden");
+    post(&trainer, "porosity/predictions?trial=true", porous.clone())
+        .await
+        .ok();
     let verdict = post(&printer, judge, porous.clone()).await.ok();
     let id = verdict["id"].as_str().unwrap();
     server
-        .with(&reviewer, Method::PUT, &format!("porosity/predictions/{id}/label"), json!({ "label": "bad" }))
+        .with(
+            &reviewer,
+            Method::PUT,
+            &format!("porosity/predictions/{id}/label"),
+            json!({ "label": "bad" }),
+        )
         .await
         .ok();
 
     // The frame's label is the verdict's CT result, by whichever way it is changed.
-    let frames = server.with(&printer, Method::GET, "datasets/live-frames/frames", Value::Null).await.ok();
+    let frames = server
+        .with(
+            &printer,
+            Method::GET,
+            "datasets/live-frames/frames",
+            Value::Null,
+        )
+        .await
+        .ok();
     let labelled = format!("datasets/live-frames/frames/{}", frames["items"][0]["id"]);
     server.write("labels.csv", format!("frame,label\n{id},0\n"));
     for key in [&printer, &trainer] {
-        server.with(key, Method::PATCH, &labelled, json!({ "label": null })).await.problem(403, "forbidden");
-        post(key, &format!("datasets/live-frames/frames?name={id}&label=good"), porous.clone())
+        server
+            .with(key, Method::PATCH, &labelled, json!({ "label": null }))
             .await
             .problem(403, "forbidden");
+        post(
+            key,
+            &format!("datasets/live-frames/frames?name={id}&label=good"),
+            porous.clone(),
+        )
+        .await
+        .problem(403, "forbidden");
         assert!(
             server
-                .fail(&format!("import frames live-frames --labels labels.csv --key {key}"))
+                .fail(&format!(
+                    "import frames live-frames --labels labels.csv --key {key}"
+                ))
                 .contains("needs the role")
         );
     }
@@ -136,12 +195,21 @@ async fn a_printer_cannot_clear_its_own_part_and_every_change_is_audited_by_part
     let plate = format!("datasets/live/parts/7?job=J&{READING_QUERY}");
     let limited = |limit: Option<f64>| json!({ "power_w": 195, "speed_mm_s": 800, "limit": limit });
     for limit in [900.0, 800.0] {
-        server.with(&printer, Method::PUT, &plate, limited(Some(limit))).await.ok();
+        server
+            .with(&printer, Method::PUT, &plate, limited(Some(limit)))
+            .await
+            .ok();
     }
     for limit in [Some(850.0), None] {
-        server.with(&printer, Method::PUT, &plate, limited(limit)).await.problem(403, "forbidden");
+        server
+            .with(&printer, Method::PUT, &plate, limited(limit))
+            .await
+            .problem(403, "forbidden");
     }
-    server.with(&reviewer, Method::PUT, &plate, limited(Some(850.0))).await.ok();
+    server
+        .with(&reviewer, Method::PUT, &plate, limited(Some(850.0)))
+        .await
+        .ok();
     for _ in 0..2 {
         post(
             &printer,
@@ -151,20 +219,45 @@ async fn a_printer_cannot_clear_its_own_part_and_every_change_is_audited_by_part
         .await
         .ok();
     }
-    server.with(&printer, Method::PUT, "parts/7?job=J", json!({ "expected_layers": 1 })).await.ok();
-    server.with(&printer, Method::POST, "parts/7/close?job=J", json!({})).await.ok();
     server
-        .with(&printer, Method::PUT, "datasets/live/parts/7?process=defualt", limited(None))
+        .with(
+            &printer,
+            Method::PUT,
+            "parts/7?job=J",
+            json!({ "expected_layers": 1 }),
+        )
+        .await
+        .ok();
+    server
+        .with(&printer, Method::POST, "parts/7/close?job=J", json!({}))
+        .await
+        .ok();
+    server
+        .with(
+            &printer,
+            Method::PUT,
+            "datasets/live/parts/7?process=defualt",
+            limited(None),
+        )
         .await
         .problem(404, "not_found");
 
-    let audit = server.with(&admin, Method::GET, "audit?job=J&part=07", Value::Null).await.ok();
+    let audit = server
+        .with(&admin, Method::GET, "audit?job=J&part=07", Value::Null)
+        .await
+        .ok();
     let brief = |entry: &Value| {
         let [actor, action, subject] =
             ["actor", "action", "subject"].map(|field| entry[field].as_str().unwrap());
         format!("{actor} {action} {}", subject.split(' ').next().unwrap())
     };
-    let entries: Vec<String> = audit["items"].as_array().unwrap().iter().rev().map(brief).collect();
+    let entries: Vec<String> = audit["items"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .rev()
+        .map(brief)
+        .collect();
     let expected = [
         "review label verdict",
         "ingest change parameters",

@@ -5,14 +5,23 @@ use crate::support::{Answer, Server, eventually};
 
 async fn start(server: &Server, config: Value) -> String {
     let run = server
-        .send(Method::POST, "runs", json!({ "kind": "porosity", "datasets": ["wall"], "config": config }))
+        .send(
+            Method::POST,
+            "runs",
+            json!({ "kind": "porosity", "datasets": ["wall"], "config": config }),
+        )
         .await
         .ok();
     format!("runs/{}", run["id"].as_str().unwrap())
 }
 
 fn scores(run: &Value) -> Vec<(&String, &Value)> {
-    run["metrics"].as_object().unwrap().iter().filter(|(key, _)| !key.ends_with("time_s")).collect()
+    run["metrics"]
+        .as_object()
+        .unwrap()
+        .iter()
+        .filter(|(key, _)| !key.ends_with("time_s"))
+        .collect()
 }
 
 #[tokio::test]
@@ -22,16 +31,28 @@ async fn a_run_records_its_lineage_and_repeats_with_its_seed() {
     server.write("config.toml", "seed = 4\n[fit]\nbatch_size = 16\n");
     let run = server.train_wall("--config config.toml");
     assert_eq!(
-        (&run["status"], &run["simulated"], &run["params"]["fit.batch_size"]),
+        (
+            &run["status"],
+            &run["simulated"],
+            &run["params"]["fit.batch_size"]
+        ),
         (&json!("finished"), &json!(true), &json!("16"))
     );
     assert_eq!(run["tags"]["meltwatch.device"], "cpu");
-    assert!(run["tags"]["meltwatch.code_version"].as_str().unwrap().starts_with(env!("CARGO_PKG_VERSION")));
+    assert!(
+        run["tags"]["meltwatch.code_version"]
+            .as_str()
+            .unwrap()
+            .starts_with(env!("CARGO_PKG_VERSION"))
+    );
     assert!(
         run["metrics"]["test/pr_auc"].as_f64() > Some(0.95)
             && run["metrics"]["export/parity"].as_f64() <= Some(1e-4)
     );
-    assert_eq!(server.get("models/porosity/versions/1").await.ok()["simulated"], true);
+    assert_eq!(
+        server.get("models/porosity/versions/1").await.ok()["simulated"],
+        true
+    );
 
     let path = format!("runs/{}", run["id"].as_str().unwrap());
     let steps: Vec<Value> = server
@@ -41,12 +62,30 @@ async fn a_run_records_its_lineage_and_repeats_with_its_seed() {
         .map(|point| point["step"].clone())
         .collect();
     assert_eq!(steps, [1, 2, 3]);
-    let split = server.get(&format!("{path}/artifacts/split.json")).await.ok();
-    assert_eq!(split["held_out_folds"][1]["layers"], json!([["wall", 2], ["wall", 5], ["wall", 8]]));
-    assert!(server.get(&format!("{path}/artifacts/report.md")).await.text().contains("(simulated data)"));
+    let split = server
+        .get(&format!("{path}/artifacts/split.json"))
+        .await
+        .ok();
+    assert_eq!(
+        split["held_out_folds"][1]["layers"],
+        json!([["wall", 2], ["wall", 5], ["wall", 8]])
+    );
+    assert!(
+        server
+            .get(&format!("{path}/artifacts/report.md"))
+            .await
+            .text()
+            .contains("(simulated data)")
+    );
 
-    assert_eq!(scores(&server.train_wall("--config config.toml")), scores(&run));
-    assert_ne!(scores(&server.train_wall("--config config.toml --set seed=5")), scores(&run));
+    assert_eq!(
+        scores(&server.train_wall("--config config.toml")),
+        scores(&run)
+    );
+    assert_ne!(
+        scores(&server.train_wall("--config config.toml --set seed=5")),
+        scores(&run)
+    );
 }
 
 #[tokio::test]
@@ -55,7 +94,14 @@ async fn each_split_holds_out_what_it_says() {
     server.import_wall("");
     let test_layers = async |options: &str| {
         let run = server.train_wall(options);
-        server.get(&format!("runs/{}/artifacts/split.json", run["id"].as_str().unwrap())).await.ok()["test"]["layers"].take()
+        server
+            .get(&format!(
+                "runs/{}/artifacts/split.json",
+                run["id"].as_str().unwrap()
+            ))
+            .await
+            .ok()["test"]["layers"]
+            .take()
     };
     assert_eq!(
         test_layers("--set split.kind=forward --set with_position=true").await,
@@ -66,8 +112,14 @@ async fn each_split_holds_out_what_it_says() {
         json!([["wall", 3], ["wall", 6], ["wall", 9]])
     );
     let other = crate::support::frames::bare(&crate::support::frames::frame(true, 500));
-    server.post("datasets/other/frames?layer=1&label=bad", other).await.ok();
-    assert_eq!(test_layers("--dataset other --set split.kind=by_dataset").await, json!([["other", 1]]));
+    server
+        .post("datasets/other/frames?layer=1&label=bad", other)
+        .await
+        .ok();
+    assert_eq!(
+        test_layers("--dataset other --set split.kind=by_dataset").await,
+        json!([["other", 1]])
+    );
 }
 
 #[tokio::test]
@@ -82,7 +134,11 @@ async fn bad_settings_are_refused_by_name() {
         (json!({ "fit.patience": 5 }), "fit.patience"),
     ] {
         let answer = server
-            .send(Method::POST, "runs", json!({ "kind": "porosity", "datasets": ["wall"], "config": config }))
+            .send(
+                Method::POST,
+                "runs",
+                json!({ "kind": "porosity", "datasets": ["wall"], "config": config }),
+            )
             .await;
         assert_eq!(answer.problem(400, "invalid_request")["field"], field);
     }
@@ -100,10 +156,19 @@ async fn a_cancelled_run_frees_its_worker_and_registers_nothing() {
         Some(server.get(&path).await.ok()).filter(|run| run["metrics"]["train/loss"].is_number())
     })
     .await;
-    assert_eq!((&running["status"], &running["progress"]["stage"]), (&json!("running"), &json!("training")));
-    server.send(Method::DELETE, &path, Value::Null).await.problem(409, "conflict");
+    assert_eq!(
+        (&running["status"], &running["progress"]["stage"]),
+        (&json!("running"), &json!("training"))
+    );
+    server
+        .send(Method::DELETE, &path, Value::Null)
+        .await
+        .problem(409, "conflict");
 
-    assert_eq!(server.post(&format!("{path}/cancel"), "").await.ok()["status"], "killed");
+    assert_eq!(
+        server.post(&format!("{path}/cancel"), "").await.ok()["status"],
+        "killed"
+    );
     assert_eq!(server.train_wall("")["model_version"], 1);
     assert_eq!(server.get(&path).await.ok()["status"], "killed");
 }
@@ -121,19 +186,48 @@ async fn searches_filter_sort_and_page() {
     for path in &paths {
         server.ended(path).await;
     }
-    server.send(Method::PATCH, &paths[2], json!({ "name": "it's; --", "tags": { "a b": "x'y" } })).await.ok();
+    server
+        .send(
+            Method::PATCH,
+            &paths[2],
+            json!({ "name": "it's; --", "tags": { "a b": "x'y" } }),
+        )
+        .await
+        .ok();
 
     let found = async |filter: &str, order: &str| -> Vec<usize> {
         let query = serde_urlencoded::to_string([("filter", filter), ("order_by", order)]).unwrap();
-        let place =
-            |run: Value| paths.iter().position(|path| path.ends_with(run["id"].as_str().unwrap())).unwrap();
-        server.items(&format!("runs?{query}"), 1).await.into_iter().map(place).collect()
+        let place = |run: Value| {
+            paths
+                .iter()
+                .position(|path| path.ends_with(run["id"].as_str().unwrap()))
+                .unwrap()
+        };
+        server
+            .items(&format!("runs?{query}"), 1)
+            .await
+            .into_iter()
+            .map(place)
+            .collect()
     };
     assert_eq!(found("", "").await, [5, 4, 3, 2, 1, 0]);
     assert_eq!(found("", "metrics.train/loss").await, [2, 4, 0, 3, 1, 5]);
-    assert_eq!(found("", "metrics.`train/loss` DESC, start_time asc").await, [1, 3, 0, 4, 2, 5]);
-    assert_eq!(found("params.fit.epochs in ('1', '3') and metrics.test/pr_auc > 0.1", "").await, [3, 2, 1]);
-    assert_eq!(found("tags.`a b` = \"x'y\" and name ilike 'IT%'", "").await, [2]);
+    assert_eq!(
+        found("", "metrics.`train/loss` DESC, start_time asc").await,
+        [1, 3, 0, 4, 2, 5]
+    );
+    assert_eq!(
+        found(
+            "params.fit.epochs in ('1', '3') and metrics.test/pr_auc > 0.1",
+            ""
+        )
+        .await,
+        [3, 2, 1]
+    );
+    assert_eq!(
+        found("tags.`a b` = \"x'y\" and name ilike 'IT%'", "").await,
+        [2]
+    );
     assert_eq!(found("attributes.status = 'FAILED'", "").await, [5]);
     for query in [
         [("filter", "metrics.a > x")],
@@ -141,9 +235,14 @@ async fn searches_filter_sort_and_page() {
         [("order_by", "a b")],
         [("cursor", "WzFd")],
     ] {
-        Answer::to(server.request(Method::GET, "runs").query(&query)).await.problem(400, "invalid_request");
+        Answer::to(server.request(Method::GET, "runs").query(&query))
+            .await
+            .problem(400, "invalid_request");
     }
 
-    server.send(Method::DELETE, &paths[0], Value::Null).await.ok();
+    server
+        .send(Method::DELETE, &paths[0], Value::Null)
+        .await
+        .ok();
     assert_eq!(found("", "").await, [5, 4, 3, 2, 1]);
 }

@@ -5,7 +5,12 @@ use serde_json::{Value, json};
 use crate::support::{Server, eventually};
 
 fn table<'a>(study: &'a Value, name: &str) -> &'a Value {
-    study["tables"].as_array().unwrap().iter().find(|table| table["name"] == name).unwrap()
+    study["tables"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .find(|table| table["name"] == name)
+        .unwrap()
 }
 
 #[tokio::test]
@@ -13,12 +18,18 @@ async fn the_emission_paper_study_survives_a_restart_and_yields_its_tables() {
     let mut server = Server::start().await;
     server.run("simulate build job --parts 2 --size-mm 3 --layers 8");
     server.run("import emission build job --parameters job/parameters.csv --section-readings 500");
-    let request = json!({ "name": "emission-paper", "datasets": ["build"], "config": { "fit.epochs": 1 } });
+    let request =
+        json!({ "name": "emission-paper", "datasets": ["build"], "config": { "fit.epochs": 1 } });
     let path = format!(
         "studies/{}",
-        server.send(Method::POST, "studies", request).await.ok()["id"].as_str().unwrap()
+        server.send(Method::POST, "studies", request).await.ok()["id"]
+            .as_str()
+            .unwrap()
     );
-    eventually(async || (server.get(&path).await.ok()["ended_runs"].as_u64() > Some(5)).then_some(())).await;
+    eventually(async || {
+        (server.get(&path).await.ok()["ended_runs"].as_u64() > Some(5)).then_some(())
+    })
+    .await;
     server.stop(Signal::SIGINT);
 
     let server = server.another(&[]);
@@ -44,15 +55,30 @@ async fn the_emission_paper_study_survives_a_restart_and_yields_its_tables() {
             (rows, &json!(true)),
             "{name}"
         );
-        assert!(table["rows"].as_array().unwrap().iter().all(|row| row["runs"][0].is_string()));
+        assert!(
+            table["rows"]
+                .as_array()
+                .unwrap()
+                .iter()
+                .all(|row| row["runs"][0].is_string())
+        );
     }
     let row = &table(&study, "10")["rows"][1];
-    let run = server.get(&format!("runs/{}", row["runs"][0].as_str().unwrap())).await.ok();
+    let run = server
+        .get(&format!("runs/{}", row["runs"][0].as_str().unwrap()))
+        .await
+        .ok();
     assert_eq!(
         (&row["cells"][6], &run["params"]["fit.learning_rate"]),
         (&run["metrics"]["test/rmse"], &json!("0.02"))
     );
-    assert!((0.0..=1.0).contains(&table(&study, "t-test")["rows"][0]["cells"][5].as_f64().unwrap()));
+    assert!(
+        (0.0..=1.0).contains(
+            &table(&study, "t-test")["rows"][0]["cells"][5]
+                .as_f64()
+                .unwrap()
+        )
+    );
 
     for (format, start) in [
         ("csv", "\u{feff}\"Split\",\"Activation\""),
@@ -61,13 +87,24 @@ async fn the_emission_paper_study_survives_a_restart_and_yields_its_tables() {
         ("json", "{\"name\":\"10\""),
     ] {
         assert!(
-            server.get(&format!("{path}/tables/10?format={format}")).await.text().starts_with(start),
+            server
+                .get(&format!("{path}/tables/10?format={format}"))
+                .await
+                .text()
+                .starts_with(start),
             "{format}"
         );
     }
     assert!(server.items("models", 10).await.is_empty());
     assert_eq!(
-        server.send(Method::POST, "models/emission/versions", json!({ "run_id": run["id"] })).await.ok()["version"],
+        server
+            .send(
+                Method::POST,
+                "models/emission/versions",
+                json!({ "run_id": run["id"] })
+            )
+            .await
+            .ok()["version"],
         1
     );
 }
@@ -90,7 +127,10 @@ async fn sweeps_and_comparisons_make_tables_of_either_kind_of_run() {
         ids[0].as_str().unwrap(),
         ids[1].as_str().unwrap()
     ));
-    assert_eq!(table(&compared, "comparison")["columns"][1]["title"], "seed");
+    assert_eq!(
+        table(&compared, "comparison")["columns"][1]["title"],
+        "seed"
+    );
 
     assert!(
         server
@@ -98,21 +138,29 @@ async fn sweeps_and_comparisons_make_tables_of_either_kind_of_run() {
             .contains("fit.epoch: there is no such setting")
     );
     let values: Vec<u32> = (1..100).collect();
-    let huge =
-        json!({ "name": "sweep", "datasets": ["wall"], "grid": { "seed": values, "fit.epochs": values } });
-    server.send(Method::POST, "studies", huge).await.problem(413, "too_large");
+    let huge = json!({ "name": "sweep", "datasets": ["wall"], "grid": { "seed": values, "fit.epochs": values } });
+    server
+        .send(Method::POST, "studies", huge)
+        .await
+        .problem(413, "too_large");
 }
 
 #[tokio::test]
 async fn cancelling_a_study_cancels_its_runs() {
     let server = Server::start().await;
     server.import_wall("");
-    let request = json!({ "name": "porosity-cv", "datasets": ["wall"], "config": { "fit.epochs": 10_000 } });
+    let request =
+        json!({ "name": "porosity-cv", "datasets": ["wall"], "config": { "fit.epochs": 10_000 } });
     let path = format!(
         "studies/{}",
-        server.send(Method::POST, "studies", request).await.ok()["id"].as_str().unwrap()
+        server.send(Method::POST, "studies", request).await.ok()["id"]
+            .as_str()
+            .unwrap()
     );
     eventually(async || (server.get(&path).await.ok()["runs"] == 3).then_some(())).await;
     let study = server.post(&format!("{path}/cancel"), "").await.ok();
-    assert_eq!((&study["status"], &study["ended_runs"]), (&json!("killed"), &json!(3)));
+    assert_eq!(
+        (&study["status"], &study["ended_runs"]),
+        (&json!("killed"), &json!(3))
+    );
 }

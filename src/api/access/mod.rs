@@ -36,7 +36,11 @@ pub struct Keyring {
 pub struct Pass(Option<Hash>);
 
 impl Keyring {
-    pub async fn start(store: Store, is_on_loopback: bool, own_secret: Option<&str>) -> Result<Arc<Self>> {
+    pub async fn start(
+        store: Store,
+        is_on_loopback: bool,
+        own_secret: Option<&str>,
+    ) -> Result<Arc<Self>> {
         let own = own_secret.map(|secret| Hash::of(secret.as_bytes()));
         let keyring = Arc::new(Self {
             store,
@@ -57,15 +61,23 @@ impl Keyring {
     pub async fn reload(&self) -> Result<()> {
         let _reading = self.reading.lock().await;
         let credentials = keys::credentials(&self.store.db).await?;
-        let by_hash = credentials
-            .map(|all| all.into_iter().map(|credential| (credential.hash.clone(), credential)).collect());
+        let by_hash = credentials.map(|all| {
+            all.into_iter()
+                .map(|credential| (credential.hash.clone(), credential))
+                .collect()
+        });
         *self.known.write().unwrap_or_else(PoisonError::into_inner) = by_hash;
         Ok(())
     }
 
     /// Whether anybody on this machine is an admin.
     pub fn is_open(&self) -> bool {
-        self.is_on_loopback && self.known.read().unwrap_or_else(PoisonError::into_inner).is_none()
+        self.is_on_loopback
+            && self
+                .known
+                .read()
+                .unwrap_or_else(PoisonError::into_inner)
+                .is_none()
     }
 
     /// Whose `pass` is, as far as this server knows.
@@ -123,7 +135,9 @@ fn secret(headers: &HeaderMap) -> Option<String> {
     };
     let (scheme, credentials) = authorization.to_str().ok()?.split_once(' ')?;
     if !scheme.eq_ignore_ascii_case("basic") {
-        return scheme.eq_ignore_ascii_case("bearer").then(|| credentials.into());
+        return scheme
+            .eq_ignore_ascii_case("bearer")
+            .then(|| credentials.into());
     }
     let pair = String::from_utf8(BASE64_STANDARD.decode(credentials.trim()).ok()?).ok()?;
     let (user, password) = pair.split_once(':')?;
@@ -131,7 +145,10 @@ fn secret(headers: &HeaderMap) -> Option<String> {
 }
 
 pub fn session(headers: &HeaderMap) -> Option<&str> {
-    let cookies = headers.get_all(header::COOKIE).iter().filter_map(|line| line.to_str().ok());
+    let cookies = headers
+        .get_all(header::COOKIE)
+        .iter()
+        .filter_map(|line| line.to_str().ok());
     cookies
         .flat_map(|line| line.split(';'))
         .find_map(|cookie| cookie.trim().strip_prefix(COOKIE)?.strip_prefix('='))

@@ -19,11 +19,13 @@ pub fn check_is_local(headers: &HeaderMap) -> Result<()> {
         .and_then(|host| host.parse().ok())
         .is_some_and(|authority| is_loopback(&authority))
     {
-        return Err(Code::ForeignRequest
-            .because("without API keys, the Host header must name localhost or a loopback address"));
+        return Err(Code::ForeignRequest.because(
+            "without API keys, the Host header must name localhost or a loopback address",
+        ));
     }
-    let is_of_proxy =
-        |name: &str| name.starts_with("x-forwarded-") || ["forwarded", "via", "x-real-ip"].contains(&name);
+    let is_of_proxy = |name: &str| {
+        name.starts_with("x-forwarded-") || ["forwarded", "via", "x-real-ip"].contains(&name)
+    };
     if headers.keys().any(|name| is_of_proxy(name.as_str())) {
         return Err(Code::ForeignRequest
             .because("without API keys, no forwarded request is answered; create a key first"));
@@ -33,15 +35,20 @@ pub fn check_is_local(headers: &HeaderMap) -> Result<()> {
 
 /// A browser sends its cookies and credentials along with whatever a page asks of it.
 pub fn check_site(method: &Method, headers: &HeaderMap) -> Result<()> {
-    let is_own =
-        |origin: &str| origin.split_once("://").is_some_and(|(_, host)| Some(host) == text(headers, "host"));
+    let is_own = |origin: &str| {
+        origin
+            .split_once("://")
+            .is_some_and(|(_, host)| Some(host) == text(headers, "host"))
+    };
     // The browser's own word comes first, since a proxy may have changed the Host.
     let is_foreign = match text(headers, "sec-fetch-site") {
         Some(site) => !matches!(site, "same-origin" | "none"),
         None => text(headers, "origin").is_some_and(|origin| !is_own(origin)),
     };
     if is_foreign && !method.is_safe() {
-        return Err(Code::ForeignRequest.because("another site's page may not write to this server"));
+        return Err(
+            Code::ForeignRequest.because("another site's page may not write to this server")
+        );
     }
     Ok(())
 }
@@ -49,5 +56,8 @@ pub fn check_site(method: &Method, headers: &HeaderMap) -> Result<()> {
 fn is_loopback(authority: &Authority) -> bool {
     let host = authority.host();
     host.eq_ignore_ascii_case("localhost")
-        || host.trim_matches(['[', ']']).parse::<IpAddr>().is_ok_and(|address| address.is_loopback())
+        || host
+            .trim_matches(['[', ']'])
+            .parse::<IpAddr>()
+            .is_ok_and(|address| address.is_loopback())
 }

@@ -34,7 +34,11 @@ impl FromRequestParts<App> for Anybody {
 
 /// Refuses the request, or returns its caller and leaves a copy in it for later extractors.
 async fn admit(parts: &mut Parts, app: &App, permission: Permission) -> Result<Caller> {
-    let caller = app.keyring.identify(&Pass::in_headers(&parts.headers)).await?.ok_or_else(unauthorized)?;
+    let caller = app
+        .keyring
+        .identify(&Pass::in_headers(&parts.headers))
+        .await?
+        .ok_or_else(unauthorized)?;
     caller.require(permission)?;
     parts.extensions.insert(caller.clone());
     Ok(caller)

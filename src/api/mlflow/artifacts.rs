@@ -30,7 +30,11 @@ pub fn uri_of_run(run: &Run) -> String {
 }
 
 pub fn uri_of_logged_model(model: &LoggedModel) -> String {
-    format!("{SCHEME}{}/models/m-{}/artifacts", model.experiment_id, hex(model.id.0))
+    format!(
+        "{SCHEME}{}/models/m-{}/artifacts",
+        model.experiment_id,
+        hex(model.id.0)
+    )
 }
 
 pub fn uri_of_version(version: &ModelVersion) -> String {
@@ -53,7 +57,10 @@ pub struct Location {
 impl Location {
     /// Reads what follows [`SCHEME`].
     pub fn parse(text: &str) -> Result<Self> {
-        let names: Vec<&str> = text.split('/').filter(|name| !matches!(*name, "" | ".")).collect();
+        let names: Vec<&str> = text
+            .split('/')
+            .filter(|name| !matches!(*name, "" | "."))
+            .collect();
         let (owner, path) = match &names[..] {
             ["versions", id, "artifacts", path @ ..] => {
                 (Owner::Version(id.parse().unwrap_or_default()), path)
@@ -63,16 +70,22 @@ impl Location {
             }
             [_, id, "artifacts", path @ ..] => (Owner::Run(Id((*id).into()).run()?), path),
             _ => {
-                return Err(Code::NotFound
-                    .because("artifacts lie under a run's, a logged model's or a version's artifact URI"));
+                return Err(Code::NotFound.because(
+                    "artifacts lie under a run's, a logged model's or a version's artifact URI",
+                ));
             }
         };
-        Ok(Self { owner, path: path.join("/") })
+        Ok(Self {
+            owner,
+            path: path.join("/"),
+        })
     }
 
     pub fn owner_id(&self) -> Uuid {
         match self.owner {
-            Owner::Run(RunId(id)) | Owner::LoggedModel(LoggedModelId(id)) | Owner::Version(id) => id,
+            Owner::Run(RunId(id)) | Owner::LoggedModel(LoggedModelId(id)) | Owner::Version(id) => {
+                id
+            }
         }
     }
 
@@ -85,8 +98,9 @@ impl Location {
                 if outside::check_active(&app.store.db, id).await?
                     && (top.is_empty() || OWN_FILES.contains(&top)) =>
             {
-                Err(Code::Conflict
-                    .because("Meltwatch trained this run, and the files that it wrote never change"))
+                Err(Code::Conflict.because(
+                    "Meltwatch trained this run, and the files that it wrote never change",
+                ))
             }
             Owner::Run(_) => Ok(()),
         }
@@ -102,20 +116,35 @@ pub struct Folder {
 /// Each child's name comes after `prefix`.
 async fn children(app: &App, owner: Uuid, folder: &str, prefix: &str) -> Result<Value> {
     let describe = |Child { name, size_bytes }| match size_bytes {
-        Some(size) => json!({ "path": format!("{prefix}{name}"), "is_dir": false, "file_size": size }),
+        Some(size) => {
+            json!({ "path": format!("{prefix}{name}"), "is_dir": false, "file_size": size })
+        }
         None => json!({ "path": format!("{prefix}{name}"), "is_dir": true }),
     };
-    Ok(artifacts::children(&app.store.db, owner, folder).await?.into_iter().map(describe).collect())
+    Ok(artifacts::children(&app.store.db, owner, folder)
+        .await?
+        .into_iter()
+        .map(describe)
+        .collect())
 }
 
 pub async fn list(_: Reader, State(app): State<App>, Call(folder): Call<Folder>) -> Answer {
     let at = Location::parse(&folder.path)?;
-    Ok(Json(json!({ "files": children(&app, at.owner_id(), &at.path, "").await? })))
+    Ok(Json(
+        json!({ "files": children(&app, at.owner_id(), &at.path, "").await? }),
+    ))
 }
 
 pub async fn list_of_run(_: Reader, State(app): State<App>, Call(of): Call<Of<Folder>>) -> Answer {
-    let (run, folder) = (runs::get(&app.store.db, of.id()?).await?, of.rest.path.trim_matches('/'));
-    let prefix = if folder.is_empty() { String::new() } else { format!("{folder}/") };
+    let (run, folder) = (
+        runs::get(&app.store.db, of.id()?).await?,
+        of.rest.path.trim_matches('/'),
+    );
+    let prefix = if folder.is_empty() {
+        String::new()
+    } else {
+        format!("{folder}/")
+    };
     Ok(Json(
         json!({ "root_uri": uri_of_run(&run), "files": children(&app, run.id.0, folder, &prefix).await? }),
     ))
@@ -129,7 +158,11 @@ pub async fn download(
     let at = Location::parse(&path)?;
     app.store
         .blobs
-        .get(&artifacts::get(&app.store.db, at.owner_id(), &at.path).await?.sha256)
+        .get(
+            &artifacts::get(&app.store.db, at.owner_id(), &at.path)
+                .await?
+                .sha256,
+        )
         .await
         .map(attachment)
 }
@@ -144,7 +177,9 @@ pub async fn upload(
     at.check_is_writable(&app).await?;
     let file = Artifact::store(&app.store.blobs, &at.path, body.bytes.clone()).await?;
     artifacts::check_is_free(&app.store.db, at.owner_id(), &at.path).await?;
-    artifacts::put(&app.store.db, at.owner_id(), &[file]).await.map(done)
+    artifacts::put(&app.store.db, at.owner_id(), &[file])
+        .await
+        .map(done)
 }
 
 pub async fn delete(
@@ -156,5 +191,8 @@ pub async fn delete(
     at.check_is_writable(&app).await?;
     let mut tx = app.store.begin().await?;
     artifacts::delete(&mut *tx, at.owner_id(), &at.path).await?;
-    caller.commit(tx, Action::Delete, format!("artifact {path}"), json!({})).await.map(done)
+    caller
+        .commit(tx, Action::Delete, format!("artifact {path}"), json!({}))
+        .await
+        .map(done)
 }

@@ -73,7 +73,11 @@ pub async fn get_by_name(_: Reader, State(app): State<App>, Call(named): Call<Na
     ))
 }
 
-pub async fn search(_: Reader, State(app): State<App>, Call(search): Call<Search>) -> Result<Listing<Value>> {
+pub async fn search(
+    _: Reader,
+    State(app): State<App>,
+    Call(search): Call<Search>,
+) -> Result<Listing<Value>> {
     let page = experiments::search(
         &app.store.db,
         search.terms(&search.order_by.join(",")),
@@ -96,15 +100,25 @@ pub async fn update(_: Trainer, State(app): State<App>, Call(of): Call<Of<Rename
 }
 
 pub async fn set_tag(_: Trainer, State(app): State<App>, Call(of): Call<Of<Pair>>) -> Answer {
-    experiments::change(&app.store.db, of.experiment_id.experiment()?, None, &setting([of.rest]))
-        .await
-        .map(done)
+    experiments::change(
+        &app.store.db,
+        of.experiment_id.experiment()?,
+        None,
+        &setting([of.rest]),
+    )
+    .await
+    .map(done)
 }
 
 pub async fn delete_tag(_: Trainer, State(app): State<App>, Call(of): Call<Of<Pair>>) -> Answer {
-    experiments::change(&app.store.db, of.experiment_id.experiment()?, None, &removing(of.rest.key))
-        .await
-        .map(done)
+    experiments::change(
+        &app.store.db,
+        of.experiment_id.experiment()?,
+        None,
+        &removing(of.rest.key),
+    )
+    .await
+    .map(done)
 }
 
 pub async fn set_deleted<const DELETED: bool>(
@@ -117,7 +131,11 @@ pub async fn set_deleted<const DELETED: bool>(
     caller
         .commit(
             tx,
-            if DELETED { Action::Delete } else { Action::Restore },
+            if DELETED {
+                Action::Delete
+            } else {
+                Action::Restore
+            },
             format!("experiment {name}"),
             json!({ "id": id }),
         )

@@ -59,24 +59,48 @@ pub struct Order {
     ascending: Option<bool>,
 }
 
-async fn apply(mut tx: Tx, id: LoggedModelId, Contents { status, params, tags }: Contents) -> Answer {
-    let status = status.as_deref().map(|status| status.trim_start_matches(STATUS_PREFIX));
+async fn apply(
+    mut tx: Tx,
+    id: LoggedModelId,
+    Contents {
+        status,
+        params,
+        tags,
+    }: Contents,
+) -> Answer {
+    let status = status
+        .as_deref()
+        .map(|status| status.trim_start_matches(STATUS_PREFIX));
     require(
         status.is_none_or(|status| ["PENDING", "READY", "UPLOAD_FAILED"].contains(&status)),
         "status",
         "is no status of a logged model",
     )?;
-    let model =
-        logged_models::change(&mut tx, id, Change { status, params: setting(params), tags: setting(tags) })
-            .await?;
+    let model = logged_models::change(
+        &mut tx,
+        id,
+        Change {
+            status,
+            params: setting(params),
+            tags: setting(tags),
+        },
+    )
+    .await?;
     tx.commit().await?;
     Ok(Json(json!({ "model": describe(model) })))
 }
 
 pub async fn create(_: Trainer, State(app): State<App>, Call(new): Call<Create>) -> Answer {
-    let (run, mut tx) =
-        (given(&new.source_run_id).map(|id| Id(id.into()).run()).transpose()?, app.store.begin().await?);
-    let experiment = experiments::get(&mut *tx, new.experiment_id.experiment()?).await?.active()?.id;
+    let (run, mut tx) = (
+        given(&new.source_run_id)
+            .map(|id| Id(id.into()).run())
+            .transpose()?,
+        app.store.begin().await?,
+    );
+    let experiment = experiments::get(&mut *tx, new.experiment_id.experiment()?)
+        .await?
+        .active()?
+        .id;
     let id = logged_models::create(
         &mut tx,
         experiment,
@@ -98,7 +122,9 @@ pub async fn change(
 }
 
 pub async fn get(_: Reader, State(app): State<App>, Segments(id): Segments<Id>) -> Answer {
-    Ok(Json(json!({ "model": describe(logged_models::get(&app.store.db, id.logged_model()?).await?) })))
+    Ok(Json(
+        json!({ "model": describe(logged_models::get(&app.store.db, id.logged_model()?).await?) }),
+    ))
 }
 
 pub async fn search(
@@ -106,13 +132,24 @@ pub async fn search(
     State(app): State<App>,
     Call(search): Call<Search<Order>>,
 ) -> Result<Listing<Value>> {
-    require(search.datasets.is_empty(), "datasets", "is not supported: metrics are not kept by dataset")?;
+    require(
+        search.datasets.is_empty(),
+        "datasets",
+        "is not supported: metrics are not kept by dataset",
+    )?;
     let spell = |order: &Order| {
         let subject = order.field_name.split_once('.').map_or_else(
             || order.field_name.clone(),
             |(kind, key)| format!("{kind}.`{}`", key.trim_matches('`')),
         );
-        format!("{subject} {}", if order.ascending == Some(false) { "desc" } else { "asc" })
+        format!(
+            "{subject} {}",
+            if order.ascending == Some(false) {
+                "desc"
+            } else {
+                "asc"
+            }
+        )
     };
     let order_by = Vec::from_iter(search.order_by.iter().map(spell)).join(",");
     let page = logged_models::search(
@@ -131,13 +168,32 @@ pub async fn delete_tag(
     Segments((id, key)): Segments<(Id, String)>,
 ) -> Answer {
     let mut tx = app.store.begin().await?;
-    logged_models::change(&mut tx, id.logged_model()?, Change { tags: removing(key), ..Change::default() })
-        .await?;
+    logged_models::change(
+        &mut tx,
+        id.logged_model()?,
+        Change {
+            tags: removing(key),
+            ..Change::default()
+        },
+    )
+    .await?;
     Ok(tx.commit().await.map(done)?)
 }
 
-pub async fn delete(Admin(caller): Admin, State(app): State<App>, Segments(id): Segments<Id>) -> Answer {
+pub async fn delete(
+    Admin(caller): Admin,
+    State(app): State<App>,
+    Segments(id): Segments<Id>,
+) -> Answer {
     let mut tx = app.store.begin().await?;
     logged_models::delete(&mut tx, id.logged_model()?).await?;
-    caller.commit(tx, Action::Delete, format!("logged model {}", id.0), json!({})).await.map(done)
+    caller
+        .commit(
+            tx,
+            Action::Delete,
+            format!("logged model {}", id.0),
+            json!({}),
+        )
+        .await
+        .map(done)
 }

@@ -30,7 +30,11 @@ pub struct Metric {
 
 impl Metric {
     fn point(&self) -> Point {
-        Point { step: self.step.unwrap_or_default().0, timestamp_ms: self.timestamp.0, value: self.value }
+        Point {
+            step: self.step.unwrap_or_default().0,
+            timestamp_ms: self.timestamp.0,
+            value: self.value,
+        }
     }
 }
 
@@ -75,7 +79,10 @@ impl Work for LogPoints {
     type Output = bool;
 
     async fn run(&mut self, items: Vec<Self::Item>) -> Result<Vec<bool>> {
-        let points = items.iter().map(|(run, key, point)| (*run, key.as_str(), *point)).collect();
+        let points = items
+            .iter()
+            .map(|(run, key, point)| (*run, key.as_str(), *point))
+            .collect();
         let taken = metrics::log_outside(&self.0.db, points).await?;
         Ok(items.iter().map(|item| taken.contains(&item.0)).collect())
     }
@@ -90,7 +97,10 @@ async fn refusal(app: &App, run: RunId) -> Error {
 }
 
 pub async fn metric(_: Trainer, State(app): State<App>, Call(metric): Call<Metric>) -> Answer {
-    let (run, point) = (run_of(metric.run_id.as_ref(), metric.run_uuid.as_ref())?, metric.point());
+    let (run, point) = (
+        run_of(metric.run_id.as_ref(), metric.run_uuid.as_ref())?,
+        metric.point(),
+    );
     if metric.model_id.is_some() {
         return log(&app, run, &[metric], Vec::new(), TagChanges::new()).await;
     }
@@ -112,7 +122,11 @@ pub async fn set_tag(_: Trainer, State(app): State<App>, Call(of): Call<Of<Pair>
 }
 
 pub async fn delete_tag(_: Trainer, State(app): State<App>, Call(of): Call<Of<Pair>>) -> Answer {
-    if !runs::get(&app.store.db, of.id()?).await?.tags.contains_key(&of.rest.key) {
+    if !runs::get(&app.store.db, of.id()?)
+        .await?
+        .tags
+        .contains_key(&of.rest.key)
+    {
         return Err(Code::NotFound.because(format!("the run has no tag {}", of.rest.key)));
     }
     log(&app, of.id()?, &[], Vec::new(), removing(of.rest.key)).await
@@ -121,19 +135,36 @@ pub async fn delete_tag(_: Trainer, State(app): State<App>, Call(of): Call<Of<Pa
 pub async fn batch(
     _: Trainer,
     State(app): State<App>,
-    Call(Batch { run_id, metrics, params, tags }): Call<Batch>,
+    Call(Batch {
+        run_id,
+        metrics,
+        params,
+        tags,
+    }): Call<Batch>,
 ) -> Answer {
     let fits = metrics.len() <= 1000 && params.len().max(tags.len()) <= 100;
-    require(fits, "batch", "may have at most 1,000 metrics, 100 params and 100 tags")?;
+    require(
+        fits,
+        "batch",
+        "may have at most 1,000 metrics, 100 params and 100 tags",
+    )?;
     log(&app, run_id.run()?, &metrics, params, setting(tags)).await
 }
 
 /// All or nothing.
-async fn log(app: &App, run: RunId, metrics: &[Metric], pairs: Vec<Pair>, tags: TagChanges) -> Answer {
+async fn log(
+    app: &App,
+    run: RunId,
+    metrics: &[Metric],
+    pairs: Vec<Pair>,
+    tags: TagChanges,
+) -> Answer {
     let (mut params, mut of_models) = (Texts::new(), BTreeMap::<_, Vec<_>>::new());
     for Pair { key, value } in pairs {
         require(
-            params.insert(key.clone(), value.clone()).is_none_or(|other| other == value),
+            params
+                .insert(key.clone(), value.clone())
+                .is_none_or(|other| other == value),
             &key,
             "has two values in this batch",
         )?;
@@ -141,12 +172,22 @@ async fn log(app: &App, run: RunId, metrics: &[Metric], pairs: Vec<Pair>, tags: 
     for metric in metrics {
         check_text("key", &metric.key)?;
         if let Some(id) = &metric.model_id {
-            of_models.entry(id.logged_model()?).or_default().push((metric.key.as_str(), metric.point()));
+            of_models
+                .entry(id.logged_model()?)
+                .or_default()
+                .push((metric.key.as_str(), metric.point()));
         }
     }
-    let points = Vec::from_iter(metrics.iter().map(|metric| (run, metric.key.as_str(), metric.point())));
+    let points = Vec::from_iter(
+        metrics
+            .iter()
+            .map(|metric| (run, metric.key.as_str(), metric.point())),
+    );
     if !points.is_empty() && params.is_empty() && tags.is_empty() && of_models.is_empty() {
-        return if metrics::log_outside(&app.store.db, points).await?.is_empty() {
+        return if metrics::log_outside(&app.store.db, points)
+            .await?
+            .is_empty()
+        {
             Err(refusal(app, run).await)
         } else {
             Ok(done(()))
@@ -171,16 +212,28 @@ async fn log(app: &App, run: RunId, metrics: &[Metric], pairs: Vec<Pair>, tags: 
 pub async fn inputs(_: Trainer, State(app): State<App>, Call(of): Call<Of<Links>>) -> Answer {
     let dataset = |DatasetInput { dataset, tags }: &DatasetInput| {
         (
-            format!("dataset {:?}", ["name", "digest"].map(|field| dataset.get(field))),
+            format!(
+                "dataset {:?}",
+                ["name", "digest"].map(|field| dataset.get(field))
+            ),
             json!({ "dataset": dataset, "tags": tags }),
         )
     };
-    let model =
-        |model: &ModelLink| (format!("input {}", model.model_id), json!({ "model_id": model.model_id }));
+    let model = |model: &ModelLink| {
+        (
+            format!("input {}", model.model_id),
+            json!({ "model_id": model.model_id }),
+        )
+    };
     link(
         &app,
         of.id()?,
-        of.rest.datasets.iter().map(dataset).chain(of.rest.models.iter().map(model)).collect(),
+        of.rest
+            .datasets
+            .iter()
+            .map(dataset)
+            .chain(of.rest.models.iter().map(model))
+            .collect(),
     )
     .await
 }

@@ -32,7 +32,10 @@ pub struct Said {
 
 impl From<Said> for Remarks {
     fn from(said: Said) -> Self {
-        Self { description: said.description, tags: setting(said.tags) }
+        Self {
+            description: said.description,
+            tags: setting(said.tags),
+        }
     }
 }
 
@@ -55,9 +58,13 @@ pub struct Alias<V = Option<Int>> {
 
 /// Without stages, there is one latest version.
 async fn latest(app: &App, model: &str) -> Result<Vec<Value>> {
-    let page =
-        models::versions::search(&app.store.db, Some(model), Terms::default(), &Paging::trusted(1, None))
-            .await?;
+    let page = models::versions::search(
+        &app.store.db,
+        Some(model),
+        Terms::default(),
+        &Paging::trusted(1, None),
+    )
+    .await?;
     Ok(page.map(versions::describe).items)
 }
 
@@ -80,31 +87,58 @@ async fn describe(app: &App, model: RegisteredModel) -> Result<Value> {
 }
 
 async fn answer(app: &App, model: RegisteredModel) -> Answer {
-    Ok(Json(json!({ "registered_model": describe(app, model).await? })))
+    Ok(Json(
+        json!({ "registered_model": describe(app, model).await? }),
+    ))
 }
 
 pub async fn create(_: Trainer, State(app): State<App>, Call(of): Call<Of<Said>>) -> Answer {
-    answer(&app, models::create(&app.store.db, &of.name, &of.rest.into()).await?).await
+    answer(
+        &app,
+        models::create(&app.store.db, &of.name, &of.rest.into()).await?,
+    )
+    .await
 }
 
 pub async fn get(_: Reader, State(app): State<App>, Call(of): Call<Of>) -> Answer {
     answer(&app, models::get(&app.store.db, &of.name).await?).await
 }
 
-pub async fn search(_: Reader, State(app): State<App>, Call(search): Call<Search>) -> Result<Listing<Value>> {
-    let found =
-        models::search(&app.store.db, None, search.terms(&search.order_by.join(",")), &search.paging()?)
-            .await?;
+pub async fn search(
+    _: Reader,
+    State(app): State<App>,
+    Call(search): Call<Search>,
+) -> Result<Listing<Value>> {
+    let found = models::search(
+        &app.store.db,
+        None,
+        search.terms(&search.order_by.join(",")),
+        &search.paging()?,
+    )
+    .await?;
     let mut items = Vec::new();
     for model in found.items {
         items.push(describe(&app, model).await?);
     }
-    Ok(Listing("registered_models", Page { items, next_cursor: found.next_cursor }))
+    Ok(Listing(
+        "registered_models",
+        Page {
+            items,
+            next_cursor: found.next_cursor,
+        },
+    ))
 }
 
-pub async fn latest_versions(_: Reader, State(app): State<App>, Call(of): Call<Of<Stages>>) -> Answer {
+pub async fn latest_versions(
+    _: Reader,
+    State(app): State<App>,
+    Call(of): Call<Of<Stages>>,
+) -> Answer {
     require(
-        of.rest.stages.iter().all(|stage| stage.eq_ignore_ascii_case("none")),
+        of.rest
+            .stages
+            .iter()
+            .all(|stage| stage.eq_ignore_ascii_case("none")),
         "stages",
         "are not supported; use aliases",
     )?;
@@ -114,22 +148,44 @@ pub async fn latest_versions(_: Reader, State(app): State<App>, Call(of): Call<O
 }
 
 pub async fn update(_: Trainer, State(app): State<App>, Call(of): Call<Of<Said>>) -> Answer {
-    answer(&app, models::remark(&app.store.db, &of.name, &of.rest.into()).await?).await
+    answer(
+        &app,
+        models::remark(&app.store.db, &of.name, &of.rest.into()).await?,
+    )
+    .await
 }
 
 pub async fn set_tag(_: Trainer, State(app): State<App>, Call(of): Call<Of<Pair>>) -> Answer {
-    models::remark(&app.store.db, &of.name, &Remarks { description: None, tags: setting([of.rest]) })
-        .await
-        .map(done)
+    models::remark(
+        &app.store.db,
+        &of.name,
+        &Remarks {
+            description: None,
+            tags: setting([of.rest]),
+        },
+    )
+    .await
+    .map(done)
 }
 
 pub async fn delete_tag(_: Trainer, State(app): State<App>, Call(of): Call<Of<Pair>>) -> Answer {
-    models::remark(&app.store.db, &of.name, &Remarks { description: None, tags: removing(of.rest.key) })
-        .await
-        .map(done)
+    models::remark(
+        &app.store.db,
+        &of.name,
+        &Remarks {
+            description: None,
+            tags: removing(of.rest.key),
+        },
+    )
+    .await
+    .map(done)
 }
 
-pub async fn rename(Admin(caller): Admin, State(app): State<App>, Call(of): Call<Of<Rename>>) -> Answer {
+pub async fn rename(
+    Admin(caller): Admin,
+    State(app): State<App>,
+    Call(of): Call<Of<Rename>>,
+) -> Answer {
     let new_name = &of.rest.new_name;
     require(
         models::role_of(&app.store.db, new_name).await?.is_none(),
@@ -138,7 +194,14 @@ pub async fn rename(Admin(caller): Admin, State(app): State<App>, Call(of): Call
     )?;
     let mut tx = app.store.begin().await?;
     let model = models::rename(&mut tx, &of.name, new_name).await?;
-    caller.commit(tx, Action::Change, format!("model {}", of.name), json!({ "name": new_name })).await?;
+    caller
+        .commit(
+            tx,
+            Action::Change,
+            format!("model {}", of.name),
+            json!({ "name": new_name }),
+        )
+        .await?;
     app.models.refresh_all().await;
     answer(&app, model).await
 }
@@ -147,13 +210,22 @@ pub async fn delete(Admin(caller): Admin, State(app): State<App>, Call(of): Call
     let mut tx = app.store.begin().await?;
     let aliases = models::get(&mut *tx, &of.name).await?.aliases;
     models::delete(&mut tx, &of.name).await?;
-    caller.commit(tx, Action::Delete, format!("model {}", of.name), json!({ "aliases": aliases })).await?;
+    caller
+        .commit(
+            tx,
+            Action::Delete,
+            format!("model {}", of.name),
+            json!({ "aliases": aliases }),
+        )
+        .await?;
     app.models.refresh_all().await;
     Ok(done(()))
 }
 
 pub async fn get_alias(_: Reader, State(app): State<App>, Call(of): Call<Of<Alias>>) -> Answer {
-    models::versions::find(&app.store.db, &Reference::Alias(of.name, of.rest.alias)).await.map(answer_with)
+    models::versions::find(&app.store.db, &Reference::Alias(of.name, of.rest.alias))
+        .await
+        .map(answer_with)
 }
 
 pub async fn set_alias(
@@ -161,10 +233,21 @@ pub async fn set_alias(
     State(app): State<App>,
     Call(of): Call<Of<Alias<Int>>>,
 ) -> Answer {
-    let version = models::versions::get(&app.store.db, &of.name, of.rest.version.version()?).await?;
-    app.models.promote(&caller, &version, &of.rest.alias, false).await.map(done)
+    let version =
+        models::versions::get(&app.store.db, &of.name, of.rest.version.version()?).await?;
+    app.models
+        .promote(&caller, &version, &of.rest.alias, false)
+        .await
+        .map(done)
 }
 
-pub async fn delete_alias(Admin(caller): Admin, State(app): State<App>, Call(of): Call<Of<Alias>>) -> Answer {
-    app.models.delete_alias(&caller, &of.name, &of.rest.alias).await.map(done)
+pub async fn delete_alias(
+    Admin(caller): Admin,
+    State(app): State<App>,
+    Call(of): Call<Of<Alias>>,
+) -> Answer {
+    app.models
+        .delete_alias(&caller, &of.name, &of.rest.alias)
+        .await
+        .map(done)
 }

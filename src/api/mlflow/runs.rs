@@ -6,8 +6,8 @@ use serde_json::{Value, json};
 
 use super::artifacts;
 use super::wire::{
-    Answer, Call, Id, Int, Listing, Metric, Pair, Search, done, given, hex, lifecycle_stage, pairs, run_of,
-    setting,
+    Answer, Call, Id, Int, Listing, Metric, Pair, Search, done, given, hex, lifecycle_stage, pairs,
+    run_of, setting,
 };
 use crate::api::App;
 use crate::api::access::{Admin, Reader, Trainer};
@@ -63,10 +63,16 @@ struct Outputs {
 
 fn describe(mut run: Run) -> Described {
     run.tags.insert(NAME_TAG.into(), run.name.clone());
-    run.tags.extend(run.simulated.then(|| ("meltwatch.simulated".into(), "true".into())));
+    run.tags.extend(
+        run.simulated
+            .then(|| ("meltwatch.simulated".into(), "true".into())),
+    );
     let links = |kind: &str| {
         Vec::from_iter(
-            run.links.iter().filter(|link| link.0.split(' ').next() == Some(kind)).map(|link| link.1.clone()),
+            run.links
+                .iter()
+                .filter(|link| link.0.split(' ').next() == Some(kind))
+                .map(|link| link.1.clone()),
         )
     };
     let snapshots = run.datasets.iter().zip(&run.snapshots).map(|(name, id)| {
@@ -78,7 +84,9 @@ fn describe(mut run: Run) -> Described {
             dataset_inputs: snapshots.chain(links("dataset")).collect(),
             model_inputs: links("input"),
         },
-        outputs: Outputs { model_outputs: links("output") },
+        outputs: Outputs {
+            model_outputs: links("output"),
+        },
         info: Info {
             run_id: hex(run.id.0),
             run_uuid: hex(run.id.0),
@@ -139,11 +147,17 @@ pub struct History {
 }
 
 pub async fn create(_: Trainer, State(app): State<App>, Call(new): Call<Create>) -> Answer {
-    let experiment = new.experiment_id.map_or(Ok(0.into()), |id| id.experiment())?;
-    let time = new.start_time.map_or_else(|| Ok(chrono::Utc::now()), |time| time.time("start_time"))?;
+    let experiment = new
+        .experiment_id
+        .map_or(Ok(0.into()), |id| id.experiment())?;
+    let time = new
+        .start_time
+        .map_or_else(|| Ok(chrono::Utc::now()), |time| time.time("start_time"))?;
     let (mut tags, mut tx) = (setting(new.tags), app.store.begin().await?);
-    let (tagged, invented) =
-        (tags.remove(NAME_TAG).flatten(), format!("run-{:06x}", rand::random::<u32>() >> 8));
+    let (tagged, invented) = (
+        tags.remove(NAME_TAG).flatten(),
+        format!("run-{:06x}", rand::random::<u32>() >> 8),
+    );
     let start = Start {
         experiment: experiments::get(&mut *tx, experiment).await?.active()?.id,
         name: given(&new.run_name).or(given(&tagged)).unwrap_or(&invented),
@@ -158,7 +172,9 @@ pub async fn create(_: Trainer, State(app): State<App>, Call(new): Call<Create>)
 }
 
 pub async fn get(_: Reader, State(app): State<App>, Call(of): Call<Of>) -> Answer {
-    Ok(Json(json!({ "run": describe(runs::get(&app.store.db, of.id()?).await?) })))
+    Ok(Json(
+        json!({ "run": describe(runs::get(&app.store.db, of.id()?).await?) }),
+    ))
 }
 
 pub async fn search(
@@ -166,8 +182,11 @@ pub async fn search(
     State(app): State<App>,
     Call(search): Call<Search>,
 ) -> Result<Listing<Described>> {
-    let (paging, order_by, experiments) =
-        (search.paging()?, Some(search.order_by.join(",")), Some(search.experiments()));
+    let (paging, order_by, experiments) = (
+        search.paging()?,
+        Some(search.order_by.join(",")),
+        Some(search.experiments()),
+    );
     let search = RunSearch {
         view: search.view(),
         filter: search.filter,
@@ -175,13 +194,31 @@ pub async fn search(
         experiments,
         ..RunSearch::default()
     };
-    Ok(Listing("runs", runs::search(&app.store.db, &search, &paging).await?.map(describe)))
+    Ok(Listing(
+        "runs",
+        runs::search(&app.store.db, &search, &paging)
+            .await?
+            .map(describe),
+    ))
 }
 
 pub async fn update(_: Trainer, State(app): State<App>, Call(of): Call<Of<Update>>) -> Answer {
-    let (id, Update { status, end_time, run_name }, mut tx) = (of.id()?, of.rest, app.store.begin().await?);
+    let (
+        id,
+        Update {
+            status,
+            end_time,
+            run_name,
+        },
+        mut tx,
+    ) = (of.id()?, of.rest, app.store.begin().await?);
     let status = status
-        .map(|status| status.to_lowercase().parse().map_err(|error| Error::invalid("status", error)))
+        .map(|status| {
+            status
+                .to_lowercase()
+                .parse()
+                .map_err(|error| Error::invalid("status", error))
+        })
         .transpose()?;
     let end_time = end_time.map(|time| time.time("end_time")).transpose()?;
     // Resuming a run of ours to tag it sets its status, twice. That status stays its job's.
@@ -204,13 +241,33 @@ pub async fn set_deleted<const DELETED: bool>(
     let (id, mut tx) = (of.id()?, app.store.begin().await?);
     runs::set_deleted(&mut tx, id, DELETED).await?;
     caller
-        .commit(tx, if DELETED { Action::Delete } else { Action::Restore }, format!("run {id}"), json!({}))
+        .commit(
+            tx,
+            if DELETED {
+                Action::Delete
+            } else {
+                Action::Restore
+            },
+            format!("run {id}"),
+            json!({}),
+        )
         .await
         .map(done)
 }
 
-pub async fn history(_: Reader, State(app): State<App>, Call(of): Call<Of<History>>) -> Result<Response> {
-    let (id, History { metric_key, max_results, page_token }) = (of.id()?, &of.rest);
+pub async fn history(
+    _: Reader,
+    State(app): State<App>,
+    Call(of): Call<Of<History>>,
+) -> Result<Response> {
+    let (
+        id,
+        History {
+            metric_key,
+            max_results,
+            page_token,
+        },
+    ) = (of.id()?, &of.rest);
     let limit = max_results.map_or(MOST_POINTS, |most| most.0.min(MOST_POINTS));
     within("max_results", limit, 1..=MOST_POINTS)?;
     let page = metrics::history(
@@ -223,5 +280,9 @@ pub async fn history(_: Reader, State(app): State<App>, Call(of): Call<Of<Histor
     if page.items.is_empty() {
         runs::get(&app.store.db, id).await?;
     }
-    Ok(Listing("metrics", page.map(|point| Metric::new((metric_key, point)))).into_response())
+    Ok(Listing(
+        "metrics",
+        page.map(|point| Metric::new((metric_key, point))),
+    )
+    .into_response())
 }

@@ -31,7 +31,11 @@ impl<S: Send + Sync, T: DeserializeOwned> FromRequest<S> for Call<T> {
     type Rejection = Error;
 
     async fn from_request(request: Request, state: &S) -> Result<Self> {
-        let Some(query) = request.uri().query().or(request.method().is_safe().then_some("")) else {
+        let Some(query) = request
+            .uri()
+            .query()
+            .or(request.method().is_safe().then_some(""))
+        else {
             // A full batch of params and tags, in the worst escapes.
             let body = Raw::<{ 4 * limits::JSON_BYTES }>::from_request(request, state).await?;
             return Document::read(&body.bytes).map(Self);
@@ -85,7 +89,9 @@ impl Int {
     }
 
     pub fn version(self) -> Result<i32> {
-        self.0.try_into().map_err(|error| Error::invalid("version", error))
+        self.0
+            .try_into()
+            .map_err(|error| Error::invalid("version", error))
     }
 }
 
@@ -95,11 +101,17 @@ pub struct Id(pub String);
 
 impl Id {
     fn missing(&self, what: &str) -> Error {
-        Code::NotFound.because(format!("there is no {what} {}", crate::formats::excerpt(&self.0)))
+        Code::NotFound.because(format!(
+            "there is no {what} {}",
+            crate::formats::excerpt(&self.0)
+        ))
     }
 
     pub fn experiment(&self) -> Result<ExperimentId> {
-        self.0.parse().map(ExperimentId).map_err(|_| self.missing("experiment"))
+        self.0
+            .parse()
+            .map(ExperimentId)
+            .map_err(|_| self.missing("experiment"))
     }
 
     pub fn run(&self) -> Result<RunId> {
@@ -117,7 +129,10 @@ impl Id {
 
 /// Clients send both names, and old ones only the second.
 pub fn run_of(run_id: Option<&Id>, run_uuid: Option<&Id>) -> Result<RunId> {
-    run_id.or(run_uuid).ok_or_else(|| Error::invalid("run_id", "is missing"))?.run()
+    run_id
+        .or(run_uuid)
+        .ok_or_else(|| Error::invalid("run_id", "is missing"))?
+        .run()
 }
 
 pub fn hex(id: Uuid) -> String {
@@ -141,11 +156,16 @@ pub struct Pair {
 }
 
 pub fn pairs(texts: Texts) -> Vec<Pair> {
-    texts.into_iter().map(|(key, value)| Pair { key, value }).collect()
+    texts
+        .into_iter()
+        .map(|(key, value)| Pair { key, value })
+        .collect()
 }
 
 pub fn setting(tags: impl IntoIterator<Item = Pair>) -> TagChanges {
-    tags.into_iter().map(|tag| (tag.key, Some(tag.value))).collect()
+    tags.into_iter()
+        .map(|tag| (tag.key, Some(tag.value)))
+        .collect()
 }
 
 pub fn removing(key: String) -> TagChanges {
@@ -161,8 +181,22 @@ pub struct Metric<K> {
 }
 
 impl<K> Metric<K> {
-    pub fn new((key, Point { step, timestamp_ms, value }): (K, Point)) -> Self {
-        Self { key, value, timestamp: timestamp_ms, step }
+    pub fn new(
+        (
+            key,
+            Point {
+                step,
+                timestamp_ms,
+                value,
+            },
+        ): (K, Point),
+    ) -> Self {
+        Self {
+            key,
+            value,
+            timestamp: timestamp_ms,
+            step,
+        }
     }
 }
 
@@ -203,7 +237,10 @@ impl<Order> Search<Order> {
     }
 
     pub fn experiments(&self) -> Vec<i64> {
-        self.experiment_ids.iter().filter_map(|id| Some(id.experiment().ok()?.0)).collect()
+        self.experiment_ids
+            .iter()
+            .filter_map(|id| Some(id.experiment().ok()?.0))
+            .collect()
     }
 
     pub fn view(&self) -> View {
@@ -215,7 +252,10 @@ impl<Order> Search<Order> {
     }
 
     pub fn terms<'a>(&'a self, order_by: &'a str) -> Terms<'a> {
-        Terms { filter: self.filter.as_deref(), order_by: Some(order_by) }
+        Terms {
+            filter: self.filter.as_deref(),
+            order_by: Some(order_by),
+        }
     }
 }
 
@@ -227,7 +267,10 @@ impl<T: Serialize> Serialize for Listing<T> {
         use serde::ser::SerializeMap;
         let mut map = serializer.serialize_map(None)?;
         map.serialize_entry(self.0, &self.1.items)?;
-        self.1.next_cursor.iter().try_for_each(|token| map.serialize_entry("next_page_token", token))?;
+        self.1
+            .next_cursor
+            .iter()
+            .try_for_each(|token| map.serialize_entry("next_page_token", token))?;
         map.end()
     }
 }

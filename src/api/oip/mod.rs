@@ -30,7 +30,9 @@ pub fn routes() -> Vec<Route> {
             Route::new(
                 Method::GET,
                 format!("{path}/ready"),
-                async |_: Reader, app: State<App>, at: Segments<At>| at.0.load(&app).await.map(drop),
+                async |_: Reader, app: State<App>, at: Segments<At>| {
+                    at.0.load(&app).await.map(drop)
+                },
             ),
             Route::new(Method::GET, format!("{path}/config"), config),
             Route::new(Method::POST, format!("{path}/infer"), infer),
@@ -38,11 +40,19 @@ pub fn routes() -> Vec<Route> {
     };
     let about = || json!({ "name": "meltwatch", "version": env!("CARGO_PKG_VERSION"), "extensions": ["binary_tensor_data", "model_configuration"] });
     let own = [
-        Route::new(Method::GET, "/v2", move |_: Reader| async move { Json(about()) }),
+        Route::new(
+            Method::GET,
+            "/v2",
+            move |_: Reader| async move { Json(about()) },
+        ),
         Route::new(Method::GET, "/v2/health/live", async |_: Anybody| ()),
-        Route::new(Method::GET, "/v2/health/ready", async |anybody: Anybody, app: State<App>| {
-            probes::readiness(anybody, app).await.map(drop)
-        }),
+        Route::new(
+            Method::GET,
+            "/v2/health/ready",
+            async |anybody: Anybody, app: State<App>| {
+                probes::readiness(anybody, app).await.map(drop)
+            },
+        ),
         Route::new(Method::POST, "/v2/repository/index", index),
     ];
     own.into_iter()
@@ -71,29 +81,50 @@ impl At {
                 None => Reference::Usual(model),
             },
         };
-        app.models.get(&reference).await.map_err(|error| match error.code {
-            Code::NoModel => Code::NotFound.because(format!("there is no model {reference}")),
-            _ => error,
-        })
+        app.models
+            .get(&reference)
+            .await
+            .map_err(|error| match error.code {
+                Code::NoModel => Code::NotFound.because(format!("there is no model {reference}")),
+                _ => error,
+            })
     }
 }
 
 async fn onnx_versions(app: &App, model: Option<&str>) -> Result<Vec<ModelVersion>> {
-    let mut all =
-        versions::search(&app.store.db, model, Terms::default(), &Paging::trusted(limits::PAGE_ITEMS, None))
-            .await?
-            .items;
+    let mut all = versions::search(
+        &app.store.db,
+        model,
+        Terms::default(),
+        &Paging::trusted(limits::PAGE_ITEMS, None),
+    )
+    .await?
+    .items;
     all.retain(|version| version.sha256.is_some());
     Ok(all)
 }
 
 /// Every ONNX version is ready: one that is not in memory is loaded by its first request.
-async fn index(_: Reader, State(app): State<App>, _: Raw<{ limits::JSON_BYTES }>) -> Result<Json<Value>> {
+async fn index(
+    _: Reader,
+    State(app): State<App>,
+    _: Raw<{ limits::JSON_BYTES }>,
+) -> Result<Json<Value>> {
     let entry = |version: ModelVersion| json!({ "name": version.model, "version": version.version.to_string(), "state": "READY" });
-    Ok(Json(onnx_versions(&app, None).await?.into_iter().map(entry).collect()))
+    Ok(Json(
+        onnx_versions(&app, None)
+            .await?
+            .into_iter()
+            .map(entry)
+            .collect(),
+    ))
 }
 
-async fn metadata(_: Reader, State(app): State<App>, Segments(at): Segments<At>) -> Result<Json<Value>> {
+async fn metadata(
+    _: Reader,
+    State(app): State<App>,
+    Segments(at): Segments<At>,
+) -> Result<Json<Value>> {
     let model = at.load(&app).await?;
     let all = if at.version.is_some() {
         vec![model.version.clone()]
@@ -106,16 +137,19 @@ async fn metadata(_: Reader, State(app): State<App>, Segments(at): Segments<At>)
     ))
 }
 
-async fn config(_: Reader, State(app): State<App>, Segments(at): Segments<At>) -> Result<Json<Value>> {
+async fn config(
+    _: Reader,
+    State(app): State<App>,
+    Segments(at): Segments<At>,
+) -> Result<Json<Value>> {
     let model = at.load(&app).await?;
-    let describe = |ports: &[Port]| {
-        let kind = |port: &Port| format!("TYPE_{}", port.datatype).replace("BYTES", "STRING");
-        Vec::from_iter(
-            ports
-                .iter()
-                .map(|port| json!({ "name": port.name, "data_type": kind(port), "dims": port.shape })),
-        )
-    };
+    let describe =
+        |ports: &[Port]| {
+            let kind = |port: &Port| format!("TYPE_{}", port.datatype).replace("BYTES", "STRING");
+            Vec::from_iter(ports.iter().map(
+                |port| json!({ "name": port.name, "data_type": kind(port), "dims": port.shape }),
+            ))
+        };
     // With a batch size of 0, the dims include the axis of examples.
     Ok(Json(json!({
         "name": at.model, "platform": "onnxruntime_onnx", "backend": "onnxruntime", "max_batch_size": 0,

@@ -53,8 +53,14 @@ impl Parameters {
     /// Refuses the extensions that would change what an answer means.
     fn of(given: Option<Self>, name: &str) -> Result<Self> {
         let given = given.unwrap_or_default();
-        let is_plain = given.classification.unwrap_or(0) == 0 && given.shared_memory_region.is_none();
-        require(is_plain, name, "Meltwatch supports neither classification nor shared memory").map(|()| given)
+        let is_plain =
+            given.classification.unwrap_or(0) == 0 && given.shared_memory_region.is_none();
+        require(
+            is_plain,
+            name,
+            "Meltwatch supports neither classification nor shared memory",
+        )
+        .map(|()| given)
     }
 }
 
@@ -68,8 +74,9 @@ pub struct Wishes {
 /// The inputs in the order of `ports`.
 pub fn read(headers: &HeaderMap, body: &[u8], ports: &Ports) -> Result<(Vec<Tensor>, Wishes)> {
     let body = inflate(headers, body)?;
-    let length =
-        headers.get(JSON_LENGTH).map_or(Some(body.len()), |length| length.to_str().ok()?.parse().ok());
+    let length = headers.get(JSON_LENGTH).map_or(Some(body.len()), |length| {
+        length.to_str().ok()?.parse().ok()
+    });
     let (json, mut binary) = length
         .and_then(|length| body.split_at_checked(length))
         .ok_or_else(|| Error::invalid(JSON_LENGTH, "is not within the body"))?;
@@ -90,61 +97,101 @@ pub fn read(headers: &HeaderMap, body: &[u8], ports: &Ports) -> Result<(Vec<Tens
             .ok_or_else(|| Error::invalid(name, format!("is none of the model's: {}", known())))
     };
     let mut tensors = vec![None; ports.inputs.len()];
-    for Input { name, shape, datatype, data, parameters } in request.inputs {
+    for Input {
+        name,
+        shape,
+        datatype,
+        data,
+        parameters,
+    } in request.inputs
+    {
         let values = match (Parameters::of(parameters, &name)?.binary_data_size, data) {
             (Some(size), _) => binary
                 .split_off(..size)
                 .and_then(|bytes| datatype.read_bytes(bytes))
                 .ok_or_else(|| Error::invalid(&name, "the binary data is cut short"))?,
-            (None, Some(data)) => datatype.read_json(data).map_err(|error| Error::invalid(&name, error))?,
+            (None, Some(data)) => datatype
+                .read_json(data)
+                .map_err(|error| Error::invalid(&name, error))?,
             (None, None) => return Err(Error::invalid(&name, "has no data")),
         };
         require(
-            tensors[place(&ports.inputs, &name)?].replace(Tensor { shape, values }).is_none(),
+            tensors[place(&ports.inputs, &name)?]
+                .replace(Tensor { shape, values })
+                .is_none(),
             &name,
             "is given twice",
         )?;
     }
-    require(binary.is_empty(), "inputs", "bytes are left over after the last tensor")?;
+    require(
+        binary.is_empty(),
+        "inputs",
+        "bytes are left over after the last tensor",
+    )?;
     let given = |(tensor, port): (Option<Tensor>, &Port)| {
         tensor.ok_or_else(|| Error::invalid(&port.name, "is missing"))
     };
 
-    let all_binary = Parameters::of(request.parameters, "parameters")?.binary_data_output.unwrap_or(false);
+    let all_binary = Parameters::of(request.parameters, "parameters")?
+        .binary_data_output
+        .unwrap_or(false);
     let wanted = |Wanted { name, parameters }| {
         Ok((
             place(&ports.outputs, &name)?,
-            Parameters::of(parameters, &name)?.binary_data.unwrap_or(all_binary),
+            Parameters::of(parameters, &name)?
+                .binary_data
+                .unwrap_or(all_binary),
         ))
     };
     let outputs: Vec<_> = match request.outputs.filter(|outputs| !outputs.is_empty()) {
         Some(outputs) => outputs.into_iter().map(wanted).collect::<Result<_>>()?,
-        None => (0..ports.outputs.len()).map(|place| (place, all_binary)).collect(),
+        None => (0..ports.outputs.len())
+            .map(|place| (place, all_binary))
+            .collect(),
     };
-    require(outputs.len() <= ports.outputs.len(), "outputs", "names one twice")?;
+    require(
+        outputs.len() <= ports.outputs.len(),
+        "outputs",
+        "names one twice",
+    )?;
     Ok((
-        tensors.into_iter().zip(&ports.inputs).map(given).collect::<Result<_>>()?,
-        Wishes { id: request.id, outputs },
+        tensors
+            .into_iter()
+            .zip(&ports.inputs)
+            .map(given)
+            .collect::<Result<_>>()?,
+        Wishes {
+            id: request.id,
+            outputs,
+        },
     ))
 }
 
 fn inflate<'a>(headers: &HeaderMap, body: &'a [u8]) -> Result<Cow<'a, [u8]>> {
-    let decoder: Box<dyn Read> =
-        match headers.get(header::CONTENT_ENCODING).map(|encoding| encoding.as_bytes()) {
-            None | Some(b"identity") => return Ok(body.into()),
-            Some(b"gzip") => Box::new(flate2::read::GzDecoder::new(body)),
-            Some(b"deflate") => Box::new(flate2::read::ZlibDecoder::new(body)),
-            Some(_) => return Err(Error::invalid("Content-Encoding", "must be gzip or deflate")),
-        };
+    let decoder: Box<dyn Read> = match headers
+        .get(header::CONTENT_ENCODING)
+        .map(|encoding| encoding.as_bytes())
+    {
+        None | Some(b"identity") => return Ok(body.into()),
+        Some(b"gzip") => Box::new(flate2::read::GzDecoder::new(body)),
+        Some(b"deflate") => Box::new(flate2::read::ZlibDecoder::new(body)),
+        Some(_) => {
+            return Err(Error::invalid(
+                "Content-Encoding",
+                "must be gzip or deflate",
+            ));
+        }
+    };
     let mut bytes = Vec::new();
     decoder
         .take(limits::TENSOR_BYTES as u64 + 1)
         .read_to_end(&mut bytes)
         .map_err(|error| Error::invalid("Content-Encoding", error))?;
     if bytes.len() > limits::TENSOR_BYTES {
-        return Err(
-            Code::TooLarge.because(format!("a request may unpack to at most {} bytes", limits::TENSOR_BYTES))
-        );
+        return Err(Code::TooLarge.because(format!(
+            "a request may unpack to at most {} bytes",
+            limits::TENSOR_BYTES
+        )));
     }
     Ok(bytes.into())
 }
@@ -157,8 +204,10 @@ fn quote_non_finite(mut json: &[u8]) -> Vec<u8> {
             .into_iter()
             .find(|word| !is_in_string && json.starts_with(word.as_bytes()));
         let taken;
-        (taken, json) =
-            json.split_at(word.map_or(if first == b'\\' { 2 } else { 1 }, str::len).min(json.len()));
+        (taken, json) = json.split_at(
+            word.map_or(if first == b'\\' { 2 } else { 1 }, str::len)
+                .min(json.len()),
+        );
         let quote = word.map(|_| b'"');
         quoted.extend(quote.iter().chain(taken).chain(&quote));
         is_in_string ^= first == b'"';
@@ -203,17 +252,26 @@ pub fn write(model: &Loaded, wishes: &Wishes, tensors: &[Tensor]) -> Result<Resp
         let (Tensor { shape, values }, start) = (&tensors[place], binary.len());
         let content = if is_binary {
             values.write_bytes(&mut binary);
-            Content::Parameters { binary_data_size: binary.len() - start }
+            Content::Parameters {
+                binary_data_size: binary.len() - start,
+            }
         } else {
             Content::Data(values)
         };
-        Output { name: &model.ports.outputs[place].name, datatype: values.datatype(), shape, content }
+        Output {
+            name: &model.ports.outputs[place].name,
+            datatype: values.datatype(),
+            shape,
+            content,
+        }
     };
     let mut body = serde_json::to_vec(&Answer {
         model_name: &model.version.model,
         model_version: model.version.version.to_string(),
         id: wishes.id.as_deref(),
-        parameters: Provenance { simulated: model.version.simulated },
+        parameters: Provenance {
+            simulated: model.version.simulated,
+        },
         outputs: wishes.outputs.iter().map(output).collect(),
     })?;
     if wishes.outputs.iter().all(|output| !output.1) {
@@ -228,7 +286,11 @@ pub fn write(model: &Loaded, wishes: &Wishes, tensors: &[Tensor]) -> Result<Resp
 mod tests {
     #[test]
     fn only_bare_words_are_quoted() {
-        let quoted = super::quote_non_finite(br#"{"a\"NaN": [NaN,-Infinity, -1, "Infinity\\", Infinity]}\"#);
-        assert_eq!(quoted, br#"{"a\"NaN": ["NaN","-Infinity", -1, "Infinity\\", "Infinity"]}\"#);
+        let quoted =
+            super::quote_non_finite(br#"{"a\"NaN": [NaN,-Infinity, -1, "Infinity\\", Infinity]}\"#);
+        assert_eq!(
+            quoted,
+            br#"{"a\"NaN": ["NaN","-Infinity", -1, "Infinity\\", "Infinity"]}\"#
+        );
     }
 }

@@ -63,7 +63,10 @@ async fn list_datasets(
     for dataset in page.items {
         items.push(datasets::summarise(&app.store.db, dataset).await?);
     }
-    Ok(Json(Page { items, next_cursor: page.next_cursor }))
+    Ok(Json(Page {
+        items,
+        next_cursor: page.next_cursor,
+    }))
 }
 
 /// Create an empty dataset.
@@ -80,14 +83,21 @@ async fn create_dataset(
 ) -> Result<(StatusCode, Json<DatasetSummary>)> {
     let create = async {
         let mut tx = app.store.begin().await?;
-        if datasets::find(&mut *tx, scope.process(), &new.name).await?.is_some() {
-            return Err(Code::Conflict.because("the process has a dataset of this name").in_field("name"));
+        if datasets::find(&mut *tx, scope.process(), &new.name)
+            .await?
+            .is_some()
+        {
+            return Err(Code::Conflict
+                .because("the process has a dataset of this name")
+                .in_field("name"));
         }
         let mut dataset =
             datasets::claim(&mut tx, scope.process(), &new.name, new.kind, new.simulated).await?;
         dataset.settings.temperature_scale = new.temperature_scale;
         datasets::set_settings(&mut *tx, dataset.id, &dataset.settings).await?;
-        datasets::summarise(&mut *tx, dataset).await.map(|summary| (tx, summary))
+        datasets::summarise(&mut *tx, dataset)
+            .await
+            .map(|summary| (tx, summary))
     };
     Ok((StatusCode::CREATED, once.of(&new)?.create(create).await?))
 }
@@ -101,7 +111,9 @@ async fn get_dataset(
     Segments(name): Segments<String>,
     Param(scope): Param<Scope>,
 ) -> Result<Json<DatasetSummary>> {
-    datasets::summarise(&app.store.db, scope.dataset(&app, &name).await?).await.map(Json)
+    datasets::summarise(&app.store.db, scope.dataset(&app, &name).await?)
+        .await
+        .map(Json)
 }
 
 /// Set a dataset's temperature scale.
@@ -116,10 +128,15 @@ async fn update_dataset(
 ) -> Result<Json<DatasetSummary>> {
     let mut tx = app.store.begin().await?;
     let mut dataset = datasets::lock(&mut tx, scope.process(), &name, Kind::Porosity).await?;
-    let before = dataset.settings.temperature_scale.replace(change.temperature_scale);
+    let before = dataset
+        .settings
+        .temperature_scale
+        .replace(change.temperature_scale);
     datasets::set_settings(&mut *tx, dataset.id, &dataset.settings).await?;
     let detail = json!({ "process": dataset.process, "before": before, "temperature_scale": change.temperature_scale });
-    caller.commit(tx, Action::Change, format!("dataset {name}"), detail).await?;
+    caller
+        .commit(tx, Action::Change, format!("dataset {name}"), detail)
+        .await?;
     datasets::summarise(&app.store.db, dataset).await.map(Json)
 }
 
@@ -139,9 +156,17 @@ async fn delete_dataset(
     let mut tx = app.store.begin().await?;
     datasets::delete(&mut *tx, dataset.id).await?;
     caller
-        .record(&mut tx, Action::Delete, format!("dataset {name}"), json!({ "process": dataset.process }))
+        .record(
+            &mut tx,
+            Action::Delete,
+            format!("dataset {name}"),
+            json!({ "process": dataset.process }),
+        )
         .await?;
-    let removal = LayerRemoval::Dataset { by: &caller, dataset: &dataset };
+    let removal = LayerRemoval::Dataset {
+        by: &caller,
+        dataset: &dataset,
+    };
     quality::record(&mut tx, vec![Evidence::LayerRemoval(removal)], Vec::new()).await?;
     tx.commit().await?;
     Ok(StatusCode::NO_CONTENT)
@@ -156,7 +181,9 @@ async fn list_snapshots(
     Segments(name): Segments<String>,
     Params((scope, paging)): Params<(Scope, Paging)>,
 ) -> Result<Json<Page<Snapshot>>> {
-    snapshots::list(&app.store.db, scope.dataset(&app, &name).await?.id, &paging).await.map(Json)
+    snapshots::list(&app.store.db, scope.dataset(&app, &name).await?.id, &paging)
+        .await
+        .map(Json)
 }
 
 /// Read what a snapshot holds.
@@ -167,5 +194,10 @@ async fn get_snapshot(
     State(app): State<App>,
     Segments(id): Segments<Hash>,
 ) -> Result<Json<Manifest>> {
-    snapshots::manifest(&app.store.blobs, &snapshots::get(&app.store.db, &id).await?.id).await.map(Json)
+    snapshots::manifest(
+        &app.store.blobs,
+        &snapshots::get(&app.store.db, &id).await?.id,
+    )
+    .await
+    .map(Json)
 }

@@ -25,7 +25,14 @@ use crate::store::{Page, Paging};
 use axum::http::StatusCode;
 
 pub fn routes() -> Routes {
-    routes![forecast, list_layers, list_sections, list_alarms, preview_layer, recut]
+    routes![
+        forecast,
+        list_layers,
+        list_sections,
+        list_alarms,
+        preview_layer,
+        recut
+    ]
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -46,7 +53,9 @@ async fn forecast(
     Param(choice): Param<ModelChoice>,
     Document(request): Document<ForecastRequest>,
 ) -> Result<Json<ForecastAnswer>> {
-    forecasts::forecast(&*choice.load(&app, Kind::Emission).await?, &request).await.map(Json)
+    forecasts::forecast(&*choice.load(&app, Kind::Emission).await?, &request)
+        .await
+        .map(Json)
 }
 
 /// Forecast a whole layer before it is scanned.
@@ -61,7 +70,15 @@ async fn preview_layer(
     Param(choice): Param<ModelChoice>,
 ) -> Result<Json<Preview>> {
     let (dataset, model) = choice.for_dataset(&app, &at.dataset).await?;
-    preview::preview(&app.store, &dataset, model.as_deref(), &part_name(&at.part), at.layer).await.map(Json)
+    preview::preview(
+        &app.store,
+        &dataset,
+        model.as_deref(),
+        &part_name(&at.part),
+        at.layer,
+    )
+    .await
+    .map(Json)
 }
 
 /// List the layers of each part, and how each was monitored.
@@ -73,7 +90,9 @@ async fn list_layers(
     Segments(name): Segments<String>,
     Params((scope, filter)): Params<(Scope, LayerFilter)>,
 ) -> Result<Json<Vec<LayerSummary>>> {
-    layers::list(&app.store.db, scope.dataset(&app, &name).await?.id, &filter).await.map(Json)
+    layers::list(&app.store.db, scope.dataset(&app, &name).await?.id, &filter)
+        .await
+        .map(Json)
 }
 
 /// List sections, each with what was expected and forecast, and the control charts.
@@ -86,13 +105,23 @@ async fn list_sections(
     _: Reader,
     State(app): State<App>,
     Segments(name): Segments<String>,
-    Params((choice, filter, only, paging)): Params<(ModelChoice, LayerFilter, SectionChoice, Paging)>,
+    Params((choice, filter, only, paging)): Params<(
+        ModelChoice,
+        LayerFilter,
+        SectionChoice,
+        Paging,
+    )>,
 ) -> Result<Json<Page<FollowedSection>>> {
     let (dataset, model) = choice.for_dataset(&app, &name).await?;
-    Review { store: &app.store, dataset: &dataset, model: model.as_deref(), filter: &filter }
-        .sections(only.section, &paging)
-        .await
-        .map(Json)
+    Review {
+        store: &app.store,
+        dataset: &dataset,
+        model: model.as_deref(),
+        filter: &filter,
+    }
+    .sections(only.section, &paging)
+    .await
+    .map(Json)
 }
 
 /// List alarms.
@@ -108,10 +137,15 @@ async fn list_alarms(
     Params((choice, filter, paging)): Params<(ModelChoice, LayerFilter, Paging)>,
 ) -> Result<Json<Page<Alarm>>> {
     let (dataset, model) = choice.for_dataset(&app, &name).await?;
-    Review { store: &app.store, dataset: &dataset, model: model.as_deref(), filter: &filter }
-        .alarms(&paging)
-        .await
-        .map(Json)
+    Review {
+        store: &app.store,
+        dataset: &dataset,
+        model: model.as_deref(),
+        filter: &filter,
+    }
+    .alarms(&paging)
+    .await
+    .map(Json)
 }
 
 /// Cut a dataset's stored readings again.
@@ -129,7 +163,11 @@ async fn recut(
 ) -> Result<(StatusCode, Json<Job>)> {
     options.apply(&Cutting::default())?;
     let spec = Spec::Recut(Recut {
-        dataset: scope.dataset(&app, &name).await?.of_kind(Kind::Emission)?.name,
+        dataset: scope
+            .dataset(&app, &name)
+            .await?
+            .of_kind(Kind::Emission)?
+            .name,
         options,
         caller,
     });

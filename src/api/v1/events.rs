@@ -45,14 +45,26 @@ impl PartialSchema for Event {
 
 fn add_common_fields(variant: &mut Object) {
     let field = |kind: Type, format: KnownFormat| {
-        ObjectBuilder::new().schema_type(kind).format(Some(SchemaFormat::KnownFormat(format))).into()
+        ObjectBuilder::new()
+            .schema_type(kind)
+            .format(Some(SchemaFormat::KnownFormat(format)))
+            .into()
     };
-    variant.properties.insert("id".into(), field(Type::Integer, KnownFormat::Int64));
-    variant.properties.insert("created_at".into(), field(Type::String, KnownFormat::DateTime));
-    variant.properties.insert("process".into(), String::schema());
-    variant.required.extend(["created_at".into(), "process".into()]);
-    let is_stored =
-        serde_json::json!(variant.properties.get("kind"))["enum"][0] != EventKind::Section.to_string();
+    variant
+        .properties
+        .insert("id".into(), field(Type::Integer, KnownFormat::Int64));
+    variant.properties.insert(
+        "created_at".into(),
+        field(Type::String, KnownFormat::DateTime),
+    );
+    variant
+        .properties
+        .insert("process".into(), String::schema());
+    variant
+        .required
+        .extend(["created_at".into(), "process".into()]);
+    let is_stored = serde_json::json!(variant.properties.get("kind"))["enum"][0]
+        != EventKind::Section.to_string();
     variant.required.extend(is_stored.then(|| "id".into()));
 }
 
@@ -72,12 +84,20 @@ async fn list_events(
     State(app): State<App>,
     Params((filter, paging)): Params<(EventFilter, Paging)>,
 ) -> Result<Json<Page<Event>>> {
-    filter.kind.map_or(Ok(()), |kind| kind.check_is_stored("kind"))?;
+    filter
+        .kind
+        .map_or(Ok(()), |kind| kind.check_is_stored("kind"))?;
     processes::check_filter(&app.store.db, filter.process.as_deref()).await?;
     let page = events::list(&app.store.db, &filter, &paging).await?;
     // Checked afterwards, so that no sweep can come between the check and the reading.
     let after = paging.after()?.or(filter.after).unwrap_or(0);
-    retention::check(&app.store.db, filter.process.as_deref(), filter.kind.as_slice(), after).await?;
+    retention::check(
+        &app.store.db,
+        filter.process.as_deref(),
+        filter.kind.as_slice(),
+        after,
+    )
+    .await?;
     Ok(Json(page))
 }
 
@@ -96,14 +116,28 @@ async fn stream_events(
     processes::check_filter(&app.store.db, filter.process.as_deref()).await?;
     let start = match last_event_id(&headers)?.or(filter.after) {
         Some(id) => {
-            retention::check(&app.store.db, filter.process.as_deref(), filter.kind.as_slice(), id).await?;
+            retention::check(
+                &app.store.db,
+                filter.process.as_deref(),
+                filter.kind.as_slice(),
+                id,
+            )
+            .await?;
             id
         }
         None => events::latest(&app.store.db).await?,
     };
     let (news, broadcasts) = app.events.subscribe();
     let sections = sections(broadcasts, filter.clone()).map(Some);
-    let stored = stored(app.clone(), news, EventFilter { after: Some(start), ..filter }).map(Some);
+    let stored = stored(
+        app.clone(),
+        news,
+        EventFilter {
+            after: Some(start),
+            ..filter
+        },
+    )
+    .map(Some);
     // The stored events end on an error. The whole stream must end then, so that the client resumes it.
     let messages = stream::select(stored.chain(stream::iter([None])), sections);
     let pass = Pass::in_headers(&headers);
@@ -115,15 +149,18 @@ async fn stream_events(
 
     // The first message has only an id, so that a client that loses the stream at once can resume it too.
     let opening = stream::iter([Ok(sse::Event::default().id(start.to_string()))]);
-    let stream =
-        Sse::new(opening.chain(messages).take_until(stop)).keep_alive(KeepAlive::new().interval(KEEP_ALIVE));
+    let stream = Sse::new(opening.chain(messages).take_until(stop))
+        .keep_alive(KeepAlive::new().interval(KEEP_ALIVE));
     Ok(([("x-accel-buffering", "no")], stream))
 }
 
 fn last_event_id(headers: &HeaderMap) -> Result<Option<i64>> {
-    let Some(header) = headers.get("last-event-id") else { return Ok(None) };
+    let Some(header) = headers.get("last-event-id") else {
+        return Ok(None);
+    };
     let id = header.to_str().ok().and_then(|id| id.parse().ok());
-    id.map(Some).ok_or_else(|| Error::invalid("Last-Event-ID", "is no event's id"))
+    id.map(Some)
+        .ok_or_else(|| Error::invalid("Last-Event-ID", "is no event's id"))
 }
 
 fn stored(app: App, news: watch::Receiver<()>, filter: EventFilter) -> impl Stream<Item = Message> {
@@ -137,7 +174,10 @@ fn stored(app: App, news: watch::Receiver<()>, filter: EventFilter) -> impl Stre
         }
     });
     pages.flatten().map(|event: Event| {
-        sse::Event::default().id(event.id.to_string()).event(<&str>::from(event.kind)).json_data(&event)
+        sse::Event::default()
+            .id(event.id.to_string())
+            .event(<&str>::from(event.kind))
+            .json_data(&event)
     })
 }
 
@@ -154,10 +194,14 @@ fn sections(
                 Err(RecvError::Closed) => return None,
             };
             let is_wanted = filter.kind.is_none_or(|kind| kind == EventKind::Section)
-                && filter.process.as_ref().is_none_or(|process| *process == section.process);
+                && filter
+                    .process
+                    .as_ref()
+                    .is_none_or(|process| *process == section.process);
             if is_wanted {
-                let message =
-                    sse::Event::default().event(<&str>::from(EventKind::Section)).data(&section.json);
+                let message = sse::Event::default()
+                    .event(<&str>::from(EventKind::Section))
+                    .data(&section.json);
                 return Some((Ok(message), (broadcasts, filter)));
             }
         }

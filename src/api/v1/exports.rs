@@ -100,7 +100,10 @@ where
             };
             let is_last = next_cursor.is_none();
             let encode = compute(move || {
-                let records: Vec<_> = items.iter().map(serde_json::to_value).collect::<Result<_, _>>()?;
+                let records: Vec<_> = items
+                    .iter()
+                    .map(serde_json::to_value)
+                    .collect::<Result<_, _>>()?;
                 let bytes = writer.write(&records, is_last)?;
                 Ok((writer, bytes))
             });
@@ -124,7 +127,10 @@ where
     };
     let headers = [
         (header::CONTENT_TYPE, kind.into()),
-        (header::CONTENT_DISPOSITION, format!("attachment; filename=\"{name}.{format}\"")),
+        (
+            header::CONTENT_DISPOSITION,
+            format!("attachment; filename=\"{name}.{format}\""),
+        ),
     ];
     Ok((headers, Body::from_stream(chunks)).into_response())
 }

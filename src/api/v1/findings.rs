@@ -66,7 +66,8 @@ type Created<T> = Result<(StatusCode, Json<T>)>;
 async fn decide(app: &App, by: &Caller, ruling: &Ruling) -> Result<(Tx, Vec<Disposition>)> {
     ruling.check()?;
     let mut tx = app.store.begin().await?;
-    let recorded = quality::record(&mut tx, vec![Evidence::Ruling { by, ruling }], Vec::new()).await?;
+    let recorded =
+        quality::record(&mut tx, vec![Evidence::Ruling { by, ruling }], Vec::new()).await?;
     Ok((tx, recorded.dispositions))
 }
 
@@ -77,8 +78,15 @@ async fn dispose(
     finding: Finding,
     single: &SingleRuling,
 ) -> Created<Disposition> {
-    let findings = vec![SeenFinding { finding, revision: single.revision }];
-    let ruling = Ruling { decision: single.decision, note: single.note.clone(), findings };
+    let findings = vec![SeenFinding {
+        finding,
+        revision: single.revision,
+    }];
+    let ruling = Ruling {
+        decision: single.decision,
+        note: single.note.clone(),
+        findings,
+    };
     let create = async {
         let (tx, mut dispositions) = decide(app, by, &ruling).await?;
         Ok((tx, dispositions.remove(0)))
@@ -97,7 +105,9 @@ async fn list_findings(
     Params((filter, openness, paging)): Params<(PartFilter, Openness, Paging)>,
 ) -> Result<Json<Page<EmissionFinding>>> {
     processes::check_filter(&app.store.db, filter.process.as_deref()).await?;
-    findings::list(&app.store, &filter, openness.open, &paging).await.map(Json)
+    findings::list(&app.store, &filter, openness.open, &paging)
+        .await
+        .map(Json)
 }
 
 /// Accept or reject several verdicts, alarms and layers at once.
@@ -113,7 +123,12 @@ async fn dispose_of_findings(
 ) -> Created<Decided> {
     let create = async {
         let (tx, dispositions) = decide(&app, &caller, &ruling).await?;
-        Ok((tx, Decided { count: dispositions.len() }))
+        Ok((
+            tx,
+            Decided {
+                count: dispositions.len(),
+            },
+        ))
     };
     Ok((StatusCode::CREATED, once.of(&ruling)?.create(create).await?))
 }
@@ -127,7 +142,9 @@ async fn list_layer_dispositions(
     Segments(id): Segments<PartLayerId>,
 ) -> Result<Json<Vec<Disposition>>> {
     let layer = layers::get(&app.store.db, id).await?;
-    dispositions::history(&app.store.db, Finding::Layer(layer.id)).await.map(Json)
+    dispositions::history(&app.store.db, Finding::Layer(layer.id))
+        .await
+        .map(Json)
 }
 
 /// Accept or reject a layer that was not monitored.
@@ -151,7 +168,9 @@ async fn list_recorded_alarms(
     Params((filter, paging)): Params<(AlarmFilter, Paging)>,
 ) -> Result<Json<Page<RecordedAlarm>>> {
     processes::check_filter(&app.store.db, filter.process.as_deref()).await?;
-    alarms::list(&app.store.db, &filter, &paging).await.map(Json)
+    alarms::list(&app.store.db, &filter, &paging)
+        .await
+        .map(Json)
 }
 
 /// Read an alarm.
@@ -172,9 +191,12 @@ async fn list_alarm_dispositions(
     State(app): State<App>,
     Segments(id): Segments<AlarmId>,
 ) -> Result<Json<Vec<Disposition>>> {
-    dispositions::history(&app.store.db, Finding::Alarm(alarms::get(&app.store.db, id).await?.id))
-        .await
-        .map(Json)
+    dispositions::history(
+        &app.store.db,
+        Finding::Alarm(alarms::get(&app.store.db, id).await?.id),
+    )
+    .await
+    .map(Json)
 }
 
 /// Accept or reject the place of an alarm.
@@ -198,9 +220,12 @@ async fn list_verdict_dispositions(
     State(app): State<App>,
     Segments(id): Segments<VerdictId>,
 ) -> Result<Json<Vec<Disposition>>> {
-    dispositions::history(&app.store.db, Finding::Verdict(verdicts::get(&app.store.db, id).await?.original()))
-        .await
-        .map(Json)
+    dispositions::history(
+        &app.store.db,
+        Finding::Verdict(verdicts::get(&app.store.db, id).await?.original()),
+    )
+    .await
+    .map(Json)
 }
 
 /// Accept or reject the place of a verdict.

@@ -81,7 +81,9 @@ impl At {
     async fn find(&self, app: &App, scope: &Scope) -> Result<(FrameRecord, f32)> {
         let dataset = scope.dataset(app, &self.dataset).await?;
         let process = processes::get(&app.store.db, scope.process()).await?;
-        let mut record = frames::get(&app.store.db, dataset.id, FrameId(self.frame)).await?.record;
+        let mut record = frames::get(&app.store.db, dataset.id, FrameId(self.frame))
+            .await?
+            .record;
         record.temperature_scale = process.scale_of(Some(&dataset), record.temperature_scale);
         Ok((record, process.settings.melting_isotherm_c))
     }
@@ -92,11 +94,18 @@ pub(super) async fn with_frame<T: Send + 'static>(
     record: &FrameRecord,
     work: impl FnOnce(Frame) -> Result<T> + Send + 'static,
 ) -> Result<T> {
-    let (file, scale) = (record.file(&app.store.blobs).await?, record.temperature_scale);
+    let (file, scale) = (
+        record.file(&app.store.blobs).await?,
+        record.temperature_scale,
+    );
     compute(move || work(Frame::decode(&file, scale)?)).await
 }
 
-pub(super) async fn pixels(app: &App, record: &FrameRecord, isotherm_c: f32) -> Result<Json<Pixels>> {
+pub(super) async fn pixels(
+    app: &App,
+    record: &FrameRecord,
+    isotherm_c: f32,
+) -> Result<Json<Pixels>> {
     let pixels = move |frame: Frame| Pixels {
         is_celsius: frame.is_celsius,
         melt_pool: frame.melt_pool(isotherm_c),
@@ -114,7 +123,14 @@ async fn list_frames(
     Segments(name): Segments<String>,
     Params((scope, filter, paging)): Params<(Scope, FrameFilter, Paging)>,
 ) -> Result<Json<Page<StoredFrame>>> {
-    frames::list(&app.store.db, scope.dataset(&app, &name).await?.id, &filter, &paging).await.map(Json)
+    frames::list(
+        &app.store.db,
+        scope.dataset(&app, &name).await?.id,
+        &filter,
+        &paging,
+    )
+    .await
+    .map(Json)
 }
 
 /// Add one frame.
@@ -140,15 +156,24 @@ async fn upload_frame(
     if labelling.label.is_some() {
         caller.require_for("a label", Permission::Label)?;
     }
-    let unlabelled = Described { position: place.get()?, ..Described::default() };
+    let unlabelled = Described {
+        position: place.get()?,
+        ..Described::default()
+    };
     let described = unlabelled.relabelled(labelling.label, labelling.pore_size_mm)?;
     let (hash, file) = (Hash::of(&body.bytes), body.bytes.clone());
     let name = place.name.unwrap_or_else(|| hash.0.clone());
     check_text("name", &name)?;
     let create = async {
         let mut tx = app.store.begin().await?;
-        let dataset =
-            datasets::claim(&mut tx, scope.process(), &dataset, Kind::Porosity, provenance.simulated).await?;
+        let dataset = datasets::claim(
+            &mut tx,
+            scope.process(),
+            &dataset,
+            Kind::Porosity,
+            provenance.simulated,
+        )
+        .await?;
         let process = processes::get(&mut *tx, scope.process()).await?;
         let scale = process.scale_of(Some(&dataset), scale.get()?);
         let isotherm_c = process.settings.melting_isotherm_c;
@@ -162,14 +187,22 @@ async fn upload_frame(
                     .because("the dataset has another frame of this name")
                     .in_field("name"));
             }
-            record = FrameRecord { described: described.or(known.record.described), ..known.record.clone() };
+            record = FrameRecord {
+                described: described.or(known.record.described),
+                ..known.record.clone()
+            };
             if (record.described.label, record.described.pore_size_mm)
-                != (known.record.described.label, known.record.described.pore_size_mm)
+                != (
+                    known.record.described.label,
+                    known.record.described.pore_size_mm,
+                )
             {
                 labels::relabel(&mut tx, &caller, &dataset, &known, &record.described).await?;
             }
         }
-        frames::put_one(&mut tx, dataset.id, record).await.map(|frame| (tx, frame))
+        frames::put_one(&mut tx, dataset.id, record)
+            .await
+            .map(|frame| (tx, frame))
     };
     Ok((StatusCode::CREATED, once.of(&hash)?.create(create).await?))
 }
@@ -183,7 +216,13 @@ async fn get_frame(
     Segments(at): Segments<At>,
     Param(scope): Param<Scope>,
 ) -> Result<Json<StoredFrame>> {
-    frames::get(&app.store.db, scope.dataset(&app, &at.dataset).await?.id, FrameId(at.frame)).await.map(Json)
+    frames::get(
+        &app.store.db,
+        scope.dataset(&app, &at.dataset).await?.id,
+        FrameId(at.frame),
+    )
+    .await
+    .map(Json)
 }
 
 /// Change a frame's label.
@@ -202,7 +241,10 @@ async fn relabel_frame(
     let mut tx = app.store.begin().await?;
     let dataset = datasets::lock(&mut tx, scope.process(), &at.dataset, Kind::Porosity).await?;
     let mut frame = frames::get(&mut *tx, dataset.id, FrameId(at.frame)).await?;
-    let described = frame.record.described.relabelled(change.label, change.pore_size_mm)?;
+    let described = frame
+        .record
+        .described
+        .relabelled(change.label, change.pore_size_mm)?;
     labels::relabel(&mut tx, &caller, &dataset, &frame, &described).await?;
     tx.commit().await?;
     frame.record.described = described;
@@ -218,12 +260,20 @@ async fn delete_frame(
     Segments(at): Segments<At>,
     Param(scope): Param<Scope>,
 ) -> Result<StatusCode> {
-    let (dataset, mut tx) = (scope.dataset(&app, &at.dataset).await?, app.store.begin().await?);
+    let (dataset, mut tx) = (
+        scope.dataset(&app, &at.dataset).await?,
+        app.store.begin().await?,
+    );
     let frame = frames::get(&mut *tx, dataset.id, FrameId(at.frame)).await?;
     frames::delete(&mut *tx, dataset.id, frame.id).await?;
     let detail = json!({ "process": dataset.process, "input_sha256": frame.record.input_sha256 });
     caller
-        .commit(tx, Action::Delete, format!("frame {}/{}", dataset.name, frame.record.name), detail)
+        .commit(
+            tx,
+            Action::Delete,
+            format!("frame {}/{}", dataset.name, frame.record.name),
+            detail,
+        )
         .await
         .map(|()| StatusCode::NO_CONTENT)
 }
@@ -266,10 +316,17 @@ async fn get_frame_inputs(
     Params((scope, choice)): Params<(Scope, InputChoice)>,
 ) -> Result<Json<FrameInputs>> {
     let (record, isotherm_c) = at.find(&app, &scope).await?;
-    let preprocessing = Declared { input: choice.input, measures: true }.preprocessing(isotherm_c);
+    let preprocessing = Declared {
+        input: choice.input,
+        measures: true,
+    }
+    .preprocessing(isotherm_c);
     let prepare = move |frame: Frame| {
         let mut image = preprocessing.inputs(&preprocessing.prepare(&frame, &Default::default())?);
-        Ok(Json(FrameInputs { measures: image.split_off(preprocessing.image().size()), image }))
+        Ok(Json(FrameInputs {
+            measures: image.split_off(preprocessing.image().size()),
+            image,
+        }))
     };
     with_frame(&app, &record, prepare).await
 }
@@ -302,5 +359,10 @@ async fn get_frame_file(
     Segments(at): Segments<At>,
     Param(scope): Param<Scope>,
 ) -> Result<Response> {
-    at.find(&app, &scope).await?.0.file(&app.store.blobs).await.map(download)
+    at.find(&app, &scope)
+        .await?
+        .0
+        .file(&app.store.blobs)
+        .await
+        .map(download)
 }

@@ -71,7 +71,12 @@ async fn import_frames(
         })
     };
     submit(
-        Target { app: &app, caller: &caller, process: scope.process(), dataset: &name },
+        Target {
+            app: &app,
+            caller: &caller,
+            process: scope.process(),
+            dataset: &name,
+        },
         once,
         form,
         &["frames", "labels", "simulation"],
@@ -133,7 +138,12 @@ async fn import_emission(
         })
     };
     submit(
-        Target { app: &app, caller: &caller, process: scope.process(), dataset: &name },
+        Target {
+            app: &app,
+            caller: &caller,
+            process: scope.process(),
+            dataset: &name,
+        },
         once,
         form,
         &["readings", "parameters", "episodes"],
@@ -162,15 +172,22 @@ struct Target<'a> {
 
 /// Streams the form's files to the blob store, and queues the job that reads them.
 async fn submit(
-    Target { app, caller, process, dataset }: Target<'_>,
+    Target {
+        app,
+        caller,
+        process,
+        dataset,
+    }: Target<'_>,
     once: Once,
     form: Form,
     roles: &[&str],
     spec: impl FnOnce(Upload) -> Spec,
 ) -> Result<(StatusCode, Json<Job>)> {
     let form = form.map_err(|_| {
-        Code::InvalidRequest
-            .because(format!("send multipart/form-data with the fields: {}", roles.join(", ")))
+        Code::InvalidRequest.because(format!(
+            "send multipart/form-data with the fields: {}",
+            roles.join(", ")
+        ))
     })?;
     let id = JobId(uuid::Uuid::now_v7());
     let mut writer = UploadWriter::new(&app.store.blobs, id, once.has_key());
@@ -193,7 +210,10 @@ async fn submit(
                 )
                 .await?;
         }
-        spec(upload).submit(&app.store, &mut tx, id, process).await.map(|job| (tx, job))
+        spec(upload)
+            .submit(&app.store, &mut tx, id, process)
+            .await
+            .map(|job| (tx, job))
     };
     let (job, is_new) = once.of(&digest)?.create_or_repeat(queue).await?;
     if !is_new {
@@ -203,15 +223,24 @@ async fn submit(
 }
 
 async fn receive(mut form: Multipart, roles: &[&str], writer: &mut UploadWriter) -> Result<()> {
-    while let Some(mut field) =
-        timeout(STALL, form.next_field()).await.map_err(|_| stalled())?.map_err(broken)?
+    while let Some(mut field) = timeout(STALL, form.next_field())
+        .await
+        .map_err(|_| stalled())?
+        .map_err(broken)?
     {
         let role = field.name().unwrap_or_default();
         if !roles.contains(&role) {
-            return Err(Error::invalid(role, format!("is none of this form's fields: {}", roles.join(", "))));
+            return Err(Error::invalid(
+                role,
+                format!("is none of this form's fields: {}", roles.join(", ")),
+            ));
         }
         writer.begin_file(role, field.file_name().unwrap_or(role))?;
-        while let Some(chunk) = timeout(STALL, field.chunk()).await.map_err(|_| stalled())?.map_err(broken)? {
+        while let Some(chunk) = timeout(STALL, field.chunk())
+            .await
+            .map_err(|_| stalled())?
+            .map_err(broken)?
+        {
             writer.write(chunk).await?;
         }
     }

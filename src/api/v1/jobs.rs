@@ -24,13 +24,21 @@ async fn list_jobs(
 
 /// Read a job's progress, result or error.
 #[utoipa::path(get, path = "/jobs/{id}", tag = "jobs", params(("id" = JobId, Path)), responses((status = OK, description = "The job", body = Job)))]
-async fn get_job(_: Reader, State(app): State<App>, Segments(id): Segments<JobId>) -> Result<Json<Job>> {
+async fn get_job(
+    _: Reader,
+    State(app): State<App>,
+    Segments(id): Segments<JobId>,
+) -> Result<Json<Job>> {
     jobs::get(&app.store.db, id).await.map(Json)
 }
 
 /// Cancel a job.
 #[utoipa::path(post, path = "/jobs/{id}/cancel", tag = "jobs", params(("id" = JobId, Path)), responses((status = OK, description = "The job", body = Job)))]
-async fn cancel_job(_: Trainer, State(app): State<App>, Segments(id): Segments<JobId>) -> Result<Json<Job>> {
+async fn cancel_job(
+    _: Trainer,
+    State(app): State<App>,
+    Segments(id): Segments<JobId>,
+) -> Result<Json<Job>> {
     crate::jobs::cancel(&app.store, id).await?;
     jobs::get(&app.store.db, id).await.map(Json)
 }

@@ -27,8 +27,14 @@ use crate::store::keys::{Caller, Permission};
 use crate::store::verdicts::{Origin, Verdict};
 
 pub fn routes() -> Routes {
-    routes![predict, predict_base64, predict_multipart, predict_batch, predict_batch_multipart]
-        .layer(DefaultBodyLimit::disable())
+    routes![
+        predict,
+        predict_base64,
+        predict_multipart,
+        predict_batch,
+        predict_batch_multipart
+    ]
+    .layer(DefaultBodyLimit::disable())
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -101,7 +107,19 @@ impl EncodedFrame {
             &base64::alphabet::STANDARD,
             GeneralPurposeConfig::new().with_decode_padding_mode(DecodePaddingMode::Indifferent),
         );
-        let Self { data, name, machine, job, part, acquired_at, layer, time_s, x_mm, y_mm, z_mm } = self;
+        let Self {
+            data,
+            name,
+            machine,
+            job,
+            part,
+            acquired_at,
+            layer,
+            time_s,
+            x_mm,
+            y_mm,
+            z_mm,
+        } = self;
         // Many encoders wrap their lines.
         let mut data = data.into_bytes();
         data.retain(|byte| !byte.is_ascii_whitespace());
@@ -111,8 +129,20 @@ impl EncodedFrame {
                 .map_err(|error| Error::invalid("data", format!("is not base64: {error}")))?
                 .into(),
             name,
-            origin: Origin { machine, job, part, dataset: None, acquired_at },
-            position: Position { layer, time_s, x_mm, y_mm, z_mm },
+            origin: Origin {
+                machine,
+                job,
+                part,
+                dataset: None,
+                acquired_at,
+            },
+            position: Position {
+                layer,
+                time_s,
+                x_mm,
+                y_mm,
+                z_mm,
+            },
         })
     }
 }
@@ -124,7 +154,11 @@ fn arrivals(form: &mut Files<BATCH_BYTES>) -> Result<Vec<Arrival>> {
             &field,
             "is not a field of this form; send frame, and all else in the query",
         )?;
-        Ok(Arrival { file, name, ..Arrival::default() })
+        Ok(Arrival {
+            file,
+            name,
+            ..Arrival::default()
+        })
     };
     form.fields.drain(..).map(arrival).collect()
 }
@@ -141,8 +175,14 @@ impl FromRequestParts<App> for Judge {
     type Rejection = Error;
 
     async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self> {
-        let Params((choice, origin, place, scale, Provenance { simulated }, Purpose { keep, trial })) =
-            Params::<(_, _, Place, Scale, _, _)>::from_request_parts(parts, app).await?;
+        let Params((
+            choice,
+            origin,
+            place,
+            scale,
+            Provenance { simulated },
+            Purpose { keep, trial },
+        )) = Params::<(_, _, Place, Scale, _, _)>::from_request_parts(parts, app).await?;
         let shared = Submission {
             file: Bytes::new(),
             scale: scale.get()?,
@@ -152,27 +192,50 @@ impl FromRequestParts<App> for Judge {
             keep,
             trial,
         };
-        Ok(Self { app: app.clone(), once: Once::from_request_parts(parts, app).await?, choice, shared })
+        Ok(Self {
+            app: app.clone(),
+            once: Once::from_request_parts(parts, app).await?,
+            choice,
+            shared,
+        })
     }
 }
 
 impl Judge {
     async fn one(self, caller: &Caller, frames: Vec<Arrival>) -> Result<Json<Verdict>> {
-        require(frames.len() == 1, "frame", "must be sent exactly once; /porosity/batches takes more")?;
+        require(
+            frames.len() == 1,
+            "frame",
+            "must be sent exactly once; /porosity/batches takes more",
+        )?;
         Ok(Json(self.all(caller, frames).await?.swap_remove(0)))
     }
 
     /// The verdicts are committed together, or not at all.
     async fn all(self, caller: &Caller, frames: Vec<Arrival>) -> Result<Vec<Verdict>> {
-        let (Self { app, once, choice, shared }, count) = (self, frames.len());
+        let (
+            Self {
+                app,
+                once,
+                choice,
+                shared,
+            },
+            count,
+        ) = (self, frames.len());
         require(count > 0, "frames", "needs at least one")?;
         if count > BATCH_FRAMES || frames.iter().any(|frame| frame.file.len() > FRAME_BYTES) {
-            return Err(Code::TooLarge
-                .because(format!("a batch may have {BATCH_FRAMES} frames, of {FRAME_BYTES} bytes each")));
+            return Err(Code::TooLarge.because(format!(
+                "a batch may have {BATCH_FRAMES} frames, of {FRAME_BYTES} bytes each"
+            )));
         }
         let said = once.has_key().then(|| {
             Vec::from_iter(frames.iter().map(|frame| {
-                (Hash::of(&frame.file), frame.name.clone(), frame.origin.clone(), frame.position)
+                (
+                    Hash::of(&frame.file),
+                    frame.name.clone(),
+                    frame.origin.clone(),
+                    frame.position,
+                )
             }))
         });
         let judge = async {
@@ -181,8 +244,16 @@ impl Judge {
             if !trial {
                 caller.require_for("a verdict that is no trial", Permission::Ingest)?;
             }
-            let verdicts =
-                frames.into_iter().enumerate().map(|(index, Arrival { file, name, origin, position })| {
+            let verdicts = frames.into_iter().enumerate().map(
+                |(
+                    index,
+                    Arrival {
+                        file,
+                        name,
+                        origin,
+                        position,
+                    },
+                )| {
                     let position = position
                         .or(shared.position)
                         .or(name.as_deref().map(position_in_name).unwrap_or_default());
@@ -198,12 +269,16 @@ impl Judge {
                     );
                     let name = name.or_else(|| (count > 1).then(|| format!("frame {}", index + 1)));
                     async move {
-                        verdict
-                            .await
-                            .map_err(|error| name.iter().fold(error, |error, name| error.in_file(name)))
+                        verdict.await.map_err(|error| {
+                            name.iter().fold(error, |error, name| error.in_file(name))
+                        })
                     }
-                });
-            stream::iter(Vec::from_iter(verdicts)).buffered(8).try_collect::<Vec<_>>().await
+                },
+            );
+            stream::iter(Vec::from_iter(verdicts))
+                .buffered(8)
+                .try_collect::<Vec<_>>()
+                .await
         };
         if said.is_none() {
             return app.verdicts.commit(judge.await?).await;
@@ -225,8 +300,20 @@ impl Judge {
 #[utoipa::path(post, path = "/porosity/predictions", tag = "porosity", params(ModelChoice, Origin, Place, Scale, Provenance, Purpose, Once),
     request_body(content = inline(Binary), content_type = "application/octet-stream"),
     responses((status = OK, description = "The verdict", body = Verdict)))]
-async fn predict(Writer(caller): Writer, judge: Judge, body: Raw<FRAME_BYTES>) -> Result<Json<Verdict>> {
-    judge.one(&caller, vec![Arrival { file: body.bytes.clone(), ..Arrival::default() }]).await
+async fn predict(
+    Writer(caller): Writer,
+    judge: Judge,
+    body: Raw<FRAME_BYTES>,
+) -> Result<Json<Verdict>> {
+    judge
+        .one(
+            &caller,
+            vec![Arrival {
+                file: body.bytes.clone(),
+                ..Arrival::default()
+            }],
+        )
+        .await
 }
 
 /// Judge a frame that is sent inside JSON.
@@ -237,7 +324,12 @@ async fn predict_base64(
     judge: Judge,
     body: Raw<BATCH_BYTES>,
 ) -> Result<Json<Verdict>> {
-    judge.one(&caller, vec![Document::<EncodedFrame>::read(&body.bytes)?.decode()?]).await
+    judge
+        .one(
+            &caller,
+            vec![Document::<EncodedFrame>::read(&body.bytes)?.decode()?],
+        )
+        .await
 }
 
 /// Judge a frame that is sent as a form.
@@ -262,7 +354,9 @@ async fn predict_batch(
     body: Raw<BATCH_BYTES>,
 ) -> Result<Json<VerdictBatch>> {
     let decode = |(index, frame): (usize, EncodedFrame)| {
-        frame.decode().map_err(|error| error.in_field(&format!("frames[{index}].data")))
+        frame
+            .decode()
+            .map_err(|error| error.in_field(&format!("frames[{index}].data")))
     };
     let frames = tokio::task::block_in_place(|| {
         Document::<FrameBatch>::read(&body.bytes)?
@@ -272,7 +366,9 @@ async fn predict_batch(
             .map(decode)
             .collect::<Result<_>>()
     })?;
-    Ok(Json(VerdictBatch { verdicts: judge.all(&caller, frames).await? }))
+    Ok(Json(VerdictBatch {
+        verdicts: judge.all(&caller, frames).await?,
+    }))
 }
 
 /// Judge up to 1,000 frames that are sent as a form.
@@ -285,5 +381,7 @@ async fn predict_batch_multipart(
     judge: Judge,
     mut form: Files<BATCH_BYTES>,
 ) -> Result<Json<VerdictBatch>> {
-    Ok(Json(VerdictBatch { verdicts: judge.all(&caller, arrivals(&mut form)?).await? }))
+    Ok(Json(VerdictBatch {
+        verdicts: judge.all(&caller, arrivals(&mut form)?).await?,
+    }))
 }

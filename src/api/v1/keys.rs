@@ -16,7 +16,15 @@ use crate::store::keys::{self, Caller, Key, Role};
 use crate::store::{KeyId, Page, Paging};
 
 pub fn routes() -> Routes {
-    routes![list_keys, create_key, revoke_key, get_session, sign_in, sign_out, list_audit]
+    routes![
+        list_keys,
+        create_key,
+        revoke_key,
+        get_session,
+        sign_in,
+        sign_out,
+        list_audit
+    ]
 }
 
 #[derive(Serialize, Deserialize, ToSchema)]
@@ -88,7 +96,13 @@ async fn create_key(
     let (key, is_new) = once.of(&new)?.create_or_repeat(create).await?;
     // The secret must reach its owner now. If this fails, the server hears of the key like any other.
     let _ = app.keyring.reload().await;
-    Ok((StatusCode::CREATED, Json(CreatedKey { key, secret: is_new.then_some(secret) })))
+    Ok((
+        StatusCode::CREATED,
+        Json(CreatedKey {
+            key,
+            secret: is_new.then_some(secret),
+        }),
+    ))
 }
 
 /// Revoke an API key, and the sessions that were opened with it.
@@ -102,15 +116,29 @@ async fn revoke_key(
 ) -> Result<StatusCode> {
     let mut tx = app.store.begin().await?;
     let name = keys::revoke(&mut tx, id).await?;
-    caller.commit(tx, Action::Revoke, format!("key {name}"), json!({ "id": id })).await?;
+    caller
+        .commit(
+            tx,
+            Action::Revoke,
+            format!("key {name}"),
+            json!({ "id": id }),
+        )
+        .await?;
     app.keyring.reload().await.map(|()| StatusCode::NO_CONTENT)
 }
 
 /// Ask who the server takes you for.
 #[utoipa::path(get, path = "/session", tag = "access", responses((status = OK, description = "The caller, if any", body = Session)))]
-async fn get_session(_: Anybody, State(app): State<App>, headers: HeaderMap) -> Result<Json<Session>> {
+async fn get_session(
+    _: Anybody,
+    State(app): State<App>,
+    headers: HeaderMap,
+) -> Result<Json<Session>> {
     let pass = Pass::in_headers(&headers);
-    Ok(Json(Session { caller: app.keyring.identify(&pass).await?, open: app.keyring.is_open() }))
+    Ok(Json(Session {
+        caller: app.keyring.identify(&pass).await?,
+        open: app.keyring.is_open(),
+    }))
 }
 
 /// Sign a browser in.
@@ -125,17 +153,32 @@ async fn sign_in(
 ) -> Result<impl IntoResponse> {
     // A session must not be able to prolong itself.
     let pass = Pass::of(Some(given.key.trim()).filter(|key| key.starts_with(keys::KEY_PREFIX)));
-    let caller = app.keyring.identify(&pass).await?.ok_or_else(access::unauthorized)?;
-    let secret = keys::open_session(&app.store.db, caller.key_id.ok_or_else(access::unauthorized)?).await?;
+    let caller = app
+        .keyring
+        .identify(&pass)
+        .await?
+        .ok_or_else(access::unauthorized)?;
+    let secret = keys::open_session(
+        &app.store.db,
+        caller.key_id.ok_or_else(access::unauthorized)?,
+    )
+    .await?;
     Ok((
         cookie(&headers, &secret, keys::SESSION.num_seconds()),
-        Json(Session { open: false, caller: Some(caller) }),
+        Json(Session {
+            open: false,
+            caller: Some(caller),
+        }),
     ))
 }
 
 /// Sign a browser out.
 #[utoipa::path(delete, path = "/session", tag = "access", responses((status = NO_CONTENT, description = "Signed out")))]
-async fn sign_out(_: Anybody, State(app): State<App>, headers: HeaderMap) -> Result<impl IntoResponse> {
+async fn sign_out(
+    _: Anybody,
+    State(app): State<App>,
+    headers: HeaderMap,
+) -> Result<impl IntoResponse> {
     if let Some(secret) = access::session(&headers) {
         keys::close_session(&app.store.db, secret).await?;
         app.keyring.reload().await?;
@@ -144,8 +187,9 @@ async fn sign_out(_: Anybody, State(app): State<App>, headers: HeaderMap) -> Res
 }
 
 fn cookie(request: &HeaderMap, secret: &str, seconds: i64) -> [(header::HeaderName, String); 1] {
-    let is_secure =
-        request.get(header::ORIGIN).is_some_and(|origin| origin.as_bytes().starts_with(b"https:"));
+    let is_secure = request
+        .get(header::ORIGIN)
+        .is_some_and(|origin| origin.as_bytes().starts_with(b"https:"));
     let secure = if is_secure { "; Secure" } else { "" };
     [(
         header::SET_COOKIE,

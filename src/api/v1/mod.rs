@@ -54,14 +54,23 @@ pub fn routes() -> Routes {
         webhooks::routes,
         keys::routes,
     ];
-    parts.into_iter().fold(Routes::new(), |all, part| all.merge(part()))
+    parts
+        .into_iter()
+        .fold(Routes::new(), |all, part| all.merge(part()))
 }
 
 /// Queues a job that has no upload.
-async fn accept(app: &App, once: Once, spec: Spec, process: &str) -> Result<(StatusCode, Json<Job>)> {
+async fn accept(
+    app: &App,
+    once: Once,
+    spec: Spec,
+    process: &str,
+) -> Result<(StatusCode, Json<Job>)> {
     let queue = async {
         let mut tx = app.store.begin().await?;
-        spec.submit(&app.store, &mut tx, uuid::Uuid::now_v7().into(), process).await.map(|job| (tx, job))
+        spec.submit(&app.store, &mut tx, uuid::Uuid::now_v7().into(), process)
+            .await
+            .map(|job| (tx, job))
     };
     Ok((StatusCode::ACCEPTED, once.create(queue).await?))
 }
@@ -75,7 +84,10 @@ struct Binary(Vec<u8>);
 /// A stored file. Users wrote some of them, so a browser must save it and never show it.
 pub(super) fn download(bytes: impl Into<bytes::Bytes>) -> Response {
     (
-        [(header::CONTENT_TYPE, "application/octet-stream"), (header::CONTENT_DISPOSITION, "attachment")],
+        [
+            (header::CONTENT_TYPE, "application/octet-stream"),
+            (header::CONTENT_DISPOSITION, "attachment"),
+        ],
         bytes.into(),
     )
         .into_response()

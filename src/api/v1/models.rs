@@ -78,7 +78,14 @@ async fn list_models(
     State(app): State<App>,
     Params((filter, paging)): Params<(ProcessFilter, Paging)>,
 ) -> Result<Json<Page<RegisteredModel>>> {
-    models::search(&app.store.db, filter.process.as_deref(), Terms::default(), &paging).await.map(Json)
+    models::search(
+        &app.store.db,
+        filter.process.as_deref(),
+        Terms::default(),
+        &paging,
+    )
+    .await
+    .map(Json)
 }
 
 /// Read a model.
@@ -90,12 +97,18 @@ async fn get_model(
     State(app): State<App>,
     Segments(name): Segments<String>,
 ) -> Result<Json<ModelDetail>> {
-    let (model, champion) = (models::get(&app.store.db, &name).await?, Reference::champion(name));
+    let (model, champion) = (
+        models::get(&app.store.db, &name).await?,
+        Reference::champion(name),
+    );
     let loaded = match app.models.refresh(&champion).await {
         Ok(loaded) => Some(loaded),
         Err(_) => app.models.current(&champion),
     };
-    Ok(Json(ModelDetail { model, serving: loaded.map(|loaded| loaded.served_by.clone()) }))
+    Ok(Json(ModelDetail {
+        model,
+        serving: loaded.map(|loaded| loaded.served_by.clone()),
+    }))
 }
 
 /// List a model's versions, the newest first.
@@ -136,9 +149,14 @@ async fn register_version(
 ) -> Result<(StatusCode, Json<ModelVersion>)> {
     let create = async {
         let mut tx = app.store.begin().await?;
-        crate::jobs::train::register(&mut tx, &name, new.run_id).await.map(|version| (tx, version))
+        crate::jobs::train::register(&mut tx, &name, new.run_id)
+            .await
+            .map(|version| (tx, version))
     };
-    Ok((StatusCode::CREATED, once.of(&new.run_id)?.create(create).await?))
+    Ok((
+        StatusCode::CREATED,
+        once.of(&new.run_id)?.create(create).await?,
+    ))
 }
 
 /// Check an ONNX file that was trained elsewhere, and register it as the next version.
@@ -157,7 +175,11 @@ async fn upload_version(
     let file = Artifact::store(&app.store.blobs, MODEL_FILE, body.bytes.clone()).await?;
     let version = once
         .of(&file.sha256)?
-        .create(app.models.admit(NewVersion { model, files: vec![file], ..NewVersion::default() }))
+        .create(app.models.admit(NewVersion {
+            model,
+            files: vec![file],
+            ..NewVersion::default()
+        }))
         .await?;
     app.models.refresh_all().await;
     Ok((StatusCode::CREATED, version))
@@ -180,18 +202,28 @@ async fn evaluate(
     let version = versions::resolve(&app.store.db, &reference)
         .await?
         .ok_or_else(|| Code::NoModel.because(format!("there is no model {reference}")))?;
-    require(version.kind == Some(dataset.kind), "model", &format!("is no process's {} model", dataset.kind))?;
+    require(
+        version.kind == Some(dataset.kind),
+        "model",
+        &format!("is no process's {} model", dataset.kind),
+    )?;
     let is_own = version.process.as_ref() == Some(&dataset.process);
     require(
         is_own || !version.uploaded,
         "model",
         "was uploaded for another process, whose datasets must score it",
     )?;
-    let version = Subject { model: version.model, version: version.version };
+    let version = Subject {
+        model: version.model,
+        version: version.version,
+    };
     super::accept(
         &app,
         once,
-        Spec::Evaluate(Evaluate { version, snapshot: snapshots::take(&app.store, &dataset).await? }),
+        Spec::Evaluate(Evaluate {
+            version,
+            snapshot: snapshots::take(&app.store, &dataset).await?,
+        }),
         &dataset.process,
     )
     .await
@@ -205,7 +237,9 @@ async fn get_version(
     State(app): State<App>,
     Segments(at): Segments<AtVersion>,
 ) -> Result<Json<ModelVersion>> {
-    versions::get(&app.store.db, &at.model, at.version).await.map(Json)
+    versions::get(&app.store.db, &at.model, at.version)
+        .await
+        .map(Json)
 }
 
 /// Delete a version that no alias points at, and on which no part's result rests.
@@ -216,7 +250,10 @@ async fn delete_version(
     Segments(at): Segments<AtVersion>,
 ) -> Result<StatusCode> {
     app.models
-        .delete_version(&caller, &versions::get(&app.store.db, &at.model, at.version).await?)
+        .delete_version(
+            &caller,
+            &versions::get(&app.store.db, &at.model, at.version).await?,
+        )
         .await
         .map(|()| StatusCode::NO_CONTENT)
 }
@@ -231,7 +268,11 @@ async fn get_version_file(
 ) -> Result<Response> {
     app.store
         .blobs
-        .get(versions::get(&app.store.db, &at.model, at.version).await?.onnx()?)
+        .get(
+            versions::get(&app.store.db, &at.model, at.version)
+                .await?
+                .onnx()?,
+        )
         .await
         .map(download)
 }
@@ -248,8 +289,12 @@ async fn set_alias(
     Document(promotion): Document<Promotion>,
 ) -> Result<Json<ModelVersion>> {
     let version = versions::get(&app.store.db, &at.model, promotion.version).await?;
-    app.models.promote(&caller, &version, &at.alias, promotion.force).await?;
-    versions::get(&app.store.db, &at.model, promotion.version).await.map(Json)
+    app.models
+        .promote(&caller, &version, &at.alias, promotion.force)
+        .await?;
+    versions::get(&app.store.db, &at.model, promotion.version)
+        .await
+        .map(Json)
 }
 
 /// Delete an alias.
@@ -259,5 +304,8 @@ async fn delete_alias(
     State(app): State<App>,
     Segments(at): Segments<AtAlias>,
 ) -> Result<StatusCode> {
-    app.models.delete_alias(&caller, &at.model, &at.alias).await.map(|()| StatusCode::NO_CONTENT)
+    app.models
+        .delete_alias(&caller, &at.model, &at.alias)
+        .await
+        .map(|()| StatusCode::NO_CONTENT)
 }

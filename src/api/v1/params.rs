@@ -58,32 +58,57 @@ pub struct ModelChoice {
 
 impl ModelChoice {
     /// An emission dataset of the process, and the model to read it with, unless the process has none.
-    pub async fn for_dataset(&self, app: &App, name: &str) -> Result<(Dataset, Option<Arc<Loaded>>)> {
-        let dataset = self.scope().dataset(app, name).await?.of_kind(Kind::Emission)?;
+    pub async fn for_dataset(
+        &self,
+        app: &App,
+        name: &str,
+    ) -> Result<(Dataset, Option<Arc<Loaded>>)> {
+        let dataset = self
+            .scope()
+            .dataset(app, name)
+            .await?
+            .of_kind(Kind::Emission)?;
         match self.load(app, Kind::Emission).await {
-            Err(error) if error.code == Code::NoModel && self.model.is_none() => Ok((dataset, None)),
-            model => Ok((
-                dataset,
-                Some(model.and_then(|model| model.recipe.emission().map(drop).map(|()| model.clone()))?),
-            )),
+            Err(error) if error.code == Code::NoModel && self.model.is_none() => {
+                Ok((dataset, None))
+            }
+            model => {
+                Ok((
+                    dataset,
+                    Some(model.and_then(|model| {
+                        model.recipe.emission().map(drop).map(|()| model.clone())
+                    })?),
+                ))
+            }
         }
     }
 
     /// Whether `chosen`, which this has loaded, is the champion of its process.
     pub fn is_champion(&self, app: &App, chosen: &Loaded) -> bool {
-        let champion = || app.models.current(&Reference::champion(chosen.version.model.clone()));
-        self.model.is_none() || champion().is_some_and(|champion| champion.version.id == chosen.version.id)
+        let champion = || {
+            app.models
+                .current(&Reference::champion(chosen.version.model.clone()))
+        };
+        self.model.is_none()
+            || champion().is_some_and(|champion| champion.version.id == chosen.version.id)
     }
 
     pub fn scope(&self) -> Scope {
-        Scope { process: self.process.clone() }
+        Scope {
+            process: self.process.clone(),
+        }
     }
 
     pub fn reference(&self, kind: Kind) -> Reference {
         let champion = || {
-            Reference::champion(models::name_for(self.process.as_deref().unwrap_or(processes::DEFAULT), kind))
+            Reference::champion(models::name_for(
+                self.process.as_deref().unwrap_or(processes::DEFAULT),
+                kind,
+            ))
         };
-        self.model.as_deref().map_or_else(champion, Reference::parse)
+        self.model
+            .as_deref()
+            .map_or_else(champion, Reference::parse)
     }
 
     pub async fn load(&self, app: &App, kind: Kind) -> Result<Arc<Loaded>> {
@@ -110,7 +135,12 @@ impl Scale {
     pub fn get(&self) -> Result<Option<TemperatureScale>> {
         match (self.min_c, self.max_c) {
             (None, None) => Ok(None),
-            (min_c, Some(max_c)) => TemperatureScale { min_c: min_c.unwrap_or(0.0), max_c }.check().map(Some),
+            (min_c, Some(max_c)) => TemperatureScale {
+                min_c: min_c.unwrap_or(0.0),
+                max_c,
+            }
+            .check()
+            .map(Some),
             (Some(_), None) => Err(Error::invalid("max_c", "is needed with min_c")),
         }
     }
@@ -131,12 +161,39 @@ pub struct Place {
 
 impl Place {
     pub fn get(&self) -> Result<Position> {
-        let &Self { layer, time_s, x_mm, y_mm, z_mm, .. } = self;
-        for (field, value) in [("time_s", time_s), ("x_mm", x_mm), ("y_mm", y_mm), ("z_mm", z_mm)] {
-            require(value.is_none_or(f64::is_finite), field, "must be a finite number")?;
+        let &Self {
+            layer,
+            time_s,
+            x_mm,
+            y_mm,
+            z_mm,
+            ..
+        } = self;
+        for (field, value) in [
+            ("time_s", time_s),
+            ("x_mm", x_mm),
+            ("y_mm", y_mm),
+            ("z_mm", z_mm),
+        ] {
+            require(
+                value.is_none_or(f64::is_finite),
+                field,
+                "must be a finite number",
+            )?;
         }
-        let named = self.name.as_deref().map(crate::porosity::labels::position_in_name).unwrap_or_default();
-        Ok(Position { layer, time_s, x_mm, y_mm, z_mm }.or(named))
+        let named = self
+            .name
+            .as_deref()
+            .map(crate::porosity::labels::position_in_name)
+            .unwrap_or_default();
+        Ok(Position {
+            layer,
+            time_s,
+            x_mm,
+            y_mm,
+            z_mm,
+        }
+        .or(named))
     }
 }
 

@@ -14,7 +14,13 @@ use crate::store::parts::{self, PartFilter, PartId, PartResult};
 use crate::store::{Page, Paging, check_text, processes};
 
 pub fn routes() -> Routes {
-    routes![list_parts, get_part_result, list_part_layers, declare_part, close_part]
+    routes![
+        list_parts,
+        get_part_result,
+        list_part_layers,
+        declare_part,
+        close_part
+    ]
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -37,7 +43,12 @@ async fn declare(app: &App, declaration: Declaration<'_>) -> Result<Json<PartRes
     declaration.given.check()?;
     processes::get(&app.store.db, &declaration.part.process).await?;
     let mut tx = app.store.begin().await?;
-    let mut recorded = quality::record(&mut tx, vec![Evidence::Declaration(declaration)], Vec::new()).await?;
+    let mut recorded = quality::record(
+        &mut tx,
+        vec![Evidence::Declaration(declaration)],
+        Vec::new(),
+    )
+    .await?;
     tx.commit().await?;
     Ok(Json(recorded.results.remove(0)))
 }
@@ -50,7 +61,9 @@ async fn list_parts(
     Params((filter, paging)): Params<(PartFilter, Paging)>,
 ) -> Result<Json<Page<PartResult>>> {
     processes::check_filter(&app.store.db, filter.process.as_deref()).await?;
-    quality::results(&app.store.db, &filter, &paging).await.map(Json)
+    quality::results(&app.store.db, &filter, &paging)
+        .await
+        .map(Json)
 }
 
 /// Read what a part's evidence adds up to.
@@ -62,7 +75,9 @@ async fn get_part_result(
     Segments(name): Segments<String>,
     query: PartQuery,
 ) -> Result<Json<PartResult>> {
-    quality::result(&app.store, &part_id(&name, &query)).await.map(Json)
+    quality::result(&app.store, &part_id(&name, &query))
+        .await
+        .map(Json)
 }
 
 /// List a part's live layers from the bottom up, with how each was monitored.
@@ -75,9 +90,15 @@ async fn list_part_layers(
     query: PartQuery,
 ) -> Result<Json<Vec<PartLayer>>> {
     let part = parts::get(&app.store.db, &part_id(&name, &query)).await?;
-    layers::select(&app.store.db, LayerChoice { part: Some(part.id), ..LayerChoice::default() })
-        .await
-        .map(Json)
+    layers::select(
+        &app.store.db,
+        LayerChoice {
+            part: Some(part.id),
+            ..LayerChoice::default()
+        },
+    )
+    .await
+    .map(Json)
 }
 
 /// Declare a part, and how many frames or layers it will have.
@@ -91,8 +112,17 @@ async fn declare_part(
     Document(given): Document<PartDeclaration>,
 ) -> Result<Json<PartResult>> {
     let part = part_id(&name, &query);
-    declare(&app, Declaration { by: &caller, part: &part, spelling: &name, given: &given, closes: false })
-        .await
+    declare(
+        &app,
+        Declaration {
+            by: &caller,
+            part: &part,
+            spelling: &name,
+            given: &given,
+            closes: false,
+        },
+    )
+    .await
 }
 
 /// Say that a part is printed.
@@ -108,6 +138,15 @@ async fn close_part(
     Document(given): Document<PartDeclaration>,
 ) -> Result<Json<PartResult>> {
     let part = part_id(&name, &query);
-    declare(&app, Declaration { by: &caller, part: &part, spelling: &name, given: &given, closes: true })
-        .await
+    declare(
+        &app,
+        Declaration {
+            by: &caller,
+            part: &part,
+            spelling: &name,
+            given: &given,
+            closes: true,
+        },
+    )
+    .await
 }

@@ -34,7 +34,11 @@ async fn solve(
     request.wall.check()?;
     let once = once.of(&request)?;
     let spec = Spec::Solve(Solve {
-        dataset: scope.dataset(&app, &name).await?.of_kind(Kind::Porosity)?.name,
+        dataset: scope
+            .dataset(&app, &name)
+            .await?
+            .of_kind(Kind::Porosity)?
+            .name,
         request,
     });
     super::accept(&app, once, spec, scope.process()).await

@@ -38,7 +38,9 @@ async fn list_predictions(
     Params((filter, paging)): Params<(VerdictFilter, Paging)>,
 ) -> Result<Json<Page<Verdict>>> {
     processes::check_filter(&app.store.db, filter.process.as_deref()).await?;
-    verdicts::list(&app.store.db, &filter, &paging).await.map(Json)
+    verdicts::list(&app.store.db, &filter, &paging)
+        .await
+        .map(Json)
 }
 
 /// Read a verdict.
@@ -78,7 +80,10 @@ async fn get_prediction_pixels(
     Segments(id): Segments<VerdictId>,
 ) -> Result<Json<Pixels>> {
     let verdict = verdicts::get(&app.store.db, id).await?;
-    let isotherm_c = processes::get(&app.store.db, &verdict.process).await?.settings.melting_isotherm_c;
+    let isotherm_c = processes::get(&app.store.db, &verdict.process)
+        .await?
+        .settings
+        .melting_isotherm_c;
     pixels(&app, &verdict.frame().ok_or_else(not_kept)?, isotherm_c).await
 }
 
@@ -108,7 +113,9 @@ async fn list_ct_results(
     Segments(id): Segments<VerdictId>,
 ) -> Result<Json<Vec<RecordedCtResult>>> {
     let verdict = verdicts::get(&app.store.db, id).await?;
-    ct_results::history(&app.store.db, verdict.original()).await.map(Json)
+    ct_results::history(&app.store.db, verdict.original())
+        .await
+        .map(Json)
 }
 
 /// Explain a verdict whose frame was kept.
@@ -135,5 +142,7 @@ async fn draw_explanation(
     Segments(id): Segments<VerdictId>,
 ) -> Result<Response> {
     let (explanation, frame) = explain(&app.store, &app.models, id).await?;
-    crate::monitor::compute(move || explanation.picture(&frame)).await.map(png)
+    crate::monitor::compute(move || explanation.picture(&frame))
+        .await
+        .map(png)
 }

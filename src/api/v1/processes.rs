@@ -15,7 +15,14 @@ use crate::store::processes::{self, Process, ProcessSettings};
 use crate::store::{Page, Paging, Tx};
 
 pub fn routes() -> Routes {
-    routes![list_processes, get_process, put_process, update_process, delete_process, remove_demo]
+    routes![
+        list_processes,
+        get_process,
+        put_process,
+        update_process,
+        delete_process,
+        remove_demo
+    ]
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -81,11 +88,18 @@ async fn update_process(
     set(tx, &caller, &name, &settings).await
 }
 
-async fn set(mut tx: Tx, caller: &Caller, name: &str, settings: &ProcessSettings) -> Result<Json<Process>> {
+async fn set(
+    mut tx: Tx,
+    caller: &Caller,
+    name: &str,
+    settings: &ProcessSettings,
+) -> Result<Json<Process>> {
     let process = processes::put(&mut *tx, name, settings).await?;
     let mut detail = json!(settings);
     detail["process"] = name.into();
-    caller.commit(tx, Action::Change, format!("process {name}"), detail).await?;
+    caller
+        .commit(tx, Action::Change, format!("process {name}"), detail)
+        .await?;
     Ok(Json(process))
 }
 
@@ -101,13 +115,17 @@ async fn delete_process(
     Param(Insistence { force }): Param<Insistence>,
 ) -> Result<StatusCode> {
     if name == processes::DEFAULT {
-        return Err(Error::invalid("name", "the process default cannot be deleted"));
+        return Err(Error::invalid(
+            "name",
+            "the process default cannot be deleted",
+        ));
     }
     let mut tx = app.store.begin().await?;
     processes::lock_for_deletion(&mut tx, &name).await?;
     if !force && processes::has_real_parts(&mut *tx, &name).await? {
-        let detail =
-            format!("the process {name} has the results of real parts; force the deletion to lose them");
+        let detail = format!(
+            "the process {name} has the results of real parts; force the deletion to lose them"
+        );
         return Err(Code::Conflict.because(detail).in_field("force"));
     }
     delete(&app, tx, &caller, &name).await
@@ -127,7 +145,14 @@ async fn remove_demo(Admin(caller): Admin, State(app): State<App>) -> Result<Sta
 /// `tx` has locked the process.
 async fn delete(app: &App, mut tx: Tx, caller: &Caller, name: &str) -> Result<StatusCode> {
     let jobs = processes::delete(&mut tx, name).await?;
-    caller.commit(tx, Action::Delete, format!("process {name}"), json!({ "process": name })).await?;
+    caller
+        .commit(
+            tx,
+            Action::Delete,
+            format!("process {name}"),
+            json!({ "process": name }),
+        )
+        .await?;
     app.models.refresh_all().await;
     for job in jobs {
         crate::jobs::clear_scratch(&app.store, job).await;

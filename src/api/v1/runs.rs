@@ -87,7 +87,10 @@ async fn list_experiments(
 ) -> Result<Json<Page<Experiment>>> {
     experiments::search(
         &app.store.db,
-        Terms { filter: None, order_by: Some("experiment_id") },
+        Terms {
+            filter: None,
+            order_by: Some("experiment_id"),
+        },
         View::Active,
         &paging,
     )
@@ -98,8 +101,15 @@ async fn list_experiments(
 /// Read every setting of a preset, by dotted name.
 #[utoipa::path(get, path = "/presets/{kind}/{preset}", tag = "runs", params(("kind" = Kind, Path), ("preset" = String, Path, example = "paper")),
     responses((status = OK, description = "The settings", body = HashMap<String, Value>)))]
-async fn get_preset(_: Reader, Segments((kind, preset)): Segments<(Kind, String)>) -> Result<Json<Settings>> {
-    crate::studies::resolve(kind, &Settings::from_iter([("preset".into(), preset.into())])).map(Json)
+async fn get_preset(
+    _: Reader,
+    Segments((kind, preset)): Segments<(Kind, String)>,
+) -> Result<Json<Settings>> {
+    crate::studies::resolve(
+        kind,
+        &Settings::from_iter([("preset".into(), preset.into())]),
+    )
+    .map(Json)
 }
 
 #[derive(Serialize, ToSchema)]
@@ -116,7 +126,12 @@ async fn upload_weights(
     State(app): State<App>,
     body: Raw<{ crate::limits::FILE_BYTES }>,
 ) -> Result<(StatusCode, Json<Weights>)> {
-    Ok((StatusCode::CREATED, Json(Weights { sha256: app.store.blobs.put(body.bytes.clone()).await? })))
+    Ok((
+        StatusCode::CREATED,
+        Json(Weights {
+            sha256: app.store.blobs.put(body.bytes.clone()).await?,
+        }),
+    ))
 }
 
 /// Search runs.
@@ -126,7 +141,9 @@ async fn search_runs(
     State(app): State<App>,
     Params((search, paging)): Params<(RunSearch, Paging)>,
 ) -> Result<Json<Page<Run>>> {
-    runs::search(&app.store.db, &search, &paging).await.map(Json)
+    runs::search(&app.store.db, &search, &paging)
+        .await
+        .map(Json)
 }
 
 /// Count the runs of a search, by the values of one subject.
@@ -137,7 +154,9 @@ async fn group_runs(
     State(app): State<App>,
     Params((search, grouping)): Params<(RunSearch, Grouping)>,
 ) -> Result<Json<Vec<Group>>> {
-    runs::groups(&app.store.db, &search, grouping.by.as_deref()).await.map(Json)
+    runs::groups(&app.store.db, &search, grouping.by.as_deref())
+        .await
+        .map(Json)
 }
 
 /// Start a training run.
@@ -154,13 +173,19 @@ async fn start_run(
 ) -> Result<(StatusCode, Json<Run>)> {
     Ok((
         StatusCode::ACCEPTED,
-        once.of(&request)?.create(train::submit(&app.store, &caller, scope.process(), request)).await?,
+        once.of(&request)?
+            .create(train::submit(&app.store, &caller, scope.process(), request))
+            .await?,
     ))
 }
 
 /// Read a run, with its progress and latest metrics.
 #[utoipa::path(get, path = "/runs/{id}", tag = "runs", params(("id" = RunId, Path)), responses((status = OK, description = "The run", body = Run)))]
-async fn get_run(_: Reader, State(app): State<App>, Segments(id): Segments<RunId>) -> Result<Json<Run>> {
+async fn get_run(
+    _: Reader,
+    State(app): State<App>,
+    Segments(id): Segments<RunId>,
+) -> Result<Json<Run>> {
     runs::get(&app.store.db, id).await.map(Json)
 }
 
@@ -190,12 +215,19 @@ async fn delete_run(
 ) -> Result<StatusCode> {
     let mut tx = app.store.begin().await?;
     runs::set_deleted(&mut tx, id, true).await?;
-    caller.commit(tx, Action::Delete, format!("run {id}"), json!({})).await.map(|()| StatusCode::NO_CONTENT)
+    caller
+        .commit(tx, Action::Delete, format!("run {id}"), json!({}))
+        .await
+        .map(|()| StatusCode::NO_CONTENT)
 }
 
 /// Cancel a run.
 #[utoipa::path(post, path = "/runs/{id}/cancel", tag = "runs", params(("id" = RunId, Path)), responses((status = OK, description = "The run", body = Run)))]
-async fn cancel_run(_: Trainer, State(app): State<App>, Segments(id): Segments<RunId>) -> Result<Json<Run>> {
+async fn cancel_run(
+    _: Trainer,
+    State(app): State<App>,
+    Segments(id): Segments<RunId>,
+) -> Result<Json<Run>> {
     let job = runs::get(&app.store.db, id)
         .await?
         .job_id
@@ -213,9 +245,14 @@ async fn get_metric_history(
     Segments(id): Segments<RunId>,
     Params((metric, paging)): Params<(MetricKey, Paging)>,
 ) -> Result<Json<Page<Point>>> {
-    metrics::history(&app.store.db, runs::get(&app.store.db, id).await?.id, &metric.key, &paging)
-        .await
-        .map(Json)
+    metrics::history(
+        &app.store.db,
+        runs::get(&app.store.db, id).await?.id,
+        &metric.key,
+        &paging,
+    )
+    .await
+    .map(Json)
 }
 
 /// Read one metric, thinned for a chart.
@@ -231,7 +268,14 @@ async fn get_curve(
 ) -> Result<Json<Curve>> {
     let most = thinning.points.unwrap_or(1000);
     within("points", most, 5..=10_000)?;
-    metrics::curve(&app.store.db, runs::get(&app.store.db, id).await?.id, &metric.key, most).await.map(Json)
+    metrics::curve(
+        &app.store.db,
+        runs::get(&app.store.db, id).await?.id,
+        &metric.key,
+        most,
+    )
+    .await
+    .map(Json)
 }
 
 /// List a run's files.
@@ -243,7 +287,13 @@ async fn list_artifacts(
     Segments(id): Segments<RunId>,
     Param(paging): Param<Paging>,
 ) -> Result<Json<Page<Artifact>>> {
-    artifacts::list(&app.store.db, runs::get(&app.store.db, id).await?.id.0, &paging).await.map(Json)
+    artifacts::list(
+        &app.store.db,
+        runs::get(&app.store.db, id).await?.id.0,
+        &paging,
+    )
+    .await
+    .map(Json)
 }
 
 /// Download one of a run's files.
@@ -255,5 +305,9 @@ async fn get_artifact(
     State(app): State<App>,
     Segments((id, path)): Segments<(RunId, String)>,
 ) -> Result<Response> {
-    app.store.blobs.get(&artifacts::get(&app.store.db, id.0, &path).await?.sha256).await.map(download)
+    app.store
+        .blobs
+        .get(&artifacts::get(&app.store.db, id.0, &path).await?.sha256)
+        .await
+        .map(download)
 }

@@ -81,7 +81,10 @@ struct BuildIds {
 type PlateQuery = (Scope, CuttingOptions, ColumnQuery, Provenance, BuildIds);
 
 fn champion(app: &App, process: &str) -> Option<Arc<Loaded>> {
-    app.models.current(&Reference::champion(models::name_for(process, Kind::Emission)))
+    app.models.current(&Reference::champion(models::name_for(
+        process,
+        Kind::Emission,
+    )))
 }
 
 async fn revise(
@@ -94,7 +97,9 @@ async fn revise(
 ) -> Result<Json<Plate>> {
     let simulated = table.simulated || provenance.simulated;
     let mut tx = app.store.begin().await?;
-    let exists = datasets::find(&mut *tx, scope.process(), name).await?.is_some();
+    let exists = datasets::find(&mut *tx, scope.process(), name)
+        .await?
+        .is_some();
     // One part's parameters are no data, so they need not say whether the dataset is simulated.
     let mut dataset = if exists && are_parts_complete && !simulated {
         datasets::lock(&mut tx, scope.process(), name, Kind::Emission).await?
@@ -115,8 +120,14 @@ async fn revise(
     if let Some(model) = champion(app, scope.process()).filter(|_| settings.cutting.is_none()) {
         options = options.or_as_trained(model.recipe.emission()?);
     }
-    let revision = Revision { parts: table.parts, are_parts_complete, options, columns: columns.names()? };
-    let mut plate = emission::revised_plate(&mut tx, scope.process(), Some(&dataset), revision).await?;
+    let revision = Revision {
+        parts: table.parts,
+        are_parts_complete,
+        options,
+        columns: columns.names()?,
+    };
+    let mut plate =
+        emission::revised_plate(&mut tx, scope.process(), Some(&dataset), revision).await?;
     quality::limits::set_plate(&mut tx, caller, &dataset, &mut plate).await?;
     tx.commit().await?;
     Ok(Json(plate))
@@ -131,9 +142,12 @@ async fn get_plate(
     Segments(name): Segments<String>,
     Param(scope): Param<Scope>,
 ) -> Result<Json<Plate>> {
-    emission::plate(&app.store.db, &scope.dataset(&app, &name).await?.of_kind(Kind::Emission)?)
-        .await
-        .map(Json)
+    emission::plate(
+        &app.store.db,
+        &scope.dataset(&app, &name).await?.of_kind(Kind::Emission)?,
+    )
+    .await
+    .map(Json)
 }
 
 /// Set parts' parameters from a table.
@@ -165,7 +179,13 @@ async fn put_part(
     Params(query): Params<PlateQuery>,
     Document(parameters): Document<Parameters>,
 ) -> Result<Json<Plate>> {
-    let table = PartTable { parts: vec![Part { part: part_name(&part), parameters }], simulated: false };
+    let table = PartTable {
+        parts: vec![Part {
+            part: part_name(&part),
+            parameters,
+        }],
+        simulated: false,
+    };
     revise(&app, &caller, &name, table, true, query).await
 }
 
@@ -178,7 +198,9 @@ async fn list_recordings(
     Segments(name): Segments<String>,
     Param(scope): Param<Scope>,
 ) -> Result<Json<Vec<Recording>>> {
-    recordings::all(&app.store.db, scope.dataset(&app, &name).await?.id).await.map(Json)
+    recordings::all(&app.store.db, scope.dataset(&app, &name).await?.id)
+        .await
+        .map(Json)
 }
 
 /// List what kept files or rows of a dataset from being monitored, the newest first.
@@ -191,7 +213,9 @@ async fn list_problems(
     Params((scope, paging)): Params<(Scope, Paging)>,
 ) -> Result<Json<Page<StreamProblem>>> {
     let dataset = scope.dataset(&app, &name).await?;
-    problems::list(&app.store.db, dataset.id, &paging).await.map(Json)
+    problems::list(&app.store.db, dataset.id, &paging)
+        .await
+        .map(Json)
 }
 
 /// Report a file or folder that cannot be streamed.
@@ -207,7 +231,9 @@ async fn report_problem(
     Document(problem): Document<NewStreamProblem>,
 ) -> Result<Json<StreamProblem>> {
     let dataset = scope.dataset(&app, &name).await?.of_kind(Kind::Emission)?;
-    crate::monitor::problems::report(&app.store, &dataset, &problem).await.map(Json)
+    crate::monitor::problems::report(&app.store, &dataset, &problem)
+        .await
+        .map(Json)
 }
 
 /// Send the next bytes of a layer's file.
@@ -224,8 +250,15 @@ async fn send_readings(
     Params((scope, place)): Params<(Scope, ChunkPlace)>,
     body: Raw<{ limits::CHUNK_BYTES }>,
 ) -> Result<Json<Receipt>> {
-    let dataset = scope.dataset(&app, &at.dataset).await?.of_kind(Kind::Emission)?;
-    require(!place.replace || place.offset == 0, "replace", "needs the offset 0")?;
+    let dataset = scope
+        .dataset(&app, &at.dataset)
+        .await?
+        .of_kind(Kind::Emission)?;
+    require(
+        !place.replace || place.offset == 0,
+        "replace",
+        "needs the offset 0",
+    )?;
     layout::check_layer(at.layer)?;
     let model = champion(&app, &dataset.process);
     let chunk = Chunk {
@@ -237,10 +270,16 @@ async fn send_readings(
         replaces_layer: place.replace,
         skips_bad_rows: place.skip_bad_rows,
     };
-    Live { store: &app.store, feed: &app.events, caller: &caller, dataset, model: model.as_deref() }
-        .receive(chunk)
-        .await
-        .map(Json)
+    Live {
+        store: &app.store,
+        feed: &app.events,
+        caller: &caller,
+        dataset,
+        model: model.as_deref(),
+    }
+    .receive(chunk)
+    .await
+    .map(Json)
 }
 
 /// Sample an ended layer's raw readings, with what cleaning made of them.

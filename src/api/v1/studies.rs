@@ -17,7 +17,13 @@ use crate::store::{JobId, Page, Paging};
 use crate::studies::StudyRequest;
 
 pub fn routes() -> Routes {
-    routes![list_studies, start_study, get_study, cancel_study, get_table]
+    routes![
+        list_studies,
+        start_study,
+        get_study,
+        cancel_study,
+        get_table
+    ]
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -35,7 +41,9 @@ async fn list_studies(
     State(app): State<App>,
     Params((filter, paging)): Params<(ProcessFilter, Paging)>,
 ) -> Result<Json<Page<Study>>> {
-    studies::list(&app.store.db, filter.process.as_deref(), &paging).await.map(Json)
+    studies::list(&app.store.db, filter.process.as_deref(), &paging)
+        .await
+        .map(Json)
 }
 
 /// Start a study, or make a table of runs that exist.
@@ -50,13 +58,23 @@ async fn start_study(
 ) -> Result<(StatusCode, Json<Study>)> {
     Ok((
         StatusCode::ACCEPTED,
-        once.of(&request)?.create(crate::jobs::study::submit(&app.store, scope.process(), request)).await?,
+        once.of(&request)?
+            .create(crate::jobs::study::submit(
+                &app.store,
+                scope.process(),
+                request,
+            ))
+            .await?,
     ))
 }
 
 /// Read a study and its tables.
 #[utoipa::path(get, path = "/studies/{id}", tag = "studies", params(("id" = JobId, Path)), responses((status = OK, description = "The study", body = Study)))]
-async fn get_study(_: Reader, State(app): State<App>, Segments(id): Segments<JobId>) -> Result<Json<Study>> {
+async fn get_study(
+    _: Reader,
+    State(app): State<App>,
+    Segments(id): Segments<JobId>,
+) -> Result<Json<Study>> {
     studies::get(&app.store.db, id).await.map(Json)
 }
 
@@ -87,5 +105,9 @@ async fn get_table(
         .find(|table| table.name == name)
         .ok_or_else(|| Code::NotFound.because(format!("the study has no table {name}")))?;
     let format = choice.format.unwrap_or(Format::Json);
-    Ok(([(header::CONTENT_TYPE, format.media_type())], table.write(format)?).into_response())
+    Ok((
+        [(header::CONTENT_TYPE, format.media_type())],
+        table.write(format)?,
+    )
+        .into_response())
 }

@@ -16,7 +16,14 @@ use crate::store::webhooks::{self, Delivery, Webhook};
 use crate::store::{Page, Paging, WebhookId, processes};
 
 pub fn routes() -> Routes {
-    routes![list_webhooks, create_webhook, get_webhook, update_webhook, delete_webhook, list_deliveries]
+    routes![
+        list_webhooks,
+        create_webhook,
+        get_webhook,
+        update_webhook,
+        delete_webhook,
+        list_deliveries
+    ]
 }
 
 #[derive(Serialize, Deserialize, ToSchema)]
@@ -49,7 +56,9 @@ async fn list_webhooks(
     Param(paging): Param<Paging>,
 ) -> Result<Json<Page<Webhook>>> {
     let page = webhooks::list(&app.store.db, &paging).await?;
-    Ok(Json(page.map(|webhook| app.courier.mark_if_blocked(webhook))))
+    Ok(Json(
+        page.map(|webhook| app.courier.mark_if_blocked(webhook)),
+    ))
 }
 
 /// Have events from now on posted to a URL, as Standard Webhooks.
@@ -63,15 +72,33 @@ async fn create_webhook(
 ) -> Result<(StatusCode, Json<Webhook>)> {
     use EventKind::{Alarm, Alias, Disposition, Job, Monitoring, Part, Problem, Verdict};
     let url = app.courier.check(&new.url)?;
-    let kinds =
-        new.kinds.as_deref().unwrap_or(&[Verdict, Alarm, Monitoring, Problem, Disposition, Part, Job, Alias]);
+    let kinds = new.kinds.as_deref().unwrap_or(&[
+        Verdict,
+        Alarm,
+        Monitoring,
+        Problem,
+        Disposition,
+        Part,
+        Job,
+        Alias,
+    ]);
     require(!kinds.is_empty(), "kinds", "needs at least one")?;
-    kinds.iter().try_for_each(|kind| kind.check_is_stored("kinds"))?;
+    kinds
+        .iter()
+        .try_for_each(|kind| kind.check_is_stored("kinds"))?;
     processes::check_filter(&app.store.db, new.process.as_deref()).await?;
     let create = async {
         let mut tx = app.store.begin().await?;
-        let webhook = webhooks::create(&mut tx, url.as_str(), kinds, new.process.as_deref()).await?;
-        caller.record(&mut tx, Action::Create, format!("webhook {}", webhook.id), json!(new)).await?;
+        let webhook =
+            webhooks::create(&mut tx, url.as_str(), kinds, new.process.as_deref()).await?;
+        caller
+            .record(
+                &mut tx,
+                Action::Create,
+                format!("webhook {}", webhook.id),
+                json!(new),
+            )
+            .await?;
         Ok((tx, webhook))
     };
     Ok((StatusCode::CREATED, once.of(&new)?.create(create).await?))
@@ -104,7 +131,9 @@ async fn update_webhook(
     if let Some(after) = change.after {
         retention::check(&mut *tx, webhook.process.as_deref(), &webhook.kinds, after).await?;
     }
-    caller.commit(tx, Action::Change, format!("webhook {id}"), json!(change)).await?;
+    caller
+        .commit(tx, Action::Change, format!("webhook {id}"), json!(change))
+        .await?;
     Ok(Json(app.courier.mark_if_blocked(webhook)))
 }
 
@@ -118,7 +147,12 @@ async fn delete_webhook(
     let mut tx = app.store.begin().await?;
     let url = webhooks::delete(&mut tx, id).await?;
     caller
-        .commit(tx, Action::Delete, format!("webhook {id}"), json!({ "url": url }))
+        .commit(
+            tx,
+            Action::Delete,
+            format!("webhook {id}"),
+            json!({ "url": url }),
+        )
         .await
         .map(|()| StatusCode::NO_CONTENT)
 }
@@ -132,5 +166,11 @@ async fn list_deliveries(
     Segments(id): Segments<WebhookId>,
     Param(paging): Param<Paging>,
 ) -> Result<Json<Page<Delivery>>> {
-    webhooks::deliveries(&app.store.db, webhooks::get(&app.store.db, id).await?.id, &paging).await.map(Json)
+    webhooks::deliveries(
+        &app.store.db,
+        webhooks::get(&app.store.db, id).await?.id,
+        &paging,
+    )
+    .await
+    .map(Json)
 }

@@ -25,7 +25,10 @@ pub struct Stamp {
 
 impl From<Metadata> for Stamp {
     fn from(metadata: Metadata) -> Self {
-        Self { length: metadata.len(), modified: metadata.modified().ok() }
+        Self {
+            length: metadata.len(),
+            modified: metadata.modified().ok(),
+        }
     }
 }
 

@@ -17,8 +17,16 @@ use crate::store::emission::layers::LayerSummary;
 use crate::store::emission::problems::NewStreamProblem;
 
 pub fn problem(file: &str, detail: impl AsRef<str>) -> NewStreamProblem {
-    let storable = |text: &str| text.chars().filter(|&c| c != '\0').take(limits::PROBLEM_CHARS).collect();
-    NewStreamProblem { file: storable(file), detail: storable(detail.as_ref()) }
+    let storable = |text: &str| {
+        text.chars()
+            .filter(|&c| c != '\0')
+            .take(limits::PROBLEM_CHARS)
+            .collect()
+    };
+    NewStreamProblem {
+        file: storable(file),
+        detail: storable(detail.as_ref()),
+    }
 }
 
 #[derive(PartialEq, Eq, Hash)]
@@ -31,7 +39,12 @@ struct AlarmKey {
 
 impl From<&Alarm> for AlarmKey {
     fn from(alarm: &Alarm) -> Self {
-        Self { part: alarm.part.clone(), layer: alarm.layer, section: alarm.section, cause: alarm.cause }
+        Self {
+            part: alarm.part.clone(),
+            layer: alarm.layer,
+            section: alarm.section,
+            cause: alarm.cause,
+        }
     }
 }
 
@@ -81,7 +94,9 @@ impl<'a> Log<'a> {
         champion: Option<i32>,
     ) -> anyhow::Result<()> {
         let process = self.client.process();
-        self.note(&format!("Following {folder} into the dataset {dataset} of the process {process}."))?;
+        self.note(&format!(
+            "Following {folder} into the dataset {dataset} of the process {process}."
+        ))?;
         let cutting = &plate.cutting;
         self.note(&format!(
             "Parts listed: {}. A section has {} readings, at {} Hz.",
@@ -96,17 +111,25 @@ impl<'a> Log<'a> {
         }
         self.note(&match champion {
             Some(version) => format!("The champion is version {version} of the emission model."),
-            None => "There is no emission champion, so alarms rest on each part's earlier layers.".into(),
+            None => "There is no emission champion, so alarms rest on each part's earlier layers."
+                .into(),
         })
     }
 
     /// Prints a problem and keeps it for the service, unless it has been reported before.
     pub fn report(&mut self, problem: NewStreamProblem) -> anyhow::Result<()> {
-        if self.reported.contains(&problem) { Ok(()) } else { self.report_again(problem) }
+        if self.reported.contains(&problem) {
+            Ok(())
+        } else {
+            self.report_again(problem)
+        }
     }
 
     pub fn report_again(&mut self, problem: NewStreamProblem) -> anyhow::Result<()> {
-        self.note(&format!("Problem with {}: {}", problem.file, problem.detail))?;
+        self.note(&format!(
+            "Problem with {}: {}",
+            problem.file, problem.detail
+        ))?;
         self.reported.insert(problem.clone());
         self.unsent.push_back(problem);
         Ok(())
@@ -125,10 +148,17 @@ impl<'a> Log<'a> {
         self.sections.remove(key);
     }
 
-    pub fn receipt(&mut self, key: &LayerKey, file: &DiskFile, receipt: &Receipt) -> anyhow::Result<()> {
+    pub fn receipt(
+        &mut self,
+        key: &LayerKey,
+        file: &DiskFile,
+        receipt: &Receipt,
+    ) -> anyhow::Result<()> {
         let LayerKey { part, layer } = key;
-        if let Some(monitoring) =
-            receipt.monitoring.as_ref().filter(|&now| self.monitoring.get(part) != Some(now))
+        if let Some(monitoring) = receipt
+            .monitoring
+            .as_ref()
+            .filter(|&now| self.monitoring.get(part) != Some(now))
         {
             self.note(&format!("Part {part}, from layer {layer}: {monitoring}"))?;
             self.monitoring.insert(part.clone(), monitoring.clone());
@@ -150,7 +180,10 @@ impl<'a> Log<'a> {
         }
         let sections = self.sections.entry(key.clone()).or_default();
         *sections += receipt.sections.len();
-        let progress = format!("{}: {} bytes, {sections} new sections", file.name, receipt.offset);
+        let progress = format!(
+            "{}: {} bytes, {sections} new sections",
+            file.name, receipt.offset
+        );
         self.show_progress(&progress);
         if receipt.ended {
             self.sections.remove(key);
@@ -165,11 +198,16 @@ impl<'a> Log<'a> {
     fn alarm(&mut self, alarm: &Alarm) -> anyhow::Result<()> {
         let key = AlarmKey::from(alarm);
         let has_cleared = alarm.cleared_section.is_some();
-        if self.alarms.get(&key).is_some_and(|&(_, had_cleared)| had_cleared || !has_cleared) {
+        if self
+            .alarms
+            .get(&key)
+            .is_some_and(|&(_, had_cleared)| had_cleared || !has_cleared)
+        {
             return Ok(());
         }
         self.alarms.insert(key, (alarm.kind, has_cleared));
-        self.bar.suspend(|| self.client.print(alarm, &describe(alarm)))
+        self.bar
+            .suspend(|| self.client.print(alarm, &describe(alarm)))
     }
 
     /// `layers` are the dataset's, if the service could be asked.
@@ -179,7 +217,12 @@ impl<'a> Log<'a> {
             "Layer files: {}. Ended in this run: {}. Still open: {}. Imported before: {}. Not sent: {}.",
             counts.files, self.ended_layers, counts.open, counts.imported, counts.set_aside
         ))?;
-        let raised = |kind| self.alarms.values().filter(|(each, _)| *each == kind).count();
+        let raised = |kind| {
+            self.alarms
+                .values()
+                .filter(|(each, _)| *each == kind)
+                .count()
+        };
         self.note(&format!(
             "Alarms in this run: {} hot, {} cold, {} sensor. Problems: {}. Rows skipped: {}.",
             raised(AlarmKind::Hot),
@@ -190,7 +233,10 @@ impl<'a> Log<'a> {
         ))?;
         let Some(layers) = layers else { return Ok(()) };
         let count = |by| {
-            layers.iter().filter(|layer| layer.monitoring.as_ref().is_some_and(|each| each.by == by)).count()
+            layers
+                .iter()
+                .filter(|layer| layer.monitoring.as_ref().is_some_and(|each| each.by == by))
+                .count()
         };
         self.note(&format!(
             "The dataset's layers were monitored: {} by a model, {} by the layers below, {} by a fixed limit, {} not at all.",
@@ -222,5 +268,8 @@ fn describe(alarm: &Alarm) -> String {
         .map_or_else(String::new, |height| format!(", by up to {height:+.1}"));
     let note = if alarm.simulated { " (simulated)" } else { "" };
     let cause = alarm.cause.describe();
-    format!("{title} in part {}, layer {}{extent}; {cause}{height}{note}", alarm.part, alarm.layer)
+    format!(
+        "{title} in part {}, layer {}{extent}; {cause}{height}{note}",
+        alarm.part, alarm.layer
+    )
 }

@@ -75,11 +75,18 @@ fn seconds(text: &str) -> anyhow::Result<Duration> {
 }
 
 pub async fn run(client: &Client, options: &Options) -> anyhow::Result<()> {
-    ensure!(options.folder.is_dir(), "{} is not a folder", options.folder.display());
+    ensure!(
+        options.folder.is_dir(),
+        "{} is not a folder",
+        options.folder.display()
+    );
     let table = std::fs::read(&options.parameters)
         .with_context(|| format!("cannot read {}", options.parameters.display()))?;
     let stop = super::worker::stop_on_signal()?;
-    let service = Service { client, dataset: &options.dataset };
+    let service = Service {
+        client,
+        dataset: &options.dataset,
+    };
     let mut watch = Watch {
         options,
         service,
@@ -102,17 +109,26 @@ pub async fn run(client: &Client, options: &Options) -> anyhow::Result<()> {
     let _ = watch.report_leftovers();
     let _ = watch.log.send_problems(service).await;
     let layers = service.layers().await.ok();
-    watch.log.sum_up(&watch.sender.counts(), layers.as_deref())?;
+    watch
+        .log
+        .sum_up(&watch.sender.counts(), layers.as_deref())?;
     outcome?;
     watch.verdict()?;
-    ensure!(!is_unmonitored(&layers.unwrap_or_default()), "no layer was monitored; see the reasons above");
+    ensure!(
+        !is_unmonitored(&layers.unwrap_or_default()),
+        "no layer was monitored; see the reasons above"
+    );
     Ok(())
 }
 
 /// A part's first layer may have nothing to be compared with, so it takes two heights to say so.
 fn is_unmonitored(layers: &[LayerSummary]) -> bool {
-    let is_monitored =
-        |layer: &LayerSummary| layer.monitoring.as_ref().is_some_and(|each| each.by != MonitoredBy::None);
+    let is_monitored = |layer: &LayerSummary| {
+        layer
+            .monitoring
+            .as_ref()
+            .is_some_and(|each| each.by != MonitoredBy::None)
+    };
     layers.iter().any(|layer| layer.layer != layers[0].layer) && !layers.iter().any(is_monitored)
 }
 
@@ -139,13 +155,20 @@ impl Watch<'_> {
         while !stop.is_cancelled() {
             match self.step(table, outage.is_some()).await {
                 Ok(true) => break,
-                Ok(false) if outage.take().is_some() => self.log.note("The service answers again.")?,
+                Ok(false) if outage.take().is_some() => {
+                    self.log.note("The service answers again.")?
+                }
                 Ok(false) => {}
                 Err(error) if is_outage(&error) => {
                     if outage.is_none() {
-                        self.log.note(&format!("Waiting for the service, and sending nothing: {error:#}"))?;
+                        self.log.note(&format!(
+                            "Waiting for the service, and sending nothing: {error:#}"
+                        ))?;
                     }
-                    if self.is_past_patience(*outage.get_or_insert_with(Instant::now), SERVICE_PATIENCE) {
+                    if self.is_past_patience(
+                        *outage.get_or_insert_with(Instant::now),
+                        SERVICE_PATIENCE,
+                    ) {
                         return Err(error);
                     }
                     tokio::time::sleep(RETRY).await;
@@ -158,7 +181,9 @@ impl Watch<'_> {
     }
 
     fn is_past_patience(&self, since: Instant, patience: Duration) -> bool {
-        self.options.until_idle_s.is_some_and(|idle| since.elapsed() > idle.max(patience))
+        self.options
+            .until_idle_s
+            .is_some_and(|idle| since.elapsed() > idle.max(patience))
     }
 
     /// One round of work. Returns whether the watch is over.
@@ -169,8 +194,12 @@ impl Watch<'_> {
             // The service may have been restored from a backup.
             self.sender.set_streams(self.service.recordings().await?);
         }
-        let is_idle =
-            |watch: &Self| watch.options.until_idle_s.is_some_and(|idle| watch.active.elapsed() >= idle);
+        let is_idle = |watch: &Self| {
+            watch
+                .options
+                .until_idle_s
+                .is_some_and(|idle| watch.active.elapsed() >= idle)
+        };
         if is_idle(self) || Instant::now() >= self.next_scan {
             self.scan().await?;
         }
@@ -208,7 +237,8 @@ impl Watch<'_> {
         let plate = self.service.put_parts(self.options, table).await?;
         let champion = self.service.champion().await?;
         self.sender.set_streams(self.service.recordings().await?);
-        self.log.introduce(&self.folder.name(), &self.options.dataset, &plate, champion)?;
+        self.log
+            .introduce(&self.folder.name(), &self.options.dataset, &plate, champion)?;
         self.plate = Some(plate);
         self.active = Instant::now();
         Ok(())
@@ -228,7 +258,8 @@ impl Watch<'_> {
             Err(error) => return self.lose_folder(&error.to_string()),
         };
         if self.folder_lost.take().is_some() {
-            self.log.note(&format!("{} can be read again.", self.folder.name()))?;
+            self.log
+                .note(&format!("{} can be read again.", self.folder.name()))?;
         }
         if let Some(reason) = listing.other_pyrometers().filter(|_| self.is_first_scan) {
             bail!("there is nothing to watch: {reason}");
@@ -247,11 +278,15 @@ impl Watch<'_> {
         if files.is_empty() {
             self.note_emptiness()?;
         }
-        if self.sender.update(files, self.is_first_scan, &mut self.log)? {
+        if self
+            .sender
+            .update(files, self.is_first_scan, &mut self.log)?
+        {
             self.active = Instant::now();
         }
         if self.is_first_scan && self.sender.counts().imported > 0 {
-            let detail = "the layers that the dataset has from an import are neither compared nor monitored";
+            let detail =
+                "the layers that the dataset has from an import are neither compared nor monitored";
             self.log.report(log::problem(&self.folder.name(), detail))?;
         }
         self.is_first_scan = false;
@@ -261,16 +296,19 @@ impl Watch<'_> {
     fn lose_folder(&mut self, reason: &str) -> anyhow::Result<()> {
         if self.folder_lost.is_none() {
             self.folder_lost = Some(Instant::now());
-            let detail =
-                format!("the folder cannot be read, and nothing is monitored until it is back: {reason}");
-            self.log.report_again(log::problem(&self.folder.name(), detail))?;
+            let detail = format!(
+                "the folder cannot be read, and nothing is monitored until it is back: {reason}"
+            );
+            self.log
+                .report_again(log::problem(&self.folder.name(), detail))?;
         }
         Ok(())
     }
 
     fn note_emptiness(&mut self) -> anyhow::Result<()> {
         if self.is_first_scan {
-            self.log.note("There is no layer file yet. Waiting for one.")?;
+            self.log
+                .note("There is no layer file yet. Waiting for one.")?;
         }
         if self.started.elapsed() > EMPTY_PATIENCE {
             self.log.report(log::problem(
@@ -285,7 +323,10 @@ impl Watch<'_> {
     fn report_leftovers(&mut self) -> anyhow::Result<()> {
         for key in self.sender.abandoned() {
             let layer = format!("part {}, layer {}", key.part, key.layer);
-            self.log.report(log::problem(&layer, "its file is gone, so it has not ended"))?;
+            self.log.report(log::problem(
+                &layer,
+                "its file is gone, so it has not ended",
+            ))?;
         }
         if self.sender.counts().files == 0 {
             return Ok(());
@@ -293,7 +334,10 @@ impl Watch<'_> {
         let parts = self.plate.iter().flat_map(|plate| &plate.parts);
         for part in parts.filter(|part| !self.sender.has_sent(&part.part)) {
             let part = format!("part {}", part.part);
-            self.log.report(log::problem(&part, "it is listed, but none of its layers has come"))?;
+            self.log.report(log::problem(
+                &part,
+                "it is listed, but none of its layers has come",
+            ))?;
         }
         Ok(())
     }
@@ -317,8 +361,15 @@ impl Watch<'_> {
             "nothing was monitored, since the dataset has all these layers from an import; another build needs \
              another dataset"
         );
-        ensure!(self.folder_lost.is_none(), "{} could not be read at the end", self.folder.name());
-        ensure!(self.sender.abandoned().next().is_none(), "a layer's file went before the layer had ended");
+        ensure!(
+            self.folder_lost.is_none(),
+            "{} could not be read at the end",
+            self.folder.name()
+        );
+        ensure!(
+            self.sender.abandoned().next().is_none(),
+            "a layer's file went before the layer had ended"
+        );
         Ok(())
     }
 }

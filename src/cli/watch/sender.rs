@@ -103,7 +103,10 @@ impl<'a> Sender<'a> {
     pub fn set_streams(&mut self, recordings: Vec<Recording>) {
         let before = std::mem::take(&mut self.streams);
         for recording in recordings {
-            let key = LayerKey { part: recording.part, layer: recording.layer };
+            let key = LayerKey {
+                part: recording.part,
+                layer: recording.layer,
+            };
             let checksum = recording.checksum.unwrap_or_default();
             let has_ended = recording.blob.is_some();
             let stream = Stream {
@@ -124,7 +127,10 @@ impl<'a> Sender<'a> {
     }
 
     pub fn paths(&self) -> BTreeSet<&Path> {
-        self.files.values().map(|followed| followed.file.path.as_path()).collect()
+        self.files
+            .values()
+            .map(|followed| followed.file.path.as_path())
+            .collect()
     }
 
     /// Takes a new listing of the folder, and returns whether any file is new or has changed.
@@ -146,7 +152,14 @@ impl<'a> Sender<'a> {
                     differs || followed.set_aside == Some(SetAside::Unreadable)
                 }
                 _ => {
-                    self.files.insert(key.clone(), Followed { file, is_listed: true, set_aside: None });
+                    self.files.insert(
+                        key.clone(),
+                        Followed {
+                            file,
+                            is_listed: true,
+                            set_aside: None,
+                        },
+                    );
                     has_changed = true;
                     true
                 }
@@ -167,12 +180,17 @@ impl<'a> Sender<'a> {
         let mut same = 0;
         let mut different = 0;
         for (key, followed) in &mut self.files {
-            let Some(stream) =
-                self.streams.get_mut(key).filter(|stream| !stream.is_imported && !stream.is_void)
+            let Some(stream) = self
+                .streams
+                .get_mut(key)
+                .filter(|stream| !stream.is_imported && !stream.is_void)
             else {
                 continue;
             };
-            log.show_progress(&format!("Comparing {} with the dataset", followed.file.name));
+            log.show_progress(&format!(
+                "Comparing {} with the dataset",
+                followed.file.name
+            ));
             let stamp = followed.file.stamp;
             match followed.file.starts_with(stream.checksum) {
                 Ok(true) => {
@@ -191,7 +209,10 @@ impl<'a> Sender<'a> {
     }
 
     pub fn counts(&self) -> Counts {
-        let mut counts = Counts { files: self.files.len(), ..Counts::default() };
+        let mut counts = Counts {
+            files: self.files.len(),
+            ..Counts::default()
+        };
         let mut refused = 0;
         for (key, followed) in &self.files {
             let stream = self.streams.get(key).copied().unwrap_or_default();
@@ -228,7 +249,10 @@ impl<'a> Sender<'a> {
             }
             next = self
                 .due
-                .range((std::ops::Bound::Excluded(passed), std::ops::Bound::Unbounded))
+                .range((
+                    std::ops::Bound::Excluded(passed),
+                    std::ops::Bound::Unbounded,
+                ))
                 .next()
                 .cloned();
         }
@@ -237,20 +261,34 @@ impl<'a> Sender<'a> {
 
     /// Whether the layer has had its chance, so that waiting for it must not hold up those above.
     fn is_repeat(&self, key: &LayerKey) -> bool {
-        self.files[key].set_aside.is_some() || self.streams.get(key).is_some_and(|stream| stream.has_ended)
+        self.files[key].set_aside.is_some()
+            || self.streams.get(key).is_some_and(|stream| stream.has_ended)
     }
 
-    async fn take_turn(&mut self, key: &LayerKey, is_over: bool, log: &mut Log<'_>) -> anyhow::Result<Turn> {
+    async fn take_turn(
+        &mut self,
+        key: &LayerKey,
+        is_over: bool,
+        log: &mut Log<'_>,
+    ) -> anyhow::Result<Turn> {
         let mut stream = self.streams.get(key).copied().unwrap_or_default();
-        let Followed { file, set_aside, .. } = &self.files[key];
+        let Followed {
+            file, set_aside, ..
+        } = &self.files[key];
         if stream.is_imported || *set_aside == Some(SetAside::Refused(file.stamp)) {
             return Ok(Turn::Done);
         }
         if stream.has_ended && stream.offset > 0 && file.stamp.length == 0 {
-            log.report(problem(&file.name, "it is empty now, so its layer stays as it was"))?;
+            log.report(problem(
+                &file.name,
+                "it is empty now, so its layer stays as it was",
+            ))?;
             return Ok(Turn::Done);
         }
-        if stream.has_ended && stream.matches == Some(file.stamp) && stream.offset == file.stamp.length {
+        if stream.has_ended
+            && stream.matches == Some(file.stamp)
+            && stream.offset == file.stamp.length
+        {
             return Ok(Turn::Done);
         }
         let is_second_try = stream.has_ended || matches!(set_aside, Some(SetAside::Refused(_)));
@@ -280,7 +318,12 @@ impl<'a> Sender<'a> {
         if stream.is_void {
             log.restart(key);
         }
-        let piece = Piece { offset: stream.offset, bytes, ends, replaces: stream.is_void };
+        let piece = Piece {
+            offset: stream.offset,
+            bytes,
+            ends,
+            replaces: stream.is_void,
+        };
         let receipt = self.service.send(key, piece).await?;
         let stream = self.streams.entry(key.clone()).or_default();
         stream.offset = receipt.offset;
@@ -306,23 +349,38 @@ impl<'a> Sender<'a> {
 
     fn report_gap_below(&self, key: &LayerKey, log: &mut Log<'_>) -> anyhow::Result<()> {
         let file_below = self.files.range(..key).next_back().map(|(below, _)| below);
-        let stream_below = self.streams.range(..key).next_back().map(|(below, _)| below);
-        let Some(below) = file_below.max(stream_below).filter(|below| below.part == key.part) else {
+        let stream_below = self
+            .streams
+            .range(..key)
+            .next_back()
+            .map(|(below, _)| below);
+        let Some(below) = file_below
+            .max(stream_below)
+            .filter(|below| below.part == key.part)
+        else {
             return Ok(());
         };
-        let Some(gap) = layout::layers_between(below.layer, key.layer) else { return Ok(()) };
+        let Some(gap) = layout::layers_between(below.layer, key.layer) else {
+            return Ok(());
+        };
         let detail = format!("there is no file for {gap}, so nothing is monitored there");
         log.report(problem(&format!("part {}", key.part), detail))
     }
 
     /// Whether the service has any layer of `part`.
     pub fn has_sent(&self, part: &str) -> bool {
-        self.streams.keys().any(|key| key.part == part || key.part == ALL_PARTS)
+        self.streams
+            .keys()
+            .any(|key| key.part == part || key.part == ALL_PARTS)
     }
 
     /// The layers that the service has begun, and whose files are gone.
     pub fn abandoned(&self) -> impl Iterator<Item = &LayerKey> {
-        let is_gone = |key: &LayerKey| self.files.get(key).is_none_or(|followed| !followed.is_listed);
+        let is_gone = |key: &LayerKey| {
+            self.files
+                .get(key)
+                .is_none_or(|followed| !followed.is_listed)
+        };
         self.streams
             .iter()
             .filter(move |(key, stream)| !stream.has_ended && stream.offset > 0 && is_gone(key))
@@ -330,12 +388,19 @@ impl<'a> Sender<'a> {
     }
 
     fn followed(&mut self, key: &LayerKey) -> &mut Followed {
-        self.files.get_mut(key).expect("only a followed file is due")
+        self.files
+            .get_mut(key)
+            .expect("only a followed file is due")
     }
 
     /// Makes sure that the file starts with the stream's bytes, and has no more if that has ended. Otherwise
     /// the stream is to start anew. Returns it as it then stands.
-    fn compare(&mut self, key: &LayerKey, stream: Stream, log: &mut Log<'_>) -> anyhow::Result<Stream> {
+    fn compare(
+        &mut self,
+        key: &LayerKey,
+        stream: Stream,
+        log: &mut Log<'_>,
+    ) -> anyhow::Result<Stream> {
         let file = &mut self.followed(key).file;
         let stamp = file.fresh_stamp()?;
         let is_prefix = stream.is_void
@@ -343,7 +408,11 @@ impl<'a> Sender<'a> {
             || (stamp.length >= stream.offset && file.starts_with(stream.checksum)?);
         let has_grown = stream.has_ended && stamp.length > stream.offset;
         if !is_prefix || has_grown {
-            let change = if is_prefix { "has grown since its layer ended" } else { "was rewritten" };
+            let change = if is_prefix {
+                "has grown since its layer ended"
+            } else {
+                "was rewritten"
+            };
             let news = problem(
                 &file.name,
                 format!(
@@ -356,8 +425,18 @@ impl<'a> Sender<'a> {
             log.report(news)?;
         }
         let starts_anew = stream.is_void || !is_prefix || has_grown;
-        let stream = if starts_anew { Stream { is_void: true, ..Stream::default() } } else { stream };
-        let stream = Stream { matches: Some(stamp), ..stream };
+        let stream = if starts_anew {
+            Stream {
+                is_void: true,
+                ..Stream::default()
+            }
+        } else {
+            stream
+        };
+        let stream = Stream {
+            matches: Some(stamp),
+            ..stream
+        };
         self.streams.insert(key.clone(), stream);
         Ok(stream)
     }
@@ -365,13 +444,29 @@ impl<'a> Sender<'a> {
     /// A machine that starts its next build in the same folder must not overwrite the last one's readings.
     fn check_rewrite(&mut self, key: &LayerKey) -> anyhow::Result<()> {
         self.rewritten.insert(key.clone());
-        let rewrites = self.rewritten.iter().filter(|other| other.part == key.part).count();
+        let rewrites = self
+            .rewritten
+            .iter()
+            .filter(|other| other.part == key.part)
+            .count();
         let is_of_part = |other: &&LayerKey| other.part == key.part;
-        let above = self.streams.range(key..).map(|(above, _)| above).find(|above| *above != key);
+        let above = self
+            .streams
+            .range(key..)
+            .map(|(above, _)| above)
+            .find(|above| *above != key);
         let above = above.filter(is_of_part);
-        let below = self.streams.range(..key).next_back().map(|(below, _)| below).filter(is_of_part);
-        let is_above_gone =
-            above.is_some_and(|above| self.files.get(above).is_none_or(|followed| !followed.is_listed));
+        let below = self
+            .streams
+            .range(..key)
+            .next_back()
+            .map(|(below, _)| below)
+            .filter(is_of_part);
+        let is_above_gone = above.is_some_and(|above| {
+            self.files
+                .get(above)
+                .is_none_or(|followed| !followed.is_listed)
+        });
         // A new build begins with the lowest layer. Refusing that one needs no memory, so a restart refuses too.
         let starts_again = below.is_none() && above.is_some();
         ensure!(
@@ -384,7 +479,11 @@ impl<'a> Sender<'a> {
 
     fn is_complete(&mut self, key: &LayerKey) -> io::Result<bool> {
         let is_of_part = |(other, _): &(&LayerKey, &Followed)| other.part == key.part;
-        let has_next = self.files.range(key..).nth(1).is_some_and(|above| is_of_part(&above));
+        let has_next = self
+            .files
+            .range(key..)
+            .nth(1)
+            .is_some_and(|above| is_of_part(&above));
         let below = self.files.range(..key).next_back().filter(is_of_part);
         let usual_length = below.map_or(0, |(_, below)| below.file.stamp.length);
         let file = &mut self.followed(key).file;
@@ -404,9 +503,13 @@ impl<'a> Sender<'a> {
         log: &mut Log<'_>,
     ) -> anyhow::Result<Turn> {
         let stamp = self.files[key].file.stamp;
-        let code = refusal(&error).map(|error| error.code).filter(|_| !is_outage(&error));
+        let code = refusal(&error)
+            .map(|error| error.code)
+            .filter(|_| !is_outage(&error));
         let set_aside = match code {
-            Some(Code::OffsetGap | Code::Conflict) if self.has_moved(key).await? => return Ok(Turn::Worked),
+            Some(Code::OffsetGap | Code::Conflict) if self.has_moved(key).await? => {
+                return Ok(Turn::Worked);
+            }
             Some(Code::Unauthorized | Code::Forbidden | Code::ForeignRequest | Code::NotFound) => {
                 return Err(error);
             }
@@ -421,17 +524,19 @@ impl<'a> Sender<'a> {
         };
         let followed = self.followed(key);
         followed.set_aside = Some(set_aside);
-        log.report(problem(&followed.file.name, format!("it is not monitored: {error:#}")))?;
+        log.report(problem(
+            &followed.file.name,
+            format!("it is not monitored: {error:#}"),
+        ))?;
         Ok(Turn::Done)
     }
 
     /// Whether the service has another stream than this thought, as after a restore or with a second sender.
     async fn has_moved(&mut self, key: &LayerKey) -> anyhow::Result<bool> {
         let standing = |sender: &Self| {
-            sender
-                .streams
-                .get(key)
-                .map_or((0, false), |stream| (stream.offset, stream.has_ended || stream.is_imported))
+            sender.streams.get(key).map_or((0, false), |stream| {
+                (stream.offset, stream.has_ended || stream.is_imported)
+            })
         };
         let before = standing(self);
         let was_void = self.streams.get(key).is_some_and(|stream| stream.is_void);

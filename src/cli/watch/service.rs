@@ -48,7 +48,9 @@ pub fn is_outage(error: &anyhow::Error) -> bool {
 
 impl Service<'_> {
     fn request(&self, method: Method, segments: &[&str]) -> RequestBuilder {
-        self.client.scoped(method, &[&["datasets", self.dataset], segments].concat()).timeout(TIMEOUT)
+        self.client
+            .scoped(method, &[&["datasets", self.dataset], segments].concat())
+            .timeout(TIMEOUT)
     }
 
     pub async fn put_parts(&self, options: &Options, table: &[u8]) -> anyhow::Result<Plate> {
@@ -59,16 +61,39 @@ impl Service<'_> {
             .query(&[("machine", &options.machine), ("job", &options.job)])
             .query(&[("simulated", options.simulated)]);
         let plate = self.client.json(request.body(table.to_vec())).await;
-        plate.with_context(|| format!("cannot set up {} with {}", self.dataset, options.parameters.display()))
+        plate.with_context(|| {
+            format!(
+                "cannot set up {} with {}",
+                self.dataset,
+                options.parameters.display()
+            )
+        })
     }
 
     /// Gives the parts that have no thickness the one in `measured`. All else stays as the service has it now.
     pub async fn put_thickness(&self, measured: &Plate) -> anyhow::Result<Plate> {
-        let mut plate: Plate = self.client.json(self.request(Method::GET, &["parts"])).await?;
-        for part in plate.parts.clone().iter().filter(|part| part.parameters.thickness_mm.is_none()) {
-            let thickness_mm = measured.parameters(&part.part).ok().and_then(|part| part.thickness_mm);
+        let mut plate: Plate = self
+            .client
+            .json(self.request(Method::GET, &["parts"]))
+            .await?;
+        for part in plate
+            .parts
+            .clone()
+            .iter()
+            .filter(|part| part.parameters.thickness_mm.is_none())
+        {
+            let thickness_mm = measured
+                .parameters(&part.part)
+                .ok()
+                .and_then(|part| part.thickness_mm);
             let request = self.request(Method::PUT, &["parts", &part.part]);
-            plate = self.client.json(request.json(&Parameters { thickness_mm, ..part.parameters })).await?;
+            plate = self
+                .client
+                .json(request.json(&Parameters {
+                    thickness_mm,
+                    ..part.parameters
+                }))
+                .await?;
         }
         Ok(plate)
     }
@@ -78,29 +103,50 @@ impl Service<'_> {
         let name = models::name_for(self.client.process(), Kind::Emission);
         match self.client.get::<ModelDetail>(&["models", &name]).await {
             Ok(model) => Ok(model.serving.map(|serving| serving.version)),
-            Err(error) if refusal(&error).is_some_and(|error| error.code == Code::NotFound) => Ok(None),
+            Err(error) if refusal(&error).is_some_and(|error| error.code == Code::NotFound) => {
+                Ok(None)
+            }
             Err(error) => Err(error),
         }
     }
 
     pub async fn recordings(&self) -> anyhow::Result<Vec<Recording>> {
-        self.client.json(self.request(Method::GET, &["recordings"])).await
+        self.client
+            .json(self.request(Method::GET, &["recordings"]))
+            .await
     }
 
     pub async fn layers(&self) -> anyhow::Result<Vec<LayerSummary>> {
-        self.client.json(self.request(Method::GET, &["layers"])).await
+        self.client
+            .json(self.request(Method::GET, &["layers"]))
+            .await
     }
 
     pub async fn report(&self, problem: &NewStreamProblem) -> anyhow::Result<()> {
-        self.client.send(self.request(Method::POST, &["problems"]).json(problem)).await?;
+        self.client
+            .send(self.request(Method::POST, &["problems"]).json(problem))
+            .await?;
         Ok(())
     }
 
     pub async fn send(&self, key: &LayerKey, piece: Piece) -> anyhow::Result<Receipt> {
         let request = self
-            .request(Method::POST, &["parts", &key.part, "layers", &key.layer.to_string(), "readings"])
+            .request(
+                Method::POST,
+                &[
+                    "parts",
+                    &key.part,
+                    "layers",
+                    &key.layer.to_string(),
+                    "readings",
+                ],
+            )
             .query(&[("offset", piece.offset)])
-            .query(&[("end", piece.ends), ("replace", piece.replaces), ("skip_bad_rows", true)]);
+            .query(&[
+                ("end", piece.ends),
+                ("replace", piece.replaces),
+                ("skip_bad_rows", true),
+            ]);
         self.client.json(request.body(piece.bytes)).await
     }
 }

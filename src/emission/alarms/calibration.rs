@@ -46,7 +46,9 @@ impl Calibration {
         within("width", self.width.into(), Self::WIDTHS)?;
         within("band_factor", self.band_factor, 0.0..=1e6)?;
         require(
-            self.references.iter().all(|reference| !reference.levels.is_empty()),
+            self.references
+                .iter()
+                .all(|reference| !reference.levels.is_empty()),
             "references",
             "need levels",
         )
@@ -61,7 +63,10 @@ impl Calibration {
             parameters,
             width: self.width,
             band_factor: self.band_factor,
-            reference: self.references.iter().find(|reference| reference.is_for(parameters)),
+            reference: self
+                .references
+                .iter()
+                .find(|reference| reference.is_for(parameters)),
             forecast_chart,
         }
     }
@@ -109,13 +114,17 @@ impl Reference {
     pub fn of(parameters: &Parameters, mut layers: Vec<ReferenceLayer<'_>>) -> Option<Self> {
         layers.sort_by_key(|layer| layer.layer);
         let groups = layers.len() / LEVEL_LAYERS;
-        let group =
-            |index: usize| &layers[index * layers.len() / groups..(index + 1) * layers.len() / groups];
+        let group = |index: usize| {
+            &layers[index * layers.len() / groups..(index + 1) * layers.len() / groups]
+        };
         let mut levels = Vec::new();
         let mut variances = Vec::new();
         for group in (0..groups).map(group) {
             let values: Vec<f32> = group.iter().map(|layer| layer.level).collect();
-            levels.push(Level { from_layer: group[0].layer, level: mean(values.iter().copied()) });
+            levels.push(Level {
+                from_layer: group[0].layer,
+                level: mean(values.iter().copied()),
+            });
             variances.push(variance(&values));
         }
         let expectations = layers.iter().filter_map(|layer| layer.expectation);
@@ -139,16 +148,29 @@ impl Reference {
 
     /// The mean of the level at `layer` and its neighbours, which evens out their noise.
     pub(super) fn level_at(&self, layer: i32) -> f32 {
-        let index = self.levels.partition_point(|level| level.from_layer <= layer).saturating_sub(1);
-        let around = self.levels.iter().take(index + 2).skip(index.saturating_sub(1));
+        let index = self
+            .levels
+            .partition_point(|level| level.from_layer <= layer)
+            .saturating_sub(1);
+        let around = self
+            .levels
+            .iter()
+            .take(index + 2)
+            .skip(index.saturating_sub(1));
         mean(around.map(|level| level.level))
     }
 }
 
 fn are_alike(a: [f64; 3], b: [f64; 3]) -> bool {
-    a.into_iter().zip(b).all(|(a, b)| (a - b).abs() <= SETTING_TOLERANCE * a)
+    a.into_iter()
+        .zip(b)
+        .all(|(a, b)| (a - b).abs() <= SETTING_TOLERANCE * a)
 }
 
 fn settings(parameters: &Parameters) -> [f64; 3] {
-    [parameters.power_w, parameters.speed_mm_s, parameters.energy_density()]
+    [
+        parameters.power_w,
+        parameters.speed_mm_s,
+        parameters.energy_density(),
+    ]
 }

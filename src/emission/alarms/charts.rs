@@ -62,7 +62,12 @@ struct Point {
 impl Point {
     /// A chart that stands at `gap` from `centre`, and whose limit is `reach` away on that side.
     fn new(cause: AlarmCause, centre: f32, gap: f32, reach: f32) -> Self {
-        Self { cause, score: gap / reach, value: centre + gap, limit: centre + reach.copysign(gap) }
+        Self {
+            cause,
+            score: gap / reach,
+            value: centre + gap,
+            limit: centre + reach.copysign(gap),
+        }
     }
 
     fn signal(self) -> Signal {
@@ -104,16 +109,27 @@ impl Charts {
         self.recent.iter().sum::<f32>() / LOCAL_SECTIONS as f32
     }
 
-    pub fn step(&mut self, section: &Statistics, expected: Option<Expected<'_>>, rules: &Rules<'_>) -> Step {
+    pub fn step(
+        &mut self,
+        section: &Statistics,
+        expected: Option<Expected<'_>>,
+        rules: &Rules<'_>,
+    ) -> Step {
         let band = expected.map(|expected| expected.own.band(rules.band_factor));
         if let Some(fault) = sensor::fault(section, band) {
             self.standing = Some(fault);
             self.sensor_hold = SENSOR_HOLD;
-            return Step { score: None, alarm: self.standing };
+            return Step {
+                score: None,
+                alarm: self.standing,
+            };
         }
         if self.sensor_hold > 0 {
             self.sensor_hold -= 1;
-            return Step { score: None, alarm: self.standing };
+            return Step {
+                score: None,
+                alarm: self.standing,
+            };
         }
 
         let gap = expected.map(|expected| (expected, section.mean - expected.own.mean));
@@ -127,16 +143,23 @@ impl Charts {
         let leading = points().max_by(|a, b| a.score.abs().total_cmp(&b.score.abs()));
         self.standing = match self.standing {
             Some(alarm) => points()
-                .filter(|point| point.signal().kind == alarm.kind && point.score.abs() >= RELEASE_SHARE)
+                .filter(|point| {
+                    point.signal().kind == alarm.kind && point.score.abs() >= RELEASE_SHARE
+                })
                 .max_by(|a, b| a.score.abs().total_cmp(&b.score.abs()))
                 .map(Point::signal),
             None => points().find(|point| self.raises(point)).map(Point::signal),
         };
-        self.passed_before = leading.filter(|point| point.score.abs() > 1.0).map(|point| point.signal().kind);
+        self.passed_before = leading
+            .filter(|point| point.score.abs() > 1.0)
+            .map(|point| point.signal().kind);
         if let (Some((expected, gap)), None) = (gap, self.standing) {
             self.follow_offset(gap, expected);
         }
-        Step { score: leading.map(|point| point.score), alarm: self.standing }
+        Step {
+            score: leading.map(|point| point.score),
+            alarm: self.standing,
+        }
     }
 
     /// The section in which a sensor fails looks hot or cold, and only the next shows why. The local chart
@@ -154,7 +177,8 @@ impl Charts {
 
     /// The standard deviation of a section's gap about the offset, with the doubt in that.
     fn local_deviation(&self, expected: Expected<'_>) -> f32 {
-        let offset_deviation = expected.layer.section_deviation / self.offset_evidence(expected).sqrt();
+        let offset_deviation =
+            expected.layer.section_deviation / self.offset_evidence(expected).sqrt();
         expected.own.deviation.hypot(offset_deviation)
     }
 
@@ -185,7 +209,12 @@ impl Charts {
             (without_lowest.min(0.0), COLD_WIDENING * width)
         };
         let limit = (width * expected.layer.chart_deviation).clamp(LEAST_LIMIT, GREATEST_LIMIT);
-        Point::new(AlarmCause::Local, expected.own.mean + self.offset, local * deviation, limit * deviation)
+        Point::new(
+            AlarmCause::Local,
+            expected.own.mean + self.offset,
+            local * deviation,
+            limit * deviation,
+        )
     }
 
     /// A running mean at first, and then an EWMA.
@@ -200,11 +229,19 @@ impl Charts {
         let layer = expected.layer;
         // A mean over part of a layer varies more than one over all of it.
         let sampling = (1.0 / (self.gap_sections + 1) as f32 - 1.0 / layer.length).max(0.0);
-        let reach = LEVEL_WIDTH * layer.level_deviation.hypot(layer.section_deviation * sampling.sqrt());
+        let reach = LEVEL_WIDTH
+            * layer
+                .level_deviation
+                .hypot(layer.section_deviation * sampling.sqrt());
         // Otherwise one fierce stretch would hold this chart up for the rest of the layer.
         self.gap_sum += gap.clamp(-2.0 * reach, 2.0 * reach);
         self.gap_sections += 1;
-        Point::new(AlarmCause::Level, expected.own.mean, self.gap_sum / self.gap_sections as f32, reach)
+        Point::new(
+            AlarmCause::Level,
+            expected.own.mean,
+            self.gap_sum / self.gap_sections as f32,
+            reach,
+        )
     }
 
     /// `None` while the means are well below the limit.
@@ -214,6 +251,7 @@ impl Charts {
         let limit = limit? as f32;
         let margin = (LIMIT_MARGIN * limit.abs()).max(f32::EPSILON);
         let centre = limit - margin;
-        (*smoothed > centre).then(|| Point::new(AlarmCause::Limit, centre, *smoothed - centre, margin))
+        (*smoothed > centre)
+            .then(|| Point::new(AlarmCause::Limit, centre, *smoothed - centre, margin))
     }
 }

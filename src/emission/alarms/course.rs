@@ -18,7 +18,11 @@ impl Estimate {
     /// The band of `factor` standard deviations to either side.
     pub fn band(self, factor: f32) -> Band {
         let reach = factor * self.deviation.hypot(self.level_deviation);
-        Band { mean: self.mean, low: self.mean - reach, high: self.mean + reach }
+        Band {
+            mean: self.mean,
+            low: self.mean - reach,
+            high: self.mean + reach,
+        }
     }
 }
 
@@ -35,7 +39,11 @@ pub struct Expected<'a> {
 
 impl Expected<'_> {
     pub fn means(self) -> ExpectedMeans {
-        ExpectedMeans { own: self.own.mean, next: self.next.mean, offset: self.offset }
+        ExpectedMeans {
+            own: self.own.mean,
+            next: self.next.mean,
+            offset: self.offset,
+        }
     }
 }
 
@@ -63,11 +71,20 @@ impl Course {
         self.distance += 1.0 + section.dark;
         let layer = expectation?;
         let own = layer.at(layer.timeline.place(centre));
-        let next_dark = layer.timeline.dark_at(layer.timeline.place(self.distance + 0.5));
-        let next = layer.at(layer.timeline.place(self.distance + (1.0 + next_dark) / 2.0));
+        let next_dark = layer
+            .timeline
+            .dark_at(layer.timeline.place(self.distance + 0.5));
+        let next = layer.at(layer
+            .timeline
+            .place(self.distance + (1.0 + next_dark) / 2.0));
         // The running mean of the gaps, drawn toward 0 as if the layers below had added some gaps of 0.
         let gap = section.statistics.mean - own.mean;
         self.offset += (gap - self.offset) / (layer.prior_sections() + self.sections as f32);
-        Some(Expected { layer, own, next, offset: self.offset })
+        Some(Expected {
+            layer,
+            own,
+            next,
+            offset: self.offset,
+        })
     }
 }

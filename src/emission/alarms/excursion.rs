@@ -30,7 +30,13 @@ pub struct Peak {
 
 impl Excursion {
     pub(super) fn new(signal: Signal, section: usize, place: Option<Place>) -> Self {
-        Self { signal, section, cleared_section: None, place, peak: None }
+        Self {
+            signal,
+            section,
+            cleared_section: None,
+            place,
+            peak: None,
+        }
     }
 
     /// Takes in one of the sections that it covers.
@@ -41,8 +47,15 @@ impl Excursion {
             AlarmKind::Cold => -height,
             AlarmKind::Sensor => height.abs(),
         };
-        if self.peak.is_none_or(|peak| severity(height) > severity(peak.height)) {
-            self.peak = Some(Peak { section, mean, height });
+        if self
+            .peak
+            .is_none_or(|peak| severity(height) > severity(peak.height))
+        {
+            self.peak = Some(Peak {
+                section,
+                mean,
+                height,
+            });
         }
     }
 }
@@ -63,7 +76,11 @@ impl Excursions {
             .zip(checks)
             .filter_map(|(section, check)| excursions.push(section, check))
             .collect();
-        all.extend(if has_ended { excursions.end() } else { excursions.standing });
+        all.extend(if has_ended {
+            excursions.end()
+        } else {
+            excursions.standing
+        });
         all
     }
 
@@ -74,17 +91,23 @@ impl Excursions {
     /// Takes the next section, and returns the alarm that cleared with it.
     pub fn push(&mut self, section: &Section, check: &Check) -> Option<Excursion> {
         let order = self.sections;
-        let goes_on =
-            self.standing.map(|standing| standing.signal.kind) == check.alarm.map(|alarm| alarm.kind);
+        let goes_on = self.standing.map(|standing| standing.signal.kind)
+            == check.alarm.map(|alarm| alarm.kind);
         let cleared = if goes_on { None } else { self.end() };
         if let Some(signal) = check.alarm {
-            let standing = self.standing.get_or_insert_with(|| Excursion::new(signal, order, section.place));
+            let standing = self
+                .standing
+                .get_or_insert_with(|| Excursion::new(signal, order, section.place));
             standing.signal.value = match signal.kind {
                 AlarmKind::Hot => standing.signal.value.max(signal.value),
                 AlarmKind::Cold => standing.signal.value.min(signal.value),
                 AlarmKind::Sensor => standing.signal.value,
             };
-            standing.cover(order, section.statistics.mean, check.expected.map(|expected| expected.mean));
+            standing.cover(
+                order,
+                section.statistics.mean,
+                check.expected.map(|expected| expected.mean),
+            );
         }
         self.sections += 1;
         cleared
@@ -92,6 +115,9 @@ impl Excursions {
 
     /// Clears the standing alarm, as the end of a layer does.
     pub fn end(&mut self) -> Option<Excursion> {
-        self.standing.take().map(|standing| Excursion { cleared_section: Some(self.sections), ..standing })
+        self.standing.take().map(|standing| Excursion {
+            cleared_section: Some(self.sections),
+            ..standing
+        })
     }
 }

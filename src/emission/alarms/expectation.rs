@@ -122,13 +122,27 @@ impl History {
         let all = self.under(parameters);
         let nearest = all.last()?;
         let profiles = self.comparable(parameters);
-        let errors: Vec<Errors> = profiles.iter().filter_map(|profile| profile.errors).collect();
+        let errors: Vec<Errors> = profiles
+            .iter()
+            .filter_map(|profile| profile.errors)
+            .collect();
         let weights = weights(layer, &profiles);
 
-        let recent_growth = errors.iter().rev().take(GROWTH_LAYERS).map(|errors| errors.growth);
-        let growth = if errors.is_empty() { 0.0 } else { median(recent_growth) };
-        let usual_length: f32 =
-            profiles.iter().zip(&weights).map(|(profile, weight)| weight * profile.length).sum();
+        let recent_growth = errors
+            .iter()
+            .rev()
+            .take(GROWTH_LAYERS)
+            .map(|errors| errors.growth);
+        let growth = if errors.is_empty() {
+            0.0
+        } else {
+            median(recent_growth)
+        };
+        let usual_length: f32 = profiles
+            .iter()
+            .zip(&weights)
+            .map(|(profile, weight)| weight * profile.length)
+            .sum();
         let length = (usual_length + growth).max(1.0);
         let darks = expected_darks(&profiles, &weights, length);
         let count = darks.len();
@@ -139,17 +153,29 @@ impl History {
         let recent_level = mean(levels.iter().rev().take(LEVEL_LAYERS).copied());
         // Until a layer has been compared with its expectation, all variation within a layer counts as noise.
         let variation = || mean(profiles.iter().map(|profile| variance(&profile.means))).sqrt();
-        let section_deviation =
-            if errors.is_empty() { variation() } else { section_deviation(&profiles, &weights) };
+        let section_deviation = if errors.is_empty() {
+            variation()
+        } else {
+            section_deviation(&profiles, &weights)
+        };
         let charts: Vec<f32> = errors.iter().filter_map(|errors| errors.chart).collect();
         let chart_doubt = 1.0 + CHART_DOUBT / (charts.len() + 1) as f32;
-        let chart_deviation = if charts.is_empty() { FIRST_CHART_DEVIATION } else { median(charts) };
-        let least_deviation = LEAST_SECTION_DEVIATION * recent_level.abs().max(LEAST_SECTION_DEVIATION);
+        let chart_deviation = if charts.is_empty() {
+            FIRST_CHART_DEVIATION
+        } else {
+            median(charts)
+        };
+        let least_deviation =
+            LEAST_SECTION_DEVIATION * recent_level.abs().max(LEAST_SECTION_DEVIATION);
         let section_deviation = section_deviation.max(least_deviation);
         let level_deviation =
             level_deviation(all).unwrap_or_else(|| variation().hypot(variance(&levels).sqrt()));
         Some(Expectation {
-            means: if errors.is_empty() { means } else { smoothed(&means, section_deviation) },
+            means: if errors.is_empty() {
+                means
+            } else {
+                smoothed(&means, section_deviation)
+            },
             deviations: deviations(section_deviation, &disagreement),
             timeline,
             length,
@@ -173,21 +199,27 @@ impl History {
 fn weights(layer: i32, profiles: &[&Profile]) -> Vec<f32> {
     let mismatch_at = |lag: i64| {
         let all = profiles.iter().flat_map(|profile| &profile.mismatches);
-        let seen: Vec<f32> =
-            all.filter(|mismatch| mismatch.lag == lag).map(|mismatch| mismatch.mean_square).collect();
+        let seen: Vec<f32> = all
+            .filter(|mismatch| mismatch.lag == lag)
+            .map(|mismatch| mismatch.mean_square)
+            .collect();
         // One pair of layers may match by chance, as two without any feature do.
         let is_repeated = seen.len() >= 2;
         let mismatch = mean(seen);
         (is_repeated && mismatch.is_finite()).then_some(mismatch.max(f32::MIN_POSITIVE))
     };
-    let known: Vec<Option<f32>> =
-        profiles.iter().map(|profile| mismatch_at(i64::from(layer) - i64::from(profile.layer))).collect();
+    let known: Vec<Option<f32>> = profiles
+        .iter()
+        .map(|profile| mismatch_at(i64::from(layer) - i64::from(profile.layer)))
+        .collect();
     let Some(best) = known.iter().flatten().copied().reduce(f32::min) else {
         return vec![1.0 / profiles.len() as f32; profiles.len()];
     };
     let usual = mean(known.iter().flatten().copied());
-    let weights: Vec<f32> =
-        known.iter().map(|mismatch| (best / mismatch.unwrap_or(usual)).powf(SHARPNESS)).collect();
+    let weights: Vec<f32> = known
+        .iter()
+        .map(|mismatch| (best / mismatch.unwrap_or(usual)).powf(SHARPNESS))
+        .collect();
     let total: f32 = weights.iter().sum();
     weights.iter().map(|weight| weight / total).collect()
 }
@@ -197,9 +229,16 @@ fn expected_darks(profiles: &[&Profile], weights: &[f32], length: f32) -> Vec<f3
     let mut darks = Vec::new();
     let mut covered = 0.0;
     loop {
-        let of_profile = |profile: &Profile| profile.timeline.dark_at(profile.place(covered + 0.5, length));
-        let dark: f32 =
-            profiles.iter().zip(weights).map(|(profile, weight)| weight * of_profile(profile)).sum();
+        let of_profile = |profile: &Profile| {
+            profile
+                .timeline
+                .dark_at(profile.place(covered + 0.5, length))
+        };
+        let dark: f32 = profiles
+            .iter()
+            .zip(weights)
+            .map(|(profile, weight)| weight * of_profile(profile))
+            .sum();
         covered += 1.0 + dark;
         if covered > length && !darks.is_empty() {
             darks.extend([dark; SPARE_SECTIONS]);
@@ -218,8 +257,10 @@ fn blend(
     timeline: &Timeline,
     count: usize,
 ) -> (Vec<f32>, Vec<f32>) {
-    let stretched: Vec<Vec<f32>> =
-        profiles.iter().map(|profile| profile.stretched(length, timeline, count).collect()).collect();
+    let stretched: Vec<Vec<f32>> = profiles
+        .iter()
+        .map(|profile| profile.stretched(length, timeline, count).collect())
+        .collect();
     let mut means = vec![0.0; count];
     for (values, weight) in stretched.iter().zip(weights) {
         for (mean, value) in means.iter_mut().zip(values) {
@@ -243,8 +284,11 @@ fn smoothed(means: &[f32], section_deviation: f32) -> Vec<f32> {
     let at = |(order, &own): (usize, &f32)| {
         let mut sum = 0.0;
         let mut total = 0.0;
-        for (other, &mean) in
-            means.iter().enumerate().take(order + reach + 1).skip(order.saturating_sub(reach))
+        for (other, &mean) in means
+            .iter()
+            .enumerate()
+            .take(order + reach + 1)
+            .skip(order.saturating_sub(reach))
         {
             let distance = order.abs_diff(other) as f32 / SMOOTHING_SECTIONS;
             let gap = (mean - own) / (SMOOTHING_GAP * section_deviation);
@@ -267,7 +311,9 @@ fn section_deviation(profiles: &[&Profile], weights: &[f32]) -> f32 {
     };
     let usual = median(weighted().map(|(variance, _)| variance));
     // The layers without errors lend their weight to the usual variance.
-    let excess: f32 = weighted().map(|(variance, weight)| weight * (variance - usual)).sum();
+    let excess: f32 = weighted()
+        .map(|(variance, weight)| weight * (variance - usual))
+        .sum();
     (usual + PATTERN_VARIANCE_SHARE * excess).sqrt()
 }
 
@@ -278,7 +324,11 @@ fn deviations(section_deviation: f32, disagreement: &[f32]) -> Vec<f32> {
     let deviation = |order: usize| {
         let neighbours = disagreement[order.saturating_sub(1)] + disagreement[last.min(order + 1)];
         let local = 0.5 * disagreement[order] + 0.25 * neighbours;
-        let relative = if usual.is_normal() { local / usual } else { 1.0 };
+        let relative = if usual.is_normal() {
+            local / usual
+        } else {
+            1.0
+        };
         section_deviation * (EVEN_VARIANCE_SHARE + (1.0 - EVEN_VARIANCE_SHARE) * relative).sqrt()
     };
     (0..=last).map(deviation).collect()
@@ -287,11 +337,17 @@ fn deviations(section_deviation: f32, disagreement: &[f32]) -> Vec<f32> {
 /// How much a layer's level varies about its expectation. It is taken from the steps between consecutive
 /// layers, because a drift or a lasting fault hardly widens those.
 fn level_deviation(profiles: &[Profile]) -> Option<f32> {
-    let gaps: Vec<f32> = profiles.iter().filter_map(|profile| Some(profile.errors?.level)).collect();
+    let gaps: Vec<f32> = profiles
+        .iter()
+        .filter_map(|profile| Some(profile.errors?.level))
+        .collect();
     if gaps.len() < QUORUM {
         return None;
     }
-    let steps = || gaps.array_windows().map(|[below, above]| (above - below).abs());
+    let steps = || {
+        gaps.array_windows()
+            .map(|[below, above]| (above - below).abs())
+    };
     let greatest = GREATEST_STEP * median(steps());
     // The difference of two independent values has twice their variance.
     let variance = mean(steps().map(|step| step.min(greatest).powi(2))) / 2.0;

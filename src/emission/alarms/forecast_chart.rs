@@ -40,10 +40,18 @@ impl Baseline {
     /// widens that, as it would a deviation around the centre.
     pub fn of(profiles: &[&Profile]) -> Self {
         let recent = &profiles[profiles.len().saturating_sub(BASELINE_LAYERS)..];
-        let means: Vec<f32> = recent.iter().flat_map(|profile| &profile.means).copied().collect();
-        let moving_range = mean(means.array_windows().map(|[a, b]| (b - a).abs())).max(f32::EPSILON);
+        let means: Vec<f32> = recent
+            .iter()
+            .flat_map(|profile| &profile.means)
+            .copied()
+            .collect();
+        let moving_range =
+            mean(means.array_windows().map(|[a, b]| (b - a).abs())).max(f32::EPSILON);
         let doubt = 1.0 + DOUBTFUL_SECTIONS / means.len() as f32;
-        Self { centre: median(means), deviation: doubt * moving_range / MOVING_RANGE_DEVIATIONS }
+        Self {
+            centre: median(means),
+            deviation: doubt * moving_range / MOVING_RANGE_DEVIATIONS,
+        }
     }
 }
 
@@ -72,19 +80,39 @@ impl ChartState {
         let ewma = chart.smooth(&mut self.ewma, start, forecast);
         let adaptive_limit = expected.map(|Expected { layer, next, .. }| {
             let band = next.band(rules.band_factor);
-            let band_top = chart.smooth(&mut self.band_top, start + band.high - band.mean, band.high);
+            let band_top =
+                chart.smooth(&mut self.band_top, start + band.high - band.mean, band.high);
             band_top.max(layer.baseline.centre + chart.width * layer.baseline.deviation)
         });
-        self.limit = rules.parameters.limit.map(|limit| limit as f32).or(adaptive_limit);
+        self.limit = rules
+            .parameters
+            .limit
+            .map(|limit| limit as f32)
+            .or(adaptive_limit);
         let limit = self.limit?;
 
         // It takes two sections to raise an alarm, since the one in which a sensor fails spoils a forecast.
         // Clearing only halfway back keeps one episode from raising many.
         let stands = self.sections_above >= 2;
-        let halfway = baseline.map_or(limit, |baseline| f32::midpoint(baseline.centre, limit).min(limit));
-        let threshold = if stands { halfway.max(self.band_top.unwrap_or(halfway).min(limit)) } else { limit };
-        self.sections_above = if ewma > threshold { self.sections_above + 1 } else { 0 };
-        let signal = Signal { kind: AlarmKind::Hot, cause: AlarmCause::Forecast, value: ewma, limit };
+        let halfway = baseline.map_or(limit, |baseline| {
+            f32::midpoint(baseline.centre, limit).min(limit)
+        });
+        let threshold = if stands {
+            halfway.max(self.band_top.unwrap_or(halfway).min(limit))
+        } else {
+            limit
+        };
+        self.sections_above = if ewma > threshold {
+            self.sections_above + 1
+        } else {
+            0
+        };
+        let signal = Signal {
+            kind: AlarmKind::Hot,
+            cause: AlarmCause::Forecast,
+            value: ewma,
+            limit,
+        };
         (self.sections_above >= 2).then_some(signal)
     }
 }
@@ -106,15 +134,23 @@ impl ForecastChart {
         smoothing: f32,
         per_1000: f64,
     ) -> Self {
-        let chart = Self { smoothing, width: UNCALIBRATED_WIDTH };
+        let chart = Self {
+            smoothing,
+            width: UNCALIBRATED_WIDTH,
+        };
         let mut sections = 0;
         let mut peaks = Vec::new();
         for (expectation, forecasts) in layers {
             let Baseline { centre, deviation } = expectation.baseline;
             let mut ewma = None;
-            let peak =
-                forecasts.iter().map(|&forecast| chart.smooth(&mut ewma, centre, forecast)).reduce(f32::max);
-            peaks.extend(peak.map(|peak| (peak - centre) / deviation).filter(|peak| peak.is_finite()));
+            let peak = forecasts
+                .iter()
+                .map(|&forecast| chart.smooth(&mut ewma, centre, forecast))
+                .reduce(f32::max);
+            peaks.extend(
+                peak.map(|peak| (peak - centre) / deviation)
+                    .filter(|peak| peak.is_finite()),
+            );
             sections += forecasts.len();
         }
         peaks.sort_by(f32::total_cmp);
@@ -122,6 +158,9 @@ impl ForecastChart {
         peaks.retain(|&peak| f64::from(peak) <= high + FENCE * (high - low));
         let allowed = (per_1000 / 1000.0 * sections as f64) as usize;
         let width = peaks.iter().rev().nth(allowed).or(peaks.first());
-        Self { width: width.copied().unwrap_or(UNCALIBRATED_WIDTH), ..chart }
+        Self {
+            width: width.copied().unwrap_or(UNCALIBRATED_WIDTH),
+            ..chart
+        }
     }
 }

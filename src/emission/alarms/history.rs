@@ -79,8 +79,10 @@ impl Profile {
 
     /// The place among these sections that answers to `distance` in a layer of another `length`.
     pub(super) fn place(&self, distance: f32, length: f32) -> f32 {
-        let stretch = ((distance / length - UNSTRETCHED_SHARE) / (1.0 - UNSTRETCHED_SHARE)).clamp(0.0, 1.0);
-        self.timeline.place(distance + stretch * (self.length - length))
+        let stretch =
+            ((distance / length - UNSTRETCHED_SHARE) / (1.0 - UNSTRETCHED_SHARE)).clamp(0.0, 1.0);
+        self.timeline
+            .place(distance + stretch * (self.length - length))
     }
 
     /// The means of the first `count` sections of a layer like this one, but of another `length` and `timeline`.
@@ -90,7 +92,8 @@ impl Profile {
         timeline: &Timeline,
         count: usize,
     ) -> impl Iterator<Item = f32> {
-        (0..count).map(move |order| interpolate(&self.means, self.place(timeline.centre(order), length)))
+        (0..count)
+            .map(move |order| interpolate(&self.means, self.place(timeline.centre(order), length)))
     }
 }
 
@@ -123,16 +126,28 @@ impl History {
 
     /// All profiles, unless the part's power or speed has changed since.
     pub(super) fn under(&self, parameters: &Parameters) -> &[Profile] {
-        if self.0.last().is_some_and(|last| last.beam == beam(parameters)) { &self.0 } else { &[] }
+        if self
+            .0
+            .last()
+            .is_some_and(|last| last.beam == beam(parameters))
+        {
+            &self.0
+        } else {
+            &[]
+        }
     }
 
     /// The recent layers that have the latest one's shape, and the usual level.
     pub(super) fn comparable(&self, parameters: &Parameters) -> Vec<&Profile> {
         let all = self.under(parameters);
-        let Some(latest) = all.last() else { return Vec::new() };
+        let Some(latest) = all.last() else {
+            return Vec::new();
+        };
         let recent = &all[all.len().saturating_sub(PATTERN_LAYERS)..];
-        let alike: Vec<&Profile> =
-            recent.iter().filter(|profile| is_same_shape(profile.length, latest.length)).collect();
+        let alike: Vec<&Profile> = recent
+            .iter()
+            .filter(|profile| is_same_shape(profile.length, latest.length))
+            .collect();
 
         // The first layers were learned unchecked, so one of them may have been faulty.
         let levels: Vec<f32> = alike.iter().map(|profile| profile.level()).collect();
@@ -144,6 +159,10 @@ impl History {
             .filter(|(_, level)| is_usual(*level))
             .map(|(profile, _)| *profile)
             .collect();
-        if alike.len() >= QUORUM && 2 * agreeing.len() > alike.len() { agreeing } else { alike }
+        if alike.len() >= QUORUM && 2 * agreeing.len() > alike.len() {
+            agreeing
+        } else {
+            alike
+        }
     }
 }

@@ -29,7 +29,11 @@ pub struct Check {
 
 impl Check {
     pub fn expected_means(&self) -> Option<ExpectedMeans> {
-        Some(ExpectedMeans { own: self.expected?.mean, next: self.next_expected?, offset: self.offset? })
+        Some(ExpectedMeans {
+            own: self.expected?.mean,
+            next: self.next_expected?,
+            offset: self.offset?,
+        })
     }
 }
 
@@ -58,7 +62,9 @@ impl LayerMonitor {
     ) -> Check {
         let expected = self.course.follow(section, expectation);
         let measured = self.measured.step(&section.statistics, expected, rules);
-        self.has_sensor_failed |= measured.alarm.is_some_and(|alarm| alarm.kind == AlarmKind::Sensor);
+        self.has_sensor_failed |= measured
+            .alarm
+            .is_some_and(|alarm| alarm.kind == AlarmKind::Sensor);
         let warning = next
             .filter(|_| !self.has_sensor_failed)
             .and_then(|next| self.forecasts.step(next.statistics.mean, expected, rules));

@@ -5,7 +5,17 @@ use utoipa::ToSchema;
 
 /// From the weakest to the strongest.
 #[derive(
-    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema, strum::Display,
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Serialize,
+    Deserialize,
+    ToSchema,
+    strum::Display,
 )]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
@@ -32,7 +42,11 @@ impl Monitoring {
     /// A layer is as well monitored as its worst part.
     pub fn weaker(self, other: Self) -> Self {
         let strength = |monitoring: &Self| (monitoring.by, monitoring.reason.is_none());
-        if strength(&other) < strength(&self) { other } else { self }
+        if strength(&other) < strength(&self) {
+            other
+        } else {
+            self
+        }
     }
 
     pub fn with_skipped_rows(self, count: u64) -> Self {
@@ -41,7 +55,10 @@ impl Monitoring {
         }
         let skipped = format!("{count} of its rows could not be read");
         let reasons: Vec<String> = self.reason.into_iter().chain([skipped]).collect();
-        Self { reason: Some(reasons.join("; ")), ..self }
+        Self {
+            reason: Some(reasons.join("; ")),
+            ..self
+        }
     }
 }
 
@@ -52,8 +69,12 @@ impl std::fmt::Display for Monitoring {
             (MonitoredBy::Limit, _) => write!(f, "monitored by its fixed limit alone")?,
             (MonitoredBy::History, _) => write!(f, "monitored by the layers below")?,
             (MonitoredBy::Model, None) => write!(f, "monitored by a model")?,
-            (MonitoredBy::Model, Some(version)) => write!(f, "monitored by model version {version}")?,
+            (MonitoredBy::Model, Some(version)) => {
+                write!(f, "monitored by model version {version}")?
+            }
         }
-        self.reason.iter().try_for_each(|reason| write!(f, " ({reason})"))
+        self.reason
+            .iter()
+            .try_for_each(|reason| write!(f, " ({reason})"))
     }
 }

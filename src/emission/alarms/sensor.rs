@@ -16,7 +16,9 @@ const WEAKENED_SECTIONS: usize = 4;
 
 /// The fault that one section shows.
 pub(super) fn fault(section: &Statistics, expected: Option<Band>) -> Option<Signal> {
-    let Statistics { mean, min, max, q3, .. } = *section;
+    let Statistics {
+        mean, min, max, q3, ..
+    } = *section;
     let is_constant = min == max;
     let is_coarse = max - min < COARSE_COUNTS && max.fract() == 0.0;
     let is_dead = match expected {
@@ -27,7 +29,11 @@ pub(super) fn fault(section: &Statistics, expected: Option<Band>) -> Option<Sign
     let cause = if is_dead {
         AlarmCause::Dead
     } else if is_constant {
-        if is_above_band { AlarmCause::Saturated } else { AlarmCause::Stuck }
+        if is_above_band {
+            AlarmCause::Saturated
+        } else {
+            AlarmCause::Stuck
+        }
     } else if q3 == max && !is_coarse {
         // A quarter of the readings lie at the highest one.
         AlarmCause::Saturated
@@ -35,7 +41,12 @@ pub(super) fn fault(section: &Statistics, expected: Option<Band>) -> Option<Sign
         return None;
     };
     let limit = expected.map_or(mean, |expected| expected.mean);
-    Some(Signal { kind: AlarmKind::Sensor, cause, value: mean, limit })
+    Some(Signal {
+        kind: AlarmKind::Sensor,
+        cause,
+        value: mean,
+        limit,
+    })
 }
 
 /// The section from which a whole signal is a fraction of itself until the layer's end. `shares` are the

@@ -4,7 +4,8 @@ use proptest::prelude::*;
 use rand_distr::StandardNormal;
 
 use super::AlarmCause::{
-    Dead, Drift, FewReadings, Level, Limit, Local, Reference as OffReference, Saturated, Stuck, Weakened,
+    Dead, Drift, FewReadings, Level, Limit, Local, Reference as OffReference, Saturated, Stuck,
+    Weakened,
 };
 use super::AlarmKind::{Cold, Hot, Sensor};
 use super::*;
@@ -31,21 +32,34 @@ fn build(fault: impl Fn(i32, &mut Vec<f32>)) -> Build {
         let mut normal = || rand::RngExt::sample::<f32, _>(&mut random, StandardNormal);
         let offset = 3.0 * normal();
         let count = SECTIONS * READINGS + 3 * layer as usize;
-        let reading = |i: usize| true_level(layer, i as f32 / count as f32) + offset + NOISE * normal();
+        let reading =
+            |i: usize| true_level(layer, i as f32 / count as f32) + offset + NOISE * normal();
         let mut readings: Vec<f32> = (0..count).map(reading).collect();
         fault(layer, &mut readings);
-        let section =
-            |readings: &[f32]| Section { statistics: Statistics::of(readings), ..Section::default() };
+        let section = |readings: &[f32]| Section {
+            statistics: Statistics::of(readings),
+            ..Section::default()
+        };
         let remainder = (readings.len() % READINGS) as f32 / READINGS as f32;
         LayerSections {
             sections: readings.chunks_exact(READINGS).map(section).collect(),
-            end: Some(LayerEnd { remainder, longest_unlit: 0.0 }),
+            end: Some(LayerEnd {
+                remainder,
+                longest_unlit: 0.0,
+            }),
             ..LayerSections::new("1", layer)
         }
     };
-    let parameters = Parameters { power_w: 200.0, speed_mm_s: 800.0, ..Parameters::default() };
+    let parameters = Parameters {
+        power_w: 200.0,
+        speed_mm_s: 800.0,
+        ..Parameters::default()
+    };
     Build {
-        parts: vec![Part { part: "1".into(), parameters }],
+        parts: vec![Part {
+            part: "1".into(),
+            parameters,
+        }],
         layers: (1..=LAYERS).map(layer).collect(),
         episodes: None,
     }
@@ -66,9 +80,12 @@ fn excursions(build: Build, calibration: &Calibration) -> Vec<(i32, Excursion)> 
         let rules = calibration.rules(span.parameters, None);
         let mut monitor = LayerMonitor::default();
         let sections = &span.layer.sections;
-        let check = |section: &Section| monitor.step(section, None, span.expectation.as_ref(), &rules);
+        let check =
+            |section: &Section| monitor.step(section, None, span.expectation.as_ref(), &rules);
         let checks: Vec<Check> = sections.iter().map(check).collect();
-        let found = Excursions::of_layer(sections, &checks, true).into_iter().chain(span.fault);
+        let found = Excursions::of_layer(sections, &checks, true)
+            .into_iter()
+            .chain(span.fault);
         all.extend(found.map(|excursion| (span.layer.layer, excursion)));
     }
     all
@@ -76,12 +93,18 @@ fn excursions(build: Build, calibration: &Calibration) -> Vec<(i32, Excursion)> 
 
 /// The alarms once the pattern has been learned, without a model.
 fn alarms(build: Build) -> Vec<(i32, AlarmKind, AlarmCause)> {
-    let all = excursions(build, &Calibration::default()).into_iter().filter(|(layer, _)| *layer > 6);
-    all.map(|(layer, excursion)| (layer, excursion.signal.kind, excursion.signal.cause)).collect()
+    let all = excursions(build, &Calibration::default())
+        .into_iter()
+        .filter(|(layer, _)| *layer > 6);
+    all.map(|(layer, excursion)| (layer, excursion.signal.kind, excursion.signal.cause))
+        .collect()
 }
 
 fn layers_of(alarms: &[(i32, AlarmKind, AlarmCause)], wanted: AlarmKind) -> Vec<i32> {
-    assert!(alarms.iter().all(|&(_, kind, _)| kind == wanted), "{alarms:?}");
+    assert!(
+        alarms.iter().all(|&(_, kind, _)| kind == wanted),
+        "{alarms:?}"
+    );
     let mut layers: Vec<i32> = alarms.iter().map(|&(layer, ..)| layer).collect();
     layers.dedup();
     layers
@@ -96,7 +119,10 @@ fn calibration_of(build: Build) -> Calibration {
         expectation: span.expectation.as_ref(),
     });
     let reference = Reference::of(series.spans[0].parameters, layers.collect()).unwrap();
-    Calibration { references: vec![reference], ..Calibration::default() }
+    Calibration {
+        references: vec![reference],
+        ..Calibration::default()
+    }
 }
 
 #[test]
@@ -109,7 +135,14 @@ fn the_pattern_is_learned_and_a_healthy_part_raises_nothing() {
     let rmse = crate::learn::metrics::mean(gaps).sqrt();
     assert!(rmse < 6.5, "{rmse}");
     for span in &series.spans[20..] {
-        assert!(span.expectation.as_ref().unwrap().sections().abs_diff(span.rows.len()) <= 1);
+        assert!(
+            span.expectation
+                .as_ref()
+                .unwrap()
+                .sections()
+                .abs_diff(span.rows.len())
+                <= 1
+        );
     }
     assert_eq!(alarms(scaled(|_| 1.0)), []);
 }
@@ -121,13 +154,20 @@ fn a_layer_with_many_dark_starts_is_compared_at_the_right_places() {
         let mut numbers = 0..;
         readings.retain(|_| layer != 30 || numbers.next().unwrap() % 5 != 0);
     });
-    build.layers[29].sections.iter_mut().for_each(|section| section.dark = 0.25);
+    build.layers[29]
+        .sections
+        .iter_mut()
+        .for_each(|section| section.dark = 0.25);
     let builds = [build];
     let series = Series::new(&builds, false, &Calibration::default());
     let gaps = series.rows[series.spans[29].rows.clone()]
         .iter()
         .map(|row| row.statistics.mean - row.expected.unwrap().own);
-    assert!(gaps.clone().all(|gap| gap.abs() < 20.0), "{:?}", gaps.collect::<Vec<_>>());
+    assert!(
+        gaps.clone().all(|gap| gap.abs() < 20.0),
+        "{:?}",
+        gaps.collect::<Vec<_>>()
+    );
 }
 
 #[test]
@@ -135,26 +175,43 @@ fn a_hot_stretch_has_its_extent_and_height_and_alarms_for_as_long_as_it_returns(
     let stretch = 20 * READINGS..26 * READINGS;
     let faulty = |layers: std::ops::Range<i32>| {
         build(|layer, readings| {
-            scale(&mut readings[stretch.clone()], if layers.contains(&layer) { 1.15 } else { 1.0 })
+            scale(
+                &mut readings[stretch.clone()],
+                if layers.contains(&layer) { 1.15 } else { 1.0 },
+            )
         })
     };
     let found = excursions(faulty(30..31), &Calibration::default());
-    let [(30, alarm)] = found[found.partition_point(|(layer, _)| *layer <= 6)..] else { panic!("{found:?}") };
+    let [(30, alarm)] = found[found.partition_point(|(layer, _)| *layer <= 6)..] else {
+        panic!("{found:?}")
+    };
     let peak = alarm.peak.unwrap();
     assert_eq!((alarm.signal.kind, alarm.signal.cause), (Hot, Local));
     assert!(
         (20..=23).contains(&alarm.section) && (26..=31).contains(&alarm.cleared_section.unwrap()),
         "{alarm:?}"
     );
-    assert!((20..26).contains(&peak.section) && (40.0..65.0).contains(&peak.height), "{peak:?}");
+    assert!(
+        (20..26).contains(&peak.section) && (40.0..65.0).contains(&peak.height),
+        "{peak:?}"
+    );
 
-    assert_eq!(layers_of(&alarms(faulty(30..60)), Hot), Vec::from_iter(30..60));
+    assert_eq!(
+        layers_of(&alarms(faulty(30..60)), Hot),
+        Vec::from_iter(30..60)
+    );
 }
 
 #[test]
 fn a_lasting_step_keeps_alarming_and_leaves_no_trace() {
     for (factor, kind) in [(1.15, Hot), (1.4, Hot), (0.7, Cold)] {
-        let found = alarms(scaled(|layer| if (20..60).contains(&layer) { factor } else { 1.0 }));
+        let found = alarms(scaled(|layer| {
+            if (20..60).contains(&layer) {
+                factor
+            } else {
+                1.0
+            }
+        }));
         assert_eq!(layers_of(&found, kind), Vec::from_iter(20..60), "{factor}");
     }
 }
@@ -164,10 +221,17 @@ fn a_lasting_step_outlasts_a_change_of_cross_section() {
     let found = alarms(build(|layer, readings| {
         scale(readings, if layer >= 30 { 1.15 } else { 1.0 });
         if layer >= 40 {
-            *readings = readings.iter().flat_map(|&reading| [reading, reading + 1.0]).collect();
+            *readings = readings
+                .iter()
+                .flat_map(|&reading| [reading, reading + 1.0])
+                .collect();
         }
     }));
-    let is_hot = |layer: i32| found.iter().any(|&(own, kind, _)| (own, kind) == (layer, Hot));
+    let is_hot = |layer: i32| {
+        found
+            .iter()
+            .any(|&(own, kind, _)| (own, kind) == (layer, Hot))
+    };
     assert!((42..=LAYERS).all(is_hot), "{found:?}");
 }
 
@@ -175,7 +239,10 @@ fn a_lasting_step_outlasts_a_change_of_cross_section() {
 fn one_section_that_is_far_too_hot_alarms() {
     for start in [0, 15, 30].map(|late| 20 * READINGS + late) {
         let found = alarms(build(|layer, readings| {
-            scale(&mut readings[start..start + READINGS], if layer == 30 { 3.0 } else { 1.0 });
+            scale(
+                &mut readings[start..start + READINGS],
+                if layer == 30 { 3.0 } else { 1.0 },
+            );
         }));
         assert_eq!(found, [(30, Hot, Local)], "{start}");
     }
@@ -183,16 +250,30 @@ fn one_section_that_is_far_too_hot_alarms() {
 
 #[test]
 fn a_cold_layer_taints_no_later_one() {
-    assert_eq!(alarms(scaled(|layer| if layer == 30 { 0.4 } else { 1.0 })), [(30, Cold, Level)]);
-    assert_eq!(alarms(scaled(|layer| if layer == 1 { 0.4 } else { 1.0 })), []);
+    assert_eq!(
+        alarms(scaled(|layer| if layer == 30 { 0.4 } else { 1.0 })),
+        [(30, Cold, Level)]
+    );
+    assert_eq!(
+        alarms(scaled(|layer| if layer == 1 { 0.4 } else { 1.0 })),
+        []
+    );
 }
 
 #[test]
 fn drifts_are_caught_however_slow() {
     let first_alarm =
         |per_layer: f32| alarms(scaled(|layer| 1.0 + per_layer * (layer - 10).max(0) as f32))[0];
-    assert!(matches!(first_alarm(0.01), (12..=18, Hot, Drift | Level)), "{:?}", first_alarm(0.01));
-    assert!(matches!(first_alarm(-0.002), (_, Cold, Drift | OffReference)), "{:?}", first_alarm(-0.002));
+    assert!(
+        matches!(first_alarm(0.01), (12..=18, Hot, Drift | Level)),
+        "{:?}",
+        first_alarm(0.01)
+    );
+    assert!(
+        matches!(first_alarm(-0.002), (_, Cold, Drift | OffReference)),
+        "{:?}",
+        first_alarm(-0.002)
+    );
 }
 
 #[test]
@@ -201,18 +282,33 @@ fn only_the_training_builds_show_a_part_that_is_hot_from_its_first_layer() {
     let hot_layers = |factor: fn(i32) -> f32| {
         let all = excursions(scaled(factor), &calibration).into_iter();
         let is_of_whole_layer = |(_, excursion): &(i32, Excursion)| excursion.signal.cause != Local;
-        let mut layers: Vec<i32> = all.filter(is_of_whole_layer).map(|(layer, _)| layer).collect();
+        let mut layers: Vec<i32> = all
+            .filter(is_of_whole_layer)
+            .map(|(layer, _)| layer)
+            .collect();
         layers.dedup();
         layers
     };
     assert_eq!(alarms(scaled(|_| 1.25)), []);
     assert_eq!(hot_layers(|_| 1.0), [0; 0]);
-    assert_eq!(hot_layers(|layer| if layer <= 2 { 1.25 } else { 1.0 }), [1, 2]);
+    assert_eq!(
+        hot_layers(|layer| if layer <= 2 { 1.25 } else { 1.0 }),
+        [1, 2]
+    );
 
-    let found = excursions(scaled(|layer| if layer <= 40 { 1.25 } else { 1.0 }), &calibration);
-    let alarmed =
-        |layer: i32| found.iter().any(|(own, excursion)| *own == layer && excursion.signal.kind == Hot);
-    assert!((1..=40).all(alarmed) && found.iter().all(|(layer, _)| *layer <= 40), "{found:?}");
+    let found = excursions(
+        scaled(|layer| if layer <= 40 { 1.25 } else { 1.0 }),
+        &calibration,
+    );
+    let alarmed = |layer: i32| {
+        found
+            .iter()
+            .any(|(own, excursion)| *own == layer && excursion.signal.kind == Hot)
+    };
+    assert!(
+        (1..=40).all(alarmed) && found.iter().all(|(layer, _)| *layer <= 40),
+        "{found:?}"
+    );
 }
 
 #[test]
@@ -229,7 +325,9 @@ fn a_failing_sensor_is_called_that_wherever_in_a_section_it_fails() {
         for start in [0, 3, 9, 20, 38].map(|late| 20 * READINGS + late) {
             let found = alarms(build(|layer, readings| {
                 if layer == 30 {
-                    readings[start..].iter_mut().for_each(|reading| *reading = fault(*reading));
+                    readings[start..]
+                        .iter_mut()
+                        .for_each(|reading| *reading = fault(*reading));
                 }
             }));
             assert!(
@@ -238,7 +336,8 @@ fn a_failing_sensor_is_called_that_wherever_in_a_section_it_fails() {
             );
         }
     }
-    let halved = build(|layer, readings| scale(&mut readings[900..], if layer == 30 { 0.5 } else { 1.0 }));
+    let halved =
+        build(|layer, readings| scale(&mut readings[900..], if layer == 30 { 0.5 } else { 1.0 }));
     assert_eq!(alarms(halved), [(30, Cold, Local), (30, Sensor, Weakened)]);
 }
 
@@ -250,10 +349,16 @@ fn a_long_outage_alarms_throughout_and_is_not_learned() {
                 fault(readings);
             }
         }));
-        let (during, after): (Vec<_>, Vec<_>) = found.into_iter().partition(|&(layer, ..)| layer < 45);
+        let (during, after): (Vec<_>, Vec<_>) =
+            found.into_iter().partition(|&(layer, ..)| layer < 45);
         assert_eq!(layers_of(&during, Sensor), Vec::from_iter(20..45));
         // The part has grown meanwhile, so its pattern must be learned again.
-        assert!(after.iter().all(|&(layer, _, cause)| layer < 55 && cause == Local), "{after:?}");
+        assert!(
+            after
+                .iter()
+                .all(|&(layer, _, cause)| layer < 55 && cause == Local),
+            "{after:?}"
+        );
     }
 }
 
@@ -261,15 +366,25 @@ fn a_long_outage_alarms_throughout_and_is_not_learned() {
 fn missing_readings_alarm_but_a_part_that_narrows_does_so_once() {
     let shortened = |layers: std::ops::Range<i32>| {
         let found = alarms(build(|layer, readings| {
-            readings.truncate(if layers.contains(&layer) { 800 } else { usize::MAX })
+            readings.truncate(if layers.contains(&layer) {
+                800
+            } else {
+                usize::MAX
+            })
         }));
-        found.into_iter().filter(|&(layer, kind, _)| kind == Sensor || layer > 40).collect::<Vec<_>>()
+        found
+            .into_iter()
+            .filter(|&(layer, kind, _)| kind == Sensor || layer > 40)
+            .collect::<Vec<_>>()
     };
     assert_eq!(shortened(30..31), [(30, Sensor, FewReadings)]);
     assert_eq!(shortened(30..100), [(30, Sensor, FewReadings)]);
 
     let mut unlit = scaled(|_| 1.0);
-    unlit.layers[29].end = Some(LayerEnd { remainder: 0.0, longest_unlit: 12.0 });
+    unlit.layers[29].end = Some(LayerEnd {
+        remainder: 0.0,
+        longest_unlit: 12.0,
+    });
     assert_eq!(alarms(unlit), [(30, Sensor, FewReadings)]);
 }
 
@@ -278,10 +393,16 @@ fn a_sensor_that_keeps_dropping_out_alarms_on_every_layer() {
     let mut flickering = scaled(|_| 1.0);
     for layer in &mut flickering.layers[29..39] {
         layer.sections.truncate(SECTIONS * 2 / 3);
-        layer.sections.iter_mut().for_each(|section| section.dark = 0.5);
+        layer
+            .sections
+            .iter_mut()
+            .for_each(|section| section.dark = 0.5);
     }
     let found = alarms(flickering);
-    assert!((30..40).all(|layer| found.contains(&(layer, Sensor, FewReadings))), "{found:?}");
+    assert!(
+        (30..40).all(|layer| found.contains(&(layer, Sensor, FewReadings))),
+        "{found:?}"
+    );
 }
 
 #[test]
@@ -289,7 +410,10 @@ fn a_fixed_limit_needs_neither_a_model_nor_a_layer_below() {
     let mut build = scaled(|_| 1.0);
     build.parts[0].parameters.limit = Some(325.0);
     let found = excursions(build, &Calibration::default());
-    assert_eq!((found[0].0, found[0].1.signal.cause, found[0].1.signal.limit), (1, Limit, 325.0));
+    assert_eq!(
+        (found[0].0, found[0].1.signal.cause, found[0].1.signal.limit),
+        (1, Limit, 325.0)
+    );
     assert!((1..=LAYERS).all(|layer| found.iter().any(|(own, _)| *own == layer)));
 }
 
@@ -297,9 +421,21 @@ fn a_fixed_limit_needs_neither_a_model_nor_a_layer_below() {
 fn other_parameters_start_a_new_history() {
     let build = scaled(|_| 1.0);
     let parameters = build.parts[0].parameters;
-    let history = History::of(build.layers.iter(), &Calibration::default().rules(&parameters, None));
+    let history = History::of(
+        build.layers.iter(),
+        &Calibration::default().rules(&parameters, None),
+    );
     assert!(history.expect(LAYERS + 1, &parameters).is_some());
-    assert_eq!(history.expect(LAYERS + 1, &Parameters { power_w: 250.0, ..parameters }), None);
+    assert_eq!(
+        history.expect(
+            LAYERS + 1,
+            &Parameters {
+                power_w: 250.0,
+                ..parameters
+            }
+        ),
+        None
+    );
 }
 
 proptest! {

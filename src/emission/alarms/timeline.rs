@@ -24,7 +24,10 @@ impl Timeline {
             covered += 1.0 + dark;
             covered - (1.0 + dark) / 2.0
         };
-        Self { centres: darks.iter().map(centre).collect(), darks }
+        Self {
+            centres: darks.iter().map(centre).collect(),
+            darks,
+        }
     }
 
     /// The length of all dark starts.
@@ -34,11 +37,18 @@ impl Timeline {
 
     /// That of the section at `place`.
     pub fn dark_at(&self, place: f32) -> f32 {
-        if self.darks.is_empty() { 0.0 } else { interpolate(&self.darks, place) }
+        if self.darks.is_empty() {
+            0.0
+        } else {
+            interpolate(&self.darks, place)
+        }
     }
 
     pub fn centre(&self, order: usize) -> f32 {
-        self.centres.get(order).copied().unwrap_or(order as f32 + 0.5)
+        self.centres
+            .get(order)
+            .copied()
+            .unwrap_or(order as f32 + 0.5)
     }
 
     /// The number of the section whose centre lies at `distance`, with a fraction between two.
@@ -46,10 +56,13 @@ impl Timeline {
         if self.centres.len() < 2 {
             return distance - 0.5;
         }
-        let above =
-            self.centres.partition_point(|&centre| centre < distance).clamp(1, self.centres.len() - 1);
+        let above = self
+            .centres
+            .partition_point(|&centre| centre < distance)
+            .clamp(1, self.centres.len() - 1);
         let below = above - 1;
-        below as f32 + (distance - self.centres[below]) / (self.centres[above] - self.centres[below])
+        below as f32
+            + (distance - self.centres[below]) / (self.centres[above] - self.centres[below])
     }
 }
 
@@ -68,8 +81,14 @@ mod tests {
     #[test]
     fn dark_starts_push_later_sections_along() {
         let timeline = Timeline::new(vec![0.0, 1.0, 0.0]);
-        assert_eq!([0, 1, 2].map(|order| timeline.centre(order)), [0.5, 2.0, 3.5]);
-        assert_eq!([0.5, 1.25, 3.5].map(|distance| timeline.place(distance)), [0.0, 0.5, 2.0]);
+        assert_eq!(
+            [0, 1, 2].map(|order| timeline.centre(order)),
+            [0.5, 2.0, 3.5]
+        );
+        assert_eq!(
+            [0.5, 1.25, 3.5].map(|distance| timeline.place(distance)),
+            [0.0, 0.5, 2.0]
+        );
         assert_eq!(Timeline::new(vec![0.0; 3]).place(2.0), 1.5);
     }
 }

@@ -1,7 +1,9 @@
 //! Scores for alarms, against the episodes of overheating that are known.
 
 use super::{Assessment, Lookup};
-use crate::emission::alarms::{AlarmKind, ChartState, Check, Course, Excursion, Excursions, LayerMonitor};
+use crate::emission::alarms::{
+    AlarmKind, ChartState, Check, Course, Excursion, Excursions, LayerMonitor,
+};
 use crate::emission::episodes::Episode;
 use crate::emission::{Section, Span};
 use crate::formats::report::Better::{Higher, Lower};
@@ -34,8 +36,9 @@ impl Assessment<'_> {
             for span in spans {
                 score.add(span, &self.excursions(span, source));
             }
-            let mut record =
-                |metric: &str, value: f64| metrics.insert(format!("{set}/alarms/{name}/{metric}"), value);
+            let mut record = |metric: &str, value: f64| {
+                metrics.insert(format!("{set}/alarms/{name}/{metric}"), value)
+            };
             record("raised", f64::from(score.raised));
             if are_episodes_known {
                 record("episodes", f64::from(score.episodes));
@@ -45,11 +48,17 @@ impl Assessment<'_> {
                 );
             }
             if score.episodes > 0 {
-                record("caught", score.leads.len() as f64 / f64::from(score.episodes));
+                record(
+                    "caught",
+                    score.leads.len() as f64 / f64::from(score.episodes),
+                );
             }
             if !score.leads.is_empty() {
                 score.leads.sort_by(f64::total_cmp);
-                record("lead_ms", 1e3 * quantile(&score.leads, 0.5) / self.sample_rate_hz);
+                record(
+                    "lead_ms",
+                    1e3 * quantile(&score.leads, 0.5) / self.sample_rate_hz,
+                );
             }
         }
     }
@@ -66,10 +75,18 @@ impl Assessment<'_> {
             Source::Forecast => {
                 let expected = course.follow(section, expectation);
                 let mean = self.forecast(row).map(|forecast| forecast.statistics.mean);
-                Check { alarm: mean.and_then(|mean| chart.step(mean, expected, &rules)), ..Check::default() }
+                Check {
+                    alarm: mean.and_then(|mean| chart.step(mean, expected, &rules)),
+                    ..Check::default()
+                }
             }
         };
-        let checks: Vec<Check> = span.rows.clone().zip(&span.layer.sections).map(check).collect();
+        let checks: Vec<Check> = span
+            .rows
+            .clone()
+            .zip(&span.layer.sections)
+            .map(check)
+            .collect();
         let mut excursions = Excursions::of_layer(&span.layer.sections, &checks, true);
         if !matches!(source, Source::Forecast) {
             excursions.extend(span.fault);
@@ -94,27 +111,39 @@ impl Score {
         let sections = &span.layer.sections;
         let episodes = span.episodes.as_deref().unwrap_or_default();
         let overlaps = |episode: &Episode, section: &Section| {
-            section.first_reading <= episode.last_reading && episode.first_reading <= section.last_reading
+            section.first_reading <= episode.last_reading
+                && episode.first_reading <= section.last_reading
         };
         let catches = |excursion: &Excursion, episode: &Episode| {
-            let covered = &sections[excursion.section..excursion.cleared_section.unwrap_or(sections.len())];
+            let covered =
+                &sections[excursion.section..excursion.cleared_section.unwrap_or(sections.len())];
             excursion.signal.kind == AlarmKind::Hot
                 && covered.iter().any(|section| overlaps(episode, section))
         };
-        let is_healthy = |section: &&Section| !episodes.iter().any(|episode| overlaps(episode, section));
-        let is_false = |excursion: &&Excursion| !episodes.iter().any(|episode| catches(excursion, episode));
+        let is_healthy =
+            |section: &&Section| !episodes.iter().any(|episode| overlaps(episode, section));
+        let is_false =
+            |excursion: &&Excursion| !episodes.iter().any(|episode| catches(excursion, episode));
         self.raised += excursions.len() as u32;
         self.episodes += episodes.len() as u32;
         self.healthy_sections += sections.iter().filter(is_healthy).count();
         self.false_alarms += excursions.iter().filter(is_false).count() as u32;
         for episode in episodes {
-            let Some(first) = excursions.iter().find(|excursion| catches(excursion, episode)) else {
+            let Some(first) = excursions
+                .iter()
+                .find(|excursion| catches(excursion, episode))
+            else {
                 continue;
             };
-            let section = if span.fault == Some(*first) { sections.len() - 1 } else { first.section };
+            let section = if span.fault == Some(*first) {
+                sections.len() - 1
+            } else {
+                first.section
+            };
             // An alarm that stood before the episode began gets no credit for the time before.
             let raised_at = sections[section].last_reading.max(episode.first_reading);
-            self.leads.push(f64::from(episode.peak_reading) - f64::from(raised_at));
+            self.leads
+                .push(f64::from(episode.peak_reading) - f64::from(raised_at));
         }
     }
 }

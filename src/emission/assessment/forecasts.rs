@@ -18,7 +18,13 @@ const FORECASTERS: [(&str, &str); 4] = [
 impl Assessment<'_> {
     /// Scores the forecasts from the windows that end at `ends`. The step from one layer to the next would
     /// swell the baselines' errors, so the starts of layers are scored apart.
-    pub fn forecasts(&self, set: &str, ends: &[usize], with_baselines: bool, metrics: &mut Metrics) {
+    pub fn forecasts(
+        &self,
+        set: &str,
+        ends: &[usize],
+        with_baselines: bool,
+        metrics: &mut Metrics,
+    ) {
         let (within, starts) = self.series.within_and_starts(ends);
         self.score(set, &within, with_baselines, metrics);
         if with_baselines {
@@ -36,7 +42,10 @@ impl Assessment<'_> {
         for &end in ends {
             let actual = self.series.rows[end + 1].statistics.mean;
             let forecast = self.forecast(end);
-            errors[0].add(forecast.map_or(f32::NAN, |forecast| forecast.statistics.mean), actual);
+            errors[0].add(
+                forecast.map_or(f32::NAN, |forecast| forecast.statistics.mean),
+                actual,
+            );
             if let Some(forecast) = forecast {
                 covered += u32::from((forecast.low.mean..=forecast.high.mean).contains(&actual));
                 width += f64::from(forecast.high.mean - forecast.low.mean);
@@ -48,7 +57,11 @@ impl Assessment<'_> {
                 errors[3].add(self.recipe.linear_mean(window), actual);
             }
         }
-        for ((prefix, _), errors) in FORECASTERS.iter().zip(errors).filter(|(_, errors)| errors.count > 0.0) {
+        for ((prefix, _), errors) in FORECASTERS
+            .iter()
+            .zip(errors)
+            .filter(|(_, errors)| errors.count > 0.0)
+        {
             errors.record(&format!("{set}/{prefix}"), metrics);
         }
         let windows = ends.len() as f64;
@@ -70,7 +83,11 @@ pub(super) fn table(metric: Lookup<'_>, coverage: f64) -> ResultTable {
             format!("{prefix}mape"),
             format!("layer_start/{prefix}rmse"),
         ];
-        table.push([text(title)].into_iter().chain(names.map(|name| number(metric(&name)))));
+        table.push(
+            [text(title)]
+                .into_iter()
+                .chain(names.map(|name| number(metric(&name)))),
+        );
     }
     if let (Some(covered), Some(windows)) = (metric("coverage"), metric("windows")) {
         table.notes.push(format!(
@@ -80,9 +97,9 @@ pub(super) fn table(metric: Lookup<'_>, coverage: f64) -> ResultTable {
         ));
     }
     if metric("layer_start/rmse").is_some() {
-        table
-            .notes
-            .push(format!("The first {START_SECTIONS} sections of a layer count only in the last column."));
+        table.notes.push(format!(
+            "The first {START_SECTIONS} sections of a layer count only in the last column."
+        ));
     }
     table
 }

@@ -54,15 +54,23 @@ pub fn of_build(
     supervisor: &dyn Supervisor,
     model: Model<'_>,
 ) -> Result<(Metrics, Report)> {
-    let series =
-        Series::new(std::slice::from_ref(build), recipe.encoding.previous_layer, &recipe.calibration);
+    let series = Series::new(
+        std::slice::from_ref(build),
+        recipe.encoding.previous_layer,
+        &recipe.calibration,
+    );
     let outputs = outputs(&series, recipe, supervisor, model)?;
     let mut ends = Vec::new();
     for part in series.spans.chunk_by(|a, b| a.first_span == b.first_span) {
         let rows = part[0].rows.start..part[part.len() - 1].rows.end;
         ends.extend(recipe.encoding.window_ends(&series.rows, rows));
     }
-    let assessment = Assessment { series: &series, recipe, outputs: &outputs, sample_rate_hz };
+    let assessment = Assessment {
+        series: &series,
+        recipe,
+        outputs: &outputs,
+        sample_rate_hz,
+    };
     let spans: Vec<&Span<'_>> = series.spans.iter().collect();
     let mut metrics = Metrics::new();
     assessment.forecasts("test", &ends, true, &mut metrics);
@@ -80,7 +88,10 @@ impl Assessment<'_> {
 
     /// What was forecast when the row `end` ended.
     pub fn forecast(&self, end: usize) -> Option<Forecast> {
-        self.recipe.forecast(self.recipe.encoding.window_of(&self.series.rows[..=end])?, &self.outputs[end])
+        self.recipe.forecast(
+            self.recipe.encoding.window_of(&self.series.rows[..=end])?,
+            &self.outputs[end],
+        )
     }
 
     /// The tables of `set`'s metrics. That of the next section comes first.
@@ -91,7 +102,9 @@ impl Assessment<'_> {
             previews::table(&metric, self.recipe.calibration.band_coverage),
             alarms::table(&metric),
         ];
-        Report { tables: tables.into_iter().flatten().collect() }
+        Report {
+            tables: tables.into_iter().flatten().collect(),
+        }
     }
 }
 

@@ -79,7 +79,11 @@ impl DarkStarts {
 
     /// The length of the current dark run, if it is still short enough to be a start.
     fn pending(&self) -> usize {
-        if self.dark_run <= self.longest_start { self.dark_run } else { 0 }
+        if self.dark_run <= self.longest_start {
+            self.dark_run
+        } else {
+            0
+        }
     }
 
     /// If a start ends at `end`, drops it and keeps all from `settled` up to it. Returns how far the
@@ -106,9 +110,15 @@ mod tests {
     fn kept(values: &[f32], chunk: usize) -> Vec<bool> {
         let mut cleaner = DarkStarts::new(2000.0);
         let mut kept = Vec::new();
-        let chunks = values.chunks(chunk).map(|chunk| (chunk, false)).chain([(&[][..], true)]);
+        let chunks = values
+            .chunks(chunk)
+            .map(|chunk| (chunk, false))
+            .chain([(&[][..], true)]);
         for (chunk, ended) in chunks {
-            let block = Block { value: chunk.to_vec(), ..Block::default() };
+            let block = Block {
+                value: chunk.to_vec(),
+                ..Block::default()
+            };
             cleaner.push(&block, ended, &mut |_, range, first, fate| {
                 assert_eq!(first as usize + range.start, kept.len());
                 kept.extend(range.map(|_| fate == Fate::Kept));
@@ -121,7 +131,11 @@ mod tests {
     #[test]
     fn starts_are_dropped_and_a_dead_sensor_is_kept() {
         let values = [&[0.0, 120.0, 130.0, 3.0, 0.0, 40.0, 250.0][..], &[0.0; 30]].concat();
-        let expected = [&[false, true, true, false, false, true, true][..], &[true; 30]].concat();
+        let expected = [
+            &[false, true, true, false, false, true, true][..],
+            &[true; 30],
+        ]
+        .concat();
         assert_eq!(kept(&values, 100), expected);
     }
 

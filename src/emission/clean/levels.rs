@@ -14,7 +14,11 @@ struct Average<const MEMORY: u32> {
 impl<const MEMORY: u32> Average<MEMORY> {
     #[inline]
     fn add(&mut self, value: f32) {
-        let weight = if self.count < MEMORY { 1.0 / (self.count + 1) as f32 } else { 1.0 / MEMORY as f32 };
+        let weight = if self.count < MEMORY {
+            1.0 / (self.count + 1) as f32
+        } else {
+            1.0 / MEMORY as f32
+        };
         self.count = MEMORY.min(self.count + 1);
         self.value += (value - self.value) * weight;
     }
@@ -43,10 +47,17 @@ impl Levels {
     #[inline]
     pub fn learn(&mut self, beat: &Beat, motion: Motion) -> Gait {
         let is_slow = motion.is_still || motion.speed < 0.6 * self.pace.value;
-        self.slow_beats = if is_slow { self.slow_beats.saturating_add(1) } else { 0 };
+        self.slow_beats = if is_slow {
+            self.slow_beats.saturating_add(1)
+        } else {
+            0
+        };
         // Jitter now and then looks like a step, which must not end a long rest.
-        self.still_beats =
-            if motion.is_still { (self.still_beats + 1).min(20) } else { self.still_beats.saturating_sub(4) };
+        self.still_beats = if motion.is_still {
+            (self.still_beats + 1).min(20)
+        } else {
+            self.still_beats.saturating_sub(4)
+        };
         self.noise.add(beat.noise);
         let is_bright = self.trusted && beat.value > self.threshold();
 

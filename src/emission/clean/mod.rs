@@ -77,7 +77,11 @@ impl Cleaner {
                     block,
                     start..start + run.len(),
                     self.first_reading,
-                    if run[0] == 1.0 { Fate::Kept } else { Fate::Flagged },
+                    if run[0] == 1.0 {
+                        Fate::Kept
+                    } else {
+                        Fate::Flagged
+                    },
                 );
                 start += run.len();
             }
@@ -91,7 +95,12 @@ impl Cleaner {
 
         let mut start = first * BEAT;
         for run in fates.chunk_by(|a, b| a == b) {
-            verdicts(&self.open, start..start + run.len() * BEAT, self.first_reading, run[0]);
+            verdicts(
+                &self.open,
+                start..start + run.len() * BEAT,
+                self.first_reading,
+                run[0],
+            );
             start += run.len() * BEAT;
         }
         if ended && start < self.open.len() {
@@ -133,9 +142,15 @@ impl Cleaner {
     /// Gives the newest tracked beat its gait, and it and the unsearched beats their distance from a turn.
     #[inline]
     fn note(&mut self, gait: Gait) {
-        let before = self.tracked.checked_sub(1).map_or(0, |before| self.beats[before].calm);
-        let calm =
-            if matches!(gait, Gait::Cruising | Gait::Racing) { (before + 1).min(AHEAD as u8) } else { 0 };
+        let before = self
+            .tracked
+            .checked_sub(1)
+            .map_or(0, |before| self.beats[before].calm);
+        let calm = if matches!(gait, Gait::Cruising | Gait::Racing) {
+            (before + 1).min(AHEAD as u8)
+        } else {
+            0
+        };
         (self.beats[self.tracked].gait, self.beats[self.tracked].calm) = (gait, calm);
         if calm == 0 && before > 0 {
             self.beats[self.searched..self.tracked]
@@ -156,7 +171,8 @@ impl Cleaner {
         } else if self.searched - self.settled >= PATIENCE {
             self.settle(self.lead >= 0.0, self.settled + 1, fates);
         }
-        self.lead = self.lead.clamp(-switch, switch) + self.levels.evidence(&self.beats[self.searched]);
+        self.lead =
+            self.lead.clamp(-switch, switch) + self.levels.evidence(&self.beats[self.searched]);
         self.searched += 1;
     }
 

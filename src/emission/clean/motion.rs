@@ -47,16 +47,26 @@ pub struct Motion {
 /// Adds the beats of those whole groups of `readings` that `beats` lacks.
 pub fn extend(beats: &mut Vec<Beat>, readings: &Block) {
     let from = beats.len() * BEAT;
-    let [x, y, value] =
-        [&readings.x, &readings.y, &readings.value].map(|column| column[from..].as_chunks::<BEAT>().0);
+    let [x, y, value] = [&readings.x, &readings.y, &readings.value]
+        .map(|column| column[from..].as_chunks::<BEAT>().0);
     let mean = |[a, b, c, d]: &[f32; BEAT]| ((a + b) + (c + d)) / BEAT as f32;
     let mut before = beats.last().map(|beat| (beat.x, beat.y));
     beats.extend(x.iter().zip(y).zip(value).map(|((x, y), value)| {
         let (x, y) = (mean(x), mean(y));
-        let step = before.replace((x, y)).map_or(0.0, |before| length(x - before.0, y - before.1));
+        let step = before
+            .replace((x, y))
+            .map_or(0.0, |before| length(x - before.0, y - before.1));
         // The mean distance between two normal readings is 1.128 standard deviations.
         let noise = ((value[0] - value[2]).abs() + (value[1] - value[3]).abs()) / (2.0 * 1.128);
-        Beat { x, y, step, value: mean(value), noise, gait: Gait::Changing, calm: 0 }
+        Beat {
+            x,
+            y,
+            step,
+            value: mean(value),
+            noise,
+            gait: Gait::Changing,
+            calm: 0,
+        }
     }));
 }
 
@@ -64,13 +74,19 @@ pub fn extend(beats: &mut Vec<Beat>, readings: &Block) {
 pub fn at(beats: &[Beat], centre: usize) -> Motion {
     let around = &beats[centre - REACH..=centre + REACH];
     let (first, middle, last) = (around[0], around[REACH], around[2 * REACH]);
-    let speed =
-        length(around[REACH + 2].x - around[REACH - 2].x, around[REACH + 2].y - around[REACH - 2].y) / 4.0;
+    let speed = length(
+        around[REACH + 2].x - around[REACH - 2].x,
+        around[REACH + 2].y - around[REACH - 2].y,
+    ) / 4.0;
     let bend = (first.x - middle.x + (last.x - middle.x)).powi(2)
         + (first.y - middle.y + (last.y - middle.y)).powi(2);
     let path: f32 = around[1..].iter().map(|beat| beat.step).sum();
     let is_still = (last.x - first.x).powi(2) + (last.y - first.y).powi(2) <= (0.3 * path).powi(2);
-    Motion { speed, is_steady: !is_still && bend < (0.15 * REACH as f32 * speed).powi(2), is_still }
+    Motion {
+        speed,
+        is_steady: !is_still && bend < (0.15 * REACH as f32 * speed).powi(2),
+        is_still,
+    }
 }
 
 #[inline]

@@ -8,17 +8,48 @@ use crate::error::{Error, Result};
 use crate::formats::table::{Column, Field, units};
 use crate::formats::{excerpt, unreadable};
 
-const AXIS_UNITS: units::Units =
-    &[("mm", 1.0), ("um", 1e-3), ("µm", 1e-3), ("m", 1e3), ("bits", 1.0), ("bit", 1.0)];
-const X: Column = Column { name: "x", stems: &["x"], units: AXIS_UNITS };
-const Y: Column = Column { name: "y", stems: &["y"], units: AXIS_UNITS };
+const AXIS_UNITS: units::Units = &[
+    ("mm", 1.0),
+    ("um", 1e-3),
+    ("µm", 1e-3),
+    ("m", 1e3),
+    ("bits", 1.0),
+    ("bit", 1.0),
+];
+const X: Column = Column {
+    name: "x",
+    stems: &["x"],
+    units: AXIS_UNITS,
+};
+const Y: Column = Column {
+    name: "y",
+    stems: &["y"],
+    units: AXIS_UNITS,
+};
 const VALUE: Column = Column {
     name: "emission",
-    stems: &["emission", "intensity", "pyrometer", "pyro", "reading", "signal", "value", "mv"],
+    stems: &[
+        "emission",
+        "intensity",
+        "pyrometer",
+        "pyro",
+        "reading",
+        "signal",
+        "value",
+        "mv",
+    ],
     units: &[("mv", 1.0), ("v", 1e3), ("au", 1.0)],
 };
-const STATUS: Column = Column { name: "status", stems: &["laseron", "beamon", "status"], units: units::NONE };
-const HEIGHT: Column = Column { name: "z_mm", stems: &["z", "height"], units: units::MM };
+const STATUS: Column = Column {
+    name: "status",
+    stems: &["laseron", "beamon", "status"],
+    units: units::NONE,
+};
+const HEIGHT: Column = Column {
+    name: "z_mm",
+    stems: &["z", "height"],
+    units: units::MM,
+};
 
 pub const EXPECTED: &str = "rows of 4 or 10 numbers, or a header that names the emission";
 
@@ -65,28 +96,45 @@ impl Columns {
     /// `None` unless `headings` name the emission.
     pub fn named(headings: &[&str], names: &ColumnNames) -> Result<Option<Self>> {
         let header = HeaderRow { headings, names };
-        if names.heading(ColumnRole::Emission).is_some_and(|heading| header.place_of(heading).is_none()) {
+        if names
+            .heading(ColumnRole::Emission)
+            .is_some_and(|heading| header.place_of(heading).is_none())
+        {
             return Ok(None);
         }
-        let Some(value) = header.find(ColumnRole::Emission, &VALUE)? else { return Ok(None) };
-        let position = match (header.find(ColumnRole::X, &X)?, header.find(ColumnRole::Y, &Y)?) {
+        let Some(value) = header.find(ColumnRole::Emission, &VALUE)? else {
+            return Ok(None);
+        };
+        let position = match (
+            header.find(ColumnRole::X, &X)?,
+            header.find(ColumnRole::Y, &Y)?,
+        ) {
             (Some(x), Some(y)) => Some([x, y]),
             (None, None) => None,
             _ => {
-                let advice = "only one of x and y has a column; name both, as in --column y=HEADING";
+                let advice =
+                    "only one of x and y has a column; name both, as in --column y=HEADING";
                 return Err(unreadable(advice));
             }
         };
         let x_unit = position.and_then(|[x, _]| X.unit_of(headings[x.index]));
-        let layer = header.find(ColumnRole::Layer, &LAYER)?.map(|field| field.index);
+        let layer = header
+            .find(ColumnRole::Layer, &LAYER)?
+            .map(|field| field.index);
         Ok(Some(Self {
             width: headings.len(),
             value,
             position,
-            status: header.find(ColumnRole::Status, &STATUS)?.map(|field| field.index),
-            part: header.find(ColumnRole::Part, &PART)?.map(|field| field.index),
+            status: header
+                .find(ColumnRole::Status, &STATUS)?
+                .map(|field| field.index),
+            part: header
+                .find(ColumnRole::Part, &PART)?
+                .map(|field| field.index),
             layer,
-            height: header.find(ColumnRole::ZMm, &HEIGHT)?.filter(|_| layer.is_none()),
+            height: header
+                .find(ColumnRole::ZMm, &HEIGHT)?
+                .filter(|_| layer.is_none()),
             in_mm: x_unit.map(|(unit, _)| !unit.starts_with("bit")),
             is_named: true,
         }))
@@ -100,7 +148,13 @@ impl Columns {
 
     /// The places of the cells that say whose readings these are.
     pub fn owners(&self) -> impl Iterator<Item = usize> {
-        [self.part, self.layer, self.height.map(|height| height.index)].into_iter().flatten()
+        [
+            self.part,
+            self.layer,
+            self.height.map(|height| height.index),
+        ]
+        .into_iter()
+        .flatten()
     }
 }
 
@@ -122,11 +176,20 @@ pub fn is_other_table(error: &Error) -> bool {
 }
 
 fn no_such_heading(wanted: &str, headings: &[&str]) -> Error {
-    unreadable(format!("no column is headed {}; the headings are {}", excerpt(wanted), listed(headings)))
+    unreadable(format!(
+        "no column is headed {}; the headings are {}",
+        excerpt(wanted),
+        listed(headings)
+    ))
 }
 
 fn listed(headings: &[&str]) -> String {
-    headings.iter().take(LISTED_HEADINGS).map(excerpt).collect::<Vec<_>>().join(", ")
+    headings
+        .iter()
+        .take(LISTED_HEADINGS)
+        .map(excerpt)
+        .collect::<Vec<_>>()
+        .join(", ")
 }
 
 struct HeaderRow<'a> {
@@ -138,19 +201,30 @@ impl HeaderRow<'_> {
     /// A row of units below the header has added its unit to a heading, in brackets.
     fn place_of(&self, wanted: &str) -> Option<usize> {
         let place = |heading_of: fn(&str) -> &str| {
-            self.headings.iter().position(|heading| is_same_heading(heading_of(heading), wanted))
+            self.headings
+                .iter()
+                .position(|heading| is_same_heading(heading_of(heading), wanted))
         };
-        place(|heading| heading)
-            .or_else(|| place(|heading| heading.rsplit_once(" (").map_or(heading, |(name, _)| name)))
+        place(|heading| heading).or_else(|| {
+            place(|heading| heading.rsplit_once(" (").map_or(heading, |(name, _)| name))
+        })
     }
 
     /// The column that the user named for `role`, or else the one that has a usual heading.
     fn find(&self, role: ColumnRole, column: &Column) -> Result<Option<Field>> {
         let Some(wanted) = self.names.heading(role) else {
-            let unclaimed = |heading| if self.names.claims(heading) { "" } else { heading };
+            let unclaimed = |heading| {
+                if self.names.claims(heading) {
+                    ""
+                } else {
+                    heading
+                }
+            };
             return column.find(self.headings.iter().copied().map(unclaimed));
         };
-        let index = self.place_of(wanted).ok_or_else(|| no_such_heading(wanted, self.headings))?;
+        let index = self
+            .place_of(wanted)
+            .ok_or_else(|| no_such_heading(wanted, self.headings))?;
         let heading = self.headings[index];
         let unit = column.unit_of(heading);
         // The emission may be in any unit, but a length in an unknown one would be misread.
@@ -158,6 +232,9 @@ impl HeaderRow<'_> {
         if is_length && unit.is_none() && heading.contains(['(', '[']) {
             return Err(column.unknown_unit(heading));
         }
-        Ok(Some(Field { index, factor: unit.map_or(1.0, |(_, factor)| factor) }))
+        Ok(Some(Field {
+            index,
+            factor: unit.map_or(1.0, |(_, factor)| factor),
+        }))
     }
 }

@@ -56,7 +56,11 @@ impl ColumnNames {
 
     /// These names, or the `remembered` ones if none were given.
     pub fn or(self, remembered: &Self) -> Self {
-        if self.is_empty() { remembered.clone() } else { self }
+        if self.is_empty() {
+            remembered.clone()
+        } else {
+            self
+        }
     }
 }
 
@@ -80,7 +84,10 @@ impl ColumnQuery {
         for pair in pairs.filter(|pair| !pair.trim().is_empty()) {
             let (role, heading) = parse_pair(pair).ok_or_else(|| {
                 let roles = ColumnRole::VARIANTS.join(", ");
-                Error::invalid("column", format!("must be ROLE=HEADING, where ROLE is one of: {roles}"))
+                Error::invalid(
+                    "column",
+                    format!("must be ROLE=HEADING, where ROLE is one of: {roles}"),
+                )
             })?;
             if names.claims(heading) || names.0.insert(role, heading.to_owned()).is_some() {
                 return Err(Error::invalid("column", "names a role or a heading twice"));
@@ -107,6 +114,8 @@ pub struct ColumnArguments {
 
 impl ColumnArguments {
     pub fn query(&self) -> ColumnQuery {
-        ColumnQuery { column: (!self.pairs.is_empty()).then(|| self.pairs.join(";")) }
+        ColumnQuery {
+            column: (!self.pairs.is_empty()).then(|| self.pairs.join(";")),
+        }
     }
 }

@@ -49,7 +49,10 @@ pub fn file(header: &Header, frames: &[u8]) -> Result<Vec<u8>> {
 pub fn open(file: &[u8]) -> Result<(Header, &[u8])> {
     let mut rest = file.strip_prefix(MAGIC).ok_or_else(damaged)?;
     let header: Header = serde_json::from_slice(next_frame(&mut rest)?).map_err(|_| damaged())?;
-    if header.bits_per_mm.is_some_and(|scale| !(1e-3..1e7).contains(&scale)) {
+    if header
+        .bits_per_mm
+        .is_some_and(|scale| !(1e-3..1e7).contains(&scale))
+    {
         Err(damaged())
     } else {
         Ok((header, rest))
@@ -79,17 +82,23 @@ pub fn blocks(mut frames: &[u8]) -> impl Iterator<Item = Result<Block>> {
 }
 
 fn next_frame<'a>(rest: &mut &'a [u8]) -> Result<&'a [u8]> {
-    let (length, after) = std::mem::take(rest).split_first_chunk().ok_or_else(damaged)?;
+    let (length, after) = std::mem::take(rest)
+        .split_first_chunk()
+        .ok_or_else(damaged)?;
     let frame;
-    (frame, *rest) = after.split_at_checked(u32::from_le_bytes(*length) as usize).ok_or_else(damaged)?;
+    (frame, *rest) = after
+        .split_at_checked(u32::from_le_bytes(*length) as usize)
+        .ok_or_else(damaged)?;
     Ok(frame)
 }
 
 fn block(frame: &[u8]) -> Option<Block> {
-    let size =
-        zstd::zstd_safe::get_frame_content_size(frame).ok()?.filter(|&size| size <= 17 * BLOCK as u64)?;
-    let planes =
-        DECOMPRESSOR.with_borrow_mut(|decompressor| decompressor.decompress(frame, size as usize)).ok()?;
+    let size = zstd::zstd_safe::get_frame_content_size(frame)
+        .ok()?
+        .filter(|&size| size <= 17 * BLOCK as u64)?;
+    let planes = DECOMPRESSOR
+        .with_borrow_mut(|decompressor| decompressor.decompress(frame, size as usize))
+        .ok()?;
     let (count, mut rest) = planes.split_first_chunk()?;
     let (count, mut block) = (u32::from_le_bytes(*count) as usize, Block::default());
     for column in block.columns_mut() {
@@ -101,7 +110,9 @@ fn block(frame: &[u8]) -> Option<Block> {
 fn encode(values: &[f32], planes: &mut Vec<u8>) {
     /// Added to a whole number below 2²², this leaves it in the low bits.
     const SHIFT: f32 = 12_582_912.0;
-    let Some(&first) = values.first() else { return planes.extend([Coding::Absent as u8, 0]) };
+    let Some(&first) = values.first() else {
+        return planes.extend([Coding::Absent as u8, 0]);
+    };
     vectorised!(_simd => {
         let is_whole = values.iter().fold(true, |all, &value| all & (value.abs() < 4e6) & (value + SHIFT - SHIFT == value));
         let code = |value: f32| if is_whole { (value + SHIFT).to_bits().wrapping_sub(SHIFT.to_bits()) } else { value.to_bits() };
@@ -124,12 +135,15 @@ fn encode(values: &[f32], planes: &mut Vec<u8>) {
 }
 
 fn decode(rest: &mut &[u8], count: usize) -> Option<Vec<f32>> {
-    let &[coding, width] = rest.split_off(..2)? else { return None };
+    let &[coding, width] = rest.split_off(..2)? else {
+        return None;
+    };
     if coding == Coding::Absent as u8 {
         return Some(Vec::new());
     }
     let first = u32::from_le_bytes(rest.split_off(..4)?.try_into().ok()?);
-    let mut codes = vec![0_u32; Some(count).filter(|count| (1..=BLOCK).contains(count) && width <= 4)?];
+    let mut codes =
+        vec![0_u32; Some(count).filter(|count| (1..=BLOCK).contains(count) && width <= 4)?];
     vectorised!(_simd => {
         for plane in 0..width {
             for (code, &byte) in codes[1..].iter_mut().zip(rest.split_off(..count - 1)?) {
@@ -165,8 +179,9 @@ impl Serialize for Block {
 
 impl<'de> Deserialize<'de> for Block {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let frames =
-            BASE64_STANDARD.decode(String::deserialize(deserializer)?).map_err(serde::de::Error::custom)?;
+        let frames = BASE64_STANDARD
+            .decode(String::deserialize(deserializer)?)
+            .map_err(serde::de::Error::custom)?;
         let mut whole = Self::default();
         for block in blocks(&frames) {
             let block = block.map_err(serde::de::Error::custom)?;

@@ -25,7 +25,11 @@ struct Cells {
 pub fn read(file: File, names: &ColumnNames, sink: Sink<'_>) -> Result<Header> {
     let file = SerializedFileReader::new(file).map_err(unreadable)?;
     let schema = file.metadata().file_metadata().schema_descr();
-    let headings: Vec<&str> = schema.columns().iter().map(|column| column.name()).collect();
+    let headings: Vec<&str> = schema
+        .columns()
+        .iter()
+        .map(|column| column.name())
+        .collect();
     let columns = Columns::named(&headings, names)?.ok_or_else(|| no_emission(&headings, names))?;
     let lacks_positions = columns.position.is_none();
     let mut in_mm = columns.in_mm;
@@ -33,9 +37,11 @@ pub fn read(file: File, names: &ColumnNames, sink: Sink<'_>) -> Result<Header> {
         let group = file.get_row_group(group).map_err(unreadable)?;
         let open = |place: usize| {
             let column = schema.column(place);
-            if column.max_rep_level() > 0 || column.converted_type() == parquet::basic::ConvertedType::DECIMAL
+            if column.max_rep_level() > 0
+                || column.converted_type() == parquet::basic::ConvertedType::DECIMAL
             {
-                return Err(unreadable("must hold plain integers, floats or text").in_field(headings[place]));
+                return Err(unreadable("must hold plain integers, floats or text")
+                    .in_field(headings[place]));
             }
             Ok(Cells {
                 reader: group.get_column_reader(place).map_err(unreadable)?,
@@ -43,17 +49,26 @@ pub fn read(file: File, names: &ColumnNames, sink: Sink<'_>) -> Result<Header> {
                 names: Vec::new(),
             })
         };
-        let owners =
-            [columns.part.map(Field::unconverted), columns.layer.map(Field::unconverted), columns.height];
+        let owners = [
+            columns.part.map(Field::unconverted),
+            columns.layer.map(Field::unconverted),
+            columns.height,
+        ];
         let mut cells: Vec<Option<(Cells, f64)>> = columns
             .sources()
             .into_iter()
             .chain(owners)
-            .map(|source| source.map(|source| Ok((open(source.index)?, source.factor))).transpose())
+            .map(|source| {
+                source
+                    .map(|source| Ok((open(source.index)?, source.factor)))
+                    .transpose()
+            })
             .collect::<Result<_>>()?;
         loop {
             let batch = cells.iter_mut().enumerate().map(|(index, cells)| {
-                cells.as_mut().map_or(Ok(Vec::new()), |(cells, factor)| cells.next(*factor, index == 4))
+                cells.as_mut().map_or(Ok(Vec::new()), |(cells, factor)| {
+                    cells.next(*factor, index == 4)
+                })
             });
             let Ok([x, y, value, status, part, layer, height]) =
                 <[Vec<f64>; 7]>::try_from(batch.collect::<Result<Vec<_>>>()?)
@@ -74,7 +89,8 @@ pub fn read(file: File, names: &ColumnNames, sink: Sink<'_>) -> Result<Header> {
                 cells[0],
                 Some((
                     Cells {
-                        reader: ColumnReader::FloatColumnReader(_) | ColumnReader::DoubleColumnReader(_),
+                        reader: ColumnReader::FloatColumnReader(_)
+                            | ColumnReader::DoubleColumnReader(_),
                         ..
                     },
                     _
@@ -83,11 +99,19 @@ pub fn read(file: File, names: &ColumnNames, sink: Sink<'_>) -> Result<Header> {
             if let (None, Some(&x), Some(&y)) = (in_mm, x.first(), y.first()) {
                 in_mm = Some(looks_like_mm(is_float, x as f32, y as f32));
             }
-            let header = Header { in_mm: in_mm.unwrap_or(false), lacks_positions, ..Header::default() };
-            let (key, mut start) =
-                (|row: usize| [&part, &layer, &height].map(|column| column.get(row).copied()), 0);
+            let header = Header {
+                in_mm: in_mm.unwrap_or(false),
+                lacks_positions,
+                ..Header::default()
+            };
+            let (key, mut start) = (
+                |row: usize| [&part, &layer, &height].map(|column| column.get(row).copied()),
+                0,
+            );
             while start < value.len() {
-                let end = (start..value.len()).find(|&row| key(row) != key(start)).unwrap_or(value.len());
+                let end = (start..value.len())
+                    .find(|&row| key(row) != key(start))
+                    .unwrap_or(value.len());
                 let [part, layer, height_mm] = key(start);
                 let name = |part: f64| {
                     cells[4]
@@ -96,20 +120,37 @@ pub fn read(file: File, names: &ColumnNames, sink: Sink<'_>) -> Result<Header> {
                         .unwrap_or_else(|| part.to_string())
                 };
                 let narrow = |column: &[f64]| {
-                    column.get(start..end).unwrap_or_default().iter().map(|&value| value as f32).collect()
+                    column
+                        .get(start..end)
+                        .unwrap_or_default()
+                        .iter()
+                        .map(|&value| value as f32)
+                        .collect()
                 };
-                let block =
-                    Block { x: narrow(&x), y: narrow(&y), value: narrow(&value), status: narrow(&status) };
+                let block = Block {
+                    x: narrow(&x),
+                    y: narrow(&y),
+                    value: narrow(&value),
+                    status: narrow(&status),
+                };
                 sink(
                     &header,
-                    &Owner { part: part.map(name), layer: layer.map(|layer| layer as i32), height_mm },
+                    &Owner {
+                        part: part.map(name),
+                        layer: layer.map(|layer| layer as i32),
+                        height_mm,
+                    },
                     &block,
                 )?;
                 start = end;
             }
         }
     }
-    Ok(Header { in_mm: in_mm.unwrap_or(false), lacks_positions, ..Header::default() })
+    Ok(Header {
+        in_mm: in_mm.unwrap_or(false),
+        lacks_positions,
+        ..Header::default()
+    })
 }
 
 /// The place of `name` at the end of `names`, where it is added unless it stands there already.
@@ -133,26 +174,31 @@ impl Cells {
             ColumnReader::Int64ColumnReader(reader) => batch(reader, |value| value as f64),
             ColumnReader::FloatColumnReader(reader) => batch(reader, f64::from),
             ColumnReader::DoubleColumnReader(reader) => batch(reader, |value| value),
-            ColumnReader::ByteArrayColumnReader(reader) if may_be_text => {
-                batch(reader, |text| place_among(names, part_name(&String::from_utf8_lossy(text.data()))))
-            }
+            ColumnReader::ByteArrayColumnReader(reader) if may_be_text => batch(reader, |text| {
+                place_among(names, part_name(&String::from_utf8_lossy(text.data())))
+            }),
             _ => Err(unreadable("must hold numbers")),
         };
         let mut values = values.map_err(|error| error.in_field(&self.heading))?;
         values.iter_mut().for_each(|value| *value *= factor);
         match values.iter().find(|&&value| !is_plausible(value as f32)) {
             Some(value) => {
-                Err(unreadable(format!("{value} is not a reading's number")).in_field(&self.heading))
+                Err(unreadable(format!("{value} is not a reading's number"))
+                    .in_field(&self.heading))
             }
             None => Ok(values),
         }
     }
 }
 
-fn batch<T: DataType>(reader: &mut ColumnReaderImpl<T>, number: impl FnMut(T::T) -> f64) -> Result<Vec<f64>> {
+fn batch<T: DataType>(
+    reader: &mut ColumnReaderImpl<T>,
+    number: impl FnMut(T::T) -> f64,
+) -> Result<Vec<f64>> {
     let mut values = Vec::new();
-    let (rows, ..) =
-        reader.read_records(BATCH, Some(&mut Vec::new()), None, &mut values).map_err(unreadable)?;
+    let (rows, ..) = reader
+        .read_records(BATCH, Some(&mut Vec::new()), None, &mut values)
+        .map_err(unreadable)?;
     if values.len() < rows {
         return Err(unreadable("has empty cells"));
     }

@@ -27,7 +27,11 @@ impl TextRow<'_> {
         let surplus = self.cells.get(columns.width..);
         if surplus.is_none_or(|surplus| surplus.iter().any(|cell| !cell.is_empty())) {
             let text = excerpt(self.text);
-            return Err(unreadable(format!("{text} has {} values, not {}", self.cells.len(), columns.width)));
+            return Err(unreadable(format!(
+                "{text} has {} values, not {}",
+                self.cells.len(),
+                columns.width
+            )));
         }
         if !columns.is_named {
             (0..columns.width).try_for_each(|place| self.number(place).map(drop))?;
@@ -36,20 +40,34 @@ impl TextRow<'_> {
             Some([x, y]) => Some([self.quantity(x)? as f32, self.quantity(y)? as f32]),
             None => None,
         };
-        let has_same_owner = columns.owners().map(|place| self.cells[place]).eq(owner_cells);
+        let has_same_owner = columns
+            .owners()
+            .map(|place| self.cells[place])
+            .eq(owner_cells);
         Ok(Reading {
             position,
             value: self.quantity(columns.value)? as f32,
             status: columns.status.map(|place| self.status(place)).transpose()?,
-            new_owner: if has_same_owner { None } else { Some(self.owner(columns)?) },
+            new_owner: if has_same_owner {
+                None
+            } else {
+                Some(self.owner(columns)?)
+            },
         })
     }
 
     fn owner(&self, columns: &Columns) -> Result<Owner> {
         Ok(Owner {
             part: columns.part.map(|place| part_name(self.cells[place])),
-            layer: columns.layer.map(|place| self.number(place)).transpose()?.map(|layer| layer as i32),
-            height_mm: columns.height.map(|field| self.quantity(field)).transpose()?,
+            layer: columns
+                .layer
+                .map(|place| self.number(place))
+                .transpose()?
+                .map(|layer| layer as i32),
+            height_mm: columns
+                .height
+                .map(|field| self.quantity(field))
+                .transpose()?,
         })
     }
 
@@ -67,16 +85,27 @@ impl TextRow<'_> {
 
     fn number(&self, place: usize) -> Result<f64> {
         let cell = self.cells[place];
-        let refusal = |reason| unreadable(format!("{} in column {} {reason}", excerpt(cell), place + 1));
+        let refusal = |reason| {
+            unreadable(format!(
+                "{} in column {} {reason}",
+                excerpt(cell),
+                place + 1
+            ))
+        };
         if self.separator == b',' && cell.contains(',') && Mark::is_ambiguous(cell) {
             return Err(refusal(
                 "may have decimals or grouped thousands; save the file without thousands separators",
             ));
         }
         // Sensors' programs do not group thousands, so a lone comma is a decimal mark.
-        let mark =
-            if cell.contains(',') { Mark::proven_by(cell).unwrap_or(Mark::Comma) } else { Mark::Point };
-        let number = mark.parse(cell).filter(|&number| is_plausible(number as f32));
+        let mark = if cell.contains(',') {
+            Mark::proven_by(cell).unwrap_or(Mark::Comma)
+        } else {
+            Mark::Point
+        };
+        let number = mark
+            .parse(cell)
+            .filter(|&number| is_plausible(number as f32));
         number.ok_or_else(|| refusal("is not a reading's number"))
     }
 }

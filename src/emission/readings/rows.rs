@@ -32,11 +32,23 @@ impl PlainRows<'_> {
 
     #[simd]
     fn read_with<S: Simd>(&self, simd: S, text: &[u8], mut at: usize, block: &mut Block) -> usize {
-        let Columns { width, position, status, is_named, .. } = *self.columns;
+        let Columns {
+            width,
+            position,
+            status,
+            is_named,
+            ..
+        } = *self.columns;
         let sources = self.columns.sources();
         let mut starts = [LEAD as u8; 64];
-        while let Some(window) = at.checked_sub(LEAD).and_then(|from| text[from..].first_chunk()) {
-            let row = Row { window, starts: &mut starts };
+        while let Some(window) = at
+            .checked_sub(LEAD)
+            .and_then(|from| text[from..].first_chunk())
+        {
+            let row = Row {
+                window,
+                starts: &mut starts,
+            };
             let bytes = u8x64::from_slice(simd, &row.window[LEAD..]);
             let length = bytes.simd_eq(b'\n').to_bitmask().trailing_zeros() as usize;
             if length == 0 || length == 64 {
@@ -47,7 +59,8 @@ impl PlainRows<'_> {
             let mut ends = bytes.simd_eq(self.separator).to_bitmask() & inside | 1 << end;
             // In ASCII, the comma, the minus and the point come just before the digits.
             let numeric = (bytes - b',').simd_le(b'9' - b',').to_bitmask();
-            if ends.count_ones() as usize != width || (!is_named && inside & !(numeric | ends) != 0) {
+            if ends.count_ones() as usize != width || (!is_named && inside & !(numeric | ends) != 0)
+            {
                 break;
             }
             for start in &mut row.starts[1..=width] {
@@ -57,7 +70,9 @@ impl PlainRows<'_> {
             if is_named && !self.has_same_owner(&row) {
                 break;
             }
-            let Some([x, y, value, on]) = self.numbers(&row, &sources) else { break };
+            let Some([x, y, value, on]) = self.numbers(&row, &sources) else {
+                break;
+            };
             if position.is_some() {
                 block.x.push(x);
                 block.y.push(y);
@@ -80,7 +95,10 @@ impl PlainRows<'_> {
                 *number = (self.mark.parse_short(row.window, start, end)? * factor) as f32;
             }
         }
-        numbers.iter().all(|&number| super::is_plausible(number)).then_some(numbers)
+        numbers
+            .iter()
+            .all(|&number| super::is_plausible(number))
+            .then_some(numbers)
     }
 
     fn has_same_owner(&self, row: &Row<'_>) -> bool {

@@ -55,7 +55,9 @@ pub struct SkippedRows {
 
 /// Reads a whole file.
 pub fn read_text(reader: &mut dyn Read, names: &ColumnNames, sink: Sink<'_>) -> Result<Header> {
-    let mut reader = encoding_rs_io::DecodeReaderBytesBuilder::new().utf8_passthru(true).build(reader);
+    let mut reader = encoding_rs_io::DecodeReaderBytesBuilder::new()
+        .utf8_passthru(true)
+        .build(reader);
     let mut parser = Parser::new(names.clone());
     let mut buffer = vec![0; 1 << 19];
     loop {
@@ -68,12 +70,19 @@ pub fn read_text(reader: &mut dyn Read, names: &ColumnNames, sink: Sink<'_>) -> 
 
 impl Parser {
     pub fn new(names: ColumnNames) -> Self {
-        Self { names, ..Self::default() }
+        Self {
+            names,
+            ..Self::default()
+        }
     }
 
     pub fn feed(&mut self, mut bytes: &[u8], sink: Sink<'_>) -> Result<()> {
         let mut block = Block::default();
-        block.columns_mut().into_iter().take(3).for_each(|column| column.reserve(bytes.len() / 16));
+        block
+            .columns_mut()
+            .into_iter()
+            .take(3)
+            .for_each(|column| column.reserve(bytes.len() / 16));
         if self.unfinished.ends_with(b"\r") && bytes.first().is_some_and(|&next| next != b'\n') {
             let line = std::mem::take(&mut self.unfinished);
             self.line(&line, &mut block, sink)?;
@@ -88,13 +97,26 @@ impl Parser {
         let mut at = 0;
         loop {
             if let Some(columns) = self.columns.as_ref().filter(|_| self.has_rows) {
-                let (before, mark) =
-                    (block.len(), if self.has_decimal_commas { Mark::Comma } else { Mark::Point });
-                at = PlainRows { columns, separator: self.separator, mark, owner_cells: &self.owner_cells }
-                    .read(bytes, at, &mut block);
+                let (before, mark) = (
+                    block.len(),
+                    if self.has_decimal_commas {
+                        Mark::Comma
+                    } else {
+                        Mark::Point
+                    },
+                );
+                at = PlainRows {
+                    columns,
+                    separator: self.separator,
+                    mark,
+                    owner_cells: &self.owner_cells,
+                }
+                .read(bytes, at, &mut block);
                 self.lines += (block.len() - before) as u64;
             }
-            let Some(length) = line_end(&bytes[at..]) else { break };
+            let Some(length) = line_end(&bytes[at..]) else {
+                break;
+            };
             self.line(&bytes[at..at + length], &mut block, sink)?;
             at += length + 1;
         }
@@ -104,8 +126,10 @@ impl Parser {
             // The line will be skipped when it ends, and until then a stand-in keeps its place.
             self.unfinished = OVERLONG_LINE.into();
         } else {
-            return Err(unreadable(format!("this line has over {LONGEST_LINE} bytes; expected {EXPECTED}"))
-                .at_line(self.lines + 1));
+            return Err(unreadable(format!(
+                "this line has over {LONGEST_LINE} bytes; expected {EXPECTED}"
+            ))
+            .at_line(self.lines + 1));
         }
         self.flush(&mut block, sink)
     }
@@ -113,12 +137,21 @@ impl Parser {
     pub fn finish(&mut self, sink: Sink<'_>) -> Result<()> {
         let (last, mut block) = (std::mem::take(&mut self.unfinished), Block::default());
         let text = String::from_utf8_lossy(&last);
-        let cells = cells(text.trim(), self.separator).iter().filter(|cell| !cell.is_empty()).count();
+        let cells = cells(text.trim(), self.separator)
+            .iter()
+            .filter(|cell| !cell.is_empty())
+            .count();
         self.header.cut_short = self.has_rows
             && cells > 0
-            && self.columns.as_ref().is_some_and(|columns| !columns.is_named && cells < columns.width);
+            && self
+                .columns
+                .as_ref()
+                .is_some_and(|columns| !columns.is_named && cells < columns.width);
         if self.header.cut_short {
-            let torn = unreadable(format!("the last row, {}, is unfinished", excerpt(text.trim())));
+            let torn = unreadable(format!(
+                "the last row, {}, is unfinished",
+                excerpt(text.trim())
+            ));
             self.skip(torn.at_line(self.lines + 1));
         } else {
             self.line(&last, &mut block, sink)?;
@@ -149,19 +182,31 @@ impl Parser {
 
     fn line(&mut self, line: &[u8], block: &mut Block, sink: Sink<'_>) -> Result<()> {
         self.lines += 1;
-        if encoding_rs::Encoding::for_bom(line).is_some_and(|(encoding, _)| encoding != encoding_rs::UTF_8)
+        if encoding_rs::Encoding::for_bom(line)
+            .is_some_and(|(encoding, _)| encoding != encoding_rs::UTF_8)
             && self.lines == 1
         {
-            return Err(unreadable("UTF-16 cannot be streamed; write the file as UTF-8, or import it"));
+            return Err(unreadable(
+                "UTF-16 cannot be streamed; write the file as UTF-8, or import it",
+            ));
         }
         let (text, ..) = encoding_rs::UTF_8.decode(line);
         let text = text.trim_matches([' ', '\r', '\x1a']);
         if text.bytes().all(|byte| b",;\t\" ".contains(&byte)) {
             return Ok(());
         }
-        let outcome =
-            if self.has_rows { self.row(text, block, sink) } else { self.opening_line(text, block, sink) };
-        outcome.map_err(|error| if error.place.line.is_some() { error } else { error.at_line(self.lines) })
+        let outcome = if self.has_rows {
+            self.row(text, block, sink)
+        } else {
+            self.opening_line(text, block, sink)
+        };
+        outcome.map_err(|error| {
+            if error.place.line.is_some() {
+                error
+            } else {
+                error.at_line(self.lines)
+            }
+        })
     }
 
     /// A line before the first reading: a setting, a title, the column names, or that reading.
@@ -172,8 +217,9 @@ impl Parser {
                 .split(' ')
                 .next()
                 .and_then(|size| size.replace(',', ".").parse::<f64>().ok());
-            self.header.bits_per_mm =
-                size.filter(|size| (1.0..1e4).contains(size)).map(|size| FIELD_EDGE_BITS / (size / 2.0));
+            self.header.bits_per_mm = size
+                .filter(|size| (1.0..1e4).contains(size))
+                .map(|size| FIELD_EDGE_BITS / (size / 2.0));
             return Ok(());
         }
         if !is_comment(text) {
@@ -182,12 +228,19 @@ impl Parser {
                 .copied()
                 .find(|&separator| text.contains(char::from(separator)))
                 .unwrap_or(b' ');
-            let (cells, is_below_names) = (cells(text, own), self.columns.is_some() && own == self.separator);
+            let (cells, is_below_names) = (
+                cells(text, own),
+                self.columns.is_some() && own == self.separator,
+            );
             let is_number = |cell: &str| {
-                cell.starts_with(|c: char| c.is_ascii_digit() || c == '-') || cell.eq_ignore_ascii_case("nan")
+                cell.starts_with(|c: char| c.is_ascii_digit() || c == '-')
+                    || cell.eq_ignore_ascii_case("nan")
             };
             let is_row = cells.iter().filter(|cell| is_number(cell)).count() * 2 > cells.len();
-            let filled = cells.iter().rposition(|cell| !cell.is_empty()).map_or(0, |last| last + 1);
+            let filled = cells
+                .iter()
+                .rposition(|cell| !cell.is_empty())
+                .map_or(0, |last| last + 1);
             // A machine's header may hold words that look like our column names.
             let fits_names = own != b' '
                 || (is_row
@@ -197,11 +250,14 @@ impl Parser {
                     }));
             let above = std::mem::take(&mut self.headings);
             let joined = with_units(&Vec::from_iter(above.iter().map(String::as_str)), &cells);
-            let headings = joined
+            let headings = joined.as_ref().filter(|_| !above.is_empty()).map_or_else(
+                || cells.clone(),
+                |all| all.iter().map(String::as_str).collect(),
+            );
+            let is_lone_number = self
+                .columns
                 .as_ref()
-                .filter(|_| !above.is_empty())
-                .map_or_else(|| cells.clone(), |all| all.iter().map(String::as_str).collect());
-            let is_lone_number = self.columns.as_ref().is_some_and(|columns| columns.width == 1)
+                .is_some_and(|columns| columns.width == 1)
                 && is_row
                 && (filled == 1 || (own == b',' && filled == 2));
             if let Some(columns) = Columns::named(&headings, &self.names)? {
@@ -221,28 +277,43 @@ impl Parser {
                 self.unknown_header.get_or_insert(complaint);
             } else if let Some(columns) = Columns::of_machine(filled).filter(|_| is_row) {
                 if !self.names.is_empty() {
-                    return Err(unreadable("columns were named, but this file has no headings"));
+                    return Err(unreadable(
+                        "columns were named, but this file has no headings",
+                    ));
                 }
                 (self.columns, self.separator) = (Some(columns), own);
                 return self.row(text, block, sink);
             }
             if !is_row {
-                self.words_above = cells[..filled].iter().map(|&cell| cell.to_owned()).collect();
+                self.words_above = cells[..filled]
+                    .iter()
+                    .map(|&cell| cell.to_owned())
+                    .collect();
             }
         }
         if self.lines > HEADER_LINES {
-            return Err(self
-                .unknown_header
-                .take()
-                .unwrap_or_else(|| unreadable(format!("no reading has come so far; expected {EXPECTED}"))));
+            return Err(self.unknown_header.take().unwrap_or_else(|| {
+                unreadable(format!("no reading has come so far; expected {EXPECTED}"))
+            }));
         }
         Ok(())
     }
 
     fn row(&mut self, text: &str, block: &mut Block, sink: Sink<'_>) -> Result<()> {
-        let Some(columns) = self.columns.clone().filter(|_| !is_comment(text)) else { return Ok(()) };
-        let row = TextRow { text, cells: cells(text, self.separator), separator: self.separator };
-        let Reading { position, value, status, new_owner } = match row.read(&columns, &self.owner_cells) {
+        let Some(columns) = self.columns.clone().filter(|_| !is_comment(text)) else {
+            return Ok(());
+        };
+        let row = TextRow {
+            text,
+            cells: cells(text, self.separator),
+            separator: self.separator,
+        };
+        let Reading {
+            position,
+            value,
+            status,
+            new_owner,
+        } = match row.read(&columns, &self.owner_cells) {
             Ok(reading) => reading,
             Err(error) if self.skips_bad_rows => {
                 self.skip(error.at_line(self.lines));
@@ -253,14 +324,20 @@ impl Parser {
         if let Some(owner) = new_owner {
             self.flush(block, sink)?;
             self.owner = owner;
-            self.owner_cells = columns.owners().map(|place| row.cells[place].to_owned()).collect();
+            self.owner_cells = columns
+                .owners()
+                .map(|place| row.cells[place].to_owned())
+                .collect();
         }
         if !self.has_rows {
             self.has_rows = true;
             self.header.lacks_positions = position.is_none();
             if let Some((axes, [x, y])) = columns.position.zip(position) {
-                let has_decimals = axes.iter().any(|axis| row.cells[axis.index].contains(['.', ',']));
-                let is_likely_mm = self.header.bits_per_mm.is_none() && looks_like_mm(has_decimals, x, y);
+                let has_decimals = axes
+                    .iter()
+                    .any(|axis| row.cells[axis.index].contains(['.', ',']));
+                let is_likely_mm =
+                    self.header.bits_per_mm.is_none() && looks_like_mm(has_decimals, x, y);
                 self.header.in_mm = columns.in_mm.unwrap_or(is_likely_mm);
             }
         }
@@ -277,13 +354,16 @@ impl Parser {
 
 /// The place of the first line feed, or carriage return that is known to stand alone.
 fn line_end(bytes: &[u8]) -> Option<usize> {
-    let ends = |&at: &usize| bytes[at] == b'\n' || bytes.get(at + 1).is_some_and(|&next| next != b'\n');
+    let ends =
+        |&at: &usize| bytes[at] == b'\n' || bytes.get(at + 1).is_some_and(|&next| next != b'\n');
     memchr::memchr2_iter(b'\n', b'\r', bytes).find(ends)
 }
 
 /// A spreadsheet's errors start with the same sign, and a row with one must not vanish.
 fn is_comment(line: &str) -> bool {
-    let errors = ["#DIV/0!", "#N/A", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!"];
+    let errors = [
+        "#DIV/0!", "#N/A", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!",
+    ];
     line.starts_with('#') && !errors.iter().any(|error| line.starts_with(error))
 }
 

@@ -44,23 +44,38 @@ impl Task<'_> {
         let outputs = assessment::outputs(series, &recipe, self.supervisor, model)?;
         self.calibrate(series, partition, &outputs, &mut recipe, model)?;
         let mut metrics = Metrics::new();
-        let report = self.score(&self.assessment(series, &recipe, &outputs), partition, &mut metrics);
+        let report = self.score(
+            &self.assessment(series, &recipe, &outputs),
+            partition,
+            &mut metrics,
+        );
         Ok((recipe, metrics, report))
     }
 }
 
 /// The same recipe for raw inputs and outputs, with its linear baseline rewritten to match.
 fn unscaled(recipe: Recipe) -> Recipe {
-    let (inputs, deviation) = (&recipe.encoding.scaling, f64::from(recipe.targets.deviation(0)));
+    let (inputs, deviation) = (
+        &recipe.encoding.scaling,
+        f64::from(recipe.targets.deviation(0)),
+    );
     let (weights, intercept) = recipe.linear.split_at(recipe.linear.len() - 1);
-    let (mut linear, mut intercept) =
-        (Vec::new(), f64::from(recipe.targets.mean[0]) + deviation * f64::from(intercept[0]));
+    let (mut linear, mut intercept) = (
+        Vec::new(),
+        f64::from(recipe.targets.mean[0]) + deviation * f64::from(intercept[0]),
+    );
     for (channel, weights) in weights.chunks(recipe.encoding.window).enumerate() {
         for &weight in weights {
-            let weight = *linear.push_mut((deviation * f64::from(weight * inputs.gain[channel])) as f32);
+            let weight =
+                *linear.push_mut((deviation * f64::from(weight * inputs.gain[channel])) as f32);
             intercept -= f64::from(weight) * f64::from(inputs.mean[channel]);
         }
     }
     linear.push(intercept as f32);
-    Recipe { encoding: recipe.encoding.clone().unscaled(), targets: Scaling::identity(6), linear, ..recipe }
+    Recipe {
+        encoding: recipe.encoding.clone().unscaled(),
+        targets: Scaling::identity(6),
+        linear,
+        ..recipe
+    }
 }

@@ -36,22 +36,36 @@ impl Task<'_> {
 
         let seen = partition.spans(series, |sets| sets.iter().any(|&set| set != Set::Test));
         let validating = partition.spans(series, |sets| sets.contains(&Set::Validation));
-        let band_factor =
-            band_factor(&validating, self.config.coverage).or(band_factor(&seen, self.config.coverage));
+        let band_factor = band_factor(&validating, self.config.coverage)
+            .or(band_factor(&seen, self.config.coverage));
         if let Some(band_factor) = band_factor {
-            recipe.calibration =
-                Calibration { band_factor, band_coverage: self.config.coverage, ..self.first_calibration() };
+            recipe.calibration = Calibration {
+                band_factor,
+                band_coverage: self.config.coverage,
+                ..self.first_calibration()
+            };
         }
         recipe.calibration.references = references(&seen);
 
-        let assessment = Assessment { series, recipe, outputs, sample_rate_hz: self.cutting.sample_rate_hz };
+        let assessment = Assessment {
+            series,
+            recipe,
+            outputs,
+            sample_rate_hz: self.cutting.sample_rate_hz,
+        };
         let layers = seen.iter().filter_map(|span| {
             let forecasts = span.rows.clone().filter_map(|row| assessment.forecast(row));
-            Some((span.expectation.as_ref()?, forecasts.map(|forecast| forecast.statistics.mean).collect()))
+            Some((
+                span.expectation.as_ref()?,
+                forecasts.map(|forecast| forecast.statistics.mean).collect(),
+            ))
         });
         let settings = self.config.chart;
-        recipe.chart =
-            ForecastChart::calibrate(layers, settings.smoothing as f32, settings.false_alarms_per_1000);
+        recipe.chart = ForecastChart::calibrate(
+            layers,
+            settings.smoothing as f32,
+            settings.false_alarms_per_1000,
+        );
         Ok(())
     }
 
@@ -74,7 +88,11 @@ impl Task<'_> {
         let (within, starts) = series.within_and_starts(partition.calibration_ends());
         let cases: Vec<Case<'_>> = sample(&within, INTERVAL_WINDOWS).map(case).collect();
         let floor = mean(cases.iter().map(|case| encoding.unrest(case.window))).max(LEAST_FLOOR);
-        recipe.interval = Interval { coverage, floor, ..Interval::default() };
+        recipe.interval = Interval {
+            coverage,
+            floor,
+            ..Interval::default()
+        };
         let factors: [f32; 6] =
             std::array::from_fn(|statistic| factor(recipe, &cases, statistic).unwrap_or(0.0));
 
@@ -87,16 +105,33 @@ impl Task<'_> {
         let mut unguided_widening = None;
         if encoding.guided {
             let ends: Vec<usize> = sample(&within, UNGUIDED_WINDOWS).collect();
-            let without_expectation =
-                |&end: &usize| case(end).window.iter().map(|row| Row { expected: None, ..*row }).collect();
+            let without_expectation = |&end: &usize| {
+                case(end)
+                    .window
+                    .iter()
+                    .map(|row| Row {
+                        expected: None,
+                        ..*row
+                    })
+                    .collect()
+            };
             let rows: Vec<Vec<Row>> = ends.iter().map(without_expectation).collect();
             let windows: Vec<Option<&[Row]>> = rows.iter().map(|rows| Some(&rows[..])).collect();
             let outputs = Recipe::deal(&windows, &model(&recipe.inputs(&windows))?);
-            let unguided =
-                |index: usize| Case { window: &rows[index], outputs: outputs[index], ..case(ends[index]) };
+            let unguided = |index: usize| Case {
+                window: &rows[index],
+                outputs: outputs[index],
+                ..case(ends[index])
+            };
             unguided_widening = widening(&(0..ends.len()).map(unguided).collect::<Vec<_>>());
         }
-        recipe.interval = Interval { coverage, floor, factors, start_widening, unguided_widening };
+        recipe.interval = Interval {
+            coverage,
+            floor,
+            factors,
+            start_widening,
+            unguided_widening,
+        };
         Ok(())
     }
 }
@@ -104,18 +139,26 @@ impl Task<'_> {
 /// The factor by which the recipe's interval would hold its coverage of `cases`, for one statistic.
 fn factor(recipe: &Recipe, cases: &[Case<'_>], statistic: usize) -> Option<f32> {
     let miss = |case: &Case<'_>| {
-        let forecast = recipe.forecast(case.window, &case.outputs)?.statistics.array();
+        let forecast = recipe
+            .forecast(case.window, &case.outputs)?
+            .statistics
+            .array();
         let spread = recipe.interval.floor + recipe.encoding.unrest(case.window);
         Some((forecast[statistic] - case.actual[statistic]).abs() / spread)
     };
-    conformal_quantile(cases.iter().filter_map(miss).collect(), recipe.interval.coverage)
+    conformal_quantile(
+        cases.iter().filter_map(miss).collect(),
+        recipe.interval.coverage,
+    )
 }
 
 /// The reach, in standard deviations, at which the expected bands of `spans` hold `coverage` of their sections.
 fn band_factor(spans: &[&Span<'_>], coverage: f64) -> Option<f32> {
     let mut misses = Vec::new();
     for span in spans {
-        let Some(expectation) = &span.expectation else { continue };
+        let Some(expectation) = &span.expectation else {
+            continue;
+        };
         for (order, section) in span.layer.sections.iter().enumerate() {
             let band = expectation.section(order).band(1.0);
             misses.push((section.statistics.mean - band.mean).abs() / (band.high - band.mean));
@@ -136,12 +179,24 @@ fn conformal_quantile(mut misses: Vec<f32>, coverage: f64) -> Option<f32> {
 fn references(spans: &[&Span<'_>]) -> Vec<Reference> {
     let mut groups: Vec<(&Parameters, Vec<ReferenceLayer<'_>>)> = Vec::new();
     for span in spans {
-        let Some(level) = span.healthy_level else { continue };
-        let layer = ReferenceLayer { layer: span.layer.layer, level, expectation: span.expectation.as_ref() };
-        match groups.iter_mut().find(|(parameters, _)| Reference::is_shared(parameters, span.parameters)) {
+        let Some(level) = span.healthy_level else {
+            continue;
+        };
+        let layer = ReferenceLayer {
+            layer: span.layer.layer,
+            level,
+            expectation: span.expectation.as_ref(),
+        };
+        match groups
+            .iter_mut()
+            .find(|(parameters, _)| Reference::is_shared(parameters, span.parameters))
+        {
             Some((_, layers)) => layers.push(layer),
             None => groups.push((span.parameters, vec![layer])),
         }
     }
-    groups.into_iter().filter_map(|(parameters, layers)| Reference::of(parameters, layers)).collect()
+    groups
+        .into_iter()
+        .filter_map(|(parameters, layers)| Reference::of(parameters, layers))
+        .collect()
 }

@@ -114,7 +114,11 @@ impl Default for EmissionConfig {
                 patience: 30,
             },
             coverage: 0.9,
-            chart: ChartSettings { smoothing: 0.4, false_alarms_per_1000: 0.05, width: Calibration::WIDTH },
+            chart: ChartSettings {
+                smoothing: 0.4,
+                false_alarms_per_1000: 0.05,
+                width: Calibration::WIDTH,
+            },
         }
     }
 }
@@ -132,7 +136,11 @@ impl EmissionConfig {
             activation: Some(Activation::Prelu),
             dropout: 0.5,
             mean_weight: 1.0,
-            split: Split { kind: SplitKind::ByLayer, validation_share: 0.0, ..default.split },
+            split: Split {
+                kind: SplitKind::ByLayer,
+                validation_share: 0.0,
+                ..default.split
+            },
             fit: Plan {
                 epochs: 20,
                 batch_size: 32,
@@ -142,7 +150,10 @@ impl EmissionConfig {
                 patience: 0,
                 ..default.fit
             },
-            chart: ChartSettings { false_alarms_per_1000: 0.2, ..default.chart },
+            chart: ChartSettings {
+                false_alarms_per_1000: 0.2,
+                ..default.chart
+            },
             ..default
         }
     }
@@ -162,16 +173,25 @@ impl EmissionConfig {
         let mut layers = Vec::new();
         for more in (0..self.layers).rev().map(|left| left > 0) {
             layers.push(match self.network {
-                NetworkKind::Lstm | NetworkKind::BiLstm => {
-                    Layer::Lstm { units, bidirectional: self.network == NetworkKind::BiLstm, sequence: more }
-                }
+                NetworkKind::Lstm | NetworkKind::BiLstm => Layer::Lstm {
+                    units,
+                    bidirectional: self.network == NetworkKind::BiLstm,
+                    sequence: more,
+                },
                 NetworkKind::Mlp => Layer::Dense { units },
-                NetworkKind::Cnn1d => Layer::Conv { filters: units, kernel: [1, 3] },
-                NetworkKind::Cnn2d => Layer::Conv { filters: units, kernel: [3, 3] },
+                NetworkKind::Cnn1d => Layer::Conv {
+                    filters: units,
+                    kernel: [1, 3],
+                },
+                NetworkKind::Cnn2d => Layer::Conv {
+                    filters: units,
+                    kernel: [3, 3],
+                },
             });
             layers.extend(self.activation.map(Layer::Activation));
-            layers
-                .extend((more && self.dropout > 0.0).then_some(Layer::Dropout { rate: self.dropout as f32 }));
+            layers.extend((more && self.dropout > 0.0).then_some(Layer::Dropout {
+                rate: self.dropout as f32,
+            }));
         }
         layers.push(Layer::Dense { units: 6 });
         let input = if self.network == NetworkKind::Cnn2d {
@@ -179,19 +199,29 @@ impl EmissionConfig {
         } else {
             Shape::new(channels, 1, self.window)
         };
-        Architecture { input, side: 0, layers }
+        Architecture {
+            input,
+            side: 0,
+            layers,
+        }
     }
 }
 
 impl Config for EmissionConfig {
     fn preset(name: &str) -> Option<Self> {
-        [Self::default(), Self::paper()].into_iter().find(|preset| preset.preset == name)
+        [Self::default(), Self::paper()]
+            .into_iter()
+            .find(|preset| preset.preset == name)
     }
 
     fn check(&self) -> Result<()> {
         self.fit.check()?;
         self.split.check()?;
-        within("section_readings", self.section_readings.unwrap_or(20), SECTION_READINGS)?;
+        within(
+            "section_readings",
+            self.section_readings.unwrap_or(20),
+            SECTION_READINGS,
+        )?;
         within("window", self.window, 1..=500)?;
         within("layers", self.layers, 1..=8)?;
         within("hidden_units", self.hidden_units, 1..=512)?;
@@ -199,7 +229,11 @@ impl Config for EmissionConfig {
         within("mean_weight", self.mean_weight, 0.0..=1000.0)?;
         within("coverage", self.coverage, 0.5..=0.999)?;
         within("chart.smoothing", self.chart.smoothing, 0.01..=1.0)?;
-        within("chart.false_alarms_per_1000", self.chart.false_alarms_per_1000, 0.0..=100.0)?;
+        within(
+            "chart.false_alarms_per_1000",
+            self.chart.false_alarms_per_1000,
+            0.0..=100.0,
+        )?;
         within("chart.width", self.chart.width, Calibration::WIDTHS)?;
         require(
             !self.relative || self.features != Features::Physical,

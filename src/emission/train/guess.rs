@@ -24,15 +24,26 @@ const SIGNIFICANCE: f32 = 3.0;
 
 impl Task<'_> {
     /// The scalings and the linear model, from the training windows.
-    pub(super) fn first_guess(&self, series: &Series<'_>, partition: &Partition) -> Result<(Recipe, Linear)> {
+    pub(super) fn first_guess(
+        &self,
+        series: &Series<'_>,
+        partition: &Partition,
+    ) -> Result<(Recipe, Linear)> {
         let training = partition.ends_of(Set::Train);
         let mut recipe = self.uncalibrated_recipe(series, training);
         let encoding = &recipe.encoding;
         let example = |end: usize| {
-            (encoding.inputs(encoding.window_at(&series.rows, end)), target(&recipe, series, end))
+            (
+                encoding.inputs(encoding.window_at(&series.rows, end)),
+                target(&recipe, series, end),
+            )
         };
         let inputs = encoding.channels() * encoding.window;
-        let products = Products::of(inputs, encoding.window, sample(training, FITTING_WINDOWS).map(example));
+        let products = Products::of(
+            inputs,
+            encoding.window,
+            sample(training, FITTING_WINDOWS).map(example),
+        );
 
         let validation: Vec<_> = validating_ends(series, partition).map(example).collect();
         let linear = match encoding.offset_input().filter(|_| !validation.is_empty()) {
@@ -47,7 +58,8 @@ impl Task<'_> {
         let unfitted = self.config.encoding();
         let mut encoding = unfitted.clone();
         encoding.fit(
-            sample(training, SCALING_ROWS / unfitted.window).map(|end| unfitted.window_at(&series.rows, end)),
+            sample(training, SCALING_ROWS / unfitted.window)
+                .map(|end| unfitted.window_at(&series.rows, end)),
         );
         let change = |&end: &usize| {
             let origin = encoding.origin(encoding.window_at(&series.rows, end));
@@ -68,7 +80,10 @@ impl Task<'_> {
 
     /// What is known of the alarms' calibration before training.
     pub(super) fn first_calibration(&self) -> Calibration {
-        Calibration { width: self.config.chart.width as f32, ..Calibration::default() }
+        Calibration {
+            width: self.config.chart.width as f32,
+            ..Calibration::default()
+        }
     }
 }
 
@@ -78,10 +93,21 @@ fn simplest_guess(
     offset_input: usize,
     validation: &[(Vec<f32>, Outputs)],
 ) -> Result<Linear> {
-    let solve =
-        |penalty: f64| products.solve(|input| if input == offset_input { LIGHT_PENALTY } else { penalty });
+    let solve = |penalty: f64| {
+        products.solve(|input| {
+            if input == offset_input {
+                LIGHT_PENALTY
+            } else {
+                penalty
+            }
+        })
+    };
     let error = |linear: &Linear| {
-        mean(validation.iter().map(|(inputs, target)| (linear.predict(inputs)[0] - target[0]).powi(2)))
+        mean(
+            validation
+                .iter()
+                .map(|(inputs, target)| (linear.predict(inputs)[0] - target[0]).powi(2)),
+        )
     };
     let [heaviest, lighter @ ..] = PENALTIES;
     let mut best = solve(heaviest)?;
@@ -97,14 +123,20 @@ fn simplest_guess(
 /// Some of the validation windows: those within layers, if there are any, since those are the ones scored.
 pub fn validating_ends(series: &Series<'_>, partition: &Partition) -> impl Iterator<Item = usize> {
     let (within, _) = series.within_and_starts(partition.ends_of(Set::Validation));
-    sample(&within, VALIDATING_WINDOWS).collect::<Vec<_>>().into_iter()
+    sample(&within, VALIDATING_WINDOWS)
+        .collect::<Vec<_>>()
+        .into_iter()
 }
 
 /// The scaled statistics of the section after `end`.
 pub fn target(recipe: &Recipe, series: &Series<'_>, end: usize) -> Outputs {
-    let origin = recipe.encoding.origin(recipe.encoding.window_at(&series.rows, end));
+    let origin = recipe
+        .encoding
+        .origin(recipe.encoding.window_at(&series.rows, end));
     let actual = series.rows[end + 1].statistics.array();
-    std::array::from_fn(|i| (actual[i] - origin[i] - recipe.targets.mean[i]) * recipe.targets.gain[i])
+    std::array::from_fn(|i| {
+        (actual[i] - origin[i] - recipe.targets.mean[i]) * recipe.targets.gain[i]
+    })
 }
 
 /// The share of the network's `corrections` to keep, given the `misses` of the first guess on the same
@@ -114,12 +146,19 @@ pub fn target(recipe: &Recipe, series: &Series<'_>, end: usize) -> Outputs {
 /// little beyond chance counts for nothing, and cannot make the guess worse.
 pub fn network_share(corrections: &[f32], misses: &[f32]) -> f32 {
     let power = mean(corrections.iter().map(|correction| correction * correction));
-    let products: Vec<f32> =
-        corrections.iter().zip(misses).map(|(correction, miss)| correction * miss).collect();
+    let products: Vec<f32> = corrections
+        .iter()
+        .zip(misses)
+        .map(|(correction, miss)| correction * miss)
+        .collect();
     let factor = mean(products.iter().copied()) / power;
     let standard_error = (variance(&products) / products.len() as f32).sqrt() / power;
     let share = factor - SIGNIFICANCE * standard_error;
-    if share.is_finite() { share.clamp(0.0, 1.0) } else { 0.0 }
+    if share.is_finite() {
+        share.clamp(0.0, 1.0)
+    } else {
+        0.0
+    }
 }
 
 #[cfg(test)]
@@ -131,9 +170,17 @@ mod tests {
     #[test]
     fn a_network_counts_only_if_it_helps() {
         let mut random = crate::learn::random(1, &[]);
-        let mut noise = || (0..5000).map(|_| random.random_range(-1.0..1.0)).collect::<Vec<f32>>();
+        let mut noise = || {
+            (0..5000)
+                .map(|_| random.random_range(-1.0..1.0))
+                .collect::<Vec<f32>>()
+        };
         let [found, rest, unrelated] = [noise(), noise(), noise()];
-        let misses: Vec<f32> = found.iter().zip(&rest).map(|(found, rest)| found + rest).collect();
+        let misses: Vec<f32> = found
+            .iter()
+            .zip(&rest)
+            .map(|(found, rest)| found + rest)
+            .collect();
         assert!(network_share(&found, &misses) > 0.9);
         assert_eq!(network_share(&unrelated, &misses), 0.0);
         assert_eq!(network_share(&[0.0; 5000], &misses), 0.0);

@@ -26,16 +26,30 @@ pub struct Products {
 
 impl Products {
     /// `examples` gives inputs, channel by channel over `window` steps, and their targets.
-    pub fn of(inputs: usize, window: usize, examples: impl Iterator<Item = (Vec<f32>, [f32; 6])>) -> Self {
-        let used: Vec<usize> = (0..inputs).filter(|input| input % window + STEPS >= window).collect();
+    pub fn of(
+        inputs: usize,
+        window: usize,
+        examples: impl Iterator<Item = (Vec<f32>, [f32; 6])>,
+    ) -> Self {
+        let used: Vec<usize> = (0..inputs)
+            .filter(|input| input % window + STEPS >= window)
+            .collect();
         let size = used.len() + 1 + 6;
         let mut sums = DMatrix::<f64>::zeros(size, size);
         let mut examples = examples.peekable();
         while examples.peek().is_some() {
             let column = |(inputs, targets): (Vec<f32>, [f32; 6])| {
-                used.iter().map(move |&input| inputs[input]).chain([1.0]).chain(targets)
+                used.iter()
+                    .map(move |&input| inputs[input])
+                    .chain([1.0])
+                    .chain(targets)
             };
-            let values: Vec<f64> = examples.by_ref().take(BATCH).flat_map(column).map(f64::from).collect();
+            let values: Vec<f64> = examples
+                .by_ref()
+                .take(BATCH)
+                .flat_map(column)
+                .map(f64::from)
+                .collect();
             let batch = DMatrix::from_vec(size, values.len() / size, values);
             sums.gemm(1.0, &batch, &batch.transpose(), 1.0);
         }
@@ -59,7 +73,10 @@ impl Products {
                 weights[input] = solution[(row, target)] as f32;
             }
         }
-        Ok(Linear { matrix, intercepts: std::array::from_fn(|target| solution[(size - 1, target)] as f32) })
+        Ok(Linear {
+            matrix,
+            intercepts: std::array::from_fn(|target| solution[(size - 1, target)] as f32),
+        })
     }
 }
 
@@ -83,9 +100,14 @@ mod tests {
         let mut random = crate::learn::random(1, &[]);
         let example = |_| {
             let inputs: Vec<f32> = (0..4).map(|_| random.random_range(-2.0..2.0)).collect();
-            (inputs.clone(), std::array::from_fn(|target| target as f32 + 2.0 * inputs[0] - inputs[3]))
+            (
+                inputs.clone(),
+                std::array::from_fn(|target| target as f32 + 2.0 * inputs[0] - inputs[3]),
+            )
         };
-        let linear = Products::of(4, 2, (0..5000).map(example)).solve(|_| 10.0).unwrap();
+        let linear = Products::of(4, 2, (0..5000).map(example))
+            .solve(|_| 10.0)
+            .unwrap();
         assert!((linear.predict(&[1.0, 5.0, 5.0, -1.0])[4] - 7.0).abs() < 0.02);
     }
 }

@@ -22,7 +22,8 @@ use crate::error::Result;
 use crate::formats::report::Report;
 use crate::learn::onnx::{Export, Graph};
 use crate::learn::{
-    Card, Engine, Kind, Learner, Lineage, Metrics, Network, Optimiser, Supervisor, Trained, fit, random,
+    Card, Engine, Kind, Learner, Lineage, Metrics, Network, Optimiser, Supervisor, Trained, fit,
+    random,
 };
 
 /// ONNX Runtime must reproduce the trainer's outputs for so many windows.
@@ -51,7 +52,10 @@ struct Forecaster<'a> {
 
 impl<'a> Forecaster<'a> {
     fn new(network: &Network, guess: Option<&'a Linear>) -> Self {
-        Self { engine: Engine::new(network.clone(), Optimiser::Adam, usize::MAX), guess }
+        Self {
+            engine: Engine::new(network.clone(), Optimiser::Adam, usize::MAX),
+            guess,
+        }
     }
 
     fn predict(&mut self, inputs: &[f32]) -> Vec<f32> {
@@ -86,16 +90,30 @@ impl Task<'_> {
         let probes = || sample(partition.ends_of(Set::Test), PROBES);
         let export = Export {
             onnx: self.export(&network, guess, &recipe)?,
-            examples: probes().flat_map(|end| recipe.encoding.inputs(assessment.window(end))).collect(),
+            examples: probes()
+                .flat_map(|end| recipe.encoding.inputs(assessment.window(end)))
+                .collect(),
             outputs: probes().flat_map(|end| outputs[end]).collect(),
         };
-        Ok(Trained { export, metrics, report, artifacts: artifacts(&assessment, partition)? })
+        Ok(Trained {
+            export,
+            metrics,
+            report,
+            artifacts: artifacts(&assessment, partition)?,
+        })
     }
 
     fn split(&self) -> Result<(Series<'_>, Partition)> {
         let config = self.config;
-        let series = Series::new(self.builds, config.previous_layer, &self.first_calibration());
-        let partition = config.split.apply(&series, &config.encoding(), &mut random(config.seed, &[0]))?;
+        let series = Series::new(
+            self.builds,
+            config.previous_layer,
+            &self.first_calibration(),
+        );
+        let partition =
+            config
+                .split
+                .apply(&series, &config.encoding(), &mut random(config.seed, &[0]))?;
         Ok((series, partition))
     }
 
@@ -105,7 +123,12 @@ impl Task<'_> {
         recipe: &'a Recipe,
         outputs: &'a [Outputs],
     ) -> Assessment<'a> {
-        Assessment { series, recipe, outputs, sample_rate_hz: self.cutting.sample_rate_hz }
+        Assessment {
+            series,
+            recipe,
+            outputs,
+            sample_rate_hz: self.cutting.sample_rate_hz,
+        }
     }
 
     /// A network for what `guess` leaves of the targets.
@@ -122,7 +145,11 @@ impl Task<'_> {
         let validation = partition.ends_of(Set::Validation);
         let mut targets = vec![[0.0; 6]; series.rows.len()];
         for &end in training.iter().chain(validation) {
-            let inputs = || recipe.encoding.inputs(recipe.encoding.window_at(&series.rows, end));
+            let inputs = || {
+                recipe
+                    .encoding
+                    .inputs(recipe.encoding.window_at(&series.rows, end))
+            };
             let guess = guess.map_or([0.0; 6], |linear| linear.predict(&inputs()));
             let wanted = guess::target(recipe, series, end);
             targets[end] = std::array::from_fn(|i| wanted[i] - guess[i]);
@@ -144,8 +171,11 @@ impl Task<'_> {
             // So the model starts out as the linear one.
             network.head_mut().fill(0.0);
         }
-        let mut learners =
-            [Learner::new(Engine::new(network, config.fit.optimiser, 0), objective, config.seed)];
+        let mut learners = [Learner::new(
+            Engine::new(network, config.fit.optimiser, 0),
+            objective,
+            config.seed,
+        )];
         let started = std::time::Instant::now();
         fit(&mut learners, &config.fit, self.supervisor)?;
         metrics.insert("fit_time_s".into(), started.elapsed().as_secs_f64());
@@ -155,9 +185,17 @@ impl Task<'_> {
             let ends: Vec<usize> = guess::validating_ends(series, partition).collect();
             let outputs = learner.predict(&ends, &|| self.supervisor.keep_going())?;
             let corrections: Vec<f32> = outputs.iter().step_by(6).copied().collect();
-            let misses: Vec<f32> = ends.iter().map(|&end| learner.objective.targets[end][0]).collect();
+            let misses: Vec<f32> = ends
+                .iter()
+                .map(|&end| learner.objective.targets[end][0])
+                .collect();
             let share = guess::network_share(&corrections, &misses);
-            learner.engine.network.head_mut().iter_mut().for_each(|weight| *weight *= share);
+            learner
+                .engine
+                .network
+                .head_mut()
+                .iter_mut()
+                .for_each(|weight| *weight *= share);
             metrics.insert("network_share".into(), share.into());
         }
         Ok(learner.into_network())
@@ -172,39 +210,78 @@ impl Task<'_> {
         guess: Option<&Linear>,
     ) -> Result<Vec<Outputs>> {
         let of_span = |forecaster: &mut Forecaster<'_>, (index, span): (usize, &Span<'_>)| {
-            self.supervisor.progress("scoring", index as u64, series.spans.len() as u64)?;
-            assessment::outputs_of_span(series, span, recipe, &mut |inputs| Ok(forecaster.predict(inputs)))
+            self.supervisor
+                .progress("scoring", index as u64, series.spans.len() as u64)?;
+            assessment::outputs_of_span(series, span, recipe, &mut |inputs| {
+                Ok(forecaster.predict(inputs))
+            })
         };
         let spans = series.spans.par_iter().enumerate();
-        let outputs: Vec<_> =
-            spans.map_init(|| Forecaster::new(network, guess), of_span).collect::<Result<_>>()?;
+        let outputs: Vec<_> = spans
+            .map_init(|| Forecaster::new(network, guess), of_span)
+            .collect::<Result<_>>()?;
         Ok(outputs.concat())
     }
 
-    fn export(&self, network: &Network, guess: Option<&Linear>, recipe: &Recipe) -> Result<Vec<u8>> {
+    fn export(
+        &self,
+        network: &Network,
+        guess: Option<&Linear>,
+        recipe: &Recipe,
+    ) -> Result<Vec<u8>> {
         let mut graph = Graph::default();
         let shape = network.architecture.input;
-        let window = graph.input("window", &[recipe.encoding.channels(), recipe.encoding.window]);
-        let planes =
-            graph.reshape(&window, &[0, shape.channels as i64, shape.height as i64, shape.width as i64]);
+        let window = graph.input(
+            "window",
+            &[recipe.encoding.channels(), recipe.encoding.window],
+        );
+        let planes = graph.reshape(
+            &window,
+            &[
+                0,
+                shape.channels as i64,
+                shape.height as i64,
+                shape.width as i64,
+            ],
+        );
         let mut next = graph.network(network, &planes, None);
         if let Some(linear) = guess {
             let flat = graph.node("Flatten", &[&window], []);
             let guess = graph.affine(&flat, &linear.matrix, &linear.intercepts);
             next = graph.node("Add", &[&next, &guess], []);
         }
-        graph.finish(&next, "next", Statistics::NAMES.len(), &Card::new(Kind::Emission, self.lineage, recipe))
+        graph.finish(
+            &next,
+            "next",
+            Statistics::NAMES.len(),
+            &Card::new(Kind::Emission, self.lineage, recipe),
+        )
     }
 
     /// Adds the scores of a calibrated model to `metrics`.
-    fn score(&self, assessment: &Assessment<'_>, partition: &Partition, metrics: &mut Metrics) -> Report {
-        for (name, set) in [("train", Set::Train), ("validation", Set::Validation), ("test", Set::Test)] {
+    fn score(
+        &self,
+        assessment: &Assessment<'_>,
+        partition: &Partition,
+        metrics: &mut Metrics,
+    ) -> Report {
+        for (name, set) in [
+            ("train", Set::Train),
+            ("validation", Set::Validation),
+            ("test", Set::Test),
+        ] {
             assessment.forecasts(name, partition.ends_of(set), set != Set::Train, metrics);
         }
-        let is_in_pieces = matches!(self.config.split.kind, SplitKind::ByLayer | SplitKind::ByDataset);
+        let is_in_pieces = matches!(
+            self.config.split.kind,
+            SplitKind::ByLayer | SplitKind::ByDataset
+        );
         if !is_in_pieces {
-            let whole_layers =
-                |set| partition.spans(assessment.series, |sets| sets.iter().all(|&each| each == set));
+            let whole_layers = |set| {
+                partition.spans(assessment.series, |sets| {
+                    sets.iter().all(|&each| each == set)
+                })
+            };
             assessment.previews("validation", &whole_layers(Set::Validation), metrics);
             assessment.previews("test", &whole_layers(Set::Test), metrics);
             assessment.alarms("test", &whole_layers(Set::Test), metrics);
@@ -229,7 +306,10 @@ impl Task<'_> {
     }
 }
 
-fn artifacts(assessment: &Assessment<'_>, partition: &Partition) -> Result<Vec<(&'static str, Vec<u8>)>> {
+fn artifacts(
+    assessment: &Assessment<'_>,
+    partition: &Partition,
+) -> Result<Vec<(&'static str, Vec<u8>)>> {
     let series = assessment.series;
     let layer = |span: &Span<'_>| {
         let runs: Vec<_> = partition.sets[span.rows.clone()]
@@ -246,10 +326,17 @@ fn artifacts(assessment: &Assessment<'_>, partition: &Partition) -> Result<Vec<(
         )
     };
     let layers: Vec<_> = series.spans.iter().map(layer).collect();
-    let sections: Vec<_> =
-        partition.ends_of(Set::Test).iter().take(SHOWN_SECTIONS).filter_map(shown).collect();
+    let sections: Vec<_> = partition
+        .ends_of(Set::Test)
+        .iter()
+        .take(SHOWN_SECTIONS)
+        .filter_map(shown)
+        .collect();
     Ok(vec![
         ("split.json", serde_json::to_vec(&layers)?),
-        ("predictions.json", serde_json::to_vec(&json!({ "sections": sections }))?),
+        (
+            "predictions.json",
+            serde_json::to_vec(&json!({ "sections": sections }))?,
+        ),
     ])
 }

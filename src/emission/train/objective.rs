@@ -33,7 +33,8 @@ impl Objective for WindowObjective<'_> {
     }
 
     fn load(&self, example: usize, inputs: &mut [f32], _: Option<&mut Random>) {
-        self.encoding.write(self.encoding.window_at(&self.series.rows, example), inputs);
+        self.encoding
+            .write(self.encoding.window_at(&self.series.rows, example), inputs);
     }
 
     fn loss(&self, examples: &[usize], outputs: &mut [f32]) -> f64 {
@@ -74,12 +75,22 @@ mod tests {
     #[test]
     fn each_loss_has_its_value_and_the_gradient_of_finite_differences() {
         let series = Series {
-            rows: vec![Row { statistics: Statistics::from_array([50.0; 6]), ..Row::default() }; 3],
+            rows: vec![
+                Row {
+                    statistics: Statistics::from_array([50.0; 6]),
+                    ..Row::default()
+                };
+                3
+            ],
             spans: Vec::new(),
         };
         let encoding = Encoding::new(1, Features::All, false, false, false);
         let outputs: Vec<f32> = [[3.0; 6], [-4.0; 6]].concat();
-        for (loss, expected) in [(Loss::Rmse, 12.5_f64.sqrt()), (Loss::Mae, 3.5), (Loss::Mape, 14.0)] {
+        for (loss, expected) in [
+            (Loss::Rmse, 12.5_f64.sqrt()),
+            (Loss::Mae, 3.5),
+            (Loss::Mape, 14.0),
+        ] {
             let objective = WindowObjective {
                 series: &series,
                 encoding: &encoding,
@@ -91,13 +102,19 @@ mod tests {
                 loss,
             };
             let mut gradient = outputs.clone();
-            assert!((objective.loss(&[0, 1], &mut gradient) - expected).abs() < 1e-5, "{loss:?}");
+            assert!(
+                (objective.loss(&[0, 1], &mut gradient) - expected).abs() < 1e-5,
+                "{loss:?}"
+            );
             for at in [0, 7] {
                 let moved = |step: f32| {
                     objective.loss(
                         &[0, 1],
                         &mut Vec::from_iter(
-                            outputs.iter().enumerate().map(|(i, y)| y + step * f32::from(i == at)),
+                            outputs
+                                .iter()
+                                .enumerate()
+                                .map(|(i, y)| y + step * f32::from(i == at)),
                         ),
                     )
                 };

@@ -64,11 +64,19 @@ impl Partition {
     /// The windows on which choices are made: those for validation, or without any those for training.
     pub fn calibration_ends(&self) -> &[usize] {
         let validation = self.ends_of(Set::Validation);
-        if validation.is_empty() { self.ends_of(Set::Train) } else { validation }
+        if validation.is_empty() {
+            self.ends_of(Set::Train)
+        } else {
+            validation
+        }
     }
 
     /// The layers that have sections, and whose sets pass `test`.
-    pub fn spans<'a>(&self, series: &'a Series<'a>, test: impl Fn(&[Set]) -> bool) -> Vec<&'a Span<'a>> {
+    pub fn spans<'a>(
+        &self,
+        series: &'a Series<'a>,
+        test: impl Fn(&[Set]) -> bool,
+    ) -> Vec<&'a Span<'a>> {
         series
             .spans
             .iter()
@@ -82,7 +90,11 @@ impl Split {
         within("split.test_share", self.test_share, 0.01..=0.8)?;
         within("split.validation_share", self.validation_share, 0.0..=0.5)?;
         within("split.piece_windows", self.piece_windows, 2..=10_000)?;
-        require(self.test_share + self.validation_share <= 0.9, "split", "must leave a tenth to train on")
+        require(
+            self.test_share + self.validation_share <= 0.9,
+            "split",
+            "must leave a tenth to train on",
+        )
     }
 
     pub(super) fn apply(
@@ -93,7 +105,10 @@ impl Split {
     ) -> Result<Partition> {
         let window = encoding.window;
         let mut sets = vec![Set::Train; series.rows.len()];
-        let parts: Vec<_> = series.spans.chunk_by(|a, b| a.first_span == b.first_span).collect();
+        let parts: Vec<_> = series
+            .spans
+            .chunk_by(|a, b| a.first_span == b.first_span)
+            .collect();
         let rows_of = |part: &&[Span<'_>]| part[0].rows.start..part[part.len() - 1].rows.end;
         let pieces = |rows: Range<usize>| {
             rows.clone()
@@ -115,11 +130,19 @@ impl Split {
         };
         match self.kind {
             SplitKind::ByDataset => deal(pieces(0..series.rows.len()), true),
-            SplitKind::ByLayer => series.spans.iter().for_each(|span| deal(pieces(span.rows.clone()), true)),
+            SplitKind::ByLayer => series
+                .spans
+                .iter()
+                .for_each(|span| deal(pieces(span.rows.clone()), true)),
             SplitKind::ByPart => deal(parts.iter().map(rows_of).collect(), false),
             SplitKind::Forward | SplitKind::Fixed => {
-                let layers =
-                    Vec::from_iter(series.spans.iter().map(|span| span.layer.layer).collect::<BTreeSet<_>>());
+                let layers = Vec::from_iter(
+                    series
+                        .spans
+                        .iter()
+                        .map(|span| span.layer.layer)
+                        .collect::<BTreeSet<_>>(),
+                );
                 if self.kind == SplitKind::Forward && layers.len() >= 3 {
                     for span in &series.spans {
                         sets[span.rows.clone()].fill(self.of_rank(
@@ -141,7 +164,8 @@ impl Split {
         for rows in parts.iter().map(rows_of) {
             let mut start = rows.start;
             for run in sets[rows].chunk_by(|a, b| a == b) {
-                ends[run[0] as usize].extend(encoding.window_ends(&series.rows, start..start + run.len()));
+                ends[run[0] as usize]
+                    .extend(encoding.window_ends(&series.rows, start..start + run.len()));
                 start += run.len();
             }
         }
@@ -166,7 +190,8 @@ impl Split {
 
     /// The set of the `rank`-th of `count` whole things. A set that is wanted gets at least one.
     fn of_rank(&self, rank: usize, count: usize) -> Set {
-        let size = |share: f64| ((share * count as f64).round() as usize).max(usize::from(share > 0.0));
+        let size =
+            |share: f64| ((share * count as f64).round() as usize).max(usize::from(share > 0.0));
         match count - rank {
             _ if rank == 0 => Set::Train,
             left if left <= size(self.test_share) => Set::Test,
@@ -184,8 +209,12 @@ mod tests {
 
     #[test]
     fn no_window_crosses_a_part_or_a_set() {
-        let parts: Vec<Part> =
-            (0..10).map(|part: u8| Part { part: part.to_string(), parameters: Default::default() }).collect();
+        let parts: Vec<Part> = (0..10)
+            .map(|part: u8| Part {
+                part: part.to_string(),
+                parameters: Default::default(),
+            })
+            .collect();
         let layer = |part: &Part, layer| LayerSections {
             part: part.part.clone(),
             layer,
@@ -193,7 +222,10 @@ mod tests {
             end: None,
         };
         let builds = [Build {
-            layers: parts.iter().flat_map(|part| (1..=20).map(|number| layer(part, number))).collect(),
+            layers: parts
+                .iter()
+                .flat_map(|part| (1..=20).map(|number| layer(part, number)))
+                .collect(),
             parts,
             episodes: None,
         }];
@@ -206,10 +238,19 @@ mod tests {
             SplitKind::ByLayer,
             SplitKind::ByPart,
         ] {
-            let split = Split { kind, test_share: 0.2, validation_share: 0.1, piece_windows: 3 };
-            let Partition { sets, ends } =
-                split.apply(&series, &encoding, &mut crate::learn::random(1, &[])).unwrap();
-            for (set, ends) in [Set::Train, Set::Validation, Set::Test].into_iter().zip(&ends) {
+            let split = Split {
+                kind,
+                test_share: 0.2,
+                validation_share: 0.1,
+                piece_windows: 3,
+            };
+            let Partition { sets, ends } = split
+                .apply(&series, &encoding, &mut crate::learn::random(1, &[]))
+                .unwrap();
+            for (set, ends) in [Set::Train, Set::Validation, Set::Test]
+                .into_iter()
+                .zip(&ends)
+            {
                 assert!(
                     !ends.is_empty()
                         && ends.iter().all(|&end| (end - 9) / 2600 == (end + 1) / 2600
@@ -217,9 +258,13 @@ mod tests {
                     "{kind:?}"
                 );
             }
-            let tested = sets.iter().filter(|&&set| set == Set::Test).count() as f64 / sets.len() as f64;
+            let tested =
+                sets.iter().filter(|&&set| set == Set::Test).count() as f64 / sets.len() as f64;
             assert!((tested - 0.2).abs() < 0.02, "{kind:?}: {tested}");
-            assert!(kind != SplitKind::Forward || ends[2].iter().all(|&end| series.rows[end].layer > 16.0));
+            assert!(
+                kind != SplitKind::Forward
+                    || ends[2].iter().all(|&end| series.rows[end].layer > 16.0)
+            );
         }
     }
 }

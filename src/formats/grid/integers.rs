@@ -37,11 +37,15 @@ fn read_blocks<S: Simd>(
         let origin = start.checked_sub(OVERLAP)?;
         let block: &[u8; 68] = text.get(origin..)?.first_chunk()?;
         let bytes = u8x64::from_slice(simd, &block[..64]);
-        let row_end = 1_u64.checked_shl((row.end - origin).min(64) as u32).unwrap_or(0);
+        let row_end = 1_u64
+            .checked_shl((row.end - origin).min(64) as u32)
+            .unwrap_or(0);
         let own = row_end.wrapping_sub(1) & (u64::MAX << OVERLAP);
 
-        let (digits, separators) =
-            ((bytes - b'0').simd_lt(10).to_bitmask(), bytes.simd_eq(separator).to_bitmask());
+        let (digits, separators) = (
+            (bytes - b'0').simd_lt(10).to_bitmask(),
+            bytes.simd_eq(separator).to_bitmask(),
+        );
         let ends = separators & own | row_end;
         let fifth_digits = digits & digits << 1 & digits << 2 & digits << 3 & digits << 4;
         if (!(digits | separators) | fifth_digits) & own != 0 || ends & !(digits << 1) != 0 {
@@ -72,8 +76,10 @@ fn read_blocks<S: Simd>(
 #[inline(always)]
 fn four_digits<S: Simd>(bytes: u8x64<S>) -> f32x16<S> {
     let (simd, digits) = (bytes.token(), bytes - b'0');
-    let mut foreign: u32x16<S> =
-        digits.simd_lt(10).select(u8x64::splat(simd, 0), u8x64::splat(simd, 0xff)).bitcast();
+    let mut foreign: u32x16<S> = digits
+        .simd_lt(10)
+        .select(u8x64::splat(simd, 0), u8x64::splat(simd, 0xff))
+        .bitcast();
     foreign |= foreign >> 8;
     foreign |= foreign >> 16;
     let digits = digits.bitcast::<u32x16<S>>() & !foreign;

@@ -17,8 +17,18 @@ pub struct Grid {
 }
 
 impl Grid {
-    pub fn from_fn(width: usize, height: usize, mut value: impl FnMut(usize, usize) -> f32) -> Self {
-        Self { width, height, values: (0..width * height).map(|i| value(i % width, i / width)).collect() }
+    pub fn from_fn(
+        width: usize,
+        height: usize,
+        mut value: impl FnMut(usize, usize) -> f32,
+    ) -> Self {
+        Self {
+            width,
+            height,
+            values: (0..width * height)
+                .map(|i| value(i % width, i / width))
+                .collect(),
+        }
     }
 
     pub fn row(&self, y: usize) -> &[f32] {
@@ -46,10 +56,15 @@ impl Grid {
         };
         for line in lines {
             let before = grid.values.len();
-            dialect.read(&text, &line, &mut grid.values).map_err(|error| error.at_line(line.number))?;
+            dialect
+                .read(&text, &line, &mut grid.values)
+                .map_err(|error| error.at_line(line.number))?;
             let width = grid.values.len() - before;
             if grid.height > 0 && width != grid.width {
-                let detail = format!("this row has {width} values, but the rows above have {}", grid.width);
+                let detail = format!(
+                    "this row has {width} values, but the rows above have {}",
+                    grid.width
+                );
                 return Err(unreadable(detail).at_line(line.number));
             }
             (grid.width, grid.height) = (width, grid.height + 1);
@@ -76,8 +91,14 @@ impl Grid {
     /// Drops the columns that only separators at the start or end of every row made.
     fn drop_empty_margin(&mut self, dialect: &Dialect) {
         let is_empty = |x: &usize| self.rows().all(|row| row[*x] == 0.0);
-        let left = (0..dialect.margin.0.min(self.width - 1)).take_while(is_empty).count();
-        let right = (left + 1..self.width).rev().take(dialect.margin.1).take_while(is_empty).count();
+        let left = (0..dialect.margin.0.min(self.width - 1))
+            .take_while(is_empty)
+            .count();
+        let right = (left + 1..self.width)
+            .rev()
+            .take(dialect.margin.1)
+            .take_while(is_empty)
+            .count();
         if left + right > 0 {
             self.keep_columns(left..self.width - right);
         }
@@ -86,7 +107,10 @@ impl Grid {
     fn keep_columns(&mut self, columns: std::ops::Range<usize>) {
         for y in 0..self.height {
             let start = y * self.width;
-            self.values.copy_within(start + columns.start..start + columns.end, y * columns.len());
+            self.values.copy_within(
+                start + columns.start..start + columns.end,
+                y * columns.len(),
+            );
         }
         self.width = columns.len();
         self.values.truncate(self.width * self.height);
@@ -95,9 +119,10 @@ impl Grid {
 
 pub(super) fn check_size(width: usize, height: usize) -> Result<()> {
     if width.saturating_mul(height) > limits::FRAME_PIXELS {
-        return Err(
-            Code::TooLarge.because(format!("a frame may have at most {} pixels", limits::FRAME_PIXELS))
-        );
+        return Err(Code::TooLarge.because(format!(
+            "a frame may have at most {} pixels",
+            limits::FRAME_PIXELS
+        )));
     }
     Ok(())
 }
@@ -105,8 +130,15 @@ pub(super) fn check_size(width: usize, height: usize) -> Result<()> {
 /// Whether `numbers` run 0, 1, 2, … or 1, 2, 3, …
 fn counts_up(numbers: impl Iterator<Item = f64>) -> bool {
     let mut numbers = numbers.peekable();
-    let first = numbers.peek().copied().filter(|&first| first == 0.0 || first == 1.0);
-    first.is_some_and(|first| numbers.zip(0_u32..).all(|(number, i)| number == first + f64::from(i)))
+    let first = numbers
+        .peek()
+        .copied()
+        .filter(|&first| first == 0.0 || first == 1.0);
+    first.is_some_and(|first| {
+        numbers
+            .zip(0_u32..)
+            .all(|(number, i)| number == first + f64::from(i))
+    })
 }
 
 struct Line<'a> {
@@ -117,14 +149,20 @@ struct Line<'a> {
 
 fn lines(text: &str) -> impl Iterator<Item = Line<'_>> {
     let (mut start, mut number) = (0, 0);
-    memchr::memchr2_iter(b'\n', b'\r', text.as_bytes()).chain([text.len()]).filter_map(move |end| {
-        let from = std::mem::replace(&mut start, end + 1);
-        if from == end && text[..end].ends_with('\r') && text[end..].starts_with('\n') {
-            return None;
-        }
-        number += 1;
-        Some(Line { number, start: from, text: &text[from..end] })
-    })
+    memchr::memchr2_iter(b'\n', b'\r', text.as_bytes())
+        .chain([text.len()])
+        .filter_map(move |end| {
+            let from = std::mem::replace(&mut start, end + 1);
+            if from == end && text[..end].ends_with('\r') && text[end..].starts_with('\n') {
+                return None;
+            }
+            number += 1;
+            Some(Line {
+                number,
+                start: from,
+                text: &text[from..end],
+            })
+        })
 }
 
 fn is_blank(line: &str) -> bool {

@@ -20,17 +20,29 @@ pub struct Dialect {
 impl Dialect {
     /// Judges by the last row, because titles and headers come first.
     pub fn of(text: &str) -> Result<Self> {
-        let sample = text.rsplit(['\n', '\r']).find(|line| !is_blank(line)).unwrap_or_default();
+        let sample = text
+            .rsplit(['\n', '\r'])
+            .find(|line| !is_blank(line))
+            .unwrap_or_default();
         let present = |separator: &u8| memchr::memchr(*separator, sample.as_bytes()).is_some();
         let separator = b";\t|,".iter().copied().find(present).unwrap_or(b' ');
         check_size(memchr::memchr_iter(separator, sample.as_bytes()).count(), 1)?;
-        let mut dialect = Self { separator, mark: Mark::Point, width: 0, margin: (0, 0) };
+        let mut dialect = Self {
+            separator,
+            mark: Mark::Point,
+            width: 0,
+            margin: (0, 0),
+        };
 
         let cells: Vec<&str> = dialect.cells(sample).collect();
         let is_empty = |cell: &&&str| cell.is_empty();
-        dialect.margin =
-            (cells.iter().take_while(is_empty).count(), cells.iter().rev().take_while(is_empty).count());
-        dialect.width = cells.len().saturating_sub(dialect.margin.0 + dialect.margin.1);
+        dialect.margin = (
+            cells.iter().take_while(is_empty).count(),
+            cells.iter().rev().take_while(is_empty).count(),
+        );
+        dialect.width = cells
+            .len()
+            .saturating_sub(dialect.margin.0 + dialect.margin.1);
         if separator != b',' {
             let mut marked = cells.iter().filter(|cell| cell.contains(['.', ',']));
             match marked.clone().find_map(|cell| Mark::proven_by(cell)) {
@@ -51,7 +63,8 @@ impl Dialect {
     /// Whether `line` is words above the numbers. A row of data with one bad cell is not.
     pub fn is_title(&self, line: &str) -> bool {
         let is_number = |cell: &&str| self.mark.parse(cell).is_some();
-        self.cells(line).any(|cell| !is_missing(cell) && !is_number(&cell))
+        self.cells(line)
+            .any(|cell| !is_missing(cell) && !is_number(&cell))
             && 2 * self.cells(line).filter(is_number).count() <= self.width
     }
 
@@ -103,13 +116,18 @@ impl Dialect {
         match self.mark.parse(cell).map(|value| value as f32) {
             Some(value) if value.is_finite() => Ok(value),
             _ if is_missing(cell) => Ok(0.0),
-            _ => Err(unreadable(format!("{} in column {column} is not a finite number", excerpt(cell)))),
+            _ => Err(unreadable(format!(
+                "{} in column {column} is not a finite number",
+                excerpt(cell)
+            ))),
         }
     }
 
     fn cells<'a>(&self, line: &'a str) -> impl Iterator<Item = &'a str> {
         let separator = char::from(self.separator);
-        line.split(separator).filter(move |cell| separator != ' ' || !cell.is_empty()).map(unquote)
+        line.split(separator)
+            .filter(move |cell| separator != ' ' || !cell.is_empty())
+            .map(unquote)
     }
 }
 

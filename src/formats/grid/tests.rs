@@ -8,10 +8,19 @@ fn parse(text: &str) -> Result<Grid> {
 
 #[test]
 fn every_spelling_gives_the_same_grid() {
-    let values = vec![1200.5, 0.0, 1300.0, 1400.0, 1500.0, 1600.25, 1700.0, 1800.0, 1900.5];
-    let expected = Grid { width: 3, height: 3, values };
+    let values = vec![
+        1200.5, 0.0, 1300.0, 1400.0, 1500.0, 1600.25, 1700.0, 1800.0, 1900.5,
+    ];
+    let expected = Grid {
+        width: 3,
+        height: 3,
+        values,
+    };
     let plain = "1200.5,0,1300\n1400,1500,1600.25\n1700,1800,1900.5\n";
-    let utf16: Vec<u8> = format!("\u{feff}{plain}").encode_utf16().flat_map(u16::to_le_bytes).collect();
+    let utf16: Vec<u8> = format!("\u{feff}{plain}")
+        .encode_utf16()
+        .flat_map(u16::to_le_bytes)
+        .collect();
     assert_eq!(Grid::parse(&utf16).unwrap(), expected);
     for text in [
         plain.trim_end(),
@@ -37,10 +46,27 @@ fn every_spelling_gives_the_same_grid() {
 #[test]
 fn faults_name_their_line() {
     let error = parse("1200,1300,1400\r\n\r\n1200,13o0,1400\r\n1200,1300,1400").unwrap_err();
-    assert_eq!(error.to_string(), "line 3: \"13o0\" in column 2 is not a finite number");
-    assert_eq!(parse("12x0,1300,1400\n1200,1300,1400").unwrap_err().place.line, Some(1));
-    assert_eq!(parse("1200,1300,1400\n1200,13").unwrap_err().place.line, Some(2));
-    assert!(parse("1,200;1,300\n1,400;1,500").unwrap_err().detail.contains("thousands"));
+    assert_eq!(
+        error.to_string(),
+        "line 3: \"13o0\" in column 2 is not a finite number"
+    );
+    assert_eq!(
+        parse("12x0,1300,1400\n1200,1300,1400")
+            .unwrap_err()
+            .place
+            .line,
+        Some(1)
+    );
+    assert_eq!(
+        parse("1200,1300,1400\n1200,13").unwrap_err().place.line,
+        Some(2)
+    );
+    assert!(
+        parse("1,200;1,300\n1,400;1,500")
+            .unwrap_err()
+            .detail
+            .contains("thousands")
+    );
     assert_eq!(parse("").unwrap_err().code, Code::InvalidFile);
 }
 

@@ -10,10 +10,23 @@ pub mod units {
     pub type Units = &'static [(&'static str, f64)];
 
     pub const NONE: Units = &[];
-    pub const MM: Units =
-        &[("mm", 1.0), ("um", 1e-3), ("µm", 1e-3), ("μm", 1e-3), ("cm", 10.0), ("m", 1e3), ("in", 25.4)];
-    pub const SECONDS: Units =
-        &[("s", 1.0), ("sec", 1.0), ("secs", 1.0), ("seconds", 1.0), ("ms", 1e-3), ("min", 60.0)];
+    pub const MM: Units = &[
+        ("mm", 1.0),
+        ("um", 1e-3),
+        ("µm", 1e-3),
+        ("μm", 1e-3),
+        ("cm", 10.0),
+        ("m", 1e3),
+        ("in", 25.4),
+    ];
+    pub const SECONDS: Units = &[
+        ("s", 1.0),
+        ("sec", 1.0),
+        ("secs", 1.0),
+        ("seconds", 1.0),
+        ("ms", 1e-3),
+        ("min", 60.0),
+    ];
 }
 
 pub struct Column {
@@ -66,8 +79,13 @@ impl Column {
     /// of its own.
     pub fn unit_of(&self, heading: &str) -> Option<(&'static str, f64)> {
         let whole = squeeze(heading);
-        let after_stems = self.stems.iter().filter_map(|stem| whole.strip_prefix(stem));
-        let last_word = heading.rsplit_once(['_', ' ', '/', '(', '[']).map(|(_, word)| squeeze(word));
+        let after_stems = self
+            .stems
+            .iter()
+            .filter_map(|stem| whole.strip_prefix(stem));
+        let last_word = heading
+            .rsplit_once(['_', ' ', '/', '(', '['])
+            .map(|(_, word)| squeeze(word));
         after_stems
             .chain(last_word.as_deref())
             .find_map(|unit| self.units.iter().copied().find(|(known, _)| *known == unit))
@@ -80,14 +98,16 @@ impl Column {
 
     /// Which stem `heading` has, and its unit's factor unless the unit is unknown.
     fn rank(&self, heading: &str) -> Option<(usize, Option<f64>)> {
-        let (whole, before_brackets) = (squeeze(heading), squeeze(heading.split(['(', '[']).next()?));
+        let (whole, before_brackets) =
+            (squeeze(heading), squeeze(heading.split(['(', '[']).next()?));
         self.stems.iter().enumerate().find_map(|(rank, stem)| {
             let unit = whole.strip_prefix(stem)?;
             match self.units.iter().find(|known| known.0 == unit) {
                 Some(known) => Some((rank, Some(known.1))),
-                None if before_brackets == *stem => {
-                    Some((rank, (unit.is_empty() || self.units.is_empty()).then_some(1.0)))
-                }
+                None if before_brackets == *stem => Some((
+                    rank,
+                    (unit.is_empty() || self.units.is_empty()).then_some(1.0),
+                )),
                 None => None,
             }
         })
@@ -96,7 +116,8 @@ impl Column {
 
 /// `headings` with the units that the row `below` them gives, if it is a row of units and agrees with them.
 pub fn with_units(headings: &[&str], below: &[&str]) -> Option<Vec<String>> {
-    const USUAL: &str = "mm um µm μm cm m in s ms min w kw mms mmmin jmm3 jmm³ c degc k deg mv v au bit bits";
+    const USUAL: &str =
+        "mm um µm μm cm m in s ms min w kw mms mmmin jmm3 jmm³ c degc k deg mv v au bit bits";
     let is_usual = |unit: &str| USUAL.split(' ').any(|usual| usual == unit);
     let join = |(index, heading): (usize, &&str)| {
         let cell = below.get(index).unwrap_or(&"");
@@ -119,5 +140,9 @@ pub fn with_units(headings: &[&str], below: &[&str]) -> Option<Vec<String>> {
 }
 
 fn squeeze(heading: &str) -> String {
-    heading.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect()
+    heading
+        .chars()
+        .filter(|c| c.is_alphanumeric())
+        .flat_map(char::to_lowercase)
+        .collect()
 }

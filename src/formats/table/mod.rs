@@ -31,7 +31,9 @@ struct Record {
 impl Table {
     pub fn read(bytes: &[u8], required: &[&Column]) -> Result<Self> {
         let is_header = |cells: &csv::StringRecord| {
-            required.iter().all(|column| cells.iter().any(|cell| column.is_named(cell)))
+            required
+                .iter()
+                .all(|column| cells.iter().any(|cell| column.is_named(cell)))
         };
         let Some(mut table) = sheets::find(bytes, is_header)? else {
             let names: Vec<&str> = required.iter().map(|column| column.name).collect();
@@ -41,8 +43,10 @@ impl Table {
             )));
         };
         let width = table.header.cells.len();
-        if let Some(record) =
-            table.records.iter().find(|record| record.cells.iter().skip(width).any(|cell| !cell.is_empty()))
+        if let Some(record) = table
+            .records
+            .iter()
+            .find(|record| record.cells.iter().skip(width).any(|cell| !cell.is_empty()))
         {
             let detail = format!(
                 "this row has more cells than the header's {width}; is a decimal comma splitting a number?"
@@ -50,8 +54,16 @@ impl Table {
             return Err(unreadable(detail).at_line(record.line));
         }
         // Tables pasted together repeat their header.
-        table.records.retain(|record| record.cells != table.header.cells);
-        let below = Vec::from_iter(table.records.iter().take(1).flat_map(|record| &record.cells));
+        table
+            .records
+            .retain(|record| record.cells != table.header.cells);
+        let below = Vec::from_iter(
+            table
+                .records
+                .iter()
+                .take(1)
+                .flat_map(|record| &record.cells),
+        );
         if let Some(headings) = with_units(&Vec::from_iter(&table.header.cells), &below) {
             let units = table.records.remove(0).cells;
             table.records.retain(|record| record.cells != units);
@@ -68,7 +80,9 @@ impl Table {
 
     /// Where `column` is, if the table has it.
     pub fn find(&self, column: &Column) -> Result<Option<Field>> {
-        column.find(self.header.cells.iter()).map_err(|error| error.at_line(self.header.line))
+        column
+            .find(self.header.cells.iter())
+            .map_err(|error| error.at_line(self.header.line))
     }
 
     pub fn heading(&self, field: Field) -> &str {
@@ -77,15 +91,23 @@ impl Table {
 
     /// Whether a column named `simulated` marks the data so.
     pub fn says_simulated(&self) -> Result<bool> {
-        let field = self.find(&Column { name: "simulated", stems: &["simulated"], units: units::NONE })?;
-        Ok(self
-            .rows()
-            .filter_map(|row| row.text(field))
-            .any(|cell| ["true", "1", "yes"].iter().any(|word| cell.eq_ignore_ascii_case(word))))
+        let field = self.find(&Column {
+            name: "simulated",
+            stems: &["simulated"],
+            units: units::NONE,
+        })?;
+        Ok(self.rows().filter_map(|row| row.text(field)).any(|cell| {
+            ["true", "1", "yes"]
+                .iter()
+                .any(|word| cell.eq_ignore_ascii_case(word))
+        }))
     }
 
     pub fn rows(&self) -> impl Iterator<Item = Row<'_>> {
-        self.records.iter().map(|record| Row { table: self, record })
+        self.records.iter().map(|record| Row {
+            table: self,
+            record,
+        })
     }
 }
 
@@ -102,12 +124,17 @@ impl<'a> Row<'a> {
 
     /// The cell's text; `None` if the table lacks the column or the cell has no value.
     pub fn text(self, field: Option<Field>) -> Option<&'a str> {
-        self.record.cells.get(field?.index).filter(|cell| !is_missing(cell))
+        self.record
+            .cells
+            .get(field?.index)
+            .filter(|cell| !is_missing(cell))
     }
 
     /// The cell's number, in the column's own unit.
     pub fn number(self, field: Option<Field>) -> Result<Option<f64>> {
-        let (Some(field), Some(cell)) = (field, self.text(field)) else { return Ok(None) };
+        let (Some(field), Some(cell)) = (field, self.text(field)) else {
+            return Ok(None);
+        };
         let is_typed = self.table.is_workbook && cell.contains(',');
         let mark = match if is_typed { Mark::proven_by(cell) } else { self.table.mark } {
             Some(mark) => mark,
@@ -115,11 +142,15 @@ impl<'a> Row<'a> {
             None => return Err(self.fault(field, "may have decimals or grouped thousands; save the table without thousands separators, or as xlsx with cells of numbers")),
         };
         let number = mark.parse(cell).filter(|number| number.is_finite());
-        number.map(|number| Some(number * field.factor)).ok_or_else(|| self.fault(field, "is not a number"))
+        number
+            .map(|number| Some(number * field.factor))
+            .ok_or_else(|| self.fault(field, "is not a number"))
     }
 
     pub fn integer(self, field: Option<Field>) -> Result<Option<i32>> {
-        let (Some(field), Some(number)) = (field, self.number(field)?) else { return Ok(None) };
+        let (Some(field), Some(number)) = (field, self.number(field)?) else {
+            return Ok(None);
+        };
         if f64::from(number as i32) == number {
             Ok(Some(number as i32))
         } else {
@@ -129,15 +160,21 @@ impl<'a> Row<'a> {
 
     /// The number in a cell that may not be empty.
     pub fn required(self, field: Option<Field>, column: &Column) -> Result<f64> {
-        self.number(field)?
-            .ok_or_else(|| unreadable("a number is needed here").at_line(self.line()).in_field(column.name))
+        self.number(field)?.ok_or_else(|| {
+            unreadable("a number is needed here")
+                .at_line(self.line())
+                .in_field(column.name)
+        })
     }
 
     /// An error that quotes the cell and names its line and column.
     pub fn fault(self, field: Field, complaint: &str) -> Error {
-        unreadable(format!("{} {complaint}", excerpt(self.record.cells.get(field.index).unwrap_or_default())))
-            .at_line(self.line())
-            .in_field(&self.table.header.cells[field.index])
+        unreadable(format!(
+            "{} {complaint}",
+            excerpt(self.record.cells.get(field.index).unwrap_or_default())
+        ))
+        .at_line(self.line())
+        .in_field(&self.table.header.cells[field.index])
     }
 }
 

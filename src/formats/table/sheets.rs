@@ -14,9 +14,9 @@ use crate::limits;
 pub fn find(bytes: &[u8], is_header: impl Fn(&StringRecord) -> bool) -> Result<Option<Table>> {
     match bytes {
         [b'P', b'K', 3, 4, ..] => in_workbook(bytes, &is_header),
-        [0xd0, 0xcf, 0x11, 0xe0, ..] => {
-            Err(unreadable("this is an old or encrypted Excel file; save it as xlsx or CSV"))
-        }
+        [0xd0, 0xcf, 0x11, 0xe0, ..] => Err(unreadable(
+            "this is an old or encrypted Excel file; save it as xlsx or CSV",
+        )),
         _ => in_text(bytes, &is_header),
     }
 }
@@ -26,23 +26,40 @@ fn in_text(bytes: &[u8], is_header: &impl Fn(&StringRecord) -> bool) -> Result<O
     let text = text.replace("\r\n", "\n").replace('\r', "\n");
     for separator in *b",;\t|" {
         let mut reader = csv::ReaderBuilder::new();
-        reader.delimiter(separator).has_headers(false).flexible(true).trim(csv::Trim::All);
-        let records = reader.from_reader(text.as_bytes()).into_records().map(|cells| {
-            let cells = cells.map_err(unreadable)?;
-            // A record's position lies before any empty lines that precede it.
-            let line = cells.position().map_or(0, |at| {
-                at.line() + text[at.byte() as usize..].bytes().take_while(|&b| b == b'\n').count() as u64
+        reader
+            .delimiter(separator)
+            .has_headers(false)
+            .flexible(true)
+            .trim(csv::Trim::All);
+        let records = reader
+            .from_reader(text.as_bytes())
+            .into_records()
+            .map(|cells| {
+                let cells = cells.map_err(unreadable)?;
+                // A record's position lies before any empty lines that precede it.
+                let line = cells.position().map_or(0, |at| {
+                    at.line()
+                        + text[at.byte() as usize..]
+                            .bytes()
+                            .take_while(|&b| b == b'\n')
+                            .count() as u64
+                });
+                Ok(Record { line, cells })
             });
-            Ok(Record { line, cells })
-        });
         if let Some(mut table) = below_header(records, is_header)? {
             let cells = || {
-                table.records.iter().flat_map(|record| &record.cells).filter(|cell| cell.contains(['.', ',']))
+                table
+                    .records
+                    .iter()
+                    .flat_map(|record| &record.cells)
+                    .filter(|cell| cell.contains(['.', ',']))
             };
             // Programs that separate by commas write decimal points, unless they quote the numbers.
-            let plain_csv =
-                separator == b',' && !cells().any(|cell| cell.contains(',') && Mark::is_ambiguous(cell));
-            table.mark = cells().find_map(Mark::proven_by).or(plain_csv.then_some(Mark::Point));
+            let plain_csv = separator == b','
+                && !cells().any(|cell| cell.contains(',') && Mark::is_ambiguous(cell));
+            table.mark = cells()
+                .find_map(Mark::proven_by)
+                .or(plain_csv.then_some(Mark::Point));
             return Ok(Some(table));
         }
     }
@@ -50,7 +67,9 @@ fn in_text(bytes: &[u8], is_header: &impl Fn(&StringRecord) -> bool) -> Result<O
 }
 
 fn in_workbook(bytes: &[u8], is_header: &impl Fn(&StringRecord) -> bool) -> Result<Option<Table>> {
-    let unpacked = zip::ZipArchive::new(Cursor::new(bytes)).map_err(unreadable)?.decompressed_size();
+    let unpacked = zip::ZipArchive::new(Cursor::new(bytes))
+        .map_err(unreadable)?
+        .decompressed_size();
     if unpacked.is_some_and(|size| size > 4 * limits::TABLE_BYTES as u128) {
         return Err(too_large());
     }
@@ -58,7 +77,9 @@ fn in_workbook(bytes: &[u8], is_header: &impl Fn(&StringRecord) -> bool) -> Resu
         .map_err(|error| unreadable(format!("this is not an xlsx workbook: {error}")))?;
     for name in workbook.sheet_names() {
         // Cell by cell, because a range would allocate the whole rectangle up to one stray cell.
-        let Ok(mut cells) = workbook.worksheet_cells_reader(&name) else { continue };
+        let Ok(mut cells) = workbook.worksheet_cells_reader(&name) else {
+            continue;
+        };
         let (mut records, mut count) = (Vec::<Record>::new(), 0);
         while let Some(cell) = cells.next_cell().map_err(unreadable)? {
             let (row, column) = cell.get_position();
@@ -69,19 +90,31 @@ fn in_workbook(bytes: &[u8], is_header: &impl Fn(&StringRecord) -> bool) -> Resu
             let line = u64::from(row) + 1;
             let record = match records.last_mut() {
                 Some(record) if record.line == line => record,
-                _ => records.push_mut(Record { line, cells: StringRecord::new() }),
+                _ => records.push_mut(Record {
+                    line,
+                    cells: StringRecord::new(),
+                }),
             };
             let gap = (column as usize).saturating_sub(record.cells.len());
             count += gap + 1;
             if count > limits::TABLE_CELLS {
                 return Err(too_large());
             }
-            record.cells.extend(std::iter::repeat_n("", gap).chain([text.trim()]));
+            record
+                .cells
+                .extend(std::iter::repeat_n("", gap).chain([text.trim()]));
         }
         if let Some(mut table) = below_header(records.into_iter().map(Ok), is_header)? {
             // A note beside a workbook's table cannot shift its columns.
-            table.records.iter_mut().for_each(|record| record.cells.truncate(table.header.cells.len()));
-            return Ok(Some(Table { mark: Some(Mark::Point), is_workbook: true, ..table }));
+            table
+                .records
+                .iter_mut()
+                .for_each(|record| record.cells.truncate(table.header.cells.len()));
+            return Ok(Some(Table {
+                mark: Some(Mark::Point),
+                is_workbook: true,
+                ..table
+            }));
         }
     }
     Ok(None)
@@ -91,7 +124,12 @@ fn below_header(
     mut all: impl Iterator<Item = Result<Record>>,
     is_header: &impl Fn(&StringRecord) -> bool,
 ) -> Result<Option<Table>> {
-    let Some(header) = all.by_ref().take(TITLE_ROWS).flatten().find(|record| is_header(&record.cells)) else {
+    let Some(header) = all
+        .by_ref()
+        .take(TITLE_ROWS)
+        .flatten()
+        .find(|record| is_header(&record.cells))
+    else {
         return Ok(None);
     };
     let (mut records, mut count) = (Vec::new(), 0);
@@ -105,9 +143,17 @@ fn below_header(
             records.push(record);
         }
     }
-    Ok(Some(Table { header, records, mark: None, is_workbook: false }))
+    Ok(Some(Table {
+        header,
+        records,
+        mark: None,
+        is_workbook: false,
+    }))
 }
 
 fn too_large() -> Error {
-    Code::TooLarge.because(format!("a table may have at most {} cells", limits::TABLE_CELLS))
+    Code::TooLarge.because(format!(
+        "a table may have at most {} cells",
+        limits::TABLE_CELLS
+    ))
 }

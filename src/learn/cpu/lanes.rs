@@ -57,7 +57,8 @@ pub fn tanh<S: Simd>(x: f32x16<S>) -> f32x16<S> {
 /// Random bits that depend only on `seed` and `index`, so that they need not be stored.
 #[inline(always)]
 pub fn noise<S: Simd>(simd: S, seed: u32, index: usize) -> u32x16<S> {
-    let mut bits = (u32x16::from_fn(simd, |lane| lane as u32) + (index * LANES) as u32) * 0x9e37_79b9 + seed;
+    let mut bits =
+        (u32x16::from_fn(simd, |lane| lane as u32) + (index * LANES) as u32) * 0x9e37_79b9 + seed;
     for multiplier in [0x85eb_ca6b, 0xc2b2_ae35] {
         bits = (bits ^ (bits >> 15)) * multiplier;
     }

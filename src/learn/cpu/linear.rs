@@ -18,37 +18,47 @@ impl Linear {
         let area = height * width;
         let row_step = input.width + width - 1;
         let plane = (input.height + height - 1) * row_step;
-        let stencil = |from: Shape, to: Shape, weight_step: usize, weight: &dyn Fn(usize, usize) -> usize| {
-            let tap = |i: usize| {
-                let (channel, cell) = (i / area, i % area);
-                Tap {
-                    input: (channel * plane + cell / width * row_step + cell % width) as u32,
-                    weight: weight(channel, cell) as u32,
+        let stencil =
+            |from: Shape, to: Shape, weight_step: usize, weight: &dyn Fn(usize, usize) -> usize| {
+                let tap = |i: usize| {
+                    let (channel, cell) = (i / area, i % area);
+                    Tap {
+                        input: (channel * plane + cell / width * row_step + cell % width) as u32,
+                        weight: weight(channel, cell) as u32,
+                    }
+                };
+                let taps = (0..from.channels * area).map(tap).collect();
+                Stencil {
+                    taps,
+                    channels: to.channels,
+                    rows: to.height,
+                    columns: to.width,
+                    weight_step,
+                    output_step: to.plane(),
+                    row_step,
                 }
             };
-            let taps = (0..from.channels * area).map(tap).collect();
-            Stencil {
-                taps,
-                channels: to.channels,
-                rows: to.height,
-                columns: to.width,
-                weight_step,
-                output_step: to.plane(),
-                row_step,
-            }
-        };
         let filter = input.channels * area;
         Self {
             input,
             output,
             margin: [height / 2, width / 2],
-            forward: stencil(input, output, filter, &|channel, cell| channel * area + cell),
+            forward: stencil(input, output, filter, &|channel, cell| {
+                channel * area + cell
+            }),
             // Gradients flow back through the same kernel turned by half a circle.
-            backward: stencil(output, input, area, &|channel, cell| channel * filter + area - 1 - cell),
+            backward: stencil(output, input, area, &|channel, cell| {
+                channel * filter + area - 1 - cell
+            }),
         }
     }
 
-    fn padded<'a>(&self, values: &'a [Lanes], shape: Shape, scratch: &'a mut Vec<Lanes>) -> &'a [Lanes] {
+    fn padded<'a>(
+        &self,
+        values: &'a [Lanes],
+        shape: Shape,
+        scratch: &'a mut Vec<Lanes>,
+    ) -> &'a [Lanes] {
         let [above, beside] = self.margin;
         if above + beside == 0 {
             return values;
@@ -70,13 +80,21 @@ impl Linear {
 
 impl Operator for Linear {
     fn forward(&self, pass: Forward<'_>) {
-        let (weights, bias) = pass.weights.split_at(pass.weights.len() - self.output.channels);
+        let (weights, bias) = pass
+            .weights
+            .split_at(pass.weights.len() - self.output.channels);
         fill_bias(bias, pass.output);
-        self.forward.project(weights, self.padded(pass.input, self.input, pass.scratch), pass.output);
+        self.forward.project(
+            weights,
+            self.padded(pass.input, self.input, pass.scratch),
+            pass.output,
+        );
     }
 
     fn backward(&self, pass: Backward<'_>) {
-        let (weights, bias) = pass.weight_gradient.split_at_mut(pass.weights.len() - self.output.channels);
+        let (weights, bias) = pass
+            .weight_gradient
+            .split_at_mut(pass.weights.len() - self.output.channels);
         sum_planes(pass.output_gradient, bias);
         self.forward.correlate(
             pass.output_gradient,

@@ -48,7 +48,13 @@ impl Lstm {
 
     /// The `n`-th step that `direction` takes, and the one it took before.
     fn step(&self, direction: usize, n: usize) -> (usize, Option<usize>) {
-        let place = |n| if direction == 0 { n } else { self.steps - 1 - n };
+        let place = |n| {
+            if direction == 0 {
+                n
+            } else {
+                self.steps - 1 - n
+            }
+        };
         (place(n), n.checked_sub(1).map(place))
     }
 
@@ -60,8 +66,11 @@ impl Lstm {
 
     /// The places in the plane of states that the layer yields.
     fn yielded(&self, direction: usize) -> impl Iterator<Item = usize> {
-        let (first, stride) =
-            if self.sequence { (0, 1) } else { (self.step(direction, self.steps - 1).0, self.steps) };
+        let (first, stride) = if self.sequence {
+            (0, 1)
+        } else {
+            (self.step(direction, self.steps - 1).0, self.steps)
+        };
         (first..self.plane()).step_by(stride)
     }
 }
@@ -73,10 +82,16 @@ impl Operator for Lstm {
 
     fn forward(&self, pass: Forward<'_>) {
         let (plane, (recurrent, bias)) = (self.plane(), self.bounds());
-        let weights = pass.weights.chunks_exact(pass.weights.len() / self.directions);
-        let outputs = pass.output.chunks_exact_mut(pass.output.len() / self.directions);
-        for (direction, ((weights, output), memory)) in
-            weights.zip(outputs).zip(pass.memory.chunks_exact_mut(PLANES * plane)).enumerate()
+        let weights = pass
+            .weights
+            .chunks_exact(pass.weights.len() / self.directions);
+        let outputs = pass
+            .output
+            .chunks_exact_mut(pass.output.len() / self.directions);
+        for (direction, ((weights, output), memory)) in weights
+            .zip(outputs)
+            .zip(pass.memory.chunks_exact_mut(PLANES * plane))
+            .enumerate()
         {
             let (gates, rest) = memory.split_at_mut(4 * plane);
             let (cells, states) = rest.split_at_mut(2 * plane);
@@ -85,7 +100,11 @@ impl Operator for Lstm {
             for n in 0..self.steps {
                 let (step, before) = self.step(direction, n);
                 if let Some(before) = before {
-                    self.from_state.project(&weights[recurrent..], &states[before..], &mut gates[step..]);
+                    self.from_state.project(
+                        &weights[recurrent..],
+                        &states[before..],
+                        &mut gates[step..],
+                    );
                 }
                 // Two loops of short, independent chains run faster than one long chain.
                 vectorised!(simd => {
@@ -111,14 +130,19 @@ impl Operator for Lstm {
                     }
                 });
             }
-            output.iter_mut().zip(self.yielded(direction)).for_each(|(output, at)| *output = states[at]);
+            output
+                .iter_mut()
+                .zip(self.yielded(direction))
+                .for_each(|(output, at)| *output = states[at]);
         }
     }
 
     fn backward(&self, mut pass: Backward<'_>) {
         let (plane, (recurrent, bias)) = (self.plane(), self.bounds());
-        let (weight_count, output_count) =
-            (pass.weights.len() / self.directions, pass.output.len() / self.directions);
+        let (weight_count, output_count) = (
+            pass.weights.len() / self.directions,
+            pass.output.len() / self.directions,
+        );
         if let Some(gradient) = &mut pass.input_gradient {
             gradient.fill(Lanes::ZERO);
         }
@@ -130,8 +154,9 @@ impl Operator for Lstm {
             pass.scratch.clear();
             pass.scratch.resize(plane + self.units, Lanes::ZERO);
             let (d_states, d_cells) = pass.scratch.split_at_mut(plane);
-            for (at, gradient) in
-                self.yielded(direction).zip(&pass.output_gradient[direction * output_count..])
+            for (at, gradient) in self
+                .yielded(direction)
+                .zip(&pass.output_gradient[direction * output_count..])
             {
                 d_states[at] = *gradient;
             }
@@ -154,7 +179,11 @@ impl Operator for Lstm {
                     gates[3 * plane + at].set(d_cell * input * (1.0 - candidate * candidate));
                 });
                 if let Some(before) = before {
-                    self.to_state.project(&weights[recurrent..], &gates[step..], &mut d_states[before..]);
+                    self.to_state.project(
+                        &weights[recurrent..],
+                        &gates[step..],
+                        &mut d_states[before..],
+                    );
                 }
             }
             let gradient = &mut pass.weight_gradient[direction * weight_count..][..weight_count];

@@ -53,23 +53,41 @@ struct Backward<'a> {
     weight_gradient: &'a mut [f32],
 }
 
-fn operator(&Stage { layer, input, output, .. }: &Stage) -> Box<dyn Operator> {
+fn operator(
+    &Stage {
+        layer,
+        input,
+        output,
+        ..
+    }: &Stage,
+) -> Box<dyn Operator> {
     match layer {
-        Layer::Conv { kernel: [3, 3], filters }
-            if filters.min(input.channels) >= winograd::LEAST_CHANNELS =>
-        {
+        Layer::Conv {
+            kernel: [3, 3],
+            filters,
+        } if filters.min(input.channels) >= winograd::LEAST_CHANNELS => {
             Box::new(winograd::Winograd { input, output })
         }
         Layer::Conv { kernel, .. } => Box::new(linear::Linear::new(input, output, kernel)),
-        Layer::Dense { .. } => Box::new(linear::Linear::new(Shape::flat(input.size()), output, [1, 1])),
-        Layer::Lstm { units, bidirectional, sequence } => {
-            Box::new(lstm::Lstm::new(input, units, bidirectional, sequence))
-        }
+        Layer::Dense { .. } => Box::new(linear::Linear::new(
+            Shape::flat(input.size()),
+            output,
+            [1, 1],
+        )),
+        Layer::Lstm {
+            units,
+            bidirectional,
+            sequence,
+        } => Box::new(lstm::Lstm::new(input, units, bidirectional, sequence)),
         Layer::MaxPool => Box::new(pool::MaxPool { input }),
-        Layer::MeanPool => Box::new(pool::MeanPool { plane: input.plane() }),
+        Layer::MeanPool => Box::new(pool::MeanPool {
+            plane: input.plane(),
+        }),
         Layer::Join => Box::new(pointwise::Join),
         Layer::Activation(Activation::Selu) => Box::new(pointwise::Selu),
-        Layer::Activation(_) => Box::new(pointwise::Rectifier { plane: input.plane() }),
+        Layer::Activation(_) => Box::new(pointwise::Rectifier {
+            plane: input.plane(),
+        }),
         Layer::Dropout { rate } => Box::new(pointwise::Dropout { rate }),
     }
 }
@@ -119,12 +137,20 @@ impl CpuPasses {
             memory: bytemuck::zeroed_vec(operator.memory()),
             seed: None,
         };
-        Tape { example: bytemuck::zeroed_vec(self.inputs), records: self.stages.iter().map(record).collect() }
+        Tape {
+            example: bytemuck::zeroed_vec(self.inputs),
+            records: self.stages.iter().map(record).collect(),
+        }
     }
 }
 
 impl Passes for CpuPasses {
-    fn forward(&mut self, weights: &[f32], examples: &[f32], mut random: Option<&mut Random>) -> Vec<f32> {
+    fn forward(
+        &mut self,
+        weights: &[f32],
+        examples: &[f32],
+        mut random: Option<&mut Random>,
+    ) -> Vec<f32> {
         let mut outputs = Vec::with_capacity(examples.len() / self.inputs * self.outputs);
         for (group, examples) in examples.chunks(LANES * self.inputs).enumerate() {
             let group = if random.is_some() { group } else { 0 };
@@ -134,7 +160,15 @@ impl Passes for CpuPasses {
             let Tape { example, records } = &mut self.tapes[group];
             into_lanes(examples, example);
             let (mut input, side) = example.split_at(self.main_inputs);
-            for ((stage, operator), Record { output, memory, seed }) in self.stages.iter().zip(records) {
+            for (
+                (stage, operator),
+                Record {
+                    output,
+                    memory,
+                    seed,
+                },
+            ) in self.stages.iter().zip(records)
+            {
                 *seed = random.as_mut().map(Rng::next_u32);
                 let weights = &weights[stage.weights.clone()];
                 operator.forward(Forward {
@@ -157,25 +191,38 @@ impl Passes for CpuPasses {
 
     fn backward(&mut self, weights: &[f32], output_gradients: &[f32], gradient: &mut [f32]) {
         let frozen = weights.len() - gradient.len();
-        let first = self.stages.iter().take_while(|(stage, _)| stage.weights.end <= frozen).count();
-        for (tape, output_gradients) in
-            self.tapes.iter_mut().zip(output_gradients.chunks(LANES * self.outputs))
+        let first = self
+            .stages
+            .iter()
+            .take_while(|(stage, _)| stage.weights.end <= frozen)
+            .count();
+        for (tape, output_gradients) in self
+            .tapes
+            .iter_mut()
+            .zip(output_gradients.chunks(LANES * self.outputs))
         {
             let [mut after, mut before] = self.gradients.each_mut();
             into_lanes(output_gradients, room(after, self.outputs));
             for (index, (stage, operator)) in self.stages.iter().enumerate().skip(first).rev() {
                 let (earlier, later) = tape.records.split_at_mut(index);
-                let Record { output, memory, seed } = &mut later[0];
+                let Record {
+                    output,
+                    memory,
+                    seed,
+                } = &mut later[0];
                 operator.backward(Backward {
                     weights: &weights[stage.weights.clone()],
-                    input: earlier.last().map_or(&tape.example[..self.main_inputs], |record| &record.output),
+                    input: earlier
+                        .last()
+                        .map_or(&tape.example[..self.main_inputs], |record| &record.output),
                     output,
                     memory,
                     scratch: &mut self.scratch,
                     seed: *seed,
                     output_gradient: &after[..stage.output.size()],
                     input_gradient: (index > first).then(|| room(before, stage.input.size())),
-                    weight_gradient: &mut gradient[stage.weights.start - frozen..stage.weights.end - frozen],
+                    weight_gradient: &mut gradient
+                        [stage.weights.start - frozen..stage.weights.end - frozen],
                 });
                 std::mem::swap(&mut after, &mut before);
             }

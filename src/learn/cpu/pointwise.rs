@@ -14,7 +14,10 @@ pub struct Rectifier {
 
 impl Operator for Rectifier {
     fn forward(&self, pass: Forward<'_>) {
-        let planes = pass.input.chunks_exact(self.plane).zip(pass.output.chunks_exact_mut(self.plane));
+        let planes = pass
+            .input
+            .chunks_exact(self.plane)
+            .zip(pass.output.chunks_exact_mut(self.plane));
         vectorised!(simd => for (channel, (inputs, outputs)) in planes.enumerate() {
             let slope = pass.weights.get(channel).copied().unwrap_or(0.0);
             for (input, output) in inputs.iter().zip(outputs) {
@@ -25,7 +28,10 @@ impl Operator for Rectifier {
     }
 
     fn backward(&self, pass: Backward<'_>) {
-        let planes = pass.input.chunks_exact(self.plane).zip(pass.output_gradient.chunks_exact(self.plane));
+        let planes = pass
+            .input
+            .chunks_exact(self.plane)
+            .zip(pass.output_gradient.chunks_exact(self.plane));
         let mut targets = pass.input_gradient.unwrap_or_default().iter_mut();
         vectorised!(simd => for (channel, (inputs, gradients)) in planes.enumerate() {
             let slope = pass.weights.get(channel).copied().unwrap_or(0.0);
@@ -58,8 +64,12 @@ impl Operator for Selu {
     }
 
     fn backward(&self, pass: Backward<'_>) {
-        let values =
-            pass.input_gradient.unwrap_or_default().iter_mut().zip(pass.output).zip(pass.output_gradient);
+        let values = pass
+            .input_gradient
+            .unwrap_or_default()
+            .iter_mut()
+            .zip(pass.output)
+            .zip(pass.output_gradient);
         vectorised!(simd => for ((target, output), gradient) in values {
             let y = output.get(simd);
             target.set(y.simd_gt(0.0).select(f32x16::splat(simd, SELU_SCALE), y + SELU_FLOOR) * gradient.get(simd));
@@ -73,8 +83,13 @@ pub struct Dropout {
 
 impl Dropout {
     fn mask(&self, seed: Option<u32>, from: &[Lanes], to: &mut [Lanes]) {
-        let Some(seed) = seed else { return to.copy_from_slice(from) };
-        let (limit, gain) = ((f64::from(self.rate) * f64::from(u32::MAX)) as u32, (1.0 - self.rate).recip());
+        let Some(seed) = seed else {
+            return to.copy_from_slice(from);
+        };
+        let (limit, gain) = (
+            (f64::from(self.rate) * f64::from(u32::MAX)) as u32,
+            (1.0 - self.rate).recip(),
+        );
         vectorised!(simd => for (index, (from, to)) in from.iter().zip(to.iter_mut()).enumerate() {
             to.set(noise(simd, seed, index).simd_ge(limit).select(from.get(simd) * gain, f32x16::splat(simd, 0.0)));
         });

@@ -15,7 +15,11 @@ pub struct MaxPool {
 impl MaxPool {
     /// For each row of the output, where its upper row of input starts.
     fn rows(&self) -> impl Iterator<Item = usize> {
-        let Shape { channels, height, width } = self.input;
+        let Shape {
+            channels,
+            height,
+            width,
+        } = self.input;
         (0..channels * (height / 2))
             .map(move |row| (row / (height / 2) * height + row % (height / 2) * 2) * width)
     }
@@ -33,11 +37,16 @@ impl Operator for MaxPool {
     }
 
     fn backward(&self, pass: Backward<'_>) {
-        let (Some(target), width) = (pass.input_gradient, self.input.width) else { return };
+        let (Some(target), width) = (pass.input_gradient, self.input.width) else {
+            return;
+        };
         if width % 2 + self.input.height % 2 > 0 {
             target.fill(Lanes::ZERO);
         }
-        let rows = pass.output.chunks_exact(width / 2).zip(pass.output_gradient.chunks_exact(width / 2));
+        let rows = pass
+            .output
+            .chunks_exact(width / 2)
+            .zip(pass.output_gradient.chunks_exact(width / 2));
         vectorised!(simd => for (start, (outputs, gradients)) in self.rows().zip(rows) {
             for (column, (output, gradient)) in outputs.iter().zip(gradients).enumerate() {
                 // The first of equal inputs takes the whole gradient.
@@ -69,10 +78,15 @@ impl Operator for MeanPool {
     }
 
     fn backward(&self, pass: Backward<'_>) {
-        for (plane, gradient) in
-            pass.input_gradient.unwrap_or_default().chunks_exact_mut(self.plane).zip(pass.output_gradient)
+        for (plane, gradient) in pass
+            .input_gradient
+            .unwrap_or_default()
+            .chunks_exact_mut(self.plane)
+            .zip(pass.output_gradient)
         {
-            plane.fill(Lanes(gradient.0.map(|gradient| gradient / self.plane as f32)));
+            plane.fill(Lanes(
+                gradient.0.map(|gradient| gradient / self.plane as f32),
+            ));
         }
     }
 }

@@ -43,7 +43,12 @@ pub struct Stencil {
 impl Stencil {
     /// The product of a row-major matrix with `columns` vectors, whose elements lie `step` apart.
     pub fn matrix(outputs: usize, inputs: usize, step: usize, columns: usize) -> Self {
-        let taps = (0..inputs).map(|i| Tap { input: (i * step) as u32, weight: i as u32 }).collect();
+        let taps = (0..inputs)
+            .map(|i| Tap {
+                input: (i * step) as u32,
+                weight: i as u32,
+            })
+            .collect();
         Self {
             taps,
             channels: outputs,
@@ -57,9 +62,21 @@ impl Stencil {
 
     /// The product with the transpose of [`Self::matrix`]'s matrix, read from the same weights.
     pub fn transposed(outputs: usize, inputs: usize, step: usize, columns: usize) -> Self {
-        let taps =
-            (0..outputs).map(|o| Tap { input: (o * step) as u32, weight: (o * inputs) as u32 }).collect();
-        Self { taps, channels: inputs, rows: 1, columns, weight_step: 1, output_step: step, row_step: 0 }
+        let taps = (0..outputs)
+            .map(|o| Tap {
+                input: (o * step) as u32,
+                weight: (o * inputs) as u32,
+            })
+            .collect();
+        Self {
+            taps,
+            channels: inputs,
+            rows: 1,
+            columns,
+            weight_step: 1,
+            output_step: step,
+            row_step: 0,
+        }
     }
 
     /// Adds the weighted sums of `input` to `output`.
@@ -91,7 +108,9 @@ impl Stencil {
             return share(0, self.channels, target);
         }
         let size = SHARE.min((self.channels / 2).next_multiple_of(4)).max(1);
-        let shares = target.par_chunks_mut(size * step).zip((0..self.channels).into_par_iter().step_by(size));
+        let shares = target
+            .par_chunks_mut(size * step)
+            .zip((0..self.channels).into_par_iter().step_by(size));
         shares.for_each(|(part, first)| share(first, size.min(self.channels - first), part));
     }
 
@@ -133,8 +152,10 @@ impl Stencil {
     ) -> usize {
         let mut channel = 0;
         while channel < channels {
-            let (weights, output) =
-                (&weights[channel * self.weight_step..], &mut output[channel * self.output_step..]);
+            let (weights, output) = (
+                &weights[channel * self.weight_step..],
+                &mut output[channel * self.output_step..],
+            );
             channel += match channels - channel {
                 4.. => self.project_tile::<S, P, 4>(simd, weights, input, output),
                 2.. => self.project_tile::<S, P, 2>(simd, weights, input, output),
@@ -190,18 +211,25 @@ impl Stencil {
             while tap < self.taps.len() {
                 let taps = &self.taps[tap..];
                 tap += match taps.len() {
-                    4.. if has_wide_registers::<S>() => {
-                        self.correlate_taps::<S, 4>(simd, channels, taps, &rows, output, input, gradient)
-                    }
-                    3.. => self.correlate_taps::<S, 3>(simd, channels, taps, &rows, output, input, gradient),
-                    _ => self.correlate_taps::<S, 1>(simd, channels, taps, &rows, output, input, gradient),
+                    4.. if has_wide_registers::<S>() => self.correlate_taps::<S, 4>(
+                        simd, channels, taps, &rows, output, input, gradient,
+                    ),
+                    3.. => self.correlate_taps::<S, 3>(
+                        simd, channels, taps, &rows, output, input, gradient,
+                    ),
+                    _ => self.correlate_taps::<S, 1>(
+                        simd, channels, taps, &rows, output, input, gradient,
+                    ),
                 };
             }
         }
     }
 
     #[inline(always)]
-    #[expect(clippy::too_many_arguments, reason = "a struct would keep them from staying in registers")]
+    #[expect(
+        clippy::too_many_arguments,
+        reason = "a struct would keep them from staying in registers"
+    )]
     fn correlate_taps<S: Simd, const T: usize>(
         &self,
         simd: S,
@@ -215,8 +243,10 @@ impl Stencil {
         let taps: [Tap; T] = from_fn(|t| taps[t]);
         let mut channel = 0;
         while channel < channels {
-            let (output, gradient) =
-                (&output[channel * self.output_step..], &mut gradient[channel * self.weight_step..]);
+            let (output, gradient) = (
+                &output[channel * self.output_step..],
+                &mut gradient[channel * self.weight_step..],
+            );
             channel += match channels - channel {
                 4.. => self.correlate_tile::<S, T, 4>(simd, taps, rows, output, input, gradient),
                 _ => self.correlate_tile::<S, T, 1>(simd, taps, rows, output, input, gradient),
@@ -239,8 +269,9 @@ impl Stencil {
         // All lanes end up in one sum, so a row is read in the machine's own width, whatever that is.
         let mut sums = [[S::f32s::splat(simd, 0.0); T]; C];
         for row in rows.clone() {
-            let outputs: [&[f32]; C] =
-                from_fn(|c| cast_slice(&output[c * self.output_step + row * self.columns..][..self.columns]));
+            let outputs: [&[f32]; C] = from_fn(|c| {
+                cast_slice(&output[c * self.output_step + row * self.columns..][..self.columns])
+            });
             let inputs: [&[f32]; T] = from_fn(|t| {
                 cast_slice(&input[taps[t].input as usize + row * self.row_step..][..self.columns])
             });
@@ -249,7 +280,8 @@ impl Stencil {
                 for (sums, output) in sums.iter_mut().zip(outputs) {
                     let output = S::f32s::from_slice(simd, &output[piece.clone()]);
                     for (sum, input) in sums.iter_mut().zip(inputs) {
-                        *sum = S::f32s::from_slice(simd, &input[piece.clone()]).mul_add(output, *sum);
+                        *sum =
+                            S::f32s::from_slice(simd, &input[piece.clone()]).mul_add(output, *sum);
                     }
                 }
             }

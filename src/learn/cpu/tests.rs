@@ -11,8 +11,15 @@ fn values(count: usize, stream: u64) -> Vec<f32> {
 /// Compares the gradient of a random linear loss with central differences, weight by weight.
 fn assert_gradients(input: Shape, side: usize, layers: &[Layer]) {
     const STEP: f32 = 2e-3;
-    let architecture = Architecture { input, side, layers: layers.to_vec() };
-    let (examples, loss) = (values(19 * architecture.inputs(), 1), values(19 * architecture.outputs(), 2));
+    let architecture = Architecture {
+        input,
+        side,
+        layers: layers.to_vec(),
+    };
+    let (examples, loss) = (
+        values(19 * architecture.inputs(), 1),
+        values(19 * architecture.outputs(), 2),
+    );
     let mut passes = CpuPasses::new(&architecture);
     let mut weights = Network::new(architecture, &mut random(1, &[])).weights;
     let mut gradient = vec![0.0; weights.len()];
@@ -20,23 +27,42 @@ fn assert_gradients(input: Shape, side: usize, layers: &[Layer]) {
     passes.backward(&weights, &loss, &mut gradient);
 
     let mut errors = Vec::new();
-    for (index, exact) in gradient.iter().map(|&gradient| f64::from(gradient)).enumerate() {
+    for (index, exact) in gradient
+        .iter()
+        .map(|&gradient| f64::from(gradient))
+        .enumerate()
+    {
         let original = weights[index];
         let [above, below] = [STEP, -STEP].map(|step| {
             weights[index] = original + step;
             let outputs = passes.forward(&weights, &examples, Some(&mut random(2, &[])));
-            outputs.iter().zip(&loss).map(|(y, w)| f64::from(y * w)).sum::<f64>()
+            outputs
+                .iter()
+                .zip(&loss)
+                .map(|(y, w)| f64::from(y * w))
+                .sum::<f64>()
         });
         weights[index] = original;
         errors.push(((above - below) / f64::from(2.0 * STEP) - exact).abs() / (1.0 + exact.abs()));
     }
     // A step across a rectifier's or a maximum's kink spoils a difference, so only smooth networks
     // must agree everywhere.
-    let kinked = layers.iter().any(|layer| matches!(layer, Layer::MaxPool | Layer::Activation(_)));
+    let kinked = layers
+        .iter()
+        .any(|layer| matches!(layer, Layer::MaxPool | Layer::Activation(_)));
     errors.sort_by(f64::total_cmp);
     let (most, worst) = (errors[errors.len() * 3 / 4], errors[errors.len() - 1]);
-    assert!(most < 3e-3 && worst < if kinked { 0.2 } else { 3e-3 }, "{layers:?}: {most}, {worst}");
-    assert!(gradient.iter().filter(|gradient| gradient.abs() > 1e-2).count() > gradient.len() / 2);
+    assert!(
+        most < 3e-3 && worst < if kinked { 0.2 } else { 3e-3 },
+        "{layers:?}: {most}, {worst}"
+    );
+    assert!(
+        gradient
+            .iter()
+            .filter(|gradient| gradient.abs() > 1e-2)
+            .count()
+            > gradient.len() / 2
+    );
 }
 
 #[test]
@@ -46,12 +72,23 @@ fn convolutions_match_finite_differences() {
     assert_gradients(
         Shape::new(2, 5, 7),
         3,
-        &[conv(7, [3, 3]), conv(5, [1, 3]), Layer::MeanPool, Layer::Join, head],
+        &[
+            conv(7, [3, 3]),
+            conv(5, [1, 3]),
+            Layer::MeanPool,
+            Layer::Join,
+            head,
+        ],
     );
     assert_gradients(
         Shape::new(1, 5, 7),
         0,
-        &[conv(3, [3, 3]), Layer::MaxPool, Layer::Dropout { rate: 0.3 }, head],
+        &[
+            conv(3, [3, 3]),
+            Layer::MaxPool,
+            Layer::Dropout { rate: 0.3 },
+            head,
+        ],
     );
 }
 
@@ -59,13 +96,22 @@ fn convolutions_match_finite_differences() {
 fn winograd_agrees_with_the_direct_convolution() {
     // Odd sides, and more tiles than one block holds.
     let (input, output) = (Shape::new(5, 13, 17), Shape::new(7, 13, 17));
-    let lanes = |shape: Shape, stream| bytemuck::pod_collect_to_vec(&values(LANES * shape.size(), stream));
+    let lanes =
+        |shape: Shape, stream| bytemuck::pod_collect_to_vec(&values(LANES * shape.size(), stream));
     let (weights, x, dy) = (values(7 * 5 * 9 + 7, 1), lanes(input, 2), lanes(output, 3));
     let results = |operator: &dyn Operator| {
         let (mut y, mut dx, mut dw) = (lanes(output, 4), lanes(input, 5), vec![1.0; weights.len()]);
         let (weights, input, scratch) = (&weights[..], &x[..], &mut Vec::new());
         let (memory, seed) = (&mut [][..], None);
-        operator.forward(Forward { weights, input, side: &[], output: &mut y, memory, scratch, seed });
+        operator.forward(Forward {
+            weights,
+            input,
+            side: &[],
+            output: &mut y,
+            memory,
+            scratch,
+            seed,
+        });
         operator.backward(Backward {
             weights,
             input,
@@ -80,8 +126,14 @@ fn winograd_agrees_with_the_direct_convolution() {
         [bytemuck::cast_slice(&y), bytemuck::cast_slice(&dx), &dw[..]].concat()
     };
     let direct = results(&linear::Linear::new(input, output, [3, 3]));
-    for (direct, found) in direct.into_iter().zip(results(&winograd::Winograd { input, output })) {
-        assert!((direct - found).abs() < 1e-4 * (1.0 + direct.abs()), "{direct}, {found}");
+    for (direct, found) in direct
+        .into_iter()
+        .zip(results(&winograd::Winograd { input, output }))
+    {
+        assert!(
+            (direct - found).abs() < 1e-4 * (1.0 + direct.abs()),
+            "{direct}, {found}"
+        );
     }
 }
 
@@ -89,7 +141,10 @@ fn winograd_agrees_with_the_direct_convolution() {
 fn activations_match_finite_differences() {
     for activation in [Activation::Relu, Activation::Selu, Activation::Prelu] {
         let layers = [
-            Layer::Conv { filters: 4, kernel: [1, 3] },
+            Layer::Conv {
+                filters: 4,
+                kernel: [1, 3],
+            },
             Layer::Activation(activation),
             Layer::Dense { units: 2 },
         ];
@@ -100,29 +155,47 @@ fn activations_match_finite_differences() {
 #[test]
 fn lstms_match_finite_differences() {
     for bidirectional in [false, true] {
-        let lstm = |sequence| Layer::Lstm { units: 3, bidirectional, sequence };
+        let lstm = |sequence| Layer::Lstm {
+            units: 3,
+            bidirectional,
+            sequence,
+        };
         assert_gradients(
             Shape::new(5, 1, 7),
             0,
-            &[lstm(true), Layer::Dropout { rate: 0.2 }, lstm(false), Layer::Dense { units: 2 }],
+            &[
+                lstm(true),
+                Layer::Dropout { rate: 0.2 },
+                lstm(false),
+                Layer::Dense { units: 2 },
+            ],
         );
     }
 }
 
 #[test]
 fn dropout_drops_its_share_and_keeps_the_mean() {
-    let architecture =
-        Architecture { input: Shape::flat(2000), side: 0, layers: vec![Layer::Dropout { rate: 0.2 }] };
+    let architecture = Architecture {
+        input: Shape::flat(2000),
+        side: 0,
+        layers: vec![Layer::Dropout { rate: 0.2 }],
+    };
     let ones = vec![1.0; 32_000];
     let outputs = CpuPasses::new(&architecture).forward(&[], &ones, Some(&mut random(1, &[])));
     assert!((outputs.iter().filter(|&&y| y == 0.0).count() as f32 / 32_000.0 - 0.2).abs() < 0.01);
     assert!((outputs.iter().sum::<f32>() / 32_000.0 - 1.0).abs() < 0.015);
-    assert_eq!(CpuPasses::new(&architecture).forward(&[], &ones, None), ones);
+    assert_eq!(
+        CpuPasses::new(&architecture).forward(&[], &ones, None),
+        ones
+    );
 }
 
 #[test]
 fn the_thread_count_changes_no_result() {
-    let conv = |filters| Layer::Conv { filters, kernel: [3, 3] };
+    let conv = |filters| Layer::Conv {
+        filters,
+        kernel: [3, 3],
+    };
     let architecture = Architecture {
         input: Shape::new(1, 24, 24),
         side: 0,
@@ -130,12 +203,18 @@ fn the_thread_count_changes_no_result() {
     };
     let weights = Network::new(architecture.clone(), &mut random(1, &[])).weights;
     let [one, three] = [1, 3].map(|threads| {
-        rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap().install(|| {
-            let (mut passes, mut gradient) = (CpuPasses::new(&architecture), vec![0.0; weights.len()]);
-            let outputs = passes.forward(&weights, &values(4 * 576, 1), Some(&mut random(1, &[])));
-            passes.backward(&weights, &outputs, &mut gradient);
-            gradient
-        })
+        rayon::ThreadPoolBuilder::new()
+            .num_threads(threads)
+            .build()
+            .unwrap()
+            .install(|| {
+                let (mut passes, mut gradient) =
+                    (CpuPasses::new(&architecture), vec![0.0; weights.len()]);
+                let outputs =
+                    passes.forward(&weights, &values(4 * 576, 1), Some(&mut random(1, &[])));
+                passes.backward(&weights, &outputs, &mut gradient);
+                gradient
+            })
     });
     assert_eq!(one, three);
 }

@@ -32,22 +32,37 @@ pub struct Winograd {
 
 impl Operator for Winograd {
     fn forward(&self, pass: Forward<'_>) {
-        let (weights, bias) = pass.weights.split_at(pass.weights.len() - self.output.channels);
+        let (weights, bias) = pass
+            .weights
+            .split_at(pass.weights.len() - self.output.channels);
         let (kernels, inputs) = (weights.as_chunks().0, self.input.channels);
         fill_bias(bias, pass.output);
-        self.convolve(|to, from| kernels[to * inputs + from], pass.input, pass.output, pass.scratch);
+        self.convolve(
+            |to, from| kernels[to * inputs + from],
+            pass.input,
+            pass.output,
+            pass.scratch,
+        );
     }
 
     fn backward(&self, pass: Backward<'_>) {
         let (inputs, outputs) = (self.input.channels, self.output.channels);
-        let (weights, bias) = pass.weight_gradient.split_at_mut(pass.weights.len() - outputs);
+        let (weights, bias) = pass
+            .weight_gradient
+            .split_at_mut(pass.weights.len() - outputs);
         sum_planes(pass.output_gradient, bias);
-        self.correlate(pass.output_gradient, pass.input, weights.as_chunks_mut().0, pass.scratch);
+        self.correlate(
+            pass.output_gradient,
+            pass.input,
+            weights.as_chunks_mut().0,
+            pass.scratch,
+        );
         if let Some(gradient) = pass.input_gradient {
             gradient.fill(Lanes::ZERO);
             // Gradients flow back through the same kernel turned by half a circle.
             let kernels = pass.weights.as_chunks::<9>().0;
-            let turned = |to: usize, from: usize| from_fn(|cell| kernels[from * inputs + to][8 - cell]);
+            let turned =
+                |to: usize, from: usize| from_fn(|cell| kernels[from * inputs + to][8 - cell]);
             self.convolve(turned, pass.output_gradient, gradient, pass.scratch);
         }
     }
@@ -69,26 +84,41 @@ impl Winograd {
         let mut matrices = vec![0.0; POINTS * size];
         for pair in 0..to * from {
             let cells = kernel(pair / from, pair % from);
-            let points = both_ways(from_fn(|row| from_fn(|column| cells[3 * row + column])), |[a, b, c]| {
-                [a, (a + c + b) / 2.0, (a + c - b) / 2.0, c]
-            });
+            let points = both_ways(
+                from_fn(|row| from_fn(|column| cells[3 * row + column])),
+                |[a, b, c]| [a, (a + c + b) / 2.0, (a + c - b) / 2.0, c],
+            );
             for (point, value) in points.as_flattened().iter().enumerate() {
                 matrices[point * size + pair] = *value;
             }
         }
 
         let span = to * TILES + 1;
-        let (points, products) = room(scratch, from * STEP + POINTS * span).split_at_mut(from * STEP);
+        let (points, products) =
+            room(scratch, from * STEP + POINTS * span).split_at_mut(from * STEP);
         for tiles in self.blocks() {
             self.cut::<false>(source, &tiles, points);
-            let stencil = Stencil { output_step: TILES, ..Stencil::matrix(to, from, STEP, tiles.len()) };
-            products.par_chunks_mut(span).enumerate().for_each(|(point, products)| {
-                products.fill(Lanes::ZERO);
-                stencil.project(&matrices[point * size..], &points[point * TILES..], products);
-            });
-            target.par_chunks_mut(plane).enumerate().for_each(|(channel, plane)| {
-                self.paste(&products[channel * TILES..], span, &tiles, plane);
-            });
+            let stencil = Stencil {
+                output_step: TILES,
+                ..Stencil::matrix(to, from, STEP, tiles.len())
+            };
+            products
+                .par_chunks_mut(span)
+                .enumerate()
+                .for_each(|(point, products)| {
+                    products.fill(Lanes::ZERO);
+                    stencil.project(
+                        &matrices[point * size..],
+                        &points[point * TILES..],
+                        products,
+                    );
+                });
+            target
+                .par_chunks_mut(plane)
+                .enumerate()
+                .for_each(|(channel, plane)| {
+                    self.paste(&products[channel * TILES..], span, &tiles, plane);
+                });
         }
     }
 
@@ -108,31 +138,46 @@ impl Winograd {
             self.cut::<false>(input, &tiles, inputs);
             self.cut::<true>(output, &tiles, outputs);
             let stencil = Stencil::matrix(to, from, STEP, tiles.len());
-            sums.par_chunks_mut(size).enumerate().for_each(|(point, sums)| {
-                stencil.correlate(&outputs[point * TILES..], &inputs[point * TILES..], sums);
-            });
+            sums.par_chunks_mut(size)
+                .enumerate()
+                .for_each(|(point, sums)| {
+                    stencil.correlate(&outputs[point * TILES..], &inputs[point * TILES..], sums);
+                });
         }
         for (pair, gradient) in gradient.iter_mut().enumerate() {
             let points = from_fn(|row| from_fn(|column| sums[(4 * row + column) * size + pair]));
-            let cells =
-                both_ways(points, |[a, b, c, d]| [a + (b + c) / 2.0, (b - c) / 2.0, (b + c) / 2.0 + d]);
-            gradient.iter_mut().zip(cells.as_flattened()).for_each(|(gradient, cell)| *gradient += cell);
+            let cells = both_ways(points, |[a, b, c, d]| {
+                [a + (b + c) / 2.0, (b - c) / 2.0, (b + c) / 2.0 + d]
+            });
+            gradient
+                .iter_mut()
+                .zip(cells.as_flattened())
+                .for_each(|(gradient, cell)| *gradient += cell);
         }
     }
 
     fn blocks(&self) -> impl Iterator<Item = Range<usize>> {
         let tiles = self.input.height.div_ceil(2) * self.input.width.div_ceil(2);
-        (0..tiles).step_by(TILES).map(move |first| first..tiles.min(first + TILES))
+        (0..tiles)
+            .step_by(TILES)
+            .map(move |first| first..tiles.min(first + TILES))
     }
 
     /// The row and column of each tile's top left.
     fn corners(&self, tiles: &Range<usize>) -> impl Iterator<Item = (usize, usize)> {
         let across = self.input.width.div_ceil(2);
-        tiles.clone().map(move |tile| (tile / across * 2, tile % across * 2))
+        tiles
+            .clone()
+            .map(move |tile| (tile / across * 2, tile % across * 2))
     }
 
     /// Turns the patches of `tiles` into points: as inputs, or as the gradients of outputs.
-    fn cut<const ARE_GRADIENTS: bool>(&self, values: &[Lanes], tiles: &Range<usize>, points: &mut [Lanes]) {
+    fn cut<const ARE_GRADIENTS: bool>(
+        &self,
+        values: &[Lanes],
+        tiles: &Range<usize>,
+        points: &mut [Lanes],
+    ) {
         let Shape { height, width, .. } = self.input;
         values.par_chunks(height * width).zip(points.par_chunks_mut(STEP)).for_each(|(plane, points)| {
             vectorised!(simd => for (tile, (top, left)) in self.corners(tiles).enumerate() {

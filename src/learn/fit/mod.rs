@@ -50,7 +50,11 @@ impl Plan {
             Schedule::Constant => 1.0,
             Schedule::Cosine => (20.0 * done).min(0.5 + 0.5 * (std::f64::consts::PI * done).cos()),
         };
-        Step { number, rate: (self.learning_rate * share) as f32, weight_decay: self.weight_decay as f32 }
+        Step {
+            number,
+            rate: (self.learning_rate * share) as f32,
+            weight_decay: self.weight_decay as f32,
+        }
     }
 }
 
@@ -79,7 +83,12 @@ pub trait Supervisor: Sync {
     }
 
     /// The losses of a finished epoch, counted from 1. `checkpoint` is called if one is due.
-    fn epoch(&self, _epoch: u32, _metrics: &[(&str, f64)], _checkpoint: &dyn Fn() -> Vec<u8>) -> Result<()> {
+    fn epoch(
+        &self,
+        _epoch: u32,
+        _metrics: &[(&str, f64)],
+        _checkpoint: &dyn Fn() -> Vec<u8>,
+    ) -> Result<()> {
         Ok(())
     }
 
@@ -111,7 +120,12 @@ pub(super) struct Best {
 
 impl<O: Objective> Learner<O> {
     pub fn new(engine: Engine, objective: O, seed: u64) -> Self {
-        Self { engine, objective, seed, best: None }
+        Self {
+            engine,
+            objective,
+            seed,
+            best: None,
+        }
     }
 
     pub fn into_network(self) -> Network {
@@ -119,7 +133,11 @@ impl<O: Objective> Learner<O> {
     }
 
     /// The outputs for `examples`, one after another. `keep_going` is asked between batches.
-    pub fn predict(&mut self, examples: &[usize], keep_going: &dyn Fn() -> Result<()>) -> Result<Vec<f32>> {
+    pub fn predict(
+        &mut self,
+        examples: &[usize],
+        keep_going: &dyn Fn() -> Result<()>,
+    ) -> Result<Vec<f32>> {
         let (mut inputs, mut outputs) = (Vec::new(), Vec::new());
         for batch in examples.chunks(32) {
             keep_going()?;
@@ -138,7 +156,9 @@ impl<O: Objective> Learner<O> {
     }
 
     fn is_done(&self, plan: &Plan, epoch: u32) -> bool {
-        self.best.as_ref().is_some_and(|best| epoch - best.epoch > plan.patience)
+        self.best
+            .as_ref()
+            .is_some_and(|best| epoch - best.epoch > plan.patience)
     }
 
     /// The training loss and, where there are examples for it, the validation loss.
@@ -152,27 +172,38 @@ impl<O: Objective> Learner<O> {
         let examples = self.objective.epoch(&mut random);
         let steps = examples.len().div_ceil(plan.batch_size) as u64;
         let (mut inputs, mut total) = (Vec::new(), 0.0);
-        for (batch, number) in examples.chunks(plan.batch_size).zip(u64::from(epoch - 1) * steps + 1..) {
+        for (batch, number) in examples
+            .chunks(plan.batch_size)
+            .zip(u64::from(epoch - 1) * steps + 1..)
+        {
             self.load(batch, &mut inputs, Some(&mut random));
             let mut outputs = self.engine.forward(&inputs, &mut random);
             total += self.objective.loss(batch, &mut outputs) * batch.len() as f64;
             if !total.is_finite() {
                 return Err(Code::UnfitData
-                    .because(format!("the loss diverged in epoch {epoch}; lower the rate"))
+                    .because(format!(
+                        "the loss diverged in epoch {epoch}; lower the rate"
+                    ))
                     .in_field("fit.learning_rate"));
             }
-            self.engine.learn(&outputs, plan.step(number, steps * u64::from(plan.epochs)));
+            self.engine
+                .learn(&outputs, plan.step(number, steps * u64::from(plan.epochs)));
             advance(batch.len())?;
         }
 
         let held_out = self.objective.validation().to_vec();
         let mut outputs = self.predict(&held_out, &|| advance(0))?;
-        let validation = (!held_out.is_empty()).then(|| self.objective.loss(&held_out, &mut outputs));
+        let validation =
+            (!held_out.is_empty()).then(|| self.objective.loss(&held_out, &mut outputs));
         if let Some(loss) = validation
             && plan.patience > 0
             && self.best.as_ref().is_none_or(|best| loss < best.loss)
         {
-            self.best = Some(Best { epoch, loss, weights: self.engine.network.weights.clone() });
+            self.best = Some(Best {
+                epoch,
+                loss,
+                weights: self.engine.network.weights.clone(),
+            });
         }
         Ok((total / examples.len() as f64, validation))
     }
@@ -184,27 +215,40 @@ pub fn fit<O: Objective>(
     plan: &Plan,
     supervisor: &dyn Supervisor,
 ) -> Result<()> {
-    let finished = supervisor.checkpoint()?.map_or(Ok(0), |bytes| checkpoint::restore(learners, &bytes))?;
-    let per_epoch: u64 =
-        learners.iter().map(|learner| learner.objective.epoch(&mut random(0, &[])).len() as u64).sum();
+    let finished = supervisor
+        .checkpoint()?
+        .map_or(Ok(0), |bytes| checkpoint::restore(learners, &bytes))?;
+    let per_epoch: u64 = learners
+        .iter()
+        .map(|learner| learner.objective.epoch(&mut random(0, &[])).len() as u64)
+        .sum();
     for epoch in finished + 1..=plan.epochs {
         let seen = AtomicU64::new(per_epoch * u64::from(epoch - 1));
         let advance = |examples: usize| {
             let done = seen.fetch_add(examples as u64, Ordering::Relaxed) + examples as u64;
             supervisor.progress("training", done, per_epoch * u64::from(plan.epochs))
         };
-        let active = learners.par_iter_mut().with_max_len(1).filter(|learner| !learner.is_done(plan, epoch));
-        let losses: Vec<_> =
-            active.map(|learner| learner.run_epoch(plan, epoch, &advance)).collect::<Result<_>>()?;
+        let active = learners
+            .par_iter_mut()
+            .with_max_len(1)
+            .filter(|learner| !learner.is_done(plan, epoch));
+        let losses: Vec<_> = active
+            .map(|learner| learner.run_epoch(plan, epoch, &advance))
+            .collect::<Result<_>>()?;
         if losses.is_empty() {
             break;
         }
         let mean = |loss: fn(&(f64, Option<f64>)) -> Option<f64>| {
             Some(losses.iter().map(loss).sum::<Option<f64>>()? / losses.len() as f64)
         };
-        let means =
-            [("train/loss", mean(|losses| Some(losses.0))), ("validation/loss", mean(|losses| losses.1))];
-        let metrics: Vec<_> = means.into_iter().filter_map(|(name, mean)| Some((name, mean?))).collect();
+        let means = [
+            ("train/loss", mean(|losses| Some(losses.0))),
+            ("validation/loss", mean(|losses| losses.1)),
+        ];
+        let metrics: Vec<_> = means
+            .into_iter()
+            .filter_map(|(name, mean)| Some((name, mean?)))
+            .collect();
         supervisor.epoch(epoch, &metrics, &|| checkpoint::save(learners, epoch))?;
     }
     for learner in learners {

@@ -52,7 +52,11 @@ impl Supervisor for Interrupter {
 
     fn epoch(&self, epoch: u32, _: &[(&str, f64)], checkpoint: &dyn Fn() -> Vec<u8>) -> Result<()> {
         *self.saved.lock().unwrap() = Some(checkpoint());
-        if epoch == self.stop_after { Err(Code::Stopped.because("as planned")) } else { Ok(()) }
+        if epoch == self.stop_after {
+            Err(Code::Stopped.because("as planned"))
+        } else {
+            Ok(())
+        }
     }
 
     fn checkpoint(&self) -> Result<Option<Vec<u8>>> {
@@ -77,8 +81,19 @@ fn learner(frozen: usize) -> [Learner<Vee>; 1] {
         Layer::Dropout { rate: 0.05 },
         Layer::Dense { units: 1 },
     ];
-    let network = Network::new(Architecture { input: Shape::flat(1), side: 0, layers }, &mut random(3, &[]));
-    [Learner::new(Engine::new(network, PLAN.optimiser, frozen), Vee(vec![5, 30, 60, 90]), 3)]
+    let network = Network::new(
+        Architecture {
+            input: Shape::flat(1),
+            side: 0,
+            layers,
+        },
+        &mut random(3, &[]),
+    );
+    [Learner::new(
+        Engine::new(network, PLAN.optimiser, frozen),
+        Vee(vec![5, 30, 60, 90]),
+        3,
+    )]
 }
 
 #[test]
@@ -86,10 +101,19 @@ fn a_resumed_fit_ends_like_an_unbroken_one() {
     let mut unbroken = learner(0);
     fit(&mut unbroken, &PLAN, &Unsupervised).unwrap();
     let outputs = unbroken[0].predict(&[10, 75], &|| Ok(())).unwrap();
-    assert!((outputs[0] - 0.8).abs() < 0.05 && (outputs[1] - 0.5).abs() < 0.05, "{outputs:?}");
+    assert!(
+        (outputs[0] - 0.8).abs() < 0.05 && (outputs[1] - 0.5).abs() < 0.05,
+        "{outputs:?}"
+    );
 
-    let supervisor = Interrupter { stop_after: 7, ..Interrupter::default() };
-    assert_eq!(fit(&mut learner(0), &PLAN, &supervisor).unwrap_err().code, Code::Stopped);
+    let supervisor = Interrupter {
+        stop_after: 7,
+        ..Interrupter::default()
+    };
+    assert_eq!(
+        fit(&mut learner(0), &PLAN, &supervisor).unwrap_err().code,
+        Code::Stopped
+    );
     let mut resumed = learner(0);
     fit(&mut resumed, &PLAN, &supervisor).unwrap();
     assert_eq!(resumed[0].engine.network, unbroken[0].engine.network);

@@ -37,7 +37,10 @@ impl Counts {
     /// The precision of both classes, weighted by their shares of the examples.
     pub fn weighted_precision(self) -> f64 {
         let [tp, tn, fp, fn_] = self.cells();
-        ratio((tp + fn_) * ratio(tp, tp + fp) + (tn + fp) * ratio(tn, tn + fn_), tp + tn + fp + fn_)
+        ratio(
+            (tp + fn_) * ratio(tp, tp + fp) + (tn + fp) * ratio(tn, tn + fn_),
+            tp + tn + fp + fn_,
+        )
     }
 
     /// The recall of both classes, weighted by their shares. The weights cancel: it is the accuracy.
@@ -54,11 +57,20 @@ impl Counts {
     /// Matthews' correlation coefficient.
     pub fn mcc(self) -> f64 {
         let [tp, tn, fp, fn_] = self.cells();
-        ratio(tp * tn - fp * fn_, ((tp + fp) * (tp + fn_) * (tn + fp) * (tn + fn_)).sqrt())
+        ratio(
+            tp * tn - fp * fn_,
+            ((tp + fp) * (tp + fn_) * (tn + fp) * (tn + fn_)).sqrt(),
+        )
     }
 
     fn cells(self) -> [f64; 4] {
-        [self.true_positives, self.true_negatives, self.false_positives, self.false_negatives].map(f64::from)
+        [
+            self.true_positives,
+            self.true_negatives,
+            self.false_positives,
+            self.false_negatives,
+        ]
+        .map(f64::from)
     }
 }
 
@@ -82,7 +94,11 @@ pub fn curve(scores: &[Scored]) -> Vec<CurvePoint> {
     let point = |ties: &[Scored]| {
         found += ties.iter().filter(|scored| scored.1).count() as u32;
         flagged += ties.len() as u32;
-        CurvePoint { threshold: ties[0].0, found, false_alarms: flagged - found }
+        CurvePoint {
+            threshold: ties[0].0,
+            found,
+            false_alarms: flagged - found,
+        }
     };
     scores.chunk_by(|a, b| a.0 == b.0).map(point).collect()
 }
@@ -107,18 +123,24 @@ mod tests {
     #[test]
     fn counts_give_the_published_percentages() {
         // Table 1 of the porosity paper: 82.22% accuracy, 84% precision and 82% recall.
-        let counts =
-            Counts { true_positives: 757, true_negatives: 973, false_positives: 79, false_negatives: 295 };
+        let counts = Counts {
+            true_positives: 757,
+            true_negatives: 973,
+            false_positives: 79,
+            false_negatives: 295,
+        };
         assert_eq!((counts.accuracy() * 10_000.0).round(), 8222.0);
         assert_eq!(
-            [counts.weighted_precision(), counts.weighted_recall()].map(|share| (share * 100.0).round()),
+            [counts.weighted_precision(), counts.weighted_recall()]
+                .map(|share| (share * 100.0).round()),
             [84.0, 82.0]
         );
     }
 
     #[test]
     fn tied_scores_count_together() {
-        let area = average_precision(&[(0.9, true), (0.5, true), (0.5, false), (0.1, true)]).unwrap();
+        let area =
+            average_precision(&[(0.9, true), (0.5, true), (0.5, false), (0.1, true)]).unwrap();
         assert!((area - (1.0 + 2.0 / 3.0 + 0.75) / 3.0).abs() < 1e-12);
         assert_eq!(average_precision(&[(0.3, false)]), None);
     }

@@ -22,7 +22,9 @@ impl Graph {
         let stages = network.architecture.stages();
         stages
             .iter()
-            .fold(start, |x, stage| self.stage(stage, &network.weights[stage.weights.clone()], x, side))
+            .fold(start, |x, stage| {
+                self.stage(stage, &network.weights[stage.weights.clone()], x, side)
+            })
             .0
     }
 
@@ -35,37 +37,58 @@ impl Graph {
     ) -> (Value, Axes) {
         let channels = stage.input.channels;
         match stage.layer {
-            Layer::Conv { filters, kernel: [height, width] } => {
+            Layer::Conv {
+                filters,
+                kernel: [height, width],
+            } => {
                 let (kernels, bias) = weights.split_at(weights.len() - filters);
                 let kernels = self.constant(&[filters, channels, height, width], kernels);
-                let (x, bias) = (self.arrange(x, Axes::Planes), self.constant(&[filters], bias));
+                let (x, bias) = (
+                    self.arrange(x, Axes::Planes),
+                    self.constant(&[filters], bias),
+                );
                 let pads = Attribute::ints("pads", [height / 2, width / 2].repeat(2));
-                (self.node("Conv", &[&x, &kernels, &bias], [pads]), Axes::Planes)
+                (
+                    self.node("Conv", &[&x, &kernels, &bias], [pads]),
+                    Axes::Planes,
+                )
             }
             Layer::MaxPool => {
-                let attributes = ["kernel_shape", "strides"].map(|name| Attribute::ints(name, [2, 2]));
+                let attributes =
+                    ["kernel_shape", "strides"].map(|name| Attribute::ints(name, [2, 2]));
                 (self.node("MaxPool", &[&x.0], attributes), Axes::Planes)
             }
             Layer::MeanPool => (self.node("GlobalAveragePool", &[&x.0], []), Axes::Planes),
             Layer::Join => {
                 let x = self.arrange(x, Axes::Flat);
                 let inputs: Vec<&Value> = [&x].into_iter().chain(side).collect();
-                (self.node("Concat", &inputs, [Attribute::int("axis", 1)]), Axes::Flat)
+                (
+                    self.node("Concat", &inputs, [Attribute::int("axis", 1)]),
+                    Axes::Flat,
+                )
             }
             Layer::Dense { units } => {
-                let (x, (matrix, bias)) =
-                    (self.arrange(x, Axes::Flat), weights.split_at(weights.len() - units));
+                let (x, (matrix, bias)) = (
+                    self.arrange(x, Axes::Flat),
+                    weights.split_at(weights.len() - units),
+                );
                 (self.affine(&x, matrix, bias), Axes::Flat)
             }
-            Layer::Lstm { units, bidirectional, sequence } => {
+            Layer::Lstm {
+                units,
+                bidirectional,
+                sequence,
+            } => {
                 let x = self.arrange(x, Axes::Steps);
                 self.lstm(&x, weights, [channels, units], bidirectional, sequence)
             }
             Layer::Activation(Activation::Relu) => (self.node("Relu", &[&x.0], []), x.1),
             Layer::Activation(Activation::Selu) => (self.node("Selu", &[&x.0], []), x.1),
             Layer::Activation(Activation::Prelu) => {
-                let slopes =
-                    self.constant(&[channels, 1, 1][..if x.1 == Axes::Planes { 3 } else { 1 }], weights);
+                let slopes = self.constant(
+                    &[channels, 1, 1][..if x.1 == Axes::Planes { 3 } else { 1 }],
+                    weights,
+                );
                 (self.node("PRelu", &[&x.0, &slopes], []), x.1)
             }
             Layer::Dropout { .. } => x,
@@ -86,12 +109,24 @@ impl Graph {
             forward.extend(&weights[..gates * inputs]);
             recurrent.extend(&weights[gates * inputs..][..gates * units]);
             // ONNX has a second bias, which only adds to the first.
-            bias.extend(weights[gates * (inputs + units)..].iter().copied().chain(vec![0.0; gates]));
+            bias.extend(
+                weights[gates * (inputs + units)..]
+                    .iter()
+                    .copied()
+                    .chain(vec![0.0; gates]),
+            );
         }
         let forward = self.constant(&[directions, gates, inputs], &forward);
         let recurrent = self.constant(&[directions, gates, units], &recurrent);
         let bias = self.constant(&[directions, 2 * gates], &bias);
-        let direction = Attribute::text("direction", if bidirectional { "bidirectional" } else { "forward" });
+        let direction = Attribute::text(
+            "direction",
+            if bidirectional {
+                "bidirectional"
+            } else {
+                "forward"
+            },
+        );
         let mut y = self.node(
             "LSTM",
             &[x, &forward, &recurrent, &bias],
@@ -102,7 +137,11 @@ impl Graph {
             self.last_node().output.insert(0, String::new());
         }
         if bidirectional {
-            let order = if sequence { vec![0, 2, 1, 3] } else { vec![1, 0, 2] };
+            let order = if sequence {
+                vec![0, 2, 1, 3]
+            } else {
+                vec![1, 0, 2]
+            };
             y = self.node("Transpose", &[&y], [Attribute::ints("perm", order)]);
         }
         let width = (directions * units) as i64;

@@ -71,14 +71,24 @@ impl Graph {
     }
 
     pub fn constant(&mut self, shape: &[usize], values: &[f32]) -> Value {
-        self.tensor(shape, proto::FLOAT, values.iter().flat_map(|value| value.to_le_bytes()).collect())
+        self.tensor(
+            shape,
+            proto::FLOAT,
+            values
+                .iter()
+                .flat_map(|value| value.to_le_bytes())
+                .collect(),
+        )
     }
 
     pub fn integers(&mut self, values: &[i64]) -> Value {
         self.tensor(
             &[values.len()],
             proto::INT64,
-            values.iter().flat_map(|value| value.to_le_bytes()).collect(),
+            values
+                .iter()
+                .flat_map(|value| value.to_le_bytes())
+                .collect(),
         )
     }
 
@@ -124,9 +134,15 @@ impl Graph {
             ir_version: 8,
             producer_name: "meltwatch".into(),
             opset_import: sets
-                .map(|(domain, version)| proto::OperatorSet { domain: domain.into(), version })
+                .map(|(domain, version)| proto::OperatorSet {
+                    domain: domain.into(),
+                    version,
+                })
                 .collect(),
-            metadata_props: vec![proto::Entry { key: CARD.into(), value: serde_json::to_string(card)? }],
+            metadata_props: vec![proto::Entry {
+                key: CARD.into(),
+                value: serde_json::to_string(card)?,
+            }],
             graph: Some(self.0),
         };
         Ok(model.encode_to_vec())
@@ -152,18 +168,40 @@ impl Graph {
 /// Reads what [`Graph::finish`] was given as `card`.
 pub fn card<T: DeserializeOwned>(onnx: &[u8]) -> Result<T> {
     let model = proto::Metadata::decode(onnx).map_err(|error| Code::InvalidModel.because(error))?;
-    let entry = model.metadata_props.into_iter().find(|entry| entry.key == CARD);
+    let entry = model
+        .metadata_props
+        .into_iter()
+        .find(|entry| entry.key == CARD);
     let entry = entry.ok_or_else(|| {
-        Code::InvalidModel.because(format!("the file's metadata has no key {CARD:?} that declares a recipe"))
+        Code::InvalidModel.because(format!(
+            "the file's metadata has no key {CARD:?} that declares a recipe"
+        ))
     })?;
-    serde_json::from_str(&entry.value)
-        .map_err(|error| Code::InvalidModel.because(format!("the file's metadata does not fit: {error}")))
+    serde_json::from_str(&entry.value).map_err(|error| {
+        Code::InvalidModel.because(format!("the file's metadata does not fit: {error}"))
+    })
 }
 
 fn value_info(name: &str, shape: &[usize]) -> proto::ValueInfo {
-    let batch = proto::Dimension { dim_value: None, dim_param: Some("batch".into()) };
-    let sizes = shape.iter().map(|&size| proto::Dimension { dim_value: Some(size as i64), dim_param: None });
-    let shape = proto::TensorShape { dim: [batch].into_iter().chain(sizes).collect() };
-    let tensor_type = proto::TensorType { elem_type: proto::FLOAT, shape: Some(shape) };
-    proto::ValueInfo { name: name.into(), kind: Some(proto::Type { tensor_type: Some(tensor_type) }) }
+    let batch = proto::Dimension {
+        dim_value: None,
+        dim_param: Some("batch".into()),
+    };
+    let sizes = shape.iter().map(|&size| proto::Dimension {
+        dim_value: Some(size as i64),
+        dim_param: None,
+    });
+    let shape = proto::TensorShape {
+        dim: [batch].into_iter().chain(sizes).collect(),
+    };
+    let tensor_type = proto::TensorType {
+        elem_type: proto::FLOAT,
+        shape: Some(shape),
+    };
+    proto::ValueInfo {
+        name: name.into(),
+        kind: Some(proto::Type {
+            tensor_type: Some(tensor_type),
+        }),
+    }
 }

@@ -93,15 +93,30 @@ pub struct Attribute {
 
 impl Attribute {
     pub fn int(name: &str, value: i64) -> Self {
-        Self { name: name.into(), kind: 2, i: Some(value), ..Self::default() }
+        Self {
+            name: name.into(),
+            kind: 2,
+            i: Some(value),
+            ..Self::default()
+        }
     }
 
     pub fn text(name: &str, value: &str) -> Self {
-        Self { name: name.into(), kind: 3, s: Some(value.into()), ..Self::default() }
+        Self {
+            name: name.into(),
+            kind: 3,
+            s: Some(value.into()),
+            ..Self::default()
+        }
     }
 
     pub fn floats(name: &str, values: impl IntoIterator<Item = f32>) -> Self {
-        Self { name: name.into(), kind: 6, floats: values.into_iter().collect(), ..Self::default() }
+        Self {
+            name: name.into(),
+            kind: 6,
+            floats: values.into_iter().collect(),
+            ..Self::default()
+        }
     }
 
     pub fn ints(name: &str, values: impl IntoIterator<Item = usize>) -> Self {

@@ -60,9 +60,15 @@ pub fn seal(onnx: &[u8], beside: &HashMap<String, Bytes>) -> Result<Vec<u8>> {
     // A function's body has been walked too, but the runtime prefers an operator of its own to it.
     let is_own = |domain: &String| {
         walk.own_domains.contains(domain)
-            && !["com.", "ai.", "org."].iter().any(|vendor| domain.starts_with(vendor))
+            && !["com.", "ai.", "org."]
+                .iter()
+                .any(|vendor| domain.starts_with(vendor))
     };
-    match walk.domains.iter().find(|domain| !STANDARD.contains(&domain.as_str()) && !is_own(domain)) {
+    match walk
+        .domains
+        .iter()
+        .find(|domain| !STANDARD.contains(&domain.as_str()) && !is_own(domain))
+    {
         Some(domain) => Err(refuse(format!(
             "it has operators of {domain:?}; only those of ai.onnx and ai.onnx.ml are run"
         ))),
@@ -88,7 +94,10 @@ impl<'a> Walk<'a> {
         if depth > DEEPEST {
             return Err(refuse("its graphs are nested too deeply"));
         }
-        let (mut sealed, mut external) = (Vec::with_capacity(rest.len()), None::<HashMap<String, String>>);
+        let (mut sealed, mut external) = (
+            Vec::with_capacity(rest.len()),
+            None::<HashMap<String, String>>,
+        );
         while !rest.is_empty() {
             let start = rest;
             let (field, payload) =
@@ -97,19 +106,25 @@ impl<'a> Walk<'a> {
                 (Message::Tensor, DATA_LOCATION, ..) => continue,
                 (Message::Tensor, EXTERNAL_DATA, payload, _) => {
                     let entry = Entry::decode(payload.unwrap_or_default()).map_err(refuse)?;
-                    external.get_or_insert_default().insert(entry.key, entry.value);
+                    external
+                        .get_or_insert_default()
+                        .insert(entry.key, entry.value);
                     continue;
                 }
                 (.., Some(payload), Some(child)) => {
-                    append(field, &self.rewrite(child, payload, depth + 1)?, &mut sealed);
+                    append(
+                        field,
+                        &self.rewrite(child, payload, depth + 1)?,
+                        &mut sealed,
+                    );
                     continue;
                 }
-                (Message::Node, 7, Some(domain), _) => {
-                    self.domains.extend([String::from_utf8_lossy(domain).into_owned()])
-                }
-                (Message::Function, 10, Some(domain), _) => {
-                    self.own_domains.extend([String::from_utf8_lossy(domain).into_owned()])
-                }
+                (Message::Node, 7, Some(domain), _) => self
+                    .domains
+                    .extend([String::from_utf8_lossy(domain).into_owned()]),
+                (Message::Function, 10, Some(domain), _) => self
+                    .own_domains
+                    .extend([String::from_utf8_lossy(domain).into_owned()]),
                 _ => {}
             }
             sealed.extend_from_slice(&start[..start.len() - rest.len()]);
@@ -127,14 +142,21 @@ impl<'a> Walk<'a> {
                 "it keeps data in {name:?}, which did not come with it; save the model as one file"
             ))
         })?;
-        let number =
-            |key: &str, default: usize| external.get(key).map_or(Some(default), |text| text.parse().ok());
+        let number = |key: &str, default: usize| {
+            external
+                .get(key)
+                .map_or(Some(default), |text| text.parse().ok())
+        };
         let data = number("offset", 0)
             .and_then(|offset| file.get(offset..))
             .and_then(|rest| rest.get(..number("length", rest.len())?));
-        let data = data.ok_or_else(|| refuse(format!("it asks for more data than {name:?} has")))?;
+        let data =
+            data.ok_or_else(|| refuse(format!("it asks for more data than {name:?} has")))?;
         self.room = self.room.checked_sub(data.len()).ok_or_else(|| {
-            Code::TooLarge.because(format!("a model may have at most {} bytes", limits::FILE_BYTES))
+            Code::TooLarge.because(format!(
+                "a model may have at most {} bytes",
+                limits::FILE_BYTES
+            ))
         })?;
         Ok(data)
     }
@@ -151,7 +173,10 @@ fn next_field<'a>(rest: &mut &'a [u8]) -> Option<(u32, Option<&'a [u8]>)> {
         WireType::StartGroup | WireType::EndGroup => return None,
     };
     let payload = rest.split_off(..length)?;
-    Some((field, (kind == WireType::LengthDelimited).then_some(payload)))
+    Some((
+        field,
+        (kind == WireType::LengthDelimited).then_some(payload),
+    ))
 }
 
 fn append(field: u32, payload: &[u8], message: &mut Vec<u8>) {
@@ -176,7 +201,14 @@ mod tests {
     #[test]
     fn external_data_is_written_in_or_refused_wherever_it_lies() {
         let entry = |key: &str, value: &str| {
-            nested(&[EXTERNAL_DATA], &Entry { key: key.into(), value: value.into() }.encode_to_vec())
+            nested(
+                &[EXTERNAL_DATA],
+                &Entry {
+                    key: key.into(),
+                    value: value.into(),
+                }
+                .encode_to_vec(),
+            )
         };
         let tensor = [
             entry("location", "weights"),
@@ -196,21 +228,45 @@ mod tests {
         ];
         for place in places {
             let onnx = nested(place, &tensor);
-            assert_eq!(seal(&onnx, &beside).unwrap(), nested(&[place, &[RAW_DATA]].concat(), b"bc"));
-            assert!(seal(&onnx, &HashMap::new()).unwrap_err().detail.contains("did not come with it"));
+            assert_eq!(
+                seal(&onnx, &beside).unwrap(),
+                nested(&[place, &[RAW_DATA]].concat(), b"bc")
+            );
+            assert!(
+                seal(&onnx, &HashMap::new())
+                    .unwrap_err()
+                    .detail
+                    .contains("did not come with it")
+            );
         }
     }
 
     #[test]
     fn only_standard_operators_and_the_files_own_functions_pass() {
         let passes = |domain: &str, has_function: bool| {
-            let function = if has_function { nested(&[25, 10], domain.as_bytes()) } else { Vec::new() };
-            seal(&[nested(&[7, 1, 7], domain.as_bytes()), function].concat(), &HashMap::new()).is_ok()
+            let function = if has_function {
+                nested(&[25, 10], domain.as_bytes())
+            } else {
+                Vec::new()
+            };
+            seal(
+                &[nested(&[7, 1, 7], domain.as_bytes()), function].concat(),
+                &HashMap::new(),
+            )
+            .is_ok()
         };
         assert!(passes("ai.onnx.ml", false) && passes("pkg.torch", true));
         assert!(
-            !passes("pkg.torch", false) && !passes("com.microsoft", false) && !passes("com.microsoft", true)
+            !passes("pkg.torch", false)
+                && !passes("com.microsoft", false)
+                && !passes("com.microsoft", true)
         );
-        assert!(seal(&nested(&[&[7], &[1, 5, 6].repeat(30)[..]].concat(), b""), &HashMap::new()).is_err());
+        assert!(
+            seal(
+                &nested(&[&[7], &[1, 5, 6].repeat(30)[..]].concat(), b""),
+                &HashMap::new()
+            )
+            .is_err()
+        );
     }
 }

@@ -52,27 +52,41 @@ pub struct Receipt {
 impl Chunk {
     /// How many bytes `stream` has, and those of this chunk that lie beyond them.
     pub(super) fn unseen(&self, stream: &Stream) -> Result<(u64, Bytes)> {
-        let received =
-            stream.received_bytes.ok_or_else(|| Code::Conflict.because("this layer was imported"))? as u64;
+        let received = stream
+            .received_bytes
+            .ok_or_else(|| Code::Conflict.because("this layer was imported"))?
+            as u64;
         let gap = |detail: String| Code::OffsetGap.because(detail).at_offset(received);
-        let seen = received
-            .checked_sub(self.offset)
-            .ok_or_else(|| gap(format!("the stream continues at {received}, not at {}", self.offset)))?;
+        let seen = received.checked_sub(self.offset).ok_or_else(|| {
+            gap(format!(
+                "the stream continues at {received}, not at {}",
+                self.offset
+            ))
+        })?;
         let kept = stream.head.get(self.offset as usize..).unwrap_or_default();
-        if kept.iter().zip(&self.bytes).any(|(kept, sent)| kept != sent) {
-            return Err(Code::Conflict
-                .because("this layer has other bytes at that offset; another build needs another dataset"));
+        if kept
+            .iter()
+            .zip(&self.bytes)
+            .any(|(kept, sent)| kept != sent)
+        {
+            return Err(Code::Conflict.because(
+                "this layer has other bytes at that offset; another build needs another dataset",
+            ));
         }
         let fresh = self.bytes.slice((seen as usize).min(self.bytes.len())..);
         if stream.has_ended() && !fresh.is_empty() {
             return Err(Code::Conflict.because(format!("this layer ended at {received} bytes")));
         }
         if self.ends_layer && seen > self.bytes.len() as u64 {
-            return Err(gap(format!("the layer cannot end before the {received} bytes that it has")));
+            return Err(gap(format!(
+                "the layer cannot end before the {received} bytes that it has"
+            )));
         }
         if received + fresh.len() as u64 > limits::STREAM_BYTES {
-            return Err(Code::TooLarge
-                .because(format!("a layer's stream may have at most {} bytes", limits::STREAM_BYTES)));
+            return Err(Code::TooLarge.because(format!(
+                "a layer's stream may have at most {} bytes",
+                limits::STREAM_BYTES
+            )));
         }
         Ok((received, fresh))
     }

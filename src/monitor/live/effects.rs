@@ -45,16 +45,30 @@ impl<'a> Effects<'a> {
 
     /// One part's new sections, and the forecast after them.
     pub fn add_sections(&mut self, sections: Vec<FollowedSection>, next: Option<Forecast>) {
-        let Some(last) = sections.last().cloned() else { return };
-        let event = SectionEvent { dataset: self.dataset.name.clone(), count: sections.len(), last, next };
-        self.broadcasts.push(EventData::Section(event.into()).in_process(&self.dataset.process));
+        let Some(last) = sections.last().cloned() else {
+            return;
+        };
+        let event = SectionEvent {
+            dataset: self.dataset.name.clone(),
+            count: sections.len(),
+            last,
+            next,
+        };
+        self.broadcasts
+            .push(EventData::Section(event.into()).in_process(&self.dataset.process));
         self.receipt.sections.extend(sections);
         self.receipt.next = next;
     }
 
     /// An alarm that was raised or has cleared.
     pub fn add_alarm(&mut self, layer: &LiveLayer<'_>, excursion: &Excursion) {
-        let alarm = Alarm::new(self.dataset, layer.id.part, layer.id.layer, excursion, layer.simulated);
+        let alarm = Alarm::new(
+            self.dataset,
+            layer.id.part,
+            layer.id.layer,
+            excursion,
+            layer.simulated,
+        );
         self.receipt.alarms.push(alarm.clone());
         let alarm = RecordedAlarm {
             id: uuid::Uuid::now_v7().into(),
@@ -65,7 +79,11 @@ impl<'a> Effects<'a> {
             disposition: None,
             revision: 0,
         };
-        let raised = RaisedAlarm { dataset: self.dataset, stream: self.stream, alarm };
+        let raised = RaisedAlarm {
+            dataset: self.dataset,
+            stream: self.stream,
+            alarm,
+        };
         self.evidence.push(Evidence::Alarm(raised.into()));
     }
 
@@ -82,11 +100,17 @@ impl<'a> Effects<'a> {
             layer: layer.layer,
             monitoring: monitoring.clone(),
         };
-        self.events.push(EventData::Monitoring(event).in_process(&self.dataset.process));
+        self.events
+            .push(EventData::Monitoring(event).in_process(&self.dataset.process));
     }
 
     /// A layer has begun, or has ended.
-    pub fn add_progress(&mut self, layer: &LiveLayer<'_>, progress: LayerProgress, monitoring: &Monitoring) {
+    pub fn add_progress(
+        &mut self,
+        layer: &LiveLayer<'_>,
+        progress: LayerProgress,
+        monitoring: &Monitoring,
+    ) {
         if progress != LayerProgress::Open {
             self.ended_layers.push(monitoring.by);
         }
@@ -119,7 +143,10 @@ impl<'a> Effects<'a> {
             feed.broadcast(event);
         }
         for by in self.ended_layers {
-            let labels = [("process", self.dataset.process.clone()), ("monitored_by", by.to_string())];
+            let labels = [
+                ("process", self.dataset.process.clone()),
+                ("monitored_by", by.to_string()),
+            ];
             METRICS.layers.get_or_create(&labels).inc();
         }
         if self.receipt.problem.is_some() {

@@ -49,15 +49,23 @@ impl LiveLayer<'_> {
             effects.add_progress(self, LayerProgress::Open, &state.monitoring);
         }
         let expectation = expectation.as_ref();
-        self.update_monitoring(tx, &mut state, expectation, effects).await?;
+        self.update_monitoring(tx, &mut state, expectation, effects)
+            .await?;
 
         let known = state.monitor.course().sections();
         let mut changed = Vec::new();
         if !new.sections.is_empty() {
-            changed = self.check(tx, &mut state, expectation, &new.sections, effects).await?;
+            changed = self
+                .check(tx, &mut state, expectation, &new.sections, effects)
+                .await?;
         }
         match new.end {
-            None => changed.extend(state.excursions.standing().filter(|standing| standing.section >= known)),
+            None => changed.extend(
+                state
+                    .excursions
+                    .standing()
+                    .filter(|standing| standing.section >= known),
+            ),
             Some(end) => {
                 changed.extend(state.excursions.end());
                 changed.extend(self.conclude(tx, expectation, end).await?);
@@ -69,8 +77,11 @@ impl LiveLayer<'_> {
         if new.end.is_some() {
             // A fault could hide in so many unreadable rows.
             let has_gap = self.skipped_rows >= u64::from(self.section_readings);
-            let progress =
-                if self.loss.is_some() || has_gap { LayerProgress::Lost } else { LayerProgress::Ended };
+            let progress = if self.loss.is_some() || has_gap {
+                LayerProgress::Lost
+            } else {
+                LayerProgress::Ended
+            };
             effects.add_progress(self, progress, &state.monitoring);
         }
         Ok(state)
@@ -84,15 +95,23 @@ impl LiveLayer<'_> {
         let history = history_below(tx, self.id, &self.rules).await?;
         let expectation = history.expect(self.id.layer, self.rules.parameters);
         let monitoring = self.watcher.monitoring(expectation.as_ref(), &self.rules);
-        let monitoring = self.id.begin(&mut **tx, expectation.as_ref(), &monitoring).await?;
+        let monitoring = self
+            .id
+            .begin(&mut **tx, expectation.as_ref(), &monitoring)
+            .await?;
         effects.add_monitoring(self.id, &monitoring);
 
         // A stream whose state has format 1 has sections already, and carries no monitor.
-        let mut state =
-            PartState { monitor: LayerMonitor::default(), excursions: Excursions::default(), monitoring };
+        let mut state = PartState {
+            monitor: LayerMonitor::default(),
+            excursions: Excursions::default(),
+            monitoring,
+        };
         let stored = pieces::tail(&mut **tx, self.id, 0).await?;
         for (section, check) in stored.sections.iter().zip(&stored.checks) {
-            state.monitor.step(section, check.next, expectation.as_ref(), &self.rules);
+            state
+                .monitor
+                .step(section, check.next, expectation.as_ref(), &self.rules);
             state.excursions.push(section, check);
         }
         Ok((state, expectation))
@@ -107,12 +126,18 @@ impl LiveLayer<'_> {
         effects: &mut Effects<'_>,
     ) -> Result<()> {
         let weakest = match &self.loss {
-            Some(loss) => {
-                Monitoring { by: MonitoredBy::None, model_version: None, reason: Some(loss.clone()) }
-            }
+            Some(loss) => Monitoring {
+                by: MonitoredBy::None,
+                model_version: None,
+                reason: Some(loss.clone()),
+            },
             None => {
                 let now = self.watcher.monitoring(expectation, &self.rules);
-                state.monitoring.clone().weaker(now).with_skipped_rows(self.skipped_rows)
+                state
+                    .monitoring
+                    .clone()
+                    .weaker(now)
+                    .with_skipped_rows(self.skipped_rows)
             }
         };
         if weakest != state.monitoring {
@@ -136,10 +161,13 @@ impl LiveLayer<'_> {
         let encoding = self.watcher.recipe().map(|recipe| &recipe.encoding);
         let window = encoding.map_or(1, |encoding| encoding.window);
         let mut tail = pieces::tail(&mut **tx, self.id, known.saturating_sub(window)).await?;
-        let needs_below =
-            encoding.is_some_and(|encoding| encoding.previous_layer || (!encoding.guided && known < window));
+        let needs_below = encoding.is_some_and(|encoding| {
+            encoding.previous_layer || (!encoding.guided && known < window)
+        });
         let below = match self.id.layer.checked_sub(1).filter(|_| needs_below) {
-            Some(layer) => pieces::up_to(&mut **tx, LayerId { layer, ..self.id }, WINDOW_LAYERS, 1).await?,
+            Some(layer) => {
+                pieces::up_to(&mut **tx, LayerId { layer, ..self.id }, WINDOW_LAYERS, 1).await?
+            }
             None => Vec::new(),
         };
 
@@ -149,7 +177,9 @@ impl LiveLayer<'_> {
         tail.sections.extend(new);
         let mut cleared = Vec::new();
         for (section, next) in new.iter().zip(forecasts) {
-            let check = self.watcher.sign(state.monitor.step(section, next, expectation, &self.rules));
+            let check =
+                self.watcher
+                    .sign(state.monitor.step(section, next, expectation, &self.rules));
             cleared.extend(state.excursions.push(section, &check));
             tail.checks.push(check);
         }
@@ -164,7 +194,9 @@ impl LiveLayer<'_> {
             check_below: below.last().and_then(|below| below.checks.last()),
             simulated: self.simulated,
         };
-        let sections = (known..known + new.len()).filter_map(|order| checked.get(order)).collect();
+        let sections = (known..known + new.len())
+            .filter_map(|order| checked.get(order))
+            .collect();
         effects.add_sections(sections, tail.checks.last().and_then(|check| check.next));
         Ok(cleared)
     }
@@ -177,18 +209,35 @@ impl LiveLayer<'_> {
         expectation: Option<&'a Expectation>,
     ) -> (Vec<Row>, RowMaker<'a>) {
         let parameters = self.rules.parameters;
-        let searches_below = self.watcher.recipe().is_some_and(|recipe| recipe.encoding.previous_layer);
+        let searches_below = self
+            .watcher
+            .recipe()
+            .is_some_and(|recipe| recipe.encoding.previous_layer);
         let mut rows = Vec::new();
         let mut layer_below = &[][..];
-        for StoredLayer { sections: layer, .. } in below {
-            let maker = RowMaker { parameters, layer: layer.layer, expectation: None, below: layer_below };
+        for StoredLayer {
+            sections: layer, ..
+        } in below
+        {
+            let maker = RowMaker {
+                parameters,
+                layer: layer.layer,
+                expectation: None,
+                below: layer_below,
+            };
             rows.extend(maker.rows(&layer.sections));
             if searches_below {
                 layer_below = &layer.sections;
             }
         }
-        let maker = RowMaker { parameters, layer: self.id.layer, expectation, below: layer_below };
-        for (order, (section, check)) in (tail.first..).zip(tail.sections.iter().zip(&tail.checks)) {
+        let maker = RowMaker {
+            parameters,
+            layer: self.id.layer,
+            expectation,
+            below: layer_below,
+        };
+        for (order, (section, check)) in (tail.first..).zip(tail.sections.iter().zip(&tail.checks))
+        {
             rows.push(maker.row(order, section, check.expected_means()));
         }
         (rows, maker)
@@ -203,7 +252,10 @@ impl LiveLayer<'_> {
     ) -> Result<Option<Excursion>> {
         let history = history_below(tx, self.id, &self.rules).await?;
         let sections = pieces::tail(&mut **tx, self.id, 0).await?.sections;
-        let layer = LayerSections { sections, ..LayerSections::new(self.id.part, self.id.layer) };
+        let layer = LayerSections {
+            sections,
+            ..LayerSections::new(self.id.part, self.id.layer)
+        };
         let conclusion = history.conclude(&layer, end, expectation, &self.rules);
         self.id.conclude(&mut **tx, end, &conclusion).await?;
         Ok(conclusion.fault)

@@ -47,7 +47,11 @@ pub struct Live<'a> {
 impl Live<'_> {
     pub async fn receive(mut self, chunk: Chunk) -> Result<Receipt> {
         let mut tx = self.store.begin().await?;
-        let replaced = if chunk.replaces_layer { self.remove_stream(&mut tx, &chunk).await? } else { None };
+        let replaced = if chunk.replaces_layer {
+            self.remove_stream(&mut tx, &chunk).await?
+        } else {
+            None
+        };
         let stream = self.lock_stream(&mut tx, &chunk).await?;
         let (received, fresh) = chunk.unseen(&stream)?;
         let mut receipt = Receipt {
@@ -60,23 +64,36 @@ impl Live<'_> {
             return Ok(receipt);
         }
         receipt.ended = chunk.ends_layer;
-        let head = [&stream.head[..], &fresh[..fresh.len().min(HEAD - stream.head.len())]].concat();
+        let head = [
+            &stream.head[..],
+            &fresh[..fresh.len().min(HEAD - stream.head.len())],
+        ]
+        .concat();
 
         let mut plate = emission::plate(&mut *tx, &self.dataset).await?;
         plate.parts_in(&chunk.part)?;
-        let state = stream.state()?.unwrap_or_else(|| StreamState::new(plate.columns.clone()));
+        let state = stream
+            .state()?
+            .unwrap_or_else(|| StreamState::new(plate.columns.clone()));
         let had_skipped_rows = state.parser.skipped.count > 0;
         let (mut state, frames) = parse(state, fresh, &chunk).await?;
         if replaced.as_ref().is_some_and(|old| old.has_readings) && !state.parser.has_rows() {
-            return Err(unreadable("the new bytes hold no reading, so the layer stays as it was"));
+            return Err(unreadable(
+                "the new bytes hold no reading, so the layer stays as it was",
+            ));
         }
         let uncut = if state.route.is_some() {
             frames.clone()
         } else {
-            self.find_route(&mut tx, &stream, &chunk, &frames, &mut plate, &mut state).await?
+            self.find_route(&mut tx, &stream, &chunk, &frames, &mut plate, &mut state)
+                .await?
         };
         let (mut state, layers) = cut(state, uncut, &chunk, &plate).await?;
-        let tally = state.route.as_ref().map(|route| route.pipeline.tally()).unwrap_or_default();
+        let tally = state
+            .route
+            .as_ref()
+            .map(|route| route.pipeline.tally())
+            .unwrap_or_default();
 
         let mut effects = Effects::new(&self.dataset, stream.id, receipt);
         if replaced.is_some() {
@@ -93,7 +110,8 @@ impl Live<'_> {
         if let Some(problem) = first_skipped_row(&state, &chunk).filter(|_| !had_skipped_rows) {
             effects.report(&mut tx, &problem).await?;
         }
-        self.follow(&mut tx, &plate, tally, layers, &mut state, &mut effects).await?;
+        self.follow(&mut tx, &plate, tally, layers, &mut state, &mut effects)
+            .await?;
 
         let blob = if chunk.ends_layer {
             Some(self.store_file(&mut tx, &stream, &state, &frames).await?)
@@ -114,7 +132,15 @@ impl Live<'_> {
         };
         let state = (!chunk.ends_layer).then_some(&state);
         stream
-            .advance(&mut tx, Advance { recording: &recording, head: &head, state, frames: &frames })
+            .advance(
+                &mut tx,
+                Advance {
+                    recording: &recording,
+                    head: &head,
+                    state,
+                    frames: &frames,
+                },
+            )
             .await?;
         effects.commit(tx, self.feed).await
     }
@@ -132,7 +158,9 @@ impl Live<'_> {
 
     /// The chunk's stream, opened if need be.
     async fn lock_stream(&mut self, tx: &mut Tx, chunk: &Chunk) -> Result<Stream> {
-        if let Some(stream) = recordings::lock(tx, self.dataset.id, &chunk.part, chunk.layer).await? {
+        if let Some(stream) =
+            recordings::lock(tx, self.dataset.id, &chunk.part, chunk.layer).await?
+        {
             return Ok(stream);
         }
         self.lock_dataset(tx).await?;
@@ -141,7 +169,13 @@ impl Live<'_> {
 
     /// Locks the dataset, and reads it afresh.
     async fn lock_dataset(&mut self, tx: &mut Tx) -> Result<()> {
-        self.dataset = datasets::lock(tx, &self.dataset.process, &self.dataset.name, Kind::Emission).await?;
+        self.dataset = datasets::lock(
+            tx,
+            &self.dataset.process,
+            &self.dataset.name,
+            Kind::Emission,
+        )
+        .await?;
         Ok(())
     }
 
@@ -175,7 +209,11 @@ impl Live<'_> {
             emission::set_plate(tx, &self.dataset, plate).await?;
         }
         state.route = plate.route(&chunk.part, &header)?;
-        if chunk.ends_layer && state.route.is_none() { Err(unsurveyed()) } else { Ok(all) }
+        if chunk.ends_layer && state.route.is_none() {
+            Err(unsurveyed())
+        } else {
+            Ok(all)
+        }
     }
 
     /// Monitors the new sections of each of the stream's parts.
@@ -193,9 +231,14 @@ impl Live<'_> {
         for new in layers {
             // A part that is missing from a file of several has yet to be scanned, or has reached its top.
             let is_dark_throughout = new.end.is_some() && tally.in_sections == 0;
-            let id = LayerId { dataset: self.dataset.id, part: &new.part, layer: new.layer };
+            let id = LayerId {
+                dataset: self.dataset.id,
+                part: &new.part,
+                layer: new.layer,
+            };
             let carried = state.parts.remove(&new.part);
-            let is_absent = carried.is_none() && new.sections.is_empty() && !is_alone && !is_dark_throughout;
+            let is_absent =
+                carried.is_none() && new.sections.is_empty() && !is_alone && !is_dark_throughout;
             if is_absent && !(new.end.is_some() && id.exists(&mut **tx).await?) {
                 continue;
             }
@@ -225,14 +268,23 @@ impl Live<'_> {
         frames: &[u8],
     ) -> Result<Hash> {
         let all = [&stream.frames(tx).await?, frames].concat();
-        self.store.blobs.put(packed::file(&state.parser.header, &all)?).await
+        self.store
+            .blobs
+            .put(packed::file(&state.parser.header, &all)?)
+            .await
     }
 }
 
 /// The state after the `fresh` bytes of `chunk`, and their readings as packed frames.
-async fn parse(mut state: StreamState, fresh: Bytes, chunk: &Chunk) -> Result<(StreamState, Vec<u8>)> {
+async fn parse(
+    mut state: StreamState,
+    fresh: Bytes,
+    chunk: &Chunk,
+) -> Result<(StreamState, Vec<u8>)> {
     state.parser.skips_bad_rows = chunk.skips_bad_rows;
-    let Chunk { layer, ends_layer, .. } = *chunk;
+    let Chunk {
+        layer, ends_layer, ..
+    } = *chunk;
     let part = chunk.part.clone();
     super::compute_if_large(fresh.len(), move || {
         let frames = state.parse(&fresh, &part, layer, ends_layer)?;
@@ -248,26 +300,44 @@ async fn cut(
     chunk: &Chunk,
     plate: &Plate,
 ) -> Result<(StreamState, Vec<LayerSections>)> {
-    let Chunk { layer, ends_layer, .. } = *chunk;
+    let Chunk {
+        layer, ends_layer, ..
+    } = *chunk;
     let Some(mut route) = state.route.take() else {
-        let layers = if ends_layer { plate.empty_layers(&chunk.part, layer)? } else { Vec::new() };
+        let layers = if ends_layer {
+            plate.empty_layers(&chunk.part, layer)?
+        } else {
+            Vec::new()
+        };
         return Ok((state, layers));
     };
     super::compute_if_large(PACKED_COST * frames.len(), move || {
         let layers = route.push(layer, &frames, ends_layer)?;
-        Ok((StreamState { route: Some(route), ..state }, layers))
+        Ok((
+            StreamState {
+                route: Some(route),
+                ..state
+            },
+            layers,
+        ))
     })
     .await
 }
 
 /// Why a stream that ended now could not count as monitored.
 fn loss(plate: &Plate, tally: Tally, state: &StreamState) -> Option<String> {
-    let rate = state.route.as_ref().map_or(Ok(()), |route| plate.check_sample_rate(route));
+    let rate = state
+        .route
+        .as_ref()
+        .map_or(Ok(()), |route| plate.check_sample_rate(route));
     let skipped_rows = state.parser.skipped.count;
     if let Err(error) = rate.and_then(|()| tally.check(&plate.cutting)) {
         Some(error.detail)
     } else if skipped_rows > tally.readings {
-        Some(format!("{skipped_rows} of its {} rows could not be read", skipped_rows + tally.readings))
+        Some(format!(
+            "{skipped_rows} of its {} rows could not be read",
+            skipped_rows + tally.readings
+        ))
     } else {
         tally.why_no_section()
     }

@@ -25,14 +25,25 @@ pub struct Described {
 impl Described {
     /// This description, with its gaps filled from `older`. A label comes with its pore size.
     pub fn or(self, older: Self) -> Self {
-        Self { position: self.position.or(older.position), ..if self.label.is_some() { self } else { older } }
+        Self {
+            position: self.position.or(older.position),
+            ..if self.label.is_some() { self } else { older }
+        }
     }
 
     /// With another label. A frame that stays porous keeps its pore's size unless one is given.
     pub fn relabelled(self, label: Option<Label>, pore_size_mm: Option<f64>) -> Result<Self> {
-        within("pore_size_mm", pore_size_mm.unwrap_or(0.0), 0.0..=limits::PORE_MM)?;
+        within(
+            "pore_size_mm",
+            pore_size_mm.unwrap_or(0.0),
+            0.0..=limits::PORE_MM,
+        )?;
         let kept_size = self.pore_size_mm.filter(|_| label == Some(Label::Bad));
-        Ok(Self { label, pore_size_mm: pore_size_mm.or(kept_size), ..self })
+        Ok(Self {
+            label,
+            pore_size_mm: pore_size_mm.or(kept_size),
+            ..self
+        })
     }
 }
 
@@ -47,12 +58,17 @@ pub struct Joined {
 
 pub fn join(names: &[&str], rows: &[LabelRow]) -> Result<Joined> {
     let index = Index::of(names);
-    let mut joined = Joined { frames: vec![None; names.len()], ..Joined::default() };
+    let mut joined = Joined {
+        frames: vec![None; names.len()],
+        ..Joined::default()
+    };
     let mut first_rows: HashMap<usize, &LabelRow> = HashMap::new();
     for row in rows {
         let frame = match index.find(row) {
             [] => {
-                joined.labels_without_frame.note(format!("line {}: {}", row.line, row.frame));
+                joined
+                    .labels_without_frame
+                    .note(format!("line {}: {}", row.line, row.frame));
                 continue;
             }
             &[frame] => frame,
@@ -79,7 +95,10 @@ pub fn join(names: &[&str], rows: &[LabelRow]) -> Result<Joined> {
                 first.line, row.line
             ));
         } else if first.line != row.line {
-            joined.duplicates.note(format!("{name} is listed on lines {} and {}", first.line, row.line));
+            joined.duplicates.note(format!(
+                "{name} is listed on lines {} and {}",
+                first.line, row.line
+            ));
         } else if let (Some(Label::Good), Some(size)) =
             (row.label, row.pore_size_mm.filter(|&size| size > 0.0))
         {
@@ -124,7 +143,11 @@ impl Index {
             .collect();
         timed.sort_by(|a, b| a.0.total_cmp(&b.0));
         let (times, timed) = timed.into_iter().unzip();
-        Self { by_key, times, timed }
+        Self {
+            by_key,
+            times,
+            timed,
+        }
     }
 
     /// The frames that `row` could mean, by the most exact key that any has.
@@ -135,8 +158,13 @@ impl Index {
             .frame
             .split_once(['.', ','])
             .filter(|(_, decimals)| decimals.bytes().all(|digit| digit == b'0'));
-        let number = whole.map_or(row.frame.as_str(), |(whole, _)| whole).parse().ok();
-        let paths = path.match_indices('/').map(|(at, _)| Key::Path(path[at + 1..].into()));
+        let number = whole
+            .map_or(row.frame.as_str(), |(whole, _)| whole)
+            .parse()
+            .ok();
+        let paths = path
+            .match_indices('/')
+            .map(|(at, _)| Key::Path(path[at + 1..].into()));
         let mut keys = [Key::Path(path.clone())]
             .into_iter()
             .chain(paths)
@@ -144,7 +172,9 @@ impl Index {
             .chain(number.map(Key::Number));
         match keys.find_map(|key| self.by_key.get(&key)) {
             Some(frames) => frames,
-            None => number.and(row.position.time_s).map_or(&[], |time| self.at(time)),
+            None => number
+                .and(row.position.time_s)
+                .map_or(&[], |time| self.at(time)),
         }
     }
 
@@ -154,6 +184,8 @@ impl Index {
         let gap = |&i: &usize| (self.times[i] - time).abs();
         let nearest = (after.saturating_sub(1)..self.times.len().min(after + 1))
             .min_by(|a, b| gap(a).total_cmp(&gap(b)));
-        nearest.filter(|i| gap(i) <= 0.051).map_or(&[], |i| &self.timed[i..=i])
+        nearest
+            .filter(|i| gap(i) <= 0.051)
+            .map_or(&[], |i| &self.timed[i..=i])
     }
 }

@@ -30,23 +30,55 @@ const FRAME: Column = Column {
 };
 const LABEL: Column = Column {
     name: "label",
-    stems: &["porositylabel", "label", "porous", "porosity", "pore", "class"],
+    stems: &[
+        "porositylabel",
+        "label",
+        "porous",
+        "porosity",
+        "pore",
+        "class",
+    ],
     units: units::NONE,
 };
-const PORE_SIZE: Column =
-    Column { name: "pore_size_mm", stems: &["porositysize", "poresize", "porediameter"], units: units::MM };
-const LAYER: Column =
-    Column { name: "layer", stems: &["layer", "layernumber", "layerno"], units: units::NONE };
-const TIME: Column = Column { name: "time_s", stems: &["time", "t"], units: units::SECONDS };
+const PORE_SIZE: Column = Column {
+    name: "pore_size_mm",
+    stems: &["porositysize", "poresize", "porediameter"],
+    units: units::MM,
+};
+const LAYER: Column = Column {
+    name: "layer",
+    stems: &["layer", "layernumber", "layerno"],
+    units: units::NONE,
+};
+const TIME: Column = Column {
+    name: "time_s",
+    stems: &["time", "t"],
+    units: units::SECONDS,
+};
 const AXES: [Column; 3] = [
-    Column { name: "x_mm", stems: &["x"], units: units::MM },
-    Column { name: "y_mm", stems: &["y"], units: units::MM },
-    Column { name: "z_mm", stems: &["z"], units: units::MM },
+    Column {
+        name: "x_mm",
+        stems: &["x"],
+        units: units::MM,
+    },
+    Column {
+        name: "y_mm",
+        stems: &["y"],
+        units: units::MM,
+    },
+    Column {
+        name: "z_mm",
+        stems: &["z"],
+        units: units::MM,
+    },
 ];
 
 static WORDS: LazyLock<[(Label, Vec<&str>); 2]> = LazyLock::new(|| {
     [
-        (Label::Good, "good no n false ok pass dense non-porous nonporous"),
+        (
+            Label::Good,
+            "good no n false ok pass dense non-porous nonporous",
+        ),
         (Label::Bad, "bad yes y true nok notok ng fail porous pore"),
     ]
     .map(|(label, words)| (label, words.split(' ').collect()))
@@ -72,7 +104,11 @@ pub struct PositionColumns {
 impl PositionColumns {
     pub fn of(table: &Table) -> Result<Self> {
         let [x, y, z] = AXES.each_ref().map(|axis| table.find(axis));
-        Ok(Self { layer: table.find(&LAYER)?, time: table.find(&TIME)?, axes: [x?, y?, z?] })
+        Ok(Self {
+            layer: table.find(&LAYER)?,
+            time: table.find(&TIME)?,
+            axes: [x?, y?, z?],
+        })
     }
 
     pub fn read(&self, row: Row<'_>) -> Result<Position> {
@@ -95,13 +131,23 @@ pub struct LabelTable {
 
 pub fn read(bytes: &[u8]) -> Result<LabelTable> {
     let table = Table::read(bytes, &[&FRAME, &LABEL])?;
-    let (frame, label, pore_size) = (table.find(&FRAME)?, table.find(&LABEL)?, table.find(&PORE_SIZE)?);
+    let (frame, label, pore_size) = (
+        table.find(&FRAME)?,
+        table.find(&LABEL)?,
+        table.find(&PORE_SIZE)?,
+    );
     let position = PositionColumns::of(&table)?;
     let read = |row: Row<'_>| {
         Ok(LabelRow {
             line: row.line(),
-            frame: row.text(frame).unwrap_or_default().replace(char::is_control, "\u{fffd}"),
-            label: label.map(|field| read_label(row, field)).transpose()?.flatten(),
+            frame: row
+                .text(frame)
+                .unwrap_or_default()
+                .replace(char::is_control, "\u{fffd}"),
+            label: label
+                .map(|field| read_label(row, field))
+                .transpose()?
+                .flatten(),
             pore_size_mm: row.number(pore_size)?,
             position: position.read(row)?,
         })
@@ -118,15 +164,23 @@ pub fn is_table(file: &[u8]) -> bool {
 }
 
 fn read_label(row: Row<'_>, field: Field) -> Result<Option<Label>> {
-    let Some(cell) = row.text(Some(field)).map(str::to_lowercase) else { return Ok(None) };
+    let Some(cell) = row.text(Some(field)).map(str::to_lowercase) else {
+        return Ok(None);
+    };
     let by_number = match row.number(Some(field)) {
         Ok(Some(0.0)) => Some(Label::Good),
         Ok(Some(1.0)) => Some(Label::Bad),
         _ => None,
     };
-    let label = by_number
-        .or_else(|| WORDS.iter().find(|(_, words)| words.contains(&cell.as_str())).map(|word| word.0));
-    label.map(Some).ok_or_else(|| row.fault(field, "is not a label; use 0 or 1, good or bad, no or yes"))
+    let label = by_number.or_else(|| {
+        WORDS
+            .iter()
+            .find(|(_, words)| words.contains(&cell.as_str()))
+            .map(|word| word.0)
+    });
+    label
+        .map(Some)
+        .ok_or_else(|| row.fault(field, "is not a label; use 0 or 1, good or bad, no or yes"))
 }
 
 #[cfg(test)]

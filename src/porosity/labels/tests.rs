@@ -2,7 +2,14 @@ use super::*;
 
 fn labels(names: &[&str], table: &str) -> (Vec<Option<Label>>, Joined) {
     let joined = join(names, &read(table.as_bytes()).unwrap().rows).unwrap();
-    (joined.frames.iter().map(|frame| frame.and_then(|frame| frame.label)).collect(), joined)
+    (
+        joined
+            .frames
+            .iter()
+            .map(|frame| frame.and_then(|frame| frame.label))
+            .collect(),
+        joined,
+    )
 }
 
 #[test]
@@ -18,16 +25,30 @@ fn names_tell_time_and_place() {
         position_in_name("wall/t306p7_x0_y29p04_z19p89_layer40.csv"),
         position(306.7, 29.04, 19.89, 40)
     );
-    assert_eq!(position_in_name("t0p0000_0_0p0000_0_layer1.csv"), position(0.0, 0.0, 0.0, 1));
+    assert_eq!(
+        position_in_name("t0p0000_0_0p0000_0_layer1.csv"),
+        position(0.0, 0.0, 0.0, 1)
+    );
     assert_eq!(position_in_name("Layer_7_shot_3.PNG").layer, Some(7));
     assert_eq!(position_in_name("Frame_538"), Position::default());
 }
 
 #[test]
 fn rows_find_their_frames_by_name_number_or_time() {
-    let names = ["a/Frame_007", "b/Shot.PNG", "t12p3_x0_y1_z0_layer2.csv", "Frame_9"];
-    let (found, joined) = labels(&names, "Frame;Label;Time (s)\n7,0;yes;\nshot;Good;\n55;1;12,31\n2;0;");
-    assert_eq!(found, [Some(Label::Bad), Some(Label::Good), Some(Label::Bad), None]);
+    let names = [
+        "a/Frame_007",
+        "b/Shot.PNG",
+        "t12p3_x0_y1_z0_layer2.csv",
+        "Frame_9",
+    ];
+    let (found, joined) = labels(
+        &names,
+        "Frame;Label;Time (s)\n7,0;yes;\nshot;Good;\n55;1;12,31\n2;0;",
+    );
+    assert_eq!(
+        found,
+        [Some(Label::Bad), Some(Label::Good), Some(Label::Bad), None]
+    );
     assert_eq!(joined.labels_without_frame.examples, ["line 5: 2"]);
 }
 
@@ -46,15 +67,24 @@ fn the_last_digits_of_an_id_are_no_frame_number() {
 
 #[test]
 fn repeats_and_contradictions_are_reported() {
-    let (found, joined) =
-        labels(&["f_1", "f_2", "f_3"], "frame,label,pore_size_mm\n1,0,0.3\n2,1,\n2,0,\n2,1,\n3,1,\n3,1,");
+    let (found, joined) = labels(
+        &["f_1", "f_2", "f_3"],
+        "frame,label,pore_size_mm\n1,0,0.3\n2,1,\n2,0,\n2,1,\n3,1,\n3,1,",
+    );
     assert_eq!(found, [Some(Label::Good), None, Some(Label::Bad)]);
-    assert_eq!((joined.contradictions.count, joined.duplicates.count), (2, 2));
+    assert_eq!(
+        (joined.contradictions.count, joined.duplicates.count),
+        (2, 2)
+    );
 }
 
 #[test]
 fn doubts_are_errors() {
-    let error = join(&["a/f_1", "b/f_1"], &read(b"frame,label\n1,0").unwrap().rows).unwrap_err();
+    let error = join(
+        &["a/f_1", "b/f_1"],
+        &read(b"frame,label\n1,0").unwrap().rows,
+    )
+    .unwrap_err();
     assert!(error.detail.contains("fits both"), "{error}");
     assert_eq!(read(b"frame,label\n1,2").unwrap_err().place.line, Some(2));
 }

@@ -23,7 +23,11 @@ pub struct Declared {
 
 impl Declared {
     pub fn preprocessing(&self, isotherm_c: f32) -> Preprocessing {
-        let side = if self.input == Input::Jet { JET_SIDE } else { SIDE };
+        let side = if self.input == Input::Jet {
+            JET_SIDE
+        } else {
+            SIDE
+        };
         Preprocessing {
             input: self.input,
             side,
@@ -48,7 +52,10 @@ impl Task<'_> {
                 "Frames that the model learned from, if any, are counted too.",
             ),
             None => {
-                let partition = self.config.split.apply(self.samples, &mut random(self.config.seed, &[0]))?;
+                let partition = self
+                    .config
+                    .split
+                    .apply(self.samples, &mut random(self.config.seed, &[0]))?;
                 let held_out = Vec::from_iter(
                     partition
                         .folds
@@ -63,7 +70,11 @@ impl Task<'_> {
                 )
             }
         };
-        let (metrics, report) = Evaluation { test, ..Evaluation::default() }.assessment(self.samples, note);
+        let (metrics, report) = Evaluation {
+            test,
+            ..Evaluation::default()
+        }
+        .assessment(self.samples, note);
         Ok((made, metrics, report))
     }
 }

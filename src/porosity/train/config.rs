@@ -80,7 +80,11 @@ impl Default for PorosityConfig {
             network: NetworkKind::Compact,
             weights: None,
             frozen_layers: 0,
-            blend: Blend { network: 0.2, svm: 0.8, trees: 0.8 },
+            blend: Blend {
+                network: 0.2,
+                svm: 0.8,
+                trees: 0.8,
+            },
             split: Split {
                 kind: SplitKind::CrossValidation,
                 folds: 5,
@@ -122,7 +126,11 @@ impl PorosityConfig {
             preset: "paper".into(),
             input: Input::Jet,
             network: NetworkKind::Vgg16,
-            blend: Blend { network: 1.0, svm: 0.0, trees: 0.0 },
+            blend: Blend {
+                network: 1.0,
+                svm: 0.0,
+                trees: 0.0,
+            },
             split: Split {
                 kind: SplitKind::Random,
                 folds: 1,
@@ -152,8 +160,11 @@ impl PorosityConfig {
     }
 
     pub fn preprocessing(&self, isotherm_c: f32) -> Preprocessing {
-        let side =
-            if (self.input, self.network) == (Input::Jet, NetworkKind::Vgg16) { JET_SIDE } else { SIDE };
+        let side = if (self.input, self.network) == (Input::Jet, NetworkKind::Vgg16) {
+            JET_SIDE
+        } else {
+            SIDE
+        };
         Preprocessing {
             input: self.input,
             side,
@@ -166,7 +177,9 @@ impl PorosityConfig {
 
 impl Config for PorosityConfig {
     fn preset(name: &str) -> Option<Self> {
-        [Self::default(), Self::paper()].into_iter().find(|preset| preset.preset == name)
+        [Self::default(), Self::paper()]
+            .into_iter()
+            .find(|preset| preset.preset == name)
     }
 
     fn check(&self) -> Result<()> {
@@ -178,7 +191,11 @@ impl Config for PorosityConfig {
         within("blend.svm", self.blend.svm, 0.0..=100.0)?;
         within("blend.trees", self.blend.trees, 0.0..=100.0)?;
         let on_measures = self.blend.svm + self.blend.trees;
-        require(self.blend.network + on_measures > 0.0, "blend", "needs a weight above 0")?;
+        require(
+            self.blend.network + on_measures > 0.0,
+            "blend",
+            "needs a weight above 0",
+        )?;
         require(
             self.input == Input::Window || on_measures == 0.0,
             "blend",
@@ -187,10 +204,15 @@ impl Config for PorosityConfig {
         within(
             "frozen_layers",
             self.frozen_layers,
-            0..=if self.network == NetworkKind::Vgg16 { 15 } else { 4 },
+            0..=if self.network == NetworkKind::Vgg16 {
+                15
+            } else {
+                4
+            },
         )?;
         require(
-            self.weights.is_none() || (self.preprocessing(1.0).side == JET_SIDE && !self.with_position),
+            self.weights.is_none()
+                || (self.preprocessing(1.0).side == JET_SIDE && !self.with_position),
             "weights",
             "fit only the network vgg16 with the input jet and no position",
         )?;

@@ -82,10 +82,14 @@ pub struct Task<'a> {
 
 impl Task<'_> {
     pub fn train(&self) -> Result<Trained> {
-        let partition = self.config.split.apply(self.samples, &mut random(self.config.seed, &[0]))?;
+        let partition = self
+            .config
+            .split
+            .apply(self.samples, &mut random(self.config.seed, &[0]))?;
         let folds = || partition.folds.par_iter().enumerate();
-        let mut learners: Vec<_> =
-            folds().map(|(index, fold)| member::learner(self, index, fold)).collect::<Result<_>>()?;
+        let mut learners: Vec<_> = folds()
+            .map(|(index, fold)| member::learner(self, index, fold))
+            .collect::<Result<_>>()?;
         let started = std::time::Instant::now();
         if self.config.blend.network > 0.0 {
             fit(&mut learners, &self.config.fit, self.supervisor)?;
@@ -98,14 +102,23 @@ impl Task<'_> {
             .collect::<Result<_>>()?;
 
         let (recipe, evaluation) = self.evaluate(&partition, &mut members)?;
-        let probes: Vec<usize> = (0..self.samples.len()).step_by(self.samples.len().div_ceil(16)).collect();
+        let probes: Vec<usize> = (0..self.samples.len())
+            .step_by(self.samples.len().div_ceil(16))
+            .collect();
         // A GPU may multiply in reduced precision, which is no fault of the export.
-        members.iter_mut().for_each(|member| member.learner.engine.move_to(Processor::Cpu));
+        members
+            .iter_mut()
+            .for_each(|member| member.learner.engine.move_to(Processor::Cpu));
         let outputs = mean_scores(&mut members, &probes)?;
         let (graph, score) = member::export(self, &members);
         drop(members);
         let export = Export {
-            onnx: graph.finish(&score, "score", 1, &Card::new(Kind::Porosity, self.lineage, &recipe))?,
+            onnx: graph.finish(
+                &score,
+                "score",
+                1,
+                &Card::new(Kind::Porosity, self.lineage, &recipe),
+            )?,
             examples: probes
                 .iter()
                 .flat_map(|&i| self.preprocessing.inputs(&self.samples[i].prepared))
@@ -118,7 +131,11 @@ impl Task<'_> {
     }
 
     /// Judges every frame by models, a calibration, a threshold and an input range that never saw it.
-    fn evaluate(&self, partition: &Partition, members: &mut [Member<'_>]) -> Result<(Recipe, Evaluation)> {
+    fn evaluate(
+        &self,
+        partition: &Partition,
+        members: &mut [Member<'_>],
+    ) -> Result<(Recipe, Evaluation)> {
         let folds = &partition.folds;
         let held_out: Vec<Vec<f32>> = members
             .par_iter_mut()
@@ -138,12 +155,20 @@ impl Task<'_> {
         ));
         if let (Balance::Copies, [member]) = (self.config.balance, &mut *members) {
             let objective = &member.learner.objective;
-            for (set, examples) in
-                [("train", objective.training.clone()), ("validation", objective.validation.clone())]
-            {
-                let called = member.scores(&examples)?.into_iter().map(|score| score > 0.0);
+            for (set, examples) in [
+                ("train", objective.training.clone()),
+                ("validation", objective.validation.clone()),
+            ] {
+                let called = member
+                    .scores(&examples)?
+                    .into_iter()
+                    .map(|score| score > 0.0);
                 let counts = Counts::of(
-                    called.zip(examples.iter().map(|&example| member.learner.objective.is_porous(example))),
+                    called.zip(
+                        examples
+                            .iter()
+                            .map(|&example| member.learner.objective.is_porous(example)),
+                    ),
                 );
                 evaluation.with_copies.push((set, counts));
             }
@@ -159,21 +184,32 @@ impl Task<'_> {
         held_out: &[Vec<f32>],
     ) -> (Recipe, Vec<Prediction>) {
         let scored_outside = |skipped: Option<usize>| -> Vec<Scored> {
-            let others = folds.iter().zip(held_out).enumerate().filter(|(index, _)| Some(*index) != skipped);
+            let others = folds
+                .iter()
+                .zip(held_out)
+                .enumerate()
+                .filter(|(index, _)| Some(*index) != skipped);
             others
                 .flat_map(|(_, (fold, scores))| fold.held_out.iter().zip(scores))
                 .map(|(&i, &score)| (f64::from(score), self.samples[i].porous))
                 .collect()
         };
-        let judged = folds.iter().zip(held_out).enumerate().flat_map(|(index, (fold, scores))| {
-            self.predictions(
-                &self.recipe(&fold.training, &scored_outside(Some(index))),
-                &fold.held_out,
-                scores,
-            )
-        });
+        let judged = folds
+            .iter()
+            .zip(held_out)
+            .enumerate()
+            .flat_map(|(index, (fold, scores))| {
+                self.predictions(
+                    &self.recipe(&fold.training, &scored_outside(Some(index))),
+                    &fold.held_out,
+                    scores,
+                )
+            });
         (
-            self.recipe(&[&folds[0].training[..], &folds[0].held_out].concat(), &scored_outside(None)),
+            self.recipe(
+                &[&folds[0].training[..], &folds[0].held_out].concat(),
+                &scored_outside(None),
+            ),
             judged.collect(),
         )
     }
@@ -184,13 +220,20 @@ impl Task<'_> {
             Decision::LargerProbability => (Calibration::NONE, 0.5),
             Decision::LeastCost => {
                 let calibration = Calibration::fit(scored);
-                let probabilities: Vec<Scored> =
-                    scored.iter().map(|&(score, porous)| (calibration.probability(score), porous)).collect();
-                (calibration, cheapest_threshold(&probabilities, self.config.missed_pore_cost))
+                let probabilities: Vec<Scored> = scored
+                    .iter()
+                    .map(|&(score, porous)| (calibration.probability(score), porous))
+                    .collect();
+                (
+                    calibration,
+                    cheapest_threshold(&probabilities, self.config.missed_pore_cost),
+                )
             }
         };
-        let views: Option<Vec<_>> =
-            training.iter().map(|&i| self.samples[i].prepared.view.as_ref()).collect();
+        let views: Option<Vec<_>> = training
+            .iter()
+            .map(|&i| self.samples[i].prepared.view.as_ref())
+            .collect();
         let range = views.map(|views| InputRange::fit(&views));
         let good = training
             .iter()
@@ -213,15 +256,19 @@ impl Task<'_> {
             sample,
             score: f64::from(score),
             probability: recipe.calibration.probability(f64::from(score)),
-            outcome: recipe.judge(score, recipe.doubt(&self.samples[sample].prepared)).outcome,
+            outcome: recipe
+                .judge(score, recipe.doubt(&self.samples[sample].prepared))
+                .outcome,
         };
         samples.iter().zip(scores).map(predict).collect()
     }
 }
 
 fn mean_scores(members: &mut [Member<'_>], samples: &[usize]) -> Result<Vec<f32>> {
-    let all: Vec<Vec<f32>> =
-        members.par_iter_mut().map(|member| member.scores(samples)).collect::<Result<_>>()?;
+    let all: Vec<Vec<f32>> = members
+        .par_iter_mut()
+        .map(|member| member.scores(samples))
+        .collect::<Result<_>>()?;
     Ok((0..samples.len())
         .map(|i| all.iter().map(|scores| scores[i]).sum::<f32>() / all.len() as f32)
         .collect())

@@ -7,7 +7,10 @@ use crate::porosity::input::Preprocessing;
 const RELU: Layer = Layer::Activation(Activation::Relu);
 
 fn conv(filters: usize) -> Layer {
-    Layer::Conv { filters, kernel: [3, 3] }
+    Layer::Conv {
+        filters,
+        kernel: [3, 3],
+    }
 }
 
 pub fn architecture(kind: NetworkKind, preprocessing: &Preprocessing) -> Architecture {
@@ -17,9 +20,17 @@ pub fn architecture(kind: NetworkKind, preprocessing: &Preprocessing) -> Archite
     match kind {
         NetworkKind::Compact => {
             // Pooling before the rectifier gives the same values for a quarter of the work.
-            layers.extend([8, 16, 32].into_iter().flat_map(|filters| [conv(filters), Layer::MaxPool, RELU]));
+            layers.extend(
+                [8, 16, 32]
+                    .into_iter()
+                    .flat_map(|filters| [conv(filters), Layer::MaxPool, RELU]),
+            );
             layers.extend([Layer::MeanPool].into_iter().chain(join));
-            layers.extend([Layer::Dropout { rate: 0.2 }, Layer::Dense { units: 32 }, RELU]);
+            layers.extend([
+                Layer::Dropout { rate: 0.2 },
+                Layer::Dense { units: 32 },
+                RELU,
+            ]);
         }
         NetworkKind::Vgg16 => {
             for (depth, filters) in [(2, 64), (2, 128), (3, 256), (3, 512), (3, 512)] {
@@ -37,5 +48,9 @@ pub fn architecture(kind: NetworkKind, preprocessing: &Preprocessing) -> Archite
         }
     }
     layers.push(Layer::Dense { units: 2 });
-    Architecture { input: preprocessing.image(), side, layers }
+    Architecture {
+        input: preprocessing.image(),
+        side,
+        layers,
+    }
 }

@@ -38,9 +38,19 @@ pub struct FoldObjective<'a> {
 impl<'a> FoldObjective<'a> {
     pub fn new(task: &Task<'a>, fold: &Fold, terms: Vec<f64>, random: &mut Random) -> Self {
         let samples = task.samples;
-        let plain = |sample| Example { sample, mirrored: false, upside_down: false, brightness: 1.0 };
+        let plain = |sample| Example {
+            sample,
+            mirrored: false,
+            upside_down: false,
+            brightness: 1.0,
+        };
         let mut examples: Vec<Example> = (0..samples.len()).map(plain).collect();
-        let porous: Vec<usize> = fold.training.iter().copied().filter(|&i| samples[i].porous).collect();
+        let porous: Vec<usize> = fold
+            .training
+            .iter()
+            .copied()
+            .filter(|&i| samples[i].porous)
+            .collect();
         let (mut training, good) = (fold.training.clone(), fold.training.len() - porous.len());
         let validation = match task.config.balance {
             Balance::Sampling => {
@@ -48,7 +58,11 @@ impl<'a> FoldObjective<'a> {
                 fold.held_out.clone()
             }
             Balance::Copies => {
-                for &sample in porous.iter().cycle().take(good.saturating_sub(porous.len())) {
+                for &sample in porous
+                    .iter()
+                    .cycle()
+                    .take(good.saturating_sub(porous.len()))
+                {
                     let flips: u8 = random.random_range(1..4);
                     training.push(examples.len());
                     examples.push(Example {
@@ -98,16 +112,25 @@ impl Objective for FoldObjective<'_> {
     }
 
     fn load(&self, example: usize, inputs: &mut [f32], _: Option<&mut Random>) {
-        let Example { sample, mirrored, upside_down, brightness } = self.examples[example];
+        let Example {
+            sample,
+            mirrored,
+            upside_down,
+            brightness,
+        } = self.examples[example];
         let (prepared, shape) = (&self.samples[sample].prepared, self.preprocessing.image());
         let (image, side) = inputs.split_at_mut(shape.size());
         self.preprocessing.write_image(prepared, brightness, image);
         // Reversing a whole plane flips it both ways.
         if upside_down {
-            image.chunks_exact_mut(shape.plane()).for_each(<[f32]>::reverse);
+            image
+                .chunks_exact_mut(shape.plane())
+                .for_each(<[f32]>::reverse);
         }
         if mirrored != upside_down {
-            image.chunks_exact_mut(shape.width).for_each(<[f32]>::reverse);
+            image
+                .chunks_exact_mut(shape.width)
+                .for_each(<[f32]>::reverse);
         }
         side.iter_mut()
             .zip(self.scaling.apply(&prepared.side))
@@ -118,9 +141,14 @@ impl Objective for FoldObjective<'_> {
         let (mut total, share) = (0.0, 1.0 / examples.len() as f64);
         for (&example, [good, porous]) in examples.iter().zip(outputs.as_chunks_mut().0) {
             let logit = f64::from(*porous - *good);
-            let called_porous = self.first_calls.as_ref().map_or(logit > 0.0, |calls| calls[example]);
+            let called_porous = self
+                .first_calls
+                .as_ref()
+                .map_or(logit > 0.0, |calls| calls[example]);
             let term = self.terms[self.examples[example].sample];
-            let (loss, slope) = self.physics.frame_loss(logit, self.is_porous(example), called_porous, term);
+            let (loss, slope) =
+                self.physics
+                    .frame_loss(logit, self.is_porous(example), called_porous, term);
             total += loss * share;
             *porous = (slope * share) as f32;
             *good = -*porous;

@@ -95,7 +95,10 @@ impl Physics {
                 .and_then(|pool| Some(pool.length_mm? / pool.width_mm?))
                 .filter(|ratio| ratio.is_normal()),
         };
-        Residuals { peak, ratio: pool.and_then(|pool| Some(pool.ratio()? / ideal? - 1.0)) }
+        Residuals {
+            peak,
+            ratio: pool.and_then(|pool| Some(pool.ratio()? / ideal? - 1.0)),
+        }
     }
 
     /// Each frame's term, with λ. It is 0 where a frame has no pool or no simulated one.
@@ -108,15 +111,18 @@ impl Physics {
         let spread = |needed: bool, value: fn(&Residuals) -> Option<f64>| {
             let values: Vec<f64> = population.iter().filter_map(value).collect();
             if needed && values.is_empty() {
-                let detail =
-                    "needs simulated melt pools; import a simulation table, or run the solver on the dataset";
+                let detail = "needs simulated melt pools; import a simulation table, or run the solver on the dataset";
                 return Err(Code::UnfitData.because(detail).in_field("physics.loss"));
             }
             Ok(statrs::statistics::Statistics::population_std_dev(values).max(1e-9))
         };
         let sigma_excess = spread(self.loss == 1, |frame| Some(frame.peak?.0))?;
-        let sigma_t = spread(matches!(self.loss, 3 | 5), |frame| Some(frame.peak?.1.abs()))?;
-        let sigma_r = spread(matches!(self.loss, 2 | 4 | 5), |frame| Some(frame.ratio?.abs()))?;
+        let sigma_t = spread(matches!(self.loss, 3 | 5), |frame| {
+            Some(frame.peak?.1.abs())
+        })?;
+        let sigma_r = spread(matches!(self.loss, 2 | 4 | 5), |frame| {
+            Some(frame.ratio?.abs())
+        })?;
         // Coupled, degrees Celsius would swamp the cross-entropy unless scaled.
         let (gain_1, gain_2) = if self.coupling == Coupling::Coupled {
             (self.lambda_t / sigma_excess, self.lambda_r)
@@ -124,7 +130,8 @@ impl Physics {
             (1.0, 1.0)
         };
         let term = |frame: &Residuals| {
-            let beyond = |error: Option<f64>| error.map_or(0.0, |error| (error.abs() - self.delta).max(0.0));
+            let beyond =
+                |error: Option<f64>| error.map_or(0.0, |error| (error.abs() - self.delta).max(0.0));
             let temperature = self.lambda_t * beyond(frame.peak.map(|peak| peak.1)) / sigma_t;
             let ratio = self.lambda_r * beyond(frame.ratio) / sigma_r;
             match self.loss {
@@ -141,7 +148,13 @@ impl Physics {
 
     /// A frame's loss, and its derivative by the logit of a pore. `called_porous` is the prediction
     /// that decides whether `term` applies.
-    pub fn frame_loss(&self, logit: f64, porous: bool, called_porous: bool, term: f64) -> (f64, f64) {
+    pub fn frame_loss(
+        &self,
+        logit: f64,
+        porous: bool,
+        called_porous: bool,
+        term: f64,
+    ) -> (f64, f64) {
         let applies = match self.method {
             Method::All => true,
             Method::Misclassified => called_porous != porous,
@@ -165,22 +178,40 @@ mod tests {
     use crate::porosity::train::PorosityConfig;
 
     fn published(loss: u8) -> Physics {
-        Physics { loss, lambda_t: 0.5, lambda_r: 0.05, ..PorosityConfig::preset("paper").unwrap().physics }
+        Physics {
+            loss,
+            lambda_t: 0.5,
+            lambda_r: 0.05,
+            ..PorosityConfig::preset("paper").unwrap().physics
+        }
     }
 
     /// Against 1600 °C and a ratio of 1: residuals +400 and −80 °C, relative errors 0.25 and 0.05
     /// (σ = 0.1), ratio errors 0 and 0.5 (σ = 0.25).
     fn assert_terms(physics: Physics, expected: [f64; 2]) {
-        let simulated = SimulatedPool { peak_c: 1600.0, length_mm: Some(2.0), width_mm: Some(1.0) };
+        let simulated = SimulatedPool {
+            peak_c: 1600.0,
+            length_mm: Some(2.0),
+            width_mm: Some(1.0),
+        };
         let residuals = [(2000.0, 20.0), (1520.0, 30.0)].map(|(peak_c, length_px)| {
             physics.residuals(
-                Some(MeltPool { peak_c, area_px: 1, length_px, width_px: 20.0, eccentricity: 0.0 }),
+                Some(MeltPool {
+                    peak_c,
+                    area_px: 1,
+                    length_px,
+                    width_px: 20.0,
+                    eccentricity: 0.0,
+                }),
                 Some(simulated),
             )
         });
         let terms = physics.terms(&residuals, &[0, 1]).unwrap();
         assert!(
-            terms.iter().zip(expected).all(|(term, expected)| (term - expected).abs() < 1e-9),
+            terms
+                .iter()
+                .zip(expected)
+                .all(|(term, expected)| (term - expected).abs() < 1e-9),
             "{physics:?}: {terms:?}"
         );
     }
@@ -192,24 +223,53 @@ mod tests {
         assert_terms(published(3), [0.5 * 0.15 / 0.1, 0.0]);
         assert_terms(published(4), [0.0, 0.05 * 0.4 / 0.25]);
         assert_terms(published(5), [0.75, 0.08]);
-        assert_terms(Physics { coupling: Coupling::Coupled, ..published(1) }, [0.5 * 400.0 / 240.0, 0.0]);
-        assert_terms(Physics { ratio: Ratio::Simulated, ..published(2) }, [0.4, 0.15]);
+        assert_terms(
+            Physics {
+                coupling: Coupling::Coupled,
+                ..published(1)
+            },
+            [0.5 * 400.0 / 240.0, 0.0],
+        );
+        assert_terms(
+            Physics {
+                ratio: Ratio::Simulated,
+                ..published(2)
+            },
+            [0.4, 0.15],
+        );
     }
 
     #[test]
     fn only_the_coupled_form_changes_the_gradient() {
-        let coupled = Physics { coupling: Coupling::Coupled, ..published(3) };
-        assert_eq!(published(3).frame_loss(0.0, true, false, 2.0), (2_f64.ln() + 2.0, -0.5));
-        assert_eq!(coupled.frame_loss(0.0, true, false, 2.0), (3.0 * 2_f64.ln(), -1.5));
+        let coupled = Physics {
+            coupling: Coupling::Coupled,
+            ..published(3)
+        };
+        assert_eq!(
+            published(3).frame_loss(0.0, true, false, 2.0),
+            (2_f64.ln() + 2.0, -0.5)
+        );
+        assert_eq!(
+            coupled.frame_loss(0.0, true, false, 2.0),
+            (3.0 * 2_f64.ln(), -1.5)
+        );
     }
 
     #[test]
     fn each_method_picks_its_frames() {
         let applies = |method, porous, called| {
-            Physics { method, ..published(1) }.frame_loss(0.0, porous, called, 9.0).0 > 9.0
+            Physics {
+                method,
+                ..published(1)
+            }
+            .frame_loss(0.0, porous, called, 9.0)
+            .0 > 9.0
         };
         let cases = [(false, false), (false, true), (true, false), (true, true)];
-        assert_eq!(cases.map(|(porous, called)| applies(Method::All, porous, called)), [true; 4]);
+        assert_eq!(
+            cases.map(|(porous, called)| applies(Method::All, porous, called)),
+            [true; 4]
+        );
         assert_eq!(
             cases.map(|(porous, called)| applies(Method::Misclassified, porous, called)),
             [false, true, true, false]

@@ -11,7 +11,9 @@ use super::{Sample, Task};
 use crate::error::Result;
 use crate::formats::report::Better::{Higher, Lower};
 use crate::formats::report::{Report, ResultColumn, ResultTable, number, text};
-use crate::learn::metrics::{Counts, Scored, average_precision, bootstrap, calibration_error, curve};
+use crate::learn::metrics::{
+    Counts, Scored, average_precision, bootstrap, calibration_error, curve,
+};
 use crate::learn::onnx::Export;
 use crate::learn::{Metrics, Trained};
 use crate::porosity::input::Input;
@@ -40,8 +42,14 @@ type Ranking = fn(&Sample) -> Option<f64>;
 /// Rankings that need no model: the metric's name, the row's title, and the score.
 const BASELINES: [(&str, &str, Ranking); 3] = [
     ("always_good", "Always good", |_| Some(0.0)),
-    ("low_layer", "Lower layer is more porous", |sample| Some(-f64::from(sample.layer?))),
-    ("low_deviation", "Lower deviation is more porous", |sample| Some(-sample.deviation)),
+    ("low_layer", "Lower layer is more porous", |sample| {
+        Some(-f64::from(sample.layer?))
+    }),
+    (
+        "low_deviation",
+        "Lower deviation is more porous",
+        |sample| Some(-sample.deviation),
+    ),
 ];
 
 impl Evaluation {
@@ -54,7 +62,12 @@ impl Evaluation {
                 .filter(|prediction| samples[prediction.sample].layer > Some(2))
                 .collect();
             score(&mut metrics, set, predictions, samples);
-            score(&mut metrics, &format!("{set}/above_layer_2"), &upper, samples);
+            score(
+                &mut metrics,
+                &format!("{set}/above_layer_2"),
+                &upper,
+                samples,
+            );
         }
         metrics
     }
@@ -62,7 +75,9 @@ impl Evaluation {
     /// For a model that was not trained just now.
     pub fn assessment(&self, samples: &[Sample], note: &str) -> (Metrics, Report) {
         let metrics = self.scores(samples);
-        let report = Report { tables: vec![table(&metrics, vec![note.into()])] };
+        let report = Report {
+            tables: vec![table(&metrics, vec![note.into()])],
+        };
         (metrics, report)
     }
 
@@ -85,29 +100,52 @@ impl Evaluation {
             count(
                 &mut metrics,
                 &format!("{set}/always_good"),
-                Counts { true_negatives: good, false_negatives: porous, ..Counts::default() },
+                Counts {
+                    true_negatives: good,
+                    false_negatives: porous,
+                    ..Counts::default()
+                },
             );
         }
         if task.config.physics.loss > 0 {
             for (class, porous) in [("good", false), ("porous", true)] {
-                let terms = || self.terms.iter().zip(samples).filter(|(_, sample)| sample.porous == porous);
-                let share = terms().filter(|(term, _)| **term > 0.0).count() as f64 / terms().count() as f64;
+                let terms = || {
+                    self.terms
+                        .iter()
+                        .zip(samples)
+                        .filter(|(_, sample)| sample.porous == porous)
+                };
+                let share = terms().filter(|(term, _)| **term > 0.0).count() as f64
+                    / terms().count() as f64;
                 metrics.insert(format!("physics/fires_on_{class}"), share);
             }
         }
 
-        let mut report = Report { tables: vec![table(&metrics, notes(task, &metrics))] };
+        let mut report = Report {
+            tables: vec![table(&metrics, notes(task, &metrics))],
+        };
         report.mark_simulated(task.lineage.simulated);
         let artifacts = vec![
             ("split.json", split(partition, samples)?),
             ("predictions.json", self.predictions(samples)?),
         ];
-        Ok(Trained { export, metrics, report, artifacts })
+        Ok(Trained {
+            export,
+            metrics,
+            report,
+            artifacts,
+        })
     }
 
     fn predictions(&self, samples: &[Sample]) -> Result<Vec<u8>> {
         let frame = |prediction: &Prediction| {
-            let Sample { dataset, name, layer, porous, .. } = &samples[prediction.sample];
+            let Sample {
+                dataset,
+                name,
+                layer,
+                porous,
+                ..
+            } = &samples[prediction.sample];
             let label = if *porous { Label::Bad } else { Label::Good };
             json!({ "dataset": dataset, "name": name, "layer": layer, "label": label,
                     "score": prediction.score, "probability": prediction.probability, "verdict": prediction.outcome })
@@ -141,33 +179,46 @@ fn score(metrics: &mut Metrics, set: &str, predictions: &[Prediction], samples: 
     if predictions.is_empty() {
         return;
     }
-    let scored =
-        |predictions: &[Prediction], score: &dyn Fn(&Prediction) -> Option<f64>| -> Option<Vec<Scored>> {
-            predictions
-                .iter()
-                .map(|prediction| Some((score(prediction)?, samples[prediction.sample].porous)))
-                .collect()
-        };
+    let scored = |predictions: &[Prediction],
+                  score: &dyn Fn(&Prediction) -> Option<f64>|
+     -> Option<Vec<Scored>> {
+        predictions
+            .iter()
+            .map(|prediction| Some((score(prediction)?, samples[prediction.sample].porous)))
+            .collect()
+    };
     let pr_auc = |predictions: &[Prediction]| {
         average_precision(&scored(predictions, &|prediction| Some(prediction.score))?)
     };
     let counts = |predictions: &[Prediction]| {
-        Counts::of(predictions.iter().map(|p| (p.outcome == Outcome::Bad, samples[p.sample].porous)))
+        Counts::of(
+            predictions
+                .iter()
+                .map(|p| (p.outcome == Outcome::Bad, samples[p.sample].porous)),
+        )
     };
     count(metrics, set, counts(predictions));
     count(
         metrics,
         &format!("{set}/always_good"),
-        Counts::of(predictions.iter().map(|p| (false, samples[p.sample].porous))),
+        Counts::of(
+            predictions
+                .iter()
+                .map(|p| (false, samples[p.sample].porous)),
+        ),
     );
 
-    let mut put =
-        |name: &str, value: Option<f64>| metrics.extend(value.map(|value| (format!("{set}/{name}"), value)));
+    let mut put = |name: &str, value: Option<f64>| {
+        metrics.extend(value.map(|value| (format!("{set}/{name}"), value)))
+    };
     put("frames", Some(predictions.len() as f64));
     put(
         "undecidable",
         Some(
-            predictions.iter().filter(|prediction| prediction.outcome == Outcome::Undecidable).count() as f64
+            predictions
+                .iter()
+                .filter(|prediction| prediction.outcome == Outcome::Undecidable)
+                .count() as f64,
         ),
     );
     put("pr_auc", pr_auc(predictions));
@@ -190,7 +241,10 @@ fn score(metrics: &mut Metrics, set: &str, predictions: &[Prediction], samples: 
         let sample = &samples[prediction.sample];
         // A frame without a layer is resampled alone.
         layers
-            .entry((sample.group(), sample.layer.is_none().then_some(prediction.sample)))
+            .entry((
+                sample.group(),
+                sample.layer.is_none().then_some(prediction.sample),
+            ))
             .or_default()
             .push(*prediction);
     }
@@ -199,9 +253,19 @@ fn score(metrics: &mut Metrics, set: &str, predictions: &[Prediction], samples: 
         bootstrap(&layers, |drawn| counts(drawn).recall()),
         bootstrap(&layers, |drawn| Some(counts(drawn).mcc())),
     );
-    for (name, interval) in [("pr_auc", bootstrap(&layers, pr_auc)), ("recall", recall), ("mcc", mcc)] {
-        put(&format!("{name}_low"), interval.map(|interval| interval.low));
-        put(&format!("{name}_high"), interval.map(|interval| interval.high));
+    for (name, interval) in [
+        ("pr_auc", bootstrap(&layers, pr_auc)),
+        ("recall", recall),
+        ("mcc", mcc),
+    ] {
+        put(
+            &format!("{name}_low"),
+            interval.map(|interval| interval.low),
+        );
+        put(
+            &format!("{name}_high"),
+            interval.map(|interval| interval.high),
+        );
     }
 }
 
@@ -217,19 +281,24 @@ fn table(metrics: &Metrics, notes: Vec<String>) -> ResultTable {
         ("weighted_precision", "Precision", 3, Some(Higher)),
         ("weighted_recall", "Recall", 3, Some(Higher)),
     ];
-    let columns = figures.map(|(_, title, decimals, better)| ResultColumn::figure(title, decimals, better));
-    let mut table =
-        ResultTable::new("test", "Test frames", [ResultColumn::label("Model")].into_iter().chain(columns));
-    let model =
-        [("test".to_owned(), "This model"), ("test/above_layer_2".to_owned(), "This model, above layer 2")];
-    for (set, title) in
-        model.into_iter().chain(BASELINES.map(|(name, title, _)| (format!("test/{name}"), title)))
+    let columns =
+        figures.map(|(_, title, decimals, better)| ResultColumn::figure(title, decimals, better));
+    let mut table = ResultTable::new(
+        "test",
+        "Test frames",
+        [ResultColumn::label("Model")].into_iter().chain(columns),
+    );
+    let model = [
+        ("test".to_owned(), "This model"),
+        ("test/above_layer_2".to_owned(), "This model, above layer 2"),
+    ];
+    for (set, title) in model
+        .into_iter()
+        .chain(BASELINES.map(|(name, title, _)| (format!("test/{name}"), title)))
     {
-        table.push(
-            [text(title)]
-                .into_iter()
-                .chain(figures.map(|(name, ..)| number(metrics.get(&format!("{set}/{name}")).copied()))),
-        );
+        table.push([text(title)].into_iter().chain(
+            figures.map(|(name, ..)| number(metrics.get(&format!("{set}/{name}")).copied())),
+        ));
     }
     ResultTable { notes, ..table }
 }
@@ -243,9 +312,11 @@ fn notes(task: &Task<'_>, metrics: &Metrics) -> Vec<String> {
         interval.map(|(low, high)| {
             format!("Resampling whole layers puts the PR-AUC between {low:.3} and {high:.3} (95%).")
         }),
-        get("test/calibration_error").zip(get("threshold")).map(|(error, at)| {
-            format!("The threshold is {at:.3}, and the expected calibration error {error:.3}.")
-        }),
+        get("test/calibration_error")
+            .zip(get("threshold"))
+            .map(|(error, at)| {
+                format!("The threshold is {at:.3}, and the expected calibration error {error:.3}.")
+            }),
         fires.map(|(good, porous)| {
             format!(
                 "The physics term fires on {:.0}% of good and {:.0}% of porous frames.",
@@ -287,7 +358,12 @@ fn notes(task: &Task<'_>, metrics: &Metrics) -> Vec<String> {
     measured
         .into_iter()
         .flatten()
-        .chain(caveats.into_iter().filter(|caveat| caveat.0).map(|caveat| caveat.1.into()))
+        .chain(
+            caveats
+                .into_iter()
+                .filter(|caveat| caveat.0)
+                .map(|caveat| caveat.1.into()),
+        )
         .collect()
 }
 
@@ -297,6 +373,12 @@ fn split(partition: &Partition, samples: &[Sample]) -> Result<Vec<u8>> {
         let layers: BTreeSet<_> = set.iter().map(|&i| samples[i].group()).collect();
         json!({ "layers": layers, "frames": set.iter().map(|&i| (&samples[i].dataset, &samples[i].name)).collect::<Vec<_>>() })
     };
-    let folds: Vec<_> = partition.folds.iter().map(|fold| describe(&fold.held_out)).collect();
-    Ok(serde_json::to_vec(&json!({ "held_out_folds": folds, "test": describe(&partition.test) }))?)
+    let folds: Vec<_> = partition
+        .folds
+        .iter()
+        .map(|fold| describe(&fold.held_out))
+        .collect();
+    Ok(serde_json::to_vec(
+        &json!({ "held_out_folds": folds, "test": describe(&partition.test) }),
+    )?)
 }

@@ -63,7 +63,11 @@ impl Split {
         };
         within("split.folds", self.folds, least..=20)?;
         within("split.test_share", self.test_share, 0.01..=0.9)?;
-        require(self.test_fold < self.folds, "split.test_fold", "must be below split.folds")
+        require(
+            self.test_fold < self.folds,
+            "split.test_fold",
+            "must be below split.folds",
+        )
     }
 
     pub(super) fn apply(&self, samples: &[Sample], random: &mut Random) -> Result<Partition> {
@@ -74,28 +78,39 @@ impl Split {
             self.by_layer(samples)?
         };
         let those = |wanted: &dyn Fn(Option<usize>) -> bool| {
-            (0..samples.len()).filter(|&i| wanted(places[i])).collect::<Vec<_>>()
+            (0..samples.len())
+                .filter(|&i| wanted(places[i]))
+                .collect::<Vec<_>>()
         };
         let fold = |fold| match self.folds {
-            1 => Fold { training: those(&|place| place.is_some()), held_out: Vec::new() },
+            1 => Fold {
+                training: those(&|place| place.is_some()),
+                held_out: Vec::new(),
+            },
             _ => Fold {
                 training: those(&|place| place.is_some_and(|other| other != fold)),
                 held_out: those(&|place| place == Some(fold)),
             },
         };
         let used: BTreeSet<usize> = places.iter().flatten().copied().collect();
-        let partition =
-            Partition { folds: used.into_iter().map(fold).collect(), test: those(&|place| place.is_none()) };
+        let partition = Partition {
+            folds: used.into_iter().map(fold).collect(),
+            test: those(&|place| place.is_none()),
+        };
 
         let has_both = |fold: &Fold| {
-            [false, true].iter().all(|&porous| fold.training.iter().any(|&i| samples[i].porous == porous))
+            [false, true]
+                .iter()
+                .all(|&porous| fold.training.iter().any(|&i| samples[i].porous == porous))
         };
         if partition.folds.is_empty() || !partition.folds.iter().all(has_both) {
             let detail = "every fold must leave both good and porous frames to train on; label more layers, or choose another split";
             return Err(Code::UnfitData.because(detail).in_field("split"));
         }
         if partition.test.is_empty() && self.kind != SplitKind::CrossValidation {
-            return Err(Code::UnfitData.because("this split leaves no frame to test on").in_field("split"));
+            return Err(Code::UnfitData
+                .because("this split leaves no frame to test on")
+                .in_field("split"));
         }
         Ok(partition)
     }
@@ -103,10 +118,15 @@ impl Split {
     fn stratified(&self, samples: &[Sample], random: &mut Random) -> Vec<Option<usize>> {
         let mut places = vec![None; samples.len()];
         for porous in [false, true] {
-            let mut class: Vec<usize> = (0..samples.len()).filter(|&i| samples[i].porous == porous).collect();
+            let mut class: Vec<usize> = (0..samples.len())
+                .filter(|&i| samples[i].porous == porous)
+                .collect();
             class.shuffle(random);
             let tested = (class.len() as f64 * self.test_share).round() as usize;
-            class[tested..].iter().enumerate().for_each(|(rank, &i)| places[i] = Some(rank % self.folds));
+            class[tested..]
+                .iter()
+                .enumerate()
+                .for_each(|(rank, &i)| places[i] = Some(rank % self.folds));
         }
         places
     }
@@ -116,35 +136,45 @@ impl Split {
             let detail = "has no layer, which this split needs; add a Layer column to the label table, or set split.kind to \"random\"";
             return Err(Code::UnfitData.because(detail).in_file(&sample.name));
         }
-        let test_dataset =
-            self.test_dataset.as_deref().or(samples.last().map(|sample| sample.dataset.as_str()));
+        let test_dataset = self
+            .test_dataset
+            .as_deref()
+            .or(samples.last().map(|sample| sample.dataset.as_str()));
         let top = |dataset: &str| {
             let layers: BTreeSet<_> = samples
                 .iter()
                 .filter(|sample| sample.dataset == dataset)
                 .map(|sample| sample.layer)
                 .collect();
-            layers
-                .iter()
-                .copied()
-                .nth_back(((layers.len() as f64 * self.test_share).round() as usize).saturating_sub(1))
+            layers.iter().copied().nth_back(
+                ((layers.len() as f64 * self.test_share).round() as usize).saturating_sub(1),
+            )
         };
-        let datasets: BTreeSet<&str> = samples.iter().map(|sample| sample.dataset.as_str()).collect();
-        let tops: std::collections::HashMap<_, _> =
-            datasets.into_iter().map(|dataset| (dataset, top(dataset))).collect();
+        let datasets: BTreeSet<&str> = samples
+            .iter()
+            .map(|sample| sample.dataset.as_str())
+            .collect();
+        let tops: std::collections::HashMap<_, _> = datasets
+            .into_iter()
+            .map(|dataset| (dataset, top(dataset)))
+            .collect();
         let is_tested = |sample: &Sample| match self.kind {
             SplitKind::Forward => Some(sample.layer) >= tops[sample.dataset.as_str()],
             SplitKind::ByDataset => Some(sample.dataset.as_str()) == test_dataset,
             _ => false,
         };
-        let layers: BTreeSet<_> =
-            samples.iter().filter(|sample| !is_tested(sample)).map(Sample::group).collect();
+        let layers: BTreeSet<_> = samples
+            .iter()
+            .filter(|sample| !is_tested(sample))
+            .map(Sample::group)
+            .collect();
         let layers = Vec::from_iter(layers);
         let fold = |sample: &Sample| Some(layers.binary_search(&sample.group()).ok()? % self.folds);
         Ok(samples
             .iter()
             .map(|sample| {
-                fold(sample).filter(|&fold| self.kind != SplitKind::Layers || fold != self.test_fold)
+                fold(sample)
+                    .filter(|&fold| self.kind != SplitKind::Layers || fold != self.test_fold)
             })
             .collect())
     }

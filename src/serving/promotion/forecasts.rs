@@ -42,14 +42,24 @@ struct Squares {
 }
 
 fn fingerprint(layer: &LayerSections) -> Hash {
-    let means: Vec<f32> = layer.sections.iter().map(|section| section.statistics.mean).collect();
+    let means: Vec<f32> = layer
+        .sections
+        .iter()
+        .map(|section| section.statistics.mean)
+        .collect();
     Hash::of(bytemuck::cast_slice(&means))
 }
 
 fn build(bench: &Bench, manifest: &Manifest) -> Result<Build> {
-    let Some(state) = &manifest.emission else { return Ok(Build::default()) };
+    let Some(state) = &manifest.emission else {
+        return Ok(Build::default());
+    };
     let layers = bench.handle.block_on(state.layers(&bench.store.blobs))?;
-    Ok(Build { parts: state.plate.parts.clone(), layers, episodes: None })
+    Ok(Build {
+        parts: state.plate.parts.clone(),
+        layers,
+        episodes: None,
+    })
 }
 
 pub(super) fn compare(
@@ -61,20 +71,36 @@ pub(super) fn compare(
     // Errors on sections of different sizes are different things.
     let size = candidate.contender.recipe.emission()?.section_readings;
     let has_size = |manifest: &Manifest| {
-        manifest.emission.as_ref().is_some_and(|state| state.plate.cutting.section_readings == size)
+        manifest
+            .emission
+            .as_ref()
+            .is_some_and(|state| state.plate.cutting.section_readings == size)
     };
-    let is_cut_alike = entrants.iter().flat_map(|entrant| &entrant.data).all(has_size);
+    let is_cut_alike = entrants
+        .iter()
+        .flat_map(|entrant| &entrant.data)
+        .all(has_size);
     if champion.contender.recipe.emission()?.section_readings != size || !is_cut_alike {
         return Ok(None);
     }
-    let tested = [tested_sections(bench, candidate)?, tested_sections(bench, champion)?];
+    let tested = [
+        tested_sections(bench, candidate)?,
+        tested_sections(bench, champion)?,
+    ];
     let (builds, wanted) = fair_sections(bench, data, &tested)?;
     let of_candidate = squared_errors(bench, candidate, &builds, &wanted)?;
     let of_champion = squared_errors(bench, champion, &builds, &wanted)?;
     let pair = |(candidate, champion): (Option<f64>, Option<f64>)| {
-        Some(Squares { candidate: candidate?, champion: champion? })
+        Some(Squares {
+            candidate: candidate?,
+            champion: champion?,
+        })
     };
-    let pairs: Vec<Squares> = of_candidate.into_iter().zip(of_champion).filter_map(pair).collect();
+    let pairs: Vec<Squares> = of_candidate
+        .into_iter()
+        .zip(of_champion)
+        .filter_map(pair)
+        .collect();
     Ok(judge(&pairs))
 }
 
@@ -87,9 +113,12 @@ fn judge(pairs: &[Squares]) -> Option<Comparison> {
         let total = sum(squares);
         Some((total.candidate / total.champion).sqrt()).filter(|ratio| !ratio.is_nan())
     };
-    let runs: Vec<Vec<Squares>> = pairs.chunks(RUN_SECTIONS).map(|run| vec![sum(run)]).collect();
-    let is_clearly_worse =
-        ratio(pairs)? > CLEAR_RATIO && bootstrap(&runs, ratio).is_some_and(|interval| interval.low > 1.0);
+    let runs: Vec<Vec<Squares>> = pairs
+        .chunks(RUN_SECTIONS)
+        .map(|run| vec![sum(run)])
+        .collect();
+    let is_clearly_worse = ratio(pairs)? > CLEAR_RATIO
+        && bootstrap(&runs, ratio).is_some_and(|interval| interval.low > 1.0);
     let total = sum(pairs);
     let [candidate, champion] =
         [total.candidate, total.champion].map(|squares| (squares / pairs.len() as f64).sqrt());
@@ -97,7 +126,10 @@ fn judge(pairs: &[Squares]) -> Option<Comparison> {
         "an RMSE of {candidate:.3} against the champion's {champion:.3}, on {} sections",
         pairs.len()
     );
-    Some(Comparison { summary, is_clearly_worse })
+    Some(Comparison {
+        summary,
+        is_clearly_worse,
+    })
 }
 
 fn tested_sections(bench: &Bench, entrant: &Entrant<'_>) -> Result<Tested> {
@@ -106,8 +138,15 @@ fn tested_sections(bench: &Bench, entrant: &Entrant<'_>) -> Result<Tested> {
     };
     // The file does not name datasets, so a section counts as tested only if it was in all that have its layer.
     let mut by_place: HashMap<(String, i32), Vec<bool>> = HashMap::new();
-    for SplitLayer { part, layer, sections } in split {
-        let own = sections.iter().flat_map(|(set, count)| std::iter::repeat_n(set == "test", *count));
+    for SplitLayer {
+        part,
+        layer,
+        sections,
+    } in split
+    {
+        let own = sections
+            .iter()
+            .flat_map(|(set, count)| std::iter::repeat_n(set == "test", *count));
         let known = by_place.entry((part, layer)).or_default();
         for (order, is_tested) in own.enumerate() {
             match known.get_mut(order) {
@@ -128,7 +167,11 @@ fn tested_sections(bench: &Bench, entrant: &Entrant<'_>) -> Result<Tested> {
 }
 
 /// Parts that have sections which neither model learned from, and for each of their sections whether it is one.
-fn fair_sections(bench: &Bench, data: &[&Manifest], tested: &[Tested; 2]) -> Result<(Vec<Build>, Vec<bool>)> {
+fn fair_sections(
+    bench: &Bench,
+    data: &[&Manifest],
+    tested: &[Tested; 2],
+) -> Result<(Vec<Build>, Vec<bool>)> {
     let mut builds = Vec::new();
     let mut wanted = Vec::new();
     let mut seen = HashSet::new();
@@ -142,11 +185,14 @@ fn fair_sections(bench: &Bench, data: &[&Manifest], tested: &[Tested; 2]) -> Res
                 let id = fingerprint(layer);
                 let is_new = seen.insert(id.clone());
                 let is_held_out = |model: &Tested, order: usize| {
-                    model.get(&id).is_none_or(|tested| tested.get(order) == Some(&true))
+                    model
+                        .get(&id)
+                        .is_none_or(|tested| tested.get(order) == Some(&true))
                 };
                 of_part.extend(
-                    (0..layer.sections.len())
-                        .map(|order| is_new && tested.iter().all(|model| is_held_out(model, order))),
+                    (0..layer.sections.len()).map(|order| {
+                        is_new && tested.iter().all(|model| is_held_out(model, order))
+                    }),
                 );
             }
             if count < ENOUGH_SECTIONS && of_part.contains(&true) {
@@ -155,7 +201,11 @@ fn fair_sections(bench: &Bench, data: &[&Manifest], tested: &[Tested; 2]) -> Res
                 kept.extend_from_slice(part);
             }
         }
-        builds.push(Build { parts, layers: kept, episodes: None });
+        builds.push(Build {
+            parts,
+            layers: kept,
+            episodes: None,
+        });
     }
     Ok((builds, wanted))
 }
@@ -171,14 +221,26 @@ fn squared_errors(
     let series = Series::new(builds, recipe.encoding.previous_layer, &recipe.calibration);
     let mut session = bench.session(entrant)?;
     let mut errors = vec![None; series.rows.len()];
-    for span in series.spans.iter().filter(|span| wanted[span.rows.clone()].contains(&true)) {
+    for span in series
+        .spans
+        .iter()
+        .filter(|span| wanted[span.rows.clone()].contains(&true))
+    {
         let outputs = outputs_of_span(&series, span, recipe, &mut |inputs| session.run(inputs))?;
-        for (target, outputs) in span.rows.clone().skip(1).zip(&outputs).filter(|(target, _)| wanted[*target])
+        for (target, outputs) in span
+            .rows
+            .clone()
+            .skip(1)
+            .zip(&outputs)
+            .filter(|(target, _)| wanted[*target])
         {
-            let window = recipe.encoding.window_of(&series.rows[span.first_row..target]);
+            let window = recipe
+                .encoding
+                .window_of(&series.rows[span.first_row..target]);
             let forecast = window.and_then(|window| recipe.forecast(window, outputs));
             let actual = series.rows[target].statistics.mean;
-            errors[target] = forecast.map(|forecast| f64::from(forecast.statistics.mean - actual).powi(2));
+            errors[target] =
+                forecast.map(|forecast| f64::from(forecast.statistics.mean - actual).powi(2));
         }
     }
     Ok(errors)

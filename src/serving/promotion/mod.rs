@@ -30,7 +30,10 @@ pub struct Contender {
 /// What is known of the data that a model has met.
 pub enum History {
     /// Meltwatch trained it on these snapshots. The run's files say what was held out.
-    Trained { snapshots: Vec<Hash>, files: Vec<Artifact> },
+    Trained {
+        snapshots: Vec<Hash>,
+        files: Vec<Artifact>,
+    },
     /// It was trained elsewhere, and is taken to have learned from nothing that is stored here.
     Uploaded { evaluated_on: Option<Hash> },
 }
@@ -57,14 +60,25 @@ impl Contender {
         let (onnx, recipe) = Recipe::of(store, version).await?;
         let history = match version.run_id.filter(|_| !version.uploaded) {
             Some(run) => History::Trained {
-                snapshots: runs::get(&store.db, run).await?.snapshots.into_iter().map(Hash).collect(),
+                snapshots: runs::get(&store.db, run)
+                    .await?
+                    .snapshots
+                    .into_iter()
+                    .map(Hash)
+                    .collect(),
                 files: artifacts::list(&store.db, run.0, &Paging::ALL).await?.items,
             },
-            None => {
-                History::Uploaded { evaluated_on: versions::last_evaluated_on(&store.db, version).await? }
-            }
+            None => History::Uploaded {
+                evaluated_on: versions::last_evaluated_on(&store.db, version).await?,
+            },
         };
-        Ok(Self { onnx, recipe, scores: version.numbers(), simulated: version.simulated, history })
+        Ok(Self {
+            onnx,
+            recipe,
+            scores: version.numbers(),
+            simulated: version.simulated,
+            history,
+        })
     }
 }
 
@@ -82,11 +96,22 @@ impl Approval {
             return Err(Code::PromotionRefused.because(detail));
         }
         if force {
-            return Ok(Self { champion: None, grounds: Grounds { forced: true, comparison: None } });
+            return Ok(Self {
+                champion: None,
+                grounds: Grounds {
+                    forced: true,
+                    comparison: None,
+                },
+            });
         }
         baselines::check(&candidate.scores)?;
-        let Some(champion) = versions::resolve(&store.db, &Reference::champion(model.into())).await? else {
-            return Ok(Self { champion: None, grounds: Grounds::default() });
+        let Some(champion) =
+            versions::resolve(&store.db, &Reference::champion(model.into())).await?
+        else {
+            return Ok(Self {
+                champion: None,
+                grounds: Grounds::default(),
+            });
         };
         let number = champion.version;
         if candidate.simulated && !champion.simulated {
@@ -95,19 +120,32 @@ impl Approval {
             )));
         }
         let comparison = match compare(store, runtime, candidate, &champion).await {
-            Ok(Some(Comparison { summary, is_clearly_worse: true })) => {
+            Ok(Some(Comparison {
+                summary,
+                is_clearly_worse: true,
+            })) => {
                 return Err(refusal(format!(
                     "the model is clearly worse than version {number}: {summary} that neither learned from"
                 )));
             }
             Ok(Some(Comparison { summary, .. })) => summary,
-            Ok(None) => "there is no data on which both can be scored, and that neither learned from".into(),
+            Ok(None) => {
+                "there is no data on which both can be scored, and that neither learned from".into()
+            }
             Err(error) if error.code == Code::Unavailable => return Err(error),
             Err(error) => {
-                return Err(refusal(format!("the model cannot be compared with version {number}: {error}")));
+                return Err(refusal(format!(
+                    "the model cannot be compared with version {number}: {error}"
+                )));
             }
         };
-        Ok(Self { champion: Some(number), grounds: Grounds { forced: false, comparison: Some(comparison) } })
+        Ok(Self {
+            champion: Some(number),
+            grounds: Grounds {
+                forced: false,
+                comparison: Some(comparison),
+            },
+        })
     }
 
     pub fn comparison(&self) -> Option<&str> {
@@ -115,12 +153,16 @@ impl Approval {
     }
 
     /// Makes `version`, which is the approved candidate, the champion.
-    pub async fn promote(&self, tx: &mut Tx, caller: &Caller, version: &ModelVersion) -> Result<()> {
+    pub async fn promote(
+        &self,
+        tx: &mut Tx,
+        caller: &Caller,
+        version: &ModelVersion,
+    ) -> Result<()> {
         let champion = aliases::lock_champion(tx, &version.model).await?;
         if !self.grounds.forced && champion != self.champion && champion != Some(version.version) {
-            return Err(
-                Code::PromotionRefused.because("the champion changed meanwhile; promote the version again")
-            );
+            return Err(Code::PromotionRefused
+                .because("the champion changed meanwhile; promote the version again"));
         }
         aliases::set(tx, caller, version, CHAMPION, &self.grounds).await
     }
@@ -133,8 +175,11 @@ async fn compare(
     champion: &ModelVersion,
 ) -> Result<Option<Comparison>> {
     let champion = Contender::of(store, champion).await?;
-    let bench =
-        Bench { store: store.clone(), runtime: runtime.clone(), handle: tokio::runtime::Handle::current() };
+    let bench = Bench {
+        store: store.clone(),
+        runtime: runtime.clone(),
+        handle: tokio::runtime::Handle::current(),
+    };
     let work = move || {
         let entrants = [bench.enter(&candidate)?, bench.enter(&champion)?];
         // A simulated champion's own data says nothing about a real machine.
@@ -144,12 +189,18 @@ async fn compare(
             .filter(|data| candidate.simulated || !data.simulated);
         let data: Vec<&Manifest> = fair.collect();
         match (&candidate.recipe, &champion.recipe) {
-            (Recipe::Porosity(_), Recipe::Porosity(_)) => verdicts::compare(&bench, &entrants, &data),
-            (Recipe::Emission(_), Recipe::Emission(_)) => forecasts::compare(&bench, &entrants, &data),
+            (Recipe::Porosity(_), Recipe::Porosity(_)) => {
+                verdicts::compare(&bench, &entrants, &data)
+            }
+            (Recipe::Emission(_), Recipe::Emission(_)) => {
+                forecasts::compare(&bench, &entrants, &data)
+            }
             _ => Ok(None),
         }
     };
-    tokio::task::spawn_blocking(work).await.map_err(Error::internal)?
+    tokio::task::spawn_blocking(work)
+        .await
+        .map_err(Error::internal)?
 }
 
 /// What a comparison needs, on a thread that may block.
@@ -171,18 +222,33 @@ impl Bench {
             History::Trained { snapshots, .. } => snapshots.as_slice(),
             History::Uploaded { evaluated_on } => evaluated_on.as_slice(),
         };
-        let manifest = |id| self.handle.block_on(snapshots::manifest(&self.store.blobs, id));
-        Ok(Entrant { contender, data: ids.iter().map(manifest).collect::<Result<_>>()? })
+        let manifest = |id| {
+            self.handle
+                .block_on(snapshots::manifest(&self.store.blobs, id))
+        };
+        Ok(Entrant {
+            contender,
+            data: ids.iter().map(manifest).collect::<Result<_>>()?,
+        })
     }
 
     fn session(&self, entrant: &Entrant<'_>) -> Result<Session> {
         let is_uploaded = matches!(entrant.contender.history, History::Uploaded { .. });
-        Ok(self.runtime.session(&entrant.contender.onnx, 0)?.guarded(is_uploaded))
+        Ok(self
+            .runtime
+            .session(&entrant.contender.onnx, 0)?
+            .guarded(is_uploaded))
     }
 
     /// A JSON file of the entrant's run. `None` if it was trained elsewhere.
-    fn run_file<T: DeserializeOwned>(&self, entrant: &Entrant<'_>, path: &str) -> Result<Option<T>> {
-        let History::Trained { files, .. } = &entrant.contender.history else { return Ok(None) };
+    fn run_file<T: DeserializeOwned>(
+        &self,
+        entrant: &Entrant<'_>,
+        path: &str,
+    ) -> Result<Option<T>> {
+        let History::Trained { files, .. } = &entrant.contender.history else {
+            return Ok(None);
+        };
         let file = files.iter().find(|file| file.path == path);
         let file = file.ok_or_else(|| Code::Damaged.because(format!("its run has no {path}")))?;
         let bytes = self.handle.block_on(self.store.blobs.get(&file.sha256))?;

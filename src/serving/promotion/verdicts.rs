@@ -48,9 +48,13 @@ pub(super) fn compare(
     data: &[&Manifest],
 ) -> Result<Option<Comparison>> {
     let mut seen = HashSet::new();
-    let labelled =
-        data.iter().flat_map(|manifest| &manifest.frames).filter(|frame| frame.described.label.is_some());
-    let distinct: Vec<&FrameRecord> = labelled.filter(|frame| seen.insert(&frame.input_sha256)).collect();
+    let labelled = data
+        .iter()
+        .flat_map(|manifest| &manifest.frames)
+        .filter(|frame| frame.described.label.is_some());
+    let distinct: Vec<&FrameRecord> = labelled
+        .filter(|frame| seen.insert(&frame.input_sha256))
+        .collect();
     let step = distinct.len().div_ceil(MOST_FRAMES).max(1);
     let frames: Vec<&FrameRecord> = distinct.into_iter().step_by(step).collect();
 
@@ -58,7 +62,11 @@ pub(super) fn compare(
     let of_champion = unbiased_probabilities(bench, champion, &frames)?;
     let case = |index: usize| {
         let is_porous = frames[index].described.label == Some(Label::Bad);
-        Some(Case { candidate: of_candidate[index]?, champion: of_champion[index]?, is_porous })
+        Some(Case {
+            candidate: of_candidate[index]?,
+            champion: of_champion[index]?,
+            is_porous,
+        })
     };
     let cases: Vec<Case> = (0..frames.len()).filter_map(case).collect();
     Ok(judge(&cases))
@@ -67,7 +75,10 @@ pub(super) fn compare(
 fn judge(cases: &[Case]) -> Option<Comparison> {
     let areas = |cases: &[Case]| {
         let area = |probability: fn(&Case) -> f64| {
-            let scored: Vec<Scored> = cases.iter().map(|case| (probability(case), case.is_porous)).collect();
+            let scored: Vec<Scored> = cases
+                .iter()
+                .map(|case| (probability(case), case.is_porous))
+                .collect();
             average_precision(&scored)
         };
         area(|case| case.candidate).zip(area(|case| case.champion))
@@ -95,17 +106,23 @@ fn unbiased_probabilities(
 ) -> Result<Vec<Option<f64>>> {
     let recipe = entrant.contender.recipe.porosity()?;
     let learned = held_out_probabilities(bench, entrant)?;
-    let mut probabilities: Vec<Option<f64>> =
-        frames.iter().map(|frame| learned.get(&frame.input_sha256).copied().flatten()).collect();
-    let unseen: Vec<usize> =
-        (0..frames.len()).filter(|&index| !learned.contains_key(&frames[index].input_sha256)).collect();
+    let mut probabilities: Vec<Option<f64>> = frames
+        .iter()
+        .map(|frame| learned.get(&frame.input_sha256).copied().flatten())
+        .collect();
+    let unseen: Vec<usize> = (0..frames.len())
+        .filter(|&index| !learned.contains_key(&frames[index].input_sha256))
+        .collect();
     if unseen.is_empty() {
         return Ok(probabilities);
     }
     let mut session = bench.session(entrant)?;
     for batch in unseen.chunks(BATCH) {
-        let read = |&index: &usize| Ok(inputs(bench, recipe, frames[index])?.map(|inputs| (index, inputs)));
-        let readable: Vec<Option<(usize, Vec<f32>)>> = batch.par_iter().map(read).collect::<Result<_>>()?;
+        let read = |&index: &usize| {
+            Ok(inputs(bench, recipe, frames[index])?.map(|inputs| (index, inputs)))
+        };
+        let readable: Vec<Option<(usize, Vec<f32>)>> =
+            batch.par_iter().map(read).collect::<Result<_>>()?;
         let (indices, inputs): (Vec<usize>, Vec<Vec<f32>>) = readable.into_iter().flatten().unzip();
         if indices.is_empty() {
             continue;
@@ -123,18 +140,32 @@ fn held_out_probabilities<'a>(
     bench: &Bench,
     entrant: &'a Entrant<'_>,
 ) -> Result<HashMap<&'a Hash, Option<f64>>> {
-    let Some(Predictions { frames: predictions }) = bench.run_file(entrant, "predictions.json")? else {
+    let Some(Predictions {
+        frames: predictions,
+    }) = bench.run_file(entrant, "predictions.json")?
+    else {
         return Ok(HashMap::new());
     };
     let by_name: HashMap<(&str, &str), Option<f64>> = predictions
         .iter()
-        .map(|each| ((each.dataset.as_str(), each.name.as_str()), each.probability))
+        .map(|each| {
+            (
+                (each.dataset.as_str(), each.name.as_str()),
+                each.probability,
+            )
+        })
         .collect();
     let mut learned = HashMap::new();
     for manifest in &entrant.data {
-        for frame in manifest.frames.iter().filter(|frame| frame.described.label.is_some()) {
-            let probability =
-                by_name.get(&(manifest.dataset.as_str(), frame.name.as_str())).copied().flatten();
+        for frame in manifest
+            .frames
+            .iter()
+            .filter(|frame| frame.described.label.is_some())
+        {
+            let probability = by_name
+                .get(&(manifest.dataset.as_str(), frame.name.as_str()))
+                .copied()
+                .flatten();
             let known: &mut Option<f64> = learned.entry(&frame.input_sha256).or_default();
             *known = known.or(probability);
         }
@@ -146,7 +177,10 @@ fn held_out_probabilities<'a>(
 fn inputs(bench: &Bench, recipe: &Recipe, record: &FrameRecord) -> Result<Option<Vec<f32>>> {
     let file = bench.handle.block_on(record.file(&bench.store.blobs))?;
     let frame = Frame::decode(&file, recipe.scale(record.temperature_scale))?;
-    let prepared = recipe.preprocessing.prepare(&frame, &record.described.position).ok();
+    let prepared = recipe
+        .preprocessing
+        .prepare(&frame, &record.described.position)
+        .ok();
     Ok(prepared.map(|prepared| recipe.preprocessing.inputs(&prepared)))
 }
 
@@ -158,10 +192,20 @@ mod tests {
     fn is_refused(pores: usize, missed: usize) -> bool {
         let case = |index: usize| {
             let is_porous = index < pores;
-            let candidate = if index < missed { -1.0 } else { f64::from(is_porous) };
-            Case { candidate, champion: f64::from(is_porous), is_porous }
+            let candidate = if index < missed {
+                -1.0
+            } else {
+                f64::from(is_porous)
+            };
+            Case {
+                candidate,
+                champion: f64::from(is_porous),
+                is_porous,
+            }
         };
-        judge(&(0..400).map(case).collect::<Vec<_>>()).unwrap().is_clearly_worse
+        judge(&(0..400).map(case).collect::<Vec<_>>())
+            .unwrap()
+            .is_clearly_worse
     }
 
     #[test]

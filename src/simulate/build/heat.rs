@@ -39,18 +39,27 @@ pub struct Heat {
 
 impl Heat {
     pub fn new(outline: &[Point], part: &Parameters, layer: u32, seed: u64, index: u32) -> Self {
-        let low = outline.iter().fold(outline[0], |low, corner| low.inf(corner));
-        let side =
-            (outline.iter().map(|corner| (corner - low).max()).fold(0.0, f32::max) / CELL_MM) as usize + 5;
+        let low = outline
+            .iter()
+            .fold(outline[0], |low, corner| low.inf(corner));
+        let side = (outline
+            .iter()
+            .map(|corner| (corner - low).max())
+            .fold(0.0, f32::max)
+            / CELL_MM) as usize
+            + 5;
         let origin = low - Point::repeat(2.0 * CELL_MM);
         let centres = || {
             (0..side * side).map(|cell| {
-                origin + Point::new((cell % side) as f32 + 0.5, (cell / side) as f32 + 0.5) * CELL_MM
+                origin
+                    + Point::new((cell % side) as f32 + 0.5, (cell / side) as f32 + 0.5) * CELL_MM
             })
         };
         let closed = [outline, &outline[..1]].concat();
         let is_solid = |at: Point| {
-            closed.array_windows().all(|[a, b]| (b - a).normalize().perp(&(at - a)) > -0.75 * CELL_MM)
+            closed
+                .array_windows()
+                .all(|[a, b]| (b - a).normalize().perp(&(at - a)) > -0.75 * CELL_MM)
         };
 
         // Waves of 2 to 12 mm: three for the gas flow over this place, and three for this layer's powder.
@@ -58,14 +67,19 @@ impl Heat {
             let mut random = random(seed, &stream);
             [(); 3].map(|()| {
                 (
-                    super::direction(random.random_range(0.0..360.0)) * random.random_range(0.5..3.0),
+                    super::direction(random.random_range(0.0..360.0))
+                        * random.random_range(0.5..3.0),
                     random.random_range(0.0..std::f32::consts::TAU),
                 )
             })
         });
         let bed = |at: Point| {
             1.0 + 0.015
-                * waves.as_flattened().iter().map(|(wave, phase)| (wave.dot(&at) + phase).sin()).sum::<f32>()
+                * waves
+                    .as_flattened()
+                    .iter()
+                    .map(|(wave, phase)| (wave.dot(&at) + phase).sin())
+                    .sum::<f32>()
         };
         let line_energy = (part.power_w / part.speed_mm_s) as f32;
         Self {
@@ -86,7 +100,8 @@ impl Heat {
     pub fn shine(&mut self, at: Point, surge: f32) -> (f32, f32) {
         let place = (at - self.origin) / CELL_MM;
         let cell = place.y as usize * self.side + place.x as usize;
-        let joules = surge * self.bed[cell] * ABSORPTIVITY * self.power_w / super::path::READINGS_PER_SECOND;
+        let joules =
+            surge * self.bed[cell] * ABSORPTIVITY * self.power_w / super::path::READINGS_PER_SECOND;
         self.pool[cell] += joules / (HEAT_CAPACITY_J_MM3_K * CELL_MM * CELL_MM * SHEET_MM[0]);
         (surge * self.bed[cell], self.bulk_k + self.sheets[0][cell])
     }
@@ -94,11 +109,16 @@ impl Heat {
     pub fn conduct(&mut self) {
         let sideways = DIFFUSIVITY_MM2_S * STEP_S / (CELL_MM * CELL_MM);
         let exchange = DIFFUSIVITY_MM2_S * STEP_S / f32::midpoint(SHEET_MM[0], SHEET_MM[1]);
-        let (side, count, [skin, core]) = (self.side, self.side * (self.side - 2), self.sheets.clone());
+        let (side, count, [skin, core]) =
+            (self.side, self.side * (self.side - 2), self.sheets.clone());
         // Every cell but those of the first and last row; then its four neighbours.
-        let [solid, skin, core] = [&self.solid, &skin, &core]
-            .map(|values| [side, side - 1, side + 1, 0, 2 * side].map(|start| &values[start..][..count]));
-        let [new_skin, new_core] = self.sheets.each_mut().map(|sheet| &mut sheet[side..][..count]);
+        let [solid, skin, core] = [&self.solid, &skin, &core].map(|values| {
+            [side, side - 1, side + 1, 0, 2 * side].map(|start| &values[start..][..count])
+        });
+        let [new_skin, new_core] = self
+            .sheets
+            .each_mut()
+            .map(|sheet| &mut sheet[side..][..count]);
         let pool = &mut self.pool[side..][..count];
         vectorised!(_simd => for cell in 0..count {
             let (mut into_skin, mut into_core) = (0.0, 0.0);

@@ -109,8 +109,12 @@ impl Settings {
             "powers_w",
             "and speeds_mm_s need a value each",
         )?;
-        self.powers_w.iter().try_for_each(|&power| within("powers_w", power, 50.0..=500.0))?;
-        self.speeds_mm_s.iter().try_for_each(|&speed| within("speeds_mm_s", speed, 200.0..=3000.0))
+        self.powers_w
+            .iter()
+            .try_for_each(|&power| within("powers_w", power, 50.0..=500.0))?;
+        self.speeds_mm_s
+            .iter()
+            .try_for_each(|&speed| within("speeds_mm_s", speed, 200.0..=3000.0))
     }
 
     /// The part numbered `index + 1`. Neighbours differ in both power and speed.
@@ -123,7 +127,10 @@ impl Settings {
             thickness_mm: Some(THICKNESS_MM),
             ..Parameters::default()
         };
-        Part { part: (index + 1).to_string(), parameters }
+        Part {
+            part: (index + 1).to_string(),
+            parameters,
+        }
     }
 
     /// One file: a layer, counted from 1, of the parts with these indices.
@@ -136,9 +143,16 @@ impl Settings {
             let angle = PLATE_DEG
                 + 67.0 * layer as f32
                 + crate::learn::random(self.seed, &[]).random_range(0.0..180.0);
-            path.melt(&outline, angle, self.hatch_mm, part.parameters.speed_mm_s as f32);
+            path.melt(
+                &outline,
+                angle,
+                self.hatch_mm,
+                part.parameters.speed_mm_s as f32,
+            );
             let steps = path.take();
-            let surge = random.random_bool(self.episode_rate).then(|| Surge::draw(steps.len(), &mut random));
+            let surge = random
+                .random_bool(self.episode_rate)
+                .then(|| Surge::draw(steps.len(), &mut random));
             let heat = Heat::new(&outline, &part.parameters, layer, self.seed, index);
             let first = recording.readings.len() as u32;
             let peak = sensor.observe(&steps, heat, surge.as_ref(), &mut random, &mut recording);
@@ -164,9 +178,12 @@ impl Settings {
         let centre = (Point::new((index % side) as f32, (index / side) as f32)
             - Point::repeat((side - 1) as f32 / 2.0))
             * (self.size_mm + 6.0);
-        let corner =
-            |corner: u8| centre + direction(360.0 * (f32::from(corner) + 0.5) / f32::from(corners)) * radius;
-        (0..corners).map(|i| nalgebra::Rotation2::new(PLATE_DEG.to_radians()) * corner(i)).collect()
+        let corner = |corner: u8| {
+            centre + direction(360.0 * (f32::from(corner) + 0.5) / f32::from(corners)) * radius
+        };
+        (0..corners)
+            .map(|i| nalgebra::Rotation2::new(PLATE_DEG.to_radians()) * corner(i))
+            .collect()
     }
 }
 
@@ -184,13 +201,16 @@ impl Surge {
     fn draw(steps: usize, random: &mut Random) -> Self {
         let length = random.random_range(15_000..50_000).min(steps / 3);
         let start = random.random_range(steps / 10..steps * 9 / 10 - length);
-        Self { steps: start..start + length, extra: random.random_range(0.15..0.6) }
+        Self {
+            steps: start..start + length,
+            extra: random.random_range(0.15..0.6),
+        }
     }
 
     /// The absorbed power at `step`, as a multiple of the usual.
     fn factor(&self, step: usize) -> f32 {
-        let phase =
-            step.saturating_sub(self.steps.start).min(self.steps.len()) as f32 / self.steps.len() as f32;
+        let phase = step.saturating_sub(self.steps.start).min(self.steps.len()) as f32
+            / self.steps.len() as f32;
         1.0 + self.extra * (std::f32::consts::PI * phase).sin().powi(2)
     }
 }
@@ -202,15 +222,26 @@ mod tests {
 
     #[test]
     fn cleaning_agrees_with_the_truth() {
-        for (shape, size_mm) in [(Shape::Square, 10.0), (Shape::Triangle, 5.0), (Shape::Disc, 3.0)] {
-            let settings = Settings { shape, size_mm, parts: 16, episode_rate: 0.5, ..Settings::default() };
+        for (shape, size_mm) in [
+            (Shape::Square, 10.0),
+            (Shape::Triangle, 5.0),
+            (Shape::Disc, 3.0),
+        ] {
+            let settings = Settings {
+                shape,
+                size_mm,
+                parts: 16,
+                episode_rate: 0.5,
+                ..Settings::default()
+            };
             // The faintest part, the brightest, and a file with jumps between parts.
             for parts in [12..13, 7..8, 0..3] {
                 let mut readings = settings.record(parts.clone(), 1 + parts.start).readings;
                 let (truth, mut agreed) = (std::mem::take(&mut readings.status), 0);
                 let mut count = |_: &Block, range: std::ops::Range<usize>, first: u64, fate| {
-                    agreed +=
-                        range.filter(|i| (truth[first as usize + i] == 1.0) == (fate == Fate::Kept)).count();
+                    agreed += range
+                        .filter(|i| (truth[first as usize + i] == 1.0) == (fate == Fate::Kept))
+                        .count();
                 };
                 Cleaner::default().push(&readings, true, &mut count);
                 assert!(
@@ -224,12 +255,21 @@ mod tests {
 
     #[test]
     fn heat_gathers_over_layers_and_in_episodes() {
-        let settings = Settings { size_mm: 5.0, episode_rate: 0.0, ..Settings::default() };
+        let settings = Settings {
+            size_mm: 5.0,
+            episode_rate: 0.0,
+            ..Settings::default()
+        };
         let level = |readings: &Block, range: std::ops::Range<usize>| {
-            let on: Vec<f32> =
-                range.clone().filter(|&i| readings.status[i] == 1.0).map(|i| readings.value[i]).collect();
-            let off: Vec<f32> =
-                range.filter(|&i| readings.status[i] == 0.0).map(|i| readings.value[i]).collect();
+            let on: Vec<f32> = range
+                .clone()
+                .filter(|&i| readings.status[i] == 1.0)
+                .map(|i| readings.value[i])
+                .collect();
+            let off: Vec<f32> = range
+                .filter(|&i| readings.status[i] == 0.0)
+                .map(|i| readings.value[i])
+                .collect();
             on.iter().sum::<f32>() / on.len() as f32 - off.iter().sum::<f32>() / off.len() as f32
         };
         let [low, high] = [1, 150]
@@ -237,7 +277,13 @@ mod tests {
             .map(|readings| level(&readings, 0..readings.len()));
         assert!(high > 1.05 * low, "{low}, {high}");
 
-        let Recording { readings, episodes, .. } = Settings { episode_rate: 1.0, ..settings }.record(1..2, 1);
+        let Recording {
+            readings, episodes, ..
+        } = Settings {
+            episode_rate: 1.0,
+            ..settings
+        }
+        .record(1..2, 1);
         let peak = episodes[0].peak_reading as usize;
         assert!(level(&readings, peak - 2000..peak + 2000) > 1.1 * low);
     }

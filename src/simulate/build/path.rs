@@ -26,18 +26,27 @@ pub struct Path {
 
 impl Path {
     pub fn parked(at: Point, readings: usize) -> Self {
-        Self { steps: vec![Step { at, beam_on: false }; readings], at, velocity: Point::zeros() }
+        Self {
+            steps: vec![Step { at, beam_on: false }; readings],
+            at,
+            velocity: Point::zeros(),
+        }
     }
 
     /// Hatches a convex `outline` back and forth at `angle_deg`, and then traces it.
     pub fn melt(&mut self, outline: &[Point], angle_deg: f32, hatch_mm: f32, speed_mm_s: f32) {
-        let (along, across, pace) =
-            (direction(angle_deg), direction(angle_deg + 90.0), speed_mm_s / READINGS_PER_SECOND);
+        let (along, across, pace) = (
+            direction(angle_deg),
+            direction(angle_deg + 90.0),
+            speed_mm_s / READINGS_PER_SECOND,
+        );
         let closed = [outline, &outline[..1]].concat();
         let (low, high) = outline
             .iter()
             .map(|corner| corner.dot(&across))
-            .fold((f32::MAX, f32::MIN), |(low, high), x| (low.min(x), high.max(x)));
+            .fold((f32::MAX, f32::MIN), |(low, high), x| {
+                (low.min(x), high.max(x))
+            });
         for line in 0..((high - low) / hatch_mm) as usize {
             let offset = low + (line as f32 + 0.5) * hatch_mm;
             let crossing = |[a, b]: &[Point; 2]| {
@@ -79,20 +88,27 @@ impl Path {
 
     fn cruise(&mut self, readings: usize, beam_on: bool) {
         let (from, velocity) = (self.at, self.velocity);
-        self.steps
-            .extend((1..=readings).map(|reading| Step { at: from + velocity * reading as f32, beam_on }));
+        self.steps.extend((1..=readings).map(|reading| Step {
+            at: from + velocity * reading as f32,
+            beam_on,
+        }));
         self.at += velocity * readings as f32;
     }
 
     /// A cubic that leaves at the present velocity and arrives at `velocity`: a turn, or a jump.
     fn swing(&mut self, to: Point, velocity: Point) {
-        let readings = TURN + (1.5 * (to - self.at).norm() / JUMP_MM_S * READINGS_PER_SECOND) as usize;
-        let (from, leaving, arriving) =
-            (self.at, self.velocity * readings as f32, velocity * readings as f32);
+        let readings =
+            TURN + (1.5 * (to - self.at).norm() / JUMP_MM_S * READINGS_PER_SECOND) as usize;
+        let (from, leaving, arriving) = (
+            self.at,
+            self.velocity * readings as f32,
+            velocity * readings as f32,
+        );
         self.steps.extend((1..=readings).map(|reading| {
             let t = reading as f32 / readings as f32;
-            let at = from + (to - from) * (t * t * (3.0 - 2.0 * t)) + leaving * (t * (1.0 - t).powi(2))
-                - arriving * (t * t * (1.0 - t));
+            let at =
+                from + (to - from) * (t * t * (3.0 - 2.0 * t)) + leaving * (t * (1.0 - t).powi(2))
+                    - arriving * (t * t * (1.0 - t));
             Step { at, beam_on: false }
         }));
         (self.at, self.velocity) = (to, velocity);

@@ -28,7 +28,11 @@ struct Wander {
 impl Wander {
     fn new(deviation: f32, memory: f32, random: &mut Random) -> Self {
         let kept = (-1.0 / memory).exp();
-        Self { value: deviation * normal(random), kept, kick: deviation * (1.0 - kept * kept).sqrt() }
+        Self {
+            value: deviation * normal(random),
+            kept,
+            kick: deviation * (1.0 - kept * kept).sqrt(),
+        }
     }
 
     fn next(&mut self, random: &mut Random) -> f32 {
@@ -57,7 +61,13 @@ impl Sensor {
     pub fn new(random: &mut Random) -> Self {
         let [offset, plume, flicker] = [(6.0, 3000.0), (0.03, 100.0), (0.08, 25.0)]
             .map(|(deviation, memory)| Wander::new(deviation, memory, random));
-        Self { offset, plume, flicker, spatter: (0, 0.0), glow: [0.0; 2] }
+        Self {
+            offset,
+            plume,
+            flicker,
+            spatter: (0, 0.0),
+            glow: [0.0; 2],
+        }
     }
 
     /// Appends the readings of one part's `steps`, and returns the step at which a `surge` glowed most.
@@ -74,16 +84,26 @@ impl Sensor {
         let (mut lit, mut noise_sum, mut slow_glow, mut peak) = (0, 0.0, cold_glow, (0.0, 0));
         for (chunk, steps) in steps.chunks(READINGS_PER_STEP).enumerate() {
             let first = chunk * READINGS_PER_STEP;
-            let (dark, clearness) = (DARK_MV + self.offset.next(random), 1.0 + self.plume.next(random));
+            let (dark, clearness) = (
+                DARK_MV + self.offset.next(random),
+                1.0 + self.plume.next(random),
+            );
             let factor = surge.map_or(1.0, |surge| surge.factor(first));
             for step in steps {
                 if random.random::<f32>() < SPATTER.0 {
                     self.spatter = (random.random_range(20..=40), random.random_range(0.3..0.9));
                 }
-                let hidden = if self.spatter.0 > 0 { self.spatter.1 } else { 0.0 };
+                let hidden = if self.spatter.0 > 0 {
+                    self.spatter.1
+                } else {
+                    0.0
+                };
                 self.spatter.0 = self.spatter.0.saturating_sub(1);
-                let (absorbed, preheat_k) =
-                    if step.beam_on { heat.shine(step.at, factor) } else { (0.0, 0.0) };
+                let (absorbed, preheat_k) = if step.beam_on {
+                    heat.shine(step.at, factor)
+                } else {
+                    (0.0, 0.0)
+                };
                 let glow = cold_glow * clearness * absorbed * (1.0 + preheat_k / MELTING_K);
                 let targets = [
                     glow * (1.0 + self.flicker.next(random) - hidden),
@@ -91,17 +111,24 @@ impl Sensor {
                 ];
                 self.glow = [0, 1].map(|i| self.glow[i] + 0.4 * (targets[i] - self.glow[i]));
 
-                let (value, readings) =
-                    ((dark + self.glow[0] + NOISE_MV * normal(random)).round(), &mut recording.readings);
-                readings.x.push((step.at.x * BITS_PER_MM + JITTER_BITS * normal(random)).round());
-                readings.y.push((step.at.y * BITS_PER_MM + JITTER_BITS * normal(random)).round());
+                let (value, readings) = (
+                    (dark + self.glow[0] + NOISE_MV * normal(random)).round(),
+                    &mut recording.readings,
+                );
+                readings
+                    .x
+                    .push((step.at.x * BITS_PER_MM + JITTER_BITS * normal(random)).round());
+                readings
+                    .y
+                    .push((step.at.y * BITS_PER_MM + JITTER_BITS * normal(random)).round());
                 readings.value.push(value);
                 readings.status.push(f32::from(step.beam_on));
                 if step.beam_on {
                     (lit, noise_sum) = (lit + 1, noise_sum + value - dark - self.glow[1]);
                     slow_glow += (glow - slow_glow) / SECTION as f32;
                     recording.section_noise.extend(
-                        (lit % SECTION == 0).then(|| std::mem::take(&mut noise_sum) / SECTION as f32),
+                        (lit % SECTION == 0)
+                            .then(|| std::mem::take(&mut noise_sum) / SECTION as f32),
                     );
                 }
             }

@@ -44,11 +44,17 @@ pub(super) struct Listed {
 
 impl Shelf {
     fn root(self) -> Path {
-        Path::from(if let Self::Kept = self { "sha256" } else { "unnamed" })
+        Path::from(if let Self::Kept = self {
+            "sha256"
+        } else {
+            "unnamed"
+        })
     }
 
     fn path(self, hash: &Hash) -> Path {
-        self.root().join(hash.0.get(..2).unwrap_or("00")).join(hash.0.as_str())
+        self.root()
+            .join(hash.0.get(..2).unwrap_or("00"))
+            .join(hash.0.as_str())
     }
 }
 
@@ -56,16 +62,20 @@ impl Blobs {
     /// `location` is a folder, a `file:` URL or an `s3:` URL. S3 reads the usual `AWS_*` variables.
     pub fn open(location: &str) -> anyhow::Result<Self> {
         let folder = match url::Url::parse(location) {
-            Ok(url) if url.scheme() == "file" => {
-                url.to_file_path().ok().context("a file URL needs an absolute path")?
-            }
+            Ok(url) if url.scheme() == "file" => url
+                .to_file_path()
+                .ok()
+                .context("a file URL needs an absolute path")?,
             Ok(url) => {
                 crate::provision::install_tls();
                 let settings = std::env::vars()
                     .filter(|(name, _)| name.starts_with("AWS_"))
                     .map(|(name, value)| (name.to_lowercase(), value));
                 let (store, prefix) = object_store::parse_url_opts(&url, settings)?;
-                return Ok(Self { objects: Arc::new(PrefixStore::new(store, prefix)), folder: None });
+                return Ok(Self {
+                    objects: Arc::new(PrefixStore::new(store, prefix)),
+                    folder: None,
+                });
             }
             Err(_) => location.into(),
         };
@@ -84,7 +94,9 @@ impl Blobs {
     pub async fn put(&self, bytes: impl Into<Bytes>) -> Result<Hash> {
         let bytes = bytes.into();
         let hash = hash(bytes.clone()).await?;
-        self.objects.put(&Shelf::Kept.path(&hash), bytes.into()).await?;
+        self.objects
+            .put(&Shelf::Kept.path(&hash), bytes.into())
+            .await?;
         Ok(hash)
     }
 
@@ -117,16 +129,22 @@ impl Blobs {
     }
 
     pub(super) fn list(&self, shelf: Shelf) -> BoxStream<'static, Result<Listed>> {
-        let listed = self.objects.list(Some(&shelf.root())).map_ok(|object| Listed {
-            hash: Hash(object.location.filename().unwrap_or_default().into()),
-            size: object.size,
-            written_at: object.last_modified,
-        });
+        let listed = self
+            .objects
+            .list(Some(&shelf.root()))
+            .map_ok(|object| Listed {
+                hash: Hash(object.location.filename().unwrap_or_default().into()),
+                size: object.size,
+                written_at: object.last_modified,
+            });
         listed.err_into().boxed()
     }
 
     pub(super) async fn shift(&self, hash: &Hash, from: Shelf, to: Shelf) -> Result<()> {
-        Ok(self.objects.rename(&from.path(hash), &to.path(hash)).await?)
+        Ok(self
+            .objects
+            .rename(&from.path(hash), &to.path(hash))
+            .await?)
     }
 
     pub(super) async fn delete_aside(&self, hash: &Hash) -> Result<()> {
@@ -136,12 +154,18 @@ impl Blobs {
     /// The ids of the databases that have used these blobs.
     pub(super) async fn marks(&self) -> Result<Vec<String>> {
         let marks = self.objects.list(Some(&Path::from("stores")));
-        Ok(marks.map_ok(|mark| mark.location.filename().unwrap_or_default().to_owned()).try_collect().await?)
+        Ok(marks
+            .map_ok(|mark| mark.location.filename().unwrap_or_default().to_owned())
+            .try_collect()
+            .await?)
     }
 
     pub(super) async fn mark(&self, id: &str) -> Result<()> {
         self.objects
-            .put(&Path::from_iter(["stores", id]), "A Meltwatch database uses these blobs.\n".into())
+            .put(
+                &Path::from_iter(["stores", id]),
+                "A Meltwatch database uses these blobs.\n".into(),
+            )
             .await?;
         Ok(())
     }
@@ -151,7 +175,9 @@ async fn hash(bytes: Bytes) -> Result<Hash> {
     if bytes.len() < 1 << 20 {
         return Ok(Hash::of(&bytes));
     }
-    tokio::task::spawn_blocking(move || Hash::of(&bytes)).await.map_err(Error::internal)
+    tokio::task::spawn_blocking(move || Hash::of(&bytes))
+        .await
+        .map_err(Error::internal)
 }
 
 impl From<object_store::Error> for Error {

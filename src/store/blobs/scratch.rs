@@ -29,7 +29,9 @@ impl Blobs {
     }
 
     pub async fn put_scratch(&self, job: JobId, name: &str, bytes: Vec<u8>) -> Result<()> {
-        self.objects.put(&folder_of(job).join(name), bytes.into()).await?;
+        self.objects
+            .put(&folder_of(job).join(name), bytes.into())
+            .await?;
         Ok(())
     }
 
@@ -56,8 +58,16 @@ impl Blobs {
                 _ => Ok(()),
             };
         }
-        let paths = self.objects.list(Some(&folder_of(job))).map_ok(|object| object.location).boxed();
-        Ok(self.objects.delete_stream(paths).try_for_each(async |_| Ok(())).await?)
+        let paths = self
+            .objects
+            .list(Some(&folder_of(job)))
+            .map_ok(|object| object.location)
+            .boxed();
+        Ok(self
+            .objects
+            .delete_stream(paths)
+            .try_for_each(async |_| Ok(()))
+            .await?)
     }
 
     pub(in crate::store) async fn copy_scratch(&self, job: JobId, to: &Self) -> Result<()> {
@@ -78,14 +88,20 @@ impl Blobs {
         let mut jobs = HashMap::new();
         let mut note = |path: &str, written_at: DateTime<Utc>| {
             if let Some(job) = path.split('/').nth(1).and_then(|id| id.parse().ok()) {
-                jobs.entry(JobId(job)).and_modify(|last| *last = written_at.max(*last)).or_insert(written_at);
+                jobs.entry(JobId(job))
+                    .and_modify(|last| *last = written_at.max(*last))
+                    .or_insert(written_at);
             }
         };
         if let Some(folder) = &self.folder {
-            for entry in walkdir::WalkDir::new(folder.join(ROOT)).into_iter().flatten() {
-                if let (Ok(path), Ok(Ok(time))) =
-                    (entry.path().strip_prefix(&**folder), entry.metadata().map(|data| data.modified()))
-                {
+            for entry in walkdir::WalkDir::new(folder.join(ROOT))
+                .into_iter()
+                .flatten()
+            {
+                if let (Ok(path), Ok(Ok(time))) = (
+                    entry.path().strip_prefix(&**folder),
+                    entry.metadata().map(|data| data.modified()),
+                ) {
                     note(&path.to_string_lossy(), time.into());
                 }
             }

@@ -60,13 +60,17 @@ pub async fn list(
         filter.part,
         filter.layer
     );
-    let layers = query.fetch_all(db).await?.into_iter().map(|row| LayerSummary {
-        part: row.part,
-        layer: row.layer,
-        sections: row.sections,
-        ended: row.ended,
-        monitoring: row.monitoring.map(|monitoring| monitoring.0),
-    });
+    let layers = query
+        .fetch_all(db)
+        .await?
+        .into_iter()
+        .map(|row| LayerSummary {
+            part: row.part,
+            layer: row.layer,
+            sections: row.sections,
+            ended: row.ended,
+            monitoring: row.monitoring.map(|monitoring| monitoring.0),
+        });
     Ok(layers.collect())
 }
 
@@ -75,7 +79,8 @@ pub async fn put_all(tx: &mut Tx, dataset: DatasetId, layers: &[LayerSections]) 
     for batch in layers.chunks(BATCH) {
         let parts: Vec<&str> = batch.iter().map(|layer| layer.part.as_str()).collect();
         let numbers: Vec<i32> = batch.iter().map(|layer| layer.layer).collect();
-        let ends: Vec<Option<Json<LayerEnd>>> = batch.iter().map(|layer| layer.end.map(Json)).collect();
+        let ends: Vec<Option<Json<LayerEnd>>> =
+            batch.iter().map(|layer| layer.end.map(Json)).collect();
         let query = sqlx::query!(
             "insert into layers (dataset_id, part, layer, layer_end) select $1, * from unnest($2::text[], $3::int[], $4::jsonb[])
              on conflict (dataset_id, part, layer) do update set layer_end = excluded.layer_end",
@@ -141,10 +146,20 @@ impl LayerId<'_> {
             self.part,
             self.layer
         );
-        query.fetch_optional(db).await?.flatten().as_deref().map(documents::read).transpose()
+        query
+            .fetch_optional(db)
+            .await?
+            .flatten()
+            .as_deref()
+            .map(documents::read)
+            .transpose()
     }
 
-    pub async fn set_monitoring(self, db: impl PgExecutor<'_>, monitoring: &Monitoring) -> Result<()> {
+    pub async fn set_monitoring(
+        self,
+        db: impl PgExecutor<'_>,
+        monitoring: &Monitoring,
+    ) -> Result<()> {
         let query = sqlx::query!(
             "update layers set monitoring = $4 where (dataset_id, part, layer) = ($1, $2, $3)",
             self.dataset.0,
@@ -169,7 +184,11 @@ impl LayerId<'_> {
             self.part,
             self.layer,
             Json(end) as _,
-            conclusion.fault.as_ref().map(documents::write).transpose()?,
+            conclusion
+                .fault
+                .as_ref()
+                .map(documents::write)
+                .transpose()?,
             documents::write(&conclusion.profile)?
         );
         query.execute(db).await?;
@@ -188,7 +207,9 @@ impl LayerId<'_> {
         );
         let mut history = History::default();
         for stored in query.fetch_all(db).await?.into_iter().rev() {
-            let Some(stored) = stored else { return Ok(None) };
+            let Some(stored) = stored else {
+                return Ok(None);
+            };
             if let Some(profile) = documents::read::<Option<Profile>>(&stored)? {
                 history.push(profile);
             }

@@ -27,7 +27,10 @@ pub async fn plate(db: impl PgExecutor<'_>, dataset: &Dataset) -> Result<Plate> 
         .fetch_all(db)
         .await?
         .into_iter()
-        .map(|row| Part { part: row.part, parameters: row.parameters.0 })
+        .map(|row| Part {
+            part: row.part,
+            parameters: row.parameters.0,
+        })
         .collect();
     parts.sort_by_cached_key(|part| natural_key(&part.part));
     Ok(Plate {
@@ -46,7 +49,10 @@ pub struct PartLimit {
 }
 
 /// The limits of all parts in the other datasets of `dataset`'s job, the oldest dataset first.
-pub async fn limits_elsewhere(db: impl PgExecutor<'_>, dataset: &Dataset) -> Result<Vec<PartLimit>> {
+pub async fn limits_elsewhere(
+    db: impl PgExecutor<'_>,
+    dataset: &Dataset,
+) -> Result<Vec<PartLimit>> {
     let query = sqlx::query_as!(
         PartLimit,
         r#"select part, (parameters ->> 'limit')::float8 as "limit", settings -> 'cutting' as "cutting!: _"
@@ -78,9 +84,17 @@ pub async fn revised_plate(
     dataset: Option<&Dataset>,
     revision: Revision,
 ) -> Result<Plate> {
-    let Revision { parts, are_parts_complete, options, columns } = revision;
+    let Revision {
+        parts,
+        are_parts_complete,
+        options,
+        columns,
+    } = revision;
     let usual = processes::get(&mut **tx, process).await?.settings.cutting();
-    let mut plate = Plate { cutting: usual, ..Plate::default() };
+    let mut plate = Plate {
+        cutting: usual,
+        ..Plate::default()
+    };
     if let Some(dataset) = dataset.filter(|dataset| dataset.settings.cutting.is_some()) {
         plate = self::plate(&mut **tx, dataset).await?;
         if options.apply(&plate.cutting)? != plate.cutting
@@ -105,8 +119,14 @@ pub async fn revised_plate(
             None => plate.parts.push(part),
         }
     }
-    require(plate.parts.len() <= MOST_PARTS, "part", "a dataset may have at most 10,000 parts")?;
-    plate.parts.sort_by_cached_key(|part| natural_key(&part.part));
+    require(
+        plate.parts.len() <= MOST_PARTS,
+        "part",
+        "a dataset may have at most 10,000 parts",
+    )?;
+    plate
+        .parts
+        .sort_by_cached_key(|part| natural_key(&part.part));
     Ok(plate)
 }
 
@@ -132,10 +152,18 @@ pub async fn episodes(db: impl PgExecutor<'_>, dataset: DatasetId) -> Result<Opt
         r#"select episodes as "episodes: Json<Vec<Episode>>" from datasets where id = $1"#,
         dataset.0
     );
-    Ok(query.fetch_optional(db).await?.flatten().map(|episodes| episodes.0))
+    Ok(query
+        .fetch_optional(db)
+        .await?
+        .flatten()
+        .map(|episodes| episodes.0))
 }
 
-pub async fn add_episodes(db: impl PgExecutor<'_>, dataset: DatasetId, episodes: &[Episode]) -> Result<()> {
+pub async fn add_episodes(
+    db: impl PgExecutor<'_>,
+    dataset: DatasetId,
+    episodes: &[Episode],
+) -> Result<()> {
     let query = sqlx::query!(
         "update datasets set episodes = (select coalesce(jsonb_agg(distinct episode), '[]') from jsonb_array_elements(coalesce(episodes, '[]') || $2) as episode)
          where id = $1",

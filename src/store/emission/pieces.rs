@@ -57,16 +57,30 @@ pub async fn up_to(
         i64::try_from(with_checks).unwrap_or(i64::MAX)
     );
     let mut layers = Vec::new();
-    for pieces in query.fetch_all(db).await?.chunk_by(|a, b| a.layer == b.layer) {
+    for pieces in query
+        .fetch_all(db)
+        .await?
+        .chunk_by(|a, b| a.layer == b.layer)
+    {
         let end = pieces[0].layer_end.as_ref().map(|end| end.0);
         let layer = layers.push_mut(StoredLayer {
-            sections: LayerSections { end, ..LayerSections::new(top.part, pieces[0].layer) },
+            sections: LayerSections {
+                end,
+                ..LayerSections::new(top.part, pieces[0].layer)
+            },
             checks: Vec::new(),
-            fault: pieces[0].fault.as_deref().map(documents::read).transpose()?,
+            fault: pieces[0]
+                .fault
+                .as_deref()
+                .map(documents::read)
+                .transpose()?,
         });
         for piece in pieces {
             if let (Some(format), Some(bytes)) = (piece.sections_format, &piece.sections) {
-                layer.sections.sections.extend(sections::read(format, bytes)?);
+                layer
+                    .sections
+                    .sections
+                    .extend(sections::read(format, bytes)?);
             }
             if let (Some(format), Some(bytes)) = (piece.checks_format, &piece.checks) {
                 layer.checks.extend(checks::read(format, bytes)?);
@@ -77,9 +91,24 @@ pub async fn up_to(
 }
 
 /// The `count` highest layers below `layer`, from the bottom up, without their checks.
-pub async fn below(db: impl PgExecutor<'_>, layer: LayerId<'_>, count: usize) -> Result<Vec<LayerSections>> {
-    let Some(top) = layer.layer.checked_sub(1) else { return Ok(Vec::new()) };
-    let layers = up_to(db, LayerId { layer: top, ..layer }, count, 0).await?;
+pub async fn below(
+    db: impl PgExecutor<'_>,
+    layer: LayerId<'_>,
+    count: usize,
+) -> Result<Vec<LayerSections>> {
+    let Some(top) = layer.layer.checked_sub(1) else {
+        return Ok(Vec::new());
+    };
+    let layers = up_to(
+        db,
+        LayerId {
+            layer: top,
+            ..layer
+        },
+        count,
+        0,
+    )
+    .await?;
     Ok(layers.into_iter().map(|layer| layer.sections).collect())
 }
 
@@ -94,16 +123,27 @@ pub async fn tail(db: impl PgExecutor<'_>, layer: LayerId<'_>, from: usize) -> R
         layer.layer,
         first_piece as i32
     );
-    let mut tail = Tail { first: first_piece * PIECE, sections: Vec::new(), checks: Vec::new() };
+    let mut tail = Tail {
+        first: first_piece * PIECE,
+        sections: Vec::new(),
+        checks: Vec::new(),
+    };
     for piece in query.fetch_all(db).await? {
-        tail.sections.extend(sections::read(piece.sections_format, &piece.sections)?);
-        tail.checks.extend(checks::read(piece.checks_format, &piece.checks)?);
+        tail.sections
+            .extend(sections::read(piece.sections_format, &piece.sections)?);
+        tail.checks
+            .extend(checks::read(piece.checks_format, &piece.checks)?);
     }
     Ok(tail)
 }
 
 /// Stores `tail`, of a layer whose first `unchanged` sections are stored already.
-pub async fn put_tail(tx: &mut Tx, layer: LayerId<'_>, tail: &Tail, unchanged: usize) -> Result<()> {
+pub async fn put_tail(
+    tx: &mut Tx,
+    layer: LayerId<'_>,
+    tail: &Tail,
+    unchanged: usize,
+) -> Result<()> {
     let mut batch = Batch::default();
     let pieces = tail.sections.chunks(PIECE).zip(tail.checks.chunks(PIECE));
     for (piece, (sections, checks)) in (tail.first / PIECE..).zip(pieces) {
@@ -114,10 +154,23 @@ pub async fn put_tail(tx: &mut Tx, layer: LayerId<'_>, tail: &Tail, unchanged: u
     batch.put(tx, layer.dataset).await
 }
 
-pub(super) async fn put_whole(tx: &mut Tx, dataset: DatasetId, layers: &[LayerSections]) -> Result<()> {
+pub(super) async fn put_whole(
+    tx: &mut Tx,
+    dataset: DatasetId,
+    layers: &[LayerSections],
+) -> Result<()> {
     let mut batch = Batch::default();
     for layer in layers {
-        batch.add(LayerId { dataset, part: &layer.part, layer: layer.layer }, 0, &layer.sections, &[]);
+        batch.add(
+            LayerId {
+                dataset,
+                part: &layer.part,
+                layer: layer.layer,
+            },
+            0,
+            &layer.sections,
+            &[],
+        );
     }
     batch.put(tx, dataset).await
 }

@@ -32,7 +32,11 @@ impl NewStreamProblem {
     pub fn check(&self) -> Result<()> {
         let rule = format!("must have 1 to {} characters", limits::PROBLEM_CHARS);
         for (field, text) in [("file", &self.file), ("detail", &self.detail)] {
-            require((1..=limits::PROBLEM_CHARS).contains(&text.chars().count()), field, &rule)?;
+            require(
+                (1..=limits::PROBLEM_CHARS).contains(&text.chars().count()),
+                field,
+                &rule,
+            )?;
         }
         Ok(())
     }

@@ -54,13 +54,16 @@ impl Recording {
     /// The packed readings.
     pub async fn file(&self, blobs: &Blobs) -> Result<bytes::Bytes> {
         let conflict = |state: &str| {
-            Code::Conflict.because(format!("layer {} of part {} {state}", self.layer, self.part))
+            Code::Conflict.because(format!(
+                "layer {} of part {} {state}",
+                self.layer, self.part
+            ))
         };
         match &self.blob {
             None => Err(conflict("is still open; end it first")),
-            Some(_) if self.discarded => {
-                Err(conflict("has only its sections left, because of the process's keep_raw_days"))
-            }
+            Some(_) if self.discarded => Err(conflict(
+                "has only its sections left, because of the process's keep_raw_days",
+            )),
             Some(blob) => blobs.get(blob).await,
         }
     }
@@ -80,12 +83,13 @@ pub struct Stream {
 /// A stream that began before checksums were kept has one of its first bytes only.
 fn checksum(received_bytes: Option<i64>, crc32: Option<i64>, head: &[u8]) -> Option<Checksum> {
     let bytes = received_bytes? as u64;
-    Some(
-        crc32.map_or_else(
-            || Checksum::default().extended(head),
-            |crc32| Checksum { bytes, crc32: crc32 as u32 },
-        ),
-    )
+    Some(crc32.map_or_else(
+        || Checksum::default().extended(head),
+        |crc32| Checksum {
+            bytes,
+            crc32: crc32 as u32,
+        },
+    ))
 }
 
 /// What one chunk leaves of a stream.
@@ -128,7 +132,11 @@ pub async fn has_streams(db: impl PgExecutor<'_>, dataset: DatasetId) -> Result<
 }
 
 /// Adds whole files, or records how they were cut anew.
-pub async fn put_all(db: impl PgExecutor<'_>, dataset: DatasetId, recordings: &[Recording]) -> Result<()> {
+pub async fn put_all(
+    db: impl PgExecutor<'_>,
+    dataset: DatasetId,
+    recordings: &[Recording],
+) -> Result<()> {
     let query = sqlx::query!(
         "insert into recordings (dataset_id, part, layer, blob, scale, tally)
          select $1, part, layer, blob, scale, tally from jsonb_populate_recordset(null::recordings, $2)
@@ -141,7 +149,12 @@ pub async fn put_all(db: impl PgExecutor<'_>, dataset: DatasetId, recordings: &[
 }
 
 /// Also keeps the dataset from being deleted. That lock comes first, as it does for whoever deletes it.
-pub async fn lock(tx: &mut Tx, dataset: DatasetId, part: &str, layer: i32) -> Result<Option<Stream>> {
+pub async fn lock(
+    tx: &mut Tx,
+    dataset: DatasetId,
+    part: &str,
+    layer: i32,
+) -> Result<Option<Stream>> {
     let query = sqlx::query_as!(
         Stream,
         r#"select id, received_bytes, coalesce(head, '') as "head!", coalesce(tally -> 'readings' > '0', false) as "has_readings!", crc32, state
@@ -165,9 +178,9 @@ pub async fn open(tx: &mut Tx, dataset: DatasetId, part: &str, layer: i32) -> Re
         ALL_PARTS
     );
     query.execute(&mut **tx).await?;
-    lock(tx, dataset, part, layer)
-        .await?
-        .ok_or_else(|| Code::Conflict.because("a layer comes either as one file or as a file for each part"))
+    lock(tx, dataset, part, layer).await?.ok_or_else(|| {
+        Code::Conflict.because("a layer comes either as one file or as a file for each part")
+    })
 }
 
 impl Stream {
@@ -177,13 +190,21 @@ impl Stream {
 
     /// `None` before the first chunk, and after the last.
     pub fn state(&self) -> Result<Option<StreamState>> {
-        self.state.as_deref().filter(|state| !state.is_empty()).map(documents::read).transpose()
+        self.state
+            .as_deref()
+            .filter(|state| !state.is_empty())
+            .map(documents::read)
+            .transpose()
     }
 
     /// The checksum once `fresh` bytes are added.
     pub fn checksum_with(&self, fresh: &[u8]) -> Checksum {
         let checksum = checksum(self.received_bytes, self.crc32, &self.head).unwrap_or_default();
-        if self.crc32.is_some() { checksum.extended(fresh) } else { checksum }
+        if self.crc32.is_some() {
+            checksum.extended(fresh)
+        } else {
+            checksum
+        }
     }
 
     /// The packed readings of all chunks so far.
@@ -199,7 +220,12 @@ impl Stream {
     pub async fn advance(
         &self,
         tx: &mut Tx,
-        Advance { recording, head, state, frames }: Advance<'_>,
+        Advance {
+            recording,
+            head,
+            state,
+            frames,
+        }: Advance<'_>,
     ) -> Result<()> {
         let query = sqlx::query!(
             "with chunk as (
@@ -229,7 +255,12 @@ impl Stream {
 }
 
 /// Forgets a layer's file, and all that was made from it but its alarms.
-pub async fn delete(db: impl PgExecutor<'_>, dataset: DatasetId, part: &str, layer: i32) -> Result<()> {
+pub async fn delete(
+    db: impl PgExecutor<'_>,
+    dataset: DatasetId,
+    part: &str,
+    layer: i32,
+) -> Result<()> {
     let query = sqlx::query_scalar!(
         r#"with file as (delete from recordings where dataset_id = $1 and part = $2 and layer = $3 returning id),
            cut as (delete from layers where dataset_id = $1 and (part = $2 or $2 = $4) and layer = $3 and exists (select from file))
@@ -240,7 +271,10 @@ pub async fn delete(db: impl PgExecutor<'_>, dataset: DatasetId, part: &str, lay
         ALL_PARTS
     );
     if query.fetch_one(db).await? == 0 {
-        Err(crate::store::missing("file for layer", format!("{layer} of part {part}")))
+        Err(crate::store::missing(
+            "file for layer",
+            format!("{layer} of part {part}"),
+        ))
     } else {
         Ok(())
     }

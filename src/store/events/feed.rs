@@ -54,7 +54,10 @@ impl Feed {
         let incoming = feed.incoming.clone();
         let pass_on = move |json: &str| {
             if let Ok(header) = serde_json::from_str(json) {
-                let _ = incoming.send(Arc::new(Broadcast { json: json.into(), ..header }));
+                let _ = incoming.send(Arc::new(Broadcast {
+                    json: json.into(),
+                    ..header
+                }));
             }
         };
         tokio::spawn(async move {
@@ -81,7 +84,10 @@ impl Feed {
             #[serde(flatten)]
             event: &'a NewEvent,
         }
-        if let Ok(json) = serde_json::to_string(&Dated { created_at: Utc::now(), event }) {
+        if let Ok(json) = serde_json::to_string(&Dated {
+            created_at: Utc::now(),
+            event,
+        }) {
             let _ = self.outgoing.try_send(json);
         }
     }
@@ -90,8 +96,11 @@ impl Feed {
 async fn send_broadcasts(db: PgPool, mut unsent: mpsc::Receiver<String>) {
     let mut batch = Vec::new();
     while unsent.recv_many(&mut batch, BACKLOG).await > 0 {
-        let query =
-            sqlx::query!("select pg_notify($1, json)::text from unnest($2::text[]) json", BROADCASTS, &batch);
+        let query = sqlx::query!(
+            "select pg_notify($1, json)::text from unnest($2::text[]) json",
+            BROADCASTS,
+            &batch
+        );
         if let Err(error) = query.fetch_all(&db).await {
             tracing::debug!("cannot broadcast sections: {error}");
         }
@@ -101,7 +110,11 @@ async fn send_broadcasts(db: PgPool, mut unsent: mpsc::Receiver<String>) {
 }
 
 /// Calls `refresh` after every notification on `channel`, until the pool closes.
-pub async fn follow<F: Future<Output = ()>>(db: PgPool, channel: &'static str, refresh: impl Fn() -> F) {
+pub async fn follow<F: Future<Output = ()>>(
+    db: PgPool,
+    channel: &'static str,
+    refresh: impl Fn() -> F,
+) {
     let (changed, mut changes) = watch::channel(());
     let refreshing = async {
         loop {
@@ -118,7 +131,12 @@ pub async fn follow<F: Future<Output = ()>>(db: PgPool, channel: &'static str, r
 
 /// Gives each broadcast to `pass_on`. Marks `changed` at every other notification on `channels`, and whenever one
 /// may have been lost. Ends with the pool or with the last receiver.
-async fn listen(db: PgPool, channels: &[&str], changed: &watch::Sender<()>, pass_on: &(dyn Fn(&str) + Sync)) {
+async fn listen(
+    db: PgPool,
+    channels: &[&str],
+    changed: &watch::Sender<()>,
+    pass_on: &(dyn Fn(&str) + Sync),
+) {
     let is_broadcast = |notification: &PgNotification| notification.channel() == BROADCASTS;
     let hear = async || -> sqlx::Result<()> {
         let mut listener = PgListener::connect_with(&db).await?;

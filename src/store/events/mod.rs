@@ -33,7 +33,10 @@ pub struct NewEvent {
 
 impl EventData {
     pub fn in_process(self, process: &str) -> NewEvent {
-        NewEvent { process: process.into(), data: self }
+        NewEvent {
+            process: process.into(),
+            data: self,
+        }
     }
 }
 
@@ -70,7 +73,11 @@ pub async fn publish(db: impl PgExecutor<'_>, events: &[NewEvent]) -> Result<()>
     Ok(())
 }
 
-pub async fn list(db: impl PgExecutor<'_>, filter: &EventFilter, paging: &Paging) -> Result<Page<Event>> {
+pub async fn list(
+    db: impl PgExecutor<'_>,
+    filter: &EventFilter,
+    paging: &Paging,
+) -> Result<Page<Event>> {
     let after = paging.after()?.or(filter.after).unwrap_or(0);
     let rows = paging.rows()?;
     // With `kind = $4`, Postgres would walk the index of ids and filter, which is slow once that kind has gone quiet.
@@ -104,7 +111,10 @@ pub async fn list(db: impl PgExecutor<'_>, filter: &EventFilter, paging: &Paging
 }
 
 pub async fn latest(db: impl PgExecutor<'_>) -> Result<i64> {
-    Ok(sqlx::query_scalar!("select max(id) from events").fetch_one(db).await?.unwrap_or(0))
+    Ok(sqlx::query_scalar!("select max(id) from events")
+        .fetch_one(db)
+        .await?
+        .unwrap_or(0))
 }
 
 /// The next events that pass `filter`. Moves its `after` past all that were looked at.
@@ -112,6 +122,10 @@ pub async fn next(db: &PgPool, filter: &mut EventFilter) -> Result<Vec<Event>> {
     let seen = latest(db).await?;
     let page = list(db, filter, &Paging::trusted(1000, None)).await?;
     let last = page.items.last().map(|event| event.id.0);
-    filter.after = if page.next_cursor.is_some() { last } else { last.max(Some(seen)).max(filter.after) };
+    filter.after = if page.next_cursor.is_some() {
+        last
+    } else {
+        last.max(Some(seen)).max(filter.after)
+    };
     Ok(page.items)
 }

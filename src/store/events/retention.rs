@@ -47,9 +47,13 @@ pub async fn check(
     );
     match query.fetch_one(db).await? {
         Some(last) => {
-            let detail =
-                format!("events up to {last} have expired; read the lists anew, and continue after that id");
-            Err(Code::EventsExpired.because(detail).in_field("after").after_event(last))
+            let detail = format!(
+                "events up to {last} have expired; read the lists anew, and continue after that id"
+            );
+            Err(Code::EventsExpired
+                .because(detail)
+                .in_field("after")
+                .after_event(last))
         }
         None => Ok(()),
     }

@@ -30,11 +30,17 @@ impl Reference {
 
     pub fn parse(text: &str) -> Self {
         let version = || {
-            text.rsplit_once('/')
-                .and_then(|(model, version)| Some(Self::Version(model.into(), version.parse().ok()?)))
+            text.rsplit_once('/').and_then(|(model, version)| {
+                Some(Self::Version(model.into(), version.parse().ok()?))
+            })
         };
-        let alias = || text.rsplit_once('@').map(|(model, alias)| Self::Alias(model.into(), alias.into()));
-        version().or_else(alias).unwrap_or_else(|| Self::champion(text.into()))
+        let alias = || {
+            text.rsplit_once('@')
+                .map(|(model, alias)| Self::Alias(model.into(), alias.into()))
+        };
+        version()
+            .or_else(alias)
+            .unwrap_or_else(|| Self::champion(text.into()))
     }
 }
 
@@ -49,7 +55,10 @@ impl std::fmt::Display for Reference {
 }
 
 /// The id of the version that `reference` means now.
-pub(super) async fn resolve(db: impl PgExecutor<'_>, reference: &Reference) -> Result<Option<Uuid>> {
+pub(super) async fn resolve(
+    db: impl PgExecutor<'_>,
+    reference: &Reference,
+) -> Result<Option<Uuid>> {
     let (model, alias, version) = match reference {
         Reference::Alias(model, alias) => (model, Some(alias), None),
         Reference::Version(model, version) => (model, None, Some(*version)),
@@ -74,16 +83,27 @@ pub async fn champions(db: impl PgExecutor<'_>) -> Result<Vec<Reference>> {
         "select model from aliases join registered_models on name = model where alias = $1 and kind is not null",
         CHAMPION
     );
-    Ok(query.fetch_all(db).await?.into_iter().map(Reference::champion).collect())
+    Ok(query
+        .fetch_all(db)
+        .await?
+        .into_iter()
+        .map(Reference::champion)
+        .collect())
 }
 
 /// The version of a model's champion. No other becomes champion until the transaction ends.
 pub async fn lock_champion(tx: &mut Tx, model: &str) -> Result<Option<i32>> {
-    sqlx::query!("select name from registered_models where name = $1 for no key update", model)
-        .fetch_optional(&mut **tx)
-        .await?;
-    let query =
-        sqlx::query_scalar!("select version from aliases where model = $1 and alias = $2", model, CHAMPION);
+    sqlx::query!(
+        "select name from registered_models where name = $1 for no key update",
+        model
+    )
+    .fetch_optional(&mut **tx)
+    .await?;
+    let query = sqlx::query_scalar!(
+        "select version from aliases where model = $1 and alias = $2",
+        model,
+        CHAMPION
+    );
     Ok(query.fetch_optional(&mut **tx).await?)
 }
 
@@ -118,16 +138,32 @@ pub async fn set(
         .ok_or_else(|| missing("model version", version.reference()))?
         .before;
     let detail = json!({ "process": version.process, "version": version.version, "before": before, "sha256": version.sha256, "forced": grounds.forced, "comparison": grounds.comparison });
-    caller.record(tx, Action::Promote, format!("alias {}@{alias}", version.model), detail).await?;
+    caller
+        .record(
+            tx,
+            Action::Promote,
+            format!("alias {}@{alias}", version.model),
+            detail,
+        )
+        .await?;
     announce(tx, version, alias, Some(version.version)).await
 }
 
 /// `version` is the one that the alias points at.
-pub async fn delete(tx: &mut Tx, caller: &Caller, version: &ModelVersion, alias: &str) -> Result<()> {
+pub async fn delete(
+    tx: &mut Tx,
+    caller: &Caller,
+    version: &ModelVersion,
+    alias: &str,
+) -> Result<()> {
     caller.require(Permission::Admin)?;
-    sqlx::query!("delete from aliases where model = $1 and alias = $2", version.model, alias)
-        .execute(&mut **tx)
-        .await?;
+    sqlx::query!(
+        "delete from aliases where model = $1 and alias = $2",
+        version.model,
+        alias
+    )
+    .execute(&mut **tx)
+    .await?;
     caller
         .record(
             tx,
@@ -141,7 +177,11 @@ pub async fn delete(tx: &mut Tx, caller: &Caller, version: &ModelVersion, alias:
 
 async fn announce(tx: &mut Tx, of: &ModelVersion, alias: &str, version: Option<i32>) -> Result<()> {
     notify(&mut **tx, CHANNEL).await?;
-    let event = AliasEvent { model: of.model.clone(), alias: alias.into(), version };
+    let event = AliasEvent {
+        model: of.model.clone(),
+        alias: alias.into(),
+        version,
+    };
     let process = of.process.as_deref().unwrap_or(processes::DEFAULT);
     events::publish(&mut **tx, &[EventData::Alias(event).in_process(process)]).await
 }

@@ -17,7 +17,9 @@ use utoipa::ToSchema;
 pub use self::aliases::{CHAMPION, Reference};
 pub use self::versions::ModelVersion;
 use super::search::{Searchable, Sql, TAGS_COLUMN, Terms};
-use super::{Page, Paging, TagChanges, Texts, Tx, check_name, check_tags, missing, notify, processes, taken};
+use super::{
+    Page, Paging, TagChanges, Texts, Tx, check_name, check_tags, missing, notify, processes, taken,
+};
 use crate::error::{Code, Result, require};
 use crate::learn::Kind;
 
@@ -30,7 +32,11 @@ const MODELS: Searchable = Searchable {
     attributes: &[
         (&["name"], "r.name", "text"),
         (&["creation_timestamp"], "r.created_at", "timestamptz"),
-        (&["last_updated_timestamp", "timestamp"], "r.updated_at", "timestamptz"),
+        (
+            &["last_updated_timestamp", "timestamp"],
+            "r.updated_at",
+            "timestamptz",
+        ),
     ],
     keyed: [None, None, TAGS_COLUMN],
     ties: &[("r.name", "text", false)],
@@ -62,7 +68,9 @@ pub struct Remarks {
 impl Remarks {
     fn check(&self) -> Result<()> {
         require(
-            self.description.as_ref().is_none_or(|text| text.len() <= 65_535),
+            self.description
+                .as_ref()
+                .is_none_or(|text| text.len() <= 65_535),
             "description",
             "may have at most 65,535 bytes",
         )?;
@@ -72,7 +80,11 @@ impl Remarks {
 
 /// The model that a process's runs of one kind become versions of.
 pub fn name_for(process: &str, kind: Kind) -> String {
-    if process == processes::DEFAULT { kind.to_string() } else { format!("{process}-{kind}") }
+    if process == processes::DEFAULT {
+        kind.to_string()
+    } else {
+        format!("{process}-{kind}")
+    }
 }
 
 /// The process and the kind that a model of this name has, or would get.
@@ -81,11 +93,18 @@ pub async fn role_of(db: &PgPool, name: &str) -> Result<Option<(String, Kind)>> 
         return Ok(model.process.zip(model.kind));
     }
     let (process, kind) = name.rsplit_once('-').unwrap_or((processes::DEFAULT, name));
-    let Some(kind) = kind.parse().ok().filter(|&kind| name_for(process, kind) == name) else {
+    let Some(kind) = kind
+        .parse()
+        .ok()
+        .filter(|&kind| name_for(process, kind) == name)
+    else {
         return Ok(None);
     };
     let query = sqlx::query_scalar!("select name from processes where name = $1", process);
-    Ok(query.fetch_optional(db).await?.map(|process| (process, kind)))
+    Ok(query
+        .fetch_optional(db)
+        .await?
+        .map(|process| (process, kind)))
 }
 
 async fn select(db: impl PgExecutor<'_>, names: &[String]) -> Result<Vec<RegisteredModel>> {
@@ -112,7 +131,10 @@ pub async fn search(
         }
     };
     let page = MODELS.search(db, terms, narrow, paging).await?;
-    Ok(Page { items: select(db, &page.items).await?, next_cursor: page.next_cursor })
+    Ok(Page {
+        items: select(db, &page.items).await?,
+        next_cursor: page.next_cursor,
+    })
 }
 
 pub async fn find(db: impl PgExecutor<'_>, name: &str) -> Result<Option<RegisteredModel>> {
@@ -169,7 +191,10 @@ pub async fn rename(tx: &mut Tx, name: &str, new_name: &str) -> Result<Registere
         name,
         new_name
     );
-    query.execute(&mut **tx).await.map_err(taken("a model", new_name))?;
+    query
+        .execute(&mut **tx)
+        .await
+        .map_err(taken("a model", new_name))?;
     notify(&mut **tx, CHANNEL).await?;
     get(&mut **tx, new_name).await
 }
@@ -186,6 +211,8 @@ pub(super) async fn erase(tx: &mut Tx, name: &str) -> Result<()> {
         name
     );
     query.execute(&mut **tx).await?;
-    sqlx::query!("delete from registered_models where name = $1", name).execute(&mut **tx).await?;
+    sqlx::query!("delete from registered_models where name = $1", name)
+        .execute(&mut **tx)
+        .await?;
     notify(&mut **tx, CHANNEL).await
 }

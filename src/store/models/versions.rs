@@ -15,7 +15,9 @@ use crate::error::{Code, Result};
 use crate::learn::{Kind, Metrics};
 use crate::store::artifacts::{self, Artifact};
 use crate::store::search::{Searchable, Sql, TAGS_COLUMN, Terms};
-use crate::store::{Hash, MetricValue, Page, Paging, RunId, Texts, Tx, check_name, missing, notify, parts};
+use crate::store::{
+    Hash, MetricValue, Page, Paging, RunId, Texts, Tx, check_name, missing, notify, parts,
+};
 
 /// The ONNX file among the artifacts of a run that Meltwatch trained.
 pub const MODEL_FILE: &str = "model.onnx";
@@ -28,7 +30,11 @@ const VERSIONS: Searchable = Searchable {
         (&["version_number", "version"], "r.version", "int"),
         (&["run_id"], "r.run_id", "uuid"),
         (&["source_path"], "r.source", "text"),
-        (&["creation_timestamp", "last_updated_timestamp"], "r.created_at", "timestamptz"),
+        (
+            &["creation_timestamp", "last_updated_timestamp"],
+            "r.created_at",
+            "timestamptz",
+        ),
     ],
     keyed: [None, None, TAGS_COLUMN],
     ties: &[("r.model", "text", false), ("r.version", "int", true)],
@@ -68,13 +74,17 @@ impl ModelVersion {
     }
 
     pub fn onnx(&self) -> Result<&Hash> {
-        self.sha256
-            .as_ref()
-            .ok_or_else(|| Code::InvalidModel.because(format!("{} has no ONNX file", self.reference())))
+        self.sha256.as_ref().ok_or_else(|| {
+            Code::InvalidModel.because(format!("{} has no ONNX file", self.reference()))
+        })
     }
 
     pub fn numbers(&self) -> Metrics {
-        self.scores.iter().flat_map(|scores| &scores.0).map(|(key, value)| (key.clone(), value.0)).collect()
+        self.scores
+            .iter()
+            .flat_map(|scores| &scores.0)
+            .map(|(key, value)| (key.clone(), value.0))
+            .collect()
     }
 }
 
@@ -118,15 +128,24 @@ pub async fn search(
         }
     };
     let page = VERSIONS.search(db, terms, narrow, paging).await?;
-    Ok(Page { items: select(db, &page.items).await?, next_cursor: page.next_cursor })
+    Ok(Page {
+        items: select(db, &page.items).await?,
+        next_cursor: page.next_cursor,
+    })
 }
 
 pub async fn resolve(db: &PgPool, reference: &Reference) -> Result<Option<ModelVersion>> {
-    Ok(select(db, aliases::resolve(db, reference).await?.as_slice()).await?.pop())
+    Ok(
+        select(db, aliases::resolve(db, reference).await?.as_slice())
+            .await?
+            .pop(),
+    )
 }
 
 pub async fn find(db: &PgPool, reference: &Reference) -> Result<ModelVersion> {
-    resolve(db, reference).await?.ok_or_else(|| missing("model version", reference))
+    resolve(db, reference)
+        .await?
+        .ok_or_else(|| missing("model version", reference))
 }
 
 pub async fn get(db: &PgPool, model: &str, version: i32) -> Result<ModelVersion> {
@@ -163,10 +182,16 @@ pub async fn register(tx: &mut Tx, new: &NewVersion) -> Result<ModelVersion> {
         new.run_link,
         MODEL_FILE
     );
-    let id = query.fetch_optional(&mut **tx).await?.ok_or_else(|| name_is_not_free(&new.model))?;
+    let id = query
+        .fetch_optional(&mut **tx)
+        .await?
+        .ok_or_else(|| name_is_not_free(&new.model))?;
     artifacts::put(&mut **tx, id, &new.files).await?;
     notify(&mut **tx, CHANNEL).await?;
-    select(&mut **tx, &[id]).await?.pop().ok_or_else(|| missing("model version", id))
+    select(&mut **tx, &[id])
+        .await?
+        .pop()
+        .ok_or_else(|| missing("model version", id))
 }
 
 pub fn name_is_not_free(model: &str) -> crate::error::Error {
@@ -175,7 +200,12 @@ pub fn name_is_not_free(model: &str) -> crate::error::Error {
     ))
 }
 
-pub async fn remark(db: &PgPool, model: &str, version: i32, remarks: &Remarks) -> Result<ModelVersion> {
+pub async fn remark(
+    db: &PgPool,
+    model: &str,
+    version: i32,
+    remarks: &Remarks,
+) -> Result<ModelVersion> {
     remarks.check()?;
     let query = sqlx::query!(
         "update model_versions set description = coalesce($3, description), tags = jsonb_strip_nulls(tags || $4) where model = $1 and version = $2",
@@ -189,11 +219,17 @@ pub async fn remark(db: &PgPool, model: &str, version: i32, remarks: &Remarks) -
 }
 
 /// The recipe that an evaluation completed.
-pub async fn calibrated_recipe(db: impl PgExecutor<'_>, version: &ModelVersion) -> Result<Option<Value>> {
-    Ok(sqlx::query_scalar!("select recipe from model_versions where id = $1", version.id)
-        .fetch_optional(db)
-        .await?
-        .flatten())
+pub async fn calibrated_recipe(
+    db: impl PgExecutor<'_>,
+    version: &ModelVersion,
+) -> Result<Option<Value>> {
+    Ok(sqlx::query_scalar!(
+        "select recipe from model_versions where id = $1",
+        version.id
+    )
+    .fetch_optional(db)
+    .await?
+    .flatten())
 }
 
 /// Stores what an evaluation found of an uploaded version. A recipe is set only once, and passes
@@ -214,15 +250,17 @@ pub async fn record_evaluation(
         simulated
     );
     if query.execute(&mut **tx).await?.rows_affected() == 0 && version.uploaded {
-        return Err(
-            Code::Conflict.because("the version was calibrated or deleted meanwhile; evaluate it again")
-        );
+        return Err(Code::Conflict
+            .because("the version was calibrated or deleted meanwhile; evaluate it again"));
     }
     notify(&mut **tx, CHANNEL).await
 }
 
 /// The snapshot on which a version was last evaluated.
-pub async fn last_evaluated_on(db: impl PgExecutor<'_>, version: &ModelVersion) -> Result<Option<Hash>> {
+pub async fn last_evaluated_on(
+    db: impl PgExecutor<'_>,
+    version: &ModelVersion,
+) -> Result<Option<Hash>> {
     let query = sqlx::query_scalar!(
         r#"select snapshots.id as "id: Hash" from jobs join snapshots on snapshots.id = result ->> 'snapshot'
            where kind = 'evaluate' and result @> jsonb_build_object('model', $1::text, 'version', $2::int) order by jobs.id desc limit 1"#,
@@ -234,12 +272,18 @@ pub async fn last_evaluated_on(db: impl PgExecutor<'_>, version: &ModelVersion) 
 
 pub async fn delete(tx: &mut Tx, version: &ModelVersion) -> Result<()> {
     if let Some(part) = parts::one_judged_by(&mut **tx, &version.model, version.version).await? {
-        return Err(Code::Conflict.because(format!("the result of part {part} rests on this version")));
+        return Err(
+            Code::Conflict.because(format!("the result of part {part} rests on this version"))
+        );
     }
-    let deleted =
-        sqlx::query!("delete from model_versions where id = $1", version.id).execute(&mut **tx).await;
+    let deleted = sqlx::query!("delete from model_versions where id = $1", version.id)
+        .execute(&mut **tx)
+        .await;
     deleted.map_err(|error| {
-        match error.as_database_error().is_some_and(|error| error.is_foreign_key_violation()) {
+        match error
+            .as_database_error()
+            .is_some_and(|error| error.is_foreign_key_violation())
+        {
             true => Code::Conflict.because(format!(
                 "the alias {} points at this version; move or delete it first",
                 version.aliases.join(", ")

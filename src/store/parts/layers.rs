@@ -71,11 +71,25 @@ pub async fn select(db: impl PgExecutor<'_>, choice: LayerChoice<'_>) -> Result<
         choice.coverage as _
     );
     // Not prepared, since Postgres's generic plan for all choices could use the index of none.
-    Ok(query.persistent(false).fetch_all(db).await?.into_iter().map(|layer| layer.0).collect())
+    Ok(query
+        .persistent(false)
+        .fetch_all(db)
+        .await?
+        .into_iter()
+        .map(|layer| layer.0)
+        .collect())
 }
 
 pub async fn get(db: impl PgExecutor<'_>, id: PartLayerId) -> Result<PartLayer> {
-    let found = select(db, LayerChoice { ids: Some(&[id]), ..LayerChoice::default() }).await?.pop();
+    let found = select(
+        db,
+        LayerChoice {
+            ids: Some(&[id]),
+            ..LayerChoice::default()
+        },
+    )
+    .await?
+    .pop();
     found.ok_or_else(|| missing("layer", id))
 }
 
@@ -98,7 +112,11 @@ pub async fn span(tx: &mut Tx, part: i64) -> Result<i32> {
          where workpiece_id = $1 and coverage <> 'deleted' having count(*) > 0",
         part
     );
-    Ok(query.fetch_optional(&mut **tx).await?.flatten().unwrap_or(0))
+    Ok(query
+        .fetch_optional(&mut **tx)
+        .await?
+        .flatten()
+        .unwrap_or(0))
 }
 
 /// A layer that is sent again keeps its id, in a new edition.

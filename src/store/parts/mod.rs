@@ -27,7 +27,11 @@ pub struct PartId {
 
 impl PartId {
     pub fn new(process: &str, job: Option<&str>, part: &str) -> Self {
-        Self { process: process.into(), job: job.unwrap_or_default().into(), part: part_name(part) }
+        Self {
+            process: process.into(),
+            job: job.unwrap_or_default().into(),
+            part: part_name(part),
+        }
     }
 
     pub fn job(&self) -> Option<&str> {
@@ -42,7 +46,9 @@ impl PartId {
 
 impl std::fmt::Display for PartId {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let job = self.job().map_or_else(|| "without a job".into(), |job| format!("of job {job}"));
+        let job = self
+            .job()
+            .map_or_else(|| "without a job".into(), |job| format!("of job {job}"));
         write!(f, "{} {job} in the process {}", self.part, self.process)
     }
 }
@@ -118,7 +124,9 @@ pub async fn list(
     );
     // Not prepared, since Postgres's generic plan for all filters could use the index of none.
     let parts = query.persistent(false).fetch_all(db).await?;
-    paging.page(parts.into_iter().map(|part| part.0).collect(), |part| part.id)
+    paging.page(parts.into_iter().map(|part| part.0).collect(), |part| {
+        part.id
+    })
 }
 
 pub async fn get(db: impl PgExecutor<'_>, id: &PartId) -> Result<StoredPart> {
@@ -128,7 +136,10 @@ pub async fn get(db: impl PgExecutor<'_>, id: &PartId) -> Result<StoredPart> {
         id.job,
         id.part
     );
-    let part = query.fetch_optional(db).await?.ok_or_else(|| missing("part", id))?;
+    let part = query
+        .fetch_optional(db)
+        .await?
+        .ok_or_else(|| missing("part", id))?;
     Ok(part.0)
 }
 
@@ -141,7 +152,12 @@ pub async fn lock(tx: &mut Tx, ids: &[PartId]) -> Result<Vec<StoredPart>> {
            returning to_json(w) as "part!: Json<StoredPart>""#,
         serde_json::to_string(ids)?
     );
-    Ok(query.fetch_all(&mut **tx).await?.into_iter().map(|part| part.0).collect())
+    Ok(query
+        .fetch_all(&mut **tx)
+        .await?
+        .into_iter()
+        .map(|part| part.0)
+        .collect())
 }
 
 /// The caller has locked `parts`.
@@ -169,7 +185,11 @@ pub async fn unchecked_since_upgrade(db: impl PgExecutor<'_>) -> Result<Vec<Part
 }
 
 /// A part whose result rests on this version of a model, if there is one.
-pub async fn one_judged_by(db: impl PgExecutor<'_>, model: &str, version: i32) -> Result<Option<PartId>> {
+pub async fn one_judged_by(
+    db: impl PgExecutor<'_>,
+    model: &str,
+    version: i32,
+) -> Result<Option<PartId>> {
     let query = sqlx::query_as!(
         PartId,
         "select process, job, part from workpieces

@@ -46,7 +46,9 @@ pub struct PartResult {
     pub closed_at: Option<DateTime<Utc>>,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema, Pod, Zeroable)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema, Pod, Zeroable,
+)]
 #[schema(as = PartCounts)]
 #[repr(C)]
 pub struct Counts {

@@ -20,17 +20,33 @@ pub struct Point {
 
 impl Point {
     pub fn now(step: i64, value: f64) -> Self {
-        Self { step, timestamp_ms: chrono::Utc::now().timestamp_millis(), value: value.into() }
+        Self {
+            step,
+            timestamp_ms: chrono::Utc::now().timestamp_millis(),
+            value: value.into(),
+        }
     }
 }
 
 /// Logs the points of one run that Meltwatch trains.
 pub async fn log(db: impl PgExecutor<'_>, run: RunId, points: &[(String, Point)]) -> Result<()> {
-    insert(db, points.iter().map(|(key, point)| (run, key.as_str(), *point)).collect(), true).await.map(drop)
+    insert(
+        db,
+        points
+            .iter()
+            .map(|(key, point)| (run, key.as_str(), *point))
+            .collect(),
+        true,
+    )
+    .await
+    .map(drop)
 }
 
 /// Logs points of runs that are trained elsewhere. Returns the runs that could take theirs.
-pub async fn log_outside(db: impl PgExecutor<'_>, points: Vec<(RunId, &str, Point)>) -> Result<Vec<RunId>> {
+pub async fn log_outside(
+    db: impl PgExecutor<'_>,
+    points: Vec<(RunId, &str, Point)>,
+) -> Result<Vec<RunId>> {
     insert(db, points, false).await
 }
 
@@ -54,9 +70,15 @@ async fn insert(
             Some((series[0].0.0, series[0].1, *end))
         })
         .collect();
-    let starts = Vec::from_iter(series().zip(&ends).map(|(series, end)| end - series.len() as i32 + 1));
-    let (steps, times, values): (Vec<_>, Vec<_>, Vec<_>) =
-        points.iter().map(|(_, _, point)| (point.step, point.timestamp_ms, point.value.0)).collect();
+    let starts = Vec::from_iter(
+        series()
+            .zip(&ends)
+            .map(|(series, end)| end - series.len() as i32 + 1),
+    );
+    let (steps, times, values): (Vec<_>, Vec<_>, Vec<_>) = points
+        .iter()
+        .map(|(_, _, point)| (point.step, point.timestamp_ms, point.value.0))
+        .collect();
     let query = sqlx::query_scalar!(
         r#"with series as materialized (
                select given.* from unnest($1::uuid[], $2::text[], $3::int[], $4::int[]) as given (run_id, key, first, last)
@@ -95,7 +117,12 @@ pub async fn rewind(db: impl PgExecutor<'_>, run: RunId, step: i64) -> Result<()
 }
 
 /// In order of step, then time.
-pub async fn history(db: impl PgExecutor<'_>, run: RunId, key: &str, paging: &Paging) -> Result<Page<Point>> {
+pub async fn history(
+    db: impl PgExecutor<'_>,
+    run: RunId,
+    key: &str,
+    paging: &Paging,
+) -> Result<Page<Point>> {
     let after = paging.after()?.unwrap_or(Point {
         step: i64::MIN,
         timestamp_ms: i64::MIN,
@@ -139,7 +166,10 @@ pub async fn curve(db: &PgPool, run: RunId, key: &str, most: usize) -> Result<Cu
         key,
         total
     );
-    let (mut stretches, mut points) = (query.fetch(db).try_chunks(stretch(total as usize, most)), Vec::new());
+    let (mut stretches, mut points) = (
+        query.fetch(db).try_chunks(stretch(total as usize, most)),
+        Vec::new(),
+    );
     while let Some(stretch) = stretches.try_next().await.map_err(|error| error.1)? {
         points.extend(outline(&stretch));
     }
@@ -148,15 +178,20 @@ pub async fn curve(db: &PgPool, run: RunId, key: &str, most: usize) -> Result<Cu
 
 /// How many points [`outline`] must take at a time, for `total` of them to become at most `most`.
 fn stretch(total: usize, most: usize) -> usize {
-    if total <= most { 1 } else { total.div_ceil((most / 5).max(1)) }
+    if total <= most {
+        1
+    } else {
+        total.div_ceil((most / 5).max(1))
+    }
 }
 
 /// The first, last, lowest and highest points, and the first that is not finite. No spike is lost.
 fn outline(points: &[Point]) -> impl Iterator<Item = Point> {
     let (value, all) = (|index: &usize| points[*index].value.0, 0..points.len());
-    let (finite, order) = (all.clone().filter(|index| value(index).is_finite()), |a: &usize, b: &usize| {
-        value(a).total_cmp(&value(b))
-    });
+    let (finite, order) = (
+        all.clone().filter(|index| value(index).is_finite()),
+        |a: &usize, b: &usize| value(a).total_cmp(&value(b)),
+    );
     let chosen = [
         all.clone().next(),
         all.clone().next_back(),
@@ -164,7 +199,9 @@ fn outline(points: &[Point]) -> impl Iterator<Item = Point> {
         finite.max_by(order),
         all.clone().find(|index| !value(index).is_finite()),
     ];
-    BTreeSet::from_iter(chosen.into_iter().flatten()).into_iter().map(|index| points[index])
+    BTreeSet::from_iter(chosen.into_iter().flatten())
+        .into_iter()
+        .map(|index| points[index])
 }
 
 #[cfg(test)]

@@ -16,8 +16,8 @@ use self::metrics::Point;
 pub use self::search::{RunSearch, groups, search};
 use super::jobs::Progress;
 use super::{
-    ExperimentId, Hash, JobId, MetricValue, RunId, Status, TagChanges, Texts, Tx, check_tags, check_text,
-    missing,
+    ExperimentId, Hash, JobId, MetricValue, RunId, Status, TagChanges, Texts, Tx, check_tags,
+    check_text, missing,
 };
 use crate::error::{Code, Error, Result};
 use crate::learn::{Kind, Metrics};
@@ -67,7 +67,10 @@ pub struct Run {
 
 impl Run {
     pub fn numbers(&self) -> Metrics {
-        self.metrics.iter().map(|(key, value)| (key.clone(), value.0)).collect()
+        self.metrics
+            .iter()
+            .map(|(key, value)| (key.clone(), value.0))
+            .collect()
     }
 }
 
@@ -129,50 +132,72 @@ pub async fn get_many(db: impl PgExecutor<'_>, ids: &[RunId]) -> Result<Vec<Run>
            order by place"#,
         ids as _
     );
-    let runs = query.fetch_all(db).await?.into_iter().map(|row| Run {
-        id: row.id.into(),
-        name: row.name,
-        status: row.status,
-        experiment_id: row.experiment_id.into(),
-        process: row.process,
-        kind: row.kind,
-        user: row.user_name,
-        simulated: row.simulated,
-        deleted: row.deleted_at.is_some(),
-        start_time: row.start_time,
-        end_time: row.end_time,
-        metrics: row.latest.iter().map(|(key, .., value)| (key.clone(), MetricValue(*value))).collect(),
-        params: row.params.into_iter().collect(),
-        tags: row.tags.into_iter().collect(),
-        snapshots: row.snapshots,
-        datasets: row.datasets,
-        model: row.model,
-        model_version: row.model_version,
-        study_id: row.study_id,
-        job_id: row.job_id,
-        progress: row.progress.map(|progress| progress.0),
-        error: row.error.map(|error| error.0),
-        latest: Vec::from_iter(row.latest.into_iter().map(|(key, step, timestamp_ms, value)| {
-            (key, Point { step, timestamp_ms, value: value.into() })
-        })),
-        links: row.links.0,
-    });
+    let runs =
+        query.fetch_all(db).await?.into_iter().map(|row| Run {
+            id: row.id.into(),
+            name: row.name,
+            status: row.status,
+            experiment_id: row.experiment_id.into(),
+            process: row.process,
+            kind: row.kind,
+            user: row.user_name,
+            simulated: row.simulated,
+            deleted: row.deleted_at.is_some(),
+            start_time: row.start_time,
+            end_time: row.end_time,
+            metrics: row
+                .latest
+                .iter()
+                .map(|(key, .., value)| (key.clone(), MetricValue(*value)))
+                .collect(),
+            params: row.params.into_iter().collect(),
+            tags: row.tags.into_iter().collect(),
+            snapshots: row.snapshots,
+            datasets: row.datasets,
+            model: row.model,
+            model_version: row.model_version,
+            study_id: row.study_id,
+            job_id: row.job_id,
+            progress: row.progress.map(|progress| progress.0),
+            error: row.error.map(|error| error.0),
+            latest: Vec::from_iter(row.latest.into_iter().map(
+                |(key, step, timestamp_ms, value)| {
+                    (
+                        key,
+                        Point {
+                            step,
+                            timestamp_ms,
+                            value: value.into(),
+                        },
+                    )
+                },
+            )),
+            links: row.links.0,
+        });
     Ok(runs.collect())
 }
 
 pub async fn get(db: impl PgExecutor<'_>, id: RunId) -> Result<Run> {
-    get_many(db, &[id]).await?.pop().ok_or_else(|| missing("run", id))
+    get_many(db, &[id])
+        .await?
+        .pop()
+        .ok_or_else(|| missing("run", id))
 }
 
 pub async fn rename(db: impl PgExecutor<'_>, id: RunId, name: &str) -> Result<()> {
     check_text("name", name)?;
-    sqlx::query!("update runs set name = $2 where id = $1", id.0, name).execute(db).await?;
+    sqlx::query!("update runs set name = $2 where id = $1", id.0, name)
+        .execute(db)
+        .await?;
     Ok(())
 }
 
 pub async fn set_tags(db: impl PgExecutor<'_>, id: RunId, tags: &TagChanges) -> Result<()> {
     check_tags(tags)?;
-    tags.get(NAME_TAG).into_iter().flatten().try_for_each(|name| check_text("name", name))?;
+    tags.get(NAME_TAG)
+        .into_iter()
+        .flatten()
+        .try_for_each(|name| check_text("name", name))?;
     let query = sqlx::query!(
         "with given as (select * from jsonb_each_text($2::jsonb - $3::text)),
          renamed as (update runs set name = $2 ->> $3 where id = $1 and $2 ->> $3 is not null),

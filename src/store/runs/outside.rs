@@ -21,7 +21,15 @@ pub struct Start<'a> {
     pub time: DateTime<Utc>,
 }
 
-pub async fn start(tx: &mut Tx, Start { experiment, name, user, time }: Start<'_>) -> Result<RunId> {
+pub async fn start(
+    tx: &mut Tx,
+    Start {
+        experiment,
+        name,
+        user,
+        time,
+    }: Start<'_>,
+) -> Result<RunId> {
     check_text("run_name", name)?;
     user.map_or(Ok(()), |user| check_text("user_id", user))?;
     let query = sqlx::query_scalar!(
@@ -38,7 +46,10 @@ pub async fn start(tx: &mut Tx, Start { experiment, name, user, time }: Start<'_
 /// Refuses a run that is missing or deleted. Returns whether Meltwatch trained it.
 pub async fn check_active(db: impl PgExecutor<'_>, id: RunId) -> Result<bool> {
     let query = sqlx::query!("select kind, deleted_at from runs where id = $1", id.0);
-    let run = query.fetch_optional(db).await?.ok_or_else(|| missing("run", id.0.simple()))?;
+    let run = query
+        .fetch_optional(db)
+        .await?
+        .ok_or_else(|| missing("run", id.0.simple()))?;
     if run.deleted_at.is_some() {
         return Err(Code::Conflict.because("the run is deleted; restore it first"));
     }
@@ -48,8 +59,9 @@ pub async fn check_active(db: impl PgExecutor<'_>, id: RunId) -> Result<bool> {
 /// Also refuses a run that Meltwatch trained: what it measured decides promotions.
 pub async fn check_writable(db: impl PgExecutor<'_>, id: RunId) -> Result<()> {
     if check_active(db, id).await? {
-        return Err(Code::Conflict
-            .because("Meltwatch trained this run, so only its name, its tags and new files can be written"));
+        return Err(Code::Conflict.because(
+            "Meltwatch trained this run, so only its name, its tags and new files can be written",
+        ));
     }
     Ok(())
 }
@@ -74,7 +86,11 @@ pub async fn set_status(
 pub async fn log_params(tx: &mut Tx, id: RunId, params: &Texts) -> Result<()> {
     for (key, value) in params {
         check_text("params", key)?;
-        require(value.chars().count() <= 6000, "params", "a value may have at most 6,000 characters")?;
+        require(
+            value.chars().count() <= 6000,
+            "params",
+            "a value may have at most 6,000 characters",
+        )?;
     }
     let query = sqlx::query!(
         "insert into params as old (run_id, key, value) select $1, * from jsonb_each_text($2)
@@ -82,17 +98,27 @@ pub async fn log_params(tx: &mut Tx, id: RunId, params: &Texts) -> Result<()> {
         id.0,
         Json(params) as _
     );
-    match query.fetch_all(&mut **tx).await?.into_iter().find(|row| params[&row.key] != row.value) {
-        Some(old) => {
-            Err(Error::invalid(&old.key, format!("was logged as {:?}, and a param cannot change", old.value)))
-        }
+    match query
+        .fetch_all(&mut **tx)
+        .await?
+        .into_iter()
+        .find(|row| params[&row.key] != row.value)
+    {
+        Some(old) => Err(Error::invalid(
+            &old.key,
+            format!("was logged as {:?}, and a param cannot change", old.value),
+        )),
         None => Ok(()),
     }
 }
 
 pub async fn link(db: impl PgExecutor<'_>, id: RunId, links: &Links) -> Result<()> {
-    sqlx::query!("update runs set links = $2 || links where id = $1", id.0, Json(links) as _)
-        .execute(db)
-        .await?;
+    sqlx::query!(
+        "update runs set links = $2 || links where id = $1",
+        id.0,
+        Json(links) as _
+    )
+    .execute(db)
+    .await?;
     Ok(())
 }

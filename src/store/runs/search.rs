@@ -15,14 +15,22 @@ const RUNS: Searchable = Searchable {
     id: "r.id",
     attributes: &[
         (&["id", "run_id"], "r.id", "uuid"),
-        (&["name", "run_name", "run name", "Run name", "Run Name"], "r.name", "text"),
+        (
+            &["name", "run_name", "run name", "Run name", "Run Name"],
+            "r.name",
+            "text",
+        ),
         (&["status"], "r.status", "text"),
         (&["process"], "r.process", "text"),
         (&["kind"], "r.kind", "text"),
         (&["experiment_id"], "r.experiment_id", "bigint"),
         (&["user_id"], "r.user_name", "text"),
         (&["simulated"], "r.simulated", "bool"),
-        (&["start_time", "created", "Created"], "r.start_time", "timestamptz"),
+        (
+            &["start_time", "created", "Created"],
+            "r.start_time",
+            "timestamptz",
+        ),
         (&["end_time"], "r.end_time", "timestamptz"),
     ],
     keyed: [
@@ -30,7 +38,10 @@ const RUNS: Searchable = Searchable {
         Some("select value from params where run_id = r.id and key = "),
         Some("select value from tags where run_id = r.id and key = "),
     ],
-    ties: &[("r.start_time", "timestamptz", true), ("r.id", "uuid", true)],
+    ties: &[
+        ("r.start_time", "timestamptz", true),
+        ("r.id", "uuid", true),
+    ],
 };
 
 #[derive(Clone, Debug, Default, Deserialize, IntoParams)]
@@ -63,8 +74,14 @@ impl RunSearch {
         if let Some(kind) = self.kind {
             sql.push(" and r.kind = ").push_bind(kind);
         }
-        if let Some(experiments) = self.experiments.clone().or(self.experiment_id.map(|id| vec![id])) {
-            sql.push(" and r.experiment_id = any(").push_bind(experiments).push(")");
+        if let Some(experiments) = self
+            .experiments
+            .clone()
+            .or(self.experiment_id.map(|id| vec![id]))
+        {
+            sql.push(" and r.experiment_id = any(")
+                .push_bind(experiments)
+                .push(")");
         }
         if let Some(dataset) = &self.dataset {
             sql.push(" and r.id in (select run_id from run_inputs join snapshots s on s.id = snapshot where dataset = ").push_bind(dataset).push(")");
@@ -76,12 +93,28 @@ impl RunSearch {
 }
 
 pub async fn search(db: &PgPool, search: &RunSearch, paging: &Paging) -> Result<Page<Run>> {
-    let terms = Terms { filter: search.filter.as_deref(), order_by: search.order_by.as_deref() };
-    let page = RUNS.search(db, terms, |sql| search.narrow(sql), paging).await?;
-    Ok(Page { items: get_many(db, &page.items).await?, next_cursor: page.next_cursor })
+    let terms = Terms {
+        filter: search.filter.as_deref(),
+        order_by: search.order_by.as_deref(),
+    };
+    let page = RUNS
+        .search(db, terms, |sql| search.narrow(sql), paging)
+        .await?;
+    Ok(Page {
+        items: get_many(db, &page.items).await?,
+        next_cursor: page.next_cursor,
+    })
 }
 
 /// The largest first.
 pub async fn groups(db: &PgPool, search: &RunSearch, by: Option<&str>) -> Result<Vec<Group>> {
-    RUNS.groups(db, Terms { filter: search.filter.as_deref(), order_by: by }, |sql| search.narrow(sql)).await
+    RUNS.groups(
+        db,
+        Terms {
+            filter: search.filter.as_deref(),
+            order_by: by,
+        },
+        |sql| search.narrow(sql),
+    )
+    .await
 }

@@ -28,17 +28,40 @@ pub struct Order {
     pub descending: bool,
 }
 
-const OPERATORS: [&str; 12] =
-    ["!=", "<=", ">=", "=", "<", ">", "like", "ilike", "in", "not in", "is null", "is not null"];
+const OPERATORS: [&str; 12] = [
+    "!=",
+    "<=",
+    ">=",
+    "=",
+    "<",
+    ">",
+    "like",
+    "ilike",
+    "in",
+    "not in",
+    "is null",
+    "is not null",
+];
 
 pub fn conditions(text: &str) -> Result<Vec<Condition>> {
-    Parser { rest: text, field: "filter" }.list("and", Parser::condition)
+    Parser {
+        rest: text,
+        field: "filter",
+    }
+    .list("and", Parser::condition)
 }
 
 /// Reads `subject [asc|desc]`, or several with commas between.
 pub fn orders(text: &str) -> Result<Vec<Order>> {
-    Parser { rest: text, field: "order_by" }.list(",", |parser| {
-        Ok(Order { subject: parser.subject()?, descending: !parser.eat("asc") && parser.eat("desc") })
+    Parser {
+        rest: text,
+        field: "order_by",
+    }
+    .list(",", |parser| {
+        Ok(Order {
+            subject: parser.subject()?,
+            descending: !parser.eat("asc") && parser.eat("desc"),
+        })
     })
 }
 
@@ -55,7 +78,10 @@ impl Parser<'_> {
                 return Err(self.expected(&format!("{separator:?}")));
             }
             if items.len() == MOST_TERMS {
-                return Err(Error::invalid(self.field, format!("may have at most {MOST_TERMS} terms")));
+                return Err(Error::invalid(
+                    self.field,
+                    format!("may have at most {MOST_TERMS} terms"),
+                ));
             }
             items.push(item(&mut self)?);
         }
@@ -81,28 +107,42 @@ impl Parser<'_> {
         } else if !operator.ends_with("null") {
             values.push(self.text("a value")?);
         }
-        Ok(Condition { subject, operator, values })
+        Ok(Condition {
+            subject,
+            operator,
+            values,
+        })
     }
 
     fn subject(&mut self) -> Result<Subject> {
         type Kind = fn(String) -> Subject;
         const KINDS: [(&[&str], Kind); 4] = [
             (&["metrics.", "metric."], Subject::Metric),
-            (&["params.", "param.", "parameters.", "parameter."], Subject::Param),
+            (
+                &["params.", "param.", "parameters.", "parameter."],
+                Subject::Param,
+            ),
             (&["tags.", "tag."], Subject::Tag),
-            (&["attributes.", "attribute.", "attr.", "run."], Subject::Attribute),
+            (
+                &["attributes.", "attribute.", "attr.", "run."],
+                Subject::Attribute,
+            ),
         ];
-        let kind = KINDS.into_iter().find(|(prefixes, _)| prefixes.iter().any(|prefix| self.eat(prefix)));
-        Ok(kind.map_or(Subject::Attribute as Kind, |kind| kind.1)(self.text("a name")?))
+        let kind = KINDS
+            .into_iter()
+            .find(|(prefixes, _)| prefixes.iter().any(|prefix| self.eat(prefix)));
+        Ok(kind.map_or(Subject::Attribute as Kind, |kind| kind.1)(
+            self.text("a name")?,
+        ))
     }
 
     /// Text in any of the three quotes, or a bare word.
     fn text(&mut self, what: &str) -> Result<String> {
         self.rest = self.rest.trim_start();
         let (text, rest) = match self.rest.chars().next() {
-            Some(quote @ ('\'' | '"' | '`')) => {
-                self.rest[1..].split_once(quote).ok_or_else(|| self.expected("a closing quote"))?
-            }
+            Some(quote @ ('\'' | '"' | '`')) => self.rest[1..]
+                .split_once(quote)
+                .ok_or_else(|| self.expected("a closing quote"))?,
             _ => match self
                 .rest
                 .find(|c: char| c.is_whitespace() || "=!<>(),'\"`".contains(c))
@@ -120,14 +160,18 @@ impl Parser<'_> {
     fn eat(&mut self, words: &str) -> bool {
         let rest = words.split(' ').try_fold(self.rest, |rest, word| {
             let (head, tail) = rest.trim_start().split_at_checked(word.len())?;
-            let runs_on = word.ends_with(char::is_alphabetic) && tail.starts_with(char::is_alphanumeric);
+            let runs_on =
+                word.ends_with(char::is_alphabetic) && tail.starts_with(char::is_alphanumeric);
             (head.eq_ignore_ascii_case(word) && !runs_on).then_some(tail)
         });
         rest.map(|rest| self.rest = rest).is_some()
     }
 
     fn expected(&self, what: &str) -> Error {
-        Error::invalid(self.field, format!("expected {what} at {}", excerpt(self.rest.trim_start())))
+        Error::invalid(
+            self.field,
+            format!("expected {what} at {}", excerpt(self.rest.trim_start())),
+        )
     }
 }
 
@@ -153,7 +197,12 @@ mod tests {
         ];
         assert_eq!(found, expected);
         assert_eq!(
-            Vec::from_iter(orders("metrics.a DESC, name").unwrap().iter().map(|order| order.descending)),
+            Vec::from_iter(
+                orders("metrics.a DESC, name")
+                    .unwrap()
+                    .iter()
+                    .map(|order| order.descending)
+            ),
             [true, false]
         );
         assert_eq!(

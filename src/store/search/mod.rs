@@ -88,7 +88,11 @@ struct Search<'a> {
 impl Searchable {
     fn read(&self, terms: Terms<'_>) -> Result<Search<'_>> {
         let conditions = filter::conditions(terms.filter.unwrap_or_default())?;
-        Ok(Search { of: self, conditions, orders: filter::orders(terms.order_by.unwrap_or_default())? })
+        Ok(Search {
+            of: self,
+            conditions,
+            orders: filter::orders(terms.order_by.unwrap_or_default())?,
+        })
     }
 
     /// A page of ids. `narrow` adds conditions, each starting with `and`.
@@ -106,7 +110,11 @@ impl Searchable {
         let (last, rows) = (paging.after::<Keys>()?, paging.rows()?);
         let mut found: Vec<(Id, Keys)> = Vec::new();
         // A plan that is kept for all keys would know of none how many rows have it.
-        if search.orders.first().is_some_and(|order| matches!(order.subject, Subject::Metric(_))) {
+        if search
+            .orders
+            .first()
+            .is_some_and(|order| matches!(order.subject, Subject::Metric(_)))
+        {
             let mut sql = search.page(&narrow, last.clone(), rows, Ranked::Only)?;
             found = sql.build_query_as().persistent(false).fetch_all(db).await?;
         }
@@ -125,11 +133,20 @@ impl Searchable {
         narrow: impl FnOnce(&mut Sql),
     ) -> Result<Vec<Group>> {
         let search = self.read(terms)?;
-        let by = search.orders.first().map(|order| search.column(&order.subject)).transpose()?;
+        let by = search
+            .orders
+            .first()
+            .map(|order| search.column(&order.subject))
+            .transpose()?;
         let value = by.as_ref().map_or("null", |column| &column.0);
-        let mut sql = search.select(&format!("select ({value})::text as value, count(*) as runs"), narrow)?;
+        let mut sql = search.select(
+            &format!("select ({value})::text as value, count(*) as runs"),
+            narrow,
+        )?;
         if by.is_some() {
-            sql.push(format!(" group by {value} order by 2 desc, {value} limit {MOST_GROUPS}"));
+            sql.push(format!(
+                " group by {value} order by 2 desc, {value} limit {MOST_GROUPS}"
+            ));
         }
         Ok(sql.build_query_as().fetch_all(db).await?)
     }
@@ -145,7 +162,9 @@ impl Search<'_> {
 
     /// A subject that is named twice is joined once, at its first place.
     fn place(&self, subject: &Subject) -> usize {
-        self.subjects().position(|other| other == subject).unwrap_or(0)
+        self.subjects()
+            .position(|other| other == subject)
+            .unwrap_or(0)
     }
 
     /// The query for the ids and keys of the `rows` that sort after `last`.
@@ -156,13 +175,21 @@ impl Search<'_> {
         rows: i64,
         ranked: Ranked,
     ) -> Result<Sql> {
-        let own = self.orders.iter().map(|order| Ok((self.column(&order.subject)?, order.descending)));
-        let ties =
-            self.of.ties.iter().map(|&(expression, kind, falls)| Ok(((expression.to_owned(), kind), falls)));
+        let own = self
+            .orders
+            .iter()
+            .map(|order| Ok((self.column(&order.subject)?, order.descending)));
+        let ties = self
+            .of
+            .ties
+            .iter()
+            .map(|&(expression, kind, falls)| Ok(((expression.to_owned(), kind), falls)));
         let keys: Vec<(Column, bool)> = own.chain(ties).collect::<Result<_>>()?;
         let each = |spell: &dyn Fn(usize, &str, bool) -> String| {
-            let spelled =
-                keys.iter().enumerate().map(|(index, (column, falls))| spell(index, &column.0, *falls));
+            let spelled = keys
+                .iter()
+                .enumerate()
+                .map(|(index, (column, falls))| spell(index, &column.0, *falls));
             Vec::from_iter(spelled).join(", ")
         };
 
@@ -184,7 +211,11 @@ impl Search<'_> {
         }
         let order = each(&|index, _, falls| {
             // An index serves a key only in its own order of nulls.
-            let nulls = if nullable.contains(&index) { " nulls last" } else { "" };
+            let nulls = if nullable.contains(&index) {
+                " nulls last"
+            } else {
+                ""
+            };
             format!("k{index} {}{nulls}", if falls { "desc" } else { "asc" })
         });
         sql.push(format!(" order by {order} limit "))
@@ -196,8 +227,10 @@ impl Search<'_> {
     /// `head`, the joins and the conditions.
     fn select(&self, head: &str, narrow: impl FnOnce(&mut Sql)) -> Result<Sql> {
         let mut sql = Sql::new(format!("{head} from {} r", self.of.table));
-        for (index, subject) in
-            self.subjects().enumerate().filter(|(index, subject)| self.place(subject) == *index)
+        for (index, subject) in self
+            .subjects()
+            .enumerate()
+            .filter(|(index, subject)| self.place(subject) == *index)
         {
             let (query, key) = match subject {
                 Subject::Metric(key) => (self.of.keyed[0], key),
@@ -205,8 +238,9 @@ impl Search<'_> {
                 Subject::Tag(key) => (self.of.keyed[2], key),
                 Subject::Attribute(_) => continue,
             };
-            let query =
-                query.ok_or_else(|| Error::invalid(key, "only attributes and tags can be searched here"))?;
+            let query = query.ok_or_else(|| {
+                Error::invalid(key, "only attributes and tags can be searched here")
+            })?;
             sql.push(format!(" left join lateral ({query}"))
                 .push_bind(key)
                 .push(format!(") s{index} (value) on true"));
@@ -236,17 +270,25 @@ impl Search<'_> {
             Subject::Tag(_) => return Ok((value, "text")),
             Subject::Attribute(name) => name.as_str(),
         };
-        match self.of.attributes.iter().find(|attribute| attribute.0.contains(&name)) {
-            Some((_, expression, "timestamptz")) => {
-                Ok((format!("floor(extract(epoch from {expression}) * 1000)"), "numeric"))
-            }
+        match self
+            .of
+            .attributes
+            .iter()
+            .find(|attribute| attribute.0.contains(&name))
+        {
+            Some((_, expression, "timestamptz")) => Ok((
+                format!("floor(extract(epoch from {expression}) * 1000)"),
+                "numeric",
+            )),
             Some(&(_, expression, kind)) => Ok((expression.into(), kind)),
-            None if name.starts_with("dataset") => {
-                Err(Error::invalid(name, "searching by dataset is not supported"))
-            }
+            None if name.starts_with("dataset") => Err(Error::invalid(
+                name,
+                "searching by dataset is not supported",
+            )),
             None => {
                 let known =
-                    Vec::from_iter(self.of.attributes.iter().map(|attribute| attribute.0[0])).join(", ");
+                    Vec::from_iter(self.of.attributes.iter().map(|attribute| attribute.0[0]))
+                        .join(", ");
                 Err(Error::invalid(
                     name,
                     format!(
@@ -260,15 +302,29 @@ impl Search<'_> {
 
 fn push_condition(
     sql: &mut Sql,
-    Condition { subject, operator, values }: &Condition,
+    Condition {
+        subject,
+        operator,
+        values,
+    }: &Condition,
     (expression, kind): Column,
 ) -> Result<()> {
-    require(kind == "text" || !operator.ends_with("like"), "filter", "like compares text only")?;
+    require(
+        kind == "text" || !operator.ends_with("like"),
+        "filter",
+        "like compares text only",
+    )?;
     let is_status = *subject == Subject::Attribute("status".into());
     sql.push(format!(" and {expression} {operator} "));
     for (index, value) in values.iter().enumerate() {
-        let value = if is_status { value.to_lowercase() } else { value.clone() };
-        sql.push(if index == 0 { "(" } else { ", " }).push_bind(value).push(format!("::{kind}"));
+        let value = if is_status {
+            value.to_lowercase()
+        } else {
+            value.clone()
+        };
+        sql.push(if index == 0 { "(" } else { ", " })
+            .push_bind(value)
+            .push(format!("::{kind}"));
     }
     sql.push(if values.is_empty() { "" } else { ")" });
     Ok(())
@@ -289,7 +345,9 @@ fn push_after(sql: &mut Sql, keys: &[(Column, bool)], last: Keys) -> Result<()> 
                     if *descending { '<' } else { '>' }
                 ))
                 .push_bind(&value);
-                sql.push(format!("::{kind} or {expression} = ")).push_bind(&value).push(format!("::{kind}"))
+                sql.push(format!("::{kind} or {expression} = "))
+                    .push_bind(&value)
+                    .push(format!("::{kind}"))
             }
         };
     }

@@ -36,21 +36,38 @@ impl Errors {
                 (!metric.contains("persistence")).then_some(Lower),
             )
         });
-        ResultTable::new(name, title, labels.map(ResultColumn::label).into_iter().chain(figures))
+        ResultTable::new(
+            name,
+            title,
+            labels.map(ResultColumn::label).into_iter().chain(figures),
+        )
     }
 
-    pub fn row(table: &mut ResultTable, labels: impl IntoIterator<Item = Option<Cell>>, group: &Group<'_>) {
-        group.row(table, labels.into_iter().chain(Self::COLUMNS.map(|column| group.cell(column.0))));
+    pub fn row(
+        table: &mut ResultTable,
+        labels: impl IntoIterator<Item = Option<Cell>>,
+        group: &Group<'_>,
+    ) {
+        group.row(
+            table,
+            labels
+                .into_iter()
+                .chain(Self::COLUMNS.map(|column| group.cell(column.0))),
+        );
     }
 }
 
 /// Rows for what needs no network, on the windows of `group`.
 pub fn add_baselines(table: &mut ResultTable, group: &Group<'_>) {
-    for (prefix, title) in
-        [("persistence", "Persistence"), ("window_mean", "Window mean"), ("linear", "Linear")]
-    {
+    for (prefix, title) in [
+        ("persistence", "Persistence"),
+        ("window_mean", "Window mean"),
+        ("linear", "Linear"),
+    ] {
         let figures = Errors::COLUMNS.map(|(metric, _)| {
-            group.cell(&metric.replace('/', &format!("/{prefix}_"))).filter(|_| metric.contains('/'))
+            group
+                .cell(&metric.replace('/', &format!("/{prefix}_")))
+                .filter(|_| metric.contains('/'))
         });
         group.row(table, [text(title)].into_iter().chain(figures));
     }
@@ -61,12 +78,18 @@ pub fn benchmarks(names: (&str, &str), rows: &[(&str, [Group<'_>; 3])]) -> Resul
     let mut table = Errors::table(names, ["Model"]);
     for (title, groups) in rows {
         let of_its_loss = |metric: &str| {
-            groups[LOSSES.iter().position(|loss| metric.ends_with(loss)).unwrap_or(0)].cell(metric)
+            groups[LOSSES
+                .iter()
+                .position(|loss| metric.ends_with(loss))
+                .unwrap_or(0)]
+            .cell(metric)
         };
         let all = Group(groups.iter().flat_map(|group| group.0.clone()).collect());
         all.row(
             &mut table,
-            [text(title)].into_iter().chain(Errors::COLUMNS.map(|column| of_its_loss(column.0))),
+            [text(title)]
+                .into_iter()
+                .chain(Errors::COLUMNS.map(|column| of_its_loss(column.0))),
         );
     }
     add_baselines(&mut table, &rows[0].1[0]);
@@ -79,17 +102,35 @@ pub fn benchmarks(names: (&str, &str), rows: &[(&str, [Group<'_>; 3])]) -> Resul
 pub fn tuning(names: (&str, &str), setting: &str, rows: &[(u64, Group<'_>)]) -> ResultTable {
     let (mut table, mut rows) = (Errors::table(names, [setting]), rows.to_vec());
     rows.sort_by_key(|row| row.0);
-    rows.iter().for_each(|(value, group)| Errors::row(&mut table, [number(*value as f64)], group));
+    rows.iter()
+        .for_each(|(value, group)| Errors::row(&mut table, [number(*value as f64)], group));
     table
 }
 
 /// Splits test on different windows, some easier than others. So their errors are compared only as shares
 /// of persistence's on the same windows.
-pub fn factorial<'a>(names: (&str, &str), settings: impl Iterator<Item = &'a Setting<'a>>) -> ResultTable {
-    let mut table = Errors::table(names, ["Split", "Activation", "Loss", "Dropout", "Learning rate"]);
-    table.columns.iter_mut().for_each(|column| column.better = None);
-    table.columns.push(ResultColumn::figure("RMSE over persistence's, validation", 3, Lower));
-    table.columns.push(ResultColumn::figure("RMSE over persistence's, test", 3, None));
+pub fn factorial<'a>(
+    names: (&str, &str),
+    settings: impl Iterator<Item = &'a Setting<'a>>,
+) -> ResultTable {
+    let mut table = Errors::table(
+        names,
+        ["Split", "Activation", "Loss", "Dropout", "Learning rate"],
+    );
+    table
+        .columns
+        .iter_mut()
+        .for_each(|column| column.better = None);
+    table.columns.push(ResultColumn::figure(
+        "RMSE over persistence's, validation",
+        3,
+        Lower,
+    ));
+    table.columns.push(ResultColumn::figure(
+        "RMSE over persistence's, test",
+        3,
+        None,
+    ));
     for Setting { changes, group } in settings {
         let labels = changes
             .as_object()
@@ -117,7 +158,11 @@ pub fn activations(settings: &[Setting<'_>]) -> ResultTable {
     let columns = [ResultColumn::label("Activation")]
         .into_iter()
         .chain(figures)
-        .chain([ResultColumn::figure("Settings in which it beats ReLU", 0, None)]);
+        .chain([ResultColumn::figure(
+            "Settings in which it beats ReLU",
+            0,
+            None,
+        )]);
     let mut table = ResultTable::new(
         "activations",
         "Test errors of the activations over the 36 settings of step 2",
@@ -131,27 +176,44 @@ pub fn activations(settings: &[Setting<'_>]) -> ResultTable {
     };
     for (activation, title) in [("relu", "ReLU"), ("selu", "SELU"), ("prelu", "PReLU")] {
         let summary = |metric: &str| {
-            let mut values: Vec<f64> = groups(activation).filter_map(|group| group.mean(metric)).collect();
+            let mut values: Vec<f64> = groups(activation)
+                .filter_map(|group| group.mean(metric))
+                .collect();
             values.sort_by(f64::total_cmp);
             [number(values.iter().mean()), number(quantile(&values, 0.5))]
         };
         let pairs = groups(activation)
             .zip(groups("relu"))
             .filter_map(|(own, relu)| own.mean("test/rmse").zip(relu.mean("test/rmse")));
-        let wins =
-            number((activation != "relu").then(|| pairs.filter(|(own, relu)| own < relu).count() as f64));
-        let all = Group(groups(activation).flat_map(|group| group.0.clone()).collect());
+        let wins = number(
+            (activation != "relu").then(|| pairs.filter(|(own, relu)| own < relu).count() as f64),
+        );
+        let all = Group(
+            groups(activation)
+                .flat_map(|group| group.0.clone())
+                .collect(),
+        );
         all.row(
             &mut table,
-            [text(title)].into_iter().chain(summary("test/rmse")).chain(summary("test/mae")).chain([wins]),
+            [text(title)]
+                .into_iter()
+                .chain(summary("test/rmse"))
+                .chain(summary("test/mae"))
+                .chain([wins]),
         );
     }
     table
 }
 
 pub fn t_test(lstm: &Group<'_>, bi_lstm: &Group<'_>) -> ResultTable {
-    let figures = [("LSTM", 3), ("Bi-LSTM", 3), ("t", 2), ("Degrees of freedom", 1), ("p", 3)]
-        .map(|(title, decimals)| ResultColumn::figure(title, decimals, None));
+    let figures = [
+        ("LSTM", 3),
+        ("Bi-LSTM", 3),
+        ("t", 2),
+        ("Degrees of freedom", 1),
+        ("p", 3),
+    ]
+    .map(|(title, decimals)| ResultColumn::figure(title, decimals, None));
     let mut table = ResultTable::new(
         "t-test",
         "LSTM against Bi-LSTM, three layers",
@@ -160,20 +222,34 @@ pub fn t_test(lstm: &Group<'_>, bi_lstm: &Group<'_>) -> ResultTable {
     for metric in ["test/rmse", "test/mae"] {
         let test = welch(&lstm.values(metric), &bi_lstm.values(metric))
             .map_or([None, None, None], |test| test.map(number));
-        Group([&lstm.0[..], &bi_lstm.0].concat())
-            .row(&mut table, [text(metric), lstm.cell(metric), bi_lstm.cell(metric)].into_iter().chain(test));
+        Group([&lstm.0[..], &bi_lstm.0].concat()).row(
+            &mut table,
+            [text(metric), lstm.cell(metric), bi_lstm.cell(metric)]
+                .into_iter()
+                .chain(test),
+        );
     }
-    table.notes.push(format!("Welch's two-sided test over {} seeds each.", lstm.0.len()));
+    table.notes.push(format!(
+        "Welch's two-sided test over {} seeds each.",
+        lstm.0.len()
+    ));
     table
 }
 
 /// The statistic t, the degrees of freedom, and p.
 fn welch(a: &[f64], b: &[f64]) -> Option<[f64; 3]> {
-    let [(share_a, free_a), (share_b, free_b)] =
-        [a, b].map(|values| (values.variance() / values.len() as f64, values.len() as f64 - 1.0));
+    let [(share_a, free_a), (share_b, free_b)] = [a, b].map(|values| {
+        (
+            values.variance() / values.len() as f64,
+            values.len() as f64 - 1.0,
+        )
+    });
     let t = (a.mean() - b.mean()) / (share_a + share_b).sqrt();
-    let freedom = (share_a + share_b).powi(2) / (share_a.powi(2) / free_a + share_b.powi(2) / free_b);
-    let distribution = StudentsT::new(0.0, 1.0, freedom).ok().filter(|_| t.is_finite())?;
+    let freedom =
+        (share_a + share_b).powi(2) / (share_a.powi(2) / free_a + share_b.powi(2) / free_b);
+    let distribution = StudentsT::new(0.0, 1.0, freedom)
+        .ok()
+        .filter(|_| t.is_finite())?;
     Some([t, freedom, 2.0 * distribution.cdf(-t.abs())])
 }
 

@@ -51,19 +51,29 @@ impl Command {
         let layer = random.random_range(1..=4);
         match (random.random_range(0..20), known) {
             (0..=3, Some(key)) => Self::DecideFrame(key, accepts),
-            (4..=5, Some(key)) => {
-                Self::Inspect(key, *[Some("bad"), Some("good"), Some("good"), None].choose(random).unwrap())
-            }
+            (4..=5, Some(key)) => Self::Inspect(
+                key,
+                *[Some("bad"), Some("good"), Some("good"), None]
+                    .choose(random)
+                    .unwrap(),
+            ),
             (6..=10, _) => {
-                let factor = *[Some(1.0), Some(1.0), Some(1.0), Some(1.5), None].choose(random).unwrap();
-                Self::SendLayer { layer, factor, ends: factor.is_none() || random.random_bool(0.85) }
+                let factor = *[Some(1.0), Some(1.0), Some(1.0), Some(1.5), None]
+                    .choose(random)
+                    .unwrap();
+                Self::SendLayer {
+                    layer,
+                    factor,
+                    ends: factor.is_none() || random.random_bool(0.85),
+                }
             }
             (11, _) if random.random_bool(0.3) => Self::DeleteDataset,
             (11, _) => Self::DeleteLayer(layer),
             (12..=15, _) => Self::DecideEmission(accepts),
             (16..=17, _) => {
-                let (frames, layers) =
-                    *[(Some(1), None), (None, Some(2)), (Some(2), Some(1))].choose(random).unwrap();
+                let (frames, layers) = *[(Some(1), None), (None, Some(2)), (Some(2), Some(1))]
+                    .choose(random)
+                    .unwrap();
                 Self::Close(frames, layers)
             }
             _ => Self::SendFrame((
@@ -78,11 +88,15 @@ impl Command {
     fn targets(&self, part: usize) -> Vec<String> {
         match self {
             Self::SendFrame(_) => Vec::new(),
-            Self::DecideFrame(key, _) | Self::Inspect(key, _) => vec![format!("frame {key:?} of {part}")],
+            Self::DecideFrame(key, _) | Self::Inspect(key, _) => {
+                vec![format!("frame {key:?} of {part}")]
+            }
             Self::SendLayer { .. } | Self::DeleteLayer(_) | Self::DecideEmission(_) => {
                 vec![format!("emission of {part}")]
             }
-            Self::DeleteDataset => (0..PARTS.len()).map(|part| format!("emission of {part}")).collect(),
+            Self::DeleteDataset => (0..PARTS.len())
+                .map(|part| format!("emission of {part}"))
+                .collect(),
             Self::Close(..) => vec![format!("closing of {part}")],
         }
     }
@@ -99,8 +113,14 @@ struct Job {
 impl Job {
     async fn open_dataset(&self, server: &Server) {
         *self.dataset.borrow_mut() += "x";
-        let path = format!("datasets/{}/parts?job={}&{READING_QUERY}", self.dataset.borrow(), self.name);
-        Answer::to(server.request(Method::PUT, &path).body(PLATE)).await.ok();
+        let path = format!(
+            "datasets/{}/parts?job={}&{READING_QUERY}",
+            self.dataset.borrow(),
+            self.name
+        );
+        Answer::to(server.request(Method::PUT, &path).body(PLATE))
+            .await
+            .ok();
     }
 
     async fn perform(&self, server: &Server, index: usize, spelling: &str, command: Command) {
@@ -115,7 +135,8 @@ impl Job {
                     self.name
                 );
                 let verdict = server.post(&path, self.files[file].clone()).await.ok();
-                let [id, label] = ["id", "label"].map(|field| verdict[field].as_str().unwrap().to_owned());
+                let [id, label] =
+                    ["id", "label"].map(|field| verdict[field].as_str().unwrap().to_owned());
                 let mut part = part.borrow_mut();
                 let frame = part.frames.entry(key).or_insert(Frame {
                     verdict: id.clone(),
@@ -129,7 +150,11 @@ impl Job {
             }
             Command::DecideFrame(key, accepts) => {
                 server
-                    .send(Method::POST, &format!("{}/dispositions", verdict_of(&key)), ruling(accepts))
+                    .send(
+                        Method::POST,
+                        &format!("{}/dispositions", verdict_of(&key)),
+                        ruling(accepts),
+                    )
                     .await
                     .ok();
                 let mut part = part.borrow_mut();
@@ -139,7 +164,11 @@ impl Job {
             }
             Command::Inspect(key, label) => {
                 server
-                    .send(Method::PUT, &format!("{}/label", verdict_of(&key)), json!({ "label": label }))
+                    .send(
+                        Method::PUT,
+                        &format!("{}/label", verdict_of(&key)),
+                        json!({ "label": label }),
+                    )
                     .await
                     .ok();
                 let mut part = part.borrow_mut();
@@ -147,9 +176,16 @@ impl Job {
                 frame.is_decided_since_ct &= frame.ct == label;
                 frame.ct = label;
             }
-            Command::SendLayer { layer, factor, ends } => {
-                let values = factor.map_or_else(Vec::new, |factor| scaled(&readings(layer), factor));
-                let answer = server.send_layer(&dataset, spelling, layer, &values, ends).await;
+            Command::SendLayer {
+                layer,
+                factor,
+                ends,
+            } => {
+                let values =
+                    factor.map_or_else(Vec::new, |factor| scaled(&readings(layer), factor));
+                let answer = server
+                    .send_layer(&dataset, spelling, layer, &values, ends)
+                    .await;
                 // An empty file cannot replace readings.
                 if !(factor.is_none() && answer.status == 422) {
                     take_receipt(&mut part.borrow_mut(), (dataset, layer), &answer.ok());
@@ -160,15 +196,25 @@ impl Job {
                 let answer = server.send(Method::DELETE, &path, Value::Null).await;
                 if answer.status != 404 {
                     answer.ok();
-                    part.borrow_mut().set_layer((dataset, layer), State::Deleted);
+                    part.borrow_mut()
+                        .set_layer((dataset, layer), State::Deleted);
                 }
             }
-            Command::DecideEmission(accepts) => self.decide_emission(server, index, spelling, accepts).await,
+            Command::DecideEmission(accepts) => {
+                self.decide_emission(server, index, spelling, accepts).await
+            }
             Command::DeleteDataset => {
-                server.send(Method::DELETE, &format!("datasets/{dataset}"), Value::Null).await.ok();
+                server
+                    .send(Method::DELETE, &format!("datasets/{dataset}"), Value::Null)
+                    .await
+                    .ok();
                 for part in &self.parts {
                     let mut part = part.borrow_mut();
-                    for layer in part.layers.values_mut().filter(|layer| layer.state == State::Open) {
+                    for layer in part
+                        .layers
+                        .values_mut()
+                        .filter(|layer| layer.state == State::Open)
+                    {
                         layer.state = State::Deleted;
                     }
                 }
@@ -178,7 +224,11 @@ impl Job {
                 let (frames, layers) = part.borrow().closed.unwrap_or((frames, layers));
                 let expected = json!({ "expected_frames": frames, "expected_layers": layers });
                 server
-                    .send(Method::POST, &format!("parts/{spelling}/close?job={}", self.name), expected)
+                    .send(
+                        Method::POST,
+                        &format!("parts/{spelling}/close?job={}", self.name),
+                        expected,
+                    )
                     .await
                     .ok();
                 part.borrow_mut().closed = Some((frames, layers));
@@ -189,7 +239,10 @@ impl Job {
     /// Decides all of a part's alarms and unmonitored layers at once.
     async fn decide_emission(&self, server: &Server, index: usize, spelling: &str, accepts: bool) {
         let mut seen = Vec::new();
-        for finding in server.items(&format!("findings?job={}&part={spelling}", self.name), 10).await {
+        for finding in server
+            .items(&format!("findings?job={}&part={spelling}", self.name), 10)
+            .await
+        {
             for (list, kind) in [("alarms", "alarm"), ("layers", "layer")] {
                 let members = finding[list].as_array().unwrap().iter();
                 seen.extend(members.map(
@@ -223,13 +276,28 @@ fn ruling(accepts: bool) -> Value {
 
 /// What raises an alarm, and what can be monitored, is not the part's rule. The model takes the receipt's word.
 fn take_receipt(part: &mut Part, key: LayerKey, receipt: &Value) {
-    let place = |alarm: &Value| (key.clone(), format!("{} {}", alarm["section"], alarm["cause"]));
-    let raised: BTreeSet<_> = receipt["alarms"].as_array().unwrap().iter().map(place).collect();
+    let place = |alarm: &Value| {
+        (
+            key.clone(),
+            format!("{} {}", alarm["section"], alarm["cause"]),
+        )
+    };
+    let raised: BTreeSet<_> = receipt["alarms"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(place)
+        .collect();
     if receipt["ended"] == true {
-        part.alarms.retain(|place, alarm| place.0 != key || alarm.was_ever_decided || raised.contains(place));
+        part.alarms.retain(|place, alarm| {
+            place.0 != key || alarm.was_ever_decided || raised.contains(place)
+        });
     }
     for alarm in receipt["alarms"].as_array().unwrap() {
-        part.alarms.entry(place(alarm)).or_default().measure(&alarm["peak"], &alarm["cleared_section"]);
+        part.alarms
+            .entry(place(alarm))
+            .or_default()
+            .measure(&alarm["peak"], &alarm["cleared_section"]);
     }
     let state = if receipt["ended"] == false {
         State::Open
@@ -245,9 +313,19 @@ fn take_receipt(part: &mut Part, key: LayerKey, receipt: &Value) {
 
 /// The fields of a result that the model gives.
 fn brief(result: &Value) -> Value {
-    let counts = ["frames", "alarms", "layers", "monitored_layers", "open_pores", "rejected"];
+    let counts = [
+        "frames",
+        "alarms",
+        "layers",
+        "monitored_layers",
+        "open_pores",
+        "rejected",
+    ];
     let counts = counts.map(|name| (name, result["counts"][name].clone()));
-    [("evaluation", result["evaluation"].clone())].into_iter().chain(counts).collect()
+    [("evaluation", result["evaluation"].clone())]
+        .into_iter()
+        .chain(counts)
+        .collect()
 }
 
 #[tokio::test]
@@ -273,26 +351,32 @@ async fn results_and_last_events_follow_the_manuals_rule_whatever_happens_at_onc
             for _ in 0..random.random_range(1..=6) {
                 let index = random.random_range(0..PARTS.len());
                 let command = Command::draw(&mut random, &job.parts[index].borrow());
-                if command.targets(index).into_iter().all(|target| targets.insert(target)) {
+                if command
+                    .targets(index)
+                    .into_iter()
+                    .all(|target| targets.insert(target))
+                {
                     commands.push((index, *PARTS[index].choose(&mut random).unwrap(), command));
                 }
             }
             let sent = commands.iter().cloned().zip(servers.iter().cycle());
-            join_all(
-                sent.map(|((index, spelling, command), server)| {
-                    job.perform(server, index, spelling, command)
-                }),
-            )
+            join_all(sent.map(|((index, spelling, command), server)| {
+                job.perform(server, index, spelling, command)
+            }))
             .await;
 
-            for event in first.items(&format!("events?kind=part&after={after}"), 1000).await {
+            for event in first
+                .items(&format!("events?kind=part&after={after}"), 1000)
+                .await
+            {
                 after = event["id"].clone();
                 last_events.insert(event["data"]["id"].as_i64(), brief(&event["data"]));
             }
             for (part, [name, _]) in job.parts.iter().zip(PARTS) {
                 let answer = first.get(&format!("parts/{name}?job={}", job.name)).await;
                 let expected = part.borrow().result();
-                let context = format!("seed {seed}, round {round}, part {name}, after {commands:?}");
+                let context =
+                    format!("seed {seed}, round {round}, part {name}, after {commands:?}");
                 if answer.status == 404 {
                     assert_eq!(expected, Part::default().result(), "{context}");
                     continue;
@@ -308,7 +392,11 @@ async fn results_and_last_events_follow_the_manuals_rule_whatever_happens_at_onc
             }
         }
     }
-    assert_eq!(evaluations.len(), 3, "the sequences must reach every evaluation");
+    assert_eq!(
+        evaluations.len(),
+        3,
+        "the sequences must reach every evaluation"
+    );
 }
 
 #[tokio::test]
@@ -332,7 +420,17 @@ async fn a_bad_frame_that_races_the_closing_of_its_part_is_in_the_last_event() {
     let events = first.items("events?kind=part", 1000).await;
     let last: BTreeMap<String, &Value> = events
         .iter()
-        .map(|event| (event["data"]["part"].to_string(), &event["data"]["evaluation"]))
+        .map(|event| {
+            (
+                event["data"]["part"].to_string(),
+                &event["data"]["evaluation"],
+            )
+        })
         .collect();
-    assert_eq!(last.values().filter(|evaluation| ***evaluation == "NotOK").count(), 300);
+    assert_eq!(
+        last.values()
+            .filter(|evaluation| ***evaluation == "NotOK")
+            .count(),
+        300
+    );
 }

@@ -72,7 +72,10 @@ impl Alarm {
 
 impl Part {
     pub fn set_layer(&mut self, key: LayerKey, state: State) {
-        let decision = self.layers.get(&key).and_then(|layer| after_change(layer.decision));
+        let decision = self
+            .layers
+            .get(&key)
+            .and_then(|layer| after_change(layer.decision));
         self.layers.insert(key, Layer { state, decision });
     }
 
@@ -83,26 +86,46 @@ impl Part {
     }
 
     fn heights(&self, states: &[State]) -> usize {
-        let found = self.layers.iter().filter(|(_, layer)| states.contains(&layer.state));
-        found.map(|((_, layer), _)| layer).collect::<BTreeSet<_>>().len()
+        let found = self
+            .layers
+            .iter()
+            .filter(|(_, layer)| states.contains(&layer.state));
+        found
+            .map(|((_, layer), _)| layer)
+            .collect::<BTreeSet<_>>()
+            .len()
     }
 
     /// Whether a layer is missing between the lowest and the highest.
     fn has_hole(&self) -> bool {
-        let present = self.layers.iter().filter(|(_, layer)| layer.state != State::Deleted);
+        let present = self
+            .layers
+            .iter()
+            .filter(|(_, layer)| layer.state != State::Deleted);
         let heights: BTreeSet<u32> = present.map(|((_, layer), _)| *layer).collect();
-        heights.iter().zip(heights.iter().skip(1)).any(|(below, above)| above - below > 1)
+        heights
+            .iter()
+            .zip(heights.iter().skip(1))
+            .any(|(below, above)| above - below > 1)
     }
 
     /// The evaluation, and the counts that show what it rests on.
     pub fn result(&self) -> Value {
-        let counted = || self.frames.iter().filter(|((.., is_trial), _)| !is_trial).map(|(_, frame)| frame);
-        let is_open = |label: &str| counted().any(|frame| frame.label == label && frame.decision.is_none());
+        let counted = || {
+            self.frames
+                .iter()
+                .filter(|((.., is_trial), _)| !is_trial)
+                .map(|(_, frame)| frame)
+        };
+        let is_open =
+            |label: &str| counted().any(|frame| frame.label == label && frame.decision.is_none());
         let decisions = self.frames.values().map(|frame| frame.decision);
         let decisions = decisions
             .chain(self.alarms.values().map(|alarm| alarm.decision))
             .chain(self.layers.values().map(|layer| layer.decision));
-        let rejected = decisions.filter(|decision| *decision == Some(false)).count();
+        let rejected = decisions
+            .filter(|decision| *decision == Some(false))
+            .count();
         let pores = self
             .frames
             .values()
@@ -112,13 +135,18 @@ impl Part {
         let frames = counted().count();
         let layers = self.heights(&[State::Monitored, State::First, State::Unmonitored]);
         let monitored = self.heights(&[State::Monitored]);
-        let has_gap =
-            self.layers.values().any(|layer| layer.state == State::Unmonitored && layer.decision.is_none())
-                || self.has_hole();
-        let is_covered = self.closed.is_some_and(|(expected_frames, expected_layers)| {
-            expected_frames.is_none_or(|expected| frames >= expected)
-                && expected_layers.is_none_or(|expected| layers >= expected && monitored > 0 && !has_gap)
-        });
+        let has_gap = self
+            .layers
+            .values()
+            .any(|layer| layer.state == State::Unmonitored && layer.decision.is_none())
+            || self.has_hole();
+        let is_covered = self
+            .closed
+            .is_some_and(|(expected_frames, expected_layers)| {
+                expected_frames.is_none_or(|expected| frames >= expected)
+                    && expected_layers
+                        .is_none_or(|expected| layers >= expected && monitored > 0 && !has_gap)
+            });
         let has_doubt = is_open("undecidable")
             || self.alarms.values().any(|alarm| alarm.decision.is_none())
             || self.heights(&[State::Open]) > 0;

@@ -11,7 +11,9 @@ pub const CUTTING: &str = "--section-readings 250";
 impl Server {
     /// Writes a job folder of two 4 mm parts.
     pub fn simulate(&self, folder: &str, options: &str) -> Value {
-        self.run(&format!("simulate build {folder} --parts 2 --size-mm 4 {options}"))
+        self.run(&format!(
+            "simulate build {folder} --parts 2 --size-mm 4 {options}"
+        ))
     }
 
     pub fn import_build(&self, dataset: &str, folder: &str) -> Value {
@@ -25,12 +27,15 @@ impl Server {
         let server = Self::start().await;
         server.simulate("build", "--layers 20 --episode-rate 0.15");
         server.import_build("build", "build");
-        server.run("train emission --dataset build --set fit.epochs=4 --set hidden_units=8 --promote");
+        server.run(
+            "train emission --dataset build --set fit.epochs=4 --set hidden_units=8 --promote",
+        );
         server
     }
 
     pub async fn sections(&self, dataset: &str) -> Vec<Value> {
-        self.items(&format!("datasets/{dataset}/sections"), 777).await
+        self.items(&format!("datasets/{dataset}/sections"), 777)
+            .await
     }
 }
 
@@ -40,13 +45,19 @@ pub fn assert_alike(found: &Value, expected: &Value) {
     match (found, expected) {
         (Value::Array(found), Value::Array(expected)) => {
             assert_eq!(found.len(), expected.len());
-            found.iter().zip(expected).for_each(|(found, expected)| assert_alike(found, expected));
+            found
+                .iter()
+                .zip(expected)
+                .for_each(|(found, expected)| assert_alike(found, expected));
         }
-        (Value::Object(found), Value::Object(expected)) => {
-            expected.iter().for_each(|(key, expected)| assert_alike(&found[key], expected))
-        }
+        (Value::Object(found), Value::Object(expected)) => expected
+            .iter()
+            .for_each(|(key, expected)| assert_alike(&found[key], expected)),
         (Value::Number(a), Value::Number(b)) => {
-            assert!((a.as_f64().unwrap() - b.as_f64().unwrap()).abs() < 1e-3, "{a} is not {b}")
+            assert!(
+                (a.as_f64().unwrap() - b.as_f64().unwrap()).abs() < 1e-3,
+                "{a} is not {b}"
+            )
         }
         _ => assert_eq!(found, expected),
     }

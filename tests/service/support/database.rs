@@ -14,7 +14,8 @@ fn private_server() -> String {
     let (sender, receiver) = std::sync::mpsc::channel();
     std::thread::spawn(move || {
         let folder = tempfile::tempdir().unwrap().keep();
-        let script = r#"cat; while [ -e "$0/postgres/data/postmaster.pid" ]; do sleep 1; done; rm -rf "$0""#;
+        let script =
+            r#"cat; while [ -e "$0/postgres/data/postmaster.pid" ]; do sleep 1; done; rm -rf "$0""#;
         let mut sweeper = Command::new("sh")
             .args(["-c", script])
             .arg(&folder)
@@ -40,7 +41,10 @@ pub struct Database {
 
 async fn execute(statement: String) {
     let mut connection = PgConnection::connect(&SERVER).await.unwrap();
-    sqlx::raw_sql(AssertSqlSafe(statement)).execute(&mut connection).await.unwrap();
+    sqlx::raw_sql(AssertSqlSafe(statement))
+        .execute(&mut connection)
+        .await
+        .unwrap();
 }
 
 impl Database {
@@ -49,12 +53,19 @@ impl Database {
         execute(format!("create database {name}")).await;
         let mut url = url::Url::parse(&SERVER).unwrap();
         url.set_path(&name);
-        Self { url: url.into(), name }
+        Self {
+            url: url.into(),
+            name,
+        }
     }
 
     /// Cuts every connection and refuses new ones, or allows them again.
     pub async fn set_reachable(&self, reachable: bool) {
-        execute(format!("alter database {} allow_connections {reachable}", self.name)).await;
+        execute(format!(
+            "alter database {} allow_connections {reachable}",
+            self.name
+        ))
+        .await;
         if !reachable {
             execute(format!(
                 "select pg_terminate_backend(pid, 5000) from pg_stat_activity where datname = '{}'",
@@ -68,7 +79,11 @@ impl Database {
 impl Drop for Database {
     fn drop(&mut self) {
         let statement = format!("drop database {} with (force)", self.name);
-        let _ = std::thread::spawn(|| tokio::runtime::Runtime::new().unwrap().block_on(execute(statement)))
-            .join();
+        let _ = std::thread::spawn(|| {
+            tokio::runtime::Runtime::new()
+                .unwrap()
+                .block_on(execute(statement))
+        })
+        .join();
     }
 }

@@ -18,7 +18,9 @@ pub async fn eventually<T>(mut probe: impl AsyncFnMut() -> Option<T>) -> T {
             tokio::time::sleep(Duration::from_millis(20)).await;
         }
     };
-    tokio::time::timeout(Duration::from_secs(300), wait).await.expect("the condition never came about")
+    tokio::time::timeout(Duration::from_secs(300), wait)
+        .await
+        .expect("the condition never came about")
 }
 
 /// A folder of the real data. Without `MELTWATCH_REAL_DATA`, says that the test is skipped.

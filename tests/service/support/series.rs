@@ -17,18 +17,29 @@ pub fn readings(layer: u32) -> Vec<f32> {
     let reading = |i: u32| {
         let is_warm = layer.is_multiple_of(2) && (600..700).contains(&i);
         let level = 230.0 + 20.0 * f32::from(is_warm) + random.random_range(-60.0..60.0_f32);
-        if i.is_multiple_of(100) { 0.0 } else { level.round() }
+        if i.is_multiple_of(100) {
+            0.0
+        } else {
+            level.round()
+        }
     };
     (0..1000).map(reading).collect()
 }
 
 pub fn scaled(readings: &[f32], factor: f32) -> Vec<f32> {
-    readings.iter().map(|reading| (reading * factor).round()).collect()
+    readings
+        .iter()
+        .map(|reading| (reading * factor).round())
+        .collect()
 }
 
 /// One layer's file.
 pub fn text(readings: &[f32]) -> String {
-    readings.iter().fold("area_px\n".to_owned(), |text, reading| text + &format!("{reading}\n"))
+    readings
+        .iter()
+        .fold("area_px\n".to_owned(), |text, reading| {
+            text + &format!("{reading}\n")
+        })
 }
 
 impl Server {
@@ -63,7 +74,11 @@ impl Server {
         );
         let output = self.command(line.trim()).output().unwrap();
         let printed = String::from_utf8_lossy(&output.stdout).into_owned();
-        assert!(output.status.success(), "{printed}{}", String::from_utf8_lossy(&output.stderr));
+        assert!(
+            output.status.success(),
+            "{printed}{}",
+            String::from_utf8_lossy(&output.stderr)
+        );
         printed
     }
 
@@ -71,10 +86,18 @@ impl Server {
     pub async fn raised(&self, dataset: &str) -> Vec<(u32, String, String)> {
         let brief = |alarm: &Value| {
             let word = |field: &str| alarm[field].as_str().unwrap().to_owned();
-            (alarm["layer"].as_u64().unwrap() as u32, word("kind"), word("cause"))
+            (
+                alarm["layer"].as_u64().unwrap() as u32,
+                word("kind"),
+                word("cause"),
+            )
         };
-        let mut alarms: Vec<_> =
-            self.items(&format!("alarms?dataset={dataset}"), 1000).await.iter().map(brief).collect();
+        let mut alarms: Vec<_> = self
+            .items(&format!("alarms?dataset={dataset}"), 1000)
+            .await
+            .iter()
+            .map(brief)
+            .collect();
         alarms.sort();
         alarms
     }

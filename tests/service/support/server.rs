@@ -16,8 +16,8 @@ use super::eventually;
 /// The binary, untouched by the developer's own settings.
 pub fn meltwatch() -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_meltwatch"));
-    for (name, _) in
-        std::env::vars().filter(|(name, _)| name.starts_with("MELTWATCH_") || name == "DATABASE_URL")
+    for (name, _) in std::env::vars()
+        .filter(|(name, _)| name.starts_with("MELTWATCH_") || name == "DATABASE_URL")
     {
         command.env_remove(name);
     }
@@ -59,14 +59,24 @@ impl Answer {
 
     #[track_caller]
     pub fn ok(self) -> Value {
-        assert!((200..300).contains(&self.status), "{}: {}", self.status, self.text());
+        assert!(
+            (200..300).contains(&self.status),
+            "{}: {}",
+            self.status,
+            self.text()
+        );
         serde_json::from_slice(&self.bytes).unwrap_or_default()
     }
 
     #[track_caller]
     pub fn problem(self, status: u16, code: &str) -> Value {
         let problem: Value = serde_json::from_slice(&self.bytes).unwrap_or_default();
-        assert_eq!((self.status, problem["code"].as_str()), (status, Some(code)), "{}", self.text());
+        assert_eq!(
+            (self.status, problem["code"].as_str()),
+            (status, Some(code)),
+            "{}",
+            self.text()
+        );
         assert_eq!(self.headers["content-type"], "application/problem+json");
         problem
     }
@@ -74,7 +84,11 @@ impl Answer {
 
 impl Server {
     pub async fn start() -> Self {
-        Self::launch(Arc::new(tempfile::tempdir().unwrap()), Some(Arc::new(Database::create().await)), &[])
+        Self::launch(
+            Arc::new(tempfile::tempdir().unwrap()),
+            Some(Arc::new(Database::create().await)),
+            &[],
+        )
     }
 
     pub fn start_private() -> Self {
@@ -88,14 +102,24 @@ impl Server {
 
     fn launch(folder: Arc<TempDir>, database: Option<Arc<Database>>, arguments: &[&str]) -> Self {
         let mut command = meltwatch();
-        command.args(["serve", "--device", "cpu", "--data-dir"]).arg(folder.path()).args(arguments);
+        command
+            .args(["serve", "--device", "cpu", "--data-dir"])
+            .arg(folder.path())
+            .args(arguments);
         let mut process = command
             .env("MELTWATCH_LISTEN", "127.0.0.1:0")
-            .envs(database.iter().map(|database| ("DATABASE_URL", &database.url)))
+            .envs(
+                database
+                    .iter()
+                    .map(|database| ("DATABASE_URL", &database.url)),
+            )
             .stdout(Stdio::piped())
             .spawn()
             .unwrap();
-        let (mut line, mut output) = (String::new(), BufReader::new(process.stdout.take().unwrap()));
+        let (mut line, mut output) = (
+            String::new(),
+            BufReader::new(process.stdout.take().unwrap()),
+        );
         output.read_line(&mut line).unwrap();
         let url = line
             .trim()
@@ -114,7 +138,11 @@ impl Server {
     }
 
     pub fn stop(&mut self, signal: Signal) -> ExitStatus {
-        kill(nix::unistd::Pid::from_raw(self.process.id().cast_signed()), signal).unwrap();
+        kill(
+            nix::unistd::Pid::from_raw(self.process.id().cast_signed()),
+            signal,
+        )
+        .unwrap();
         self.process.wait().unwrap()
     }
 
@@ -127,8 +155,11 @@ impl Server {
             .flatten()
             .flat_map(|entry| std::fs::read_to_string(entry.path().join("status")));
         let peak = |status: String| {
-            let field =
-                |name| status.lines().find_map(|line| line.strip_prefix(name)?.split_whitespace().next());
+            let field = |name| {
+                status
+                    .lines()
+                    .find_map(|line| line.strip_prefix(name)?.split_whitespace().next())
+            };
             [field("Pid:"), field("PPid:")]
                 .contains(&Some(&own))
                 .then(|| field("VmHWM:").unwrap().parse::<u64>().unwrap() / 1024)
@@ -151,7 +182,15 @@ impl Server {
     pub fn request(&self, method: Method, path: &str) -> RequestBuilder {
         self.http.request(
             method,
-            format!("{}{}{path}", self.url, if path.starts_with('/') { "" } else { "/api/v1/" }),
+            format!(
+                "{}{}{path}",
+                self.url,
+                if path.starts_with('/') {
+                    ""
+                } else {
+                    "/api/v1/"
+                }
+            ),
         )
     }
 
@@ -177,8 +216,15 @@ impl Server {
         let mut secrets = Vec::<String>::new();
         for role in roles {
             let admin = secrets.first().map_or("", String::as_str);
-            let key =
-                self.with(admin, Method::POST, "keys", json!({ "name": role, "role": role })).await.ok();
+            let key = self
+                .with(
+                    admin,
+                    Method::POST,
+                    "keys",
+                    json!({ "name": role, "role": role }),
+                )
+                .await
+                .ok();
             secrets.push(key["secret"].as_str().unwrap().into());
         }
         secrets.try_into().unwrap()
@@ -189,12 +235,16 @@ impl Server {
         let (mut items, mut cursor) = (Vec::new(), None);
         loop {
             let page = Answer::to(
-                self.request(Method::GET, path).query(&[("limit", limit)]).query(&[("cursor", &cursor)]),
+                self.request(Method::GET, path)
+                    .query(&[("limit", limit)])
+                    .query(&[("cursor", &cursor)]),
             )
             .await
             .ok();
             items.extend(page["items"].as_array().unwrap().clone());
-            let Some(next) = page["next_cursor"].as_str() else { return items };
+            let Some(next) = page["next_cursor"].as_str() else {
+                return items;
+            };
             cursor = Some(next.to_owned());
         }
     }
@@ -202,8 +252,9 @@ impl Server {
     /// The resource at `path`, once its status is no longer `scheduled` or `running`.
     pub async fn ended(&self, path: &str) -> Value {
         eventually(async || {
-            Some(self.get(path).await.ok())
-                .filter(|resource| !["scheduled", "running"].contains(&resource["status"].as_str().unwrap()))
+            Some(self.get(path).await.ok()).filter(|resource| {
+                !["scheduled", "running"].contains(&resource["status"].as_str().unwrap())
+            })
         })
         .await
     }
@@ -211,7 +262,10 @@ impl Server {
     /// A client command, split at spaces, to run in the server's folder.
     pub fn command(&self, line: &str) -> Command {
         let mut command = meltwatch();
-        command.args(line.split(' ')).env("MELTWATCH_URL", &self.url).current_dir(self.folder.path());
+        command
+            .args(line.split(' '))
+            .env("MELTWATCH_URL", &self.url)
+            .current_dir(self.folder.path());
         command
     }
 
@@ -219,7 +273,11 @@ impl Server {
     #[track_caller]
     pub fn run(&self, line: &str) -> Value {
         let output = self.command(line).arg("--json").output().unwrap();
-        assert!(output.status.success(), "{line}: {}", String::from_utf8_lossy(&output.stderr));
+        assert!(
+            output.status.success(),
+            "{line}: {}",
+            String::from_utf8_lossy(&output.stderr)
+        );
         serde_json::from_slice(&output.stdout).unwrap()
     }
 

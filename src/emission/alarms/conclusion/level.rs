@@ -39,15 +39,26 @@ impl OffReference {
     /// The factor that takes the level to its reference; 1 where there is none, as for a level of 0.
     pub fn correction(self) -> f32 {
         let factor = self.reference_level / self.signal.value;
-        if factor.is_normal() && factor.abs() < GREATEST_CORRECTION { factor } else { 1.0 }
+        if factor.is_normal() && factor.abs() < GREATEST_CORRECTION {
+            factor
+        } else {
+            1.0
+        }
     }
 
     fn beyond(level: f32, reference_level: f32, reach: f32) -> Option<Self> {
         let gap = level - reference_level;
         let limit = reference_level + reach.copysign(gap);
-        let signal =
-            Signal { kind: AlarmKind::of_gap(gap), cause: AlarmCause::Reference, value: level, limit };
-        (gap.abs() > reach).then_some(Self { signal, reference_level })
+        let signal = Signal {
+            kind: AlarmKind::of_gap(gap),
+            cause: AlarmCause::Reference,
+            value: level,
+            limit,
+        };
+        (gap.abs() > reach).then_some(Self {
+            signal,
+            reference_level,
+        })
     }
 }
 
@@ -70,10 +81,16 @@ impl EndedLayer<'_> {
 
     /// The CUSUM chart after this layer, which counts as at most `greatest_step`.
     fn drift(&self, greatest_step: f32) -> Drift {
-        let Some(expectation) = self.comparable() else { return Drift::default() };
-        let widening = if self.level_gap < 0.0 { COLD_WIDENING } else { 1.0 };
-        let step =
-            (self.level_gap / (widening * expectation.level_deviation)).clamp(-greatest_step, greatest_step);
+        let Some(expectation) = self.comparable() else {
+            return Drift::default();
+        };
+        let widening = if self.level_gap < 0.0 {
+            COLD_WIDENING
+        } else {
+            1.0
+        };
+        let step = (self.level_gap / (widening * expectation.level_deviation))
+            .clamp(-greatest_step, greatest_step);
         Drift {
             up: (expectation.drift.up + step - DRIFT_SLACK).max(0.0),
             down: (expectation.drift.down - step - DRIFT_SLACK).max(0.0),
@@ -83,9 +100,15 @@ impl EndedLayer<'_> {
     /// The sums that the next layer starts from.
     pub(super) fn carried_drift(&self) -> Drift {
         let is_far_out = self.level_signal().is_some();
-        let Drift { up, down } =
-            self.drift(if is_far_out { FAR_OUT_DRIFT_STEP } else { GREATEST_DRIFT_STEP });
-        Drift { up: up.min(GREATEST_DRIFT_CARRIED), down: down.min(GREATEST_DRIFT_CARRIED) }
+        let Drift { up, down } = self.drift(if is_far_out {
+            FAR_OUT_DRIFT_STEP
+        } else {
+            GREATEST_DRIFT_STEP
+        });
+        Drift {
+            up: up.min(GREATEST_DRIFT_CARRIED),
+            down: down.min(GREATEST_DRIFT_CARRIED),
+        }
     }
 
     pub(super) fn drift_signal(&self) -> Option<Signal> {
@@ -97,12 +120,21 @@ impl EndedLayer<'_> {
         } else {
             COLD_WIDENING * steps_left(expectation.drift.down)
         };
-        (up.max(down) > DRIFT_LIMIT)
-            .then(|| self.signal(AlarmCause::Drift, expectation, steps * expectation.level_deviation))
+        (up.max(down) > DRIFT_LIMIT).then(|| {
+            self.signal(
+                AlarmCause::Drift,
+                expectation,
+                steps * expectation.level_deviation,
+            )
+        })
     }
 
     pub(super) fn first_levels(&self) -> Vec<f32> {
-        let mut levels = self.below().last().map(|below| below.first_levels.clone()).unwrap_or_default();
+        let mut levels = self
+            .below()
+            .last()
+            .map(|below| below.first_levels.clone())
+            .unwrap_or_default();
         if levels.len() < LEVEL_LAYERS {
             levels.push(self.level());
         }
@@ -111,7 +143,8 @@ impl EndedLayer<'_> {
 
     /// The level that the layer would have had with an average scan pattern.
     fn even_level(&self) -> Option<f32> {
-        self.comparable().map(|expectation| expectation.recent_level + self.level_gap)
+        self.comparable()
+            .map(|expectation| expectation.recent_level + self.level_gap)
     }
 
     /// Compares the level with one that does not follow the build.
@@ -125,9 +158,15 @@ impl EndedLayer<'_> {
     fn off_training_builds(&self, reference: &Reference) -> Option<OffReference> {
         let reference_level = reference.level_at(self.layer.layer);
         let least_reach = LEAST_FIRST_LAYERS_WIDTH * reference.level_deviation;
-        let is_settled = self.expectation.is_some_and(|expectation| expectation.layers >= LEVEL_LAYERS);
+        let is_settled = self
+            .expectation
+            .is_some_and(|expectation| expectation.layers >= LEVEL_LAYERS);
         if let Some(level) = self.even_level().filter(|_| is_settled) {
-            return OffReference::beyond(level, reference_level, REFERENCE_WIDTH * reference.level_deviation);
+            return OffReference::beyond(
+                level,
+                reference_level,
+                REFERENCE_WIDTH * reference.level_deviation,
+            );
         }
         // The scan pattern is not known yet. It evens out in the mean of this layer and of those first ones
         // that read like it, unless this one lies too near the reference to share their fault.
@@ -137,14 +176,23 @@ impl EndedLayer<'_> {
         let own = self.level();
         let mut alike = vec![own];
         if self.below().len() < LEVEL_LAYERS && (own - reference_level).abs() > least_reach / 2.0 {
-            let earlier = self.below().last().into_iter().flat_map(|below| &below.first_levels);
+            let earlier = self
+                .below()
+                .last()
+                .into_iter()
+                .flat_map(|below| &below.first_levels);
             alike.extend(earlier.filter(|&level| (level - own).abs() <= reach_of_mean(1)));
         }
-        OffReference::beyond(mean(alike.iter().copied()), reference_level, reach_of_mean(alike.len()))
+        OffReference::beyond(
+            mean(alike.iter().copied()),
+            reference_level,
+            reach_of_mean(alike.len()),
+        )
     }
 
     fn off_first_layers(&self) -> Option<OffReference> {
-        let first_levels = Some(self.first_levels()).filter(|levels| levels.len() == LEVEL_LAYERS)?;
+        let first_levels =
+            Some(self.first_levels()).filter(|levels| levels.len() == LEVEL_LAYERS)?;
         let reference_level = median(first_levels);
         let by_noise = OWN_REFERENCE_WIDTH * self.expectation?.level_deviation;
         let reach = by_noise.max(OWN_REFERENCE_SHARE * reference_level.abs());

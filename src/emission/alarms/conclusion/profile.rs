@@ -33,22 +33,38 @@ impl EndedLayer<'_> {
             errors: None,
             correction: self.below().last().and_then(|below| below.correction),
             drift: expectation.drift,
-            first_levels: self.below().last().map(|below| below.first_levels.clone()).unwrap_or_default(),
+            first_levels: self
+                .below()
+                .last()
+                .map(|below| below.first_levels.clone())
+                .unwrap_or_default(),
         }
     }
 
     /// What the means must be multiplied by to take out a fault of the whole layer. A factor keeps the
     /// layer's shape, so the history follows the part's geometry even through a lasting fault.
-    fn correction(&self, has_level_fault: bool, off_reference: Option<OffReference>) -> Option<f32> {
-        let is_new_shape = self.comparable().is_none_or(|expectation| expectation.layers < QUORUM);
+    fn correction(
+        &self,
+        has_level_fault: bool,
+        off_reference: Option<OffReference>,
+    ) -> Option<f32> {
+        let is_new_shape = self
+            .comparable()
+            .is_none_or(|expectation| expectation.layers < QUORUM);
         if let Some(factor) = self.lasting_correction().filter(|_| is_new_shape) {
             return Some(factor);
         }
         // Without a quorum, the fault may as well lie with the layers below.
-        let factor = match self.expectation.filter(|expectation| expectation.layers >= QUORUM) {
+        let factor = match self
+            .expectation
+            .filter(|expectation| expectation.layers >= QUORUM)
+        {
             Some(expectation) => {
                 let gap = (self.level_gap / expectation.level_deviation).abs();
-                let ends_in_alarm = self.charted.last().is_some_and(|charted| charted.alarm.is_some());
+                let ends_in_alarm = self
+                    .charted
+                    .last()
+                    .is_some_and(|charted| charted.alarm.is_some());
                 if !(has_level_fault || (ends_in_alarm && gap > LASTING_GAP)) {
                     return None;
                 }
@@ -72,16 +88,27 @@ impl EndedLayer<'_> {
     fn mend(&self, means: &mut [f32], expectation: &Expectation, is_corrected: bool) -> Vec<bool> {
         let offset = if is_corrected { 0.0 } else { self.level_gap };
         let is_faulty = |order: usize| {
-            let gap =
-                (means[order] - self.estimates[order].mean - offset).abs() / self.estimates[order].deviation;
-            if is_corrected { gap > OUTLYING_GAP } else { gap > 1.0 && self.charted[order].alarm.is_some() }
+            let gap = (means[order] - self.estimates[order].mean - offset).abs()
+                / self.estimates[order].deviation;
+            if is_corrected {
+                gap > OUTLYING_GAP
+            } else {
+                gap > 1.0 && self.charted[order].alarm.is_some()
+            }
         };
         let delay = if is_corrected { 0 } else { ALARM_DELAY };
-        let faulty: Vec<bool> =
-            (0..means.len()).map(|order| (order..means.len()).take(delay + 1).any(is_faulty)).collect();
+        let faulty: Vec<bool> = (0..means.len())
+            .map(|order| (order..means.len()).take(delay + 1).any(is_faulty))
+            .collect();
         let unchecked_layers = expectation.layers - expectation.compared_layers;
-        if expectation.compared_layers >= TRUSTED_LAYERS && unchecked_layers <= MOST_UNCHECKED_LAYERS {
-            for (order, mean) in means.iter_mut().enumerate().filter(|(order, _)| faulty[*order]) {
+        if expectation.compared_layers >= TRUSTED_LAYERS
+            && unchecked_layers <= MOST_UNCHECKED_LAYERS
+        {
+            for (order, mean) in means
+                .iter_mut()
+                .enumerate()
+                .filter(|(order, _)| faulty[*order])
+            {
                 *mean = self.estimates[order].mean + offset;
             }
         }
@@ -90,8 +117,13 @@ impl EndedLayer<'_> {
 
     fn errors(&self, means: &[f32], faulty: &[bool], expectation: &Expectation) -> Option<Errors> {
         let healthy = (0..means.len()).filter(|&order| !faulty[order]);
-        let gaps: Vec<f32> = healthy.map(|order| means[order] - self.estimates[order].mean).collect();
-        let quiet = self.charted.iter().filter(|charted| charted.alarm.is_none());
+        let gaps: Vec<f32> = healthy
+            .map(|order| means[order] - self.estimates[order].mean)
+            .collect();
+        let quiet = self
+            .charted
+            .iter()
+            .filter(|charted| charted.alarm.is_none());
         let squares: Vec<f32> = quiet.map(|charted| charted.recent_gap.powi(2)).collect();
         let chart = (2 * squares.len() >= means.len()).then(|| mean(squares).sqrt());
         (gaps.len() >= 2).then(|| Errors {
@@ -107,15 +139,31 @@ impl EndedLayer<'_> {
             let stretched = below.stretched(self.length, &self.timeline, means.len());
             Mismatch {
                 lag: i64::from(self.layer.layer) - i64::from(below.layer),
-                mean_square: mean(stretched.zip(means).map(|(below, own)| (own - below).powi(2))),
+                mean_square: mean(
+                    stretched
+                        .zip(means)
+                        .map(|(below, own)| (own - below).powi(2)),
+                ),
             }
         };
-        self.history.comparable(self.rules.parameters).into_iter().map(mismatch).collect()
+        self.history
+            .comparable(self.rules.parameters)
+            .into_iter()
+            .map(mismatch)
+            .collect()
     }
 
-    pub(super) fn profile(&self, has_level_fault: bool, off_reference: Option<OffReference>) -> Profile {
+    pub(super) fn profile(
+        &self,
+        has_level_fault: bool,
+        off_reference: Option<OffReference>,
+    ) -> Profile {
         let correction = self.correction(has_level_fault, off_reference);
-        let mut means: Vec<f32> = self.means.iter().map(|mean| mean * correction.unwrap_or(1.0)).collect();
+        let mut means: Vec<f32> = self
+            .means
+            .iter()
+            .map(|mean| mean * correction.unwrap_or(1.0))
+            .collect();
         let mut errors = None;
         let mut mismatches = Vec::new();
         if let Some(expectation) = self.comparable() {

@@ -75,7 +75,11 @@ pub fn read(format: i16, bytes: &[u8]) -> Result<Vec<Check>> {
 
 fn forecast(stored: StoredForecast) -> Option<Forecast> {
     let [statistics, low, high] = stored.map(Statistics::from_array);
-    statistics.mean.is_finite().then_some(Forecast { statistics, low, high })
+    statistics.mean.is_finite().then_some(Forecast {
+        statistics,
+        low,
+        high,
+    })
 }
 
 fn code<T: PartialEq>(all: &[T], wanted: Option<T>) -> u8 {
@@ -89,8 +93,12 @@ fn decode<T: Copy>(all: &[T], code: u8) -> Option<T> {
 
 impl Format1 {
     fn check(self) -> Check {
-        let signal =
-            Signal { kind: AlarmKind::Hot, cause: AlarmCause::Forecast, value: self.ewma, limit: self.limit };
+        let signal = Signal {
+            kind: AlarmKind::Hot,
+            cause: AlarmCause::Forecast,
+            value: self.ewma,
+            limit: self.limit,
+        };
         Check {
             next: forecast(self.next),
             next_crosses_layers: true,
@@ -105,10 +113,14 @@ impl Format1 {
 
 impl Format2 {
     fn of(check: &Check) -> Self {
-        let next = check.next.map(|next| [next.statistics, next.low, next.high].map(Statistics::array));
+        let next = check
+            .next
+            .map(|next| [next.statistics, next.low, next.high].map(Statistics::array));
         Self {
             next: next.unwrap_or([[stored(None); 6]; 3]),
-            expected: check.expected.map_or([stored(None); 3], |band| [band.mean, band.low, band.high]),
+            expected: check
+                .expected
+                .map_or([stored(None); 3], |band| [band.mean, band.low, band.high]),
             next_expected: stored(check.next_expected),
             offset: stored(check.offset),
             ewma: stored(check.ewma),

@@ -26,7 +26,8 @@ pub fn write<D: Document>(document: &D) -> Result<Vec<u8>> {
 }
 
 pub fn read<D: Document>(bytes: &[u8]) -> Result<D> {
-    let damaged = |error| Code::Damaged.because(format!("stored {} cannot be read: {error}", D::NAME));
+    let damaged =
+        |error| Code::Damaged.because(format!("stored {} cannot be read: {error}", D::NAME));
     let (format, json) = match bytes {
         // Format 1 of a stream's state has no number before it.
         [] | [b'{', ..] => (1, bytes),
@@ -80,7 +81,10 @@ fn upgrade_parser(parser: &mut Value) {
     parser["skipped"] = json!({ "count": 0 });
     parser["words_above"] = json!([]);
     let field = |pair: &Value| json!({ "index": pair[0], "factor": pair[1] });
-    if let Some(columns) = parser.get_mut("columns").filter(|columns| columns.is_object()) {
+    if let Some(columns) = parser
+        .get_mut("columns")
+        .filter(|columns| columns.is_object())
+    {
         let numbers = columns["numbers"].take();
         columns["position"] = json!([field(&numbers[0]), field(&numbers[1])]);
         columns["value"] = field(&numbers[2]);

@@ -12,7 +12,9 @@ use bytemuck::Pod;
 use crate::error::{Code, Error, Result};
 
 fn unknown_format(what: &str, format: i16) -> Error {
-    Code::Damaged.because(format!("stored {what} have format {format}, which this Meltwatch does not know"))
+    Code::Damaged.because(format!(
+        "stored {what} have format {format}, which this Meltwatch does not know"
+    ))
 }
 
 /// The fixed-size records in `bytes`, which need not be aligned.
@@ -20,7 +22,9 @@ fn records<R: Pod>(what: &str, bytes: &[u8]) -> Result<impl Iterator<Item = R>> 
     if !bytes.len().is_multiple_of(size_of::<R>()) {
         return Err(Code::Damaged.because(format!("stored {what} are cut short")));
     }
-    Ok(bytes.chunks_exact(size_of::<R>()).map(bytemuck::pod_read_unaligned))
+    Ok(bytes
+        .chunks_exact(size_of::<R>())
+        .map(bytemuck::pod_read_unaligned))
 }
 
 /// In a record, NaN stands for a missing number.

@@ -43,7 +43,11 @@ impl Format1 {
         let [x_mm, y_mm, scan_angle_deg] = self.place;
         Section {
             statistics: Statistics::from_array(self.statistics),
-            place: number(x_mm).map(|x_mm| Place { x_mm, y_mm, scan_angle_deg }),
+            place: number(x_mm).map(|x_mm| Place {
+                x_mm,
+                y_mm,
+                scan_angle_deg,
+            }),
             first_reading: self.first_reading,
             last_reading: self.last_reading,
             dark: 0.0,
@@ -53,17 +57,25 @@ impl Format1 {
 
 impl Format2 {
     fn of(section: &Section) -> Self {
-        let place = section.place.map(|place| [place.x_mm, place.y_mm, place.scan_angle_deg]);
+        let place = section
+            .place
+            .map(|place| [place.x_mm, place.y_mm, place.scan_angle_deg]);
         let first_fields = Format1 {
             statistics: section.statistics.array(),
             place: place.unwrap_or([stored(None); 3]),
             first_reading: section.first_reading,
             last_reading: section.last_reading,
         };
-        Self { first_fields, dark: section.dark }
+        Self {
+            first_fields,
+            dark: section.dark,
+        }
     }
 
     fn section(self) -> Section {
-        Section { dark: self.dark, ..self.first_fields.section() }
+        Section {
+            dark: self.dark,
+            ..self.first_fields.section()
+        }
     }
 }

@@ -17,15 +17,35 @@ fn counting(count: u8) -> Vec<u8> {
 
 fn counted_forecast() -> Forecast {
     let from = |first: f32| Statistics::from_array(std::array::from_fn(|i| first + i as f32));
-    Forecast { statistics: from(1.0), low: from(7.0), high: from(13.0) }
+    Forecast {
+        statistics: from(1.0),
+        low: from(7.0),
+        high: from(13.0),
+    }
 }
 
 #[test]
 fn sections_of_both_formats_keep_their_layouts() {
-    let bytes = [counting(9), 10_u32.to_le_bytes().into(), 11_u32.to_le_bytes().into()].concat();
+    let bytes = [
+        counting(9),
+        10_u32.to_le_bytes().into(),
+        11_u32.to_le_bytes().into(),
+    ]
+    .concat();
     let section = Section {
-        statistics: Statistics { mean: 1.0, std: 2.0, min: 3.0, max: 4.0, q1: 5.0, q3: 6.0 },
-        place: Some(Place { x_mm: 7.0, y_mm: 8.0, scan_angle_deg: 9.0 }),
+        statistics: Statistics {
+            mean: 1.0,
+            std: 2.0,
+            min: 3.0,
+            max: 4.0,
+            q1: 5.0,
+            q3: 6.0,
+        },
+        place: Some(Place {
+            x_mm: 7.0,
+            y_mm: 8.0,
+            scan_angle_deg: 9.0,
+        }),
         first_reading: 10,
         last_reading: 11,
         dark: 0.0,
@@ -33,30 +53,53 @@ fn sections_of_both_formats_keep_their_layouts() {
     assert_eq!(sections::read(1, &bytes).unwrap(), [section]);
 
     let second = [bytes, floats([12.0])].concat();
-    let section = Section { dark: 12.0, ..section };
+    let section = Section {
+        dark: 12.0,
+        ..section
+    };
     assert_eq!(sections::read(2, &second).unwrap(), [section]);
     assert_eq!(sections::write(&[section]), second);
-    let nowhere = Section { place: None, ..section };
-    assert_eq!(sections::read(2, &sections::write(&[nowhere])).unwrap(), [nowhere]);
+    let nowhere = Section {
+        place: None,
+        ..section
+    };
+    assert_eq!(
+        sections::read(2, &sections::write(&[nowhere])).unwrap(),
+        [nowhere]
+    );
 }
 
 #[test]
 fn checks_of_both_formats_keep_their_layouts() {
-    let first = [counting(20), 1_u32.to_le_bytes().into(), 7_i32.to_le_bytes().into()].concat();
+    let first = [
+        counting(20),
+        1_u32.to_le_bytes().into(),
+        7_i32.to_le_bytes().into(),
+    ]
+    .concat();
     let expected = Check {
         next: Some(counted_forecast()),
         next_crosses_layers: true,
         model_version: Some(7),
         ewma: Some(19.0),
         limit: Some(20.0),
-        alarm: Some(Signal { kind: AlarmKind::Hot, cause: AlarmCause::Forecast, value: 19.0, limit: 20.0 }),
+        alarm: Some(Signal {
+            kind: AlarmKind::Hot,
+            cause: AlarmCause::Forecast,
+            value: 19.0,
+            limit: 20.0,
+        }),
         ..Check::default()
     };
     assert_eq!(checks::read(1, &first).unwrap(), [expected]);
 
     let second = [counting(28), 7_i32.to_le_bytes().into(), vec![3, 9, 0, 0]].concat();
     let expected = Check {
-        expected: Some(Band { mean: 19.0, low: 20.0, high: 21.0 }),
+        expected: Some(Band {
+            mean: 19.0,
+            low: 20.0,
+            high: 21.0,
+        }),
         next_expected: Some(22.0),
         offset: Some(23.0),
         next_crosses_layers: false,
@@ -73,7 +116,10 @@ fn checks_of_both_formats_keep_their_layouts() {
     };
     assert_eq!(checks::read(2, &second).unwrap(), [expected]);
     assert_eq!(checks::write(&[expected]), second);
-    assert_eq!(checks::read(2, &checks::write(&[Check::default()])).unwrap(), [Check::default()]);
+    assert_eq!(
+        checks::read(2, &checks::write(&[Check::default()])).unwrap(),
+        [Check::default()]
+    );
 }
 
 #[test]
@@ -85,7 +131,10 @@ fn unknown_formats_and_torn_records_are_refused() {
         documents::read::<StreamState>(b"\x03{}").map(drop),
         documents::read::<Option<Profile>>(b"\x02null").map(drop),
     ];
-    assert_eq!(errors.map(|outcome| outcome.unwrap_err().code), [Code::Damaged; 5]);
+    assert_eq!(
+        errors.map(|outcome| outcome.unwrap_err().code),
+        [Code::Damaged; 5]
+    );
 }
 
 proptest! {
