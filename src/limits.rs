@@ -1,47 +1,128 @@
-//! How large an input may be. Each limit lies well above real use; docs/limits.md lists them.
+//! How large an input may be.
+//!
+//! Each limit lies well above real use, and docs/limits.md lists them. The valid range of a setting,
+//! such as a learning rate, is not a limit: it is checked where the setting is defined.
 
+use std::ops::RangeInclusive;
+use std::time::Duration;
+
+const KIB: usize = 1 << 10;
 const MIB: usize = 1 << 20;
 const GIB: u64 = 1 << 30;
 
+// Requests
+
+/// A JSON body, or a parameter table that is sent with `PUT`.
 pub const JSON_BYTES: usize = 4 * MIB;
-pub const FRAME_BYTES: usize = 64 * MIB;
-pub const FRAME_PIXELS: usize = 4096 * 4096;
-pub const TABLE_BYTES: usize = 256 * MIB;
-pub const TABLE_CELLS: usize = 20_000_000;
-pub const UPLOAD_BYTES: u64 = 256 * GIB;
-pub const UNPACKED_BYTES: u64 = 256 * GIB;
-/// Sensor text packs about 5 to 1, and a blank frame about 700 to 1.
-pub const PACKING_RATIO: u64 = 900;
-pub const FILES: usize = 1_000_000;
-pub const NAME_CHARS: usize = 250;
+/// A weights file, a model or an artifact.
+pub const FILE_BYTES: usize = 640 * MIB;
+/// The frames in one batch of verdicts.
+pub const BATCH_FRAMES: usize = 1000;
+/// The body of one batch of verdicts.
+pub const BATCH_BYTES: usize = 256 * MIB;
+/// An inference request once it is decompressed, and separately its response.
+pub const TENSOR_BYTES: usize = 64 * MIB;
+/// All request bodies that one server holds in memory at once.
+pub const BODIES_IN_MEMORY_BYTES: usize = 1024 * MIB;
+/// How long a client may send nothing in the middle of a body.
+pub const BODY_STALL: Duration = Duration::from_secs(60);
+/// The items in one page of a list.
 pub const PAGE_ITEMS: u32 = 10_000;
-pub const TRAINING_BYTES: u64 = 20 * GIB;
+/// The readings in one sample of a layer.
+pub const SAMPLE_READINGS: u64 = 1_000_000;
+/// A name, or a tag's key.
+pub const NAME_CHARS: usize = 250;
+/// A webhook's address.
+pub const WEBHOOK_URL_BYTES: usize = 2000;
 
-pub const CHUNK_BYTES: usize = 256 * MIB;
-/// Of one layer.
-pub const STREAM_BYTES: u64 = 4 * GIB;
-/// Of one uploaded file of packed readings.
-pub const RECORDING_BYTES: usize = 1024 * MIB;
-/// Of a stream problem's file name, and of its detail.
-pub const PROBLEM_CHARS: usize = 2000;
-pub const SECTIONS: u64 = 20_000_000;
-pub const STUDY_RUNS: usize = 2000;
+// Runs and models
 
-/// Of one joint disposition, and of its note.
-pub const RULING_FINDINGS: usize = 10_000;
+/// A tag's value.
+pub const TAG_VALUE_CHARS: usize = 8000;
+/// The value of a run's parameter.
+pub const PARAM_VALUE_CHARS: usize = 6000;
+/// The description of a model or a version.
+pub const DESCRIPTION_BYTES: usize = 65_535;
+/// The metrics in one MLflow batch.
+pub const MLFLOW_BATCH_METRICS: usize = 1000;
+/// The parameters in one MLflow batch, and separately its tags.
+pub const MLFLOW_BATCH_PAIRS: usize = 100;
+/// An artifact's path.
+pub const ARTIFACT_PATH_BYTES: usize = 1000;
+/// The files of one model version.
+pub const VERSION_FILES: usize = 10_000;
+/// The terms in a search's filter, and separately in its order.
+pub const SEARCH_TERMS: usize = 20;
+/// One run of an uploaded model.
+pub const INFERENCE_TIME: Duration = Duration::from_secs(20);
+
+// Reviews
+
+/// The findings that one disposition covers.
+pub const DISPOSITION_FINDINGS: usize = 10_000;
+/// A disposition's note.
 pub const NOTE_CHARS: usize = 8000;
+/// The size of a pore in a CT result.
 pub const PORE_MM: f64 = 100.0;
 
-pub const BATCH_FRAMES: usize = 1000;
-pub const BATCH_BYTES: usize = 256 * MIB;
-/// Of an inference request, and again of its answer.
-pub const TENSOR_BYTES: usize = 64 * MIB;
-/// Of weights, a model or an artifact.
-pub const FILE_BYTES: usize = 640 * MIB;
-pub const VERSION_FILES: usize = 10_000;
-/// Of one run of an uploaded model.
-pub const INFERENCE_TIME: std::time::Duration = std::time::Duration::from_secs(20);
+// Imports
 
+/// All files of one upload.
+pub const UPLOAD_BYTES: u64 = 256 * GIB;
+/// One archive, unpacked.
+pub const UNPACKED_BYTES: u64 = 256 * GIB;
+/// How many times its own size an archive may unpack to. Sensor text packs about 5 to 1, and a blank
+/// frame about 700 to 1.
+pub const PACKING_RATIO: u64 = 900;
+/// The files in one import.
+pub const FILES: usize = 1_000_000;
+/// A frame's file.
+pub const FRAME_BYTES: usize = 64 * MIB;
+/// A frame's width times its height.
+pub const FRAME_PIXELS: usize = 4096 * 4096;
+/// A table's file.
+pub const TABLE_BYTES: usize = 256 * MIB;
+/// A table's rows times its columns.
+pub const TABLE_CELLS: usize = 20_000_000;
+
+// Emission
+
+/// One chunk of a live stream.
+pub const CHUNK_BYTES: usize = 256 * MIB;
+/// All chunks of one layer.
+pub const STREAM_BYTES: u64 = 4 * GIB;
+/// One uploaded file of packed readings.
+pub const RECORDING_BYTES: usize = 1024 * MIB;
+/// The lines that may precede a file's first reading.
+pub const HEADER_LINES: u64 = 200;
+/// A line of readings whose end has not arrived yet.
+pub const LINE_BYTES: usize = 64 * KIB;
+/// The absolute value of a position or a reading must stay below this.
+pub const READING_MAGNITUDE: f32 = 1e9;
+/// The readings in one section.
+pub const SECTION_READINGS: RangeInclusive<u32> = 20..=100_000;
+/// The sections that one import or recut makes.
+pub const SECTIONS: u64 = 20_000_000;
+/// The rectangles in `keep`, and separately in `exclude`.
+pub const RECTANGLES: usize = 100;
+/// The parts of one dataset.
+pub const PARTS: usize = 10_000;
+/// A stream problem's file name, and separately its detail.
+pub const PROBLEM_CHARS: usize = 2000;
+
+// Computation
+
+/// The datasets of one run or study.
+pub const RUN_DATASETS: usize = 100;
+/// The estimated memory of one run's networks.
+pub const TRAINING_BYTES: u64 = 20 * GIB;
+/// The runs that a study queues in one step, or that one comparison holds.
+pub const STUDY_RUNS: usize = 2000;
+/// The seeds of one study.
+pub const STUDY_SEEDS: usize = 100;
+/// The metrics that one study tabulates.
+pub const STUDY_METRICS: usize = 100;
+/// The cells of the thermal solver's mesh.
 pub const SOLVER_CELLS: usize = 50_000_000;
-/// Cells times steps: some hours.
+/// The solver's cells times its steps. This many take some hours.
 pub const SOLVER_UPDATES: f64 = 2e13;

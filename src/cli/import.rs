@@ -11,7 +11,7 @@ use super::client::Client;
 use super::upload::{self, Packing};
 use crate::emission::readings::ColumnArguments;
 use crate::emission::{CuttingOptions, Tally};
-use crate::formats::findings::Findings;
+use crate::formats::warnings::Findings;
 use crate::jobs::import_emission::EmissionImportReport;
 use crate::jobs::import_frames::FrameImportReport;
 use crate::store::datasets::DatasetSummary;

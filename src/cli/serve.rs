@@ -14,7 +14,7 @@ use super::say;
 use super::storage::{Private, Reached, Storage};
 use super::worker::{self, Compute};
 use crate::api::{self, Keyring, Services};
-use crate::jobs::deliver::{AllowedHost, Courier};
+use crate::jobs::webhooks::{AllowedHost, Courier};
 use crate::serving::Runtime;
 use crate::store::Store;
 use crate::store::audit::Action;

@@ -15,7 +15,7 @@ mod cut;
 mod cutting;
 mod encoding;
 pub mod episodes;
-pub mod followed;
+pub mod monitored;
 pub mod layout;
 mod options;
 pub mod parts;
@@ -30,7 +30,7 @@ mod tally;
 pub mod train;
 
 pub use self::cut::Pipeline;
-pub use self::cutting::{Cutting, Rectangle, SECTION_READINGS};
+pub use self::cutting::{Cutting, Rectangle};
 pub use self::encoding::{Encoding, Features};
 pub use self::options::CuttingOptions;
 pub use self::plate::{ALL_PARTS, Plate, Route, unsurveyed};

@@ -5,9 +5,9 @@ use utoipa::ToSchema;
 
 use super::Rectangle;
 use crate::error::{Result, within};
-use crate::formats::archive::natural_key;
 use crate::formats::table::{self, Column, Table, units};
-use crate::formats::{part_name, unreadable};
+use crate::formats::{part_name, part_order, unreadable};
+use crate::limits;
 
 pub(super) const PART: Column = Column {
     name: "part",
@@ -87,7 +87,6 @@ const OPTIONAL: [Column; 8] = [
 
 pub const USUAL_THICKNESS_MM: f64 = 0.03;
 const USUAL_HATCH_MM: f64 = 0.1;
-pub const MOST_PARTS: usize = 10_000;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Part {
@@ -208,9 +207,9 @@ pub fn read(bytes: &[u8]) -> Result<PartTable> {
     for row in table.rows() {
         let at_line = |error: crate::error::Error| error.at_line(row.line());
         let part = part_in(row, name)?;
-        if found.parts.iter().any(|other| other.part == part) || found.parts.len() == MOST_PARTS {
+        if found.parts.iter().any(|other| other.part == part) || found.parts.len() == limits::PARTS {
             return Err(at_line(unreadable(format!(
-                "part {part} is listed twice, or there are over {MOST_PARTS} parts"
+                "part {part} is listed twice, or there are over {} parts", limits::PARTS
             ))));
         }
         let values = optional
@@ -240,6 +239,6 @@ pub fn read(bytes: &[u8]) -> Result<PartTable> {
     }
     found
         .parts
-        .sort_by_cached_key(|part| natural_key(&part.part));
+        .sort_by(|a, b| part_order(&a.part).cmp(&part_order(&b.part)));
     Ok(found)
 }

@@ -7,7 +7,8 @@ use utoipa::ToSchema;
 use super::alarms::{Calibration, ForecastChart, Rules};
 use super::encoding::Encoding;
 use super::parts::Parameters;
-use super::{Row, SECTION_READINGS, Statistics};
+use super::{Row, Statistics};
+use crate::limits;
 use crate::error::{Result, require, within};
 use crate::learn::Scaling;
 
@@ -59,7 +60,7 @@ impl Recipe {
     /// For a recipe that Meltwatch may not have written.
     pub fn check(&self) -> Result<()> {
         within("window", self.encoding.window, 1..=500)?;
-        within("section_readings", self.section_readings, SECTION_READINGS)?;
+        within("section_readings", self.section_readings, limits::SECTION_READINGS)?;
         require(
             self.encoding.is_whole() && self.targets.has_columns(6),
             "encoding",

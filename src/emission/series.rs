@@ -6,6 +6,7 @@ use super::alarms::{Calibration, Course, Excursion, Expectation, Expected, Histo
 use super::episodes::Episode;
 use super::parts::{Parameters, Part};
 use super::{LayerEnd, Place, Section, Statistics};
+use crate::formats::part_order;
 
 /// The first so many sections of a layer are its start. They are harder to forecast, and scored apart.
 pub const START_SECTIONS: usize = 10;
@@ -40,8 +41,8 @@ impl LayerSections {
 }
 
 /// Orders parts by their numbers, and their layers from the bottom up, as the store lists them.
-pub fn layer_order(part: &str, layer: i32) -> (usize, &str, i32) {
-    (part.len(), part, layer)
+pub fn layer_order(part: &str, layer: i32) -> impl Ord {
+    (part_order(part), layer)
 }
 
 /// The paper's fourteen inputs, and what the layers below add to them.

@@ -4,7 +4,7 @@
 //! fault, and the caller adds the file.
 
 pub mod archive;
-pub mod findings;
+pub mod warnings;
 pub mod grid;
 pub mod jet;
 pub mod number;
@@ -15,7 +15,7 @@ pub mod report;
 mod spreadsheet;
 pub mod table;
 
-pub use self::part_name::part_name;
+pub use self::part_name::{part_name, part_order};
 use crate::error::{Code, Error};
 
 pub(crate) fn unreadable(detail: impl std::fmt::Display) -> Error {

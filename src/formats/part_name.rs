@@ -10,6 +10,13 @@ pub fn part_name(text: &str) -> String {
     }
 }
 
+/// The key by which parts are sorted everywhere: shorter names first, so that `9` precedes `10`.
+///
+/// In SQL this is `order by length(part), part collate "C"`. Postgres's `length` counts characters.
+pub fn part_order(part: &str) -> (usize, &str) {
+    (part.chars().count(), part)
+}
+
 /// The digits of the number that `name` spells, without leading zeros.
 fn whole_number(name: &str) -> Option<&str> {
     let number = name

@@ -18,7 +18,8 @@ use crate::emission::{
 };
 use crate::error::{Code, Error, Result};
 use crate::formats::archive::{self, Entry};
-use crate::formats::findings::Findings;
+use crate::formats::part_order;
+use crate::formats::warnings::Findings;
 use crate::formats::unreadable;
 use crate::learn::{Kind, Supervisor};
 use crate::store::emission::recordings::{self, Recording};
@@ -420,6 +421,8 @@ fn place(plate: &mut Plate, files: Vec<Packed>) -> Result<Vec<(Header, Recording
             unreadable(format!("layer {layer} also comes as one file of all parts")).in_file(name),
         );
     }
-    placed.sort_by_key(|(_, recording)| (recording.layer, archive::natural_key(&recording.part)));
+    placed.sort_by(|(_, a), (_, b)| {
+        (a.layer, part_order(&a.part)).cmp(&(b.layer, part_order(&b.part)))
+    });
     Ok(placed)
 }

@@ -12,7 +12,7 @@ use super::Attempt;
 use super::upload::Upload;
 use crate::error::{Code, Error, Result};
 use crate::formats::archive::{self, Entry};
-use crate::formats::findings::Findings;
+use crate::formats::warnings::Findings;
 use crate::formats::unreadable;
 use crate::learn::{Kind, Supervisor};
 use crate::limits;

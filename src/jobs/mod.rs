@@ -5,7 +5,7 @@
 
 mod attempt;
 pub mod cut;
-pub mod deliver;
+pub mod webhooks;
 pub mod evaluate;
 pub mod import_emission;
 pub mod import_frames;

@@ -7,7 +7,7 @@ pub mod forecasts;
 pub mod live;
 pub mod preview;
 pub mod problems;
-pub mod review;
+pub mod replay;
 pub mod sample;
 pub mod verdicts;
 mod watcher;

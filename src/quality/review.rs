@@ -47,7 +47,7 @@ impl Ruling {
     }
 
     pub fn check(&self) -> Result<()> {
-        within("findings", self.findings.len(), 1..=limits::RULING_FINDINGS)?;
+        within("findings", self.findings.len(), 1..=limits::DISPOSITION_FINDINGS)?;
         let note_chars = self.note.as_ref().map_or(0, |note| note.chars().count());
         require(
             note_chars <= limits::NOTE_CHARS,

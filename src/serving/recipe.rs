@@ -5,6 +5,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::Session;
+use crate::limits;
 use crate::error::{Code, Error, Result, require, within};
 use crate::learn::{Card, Kind, onnx};
 use crate::store::Store;
@@ -119,7 +120,7 @@ impl Recipe {
             Self::Declared(Declared::Porosity(declared)) => porosity(&declared.preprocessing(1.0)),
             Self::Declared(Declared::Emission(declared)) => {
                 declared.section_readings.map_or(Ok(()), |size| {
-                    within("section_readings", size, emission::SECTION_READINGS)
+                    within("section_readings", size, limits::SECTION_READINGS)
                 })?;
                 within("window", declared.window, 1..=500)
                     .map(|()| emission(&declared.encoding()))?

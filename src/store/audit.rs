@@ -15,7 +15,7 @@ use super::{KeyId, Page, Paging, Tx};
 use crate::error::Result;
 use crate::formats::part_name;
 
-words! {
+text_enum! {
     pub enum Action { Promote, Delete, Restore, Label, Dispose, Close, Create, Change, Revoke }
 }
 

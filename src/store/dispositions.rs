@@ -8,12 +8,12 @@ use utoipa::ToSchema;
 use super::{AlarmId, PartLayerId, Tx, VerdictId};
 use crate::error::Result;
 
-words! {
+text_enum! {
     /// `accepted` clears the finding, and `rejected` makes its part NotOK.
     pub enum Decision { Accepted, Rejected }
 }
 
-words! {
+text_enum! {
     /// Whether a finding waits for a disposition (`open`), has one that stands (`decided`), or needs `none`.
     #[derive(Default)]
     pub enum Review {

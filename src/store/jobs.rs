@@ -15,7 +15,7 @@ use super::events::{self, EventData, JobEvent};
 use super::{JobId, Page, Paging, RunId, Status, Store, Tx, missing};
 use crate::error::{Code, Error, Result};
 
-words! {
+text_enum! {
     /// Each lane has its own workers, so that training never delays an import.
     pub enum Lane {
         Short,

@@ -15,7 +15,7 @@ pub const CHANNEL: &str = "keys";
 pub const KEY_PREFIX: &str = "mw_";
 pub const SESSION: TimeDelta = TimeDelta::days(7);
 
-words! {
+text_enum! {
     /// `submit` is `ingest`, `review` and `train` together.
     #[derive(clap::ValueEnum)]
     pub enum Role { Read, Ingest, Review, Train, Submit, Admin }

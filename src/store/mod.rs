@@ -4,7 +4,7 @@
 //! caller's transaction. A blob is durable before the row that names it is written.
 
 /// An enum whose variants are words: in JSON, in the spec and in a text column.
-macro_rules! words {
+macro_rules! text_enum {
     ($(#[$attribute:meta])* pub enum $name:ident { $($(#[$doc:meta])* $variant:ident),* $(,)? }) => {
         $(#[$attribute])*
         #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize, utoipa::ToSchema)]
@@ -18,7 +18,7 @@ macro_rules! words {
 }
 
 pub mod alarms;
-pub mod answers;
+pub mod idempotency;
 pub mod artifacts;
 pub mod audit;
 pub mod backup;

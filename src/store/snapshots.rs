@@ -15,7 +15,8 @@ use super::emission::recordings::{self, Recording};
 use super::frames::{self, FrameRecord};
 use super::{DatasetId, Hash, Page, Paging, Store, missing, processes};
 use crate::emission::episodes::Episode;
-use crate::emission::{LayerEnd, LayerSections, Plate, layer_order};
+use crate::emission::{LayerEnd, LayerSections, Plate};
+use crate::formats::part_order;
 use crate::error::{Code, Result};
 use crate::learn::Kind;
 
@@ -100,7 +101,7 @@ impl EmissionState {
         let mut recordings = recordings::all(&mut *tx, dataset.id).await?;
         recordings.retain(|recording| recording.blob.is_some());
         let mut parts: Vec<&str> = plate.parts.iter().map(|part| part.part.as_str()).collect();
-        parts.sort_by_key(|part| layer_order(part, 0));
+        parts.sort_by_key(|part| part_order(part));
         let mut layers = Vec::new();
         let mut bytes = Vec::new();
         for part in parts {

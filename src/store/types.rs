@@ -69,7 +69,7 @@ impl From<String> for Hash {
     }
 }
 
-words! {
+text_enum! {
     /// The state of a run or a job, in MLflow's words.
     pub enum Status {
         Scheduled,

@@ -7,7 +7,7 @@ use utoipa::ToSchema;
 use super::params::{ProcessFilter, Scope};
 use crate::api::access::{Admin, Reader, Trainer, Writer};
 use crate::api::extract::{Document, Param, Params, Segments};
-use crate::api::once::Once;
+use crate::api::idempotency::Once;
 use crate::api::{App, Routes};
 use crate::error::{Code, Result};
 use crate::learn::Kind;

@@ -6,7 +6,7 @@ use utoipa::{IntoParams, ToSchema};
 
 use crate::api::access::{Reader, Reviewer};
 use crate::api::extract::{Document, Params, Segments};
-use crate::api::once::Once;
+use crate::api::idempotency::Once;
 use crate::api::{App, Routes};
 use crate::error::Result;
 use crate::quality::findings::{self, EmissionFinding};

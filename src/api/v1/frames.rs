@@ -9,7 +9,7 @@ use super::params::{Place, Provenance, Scale, Scope};
 use super::{Binary, download, png};
 use crate::api::access::{Admin, Labeller, Reader, Writer};
 use crate::api::extract::{Document, Param, Params, Raw, Segments};
-use crate::api::once::Once;
+use crate::api::idempotency::Once;
 use crate::api::{App, Routes};
 use crate::error::{Code, Result};
 use crate::learn::Kind;

@@ -10,7 +10,7 @@ use super::Binary;
 use super::params::{Provenance, Scale, Scope};
 use crate::api::access::Writer;
 use crate::api::extract::{Params, STALL, Segments, broken, stalled};
-use crate::api::once::Once;
+use crate::api::idempotency::Once;
 use crate::api::{App, Routes};
 use crate::emission::readings::ColumnQuery;
 use crate::emission::{Cutting, CuttingOptions};

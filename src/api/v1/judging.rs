@@ -14,7 +14,7 @@ use super::Binary;
 use super::params::{ModelChoice, Place, Provenance, Scale};
 use crate::api::access::Writer;
 use crate::api::extract::{Document, Files, Params, Raw};
-use crate::api::once::Once;
+use crate::api::idempotency::Once;
 use crate::api::{App, Routes};
 use crate::error::{Code, Error, Result, require};
 use crate::learn::Kind;

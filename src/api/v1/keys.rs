@@ -8,7 +8,7 @@ use utoipa::ToSchema;
 
 use crate::api::access::{self, Admin, Anybody, COOKIE, Pass};
 use crate::api::extract::{Document, Param, Params, Segments};
-use crate::api::once::Once;
+use crate::api::idempotency::Once;
 use crate::api::{App, Routes};
 use crate::error::Result;
 use crate::store::audit::{self, Action, AuditEntry, AuditFilter};

@@ -26,7 +26,7 @@ use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use utoipa::ToSchema;
 
-use super::once::Once;
+use super::idempotency::Once;
 use super::{App, Routes};
 use crate::error::Result;
 use crate::jobs::Spec;

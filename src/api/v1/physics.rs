@@ -5,7 +5,7 @@ use axum::http::StatusCode;
 use super::params::Scope;
 use crate::api::access::Trainer;
 use crate::api::extract::{Document, Param, Segments};
-use crate::api::once::Once;
+use crate::api::idempotency::Once;
 use crate::api::{App, Routes};
 use crate::error::Result;
 use crate::jobs::Spec;

@@ -11,7 +11,7 @@ use super::params::Scope;
 use super::{Binary, download};
 use crate::api::access::{Admin, Reader, Trainer};
 use crate::api::extract::{Document, Param, Params, Raw, Segments};
-use crate::api::once::Once;
+use crate::api::idempotency::Once;
 use crate::api::{App, Routes};
 use crate::error::{Code, Result, within};
 use crate::jobs::train::{self, RunRequest};

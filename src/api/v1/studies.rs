@@ -8,7 +8,7 @@ use utoipa::IntoParams;
 use super::params::{ProcessFilter, Scope};
 use crate::api::access::{Reader, Trainer};
 use crate::api::extract::{Document, Param, Params, Segments};
-use crate::api::once::Once;
+use crate::api::idempotency::Once;
 use crate::api::{App, Routes};
 use crate::error::{Code, Result};
 use crate::formats::report::{Format, ResultTable};

@@ -7,7 +7,7 @@ use utoipa::ToSchema;
 
 use crate::api::access::Admin;
 use crate::api::extract::{Document, Param, Segments};
-use crate::api::once::Once;
+use crate::api::idempotency::Once;
 use crate::api::{App, Routes};
 use crate::error::{Result, require};
 use crate::store::audit::Action;

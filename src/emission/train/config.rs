@@ -4,9 +4,9 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::split::{Split, SplitKind};
-use crate::emission::SECTION_READINGS;
 use crate::emission::alarms::Calibration;
 use crate::emission::encoding::{Encoding, Features};
+use crate::limits;
 use crate::error::{Result, require, within};
 use crate::learn::config::Config;
 use crate::learn::{Activation, Architecture, Layer, Optimiser, Plan, Schedule, Shape};
@@ -220,7 +220,7 @@ impl Config for EmissionConfig {
         within(
             "section_readings",
             self.section_readings.unwrap_or(20),
-            SECTION_READINGS,
+            limits::SECTION_READINGS,
         )?;
         within("window", self.window, 1..=500)?;
         within("layers", self.layers, 1..=8)?;

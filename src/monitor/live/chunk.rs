@@ -6,7 +6,7 @@ use utoipa::ToSchema;
 
 use crate::emission::Forecast;
 use crate::emission::alarms::Monitoring;
-use crate::emission::followed::FollowedSection;
+use crate::emission::monitored::FollowedSection;
 use crate::emission::stream::Checksum;
 use crate::error::{Code, Result};
 use crate::limits;

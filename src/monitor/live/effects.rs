@@ -4,7 +4,7 @@ use super::Receipt;
 use super::layer::LiveLayer;
 use crate::emission::Forecast;
 use crate::emission::alarms::{Excursion, MonitoredBy, Monitoring};
-use crate::emission::followed::FollowedSection;
+use crate::emission::monitored::FollowedSection;
 use crate::error::Result;
 use crate::metrics::METRICS;
 use crate::monitor::problems;

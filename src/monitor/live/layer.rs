@@ -4,7 +4,7 @@ use super::effects::Effects;
 use crate::emission::alarms::{
     Excursion, Excursions, Expectation, LayerMonitor, MonitoredBy, Monitoring, Rules,
 };
-use crate::emission::followed::CheckedSections;
+use crate::emission::monitored::CheckedSections;
 use crate::emission::stream::PartState;
 use crate::emission::{LayerEnd, LayerSections, Row, RowMaker, Section};
 use crate::error::Result;

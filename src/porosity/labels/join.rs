@@ -8,7 +8,7 @@ use utoipa::ToSchema;
 use super::LabelRow;
 use super::names::{frame_number, position_in_name, stem};
 use crate::error::{Result, within};
-use crate::formats::findings::Findings;
+use crate::formats::warnings::Findings;
 use crate::formats::{excerpt, unreadable};
 use crate::limits;
 use crate::porosity::{Label, Position};

@@ -12,11 +12,12 @@ use sqlx::types::Json;
 use super::datasets::{self, Dataset};
 use super::{DatasetId, Tx, check_name, processes};
 use crate::emission::episodes::Episode;
-use crate::emission::parts::{MOST_PARTS, Parameters, Part};
+use crate::emission::parts::{Parameters, Part};
 use crate::emission::readings::ColumnNames;
 use crate::emission::{ALL_PARTS, Cutting, CuttingOptions, Plate};
 use crate::error::{Code, Result, require};
-use crate::formats::archive::natural_key;
+use crate::formats::part_order;
+use crate::limits;
 
 pub async fn plate(db: impl PgExecutor<'_>, dataset: &Dataset) -> Result<Plate> {
     let query = sqlx::query!(
@@ -32,7 +33,7 @@ pub async fn plate(db: impl PgExecutor<'_>, dataset: &Dataset) -> Result<Plate> 
             parameters: row.parameters.0,
         })
         .collect();
-    parts.sort_by_cached_key(|part| natural_key(&part.part));
+    parts.sort_by(|a, b| part_order(&a.part).cmp(&part_order(&b.part)));
     Ok(Plate {
         cutting: dataset.settings.cutting.clone().unwrap_or_default(),
         columns: dataset.settings.columns.clone(),
@@ -120,13 +121,13 @@ pub async fn revised_plate(
         }
     }
     require(
-        plate.parts.len() <= MOST_PARTS,
+        plate.parts.len() <= limits::PARTS,
         "part",
         "a dataset may have at most 10,000 parts",
     )?;
     plate
         .parts
-        .sort_by_cached_key(|part| natural_key(&part.part));
+        .sort_by(|a, b| part_order(&a.part).cmp(&part_order(&b.part)));
     Ok(plate)
 }
 

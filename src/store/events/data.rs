@@ -5,7 +5,7 @@ use utoipa::ToSchema;
 
 use crate::emission::Forecast;
 use crate::emission::alarms::Monitoring;
-use crate::emission::followed::FollowedSection;
+use crate::emission::monitored::FollowedSection;
 use crate::porosity::Outcome;
 use crate::store::alarms::Alarm;
 use crate::store::dispositions::{Decision, Finding};
@@ -13,7 +13,7 @@ use crate::store::parts::PartResult;
 use crate::store::verdicts::Verdict;
 use crate::store::{AlarmId, JobId, RunId, Status, VerdictId};
 
-words! {
+text_enum! {
     pub enum EventKind { Verdict, Job, Alias, Section, Alarm, Monitoring, Problem, Disposition, Part }
 }
 

@@ -12,7 +12,7 @@ use crate::store::datasets::Dataset;
 use crate::store::dispositions::Disposition;
 use crate::store::{DatasetId, PartLayerId, Tx, missing};
 
-words! {
+text_enum! {
     /// What a layer does for its part. It is `open` until it ends. It is then `monitored`; or the `first`, which
     /// had no layer below to be compared with; or `unmonitored`, which needs a disposition. A `deleted` one
     /// counts as missing until it is sent again.

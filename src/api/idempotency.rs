@@ -15,7 +15,7 @@ use super::App;
 use super::access::unauthorized;
 use crate::error::{Error, Result};
 use crate::store::keys::Caller;
-use crate::store::{Hash, Tx, answers, check_text};
+use crate::store::{Hash, Tx, idempotency, check_text};
 
 const HEADER: &str = "Idempotency-Key";
 
@@ -88,7 +88,7 @@ impl Once {
             return Ok(tx.commit().await.map(|()| (created, true))?);
         };
         let (request, db) = (
-            answers::Request {
+            idempotency::Request {
                 caller,
                 key,
                 fingerprint: Hash::of(said.as_bytes()),

@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use super::watcher::Watcher;
 use crate::emission::alarms::{Excursions, LayerMonitor};
-use crate::emission::followed::{CheckedSections, FollowedSection};
+use crate::emission::monitored::{CheckedSections, FollowedSection};
 use crate::emission::{Build, Plate, Series, layer_order};
 use crate::error::Result;
 use crate::serving::Loaded;
