@@ -78,11 +78,12 @@ pub struct Error {
     pub code: Code,
     pub detail: String,
     #[serde(flatten)]
-    pub place: Box<Place>,
+    pub place: Box<ErrorLocation>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
-pub struct Place {
+#[schema(as = Place)]
+pub struct ErrorLocation {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub file: Option<String>,
     /// Counted from 1.
@@ -163,7 +164,7 @@ pub fn within<T: PartialOrd + Display>(
 
 impl Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Place {
+        let ErrorLocation {
             file, line, field, ..
         } = &*self.place;
         let line = line.map(|line| format!("line {line}"));

@@ -22,9 +22,9 @@ pub const STALL: Duration = Duration::from_secs(60);
 static ROOM: Semaphore = Semaphore::const_new(1 << 20);
 
 /// The parameters in the path.
-pub struct Segments<T>(pub T);
+pub struct Path<T>(pub T);
 
-impl<S: Send + Sync, T: DeserializeOwned + Send> FromRequestParts<S> for Segments<T> {
+impl<S: Send + Sync, T: DeserializeOwned + Send> FromRequestParts<S> for Path<T> {
     type Rejection = Error;
 
     async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self> {
@@ -36,7 +36,7 @@ impl<S: Send + Sync, T: DeserializeOwned + Send> FromRequestParts<S> for Segment
 
 /// The query, read into a tuple of structs. A name that none of them knows is refused, because a
 /// misspelt `process` or `part` would otherwise be lost without a word.
-pub struct Params<T>(pub T);
+pub struct Queries<T>(pub T);
 
 fn read_query<T: DeserializeOwned>(query: &str, unknown: &mut Option<Vec<String>>) -> Result<T> {
     let mut ignored = Vec::new();
@@ -52,7 +52,7 @@ fn read_query<T: DeserializeOwned>(query: &str, unknown: &mut Option<Vec<String>
 
 macro_rules! params {
     ($($part:ident),*) => {
-        impl<S: Send + Sync, $($part: DeserializeOwned),*> FromRequestParts<S> for Params<($($part),*)> {
+        impl<S: Send + Sync, $($part: DeserializeOwned),*> FromRequestParts<S> for Queries<($($part),*)> {
             type Rejection = Error;
 
             async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self> {
@@ -71,9 +71,9 @@ params!(A, B, C, D, E);
 params!(A, B, C, D, E, F);
 
 /// The query, read into one struct.
-pub struct Param<T>(pub T);
+pub struct Query<T>(pub T);
 
-impl<S: Send + Sync, T: DeserializeOwned> FromRequestParts<S> for Param<T> {
+impl<S: Send + Sync, T: DeserializeOwned> FromRequestParts<S> for Query<T> {
     type Rejection = Error;
 
     async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self> {
@@ -90,12 +90,12 @@ fn refuse_unknown(unknown: Option<Vec<String>>) -> Result<()> {
 }
 
 /// A whole body of at most `LIMIT` bytes, whatever its Content-Type says.
-pub struct Raw<const LIMIT: usize> {
+pub struct LimitedBody<const LIMIT: usize> {
     pub bytes: Bytes,
     _room: SemaphorePermit<'static>,
 }
 
-impl<S: Send + Sync, const LIMIT: usize> FromRequest<S> for Raw<LIMIT> {
+impl<S: Send + Sync, const LIMIT: usize> FromRequest<S> for LimitedBody<LIMIT> {
     type Rejection = Error;
 
     async fn from_request(request: Request, _: &S) -> Result<Self> {
@@ -147,14 +147,14 @@ impl<S: Send + Sync, const LIMIT: usize> FromRequest<S> for Raw<LIMIT> {
 }
 
 /// A JSON body.
-pub struct Document<T>(pub T);
+pub struct JsonBody<T>(pub T);
 
-impl<S: Send + Sync, T: DeserializeOwned> FromRequest<S> for Document<T> {
+impl<S: Send + Sync, T: DeserializeOwned> FromRequest<S> for JsonBody<T> {
     type Rejection = Error;
 
     async fn from_request(request: Request, state: &S) -> Result<Self> {
         Self::read(
-            &Raw::<{ limits::JSON_BYTES }>::from_request(request, state)
+            &LimitedBody::<{ limits::JSON_BYTES }>::from_request(request, state)
                 .await?
                 .bytes,
         )
@@ -162,7 +162,7 @@ impl<S: Send + Sync, T: DeserializeOwned> FromRequest<S> for Document<T> {
     }
 }
 
-impl<T: DeserializeOwned> Document<T> {
+impl<T: DeserializeOwned> JsonBody<T> {
     pub fn read(json: &[u8]) -> Result<T> {
         // Tracking the path slows every parse, so only a failed one is repeated with it.
         serde_json::from_slice(json).map_err(|error| {
@@ -175,19 +175,20 @@ impl<T: DeserializeOwned> Document<T> {
 }
 
 /// A form of at most `LIMIT` bytes, in memory. Its route must lift axum's own limit.
-pub struct Files<const LIMIT: usize> {
+pub struct LimitedForm<const LIMIT: usize> {
     /// Each field's name, file name and bytes.
     pub fields: Vec<(String, Option<String>, Bytes)>,
     _room: SemaphorePermit<'static>,
 }
 
-impl<S: Send + Sync, const LIMIT: usize> FromRequest<S> for Files<LIMIT> {
+impl<S: Send + Sync, const LIMIT: usize> FromRequest<S> for LimitedForm<LIMIT> {
     type Rejection = Error;
 
     async fn from_request(request: Request, state: &S) -> Result<Self> {
         let (parts, body) = request.into_parts();
-        let Raw { bytes, _room } =
-            Raw::<LIMIT>::from_request(Request::from_parts(parts.clone(), body), state).await?;
+        let LimitedBody { bytes, _room } =
+            LimitedBody::<LIMIT>::from_request(Request::from_parts(parts.clone(), body), state)
+                .await?;
         let form = Multipart::from_request(Request::from_parts(parts, bytes.into()), state).await;
         let (mut form, mut fields) = (
             form.map_err(|_| Code::InvalidRequest.because("send multipart/form-data"))?,

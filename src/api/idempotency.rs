@@ -15,17 +15,17 @@ use super::App;
 use super::access::unauthorized;
 use crate::error::{Error, Result};
 use crate::store::keys::Caller;
-use crate::store::{Hash, Tx, idempotency, check_text};
+use crate::store::{Hash, Tx, check_text, idempotency};
 
 const HEADER: &str = "Idempotency-Key";
 
-pub struct Once {
+pub struct Idempotency {
     app: App,
     /// Who sent which key, and what the request says so far.
     keyed: Option<(Caller, String, String)>,
 }
 
-impl FromRequestParts<App> for Once {
+impl FromRequestParts<App> for Idempotency {
     type Rejection = Error;
 
     async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self> {
@@ -45,7 +45,7 @@ impl FromRequestParts<App> for Once {
     }
 }
 
-impl IntoParams for Once {
+impl IntoParams for Idempotency {
     fn into_params(_: impl Fn() -> Option<ParameterIn>) -> Vec<Parameter> {
         let parameter = ParameterBuilder::new()
             .name(HEADER)
@@ -57,7 +57,7 @@ impl IntoParams for Once {
     }
 }
 
-impl Once {
+impl Idempotency {
     pub fn has_key(&self) -> bool {
         self.keyed.is_some()
     }

@@ -17,10 +17,10 @@ macro_rules! routes {
 mod access;
 mod dashboard;
 mod extract;
+mod idempotency;
 mod mlflow;
 mod observe;
 mod oip;
-mod idempotency;
 mod probes;
 mod problem;
 mod spec;
@@ -45,18 +45,18 @@ pub use self::spec::as_3_0;
 pub use self::v1::keys::CreatedKey;
 pub use self::v1::models::ModelDetail;
 use crate::error::{Code, Error};
-use crate::jobs::webhooks::Courier;
-use crate::monitor::verdicts::Verdicts;
-use crate::serving::{Batcher, Models, Runtime};
+use crate::jobs::webhooks::WebhookDispatcher;
+use crate::monitor::verdicts::VerdictService;
+use crate::serving::{Batcher, ModelCache, Runtime};
 use crate::store::Store;
 use crate::store::events::Feed;
 
 pub struct Services {
     store: Store,
     keyring: Arc<Keyring>,
-    courier: Arc<Courier>,
-    models: Arc<Models>,
-    verdicts: Verdicts,
+    courier: Arc<WebhookDispatcher>,
+    models: Arc<ModelCache>,
+    verdicts: VerdictService,
     points: Batcher<mlflow::LogPoints>,
     events: Feed,
     /// Cancelled when the server begins to drain.
@@ -69,12 +69,12 @@ impl Services {
         store: Store,
         runtime: Runtime,
         keyring: Arc<Keyring>,
-        courier: Arc<Courier>,
+        courier: Arc<WebhookDispatcher>,
         stop: CancellationToken,
     ) -> Self {
         Self {
-            models: Models::start(store.clone(), runtime).await,
-            verdicts: Verdicts::new(store.clone()),
+            models: ModelCache::start(store.clone(), runtime).await,
+            verdicts: VerdictService::new(store.clone()),
             points: Batcher::spawn("points", 4096, 1024, [mlflow::LogPoints(store.clone())]),
             events: Feed::start(store.db.clone()),
             store,
@@ -126,7 +126,7 @@ pub fn other_operations() -> Vec<(String, String)> {
         Problem,
         crate::jobs::import_frames::FrameImportReport,
         crate::jobs::import_emission::EmissionImportReport,
-        crate::jobs::evaluate::Evaluation,
+        crate::jobs::evaluate::ModelEvaluation,
         crate::jobs::solve::SolverReport,
         crate::emission::train::EmissionConfig,
         crate::porosity::train::PorosityConfig,

@@ -13,7 +13,7 @@ use super::say;
 use super::upload::members;
 use crate::error::Code;
 use crate::formats::archive::natural_key;
-use crate::learn::Kind;
+use crate::learn::ModelKind;
 use crate::porosity::labels;
 use crate::store::datasets::DatasetSummary;
 use crate::store::models::{self, CHAMPION, RegisteredModel};
@@ -83,7 +83,7 @@ impl Demo {
             "The demo is filling the process `{DEMO}` with simulated data. Watch it at {}",
             self.url
         ))?;
-        if !self.has_champion(Kind::Porosity).await? {
+        if !self.has_champion(ModelKind::Porosity).await? {
             self.step("Simulating a thin wall", "simulate wall wall")
                 .await?;
             self.step(
@@ -109,7 +109,7 @@ impl Demo {
             .await?;
         }
         self.suggest(needs_key).await?;
-        if !self.has_champion(Kind::Emission).await? {
+        if !self.has_champion(ModelKind::Emission).await? {
             self.step(
                 "Simulating a powder-bed build",
                 "simulate build build --size-mm 8",
@@ -151,7 +151,7 @@ impl Demo {
         ))
     }
 
-    async fn has_champion(&self, kind: Kind) -> anyhow::Result<bool> {
+    async fn has_champion(&self, kind: ModelKind) -> anyhow::Result<bool> {
         let all: Page<RegisteredModel> = self
             .client
             .json(self.client.scoped(Method::GET, &["models"]))

@@ -7,7 +7,7 @@ use anyhow::ensure;
 
 use super::say;
 use crate::learn::onnx::Export;
-use crate::learn::{Kind, Processor, Supervisor};
+use crate::learn::{ModelKind, Processor, Supervisor};
 use crate::serving::{Device, Provider, Runtime, TOLERANCE, difference};
 use crate::simulate::specimens;
 
@@ -37,7 +37,7 @@ pub fn run(options: &Options) -> anyhow::Result<()> {
     {
         say(&format!("\n{}", specimen.0))?;
         let (mut export, loss) = train(specimen, Processor::Cpu)?;
-        if specimen.1 == Kind::Porosity && runtime.processor() != Processor::Cpu {
+        if specimen.1 == ModelKind::Porosity && runtime.processor() != Processor::Cpu {
             let own_loss;
             (export, own_loss) = train(specimen, runtime.processor())?;
             // Dropout draws differently on each, so the losses are alike and not equal.

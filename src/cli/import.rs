@@ -11,7 +11,7 @@ use super::client::Client;
 use super::upload::{self, Packing};
 use crate::emission::readings::ColumnArguments;
 use crate::emission::{CuttingOptions, Tally};
-use crate::formats::warnings::Findings;
+use crate::formats::warnings::ImportWarnings;
 use crate::jobs::import_emission::EmissionImportReport;
 use crate::jobs::import_frames::FrameImportReport;
 use crate::store::datasets::DatasetSummary;
@@ -39,7 +39,7 @@ pub struct Frames {
     #[arg(long, value_name = "FILE")]
     simulation: Option<PathBuf>,
     #[command(flatten)]
-    scale: Scale,
+    scale: TemperatureScaleArguments,
     /// Mark the data as coming from a simulator.
     #[arg(long)]
     simulated: bool,
@@ -78,7 +78,7 @@ pub struct Recut {
 }
 
 #[derive(clap::Args, Serialize)]
-pub struct Scale {
+pub struct TemperatureScaleArguments {
     /// The temperature of a picture's lowest level [default: 0].
     #[arg(long, requires = "max_c", allow_negative_numbers = true)]
     min_c: Option<f32>,
@@ -303,7 +303,7 @@ async fn finish<R: DeserializeOwned>(
     })
 }
 
-fn list(text: &mut String, title: &str, findings: &Findings) {
+fn list(text: &mut String, title: &str, findings: &ImportWarnings) {
     if findings.count > 0 {
         let _ = writeln!(text, "{title}: {}", findings.count);
         text.extend(

@@ -7,7 +7,7 @@ use reqwest::Method;
 use serde_json::json;
 
 use super::client::Client;
-use crate::jobs::evaluate::Evaluation;
+use crate::jobs::evaluate::ModelEvaluation;
 use crate::store::jobs::Job;
 use crate::store::models::{CHAMPION, ModelVersion};
 
@@ -83,7 +83,7 @@ pub async fn evaluate(client: &Client, options: &Evaluate) -> anyhow::Result<()>
                 .query(&[("model", &options.model)]),
         )
         .await?;
-    let evaluation: Evaluation = client.finish(job.id).await?;
+    let evaluation: ModelEvaluation = client.finish(job.id).await?;
     client.print(
         &evaluation,
         &format!(

@@ -7,7 +7,7 @@ use futures_util::{StreamExt, stream};
 use reqwest::Method;
 
 use super::client::Client;
-use super::import::Scale;
+use super::import::TemperatureScaleArguments;
 use crate::error::{Code, Error};
 use crate::formats::archive::natural_key;
 use crate::store::verdicts::Verdict;
@@ -20,7 +20,7 @@ pub struct Options {
     #[command(flatten)]
     query: Query,
     #[command(flatten)]
-    scale: Scale,
+    scale: TemperatureScaleArguments,
 }
 
 #[derive(clap::Args, serde::Serialize)]

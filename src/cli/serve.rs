@@ -14,7 +14,7 @@ use super::say;
 use super::storage::{Private, Reached, Storage};
 use super::worker::{self, Compute};
 use crate::api::{self, Keyring, Services};
-use crate::jobs::webhooks::{AllowedHost, Courier};
+use crate::jobs::webhooks::{AllowedHost, WebhookDispatcher};
 use crate::serving::Runtime;
 use crate::store::Store;
 use crate::store::audit::Action;
@@ -117,7 +117,7 @@ async fn serve(
         Some(secret) => Demo::prepare(&store, own_url(address)?, secret).await?,
         None => None,
     };
-    let courier = Courier::new(options.webhook_hosts.clone());
+    let courier = WebhookDispatcher::new(options.webhook_hosts.clone());
     let services = Services::start(
         store.clone(),
         runtime,

@@ -8,13 +8,13 @@ use reqwest::Method;
 use super::client::Client;
 use crate::api::ModelDetail;
 use crate::jobs::train::{RunRequest, TrainingResult};
-use crate::learn::Kind;
+use crate::learn::ModelKind;
 use crate::learn::config::{Settings, flatten};
 use crate::store::runs::Run;
 
 #[derive(clap::Args)]
 pub struct Options {
-    kind: Kind,
+    kind: ModelKind,
     /// May repeat.
     #[arg(long = "dataset", value_name = "NAME", required = true)]
     datasets: Vec<String>,

@@ -1,11 +1,10 @@
 //! The settings by which readings become sections.
 
-
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::limits;
 use crate::error::{Result, require, within};
+use crate::limits;
 
 /// The paper's 1,250 readings at 100 kHz.
 const SECTION_S: f64 = 0.0125;
@@ -78,11 +77,18 @@ impl Cutting {
     /// The size of a section of the usual duration.
     pub fn usual_section_readings(sample_rate_hz: f64) -> u32 {
         let readings = (SECTION_S * sample_rate_hz).round() as u32;
-        readings.clamp(*limits::SECTION_READINGS.start(), *limits::SECTION_READINGS.end())
+        readings.clamp(
+            *limits::SECTION_READINGS.start(),
+            *limits::SECTION_READINGS.end(),
+        )
     }
 
     pub fn check(&self) -> Result<()> {
-        within("section_readings", self.section_readings, limits::SECTION_READINGS)?;
+        within(
+            "section_readings",
+            self.section_readings,
+            limits::SECTION_READINGS,
+        )?;
         within("rotation_deg", self.rotation_deg, -360.0..=360.0)?;
         within("bits_per_mm", self.bits_per_mm.unwrap_or(1.0), 1e-3..=1e7)?;
         within("sample_rate_hz", self.sample_rate_hz, 1.0..=1e8)?;

@@ -15,8 +15,8 @@ mod cut;
 mod cutting;
 mod encoding;
 pub mod episodes;
-pub mod monitored;
 pub mod layout;
+pub mod monitored;
 mod options;
 pub mod parts;
 mod plate;
@@ -34,8 +34,8 @@ pub use self::cutting::{Cutting, Rectangle};
 pub use self::encoding::{Encoding, Features};
 pub use self::options::CuttingOptions;
 pub use self::plate::{ALL_PARTS, Plate, Route, unsurveyed};
-pub use self::recipe::{Forecast, Outputs, Recipe};
-pub use self::section::{LayerEnd, Place, Section, Statistics};
+pub use self::recipe::{EmissionRecipe, Forecast, Outputs};
+pub use self::section::{LayerEnd, Section, SectionPosition, Statistics};
 pub use self::series::{
     Build, ExpectedMeans, LayerSections, Row, RowMaker, Series, Span, layer_order,
 };

@@ -7,7 +7,8 @@ use crate::emission::alarms::{AlarmKind, Band, Check};
 use crate::emission::{Forecast, Section, Statistics};
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
-pub struct FollowedSection {
+#[schema(as = FollowedSection)]
+pub struct MonitoredSection {
     pub part: String,
     pub layer: i32,
     /// Its place in its layer, from 0.
@@ -60,7 +61,7 @@ pub struct CheckedSections<'a> {
 
 impl CheckedSections<'_> {
     /// The section at the place `order` of the layer, if it is among these.
-    pub fn get(&self, order: usize) -> Option<FollowedSection> {
+    pub fn get(&self, order: usize) -> Option<MonitoredSection> {
         let index = order.checked_sub(self.first)?;
         let section = self.sections.get(index)?;
         let check = self.checks.get(index)?;
@@ -68,7 +69,7 @@ impl CheckedSections<'_> {
             0 => self.check_below.filter(|check| check.next_crosses_layers),
             _ => index.checked_sub(1).map(|before| &self.checks[before]),
         };
-        Some(FollowedSection {
+        Some(MonitoredSection {
             part: self.part.into(),
             layer: self.layer,
             section: order,

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use utoipa::IntoParams;
 
-use super::{Cutting, Recipe, Rectangle};
+use super::{Cutting, EmissionRecipe, Rectangle};
 use crate::error::{Error, Result};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, IntoParams, clap::Args)]
@@ -37,7 +37,7 @@ pub struct CuttingOptions {
 
 impl CuttingOptions {
     /// These options, with the sample rate and the section size of a model where they are silent.
-    pub fn or_as_trained(self, recipe: &Recipe) -> Self {
+    pub fn or_as_trained(self, recipe: &EmissionRecipe) -> Self {
         let has_other_rate = self
             .sample_rate_hz
             .zip(recipe.sample_rate_hz)

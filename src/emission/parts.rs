@@ -92,13 +92,12 @@ const USUAL_HATCH_MM: f64 = 0.1;
 pub struct Part {
     pub part: String,
     #[serde(flatten)]
-    pub parameters: Parameters,
+    pub parameters: PartParameters,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
-#[schema(as = PartParameters)]
 #[schema(example = json!({ "power_w": 120, "speed_mm_s": 600 }))]
-pub struct Parameters {
+pub struct PartParameters {
     pub power_w: f64,
     pub speed_mm_s: f64,
     /// 0.1 unless given.
@@ -117,7 +116,7 @@ pub struct Parameters {
     pub footprint: Option<Rectangle>,
 }
 
-impl Parameters {
+impl PartParameters {
     pub fn check(&self) -> Result<()> {
         within("power_w", self.power_w, 0.1..=1e5)?;
         within("speed_mm_s", self.speed_mm_s, 0.1..=1e5)?;
@@ -207,16 +206,18 @@ pub fn read(bytes: &[u8]) -> Result<PartTable> {
     for row in table.rows() {
         let at_line = |error: crate::error::Error| error.at_line(row.line());
         let part = part_in(row, name)?;
-        if found.parts.iter().any(|other| other.part == part) || found.parts.len() == limits::PARTS {
+        if found.parts.iter().any(|other| other.part == part) || found.parts.len() == limits::PARTS
+        {
             return Err(at_line(unreadable(format!(
-                "part {part} is listed twice, or there are over {} parts", limits::PARTS
+                "part {part} is listed twice, or there are over {} parts",
+                limits::PARTS
             ))));
         }
         let values = optional
             .iter()
             .map(|&field| row.number(field))
             .collect::<Result<Vec<_>>>()?;
-        let parameters = Parameters {
+        let parameters = PartParameters {
             power_w: row.required(power, &POWER)?,
             speed_mm_s: row.required(speed, &SPEED)?,
             hatch_mm: values[0],

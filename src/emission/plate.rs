@@ -2,9 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::parts::{Parameters, Part, USUAL_THICKNESS_MM};
+use super::parts::{Part, PartParameters, USUAL_THICKNESS_MM};
 use super::readings::{Block, ColumnNames, Header, packed};
-use super::survey::{self, Scale};
+use super::survey::{self, ScannerScale};
 use super::{Cutting, LayerEnd, LayerSections, Pipeline, Rectangle, Tally};
 use crate::error::{Code, Error, Result};
 
@@ -29,14 +29,14 @@ pub struct Plate {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Route {
     /// `None` for readings without positions.
-    pub scale: Option<Scale>,
+    pub scale: Option<ScannerScale>,
     pub parts: Vec<String>,
     pub pipeline: Pipeline,
 }
 
 /// A whole file, cut.
 pub struct Cut {
-    pub scale: Option<Scale>,
+    pub scale: Option<ScannerScale>,
     pub tally: Tally,
     pub layers: Vec<LayerSections>,
 }
@@ -74,7 +74,7 @@ impl Plate {
         }))
     }
 
-    pub fn parameters(&self, part: &str) -> Result<&Parameters> {
+    pub fn parameters(&self, part: &str) -> Result<&PartParameters> {
         let found = self.parts.iter().find(|known| known.part == part);
         found
             .map(|part| &part.parameters)
@@ -111,7 +111,7 @@ impl Plate {
             .for_each(|part| part.parameters.thickness_mm = part.parameters.thickness_mm.or(found));
     }
 
-    fn scale(&self, header: &Header) -> Option<Scale> {
+    fn scale(&self, header: &Header) -> Option<ScannerScale> {
         survey::scale(header, &self.cutting, self.measured_bits_per_mm)
             .filter(|_| !header.lacks_positions)
     }

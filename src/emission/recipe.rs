@@ -4,17 +4,17 @@ use bytemuck::{Pod, Zeroable};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::alarms::{Calibration, ForecastChart, Rules};
+use super::alarms::{AlarmCalibration, ForecastChart, Rules};
 use super::encoding::Encoding;
-use super::parts::Parameters;
+use super::parts::PartParameters;
 use super::{Row, Statistics};
-use crate::limits;
 use crate::error::{Result, require, within};
 use crate::learn::Scaling;
+use crate::limits;
 
 /// The emission part of a model's card. The fields that have defaults are missing from metadata 1.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Recipe {
+pub struct EmissionRecipe {
     pub section_readings: u32,
     #[serde(default)]
     pub sample_rate_hz: Option<f64>,
@@ -23,15 +23,15 @@ pub struct Recipe {
     pub targets: Scaling,
     /// The linear baseline for the first output: a weight for each input, then the intercept.
     pub linear: Vec<f32>,
-    pub interval: Interval,
+    pub interval: ForecastInterval,
     pub chart: ForecastChart,
     #[serde(default)]
-    pub calibration: Calibration,
+    pub calibration: AlarmCalibration,
 }
 
 /// A statistic's half-width is its factor times the sum of `floor` and the window's unrest.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Interval {
+pub struct ForecastInterval {
     pub coverage: f64,
     pub floor: f32,
     pub factors: [f32; 6],
@@ -56,11 +56,15 @@ pub struct Forecast {
 /// A model's outputs for one window.
 pub type Outputs = [f32; 6];
 
-impl Recipe {
+impl EmissionRecipe {
     /// For a recipe that Meltwatch may not have written.
     pub fn check(&self) -> Result<()> {
         within("window", self.encoding.window, 1..=500)?;
-        within("section_readings", self.section_readings, limits::SECTION_READINGS)?;
+        within(
+            "section_readings",
+            self.section_readings,
+            limits::SECTION_READINGS,
+        )?;
         require(
             self.encoding.is_whole() && self.targets.has_columns(6),
             "encoding",
@@ -69,7 +73,7 @@ impl Recipe {
         self.calibration.check()
     }
 
-    pub fn rules<'a>(&'a self, parameters: &'a Parameters) -> Rules<'a> {
+    pub fn rules<'a>(&'a self, parameters: &'a PartParameters) -> Rules<'a> {
         self.calibration.rules(parameters, Some(self.chart))
     }
 

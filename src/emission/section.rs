@@ -28,7 +28,7 @@ pub struct Statistics {
 pub struct Section {
     pub statistics: Statistics,
     /// `None` for readings without positions.
-    pub place: Option<Place>,
+    pub place: Option<SectionPosition>,
     /// Numbers in the layer's file, counted from 0, with the dropped readings.
     pub first_reading: u32,
     pub last_reading: u32,
@@ -38,7 +38,7 @@ pub struct Section {
 
 /// Where a section was scanned, after rotation.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Place {
+pub struct SectionPosition {
     /// The mean position.
     pub x_mm: f32,
     pub y_mm: f32,
@@ -129,7 +129,8 @@ impl Section {
     ) -> Self {
         Self {
             statistics: Statistics::of(&readings.value),
-            place: (!readings.x.is_empty()).then(|| Place::of(readings, bits_per_mm, rotation_deg)),
+            place: (!readings.x.is_empty())
+                .then(|| SectionPosition::of(readings, bits_per_mm, rotation_deg)),
             first_reading: *numbers.start() as u32,
             last_reading: *numbers.end() as u32,
             dark: 0.0,
@@ -137,7 +138,7 @@ impl Section {
     }
 }
 
-impl Place {
+impl SectionPosition {
     fn of(readings: &Block, bits_per_mm: f64, rotation_deg: f64) -> Self {
         let centre = |values: &[f32]| {
             (f64::from(values[0])
@@ -188,7 +189,7 @@ mod tests {
             value: vec![900.0; 101],
             status: Vec::new(),
         };
-        let section = Place::of(&readings, 10.0, 30.0);
+        let section = SectionPosition::of(&readings, 10.0, 30.0);
         assert!(
             (section.x_mm - 5.0).abs() < 1e-5
                 && (section.y_mm - 8.660_254).abs() < 1e-5

@@ -2,10 +2,10 @@
 
 use std::ops::Range;
 
-use super::alarms::{Calibration, Course, Excursion, Expectation, Expected, History};
+use super::alarms::{AlarmCalibration, Course, Excursion, Expectation, Expected, History};
 use super::episodes::Episode;
-use super::parts::{Parameters, Part};
-use super::{LayerEnd, Place, Section, Statistics};
+use super::parts::{Part, PartParameters};
+use super::{LayerEnd, Section, SectionPosition, Statistics};
 use crate::formats::part_order;
 
 /// The first so many sections of a layer are its start. They are harder to forecast, and scored apart.
@@ -74,7 +74,7 @@ pub struct ExpectedMeans {
 
 impl Row {
     /// A row with only the part's settings filled in.
-    pub fn of_part(part: &Parameters) -> Self {
+    pub fn of_part(part: &PartParameters) -> Self {
         let [power_w, speed_mm_s, energy_density_j_mm3] =
             [part.power_w, part.speed_mm_s, part.energy_density()].map(|value| value as f32);
         Self {
@@ -93,7 +93,7 @@ impl Row {
 
 /// What the rows of one layer share.
 pub struct RowMaker<'a> {
-    pub parameters: &'a Parameters,
+    pub parameters: &'a PartParameters,
     pub layer: i32,
     pub expectation: Option<&'a Expectation>,
     /// The layer below. Searching it takes time, so it is empty unless a model needs [`Row::below`].
@@ -125,7 +125,7 @@ impl RowMaker<'_> {
     }
 
     pub fn row(&self, order: usize, section: &Section, expected: Option<ExpectedMeans>) -> Row {
-        let Place {
+        let SectionPosition {
             x_mm,
             y_mm,
             scan_angle_deg,
@@ -171,7 +171,7 @@ impl RowMaker<'_> {
 #[derive(Clone, Debug)]
 pub struct Span<'a> {
     pub layer: &'a LayerSections,
-    pub parameters: &'a Parameters,
+    pub parameters: &'a PartParameters,
     pub episodes: Option<Vec<&'a Episode>>,
     pub rows: Range<usize>,
     /// The span of the part's first layer, and that one's first row.
@@ -192,7 +192,7 @@ pub struct Series<'a> {
 impl<'a> Series<'a> {
     /// Goes through each part from the bottom up, as a live stream would. [`Row::below`] is filled only if
     /// `with_below`.
-    pub fn new(builds: &'a [Build], with_below: bool, calibration: &Calibration) -> Self {
+    pub fn new(builds: &'a [Build], with_below: bool, calibration: &AlarmCalibration) -> Self {
         let mut series = Self::default();
         for build in builds {
             for layers in build.layers.chunk_by(|a, b| a.part == b.part) {
@@ -207,10 +207,10 @@ impl<'a> Series<'a> {
     fn add_part(
         &mut self,
         build: &'a Build,
-        parameters: &'a Parameters,
+        parameters: &'a PartParameters,
         layers: &'a [LayerSections],
         with_below: bool,
-        calibration: &Calibration,
+        calibration: &AlarmCalibration,
     ) {
         let rules = calibration.rules(parameters, None);
         let first_span = self.spans.len();

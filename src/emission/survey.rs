@@ -19,7 +19,7 @@ const CELL_MM: f32 = 0.5;
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[schema(as = ScannerScale)]
-pub struct Scale {
+pub struct ScannerScale {
     pub bits_per_mm: f64,
     pub source: Source,
 }
@@ -38,7 +38,7 @@ pub enum Source {
 }
 
 /// The scale of a file, unless it has yet to be `measured`.
-pub fn scale(header: &Header, cutting: &Cutting, measured: Option<f64>) -> Option<Scale> {
+pub fn scale(header: &Header, cutting: &Cutting, measured: Option<f64>) -> Option<ScannerScale> {
     let choices = [
         (header.in_mm.then_some(1.0), Source::Millimetres),
         (cutting.bits_per_mm, Source::User),
@@ -46,7 +46,7 @@ pub fn scale(header: &Header, cutting: &Cutting, measured: Option<f64>) -> Optio
         (measured, Source::Measured),
     ];
     choices.into_iter().find_map(|(bits_per_mm, source)| {
-        Some(Scale {
+        Some(ScannerScale {
             bits_per_mm: bits_per_mm?,
             source,
         })

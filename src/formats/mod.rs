@@ -4,7 +4,6 @@
 //! fault, and the caller adds the file.
 
 pub mod archive;
-pub mod warnings;
 pub mod grid;
 pub mod jet;
 pub mod number;
@@ -14,6 +13,7 @@ pub mod records;
 pub mod report;
 mod spreadsheet;
 pub mod table;
+pub mod warnings;
 
 pub use self::part_name::{part_name, part_order};
 use crate::error::{Code, Error};

@@ -3,12 +3,12 @@
 /// The character between a number's whole and fractional parts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[repr(u8)]
-pub enum Mark {
+pub enum DecimalMark {
     Point = b'.',
     Comma = b',',
 }
 
-impl Mark {
+impl DecimalMark {
     /// The mark that `cell` proves its file to use. `1,5` and `0.250` prove one; `1,250` does not.
     pub fn proven_by(cell: &str) -> Option<Self> {
         [Self::Point, Self::Comma]
@@ -118,19 +118,19 @@ mod tests {
     #[test]
     fn marks_are_proven_only_by_cells_with_one_reading() {
         for (cell, mark) in [
-            ("1,5", Some(Mark::Comma)),
-            ("0,510", Some(Mark::Comma)),
-            ("1.234,5", Some(Mark::Comma)),
-            ("1,234.5", Some(Mark::Point)),
-            ("1234.567", Some(Mark::Point)),
+            ("1,5", Some(DecimalMark::Comma)),
+            ("0,510", Some(DecimalMark::Comma)),
+            ("1.234,5", Some(DecimalMark::Comma)),
+            ("1,234.5", Some(DecimalMark::Point)),
+            ("1234.567", Some(DecimalMark::Point)),
             ("1,250", None),
             ("12", None),
             ("a,b", None),
         ] {
-            assert_eq!(Mark::proven_by(cell), mark, "{cell}");
+            assert_eq!(DecimalMark::proven_by(cell), mark, "{cell}");
         }
-        assert!(Mark::is_ambiguous("1,250") && !Mark::is_ambiguous("1250"));
-        assert_eq!(Mark::Comma.parse("-1\u{a0}234,5"), Some(-1234.5));
+        assert!(DecimalMark::is_ambiguous("1,250") && !DecimalMark::is_ambiguous("1250"));
+        assert_eq!(DecimalMark::Comma.parse("-1\u{a0}234,5"), Some(-1234.5));
     }
 
     proptest! {
@@ -139,7 +139,7 @@ mod tests {
         #[test]
         fn the_short_path_agrees_with_the_standard_library(cell in "-?[0-9.]{0,9}|[-0-9.,e x]{1,6}") {
             let text = format!("12345678;{cell}");
-            let short = Mark::Point.parse_short(text.as_bytes(), 9, text.len());
+            let short = DecimalMark::Point.parse_short(text.as_bytes(), 9, text.len());
             let digits = cell.strip_prefix('-').unwrap_or(&cell);
             let plain = digits.len() <= 8 && digits.bytes().all(|b| b.is_ascii_digit() || b == b'.');
             prop_assert_eq!(short, cell.parse().ok().filter(|_| plain));

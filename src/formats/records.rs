@@ -24,7 +24,7 @@ pub enum RecordFormat {
 
 /// Where a column lies in a record: names with `/` between them. Its title has `_` there.
 #[derive(Clone, Copy, Debug)]
-pub enum Column {
+pub enum ExportColumn {
     Text(&'static str),
     Whole(&'static str),
     Real(&'static str),
@@ -32,7 +32,7 @@ pub enum Column {
     Time(&'static str),
 }
 
-impl Column {
+impl ExportColumn {
     fn path(self) -> &'static str {
         let (Self::Text(path)
         | Self::Whole(path)
@@ -74,7 +74,7 @@ fn spell(value: &Value) -> Option<String> {
 }
 
 pub struct RecordWriter {
-    columns: &'static [Column],
+    columns: &'static [ExportColumn],
     sink: Sink,
 }
 
@@ -84,7 +84,7 @@ enum Sink {
 }
 
 impl RecordWriter {
-    pub fn new(format: RecordFormat, columns: &'static [Column]) -> Result<Self> {
+    pub fn new(format: RecordFormat, columns: &'static [ExportColumn]) -> Result<Self> {
         let parquet = || {
             let declarations: String = columns.iter().map(|column| column.declaration()).collect();
             let schema = parquet::schema::parser::parse_message_type(&format!(
@@ -115,14 +115,14 @@ impl RecordWriter {
     }
 }
 
-fn csv(columns: &[Column], records: &[Value], with_header: bool) -> String {
+fn csv(columns: &[ExportColumn], records: &[Value], with_header: bool) -> String {
     let mut text = String::new();
     if with_header {
         text = BYTE_ORDER_MARK.to_owned() + &line(columns.iter().map(|column| column.title()));
     }
     for record in records {
-        let cell = |column: &Column| match (column, spell(column.of(record))) {
-            (Column::Text(_), Some(text)) => text_cell(&text),
+        let cell = |column: &ExportColumn| match (column, spell(column.of(record))) {
+            (ExportColumn::Text(_), Some(text)) => text_cell(&text),
             (_, plain) => plain.unwrap_or_default(),
         };
         text += &line(columns.iter().map(cell));
@@ -132,7 +132,7 @@ fn csv(columns: &[Column], records: &[Value], with_header: bool) -> String {
 
 fn row_group(
     writer: &mut SerializedFileWriter<Vec<u8>>,
-    columns: &[Column],
+    columns: &[ExportColumn],
     records: &[Value],
     is_last: bool,
 ) -> parquet::errors::Result<Vec<u8>> {
@@ -165,14 +165,14 @@ fn row_group(
                 )
             };
             match column {
-                Column::Text(_) => put::<ByteArrayType>(
+                ExportColumn::Text(_) => put::<ByteArrayType>(
                     writer,
                     values.map(|value| Some(spell(value)?.into_bytes().into())),
                 ),
-                Column::Whole(_) => put::<Int64Type>(writer, values.map(Value::as_i64)),
-                Column::Real(_) => put::<DoubleType>(writer, values.map(Value::as_f64)),
-                Column::Flag(_) => put::<BoolType>(writer, values.map(Value::as_bool)),
-                Column::Time(_) => put::<Int64Type>(writer, values.map(micros)),
+                ExportColumn::Whole(_) => put::<Int64Type>(writer, values.map(Value::as_i64)),
+                ExportColumn::Real(_) => put::<DoubleType>(writer, values.map(Value::as_f64)),
+                ExportColumn::Flag(_) => put::<BoolType>(writer, values.map(Value::as_bool)),
+                ExportColumn::Time(_) => put::<Int64Type>(writer, values.map(micros)),
             }?;
         }
         group.close()?;

@@ -9,7 +9,7 @@ use super::Attempt;
 use crate::emission::readings::{Header, packed};
 use crate::emission::{Cutting, CuttingOptions, LayerSections, Plate, Tally, layer_order};
 use crate::error::{Code, Error, Result};
-use crate::learn::{Kind, Supervisor};
+use crate::learn::{ModelKind, Supervisor};
 use crate::store::datasets;
 use crate::store::emission::recordings::{self, Recording};
 use crate::store::emission::{self, layers};
@@ -131,8 +131,13 @@ impl Recut {
         check_sections(&cut, &plate.cutting)?;
 
         let mut tx = attempt.begin().await?;
-        let dataset =
-            datasets::lock(&mut tx, &attempt.process, &self.dataset, Kind::Emission).await?;
+        let dataset = datasets::lock(
+            &mut tx,
+            &attempt.process,
+            &self.dataset,
+            ModelKind::Emission,
+        )
+        .await?;
         if recordings::all(&mut *tx, dataset.id).await? != files
             || emission::plate(&mut *tx, &dataset).await? != before
         {

@@ -13,7 +13,7 @@ use crate::error::{Code, Result};
 use crate::formats::report::Report;
 use crate::learn::{Lineage, Metrics, Processor, Supervisor};
 use crate::porosity::train::PorosityConfig;
-use crate::serving::{Declared, Recipe, Session};
+use crate::serving::{ModelDeclaration, ModelRecipe, Session};
 use crate::store::models::versions;
 use crate::store::snapshots::{self, Manifest};
 use crate::store::{Hash, processes};
@@ -33,7 +33,7 @@ pub struct Subject {
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 #[schema(as = EvaluationResult)]
-pub struct Evaluation {
+pub struct ModelEvaluation {
     pub model: String,
     pub version: i32,
     pub snapshot: Hash,
@@ -51,7 +51,7 @@ impl Evaluate {
         let store = &attempt.store;
         let version = versions::get(&store.db, &self.version.model, self.version.version).await?;
         let ((onnx, recipe), manifest) = (
-            Recipe::of(store, &version).await?,
+            ModelRecipe::of(store, &version).await?,
             snapshots::manifest(&store.blobs, &self.snapshot).await?,
         );
         let isotherm_c = processes::get(&store.db, &attempt.process)
@@ -66,13 +66,17 @@ impl Evaluate {
                 session: attempt.runtime.session(&onnx, 0)?.guarded(is_uploaded),
             };
             match &recipe {
-                Recipe::Porosity(recipe) => scorer.porosity(recipe.preprocessing, Some(recipe)),
-                Recipe::Declared(Declared::Porosity(declared)) => {
+                ModelRecipe::Porosity(recipe) => {
+                    scorer.porosity(recipe.preprocessing, Some(recipe))
+                }
+                ModelRecipe::Declared(ModelDeclaration::Porosity(declared)) => {
                     scorer.porosity(declared.preprocessing(isotherm_c), None)
                 }
-                Recipe::Emission(recipe) => scorer.emission(recipe),
-                Recipe::Declared(Declared::Emission(declared)) => scorer.adopt_emission(declared),
-                Recipe::Plain => {
+                ModelRecipe::Emission(recipe) => scorer.emission(recipe),
+                ModelRecipe::Declared(ModelDeclaration::Emission(declared)) => {
+                    scorer.adopt_emission(declared)
+                }
+                ModelRecipe::Plain => {
                     Err(Code::InvalidModel.because("only a process's model can be evaluated"))
                 }
             }
@@ -86,7 +90,7 @@ impl Evaluate {
         attempt
             .finish(
                 tx,
-                &Evaluation {
+                &ModelEvaluation {
                     model: version.model,
                     version: version.version,
                     snapshot: self.snapshot,
@@ -108,7 +112,7 @@ impl Scorer<'_> {
     fn porosity(
         &mut self,
         preprocessing: porosity::input::Preprocessing,
-        recipe: Option<&porosity::Recipe>,
+        recipe: Option<&porosity::PorosityRecipe>,
     ) -> Result<Outcome> {
         let read = train_porosity::read(
             self.attempt,
@@ -131,7 +135,7 @@ impl Scorer<'_> {
             return Err(Code::InvalidModel
                 .because("the model does not give one finite score for each frame"));
         }
-        let task = porosity::train::Task {
+        let task = porosity::train::PorosityTask {
             config: &PorosityConfig::default(),
             preprocessing,
             samples: &read.samples,
@@ -149,7 +153,7 @@ impl Scorer<'_> {
         ))
     }
 
-    fn emission(&mut self, recipe: &emission::Recipe) -> Result<Outcome> {
+    fn emission(&mut self, recipe: &emission::EmissionRecipe) -> Result<Outcome> {
         let (build, cutting) =
             train_emission::build(self.attempt, &self.manifest, Some(recipe.section_readings))?;
         let (metrics, report) = assessment::of_build(
@@ -162,10 +166,13 @@ impl Scorer<'_> {
         Ok((None, metrics, report))
     }
 
-    fn adopt_emission(&mut self, declared: &emission::train::Declared) -> Result<Outcome> {
+    fn adopt_emission(
+        &mut self,
+        declared: &emission::train::EmissionDeclaration,
+    ) -> Result<Outcome> {
         let (build, cutting) =
             train_emission::build(self.attempt, &self.manifest, declared.section_readings)?;
-        let task = emission::train::Task {
+        let task = emission::train::EmissionTask {
             config: &declared.config(),
             builds: &[build],
             cutting: &cutting,

@@ -11,7 +11,7 @@ use super::upload::Upload;
 use super::{Attempt, cut};
 use crate::emission::parts::Part;
 use crate::emission::readings::{self, Block, ColumnNames, Header, Owner, packed};
-use crate::emission::survey::Scale;
+use crate::emission::survey::ScannerScale;
 use crate::emission::{
     ALL_PARTS, Cutting, CuttingOptions, LayerSections, Plate, Tally, episodes, layer_order, layout,
     parts,
@@ -19,9 +19,9 @@ use crate::emission::{
 use crate::error::{Code, Error, Result};
 use crate::formats::archive::{self, Entry};
 use crate::formats::part_order;
-use crate::formats::warnings::Findings;
 use crate::formats::unreadable;
-use crate::learn::{Kind, Supervisor};
+use crate::formats::warnings::ImportWarnings;
+use crate::learn::{ModelKind, Supervisor};
 use crate::store::emission::recordings::{self, Recording};
 use crate::store::emission::{self, Revision, layers};
 use crate::store::keys::Caller;
@@ -32,7 +32,7 @@ use crate::{limits, quality};
 pub const EPISODES: &str = "truth/episodes.csv";
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Import {
+pub struct EmissionImport {
     pub dataset: String,
     pub upload: Upload,
     pub options: CuttingOptions,
@@ -56,19 +56,19 @@ pub struct EmissionImportReport {
     #[serde(default)]
     pub sample_rate_hz: f64,
     /// Each scale that was used. Readings without positions have none.
-    pub scales: Vec<Scale>,
+    pub scales: Vec<ScannerScale>,
     /// Files that hold no readings of the chosen pyrometer.
-    pub skipped: Findings,
-    pub duplicates: Findings,
+    pub skipped: ImportWarnings,
+    pub duplicates: ImportWarnings,
     /// Files whose unfinished last row was left out.
-    pub cut_short: Findings,
-    pub parts_without_readings: Findings,
+    pub cut_short: ImportWarnings,
+    pub parts_without_readings: ImportWarnings,
     /// Layers that lost most of their readings, while the import as a whole did not.
     #[serde(default)]
-    pub mostly_dropped: Findings,
+    pub mostly_dropped: ImportWarnings,
     /// The gaps between a part's layers in the dataset.
     #[serde(default)]
-    pub missing_layers: Findings,
+    pub missing_layers: ImportWarnings,
 }
 
 /// One layer of one file, stored.
@@ -85,17 +85,17 @@ impl EmissionImportReport {
         layers: &[LayerSections],
         cutting: &Cutting,
     ) -> Self {
-        let scales: BTreeMap<u64, Scale> = recordings
+        let scales: BTreeMap<u64, ScannerScale> = recordings
             .iter()
             .filter_map(|recording| recording.scale)
             .map(|scale| (scale.bits_per_mm.to_bits(), scale))
             .collect();
-        let mut mostly_dropped = Findings::default();
+        let mut mostly_dropped = ImportWarnings::default();
         for recording in recordings
             .iter()
             .filter(|recording| recording.tally.check(cutting).is_err())
         {
-            mostly_dropped.note(format!(
+            mostly_dropped.warn(format!(
                 "layer {} of part {}",
                 recording.layer, recording.part
             ));
@@ -113,7 +113,7 @@ impl EmissionImportReport {
     }
 }
 
-impl Import {
+impl EmissionImport {
     pub(super) async fn run(self, attempt: &Attempt) -> Result<()> {
         let (files, process) = (self.upload.open(attempt).await?, &attempt.process);
         let table = files
@@ -152,7 +152,7 @@ impl Import {
             &mut tx,
             process,
             &self.dataset,
-            Kind::Emission,
+            ModelKind::Emission,
             self.simulated || table.simulated,
         )
         .await?;
@@ -179,7 +179,7 @@ impl Import {
                 }
                 report
                     .duplicates
-                    .note(format!("{name} is in the dataset already"));
+                    .warn(format!("{name} is in the dataset already"));
                 sections.retain(|layer| !overlaps(&layer.part, layer.layer));
             }
         }
@@ -214,15 +214,15 @@ impl Import {
     }
 }
 
-fn missing_layers<'a>(recordings: impl Iterator<Item = &'a Recording>) -> Findings {
+fn missing_layers<'a>(recordings: impl Iterator<Item = &'a Recording>) -> ImportWarnings {
     let mut layers: Vec<(&str, i32)> = recordings
         .map(|file| (file.part.as_str(), file.layer))
         .collect();
     layers.sort_by_key(|&(part, layer)| layer_order(part, layer));
-    let mut missing = Findings::default();
+    let mut missing = ImportWarnings::default();
     for &[(part, below), (next_part, above)] in layers.array_windows() {
         if let Some(gap) = layout::layers_between(below, above).filter(|_| part == next_part) {
-            missing.note(format!("{gap} of part {part}"));
+            missing.warn(format!("{gap} of part {part}"));
         }
     }
     missing
@@ -245,7 +245,7 @@ fn read(
     );
     others
         .iter()
-        .for_each(|entry| report.skipped.note(&entry.name));
+        .for_each(|entry| report.skipped.warn(&entry.name));
     let (done, names) = (
         AtomicU64::new(0),
         Vec::from_iter(plate.parts.iter().map(|part| part.part.as_str())),
@@ -274,16 +274,16 @@ fn read(
         match packed {
             Ok(packed) if packed.is_empty() => report
                 .skipped
-                .note(format!("{} has no readings", entry.name)),
+                .warn(format!("{} has no readings", entry.name)),
             Ok(packed) => {
                 if packed[0].header.cut_short {
-                    report.cut_short.note(&entry.name);
+                    report.cut_short.warn(&entry.name);
                 }
                 files.extend(packed);
             }
             Err(error) => report
                 .skipped
-                .note(other_tables.push_mut(error).to_string()),
+                .warn(other_tables.push_mut(error).to_string()),
         }
     }
     if files.is_empty() {
@@ -317,7 +317,7 @@ fn read(
             .iter()
             .all(|layer| layer.part != *part || layer.sections.is_empty())
         {
-            report.parts_without_readings.note(part);
+            report.parts_without_readings.warn(part);
         }
     }
     Ok((plate, recordings, sections, report))

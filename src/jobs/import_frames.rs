@@ -12,11 +12,11 @@ use super::Attempt;
 use super::upload::Upload;
 use crate::error::{Code, Error, Result};
 use crate::formats::archive::{self, Entry};
-use crate::formats::warnings::Findings;
 use crate::formats::unreadable;
-use crate::learn::{Kind, Supervisor};
+use crate::formats::warnings::ImportWarnings;
+use crate::learn::{ModelKind, Supervisor};
 use crate::limits;
-use crate::porosity::labels::{self, Described, LabelRow};
+use crate::porosity::labels::{self, FrameAnnotation, LabelRow};
 use crate::porosity::simulation::{self, SimulationRow};
 use crate::porosity::{Label, TemperatureScale};
 use crate::quality;
@@ -30,7 +30,7 @@ const DOCUMENTS: [&str; 12] = [
 ];
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Import {
+pub struct FrameImport {
     pub dataset: String,
     pub upload: Upload,
     pub scale: Option<TemperatureScale>,
@@ -44,18 +44,18 @@ pub struct Import {
 pub struct FrameImportReport {
     pub added: u32,
     /// Frames of the dataset that have no label now.
-    pub unlabelled: Findings,
-    pub labels_without_frame: Findings,
-    pub duplicates: Findings,
-    pub contradictions: Findings,
+    pub unlabelled: ImportWarnings,
+    pub labels_without_frame: ImportWarnings,
+    pub duplicates: ImportWarnings,
+    pub contradictions: ImportWarnings,
     /// Files that are not frames.
-    pub skipped: Findings,
+    pub skipped: ImportWarnings,
     /// Where a simulation table was sent: what found no partner near enough in time and place.
-    pub frames_without_simulation: Findings,
-    pub simulations_without_frame: Findings,
+    pub frames_without_simulation: ImportWarnings,
+    pub simulations_without_frame: ImportWarnings,
 }
 
-impl Import {
+impl FrameImport {
     pub(super) async fn run(self, attempt: &Attempt) -> Result<()> {
         let (store, files) = (&attempt.store, self.upload.open(attempt).await?);
         let process = processes::get(&store.db, &attempt.process).await?;
@@ -83,7 +83,7 @@ impl Import {
             &mut tx,
             &attempt.process,
             &self.dataset,
-            Kind::Porosity,
+            ModelKind::Porosity,
             simulated,
         )
         .await?;
@@ -149,7 +149,7 @@ fn frame_entries(uploads: Vec<Entry>, report: &mut FrameImportReport) -> Result<
         archive::unpack(uploads)?.into_iter().partition(is_document);
     documents
         .into_iter()
-        .for_each(|entry| report.skipped.note(entry.name));
+        .for_each(|entry| report.skipped.warn(entry.name));
     entries.sort_by_cached_key(|entry| archive::natural_key(&entry.name));
     Ok(entries)
 }
@@ -186,7 +186,7 @@ fn read_frames(
             .collect::<Result<Vec<_>>>()?;
         for (entry, frame) in batch.iter().zip(frames) {
             let Some((record, blob)) = frame? else {
-                report.skipped.note(&entry.name);
+                report.skipped.warn(&entry.name);
                 continue;
             };
             let blobs = attempt.store.blobs.clone();
@@ -227,7 +227,7 @@ fn merge(
             Slot::Occupied(slot) if frames[*slot.get()].input_sha256 == arrival.input_sha256 => {
                 report
                     .duplicates
-                    .note(format!("{} is in the dataset already", arrival.name));
+                    .warn(format!("{} is in the dataset already", arrival.name));
                 if arrival.temperature_scale.is_some() {
                     let known = &mut frames[*slot.get()];
                     (known.temperature_scale, known.melt_pool) =
@@ -265,7 +265,7 @@ fn apply_labels(
     }
     (report.labels_without_frame, report.contradictions) =
         (joined.labels_without_frame, joined.contradictions);
-    report.duplicates.absorb(joined.duplicates);
+    report.duplicates.merge(joined.duplicates);
     for (
         FrameRecord {
             name,
@@ -281,7 +281,7 @@ fn apply_labels(
             .zip(row.label)
             .is_some_and(|(old, new)| old != new)
         {
-            report.contradictions.note(format!(
+            report.contradictions.warn(format!(
                 "{name} had the other label before; the table's is used"
             ));
         }
@@ -294,7 +294,7 @@ fn apply_labels(
 /// A judged frame is named by its verdict's id. If a table labels the same file under its own name, the verdict's
 /// part must learn of that too.
 fn label_judged_copies(frames: &mut [FrameRecord]) {
-    let mut by_file: HashMap<Hash, Described> = HashMap::new();
+    let mut by_file: HashMap<Hash, FrameAnnotation> = HashMap::new();
     for copy in frames
         .iter()
         .filter(|frame| frame.verdict_id.is_none() && frame.described.label.is_some())
@@ -336,7 +336,7 @@ fn apply_simulation(
     for (frame, row) in frames.iter_mut().zip(matches) {
         match row {
             Some(row) => frame.simulated_pool = Some(rows[row].pool),
-            None => report.frames_without_simulation.note(&frame.name),
+            None => report.frames_without_simulation.warn(&frame.name),
         }
     }
     (0..rows.len())
@@ -344,7 +344,7 @@ fn apply_simulation(
         .for_each(|row| {
             report
                 .simulations_without_frame
-                .note(format!("line {}", rows[row].line))
+                .warn(format!("line {}", rows[row].line))
         });
     Ok(())
 }
@@ -353,7 +353,7 @@ fn inspect(frames: &[FrameRecord], report: &mut FrameImportReport) {
     let mut first_with = HashMap::new();
     for frame in frames {
         if frame.described.label.is_none() {
-            report.unlabelled.note(&frame.name);
+            report.unlabelled.warn(&frame.name);
         }
         let first: &FrameRecord = first_with.entry(&frame.input_sha256).or_insert(frame);
         if first
@@ -362,12 +362,12 @@ fn inspect(frames: &[FrameRecord], report: &mut FrameImportReport) {
             .zip(frame.described.label)
             .is_some_and(|(a, b)| a != b)
         {
-            report.contradictions.note(format!(
+            report.contradictions.warn(format!(
                 "{} is a copy of {} with the other label; training uses neither",
                 frame.name, first.name
             ));
         } else if first.name != frame.name {
-            report.duplicates.note(format!(
+            report.duplicates.warn(format!(
                 "{} is a copy of {}; training uses one",
                 frame.name, first.name
             ));

@@ -5,7 +5,6 @@
 
 mod attempt;
 pub mod cut;
-pub mod webhooks;
 pub mod evaluate;
 pub mod import_emission;
 pub mod import_frames;
@@ -16,6 +15,7 @@ mod train_emission;
 mod train_porosity;
 pub mod upkeep;
 pub mod upload;
+pub mod webhooks;
 mod worker;
 
 use serde::{Deserialize, Serialize};
@@ -29,9 +29,9 @@ use crate::store::{JobId, RunId, Store, Tx, processes};
 /// What a job is to do. It is stored, so a change must still read what is queued.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "snake_case")]
-pub enum Spec {
-    ImportFrames(import_frames::Import),
-    ImportEmission(import_emission::Import),
+pub enum JobSpec {
+    ImportFrames(import_frames::FrameImport),
+    ImportEmission(import_emission::EmissionImport),
     Recut(cut::Recut),
     Solve(solve::Solve),
     Train(train::Training),
@@ -39,7 +39,7 @@ pub enum Spec {
     Study(study::Conduct),
 }
 
-impl Spec {
+impl JobSpec {
     /// Queues this work, which starts once `tx` commits.
     pub async fn submit(
         &self,

@@ -7,7 +7,7 @@ use utoipa::ToSchema;
 
 use super::Attempt;
 use crate::error::Result;
-use crate::learn::Kind;
+use crate::learn::ModelKind;
 use crate::porosity::SimulatedPool;
 use crate::store::frames::{self, FrameRecord};
 use crate::store::{datasets, processes};
@@ -134,8 +134,13 @@ impl Solve {
         });
 
         let mut tx = attempt.begin().await?;
-        let dataset =
-            datasets::lock(&mut tx, &attempt.process, &self.dataset, Kind::Porosity).await?;
+        let dataset = datasets::lock(
+            &mut tx,
+            &attempt.process,
+            &self.dataset,
+            ModelKind::Porosity,
+        )
+        .await?;
         let simulated = |pool: &thermal::Pool| SimulatedPool {
             peak_c: pool.peak_c,
             length_mm: Some(pool.length_mm),

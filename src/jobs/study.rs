@@ -8,19 +8,19 @@ use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
 use super::train::{Inputs, Placement, Training};
-use super::{Attempt, Spec};
+use super::{Attempt, JobSpec};
 use crate::error::{Code, Error, Result};
 use crate::formats::report::Report;
-use crate::learn::Kind;
+use crate::learn::ModelKind;
 use crate::store::runs::{self, Run};
 use crate::store::studies::{self, Study};
 use crate::store::{JobId, RunId, Status, Store, Tx, artifacts, datasets, emission};
-use crate::studies::{Design, Halt, Lab, Outcome, StudyRequest, TestFrame, compare};
+use crate::studies::{Design, EndedRun, Halt, Lab, StudyRequest, TestFrame, compare};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Conduct {
     request: StudyRequest,
-    model: Kind,
+    model: ModelKind,
     inputs: Inputs,
     first_part: Option<String>,
 }
@@ -35,7 +35,7 @@ pub async fn submit(store: &Store, process: &str, request: StudyRequest) -> Resu
             .any(|run| run.simulated);
         Conduct {
             request,
-            model: Kind::Porosity,
+            model: ModelKind::Porosity,
             inputs: Inputs {
                 simulated,
                 ..Inputs::default()
@@ -69,7 +69,7 @@ pub async fn submit(store: &Store, process: &str, request: StudyRequest) -> Resu
             return Err(error);
         }
         if request.name == Design::PorosityPaper
-            && first.kind == Kind::Porosity
+            && first.kind == ModelKind::Porosity
             && datasets::summarise(&store.db, first).await?.with_simulation == 0
         {
             return Err(Code::UnfitData.because("the physics losses need simulated melt pools; import a simulation table, or run the solver on the dataset"));
@@ -82,7 +82,7 @@ pub async fn submit(store: &Store, process: &str, request: StudyRequest) -> Resu
         }
     };
     let mut tx = store.begin().await?;
-    let job = Spec::Study(conduct)
+    let job = JobSpec::Study(conduct)
         .submit(store, &mut tx, Uuid::now_v7().into(), process)
         .await?;
     studies::get(&mut *tx, job.id)
@@ -145,7 +145,7 @@ impl Conduct {
                 self.request.name == Design::PorosityCv && run.status == Status::Finished;
             ended.insert(
                 key.clone(),
-                Outcome {
+                EndedRun {
                     frames: if needs_frames {
                         test_frames(store, run.id).await?
                     } else {
@@ -215,8 +215,8 @@ impl Conduct {
     }
 }
 
-fn outcome(run: &Run) -> Outcome {
-    Outcome {
+fn outcome(run: &Run) -> EndedRun {
+    EndedRun {
         run: run.id.to_string(),
         metrics: run.numbers(),
         frames: Vec::new(),

@@ -4,11 +4,11 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 use uuid::Uuid;
 
-use super::{Attempt, Spec, train_emission, train_porosity};
+use super::{Attempt, JobSpec, train_emission, train_porosity};
 use crate::error::{Code, Error, Result, require, within};
 use crate::learn::config::{Settings, spell};
-use crate::learn::{Kind, Lineage, Metrics, Processor, Supervisor, Trained};
-use crate::serving::{Approval, Contender, History, Recipe};
+use crate::learn::{Lineage, Metrics, ModelKind, Processor, Supervisor, TrainedModel};
+use crate::serving::{Approval, Contender, History, ModelRecipe};
 use crate::store::artifacts::{self, Artifact};
 use crate::store::keys::{Caller, Permission};
 use crate::store::models::versions::{self, MODEL_FILE, NewVersion};
@@ -33,7 +33,7 @@ pub const CODE_VERSION: &str = env!("MELTWATCH_CODE_VERSION");
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct RunRequest {
-    pub kind: Kind,
+    pub kind: ModelKind,
     /// The run trains on their state at this moment.
     #[schema(example = json!(["lens"]))]
     pub datasets: Vec<String>,
@@ -57,7 +57,7 @@ pub struct RunRequest {
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Training {
-    pub model: Kind,
+    pub model: ModelKind,
     /// Every setting, so that a new release's defaults cannot change a queued run.
     pub settings: Settings,
     pub inputs: Inputs,
@@ -96,7 +96,12 @@ pub(super) struct Placement<'a> {
 }
 
 impl Inputs {
-    pub async fn take(store: &Store, process: &str, kind: Kind, names: &[String]) -> Result<Self> {
+    pub async fn take(
+        store: &Store,
+        process: &str,
+        kind: ModelKind,
+        names: &[String],
+    ) -> Result<Self> {
         within("datasets", names.len(), 1..=100)?;
         require(
             names
@@ -128,9 +133,9 @@ impl Inputs {
     }
 }
 
-pub(super) fn check_gpu(kind: Kind, gpu: bool) -> Result<()> {
+pub(super) fn check_gpu(kind: ModelKind, gpu: bool) -> Result<()> {
     require(
-        !gpu || kind == Kind::Porosity,
+        !gpu || kind == ModelKind::Porosity,
         "gpu",
         "emission models train on the CPU",
     )
@@ -256,7 +261,7 @@ impl Training {
             },
         )
         .await?;
-        Spec::Train(self)
+        JobSpec::Train(self)
             .queue(store, tx, Uuid::now_v7().into(), process, Some(id))
             .await?;
         Ok(id)
@@ -266,7 +271,7 @@ impl Training {
         let run = attempt
             .run
             .ok_or_else(|| Error::internal("a training job has no run"))?;
-        let device = if self.model == Kind::Porosity {
+        let device = if self.model == ModelKind::Porosity {
             attempt.runtime.processor()
         } else {
             Processor::Cpu
@@ -345,7 +350,7 @@ impl Training {
         let file = files.iter().find(|file| file.path == MODEL_FILE);
         let file = file.ok_or_else(|| Error::internal("the training left no model"))?;
         let onnx = attempt.store.blobs.get(&file.sha256).await?;
-        let (recipe, simulated) = Recipe::read(&onnx)?;
+        let (recipe, simulated) = ModelRecipe::read(&onnx)?;
         let history = History::Trained {
             snapshots: self.inputs.snapshots.clone(),
             files: files.to_vec(),
@@ -387,14 +392,14 @@ impl Training {
             .map(|id| attempt.wait(snapshots::manifest(&attempt.store.blobs, id)))
             .collect::<Result<Vec<_>>>()?;
         let started = std::time::Instant::now();
-        let Trained {
+        let TrainedModel {
             export,
             mut metrics,
             report,
             artifacts,
         } = match self.model {
-            Kind::Porosity => train_porosity::train(attempt, self, &manifests, &lineage)?,
-            Kind::Emission => train_emission::train(attempt, self, &manifests, &lineage)?,
+            ModelKind::Porosity => train_porosity::train(attempt, self, &manifests, &lineage)?,
+            ModelKind::Emission => train_emission::train(attempt, self, &manifests, &lineage)?,
         };
         metrics.insert("time_s".into(), started.elapsed().as_secs_f64());
 

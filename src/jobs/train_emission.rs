@@ -2,11 +2,11 @@
 
 use super::train::Training;
 use super::{Attempt, cut};
-use crate::emission::train::{EmissionConfig, Task};
+use crate::emission::train::{EmissionConfig, EmissionTask};
 use crate::emission::{Build, Cutting, Plate};
 use crate::error::{Code, Error, Result};
 use crate::learn::config::Config;
-use crate::learn::{Lineage, Trained};
+use crate::learn::{Lineage, TrainedModel};
 use crate::store::snapshots::Manifest;
 
 /// The build of a snapshot, in sections of `size` if that is given.
@@ -50,7 +50,7 @@ pub fn train(
     training: &Training,
     manifests: &[Manifest],
     lineage: &Lineage,
-) -> Result<Trained> {
+) -> Result<TrainedModel> {
     let config = EmissionConfig::resolve(&training.settings)?;
     let (first, cutting) = build(attempt, &manifests[0], config.section_readings)?;
     let others = manifests[1..]
@@ -75,7 +75,7 @@ pub fn train(
             .layers
             .retain(|layer| config.parts.is_empty() || config.parts.contains(&layer.part))
     });
-    Task {
+    EmissionTask {
         config: &config,
         builds: &builds,
         cutting: &cutting,

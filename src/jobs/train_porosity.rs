@@ -9,9 +9,9 @@ use super::Attempt;
 use super::train::Training;
 use crate::error::{Code, Result};
 use crate::learn::config::Config;
-use crate::learn::{Lineage, Supervisor, Trained};
+use crate::learn::{Lineage, Supervisor, TrainedModel};
 use crate::porosity::input::Preprocessing;
-use crate::porosity::train::{PorosityConfig, Sample, Task, pretrained};
+use crate::porosity::train::{PorosityConfig, PorosityTask, Sample, pretrained};
 use crate::porosity::{Frame, TemperatureScale};
 use crate::provision::imagenet;
 use crate::store::Hash;
@@ -23,7 +23,7 @@ pub fn train(
     training: &Training,
     manifests: &[Manifest],
     lineage: &Lineage,
-) -> Result<Trained> {
+) -> Result<TrainedModel> {
     let config = PorosityConfig::resolve(&training.settings)?;
     let preprocessing = config.preprocessing(training.inputs.isotherm_c);
     let Frames {
@@ -36,7 +36,7 @@ pub fn train(
         .as_deref()
         .map(|name| pretrained::read(&attempt.wait(weights_file(attempt, name))?, &config))
         .transpose()?;
-    let task = Task {
+    let task = PorosityTask {
         config: &config,
         preprocessing,
         samples: &samples,

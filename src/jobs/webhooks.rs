@@ -36,11 +36,11 @@ impl FromStr for AllowedHost {
     }
 }
 
-pub struct Courier {
+pub struct WebhookDispatcher {
     hosts: Vec<AllowedHost>,
 }
 
-impl Courier {
+impl WebhookDispatcher {
     pub fn new(hosts: Vec<AllowedHost>) -> Arc<Self> {
         Arc::new(Self { hosts })
     }
@@ -183,7 +183,7 @@ mod tests {
 
     #[test]
     fn only_allowed_hosts_and_ports_pass() {
-        let courier = Courier::new(
+        let courier = WebhookDispatcher::new(
             ["MES.example", "127.0.0.1:9000", "[::1]"]
                 .map(|host| host.parse().unwrap())
                 .into(),

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use tokio_util::sync::CancellationToken;
 use tracing::Instrument;
 
-use super::{Attempt, Spec};
+use super::{Attempt, JobSpec};
 use crate::error::{Code, Error, Result};
 use crate::serving::Runtime;
 use crate::store::jobs::{self, Ending, Lane, Lease};
@@ -76,7 +76,7 @@ impl Context {
                     "the job's worker died {MOST_CRASHES} times; it may lack memory"
                 )));
             }
-            serde_json::from_value::<Spec>(claim.spec)?
+            serde_json::from_value::<JobSpec>(claim.spec)?
                 .run(&attempt)
                 .await
         });

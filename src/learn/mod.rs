@@ -26,7 +26,7 @@ pub use self::network::{Activation, Architecture, Layer, Network, Shape, Stage};
 pub use self::optimiser::Optimiser;
 pub use self::scaling::Scaling;
 pub use self::svm::Svm;
-pub use self::trained::{Card, Kind, Lineage, Metrics, Trained};
+pub use self::trained::{Lineage, Metrics, ModelCard, ModelKind, TrainedModel};
 
 /// A generator whose output is fixed for good, so that a seed means the same in every release.
 pub type Random = rand_pcg::Pcg64Mcg;

@@ -10,7 +10,7 @@ use crate::formats::report::Report;
 
 pub type Metrics = BTreeMap<String, f64>;
 
-pub struct Trained {
+pub struct TrainedModel {
     pub export: Export,
     pub metrics: Metrics,
     pub report: Report,
@@ -36,29 +36,30 @@ pub struct Trained {
 )]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
-pub enum Kind {
+#[schema(as = Kind)]
+pub enum ModelKind {
     Porosity,
     Emission,
 }
 
 /// All that serving a model needs beside its graph. It travels in the ONNX file's metadata.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Card<R> {
+pub struct ModelCard<R> {
     /// Changes whenever a recipe comes to mean something else.
     pub format: u32,
-    pub kind: Kind,
+    pub kind: ModelKind,
     pub lineage: Lineage,
     pub recipe: R,
 }
 
-impl Card<()> {
+impl ModelCard<()> {
     pub const FORMAT: u32 = 2;
 }
 
-impl<R> Card<R> {
-    pub fn new(kind: Kind, lineage: &Lineage, recipe: R) -> Self {
+impl<R> ModelCard<R> {
+    pub fn new(kind: ModelKind, lineage: &Lineage, recipe: R) -> Self {
         Self {
-            format: Card::FORMAT,
+            format: ModelCard::FORMAT,
             kind,
             lineage: lineage.clone(),
             recipe,

@@ -8,13 +8,13 @@ use crate::error::{Code, Result};
 use crate::porosity::Frame;
 use crate::porosity::explanation::{Explanation, Probe};
 use crate::porosity::input::Prepared;
-use crate::serving::{Loaded, Models};
-use crate::store::models::Reference;
+use crate::serving::{LoadedModel, ModelCache};
+use crate::store::models::ModelReference;
 use crate::store::{Store, VerdictId, verdicts};
 
 pub async fn explain(
     store: &Store,
-    models: &Models,
+    models: &ModelCache,
     id: VerdictId,
 ) -> Result<(Explanation, Frame)> {
     let verdict = verdicts::get(&store.db, id).await?;
@@ -31,7 +31,7 @@ pub async fn explain(
         }
     };
     let model = models
-        .get(&Reference::Version(
+        .get(&ModelReference::Version(
             verdict.model.name,
             verdict.model.version,
         ))
@@ -65,7 +65,11 @@ pub async fn explain(
     compute(move || Ok((probe(&model, &frame, &prepared)?.explain(&log_odds), frame))).await
 }
 
-fn probe<'a>(model: &'a Loaded, frame: &'a Frame, prepared: &'a Prepared) -> Result<Probe<'a>> {
+fn probe<'a>(
+    model: &'a LoadedModel,
+    frame: &'a Frame,
+    prepared: &'a Prepared,
+) -> Result<Probe<'a>> {
     let recipe = model.recipe.porosity()?;
     Ok(Probe {
         preprocessing: &recipe.preprocessing,

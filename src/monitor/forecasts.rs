@@ -3,10 +3,10 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::emission::parts::Parameters;
-use crate::emission::{ExpectedMeans, Features, Forecast, Recipe, Row, Statistics};
+use crate::emission::parts::PartParameters;
+use crate::emission::{EmissionRecipe, ExpectedMeans, Features, Forecast, Row, Statistics};
 use crate::error::{Error, Result};
-use crate::serving::Loaded;
+use crate::serving::LoadedModel;
 use crate::store::verdicts::ServedBy;
 
 #[derive(Clone, Debug, Deserialize, ToSchema)]
@@ -71,7 +71,7 @@ pub struct ForecastAnswer {
     pub simulated: bool,
 }
 
-pub async fn forecast(model: &Loaded, request: &ForecastRequest) -> Result<ForecastAnswer> {
+pub async fn forecast(model: &LoadedModel, request: &ForecastRequest) -> Result<ForecastAnswer> {
     let recipe = model.recipe.emission()?;
     let length = recipe.encoding.window;
     let is_physical = recipe.encoding.features != Features::Statistical;
@@ -85,13 +85,13 @@ pub async fn forecast(model: &Loaded, request: &ForecastRequest) -> Result<Forec
             .or((!is_physical).then_some(1.0))
             .ok_or_else(|| Error::invalid(field, "is needed by this model"))
     };
-    let part = Parameters {
+    let part = PartParameters {
         power_w: setting("power_w", request.power_w)?,
         speed_mm_s: setting("speed_mm_s", request.speed_mm_s)?,
         hatch_mm: request.hatch_mm,
         thickness_mm: request.thickness_mm,
         energy_density_j_mm3: request.energy_density_j_mm3,
-        ..Parameters::default()
+        ..PartParameters::default()
     };
     part.check()?;
 
@@ -168,7 +168,7 @@ pub async fn forecast(model: &Loaded, request: &ForecastRequest) -> Result<Forec
     if window.iter().any(|row| row.expected.is_none()) {
         window.iter_mut().for_each(|row| row.expected = None);
     }
-    let outputs = Recipe::deal(
+    let outputs = EmissionRecipe::deal(
         &[Some(window)],
         &model.infer(recipe.encoding.inputs(window)).await?,
     );

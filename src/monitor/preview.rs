@@ -6,7 +6,7 @@ use utoipa::ToSchema;
 use super::watcher::{Watcher, history_below};
 use crate::emission::alarms::{Band, Monitoring, PATTERN_LAYERS};
 use crate::error::{Code, Result};
-use crate::serving::Loaded;
+use crate::serving::LoadedModel;
 use crate::store::datasets::Dataset;
 use crate::store::emission::layers::LayerId;
 use crate::store::verdicts::ServedBy;
@@ -33,7 +33,7 @@ pub struct Preview {
 pub async fn preview(
     store: &Store,
     dataset: &Dataset,
-    model: Option<&Loaded>,
+    model: Option<&LoadedModel>,
     part: &str,
     layer: i32,
 ) -> Result<Preview> {

@@ -7,10 +7,10 @@ use std::ops::Range;
 
 use super::watcher::Watcher;
 use crate::emission::alarms::{Excursions, LayerMonitor};
-use crate::emission::monitored::{CheckedSections, FollowedSection};
+use crate::emission::monitored::{CheckedSections, MonitoredSection};
 use crate::emission::{Build, Plate, Series, layer_order};
 use crate::error::Result;
-use crate::serving::Loaded;
+use crate::serving::LoadedModel;
 use crate::store::alarms::Alarm;
 use crate::store::datasets::Dataset;
 use crate::store::emission::layers::{self, LayerFilter, LayerId, LayerSummary};
@@ -20,10 +20,10 @@ use crate::store::{Page, Paging, Store, emission};
 /// A page of alarms looks at no more layers than this, so it may be short and still have a successor.
 const LAYERS_A_PAGE: usize = 400;
 
-pub struct Review<'a> {
+pub struct DatasetReplay<'a> {
     pub store: &'a Store,
     pub dataset: &'a Dataset,
-    pub model: Option<&'a Loaded>,
+    pub model: Option<&'a LoadedModel>,
     pub filter: &'a LayerFilter,
 }
 
@@ -42,12 +42,12 @@ fn first_after(cursor: Option<&Cursor>, part: &str, layer: i32) -> usize {
     }
 }
 
-impl Review<'_> {
+impl DatasetReplay<'_> {
     pub async fn sections(
         &self,
         only: Option<usize>,
         paging: &Paging,
-    ) -> Result<Page<FollowedSection>> {
+    ) -> Result<Page<MonitoredSection>> {
         let after = paging.after::<Cursor>()?;
         let rows = paging.rows()? as usize;
         let plate = emission::plate(&self.store.db, self.dataset).await?;

@@ -8,18 +8,18 @@ use uuid::Uuid;
 use super::{compute, compute_if_large};
 use crate::error::{Code, Error, Result};
 use crate::formats::picture::Picture;
-use crate::learn::Kind;
+use crate::learn::ModelKind;
 use crate::metrics::METRICS;
 use crate::porosity::{
-    self, Frame, MeltPool, Outcome, Position, Reason, ScaleSources, TemperatureScale,
+    self, Frame, MeltPool, Position, Reason, ScaleSources, TemperatureScale, VerdictLabel,
 };
 use crate::quality::{self, Evidence};
-use crate::serving::{Batcher, Loaded, Work};
-use crate::store::dispositions::Review;
+use crate::serving::{Batcher, LoadedModel, Work};
+use crate::store::dispositions::ReviewState;
 use crate::store::verdicts::{Origin, Verdict};
 use crate::store::{Hash, Store, Tx, datasets, frames, processes};
 
-pub struct Verdicts {
+pub struct VerdictService {
     store: Store,
     commits: Batcher<Commit>,
 }
@@ -44,7 +44,7 @@ struct Reading {
     doubt: Option<Reason>,
 }
 
-impl Verdicts {
+impl VerdictService {
     pub fn new(store: Store) -> Self {
         Self {
             commits: Batcher::spawn("verdicts", 4096, 256, [Commit(store.clone())]),
@@ -53,7 +53,7 @@ impl Verdicts {
     }
 
     /// Judges a frame, and stores it if it is to be kept. The verdict has yet to be committed.
-    pub async fn judge(&self, model: Arc<Loaded>, submission: Submission) -> Result<Verdict> {
+    pub async fn judge(&self, model: Arc<LoadedModel>, submission: Submission) -> Result<Verdict> {
         let Submission {
             file,
             scale,
@@ -106,7 +106,7 @@ impl Verdicts {
         let judgement = recipe.judge(score, reading.doubt);
 
         let blob = if keep
-            || judgement.outcome != Outcome::Good
+            || judgement.outcome != VerdictLabel::Good
             || origin.part.is_some()
             || dataset.is_some()
         {
@@ -142,7 +142,7 @@ impl Verdicts {
             position,
             trial,
             repeat_of: None,
-            review: Review::None,
+            review: ReviewState::None,
             ct_result: None,
             ct_label: None,
             disposition: None,
@@ -167,7 +167,7 @@ impl Verdicts {
     /// The temperature scale with which a model reads a picture.
     async fn scale(
         &self,
-        recipe: &porosity::Recipe,
+        recipe: &porosity::PorosityRecipe,
         process: &str,
         dataset: Option<&datasets::Dataset>,
         own: Option<TemperatureScale>,
@@ -198,10 +198,11 @@ impl Verdicts {
             .await?
             .filter(|dataset| dataset.simulated || !simulated)
         {
-            return dataset.of_kind(Kind::Porosity);
+            return dataset.of_kind(ModelKind::Porosity);
         }
         let mut tx = self.store.begin().await?;
-        let dataset = datasets::claim(&mut tx, process, name, Kind::Porosity, simulated).await?;
+        let dataset =
+            datasets::claim(&mut tx, process, name, ModelKind::Porosity, simulated).await?;
         tx.commit().await?;
         Ok(dataset)
     }
@@ -227,7 +228,7 @@ pub fn not_kept() -> Error {
 
 /// Also gives the model's inputs.
 fn read(
-    recipe: &porosity::Recipe,
+    recipe: &porosity::PorosityRecipe,
     file: &[u8],
     scale: Option<TemperatureScale>,
     position: &Position,

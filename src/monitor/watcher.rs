@@ -3,12 +3,12 @@
 use std::sync::LazyLock;
 
 use crate::emission::alarms::{
-    Calibration, Check, Expectation, History, MonitoredBy, Monitoring, PATTERN_LAYERS, Rules,
+    AlarmCalibration, Check, Expectation, History, MonitoredBy, Monitoring, PATTERN_LAYERS, Rules,
 };
-use crate::emission::parts::Parameters;
-use crate::emission::{Cutting, Forecast, Recipe, Row};
+use crate::emission::parts::PartParameters;
+use crate::emission::{Cutting, EmissionRecipe, Forecast, Row};
 use crate::error::Result;
-use crate::serving::Loaded;
+use crate::serving::LoadedModel;
 use crate::store::Tx;
 use crate::store::emission::layers::LayerId;
 use crate::store::emission::pieces;
@@ -19,15 +19,15 @@ const BATCH: usize = 256;
 
 pub enum Watcher<'a> {
     Model {
-        loaded: &'a Loaded,
-        recipe: &'a Recipe,
+        loaded: &'a LoadedModel,
+        recipe: &'a EmissionRecipe,
     },
     /// With the reason why there is no model.
     HistoryAlone(String),
 }
 
 impl<'a> Watcher<'a> {
-    pub fn new(model: Option<&'a Loaded>, cutting: &Cutting) -> Self {
+    pub fn new(model: Option<&'a LoadedModel>, cutting: &Cutting) -> Self {
         let Some((loaded, recipe)) =
             model.and_then(|model| Some((model, model.recipe.emission().ok()?)))
         else {
@@ -52,14 +52,14 @@ impl<'a> Watcher<'a> {
         Self::Model { loaded, recipe }
     }
 
-    fn loaded(&self) -> Option<&'a Loaded> {
+    fn loaded(&self) -> Option<&'a LoadedModel> {
         match self {
             Self::Model { loaded, .. } => Some(loaded),
             Self::HistoryAlone(_) => None,
         }
     }
 
-    pub fn recipe(&self) -> Option<&'a Recipe> {
+    pub fn recipe(&self) -> Option<&'a EmissionRecipe> {
         match self {
             Self::Model { recipe, .. } => Some(recipe),
             Self::HistoryAlone(_) => None,
@@ -74,13 +74,13 @@ impl<'a> Watcher<'a> {
         self.loaded().is_some_and(|loaded| loaded.version.simulated)
     }
 
-    pub fn calibration(&self) -> &'a Calibration {
-        static WITHOUT_MODEL: LazyLock<Calibration> = LazyLock::new(Calibration::default);
+    pub fn calibration(&self) -> &'a AlarmCalibration {
+        static WITHOUT_MODEL: LazyLock<AlarmCalibration> = LazyLock::new(AlarmCalibration::default);
         self.recipe()
             .map_or(&WITHOUT_MODEL, |recipe| &recipe.calibration)
     }
 
-    pub fn rules(&self, parameters: &'a Parameters) -> Rules<'a> {
+    pub fn rules(&self, parameters: &'a PartParameters) -> Rules<'a> {
         self.calibration()
             .rules(parameters, self.recipe().map(|recipe| recipe.chart))
     }
@@ -98,7 +98,7 @@ impl<'a> Watcher<'a> {
             } else {
                 loaded.infer(inputs).await?
             };
-            let dealt = windows.iter().zip(Recipe::deal(windows, &outputs));
+            let dealt = windows.iter().zip(EmissionRecipe::deal(windows, &outputs));
             forecasts.extend(dealt.map(|(window, outputs)| recipe.forecast((*window)?, &outputs)));
         }
         Ok(forecasts)

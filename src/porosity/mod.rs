@@ -19,7 +19,7 @@ use utoipa::ToSchema;
 
 pub use self::frame::{Frame, ScaleSources, TemperatureScale};
 pub use self::melt_pool::MeltPool;
-pub use self::recipe::{Judgement, Outcome, Recipe};
+pub use self::recipe::{Judgement, PorosityRecipe, VerdictLabel};
 pub use self::validity::{Cause, Reason};
 
 /// What computed tomography found at a frame's place.

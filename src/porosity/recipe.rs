@@ -9,18 +9,18 @@ use super::validity::InputRange;
 use super::window::SIDE;
 use super::{Cause, Reason, TemperatureScale};
 use crate::error::{Result, require, within};
-use crate::learn::metrics::Calibration;
+use crate::learn::metrics::ProbabilityCalibration;
 
 /// The porosity part of a model's card.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Recipe {
+pub struct PorosityRecipe {
     pub preprocessing: Preprocessing,
     /// The scale of the pictures that the model was trained on, if they all had the same.
     pub temperature_scale: Option<TemperatureScale>,
     /// Absent if the training frames had no temperatures.
     pub range: Option<InputRange>,
     pub normal: Normal,
-    pub calibration: Calibration,
+    pub calibration: ProbabilityCalibration,
     pub threshold: f64,
 }
 
@@ -39,7 +39,8 @@ pub struct Recipe {
 )]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
-pub enum Outcome {
+#[schema(as = Outcome)]
+pub enum VerdictLabel {
     Good,
     Bad,
     Undecidable,
@@ -47,13 +48,13 @@ pub enum Outcome {
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Judgement {
-    pub outcome: Outcome,
+    pub outcome: VerdictLabel,
     /// Of a pore. Absent for an invalid frame, where the model's score means nothing.
     pub probability: Option<f64>,
     pub reason: Option<Reason>,
 }
 
-impl Recipe {
+impl PorosityRecipe {
     /// For a recipe that Meltwatch may not have written.
     pub fn check(&self) -> Result<()> {
         let Preprocessing {
@@ -109,16 +110,16 @@ impl Recipe {
         let probability = self.calibration.probability(f64::from(score));
         let (outcome, probability, reason) = match doubt {
             Some(reason) if reason.cause != Cause::Novel => {
-                (Outcome::Undecidable, None, Some(reason))
+                (VerdictLabel::Undecidable, None, Some(reason))
             }
             _ if probability.is_nan() => (
-                Outcome::Undecidable,
+                VerdictLabel::Undecidable,
                 None,
                 Cause::Novel.because("the model gives no score for this frame"),
             ),
-            _ if probability >= self.threshold => (Outcome::Bad, Some(probability), None),
-            Some(reason) => (Outcome::Undecidable, Some(probability), Some(reason)),
-            None => (Outcome::Good, Some(probability), None),
+            _ if probability >= self.threshold => (VerdictLabel::Bad, Some(probability), None),
+            Some(reason) => (VerdictLabel::Undecidable, Some(probability), Some(reason)),
+            None => (VerdictLabel::Good, Some(probability), None),
         };
         Judgement {
             outcome,

@@ -11,7 +11,7 @@ use crate::error::{Code, Result, within};
 use crate::store::audit::{Action, NewAuditEntry};
 use crate::store::check_text;
 use crate::store::keys::Caller;
-use crate::store::parts::{Counts, PartId};
+use crate::store::parts::{PartCounts, PartId};
 
 /// Closing needs one of the two numbers, unless it was declared before. Each one that is given must be met.
 #[derive(Deserialize, ToSchema)]
@@ -99,7 +99,7 @@ impl Ledger<'_> {
         if !closes && !has_changed {
             return Ok(());
         }
-        self.count(id, Counts::default())?;
+        self.count(id, PartCounts::default())?;
         let entry = NewAuditEntry {
             action: if closes {
                 Action::Close

@@ -9,9 +9,9 @@ use utoipa::ToSchema;
 
 use super::{Evidence, record};
 use crate::error::{Code, Result};
-use crate::learn::Kind;
+use crate::learn::ModelKind;
 use crate::porosity::Label;
-use crate::porosity::labels::Described;
+use crate::porosity::labels::FrameAnnotation;
 use crate::store::audit::Action;
 use crate::store::ct_results::NewCtResult;
 use crate::store::datasets::{self, Dataset};
@@ -46,7 +46,7 @@ pub async fn inspect(tx: &mut Tx, by: &Caller, id: VerdictId, result: CtResult) 
         .ct_result
         .as_ref()
         .and_then(|known| known.pore_size_mm);
-    let before = Described {
+    let before = FrameAnnotation {
         label: verdict.ct_label,
         pore_size_mm,
         position: verdict.position,
@@ -83,7 +83,7 @@ async fn home(tx: &mut Tx, verdict: &Verdict, wanted: Option<String>) -> Result<
             tx,
             &verdict.process,
             &name,
-            Kind::Porosity,
+            ModelKind::Porosity,
             verdict.simulated,
         )
         .await;
@@ -93,7 +93,7 @@ async fn home(tx: &mut Tx, verdict: &Verdict, wanted: Option<String>) -> Result<
             .because(format!("the frame is in the dataset {name}"))
             .in_field("dataset"));
     }
-    datasets::lock(tx, &verdict.process, &name, Kind::Porosity).await
+    datasets::lock(tx, &verdict.process, &name, ModelKind::Porosity).await
 }
 
 /// Gives a frame the label and the size that are `described`. The caller has locked its dataset.
@@ -102,7 +102,7 @@ pub async fn relabel(
     by: &Caller,
     dataset: &Dataset,
     frame: &StoredFrame,
-    described: &Described,
+    described: &FrameAnnotation,
 ) -> Result<()> {
     frames::relabel(&mut **tx, frame.id, described).await?;
     let FrameRecord {
@@ -133,7 +133,7 @@ pub async fn follow_labels(tx: &mut Tx, by: &Caller, frames: &[&FrameRecord]) ->
     record_ct_results(tx, by, results).await
 }
 
-fn ct_result(verdict_id: VerdictId, described: &Described) -> NewCtResult {
+fn ct_result(verdict_id: VerdictId, described: &FrameAnnotation) -> NewCtResult {
     NewCtResult {
         verdict_id,
         label: described.label,

@@ -14,7 +14,7 @@ use crate::store::emission::layers::LayerId;
 use crate::store::events::{AlarmEvent, AlarmState, EventData};
 use crate::store::keys::Caller;
 use crate::store::parts::layers::{self, Coverage, LayerChoice, PartLayer};
-use crate::store::parts::{Counts, PartId};
+use crate::store::parts::{PartCounts, PartId};
 use crate::store::verdicts::ServedBy;
 use crate::store::{AlarmId, Tx};
 
@@ -137,7 +137,7 @@ impl Ledger<'_> {
             layer,
         };
         for withdrawn in alarms::withdraw_others(self.tx, id, dataset.job(), report.stream).await? {
-            self.count(&part, Counts::default() - rule::of_alarm(&withdrawn))?;
+            self.count(&part, PartCounts::default() - rule::of_alarm(&withdrawn))?;
             self.publish_alarm(
                 dataset,
                 withdrawn.id,

@@ -8,7 +8,7 @@ use crate::store::Tx;
 use crate::store::alarms::Alarm;
 use crate::store::dispositions::Disposition;
 use crate::store::events::{self, EventData, NewEvent};
-use crate::store::parts::{self, Counts, PartId, PartResult, StoredPart};
+use crate::store::parts::{self, PartCounts, PartId, PartResult, StoredPart};
 use crate::store::verdicts::ServedBy;
 
 pub struct Ledger<'a> {
@@ -83,7 +83,7 @@ impl<'a> Ledger<'a> {
     }
 
     /// Adds to a part's counts. Even no `change` is news, such as a CT result that finds nothing.
-    pub fn count(&mut self, id: &PartId, change: Counts) -> Result<()> {
+    pub fn count(&mut self, id: &PartId, change: PartCounts) -> Result<()> {
         let account = self.account(id)?;
         account.part.counts += change;
         account.has_news = true;

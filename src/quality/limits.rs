@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use serde_json::json;
 
-use crate::emission::parts::{Parameters, Part};
+use crate::emission::parts::{Part, PartParameters};
 use crate::emission::{Cutting, Plate};
 use crate::error::Result;
 use crate::formats::part_name;
@@ -106,8 +106,8 @@ fn is_same_area(a: &Cutting, b: &Cutting) -> bool {
 }
 
 /// A thickness that was measured for the first time is no change.
-fn is_judged_otherwise(before: &Parameters, after: &Parameters) -> bool {
-    Parameters {
+fn is_judged_otherwise(before: &PartParameters, after: &PartParameters) -> bool {
+    PartParameters {
         thickness_mm: before.thickness_mm.or(after.thickness_mm),
         ..*before
     } != *after

@@ -18,7 +18,7 @@ use crate::store::dispositions::{self, Decision, Disposition, Finding};
 use crate::store::events::{DispositionEvent, EventData};
 use crate::store::keys::{Caller, Permission};
 use crate::store::parts::layers::{self, LayerChoice, PartLayer};
-use crate::store::parts::{Counts, PartId};
+use crate::store::parts::{PartCounts, PartId};
 use crate::store::verdicts::{self, Verdict};
 use crate::store::{Tx, VerdictId};
 
@@ -47,7 +47,11 @@ impl Ruling {
     }
 
     pub fn check(&self) -> Result<()> {
-        within("findings", self.findings.len(), 1..=limits::DISPOSITION_FINDINGS)?;
+        within(
+            "findings",
+            self.findings.len(),
+            1..=limits::DISPOSITION_FINDINGS,
+        )?;
         let note_chars = self.note.as_ref().map_or(0, |note| note.chars().count());
         require(
             note_chars <= limits::NOTE_CHARS,
@@ -71,7 +75,7 @@ struct Standing<'a> {
     part: Option<&'a str>,
     disposition: Option<&'a Disposition>,
     revision: i64,
-    counts: Counts,
+    counts: PartCounts,
 }
 
 impl Subject {

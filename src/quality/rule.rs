@@ -1,10 +1,10 @@
 //! What each piece of evidence counts for, and what a part's counts mean. docs/mes.md states the same rule.
 
-use crate::porosity::{Label, Outcome};
+use crate::porosity::{Label, VerdictLabel};
 use crate::store::alarms::RecordedAlarm;
-use crate::store::dispositions::{Decision, Disposition, Review};
+use crate::store::dispositions::{Decision, Disposition, ReviewState};
 use crate::store::parts::layers::{Coverage, PartLayer};
-use crate::store::parts::{Counts, Evaluation, PartResult, StoredPart};
+use crate::store::parts::{PartCounts, PartEvaluation, PartResult, StoredPart};
 use crate::store::verdicts::Verdict;
 
 fn is_rejected(disposition: Option<&Disposition>) -> bool {
@@ -13,72 +13,72 @@ fn is_rejected(disposition: Option<&Disposition>) -> bool {
 
 /// Without its frame, which other verdicts may share. A trial's label does not count, but what CT or a reviewer
 /// found at its place does.
-pub fn of_verdict(verdict: &Verdict) -> Counts {
+pub fn of_verdict(verdict: &Verdict) -> PartCounts {
     let disposition = verdict.disposition.as_ref();
-    let counts_as = |label: Outcome| !verdict.trial && verdict.label == label;
+    let counts_as = |label: VerdictLabel| !verdict.trial && verdict.label == label;
     let pore = verdict
         .ct_result
         .as_ref()
         .filter(|result| result.label == Some(Label::Bad));
     let answered_result = disposition.and_then(|disposition| disposition.ct_result_id);
-    Counts {
-        good: counts_as(Outcome::Good).into(),
-        bad: counts_as(Outcome::Bad).into(),
-        undecidable: counts_as(Outcome::Undecidable).into(),
-        open_bad: (counts_as(Outcome::Bad) && disposition.is_none()).into(),
-        open_undecidable: (counts_as(Outcome::Undecidable) && disposition.is_none()).into(),
+    PartCounts {
+        good: counts_as(VerdictLabel::Good).into(),
+        bad: counts_as(VerdictLabel::Bad).into(),
+        undecidable: counts_as(VerdictLabel::Undecidable).into(),
+        open_bad: (counts_as(VerdictLabel::Bad) && disposition.is_none()).into(),
+        open_undecidable: (counts_as(VerdictLabel::Undecidable) && disposition.is_none()).into(),
         open_pores: pore
             .is_some_and(|pore| answered_result != Some(pore.id))
             .into(),
         rejected: is_rejected(disposition).into(),
-        ..Counts::default()
+        ..PartCounts::default()
     }
 }
 
-pub fn review_of(verdict: &Verdict) -> Review {
-    let Counts {
+pub fn review_of(verdict: &Verdict) -> ReviewState {
+    let PartCounts {
         open_bad,
         open_undecidable,
         open_pores,
         ..
     } = of_verdict(verdict);
     if open_bad + open_undecidable + open_pores > 0 {
-        Review::Open
+        ReviewState::Open
     } else if verdict.disposition.is_some() {
-        Review::Decided
+        ReviewState::Decided
     } else {
-        Review::None
+        ReviewState::None
     }
 }
 
-pub fn of_alarm(alarm: &RecordedAlarm) -> Counts {
-    Counts {
+pub fn of_alarm(alarm: &RecordedAlarm) -> PartCounts {
+    PartCounts {
         alarms: 1,
         open_alarms: alarm.disposition.is_none().into(),
         rejected: is_rejected(alarm.disposition.as_ref()).into(),
-        ..Counts::default()
+        ..PartCounts::default()
     }
 }
 
 /// One dataset's record of a layer, without the layer itself, which other datasets may record too.
-pub fn of_layer(layer: &PartLayer) -> Counts {
-    Counts {
+pub fn of_layer(layer: &PartLayer) -> PartCounts {
+    PartCounts {
         open_layers: (layer.coverage == Coverage::Open).into(),
         open_unmonitored: (layer.coverage == Coverage::Unmonitored && layer.disposition.is_none())
             .into(),
         rejected: is_rejected(layer.disposition.as_ref()).into(),
-        ..Counts::default()
+        ..PartCounts::default()
     }
 }
 
 /// All `records` of one layer of a part.
-pub fn of_layer_records(records: &[PartLayer]) -> Counts {
+pub fn of_layer_records(records: &[PartLayer]) -> PartCounts {
     let has = |coverage: Coverage| records.iter().any(|record| record.coverage == coverage);
     let has_ended = has(Coverage::Monitored) || has(Coverage::First) || has(Coverage::Unmonitored);
-    let layer = Counts {
+    let layer = PartCounts {
         layers: has_ended.into(),
         monitored_layers: has(Coverage::Monitored).into(),
-        ..Counts::default()
+        ..PartCounts::default()
     };
     records
         .iter()
@@ -86,15 +86,15 @@ pub fn of_layer_records(records: &[PartLayer]) -> Counts {
 }
 
 /// A fault outweighs a doubt, and a part is OK only without either.
-pub fn evaluate(part: &StoredPart) -> (Evaluation, Vec<String>) {
+pub fn evaluate(part: &StoredPart) -> (PartEvaluation, Vec<String>) {
     let faults = faults(part.counts);
     let doubts = doubts(part);
     let evaluation = if !faults.is_empty() {
-        Evaluation::NotOk
+        PartEvaluation::NotOk
     } else if !doubts.is_empty() {
-        Evaluation::NotDecidable
+        PartEvaluation::NotDecidable
     } else {
-        Evaluation::Ok
+        PartEvaluation::Ok
     };
     (evaluation, [faults, doubts].concat())
 }
@@ -107,7 +107,7 @@ fn reasons(counts: &[(&str, i64)]) -> Vec<String> {
         .collect()
 }
 
-fn faults(counts: Counts) -> Vec<String> {
+fn faults(counts: PartCounts) -> Vec<String> {
     reasons(&[
         ("rejected findings", counts.rejected),
         ("pores that CT found", counts.open_pores),

@@ -7,7 +7,7 @@ use super::{Evidence, record, rule};
 use crate::error::Result;
 use crate::store::Store;
 use crate::store::events::{EventData, NewEvent};
-use crate::store::parts::{Counts, PartId};
+use crate::store::parts::{PartCounts, PartId};
 use crate::store::verdicts::{self, Verdict};
 
 /// Commits `new`, all or none.
@@ -86,7 +86,7 @@ impl Ledger<'_> {
             }
             self.count(
                 &part,
-                Counts {
+                PartCounts {
                     frames: earlier.is_empty().into(),
                     ..rule::of_verdict(verdict)
                 },

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::{Models, Recipe};
+use super::{ModelCache, ModelRecipe};
 use crate::error::{Code, Error, Result};
 use crate::learn::onnx;
 use crate::limits;
@@ -10,7 +10,7 @@ use crate::store::Tx;
 use crate::store::artifacts::Artifact;
 use crate::store::models::versions::{self, MODEL_FILE, ModelVersion, NewVersion};
 
-impl Models {
+impl ModelCache {
     /// Checks a version, and registers it in the returned transaction.
     pub async fn admit(&self, new: NewVersion) -> Result<(Tx, ModelVersion)> {
         let (new, mut tx) = (self.examine(new).await?, self.store.begin().await?);
@@ -64,9 +64,9 @@ impl Models {
             let sealed = onnx::seal(&bytes, &beside)?;
             let mut session = runtime.session(&sealed, 1)?.guarded(true);
             let (recipe, simulated) = if kind.is_some() {
-                Recipe::read(&sealed)?
+                ModelRecipe::read(&sealed)?
             } else {
-                (Recipe::Plain, false)
+                (ModelRecipe::Plain, false)
             };
             if let Some((found, wanted)) = recipe
                 .kind()

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use super::{Batcher, Ports, Provider, Recipe, Runtime, Session, Tensor, Values, Work};
+use super::{Batcher, ModelRecipe, Ports, Provider, Runtime, Session, Tensor, Values, Work};
 use crate::error::{Code, Error, Result};
 use crate::store::Store;
 use crate::store::models::ModelVersion;
@@ -14,22 +14,22 @@ const BRIEF: Duration = Duration::from_millis(2);
 const MOST_BRIEF: usize = 64;
 const QUEUE: usize = 1024;
 
-pub struct Loaded {
+pub struct LoadedModel {
     pub version: ModelVersion,
     pub served_by: ServedBy,
-    pub recipe: Recipe,
+    pub recipe: ModelRecipe,
     pub ports: Arc<Ports>,
     queue: Batcher<Inference>,
 }
 
-impl Loaded {
+impl LoadedModel {
     pub(super) async fn load(
         runtime: &Runtime,
         store: &Store,
         version: ModelVersion,
     ) -> Result<Self> {
         let ((onnx, recipe), runtime, is_uploaded) = (
-            Recipe::of(store, &version).await?,
+            ModelRecipe::of(store, &version).await?,
             runtime.clone(),
             version.uploaded,
         );
@@ -40,7 +40,7 @@ impl Loaded {
             run_id: version.run_id,
             provider: runtime.provider.to_string(),
         };
-        let is_plain = matches!(recipe, Recipe::Plain);
+        let is_plain = matches!(recipe, ModelRecipe::Plain);
         let warm = tokio::task::spawn_blocking(move || {
             warm_sessions(&runtime, &onnx, is_uploaded, is_plain)
         });

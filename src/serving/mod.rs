@@ -13,10 +13,10 @@ mod session;
 mod tensor;
 
 pub use self::batcher::{Batcher, Work};
-pub use self::loaded::Loaded;
+pub use self::loaded::LoadedModel;
 pub use self::promotion::{Approval, Contender, History};
-pub use self::recipe::{Declared, Recipe};
-pub use self::registry::Models;
+pub use self::recipe::{ModelDeclaration, ModelRecipe};
+pub use self::registry::ModelCache;
 pub use self::runtime::{Device, Provider, Runtime, TOLERANCE, difference};
 pub use self::session::{Ports, Session};
 pub use self::tensor::{Datatype, Port, Tensor, Values};

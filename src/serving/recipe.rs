@@ -5,27 +5,27 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::Session;
-use crate::limits;
 use crate::error::{Code, Error, Result, require, within};
-use crate::learn::{Card, Kind, onnx};
+use crate::learn::{ModelCard, ModelKind, onnx};
+use crate::limits;
 use crate::store::Store;
 use crate::store::models::{ModelVersion, versions};
 use crate::{emission, porosity};
 
-pub enum Recipe {
-    Porosity(Box<porosity::Recipe>),
-    Emission(Box<emission::Recipe>),
+pub enum ModelRecipe {
+    Porosity(Box<porosity::PorosityRecipe>),
+    Emission(Box<emission::EmissionRecipe>),
     /// Only the inputs are known. The model's first evaluation finds the rest.
-    Declared(Declared),
+    Declared(ModelDeclaration),
     /// The model takes tensors and nothing else.
     Plain,
 }
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(tag = "kind", rename_all = "snake_case")]
-pub enum Declared {
-    Porosity(porosity::train::Declared),
-    Emission(emission::train::Declared),
+pub enum ModelDeclaration {
+    Porosity(porosity::train::PorosityDeclaration),
+    Emission(emission::train::EmissionDeclaration),
 }
 
 fn parse<T: DeserializeOwned>(value: Value) -> Result<T> {
@@ -34,24 +34,24 @@ fn parse<T: DeserializeOwned>(value: Value) -> Result<T> {
     })
 }
 
-impl Recipe {
-    pub fn porosity(&self) -> Result<&porosity::Recipe> {
+impl ModelRecipe {
+    pub fn porosity(&self) -> Result<&porosity::PorosityRecipe> {
         if let Self::Porosity(recipe) = self {
             Ok(recipe)
         } else {
-            Err(self.is_not(Kind::Porosity))
+            Err(self.is_not(ModelKind::Porosity))
         }
     }
 
-    pub fn emission(&self) -> Result<&emission::Recipe> {
+    pub fn emission(&self) -> Result<&emission::EmissionRecipe> {
         if let Self::Emission(recipe) = self {
             Ok(recipe)
         } else {
-            Err(self.is_not(Kind::Emission))
+            Err(self.is_not(ModelKind::Emission))
         }
     }
 
-    fn is_not(&self, kind: Kind) -> Error {
+    fn is_not(&self, kind: ModelKind) -> Error {
         match self.kind() == Some(kind) {
             true => Error::invalid(
                 "model",
@@ -61,10 +61,14 @@ impl Recipe {
         }
     }
 
-    pub fn kind(&self) -> Option<Kind> {
+    pub fn kind(&self) -> Option<ModelKind> {
         match self {
-            Self::Porosity(_) | Self::Declared(Declared::Porosity(_)) => Some(Kind::Porosity),
-            Self::Emission(_) | Self::Declared(Declared::Emission(_)) => Some(Kind::Emission),
+            Self::Porosity(_) | Self::Declared(ModelDeclaration::Porosity(_)) => {
+                Some(ModelKind::Porosity)
+            }
+            Self::Emission(_) | Self::Declared(ModelDeclaration::Emission(_)) => {
+                Some(ModelKind::Emission)
+            }
             Self::Plain => None,
         }
     }
@@ -94,17 +98,17 @@ impl Recipe {
                 .unwrap_or(false);
             return Ok((Self::Declared(parse(card.into())?), simulated));
         }
-        if card["format"].as_u64() > Some(Card::FORMAT.into()) {
+        if card["format"].as_u64() > Some(ModelCard::FORMAT.into()) {
             return Err(Code::InvalidModel.because("this model was written by a newer Meltwatch"));
         }
-        let card: Card<Value> = parse(card.into())?;
+        let card: ModelCard<Value> = parse(card.into())?;
         Ok((Self::whole(card.kind, card.recipe)?, card.lineage.simulated))
     }
 
-    fn whole(kind: Kind, recipe: Value) -> Result<Self> {
+    fn whole(kind: ModelKind, recipe: Value) -> Result<Self> {
         match kind {
-            Kind::Porosity => parse(recipe).map(Self::Porosity),
-            Kind::Emission => parse(recipe).map(Self::Emission),
+            ModelKind::Porosity => parse(recipe).map(Self::Porosity),
+            ModelKind::Emission => parse(recipe).map(Self::Emission),
         }
     }
 
@@ -117,8 +121,10 @@ impl Recipe {
             Self::Plain => return Ok(()),
             Self::Porosity(recipe) => recipe.check().map(|()| porosity(&recipe.preprocessing))?,
             Self::Emission(recipe) => recipe.check().map(|()| emission(&recipe.encoding))?,
-            Self::Declared(Declared::Porosity(declared)) => porosity(&declared.preprocessing(1.0)),
-            Self::Declared(Declared::Emission(declared)) => {
+            Self::Declared(ModelDeclaration::Porosity(declared)) => {
+                porosity(&declared.preprocessing(1.0))
+            }
+            Self::Declared(ModelDeclaration::Emission(declared)) => {
                 declared.section_readings.map_or(Ok(()), |size| {
                     within("section_readings", size, limits::SECTION_READINGS)
                 })?;

@@ -8,26 +8,26 @@ use std::sync::{Arc, PoisonError, RwLock};
 
 use tokio::sync::Mutex;
 
-use super::{Approval, Contender, Loaded, Runtime};
+use super::{Approval, Contender, LoadedModel, Runtime};
 use crate::error::{Code, Result};
 use crate::store::audit::Action;
 use crate::store::keys::Caller;
 use crate::store::models::aliases::Grounds;
-use crate::store::models::{self, CHAMPION, ModelVersion, Reference, aliases, versions};
+use crate::store::models::{self, CHAMPION, ModelReference, ModelVersion, aliases, versions};
 use crate::store::{Store, events};
 
 /// Beside the champions, at most this many references stay loaded.
 const MOST_OTHERS: usize = 16;
 
-pub struct Models {
+pub struct ModelCache {
     pub(super) store: Store,
     pub runtime: Runtime,
-    serving: RwLock<HashMap<Reference, Arc<Loaded>>>,
+    serving: RwLock<HashMap<ModelReference, Arc<LoadedModel>>>,
     /// Held from reading an alias until serving it, so that an older read never wins.
     changing: Mutex<()>,
 }
 
-impl Models {
+impl ModelCache {
     /// Loads every champion, and then follows the aliases until the store closes.
     pub async fn start(store: Store, runtime: Runtime) -> Arc<Self> {
         let models = Arc::new(Self {
@@ -50,7 +50,7 @@ impl Models {
     }
 
     /// What answers for `reference` now, without asking the store.
-    pub fn current(&self, reference: &Reference) -> Option<Arc<Loaded>> {
+    pub fn current(&self, reference: &ModelReference) -> Option<Arc<LoadedModel>> {
         self.serving
             .read()
             .unwrap_or_else(PoisonError::into_inner)
@@ -58,7 +58,7 @@ impl Models {
             .cloned()
     }
 
-    pub async fn get(&self, reference: &Reference) -> Result<Arc<Loaded>> {
+    pub async fn get(&self, reference: &ModelReference) -> Result<Arc<LoadedModel>> {
         match self.current(reference) {
             Some(loaded) => Ok(loaded),
             None => self.refresh(reference).await,
@@ -66,7 +66,7 @@ impl Models {
     }
 
     /// The version that `reference` means at this moment, loaded.
-    pub async fn refresh(&self, reference: &Reference) -> Result<Arc<Loaded>> {
+    pub async fn refresh(&self, reference: &ModelReference) -> Result<Arc<LoadedModel>> {
         let _changing = self.changing.lock().await;
         let Some(version) = versions::resolve(&self.store.db, reference).await? else {
             self.unload(reference);
@@ -111,7 +111,7 @@ impl Models {
             None => aliases::set(&mut tx, caller, version, alias, &Grounds::default()).await?,
         }
         tx.commit().await?;
-        let reference = Reference::Alias(version.model.clone(), alias.into());
+        let reference = ModelReference::Alias(version.model.clone(), alias.into());
         match loaded {
             Some(loaded) => self.serve(reference, loaded),
             None => self.unload(&reference),
@@ -122,7 +122,7 @@ impl Models {
     pub async fn delete_alias(&self, caller: &Caller, model: &str, alias: &str) -> Result<()> {
         let (_changing, reference) = (
             self.changing.lock().await,
-            Reference::Alias(model.into(), alias.into()),
+            ModelReference::Alias(model.into(), alias.into()),
         );
         let (version, mut tx) = (
             versions::find(&self.store.db, &reference).await?,
@@ -150,16 +150,16 @@ impl Models {
         Ok(())
     }
 
-    fn unload(&self, reference: &Reference) {
+    fn unload(&self, reference: &ModelReference) {
         self.serving
             .write()
             .unwrap_or_else(PoisonError::into_inner)
             .remove(reference);
     }
 
-    async fn load(&self, version: ModelVersion) -> Result<Arc<Loaded>> {
+    async fn load(&self, version: ModelVersion) -> Result<Arc<LoadedModel>> {
         // A first evaluation changes a version's recipe.
-        let is_it = |loaded: &&Arc<Loaded>| {
+        let is_it = |loaded: &&Arc<LoadedModel>| {
             let known = &loaded.version;
             (known.id, &known.model, known.scores.is_some())
                 == (version.id, &version.model, version.scores.is_some())
@@ -173,17 +173,17 @@ impl Models {
             .cloned();
         match warm {
             Some(loaded) => Ok(loaded),
-            None => Loaded::load(&self.runtime, &self.store, version)
+            None => LoadedModel::load(&self.runtime, &self.store, version)
                 .await
                 .map(Arc::new),
         }
     }
 
-    fn serve(&self, reference: Reference, loaded: Arc<Loaded>) {
+    fn serve(&self, reference: ModelReference, loaded: Arc<LoadedModel>) {
         let mut serving = self.serving.write().unwrap_or_else(PoisonError::into_inner);
         let mut others = serving.keys().filter(|other| {
             **other != reference
-                && !matches!(other, Reference::Alias(_, alias) if alias == CHAMPION)
+                && !matches!(other, ModelReference::Alias(_, alias) if alias == CHAMPION)
         });
         if let Some(surplus) = others.nth(MOST_OTHERS - 1).cloned() {
             serving.remove(&surplus);

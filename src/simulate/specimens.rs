@@ -5,49 +5,49 @@ use crate::emission::train::EmissionConfig;
 use crate::emission::{self, Build, Cutting, LayerSections, Pipeline};
 use crate::error::Result;
 use crate::learn::config::Config;
-use crate::learn::{Kind, Lineage, Processor, Supervisor, Trained, random};
-use crate::porosity::labels::Described;
-use crate::porosity::train::{PorosityConfig, Sample, Task};
+use crate::learn::{Lineage, ModelKind, Processor, Supervisor, TrainedModel, random};
+use crate::porosity::labels::FrameAnnotation;
+use crate::porosity::train::{PorosityConfig, PorosityTask, Sample};
 use crate::porosity::{Frame, Label, Position};
 
 /// A name, the kind, and the settings as JSON.
-pub type Specimen = (&'static str, Kind, &'static str);
+pub type Specimen = (&'static str, ModelKind, &'static str);
 
 pub const SMALL: [Specimen; 8] = [
     (
         "Porosity, default",
-        Kind::Porosity,
+        ModelKind::Porosity,
         r#"{"fit.epochs": 3, "split.folds": 2}"#,
     ),
     (
         "Porosity, compact on jet",
-        Kind::Porosity,
+        ModelKind::Porosity,
         r#"{"preset": "paper", "fit.epochs": 2, "network": "compact"}"#,
     ),
-    ("Emission, default", Kind::Emission, "{}"),
+    ("Emission, default", ModelKind::Emission, "{}"),
     (
         "Emission, design 2",
-        Kind::Emission,
+        ModelKind::Emission,
         r#"{"preset": "paper"}"#,
     ),
     (
         "Emission, Bi-LSTM",
-        Kind::Emission,
+        ModelKind::Emission,
         r#"{"preset": "paper", "network": "bi_lstm", "activation": "selu"}"#,
     ),
     (
         "Emission, MLP",
-        Kind::Emission,
+        ModelKind::Emission,
         r#"{"preset": "paper", "network": "mlp", "activation": "relu"}"#,
     ),
     (
         "Emission, 1D CNN",
-        Kind::Emission,
+        ModelKind::Emission,
         r#"{"preset": "paper", "network": "cnn1d"}"#,
     ),
     (
         "Emission, 2D CNN",
-        Kind::Emission,
+        ModelKind::Emission,
         r#"{"preset": "paper", "network": "cnn2d"}"#,
     ),
 ];
@@ -55,7 +55,7 @@ pub const SMALL: [Specimen; 8] = [
 /// On a CPU, this one takes about a minute and 5 GB.
 pub const VGG16: Specimen = (
     "Porosity, VGG16",
-    Kind::Porosity,
+    ModelKind::Porosity,
     r#"{"preset": "paper", "fit.epochs": 1}"#,
 );
 
@@ -64,7 +64,7 @@ pub fn train(
     (_, kind, settings): Specimen,
     processor: Processor,
     supervisor: &dyn Supervisor,
-) -> Result<Trained> {
+) -> Result<TrainedModel> {
     let (settings, lineage) = (
         serde_json::from_str(settings)?,
         Lineage {
@@ -73,13 +73,13 @@ pub fn train(
         },
     );
     match kind {
-        Kind::Porosity => porosity(
+        ModelKind::Porosity => porosity(
             &PorosityConfig::resolve(&settings)?,
             processor,
             &lineage,
             supervisor,
         ),
-        Kind::Emission => emission(EmissionConfig::resolve(&settings)?, &lineage, supervisor),
+        ModelKind::Emission => emission(EmissionConfig::resolve(&settings)?, &lineage, supervisor),
     }
 }
 
@@ -88,11 +88,11 @@ fn porosity(
     processor: Processor,
     lineage: &Lineage,
     supervisor: &dyn Supervisor,
-) -> Result<Trained> {
+) -> Result<TrainedModel> {
     let (preprocessing, mut random) = (config.preprocessing(1636.0), random(0, &[]));
     let sample = |i: i32| {
         let label = if i % 3 == 0 { Label::Bad } else { Label::Good };
-        let described = Described {
+        let described = FrameAnnotation {
             label: Some(label),
             pore_size_mm: None,
             position: Position {
@@ -109,7 +109,7 @@ fn porosity(
         )
     };
     let samples = (0..16).map(sample).collect::<Result<Vec<_>>>()?;
-    Task {
+    PorosityTask {
         config,
         preprocessing,
         samples: &samples,
@@ -126,7 +126,7 @@ fn emission(
     mut config: EmissionConfig,
     lineage: &Lineage,
     supervisor: &dyn Supervisor,
-) -> Result<Trained> {
+) -> Result<TrainedModel> {
     config.fit.epochs = 3;
     let (settings, cutting) = (
         build::Settings {
@@ -153,7 +153,7 @@ fn emission(
         layers: (1..=4).map(layer).collect(),
         episodes: None,
     }];
-    emission::train::Task {
+    emission::train::EmissionTask {
         config: &config,
         builds: &builds,
         cutting: &cutting,

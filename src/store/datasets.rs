@@ -10,7 +10,7 @@ use super::{DatasetId, Page, Paging, Tx, check_name, check_text, missing, proces
 use crate::emission::Cutting;
 use crate::emission::readings::ColumnNames;
 use crate::error::{Code, Result};
-use crate::learn::Kind;
+use crate::learn::ModelKind;
 use crate::porosity::TemperatureScale;
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
@@ -18,7 +18,7 @@ pub struct Dataset {
     pub id: DatasetId,
     pub process: String,
     pub name: String,
-    pub kind: Kind,
+    pub kind: ModelKind,
     /// Whether the sensor data or the labels are simulated.
     pub simulated: bool,
     #[schema(value_type = DatasetSettings)]
@@ -65,7 +65,7 @@ impl Dataset {
         self.settings.job.as_deref().unwrap_or(&self.name)
     }
 
-    pub fn of_kind(self, kind: Kind) -> Result<Self> {
+    pub fn of_kind(self, kind: ModelKind) -> Result<Self> {
         if self.kind != kind {
             return Err(Code::Conflict.because(format!(
                 "the dataset {} holds {} data, not {kind} data",
@@ -151,7 +151,7 @@ pub async fn summarise(db: impl PgExecutor<'_>, dataset: Dataset) -> Result<Data
 }
 
 /// The dataset, locked against other writers until the transaction ends.
-pub async fn lock(tx: &mut Tx, process: &str, name: &str, kind: Kind) -> Result<Dataset> {
+pub async fn lock(tx: &mut Tx, process: &str, name: &str, kind: ModelKind) -> Result<Dataset> {
     sqlx::query!(
         "select id from datasets where process = $1 and name = $2 for no key update",
         process,
@@ -167,7 +167,7 @@ pub async fn claim(
     tx: &mut Tx,
     process: &str,
     name: &str,
-    kind: Kind,
+    kind: ModelKind,
     simulated: bool,
 ) -> Result<Dataset> {
     check_name("dataset", name)?;

@@ -16,7 +16,7 @@ text_enum! {
 text_enum! {
     /// Whether a finding waits for a disposition (`open`), has one that stands (`decided`), or needs `none`.
     #[derive(Default)]
-    pub enum Review {
+    pub enum ReviewState {
         #[default]
         None,
         Open,

@@ -12,7 +12,7 @@ use super::blobs::Blobs;
 use super::{DatasetId, FrameId, Hash, Page, Paging, Tx, VerdictId, missing};
 use crate::error::Result;
 use crate::formats::picture::Picture;
-use crate::porosity::labels::Described;
+use crate::porosity::labels::FrameAnnotation;
 use crate::porosity::{Frame, Label, MeltPool, SimulatedPool, TemperatureScale};
 
 /// All about a frame but its pixels. The fields are named as the table's columns.
@@ -30,7 +30,7 @@ pub struct FrameRecord {
     pub melt_pool: Option<MeltPool>,
     pub simulated_pool: Option<SimulatedPool>,
     #[serde(flatten)]
-    pub described: Described,
+    pub described: FrameAnnotation,
     /// The verdict with which the frame arrived, if it came live.
     pub verdict_id: Option<VerdictId>,
 }
@@ -86,9 +86,9 @@ impl FrameRecord {
             temperature_scale: scale.filter(|_| Picture::is_in(file)),
             melt_pool: frame.melt_pool(isotherm_c),
             simulated_pool: None,
-            described: Described {
+            described: FrameAnnotation {
                 position: crate::porosity::labels::position_in_name(name),
-                ..Described::default()
+                ..FrameAnnotation::default()
             },
             verdict_id: None,
         };
@@ -219,7 +219,11 @@ pub async fn put_one(tx: &mut Tx, dataset: DatasetId, frame: FrameRecord) -> Res
         .ok_or_else(|| missing("frame", frame.name))
 }
 
-pub async fn relabel(db: impl PgExecutor<'_>, id: FrameId, described: &Described) -> Result<()> {
+pub async fn relabel(
+    db: impl PgExecutor<'_>,
+    id: FrameId,
+    described: &FrameAnnotation,
+) -> Result<()> {
     let query = sqlx::query!(
         "update frames set label = $2, pore_size_mm = $3 where id = $1",
         id.0,

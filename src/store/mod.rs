@@ -18,7 +18,6 @@ macro_rules! text_enum {
 }
 
 pub mod alarms;
-pub mod idempotency;
 pub mod artifacts;
 pub mod audit;
 pub mod backup;
@@ -30,6 +29,7 @@ pub mod emission;
 pub mod events;
 pub mod experiments;
 pub mod frames;
+pub mod idempotency;
 pub mod jobs;
 pub mod keys;
 pub mod logged_models;

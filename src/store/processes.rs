@@ -10,7 +10,7 @@ use super::datasets::Dataset;
 use super::{JobId, Page, Paging, Tx, check_name, missing, models};
 use crate::emission::Cutting;
 use crate::error::{Code, Result, within};
-use crate::learn::Kind;
+use crate::learn::ModelKind;
 use crate::porosity::{ScaleSources, TemperatureScale};
 
 pub const DEFAULT: &str = "default";
@@ -240,7 +240,7 @@ pub async fn lock_for_deletion(tx: &mut Tx, name: &str) -> Result<()> {
 /// Deletes a process that the caller has locked, and all that belongs to it. Returns its jobs, whose scratch
 /// objects are left.
 pub async fn delete(tx: &mut Tx, name: &str) -> Result<Vec<JobId>> {
-    let names = [Kind::Porosity, Kind::Emission].map(|kind| models::name_for(name, kind));
+    let names = [ModelKind::Porosity, ModelKind::Emission].map(|kind| models::name_for(name, kind));
     for model in &names {
         if models::find(&mut **tx, model)
             .await?

@@ -16,9 +16,9 @@ use super::frames::{self, FrameRecord};
 use super::{DatasetId, Hash, Page, Paging, Store, missing, processes};
 use crate::emission::episodes::Episode;
 use crate::emission::{LayerEnd, LayerSections, Plate};
-use crate::formats::part_order;
 use crate::error::{Code, Result};
-use crate::learn::Kind;
+use crate::formats::part_order;
+use crate::learn::ModelKind;
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct Snapshot {
@@ -158,8 +158,8 @@ pub async fn take(store: &Store, dataset: &Dataset) -> Result<Hash> {
         frame.temperature_scale = process.scale_of(Some(dataset), frame.temperature_scale);
     }
     let emission = match dataset.kind {
-        Kind::Porosity => None,
-        Kind::Emission => Some(EmissionState::take(store, dataset).await?),
+        ModelKind::Porosity => None,
+        ModelKind::Emission => Some(EmissionState::take(store, dataset).await?),
     };
     let sections: i64 = emission
         .iter()

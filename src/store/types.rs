@@ -119,9 +119,9 @@ macro_rules! stored_as_text {
 pub(super) use stored_as_text;
 
 stored_as_text!(
-    crate::learn::Kind,
+    crate::learn::ModelKind,
     crate::porosity::Label,
-    crate::porosity::Outcome
+    crate::porosity::VerdictLabel
 );
 
 /// A number, or one of the strings `NaN`, `Infinity` and `-Infinity`.

@@ -22,7 +22,7 @@ pub(super) const BLOBS_LOCK: i64 = 0x6d65_6c74;
 pub(super) type Names = HashSet<[u8; 32]>;
 
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Swept {
+pub struct CollectedGarbage {
     pub set_aside: u64,
     pub deleted: u64,
     pub deleted_bytes: u64,
@@ -107,7 +107,11 @@ pub async fn is_backing_up(db: impl PgExecutor<'_>) -> Result<bool> {
 }
 
 /// Sweeps, unless any server has done so within `period`, or a backup is running. Events expire at `event_age`.
-pub async fn sweep(store: &Store, period: Duration, event_age: Duration) -> Result<Option<Swept>> {
+pub async fn sweep(
+    store: &Store,
+    period: Duration,
+    event_age: Duration,
+) -> Result<Option<CollectedGarbage>> {
     let mut tx = store.begin_patient("").await?;
     let locked = sqlx::query_scalar!("select pg_try_advisory_xact_lock($1)", BLOBS_LOCK);
     if locked.fetch_one(&mut *tx).await? != Some(true) {
@@ -156,10 +160,10 @@ async fn sweep_blobs(
     names: &Names,
     cutoff: DateTime<Utc>,
     may_delete: bool,
-) -> Result<Swept> {
+) -> Result<CollectedGarbage> {
     let (is_named, mut swept) = (
         |hash: &Hash| hash.bytes().is_none_or(|bytes| names.contains(&bytes)),
-        Swept::default(),
+        CollectedGarbage::default(),
     );
     let mut aside = blobs.list(Shelf::Aside);
     while let Some(blob) = aside.try_next().await? {

@@ -7,21 +7,21 @@ use sqlx::types::Json;
 use utoipa::{IntoParams, ToSchema};
 
 use super::ct_results::RecordedCtResult;
-use super::dispositions::{Disposition, Review};
+use super::dispositions::{Disposition, ReviewState};
 use super::events::NewEvent;
 use super::frames::FrameRecord;
 use super::parts::PartId;
 use super::{Hash, Page, Paging, RunId, Tx, VerdictId, check_text, missing};
 use crate::error::Result;
 use crate::formats::part_name;
-use crate::porosity::labels::Described;
-use crate::porosity::{Cause, Label, MeltPool, Outcome, Position, TemperatureScale};
+use crate::porosity::labels::FrameAnnotation;
+use crate::porosity::{Cause, Label, MeltPool, Position, TemperatureScale, VerdictLabel};
 
 /// The fields are named as the table's columns.
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct Verdict {
     pub id: VerdictId,
-    pub label: Outcome,
+    pub label: VerdictLabel,
     /// Of a pore. Null for a frame that the model cannot read.
     pub probability: Option<f64>,
     /// From this probability on, the label is `bad`.
@@ -55,7 +55,7 @@ pub struct Verdict {
     pub repeat_of: Option<VerdictId>,
     #[serde(default)]
     #[schema(required)]
-    pub review: Review,
+    pub review: ReviewState,
     /// What computed tomography found later: the last result, and its label.
     pub ct_result: Option<RecordedCtResult>,
     pub ct_label: Option<Label>,
@@ -131,7 +131,7 @@ impl Origin {
 #[into_params(parameter_in = Query)]
 pub struct VerdictFilter {
     pub process: Option<String>,
-    pub label: Option<Outcome>,
+    pub label: Option<VerdictLabel>,
     pub machine: Option<String>,
     /// Empty for the verdicts without a job.
     pub job: Option<String>,
@@ -169,7 +169,7 @@ impl Verdict {
             temperature_scale: self.temperature_scale,
             melt_pool: self.melt_pool,
             simulated_pool: None,
-            described: Described {
+            described: FrameAnnotation {
                 label: self.ct_label,
                 pore_size_mm: self
                     .ct_result
@@ -257,7 +257,7 @@ pub async fn insert_with_events(
 pub struct KnownFrame {
     /// The same for all sendings of that frame.
     pub key: uuid::Uuid,
-    pub verdicts: Json<Vec<(VerdictId, Outcome)>>,
+    pub verdicts: Json<Vec<(VerdictId, VerdictLabel)>>,
 }
 
 /// The frame of each of `verdicts`, which are of parts and not stored yet.
@@ -286,8 +286,8 @@ pub async fn lock(tx: &mut Tx, ids: &[VerdictId]) -> Result<()> {
     Ok(())
 }
 
-pub async fn set_reviews(tx: &mut Tx, reviews: Vec<(VerdictId, Review)>) -> Result<()> {
-    let (ids, reviews): (Vec<VerdictId>, Vec<Review>) = reviews.into_iter().unzip();
+pub async fn set_reviews(tx: &mut Tx, reviews: Vec<(VerdictId, ReviewState)>) -> Result<()> {
+    let (ids, reviews): (Vec<VerdictId>, Vec<ReviewState>) = reviews.into_iter().unzip();
     let query = sqlx::query!(
         "update verdicts v set review = new.review from unnest($1::uuid[], $2::text[]) as new (id, review) where new.id = v.id",
         &ids as _,

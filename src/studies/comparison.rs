@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::Outcome;
+use super::EndedRun;
 use crate::formats::report::Better::{Higher, Lower};
 use crate::formats::report::{ResultColumn, ResultTable, number, text};
 
@@ -52,7 +52,7 @@ pub(super) fn column(metric: &str) -> ResultColumn {
 
 /// Each run is its name, its parameters and its outcome.
 pub fn compare(
-    runs: &[(String, BTreeMap<String, String>, Outcome)],
+    runs: &[(String, BTreeMap<String, String>, EndedRun)],
     wanted: &[String],
 ) -> ResultTable {
     let names: BTreeSet<&String> = runs.iter().flat_map(|run| run.1.keys()).collect();

@@ -9,7 +9,7 @@ use sha2::{Digest, Sha256};
 use crate::error::{Code, Error};
 use crate::formats::report::{Cell, ResultTable, number};
 use crate::learn::config::{Settings, flatten};
-use crate::learn::{Kind, Metrics};
+use crate::learn::{Metrics, ModelKind};
 use crate::limits;
 use crate::porosity::Label;
 
@@ -38,7 +38,7 @@ pub struct Trial {
 
 /// A run that has ended. One that failed has no test metrics.
 #[derive(Clone, Debug, Default)]
-pub struct Outcome {
+pub struct EndedRun {
     pub run: String,
     pub metrics: Metrics,
     /// For `porosity-cv`.
@@ -54,26 +54,26 @@ pub struct TestFrame {
 }
 
 pub struct Lab<'a> {
-    pub kind: Kind,
+    pub kind: ModelKind,
     /// The dataset's first part, which stands for the paper's block 1.
     pub first_part: Option<String>,
     /// The user's settings. They override a design's defaults, and not what it varies.
     config: Settings,
     defaults: Settings,
-    ended: &'a HashMap<String, Outcome>,
+    ended: &'a HashMap<String, EndedRun>,
     pub wanted: Vec<Trial>,
 }
 
 /// The runs of one setting, over its seeds.
 #[derive(Clone, Debug, Default)]
-pub struct Group<'a>(pub Vec<&'a Outcome>);
+pub struct Group<'a>(pub Vec<&'a EndedRun>);
 
 impl<'a> Lab<'a> {
     pub fn new(
-        kind: Kind,
+        kind: ModelKind,
         first_part: Option<String>,
         config: &Settings,
-        ended: &'a HashMap<String, Outcome>,
+        ended: &'a HashMap<String, EndedRun>,
     ) -> Self {
         Self {
             kind,

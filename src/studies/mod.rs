@@ -18,12 +18,12 @@ use serde_json::Value;
 use utoipa::ToSchema;
 
 pub use self::comparison::compare;
-pub use self::lab::{Halt, Lab, Outcome, TestFrame, Trial};
+pub use self::lab::{EndedRun, Halt, Lab, TestFrame, Trial};
 use self::sweep::Distribution;
 use crate::emission::train::EmissionConfig;
 use crate::error::{Error, Result, require, within};
 use crate::formats::report::Report;
-use crate::learn::Kind;
+use crate::learn::ModelKind;
 use crate::learn::config::{Config, Settings};
 use crate::porosity::train::PorosityConfig;
 
@@ -88,10 +88,10 @@ pub struct StudyRequest {
 
 impl StudyRequest {
     /// The kind of model that the design fixes, if it does.
-    pub fn kind(&self) -> Option<Kind> {
+    pub fn kind(&self) -> Option<ModelKind> {
         match self.name {
-            Design::EmissionPaper => Some(Kind::Emission),
-            Design::PorosityPaper | Design::PorosityCv => Some(Kind::Porosity),
+            Design::EmissionPaper => Some(ModelKind::Emission),
+            Design::PorosityPaper | Design::PorosityCv => Some(ModelKind::Porosity),
             Design::Sweep | Design::Comparison => None,
         }
     }
@@ -134,7 +134,7 @@ impl StudyRequest {
 
     fn seed_count(&self) -> u64 {
         self.seeds
-            .unwrap_or(if self.kind() == Some(Kind::Porosity) {
+            .unwrap_or(if self.kind() == Some(ModelKind::Porosity) {
                 3
             } else {
                 1
@@ -143,9 +143,9 @@ impl StudyRequest {
 }
 
 /// Every setting of a run of `kind`, checked.
-pub fn resolve(kind: Kind, changes: &Settings) -> Result<Settings> {
+pub fn resolve(kind: ModelKind, changes: &Settings) -> Result<Settings> {
     match kind {
-        Kind::Porosity => Ok(PorosityConfig::resolve(changes)?.settings()),
-        Kind::Emission => Ok(EmissionConfig::resolve(changes)?.settings()),
+        ModelKind::Porosity => Ok(PorosityConfig::resolve(changes)?.settings()),
+        ModelKind::Emission => Ok(EmissionConfig::resolve(changes)?.settings()),
     }
 }

@@ -109,7 +109,7 @@ fn estimate(group: &Group<'_>, reference: Option<&Group<'_>>) -> [Option<f64>; 3
             .0
             .iter()
             .filter(|outcome| outcome.frames.len() == frames.len());
-        let scored = |outcome: &&super::Outcome| {
+        let scored = |outcome: &&super::EndedRun| {
             drawn
                 .iter()
                 .map(|&i| {

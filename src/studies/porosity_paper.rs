@@ -7,7 +7,7 @@ use super::{Halt, Lab};
 use crate::formats::report::Better::{Higher, Lower};
 use crate::formats::report::{Cell, ResultColumn, ResultTable, number, text};
 use crate::learn::config::spell;
-use crate::learn::metrics::Counts;
+use crate::learn::metrics::ConfusionMatrix;
 
 /// True positives, true negatives, false positives and false negatives.
 type Published = [u32; 4];
@@ -259,7 +259,7 @@ fn cells(
             false_positives,
             false_negatives,
         ]| {
-            let counts = Counts {
+            let counts = ConfusionMatrix {
                 true_positives,
                 true_negatives,
                 false_positives,

@@ -12,7 +12,7 @@ use meltwatch::formats::grid::Grid;
 use meltwatch::learn::onnx::{Graph, seal};
 use meltwatch::learn::{Random, random};
 use meltwatch::porosity::input::Input;
-use meltwatch::porosity::train::Declared;
+use meltwatch::porosity::train::PorosityDeclaration;
 use meltwatch::porosity::{Frame, Position, TemperatureScale};
 use meltwatch::serving::Datatype;
 use rand::RngExt;
@@ -127,7 +127,7 @@ fn frames_up_to_a_models_inputs() {
             } else {
                 Input::Window
             };
-            let preprocessing = Declared {
+            let preprocessing = PorosityDeclaration {
                 input,
                 measures: true,
             }

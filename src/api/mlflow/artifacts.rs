@@ -11,7 +11,7 @@ use super::runs::Of;
 use super::wire::{Answer, Call, Id, done, hex};
 use crate::api::App;
 use crate::api::access::{Admin, Reader, Trainer};
-use crate::api::extract::{Raw, Segments};
+use crate::api::extract::{LimitedBody, Path};
 use crate::api::v1::download as attachment;
 use crate::error::{Code, Result};
 use crate::jobs::train::OWN_FILES;
@@ -153,7 +153,7 @@ pub async fn list_of_run(_: Reader, State(app): State<App>, Call(of): Call<Of<Fo
 pub async fn download(
     _: Reader,
     State(app): State<App>,
-    Segments(path): Segments<String>,
+    Path(path): Path<String>,
 ) -> Result<Response> {
     let at = Location::parse(&path)?;
     app.store
@@ -170,8 +170,8 @@ pub async fn download(
 pub async fn upload(
     _: Trainer,
     State(app): State<App>,
-    Segments(path): Segments<String>,
-    body: Raw<{ limits::FILE_BYTES }>,
+    Path(path): Path<String>,
+    body: LimitedBody<{ limits::FILE_BYTES }>,
 ) -> Answer {
     let at = Location::parse(&path)?;
     at.check_is_writable(&app).await?;
@@ -185,7 +185,7 @@ pub async fn upload(
 pub async fn delete(
     Admin(caller): Admin,
     State(app): State<App>,
-    Segments(path): Segments<String>,
+    Path(path): Path<String>,
 ) -> Answer {
     let at = Location::parse(&path)?;
     at.check_is_writable(&app).await?;

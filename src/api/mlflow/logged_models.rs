@@ -9,7 +9,7 @@ use super::wire::{
 };
 use crate::api::App;
 use crate::api::access::{Admin, Reader, Trainer};
-use crate::api::extract::Segments;
+use crate::api::extract::Path;
 use crate::error::{Result, require};
 use crate::store::audit::Action;
 use crate::store::logged_models::{self, Change, LoggedModel};
@@ -115,13 +115,13 @@ pub async fn create(_: Trainer, State(app): State<App>, Call(new): Call<Create>)
 pub async fn change(
     _: Trainer,
     State(app): State<App>,
-    Segments(id): Segments<Id>,
+    Path(id): Path<Id>,
     Call(contents): Call<Contents>,
 ) -> Answer {
     apply(app.store.begin().await?, id.logged_model()?, contents).await
 }
 
-pub async fn get(_: Reader, State(app): State<App>, Segments(id): Segments<Id>) -> Answer {
+pub async fn get(_: Reader, State(app): State<App>, Path(id): Path<Id>) -> Answer {
     Ok(Json(
         json!({ "model": describe(logged_models::get(&app.store.db, id.logged_model()?).await?) }),
     ))
@@ -165,7 +165,7 @@ pub async fn search(
 pub async fn delete_tag(
     _: Trainer,
     State(app): State<App>,
-    Segments((id, key)): Segments<(Id, String)>,
+    Path((id, key)): Path<(Id, String)>,
 ) -> Answer {
     let mut tx = app.store.begin().await?;
     logged_models::change(
@@ -180,11 +180,7 @@ pub async fn delete_tag(
     Ok(tx.commit().await.map(done)?)
 }
 
-pub async fn delete(
-    Admin(caller): Admin,
-    State(app): State<App>,
-    Segments(id): Segments<Id>,
-) -> Answer {
+pub async fn delete(Admin(caller): Admin, State(app): State<App>, Path(id): Path<Id>) -> Answer {
     let mut tx = app.store.begin().await?;
     logged_models::delete(&mut tx, id.logged_model()?).await?;
     caller

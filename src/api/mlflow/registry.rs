@@ -11,7 +11,7 @@ use crate::api::App;
 use crate::api::access::{Admin, Reader, Trainer};
 use crate::error::{Result, require};
 use crate::store::audit::Action;
-use crate::store::models::{self, Reference, RegisteredModel, Remarks};
+use crate::store::models::{self, ModelReference, RegisteredModel, Remarks};
 use crate::store::search::Terms;
 use crate::store::{Page, Paging};
 
@@ -223,9 +223,12 @@ pub async fn delete(Admin(caller): Admin, State(app): State<App>, Call(of): Call
 }
 
 pub async fn get_alias(_: Reader, State(app): State<App>, Call(of): Call<Of<Alias>>) -> Answer {
-    models::versions::find(&app.store.db, &Reference::Alias(of.name, of.rest.alias))
-        .await
-        .map(answer_with)
+    models::versions::find(
+        &app.store.db,
+        &ModelReference::Alias(of.name, of.rest.alias),
+    )
+    .await
+    .map(answer_with)
 }
 
 pub async fn set_alias(

@@ -12,7 +12,7 @@ use crate::api::App;
 use crate::api::access::{Admin, Reader, Trainer};
 use crate::error::{Error, Result, require};
 use crate::store::models::versions::{self, NewVersion};
-use crate::store::models::{self, ModelVersion, Reference, Remarks};
+use crate::store::models::{self, ModelReference, ModelVersion, Remarks};
 use crate::store::{self, logged_models};
 
 pub fn describe(version: ModelVersion) -> Value {
@@ -91,7 +91,7 @@ async fn locate(app: &App, source: &str) -> Result<Location> {
     match Id(model.into()).logged_model() {
         Ok(id) => Ok(whole(Owner::LoggedModel(id))),
         Err(_) => Ok(whole(Owner::Version(
-            versions::find(&app.store.db, &Reference::parse(model))
+            versions::find(&app.store.db, &ModelReference::parse(model))
                 .await?
                 .id,
         ))),

@@ -11,7 +11,7 @@ use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::{Value, json};
 use uuid::Uuid;
 
-use crate::api::extract::{Document, Raw};
+use crate::api::extract::{JsonBody, LimitedBody};
 use crate::error::{Code, Error, Result, within};
 use crate::limits;
 use crate::store::runs::metrics::Point;
@@ -37,8 +37,9 @@ impl<S: Send + Sync, T: DeserializeOwned> FromRequest<S> for Call<T> {
             .or(request.method().is_safe().then_some(""))
         else {
             // A full batch of params and tags, in the worst escapes.
-            let body = Raw::<{ 4 * limits::JSON_BYTES }>::from_request(request, state).await?;
-            return Document::read(&body.bytes).map(Self);
+            let body =
+                LimitedBody::<{ 4 * limits::JSON_BYTES }>::from_request(request, state).await?;
+            return JsonBody::read(&body.bytes).map(Self);
         };
         let mut message = json!({ "order_by": [], "stages": [] });
         for (name, value) in url::form_urlencoded::parse(query.as_bytes()) {
@@ -47,7 +48,7 @@ impl<S: Send + Sync, T: DeserializeOwned> FromRequest<S> for Call<T> {
                 single => *single = value.into(),
             }
         }
-        Document::read(message.to_string().as_bytes()).map(Self)
+        JsonBody::read(message.to_string().as_bytes()).map(Self)
     }
 }
 

@@ -13,14 +13,14 @@ use axum::response::Response;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::extract::{Raw, Segments};
+use super::extract::{LimitedBody, Path};
 use super::{App, Route, probes};
 use crate::api::access::{Anybody, Reader, Writer};
 use crate::error::{Code, Result};
 use crate::limits;
-use crate::serving::{Loaded, Port};
+use crate::serving::{LoadedModel, Port};
 use crate::store::Paging;
-use crate::store::models::{ModelVersion, Reference, versions};
+use crate::store::models::{ModelReference, ModelVersion, versions};
 use crate::store::search::Terms;
 
 pub fn routes() -> Vec<Route> {
@@ -30,9 +30,7 @@ pub fn routes() -> Vec<Route> {
             Route::new(
                 Method::GET,
                 format!("{path}/ready"),
-                async |_: Reader, app: State<App>, at: Segments<At>| {
-                    at.0.load(&app).await.map(drop)
-                },
+                async |_: Reader, app: State<App>, at: Path<At>| at.0.load(&app).await.map(drop),
             ),
             Route::new(Method::GET, format!("{path}/config"), config),
             Route::new(Method::POST, format!("{path}/infer"), infer),
@@ -69,16 +67,16 @@ struct At {
 }
 
 impl At {
-    async fn load(&self, app: &App) -> Result<Arc<Loaded>> {
+    async fn load(&self, app: &App) -> Result<Arc<LoadedModel>> {
         let model = self.model.clone();
         let reference = match &self.version {
             Some(version) => version.parse().map_or_else(
-                |_| Reference::Alias(model.clone(), version.clone()),
-                |number| Reference::Version(model.clone(), number),
+                |_| ModelReference::Alias(model.clone(), version.clone()),
+                |number| ModelReference::Version(model.clone(), number),
             ),
-            None => match app.models.current(&Reference::champion(model.clone())) {
+            None => match app.models.current(&ModelReference::champion(model.clone())) {
                 Some(champion) => return Ok(champion),
-                None => Reference::Usual(model),
+                None => ModelReference::Usual(model),
             },
         };
         app.models
@@ -108,7 +106,7 @@ async fn onnx_versions(app: &App, model: Option<&str>) -> Result<Vec<ModelVersio
 async fn index(
     _: Reader,
     State(app): State<App>,
-    _: Raw<{ limits::JSON_BYTES }>,
+    _: LimitedBody<{ limits::JSON_BYTES }>,
 ) -> Result<Json<Value>> {
     let entry = |version: ModelVersion| json!({ "name": version.model, "version": version.version.to_string(), "state": "READY" });
     Ok(Json(
@@ -120,11 +118,7 @@ async fn index(
     ))
 }
 
-async fn metadata(
-    _: Reader,
-    State(app): State<App>,
-    Segments(at): Segments<At>,
-) -> Result<Json<Value>> {
+async fn metadata(_: Reader, State(app): State<App>, Path(at): Path<At>) -> Result<Json<Value>> {
     let model = at.load(&app).await?;
     let all = if at.version.is_some() {
         vec![model.version.clone()]
@@ -137,11 +131,7 @@ async fn metadata(
     ))
 }
 
-async fn config(
-    _: Reader,
-    State(app): State<App>,
-    Segments(at): Segments<At>,
-) -> Result<Json<Value>> {
+async fn config(_: Reader, State(app): State<App>, Path(at): Path<At>) -> Result<Json<Value>> {
     let model = at.load(&app).await?;
     let describe =
         |ports: &[Port]| {
@@ -160,9 +150,9 @@ async fn config(
 async fn infer(
     _: Writer,
     State(app): State<App>,
-    Segments(at): Segments<At>,
+    Path(at): Path<At>,
     headers: HeaderMap,
-    body: Raw<{ limits::TENSOR_BYTES }>,
+    body: LimitedBody<{ limits::TENSOR_BYTES }>,
 ) -> Result<Response> {
     let model = at.load(&app).await?;
     let (inputs, wishes) = wire::read(&headers, &body.bytes, &model.ports)?;

@@ -10,7 +10,7 @@ use serde_json::value::RawValue;
 
 use crate::error::{Code, Error, Result, require};
 use crate::limits;
-use crate::serving::{Datatype, Loaded, Port, Ports, Tensor, Values};
+use crate::serving::{Datatype, LoadedModel, Port, Ports, Tensor, Values};
 
 /// The length of the JSON, if tensors follow it.
 const JSON_LENGTH: &str = "inference-header-content-length";
@@ -246,7 +246,7 @@ enum Content<'a> {
     Parameters { binary_data_size: usize },
 }
 
-pub fn write(model: &Loaded, wishes: &Wishes, tensors: &[Tensor]) -> Result<Response> {
+pub fn write(model: &LoadedModel, wishes: &Wishes, tensors: &[Tensor]) -> Result<Response> {
     let mut binary = Vec::new();
     let output = |&(place, is_binary): &(usize, bool)| {
         let (Tensor { shape, values }, start) = (&tensors[place], binary.len());

@@ -6,11 +6,11 @@ use utoipa::ToSchema;
 
 use super::params::{ProcessFilter, Scope};
 use crate::api::access::{Admin, Reader, Trainer, Writer};
-use crate::api::extract::{Document, Param, Params, Segments};
-use crate::api::idempotency::Once;
+use crate::api::extract::{JsonBody, Path, Queries, Query};
+use crate::api::idempotency::Idempotency;
 use crate::api::{App, Routes};
 use crate::error::{Code, Result};
-use crate::learn::Kind;
+use crate::learn::ModelKind;
 use crate::porosity::TemperatureScale;
 use crate::quality::{self, Evidence, LayerRemoval};
 use crate::store::audit::Action;
@@ -36,7 +36,7 @@ pub fn routes() -> Routes {
 struct NewDataset {
     #[schema(example = "wall")]
     name: String,
-    kind: Kind,
+    kind: ModelKind,
     #[serde(default)]
     simulated: bool,
     temperature_scale: Option<TemperatureScale>,
@@ -56,7 +56,7 @@ struct DatasetChange {
 async fn list_datasets(
     _: Reader,
     State(app): State<App>,
-    Params((filter, paging)): Params<(ProcessFilter, Paging)>,
+    Queries((filter, paging)): Queries<(ProcessFilter, Paging)>,
 ) -> Result<Json<Page<DatasetSummary>>> {
     let page = datasets::list(&app.store.db, filter.process.as_deref(), &paging).await?;
     let mut items = Vec::new();
@@ -72,14 +72,14 @@ async fn list_datasets(
 /// Create an empty dataset.
 ///
 /// Imports and uploads create theirs as needed.
-#[utoipa::path(post, path = "/datasets", tag = "datasets", params(Scope, Once), request_body = NewDataset,
+#[utoipa::path(post, path = "/datasets", tag = "datasets", params(Scope, Idempotency), request_body = NewDataset,
     responses((status = CREATED, description = "The dataset", body = DatasetSummary)))]
 async fn create_dataset(
     _: Writer,
     State(app): State<App>,
-    once: Once,
-    Param(scope): Param<Scope>,
-    Document(new): Document<NewDataset>,
+    once: Idempotency,
+    Query(scope): Query<Scope>,
+    JsonBody(new): JsonBody<NewDataset>,
 ) -> Result<(StatusCode, Json<DatasetSummary>)> {
     let create = async {
         let mut tx = app.store.begin().await?;
@@ -108,8 +108,8 @@ async fn create_dataset(
 async fn get_dataset(
     _: Reader,
     State(app): State<App>,
-    Segments(name): Segments<String>,
-    Param(scope): Param<Scope>,
+    Path(name): Path<String>,
+    Query(scope): Query<Scope>,
 ) -> Result<Json<DatasetSummary>> {
     datasets::summarise(&app.store.db, scope.dataset(&app, &name).await?)
         .await
@@ -122,12 +122,12 @@ async fn get_dataset(
 async fn update_dataset(
     Trainer(caller): Trainer,
     State(app): State<App>,
-    Segments(name): Segments<String>,
-    Param(scope): Param<Scope>,
-    Document(change): Document<DatasetChange>,
+    Path(name): Path<String>,
+    Query(scope): Query<Scope>,
+    JsonBody(change): JsonBody<DatasetChange>,
 ) -> Result<Json<DatasetSummary>> {
     let mut tx = app.store.begin().await?;
-    let mut dataset = datasets::lock(&mut tx, scope.process(), &name, Kind::Porosity).await?;
+    let mut dataset = datasets::lock(&mut tx, scope.process(), &name, ModelKind::Porosity).await?;
     let before = dataset
         .settings
         .temperature_scale
@@ -149,8 +149,8 @@ async fn update_dataset(
 async fn delete_dataset(
     Admin(caller): Admin,
     State(app): State<App>,
-    Segments(name): Segments<String>,
-    Param(scope): Param<Scope>,
+    Path(name): Path<String>,
+    Query(scope): Query<Scope>,
 ) -> Result<StatusCode> {
     let dataset = scope.dataset(&app, &name).await?;
     let mut tx = app.store.begin().await?;
@@ -178,8 +178,8 @@ async fn delete_dataset(
 async fn list_snapshots(
     _: Reader,
     State(app): State<App>,
-    Segments(name): Segments<String>,
-    Params((scope, paging)): Params<(Scope, Paging)>,
+    Path(name): Path<String>,
+    Queries((scope, paging)): Queries<(Scope, Paging)>,
 ) -> Result<Json<Page<Snapshot>>> {
     snapshots::list(&app.store.db, scope.dataset(&app, &name).await?.id, &paging)
         .await
@@ -192,7 +192,7 @@ async fn list_snapshots(
 async fn get_snapshot(
     _: Reader,
     State(app): State<App>,
-    Segments(id): Segments<Hash>,
+    Path(id): Path<Hash>,
 ) -> Result<Json<Manifest>> {
     snapshots::manifest(
         &app.store.blobs,

@@ -5,19 +5,19 @@ use utoipa::IntoParams;
 
 use super::params::{AtLayer, ModelChoice, Scope};
 use crate::api::access::{Reader, Trainer, Writer};
-use crate::api::extract::{Document, Param, Params, Segments};
-use crate::api::idempotency::Once;
+use crate::api::extract::{JsonBody, Path, Queries, Query};
+use crate::api::idempotency::Idempotency;
 use crate::api::{App, Routes};
-use crate::emission::monitored::FollowedSection;
+use crate::emission::monitored::MonitoredSection;
 use crate::emission::{Cutting, CuttingOptions};
 use crate::error::Result;
 use crate::formats::part_name;
-use crate::jobs::Spec;
+use crate::jobs::JobSpec;
 use crate::jobs::cut::Recut;
-use crate::learn::Kind;
+use crate::learn::ModelKind;
 use crate::monitor::forecasts::{self, ForecastAnswer, ForecastRequest};
 use crate::monitor::preview::{self, Preview};
-use crate::monitor::replay::Review;
+use crate::monitor::replay::DatasetReplay;
 use crate::store::alarms::Alarm;
 use crate::store::emission::layers::{self, LayerFilter, LayerSummary};
 use crate::store::jobs::Job;
@@ -50,10 +50,10 @@ struct SectionChoice {
 async fn forecast(
     _: Writer,
     State(app): State<App>,
-    Param(choice): Param<ModelChoice>,
-    Document(request): Document<ForecastRequest>,
+    Query(choice): Query<ModelChoice>,
+    JsonBody(request): JsonBody<ForecastRequest>,
 ) -> Result<Json<ForecastAnswer>> {
-    forecasts::forecast(&*choice.load(&app, Kind::Emission).await?, &request)
+    forecasts::forecast(&*choice.load(&app, ModelKind::Emission).await?, &request)
         .await
         .map(Json)
 }
@@ -66,8 +66,8 @@ async fn forecast(
 async fn preview_layer(
     _: Reader,
     State(app): State<App>,
-    Segments(at): Segments<AtLayer>,
-    Param(choice): Param<ModelChoice>,
+    Path(at): Path<AtLayer>,
+    Query(choice): Query<ModelChoice>,
 ) -> Result<Json<Preview>> {
     let (dataset, model) = choice.for_dataset(&app, &at.dataset).await?;
     preview::preview(
@@ -87,8 +87,8 @@ async fn preview_layer(
 async fn list_layers(
     _: Reader,
     State(app): State<App>,
-    Segments(name): Segments<String>,
-    Params((scope, filter)): Params<(Scope, LayerFilter)>,
+    Path(name): Path<String>,
+    Queries((scope, filter)): Queries<(Scope, LayerFilter)>,
 ) -> Result<Json<Vec<LayerSummary>>> {
     layers::list(&app.store.db, scope.dataset(&app, &name).await?.id, &filter)
         .await
@@ -100,20 +100,20 @@ async fn list_layers(
 /// A streamed layer shows the forecasts that were made at the time. An imported one shows those of
 /// the champion, or of `model`.
 #[utoipa::path(get, path = "/datasets/{dataset}/sections", tag = "emission", params(("dataset" = String, Path), ModelChoice, LayerFilter, SectionChoice, Paging),
-    responses((status = OK, description = "A page", body = Page<FollowedSection>)))]
+    responses((status = OK, description = "A page", body = Page<MonitoredSection>)))]
 async fn list_sections(
     _: Reader,
     State(app): State<App>,
-    Segments(name): Segments<String>,
-    Params((choice, filter, only, paging)): Params<(
+    Path(name): Path<String>,
+    Queries((choice, filter, only, paging)): Queries<(
         ModelChoice,
         LayerFilter,
         SectionChoice,
         Paging,
     )>,
-) -> Result<Json<Page<FollowedSection>>> {
+) -> Result<Json<Page<MonitoredSection>>> {
     let (dataset, model) = choice.for_dataset(&app, &name).await?;
-    Review {
+    DatasetReplay {
         store: &app.store,
         dataset: &dataset,
         model: model.as_deref(),
@@ -133,11 +133,11 @@ async fn list_sections(
 async fn list_alarms(
     _: Reader,
     State(app): State<App>,
-    Segments(name): Segments<String>,
-    Params((choice, filter, paging)): Params<(ModelChoice, LayerFilter, Paging)>,
+    Path(name): Path<String>,
+    Queries((choice, filter, paging)): Queries<(ModelChoice, LayerFilter, Paging)>,
 ) -> Result<Json<Page<Alarm>>> {
     let (dataset, model) = choice.for_dataset(&app, &name).await?;
-    Review {
+    DatasetReplay {
         store: &app.store,
         dataset: &dataset,
         model: model.as_deref(),
@@ -152,21 +152,21 @@ async fn list_alarms(
 ///
 /// Settings that are not given stay as they are. Forecasts that were made live are forgotten, and
 /// snapshots keep their sections. The job's result is an `EmissionImportReport`.
-#[utoipa::path(post, path = "/datasets/{dataset}/recut", tag = "emission", params(("dataset" = String, Path), Scope, CuttingOptions, Once),
+#[utoipa::path(post, path = "/datasets/{dataset}/recut", tag = "emission", params(("dataset" = String, Path), Scope, CuttingOptions, Idempotency),
     responses((status = ACCEPTED, description = "The job", body = Job)))]
 async fn recut(
     Trainer(caller): Trainer,
     State(app): State<App>,
-    once: Once,
-    Segments(name): Segments<String>,
-    Params((scope, options)): Params<(Scope, CuttingOptions)>,
+    once: Idempotency,
+    Path(name): Path<String>,
+    Queries((scope, options)): Queries<(Scope, CuttingOptions)>,
 ) -> Result<(StatusCode, Json<Job>)> {
     options.apply(&Cutting::default())?;
-    let spec = Spec::Recut(Recut {
+    let spec = JobSpec::Recut(Recut {
         dataset: scope
             .dataset(&app, &name)
             .await?
-            .of_kind(Kind::Emission)?
+            .of_kind(ModelKind::Emission)?
             .name,
         options,
         caller,

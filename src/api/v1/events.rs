@@ -14,7 +14,7 @@ use utoipa::openapi::{KnownFormat, ObjectBuilder, RefOr, SchemaFormat, Type};
 use utoipa::{PartialSchema, ToSchema};
 
 use crate::api::access::{Pass, Reader};
-use crate::api::extract::{Param, Params};
+use crate::api::extract::{Queries, Query};
 use crate::api::{App, Routes};
 use crate::error::{Error, Result};
 use crate::store::events::{self, Broadcast, Event, EventData, EventFilter, EventKind, retention};
@@ -82,7 +82,7 @@ impl ToSchema for Event {
 async fn list_events(
     _: Reader,
     State(app): State<App>,
-    Params((filter, paging)): Params<(EventFilter, Paging)>,
+    Queries((filter, paging)): Queries<(EventFilter, Paging)>,
 ) -> Result<Json<Page<Event>>> {
     filter
         .kind
@@ -110,7 +110,7 @@ async fn list_events(
 async fn stream_events(
     _: Reader,
     State(app): State<App>,
-    Param(filter): Param<EventFilter>,
+    Query(filter): Query<EventFilter>,
     headers: HeaderMap,
 ) -> Result<impl IntoResponse> {
     processes::check_filter(&app.store.db, filter.process.as_deref()).await?;

@@ -10,10 +10,10 @@ use utoipa::IntoParams;
 
 use super::Binary;
 use crate::api::access::{Admin, Reader};
-use crate::api::extract::Params;
+use crate::api::extract::Queries;
 use crate::api::{App, Routes};
 use crate::error::{Error, Result};
-use crate::formats::records::Column::{self, Flag, Real, Text, Time, Whole};
+use crate::formats::records::ExportColumn::{self, Flag, Real, Text, Time, Whole};
 use crate::formats::records::{RecordFormat, RecordWriter};
 use crate::monitor::compute;
 use crate::quality;
@@ -26,7 +26,7 @@ use crate::store::{Page, Paging, processes};
 const PAGE: u32 = 5000;
 
 #[rustfmt::skip]
-const VERDICTS: &[Column] = &[
+const VERDICTS: &[ExportColumn] = &[
     Text("id"), Time("created_at"), Text("process"), Text("machine"), Text("job"), Text("part"), Time("acquired_at"),
     Whole("layer"), Real("time_s"), Real("x_mm"), Real("y_mm"), Real("z_mm"),
     Text("label"), Real("probability"), Real("threshold"), Text("reason_code"), Text("reason"), Real("melt_pool/peak_c"), Whole("melt_pool/area_px"),
@@ -36,7 +36,7 @@ const VERDICTS: &[Column] = &[
 ];
 
 #[rustfmt::skip]
-const ALARMS: &[Column] = &[
+const ALARMS: &[ExportColumn] = &[
     Text("id"), Time("created_at"), Text("process"), Text("machine"), Text("job"), Text("part"), Text("dataset"),
     Whole("layer"), Whole("section"), Whole("cleared_section"), Real("x_mm"), Real("y_mm"), Real("ewma"), Real("limit"),
     Text("model/name"), Whole("model/version"), Text("model/sha256"), Text("model/run_id"),
@@ -45,14 +45,14 @@ const ALARMS: &[Column] = &[
 ];
 
 #[rustfmt::skip]
-const PARTS: &[Column] = &[
+const PARTS: &[ExportColumn] = &[
     Text("process"), Text("machine"), Text("job"), Text("part"), Text("evaluation"), Text("reasons"), Time("created_at"), Time("closed_at"),
     Whole("expected_frames"), Whole("counts/frames"), Whole("counts/good"), Whole("counts/bad"), Whole("counts/undecidable"), Whole("counts/alarms"),
     Whole("counts/rejected"), Text("models"), Flag("simulated"),
     Whole("expected_layers"), Whole("counts/layers"), Whole("counts/monitored_layers"),
 ];
 
-const AUDIT: &[Column] = &[
+const AUDIT: &[ExportColumn] = &[
     Whole("id"),
     Time("created_at"),
     Text("actor"),
@@ -80,7 +80,7 @@ struct Choice {
 async fn export<T, F>(
     name: &str,
     choice: Choice,
-    columns: &'static [Column],
+    columns: &'static [ExportColumn],
     list: impl Fn(Paging) -> F + Send + Sync + 'static,
 ) -> Result<Response>
 where
@@ -140,7 +140,7 @@ macro_rules! exports {
         #[doc = $summary]
         #[utoipa::path(get, path = $path, tag = "quality", params($filter, Choice),
             responses((status = OK, description = "The file", content((String = "text/csv"), (inline(Binary) = "application/vnd.apache.parquet")))))]
-        async fn $handler(_: $guard, State(app): State<App>, Params((filter, choice)): Params<($filter, Choice)>) -> Result<Response> {
+        async fn $handler(_: $guard, State(app): State<App>, Queries((filter, choice)): Queries<($filter, Choice)>) -> Result<Response> {
             $($check(&app.store.db, filter.process.as_deref()).await?;)?
             let list = move |paging| {
                 let (app, filter) = (app.clone(), filter.clone());

@@ -5,8 +5,8 @@ use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
 use crate::api::access::{Reader, Reviewer};
-use crate::api::extract::{Document, Params, Segments};
-use crate::api::idempotency::Once;
+use crate::api::extract::{JsonBody, Path, Queries};
+use crate::api::idempotency::Idempotency;
 use crate::api::{App, Routes};
 use crate::error::Result;
 use crate::quality::findings::{self, EmissionFinding};
@@ -74,7 +74,7 @@ async fn decide(app: &App, by: &Caller, ruling: &Ruling) -> Result<(Tx, Vec<Disp
 async fn dispose(
     app: &App,
     by: &Caller,
-    once: Once,
+    once: Idempotency,
     finding: Finding,
     single: &SingleRuling,
 ) -> Created<Disposition> {
@@ -102,7 +102,7 @@ async fn dispose(
 async fn list_findings(
     _: Reader,
     State(app): State<App>,
-    Params((filter, openness, paging)): Params<(PartFilter, Openness, Paging)>,
+    Queries((filter, openness, paging)): Queries<(PartFilter, Openness, Paging)>,
 ) -> Result<Json<Page<EmissionFinding>>> {
     processes::check_filter(&app.store.db, filter.process.as_deref()).await?;
     findings::list(&app.store, &filter, openness.open, &paging)
@@ -113,13 +113,13 @@ async fn list_findings(
 /// Accept or reject several verdicts, alarms and layers at once.
 ///
 /// If any has changed since it was read, none is decided.
-#[utoipa::path(post, path = "/dispositions", tag = "quality", params(Once), request_body = Ruling,
+#[utoipa::path(post, path = "/dispositions", tag = "quality", params(Idempotency), request_body = Ruling,
     responses((status = CREATED, description = "How many were decided", body = Decided)))]
 async fn dispose_of_findings(
     Reviewer(caller): Reviewer,
     State(app): State<App>,
-    once: Once,
-    Document(ruling): Document<Ruling>,
+    once: Idempotency,
+    JsonBody(ruling): JsonBody<Ruling>,
 ) -> Created<Decided> {
     let create = async {
         let (tx, dispositions) = decide(&app, &caller, &ruling).await?;
@@ -139,7 +139,7 @@ async fn dispose_of_findings(
 async fn list_layer_dispositions(
     _: Reader,
     State(app): State<App>,
-    Segments(id): Segments<PartLayerId>,
+    Path(id): Path<PartLayerId>,
 ) -> Result<Json<Vec<Disposition>>> {
     let layer = layers::get(&app.store.db, id).await?;
     dispositions::history(&app.store.db, Finding::Layer(layer.id))
@@ -148,14 +148,14 @@ async fn list_layer_dispositions(
 }
 
 /// Accept or reject a layer that was not monitored.
-#[utoipa::path(post, path = "/layers/{id}/dispositions", tag = "quality", params(("id" = PartLayerId, Path), Once), request_body = SingleRuling,
+#[utoipa::path(post, path = "/layers/{id}/dispositions", tag = "quality", params(("id" = PartLayerId, Path), Idempotency), request_body = SingleRuling,
     responses((status = CREATED, description = "The disposition", body = Disposition)))]
 async fn dispose_of_layer(
     Reviewer(caller): Reviewer,
     State(app): State<App>,
-    once: Once,
-    Segments(id): Segments<PartLayerId>,
-    Document(ruling): Document<SingleRuling>,
+    once: Idempotency,
+    Path(id): Path<PartLayerId>,
+    JsonBody(ruling): JsonBody<SingleRuling>,
 ) -> Created<Disposition> {
     dispose(&app, &caller, once, Finding::Layer(id), &ruling).await
 }
@@ -165,7 +165,7 @@ async fn dispose_of_layer(
 async fn list_recorded_alarms(
     _: Reader,
     State(app): State<App>,
-    Params((filter, paging)): Params<(AlarmFilter, Paging)>,
+    Queries((filter, paging)): Queries<(AlarmFilter, Paging)>,
 ) -> Result<Json<Page<RecordedAlarm>>> {
     processes::check_filter(&app.store.db, filter.process.as_deref()).await?;
     alarms::list(&app.store.db, &filter, &paging)
@@ -178,7 +178,7 @@ async fn list_recorded_alarms(
 async fn get_alarm(
     _: Reader,
     State(app): State<App>,
-    Segments(id): Segments<AlarmId>,
+    Path(id): Path<AlarmId>,
 ) -> Result<Json<RecordedAlarm>> {
     alarms::get(&app.store.db, id).await.map(Json)
 }
@@ -189,7 +189,7 @@ async fn get_alarm(
 async fn list_alarm_dispositions(
     _: Reader,
     State(app): State<App>,
-    Segments(id): Segments<AlarmId>,
+    Path(id): Path<AlarmId>,
 ) -> Result<Json<Vec<Disposition>>> {
     dispositions::history(
         &app.store.db,
@@ -200,14 +200,14 @@ async fn list_alarm_dispositions(
 }
 
 /// Accept or reject the place of an alarm.
-#[utoipa::path(post, path = "/alarms/{id}/dispositions", tag = "quality", params(("id" = AlarmId, Path), Once), request_body = SingleRuling,
+#[utoipa::path(post, path = "/alarms/{id}/dispositions", tag = "quality", params(("id" = AlarmId, Path), Idempotency), request_body = SingleRuling,
     responses((status = CREATED, description = "The disposition", body = Disposition)))]
 async fn dispose_of_alarm(
     Reviewer(caller): Reviewer,
     State(app): State<App>,
-    once: Once,
-    Segments(id): Segments<AlarmId>,
-    Document(ruling): Document<SingleRuling>,
+    once: Idempotency,
+    Path(id): Path<AlarmId>,
+    JsonBody(ruling): JsonBody<SingleRuling>,
 ) -> Created<Disposition> {
     dispose(&app, &caller, once, Finding::Alarm(id), &ruling).await
 }
@@ -218,7 +218,7 @@ async fn dispose_of_alarm(
 async fn list_verdict_dispositions(
     _: Reader,
     State(app): State<App>,
-    Segments(id): Segments<VerdictId>,
+    Path(id): Path<VerdictId>,
 ) -> Result<Json<Vec<Disposition>>> {
     dispositions::history(
         &app.store.db,
@@ -231,14 +231,14 @@ async fn list_verdict_dispositions(
 /// Accept or reject the place of a verdict.
 ///
 /// A later disposition corrects an earlier one, and both are kept.
-#[utoipa::path(post, path = "/porosity/predictions/{id}/dispositions", tag = "quality", params(("id" = VerdictId, Path), Once), request_body = SingleRuling,
+#[utoipa::path(post, path = "/porosity/predictions/{id}/dispositions", tag = "quality", params(("id" = VerdictId, Path), Idempotency), request_body = SingleRuling,
     responses((status = CREATED, description = "The disposition", body = Disposition)))]
 async fn dispose_of_verdict(
     Reviewer(caller): Reviewer,
     State(app): State<App>,
-    once: Once,
-    Segments(id): Segments<VerdictId>,
-    Document(ruling): Document<SingleRuling>,
+    once: Idempotency,
+    Path(id): Path<VerdictId>,
+    JsonBody(ruling): JsonBody<SingleRuling>,
 ) -> Created<Disposition> {
     dispose(&app, &caller, once, Finding::Verdict(id), &ruling).await
 }

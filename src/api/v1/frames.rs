@@ -5,19 +5,19 @@ use axum::response::Response;
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
-use super::params::{Place, Provenance, Scale, Scope};
+use super::params::{Place, Provenance, Scope, TemperatureScaleQuery};
 use super::{Binary, download, png};
 use crate::api::access::{Admin, Labeller, Reader, Writer};
-use crate::api::extract::{Document, Param, Params, Raw, Segments};
-use crate::api::idempotency::Once;
+use crate::api::extract::{JsonBody, LimitedBody, Path, Queries, Query};
+use crate::api::idempotency::Idempotency;
 use crate::api::{App, Routes};
 use crate::error::{Code, Result};
-use crate::learn::Kind;
+use crate::learn::ModelKind;
 use crate::limits;
 use crate::monitor::compute;
 use crate::porosity::input::Input;
-use crate::porosity::labels::Described;
-use crate::porosity::train::Declared;
+use crate::porosity::labels::FrameAnnotation;
+use crate::porosity::train::PorosityDeclaration;
 use crate::porosity::{Frame, Label, MeltPool};
 use crate::quality::labels;
 use crate::store::audit::Action;
@@ -120,8 +120,8 @@ pub(super) async fn pixels(
 async fn list_frames(
     _: Reader,
     State(app): State<App>,
-    Segments(name): Segments<String>,
-    Params((scope, filter, paging)): Params<(Scope, FrameFilter, Paging)>,
+    Path(name): Path<String>,
+    Queries((scope, filter, paging)): Queries<(Scope, FrameFilter, Paging)>,
 ) -> Result<Json<Page<StoredFrame>>> {
     frames::list(
         &app.store.db,
@@ -136,29 +136,29 @@ async fn list_frames(
 /// Add one frame.
 ///
 /// The body is the file as the sensor saved it. Sending the same file under the same name again adds nothing.
-#[utoipa::path(post, path = "/datasets/{dataset}/frames", tag = "frames", params(("dataset" = String, Path), Scope, Place, Labelling, Scale, Provenance, Once),
+#[utoipa::path(post, path = "/datasets/{dataset}/frames", tag = "frames", params(("dataset" = String, Path), Scope, Place, Labelling, TemperatureScaleQuery, Provenance, Idempotency),
     request_body(content = inline(Binary), content_type = "application/octet-stream"),
     responses((status = CREATED, description = "The frame", body = StoredFrame)))]
 async fn upload_frame(
     Writer(caller): Writer,
     State(app): State<App>,
-    once: Once,
-    Segments(dataset): Segments<String>,
-    Params((scope, place, labelling, scale, provenance)): Params<(
+    once: Idempotency,
+    Path(dataset): Path<String>,
+    Queries((scope, place, labelling, scale, provenance)): Queries<(
         Scope,
         Place,
         Labelling,
-        Scale,
+        TemperatureScaleQuery,
         Provenance,
     )>,
-    body: Raw<{ limits::FRAME_BYTES }>,
+    body: LimitedBody<{ limits::FRAME_BYTES }>,
 ) -> Result<(StatusCode, Json<StoredFrame>)> {
     if labelling.label.is_some() {
         caller.require_for("a label", Permission::Label)?;
     }
-    let unlabelled = Described {
+    let unlabelled = FrameAnnotation {
         position: place.get()?,
-        ..Described::default()
+        ..FrameAnnotation::default()
     };
     let described = unlabelled.relabelled(labelling.label, labelling.pore_size_mm)?;
     let (hash, file) = (Hash::of(&body.bytes), body.bytes.clone());
@@ -170,7 +170,7 @@ async fn upload_frame(
             &mut tx,
             scope.process(),
             &dataset,
-            Kind::Porosity,
+            ModelKind::Porosity,
             provenance.simulated,
         )
         .await?;
@@ -213,8 +213,8 @@ async fn upload_frame(
 async fn get_frame(
     _: Reader,
     State(app): State<App>,
-    Segments(at): Segments<At>,
-    Param(scope): Param<Scope>,
+    Path(at): Path<At>,
+    Query(scope): Query<Scope>,
 ) -> Result<Json<StoredFrame>> {
     frames::get(
         &app.store.db,
@@ -234,12 +234,13 @@ async fn get_frame(
 async fn relabel_frame(
     Labeller(caller): Labeller,
     State(app): State<App>,
-    Segments(at): Segments<At>,
-    Param(scope): Param<Scope>,
-    Document(change): Document<Relabelling>,
+    Path(at): Path<At>,
+    Query(scope): Query<Scope>,
+    JsonBody(change): JsonBody<Relabelling>,
 ) -> Result<Json<StoredFrame>> {
     let mut tx = app.store.begin().await?;
-    let dataset = datasets::lock(&mut tx, scope.process(), &at.dataset, Kind::Porosity).await?;
+    let dataset =
+        datasets::lock(&mut tx, scope.process(), &at.dataset, ModelKind::Porosity).await?;
     let mut frame = frames::get(&mut *tx, dataset.id, FrameId(at.frame)).await?;
     let described = frame
         .record
@@ -257,8 +258,8 @@ async fn relabel_frame(
 async fn delete_frame(
     Admin(caller): Admin,
     State(app): State<App>,
-    Segments(at): Segments<At>,
-    Param(scope): Param<Scope>,
+    Path(at): Path<At>,
+    Query(scope): Query<Scope>,
 ) -> Result<StatusCode> {
     let (dataset, mut tx) = (
         scope.dataset(&app, &at.dataset).await?,
@@ -284,8 +285,8 @@ async fn delete_frame(
 async fn get_frame_pixels(
     _: Reader,
     State(app): State<App>,
-    Segments(at): Segments<At>,
-    Param(scope): Param<Scope>,
+    Path(at): Path<At>,
+    Query(scope): Query<Scope>,
 ) -> Result<Json<Pixels>> {
     let (record, isotherm_c) = at.find(&app, &scope).await?;
     pixels(&app, &record, isotherm_c).await
@@ -312,11 +313,11 @@ struct FrameInputs {
 async fn get_frame_inputs(
     _: Reader,
     State(app): State<App>,
-    Segments(at): Segments<At>,
-    Params((scope, choice)): Params<(Scope, InputChoice)>,
+    Path(at): Path<At>,
+    Queries((scope, choice)): Queries<(Scope, InputChoice)>,
 ) -> Result<Json<FrameInputs>> {
     let (record, isotherm_c) = at.find(&app, &scope).await?;
-    let preprocessing = Declared {
+    let preprocessing = PorosityDeclaration {
         input: choice.input,
         measures: true,
     }
@@ -334,13 +335,13 @@ async fn get_frame_inputs(
 /// Draw a frame in jet colours.
 ///
 /// The colours span `min_c` to `max_c`, or else the frame's own range.
-#[utoipa::path(get, path = "/datasets/{dataset}/frames/{frame}/picture", tag = "frames", params(At, Scope, Scale),
+#[utoipa::path(get, path = "/datasets/{dataset}/frames/{frame}/picture", tag = "frames", params(At, Scope, TemperatureScaleQuery),
     responses((status = OK, description = "The picture", body = inline(Binary), content_type = "image/png")))]
 async fn get_frame_picture(
     _: Reader,
     State(app): State<App>,
-    Segments(at): Segments<At>,
-    Params((scope, scale)): Params<(Scope, Scale)>,
+    Path(at): Path<At>,
+    Queries((scope, scale)): Queries<(Scope, TemperatureScaleQuery)>,
 ) -> Result<Response> {
     let range = scale.get()?.map(|scale| (scale.min_c, scale.max_c));
     with_frame(&app, &at.find(&app, &scope).await?.0, move |frame| {
@@ -356,8 +357,8 @@ async fn get_frame_picture(
 async fn get_frame_file(
     _: Reader,
     State(app): State<App>,
-    Segments(at): Segments<At>,
-    Param(scope): Param<Scope>,
+    Path(at): Path<At>,
+    Query(scope): Query<Scope>,
 ) -> Result<Response> {
     at.find(&app, &scope)
         .await?

@@ -7,17 +7,17 @@ use tokio::time::timeout;
 use utoipa::{IntoParams, ToSchema};
 
 use super::Binary;
-use super::params::{Provenance, Scale, Scope};
+use super::params::{Provenance, Scope, TemperatureScaleQuery};
 use crate::api::access::Writer;
-use crate::api::extract::{Params, STALL, Segments, broken, stalled};
-use crate::api::idempotency::Once;
+use crate::api::extract::{Path, Queries, STALL, broken, stalled};
+use crate::api::idempotency::Idempotency;
 use crate::api::{App, Routes};
 use crate::emission::readings::ColumnQuery;
 use crate::emission::{Cutting, CuttingOptions};
 use crate::error::{Code, Error, Result};
 use crate::jobs::upload::{Upload, UploadWriter};
-use crate::jobs::{Spec, import_emission, import_frames};
-use crate::learn::Kind;
+use crate::jobs::{JobSpec, import_emission, import_frames};
+use crate::learn::ModelKind;
 use crate::store::audit::Action;
 use crate::store::jobs::Job;
 use crate::store::keys::{Caller, Permission};
@@ -48,21 +48,21 @@ struct FrameFiles {
 /// Import frames and their labels.
 ///
 /// The import is a job, and all or nothing. Its result is a `FrameImportReport`.
-#[utoipa::path(post, path = "/datasets/{dataset}/imports/frames", tag = "datasets", params(("dataset" = String, Path), Scope, Scale, Provenance, Once),
+#[utoipa::path(post, path = "/datasets/{dataset}/imports/frames", tag = "datasets", params(("dataset" = String, Path), Scope, TemperatureScaleQuery, Provenance, Idempotency),
     request_body(content = FrameFiles, content_type = "multipart/form-data"),
     responses((status = ACCEPTED, description = "The job", body = Job)))]
 async fn import_frames(
     Writer(caller): Writer,
     State(app): State<App>,
-    once: Once,
-    Segments(name): Segments<String>,
-    Params((scope, scale, provenance)): Params<(Scope, Scale, Provenance)>,
+    once: Idempotency,
+    Path(name): Path<String>,
+    Queries((scope, scale, provenance)): Queries<(Scope, TemperatureScaleQuery, Provenance)>,
     form: Form,
 ) -> Result<(StatusCode, Json<Job>)> {
     let scale = scale.get()?;
-    check_target(&app, &scope, &name, Kind::Porosity).await?;
+    check_target(&app, &scope, &name, ModelKind::Porosity).await?;
     let spec = |upload| {
-        Spec::ImportFrames(import_frames::Import {
+        JobSpec::ImportFrames(import_frames::FrameImport {
             dataset: name.clone(),
             upload,
             scale,
@@ -112,22 +112,22 @@ type EmissionQuery = (Scope, CuttingOptions, ColumnQuery, Sensor, Provenance);
 /// Import a build's readings.
 ///
 /// The import is a job, and all or nothing. Its result is an `EmissionImportReport`.
-#[utoipa::path(post, path = "/datasets/{dataset}/imports/emission", tag = "datasets", params(("dataset" = String, Path), Scope, CuttingOptions, ColumnQuery, Sensor, Provenance, Once),
+#[utoipa::path(post, path = "/datasets/{dataset}/imports/emission", tag = "datasets", params(("dataset" = String, Path), Scope, CuttingOptions, ColumnQuery, Sensor, Provenance, Idempotency),
     request_body(content = EmissionFiles, content_type = "multipart/form-data"),
     responses((status = ACCEPTED, description = "The job", body = Job)))]
 async fn import_emission(
     Writer(caller): Writer,
     State(app): State<App>,
-    once: Once,
-    Segments(name): Segments<String>,
-    Params((scope, options, columns, sensor, provenance)): Params<EmissionQuery>,
+    once: Idempotency,
+    Path(name): Path<String>,
+    Queries((scope, options, columns, sensor, provenance)): Queries<EmissionQuery>,
     form: Form,
 ) -> Result<(StatusCode, Json<Job>)> {
     options.apply(&Cutting::default())?;
     let columns = columns.names()?;
-    check_target(&app, &scope, &name, Kind::Emission).await?;
+    check_target(&app, &scope, &name, ModelKind::Emission).await?;
     let spec = |upload| {
-        Spec::ImportEmission(import_emission::Import {
+        JobSpec::ImportEmission(import_emission::EmissionImport {
             dataset: name.clone(),
             upload,
             options,
@@ -153,7 +153,7 @@ async fn import_emission(
 }
 
 /// Refuses what would fail anyway, before gigabytes are sent.
-async fn check_target(app: &App, scope: &Scope, dataset: &str, kind: Kind) -> Result<()> {
+async fn check_target(app: &App, scope: &Scope, dataset: &str, kind: ModelKind) -> Result<()> {
     processes::get(&app.store.db, scope.process()).await?;
     check_name("dataset", dataset)?;
     datasets::find(&app.store.db, scope.process(), dataset)
@@ -178,10 +178,10 @@ async fn submit(
         process,
         dataset,
     }: Target<'_>,
-    once: Once,
+    once: Idempotency,
     form: Form,
     roles: &[&str],
-    spec: impl FnOnce(Upload) -> Spec,
+    spec: impl FnOnce(Upload) -> JobSpec,
 ) -> Result<(StatusCode, Json<Job>)> {
     let form = form.map_err(|_| {
         Code::InvalidRequest.because(format!(

@@ -2,7 +2,7 @@ use axum::Json;
 use axum::extract::State;
 
 use crate::api::access::{Reader, Trainer};
-use crate::api::extract::{Params, Segments};
+use crate::api::extract::{Path, Queries};
 use crate::api::{App, Routes};
 use crate::error::Result;
 use crate::store::jobs::{self, Job, JobFilter};
@@ -17,18 +17,14 @@ pub fn routes() -> Routes {
 async fn list_jobs(
     _: Reader,
     State(app): State<App>,
-    Params((filter, paging)): Params<(JobFilter, Paging)>,
+    Queries((filter, paging)): Queries<(JobFilter, Paging)>,
 ) -> Result<Json<Page<Job>>> {
     jobs::list(&app.store.db, &filter, &paging).await.map(Json)
 }
 
 /// Read a job's progress, result or error.
 #[utoipa::path(get, path = "/jobs/{id}", tag = "jobs", params(("id" = JobId, Path)), responses((status = OK, description = "The job", body = Job)))]
-async fn get_job(
-    _: Reader,
-    State(app): State<App>,
-    Segments(id): Segments<JobId>,
-) -> Result<Json<Job>> {
+async fn get_job(_: Reader, State(app): State<App>, Path(id): Path<JobId>) -> Result<Json<Job>> {
     jobs::get(&app.store.db, id).await.map(Json)
 }
 
@@ -37,7 +33,7 @@ async fn get_job(
 async fn cancel_job(
     _: Trainer,
     State(app): State<App>,
-    Segments(id): Segments<JobId>,
+    Path(id): Path<JobId>,
 ) -> Result<Json<Job>> {
     crate::jobs::cancel(&app.store, id).await?;
     jobs::get(&app.store.db, id).await.map(Json)

@@ -11,13 +11,13 @@ use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
 use super::Binary;
-use super::params::{ModelChoice, Place, Provenance, Scale};
+use super::params::{ModelChoice, Place, Provenance, TemperatureScaleQuery};
 use crate::api::access::Writer;
-use crate::api::extract::{Document, Files, Params, Raw};
-use crate::api::idempotency::Once;
+use crate::api::extract::{JsonBody, LimitedBody, LimitedForm, Queries};
+use crate::api::idempotency::Idempotency;
 use crate::api::{App, Routes};
 use crate::error::{Code, Error, Result, require};
-use crate::learn::Kind;
+use crate::learn::ModelKind;
 use crate::limits::{BATCH_BYTES, BATCH_FRAMES, FRAME_BYTES};
 use crate::monitor::verdicts::Submission;
 use crate::porosity::Position;
@@ -147,7 +147,7 @@ impl EncodedFrame {
     }
 }
 
-fn arrivals(form: &mut Files<BATCH_BYTES>) -> Result<Vec<Arrival>> {
+fn arrivals(form: &mut LimitedForm<BATCH_BYTES>) -> Result<Vec<Arrival>> {
     let arrival = |(field, name, file): (String, _, _)| {
         require(
             field == "frame",
@@ -166,7 +166,7 @@ fn arrivals(form: &mut Files<BATCH_BYTES>) -> Result<Vec<Arrival>> {
 /// What a request says of all its frames.
 struct Judge {
     app: App,
-    once: Once,
+    once: Idempotency,
     choice: ModelChoice,
     shared: Submission,
 }
@@ -175,14 +175,15 @@ impl FromRequestParts<App> for Judge {
     type Rejection = Error;
 
     async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self> {
-        let Params((
+        let Queries((
             choice,
             origin,
             place,
             scale,
             Provenance { simulated },
             Purpose { keep, trial },
-        )) = Params::<(_, _, Place, Scale, _, _)>::from_request_parts(parts, app).await?;
+        )) = Queries::<(_, _, Place, TemperatureScaleQuery, _, _)>::from_request_parts(parts, app)
+            .await?;
         let shared = Submission {
             file: Bytes::new(),
             scale: scale.get()?,
@@ -194,7 +195,7 @@ impl FromRequestParts<App> for Judge {
         };
         Ok(Self {
             app: app.clone(),
-            once: Once::from_request_parts(parts, app).await?,
+            once: Idempotency::from_request_parts(parts, app).await?,
             choice,
             shared,
         })
@@ -239,7 +240,7 @@ impl Judge {
             }))
         });
         let judge = async {
-            let model = choice.load(&app, Kind::Porosity).await?;
+            let model = choice.load(&app, ModelKind::Porosity).await?;
             let trial = shared.trial || !choice.is_champion(&app, &model);
             if !trial {
                 caller.require_for("a verdict that is no trial", Permission::Ingest)?;
@@ -297,13 +298,13 @@ impl Judge {
 ///
 /// The body is one frame as the sensor saved it, whatever its Content-Type says. The verdict is
 /// committed before it is answered.
-#[utoipa::path(post, path = "/porosity/predictions", tag = "porosity", params(ModelChoice, Origin, Place, Scale, Provenance, Purpose, Once),
+#[utoipa::path(post, path = "/porosity/predictions", tag = "porosity", params(ModelChoice, Origin, Place, TemperatureScaleQuery, Provenance, Purpose, Idempotency),
     request_body(content = inline(Binary), content_type = "application/octet-stream"),
     responses((status = OK, description = "The verdict", body = Verdict)))]
 async fn predict(
     Writer(caller): Writer,
     judge: Judge,
-    body: Raw<FRAME_BYTES>,
+    body: LimitedBody<FRAME_BYTES>,
 ) -> Result<Json<Verdict>> {
     judge
         .one(
@@ -317,28 +318,28 @@ async fn predict(
 }
 
 /// Judge a frame that is sent inside JSON.
-#[utoipa::path(post, path = "/porosity/predictions/base64", tag = "porosity", params(ModelChoice, Origin, Place, Scale, Provenance, Purpose, Once),
+#[utoipa::path(post, path = "/porosity/predictions/base64", tag = "porosity", params(ModelChoice, Origin, Place, TemperatureScaleQuery, Provenance, Purpose, Idempotency),
     request_body = EncodedFrame, responses((status = OK, description = "The verdict", body = Verdict)))]
 async fn predict_base64(
     Writer(caller): Writer,
     judge: Judge,
-    body: Raw<BATCH_BYTES>,
+    body: LimitedBody<BATCH_BYTES>,
 ) -> Result<Json<Verdict>> {
     judge
         .one(
             &caller,
-            vec![Document::<EncodedFrame>::read(&body.bytes)?.decode()?],
+            vec![JsonBody::<EncodedFrame>::read(&body.bytes)?.decode()?],
         )
         .await
 }
 
 /// Judge a frame that is sent as a form.
-#[utoipa::path(post, path = "/porosity/predictions/multipart", tag = "porosity", params(ModelChoice, Origin, Place, Scale, Provenance, Purpose, Once),
+#[utoipa::path(post, path = "/porosity/predictions/multipart", tag = "porosity", params(ModelChoice, Origin, Place, TemperatureScaleQuery, Provenance, Purpose, Idempotency),
     request_body(content = FrameForm, content_type = "multipart/form-data"), responses((status = OK, description = "The verdict", body = Verdict)))]
 async fn predict_multipart(
     Writer(caller): Writer,
     judge: Judge,
-    mut form: Files<BATCH_BYTES>,
+    mut form: LimitedForm<BATCH_BYTES>,
 ) -> Result<Json<Verdict>> {
     judge.one(&caller, arrivals(&mut form)?).await
 }
@@ -346,12 +347,12 @@ async fn predict_multipart(
 /// Judge up to 1,000 frames that are sent inside JSON.
 ///
 /// If one cannot be read, none gets a verdict.
-#[utoipa::path(post, path = "/porosity/batches", tag = "porosity", params(ModelChoice, Origin, Place, Scale, Provenance, Purpose, Once),
+#[utoipa::path(post, path = "/porosity/batches", tag = "porosity", params(ModelChoice, Origin, Place, TemperatureScaleQuery, Provenance, Purpose, Idempotency),
     request_body = FrameBatch, responses((status = OK, description = "The verdicts", body = VerdictBatch)))]
 async fn predict_batch(
     Writer(caller): Writer,
     judge: Judge,
-    body: Raw<BATCH_BYTES>,
+    body: LimitedBody<BATCH_BYTES>,
 ) -> Result<Json<VerdictBatch>> {
     let decode = |(index, frame): (usize, EncodedFrame)| {
         frame
@@ -359,7 +360,7 @@ async fn predict_batch(
             .map_err(|error| error.in_field(&format!("frames[{index}].data")))
     };
     let frames = tokio::task::block_in_place(|| {
-        Document::<FrameBatch>::read(&body.bytes)?
+        JsonBody::<FrameBatch>::read(&body.bytes)?
             .frames
             .into_iter()
             .enumerate()
@@ -374,12 +375,12 @@ async fn predict_batch(
 /// Judge up to 1,000 frames that are sent as a form.
 ///
 /// If one cannot be read, none gets a verdict.
-#[utoipa::path(post, path = "/porosity/batches/multipart", tag = "porosity", params(ModelChoice, Origin, Place, Scale, Provenance, Purpose, Once),
+#[utoipa::path(post, path = "/porosity/batches/multipart", tag = "porosity", params(ModelChoice, Origin, Place, TemperatureScaleQuery, Provenance, Purpose, Idempotency),
     request_body(content = FrameForm, content_type = "multipart/form-data"), responses((status = OK, description = "The verdicts", body = VerdictBatch)))]
 async fn predict_batch_multipart(
     Writer(caller): Writer,
     judge: Judge,
-    mut form: Files<BATCH_BYTES>,
+    mut form: LimitedForm<BATCH_BYTES>,
 ) -> Result<Json<VerdictBatch>> {
     Ok(Json(VerdictBatch {
         verdicts: judge.all(&caller, arrivals(&mut form)?).await?,

@@ -7,8 +7,8 @@ use serde_json::json;
 use utoipa::ToSchema;
 
 use crate::api::access::{self, Admin, Anybody, COOKIE, Pass};
-use crate::api::extract::{Document, Param, Params, Segments};
-use crate::api::idempotency::Once;
+use crate::api::extract::{JsonBody, Path, Queries, Query};
+use crate::api::idempotency::Idempotency;
 use crate::api::{App, Routes};
 use crate::error::Result;
 use crate::store::audit::{self, Action, AuditEntry, AuditFilter};
@@ -63,7 +63,7 @@ struct SignIn {
 async fn list_keys(
     _: Admin,
     State(app): State<App>,
-    Param(paging): Param<Paging>,
+    Query(paging): Query<Paging>,
 ) -> Result<Json<Page<Key>>> {
     keys::list(&app.store.db, &paging).await.map(Json)
 }
@@ -71,13 +71,13 @@ async fn list_keys(
 /// Create an API key.
 ///
 /// The first must be an admin's, and ends open access for good.
-#[utoipa::path(post, path = "/keys", tag = "access", params(Once), request_body = NewKey,
+#[utoipa::path(post, path = "/keys", tag = "access", params(Idempotency), request_body = NewKey,
     responses((status = CREATED, description = "The key and its secret", body = CreatedKey)))]
 async fn create_key(
     Admin(caller): Admin,
     State(app): State<App>,
-    once: Once,
-    Document(new): Document<NewKey>,
+    once: Idempotency,
+    JsonBody(new): JsonBody<NewKey>,
 ) -> Result<(StatusCode, Json<CreatedKey>)> {
     let secret = keys::new_secret();
     let create = async {
@@ -112,7 +112,7 @@ async fn create_key(
 async fn revoke_key(
     Admin(caller): Admin,
     State(app): State<App>,
-    Segments(id): Segments<KeyId>,
+    Path(id): Path<KeyId>,
 ) -> Result<StatusCode> {
     let mut tx = app.store.begin().await?;
     let name = keys::revoke(&mut tx, id).await?;
@@ -149,7 +149,7 @@ async fn sign_in(
     _: Anybody,
     State(app): State<App>,
     headers: HeaderMap,
-    Document(given): Document<SignIn>,
+    JsonBody(given): JsonBody<SignIn>,
 ) -> Result<impl IntoResponse> {
     // A session must not be able to prolong itself.
     let pass = Pass::of(Some(given.key.trim()).filter(|key| key.starts_with(keys::KEY_PREFIX)));
@@ -202,7 +202,7 @@ fn cookie(request: &HeaderMap, secret: &str, seconds: i64) -> [(header::HeaderNa
 async fn list_audit(
     _: Admin,
     State(app): State<App>,
-    Params((filter, paging)): Params<(AuditFilter, Paging)>,
+    Queries((filter, paging)): Queries<(AuditFilter, Paging)>,
 ) -> Result<Json<Page<AuditEntry>>> {
     audit::list(&app.store.db, &filter, &paging).await.map(Json)
 }

@@ -26,10 +26,10 @@ use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use utoipa::ToSchema;
 
-use super::idempotency::Once;
+use super::idempotency::Idempotency;
 use super::{App, Routes};
 use crate::error::Result;
-use crate::jobs::Spec;
+use crate::jobs::JobSpec;
 use crate::store::jobs::Job;
 
 pub fn routes() -> Routes {
@@ -62,8 +62,8 @@ pub fn routes() -> Routes {
 /// Queues a job that has no upload.
 async fn accept(
     app: &App,
-    once: Once,
-    spec: Spec,
+    once: Idempotency,
+    spec: JobSpec,
     process: &str,
 ) -> Result<(StatusCode, Json<Job>)> {
     let queue = async {

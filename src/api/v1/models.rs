@@ -8,16 +8,16 @@ use utoipa::{IntoParams, ToSchema};
 use super::params::{ModelChoice, ProcessFilter};
 use super::{Binary, download};
 use crate::api::access::{Admin, Reader, Trainer};
-use crate::api::extract::{Document, Param, Params, Raw, Segments};
-use crate::api::idempotency::Once;
+use crate::api::extract::{JsonBody, LimitedBody, Path, Queries, Query};
+use crate::api::idempotency::Idempotency;
 use crate::api::{App, Routes};
 use crate::error::{Code, Result, require};
-use crate::jobs::Spec;
+use crate::jobs::JobSpec;
 use crate::jobs::evaluate::{Evaluate, Subject};
 use crate::store::artifacts::Artifact;
 use crate::store::jobs::Job;
 use crate::store::models::versions::{self, MODEL_FILE, NewVersion};
-use crate::store::models::{self, ModelVersion, Reference, RegisteredModel};
+use crate::store::models::{self, ModelReference, ModelVersion, RegisteredModel};
 use crate::store::search::Terms;
 use crate::store::verdicts::ServedBy;
 use crate::store::{Page, Paging, RunId, snapshots};
@@ -76,7 +76,7 @@ struct AtAlias {
 async fn list_models(
     _: Reader,
     State(app): State<App>,
-    Params((filter, paging)): Params<(ProcessFilter, Paging)>,
+    Queries((filter, paging)): Queries<(ProcessFilter, Paging)>,
 ) -> Result<Json<Page<RegisteredModel>>> {
     models::search(
         &app.store.db,
@@ -95,11 +95,11 @@ async fn list_models(
 async fn get_model(
     _: Reader,
     State(app): State<App>,
-    Segments(name): Segments<String>,
+    Path(name): Path<String>,
 ) -> Result<Json<ModelDetail>> {
     let (model, champion) = (
         models::get(&app.store.db, &name).await?,
-        Reference::champion(name),
+        ModelReference::champion(name),
     );
     let loaded = match app.models.refresh(&champion).await {
         Ok(loaded) => Some(loaded),
@@ -117,8 +117,8 @@ async fn get_model(
 async fn list_versions(
     _: Reader,
     State(app): State<App>,
-    Segments(name): Segments<String>,
-    Param(paging): Param<Paging>,
+    Path(name): Path<String>,
+    Query(paging): Query<Paging>,
 ) -> Result<Json<Page<ModelVersion>>> {
     versions::search(
         &app.store.db,
@@ -138,14 +138,14 @@ struct Registration {
 }
 
 /// Register a finished run's model, such as the best of a study, as the next version.
-#[utoipa::path(post, path = "/models/{model}/versions", tag = "models", params(("model" = String, Path), Once), request_body = Registration,
+#[utoipa::path(post, path = "/models/{model}/versions", tag = "models", params(("model" = String, Path), Idempotency), request_body = Registration,
     responses((status = CREATED, description = "The version", body = ModelVersion)))]
 async fn register_version(
     _: Trainer,
     State(app): State<App>,
-    once: Once,
-    Segments(name): Segments<String>,
-    Document(new): Document<Registration>,
+    once: Idempotency,
+    Path(name): Path<String>,
+    JsonBody(new): JsonBody<Registration>,
 ) -> Result<(StatusCode, Json<ModelVersion>)> {
     let create = async {
         let mut tx = app.store.begin().await?;
@@ -162,15 +162,15 @@ async fn register_version(
 /// Check an ONNX file that was trained elsewhere, and register it as the next version.
 ///
 /// For a process's model, the file's metadata must declare a recipe. Any other model is created if need be.
-#[utoipa::path(post, path = "/models/{model}/files", tag = "models", params(("model" = String, Path), Once),
+#[utoipa::path(post, path = "/models/{model}/files", tag = "models", params(("model" = String, Path), Idempotency),
     request_body(content = inline(Binary), content_type = "application/octet-stream"),
     responses((status = CREATED, description = "The version", body = ModelVersion)))]
 async fn upload_version(
     _: Trainer,
     State(app): State<App>,
-    once: Once,
-    Segments(model): Segments<String>,
-    body: Raw<{ crate::limits::FILE_BYTES }>,
+    once: Idempotency,
+    Path(model): Path<String>,
+    body: LimitedBody<{ crate::limits::FILE_BYTES }>,
 ) -> Result<(StatusCode, Json<ModelVersion>)> {
     let file = Artifact::store(&app.store.blobs, MODEL_FILE, body.bytes.clone()).await?;
     let version = once
@@ -188,14 +188,14 @@ async fn upload_version(
 /// Score a version on a dataset.
 ///
 /// An uploaded version keeps the scores for its promotion. The job's result is an `EvaluationResult`.
-#[utoipa::path(post, path = "/datasets/{dataset}/evaluations", tag = "models", params(("dataset" = String, Path), ModelChoice, Once),
+#[utoipa::path(post, path = "/datasets/{dataset}/evaluations", tag = "models", params(("dataset" = String, Path), ModelChoice, Idempotency),
     responses((status = ACCEPTED, description = "The job", body = Job)))]
 async fn evaluate(
     _: Trainer,
     State(app): State<App>,
-    once: Once,
-    Segments(name): Segments<String>,
-    Param(choice): Param<ModelChoice>,
+    once: Idempotency,
+    Path(name): Path<String>,
+    Query(choice): Query<ModelChoice>,
 ) -> Result<(StatusCode, Json<Job>)> {
     let dataset = choice.scope().dataset(&app, &name).await?;
     let reference = choice.reference(dataset.kind);
@@ -220,7 +220,7 @@ async fn evaluate(
     super::accept(
         &app,
         once,
-        Spec::Evaluate(Evaluate {
+        JobSpec::Evaluate(Evaluate {
             version,
             snapshot: snapshots::take(&app.store, &dataset).await?,
         }),
@@ -235,7 +235,7 @@ async fn evaluate(
 async fn get_version(
     _: Reader,
     State(app): State<App>,
-    Segments(at): Segments<AtVersion>,
+    Path(at): Path<AtVersion>,
 ) -> Result<Json<ModelVersion>> {
     versions::get(&app.store.db, &at.model, at.version)
         .await
@@ -247,7 +247,7 @@ async fn get_version(
 async fn delete_version(
     Admin(caller): Admin,
     State(app): State<App>,
-    Segments(at): Segments<AtVersion>,
+    Path(at): Path<AtVersion>,
 ) -> Result<StatusCode> {
     app.models
         .delete_version(
@@ -264,7 +264,7 @@ async fn delete_version(
 async fn get_version_file(
     _: Reader,
     State(app): State<App>,
-    Segments(at): Segments<AtVersion>,
+    Path(at): Path<AtVersion>,
 ) -> Result<Response> {
     app.store
         .blobs
@@ -285,8 +285,8 @@ async fn get_version_file(
 async fn set_alias(
     Admin(caller): Admin,
     State(app): State<App>,
-    Segments(at): Segments<AtAlias>,
-    Document(promotion): Document<Promotion>,
+    Path(at): Path<AtAlias>,
+    JsonBody(promotion): JsonBody<Promotion>,
 ) -> Result<Json<ModelVersion>> {
     let version = versions::get(&app.store.db, &at.model, promotion.version).await?;
     app.models
@@ -302,7 +302,7 @@ async fn set_alias(
 async fn delete_alias(
     Admin(caller): Admin,
     State(app): State<App>,
-    Segments(at): Segments<AtAlias>,
+    Path(at): Path<AtAlias>,
 ) -> Result<StatusCode> {
     app.models
         .delete_alias(&caller, &at.model, &at.alias)

@@ -7,11 +7,11 @@ use utoipa::IntoParams;
 
 use crate::api::App;
 use crate::error::{Code, Error, Result, require};
-use crate::learn::Kind;
+use crate::learn::ModelKind;
 use crate::porosity::{Position, TemperatureScale};
-use crate::serving::Loaded;
+use crate::serving::LoadedModel;
 use crate::store::datasets::{self, Dataset};
-use crate::store::models::{self, Reference};
+use crate::store::models::{self, ModelReference};
 use crate::store::processes;
 
 #[derive(Deserialize, IntoParams)]
@@ -62,13 +62,13 @@ impl ModelChoice {
         &self,
         app: &App,
         name: &str,
-    ) -> Result<(Dataset, Option<Arc<Loaded>>)> {
+    ) -> Result<(Dataset, Option<Arc<LoadedModel>>)> {
         let dataset = self
             .scope()
             .dataset(app, name)
             .await?
-            .of_kind(Kind::Emission)?;
-        match self.load(app, Kind::Emission).await {
+            .of_kind(ModelKind::Emission)?;
+        match self.load(app, ModelKind::Emission).await {
             Err(error) if error.code == Code::NoModel && self.model.is_none() => {
                 Ok((dataset, None))
             }
@@ -84,10 +84,10 @@ impl ModelChoice {
     }
 
     /// Whether `chosen`, which this has loaded, is the champion of its process.
-    pub fn is_champion(&self, app: &App, chosen: &Loaded) -> bool {
+    pub fn is_champion(&self, app: &App, chosen: &LoadedModel) -> bool {
         let champion = || {
             app.models
-                .current(&Reference::champion(chosen.version.model.clone()))
+                .current(&ModelReference::champion(chosen.version.model.clone()))
         };
         self.model.is_none()
             || champion().is_some_and(|champion| champion.version.id == chosen.version.id)
@@ -99,19 +99,19 @@ impl ModelChoice {
         }
     }
 
-    pub fn reference(&self, kind: Kind) -> Reference {
+    pub fn reference(&self, kind: ModelKind) -> ModelReference {
         let champion = || {
-            Reference::champion(models::name_for(
+            ModelReference::champion(models::name_for(
                 self.process.as_deref().unwrap_or(processes::DEFAULT),
                 kind,
             ))
         };
         self.model
             .as_deref()
-            .map_or_else(champion, Reference::parse)
+            .map_or_else(champion, ModelReference::parse)
     }
 
-    pub async fn load(&self, app: &App, kind: Kind) -> Result<Arc<Loaded>> {
+    pub async fn load(&self, app: &App, kind: ModelKind) -> Result<Arc<LoadedModel>> {
         let model = app.models.get(&self.reference(kind)).await?;
         require(
             self.process.is_none() || self.process == model.version.process,
@@ -124,14 +124,14 @@ impl ModelChoice {
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
-pub struct Scale {
+pub struct TemperatureScaleQuery {
     /// The temperature of a picture's lowest level. 0 unless given.
     min_c: Option<f32>,
     /// The temperature of a picture's highest level.
     max_c: Option<f32>,
 }
 
-impl Scale {
+impl TemperatureScaleQuery {
     pub fn get(&self) -> Result<Option<TemperatureScale>> {
         match (self.min_c, self.max_c) {
             (None, None) => Ok(None),

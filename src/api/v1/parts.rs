@@ -5,7 +5,7 @@ use utoipa::IntoParams;
 
 use super::params::Scope;
 use crate::api::access::{Ingester, Reader};
-use crate::api::extract::{Document, Params, Segments};
+use crate::api::extract::{JsonBody, Path, Queries};
 use crate::api::{App, Routes};
 use crate::error::Result;
 use crate::quality::{self, Declaration, Evidence, PartDeclaration};
@@ -31,9 +31,9 @@ struct OfJob {
     job: Option<String>,
 }
 
-type PartQuery = Params<(Scope, OfJob)>;
+type PartQuery = Queries<(Scope, OfJob)>;
 
-fn part_id(name: &str, Params((scope, of)): &PartQuery) -> PartId {
+fn part_id(name: &str, Queries((scope, of)): &PartQuery) -> PartId {
     PartId::new(scope.process(), of.job.as_deref(), name)
 }
 
@@ -58,7 +58,7 @@ async fn declare(app: &App, declaration: Declaration<'_>) -> Result<Json<PartRes
 async fn list_parts(
     _: Reader,
     State(app): State<App>,
-    Params((filter, paging)): Params<(PartFilter, Paging)>,
+    Queries((filter, paging)): Queries<(PartFilter, Paging)>,
 ) -> Result<Json<Page<PartResult>>> {
     processes::check_filter(&app.store.db, filter.process.as_deref()).await?;
     quality::results(&app.store.db, &filter, &paging)
@@ -72,7 +72,7 @@ async fn list_parts(
 async fn get_part_result(
     _: Reader,
     State(app): State<App>,
-    Segments(name): Segments<String>,
+    Path(name): Path<String>,
     query: PartQuery,
 ) -> Result<Json<PartResult>> {
     quality::result(&app.store, &part_id(&name, &query))
@@ -86,7 +86,7 @@ async fn get_part_result(
 async fn list_part_layers(
     _: Reader,
     State(app): State<App>,
-    Segments(name): Segments<String>,
+    Path(name): Path<String>,
     query: PartQuery,
 ) -> Result<Json<Vec<PartLayer>>> {
     let part = parts::get(&app.store.db, &part_id(&name, &query)).await?;
@@ -107,9 +107,9 @@ async fn list_part_layers(
 async fn declare_part(
     Ingester(caller): Ingester,
     State(app): State<App>,
-    Segments(name): Segments<String>,
+    Path(name): Path<String>,
     query: PartQuery,
-    Document(given): Document<PartDeclaration>,
+    JsonBody(given): JsonBody<PartDeclaration>,
 ) -> Result<Json<PartResult>> {
     let part = part_id(&name, &query);
     declare(
@@ -133,9 +133,9 @@ async fn declare_part(
 async fn close_part(
     Ingester(caller): Ingester,
     State(app): State<App>,
-    Segments(name): Segments<String>,
+    Path(name): Path<String>,
     query: PartQuery,
-    Document(given): Document<PartDeclaration>,
+    JsonBody(given): JsonBody<PartDeclaration>,
 ) -> Result<Json<PartResult>> {
     let part = part_id(&name, &query);
     declare(

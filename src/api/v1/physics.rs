@@ -4,13 +4,13 @@ use axum::http::StatusCode;
 
 use super::params::Scope;
 use crate::api::access::Trainer;
-use crate::api::extract::{Document, Param, Segments};
-use crate::api::idempotency::Once;
+use crate::api::extract::{JsonBody, Path, Query};
+use crate::api::idempotency::Idempotency;
 use crate::api::{App, Routes};
 use crate::error::Result;
-use crate::jobs::Spec;
+use crate::jobs::JobSpec;
 use crate::jobs::solve::{Solve, SolverRequest};
-use crate::learn::Kind;
+use crate::learn::ModelKind;
 use crate::store::jobs::Job;
 
 pub fn routes() -> Routes {
@@ -21,23 +21,23 @@ pub fn routes() -> Routes {
 ///
 /// Each frame with a layer and a time gets a simulated peak, length and width, in place of any
 /// that it had. The job's result is a `SolverReport`.
-#[utoipa::path(post, path = "/datasets/{dataset}/simulations", tag = "porosity", params(("dataset" = String, Path), Scope, Once), request_body = SolverRequest,
+#[utoipa::path(post, path = "/datasets/{dataset}/simulations", tag = "porosity", params(("dataset" = String, Path), Scope, Idempotency), request_body = SolverRequest,
     responses((status = ACCEPTED, description = "The job", body = Job)))]
 async fn solve(
     _: Trainer,
     State(app): State<App>,
-    once: Once,
-    Segments(name): Segments<String>,
-    Param(scope): Param<Scope>,
-    Document(request): Document<SolverRequest>,
+    once: Idempotency,
+    Path(name): Path<String>,
+    Query(scope): Query<Scope>,
+    JsonBody(request): JsonBody<SolverRequest>,
 ) -> Result<(StatusCode, Json<Job>)> {
     request.wall.check()?;
     let once = once.of(&request)?;
-    let spec = Spec::Solve(Solve {
+    let spec = JobSpec::Solve(Solve {
         dataset: scope
             .dataset(&app, &name)
             .await?
-            .of_kind(Kind::Porosity)?
+            .of_kind(ModelKind::Porosity)?
             .name,
         request,
     });

@@ -5,7 +5,7 @@ use axum::response::Response;
 use super::frames::{Pixels, pixels};
 use super::{Binary, download, png};
 use crate::api::access::{Reader, Reviewer};
-use crate::api::extract::{Document, Params, Segments};
+use crate::api::extract::{JsonBody, Path, Queries};
 use crate::api::{App, Routes};
 use crate::error::Result;
 use crate::monitor::explain::explain;
@@ -35,7 +35,7 @@ pub fn routes() -> Routes {
 async fn list_predictions(
     _: Reader,
     State(app): State<App>,
-    Params((filter, paging)): Params<(VerdictFilter, Paging)>,
+    Queries((filter, paging)): Queries<(VerdictFilter, Paging)>,
 ) -> Result<Json<Page<Verdict>>> {
     processes::check_filter(&app.store.db, filter.process.as_deref()).await?;
     verdicts::list(&app.store.db, &filter, &paging)
@@ -49,7 +49,7 @@ async fn list_predictions(
 async fn get_prediction(
     _: Reader,
     State(app): State<App>,
-    Segments(id): Segments<VerdictId>,
+    Path(id): Path<VerdictId>,
 ) -> Result<Json<Verdict>> {
     verdicts::get(&app.store.db, id).await.map(Json)
 }
@@ -60,7 +60,7 @@ async fn get_prediction(
 async fn get_prediction_file(
     _: Reader,
     State(app): State<App>,
-    Segments(id): Segments<VerdictId>,
+    Path(id): Path<VerdictId>,
 ) -> Result<Response> {
     verdicts::get(&app.store.db, id)
         .await?
@@ -77,7 +77,7 @@ async fn get_prediction_file(
 async fn get_prediction_pixels(
     _: Reader,
     State(app): State<App>,
-    Segments(id): Segments<VerdictId>,
+    Path(id): Path<VerdictId>,
 ) -> Result<Json<Pixels>> {
     let verdict = verdicts::get(&app.store.db, id).await?;
     let isotherm_c = processes::get(&app.store.db, &verdict.process)
@@ -95,8 +95,8 @@ async fn get_prediction_pixels(
 async fn label_prediction(
     Reviewer(caller): Reviewer,
     State(app): State<App>,
-    Segments(id): Segments<VerdictId>,
-    Document(result): Document<CtResult>,
+    Path(id): Path<VerdictId>,
+    JsonBody(result): JsonBody<CtResult>,
 ) -> Result<Json<Verdict>> {
     let mut tx = app.store.begin().await?;
     labels::inspect(&mut tx, &caller, id, result).await?;
@@ -110,7 +110,7 @@ async fn label_prediction(
 async fn list_ct_results(
     _: Reader,
     State(app): State<App>,
-    Segments(id): Segments<VerdictId>,
+    Path(id): Path<VerdictId>,
 ) -> Result<Json<Vec<RecordedCtResult>>> {
     let verdict = verdicts::get(&app.store.db, id).await?;
     ct_results::history(&app.store.db, verdict.original())
@@ -126,7 +126,7 @@ async fn list_ct_results(
 async fn explain_prediction(
     _: Reader,
     State(app): State<App>,
-    Segments(id): Segments<VerdictId>,
+    Path(id): Path<VerdictId>,
 ) -> Result<Json<Explanation>> {
     Ok(Json(explain(&app.store, &app.models, id).await?.0))
 }
@@ -139,7 +139,7 @@ async fn explain_prediction(
 async fn draw_explanation(
     _: Reader,
     State(app): State<App>,
-    Segments(id): Segments<VerdictId>,
+    Path(id): Path<VerdictId>,
 ) -> Result<Response> {
     let (explanation, frame) = explain(&app.store, &app.models, id).await?;
     crate::monitor::compute(move || explanation.picture(&frame))

@@ -6,7 +6,7 @@ use serde_json::{Map, Value, json};
 use utoipa::IntoParams;
 
 use crate::api::access::{Admin, Reader};
-use crate::api::extract::{Document, Param, Segments};
+use crate::api::extract::{JsonBody, Path, Query};
 use crate::api::{App, Routes};
 use crate::error::{Code, Error, Result};
 use crate::store::audit::Action;
@@ -38,7 +38,7 @@ struct Insistence {
 async fn list_processes(
     _: Reader,
     State(app): State<App>,
-    Param(paging): Param<Paging>,
+    Query(paging): Query<Paging>,
 ) -> Result<Json<Page<Process>>> {
     processes::list(&app.store.db, &paging).await.map(Json)
 }
@@ -49,7 +49,7 @@ async fn list_processes(
 async fn get_process(
     _: Reader,
     State(app): State<App>,
-    Segments(name): Segments<String>,
+    Path(name): Path<String>,
 ) -> Result<Json<Process>> {
     processes::get(&app.store.db, &name).await.map(Json)
 }
@@ -62,8 +62,8 @@ async fn get_process(
 async fn put_process(
     Admin(caller): Admin,
     State(app): State<App>,
-    Segments(name): Segments<String>,
-    Document(settings): Document<ProcessSettings>,
+    Path(name): Path<String>,
+    JsonBody(settings): JsonBody<ProcessSettings>,
 ) -> Result<Json<Process>> {
     set(app.store.begin().await?, &caller, &name, &settings).await
 }
@@ -76,15 +76,15 @@ async fn put_process(
 async fn update_process(
     Admin(caller): Admin,
     State(app): State<App>,
-    Segments(name): Segments<String>,
-    Document(changes): Document<Map<String, Value>>,
+    Path(name): Path<String>,
+    JsonBody(changes): JsonBody<Map<String, Value>>,
 ) -> Result<Json<Process>> {
     let mut tx = app.store.begin().await?;
     let mut settings = json!(processes::lock(&mut tx, &name).await?.settings);
     for (setting, value) in changes {
         settings[setting] = value;
     }
-    let settings = Document::<ProcessSettings>::read(&serde_json::to_vec(&settings)?)?;
+    let settings = JsonBody::<ProcessSettings>::read(&serde_json::to_vec(&settings)?)?;
     set(tx, &caller, &name, &settings).await
 }
 
@@ -111,8 +111,8 @@ async fn set(
 async fn delete_process(
     Admin(caller): Admin,
     State(app): State<App>,
-    Segments(name): Segments<String>,
-    Param(Insistence { force }): Param<Insistence>,
+    Path(name): Path<String>,
+    Query(Insistence { force }): Query<Insistence>,
 ) -> Result<StatusCode> {
     if name == processes::DEFAULT {
         return Err(Error::invalid(

@@ -10,12 +10,12 @@ use utoipa::{IntoParams, ToSchema};
 use super::params::Scope;
 use super::{Binary, download};
 use crate::api::access::{Admin, Reader, Trainer};
-use crate::api::extract::{Document, Param, Params, Raw, Segments};
-use crate::api::idempotency::Once;
+use crate::api::extract::{JsonBody, LimitedBody, Path, Queries, Query};
+use crate::api::idempotency::Idempotency;
 use crate::api::{App, Routes};
 use crate::error::{Code, Result, within};
 use crate::jobs::train::{self, RunRequest};
-use crate::learn::Kind;
+use crate::learn::ModelKind;
 use crate::learn::config::Settings;
 use crate::store::artifacts::{self, Artifact};
 use crate::store::audit::Action;
@@ -83,7 +83,7 @@ struct Grouping {
 async fn list_experiments(
     _: Reader,
     State(app): State<App>,
-    Param(paging): Param<Paging>,
+    Query(paging): Query<Paging>,
 ) -> Result<Json<Page<Experiment>>> {
     experiments::search(
         &app.store.db,
@@ -99,11 +99,11 @@ async fn list_experiments(
 }
 
 /// Read every setting of a preset, by dotted name.
-#[utoipa::path(get, path = "/presets/{kind}/{preset}", tag = "runs", params(("kind" = Kind, Path), ("preset" = String, Path, example = "paper")),
+#[utoipa::path(get, path = "/presets/{kind}/{preset}", tag = "runs", params(("kind" = ModelKind, Path), ("preset" = String, Path, example = "paper")),
     responses((status = OK, description = "The settings", body = HashMap<String, Value>)))]
 async fn get_preset(
     _: Reader,
-    Segments((kind, preset)): Segments<(Kind, String)>,
+    Path((kind, preset)): Path<(ModelKind, String)>,
 ) -> Result<Json<Settings>> {
     crate::studies::resolve(
         kind,
@@ -124,7 +124,7 @@ struct Weights {
 async fn upload_weights(
     _: Trainer,
     State(app): State<App>,
-    body: Raw<{ crate::limits::FILE_BYTES }>,
+    body: LimitedBody<{ crate::limits::FILE_BYTES }>,
 ) -> Result<(StatusCode, Json<Weights>)> {
     Ok((
         StatusCode::CREATED,
@@ -139,7 +139,7 @@ async fn upload_weights(
 async fn search_runs(
     _: Reader,
     State(app): State<App>,
-    Params((search, paging)): Params<(RunSearch, Paging)>,
+    Queries((search, paging)): Queries<(RunSearch, Paging)>,
 ) -> Result<Json<Page<Run>>> {
     runs::search(&app.store.db, &search, &paging)
         .await
@@ -152,7 +152,7 @@ async fn search_runs(
 async fn group_runs(
     _: Reader,
     State(app): State<App>,
-    Params((search, grouping)): Params<(RunSearch, Grouping)>,
+    Queries((search, grouping)): Queries<(RunSearch, Grouping)>,
 ) -> Result<Json<Vec<Group>>> {
     runs::groups(&app.store.db, &search, grouping.by.as_deref())
         .await
@@ -162,14 +162,14 @@ async fn group_runs(
 /// Start a training run.
 ///
 /// `promote` needs the role `admin`.
-#[utoipa::path(post, path = "/runs", tag = "runs", params(Scope, Once), request_body = RunRequest,
+#[utoipa::path(post, path = "/runs", tag = "runs", params(Scope, Idempotency), request_body = RunRequest,
     responses((status = ACCEPTED, description = "The scheduled run", body = Run)))]
 async fn start_run(
     Trainer(caller): Trainer,
     State(app): State<App>,
-    once: Once,
-    Param(scope): Param<Scope>,
-    Document(request): Document<RunRequest>,
+    once: Idempotency,
+    Query(scope): Query<Scope>,
+    JsonBody(request): JsonBody<RunRequest>,
 ) -> Result<(StatusCode, Json<Run>)> {
     Ok((
         StatusCode::ACCEPTED,
@@ -181,11 +181,7 @@ async fn start_run(
 
 /// Read a run, with its progress and latest metrics.
 #[utoipa::path(get, path = "/runs/{id}", tag = "runs", params(("id" = RunId, Path)), responses((status = OK, description = "The run", body = Run)))]
-async fn get_run(
-    _: Reader,
-    State(app): State<App>,
-    Segments(id): Segments<RunId>,
-) -> Result<Json<Run>> {
+async fn get_run(_: Reader, State(app): State<App>, Path(id): Path<RunId>) -> Result<Json<Run>> {
     runs::get(&app.store.db, id).await.map(Json)
 }
 
@@ -195,8 +191,8 @@ async fn get_run(
 async fn update_run(
     _: Trainer,
     State(app): State<App>,
-    Segments(id): Segments<RunId>,
-    Document(change): Document<RunChange>,
+    Path(id): Path<RunId>,
+    JsonBody(change): JsonBody<RunChange>,
 ) -> Result<Json<Run>> {
     let mut tx = app.store.begin().await?;
     let name = runs::get(&mut *tx, id).await?.name;
@@ -211,7 +207,7 @@ async fn update_run(
 async fn delete_run(
     Admin(caller): Admin,
     State(app): State<App>,
-    Segments(id): Segments<RunId>,
+    Path(id): Path<RunId>,
 ) -> Result<StatusCode> {
     let mut tx = app.store.begin().await?;
     runs::set_deleted(&mut tx, id, true).await?;
@@ -226,7 +222,7 @@ async fn delete_run(
 async fn cancel_run(
     _: Trainer,
     State(app): State<App>,
-    Segments(id): Segments<RunId>,
+    Path(id): Path<RunId>,
 ) -> Result<Json<Run>> {
     let job = runs::get(&app.store.db, id)
         .await?
@@ -242,8 +238,8 @@ async fn cancel_run(
 async fn get_metric_history(
     _: Reader,
     State(app): State<App>,
-    Segments(id): Segments<RunId>,
-    Params((metric, paging)): Params<(MetricKey, Paging)>,
+    Path(id): Path<RunId>,
+    Queries((metric, paging)): Queries<(MetricKey, Paging)>,
 ) -> Result<Json<Page<Point>>> {
     metrics::history(
         &app.store.db,
@@ -263,8 +259,8 @@ async fn get_metric_history(
 async fn get_curve(
     _: Reader,
     State(app): State<App>,
-    Segments(id): Segments<RunId>,
-    Params((metric, thinning)): Params<(MetricKey, Thinning)>,
+    Path(id): Path<RunId>,
+    Queries((metric, thinning)): Queries<(MetricKey, Thinning)>,
 ) -> Result<Json<Curve>> {
     let most = thinning.points.unwrap_or(1000);
     within("points", most, 5..=10_000)?;
@@ -284,8 +280,8 @@ async fn get_curve(
 async fn list_artifacts(
     _: Reader,
     State(app): State<App>,
-    Segments(id): Segments<RunId>,
-    Param(paging): Param<Paging>,
+    Path(id): Path<RunId>,
+    Query(paging): Query<Paging>,
 ) -> Result<Json<Page<Artifact>>> {
     artifacts::list(
         &app.store.db,
@@ -303,7 +299,7 @@ async fn list_artifacts(
 async fn get_artifact(
     _: Reader,
     State(app): State<App>,
-    Segments((id, path)): Segments<(RunId, String)>,
+    Path((id, path)): Path<(RunId, String)>,
 ) -> Result<Response> {
     app.store
         .blobs

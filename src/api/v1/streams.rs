@@ -9,25 +9,25 @@ use utoipa::IntoParams;
 use super::Binary;
 use super::params::{AtLayer, Provenance, Scope};
 use crate::api::access::{Admin, Ingester, Reader, Writer};
-use crate::api::extract::{Document, Param, Params, Raw, Segments};
+use crate::api::extract::{JsonBody, LimitedBody, Path, Queries, Query};
 use crate::api::{App, Routes};
-use crate::emission::parts::{self, Parameters, Part, PartTable};
+use crate::emission::parts::{self, Part, PartParameters, PartTable};
 use crate::emission::readings::ColumnQuery;
 use crate::emission::{CuttingOptions, Plate, layout};
 use crate::error::{Code, Result, require, within};
 use crate::formats::part_name;
-use crate::learn::Kind;
+use crate::learn::ModelKind;
 use crate::limits;
 use crate::monitor::live::{Chunk, Live, Receipt};
 use crate::monitor::sample::{self, ReadingSample};
 use crate::quality::{self, Evidence, LayerRemoval};
-use crate::serving::Loaded;
+use crate::serving::LoadedModel;
 use crate::store::audit::Action;
 use crate::store::emission::Revision;
 use crate::store::emission::problems::{self, NewStreamProblem, StreamProblem};
 use crate::store::emission::recordings::{self, Recording};
 use crate::store::keys::Caller;
-use crate::store::models::{self, Reference};
+use crate::store::models::{self, ModelReference};
 use crate::store::{Page, Paging, datasets, emission};
 
 pub fn routes() -> Routes {
@@ -80,11 +80,12 @@ struct BuildIds {
 /// The query of both requests that set parts.
 type PlateQuery = (Scope, CuttingOptions, ColumnQuery, Provenance, BuildIds);
 
-fn champion(app: &App, process: &str) -> Option<Arc<Loaded>> {
-    app.models.current(&Reference::champion(models::name_for(
-        process,
-        Kind::Emission,
-    )))
+fn champion(app: &App, process: &str) -> Option<Arc<LoadedModel>> {
+    app.models
+        .current(&ModelReference::champion(models::name_for(
+            process,
+            ModelKind::Emission,
+        )))
 }
 
 async fn revise(
@@ -102,9 +103,16 @@ async fn revise(
         .is_some();
     // One part's parameters are no data, so they need not say whether the dataset is simulated.
     let mut dataset = if exists && are_parts_complete && !simulated {
-        datasets::lock(&mut tx, scope.process(), name, Kind::Emission).await?
+        datasets::lock(&mut tx, scope.process(), name, ModelKind::Emission).await?
     } else {
-        datasets::claim(&mut tx, scope.process(), name, Kind::Emission, simulated).await?
+        datasets::claim(
+            &mut tx,
+            scope.process(),
+            name,
+            ModelKind::Emission,
+            simulated,
+        )
+        .await?
     };
     let changes_job = ids.job.as_deref().is_some_and(|job| job != dataset.job());
     if changes_job && recordings::has_streams(&mut *tx, dataset.id).await? {
@@ -139,12 +147,15 @@ async fn revise(
 async fn get_plate(
     _: Reader,
     State(app): State<App>,
-    Segments(name): Segments<String>,
-    Param(scope): Param<Scope>,
+    Path(name): Path<String>,
+    Query(scope): Query<Scope>,
 ) -> Result<Json<Plate>> {
     emission::plate(
         &app.store.db,
-        &scope.dataset(&app, &name).await?.of_kind(Kind::Emission)?,
+        &scope
+            .dataset(&app, &name)
+            .await?
+            .of_kind(ModelKind::Emission)?,
     )
     .await
     .map(Json)
@@ -159,9 +170,9 @@ async fn get_plate(
 async fn put_parts(
     Writer(caller): Writer,
     State(app): State<App>,
-    Segments(name): Segments<String>,
-    Params(query): Params<PlateQuery>,
-    body: Raw<{ limits::JSON_BYTES }>,
+    Path(name): Path<String>,
+    Queries(query): Queries<PlateQuery>,
+    body: LimitedBody<{ limits::JSON_BYTES }>,
 ) -> Result<Json<Plate>> {
     let table = crate::monitor::compute(move || parts::read(&body.bytes)).await?;
     revise(&app, &caller, &name, table, false, query).await
@@ -171,13 +182,13 @@ async fn put_parts(
 ///
 /// The dataset is created if need be.
 #[utoipa::path(put, path = "/datasets/{dataset}/parts/{part}", tag = "emission", params(("dataset" = String, Path), ("part" = String, Path), Scope, CuttingOptions, ColumnQuery, Provenance, BuildIds),
-    request_body = Parameters, responses((status = OK, description = "The plate", body = Plate)))]
+    request_body = PartParameters, responses((status = OK, description = "The plate", body = Plate)))]
 async fn put_part(
     Writer(caller): Writer,
     State(app): State<App>,
-    Segments((name, part)): Segments<(String, String)>,
-    Params(query): Params<PlateQuery>,
-    Document(parameters): Document<Parameters>,
+    Path((name, part)): Path<(String, String)>,
+    Queries(query): Queries<PlateQuery>,
+    JsonBody(parameters): JsonBody<PartParameters>,
 ) -> Result<Json<Plate>> {
     let table = PartTable {
         parts: vec![Part {
@@ -195,8 +206,8 @@ async fn put_part(
 async fn list_recordings(
     _: Reader,
     State(app): State<App>,
-    Segments(name): Segments<String>,
-    Param(scope): Param<Scope>,
+    Path(name): Path<String>,
+    Query(scope): Query<Scope>,
 ) -> Result<Json<Vec<Recording>>> {
     recordings::all(&app.store.db, scope.dataset(&app, &name).await?.id)
         .await
@@ -209,8 +220,8 @@ async fn list_recordings(
 async fn list_problems(
     _: Reader,
     State(app): State<App>,
-    Segments(name): Segments<String>,
-    Params((scope, paging)): Params<(Scope, Paging)>,
+    Path(name): Path<String>,
+    Queries((scope, paging)): Queries<(Scope, Paging)>,
 ) -> Result<Json<Page<StreamProblem>>> {
     let dataset = scope.dataset(&app, &name).await?;
     problems::list(&app.store.db, dataset.id, &paging)
@@ -226,11 +237,14 @@ async fn list_problems(
 async fn report_problem(
     _: Ingester,
     State(app): State<App>,
-    Segments(name): Segments<String>,
-    Param(scope): Param<Scope>,
-    Document(problem): Document<NewStreamProblem>,
+    Path(name): Path<String>,
+    Query(scope): Query<Scope>,
+    JsonBody(problem): JsonBody<NewStreamProblem>,
 ) -> Result<Json<StreamProblem>> {
-    let dataset = scope.dataset(&app, &name).await?.of_kind(Kind::Emission)?;
+    let dataset = scope
+        .dataset(&app, &name)
+        .await?
+        .of_kind(ModelKind::Emission)?;
     crate::monitor::problems::report(&app.store, &dataset, &problem)
         .await
         .map(Json)
@@ -246,14 +260,14 @@ async fn report_problem(
 async fn send_readings(
     Ingester(caller): Ingester,
     State(app): State<App>,
-    Segments(at): Segments<AtLayer>,
-    Params((scope, place)): Params<(Scope, ChunkPlace)>,
-    body: Raw<{ limits::CHUNK_BYTES }>,
+    Path(at): Path<AtLayer>,
+    Queries((scope, place)): Queries<(Scope, ChunkPlace)>,
+    body: LimitedBody<{ limits::CHUNK_BYTES }>,
 ) -> Result<Json<Receipt>> {
     let dataset = scope
         .dataset(&app, &at.dataset)
         .await?
-        .of_kind(Kind::Emission)?;
+        .of_kind(ModelKind::Emission)?;
     require(
         !place.replace || place.offset == 0,
         "replace",
@@ -288,8 +302,8 @@ async fn send_readings(
 async fn sample_readings(
     _: Reader,
     State(app): State<App>,
-    Segments(at): Segments<AtLayer>,
-    Params((scope, size)): Params<(Scope, SampleSize)>,
+    Path(at): Path<AtLayer>,
+    Queries((scope, size)): Queries<(Scope, SampleSize)>,
 ) -> Result<Json<ReadingSample>> {
     let count = size.count.unwrap_or(10_000);
     within("count", count, 1..=1_000_000)?;
@@ -312,8 +326,8 @@ async fn sample_readings(
 async fn delete_readings(
     Admin(caller): Admin,
     State(app): State<App>,
-    Segments(at): Segments<AtLayer>,
-    Param(scope): Param<Scope>,
+    Path(at): Path<AtLayer>,
+    Query(scope): Query<Scope>,
 ) -> Result<StatusCode> {
     let dataset = scope.dataset(&app, &at.dataset).await?;
     let part = part_name(&at.part);

@@ -7,8 +7,8 @@ use utoipa::IntoParams;
 
 use super::params::{ProcessFilter, Scope};
 use crate::api::access::{Reader, Trainer};
-use crate::api::extract::{Document, Param, Params, Segments};
-use crate::api::idempotency::Once;
+use crate::api::extract::{JsonBody, Path, Queries, Query};
+use crate::api::idempotency::Idempotency;
 use crate::api::{App, Routes};
 use crate::error::{Code, Result};
 use crate::formats::report::{Format, ResultTable};
@@ -39,7 +39,7 @@ struct FormatChoice {
 async fn list_studies(
     _: Reader,
     State(app): State<App>,
-    Params((filter, paging)): Params<(ProcessFilter, Paging)>,
+    Queries((filter, paging)): Queries<(ProcessFilter, Paging)>,
 ) -> Result<Json<Page<Study>>> {
     studies::list(&app.store.db, filter.process.as_deref(), &paging)
         .await
@@ -47,14 +47,14 @@ async fn list_studies(
 }
 
 /// Start a study, or make a table of runs that exist.
-#[utoipa::path(post, path = "/studies", tag = "studies", params(Scope, Once), request_body = StudyRequest,
+#[utoipa::path(post, path = "/studies", tag = "studies", params(Scope, Idempotency), request_body = StudyRequest,
     responses((status = ACCEPTED, description = "The scheduled study", body = Study)))]
 async fn start_study(
     _: Trainer,
     State(app): State<App>,
-    once: Once,
-    Param(scope): Param<Scope>,
-    Document(request): Document<StudyRequest>,
+    once: Idempotency,
+    Query(scope): Query<Scope>,
+    JsonBody(request): JsonBody<StudyRequest>,
 ) -> Result<(StatusCode, Json<Study>)> {
     Ok((
         StatusCode::ACCEPTED,
@@ -73,7 +73,7 @@ async fn start_study(
 async fn get_study(
     _: Reader,
     State(app): State<App>,
-    Segments(id): Segments<JobId>,
+    Path(id): Path<JobId>,
 ) -> Result<Json<Study>> {
     studies::get(&app.store.db, id).await.map(Json)
 }
@@ -83,7 +83,7 @@ async fn get_study(
 async fn cancel_study(
     _: Trainer,
     State(app): State<App>,
-    Segments(id): Segments<JobId>,
+    Path(id): Path<JobId>,
 ) -> Result<Json<Study>> {
     crate::jobs::cancel(&app.store, studies::get(&app.store.db, id).await?.id).await?;
     studies::get(&app.store.db, id).await.map(Json)
@@ -96,8 +96,8 @@ async fn cancel_study(
 async fn get_table(
     _: Reader,
     State(app): State<App>,
-    Segments((id, name)): Segments<(JobId, String)>,
-    Param(choice): Param<FormatChoice>,
+    Path((id, name)): Path<(JobId, String)>,
+    Query(choice): Query<FormatChoice>,
 ) -> Result<Response> {
     let tables = studies::get(&app.store.db, id).await?.tables.0;
     let table = tables

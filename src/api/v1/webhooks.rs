@@ -6,8 +6,8 @@ use serde_json::json;
 use utoipa::ToSchema;
 
 use crate::api::access::Admin;
-use crate::api::extract::{Document, Param, Segments};
-use crate::api::idempotency::Once;
+use crate::api::extract::{JsonBody, Path, Query};
+use crate::api::idempotency::Idempotency;
 use crate::api::{App, Routes};
 use crate::error::{Result, require};
 use crate::store::audit::Action;
@@ -53,7 +53,7 @@ struct WebhookChange {
 async fn list_webhooks(
     _: Admin,
     State(app): State<App>,
-    Param(paging): Param<Paging>,
+    Query(paging): Query<Paging>,
 ) -> Result<Json<Page<Webhook>>> {
     let page = webhooks::list(&app.store.db, &paging).await?;
     Ok(Json(
@@ -62,13 +62,13 @@ async fn list_webhooks(
 }
 
 /// Have events from now on posted to a URL, as Standard Webhooks.
-#[utoipa::path(post, path = "/webhooks", tag = "events", params(Once), request_body = NewWebhook,
+#[utoipa::path(post, path = "/webhooks", tag = "events", params(Idempotency), request_body = NewWebhook,
     responses((status = CREATED, description = "The webhook and its secret", body = Webhook)))]
 async fn create_webhook(
     Admin(caller): Admin,
     State(app): State<App>,
-    once: Once,
-    Document(new): Document<NewWebhook>,
+    once: Idempotency,
+    JsonBody(new): JsonBody<NewWebhook>,
 ) -> Result<(StatusCode, Json<Webhook>)> {
     use EventKind::{Alarm, Alias, Disposition, Job, Monitoring, Part, Problem, Verdict};
     let url = app.courier.check(&new.url)?;
@@ -109,7 +109,7 @@ async fn create_webhook(
 async fn get_webhook(
     _: Admin,
     State(app): State<App>,
-    Segments(id): Segments<WebhookId>,
+    Path(id): Path<WebhookId>,
 ) -> Result<Json<Webhook>> {
     let webhook = webhooks::get(&app.store.db, id).await?;
     Ok(Json(app.courier.mark_if_blocked(webhook)))
@@ -123,8 +123,8 @@ async fn get_webhook(
 async fn update_webhook(
     Admin(caller): Admin,
     State(app): State<App>,
-    Segments(id): Segments<WebhookId>,
-    Document(change): Document<WebhookChange>,
+    Path(id): Path<WebhookId>,
+    JsonBody(change): JsonBody<WebhookChange>,
 ) -> Result<Json<Webhook>> {
     let mut tx = app.store.begin().await?;
     let webhook = webhooks::change(&mut tx, id, change.enabled, change.after).await?;
@@ -142,7 +142,7 @@ async fn update_webhook(
 async fn delete_webhook(
     Admin(caller): Admin,
     State(app): State<App>,
-    Segments(id): Segments<WebhookId>,
+    Path(id): Path<WebhookId>,
 ) -> Result<StatusCode> {
     let mut tx = app.store.begin().await?;
     let url = webhooks::delete(&mut tx, id).await?;
@@ -163,8 +163,8 @@ async fn delete_webhook(
 async fn list_deliveries(
     _: Admin,
     State(app): State<App>,
-    Segments(id): Segments<WebhookId>,
-    Param(paging): Param<Paging>,
+    Path(id): Path<WebhookId>,
+    Query(paging): Query<Paging>,
 ) -> Result<Json<Page<Delivery>>> {
     webhooks::deliveries(
         &app.store.db,

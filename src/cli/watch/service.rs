@@ -10,9 +10,9 @@ use super::file::LayerKey;
 use crate::api::ModelDetail;
 use crate::cli::client::{Client, is_passing};
 use crate::emission::Plate;
-use crate::emission::parts::Parameters;
+use crate::emission::parts::PartParameters;
 use crate::error::{Code, Error};
-use crate::learn::Kind;
+use crate::learn::ModelKind;
 use crate::monitor::live::Receipt;
 use crate::store::emission::layers::LayerSummary;
 use crate::store::emission::problems::NewStreamProblem;
@@ -89,7 +89,7 @@ impl Service<'_> {
             let request = self.request(Method::PUT, &["parts", &part.part]);
             plate = self
                 .client
-                .json(request.json(&Parameters {
+                .json(request.json(&PartParameters {
                     thickness_mm,
                     ..part.parameters
                 }))
@@ -100,7 +100,7 @@ impl Service<'_> {
 
     /// The version of the process's emission champion.
     pub async fn champion(&self) -> anyhow::Result<Option<i32>> {
-        let name = models::name_for(self.client.process(), Kind::Emission);
+        let name = models::name_for(self.client.process(), ModelKind::Emission);
         match self.client.get::<ModelDetail>(&["models", &name]).await {
             Ok(model) => Ok(model.serving.map(|serving| serving.version)),
             Err(error) if refusal(&error).is_some_and(|error| error.code == Code::NotFound) => {

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::expectation::{Expectation, LEVEL_LAYERS};
 use super::forecast_chart::ForecastChart;
-use crate::emission::parts::Parameters;
+use crate::emission::parts::PartParameters;
 use crate::error::{Result, require, within};
 use crate::learn::metrics::{mean, median, variance};
 
@@ -16,7 +16,7 @@ const SETTING_TOLERANCE: f64 = 0.01;
 const NORMAL_BAND_FACTOR: f32 = 1.645;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Calibration {
+pub struct AlarmCalibration {
     /// The local chart's upper limit, in its standard deviations.
     pub width: f32,
     /// The expected band's reach, in standard deviations, and the share of sections that it is to hold.
@@ -26,7 +26,7 @@ pub struct Calibration {
 }
 
 /// What holds without a model.
-impl Default for Calibration {
+impl Default for AlarmCalibration {
     fn default() -> Self {
         Self {
             width: Self::WIDTH as f32,
@@ -37,7 +37,7 @@ impl Default for Calibration {
     }
 }
 
-impl Calibration {
+impl AlarmCalibration {
     pub const WIDTH: f64 = 3.45;
     pub const WIDTHS: RangeInclusive<f64> = 1.0..=20.0;
 
@@ -56,7 +56,7 @@ impl Calibration {
 
     pub fn rules<'a>(
         &'a self,
-        parameters: &'a Parameters,
+        parameters: &'a PartParameters,
         forecast_chart: Option<ForecastChart>,
     ) -> Rules<'a> {
         Rules {
@@ -75,7 +75,7 @@ impl Calibration {
 /// All that a part's layers are judged by, beside their expectations.
 #[derive(Clone, Copy, Debug)]
 pub struct Rules<'a> {
-    pub parameters: &'a Parameters,
+    pub parameters: &'a PartParameters,
     pub width: f32,
     pub band_factor: f32,
     pub reference: Option<&'a Reference>,
@@ -111,7 +111,7 @@ pub struct ReferenceLayer<'a> {
 
 impl Reference {
     /// `None` if `layers` are too few to show how much they vary.
-    pub fn of(parameters: &Parameters, mut layers: Vec<ReferenceLayer<'_>>) -> Option<Self> {
+    pub fn of(parameters: &PartParameters, mut layers: Vec<ReferenceLayer<'_>>) -> Option<Self> {
         layers.sort_by_key(|layer| layer.layer);
         let groups = layers.len() / LEVEL_LAYERS;
         let group = |index: usize| {
@@ -137,12 +137,12 @@ impl Reference {
         })
     }
 
-    fn is_for(&self, parameters: &Parameters) -> bool {
+    fn is_for(&self, parameters: &PartParameters) -> bool {
         are_alike(self.settings, settings(parameters))
     }
 
     /// Whether one reference serves parts with these two sets of parameters.
-    pub fn is_shared(a: &Parameters, b: &Parameters) -> bool {
+    pub fn is_shared(a: &PartParameters, b: &PartParameters) -> bool {
         are_alike(settings(a), settings(b))
     }
 
@@ -167,7 +167,7 @@ fn are_alike(a: [f64; 3], b: [f64; 3]) -> bool {
         .all(|(a, b)| (a - b).abs() <= SETTING_TOLERANCE * a)
 }
 
-fn settings(parameters: &Parameters) -> [f64; 3] {
+fn settings(parameters: &PartParameters) -> [f64; 3] {
     [
         parameters.power_w,
         parameters.speed_mm_s,

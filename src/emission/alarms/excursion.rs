@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::{AlarmKind, Check, Signal};
-use crate::emission::{Place, Section};
+use crate::emission::{Section, SectionPosition};
 
 /// One alarm of a layer.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -14,7 +14,7 @@ pub struct Excursion {
     /// `None` while it stands.
     pub cleared_section: Option<usize>,
     /// Where it was raised.
-    pub place: Option<Place>,
+    pub place: Option<SectionPosition>,
     /// `None` for an alarm about missing sections.
     pub peak: Option<Peak>,
 }
@@ -29,7 +29,7 @@ pub struct Peak {
 }
 
 impl Excursion {
-    pub(super) fn new(signal: Signal, section: usize, place: Option<Place>) -> Self {
+    pub(super) fn new(signal: Signal, section: usize, place: Option<SectionPosition>) -> Self {
         Self {
             signal,
             section,

@@ -13,7 +13,7 @@ use super::Estimate;
 use super::forecast_chart::Baseline;
 use super::history::{Drift, Errors, History, PATTERN_LAYERS, Profile, QUORUM};
 use super::timeline::{Timeline, interpolate};
-use crate::emission::parts::Parameters;
+use crate::emission::parts::PartParameters;
 use crate::learn::metrics::{mean, median, variance};
 
 /// A lag's weight falls with this power of its mean square mismatch.
@@ -118,7 +118,7 @@ impl Expectation {
 
 impl History {
     /// `None` if no layer below was scanned with these parameters.
-    pub fn expect(&self, layer: i32, parameters: &Parameters) -> Option<Expectation> {
+    pub fn expect(&self, layer: i32, parameters: &PartParameters) -> Option<Expectation> {
         let all = self.under(parameters);
         let nearest = all.last()?;
         let profiles = self.comparable(parameters);

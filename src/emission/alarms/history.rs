@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::timeline::{Timeline, interpolate};
-use crate::emission::parts::Parameters;
+use crate::emission::parts::PartParameters;
 use crate::learn::metrics::{mean, median};
 
 /// So many layers below make an expectation. A scan pattern with a longer period is not found.
@@ -101,7 +101,7 @@ pub(super) fn is_same_shape(length: f32, other: f32) -> bool {
     (length - other).abs() <= SHAPE_TOLERANCE * other + ROUNDING_SECTIONS
 }
 
-pub(super) fn beam(parameters: &Parameters) -> [f64; 2] {
+pub(super) fn beam(parameters: &PartParameters) -> [f64; 2] {
     [parameters.power_w, parameters.speed_mm_s]
 }
 
@@ -125,7 +125,7 @@ impl History {
     }
 
     /// All profiles, unless the part's power or speed has changed since.
-    pub(super) fn under(&self, parameters: &Parameters) -> &[Profile] {
+    pub(super) fn under(&self, parameters: &PartParameters) -> &[Profile] {
         if self
             .0
             .last()
@@ -138,7 +138,7 @@ impl History {
     }
 
     /// The recent layers that have the latest one's shape, and the usual level.
-    pub(super) fn comparable(&self, parameters: &Parameters) -> Vec<&Profile> {
+    pub(super) fn comparable(&self, parameters: &PartParameters) -> Vec<&Profile> {
         let all = self.under(parameters);
         let Some(latest) = all.last() else {
             return Vec::new();

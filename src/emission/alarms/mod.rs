@@ -26,7 +26,7 @@ mod timeline;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-pub use self::calibration::{Calibration, Reference, ReferenceLayer, Rules};
+pub use self::calibration::{AlarmCalibration, Reference, ReferenceLayer, Rules};
 pub use self::conclusion::Conclusion;
 pub use self::course::{Course, Estimate, Expected};
 pub use self::excursion::{Excursion, Excursions};

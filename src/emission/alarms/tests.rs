@@ -9,7 +9,7 @@ use super::AlarmCause::{
 };
 use super::AlarmKind::{Cold, Hot, Sensor};
 use super::*;
-use crate::emission::parts::{Parameters, Part};
+use crate::emission::parts::{Part, PartParameters};
 use crate::emission::{Build, LayerEnd, LayerSections, Section, Series, Statistics};
 
 const LAYERS: i32 = 70;
@@ -50,10 +50,10 @@ fn build(fault: impl Fn(i32, &mut Vec<f32>)) -> Build {
             ..LayerSections::new("1", layer)
         }
     };
-    let parameters = Parameters {
+    let parameters = PartParameters {
         power_w: 200.0,
         speed_mm_s: 800.0,
-        ..Parameters::default()
+        ..PartParameters::default()
     };
     Build {
         parts: vec![Part {
@@ -73,7 +73,7 @@ fn scaled(factor: impl Fn(i32) -> f32) -> Build {
     build(|layer, readings| scale(readings, factor(layer)))
 }
 
-fn excursions(build: Build, calibration: &Calibration) -> Vec<(i32, Excursion)> {
+fn excursions(build: Build, calibration: &AlarmCalibration) -> Vec<(i32, Excursion)> {
     let builds = [build];
     let mut all = Vec::new();
     for span in Series::new(&builds, false, calibration).spans {
@@ -93,7 +93,7 @@ fn excursions(build: Build, calibration: &Calibration) -> Vec<(i32, Excursion)> 
 
 /// The alarms once the pattern has been learned, without a model.
 fn alarms(build: Build) -> Vec<(i32, AlarmKind, AlarmCause)> {
-    let all = excursions(build, &Calibration::default())
+    let all = excursions(build, &AlarmCalibration::default())
         .into_iter()
         .filter(|(layer, _)| *layer > 6);
     all.map(|(layer, excursion)| (layer, excursion.signal.kind, excursion.signal.cause))
@@ -110,25 +110,25 @@ fn layers_of(alarms: &[(i32, AlarmKind, AlarmCause)], wanted: AlarmKind) -> Vec<
     layers
 }
 
-fn calibration_of(build: Build) -> Calibration {
+fn calibration_of(build: Build) -> AlarmCalibration {
     let builds = [build];
-    let series = Series::new(&builds, false, &Calibration::default());
+    let series = Series::new(&builds, false, &AlarmCalibration::default());
     let layers = series.spans.iter().map(|span| ReferenceLayer {
         layer: span.layer.layer,
         level: span.healthy_level.unwrap(),
         expectation: span.expectation.as_ref(),
     });
     let reference = Reference::of(series.spans[0].parameters, layers.collect()).unwrap();
-    Calibration {
+    AlarmCalibration {
         references: vec![reference],
-        ..Calibration::default()
+        ..AlarmCalibration::default()
     }
 }
 
 #[test]
 fn the_pattern_is_learned_and_a_healthy_part_raises_nothing() {
     let builds = [scaled(|_| 1.0)];
-    let series = Series::new(&builds, false, &Calibration::default());
+    let series = Series::new(&builds, false, &AlarmCalibration::default());
     let later = series.rows.iter().filter(|row| row.layer > 20.0);
     let gaps = later.map(|row| (row.statistics.mean - row.expected.unwrap().own).powi(2));
     // The noise alone gives 4.8, and the layer below about 25.
@@ -159,7 +159,7 @@ fn a_layer_with_many_dark_starts_is_compared_at_the_right_places() {
         .iter_mut()
         .for_each(|section| section.dark = 0.25);
     let builds = [build];
-    let series = Series::new(&builds, false, &Calibration::default());
+    let series = Series::new(&builds, false, &AlarmCalibration::default());
     let gaps = series.rows[series.spans[29].rows.clone()]
         .iter()
         .map(|row| row.statistics.mean - row.expected.unwrap().own);
@@ -181,7 +181,7 @@ fn a_hot_stretch_has_its_extent_and_height_and_alarms_for_as_long_as_it_returns(
             )
         })
     };
-    let found = excursions(faulty(30..31), &Calibration::default());
+    let found = excursions(faulty(30..31), &AlarmCalibration::default());
     let [(30, alarm)] = found[found.partition_point(|(layer, _)| *layer <= 6)..] else {
         panic!("{found:?}")
     };
@@ -409,7 +409,7 @@ fn a_sensor_that_keeps_dropping_out_alarms_on_every_layer() {
 fn a_fixed_limit_needs_neither_a_model_nor_a_layer_below() {
     let mut build = scaled(|_| 1.0);
     build.parts[0].parameters.limit = Some(325.0);
-    let found = excursions(build, &Calibration::default());
+    let found = excursions(build, &AlarmCalibration::default());
     assert_eq!(
         (found[0].0, found[0].1.signal.cause, found[0].1.signal.limit),
         (1, Limit, 325.0)
@@ -423,13 +423,13 @@ fn other_parameters_start_a_new_history() {
     let parameters = build.parts[0].parameters;
     let history = History::of(
         build.layers.iter(),
-        &Calibration::default().rules(&parameters, None),
+        &AlarmCalibration::default().rules(&parameters, None),
     );
     assert!(history.expect(LAYERS + 1, &parameters).is_some());
     assert_eq!(
         history.expect(
             LAYERS + 1,
-            &Parameters {
+            &PartParameters {
                 power_w: 250.0,
                 ..parameters
             }
@@ -450,8 +450,8 @@ proptest! {
         fn reads_back<T: Serialize + serde::de::DeserializeOwned>(value: &T) -> bool {
             serde_json::from_value::<T>(serde_json::to_value(value).unwrap()).is_ok()
         }
-        let parameters = Parameters { limit, ..Parameters::default() };
-        let calibration = Calibration::default();
+        let parameters = PartParameters { limit, ..PartParameters::default() };
+        let calibration = AlarmCalibration::default();
         let rules = calibration.rules(&parameters, Some(ForecastChart { smoothing: 0.4, width: 3.0 }));
         let mut history = History::default();
         for (layer, values) in (1..).zip(layers) {

@@ -4,7 +4,7 @@ mod alarms;
 mod forecasts;
 mod previews;
 
-use super::{Build, Forecast, Outputs, Recipe, Row, Series, Span};
+use super::{Build, EmissionRecipe, Forecast, Outputs, Row, Series, Span};
 use crate::error::Result;
 use crate::formats::report::Report;
 use crate::learn::{Metrics, Supervisor};
@@ -14,7 +14,7 @@ pub type Model<'a> = &'a mut dyn FnMut(&[f32]) -> Result<Vec<f32>>;
 
 pub struct Assessment<'a> {
     pub series: &'a Series<'a>,
-    pub recipe: &'a Recipe,
+    pub recipe: &'a EmissionRecipe,
     /// The model's, for each row of the series.
     pub outputs: &'a [Outputs],
     pub sample_rate_hz: f64,
@@ -24,17 +24,20 @@ pub struct Assessment<'a> {
 pub fn outputs_of_span(
     series: &Series<'_>,
     span: &Span<'_>,
-    recipe: &Recipe,
+    recipe: &EmissionRecipe,
     model: Model<'_>,
 ) -> Result<Vec<Outputs>> {
     let windows = recipe.last_windows(series.rows_up_to(span), span.rows.len());
-    Ok(Recipe::deal(&windows, &model(&recipe.inputs(&windows))?))
+    Ok(EmissionRecipe::deal(
+        &windows,
+        &model(&recipe.inputs(&windows))?,
+    ))
 }
 
 /// The outputs of `model` for each row of `series`.
 pub fn outputs(
     series: &Series<'_>,
-    recipe: &Recipe,
+    recipe: &EmissionRecipe,
     supervisor: &dyn Supervisor,
     model: Model<'_>,
 ) -> Result<Vec<Outputs>> {
@@ -49,7 +52,7 @@ pub fn outputs(
 /// Scores a model on all of a build.
 pub fn of_build(
     build: &Build,
-    recipe: &Recipe,
+    recipe: &EmissionRecipe,
     sample_rate_hz: f64,
     supervisor: &dyn Supervisor,
     model: Model<'_>,

@@ -3,7 +3,7 @@
 use super::columns::Columns;
 use super::{Owner, is_plausible};
 use crate::error::Result;
-use crate::formats::number::Mark;
+use crate::formats::number::DecimalMark;
 use crate::formats::table::Field;
 use crate::formats::{excerpt, part_name, unreadable};
 
@@ -92,16 +92,16 @@ impl TextRow<'_> {
                 place + 1
             ))
         };
-        if self.separator == b',' && cell.contains(',') && Mark::is_ambiguous(cell) {
+        if self.separator == b',' && cell.contains(',') && DecimalMark::is_ambiguous(cell) {
             return Err(refusal(
                 "may have decimals or grouped thousands; save the file without thousands separators",
             ));
         }
         // Sensors' programs do not group thousands, so a lone comma is a decimal mark.
         let mark = if cell.contains(',') {
-            Mark::proven_by(cell).unwrap_or(Mark::Comma)
+            DecimalMark::proven_by(cell).unwrap_or(DecimalMark::Comma)
         } else {
-            Mark::Point
+            DecimalMark::Point
         };
         let number = mark
             .parse(cell)

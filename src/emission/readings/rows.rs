@@ -8,14 +8,14 @@ use fearless_simd_macros::simd;
 
 use super::columns::Columns;
 use super::{Block, whole};
-use crate::formats::number::Mark;
+use crate::formats::number::DecimalMark;
 use crate::formats::table::Field;
 use crate::simd::vectorised;
 
 pub struct PlainRows<'a> {
     pub columns: &'a Columns,
     pub separator: u8,
-    pub mark: Mark,
+    pub mark: DecimalMark,
     /// How the cells that name the owner must be spelled.
     pub owner_cells: &'a [String],
 }

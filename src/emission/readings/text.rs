@@ -9,7 +9,7 @@ use super::row::{Reading, TextRow};
 use super::rows::PlainRows;
 use super::{Block, ColumnNames, Header, Owner, Sink, looks_like_mm};
 use crate::error::{Error, Result};
-use crate::formats::number::Mark;
+use crate::formats::number::DecimalMark;
 use crate::formats::table::with_units;
 use crate::formats::{excerpt, unreadable};
 
@@ -100,9 +100,9 @@ impl Parser {
                 let (before, mark) = (
                     block.len(),
                     if self.has_decimal_commas {
-                        Mark::Comma
+                        DecimalMark::Comma
                     } else {
-                        Mark::Point
+                        DecimalMark::Point
                     },
                 );
                 at = PlainRows {

@@ -2,10 +2,10 @@
 
 use serde::Deserialize;
 
-use super::{EmissionConfig, Task};
+use super::{EmissionConfig, EmissionTask};
 use crate::emission::assessment::{self, Model};
 use crate::emission::encoding::Encoding;
-use crate::emission::{Features, Recipe};
+use crate::emission::{EmissionRecipe, Features};
 use crate::error::Result;
 use crate::formats::report::Report;
 use crate::learn::{Metrics, Scaling};
@@ -13,14 +13,14 @@ use crate::learn::{Metrics, Scaling};
 /// What such a model says of itself. It takes unscaled features, and gives the six statistics unscaled.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Declared {
+pub struct EmissionDeclaration {
     pub window: usize,
     pub features: Features,
     /// The size of the sections that it knows; that of its first evaluation's dataset unless given.
     pub section_readings: Option<u32>,
 }
 
-impl Declared {
+impl EmissionDeclaration {
     pub fn config(&self) -> EmissionConfig {
         EmissionConfig {
             window: self.window,
@@ -35,9 +35,9 @@ impl Declared {
     }
 }
 
-impl Task<'_> {
+impl EmissionTask<'_> {
     /// Calibrates intervals and charts on the lower layers, and scores the top ones, as training does.
-    pub fn adopt(&self, model: Model<'_>) -> Result<(Recipe, Metrics, Report)> {
+    pub fn adopt(&self, model: Model<'_>) -> Result<(EmissionRecipe, Metrics, Report)> {
         let (series, partition) = &self.split()?;
         let (recipe, _) = self.first_guess(series, partition)?;
         let mut recipe = unscaled(recipe);
@@ -54,7 +54,7 @@ impl Task<'_> {
 }
 
 /// The same recipe for raw inputs and outputs, with its linear baseline rewritten to match.
-fn unscaled(recipe: Recipe) -> Recipe {
+fn unscaled(recipe: EmissionRecipe) -> EmissionRecipe {
     let (inputs, deviation) = (
         &recipe.encoding.scaling,
         f64::from(recipe.targets.deviation(0)),
@@ -72,7 +72,7 @@ fn unscaled(recipe: Recipe) -> Recipe {
         }
     }
     linear.push(intercept as f32);
-    Recipe {
+    EmissionRecipe {
         encoding: recipe.encoding.clone().unscaled(),
         targets: Scaling::identity(6),
         linear,

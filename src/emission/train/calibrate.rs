@@ -1,12 +1,12 @@
 //! Setting a model's intervals and limits on data that is not for testing.
 
 use super::split::{Partition, Set};
-use super::{Task, sample};
-use crate::emission::alarms::{Calibration, ForecastChart, Reference, ReferenceLayer};
+use super::{EmissionTask, sample};
+use crate::emission::alarms::{AlarmCalibration, ForecastChart, Reference, ReferenceLayer};
 use crate::emission::assessment::{Assessment, Model};
-use crate::emission::parts::Parameters;
-use crate::emission::recipe::Interval;
-use crate::emission::{Outputs, Recipe, Row, Series, Span};
+use crate::emission::parts::PartParameters;
+use crate::emission::recipe::ForecastInterval;
+use crate::emission::{EmissionRecipe, Outputs, Row, Series, Span};
 use crate::error::Result;
 use crate::learn::metrics::{mean, quantile};
 
@@ -22,14 +22,14 @@ struct Case<'a> {
     actual: [f32; 6],
 }
 
-impl Task<'_> {
+impl EmissionTask<'_> {
     /// Sets the intervals on the validation windows, and the limits on all layers that are not for testing.
     pub(super) fn calibrate(
         &self,
         series: &Series<'_>,
         partition: &Partition,
         outputs: &[Outputs],
-        recipe: &mut Recipe,
+        recipe: &mut EmissionRecipe,
         model: Model<'_>,
     ) -> Result<()> {
         self.calibrate_interval(series, partition, outputs, recipe, model)?;
@@ -39,7 +39,7 @@ impl Task<'_> {
         let band_factor = band_factor(&validating, self.config.coverage)
             .or(band_factor(&seen, self.config.coverage));
         if let Some(band_factor) = band_factor {
-            recipe.calibration = Calibration {
+            recipe.calibration = AlarmCalibration {
                 band_factor,
                 band_coverage: self.config.coverage,
                 ..self.first_calibration()
@@ -75,7 +75,7 @@ impl Task<'_> {
         series: &Series<'_>,
         partition: &Partition,
         outputs: &[Outputs],
-        recipe: &mut Recipe,
+        recipe: &mut EmissionRecipe,
         model: Model<'_>,
     ) -> Result<()> {
         let coverage = self.config.coverage;
@@ -88,10 +88,10 @@ impl Task<'_> {
         let (within, starts) = series.within_and_starts(partition.calibration_ends());
         let cases: Vec<Case<'_>> = sample(&within, INTERVAL_WINDOWS).map(case).collect();
         let floor = mean(cases.iter().map(|case| encoding.unrest(case.window))).max(LEAST_FLOOR);
-        recipe.interval = Interval {
+        recipe.interval = ForecastInterval {
             coverage,
             floor,
-            ..Interval::default()
+            ..ForecastInterval::default()
         };
         let factors: [f32; 6] =
             std::array::from_fn(|statistic| factor(recipe, &cases, statistic).unwrap_or(0.0));
@@ -117,7 +117,7 @@ impl Task<'_> {
             };
             let rows: Vec<Vec<Row>> = ends.iter().map(without_expectation).collect();
             let windows: Vec<Option<&[Row]>> = rows.iter().map(|rows| Some(&rows[..])).collect();
-            let outputs = Recipe::deal(&windows, &model(&recipe.inputs(&windows))?);
+            let outputs = EmissionRecipe::deal(&windows, &model(&recipe.inputs(&windows))?);
             let unguided = |index: usize| Case {
                 window: &rows[index],
                 outputs: outputs[index],
@@ -125,7 +125,7 @@ impl Task<'_> {
             };
             unguided_widening = widening(&(0..ends.len()).map(unguided).collect::<Vec<_>>());
         }
-        recipe.interval = Interval {
+        recipe.interval = ForecastInterval {
             coverage,
             floor,
             factors,
@@ -137,7 +137,7 @@ impl Task<'_> {
 }
 
 /// The factor by which the recipe's interval would hold its coverage of `cases`, for one statistic.
-fn factor(recipe: &Recipe, cases: &[Case<'_>], statistic: usize) -> Option<f32> {
+fn factor(recipe: &EmissionRecipe, cases: &[Case<'_>], statistic: usize) -> Option<f32> {
     let miss = |case: &Case<'_>| {
         let forecast = recipe
             .forecast(case.window, &case.outputs)?
@@ -177,7 +177,7 @@ fn conformal_quantile(mut misses: Vec<f32>, coverage: f64) -> Option<f32> {
 
 /// One reference for each set of parameters among `spans`.
 fn references(spans: &[&Span<'_>]) -> Vec<Reference> {
-    let mut groups: Vec<(&Parameters, Vec<ReferenceLayer<'_>>)> = Vec::new();
+    let mut groups: Vec<(&PartParameters, Vec<ReferenceLayer<'_>>)> = Vec::new();
     for span in spans {
         let Some(level) = span.healthy_level else {
             continue;

@@ -4,12 +4,12 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::split::{Split, SplitKind};
-use crate::emission::alarms::Calibration;
+use crate::emission::alarms::AlarmCalibration;
 use crate::emission::encoding::{Encoding, Features};
-use crate::limits;
 use crate::error::{Result, require, within};
 use crate::learn::config::Config;
 use crate::learn::{Activation, Architecture, Layer, Optimiser, Plan, Schedule, Shape};
+use crate::limits;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
@@ -117,7 +117,7 @@ impl Default for EmissionConfig {
             chart: ChartSettings {
                 smoothing: 0.4,
                 false_alarms_per_1000: 0.05,
-                width: Calibration::WIDTH,
+                width: AlarmCalibration::WIDTH,
             },
         }
     }
@@ -234,7 +234,7 @@ impl Config for EmissionConfig {
             self.chart.false_alarms_per_1000,
             0.0..=100.0,
         )?;
-        within("chart.width", self.chart.width, Calibration::WIDTHS)?;
+        within("chart.width", self.chart.width, AlarmCalibration::WIDTHS)?;
         require(
             !self.relative || self.features != Features::Physical,
             "relative",

@@ -2,10 +2,10 @@
 
 use super::linear::{Linear, Products};
 use super::split::{Partition, Set};
-use super::{Task, sample};
-use crate::emission::alarms::{Calibration, ForecastChart};
-use crate::emission::recipe::Interval;
-use crate::emission::{Outputs, Recipe, Series};
+use super::{EmissionTask, sample};
+use crate::emission::alarms::{AlarmCalibration, ForecastChart};
+use crate::emission::recipe::ForecastInterval;
+use crate::emission::{EmissionRecipe, Outputs, Series};
 use crate::error::Result;
 use crate::learn::Scaling;
 use crate::learn::metrics::{mean, variance};
@@ -22,13 +22,13 @@ const VALIDATING_WINDOWS: usize = 20_000;
 /// The network counts only for as much as it helps by this many standard errors.
 const SIGNIFICANCE: f32 = 3.0;
 
-impl Task<'_> {
+impl EmissionTask<'_> {
     /// The scalings and the linear model, from the training windows.
     pub(super) fn first_guess(
         &self,
         series: &Series<'_>,
         partition: &Partition,
-    ) -> Result<(Recipe, Linear)> {
+    ) -> Result<(EmissionRecipe, Linear)> {
         let training = partition.ends_of(Set::Train);
         let mut recipe = self.uncalibrated_recipe(series, training);
         let encoding = &recipe.encoding;
@@ -54,7 +54,7 @@ impl Task<'_> {
         Ok((recipe, linear))
     }
 
-    fn uncalibrated_recipe(&self, series: &Series<'_>, training: &[usize]) -> Recipe {
+    fn uncalibrated_recipe(&self, series: &Series<'_>, training: &[usize]) -> EmissionRecipe {
         let unfitted = self.config.encoding();
         let mut encoding = unfitted.clone();
         encoding.fit(
@@ -66,23 +66,23 @@ impl Task<'_> {
             let actual = series.rows[end + 1].statistics.array();
             std::array::from_fn::<f32, 6, _>(|i| actual[i] - origin[i])
         };
-        Recipe {
+        EmissionRecipe {
             section_readings: self.cutting.section_readings,
             sample_rate_hz: Some(self.cutting.sample_rate_hz),
             targets: Scaling::fit(training.iter().map(change)),
             encoding,
             linear: Vec::new(),
-            interval: Interval::default(),
+            interval: ForecastInterval::default(),
             chart: ForecastChart::default(),
             calibration: self.first_calibration(),
         }
     }
 
     /// What is known of the alarms' calibration before training.
-    pub(super) fn first_calibration(&self) -> Calibration {
-        Calibration {
+    pub(super) fn first_calibration(&self) -> AlarmCalibration {
+        AlarmCalibration {
             width: self.config.chart.width as f32,
-            ..Calibration::default()
+            ..AlarmCalibration::default()
         }
     }
 }
@@ -129,7 +129,7 @@ pub fn validating_ends(series: &Series<'_>, partition: &Partition) -> impl Itera
 }
 
 /// The scaled statistics of the section after `end`.
-pub fn target(recipe: &Recipe, series: &Series<'_>, end: usize) -> Outputs {
+pub fn target(recipe: &EmissionRecipe, series: &Series<'_>, end: usize) -> Outputs {
     let origin = recipe
         .encoding
         .origin(recipe.encoding.window_at(&series.rows, end));

@@ -11,19 +11,19 @@ mod split;
 use rayon::prelude::*;
 use serde_json::json;
 
-pub use self::adopt::Declared;
+pub use self::adopt::EmissionDeclaration;
 pub use self::config::EmissionConfig;
 use self::linear::Linear;
 use self::objective::WindowObjective;
 use self::split::{Partition, Set, SplitKind};
 use super::assessment::{self, Assessment};
-use super::{Build, Cutting, Outputs, Recipe, Series, Span, Statistics};
+use super::{Build, Cutting, EmissionRecipe, Outputs, Series, Span, Statistics};
 use crate::error::Result;
 use crate::formats::report::Report;
 use crate::learn::onnx::{Export, Graph};
 use crate::learn::{
-    Card, Engine, Kind, Learner, Lineage, Metrics, Network, Optimiser, Supervisor, Trained, fit,
-    random,
+    Engine, Learner, Lineage, Metrics, ModelCard, ModelKind, Network, Optimiser, Supervisor,
+    TrainedModel, fit, random,
 };
 
 /// ONNX Runtime must reproduce the trainer's outputs for so many windows.
@@ -31,7 +31,7 @@ const PROBES: usize = 64;
 /// So many test sections are kept for the run's page.
 const SHOWN_SECTIONS: usize = 1000;
 
-pub struct Task<'a> {
+pub struct EmissionTask<'a> {
     pub config: &'a EmissionConfig,
     pub builds: &'a [Build],
     pub cutting: &'a Cutting,
@@ -71,8 +71,8 @@ impl<'a> Forecaster<'a> {
     }
 }
 
-impl Task<'_> {
-    pub fn train(&self) -> Result<Trained> {
+impl EmissionTask<'_> {
+    pub fn train(&self) -> Result<TrainedModel> {
         let (series, partition) = &self.split()?;
         let (mut recipe, linear) = self.first_guess(series, partition)?;
         let guess = self.config.relative.then_some(&linear);
@@ -95,7 +95,7 @@ impl Task<'_> {
                 .collect(),
             outputs: probes().flat_map(|end| outputs[end]).collect(),
         };
-        Ok(Trained {
+        Ok(TrainedModel {
             export,
             metrics,
             report,
@@ -120,7 +120,7 @@ impl Task<'_> {
     fn assessment<'a>(
         &self,
         series: &'a Series<'a>,
-        recipe: &'a Recipe,
+        recipe: &'a EmissionRecipe,
         outputs: &'a [Outputs],
     ) -> Assessment<'a> {
         Assessment {
@@ -136,7 +136,7 @@ impl Task<'_> {
         &self,
         series: &Series<'_>,
         partition: &Partition,
-        recipe: &Recipe,
+        recipe: &EmissionRecipe,
         guess: Option<&Linear>,
         metrics: &mut Metrics,
     ) -> Result<Network> {
@@ -205,7 +205,7 @@ impl Task<'_> {
     fn outputs(
         &self,
         series: &Series<'_>,
-        recipe: &Recipe,
+        recipe: &EmissionRecipe,
         network: &Network,
         guess: Option<&Linear>,
     ) -> Result<Vec<Outputs>> {
@@ -227,7 +227,7 @@ impl Task<'_> {
         &self,
         network: &Network,
         guess: Option<&Linear>,
-        recipe: &Recipe,
+        recipe: &EmissionRecipe,
     ) -> Result<Vec<u8>> {
         let mut graph = Graph::default();
         let shape = network.architecture.input;
@@ -254,7 +254,7 @@ impl Task<'_> {
             &next,
             "next",
             Statistics::NAMES.len(),
-            &Card::new(Kind::Emission, self.lineage, recipe),
+            &ModelCard::new(ModelKind::Emission, self.lineage, recipe),
         )
     }
 

@@ -5,13 +5,13 @@ use fearless_simd::u8x64;
 
 use super::{Line, check_size, counts_up, integers, is_blank};
 use crate::error::Result;
-use crate::formats::number::{Mark, is_missing};
+use crate::formats::number::{DecimalMark, is_missing};
 use crate::formats::{excerpt, unreadable};
 use crate::simd::vectorised;
 
 pub struct Dialect {
     separator: u8,
-    mark: Mark,
+    mark: DecimalMark,
     width: usize,
     /// Empty cells at the start and the end of the sampled row.
     pub margin: (usize, usize),
@@ -29,7 +29,7 @@ impl Dialect {
         check_size(memchr::memchr_iter(separator, sample.as_bytes()).count(), 1)?;
         let mut dialect = Self {
             separator,
-            mark: Mark::Point,
+            mark: DecimalMark::Point,
             width: 0,
             margin: (0, 0),
         };
@@ -45,14 +45,16 @@ impl Dialect {
             .saturating_sub(dialect.margin.0 + dialect.margin.1);
         if separator != b',' {
             let mut marked = cells.iter().filter(|cell| cell.contains(['.', ',']));
-            match marked.clone().find_map(|cell| Mark::proven_by(cell)) {
+            match marked.clone().find_map(|cell| DecimalMark::proven_by(cell)) {
                 Some(mark) => dialect.mark = mark,
-                None => match marked.find(|cell| Mark::is_ambiguous(cell)) {
+                None => match marked.find(|cell| DecimalMark::is_ambiguous(cell)) {
                     Some(cell) => {
                         let advice = "may have decimals or grouped thousands; save the grid without thousands separators";
                         return Err(unreadable(format!("{} {advice}", excerpt(cell))));
                     }
-                    None if text.contains(',') && !text.contains('.') => dialect.mark = Mark::Comma,
+                    None if text.contains(',') && !text.contains('.') => {
+                        dialect.mark = DecimalMark::Comma
+                    }
                     None => {}
                 },
             }

@@ -7,7 +7,7 @@ mod column;
 mod sheets;
 
 pub use self::column::{Column, Field, units, with_units};
-use super::number::{Mark, is_missing};
+use super::number::{DecimalMark, is_missing};
 use super::{excerpt, unreadable};
 use crate::error::{Error, Result};
 
@@ -18,7 +18,7 @@ pub struct Table {
     header: Record,
     records: Vec<Record>,
     /// `None` where nothing in the file settles it.
-    mark: Option<Mark>,
+    mark: Option<DecimalMark>,
     /// A workbook's numbers have points. One with a comma was typed as text, and must prove its own mark.
     is_workbook: bool,
 }
@@ -136,9 +136,9 @@ impl<'a> Row<'a> {
             return Ok(None);
         };
         let is_typed = self.table.is_workbook && cell.contains(',');
-        let mark = match if is_typed { Mark::proven_by(cell) } else { self.table.mark } {
+        let mark = match if is_typed { DecimalMark::proven_by(cell) } else { self.table.mark } {
             Some(mark) => mark,
-            None if !Mark::is_ambiguous(cell) => Mark::Point,
+            None if !DecimalMark::is_ambiguous(cell) => DecimalMark::Point,
             None => return Err(self.fault(field, "may have decimals or grouped thousands; save the table without thousands separators, or as xlsx with cells of numbers")),
         };
         let number = mark.parse(cell).filter(|number| number.is_finite());

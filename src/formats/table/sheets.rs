@@ -7,7 +7,7 @@ use csv::StringRecord;
 
 use super::{Record, TITLE_ROWS, Table};
 use crate::error::{Code, Error, Result};
-use crate::formats::number::Mark;
+use crate::formats::number::DecimalMark;
 use crate::formats::unreadable;
 use crate::limits;
 
@@ -56,10 +56,10 @@ fn in_text(bytes: &[u8], is_header: &impl Fn(&StringRecord) -> bool) -> Result<O
             };
             // Programs that separate by commas write decimal points, unless they quote the numbers.
             let plain_csv = separator == b','
-                && !cells().any(|cell| cell.contains(',') && Mark::is_ambiguous(cell));
+                && !cells().any(|cell| cell.contains(',') && DecimalMark::is_ambiguous(cell));
             table.mark = cells()
-                .find_map(Mark::proven_by)
-                .or(plain_csv.then_some(Mark::Point));
+                .find_map(DecimalMark::proven_by)
+                .or(plain_csv.then_some(DecimalMark::Point));
             return Ok(Some(table));
         }
     }
@@ -111,7 +111,7 @@ fn in_workbook(bytes: &[u8], is_header: &impl Fn(&StringRecord) -> bool) -> Resu
                 .iter_mut()
                 .for_each(|record| record.cells.truncate(table.header.cells.len()));
             return Ok(Some(Table {
-                mark: Some(Mark::Point),
+                mark: Some(DecimalMark::Point),
                 is_workbook: true,
                 ..table
             }));

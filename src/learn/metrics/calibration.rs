@@ -10,12 +10,12 @@ pub fn sigmoid(x: f64) -> f64 {
 
 /// A logistic curve over the score (Platt scaling).
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Calibration {
+pub struct ProbabilityCalibration {
     pub slope: f64,
     pub intercept: f64,
 }
 
-impl Calibration {
+impl ProbabilityCalibration {
     pub const NONE: Self = Self {
         slope: 1.0,
         intercept: 0.0,
@@ -116,7 +116,7 @@ mod tests {
     #[test]
     fn the_true_curve_is_recovered() {
         let (truth, mut random) = (
-            Calibration {
+            ProbabilityCalibration {
                 slope: 0.7,
                 intercept: -3.0,
             },
@@ -129,7 +129,7 @@ mod tests {
             )
         };
         let scores: Vec<Scored> = (0..20_000).map(draw).collect();
-        let fit = Calibration::fit(&scores);
+        let fit = ProbabilityCalibration::fit(&scores);
         assert!(
             (fit.slope - 0.7).abs() < 0.04 && (fit.intercept + 3.0).abs() < 0.15,
             "{fit:?}"
@@ -143,7 +143,12 @@ mod tests {
 
     #[test]
     fn separate_classes_give_a_finite_curve() {
-        let fit = Calibration::fit(&[(-30.0, false), (-20.0, false), (-25.0, false), (40.0, true)]);
+        let fit = ProbabilityCalibration::fit(&[
+            (-30.0, false),
+            (-20.0, false),
+            (-25.0, false),
+            (40.0, true),
+        ]);
         assert!(
             fit.probability(40.0) > 0.6
                 && fit.probability(40.0) < 0.9

@@ -7,14 +7,15 @@ use utoipa::ToSchema;
 pub type Scored = (f64, bool);
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
-pub struct Counts {
+#[schema(as = Counts)]
+pub struct ConfusionMatrix {
     pub true_positives: u32,
     pub true_negatives: u32,
     pub false_positives: u32,
     pub false_negatives: u32,
 }
 
-impl Counts {
+impl ConfusionMatrix {
     /// Counts pairs of (predicted positive, is positive).
     pub fn of(outcomes: impl IntoIterator<Item = (bool, bool)>) -> Self {
         let mut counts = Self::default();
@@ -123,7 +124,7 @@ mod tests {
     #[test]
     fn counts_give_the_published_percentages() {
         // Table 1 of the porosity paper: 82.22% accuracy, 84% precision and 82% recall.
-        let counts = Counts {
+        let counts = ConfusionMatrix {
             true_positives: 757,
             true_negatives: 973,
             false_positives: 79,

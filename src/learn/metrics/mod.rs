@@ -7,8 +7,10 @@ use rand::seq::IndexedRandom;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-pub use self::calibration::{Calibration, calibration_error, cheapest_threshold, sigmoid};
-pub use self::classification::{Counts, CurvePoint, Scored, average_precision, curve};
+pub use self::calibration::{
+    ProbabilityCalibration, calibration_error, cheapest_threshold, sigmoid,
+};
+pub use self::classification::{ConfusionMatrix, CurvePoint, Scored, average_precision, curve};
 
 /// The value below which `share` of the `sorted` values lie, interpolated as NumPy does.
 pub fn quantile<T: Copy + Into<f64>>(sorted: &[T], share: f64) -> f64 {
@@ -48,7 +50,8 @@ pub fn variance(values: &[f32]) -> f32 {
 
 /// A 95% interval.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
-pub struct Interval {
+#[schema(as = Interval)]
+pub struct ConfidenceInterval {
     pub low: f64,
     pub high: f64,
 }
@@ -58,7 +61,7 @@ pub struct Interval {
 pub fn bootstrap<T: Copy>(
     groups: &[Vec<T>],
     statistic: impl Fn(&[T]) -> Option<f64>,
-) -> Option<Interval> {
+) -> Option<ConfidenceInterval> {
     let mut random = super::random(0, &[]);
     let resample = |_| {
         let drawn: Vec<T> = groups
@@ -71,7 +74,7 @@ pub fn bootstrap<T: Copy>(
     };
     let mut values: Vec<f64> = (0..1000).filter_map(resample).collect();
     values.sort_by(f64::total_cmp);
-    (!values.is_empty()).then(|| Interval {
+    (!values.is_empty()).then(|| ConfidenceInterval {
         low: quantile(&values, 0.025),
         high: quantile(&values, 0.975),
     })

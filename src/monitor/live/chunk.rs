@@ -6,7 +6,7 @@ use utoipa::ToSchema;
 
 use crate::emission::Forecast;
 use crate::emission::alarms::Monitoring;
-use crate::emission::monitored::FollowedSection;
+use crate::emission::monitored::MonitoredSection;
 use crate::emission::stream::Checksum;
 use crate::error::{Code, Result};
 use crate::limits;
@@ -36,7 +36,7 @@ pub struct Receipt {
     /// and for a chunk that adds nothing.
     pub monitoring: Option<Monitoring>,
     /// Those that this chunk completed.
-    pub sections: Vec<FollowedSection>,
+    pub sections: Vec<MonitoredSection>,
     /// For the section after the last of them. Null if no model fits the dataset.
     pub next: Option<Forecast>,
     /// Those that this chunk raised or cleared.

@@ -4,7 +4,7 @@ use super::Receipt;
 use super::layer::LiveLayer;
 use crate::emission::Forecast;
 use crate::emission::alarms::{Excursion, MonitoredBy, Monitoring};
-use crate::emission::monitored::FollowedSection;
+use crate::emission::monitored::MonitoredSection;
 use crate::error::Result;
 use crate::metrics::METRICS;
 use crate::monitor::problems;
@@ -44,7 +44,7 @@ impl<'a> Effects<'a> {
     }
 
     /// One part's new sections, and the forecast after them.
-    pub fn add_sections(&mut self, sections: Vec<FollowedSection>, next: Option<Forecast>) {
+    pub fn add_sections(&mut self, sections: Vec<MonitoredSection>, next: Option<Forecast>) {
         let Some(last) = sections.last().cloned() else {
             return;
         };

@@ -19,9 +19,9 @@ use crate::emission::stream::StreamState;
 use crate::emission::{LayerSections, Plate, Tally, unsurveyed};
 use crate::error::Result;
 use crate::formats::unreadable;
-use crate::learn::Kind;
+use crate::learn::ModelKind;
 use crate::quality::LayerRemoval;
-use crate::serving::Loaded;
+use crate::serving::LoadedModel;
 use crate::store::audit::Action;
 use crate::store::datasets::{self, Dataset};
 use crate::store::emission::layers::LayerId;
@@ -41,7 +41,7 @@ pub struct Live<'a> {
     pub feed: &'a Feed,
     pub caller: &'a Caller,
     pub dataset: Dataset,
-    pub model: Option<&'a Loaded>,
+    pub model: Option<&'a LoadedModel>,
 }
 
 impl Live<'_> {
@@ -173,7 +173,7 @@ impl Live<'_> {
             tx,
             &self.dataset.process,
             &self.dataset.name,
-            Kind::Emission,
+            ModelKind::Emission,
         )
         .await?;
         Ok(())

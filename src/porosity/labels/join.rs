@@ -8,21 +8,22 @@ use utoipa::ToSchema;
 use super::LabelRow;
 use super::names::{frame_number, position_in_name, stem};
 use crate::error::{Result, within};
-use crate::formats::warnings::Findings;
+use crate::formats::warnings::ImportWarnings;
 use crate::formats::{excerpt, unreadable};
 use crate::limits;
 use crate::porosity::{Label, Position};
 
 /// What is known of a frame beside its pixels.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
-pub struct Described {
+#[schema(as = Described)]
+pub struct FrameAnnotation {
     pub label: Option<Label>,
     pub pore_size_mm: Option<f64>,
     #[serde(flatten)]
     pub position: Position,
 }
 
-impl Described {
+impl FrameAnnotation {
     /// This description, with its gaps filled from `older`. A label comes with its pore size.
     pub fn or(self, older: Self) -> Self {
         Self {
@@ -50,10 +51,10 @@ impl Described {
 #[derive(Debug, Default)]
 pub struct Joined {
     /// For each frame, its row's values, if it has a row.
-    pub frames: Vec<Option<Described>>,
-    pub labels_without_frame: Findings,
-    pub duplicates: Findings,
-    pub contradictions: Findings,
+    pub frames: Vec<Option<FrameAnnotation>>,
+    pub labels_without_frame: ImportWarnings,
+    pub duplicates: ImportWarnings,
+    pub contradictions: ImportWarnings,
 }
 
 pub fn join(names: &[&str], rows: &[LabelRow]) -> Result<Joined> {
@@ -68,7 +69,7 @@ pub fn join(names: &[&str], rows: &[LabelRow]) -> Result<Joined> {
             [] => {
                 joined
                     .labels_without_frame
-                    .note(format!("line {}: {}", row.line, row.frame));
+                    .warn(format!("line {}: {}", row.line, row.frame));
                 continue;
             }
             &[frame] => frame,
@@ -83,26 +84,26 @@ pub fn join(names: &[&str], rows: &[LabelRow]) -> Result<Joined> {
             }
         };
         let (name, first) = (names[frame], *first_rows.entry(frame).or_insert(row));
-        let described = joined.frames[frame].get_or_insert(Described {
+        let described = joined.frames[frame].get_or_insert(FrameAnnotation {
             label: row.label,
             pore_size_mm: row.pore_size_mm,
             position: row.position,
         });
         if first.label != row.label {
             described.label = None;
-            joined.contradictions.note(format!(
+            joined.contradictions.warn(format!(
                 "{name} has different labels on lines {} and {}; neither is used",
                 first.line, row.line
             ));
         } else if first.line != row.line {
-            joined.duplicates.note(format!(
+            joined.duplicates.warn(format!(
                 "{name} is listed on lines {} and {}",
                 first.line, row.line
             ));
         } else if let (Some(Label::Good), Some(size)) =
             (row.label, row.pore_size_mm.filter(|&size| size > 0.0))
         {
-            joined.contradictions.note(format!(
+            joined.contradictions.warn(format!(
                 "{name} is labelled good but has a pore of {size:.2} mm on line {}; the label is kept",
                 row.line
             ));

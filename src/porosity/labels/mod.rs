@@ -5,7 +5,7 @@ mod names;
 
 use std::sync::LazyLock;
 
-pub use self::join::{Described, Joined, join};
+pub use self::join::{FrameAnnotation, Joined, join};
 pub use self::names::position_in_name;
 use super::{Label, Position};
 use crate::error::Result;

@@ -2,26 +2,26 @@
 
 use serde::Deserialize;
 
-use super::Task;
-use super::report::Evaluation;
+use super::PorosityTask;
+use super::report::HeldOutPredictions;
 use crate::error::Result;
 use crate::formats::report::Report;
 use crate::learn::{Metrics, random};
-use crate::porosity::Recipe;
+use crate::porosity::PorosityRecipe;
 use crate::porosity::input::{Input, JET_SIDE, Preprocessing};
 use crate::porosity::window::SIDE;
 
 /// What a model from elsewhere says of itself. Its one output is any score that rises with porosity.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Declared {
+pub struct PorosityDeclaration {
     pub input: Input,
     /// Whether a second input takes the window's measures.
     #[serde(default)]
     pub measures: bool,
 }
 
-impl Declared {
+impl PorosityDeclaration {
     pub fn preprocessing(&self, isotherm_c: f32) -> Preprocessing {
         let side = if self.input == Input::Jet {
             JET_SIDE
@@ -38,13 +38,13 @@ impl Declared {
     }
 }
 
-impl Task<'_> {
+impl PorosityTask<'_> {
     /// `scores` are the model's, one for each sample. Without a `recipe`, this also makes one.
     pub fn assess(
         &self,
         scores: &[f32],
-        recipe: Option<&Recipe>,
-    ) -> Result<(Option<Recipe>, Metrics, Report)> {
+        recipe: Option<&PorosityRecipe>,
+    ) -> Result<(Option<PorosityRecipe>, Metrics, Report)> {
         let (made, test, note) = match recipe {
             Some(recipe) => (
                 None,
@@ -70,9 +70,9 @@ impl Task<'_> {
                 )
             }
         };
-        let (metrics, report) = Evaluation {
+        let (metrics, report) = HeldOutPredictions {
             test,
-            ..Evaluation::default()
+            ..HeldOutPredictions::default()
         }
         .assessment(self.samples, note);
         Ok((made, metrics, report))

@@ -4,7 +4,7 @@ use super::config::Blend;
 use super::objective::FoldObjective;
 use super::physics::{Mask, Method};
 use super::split::Fold;
-use super::{Task, networks};
+use super::{PorosityTask, networks};
 use crate::error::Result;
 use crate::learn::onnx::{Attribute, Graph, Value};
 use crate::learn::{Engine, Forest, Learner, Network, Svm, random};
@@ -13,7 +13,7 @@ use crate::learn::{Engine, Forest, Learner, Network, Svm, random};
 pub const MEASURE_LIMIT: f32 = 8.0;
 
 pub struct Member<'a> {
-    task: &'a Task<'a>,
+    task: &'a PorosityTask<'a>,
     pub learner: Learner<FoldObjective<'a>>,
     svm: Option<Svm>,
     forest: Option<Forest>,
@@ -21,7 +21,7 @@ pub struct Member<'a> {
 
 /// The untrained network of fold number `index`.
 pub fn learner<'a>(
-    task: &Task<'a>,
+    task: &PorosityTask<'a>,
     index: usize,
     fold: &Fold,
 ) -> Result<Learner<FoldObjective<'a>>> {
@@ -67,7 +67,7 @@ pub fn learner<'a>(
 }
 
 fn logits(
-    task: &Task<'_>,
+    task: &PorosityTask<'_>,
     learner: &mut Learner<FoldObjective<'_>>,
     examples: &[usize],
 ) -> Result<Vec<f32>> {
@@ -83,7 +83,7 @@ fn logits(
 impl<'a> Member<'a> {
     /// Joins a fitted network with the learners on the measures.
     pub fn new(
-        task: &'a Task<'a>,
+        task: &'a PorosityTask<'a>,
         index: usize,
         fold: &Fold,
         learner: Learner<FoldObjective<'a>>,
@@ -187,7 +187,7 @@ impl<'a> Member<'a> {
 }
 
 /// The graph of the members' mean score, and that score.
-pub fn export(task: &Task<'_>, members: &[Member<'_>]) -> (Graph, Value) {
+pub fn export(task: &PorosityTask<'_>, members: &[Member<'_>]) -> (Graph, Value) {
     let (mut graph, shape, side) = (
         Graph::default(),
         task.preprocessing.image(),

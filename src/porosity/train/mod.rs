@@ -12,21 +12,23 @@ mod split;
 
 use rayon::prelude::*;
 
-pub use self::assess::Declared;
+pub use self::assess::PorosityDeclaration;
 use self::config::{Balance, Decision};
 pub use self::config::{NetworkKind, PorosityConfig};
 use self::member::Member;
-use self::report::{Evaluation, Prediction};
+use self::report::{HeldOutPredictions, Prediction};
 use self::split::{Partition, SplitKind};
 use super::explanation::Normal;
 use super::input::{Prepared, Preprocessing};
-use super::labels::Described;
+use super::labels::FrameAnnotation;
 use super::validity::InputRange;
-use super::{Frame, Label, MeltPool, Recipe, SimulatedPool, TemperatureScale};
+use super::{Frame, Label, MeltPool, PorosityRecipe, SimulatedPool, TemperatureScale};
 use crate::error::Result;
-use crate::learn::metrics::{Calibration, Counts, Scored, cheapest_threshold};
+use crate::learn::metrics::{ConfusionMatrix, ProbabilityCalibration, Scored, cheapest_threshold};
 use crate::learn::onnx::Export;
-use crate::learn::{Card, Kind, Lineage, Processor, Supervisor, Trained, fit, random};
+use crate::learn::{
+    Lineage, ModelCard, ModelKind, Processor, Supervisor, TrainedModel, fit, random,
+};
 
 /// A labelled frame, reduced to what training needs.
 pub struct Sample {
@@ -45,7 +47,7 @@ impl Sample {
         dataset: &str,
         name: &str,
         frame: &Frame,
-        described: &Described,
+        described: &FrameAnnotation,
         preprocessing: &Preprocessing,
     ) -> Result<Self> {
         Ok(Self {
@@ -68,7 +70,7 @@ impl Sample {
     }
 }
 
-pub struct Task<'a> {
+pub struct PorosityTask<'a> {
     pub config: &'a PorosityConfig,
     pub preprocessing: Preprocessing,
     pub samples: &'a [Sample],
@@ -80,8 +82,8 @@ pub struct Task<'a> {
     pub supervisor: &'a dyn Supervisor,
 }
 
-impl Task<'_> {
-    pub fn train(&self) -> Result<Trained> {
+impl PorosityTask<'_> {
+    pub fn train(&self) -> Result<TrainedModel> {
         let partition = self
             .config
             .split
@@ -117,7 +119,7 @@ impl Task<'_> {
                 &score,
                 "score",
                 1,
-                &Card::new(Kind::Porosity, self.lineage, &recipe),
+                &ModelCard::new(ModelKind::Porosity, self.lineage, &recipe),
             )?,
             examples: probes
                 .iter()
@@ -135,15 +137,17 @@ impl Task<'_> {
         &self,
         partition: &Partition,
         members: &mut [Member<'_>],
-    ) -> Result<(Recipe, Evaluation)> {
+    ) -> Result<(PorosityRecipe, HeldOutPredictions)> {
         let folds = &partition.folds;
         let held_out: Vec<Vec<f32>> = members
             .par_iter_mut()
             .zip(folds)
             .map(|(member, fold)| member.scores(&fold.held_out))
             .collect::<Result<_>>()?;
-        let ((recipe, predictions), mut evaluation) =
-            (self.cross_fit(partition, &held_out), Evaluation::default());
+        let ((recipe, predictions), mut evaluation) = (
+            self.cross_fit(partition, &held_out),
+            HeldOutPredictions::default(),
+        );
         match self.config.split.kind {
             SplitKind::CrossValidation => evaluation.test = predictions,
             _ => evaluation.validation = predictions,
@@ -163,7 +167,7 @@ impl Task<'_> {
                     .scores(&examples)?
                     .into_iter()
                     .map(|score| score > 0.0);
-                let counts = Counts::of(
+                let counts = ConfusionMatrix::of(
                     called.zip(
                         examples
                             .iter()
@@ -182,7 +186,7 @@ impl Task<'_> {
         &self,
         Partition { folds, .. }: &Partition,
         held_out: &[Vec<f32>],
-    ) -> (Recipe, Vec<Prediction>) {
+    ) -> (PorosityRecipe, Vec<Prediction>) {
         let scored_outside = |skipped: Option<usize>| -> Vec<Scored> {
             let others = folds
                 .iter()
@@ -215,11 +219,11 @@ impl Task<'_> {
     }
 
     /// The decision that fits `scored`, and the input range of the `training` frames.
-    fn recipe(&self, training: &[usize], scored: &[Scored]) -> Recipe {
+    fn recipe(&self, training: &[usize], scored: &[Scored]) -> PorosityRecipe {
         let (calibration, threshold) = match self.config.decision {
-            Decision::LargerProbability => (Calibration::NONE, 0.5),
+            Decision::LargerProbability => (ProbabilityCalibration::NONE, 0.5),
             Decision::LeastCost => {
-                let calibration = Calibration::fit(scored);
+                let calibration = ProbabilityCalibration::fit(scored);
                 let probabilities: Vec<Scored> = scored
                     .iter()
                     .map(|&(score, porous)| (calibration.probability(score), porous))
@@ -241,7 +245,7 @@ impl Task<'_> {
             .filter(|sample| !sample.porous)
             .map(|sample| (&sample.prepared, sample.melt_pool));
         let normal = Normal::of(&self.preprocessing, &Vec::from_iter(good));
-        Recipe {
+        PorosityRecipe {
             normal,
             preprocessing: self.preprocessing,
             temperature_scale: self.temperature_scale,
@@ -251,7 +255,12 @@ impl Task<'_> {
         }
     }
 
-    fn predictions(&self, recipe: &Recipe, samples: &[usize], scores: &[f32]) -> Vec<Prediction> {
+    fn predictions(
+        &self,
+        recipe: &PorosityRecipe,
+        samples: &[usize],
+        scores: &[f32],
+    ) -> Vec<Prediction> {
         let predict = |(&sample, &score): (&usize, &f32)| Prediction {
             sample,
             score: f64::from(score),

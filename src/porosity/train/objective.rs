@@ -7,7 +7,7 @@ use super::config::Balance;
 use super::member::MEASURE_LIMIT;
 use super::physics::Physics;
 use super::split::Fold;
-use super::{Sample, Task};
+use super::{PorosityTask, Sample};
 use crate::learn::{Objective, Random, Scaling};
 use crate::porosity::input::Preprocessing;
 
@@ -36,7 +36,7 @@ pub struct FoldObjective<'a> {
 }
 
 impl<'a> FoldObjective<'a> {
-    pub fn new(task: &Task<'a>, fold: &Fold, terms: Vec<f64>, random: &mut Random) -> Self {
+    pub fn new(task: &PorosityTask<'a>, fold: &Fold, terms: Vec<f64>, random: &mut Random) -> Self {
         let samples = task.samples;
         let plain = |sample| Example {
             sample,

@@ -7,32 +7,32 @@ use serde_json::json;
 use super::config::Balance;
 use super::physics::{Coupling, Population};
 use super::split::{Partition, SplitKind};
-use super::{Sample, Task};
+use super::{PorosityTask, Sample};
 use crate::error::Result;
 use crate::formats::report::Better::{Higher, Lower};
 use crate::formats::report::{Report, ResultColumn, ResultTable, number, text};
 use crate::learn::metrics::{
-    Counts, Scored, average_precision, bootstrap, calibration_error, curve,
+    ConfusionMatrix, Scored, average_precision, bootstrap, calibration_error, curve,
 };
 use crate::learn::onnx::Export;
-use crate::learn::{Metrics, Trained};
+use crate::learn::{Metrics, TrainedModel};
 use crate::porosity::input::Input;
-use crate::porosity::{Label, Outcome, Recipe};
+use crate::porosity::{Label, PorosityRecipe, VerdictLabel};
 
 #[derive(Clone, Copy)]
 pub struct Prediction {
     pub sample: usize,
     pub score: f64,
     pub probability: f64,
-    pub outcome: Outcome,
+    pub outcome: VerdictLabel,
 }
 
 #[derive(Default)]
-pub struct Evaluation {
+pub struct HeldOutPredictions {
     pub test: Vec<Prediction>,
     pub validation: Vec<Prediction>,
     /// The paper's training and validation sets, which hold copies.
-    pub with_copies: Vec<(&'static str, Counts)>,
+    pub with_copies: Vec<(&'static str, ConfusionMatrix)>,
     /// Each sample's physics term.
     pub terms: Vec<f64>,
 }
@@ -52,7 +52,7 @@ const BASELINES: [(&str, &str, Ranking); 3] = [
     ),
 ];
 
-impl Evaluation {
+impl HeldOutPredictions {
     fn scores(&self, samples: &[Sample]) -> Metrics {
         let mut metrics = Metrics::new();
         for (set, predictions) in [("test", &self.test), ("validation", &self.validation)] {
@@ -83,11 +83,11 @@ impl Evaluation {
 
     pub fn into_trained(
         self,
-        task: &Task<'_>,
+        task: &PorosityTask<'_>,
         partition: &Partition,
-        recipe: &Recipe,
+        recipe: &PorosityRecipe,
         export: Export,
-    ) -> Result<Trained> {
+    ) -> Result<TrainedModel> {
         let samples = task.samples;
         let mut metrics = self.scores(samples);
         metrics.insert("threshold".into(), recipe.threshold);
@@ -100,10 +100,10 @@ impl Evaluation {
             count(
                 &mut metrics,
                 &format!("{set}/always_good"),
-                Counts {
+                ConfusionMatrix {
                     true_negatives: good,
                     false_negatives: porous,
-                    ..Counts::default()
+                    ..ConfusionMatrix::default()
                 },
             );
         }
@@ -129,7 +129,7 @@ impl Evaluation {
             ("split.json", split(partition, samples)?),
             ("predictions.json", self.predictions(samples)?),
         ];
-        Ok(Trained {
+        Ok(TrainedModel {
             export,
             metrics,
             report,
@@ -161,7 +161,7 @@ impl Evaluation {
     }
 }
 
-fn count(metrics: &mut Metrics, set: &str, counts: Counts) {
+fn count(metrics: &mut Metrics, set: &str, counts: ConfusionMatrix) {
     let values = [
         ("pores_found", counts.true_positives.into()),
         ("pores_missed", counts.false_negatives.into()),
@@ -191,17 +191,17 @@ fn score(metrics: &mut Metrics, set: &str, predictions: &[Prediction], samples: 
         average_precision(&scored(predictions, &|prediction| Some(prediction.score))?)
     };
     let counts = |predictions: &[Prediction]| {
-        Counts::of(
+        ConfusionMatrix::of(
             predictions
                 .iter()
-                .map(|p| (p.outcome == Outcome::Bad, samples[p.sample].porous)),
+                .map(|p| (p.outcome == VerdictLabel::Bad, samples[p.sample].porous)),
         )
     };
     count(metrics, set, counts(predictions));
     count(
         metrics,
         &format!("{set}/always_good"),
-        Counts::of(
+        ConfusionMatrix::of(
             predictions
                 .iter()
                 .map(|p| (false, samples[p.sample].porous)),
@@ -217,7 +217,7 @@ fn score(metrics: &mut Metrics, set: &str, predictions: &[Prediction], samples: 
         Some(
             predictions
                 .iter()
-                .filter(|prediction| prediction.outcome == Outcome::Undecidable)
+                .filter(|prediction| prediction.outcome == VerdictLabel::Undecidable)
                 .count() as f64,
         ),
     );
@@ -303,7 +303,7 @@ fn table(metrics: &Metrics, notes: Vec<String>) -> ResultTable {
     ResultTable { notes, ..table }
 }
 
-fn notes(task: &Task<'_>, metrics: &Metrics) -> Vec<String> {
+fn notes(task: &PorosityTask<'_>, metrics: &Metrics) -> Vec<String> {
     let (config, physics) = (task.config, task.config.physics);
     let get = |name: &str| metrics.get(name).copied();
     let interval = get("test/pr_auc_low").zip(get("test/pr_auc_high"));

@@ -8,20 +8,20 @@ mod verdicts;
 use bytes::Bytes;
 use serde::de::DeserializeOwned;
 
-use super::{Recipe, Runtime, Session};
+use super::{ModelRecipe, Runtime, Session};
 use crate::error::{Code, Error, Result};
 use crate::learn::Metrics;
 use crate::store::artifacts::{self, Artifact};
 use crate::store::keys::Caller;
 use crate::store::models::aliases::{self, Grounds};
-use crate::store::models::{CHAMPION, ModelVersion, Reference, versions};
+use crate::store::models::{CHAMPION, ModelReference, ModelVersion, versions};
 use crate::store::snapshots::{self, Manifest};
 use crate::store::{Hash, Paging, Store, Tx, runs};
 
 /// A model that is, or wants to be, the champion.
 pub struct Contender {
     pub onnx: Bytes,
-    pub recipe: Recipe,
+    pub recipe: ModelRecipe,
     pub scores: Metrics,
     pub simulated: bool,
     pub history: History,
@@ -57,7 +57,7 @@ fn refusal(reason: impl std::fmt::Display) -> Error {
 
 impl Contender {
     pub async fn of(store: &Store, version: &ModelVersion) -> Result<Self> {
-        let (onnx, recipe) = Recipe::of(store, version).await?;
+        let (onnx, recipe) = ModelRecipe::of(store, version).await?;
         let history = match version.run_id.filter(|_| !version.uploaded) {
             Some(run) => History::Trained {
                 snapshots: runs::get(&store.db, run)
@@ -91,7 +91,7 @@ impl Approval {
         candidate: Contender,
         force: bool,
     ) -> Result<Self> {
-        if matches!(candidate.recipe, Recipe::Declared(_)) {
+        if matches!(candidate.recipe, ModelRecipe::Declared(_)) {
             let detail = "the version is not calibrated: evaluate it on a dataset first";
             return Err(Code::PromotionRefused.because(detail));
         }
@@ -106,7 +106,7 @@ impl Approval {
         }
         baselines::check(&candidate.scores)?;
         let Some(champion) =
-            versions::resolve(&store.db, &Reference::champion(model.into())).await?
+            versions::resolve(&store.db, &ModelReference::champion(model.into())).await?
         else {
             return Ok(Self {
                 champion: None,
@@ -189,10 +189,10 @@ async fn compare(
             .filter(|data| candidate.simulated || !data.simulated);
         let data: Vec<&Manifest> = fair.collect();
         match (&candidate.recipe, &champion.recipe) {
-            (Recipe::Porosity(_), Recipe::Porosity(_)) => {
+            (ModelRecipe::Porosity(_), ModelRecipe::Porosity(_)) => {
                 verdicts::compare(&bench, &entrants, &data)
             }
-            (Recipe::Emission(_), Recipe::Emission(_)) => {
+            (ModelRecipe::Emission(_), ModelRecipe::Emission(_)) => {
                 forecasts::compare(&bench, &entrants, &data)
             }
             _ => Ok(None),

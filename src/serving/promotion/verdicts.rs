@@ -11,7 +11,7 @@ use serde::Deserialize;
 use super::{Bench, Comparison, Entrant};
 use crate::error::Result;
 use crate::learn::metrics::{Scored, average_precision, bootstrap};
-use crate::porosity::{Frame, Label, Recipe};
+use crate::porosity::{Frame, Label, PorosityRecipe};
 use crate::store::Hash;
 use crate::store::frames::FrameRecord;
 use crate::store::snapshots::Manifest;
@@ -174,7 +174,11 @@ fn held_out_probabilities<'a>(
 }
 
 /// `None` for a frame that lacks what the model needs, such as a scale or a place.
-fn inputs(bench: &Bench, recipe: &Recipe, record: &FrameRecord) -> Result<Option<Vec<f32>>> {
+fn inputs(
+    bench: &Bench,
+    recipe: &PorosityRecipe,
+    record: &FrameRecord,
+) -> Result<Option<Vec<f32>>> {
     let file = bench.handle.block_on(record.file(&bench.store.blobs))?;
     let frame = Frame::decode(&file, recipe.scale(record.temperature_scale))?;
     let prepared = recipe

@@ -7,7 +7,7 @@
 use rand::RngExt;
 
 use super::Point;
-use crate::emission::parts::Parameters;
+use crate::emission::parts::PartParameters;
 use crate::learn::random;
 use crate::simd::vectorised;
 
@@ -38,7 +38,13 @@ pub struct Heat {
 }
 
 impl Heat {
-    pub fn new(outline: &[Point], part: &Parameters, layer: u32, seed: u64, index: u32) -> Self {
+    pub fn new(
+        outline: &[Point],
+        part: &PartParameters,
+        layer: u32,
+        seed: u64,
+        index: u32,
+    ) -> Self {
         let low = outline
             .iter()
             .fold(outline[0], |low, corner| low.inf(corner));

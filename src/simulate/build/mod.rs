@@ -18,7 +18,7 @@ use self::path::Path;
 pub use self::sensor::BITS_PER_MM;
 use self::sensor::Sensor;
 use crate::emission::episodes::Episode;
-use crate::emission::parts::{Parameters, Part};
+use crate::emission::parts::{Part, PartParameters};
 use crate::emission::readings::Block;
 use crate::error::{Result, require, within};
 use crate::learn::{Random, random};
@@ -120,12 +120,12 @@ impl Settings {
     /// The part numbered `index + 1`. Neighbours differ in both power and speed.
     pub fn part(&self, index: u32) -> Part {
         let (i, powers) = (index as usize, self.powers_w.len());
-        let parameters = Parameters {
+        let parameters = PartParameters {
             power_w: self.powers_w[i % powers].into(),
             speed_mm_s: self.speeds_mm_s[(i + i / powers) % self.speeds_mm_s.len()].into(),
             hatch_mm: Some((f64::from(self.hatch_mm) * 1e4).round() / 1e4),
             thickness_mm: Some(THICKNESS_MM),
-            ..Parameters::default()
+            ..PartParameters::default()
         };
         Part {
             part: (index + 1).to_string(),

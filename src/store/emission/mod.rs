@@ -12,7 +12,7 @@ use sqlx::types::Json;
 use super::datasets::{self, Dataset};
 use super::{DatasetId, Tx, check_name, processes};
 use crate::emission::episodes::Episode;
-use crate::emission::parts::{Parameters, Part};
+use crate::emission::parts::{Part, PartParameters};
 use crate::emission::readings::ColumnNames;
 use crate::emission::{ALL_PARTS, Cutting, CuttingOptions, Plate};
 use crate::error::{Code, Result, require};
@@ -21,7 +21,7 @@ use crate::limits;
 
 pub async fn plate(db: impl PgExecutor<'_>, dataset: &Dataset) -> Result<Plate> {
     let query = sqlx::query!(
-        r#"select part, parameters as "parameters: Json<Parameters>" from parts where dataset_id = $1"#,
+        r#"select part, parameters as "parameters: Json<PartParameters>" from parts where dataset_id = $1"#,
         dataset.id.0
     );
     let mut parts: Vec<Part> = query

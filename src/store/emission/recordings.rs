@@ -7,7 +7,7 @@ use utoipa::ToSchema;
 
 use super::formats::documents;
 use crate::emission::stream::{Checksum, StreamState};
-use crate::emission::survey::Scale;
+use crate::emission::survey::ScannerScale;
 use crate::emission::{ALL_PARTS, Tally};
 use crate::error::{Code, Result};
 use crate::store::blobs::Blobs;
@@ -20,7 +20,7 @@ pub struct Recording {
     pub layer: i32,
     /// The packed readings. Null while the layer is open.
     pub blob: Option<Hash>,
-    pub scale: Option<Scale>,
+    pub scale: Option<ScannerScale>,
     pub tally: Tally,
     /// The offset at which a stream continues. Null for an imported file.
     pub received_bytes: Option<i64>,
@@ -104,7 +104,7 @@ pub struct Advance<'a> {
 /// From the bottom up.
 pub async fn all(db: impl PgExecutor<'_>, dataset: DatasetId) -> Result<Vec<Recording>> {
     let query = sqlx::query!(
-        r#"select part, layer, blob as "blob: Hash", scale as "scale: Json<Scale>", tally as "tally: Json<Tally>", received_bytes,
+        r#"select part, layer, blob as "blob: Hash", scale as "scale: Json<ScannerScale>", tally as "tally: Json<Tally>", received_bytes,
                   crc32, case when crc32 is null then head end as head, skipped_rows, discarded
            from recordings where dataset_id = $1 order by layer, length(part), part collate "C""#,
         dataset.0

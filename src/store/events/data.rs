@@ -5,8 +5,8 @@ use utoipa::ToSchema;
 
 use crate::emission::Forecast;
 use crate::emission::alarms::Monitoring;
-use crate::emission::monitored::FollowedSection;
-use crate::porosity::Outcome;
+use crate::emission::monitored::MonitoredSection;
+use crate::porosity::VerdictLabel;
 use crate::store::alarms::Alarm;
 use crate::store::dispositions::{Decision, Finding};
 use crate::store::parts::PartResult;
@@ -43,7 +43,7 @@ pub enum EventData {
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct VerdictEvent {
     pub id: VerdictId,
-    pub label: Outcome,
+    pub label: VerdictLabel,
     pub probability: Option<f64>,
     pub machine: Option<String>,
     pub job: Option<String>,
@@ -92,7 +92,7 @@ pub struct SectionEvent {
     pub dataset: String,
     /// How many sections of the part the chunk completed, and the last of them.
     pub count: usize,
-    pub last: FollowedSection,
+    pub last: MonitoredSection,
     /// The forecast for the section after it.
     pub next: Option<Forecast>,
 }

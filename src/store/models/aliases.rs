@@ -16,14 +16,14 @@ pub const CHAMPION: &str = "champion";
 
 /// One version of a model: `name/3`, `name@alias`, or `name` for its champion.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub enum Reference {
+pub enum ModelReference {
     Alias(String, String),
     Version(String, i32),
     /// The champion, or else the newest version.
     Usual(String),
 }
 
-impl Reference {
+impl ModelReference {
     pub fn champion(model: String) -> Self {
         Self::Alias(model, CHAMPION.into())
     }
@@ -44,7 +44,7 @@ impl Reference {
     }
 }
 
-impl std::fmt::Display for Reference {
+impl std::fmt::Display for ModelReference {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         match self {
             Self::Alias(model, alias) => write!(f, "{model}@{alias}"),
@@ -57,12 +57,12 @@ impl std::fmt::Display for Reference {
 /// The id of the version that `reference` means now.
 pub(super) async fn resolve(
     db: impl PgExecutor<'_>,
-    reference: &Reference,
+    reference: &ModelReference,
 ) -> Result<Option<Uuid>> {
     let (model, alias, version) = match reference {
-        Reference::Alias(model, alias) => (model, Some(alias), None),
-        Reference::Version(model, version) => (model, None, Some(*version)),
-        Reference::Usual(model) => (model, None, None),
+        ModelReference::Alias(model, alias) => (model, Some(alias), None),
+        ModelReference::Version(model, version) => (model, None, Some(*version)),
+        ModelReference::Usual(model) => (model, None, None),
     };
     let query = sqlx::query_scalar!(
         "select id from model_versions
@@ -78,7 +78,7 @@ pub(super) async fn resolve(
 }
 
 /// The champions that answer processes' requests.
-pub async fn champions(db: impl PgExecutor<'_>) -> Result<Vec<Reference>> {
+pub async fn champions(db: impl PgExecutor<'_>) -> Result<Vec<ModelReference>> {
     let query = sqlx::query_scalar!(
         "select model from aliases join registered_models on name = model where alias = $1 and kind is not null",
         CHAMPION
@@ -87,7 +87,7 @@ pub async fn champions(db: impl PgExecutor<'_>) -> Result<Vec<Reference>> {
         .fetch_all(db)
         .await?
         .into_iter()
-        .map(Reference::champion)
+        .map(ModelReference::champion)
         .collect())
 }
 

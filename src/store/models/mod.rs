@@ -14,14 +14,14 @@ use sqlx::types::Json;
 use sqlx::{PgExecutor, PgPool};
 use utoipa::ToSchema;
 
-pub use self::aliases::{CHAMPION, Reference};
+pub use self::aliases::{CHAMPION, ModelReference};
 pub use self::versions::ModelVersion;
 use super::search::{Searchable, Sql, TAGS_COLUMN, Terms};
 use super::{
     Page, Paging, TagChanges, Texts, Tx, check_name, check_tags, missing, notify, processes, taken,
 };
 use crate::error::{Code, Result, require};
-use crate::learn::Kind;
+use crate::learn::ModelKind;
 
 /// Notified whenever a reference may have come to mean another version.
 pub const CHANNEL: &str = "aliases";
@@ -47,7 +47,7 @@ pub struct RegisteredModel {
     pub name: String,
     /// Null, like `kind`, for a model that answers no process's requests.
     pub process: Option<String>,
-    pub kind: Option<Kind>,
+    pub kind: Option<ModelKind>,
     pub description: Option<String>,
     #[schema(value_type = BTreeMap<String, String>)]
     pub tags: Json<Texts>,
@@ -79,7 +79,7 @@ impl Remarks {
 }
 
 /// The model that a process's runs of one kind become versions of.
-pub fn name_for(process: &str, kind: Kind) -> String {
+pub fn name_for(process: &str, kind: ModelKind) -> String {
     if process == processes::DEFAULT {
         kind.to_string()
     } else {
@@ -88,7 +88,7 @@ pub fn name_for(process: &str, kind: Kind) -> String {
 }
 
 /// The process and the kind that a model of this name has, or would get.
-pub async fn role_of(db: &PgPool, name: &str) -> Result<Option<(String, Kind)>> {
+pub async fn role_of(db: &PgPool, name: &str) -> Result<Option<(String, ModelKind)>> {
     if let Some(model) = find(db, name).await? {
         return Ok(model.process.zip(model.kind));
     }

@@ -10,9 +10,9 @@ use sqlx::{PgExecutor, PgPool};
 use utoipa::ToSchema;
 use uuid::Uuid;
 
-use super::{CHANNEL, Reference, Remarks, aliases};
+use super::{CHANNEL, ModelReference, Remarks, aliases};
 use crate::error::{Code, Result};
-use crate::learn::{Kind, Metrics};
+use crate::learn::{Metrics, ModelKind};
 use crate::store::artifacts::{self, Artifact};
 use crate::store::search::{Searchable, Sql, TAGS_COLUMN, Terms};
 use crate::store::{
@@ -47,7 +47,7 @@ pub struct ModelVersion {
     pub model: String,
     pub version: i32,
     pub process: Option<String>,
-    pub kind: Option<Kind>,
+    pub kind: Option<ModelKind>,
     pub run_id: Option<RunId>,
     /// Of the ONNX file. Null for a version that has none.
     pub sha256: Option<Hash>,
@@ -69,8 +69,8 @@ pub struct ModelVersion {
 }
 
 impl ModelVersion {
-    pub fn reference(&self) -> Reference {
-        Reference::Version(self.model.clone(), self.version)
+    pub fn reference(&self) -> ModelReference {
+        ModelReference::Version(self.model.clone(), self.version)
     }
 
     pub fn onnx(&self) -> Result<&Hash> {
@@ -92,7 +92,7 @@ impl ModelVersion {
 pub struct NewVersion {
     pub model: String,
     /// The model's process and kind.
-    pub role: Option<(String, Kind)>,
+    pub role: Option<(String, ModelKind)>,
     pub run: Option<RunId>,
     pub files: Vec<Artifact>,
     /// What is served. It needs no other file.
@@ -134,7 +134,7 @@ pub async fn search(
     })
 }
 
-pub async fn resolve(db: &PgPool, reference: &Reference) -> Result<Option<ModelVersion>> {
+pub async fn resolve(db: &PgPool, reference: &ModelReference) -> Result<Option<ModelVersion>> {
     Ok(
         select(db, aliases::resolve(db, reference).await?.as_slice())
             .await?
@@ -142,14 +142,14 @@ pub async fn resolve(db: &PgPool, reference: &Reference) -> Result<Option<ModelV
     )
 }
 
-pub async fn find(db: &PgPool, reference: &Reference) -> Result<ModelVersion> {
+pub async fn find(db: &PgPool, reference: &ModelReference) -> Result<ModelVersion> {
     resolve(db, reference)
         .await?
         .ok_or_else(|| missing("model version", reference))
 }
 
 pub async fn get(db: &PgPool, model: &str, version: i32) -> Result<ModelVersion> {
-    find(db, &Reference::Version(model.into(), version)).await
+    find(db, &ModelReference::Version(model.into(), version)).await
 }
 
 /// Adds the model's next version, and the model if need be. The version takes its run's metrics as

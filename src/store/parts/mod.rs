@@ -9,7 +9,7 @@ use sqlx::PgExecutor;
 use sqlx::types::Json;
 use utoipa::IntoParams;
 
-pub use self::result::{Counts, Evaluation, ModelLineage, PartResult};
+pub use self::result::{ModelLineage, PartCounts, PartEvaluation, PartResult};
 use super::verdicts::ServedBy;
 use super::{Hash, Page, Paging, Tx, check_text, missing};
 use crate::error::Result;
@@ -66,13 +66,13 @@ pub struct StoredPart {
     pub expected_layers: Option<i32>,
     /// How many layers lie between its lowest and its highest, both included.
     pub layer_span: i32,
-    pub counts: Counts,
+    pub counts: PartCounts,
     pub simulated: bool,
     pub models: Vec<ModelLineage>,
     pub created_at: DateTime<Utc>,
     pub closed_at: Option<DateTime<Utc>>,
     /// What its last event said when the store was upgraded, until that has been checked.
-    pub evaluation_before_upgrade: Option<Evaluation>,
+    pub evaluation_before_upgrade: Option<PartEvaluation>,
 }
 
 #[derive(Clone, Debug, Default, Deserialize, IntoParams)]

@@ -11,8 +11,7 @@ use crate::store::{Hash, RunId};
 
 /// In the words of OPC UA's Machinery Result.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
-#[schema(as = PartEvaluation)]
-pub enum Evaluation {
+pub enum PartEvaluation {
     #[serde(rename = "OK")]
     Ok,
     #[serde(rename = "NotOK")]
@@ -28,13 +27,13 @@ pub struct PartResult {
     /// As its declaration or its frames spelled it.
     pub part: String,
     pub machine: Option<String>,
-    pub evaluation: Evaluation,
+    pub evaluation: PartEvaluation,
     /// All that keeps the part from being OK.
     #[schema(example = json!(["bad verdicts without a disposition: 2"]))]
     pub reasons: Vec<String>,
     pub expected_frames: Option<i32>,
     pub expected_layers: Option<i32>,
-    pub counts: Counts,
+    pub counts: PartCounts,
     /// The monitored layers, as a share of those that are expected or lie between the lowest and the highest.
     /// Null if there are none.
     pub monitored_share: Option<f64>,
@@ -49,9 +48,8 @@ pub struct PartResult {
 #[derive(
     Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema, Pod, Zeroable,
 )]
-#[schema(as = PartCounts)]
 #[repr(C)]
-pub struct Counts {
+pub struct PartCounts {
     /// The same bytes for the same place and time count once, however often they were sent.
     pub frames: i64,
     pub good: i64,
@@ -73,7 +71,7 @@ pub struct Counts {
     pub rejected: i64,
 }
 
-impl Counts {
+impl PartCounts {
     const FIELDS: usize = size_of::<Self>() / size_of::<i64>();
 
     fn combine(self, other: Self, operation: fn(i64, i64) -> i64) -> Self {
@@ -84,7 +82,7 @@ impl Counts {
     }
 }
 
-impl Add for Counts {
+impl Add for PartCounts {
     type Output = Self;
 
     fn add(self, other: Self) -> Self {
@@ -92,7 +90,7 @@ impl Add for Counts {
     }
 }
 
-impl Sub for Counts {
+impl Sub for PartCounts {
     type Output = Self;
 
     fn sub(self, other: Self) -> Self {
@@ -100,7 +98,7 @@ impl Sub for Counts {
     }
 }
 
-impl AddAssign for Counts {
+impl AddAssign for PartCounts {
     fn add_assign(&mut self, other: Self) {
         *self = *self + other;
     }

@@ -20,7 +20,7 @@ use super::{
     check_text, missing,
 };
 use crate::error::{Code, Error, Result};
-use crate::learn::{Kind, Metrics};
+use crate::learn::{Metrics, ModelKind};
 
 /// To MLflow, a run's name is also this tag.
 pub const NAME_TAG: &str = "mlflow.runName";
@@ -33,7 +33,7 @@ pub struct Run {
     pub experiment_id: ExperimentId,
     /// Null, like `kind`, for a run that was trained elsewhere.
     pub process: Option<String>,
-    pub kind: Option<Kind>,
+    pub kind: Option<ModelKind>,
     pub user: Option<String>,
     pub simulated: bool,
     /// Whether searches leave it out.
@@ -79,7 +79,7 @@ pub struct NewRun<'a> {
     pub name: &'a str,
     pub experiment: ExperimentId,
     pub process: &'a str,
-    pub kind: Kind,
+    pub kind: ModelKind,
     pub simulated: bool,
     pub params: &'a Texts,
     pub snapshots: &'a [Hash],
@@ -116,7 +116,7 @@ pub async fn create(tx: &mut Tx, run: NewRun<'_>) -> Result<()> {
 pub async fn get_many(db: impl PgExecutor<'_>, ids: &[RunId]) -> Result<Vec<Run>> {
     // Arrays of records travel in binary, which is several times cheaper than JSON.
     let query = sqlx::query!(
-        r#"select r.id, r.name, r.status as "status: Status", experiment_id, r.process, r.kind as "kind: Kind", user_name, r.simulated,
+        r#"select r.id, r.name, r.status as "status: Status", experiment_id, r.process, r.kind as "kind: ModelKind", user_name, r.simulated,
                   deleted_at, start_time, end_time, links as "links: Json<outside::Links>",
                   array(select (key, step, timestamp_ms, value) from latest_metrics where run_id = r.id) as "latest!: Vec<(String, i64, i64, f64)>",
                   array(select (key, value) from params where run_id = r.id) as "params!: Vec<(String, String)>",

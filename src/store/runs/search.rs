@@ -6,7 +6,7 @@ use utoipa::IntoParams;
 
 use super::{Run, get_many};
 use crate::error::Result;
-use crate::learn::Kind;
+use crate::learn::ModelKind;
 use crate::store::search::{Group, Searchable, Sql, Terms, View};
 use crate::store::{Page, Paging};
 
@@ -54,7 +54,7 @@ pub struct RunSearch {
     #[param(example = "metrics.test/pr_auc desc")]
     pub order_by: Option<String>,
     pub process: Option<String>,
-    pub kind: Option<Kind>,
+    pub kind: Option<ModelKind>,
     pub experiment_id: Option<i64>,
     pub study_id: Option<uuid::Uuid>,
     /// Only runs that learned from a dataset of this name.

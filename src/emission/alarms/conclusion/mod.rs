@@ -11,7 +11,7 @@ use super::{
     AlarmCause, AlarmKind, Course, Estimate, Excursion, Expectation, History, Profile, Rules,
     Signal, sensor,
 };
-use crate::emission::parts::Parameters;
+use crate::emission::parts::PartParameters;
 use crate::emission::{LayerEnd, LayerSections};
 use crate::learn::metrics::{mean, median};
 
@@ -124,7 +124,7 @@ impl<'a> EndedLayer<'a> {
             .map(|section| section.statistics.mean)
             .collect();
         // Passing a fixed limit says nothing of whether the layer is like those below.
-        let parameters = Parameters {
+        let parameters = PartParameters {
             limit: None,
             ..*rules.parameters
         };

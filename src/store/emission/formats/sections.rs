@@ -3,7 +3,7 @@
 use bytemuck::{Pod, Zeroable};
 
 use super::{number, records, stored, unknown_format};
-use crate::emission::{Place, Section, Statistics};
+use crate::emission::{Section, SectionPosition, Statistics};
 use crate::error::Result;
 
 pub const FORMAT: i16 = 2;
@@ -43,7 +43,7 @@ impl Format1 {
         let [x_mm, y_mm, scan_angle_deg] = self.place;
         Section {
             statistics: Statistics::from_array(self.statistics),
-            place: number(x_mm).map(|x_mm| Place {
+            place: number(x_mm).map(|x_mm| SectionPosition {
                 x_mm,
                 y_mm,
                 scan_angle_deg,

@@ -5,7 +5,7 @@ use proptest::prelude::*;
 use super::*;
 use crate::emission::alarms::{AlarmCause, AlarmKind, Band, Check, Profile, Signal};
 use crate::emission::stream::StreamState;
-use crate::emission::{Forecast, Place, Section, Statistics};
+use crate::emission::{Forecast, Section, SectionPosition, Statistics};
 
 fn floats(values: impl IntoIterator<Item = f32>) -> Vec<u8> {
     values.into_iter().flat_map(f32::to_le_bytes).collect()
@@ -41,7 +41,7 @@ fn sections_of_both_formats_keep_their_layouts() {
             q1: 5.0,
             q3: 6.0,
         },
-        place: Some(Place {
+        place: Some(SectionPosition {
             x_mm: 7.0,
             y_mm: 8.0,
             scan_angle_deg: 9.0,
