@@ -1,11 +1,12 @@
 //! Emission from a coaxial pyrometer: from raw readings to sections, forecasts and alarms.
+//! docs/emission.md describes it for users.
 //!
 //! ```text
 //! text -> readings -> clean -> cut -> series -> encoding -> (model) -> recipe
 //!                                        \-> alarms <-------------------/
 //! ```
 //!
-//! Every step takes its input in pieces of any size and gives the same result, so an import and a
+//! Every step gives the same result however its input is divided into chunks. So an import and a
 //! live stream share all of them.
 
 pub mod alarms;
@@ -15,6 +16,8 @@ mod cut;
 mod cutting;
 mod encoding;
 pub mod episodes;
+mod forecast;
+mod layers;
 pub mod layout;
 pub mod monitored;
 mod options;
@@ -22,6 +25,7 @@ pub mod parts;
 mod plate;
 pub mod readings;
 mod recipe;
+mod row;
 mod section;
 mod series;
 pub mod stream;
@@ -32,11 +36,12 @@ pub mod train;
 pub use self::cut::Pipeline;
 pub use self::cutting::{Cutting, Rectangle};
 pub use self::encoding::{Encoding, Features};
+pub use self::forecast::Forecast;
+pub use self::layers::{Build, LayerSections, layer_order};
 pub use self::options::CuttingOptions;
 pub use self::plate::{ALL_PARTS, Plate, Route, unsurveyed};
-pub use self::recipe::{EmissionRecipe, Forecast, Outputs};
+pub use self::recipe::{EmissionRecipe, Outputs};
+pub use self::row::{ExpectedMeans, Row};
 pub use self::section::{LayerEnd, Section, SectionPosition, Statistics};
-pub use self::series::{
-    Build, ExpectedMeans, LayerSections, Row, RowMaker, Series, Span, layer_order,
-};
+pub use self::series::{RowMaker, Series, Span};
 pub use self::tally::Tally;

@@ -6,12 +6,13 @@ use utoipa::ToSchema;
 use crate::emission::alarms::{AlarmKind, Band, Check};
 use crate::emission::{Forecast, Section, Statistics};
 
+/// A section with its expectation, its forecast and the state of the control charts.
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 #[schema(as = FollowedSection)]
 pub struct MonitoredSection {
     pub part: String,
     pub layer: i32,
-    /// Its place in its layer, from 0.
+    /// Its index in its layer, from 0.
     pub section: usize,
     /// What was measured.
     #[serde(flatten)]
@@ -21,27 +22,30 @@ pub struct MonitoredSection {
     pub y_mm: Option<f32>,
     /// The direction of the hatch lines, from 0 to 180, anticlockwise from x, after rotation.
     pub scan_angle_deg: Option<f32>,
-    /// Numbers in the layer's file, counted from 0, with the dropped readings.
+    /// The index of its first reading in the layer's file, from 0. Dropped readings are counted.
     pub first_reading: u32,
+    /// The index of its last reading, counted in the same way.
     pub last_reading: u32,
     /// What was expected of its mean before the layer was scanned. Null in a part's first layer.
     pub expected: Option<Band>,
-    /// The same mean for the section after it.
+    /// The expected mean of the next section.
     pub next_expected: Option<f32>,
-    /// How far the layer lies from what was expected, by its sections up to this one.
+    /// How far the layer lies from its expectation, judged by its sections up to this one.
     pub layer_offset: Option<f32>,
-    /// What the model forecast for it, when the section before it ended.
+    /// What the model forecast for it when the previous section ended.
     pub forecast: Option<Forecast>,
-    /// The chart of the forecasts once this section had ended, with the forecast for the next in it. Without
-    /// a model, the smoothed means and the part's fixed limit, if it has one.
+    /// The exponentially weighted moving average of the forecasts, up to the one for the next
+    /// section. For a part with a fixed limit but no model, it averages the measured means.
     pub ewma: Option<f32>,
+    /// The upper control limit of `ewma`.
     pub limit: Option<f32>,
-    /// How far out the charts of measured values are: above 1 is too hot, and below -1 too cold.
+    /// The position of the control charts of measured values: above 1 is too hot, and below -1 too
+    /// cold.
     pub score: Option<f32>,
-    /// Whether an alarm stood after it, and of which kind.
+    /// Whether an alarm stood after this section.
     pub alarm: bool,
     pub alarm_kind: Option<AlarmKind>,
-    /// The version of the model behind the forecasts.
+    /// The version of the model that made the forecasts.
     pub model_version: Option<i32>,
     pub simulated: bool,
 }
@@ -50,9 +54,10 @@ pub struct MonitoredSection {
 pub struct CheckedSections<'a> {
     pub part: &'a str,
     pub layer: i32,
-    /// The place of the first in its layer.
+    /// The index of the first of `sections` in its layer.
     pub first: usize,
     pub sections: &'a [Section],
+    /// One check for each of `sections`.
     pub checks: &'a [Check],
     /// The last check of the layer below, whose forecast may be for this layer's first section.
     pub check_below: Option<&'a Check>,
@@ -60,19 +65,16 @@ pub struct CheckedSections<'a> {
 }
 
 impl CheckedSections<'_> {
-    /// The section at the place `order` of the layer, if it is among these.
-    pub fn get(&self, order: usize) -> Option<MonitoredSection> {
-        let index = order.checked_sub(self.first)?;
-        let section = self.sections.get(index)?;
-        let check = self.checks.get(index)?;
-        let before = match order {
-            0 => self.check_below.filter(|check| check.next_crosses_layers),
-            _ => index.checked_sub(1).map(|before| &self.checks[before]),
-        };
+    /// The section at `index` in the layer. `None` if it is not among these sections.
+    pub fn get(&self, index: usize) -> Option<MonitoredSection> {
+        let slice_index = index.checked_sub(self.first)?;
+        let section = self.sections.get(slice_index)?;
+        let check = self.checks.get(slice_index)?;
+
         Some(MonitoredSection {
             part: self.part.into(),
             layer: self.layer,
-            section: order,
+            section: index,
             statistics: section.statistics,
             x_mm: section.place.map(|place| place.x_mm),
             y_mm: section.place.map(|place| place.y_mm),
@@ -82,7 +84,7 @@ impl CheckedSections<'_> {
             expected: check.expected,
             next_expected: check.next_expected,
             layer_offset: check.offset,
-            forecast: before.and_then(|before| before.next),
+            forecast: self.forecast_for(index),
             ewma: check.ewma,
             limit: check.limit,
             score: check.score,
@@ -91,5 +93,17 @@ impl CheckedSections<'_> {
             model_version: check.model_version,
             simulated: self.simulated,
         })
+    }
+
+    /// The forecast for the section at `index` in the layer. It is part of the previous section's
+    /// check.
+    fn forecast_for(&self, index: usize) -> Option<Forecast> {
+        let previous_check = if index == 0 {
+            self.check_below.filter(|check| check.next_crosses_layers)?
+        } else {
+            let slice_index = (index - 1).checked_sub(self.first)?;
+            &self.checks[slice_index]
+        };
+        previous_check.next
     }
 }

@@ -1,27 +1,40 @@
-//! From a model's outputs to a forecast with its interval.
+//! What an emission model needs besides its network: how windows become inputs, and how outputs
+//! become a forecast with prediction intervals.
 
-use bytemuck::{Pod, Zeroable};
+use std::ops::RangeInclusive;
+
 use serde::{Deserialize, Serialize};
-use utoipa::ToSchema;
 
 use super::alarms::{AlarmCalibration, ForecastChart, Rules};
 use super::encoding::Encoding;
 use super::parts::PartParameters;
-use super::{Row, Statistics};
+use super::{Forecast, Row, Statistics};
 use crate::error::{Result, require, within};
 use crate::learn::Scaling;
 use crate::limits;
 
-/// The emission part of a model's card. The fields that have defaults are missing from metadata 1.
+/// A model has one output for each of a section's statistics.
+const OUTPUT_COUNT: usize = Statistics::NAMES.len();
+/// The index of the section's mean among the outputs.
+const MEAN_OUTPUT: usize = 0;
+/// The valid lengths of a window, in sections.
+const WINDOW_RANGE: RangeInclusive<usize> = 1..=500;
+
+/// A model's raw outputs for one window.
+pub type Outputs = [f32; OUTPUT_COUNT];
+
+/// The emission part of a model's card. The fields with defaults are missing from version 1 of the
+/// metadata.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct EmissionRecipe {
+    /// The number of readings in each section that the model was trained on.
     pub section_readings: u32,
     #[serde(default)]
     pub sample_rate_hz: Option<f64>,
     pub encoding: Encoding,
-    /// Of the outputs, as changes from the encoding's origin.
+    /// The scaling of the outputs, which are changes from the encoding's origin.
     pub targets: Scaling,
-    /// The linear baseline for the first output: a weight for each input, then the intercept.
+    /// The linear baseline for the mean: a weight for each input, followed by the intercept.
     pub linear: Vec<f32>,
     pub interval: ForecastInterval,
     pub chart: ForecastChart,
@@ -29,128 +42,144 @@ pub struct EmissionRecipe {
     pub calibration: AlarmCalibration,
 }
 
-/// A statistic's half-width is its factor times the sum of `floor` and the window's unrest.
+/// The widths of the prediction intervals, which training sets by split conformal prediction:
+///
+/// ```text
+/// half-width = factor of the statistic · widening · (floor + volatility of the window)
+/// ```
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct ForecastInterval {
+    /// The share of sections that an interval is meant to hold.
     pub coverage: f64,
+    /// It is added to the volatility, so that a calm window does not get too narrow an interval.
     pub floor: f32,
-    pub factors: [f32; 6],
-    /// A guided model's intervals are so many times as wide at the start of a layer.
+    /// One factor for each statistic.
+    pub factors: [f32; OUTPUT_COUNT],
+    /// The intervals are this many times as wide at the start of a layer.
     #[serde(default)]
     pub start_widening: Option<f32>,
-    /// The same where it has no expectation to guide it.
+    /// A guided model's intervals are this many times as wide in a layer without an expectation.
     #[serde(default)]
     pub unguided_widening: Option<f32>,
 }
 
-/// A section's expected statistics, and the bounds of their prediction intervals.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema, Pod, Zeroable)]
-#[repr(C)]
-pub struct Forecast {
-    #[serde(flatten)]
-    pub statistics: Statistics,
-    pub low: Statistics,
-    pub high: Statistics,
+impl ForecastInterval {
+    /// The total widening of a forecast from a window that ends with the row `last`.
+    fn widening_after(&self, last: &Row) -> f32 {
+        let mut widening = 1.0;
+        if last.is_next_in_layer_start() {
+            widening *= self.start_widening.unwrap_or(1.0);
+        }
+        if last.expected.is_none() {
+            widening *= self.unguided_widening.unwrap_or(1.0);
+        }
+        widening
+    }
+
+    /// Moves each statistic of `centre` by its factor times `spread`. The standard deviation is
+    /// kept from becoming negative.
+    fn shift(&self, centre: [f32; OUTPUT_COUNT], spread: f32) -> Statistics {
+        let values = std::array::from_fn(|i| centre[i] + spread * self.factors[i]);
+        let mut statistics = Statistics::from_array(values);
+        statistics.std = statistics.std.max(0.0);
+        statistics
+    }
 }
 
-/// A model's outputs for one window.
-pub type Outputs = [f32; 6];
-
 impl EmissionRecipe {
-    /// For a recipe that Meltwatch may not have written.
+    /// Validates a recipe from a model file, which Meltwatch may not have written.
     pub fn check(&self) -> Result<()> {
-        within("window", self.encoding.window, 1..=500)?;
+        within("window", self.encoding.window, WINDOW_RANGE)?;
         within(
             "section_readings",
             self.section_readings,
             limits::SECTION_READINGS,
         )?;
         require(
-            self.encoding.is_whole() && self.targets.has_columns(6),
+            self.encoding.is_complete() && self.targets.has_columns(OUTPUT_COUNT),
             "encoding",
             "lacks a scale for some input or output",
         )?;
         self.calibration.check()
     }
 
+    /// The alarm rules for a part that this model monitors.
     pub fn rules<'a>(&'a self, parameters: &'a PartParameters) -> Rules<'a> {
         self.calibration.rules(parameters, Some(self.chart))
     }
 
-    /// `None` if the model's outputs are not finite.
+    /// The window that ends at each of the last `count` of a part's `rows`. It is `None` where too
+    /// few rows come before.
+    pub fn last_windows<'a>(&self, rows: &'a [Row], count: usize) -> Vec<Option<&'a [Row]>> {
+        let ends = rows.len() - count..rows.len();
+        ends.map(|end| self.encoding.window_of(&rows[..=end]))
+            .collect()
+    }
+
+    /// One batch of inputs for the model, with an example for each of `windows` that exists.
+    pub fn inputs(&self, windows: &[Option<&[Row]>]) -> Vec<f32> {
+        let existing = windows.iter().flatten();
+        let example_length = self.encoding.channels() * self.encoding.window;
+
+        let mut batch = vec![0.0; example_length * existing.clone().count()];
+        for (window, example) in existing.zip(batch.chunks_exact_mut(example_length)) {
+            self.encoding.write(window, example);
+        }
+        batch
+    }
+
+    /// Splits the model's `outputs` for a batch from [`Self::inputs`] into those of each of
+    /// `windows`. A missing window gets NaNs.
+    pub fn deal(windows: &[Option<&[Row]>], outputs: &[f32]) -> Vec<Outputs> {
+        const MISSING: Outputs = [f32::NAN; OUTPUT_COUNT];
+
+        let (examples, _) = outputs.as_chunks::<OUTPUT_COUNT>();
+        let mut examples = examples.iter().copied();
+        windows
+            .iter()
+            .map(|window| match window {
+                Some(_) => examples.next().unwrap_or(MISSING),
+                None => MISSING,
+            })
+            .collect()
+    }
+
+    /// Turns the model's `outputs` for `window` into a forecast. `None` if its mean is not finite.
     pub fn forecast(&self, window: &[Row], outputs: &Outputs) -> Option<Forecast> {
         let last = window.last()?;
         let origin = self.encoding.origin(window);
-        let centre: [f32; 6] = std::array::from_fn(|i| origin[i] + self.unscaled(i, outputs[i]));
-        let start_widening = self
-            .interval
-            .start_widening
-            .filter(|_| last.precedes_start());
-        let unguided_widening = self
-            .interval
-            .unguided_widening
-            .filter(|_| last.expected.is_none());
-        let widening = start_widening.unwrap_or(1.0) * unguided_widening.unwrap_or(1.0);
-        let spread = widening * (self.interval.floor + self.encoding.unrest(window));
-        let [statistics, low, high] = [0.0, -spread, spread].map(|reach| {
-            let shifted = Statistics::from_array(std::array::from_fn(|i| {
-                centre[i] + reach * self.interval.factors[i]
-            }));
-            Statistics {
-                std: shifted.std.max(0.0),
-                ..shifted
-            }
-        });
-        statistics.mean.is_finite().then_some(Forecast {
+        let centre = std::array::from_fn(|i| origin[i] + self.unscale_output(i, outputs[i]));
+
+        let interval = &self.interval;
+        let statistics = interval.shift(centre, 0.0);
+        if !statistics.mean.is_finite() {
+            return None;
+        }
+
+        let volatility = self.encoding.unrest(window);
+        let spread = interval.widening_after(last) * (interval.floor + volatility);
+        Some(Forecast {
             statistics,
-            low,
-            high,
+            low: interval.shift(centre, -spread),
+            high: interval.shift(centre, spread),
         })
     }
 
-    /// The linear baseline's mean for the next section.
+    /// The linear baseline's forecast of the next section's mean.
     pub fn linear_mean(&self, window: &[Row]) -> f32 {
         let inputs = self.encoding.inputs(window);
-        let output = inputs
-            .iter()
-            .chain(&[1.0])
+        let inputs_and_intercept = inputs.iter().chain(&[1.0]);
+        let output = inputs_and_intercept
             .zip(&self.linear)
             .map(|(input, weight)| input * weight)
             .sum();
-        self.encoding.origin(window)[0] + self.unscaled(0, output)
+
+        let origin = self.encoding.origin(window);
+        origin[MEAN_OUTPUT] + self.unscale_output(MEAN_OUTPUT, output)
     }
 
-    /// For each of the last `count` of a part's `rows`, the window that it ends.
-    pub fn last_windows<'a>(&self, rows: &'a [Row], count: usize) -> Vec<Option<&'a [Row]>> {
-        (rows.len() - count..rows.len())
-            .map(|last| self.encoding.window_of(&rows[..=last]))
-            .collect()
-    }
-
-    /// The model's inputs for those of `windows` that exist, one after another.
-    pub fn inputs(&self, windows: &[Option<&[Row]>]) -> Vec<f32> {
-        let length = self.encoding.channels() * self.encoding.window;
-        let mut inputs = vec![0.0; length * windows.iter().flatten().count()];
-        for (window, inputs) in windows
-            .iter()
-            .flatten()
-            .zip(inputs.chunks_exact_mut(length))
-        {
-            self.encoding.write(window, inputs);
-        }
-        inputs
-    }
-
-    /// Deals the model's `outputs` for [`Self::inputs`] back to `windows`. A missing window gets NaN.
-    pub fn deal(windows: &[Option<&[Row]>], outputs: &[f32]) -> Vec<Outputs> {
-        let mut outputs = outputs.as_chunks::<6>().0.iter().copied();
-        windows
-            .iter()
-            .map(|window| window.and_then(|_| outputs.next()).unwrap_or([f32::NAN; 6]))
-            .collect()
-    }
-
-    fn unscaled(&self, statistic: usize, output: f32) -> f32 {
+    /// Converts a standardised `output` to a change in the sensor's unit.
+    fn unscale_output(&self, statistic: usize, output: f32) -> f32 {
         self.targets.mean[statistic] + self.targets.deviation(statistic) * output
     }
 }

@@ -1,202 +1,55 @@
-//! Sections in the order of time, part after part, with all that a model may know of each.
+//! The time series that models are trained and scored on: one row for each section, in time order,
+//! part after part.
 
 use std::ops::Range;
 
-use super::alarms::{AlarmCalibration, Course, Excursion, Expectation, Expected, History};
+use super::alarms::{
+    AlarmCalibration, Conclusion, Excursion, Expectation, ExpectedSection, History, LayerCursor,
+};
 use super::episodes::Episode;
-use super::parts::{Part, PartParameters};
-use super::{LayerEnd, Section, SectionPosition, Statistics};
-use crate::formats::part_order;
+use super::parts::PartParameters;
+use super::row::START_SECTIONS;
+use super::{Build, ExpectedMeans, LayerSections, Row, Section, SectionPosition};
 
-/// The first so many sections of a layer are its start. They are harder to forecast, and scored apart.
-pub const START_SECTIONS: usize = 10;
-
+/// The rows of all sections of some builds.
 #[derive(Clone, Debug, Default)]
-pub struct Build {
-    pub parts: Vec<Part>,
-    /// Each part's layers stand together, from the bottom up.
-    pub layers: Vec<LayerSections>,
-    /// `None` if it is not known where the build overheated.
-    pub episodes: Option<Vec<Episode>>,
+pub struct Series<'a> {
+    pub rows: Vec<Row>,
+    /// One span for each layer. Together they cover all rows, in order.
+    pub spans: Vec<Span<'a>>,
 }
 
-#[derive(Clone, Debug)]
-pub struct LayerSections {
-    pub part: String,
-    pub layer: i32,
-    pub sections: Vec<Section>,
-    /// `None` while the layer is open.
-    pub end: Option<LayerEnd>,
-}
-
-impl LayerSections {
-    pub fn new(part: &str, layer: i32) -> Self {
-        Self {
-            part: part.into(),
-            layer,
-            sections: Vec::new(),
-            end: None,
-        }
-    }
-}
-
-/// Orders parts by their numbers, and their layers from the bottom up, as the store lists them.
-pub fn layer_order(part: &str, layer: i32) -> impl Ord {
-    (part_order(part), layer)
-}
-
-/// The paper's fourteen inputs, and what the layers below add to them.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Row {
-    pub statistics: Statistics,
-    pub power_w: f32,
-    pub speed_mm_s: f32,
-    pub energy_density_j_mm3: f32,
-    pub layer: f32,
-    pub scan_angle_deg: f32,
-    pub x_mm: f32,
-    pub y_mm: f32,
-    /// The section's place in its layer, from 0.
-    pub order: f32,
-    /// The mean of the nearest section of the layer below.
-    pub below: f32,
-    pub expected: Option<ExpectedMeans>,
-}
-
-#[derive(Clone, Copy, Debug)]
-pub struct ExpectedMeans {
-    pub own: f32,
-    /// Of the section after it.
-    pub next: f32,
-    /// How far the layer lies from its expectation, by its sections up to this one.
-    pub offset: f32,
-}
-
-impl Row {
-    /// A row with only the part's settings filled in.
-    pub fn of_part(part: &PartParameters) -> Self {
-        let [power_w, speed_mm_s, energy_density_j_mm3] =
-            [part.power_w, part.speed_mm_s, part.energy_density()].map(|value| value as f32);
-        Self {
-            power_w,
-            speed_mm_s,
-            energy_density_j_mm3,
-            ..Self::default()
-        }
-    }
-
-    /// Whether the section after this one belongs to the start of the same layer.
-    pub fn precedes_start(&self) -> bool {
-        self.order + 1.0 < START_SECTIONS as f32
-    }
-}
-
-/// What the rows of one layer share.
-pub struct RowMaker<'a> {
-    pub parameters: &'a PartParameters,
-    pub layer: i32,
-    pub expectation: Option<&'a Expectation>,
-    /// The layer below. Searching it takes time, so it is empty unless a model needs [`Row::below`].
-    pub below: &'a [Section],
-}
-
-impl RowMaker<'_> {
-    /// The rows of a layer's `sections`, from its first.
-    pub fn rows(&self, sections: &[Section]) -> impl Iterator<Item = Row> {
-        self.rows_after(Course::default(), sections)
-    }
-
-    /// The rows of the `sections` that follow those which `course` has seen.
-    pub fn rows_after(
-        &self,
-        mut course: Course,
-        sections: &[Section],
-    ) -> impl Iterator<Item = Row> {
-        sections.iter().map(move |section| {
-            let order = course.sections();
-            self.row(
-                order,
-                section,
-                course
-                    .follow(section, self.expectation)
-                    .map(Expected::means),
-            )
-        })
-    }
-
-    pub fn row(&self, order: usize, section: &Section, expected: Option<ExpectedMeans>) -> Row {
-        let SectionPosition {
-            x_mm,
-            y_mm,
-            scan_angle_deg,
-        } = section.place.unwrap_or_default();
-        let planned_angle = self.parameters.scan_angle_deg.map(|first| {
-            let turned =
-                self.parameters.angle_step_deg.unwrap_or(0.0) * (f64::from(self.layer) - 1.0);
-            (first + turned).rem_euclid(180.0) as f32
-        });
-        Row {
-            statistics: section.statistics,
-            layer: self.layer as f32,
-            scan_angle_deg: planned_angle.unwrap_or(scan_angle_deg),
-            x_mm,
-            y_mm,
-            order: order as f32,
-            below: self
-                .nearest_below(order, section)
-                .unwrap_or(section)
-                .statistics
-                .mean,
-            expected,
-            ..Row::of_part(self.parameters)
-        }
-    }
-
-    /// Nearest by place, or without places by order.
-    fn nearest_below(&self, order: usize, section: &Section) -> Option<&Section> {
-        let Some(place) = section.place else {
-            return self.below.get(order).or(self.below.last());
-        };
-        let distance = |other: &Section| {
-            let other = other.place.unwrap_or_default();
-            (other.x_mm - place.x_mm).powi(2) + (other.y_mm - place.y_mm).powi(2)
-        };
-        self.below
-            .iter()
-            .min_by(|a, b| distance(a).total_cmp(&distance(b)))
-    }
-}
-
-/// One layer of one part.
+/// One layer of one part within a series.
 #[derive(Clone, Debug)]
 pub struct Span<'a> {
     pub layer: &'a LayerSections,
     pub parameters: &'a PartParameters,
+    /// The layer's episodes of overheating. `None` if they are not known.
     pub episodes: Option<Vec<&'a Episode>>,
+    /// The indices of the layer's rows in the series.
     pub rows: Range<usize>,
-    /// The span of the part's first layer, and that one's first row.
+    /// The index of the part's first span. All spans of one part have the same.
     pub first_span: usize,
+    /// The index of the part's first row.
     pub first_row: usize,
     pub expectation: Option<Expectation>,
-    /// What its end showed.
+    /// The alarm that was raised at the layer's end.
     pub fault: Option<Excursion>,
+    /// The layer's level with its faults removed. `None` if the layer left no profile.
     pub healthy_level: Option<f32>,
 }
 
-#[derive(Clone, Debug, Default)]
-pub struct Series<'a> {
-    pub rows: Vec<Row>,
-    pub spans: Vec<Span<'a>>,
-}
-
 impl<'a> Series<'a> {
-    /// Goes through each part from the bottom up, as a live stream would. [`Row::below`] is filled only if
-    /// `with_below`.
+    /// Replays each part from the bottom up, as a live stream would. Layers of parts without
+    /// parameters are left out.
+    ///
+    /// The layer below is searched for each row's `below` only if `with_below` is set.
     pub fn new(builds: &'a [Build], with_below: bool, calibration: &AlarmCalibration) -> Self {
         let mut series = Self::default();
         for build in builds {
             for layers in build.layers.chunk_by(|a, b| a.part == b.part) {
-                if let Some(part) = build.parts.iter().find(|part| part.part == layers[0].part) {
+                let name = &layers[0].part;
+                if let Some(part) = build.parts.iter().find(|part| part.part == *name) {
                     series.add_part(build, &part.parameters, layers, with_below, calibration);
                 }
             }
@@ -215,40 +68,40 @@ impl<'a> Series<'a> {
         let rules = calibration.rules(parameters, None);
         let first_span = self.spans.len();
         let first_row = self.rows.len();
+
         let mut history = History::default();
-        let mut below = &[][..];
+        let mut below: &[Section] = &[];
         for layer in layers {
             let expectation = history.expect(layer.layer, parameters);
-            let maker = RowMaker {
+            let builder = RowMaker {
                 parameters,
                 layer: layer.layer,
                 expectation: expectation.as_ref(),
                 below,
             };
             let start = self.rows.len();
-            self.rows.extend(maker.rows(&layer.sections));
-            let conclusion = layer
-                .end
-                .map(|end| history.conclude(layer, end, expectation.as_ref(), &rules));
-            let is_here =
-                |episode: &&Episode| episode.layer == layer.layer && episode.part == layer.part;
+            self.rows.extend(builder.rows(&layer.sections));
+
+            let conclusion = match layer.end {
+                Some(end) => history.conclude(layer, end, expectation.as_ref(), &rules),
+                None => Conclusion {
+                    fault: None,
+                    profile: None,
+                },
+            };
             self.spans.push(Span {
                 layer,
                 parameters,
-                episodes: build
-                    .episodes
-                    .as_ref()
-                    .map(|all| all.iter().filter(is_here).collect()),
+                episodes: episodes_in(build, layer),
                 rows: start..self.rows.len(),
                 first_span,
                 first_row,
                 expectation,
-                fault: conclusion.as_ref().and_then(|conclusion| conclusion.fault),
-                healthy_level: conclusion
-                    .as_ref()
-                    .and_then(|conclusion| conclusion.healthy_level()),
+                fault: conclusion.fault,
+                healthy_level: conclusion.healthy_level(),
             });
-            if let Some(profile) = conclusion.and_then(|conclusion| conclusion.profile) {
+
+            if let Some(profile) = conclusion.profile {
                 history.push(profile);
             }
             if with_below {
@@ -257,20 +110,106 @@ impl<'a> Series<'a> {
         }
     }
 
-    /// Divides `ends` into those that precede a section within a layer, and those that precede one of its
-    /// start. Layers that are all start count as within.
+    /// Divides windows, given by their last rows `ends`, by the section that they forecast. Returns
+    /// first those that forecast a section after its layer's start, then those that forecast one in
+    /// the start.
+    ///
+    /// If the first group would be empty, as in very short layers, it gets all windows.
     pub fn within_and_starts(&self, ends: &[usize]) -> (Vec<usize>, Vec<usize>) {
-        let is_within = |end: &usize| self.rows[end + 1].order >= START_SECTIONS as f32;
-        let (within, starts): (Vec<usize>, Vec<usize>) = ends.iter().copied().partition(is_within);
-        if within.is_empty() {
-            (starts, within)
+        let is_after_start = |&end: &usize| self.rows[end + 1].order >= START_SECTIONS as f32;
+        let (after_start, in_start): (Vec<usize>, Vec<usize>) =
+            ends.iter().copied().partition(is_after_start);
+        if after_start.is_empty() {
+            (in_start, Vec::new())
         } else {
-            (within, starts)
+            (after_start, in_start)
         }
     }
 
-    /// The part's rows up to the end of `span`.
+    /// The rows of `span`'s part, from its first row to the end of `span`.
     pub fn rows_up_to(&self, span: &Span<'_>) -> &[Row] {
         &self.rows[span.first_row..span.rows.end]
     }
+}
+
+/// The episodes of `build` that lie in `layer`. `None` if the build's episodes are not known.
+fn episodes_in<'a>(build: &'a Build, layer: &LayerSections) -> Option<Vec<&'a Episode>> {
+    let episodes = build.episodes.as_ref()?;
+    let in_layer = episodes
+        .iter()
+        .filter(|episode| episode.layer == layer.layer && episode.part == layer.part);
+    Some(in_layer.collect())
+}
+
+/// Builds the rows of one layer from its sections.
+pub struct RowMaker<'a> {
+    pub parameters: &'a PartParameters,
+    pub layer: i32,
+    pub expectation: Option<&'a Expectation>,
+    /// The sections of the layer below. Searching them takes time, so this is left empty unless the
+    /// model reads a row's `below`.
+    pub below: &'a [Section],
+}
+
+impl RowMaker<'_> {
+    /// The rows of `sections`, which begin with the layer's first.
+    pub fn rows(&self, sections: &[Section]) -> impl Iterator<Item = Row> {
+        self.rows_after(LayerCursor::default(), sections)
+    }
+
+    /// The rows of `sections`, which begin where `cursor` stands.
+    pub fn rows_after(
+        &self,
+        mut cursor: LayerCursor,
+        sections: &[Section],
+    ) -> impl Iterator<Item = Row> {
+        sections.iter().map(move |section| {
+            let index = cursor.sections();
+            let expected = cursor.advance(section, self.expectation);
+            self.row(index, section, expected.map(ExpectedSection::means))
+        })
+    }
+
+    /// The row of the `section` at `index` in the layer.
+    pub fn row(&self, index: usize, section: &Section, expected: Option<ExpectedMeans>) -> Row {
+        let position = section.place.unwrap_or_default();
+        let below = self.nearest_below(index, section).unwrap_or(section);
+        Row {
+            statistics: section.statistics,
+            layer: self.layer as f32,
+            scan_angle_deg: self.planned_angle_deg().unwrap_or(position.scan_angle_deg),
+            x_mm: position.x_mm,
+            y_mm: position.y_mm,
+            order: index as f32,
+            below: below.statistics.mean,
+            expected,
+            ..Row::of_part(self.parameters)
+        }
+    }
+
+    /// The layer's scan angle according to the part's parameters, if they give one.
+    fn planned_angle_deg(&self) -> Option<f32> {
+        let first_angle = self.parameters.scan_angle_deg?;
+        let step = self.parameters.angle_step_deg.unwrap_or(0.0);
+        let angle = first_angle + step * (f64::from(self.layer) - 1.0);
+        Some(angle.rem_euclid(180.0) as f32)
+    }
+
+    /// The section of the layer below that is nearest by position. For sections without positions,
+    /// it is the nearest by index.
+    fn nearest_below(&self, index: usize, section: &Section) -> Option<&Section> {
+        let Some(position) = section.place else {
+            return self.below.get(index).or(self.below.last());
+        };
+
+        let distance =
+            |other: &Section| squared_distance(other.place.unwrap_or_default(), position);
+        self.below
+            .iter()
+            .min_by(|a, b| distance(a).total_cmp(&distance(b)))
+    }
+}
+
+fn squared_distance(a: SectionPosition, b: SectionPosition) -> f32 {
+    (a.x_mm - b.x_mm).powi(2) + (a.y_mm - b.y_mm).powi(2)
 }

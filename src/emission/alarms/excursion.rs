@@ -1,4 +1,4 @@
-//! From the sections during which an alarm stands to the alarm's extent, height and peak.
+//! Merging the signals of consecutive sections into alarms, each with an extent and a peak.
 
 use serde::{Deserialize, Serialize};
 
@@ -8,27 +8,29 @@ use crate::emission::{Section, SectionPosition};
 /// One alarm of a layer.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Excursion {
-    /// The test that raised it, its limit then, and the furthest that its chart has gone.
+    /// The signal that raised it. Its `value` is updated to the most extreme one since.
     pub signal: Signal,
+    /// The index of the section at which it was raised.
     pub section: usize,
-    /// `None` while it stands.
+    /// The index of the first section that it no longer covers. `None` while it stands.
     pub cleared_section: Option<usize>,
-    /// Where it was raised.
+    /// The position at which it was raised.
     pub place: Option<SectionPosition>,
     /// `None` for an alarm about missing sections.
     pub peak: Option<Peak>,
 }
 
-/// The section of an alarm that lies furthest out.
+/// The most extreme section of an alarm.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Peak {
     pub section: usize,
     pub mean: f32,
-    /// The mean less what was expected, or less the limit if nothing was.
+    /// The mean minus the expected mean. Without an expectation, it is measured from the limit.
     pub height: f32,
 }
 
 impl Excursion {
+    /// An alarm that was raised at `section`, and has no peak yet.
     pub(super) fn new(signal: Signal, section: usize, place: Option<SectionPosition>) -> Self {
         Self {
             signal,
@@ -39,18 +41,14 @@ impl Excursion {
         }
     }
 
-    /// Takes in one of the sections that it covers.
-    pub(super) fn cover(&mut self, section: usize, mean: f32, expected: Option<f32>) {
-        let height = mean - expected.unwrap_or(self.signal.limit);
-        let severity = |height: f32| match self.signal.kind {
-            AlarmKind::Hot => height,
-            AlarmKind::Cold => -height,
-            AlarmKind::Sensor => height.abs(),
+    /// Makes a covered `section` the peak, if it is more extreme than the peak so far.
+    pub(super) fn update_peak(&mut self, section: usize, mean: f32, expected_mean: Option<f32>) {
+        let height = mean - expected_mean.unwrap_or(self.signal.limit);
+        let is_new_peak = match self.peak {
+            Some(peak) => self.severity(height) > self.severity(peak.height),
+            None => true,
         };
-        if self
-            .peak
-            .is_none_or(|peak| severity(height) > severity(peak.height))
-        {
+        if is_new_peak {
             self.peak = Some(Peak {
                 section,
                 mean,
@@ -58,66 +56,88 @@ impl Excursion {
             });
         }
     }
+
+    /// How far `height` goes in the direction of this alarm.
+    fn severity(&self, height: f32) -> f32 {
+        match self.signal.kind {
+            AlarmKind::Hot => height,
+            AlarmKind::Cold => -height,
+            AlarmKind::Sensor => height.abs(),
+        }
+    }
+
+    /// Keeps the more extreme of the signal's value so far and a later `value`.
+    fn update_value(&mut self, value: f32) {
+        let signal = &mut self.signal;
+        match signal.kind {
+            AlarmKind::Hot => signal.value = signal.value.max(value),
+            AlarmKind::Cold => signal.value = signal.value.min(value),
+            AlarmKind::Sensor => {}
+        }
+    }
 }
 
-/// Gathers a layer's checks into alarms. An alarm lasts while one of its kind stands, whatever the cause.
+/// Turns a layer's checks into alarms. An alarm lasts as long as the signals keep their kind, even
+/// if their cause changes.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Excursions {
+    /// The number of sections so far.
     sections: usize,
     standing: Option<Excursion>,
 }
 
 impl Excursions {
-    /// All alarms of a layer's sections so far.
+    /// All alarms in a layer's `sections` so far. Unless the layer has ended, the last may still
+    /// stand.
     pub fn of_layer(sections: &[Section], checks: &[Check], has_ended: bool) -> Vec<Excursion> {
-        let mut excursions = Self::default();
-        let mut all: Vec<Excursion> = sections
-            .iter()
-            .zip(checks)
-            .filter_map(|(section, check)| excursions.push(section, check))
-            .collect();
-        all.extend(if has_ended {
-            excursions.end()
+        let mut tracker = Self::default();
+        let mut excursions = Vec::new();
+        for (section, check) in sections.iter().zip(checks) {
+            excursions.extend(tracker.push(section, check));
+        }
+
+        let last = if has_ended {
+            tracker.end()
         } else {
-            excursions.standing
-        });
-        all
+            tracker.standing
+        };
+        excursions.extend(last);
+        excursions
     }
 
+    /// The alarm that has been raised and has not cleared yet.
     pub fn standing(&self) -> Option<Excursion> {
         self.standing
     }
 
-    /// Takes the next section, and returns the alarm that cleared with it.
+    /// Takes the layer's next section, and returns the alarm that cleared with it.
     pub fn push(&mut self, section: &Section, check: &Check) -> Option<Excursion> {
-        let order = self.sections;
-        let goes_on = self.standing.map(|standing| standing.signal.kind)
-            == check.alarm.map(|alarm| alarm.kind);
-        let cleared = if goes_on { None } else { self.end() };
+        let previous_kind = self.standing.map(|standing| standing.signal.kind);
+        let kind = check.alarm.map(|signal| signal.kind);
+        let cleared = if kind == previous_kind {
+            None
+        } else {
+            self.end()
+        };
+
         if let Some(signal) = check.alarm {
+            let index = self.sections;
+            let expected_mean = check.expected.map(|band| band.mean);
             let standing = self
                 .standing
-                .get_or_insert_with(|| Excursion::new(signal, order, section.place));
-            standing.signal.value = match signal.kind {
-                AlarmKind::Hot => standing.signal.value.max(signal.value),
-                AlarmKind::Cold => standing.signal.value.min(signal.value),
-                AlarmKind::Sensor => standing.signal.value,
-            };
-            standing.cover(
-                order,
-                section.statistics.mean,
-                check.expected.map(|expected| expected.mean),
-            );
+                .get_or_insert_with(|| Excursion::new(signal, index, section.place));
+            standing.update_value(signal.value);
+            standing.update_peak(index, section.statistics.mean, expected_mean);
         }
+
         self.sections += 1;
         cleared
     }
 
-    /// Clears the standing alarm, as the end of a layer does.
+    /// Clears the standing alarm, as the end of a layer does, and returns it.
     pub fn end(&mut self) -> Option<Excursion> {
-        self.standing.take().map(|standing| Excursion {
-            cleared_section: Some(self.sections),
-            ..standing
-        })
+        let mut excursion = self.standing.take()?;
+        excursion.cleared_section = Some(self.sections);
+        Some(excursion)
     }
 }

@@ -1,168 +1,88 @@
-//! A part's ended layers, as they would have read without their faults.
+//! The profiles of a part's latest layers, and the choice of those that the next layer may be
+//! compared with.
 
-use serde::{Deserialize, Serialize};
-
-use super::timeline::{Timeline, interpolate};
+use super::profile::{Profile, beam_settings, is_same_cross_section};
 use crate::emission::parts::PartParameters;
-use crate::learn::metrics::{mean, median};
+use crate::learn::metrics::median;
 
-/// So many layers below make an expectation. A scan pattern with a longer period is not found.
+/// An expectation is made from at most this many layers. A scan pattern with a longer period is
+/// not found.
 pub const PATTERN_LAYERS: usize = 16;
-/// Layers whose lengths differ by more than this share have different cross-sections.
-const SHAPE_TOLERANCE: f32 = 0.2;
-/// Short layers differ by this many sections through rounding alone.
-const ROUNDING_SECTIONS: f32 = 2.0;
-/// A layer whose level is further than this share from the others' is left out.
-const LEVEL_TOLERANCE: f32 = 0.2;
-/// From this many layers on, the others can outvote a faulty one.
+/// The scan pattern averages out in the mean level of this many layers.
+pub(super) const LEVEL_LAYERS: usize = 8;
+/// The fewest layers among which the healthy ones can outvote a faulty one.
 pub(super) const QUORUM: usize = 3;
-/// A layer starts with its contour, which hardly grows with the cross-section. So this share of the way
-/// stays in place when a layer is stretched to another's length.
-const UNSTRETCHED_SHARE: f32 = 0.1;
+/// A layer is an outlier if its level differs from the median level by more than this share.
+const LEVEL_TOLERANCE: f32 = 0.2;
 
-/// What one layer teaches. Lengths are counted in sections.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Profile {
-    pub(super) layer: i32,
-    /// The power and the speed that it was scanned with.
-    pub(super) beam: [f64; 2],
-    /// The sections' means, with faults taken out. Never empty.
-    pub(super) means: Vec<f32>,
-    pub(super) timeline: Timeline,
-    pub(super) length: f32,
-    /// Differs from `length` if the layer's readings could not be trusted, and the expectation stands in.
-    pub(super) measured_length: f32,
-    pub(super) longest_unlit: f32,
-    /// How unlike each of the layers below it was.
-    pub(super) mismatches: Vec<Mismatch>,
-    /// `None` if nothing comparable was expected of it.
-    pub(super) errors: Option<Errors>,
-    /// What its means were multiplied by, if it was off throughout.
-    #[serde(default)]
-    pub(super) correction: Option<f32>,
-    pub(super) drift: Drift,
-    /// The measured levels of the part's first layers, up to this one.
-    pub(super) first_levels: Vec<f32>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub(super) struct Mismatch {
-    /// How many layers lie between the two, plus one.
-    pub lag: i64,
-    pub mean_square: f32,
-}
-
-/// How far a layer lay from its expectation.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub(super) struct Errors {
-    /// Its length, less the weighted mean of the lengths below.
-    pub growth: f32,
-    /// The median gap.
-    pub level: f32,
-    /// The standard deviation of the healthy sections' gaps.
-    pub section: f32,
-    /// The root mean square of the local chart, while no alarm stood. `None` if one mostly did.
-    pub chart: Option<f32>,
-}
-
-/// The two sums of a CUSUM chart over the layers' levels, in standard deviations.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub(super) struct Drift {
-    pub up: f32,
-    pub down: f32,
-}
-
-impl Profile {
-    pub(super) fn level(&self) -> f32 {
-        mean(self.means.iter().copied())
-    }
-
-    /// The place among these sections that answers to `distance` in a layer of another `length`.
-    pub(super) fn place(&self, distance: f32, length: f32) -> f32 {
-        let stretch =
-            ((distance / length - UNSTRETCHED_SHARE) / (1.0 - UNSTRETCHED_SHARE)).clamp(0.0, 1.0);
-        self.timeline
-            .place(distance + stretch * (self.length - length))
-    }
-
-    /// The means of the first `count` sections of a layer like this one, but of another `length` and `timeline`.
-    pub(super) fn stretched(
-        &self,
-        length: f32,
-        timeline: &Timeline,
-        count: usize,
-    ) -> impl Iterator<Item = f32> {
-        (0..count)
-            .map(move |order| interpolate(&self.means, self.place(timeline.centre(order), length)))
-    }
-}
-
-pub(super) fn is_same_shape(length: f32, other: f32) -> bool {
-    (length - other).abs() <= SHAPE_TOLERANCE * other + ROUNDING_SECTIONS
-}
-
-pub(super) fn beam(parameters: &PartParameters) -> [f64; 2] {
-    [parameters.power_w, parameters.speed_mm_s]
-}
-
-/// The latest profiles, from the bottom up.
+/// The profiles of a part's latest layers.
 #[derive(Clone, Debug, Default)]
-pub struct History(Vec<Profile>);
+pub struct History {
+    /// From the bottom up. All were scanned with the same power and speed.
+    profiles: Vec<Profile>,
+}
 
 impl History {
-    /// So many layers are remembered. Those beyond the pattern's only tell how much the level varies.
+    /// The number of layers that are kept. Those beyond [`PATTERN_LAYERS`] serve only to estimate
+    /// how much the level varies.
     pub const LAYERS: usize = 32;
 
-    /// Adds the next layer up.
+    /// Adds the next layer up. A change of power or speed starts the history anew.
     pub fn push(&mut self, profile: Profile) {
-        if self.0.last().is_some_and(|last| last.beam != profile.beam) {
-            self.0.clear();
-        }
-        if self.0.len() == Self::LAYERS {
-            self.0.remove(0);
-        }
-        self.0.push(profile);
-    }
-
-    /// All profiles, unless the part's power or speed has changed since.
-    pub(super) fn under(&self, parameters: &PartParameters) -> &[Profile] {
-        if self
-            .0
-            .last()
-            .is_some_and(|last| last.beam == beam(parameters))
+        if let Some(latest) = self.profiles.last()
+            && latest.beam != profile.beam
         {
-            &self.0
-        } else {
-            &[]
+            self.profiles.clear();
+        }
+        if self.profiles.len() == Self::LAYERS {
+            self.profiles.remove(0);
+        }
+        self.profiles.push(profile);
+    }
+
+    /// All profiles, or none if they were scanned with another power or speed than `parameters`.
+    pub(super) fn scanned_with(&self, parameters: &PartParameters) -> &[Profile] {
+        match self.profiles.last() {
+            Some(latest) if latest.beam == beam_settings(parameters) => &self.profiles,
+            _ => &[],
         }
     }
 
-    /// The recent layers that have the latest one's shape, and the usual level.
+    /// The recent layers that have the latest one's cross-section, and an ordinary level.
     pub(super) fn comparable(&self, parameters: &PartParameters) -> Vec<&Profile> {
-        let all = self.under(parameters);
-        let Some(latest) = all.last() else {
+        let profiles = self.scanned_with(parameters);
+        let Some(latest) = profiles.last() else {
             return Vec::new();
         };
-        let recent = &all[all.len().saturating_sub(PATTERN_LAYERS)..];
-        let alike: Vec<&Profile> = recent
-            .iter()
-            .filter(|profile| is_same_shape(profile.length, latest.length))
-            .collect();
 
-        // The first layers were learned unchecked, so one of them may have been faulty.
-        let levels: Vec<f32> = alike.iter().map(|profile| profile.level()).collect();
-        let usual = median(levels.iter().copied());
-        let is_usual = |level: f32| (level - usual).abs() <= LEVEL_TOLERANCE * usual.abs();
-        let agreeing: Vec<&Profile> = alike
+        let recent = &profiles[profiles.len().saturating_sub(PATTERN_LAYERS)..];
+        let same_cross_section = recent
             .iter()
-            .zip(levels)
-            .filter(|(_, level)| is_usual(*level))
-            .map(|(profile, _)| *profile)
+            .filter(|profile| is_same_cross_section(profile.length, latest.length))
             .collect();
-        if alike.len() >= QUORUM && 2 * agreeing.len() > alike.len() {
-            agreeing
-        } else {
-            alike
+        without_level_outliers(same_cross_section)
+    }
+}
+
+/// Drops the layers whose level is far from the median, provided that a majority agrees on it.
+///
+/// A part's first layers join the history unchecked, so one of them may have been faulty.
+fn without_level_outliers(profiles: Vec<&Profile>) -> Vec<&Profile> {
+    let levels: Vec<f32> = profiles.iter().map(|profile| profile.level()).collect();
+    let median_level = median(levels.iter().copied());
+    let tolerance = LEVEL_TOLERANCE * median_level.abs();
+
+    let mut agreeing = Vec::new();
+    for (&profile, level) in profiles.iter().zip(levels) {
+        if (level - median_level).abs() <= tolerance {
+            agreeing.push(profile);
         }
+    }
+
+    let is_majority = 2 * agreeing.len() > profiles.len();
+    if profiles.len() >= QUORUM && is_majority {
+        agreeing
+    } else {
+        profiles
     }
 }

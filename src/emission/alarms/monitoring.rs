@@ -1,9 +1,12 @@
-//! How a layer was monitored. Without this, a layer that nothing looked at would pass for a healthy one.
+//! The record of how a layer was monitored. Without it, a layer that was never checked would look
+//! like a healthy one.
+
+use std::fmt;
 
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-/// From the weakest to the strongest.
+/// What a layer was checked against, from the weakest to the strongest.
 #[derive(
     Clone,
     Copy,
@@ -30,6 +33,7 @@ pub enum MonitoredBy {
     Model,
 }
 
+/// How a layer was monitored.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Monitoring {
     pub by: MonitoredBy,
@@ -39,42 +43,53 @@ pub struct Monitoring {
 }
 
 impl Monitoring {
-    /// A layer is as well monitored as its worst part.
+    /// The weaker of two records, or `self` if they are equally strong. A layer counts as only as
+    /// well monitored as its worst part.
     pub fn weaker(self, other: Self) -> Self {
-        let strength = |monitoring: &Self| (monitoring.by, monitoring.reason.is_none());
-        if strength(&other) < strength(&self) {
+        if other.strength() < self.strength() {
             other
         } else {
             self
         }
     }
 
+    /// A sort key. With the same `by`, a record in which everything was checked is the stronger.
+    fn strength(&self) -> (MonitoredBy, bool) {
+        (self.by, self.reason.is_none())
+    }
+
+    /// Adds to the reason that `count` rows of the layer's file were unreadable, if any were.
     pub fn with_skipped_rows(self, count: u64) -> Self {
         if count == 0 {
             return self;
         }
+
         let skipped = format!("{count} of its rows could not be read");
-        let reasons: Vec<String> = self.reason.into_iter().chain([skipped]).collect();
+        let reason = match self.reason {
+            Some(earlier) => format!("{earlier}; {skipped}"),
+            None => skipped,
+        };
         Self {
-            reason: Some(reasons.join("; ")),
+            reason: Some(reason),
             ..self
         }
     }
 }
 
-impl std::fmt::Display for Monitoring {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+impl fmt::Display for Monitoring {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match (self.by, self.model_version) {
             (MonitoredBy::None, _) => write!(f, "NOT MONITORED")?,
             (MonitoredBy::Limit, _) => write!(f, "monitored by its fixed limit alone")?,
             (MonitoredBy::History, _) => write!(f, "monitored by the layers below")?,
             (MonitoredBy::Model, None) => write!(f, "monitored by a model")?,
             (MonitoredBy::Model, Some(version)) => {
-                write!(f, "monitored by model version {version}")?
+                write!(f, "monitored by model version {version}")?;
             }
         }
-        self.reason
-            .iter()
-            .try_for_each(|reason| write!(f, " ({reason})"))
+        if let Some(reason) = &self.reason {
+            write!(f, " ({reason})")?;
+        }
+        Ok(())
     }
 }

@@ -1,77 +1,87 @@
-//! Where a layer's sections lie along its track.
+//! Where a layer's sections lie along the beam's path.
 //!
-//! The dark starts of tracks are dropped, but the beam moved on during them. So a layer with many reaches each
-//! place in an earlier section than one with few, and layers must be compared by distance, not by section.
-//! Distances are counted in sections without dark starts.
+//! Cleaning drops the dark starts of tracks, but the beam kept moving during them. A layer with
+//! many dark starts therefore reaches each point of the part in an earlier section than a layer
+//! with few. So layers are aligned by distance along the path, not by section index.
+//!
+//! The unit of distance is the length of one section that has no dark starts.
 
 use serde::{Deserialize, Serialize};
 
+/// Converts between section indices and distances along the path.
+///
+/// Both vectors have one entry for each section, or are empty if the layer has no dark starts.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(super) struct Timeline {
-    /// For each section, the length of its dark starts and the distance to its centre. Both are empty if no
-    /// section has any.
+    /// The length of the section's dark starts.
     darks: Vec<f32>,
+    /// The distance from the layer's start to the section's centre.
     centres: Vec<f32>,
 }
 
 impl Timeline {
+    /// Takes the length of the dark starts in each section.
     pub fn new(darks: Vec<f32>) -> Self {
         if darks.iter().all(|&dark| dark == 0.0) {
             return Self::default();
         }
-        let mut covered = 0.0;
-        let centre = |dark: &f32| {
-            covered += 1.0 + dark;
-            covered - (1.0 + dark) / 2.0
-        };
-        Self {
-            centres: darks.iter().map(centre).collect(),
-            darks,
+
+        let mut centres = Vec::with_capacity(darks.len());
+        let mut distance = 0.0;
+        for dark in &darks {
+            let length = 1.0 + dark;
+            distance += length;
+            centres.push(distance - length / 2.0);
         }
+        Self { darks, centres }
     }
 
-    /// The length of all dark starts.
+    /// The total length of all dark starts.
     pub fn dark_length(&self) -> f32 {
         self.darks.iter().sum()
     }
 
-    /// That of the section at `place`.
-    pub fn dark_at(&self, place: f32) -> f32 {
+    /// The length of the dark starts in the section at a fractional `index`.
+    pub fn dark_at(&self, index: f32) -> f32 {
         if self.darks.is_empty() {
             0.0
         } else {
-            interpolate(&self.darks, place)
+            interpolate(&self.darks, index)
         }
     }
 
-    pub fn centre(&self, order: usize) -> f32 {
-        self.centres
-            .get(order)
-            .copied()
-            .unwrap_or(order as f32 + 0.5)
+    /// The distance from the layer's start to the centre of the section at `index`.
+    pub fn centre(&self, index: usize) -> f32 {
+        match self.centres.get(index) {
+            Some(&centre) => centre,
+            None => index as f32 + 0.5,
+        }
     }
 
-    /// The number of the section whose centre lies at `distance`, with a fraction between two.
-    pub fn place(&self, distance: f32) -> f32 {
-        if self.centres.len() < 2 {
+    /// The inverse of [`Self::centre`]: the fractional index of the section whose centre lies at
+    /// `distance`. It is interpolated between two centres, and extrapolated beyond the outer ones.
+    pub fn index_at(&self, distance: f32) -> f32 {
+        let centres = &self.centres;
+        if centres.len() < 2 {
             return distance - 0.5;
         }
-        let above = self
-            .centres
-            .partition_point(|&centre| centre < distance)
-            .clamp(1, self.centres.len() - 1);
-        let below = above - 1;
-        below as f32
-            + (distance - self.centres[below]) / (self.centres[above] - self.centres[below])
+
+        let passed = centres.partition_point(|&centre| centre < distance);
+        let after = passed.clamp(1, centres.len() - 1);
+        let before = after - 1;
+        let fraction = (distance - centres[before]) / (centres[after] - centres[before]);
+        before as f32 + fraction
     }
 }
 
-/// The value at a fractional index. Beyond either end, it is the value there.
-pub(super) fn interpolate(values: &[f32], place: f32) -> f32 {
+/// Interpolates `values` linearly at a fractional `index`, which is clamped to their range.
+pub(super) fn interpolate(values: &[f32], index: f32) -> f32 {
     let last = values.len() - 1;
-    let place = place.clamp(0.0, last as f32);
-    let below = place as usize;
-    values[below] + (values[last.min(below + 1)] - values[below]) * (place - below as f32)
+    let index = index.clamp(0.0, last as f32);
+    let before = index as usize;
+    let after = last.min(before + 1);
+    let fraction = index - before as f32;
+    values[before] + (values[after] - values[before]) * fraction
 }
 
 #[cfg(test)]
@@ -81,14 +91,19 @@ mod tests {
     #[test]
     fn dark_starts_push_later_sections_along() {
         let timeline = Timeline::new(vec![0.0, 1.0, 0.0]);
-        assert_eq!(
-            [0, 1, 2].map(|order| timeline.centre(order)),
-            [0.5, 2.0, 3.5]
-        );
-        assert_eq!(
-            [0.5, 1.25, 3.5].map(|distance| timeline.place(distance)),
-            [0.0, 0.5, 2.0]
-        );
-        assert_eq!(Timeline::new(vec![0.0; 3]).place(2.0), 1.5);
+
+        assert_eq!(timeline.centre(0), 0.5);
+        assert_eq!(timeline.centre(1), 2.0);
+        assert_eq!(timeline.centre(2), 3.5);
+
+        assert_eq!(timeline.index_at(0.5), 0.0);
+        assert_eq!(timeline.index_at(1.25), 0.5);
+        assert_eq!(timeline.index_at(3.5), 2.0);
+    }
+
+    #[test]
+    fn without_dark_starts_each_section_has_length_one() {
+        let timeline = Timeline::new(vec![0.0; 3]);
+        assert_eq!(timeline.index_at(2.0), 1.5);
     }
 }

@@ -1,23 +1,52 @@
-//! Scores for the next section's mean.
+//! Scores for the forecast of the next section's mean.
 
-use super::{Assessment, Errors, Lookup};
-use crate::emission::series::START_SECTIONS;
+use super::error_sums::ErrorSums;
+use super::{Assessment, SetMetrics};
+use crate::emission::row::START_SECTIONS;
 use crate::formats::report::Better::Lower;
 use crate::formats::report::{ResultColumn, ResultTable, number, text};
 use crate::learn::Metrics;
 use crate::learn::metrics::mean;
 
-/// The prefix of each forecaster's metrics, and its title.
-const FORECASTERS: [(&str, &str); 4] = [
-    ("", "This model"),
-    ("persistence_", "Persistence"),
-    ("window_mean_", "Window mean"),
-    ("linear_", "Linear"),
-];
+/// The model, or one of the baselines that it is compared with.
+struct Forecaster {
+    /// It stands before the names of the forecaster's metrics.
+    prefix: &'static str,
+    /// The title of its row in the table.
+    title: &'static str,
+}
+
+const MODEL: Forecaster = Forecaster {
+    prefix: "",
+    title: "This model",
+};
+/// Repeats the mean of the window's last section.
+const PERSISTENCE: Forecaster = Forecaster {
+    prefix: "persistence_",
+    title: "Persistence",
+};
+/// Forecasts the mean of the whole window.
+const WINDOW_MEAN: Forecaster = Forecaster {
+    prefix: "window_mean_",
+    title: "Window mean",
+};
+/// A linear regression on the model's inputs.
+const LINEAR: Forecaster = Forecaster {
+    prefix: "linear_",
+    title: "Linear",
+};
+
+impl Forecaster {
+    fn record(&self, set: &str, errors: &ErrorSums, metrics: &mut Metrics) {
+        errors.record(&format!("{set}/{}", self.prefix), metrics);
+    }
+}
 
 impl Assessment<'_> {
-    /// Scores the forecasts from the windows that end at `ends`. The step from one layer to the next would
-    /// swell the baselines' errors, so the starts of layers are scored apart.
+    /// Scores the forecasts from the windows whose last rows are `ends`.
+    ///
+    /// The step from one layer to the next would inflate the baselines' errors. So the starts of
+    /// layers are left out, and are scored separately if `with_baselines` is set.
     pub fn forecasts(
         &self,
         set: &str,
@@ -25,78 +54,107 @@ impl Assessment<'_> {
         with_baselines: bool,
         metrics: &mut Metrics,
     ) {
-        let (within, starts) = self.series.within_and_starts(ends);
-        self.score(set, &within, with_baselines, metrics);
+        let (after_start, in_start) = self.series.within_and_starts(ends);
+        self.score_model(set, &after_start, metrics);
+
         if with_baselines {
-            self.score(&format!("{set}/layer_start"), &starts, true, metrics);
+            self.score_baselines(set, &after_start, metrics);
+
+            let start_set = format!("{set}/layer_start");
+            self.score_model(&start_set, &in_start, metrics);
+            self.score_baselines(&start_set, &in_start, metrics);
         }
     }
 
-    fn score(&self, set: &str, ends: &[usize], with_baselines: bool, metrics: &mut Metrics) {
+    /// Records the model's errors, and the coverage and the mean width of its intervals.
+    fn score_model(&self, set: &str, ends: &[usize], metrics: &mut Metrics) {
         if ends.is_empty() {
             return;
         }
-        let mut errors: [Errors; 4] = Default::default();
+
+        let mut errors = ErrorSums::default();
         let mut covered = 0_u32;
-        let mut width = 0.0;
+        let mut total_width = 0.0;
         for &end in ends {
-            let actual = self.series.rows[end + 1].statistics.mean;
-            let forecast = self.forecast(end);
-            errors[0].add(
-                forecast.map_or(f32::NAN, |forecast| forecast.statistics.mean),
-                actual,
-            );
-            if let Some(forecast) = forecast {
-                covered += u32::from((forecast.low.mean..=forecast.high.mean).contains(&actual));
-                width += f64::from(forecast.high.mean - forecast.low.mean);
-            }
-            if with_baselines {
-                let window = self.window(end);
-                errors[1].add(self.series.rows[end].statistics.mean, actual);
-                errors[2].add(mean(window.iter().map(|row| row.statistics.mean)), actual);
-                errors[3].add(self.recipe.linear_mean(window), actual);
+            let actual = self.mean_at(end + 1);
+            let Some(forecast) = self.forecast(end) else {
+                // A model that fails to forecast gets errors of NaN.
+                errors.add(f32::NAN, actual);
+                continue;
+            };
+
+            errors.add(forecast.statistics.mean, actual);
+            total_width += f64::from(forecast.high.mean - forecast.low.mean);
+            if (forecast.low.mean..=forecast.high.mean).contains(&actual) {
+                covered += 1;
             }
         }
-        for ((prefix, _), errors) in FORECASTERS
-            .iter()
-            .zip(errors)
-            .filter(|(_, errors)| errors.count > 0.0)
-        {
-            errors.record(&format!("{set}/{prefix}"), metrics);
-        }
+
         let windows = ends.len() as f64;
+        MODEL.record(set, &errors, metrics);
         metrics.insert(format!("{set}/windows"), windows);
         metrics.insert(format!("{set}/coverage"), f64::from(covered) / windows);
-        metrics.insert(format!("{set}/interval_width"), width / windows);
+        metrics.insert(format!("{set}/interval_width"), total_width / windows);
+    }
+
+    fn score_baselines(&self, set: &str, ends: &[usize], metrics: &mut Metrics) {
+        if ends.is_empty() {
+            return;
+        }
+
+        let mut persistence = ErrorSums::default();
+        let mut window_mean = ErrorSums::default();
+        let mut linear = ErrorSums::default();
+        for &end in ends {
+            let actual = self.mean_at(end + 1);
+            let window = self.window(end);
+            persistence.add(self.mean_at(end), actual);
+            window_mean.add(mean(window.iter().map(|row| row.statistics.mean)), actual);
+            linear.add(self.recipe.linear_mean(window), actual);
+        }
+
+        PERSISTENCE.record(set, &persistence, metrics);
+        WINDOW_MEAN.record(set, &window_mean, metrics);
+        LINEAR.record(set, &linear, metrics);
+    }
+
+    /// The measured mean of the section at `row`.
+    fn mean_at(&self, row: usize) -> f32 {
+        self.series.rows[row].statistics.mean
     }
 }
 
-pub(super) fn table(metric: Lookup<'_>, coverage: f64) -> ResultTable {
-    let figures = ["RMSE", "MAE", "MAPE (%)", "RMSE at layer starts"]
-        .map(|title| ResultColumn::figure(title, 3, Lower));
-    let columns = [ResultColumn::label("Forecast")].into_iter().chain(figures);
+/// The table of each forecaster's errors. `nominal_coverage` is the share of sections that the
+/// prediction intervals are meant to hold.
+pub(super) fn table(metrics: SetMetrics<'_>, nominal_coverage: f64) -> ResultTable {
+    let columns = [
+        ResultColumn::label("Forecast"),
+        ResultColumn::figure("RMSE", 3, Lower),
+        ResultColumn::figure("MAE", 3, Lower),
+        ResultColumn::figure("MAPE (%)", 3, Lower),
+        ResultColumn::figure("RMSE at layer starts", 3, Lower),
+    ];
     let mut table = ResultTable::new("forecasts", "Error of the next section's mean", columns);
-    for (prefix, title) in FORECASTERS {
-        let names = [
-            format!("{prefix}rmse"),
-            format!("{prefix}mae"),
-            format!("{prefix}mape"),
-            format!("layer_start/{prefix}rmse"),
-        ];
-        table.push(
-            [text(title)]
-                .into_iter()
-                .chain(names.map(|name| number(metric(&name)))),
-        );
+    for Forecaster { prefix, title } in [MODEL, PERSISTENCE, WINDOW_MEAN, LINEAR] {
+        table.push([
+            text(title),
+            number(metrics.get(&format!("{prefix}rmse"))),
+            number(metrics.get(&format!("{prefix}mae"))),
+            number(metrics.get(&format!("{prefix}mape"))),
+            number(metrics.get(&format!("layer_start/{prefix}rmse"))),
+        ]);
     }
-    if let (Some(covered), Some(windows)) = (metric("coverage"), metric("windows")) {
+
+    if let Some(coverage) = metrics.get("coverage")
+        && let Some(windows) = metrics.get("windows")
+    {
         table.notes.push(format!(
             "The {:.0}% interval held the mean in {:.1}% of {windows} windows.",
-            100.0 * coverage,
-            100.0 * covered
+            100.0 * nominal_coverage,
+            100.0 * coverage
         ));
     }
-    if metric("layer_start/rmse").is_some() {
+    if metrics.get("layer_start/rmse").is_some() {
         table.notes.push(format!(
             "The first {START_SECTIONS} sections of a layer count only in the last column."
         ));

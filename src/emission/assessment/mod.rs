@@ -1,6 +1,10 @@
-//! How good forecasts, previews and alarms are, beside what needs no model.
+//! Scoring a model's forecasts, previews and alarms, beside baselines that need no network.
+//!
+//! Each score is a metric whose name begins with that of a set, as in `test/rmse`. The tables of
+//! the report are then made from those metrics. docs/emission.md lists them under "Scores".
 
 mod alarms;
+mod error_sums;
 mod forecasts;
 mod previews;
 
@@ -9,32 +13,101 @@ use crate::error::Result;
 use crate::formats::report::Report;
 use crate::learn::{Metrics, Supervisor};
 
-/// Gives a model's outputs for windows, one after another.
+/// Runs a model on the concatenated inputs of some windows, and returns their concatenated outputs.
 pub type Model<'a> = &'a mut dyn FnMut(&[f32]) -> Result<Vec<f32>>;
 
+/// A series with a model's outputs for it, ready to be scored.
 pub struct Assessment<'a> {
     pub series: &'a Series<'a>,
     pub recipe: &'a EmissionRecipe,
-    /// The model's, for each row of the series.
+    /// The model's outputs for the window that ends at each row of the series.
     pub outputs: &'a [Outputs],
     pub sample_rate_hz: f64,
 }
 
-/// The outputs of `model` for each row of `span`.
-pub fn outputs_of_span(
-    series: &Series<'_>,
-    span: &Span<'_>,
-    recipe: &EmissionRecipe,
-    model: Model<'_>,
-) -> Result<Vec<Outputs>> {
-    let windows = recipe.last_windows(series.rows_up_to(span), span.rows.len());
-    Ok(EmissionRecipe::deal(
-        &windows,
-        &model(&recipe.inputs(&windows))?,
-    ))
+impl Assessment<'_> {
+    /// The window whose last row is `end`. The caller must know that there is one.
+    pub fn window(&self, end: usize) -> &[Row] {
+        self.recipe.encoding.window_at(&self.series.rows, end)
+    }
+
+    /// The forecast that was made at the row `end`, for the section after it.
+    pub fn forecast(&self, end: usize) -> Option<Forecast> {
+        let window = self.recipe.encoding.window_of(&self.series.rows[..=end])?;
+        self.recipe.forecast(window, &self.outputs[end])
+    }
+
+    /// The tables of `set`'s metrics. The table of forecasts always comes first.
+    pub fn report(&self, set: &str, metrics: &Metrics) -> Report {
+        let metrics = SetMetrics { set, metrics };
+        let interval_coverage = self.recipe.interval.coverage;
+        let band_coverage = self.recipe.calibration.band_coverage;
+
+        let mut tables = vec![forecasts::table(metrics, interval_coverage)];
+        tables.extend(previews::table(metrics, band_coverage));
+        tables.extend(alarms::table(metrics));
+        Report { tables }
+    }
 }
 
-/// The outputs of `model` for each row of `series`.
+/// The metrics of one set, which are looked up without the set's prefix.
+#[derive(Clone, Copy)]
+struct SetMetrics<'a> {
+    set: &'a str,
+    metrics: &'a Metrics,
+}
+
+impl SetMetrics<'_> {
+    fn get(self, name: &str) -> Option<f64> {
+        let full_name = format!("{}/{name}", self.set);
+        self.metrics.get(&full_name).copied()
+    }
+}
+
+/// Scores `model` on a whole build, which counts as the test set.
+pub fn of_build(
+    build: &Build,
+    recipe: &EmissionRecipe,
+    sample_rate_hz: f64,
+    supervisor: &dyn Supervisor,
+    model: Model<'_>,
+) -> Result<(Metrics, Report)> {
+    const SET: &str = "test";
+
+    let builds = std::slice::from_ref(build);
+    let series = Series::new(builds, recipe.encoding.previous_layer, &recipe.calibration);
+    let outputs = outputs(&series, recipe, supervisor, model)?;
+    let assessment = Assessment {
+        series: &series,
+        recipe,
+        outputs: &outputs,
+        sample_rate_hz,
+    };
+
+    let ends = all_window_ends(&series, recipe);
+    let spans: Vec<&Span<'_>> = series.spans.iter().collect();
+    let mut metrics = Metrics::new();
+    assessment.forecasts(SET, &ends, true, &mut metrics);
+    assessment.previews(SET, &spans, &mut metrics);
+    assessment.alarms(SET, &spans, &mut metrics);
+
+    let report = assessment.report(SET, &metrics);
+    Ok((metrics, report))
+}
+
+/// The last row of each window in `series`. No window crosses from one part to another.
+fn all_window_ends(series: &Series<'_>, recipe: &EmissionRecipe) -> Vec<usize> {
+    let mut ends = Vec::new();
+    for part_spans in series.spans.chunk_by(|a, b| a.first_span == b.first_span) {
+        let first = &part_spans[0];
+        let last = &part_spans[part_spans.len() - 1];
+        let part_rows = first.rows.start..last.rows.end;
+        ends.extend(recipe.encoding.window_ends(&series.rows, part_rows));
+    }
+    ends
+}
+
+/// Runs `model` on the window that ends at each row of `series`, one layer at a time.
 pub fn outputs(
     series: &Series<'_>,
     recipe: &EmissionRecipe,
@@ -49,92 +122,15 @@ pub fn outputs(
     Ok(outputs)
 }
 
-/// Scores a model on all of a build.
-pub fn of_build(
-    build: &Build,
+/// Runs `model` on the window that ends at each row of `span`. A row without a window gets NaNs.
+pub fn outputs_of_span(
+    series: &Series<'_>,
+    span: &Span<'_>,
     recipe: &EmissionRecipe,
-    sample_rate_hz: f64,
-    supervisor: &dyn Supervisor,
     model: Model<'_>,
-) -> Result<(Metrics, Report)> {
-    let series = Series::new(
-        std::slice::from_ref(build),
-        recipe.encoding.previous_layer,
-        &recipe.calibration,
-    );
-    let outputs = outputs(&series, recipe, supervisor, model)?;
-    let mut ends = Vec::new();
-    for part in series.spans.chunk_by(|a, b| a.first_span == b.first_span) {
-        let rows = part[0].rows.start..part[part.len() - 1].rows.end;
-        ends.extend(recipe.encoding.window_ends(&series.rows, rows));
-    }
-    let assessment = Assessment {
-        series: &series,
-        recipe,
-        outputs: &outputs,
-        sample_rate_hz,
-    };
-    let spans: Vec<&Span<'_>> = series.spans.iter().collect();
-    let mut metrics = Metrics::new();
-    assessment.forecasts("test", &ends, true, &mut metrics);
-    assessment.previews("test", &spans, &mut metrics);
-    assessment.alarms("test", &spans, &mut metrics);
-    let report = assessment.report("test", &metrics);
-    Ok((metrics, report))
-}
-
-impl Assessment<'_> {
-    /// The window that ends at the row `end`, which the caller knows to exist.
-    pub fn window(&self, end: usize) -> &[Row] {
-        self.recipe.encoding.window_at(&self.series.rows, end)
-    }
-
-    /// What was forecast when the row `end` ended.
-    pub fn forecast(&self, end: usize) -> Option<Forecast> {
-        self.recipe.forecast(
-            self.recipe.encoding.window_of(&self.series.rows[..=end])?,
-            &self.outputs[end],
-        )
-    }
-
-    /// The tables of `set`'s metrics. That of the next section comes first.
-    pub fn report(&self, set: &str, metrics: &Metrics) -> Report {
-        let metric = |name: &str| metrics.get(&format!("{set}/{name}")).copied();
-        let tables = [
-            Some(forecasts::table(&metric, self.recipe.interval.coverage)),
-            previews::table(&metric, self.recipe.calibration.band_coverage),
-            alarms::table(&metric),
-        ];
-        Report {
-            tables: tables.into_iter().flatten().collect(),
-        }
-    }
-}
-
-/// Looks up a metric of one set.
-type Lookup<'a> = &'a dyn Fn(&str) -> Option<f64>;
-
-/// Sums of a forecaster's errors.
-#[derive(Default)]
-struct Errors {
-    count: f64,
-    squared: f64,
-    absolute: f64,
-    percent: f64,
-}
-
-impl Errors {
-    fn add(&mut self, forecast: f32, actual: f32) {
-        let error = f64::from(forecast - actual).abs();
-        self.count += 1.0;
-        self.squared += error * error;
-        self.absolute += error;
-        self.percent += 100.0 * error / f64::from(actual).abs().max(1e-9);
-    }
-
-    fn record(&self, prefix: &str, metrics: &mut Metrics) {
-        metrics.insert(format!("{prefix}rmse"), (self.squared / self.count).sqrt());
-        metrics.insert(format!("{prefix}mae"), self.absolute / self.count);
-        metrics.insert(format!("{prefix}mape"), self.percent / self.count);
-    }
+) -> Result<Vec<Outputs>> {
+    let windows = recipe.last_windows(series.rows_up_to(span), span.rows.len());
+    let inputs = recipe.inputs(&windows);
+    let outputs = model(&inputs)?;
+    Ok(EmissionRecipe::deal(&windows, &outputs))
 }

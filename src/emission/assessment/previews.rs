@@ -1,68 +1,89 @@
-//! Scores for the forecast of a whole layer, made before it is scanned.
+//! Scores for previews: the expected means of a whole layer, known before it is scanned.
 
-use super::{Assessment, Errors, Lookup};
-use crate::emission::Span;
+use super::error_sums::ErrorSums;
+use super::{Assessment, SetMetrics};
+use crate::emission::{Row, Span};
 use crate::formats::report::Better::Lower;
 use crate::formats::report::{ResultColumn, ResultTable, number, text};
 use crate::learn::Metrics;
 
 impl Assessment<'_> {
-    /// Compares each section of `spans` with the one at its place in the preview.
+    /// Compares each section of `spans` with the section at the same index in its layer's preview.
+    /// The baseline is the section at that index in the layer below.
     pub fn previews(&self, set: &str, spans: &[&Span<'_>], metrics: &mut Metrics) {
-        let mut preview = Errors::default();
-        let mut layer_below = Errors::default();
+        let band_factor = self.recipe.calibration.band_factor;
+
+        let mut preview_errors = ErrorSums::default();
+        let mut baseline_errors = ErrorSums::default();
         let mut covered = 0_u32;
         for span in spans {
             let Some(expectation) = &span.expectation else {
                 continue;
             };
-            let earlier = &self.series.rows[span.first_row..span.rows.start];
-            let Some(last_below) = earlier.last() else {
+            let Some(rows_below) = self.rows_below(span) else {
                 continue;
             };
-            let below = &earlier[earlier.len() - 1 - last_below.order as usize..];
-            for (order, row) in self.series.rows[span.rows.clone()].iter().enumerate() {
+
+            for (index, row) in self.series.rows[span.rows.clone()].iter().enumerate() {
                 let actual = row.statistics.mean;
-                let band = expectation
-                    .section(order)
-                    .band(self.recipe.calibration.band_factor);
-                preview.add(band.mean, actual);
-                layer_below.add(
-                    below.get(order).unwrap_or(last_below).statistics.mean,
-                    actual,
-                );
-                covered += u32::from((band.low..=band.high).contains(&actual));
+                let band = expectation.section(index).band(band_factor);
+                preview_errors.add(band.mean, actual);
+                if (band.low..=band.high).contains(&actual) {
+                    covered += 1;
+                }
+
+                let row_below = &rows_below[index.min(rows_below.len() - 1)];
+                baseline_errors.add(row_below.statistics.mean, actual);
             }
         }
-        if preview.count > 0.0 {
-            preview.record(&format!("{set}/preview/"), metrics);
-            layer_below.record(&format!("{set}/preview/layer_below_"), metrics);
-            metrics.insert(
-                format!("{set}/preview/coverage"),
-                f64::from(covered) / preview.count,
-            );
+
+        if preview_errors.count == 0 {
+            return;
         }
+        let coverage = f64::from(covered) / preview_errors.count as f64;
+        preview_errors.record(&format!("{set}/preview/"), metrics);
+        baseline_errors.record(&format!("{set}/preview/layer_below_"), metrics);
+        metrics.insert(format!("{set}/preview/coverage"), coverage);
+    }
+
+    /// The rows of the nearest layer below `span` that has any. `None` if the part has no such
+    /// layer.
+    fn rows_below(&self, span: &Span<'_>) -> Option<&[Row]> {
+        let earlier_rows = &self.series.rows[span.first_row..span.rows.start];
+        let sections_below = earlier_rows.last()?.order as usize + 1;
+        Some(&earlier_rows[earlier_rows.len() - sections_below..])
     }
 }
 
-pub(super) fn table(metric: Lookup<'_>, coverage: f64) -> Option<ResultTable> {
-    let covered = metric("preview/coverage")?;
-    let figures = ["RMSE", "MAE", "MAPE (%)"].map(|title| ResultColumn::figure(title, 3, Lower));
-    let columns = [ResultColumn::label("Forecast")].into_iter().chain(figures);
+/// The table of the previews' errors, or `None` if no layer had a preview. `nominal_coverage` is
+/// the share of sections that the band is meant to hold.
+pub(super) fn table(metrics: SetMetrics<'_>, nominal_coverage: f64) -> Option<ResultTable> {
+    let coverage = metrics.get("preview/coverage")?;
+
+    let columns = [
+        ResultColumn::label("Forecast"),
+        ResultColumn::figure("RMSE", 3, Lower),
+        ResultColumn::figure("MAE", 3, Lower),
+        ResultColumn::figure("MAPE (%)", 3, Lower),
+    ];
     let mut table = ResultTable::new(
         "previews",
         "Error of a whole layer's means, before it is scanned",
         columns,
     );
     for (prefix, title) in [("", "Preview"), ("layer_below_", "The layer below")] {
-        let errors =
-            ["rmse", "mae", "mape"].map(|name| number(metric(&format!("preview/{prefix}{name}"))));
-        table.push([text(title)].into_iter().chain(errors));
+        table.push([
+            text(title),
+            number(metrics.get(&format!("preview/{prefix}rmse"))),
+            number(metrics.get(&format!("preview/{prefix}mae"))),
+            number(metrics.get(&format!("preview/{prefix}mape"))),
+        ]);
     }
+
     table.notes.push(format!(
         "The {:.0}% band held {:.1}% of the sections.",
-        100.0 * coverage,
-        100.0 * covered
+        100.0 * nominal_coverage,
+        100.0 * coverage
     ));
     Some(table)
 }

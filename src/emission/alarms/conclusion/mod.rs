@@ -1,59 +1,60 @@
-//! The end of a layer: the faults that only a whole layer shows, and what the layer may teach.
+//! The end of a layer: the faults that only a whole layer shows, and the profile that it leaves.
+//!
+//! The tests run in this order, and the first that finds a fault decides:
+//!
+//! 1. [`sensor`]: readings are missing, or the signal has weakened.
+//! 2. [`reference`](mod@reference): the level is far from one that does not follow the build.
+//! 3. [`level`]: the level is far from its expectation, or has drifted.
+//!
+//! [`repair`] then removes the faults from the layer, and makes its profile.
 
 mod level;
-mod profile;
+mod reference;
+mod repair;
+mod sensor;
 
-use self::level::OffReference;
+use self::reference::OffReference;
 use super::charts::Charts;
-use super::history::is_same_shape;
+use super::profile::is_same_cross_section;
 use super::timeline::Timeline;
 use super::{
-    AlarmCause, AlarmKind, Course, Estimate, Excursion, Expectation, History, Profile, Rules,
-    Signal, sensor,
+    AlarmKind, Estimate, Excursion, Expectation, History, LayerCursor, Profile, Rules, Signal,
 };
 use crate::emission::parts::PartParameters;
-use crate::emission::{LayerEnd, LayerSections};
-use crate::learn::metrics::{mean, median};
+use crate::emission::{LayerEnd, LayerSections, Section};
+use crate::learn::metrics::median;
 
-/// A layer with less than this share of its expected length has far too few readings.
-const FEW_READINGS_SHARE: f32 = 0.6;
-/// So has one with an unlit stretch of this many sections, if that is twice as long as any below.
-const LONG_UNLIT_SECTIONS: f32 = 10.0;
-/// So has one of which this share was dropped as dark, if that is twice as much as in some layer below.
-const DROPOUT_SHARE: f32 = 0.2;
-
+/// The outcome of judging an ended layer.
 pub struct Conclusion {
-    /// An alarm that no section had raised.
+    /// An alarm that none of the layer's sections had raised.
     pub fault: Option<Excursion>,
-    /// `None` if neither the layer nor its expectation says what it should have read.
+    /// `None` if the readings cannot be trusted, and there is no expectation to replace them.
     pub profile: Option<Profile>,
 }
 
 impl Conclusion {
-    /// The layer's level without its faults.
+    /// The layer's level with its faults removed.
     pub fn healthy_level(&self) -> Option<f32> {
         self.profile.as_ref().map(Profile::level)
     }
 }
 
 impl History {
-    /// The history of a part's `layers`, from the bottom up. Open ones teach nothing.
+    /// Replays a part's `layers`, from the bottom up. Layers that are still open are skipped.
     pub fn of<'a>(layers: impl Iterator<Item = &'a LayerSections>, rules: &Rules<'_>) -> Self {
         let mut history = Self::default();
         for layer in layers {
             let Some(end) = layer.end else { continue };
             let expectation = history.expect(layer.layer, rules.parameters);
-            if let Some(profile) = history
-                .conclude(layer, end, expectation.as_ref(), rules)
-                .profile
-            {
+            let conclusion = history.conclude(layer, end, expectation.as_ref(), rules);
+            if let Some(profile) = conclusion.profile {
                 history.push(profile);
             }
         }
         history
     }
 
-    /// Judges the next layer up, which has come to this `end`.
+    /// Judges the next `layer` up, which has ended. The caller adds its profile to the history.
     pub fn conclude(
         &self,
         layer: &LayerSections,
@@ -62,51 +63,43 @@ impl History {
         rules: &Rules<'_>,
     ) -> Conclusion {
         let ended = EndedLayer::new(self, layer, end, expectation, rules);
+
+        let had_sensor_alarm = ended.sections_in_alarm(AlarmKind::Sensor) > 0;
+        if had_sensor_alarm {
+            return ended.conclude_untrusted(None);
+        }
         let sensor_fault = ended.sensor_fault();
-        if sensor_fault.is_some()
-            || ended.sections_in_alarm(AlarmKind::Sensor) > 0
-            || ended.means.is_empty()
-        {
-            return Conclusion {
-                fault: sensor_fault,
-                profile: expectation.map(|expected| ended.stand_in(expected)),
-            };
+        if sensor_fault.is_some() || layer.sections.is_empty() {
+            return ended.conclude_untrusted(sensor_fault);
         }
-        let off_reference = ended.off_reference();
-        let signal = off_reference
-            .map(|off| off.signal)
-            .or_else(|| ended.level_signal())
-            .or_else(|| ended.drift_signal());
-        // A layer that was mostly in alarm needs no second one to say so.
-        let fault = signal
-            .filter(|signal| 2 * ended.sections_in_alarm(signal.kind) < ended.means.len())
-            .map(|signal| ended.excursion(signal, 0, off_reference.map(OffReference::correction)));
-        Conclusion {
-            fault,
-            profile: Some(ended.profile(signal.is_some(), off_reference)),
-        }
+        ended.conclude_trusted()
     }
 }
 
+/// An ended layer, with the values that several of its tests need.
 struct EndedLayer<'a> {
     history: &'a History,
     layer: &'a LayerSections,
     end: LayerEnd,
     expectation: Option<&'a Expectation>,
     rules: &'a Rules<'a>,
+    /// The measured mean of each section.
     means: Vec<f32>,
     timeline: Timeline,
+    /// The length of the beam's path, in sections, including dark starts and the remainder.
     length: f32,
-    /// One for each section, or none without an expectation.
+    /// The estimate for each section. It is empty if there is no expectation.
     estimates: Vec<Estimate>,
-    /// The median gap to the expectation; 0 without one.
-    level_gap: f32,
-    charted: Vec<Charted>,
+    /// The median residual, or 0 if there is no expectation.
+    level_residual: f32,
+    /// The state of the charts after each section.
+    charted: Vec<ChartedSection>,
 }
 
-/// The charts after one section.
-struct Charted {
-    recent_gap: f32,
+/// The state of the charts of measured values after one section.
+struct ChartedSection {
+    /// The local chart's untrimmed moving average.
+    moving_average: f32,
     alarm: Option<AlarmKind>,
 }
 
@@ -118,46 +111,22 @@ impl<'a> EndedLayer<'a> {
         expectation: Option<&'a Expectation>,
         rules: &'a Rules<'a>,
     ) -> Self {
-        let means: Vec<f32> = layer
-            .sections
+        let sections = &layer.sections;
+        let means: Vec<f32> = sections
             .iter()
             .map(|section| section.statistics.mean)
             .collect();
-        // Passing a fixed limit says nothing of whether the layer is like those below.
-        let parameters = PartParameters {
-            limit: None,
-            ..*rules.parameters
-        };
-        let without_limit = Rules {
-            parameters: &parameters,
-            ..*rules
-        };
-        let mut charts = Charts::default();
-        let mut course = Course::default();
-        let mut estimates = Vec::new();
-        let mut charted = Vec::new();
-        for section in &layer.sections {
-            let expected = course.follow(section, expectation);
-            estimates.extend(expected.map(|expected| expected.own));
-            let alarm = charts
-                .step(&section.statistics, expected, &without_limit)
-                .alarm;
-            charted.push(Charted {
-                recent_gap: charts.recent_gap(),
-                alarm: alarm.map(|alarm| alarm.kind),
-            });
-        }
-        let gaps = means
-            .iter()
-            .zip(&estimates)
-            .map(|(mean, estimate)| mean - estimate.mean);
-        let level_gap = if estimates.is_empty() {
+        let timeline = Timeline::new(sections.iter().map(|section| section.dark).collect());
+        let length = means.len() as f32 + timeline.dark_length() + end.remainder;
+
+        let (estimates, charted) = replay_charts(sections, expectation, rules);
+        let level_residual = if estimates.is_empty() {
             0.0
         } else {
-            median(gaps)
+            let pairs = means.iter().zip(&estimates);
+            median(pairs.map(|(mean, estimate)| mean - estimate.mean))
         };
-        let timeline = Timeline::new(layer.sections.iter().map(|section| section.dark).collect());
-        let length = means.len() as f32 + timeline.dark_length() + end.remainder;
+
         Self {
             history,
             layer,
@@ -168,117 +137,126 @@ impl<'a> EndedLayer<'a> {
             timeline,
             length,
             estimates,
-            level_gap,
+            level_residual,
             charted,
         }
     }
 
-    fn below(&self) -> &[Profile] {
-        self.history.under(self.rules.parameters)
+    /// Concludes a layer whose readings cannot be trusted. It is assumed to have been as expected.
+    fn conclude_untrusted(&self, fault: Option<Excursion>) -> Conclusion {
+        let profile = self
+            .expectation
+            .map(|expectation| self.substitute_profile(expectation));
+        Conclusion { fault, profile }
     }
 
-    fn level(&self) -> f32 {
-        mean(self.means.iter().copied())
+    /// Concludes a layer with sound readings, by testing its level.
+    fn conclude_trusted(&self) -> Conclusion {
+        let off_reference = self.off_reference();
+        let signal = match off_reference {
+            Some(off_reference) => Some(off_reference.signal),
+            None => self.level_signal().or_else(|| self.drift_signal()),
+        };
+
+        let fault = match signal {
+            // A layer that was mostly in alarm needs no second alarm of the same kind.
+            Some(signal) if !self.was_mostly_in_alarm(signal.kind) => {
+                let correction = off_reference.map(OffReference::correction);
+                Some(self.excursion_from(0, signal, correction))
+            }
+            _ => None,
+        };
+
+        let has_level_fault = signal.is_some();
+        let correction = self.correction(has_level_fault, off_reference);
+        Conclusion {
+            fault,
+            profile: Some(self.repaired_profile(correction)),
+        }
     }
 
-    /// The expectation, unless the layer's cross-section has changed.
-    fn comparable(&self) -> Option<&'a Expectation> {
+    /// The profiles of the layers below, from the bottom up.
+    fn layers_below(&self) -> &[Profile] {
+        self.history.scanned_with(self.rules.parameters)
+    }
+
+    /// The profile of the nearest layer below.
+    fn layer_below(&self) -> Option<&Profile> {
+        self.layers_below().last()
+    }
+
+    /// The expectation, unless the layer turned out to have another cross-section.
+    fn comparable_expectation(&self) -> Option<&'a Expectation> {
         self.expectation
-            .filter(|expectation| is_same_shape(self.length, expectation.length))
+            .filter(|expectation| is_same_cross_section(self.length, expectation.length))
     }
 
     fn sections_in_alarm(&self, kind: AlarmKind) -> usize {
         self.charted
             .iter()
-            .filter(|charted| charted.alarm == Some(kind))
+            .filter(|section| section.alarm == Some(kind))
             .count()
     }
 
-    /// An alarm from the section `first` to the layer's end. If the whole layer is off its reference,
-    /// `correction` is the factor from what it read to what it should have.
-    fn excursion(&self, signal: Signal, first: usize, correction: Option<f32>) -> Excursion {
-        let place = self
-            .layer
-            .sections
-            .get(first)
-            .or(self.layer.sections.last())
-            .and_then(|section| section.place);
-        let mut excursion = Excursion::new(signal, first, place);
-        for (order, &mean) in self.means.iter().enumerate().skip(first) {
-            let expected = self.estimates.get(order).map(|estimate| estimate.mean);
-            excursion.cover(
-                order,
-                mean,
-                correction.map(|factor| factor * mean).or(expected),
-            );
-        }
-        Excursion {
-            cleared_section: Some(self.means.len()),
-            ..excursion
-        }
+    fn was_mostly_in_alarm(&self, kind: AlarmKind) -> bool {
+        2 * self.sections_in_alarm(kind) >= self.means.len()
     }
 
-    /// A sensor that fails for moments at a time looks like many dark starts of tracks.
-    fn has_dropouts(&self) -> bool {
-        let shares_below = self
-            .below()
-            .iter()
-            .map(|below| below.timeline.dark_length() / below.length);
-        let usual_share = shares_below.fold(f32::INFINITY, f32::min);
-        self.timeline.dark_length() / self.length > DROPOUT_SHARE.max(2.0 * usual_share)
-    }
+    /// An alarm that covers the layer from the section `first` to its end.
+    ///
+    /// Its peak is measured from the expectation. For a layer that is off its reference, it is
+    /// measured from the means times `correction` instead.
+    fn excursion_from(&self, first: usize, signal: Signal, correction: Option<f32>) -> Excursion {
+        let sections = &self.layer.sections;
+        let raised_at = sections.get(first).or(sections.last());
+        let position = raised_at.and_then(|section| section.place);
 
-    fn sensor_fault(&self) -> Option<Excursion> {
-        let expectation = self.expectation?;
-        if self.sections_in_alarm(AlarmKind::Sensor) > 0 {
-            return None;
+        let mut excursion = Excursion::new(signal, first, position);
+        for (index, &mean) in self.means.iter().enumerate().skip(first) {
+            let expected_mean = match correction {
+                Some(factor) => Some(factor * mean),
+                None => self.estimates.get(index).map(|estimate| estimate.mean),
+            };
+            excursion.update_peak(index, mean, expected_mean);
         }
-        let signal = |cause, value, limit| Signal {
-            kind: AlarmKind::Sensor,
-            cause,
-            value,
-            limit,
-        };
+        excursion.cleared_section = Some(sections.len());
+        excursion
+    }
+}
 
-        let fewest = FEW_READINGS_SHARE * expectation.sections() as f32 - 1.0;
-        // A second layer of the same small size shows that the part has narrowed.
-        let has_narrowed = !self.means.is_empty()
-            && self
-                .below()
-                .last()
-                .is_some_and(|below| is_same_shape(self.length, below.measured_length));
-        let usual_unlit = self
-            .below()
-            .iter()
-            .map(|below| below.longest_unlit)
-            .fold(0.0, f32::max);
-        let was_unlit = self.end.longest_unlit > LONG_UNLIT_SECTIONS.max(2.0 * usual_unlit);
-        if was_unlit || self.has_dropouts() || ((self.means.len() as f32) < fewest && !has_narrowed)
-        {
-            let signal = signal(
-                AlarmCause::FewReadings,
-                self.means.len() as f32,
-                expectation.sections() as f32,
-            );
-            return Some(self.excursion(signal, self.means.len(), None));
+/// Runs the charts of measured values over a whole layer. Returns each section's estimate, if there
+/// is an expectation, and the state of the charts after each section.
+///
+/// The part's fixed limit is ignored, because passing it does not make a layer unlike those below.
+fn replay_charts(
+    sections: &[Section],
+    expectation: Option<&Expectation>,
+    rules: &Rules<'_>,
+) -> (Vec<Estimate>, Vec<ChartedSection>) {
+    let parameters_without_limit = PartParameters {
+        limit: None,
+        ..*rules.parameters
+    };
+    let rules = Rules {
+        parameters: &parameters_without_limit,
+        ..*rules
+    };
+
+    let mut cursor = LayerCursor::default();
+    let mut charts = Charts::default();
+    let mut estimates = Vec::new();
+    let mut charted = Vec::new();
+    for section in sections {
+        let expected = cursor.advance(section, expectation);
+        if let Some(expected) = expected {
+            estimates.push(expected.own);
         }
 
-        let shares: Vec<f32> = self
-            .means
-            .iter()
-            .zip(&self.estimates)
-            .map(|(mean, estimate)| mean / estimate.mean)
-            .collect();
-        let first = sensor::weakened_from(&shares).filter(|_| expectation.recent_level > 0.0)?;
-        let weakened_level = median(self.means[first..].iter().copied());
-        Some(self.excursion(
-            signal(
-                AlarmCause::Weakened,
-                weakened_level,
-                self.estimates[first].mean,
-            ),
-            first,
-            None,
-        ))
+        let outcome = charts.step(&section.statistics, expected, &rules);
+        charted.push(ChartedSection {
+            moving_average: charts.moving_average(),
+            alarm: outcome.alarm.map(|signal| signal.kind),
+        });
     }
+    (estimates, charted)
 }

@@ -1,0 +1,57 @@
+//! Everything that a model may know about one section.
+
+use super::Statistics;
+use super::parts::PartParameters;
+
+/// The first this many sections of a layer are called its start. They are harder to forecast, and
+/// are scored separately.
+pub const START_SECTIONS: usize = 10;
+
+/// One section's features: the emission paper's fourteen inputs, which are six statistics and eight
+/// physical values, and two more that come from the layers below.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Row {
+    pub statistics: Statistics,
+    pub power_w: f32,
+    pub speed_mm_s: f32,
+    pub energy_density_j_mm3: f32,
+    pub layer: f32,
+    pub scan_angle_deg: f32,
+    pub x_mm: f32,
+    pub y_mm: f32,
+    /// The section's index in its layer, from 0.
+    pub order: f32,
+    /// The mean of the nearest section of the layer below. If that is not available, it is the
+    /// section's own mean.
+    pub below: f32,
+    /// `None` if the layer has no expectation.
+    pub expected: Option<ExpectedMeans>,
+}
+
+/// What a guided model is told about a section's place in its layer's expectation.
+#[derive(Clone, Copy, Debug)]
+pub struct ExpectedMeans {
+    /// The expected mean of this section.
+    pub own: f32,
+    /// The expected mean of the next section.
+    pub next: f32,
+    /// How far the layer lies from its expectation, judged by its sections up to this one.
+    pub offset: f32,
+}
+
+impl Row {
+    /// A row in which only the part's power, speed and energy density are filled in.
+    pub fn of_part(parameters: &PartParameters) -> Self {
+        Self {
+            power_w: parameters.power_w as f32,
+            speed_mm_s: parameters.speed_mm_s as f32,
+            energy_density_j_mm3: parameters.energy_density() as f32,
+            ..Self::default()
+        }
+    }
+
+    /// Whether the next section still belongs to the start of this layer.
+    pub fn is_next_in_layer_start(&self) -> bool {
+        self.order + 1.0 < START_SECTIONS as f32
+    }
+}
