@@ -1,9 +1,10 @@
-//! Files as people save them: numeric grids, pictures, tables and archives.
+//! Files as people save them: numeric grids, pictures, tables and archives. Exports too.
 //!
-//! These readers know nothing of melt pools or of where the bytes came from. They name the line at
-//! fault, and the caller adds the file.
+//! These readers know nothing of melt pools or of where the bytes came from. Their errors name the
+//! line at fault, and the caller adds the file's name.
 
 pub mod archive;
+pub(crate) mod digits;
 pub mod grid;
 pub mod jet;
 pub mod number;
@@ -11,19 +12,26 @@ mod part_name;
 pub mod picture;
 pub mod records;
 pub mod report;
+pub(crate) mod separator;
 mod spreadsheet;
 pub mod table;
 pub mod warnings;
 
+use std::fmt::Display;
+
 pub use self::part_name::{part_name, part_order};
 use crate::error::{Code, Error};
 
-pub(crate) fn unreadable(detail: impl std::fmt::Display) -> Error {
+const MAX_EXCERPT_BYTES: usize = 40;
+
+/// The error for a file whose contents cannot be understood.
+pub(crate) fn unreadable(detail: impl Display) -> Error {
     Code::InvalidFile.because(detail)
 }
 
-/// A piece of a user's file, short and printable enough for a message.
+/// Quotes the start of a user's text, short and printable enough for an error message.
 pub(crate) fn excerpt(text: impl AsRef<[u8]>) -> String {
     let text = text.as_ref();
-    format!("{:?}", String::from_utf8_lossy(&text[..text.len().min(40)]))
+    let start = &text[..text.len().min(MAX_EXCERPT_BYTES)];
+    format!("{:?}", String::from_utf8_lossy(start))
 }

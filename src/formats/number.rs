@@ -1,4 +1,14 @@
-//! Numbers in cells, with either decimal mark.
+//! Parsing the number in a cell, with a decimal point or a decimal comma.
+
+use super::digits::combine_eight_digits;
+
+/// The Unicode minus sign, which some programs write in place of a hyphen.
+const MINUS_SIGN: char = '\u{2212}';
+const NO_BREAK_SPACE: char = '\u{a0}';
+const NARROW_NO_BREAK_SPACE: char = '\u{202f}';
+
+/// The ways in which programs write "no value".
+const MISSING_VALUES: [&str; 8] = ["", "nan", "na", "n/a", "#n/a", "null", "none", "-"];
 
 /// The character between a number's whole and fractional parts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -9,77 +19,94 @@ pub enum DecimalMark {
 }
 
 impl DecimalMark {
-    /// The mark that `cell` proves its file to use. `1,5` and `0.250` prove one; `1,250` does not.
+    /// The mark that `cell` proves its file to use, because it is a number with that mark only.
+    ///
+    /// `1,5` and `0.250` prove a mark. `1,250` does not, since its comma may group thousands.
     pub fn proven_by(cell: &str) -> Option<Self> {
         [Self::Point, Self::Comma]
             .into_iter()
             .find(|&mark| mark.parse(cell).is_some() && mark.other().parse(cell).is_none())
     }
 
-    /// Whether `cell` reads as two different numbers, as `1,250` does.
+    /// Whether the two marks give `cell` two different values, as they do for `1,250`.
     pub fn is_ambiguous(cell: &str) -> bool {
-        Self::Point
-            .parse(cell)
-            .zip(Self::Comma.parse(cell))
-            .is_some_and(|(a, b)| (a - b).abs() > 0.0)
+        match (Self::Point.parse(cell), Self::Comma.parse(cell)) {
+            // Unlike `!=`, this is false for a cell that says "nan".
+            (Some(with_point), Some(with_comma)) => (with_point - with_comma).abs() > 0.0,
+            _ => false,
+        }
     }
 
-    /// Reads a number whose thousands may be grouped by the other mark, a space or an apostrophe.
+    /// Parses a number whose thousands may be grouped by the other mark, a space or an apostrophe.
     pub fn parse(self, cell: &str) -> Option<f64> {
         if self == Self::Point
             && let Ok(number) = fast_float2::parse(cell)
         {
             return Some(number);
         }
-        let (whole, fraction) = cell.split_once(self.char()).unwrap_or((cell, ""));
-        let groups: Vec<&str> = whole
-            .split([self.other().char(), ' ', '\u{a0}', '\u{202f}', '\''])
-            .collect();
-        if let [first, rest @ ..] = &groups[..]
-            && !rest.is_empty()
-        {
-            let first = first.trim_start_matches(['-', '+', '−']);
-            if !(1..=3).contains(&first.len())
-                || first.starts_with('0')
-                || rest.iter().any(|group| group.len() != 3)
-            {
-                return None;
-            }
+
+        let (whole, fraction) = cell.split_once(self.as_char()).unwrap_or((cell, ""));
+        let group_separators = [
+            self.other().as_char(),
+            ' ',
+            NO_BREAK_SPACE,
+            NARROW_NO_BREAK_SPACE,
+            '\'',
+        ];
+        let groups: Vec<&str> = whole.split(group_separators).collect();
+        if groups.len() > 1 && !are_thousands(groups[0], &groups[1..]) {
+            return None;
         }
+
+        let whole = groups.concat().replace(MINUS_SIGN, "-");
         let point = if fraction.is_empty() { "" } else { "." };
-        fast_float2::parse(format!(
-            "{}{point}{fraction}",
-            groups.concat().replace('−', "-")
-        ))
-        .ok()
+        fast_float2::parse(format!("{whole}{point}{fraction}")).ok()
     }
 
-    /// Reads `text[start..end]` if it is a plain number of at most eight characters, as nearly all
-    /// that sensors write are. It handles the eight bytes before `end` as one word.
+    /// Parses `text[start..end]` if it is an optional minus and then at most eight characters:
+    /// digits, and at most one mark. Nearly all numbers that sensors write are of this kind.
+    /// Returns `None` for any other cell, and if `text` has fewer than eight bytes before `end`.
+    ///
+    /// The eight bytes before `end` are handled as one word, as `formats::digits` explains. The
+    /// mark is cut out of the word, the digits are read as an integer, and that is divided by a
+    /// power of ten. Both are exact in an `f64`, so the quotient is correctly rounded.
     #[inline(always)]
     pub fn parse_short(self, text: &[u8], start: usize, end: usize) -> Option<f64> {
-        const EACH: u64 = 0x0101_0101_0101_0101;
-        const SCALES: [f64; 8] = [1e7, 1e6, 1e5, 1e4, 1e3, 1e2, 1e1, 1.0];
+        /// Multiplying a byte by this repeats it in all eight bytes.
+        const EACH_BYTE: u64 = 0x0101_0101_0101_0101;
+        const ASCII_ZEROS: u64 = EACH_BYTE * b'0' as u64;
+        const HIGH_BITS: u64 = EACH_BYTE * 0x80;
+        /// Adding this sets the high bit of each byte that is 10 or more.
+        const CARRY_FROM_TEN: u64 = EACH_BYTE * (0x80 - 10);
+        /// The divisor for each place of the mark in the word.
+        const DIVISORS: [f64; 8] = [1e7, 1e6, 1e5, 1e4, 1e3, 1e2, 1e1, 1.0];
 
         let word = u64::from_le_bytes(*text.get(..end)?.last_chunk()?);
-        let negative = *text.get(start)? == b'-';
-        let length = end.wrapping_sub(start + usize::from(negative));
+        let is_negative = *text.get(start)? == b'-';
+        let length = end.wrapping_sub(start + usize::from(is_negative));
         if !(1..=8).contains(&length) {
             return None;
         }
-        let digits = (word ^ (EACH * u64::from(b'0'))) & (u64::MAX << (64 - 8 * length));
-        let others = (digits.wrapping_add(EACH * 0x76) | digits) & (EACH * 0x80);
-        let sign = if negative { -1.0 } else { 1.0 };
-        if others == 0 {
-            return Some(sign * eight_digits(digits));
+
+        let in_cell = u64::MAX << (64 - 8 * length);
+        let digits = (word ^ ASCII_ZEROS) & in_cell;
+        let non_digits = (digits.wrapping_add(CARRY_FROM_TEN) | digits) & HIGH_BITS;
+        let sign = if is_negative { -1.0 } else { 1.0 };
+        if non_digits == 0 {
+            return Some(sign * f64::from(combine_eight_digits(digits)));
         }
-        let at = others.trailing_zeros() as usize / 8;
-        if !others.is_power_of_two() || length == 1 || (word >> (8 * at)) as u8 != self as u8 {
+
+        // Exactly one byte may be no digit. It must be the mark, and must not stand alone.
+        let mark_at = non_digits.trailing_zeros() as usize / 8;
+        let found = (word >> (8 * mark_at)) as u8;
+        if !non_digits.is_power_of_two() || length == 1 || found != self as u8 {
             return None;
         }
-        let whole = (1 << (8 * at)) - 1;
-        let fraction = !(whole << 8 | 0xff);
-        Some(sign * eight_digits((digits & whole) << 8 | digits & fraction) / SCALES[at])
+
+        let before_mark = (1 << (8 * mark_at)) - 1;
+        let after_mark = !((before_mark << 8) | 0xff);
+        let without_mark = ((digits & before_mark) << 8) | (digits & after_mark);
+        Some(sign * f64::from(combine_eight_digits(without_mark)) / DIVISORS[mark_at])
     }
 
     fn other(self) -> Self {
@@ -89,22 +116,30 @@ impl DecimalMark {
         }
     }
 
-    fn char(self) -> char {
+    fn as_char(self) -> char {
         char::from(self as u8)
     }
 }
 
-/// The value of eight digits, one to a byte and the most significant first.
-#[inline(always)]
-fn eight_digits(digits: u64) -> f64 {
-    let pairs = (digits * 10 + (digits >> 8)) & 0x00ff_00ff_00ff_00ff;
-    let fours = (pairs * 100 + (pairs >> 16)) & 0x0000_ffff_0000_ffff;
-    f64::from(fours as u32 * 10_000 + (fours >> 32) as u32)
+/// Whether these groups of digits have the form of grouped thousands, as in `-12,345,678`.
+fn are_thousands(first: &str, later: &[&str]) -> bool {
+    let first = first.trim_start_matches(['-', '+', MINUS_SIGN]);
+    (1..=3).contains(&first.len())
+        && !first.starts_with('0')
+        && later.iter().all(|group| group.len() == 3)
 }
 
-/// Whether `cell` is one of the ways in which programs write "no value".
+/// What an error says after quoting an [ambiguous](DecimalMark::is_ambiguous) cell. `file_kind` is
+/// a word such as "grid".
+pub fn ambiguity_advice(file_kind: &str) -> String {
+    format!(
+        "may have decimals or grouped thousands; save the {file_kind} without thousands separators"
+    )
+}
+
+/// Whether `cell` is empty, or is a word for "no value" such as `NaN` or `N/A`.
 pub fn is_missing(cell: &str) -> bool {
-    ["", "nan", "na", "n/a", "#n/a", "null", "none", "-"]
+    MISSING_VALUES
         .iter()
         .any(|word| cell.eq_ignore_ascii_case(word))
 }
@@ -116,7 +151,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn marks_are_proven_only_by_cells_with_one_reading() {
+    fn marks_are_proven_only_by_cells_with_one_meaning() {
         for (cell, mark) in [
             ("1,5", Some(DecimalMark::Comma)),
             ("0,510", Some(DecimalMark::Comma)),
@@ -129,7 +164,8 @@ mod tests {
         ] {
             assert_eq!(DecimalMark::proven_by(cell), mark, "{cell}");
         }
-        assert!(DecimalMark::is_ambiguous("1,250") && !DecimalMark::is_ambiguous("1250"));
+        assert!(DecimalMark::is_ambiguous("1,250"));
+        assert!(!DecimalMark::is_ambiguous("1250"));
         assert_eq!(DecimalMark::Comma.parse("-1\u{a0}234,5"), Some(-1234.5));
     }
 
@@ -137,12 +173,16 @@ mod tests {
         #![proptest_config(crate::testing::seeded(4000))]
 
         #[test]
-        fn the_short_path_agrees_with_the_standard_library(cell in "-?[0-9.]{0,9}|[-0-9.,e x]{1,6}") {
+        fn the_short_path_agrees_with_the_standard_library(
+            cell in "-?[0-9.]{0,9}|[-0-9.,e x]{1,6}",
+        ) {
+            let unsigned = cell.strip_prefix('-').unwrap_or(&cell);
+            let is_plain = unsigned.bytes().all(|byte| byte.is_ascii_digit() || byte == b'.');
+            let expected = if is_plain && unsigned.len() <= 8 { cell.parse().ok() } else { None };
+
             let text = format!("12345678;{cell}");
-            let short = DecimalMark::Point.parse_short(text.as_bytes(), 9, text.len());
-            let digits = cell.strip_prefix('-').unwrap_or(&cell);
-            let plain = digits.len() <= 8 && digits.bytes().all(|b| b.is_ascii_digit() || b == b'.');
-            prop_assert_eq!(short, cell.parse().ok().filter(|_| plain));
+            let found = DecimalMark::Point.parse_short(text.as_bytes(), 9, text.len());
+            prop_assert_eq!(found, expected);
         }
     }
 }

@@ -1,7 +1,9 @@
 //! The one rule for a part's name, whether it comes from a table, a folder, a frame or a URL.
 
-/// Gives `7`, `07`, `7.0` and `Part_7` one spelling. Any other name is only trimmed. A name is text, so no
-/// digit of it is ever lost.
+/// Normalises a part's name: `7`, `07`, `7.0` and `Part_7` all become `7`.
+///
+/// Any other name is trimmed, and its control characters are replaced. A name is never parsed into
+/// a number, so a long serial number keeps all of its digits.
 pub fn part_name(text: &str) -> String {
     let text = text.trim();
     match whole_number(&text.to_lowercase()) {
@@ -17,25 +19,24 @@ pub fn part_order(part: &str) -> (usize, &str) {
     (part.chars().count(), part)
 }
 
-/// The digits of the number that `name` spells, without leading zeros.
+/// If the lower-case `name` stands for a whole number, its digits without leading zeros.
 fn whole_number(name: &str) -> Option<&str> {
-    let number = name
-        .strip_prefix("part")
-        .map_or(name, |rest| rest.trim_start_matches(['_', '-', ' ']));
+    let number = match name.strip_prefix("part") {
+        Some(rest) => rest.trim_start_matches(['_', '-', ' ']),
+        None => name,
+    };
+
     let (digits, decimals) = number.split_once(['.', ',']).unwrap_or((number, "0"));
-    let consists_of =
-        |text: &str, is_allowed: fn(u8) -> bool| !text.is_empty() && text.bytes().all(is_allowed);
-    if !consists_of(digits, |byte| byte.is_ascii_digit())
-        || !consists_of(decimals, |byte| byte == b'0')
-    {
+    let has_only_digits = !digits.is_empty() && digits.bytes().all(|byte| byte.is_ascii_digit());
+    let has_zero_fraction = !decimals.is_empty() && decimals.bytes().all(|byte| byte == b'0');
+    if !has_only_digits || !has_zero_fraction {
         return None;
     }
-    let significant = digits.trim_start_matches('0');
-    Some(if significant.is_empty() {
-        "0"
-    } else {
-        significant
-    })
+
+    match digits.trim_start_matches('0') {
+        "" => Some("0"),
+        significant => Some(significant),
+    }
 }
 
 #[cfg(test)]

@@ -1,17 +1,23 @@
-//! Writing records as CSV or Parquet, a page at a time, so that an export of any size fits in memory.
+//! Exporting records as CSV or Parquet. They are written a page at a time, so that an export of
+//! any size fits in memory.
 
 use std::sync::Arc;
 
+use chrono::DateTime;
 use parquet::basic::Compression;
-use parquet::data_type::{BoolType, ByteArrayType, DataType, DoubleType, Int64Type};
+use parquet::data_type::{BoolType, ByteArray, ByteArrayType, DataType, DoubleType, Int64Type};
+use parquet::errors::Result as ParquetResult;
 use parquet::file::properties::WriterProperties;
 use parquet::file::writer::{SerializedColumnWriter, SerializedFileWriter};
+use parquet::schema::parser::parse_message_type;
 use serde::Deserialize;
 use serde_json::Value;
 use utoipa::ToSchema;
 
-use super::spreadsheet::{BYTE_ORDER_MARK, line, text_cell};
+use super::spreadsheet::{BYTE_ORDER_MARK, csv_line, text_cell};
 use crate::error::{Error, Result};
+
+type ParquetWriter = SerializedFileWriter<Vec<u8>>;
 
 #[derive(Clone, Copy, Debug, Default, Deserialize, ToSchema, strum::Display)]
 #[serde(rename_all = "snake_case")]
@@ -22,164 +28,189 @@ pub enum RecordFormat {
     Parquet,
 }
 
-/// Where a column lies in a record: names with `/` between them. Its title has `_` there.
+/// A column of an export: its type, and the path to its value in a JSON record.
+///
+/// A path is a list of keys with `/` between them. The column's title has `_` in those places.
 #[derive(Clone, Copy, Debug)]
 pub enum ExportColumn {
     Text(&'static str),
     Whole(&'static str),
     Real(&'static str),
     Flag(&'static str),
+    /// A timestamp, which the record holds as RFC 3339 text.
     Time(&'static str),
 }
 
 impl ExportColumn {
     fn path(self) -> &'static str {
-        let (Self::Text(path)
-        | Self::Whole(path)
-        | Self::Real(path)
-        | Self::Flag(path)
-        | Self::Time(path)) = self;
-        path
+        match self {
+            Self::Text(path)
+            | Self::Whole(path)
+            | Self::Real(path)
+            | Self::Flag(path)
+            | Self::Time(path) => path,
+        }
     }
 
     fn title(self) -> String {
         self.path().replace('/', "_")
     }
 
-    fn of(self, record: &Value) -> &Value {
-        self.path()
-            .split('/')
-            .fold(record, |value, name| &value[name])
+    /// This column's value in `record`, which is null if the record lacks it.
+    fn value_in(self, record: &Value) -> &Value {
+        let mut value = record;
+        for key in self.path().split('/') {
+            value = &value[key];
+        }
+        value
     }
 
-    fn declaration(self) -> String {
-        let (physical, logical) = match self {
+    fn csv_cell(self, record: &Value) -> String {
+        match (self, to_text(self.value_in(record))) {
+            (_, None) => String::new(),
+            (Self::Text(_), Some(text)) => text_cell(&text),
+            (_, Some(text)) => text,
+        }
+    }
+
+    /// This column's line in a Parquet schema.
+    fn parquet_declaration(self) -> String {
+        let (physical_type, logical_type) = match self {
             Self::Text(_) => ("binary", "(STRING)"),
             Self::Whole(_) => ("int64", ""),
             Self::Real(_) => ("double", ""),
             Self::Flag(_) => ("boolean", ""),
             Self::Time(_) => ("int64", "(TIMESTAMP(MICROS,true))"),
         };
-        format!("optional {physical} {} {logical};", self.title())
+        format!("optional {physical_type} {} {logical_type};", self.title())
     }
 }
 
-/// A list or an object is spelled as JSON.
-fn spell(value: &Value) -> Option<String> {
-    (!value.is_null()).then(|| {
-        value
-            .as_str()
-            .map_or_else(|| value.to_string(), str::to_owned)
-    })
-}
-
+/// Turns pages of records into consecutive pieces of one file.
 pub struct RecordWriter {
     columns: &'static [ExportColumn],
-    sink: Sink,
+    encoder: Encoder,
 }
 
-enum Sink {
-    Csv { has_header: bool },
-    Parquet(Box<SerializedFileWriter<Vec<u8>>>),
+enum Encoder {
+    Csv { wrote_header: bool },
+    Parquet(Box<ParquetWriter>),
 }
 
 impl RecordWriter {
     pub fn new(format: RecordFormat, columns: &'static [ExportColumn]) -> Result<Self> {
-        let parquet = || {
-            let declarations: String = columns.iter().map(|column| column.declaration()).collect();
-            let schema = parquet::schema::parser::parse_message_type(&format!(
-                "message record {{ {declarations} }}"
-            ))?;
-            let properties = WriterProperties::builder()
-                .set_compression(Compression::SNAPPY)
-                .build();
-            SerializedFileWriter::new(Vec::new(), Arc::new(schema), Arc::new(properties))
+        let encoder = match format {
+            RecordFormat::Csv => Encoder::Csv {
+                wrote_header: false,
+            },
+            RecordFormat::Parquet => {
+                let writer = parquet_writer(columns).map_err(Error::internal)?;
+                Encoder::Parquet(Box::new(writer))
+            }
         };
-        let sink = match format {
-            RecordFormat::Csv => Sink::Csv { has_header: false },
-            RecordFormat::Parquet => Sink::Parquet(parquet().map_err(Error::internal)?.into()),
-        };
-        Ok(Self { columns, sink })
+        Ok(Self { columns, encoder })
     }
 
-    /// The file's next bytes.
+    /// Encodes one page of records, and returns the file's next bytes. The last page also ends the
+    /// file.
     pub fn write(&mut self, records: &[Value], is_last: bool) -> Result<Vec<u8>> {
-        match &mut self.sink {
-            Sink::Csv { has_header } => {
-                Ok(csv(self.columns, records, !std::mem::replace(has_header, true)).into())
+        match &mut self.encoder {
+            Encoder::Csv { wrote_header } => {
+                let mut text = String::new();
+                if !*wrote_header {
+                    text += BYTE_ORDER_MARK;
+                    text += &csv_line(self.columns.iter().map(|column| column.title()));
+                    *wrote_header = true;
+                }
+                for record in records {
+                    text += &csv_line(self.columns.iter().map(|column| column.csv_cell(record)));
+                }
+                Ok(text.into_bytes())
             }
-            Sink::Parquet(writer) => {
-                row_group(writer, self.columns, records, is_last).map_err(Error::internal)
+            Encoder::Parquet(writer) => {
+                if !records.is_empty() {
+                    write_row_group(writer, self.columns, records).map_err(Error::internal)?;
+                }
+                if is_last {
+                    writer.finish().map_err(Error::internal)?;
+                }
+                // The writer counts its offsets itself, so taking its bytes does not disturb it.
+                Ok(std::mem::take(writer.inner_mut()))
             }
         }
     }
 }
 
-fn csv(columns: &[ExportColumn], records: &[Value], with_header: bool) -> String {
-    let mut text = String::new();
-    if with_header {
-        text = BYTE_ORDER_MARK.to_owned() + &line(columns.iter().map(|column| column.title()));
-    }
-    for record in records {
-        let cell = |column: &ExportColumn| match (column, spell(column.of(record))) {
-            (ExportColumn::Text(_), Some(text)) => text_cell(&text),
-            (_, plain) => plain.unwrap_or_default(),
-        };
-        text += &line(columns.iter().map(cell));
-    }
-    text
+fn parquet_writer(columns: &[ExportColumn]) -> ParquetResult<ParquetWriter> {
+    let declarations: String = columns
+        .iter()
+        .map(|column| column.parquet_declaration())
+        .collect();
+    let schema = parse_message_type(&format!("message record {{ {declarations} }}"))?;
+    let properties = WriterProperties::builder()
+        .set_compression(Compression::SNAPPY)
+        .build();
+    SerializedFileWriter::new(Vec::new(), Arc::new(schema), Arc::new(properties))
 }
 
-fn row_group(
-    writer: &mut SerializedFileWriter<Vec<u8>>,
+fn write_row_group(
+    writer: &mut ParquetWriter,
     columns: &[ExportColumn],
     records: &[Value],
-    is_last: bool,
-) -> parquet::errors::Result<Vec<u8>> {
-    fn put<T: DataType>(
-        mut writer: SerializedColumnWriter<'_>,
-        values: impl Iterator<Item = Option<T::T>>,
-    ) -> parquet::errors::Result<()> {
-        let values = Vec::from_iter(values);
-        let present = Vec::from_iter(values.iter().map(|value| i16::from(value.is_some())));
-        writer.typed::<T>().write_batch(
-            &Vec::from_iter(values.into_iter().flatten()),
-            Some(&present),
-            None,
-        )?;
-        writer.close()
-    }
-
-    if !records.is_empty() {
-        let mut group = writer.next_row_group()?;
-        for &column in columns {
-            let writer = group
-                .next_column()?
-                .expect("the schema was made from these columns");
-            let values = records.iter().map(|record| column.of(record));
-            let micros = |value: &Value| {
-                Some(
-                    chrono::DateTime::parse_from_rfc3339(value.as_str()?)
-                        .ok()?
-                        .timestamp_micros(),
-                )
-            };
-            match column {
-                ExportColumn::Text(_) => put::<ByteArrayType>(
-                    writer,
-                    values.map(|value| Some(spell(value)?.into_bytes().into())),
-                ),
-                ExportColumn::Whole(_) => put::<Int64Type>(writer, values.map(Value::as_i64)),
-                ExportColumn::Real(_) => put::<DoubleType>(writer, values.map(Value::as_f64)),
-                ExportColumn::Flag(_) => put::<BoolType>(writer, values.map(Value::as_bool)),
-                ExportColumn::Time(_) => put::<Int64Type>(writer, values.map(micros)),
-            }?;
+) -> ParquetResult<()> {
+    let mut group = writer.next_row_group()?;
+    for &column in columns {
+        let chunk = group
+            .next_column()?
+            .expect("the schema was made from these columns");
+        let values = records.iter().map(|record| column.value_in(record));
+        match column {
+            ExportColumn::Text(_) => write_column::<ByteArrayType>(chunk, values.map(to_bytes))?,
+            ExportColumn::Whole(_) => write_column::<Int64Type>(chunk, values.map(Value::as_i64))?,
+            ExportColumn::Real(_) => write_column::<DoubleType>(chunk, values.map(Value::as_f64))?,
+            ExportColumn::Flag(_) => write_column::<BoolType>(chunk, values.map(Value::as_bool))?,
+            ExportColumn::Time(_) => write_column::<Int64Type>(chunk, values.map(to_micros))?,
         }
-        group.close()?;
     }
-    if is_last {
-        writer.finish()?;
+    group.close()?;
+    Ok(())
+}
+
+/// Writes one column of a row group. Parquet stores only the values that are present, and a
+/// definition level for each row: 1 if it has a value, and 0 if it is null.
+fn write_column<T: DataType>(
+    mut writer: SerializedColumnWriter<'_>,
+    values: impl Iterator<Item = Option<T::T>>,
+) -> ParquetResult<()> {
+    let values: Vec<Option<T::T>> = values.collect();
+    let definition_levels: Vec<i16> = values
+        .iter()
+        .map(|value| i16::from(value.is_some()))
+        .collect();
+    let present: Vec<T::T> = values.into_iter().flatten().collect();
+
+    writer
+        .typed::<T>()
+        .write_batch(&present, Some(&definition_levels), None)?;
+    writer.close()
+}
+
+/// A string without its quotes, and any other value but null as JSON.
+fn to_text(value: &Value) -> Option<String> {
+    match value {
+        Value::Null => None,
+        Value::String(text) => Some(text.clone()),
+        other => Some(other.to_string()),
     }
-    // The writer counts its offsets itself, so taking its bytes does not disturb it.
-    Ok(std::mem::take(writer.inner_mut()))
+}
+
+fn to_bytes(value: &Value) -> Option<ByteArray> {
+    let text = to_text(value)?;
+    Some(text.into_bytes().into())
+}
+
+/// An RFC 3339 timestamp as microseconds since the Unix epoch.
+fn to_micros(value: &Value) -> Option<i64> {
+    let time = DateTime::parse_from_rfc3339(value.as_str()?).ok()?;
+    Some(time.timestamp_micros())
 }

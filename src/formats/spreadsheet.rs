@@ -1,28 +1,34 @@
-//! Writing CSV in which users' text stays text, whichever separator a spreadsheet expects.
+//! Writing CSV that is safe to open in a spreadsheet: users' text is never run as a formula.
 
-/// Without it, Excel reads a file in the system's code page.
+/// Marks a file as UTF-8. Without it, Excel reads the file in the system's code page.
 pub const BYTE_ORDER_MARK: &str = "\u{feff}";
 
-/// A quoted cell that a spreadsheet will not run as a formula. One that expects semicolons or tabs splits at them
-/// even inside our quotes, so a formula could start after each of those, and after a line break.
+/// A spreadsheet treats a cell that starts with one of these as a formula.
+const FORMULA_STARTS: [char; 4] = ['=', '+', '-', '@'];
+
+/// A spreadsheet that expects another separator than the comma ignores our quotes, and may start a
+/// new cell after any of these.
+const CELL_BREAKS: [char; 4] = [';', '\t', '\n', '\r'];
+
+/// Quotes `text` as a cell. To prevent CSV injection, it puts an apostrophe wherever a spreadsheet
+/// could see the start of a formula.
 pub fn text_cell(text: &str) -> String {
     let mut cell = String::from('"');
-    for piece in text.split_inclusive([';', '\t', '\n', '\r']) {
-        if piece
-            .trim_start()
-            .trim_start_matches('"')
-            .starts_with(['=', '+', '-', '@'])
-        {
+    for piece in text.split_inclusive(CELL_BREAKS) {
+        let content = piece.trim_start().trim_start_matches('"');
+        if content.starts_with(FORMULA_STARTS) {
             cell.push('\'');
         }
         cell.push_str(&piece.replace('"', "\"\""));
     }
-    cell + "\""
+    cell.push('"');
+    cell
 }
 
-/// Each of `cells` is a [`text_cell`], or needs no quotes.
-pub fn line(cells: impl Iterator<Item = String>) -> String {
-    cells.collect::<Vec<_>>().join(",") + "\n"
+/// Joins `cells` into a line. Each must come from [`text_cell`], or need no quotes.
+pub fn csv_line(cells: impl Iterator<Item = String>) -> String {
+    let cells: Vec<String> = cells.collect();
+    cells.join(",") + "\n"
 }
 
 #[cfg(test)]

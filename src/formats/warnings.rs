@@ -1,9 +1,11 @@
-//! What an import noticed and went on past.
+//! Problems that an import reports without failing.
 
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-/// The first hundred of one kind of finding.
+const MAX_EXAMPLES: usize = 100;
+
+/// The warnings of one kind: how many there were, and the first hundred.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 #[schema(as = Findings)]
 pub struct ImportWarnings {
@@ -12,18 +14,20 @@ pub struct ImportWarnings {
 }
 
 impl ImportWarnings {
+    /// Adds the warnings of `other` after these.
     pub fn merge(&mut self, other: Self) {
-        self.count += other.count - other.examples.len() as u32;
-        other
-            .examples
-            .into_iter()
-            .for_each(|example| self.warn(example));
+        let without_example = other.count - other.examples.len() as u32;
+        self.count += without_example;
+        for example in other.examples {
+            self.warn(example);
+        }
     }
 
-    pub fn warn(&mut self, finding: impl Into<String>) {
+    /// Counts a warning, and keeps its message if there is room for another example.
+    pub fn warn(&mut self, message: impl Into<String>) {
         self.count += 1;
-        if self.examples.len() < 100 {
-            self.examples.push(finding.into());
+        if self.examples.len() < MAX_EXAMPLES {
+            self.examples.push(message.into());
         }
     }
 }

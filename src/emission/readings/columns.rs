@@ -1,4 +1,4 @@
-//! Which column of a file holds what.
+//! Working out which column of a file of readings holds what.
 
 use serde::{Deserialize, Serialize};
 
@@ -8,6 +8,7 @@ use crate::error::{Error, Result};
 use crate::formats::table::{Column, Field, units};
 use crate::formats::{excerpt, unreadable};
 
+/// Lengths are converted to millimetres. The scanner's bits stay as they are.
 const AXIS_UNITS: units::Units = &[
     ("mm", 1.0),
     ("um", 1e-3),
@@ -26,7 +27,7 @@ const Y: Column = Column {
     stems: &["y"],
     units: AXIS_UNITS,
 };
-const VALUE: Column = Column {
+const EMISSION: Column = Column {
     name: "emission",
     stems: &[
         "emission",
@@ -51,190 +52,210 @@ const HEIGHT: Column = Column {
     units: units::MM,
 };
 
-pub const EXPECTED: &str = "rows of 4 or 10 numbers, or a header that names the emission";
+/// The number of columns in the shorter of the machine's two `.pcd` dialects.
+const SHORT_PCD_WIDTH: usize = 4;
+/// The number of columns in the longer dialect.
+pub const LONG_PCD_WIDTH: usize = 10;
 
-/// A message lists no more headings than this.
-const LISTED_HEADINGS: usize = 20;
+/// How many headings an error message lists at most.
+const MAX_LISTED_HEADINGS: usize = 20;
 
+/// The layout of a file's rows. It is stored as part of a live stream's state.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Columns {
+    /// The number of cells in a row.
     pub width: usize,
+    /// The emission.
     pub value: Field,
     /// x and y.
     pub position: Option<[Field; 2]>,
     pub status: Option<usize>,
     pub part: Option<usize>,
     pub layer: Option<usize>,
+    /// Set only if there is no `layer`.
     pub height: Option<Field>,
-    /// Whether the headings say that the positions are lengths, or that they are bits.
+    /// Whether the positions are lengths rather than bits, if the heading of x has a unit.
     pub in_mm: Option<bool>,
+    /// Whether the layout came from headings, rather than from the width of a `.pcd` row.
     pub is_named: bool,
 }
 
 impl Columns {
-    /// The dialect of a `.pcd` file whose rows have `width` numbers.
-    pub fn of_machine(width: usize) -> Option<Self> {
-        let (places, status) = match width {
-            4 => ([0, 1, 2], None),
-            10 => ([1, 2, 4], Some(8)),
-            _ => return None,
-        };
-        let [x, y, value] = places.map(Field::unconverted);
-        Some(Self {
+    /// The layout of a `.pcd` file whose rows have `width` numbers, if there is such a dialect.
+    pub fn from_pcd_width(width: usize) -> Option<Self> {
+        let short = Self {
             width,
-            value,
-            position: Some([x, y]),
-            status,
+            value: Field::unconverted(2),
+            position: Some([Field::unconverted(0), Field::unconverted(1)]),
+            status: None,
             part: None,
             layer: None,
             height: None,
             in_mm: None,
             is_named: false,
-        })
+        };
+        match width {
+            SHORT_PCD_WIDTH => Some(short),
+            // t x y z intensity sensor1 sensor2 sensor3 status controller
+            LONG_PCD_WIDTH => Some(Self {
+                value: Field::unconverted(4),
+                position: Some([Field::unconverted(1), Field::unconverted(2)]),
+                status: Some(8),
+                ..short
+            }),
+            _ => None,
+        }
     }
 
-    /// `None` unless `headings` name the emission.
-    pub fn named(headings: &[&str], names: &ColumnNames) -> Result<Option<Self>> {
+    /// The layout that `headings` describe, or `None` if none of them stands for the emission.
+    pub fn from_headings(headings: &[&str], names: &ColumnNames) -> Result<Option<Self>> {
         let header = HeaderRow { headings, names };
-        if names
-            .heading(ColumnRole::Emission)
-            .is_some_and(|heading| header.place_of(heading).is_none())
+        if let Some(wanted) = names.heading(ColumnRole::Emission)
+            && header.index_of(wanted).is_none()
         {
             return Ok(None);
         }
-        let Some(value) = header.find(ColumnRole::Emission, &VALUE)? else {
+        let Some(value) = header.find(ColumnRole::Emission, &EMISSION)? else {
             return Ok(None);
         };
-        let position = match (
-            header.find(ColumnRole::X, &X)?,
-            header.find(ColumnRole::Y, &Y)?,
-        ) {
-            (Some(x), Some(y)) => Some([x, y]),
-            (None, None) => None,
-            _ => {
-                let advice =
-                    "only one of x and y has a column; name both, as in --column y=HEADING";
-                return Err(unreadable(advice));
-            }
-        };
+
+        let position = header.find_position()?;
         let x_unit = position.and_then(|[x, _]| X.unit_of(headings[x.index]));
-        let layer = header
-            .find(ColumnRole::Layer, &LAYER)?
-            .map(|field| field.index);
+        let layer = header.find(ColumnRole::Layer, &LAYER)?;
+        let status = header.find(ColumnRole::Status, &STATUS)?;
+        let part = header.find(ColumnRole::Part, &PART)?;
+        let height = header.find(ColumnRole::ZMm, &HEIGHT)?;
+
         Ok(Some(Self {
             width: headings.len(),
             value,
             position,
-            status: header
-                .find(ColumnRole::Status, &STATUS)?
-                .map(|field| field.index),
-            part: header
-                .find(ColumnRole::Part, &PART)?
-                .map(|field| field.index),
-            layer,
-            height: header
-                .find(ColumnRole::ZMm, &HEIGHT)?
-                .filter(|_| layer.is_none()),
-            in_mm: x_unit.map(|(unit, _)| !unit.starts_with("bit")),
+            status: status.map(|field| field.index),
+            part: part.map(|field| field.index),
+            layer: layer.map(|field| field.index),
+            height: if layer.is_none() { height } else { None },
+            in_mm: x_unit.map(|unit| !unit.name.starts_with("bit")),
             is_named: true,
         }))
     }
 
-    /// Where the columns of a [`super::Block`] come from: x, y, the value and the status.
-    pub fn sources(&self) -> [Option<Field>; 4] {
-        let [x, y] = self.position.map_or([None; 2], |axes| axes.map(Some));
-        [x, y, Some(self.value), self.status.map(Field::unconverted)]
+    /// Where the columns of a [`Block`](super::Block) come from: x, y, the value and the status.
+    pub fn block_fields(&self) -> [Option<Field>; 4] {
+        let x = self.position.map(|[x, _]| x);
+        let y = self.position.map(|[_, y]| y);
+        let status = self.status.map(Field::unconverted);
+        [x, y, Some(self.value), status]
     }
 
-    /// The places of the cells that say whose readings these are.
-    pub fn owners(&self) -> impl Iterator<Item = usize> {
-        [
-            self.part,
-            self.layer,
-            self.height.map(|height| height.index),
-        ]
-        .into_iter()
-        .flatten()
+    /// The indices of the cells that make up an owner.
+    pub fn owner_indices(&self) -> impl Iterator<Item = usize> {
+        let height = self.height.map(|field| field.index);
+        [self.part, self.layer, height].into_iter().flatten()
     }
 }
 
-/// The error for `headings` among which [`Columns::named`] finds no emission.
-pub fn no_emission(headings: &[&str], names: &ColumnNames) -> Error {
+/// The error for `headings` among which [`Columns::from_headings`] finds no emission.
+pub fn no_emission_column(headings: &[&str], names: &ColumnNames) -> Error {
     let error = match names.heading(ColumnRole::Emission) {
-        Some(heading) => no_such_heading(heading, headings),
+        Some(wanted) => no_such_heading(wanted, headings),
         None => unreadable(format!(
-            "none of the headings {} is known as this column; name it with --column emission=HEADING",
-            listed(headings)
+            "none of the headings {} is known as this column; \
+             name it with --column emission=HEADING",
+            list_headings(headings)
         )),
     };
-    error.in_field(VALUE.name)
+    error.in_field(EMISSION.name)
 }
 
-/// Whether `error` says that a file is some other table than one of readings.
+/// Whether `error` is about the emission column, so that the file may be a table of something else.
 pub fn is_other_table(error: &Error) -> bool {
-    error.place.field.as_deref() == Some(VALUE.name)
+    error.place.field.as_deref() == Some(EMISSION.name)
 }
 
 fn no_such_heading(wanted: &str, headings: &[&str]) -> Error {
     unreadable(format!(
         "no column is headed {}; the headings are {}",
         excerpt(wanted),
-        listed(headings)
+        list_headings(headings)
     ))
 }
 
-fn listed(headings: &[&str]) -> String {
-    headings
-        .iter()
-        .take(LISTED_HEADINGS)
-        .map(excerpt)
-        .collect::<Vec<_>>()
-        .join(", ")
+fn list_headings(headings: &[&str]) -> String {
+    let listed = headings.iter().take(MAX_LISTED_HEADINGS);
+    let quoted: Vec<String> = listed.map(excerpt).collect();
+    quoted.join(", ")
 }
 
+/// A file's headings, together with the roles that the user assigned to some of them.
 struct HeaderRow<'a> {
     headings: &'a [&'a str],
     names: &'a ColumnNames,
 }
 
 impl HeaderRow<'_> {
-    /// A row of units below the header has added its unit to a heading, in brackets.
-    fn place_of(&self, wanted: &str) -> Option<usize> {
-        let place = |heading_of: fn(&str) -> &str| {
-            self.headings
-                .iter()
-                .position(|heading| is_same_heading(heading_of(heading), wanted))
-        };
-        place(|heading| heading).or_else(|| {
-            place(|heading| heading.rsplit_once(" (").map_or(heading, |(name, _)| name))
+    /// The index of the heading that the user calls `wanted`.
+    fn index_of(&self, wanted: &str) -> Option<usize> {
+        let headings = || self.headings.iter();
+        let exact = headings().position(|heading| is_same_heading(heading, wanted));
+        exact.or_else(|| {
+            headings().position(|heading| is_same_heading(without_added_unit(heading), wanted))
         })
     }
 
-    /// The column that the user named for `role`, or else the one that has a usual heading.
+    fn find_position(&self) -> Result<Option<[Field; 2]>> {
+        let x = self.find(ColumnRole::X, &X)?;
+        let y = self.find(ColumnRole::Y, &Y)?;
+        match (x, y) {
+            (Some(x), Some(y)) => Ok(Some([x, y])),
+            (None, None) => Ok(None),
+            _ => Err(unreadable(
+                "only one of x and y has a column; name both, as in --column y=HEADING",
+            )),
+        }
+    }
+
+    /// The column that the user named for `role`, or else the one with a usual heading.
     fn find(&self, role: ColumnRole, column: &Column) -> Result<Option<Field>> {
-        let Some(wanted) = self.names.heading(role) else {
-            let unclaimed = |heading| {
-                if self.names.claims(heading) {
-                    ""
-                } else {
-                    heading
-                }
-            };
-            return column.find(self.headings.iter().copied().map(unclaimed));
+        match self.names.heading(role) {
+            Some(wanted) => Ok(Some(self.find_named(wanted, role, column)?)),
+            None => self.find_usual(column),
+        }
+    }
+
+    fn find_named(&self, wanted: &str, role: ColumnRole, column: &Column) -> Result<Field> {
+        let Some(index) = self.index_of(wanted) else {
+            return Err(no_such_heading(wanted, self.headings));
         };
-        let index = self
-            .place_of(wanted)
-            .ok_or_else(|| no_such_heading(wanted, self.headings))?;
         let heading = self.headings[index];
-        let unit = column.unit_of(heading);
+        if let Some(unit) = column.unit_of(heading) {
+            return Ok(Field {
+                index,
+                factor: unit.factor,
+            });
+        }
+
         // The emission may be in any unit, but a length in an unknown one would be misread.
         let is_length = matches!(role, ColumnRole::X | ColumnRole::Y | ColumnRole::ZMm);
-        if is_length && unit.is_none() && heading.contains(['(', '[']) {
+        if is_length && heading.contains(['(', '[']) {
             return Err(column.unknown_unit(heading));
         }
-        Ok(Some(Field {
-            index,
-            factor: unit.map_or(1.0, |(_, factor)| factor),
-        }))
+        Ok(Field::unconverted(index))
     }
+
+    fn find_usual(&self, column: &Column) -> Result<Option<Field>> {
+        // Headings that the user gave to other roles are blanked, so the rest keep their indices.
+        let available = self.headings.iter().map(|&heading| {
+            if self.names.has_heading(heading) {
+                ""
+            } else {
+                heading
+            }
+        });
+        column.find(available)
+    }
+}
+
+/// `heading` without the unit in brackets that a row of units below the header may have added.
+fn without_added_unit(heading: &str) -> &str {
+    heading.rsplit_once(" (").map_or(heading, |(name, _)| name)
 }

@@ -1,13 +1,14 @@
-//! Raw readings, and the files that they come in.
+//! The sensor's raw readings, and the files that they come in: text, Parquet, and our own packed
+//! format.
+//!
+//! Each reader passes a file on in [`Block`]s, so that a file need not fit in memory. Nothing here
+//! cleans readings or cuts them into sections.
 
 mod columns;
 mod names;
 pub mod packed;
 pub mod parquet;
-mod row;
-mod rows;
 mod text;
-mod whole;
 
 use std::ops::Range;
 
@@ -17,14 +18,21 @@ pub use self::columns::is_other_table;
 pub use self::names::{ColumnArguments, ColumnNames, ColumnQuery};
 pub use self::text::{Parser, read_text};
 use crate::error::Result;
+use crate::limits;
 
-/// Readings in the order of time. Positions are in the file's own unit, and empty if it has none.
+/// No machine has a position this many millimetres from its origin.
+const MAX_MACHINE_MM: f32 = 2000.0;
+
+/// Consecutive readings in the order of time, stored column by column.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Block {
+    /// In the unit that the file's header gives. Empty if the file has no positions.
     pub x: Vec<f32>,
+    /// Like `x`.
     pub y: Vec<f32>,
+    /// The emission.
     pub value: Vec<f32>,
-    /// 1 where the machine says that the laser was on. Empty if it does not say.
+    /// 1 where the machine reports that the laser was on. Empty if it does not report that.
     pub status: Vec<f32>,
 }
 
@@ -37,9 +45,10 @@ impl Block {
         self.value.is_empty()
     }
 
+    /// Appends the readings of `other` that lie in `range`.
     pub fn extend(&mut self, other: &Self, range: Range<usize>) {
-        for (own, other) in self.columns_mut().into_iter().zip(other.columns()) {
-            own.extend_from_slice(other.get(range.clone()).unwrap_or_default());
+        for (column, source) in self.columns_mut().into_iter().zip(other.columns()) {
+            column.extend_from_slice(source.get(range.clone()).unwrap_or_default());
         }
     }
 
@@ -50,6 +59,14 @@ impl Block {
         }
     }
 
+    /// Removes all readings, and keeps the memory.
+    fn clear(&mut self) {
+        for column in self.columns_mut() {
+            column.clear();
+        }
+    }
+
+    /// The order of the columns is part of the packed format.
     fn columns(&self) -> [&Vec<f32>; 4] {
         [&self.x, &self.y, &self.value, &self.status]
     }
@@ -59,40 +76,43 @@ impl Block {
     }
 }
 
-/// What a file says of itself.
+/// What is known about a file of readings as a whole. A packed file stores it as JSON.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Header {
-    /// Whether the positions are millimetres. Otherwise they are the scanner's bits.
+    /// Whether the positions are in millimetres. Otherwise they are in the scanner's bits.
     pub in_mm: bool,
+    /// The scanner's scale, if the file gives the size of its field.
     pub bits_per_mm: Option<f64>,
     /// Whether the file ended in the middle of a row, as one that is still being written may.
     pub cut_short: bool,
-    // Left out when false, so that a file packs to the same bytes, and the same hash, as it always has.
+    /// Whether the file has no x and y. This is not stored when false, so that a file with
+    /// positions packs to the same bytes, and so to the same hash, in every release.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub lacks_positions: bool,
 }
 
-/// Whose readings these are, where a table's columns say so.
+/// The part and the layer to which readings belong, as far as their file has columns for these.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Owner {
     pub part: Option<String>,
     pub layer: Option<i32>,
+    /// The layer's height, in a file that gives this in place of its number.
     pub height_mm: Option<f64>,
 }
 
-/// Takes each block of a file in turn.
+/// Receives each block of a file in turn. All readings of one block have the same owner.
 pub type Sink<'a> = &'a mut dyn FnMut(&Header, &Owner, &Block) -> Result<()>;
 
-/// No sensor or scanner reads this much, and sums of squares stay finite below it.
-const GREATEST: f32 = 1e9;
-
+/// Whether a sensor or a scanner could have given `value`. This rules out NaN, and keeps sums of
+/// squares finite.
 fn is_plausible(value: f32) -> bool {
-    value.abs() < GREATEST
+    value.abs() < limits::READING_MAGNITUDE
 }
 
-/// A position without a unit is in millimetres if it is written with decimals and would fit a machine.
-fn looks_like_mm(has_decimals: bool, x: f32, y: f32) -> bool {
-    has_decimals && x.abs().max(y.abs()) < 2000.0
+/// Whether a position would lie inside a machine if it were in millimetres. A position without a
+/// unit is taken for millimetres if this holds and it is written with decimals.
+fn fits_machine_as_mm(x: f32, y: f32) -> bool {
+    x.abs().max(y.abs()) < MAX_MACHINE_MM
 }
 
 #[cfg(test)]

@@ -1,4 +1,4 @@
-//! The headings that a user gives to a file's columns, as in `--column emission=area_px`.
+//! The roles that a user assigns to a file's columns, as in `--column emission=area_px`.
 
 use std::collections::BTreeMap;
 
@@ -8,7 +8,7 @@ use utoipa::{IntoParams, ToSchema};
 
 use crate::error::{Error, Result};
 
-/// What a column of readings can mean.
+/// What a column of readings can hold.
 #[derive(
     Clone,
     Copy,
@@ -35,7 +35,7 @@ pub enum ColumnRole {
     ZMm,
 }
 
-/// The heading of each role that was named. The other roles are recognised by their usual headings.
+/// The heading that was named for each role. Other roles are recognised by their usual headings.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 #[schema(value_type = BTreeMap<String, String>, example = json!({ "emission": "area_px" }))]
 pub struct ColumnNames(BTreeMap<ColumnRole, String>);
@@ -43,15 +43,6 @@ pub struct ColumnNames(BTreeMap<ColumnRole, String>);
 impl ColumnNames {
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
-    }
-
-    pub(super) fn heading(&self, role: ColumnRole) -> Option<&str> {
-        self.0.get(&role).map(String::as_str)
-    }
-
-    /// Whether `heading` was named for any role.
-    pub(super) fn claims(&self, heading: &str) -> bool {
-        self.0.values().any(|named| is_same_heading(named, heading))
     }
 
     /// These names, or the `remembered` ones if none were given.
@@ -62,60 +53,84 @@ impl ColumnNames {
             self
         }
     }
+
+    pub(super) fn heading(&self, role: ColumnRole) -> Option<&str> {
+        self.0.get(&role).map(String::as_str)
+    }
+
+    /// Whether `heading` was named for any role.
+    pub(super) fn has_heading(&self, heading: &str) -> bool {
+        self.0.values().any(|named| is_same_heading(named, heading))
+    }
+
+    fn assign(&mut self, role: ColumnRole, heading: &str) -> Result<()> {
+        if self.has_heading(heading) || self.0.contains_key(&role) {
+            return Err(Error::invalid("column", "names a role or a heading twice"));
+        }
+        self.0.insert(role, heading.to_owned());
+        Ok(())
+    }
 }
 
-pub(super) fn is_same_heading(a: &str, b: &str) -> bool {
-    a.trim().to_lowercase() == b.trim().to_lowercase()
+/// Compares two headings, ignoring case and the white space around them.
+pub(super) fn is_same_heading(left: &str, right: &str) -> bool {
+    left.trim().to_lowercase() == right.trim().to_lowercase()
 }
 
-/// [`ColumnNames`] as a query spells them.
+/// [`ColumnNames`] as a query parameter.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
 pub struct ColumnQuery {
-    /// Says which column has which role, as in `emission=area_px`, with `;` between several. The roles are
-    /// emission, x, y, status, part, layer and z_mm. The dataset remembers them.
+    /// Says which column has which role, as in `emission=area_px`, with `;` between several. The
+    /// roles are emission, x, y, status, part, layer and z_mm. The dataset remembers them.
     pub column: Option<String>,
 }
 
 impl ColumnQuery {
+    /// Parses and checks the parameter.
     pub fn names(&self) -> Result<ColumnNames> {
         let mut names = ColumnNames::default();
-        let pairs = self.column.iter().flat_map(|text| text.split(';'));
+        let pairs = self.column.as_deref().unwrap_or_default().split(';');
         for pair in pairs.filter(|pair| !pair.trim().is_empty()) {
-            let (role, heading) = parse_pair(pair).ok_or_else(|| {
+            let Some((role, heading)) = parse_pair(pair) else {
                 let roles = ColumnRole::VARIANTS.join(", ");
-                Error::invalid(
-                    "column",
-                    format!("must be ROLE=HEADING, where ROLE is one of: {roles}"),
-                )
-            })?;
-            if names.claims(heading) || names.0.insert(role, heading.to_owned()).is_some() {
-                return Err(Error::invalid("column", "names a role or a heading twice"));
-            }
+                let detail = format!("must be ROLE=HEADING, where ROLE is one of: {roles}");
+                return Err(Error::invalid("column", detail));
+            };
+            names.assign(role, heading)?;
         }
         Ok(names)
     }
 }
 
+/// Parses `ROLE=HEADING`.
 fn parse_pair(pair: &str) -> Option<(ColumnRole, &str)> {
     let (role, heading) = pair.split_once('=')?;
-    let heading = Some(heading.trim()).filter(|heading| !heading.is_empty())?;
-    Some((role.trim().parse().ok()?, heading))
+    let role = role.trim().parse().ok()?;
+    let heading = heading.trim();
+    if heading.is_empty() {
+        return None;
+    }
+    Some((role, heading))
 }
 
-/// [`ColumnNames`] as the command line spells them.
+/// [`ColumnNames`] as command-line arguments.
 #[derive(Clone, Debug, clap::Args)]
 pub struct ColumnArguments {
-    /// Say which column has which role, as in emission=area_px. May repeat. The roles are emission, x, y,
-    /// status, part, layer and z_mm.
+    /// Say which column has which role, as in emission=area_px. May repeat. The roles are emission,
+    /// x, y, status, part, layer and z_mm.
     #[arg(long = "column", value_name = "ROLE=HEADING")]
     pairs: Vec<String>,
 }
 
 impl ColumnArguments {
+    /// The same names as a query parameter. They are not checked yet.
     pub fn query(&self) -> ColumnQuery {
+        if self.pairs.is_empty() {
+            return ColumnQuery::default();
+        }
         ColumnQuery {
-            column: (!self.pairs.is_empty()).then(|| self.pairs.join(";")),
+            column: Some(self.pairs.join(";")),
         }
     }
 }

@@ -1,88 +1,111 @@
-//! The fast path for what pyrometers write: a row of whole numbers of up to four digits.
+//! The fast path for the rows that pyrometers write: whole numbers of up to four digits.
+//!
+//! The first pass validates the row 64 bytes at a time, with bit masks in which bit `i` describes
+//! byte `i`, and gathers the four bytes before each cell's end as one word. The second pass turns
+//! the words into numbers, sixteen at a time. `formats::digits` has the details of both.
 
-use std::array::from_fn;
 use std::ops::Range;
 
 use fearless_simd::prelude::*;
 use fearless_simd::{f32x16, u8x64, u32x16};
 use fearless_simd_macros::simd;
 
+use crate::formats::digits::{combine_four_digits, digit_mask, gather_words, mark_non_digits};
 use crate::simd::vectorised;
 
-/// Each block of 64 bytes starts with the last four of the block before, so that a cell is whole
-/// in the block that holds its end and no block waits for another.
-const OVERLAP: usize = 4;
+const VECTOR_BYTES: usize = 64;
+const WORD_BYTES: usize = 4;
+const WORDS_PER_VECTOR: usize = VECTOR_BYTES / WORD_BYTES;
 
-/// Appends the cells of `text[row]`. Where the row holds anything else, or lies too near an end of
-/// `text` for whole blocks, it appends nothing and returns false.
+/// Each window starts with the last bytes of the window before it. So a cell lies whole in the
+/// window that holds its end, and no window depends on the result of another.
+const OVERLAP: usize = WORD_BYTES;
+/// The bytes of a window that the window before it has not handled.
+const AFTER_OVERLAP: u64 = u64::MAX << OVERLAP;
+
+/// A cell and its separator take at least two bytes.
+const MAX_CELLS_PER_WINDOW: usize = VECTOR_BYTES / 2;
+/// How many values of room are made at once, so that not every window needs a resize.
+const GROWTH_VALUES: usize = 256;
+
+/// Appends the cells of `text[row]`, and returns true.
+///
+/// It appends nothing and returns false if the row holds anything but such numbers, or if it lies
+/// so near an end of `text` that its windows do not fit.
 pub fn read(text: &[u8], row: Range<usize>, separator: u8, values: &mut Vec<f32>) -> bool {
-    let before = values.len();
-    let end = vectorised!(simd => read_blocks(simd, text, row, separator, values));
-    values.truncate(end.unwrap_or(before));
-    end.is_some()
+    let old_length = values.len();
+    let new_length = vectorised!(simd => read_padded(simd, text, row, separator, values));
+    values.truncate(new_length.unwrap_or(old_length));
+    new_length.is_some()
 }
 
-/// Returns how many of `values` count.
+/// Appends the cells and some padding. Returns the length of `values` without that padding.
 #[simd]
-fn read_blocks<S: Simd>(
+fn read_padded<S: Simd>(
     simd: S,
     text: &[u8],
     row: Range<usize>,
     separator: u8,
     values: &mut Vec<f32>,
 ) -> Option<usize> {
-    // First the four bytes before each cell's end take the place of its value.
-    let (first, mut count) = (values.len(), values.len());
-    for start in (row.start..=row.end).step_by(64 - OVERLAP) {
+    let first = values.len();
+    let mut length = first;
+
+    // Each cell's word is stored where its value will be, as the bits of an `f32`.
+    for start in (row.start..=row.end).step_by(VECTOR_BYTES - OVERLAP) {
         let origin = start.checked_sub(OVERLAP)?;
-        let block: &[u8; 68] = text.get(origin..)?.first_chunk()?;
-        let bytes = u8x64::from_slice(simd, &block[..64]);
-        let row_end = 1_u64
-            .checked_shl((row.end - origin).min(64) as u32)
-            .unwrap_or(0);
-        let own = row_end.wrapping_sub(1) & (u64::MAX << OVERLAP);
+        let window: &[u8; VECTOR_BYTES + WORD_BYTES] = text.get(origin..)?.first_chunk()?;
+        let bytes = u8x64::from_slice(simd, &window[..VECTOR_BYTES]);
+        let cell_ends = find_cell_ends(bytes, row.end - origin, separator)?;
 
-        let (digits, separators) = (
-            (bytes - b'0').simd_lt(10).to_bitmask(),
-            bytes.simd_eq(separator).to_bitmask(),
-        );
-        let ends = separators & own | row_end;
-        let fifth_digits = digits & digits << 1 & digits << 2 & digits << 3 & digits << 4;
-        if (!(digits | separators) | fifth_digits) & own != 0 || ends & !(digits << 1) != 0 {
-            return None;
+        if values.len() < length + MAX_CELLS_PER_WINDOW {
+            values.resize(length + GROWTH_VALUES, 0.0);
         }
+        let word_starts = cell_ends >> WORD_BYTES;
+        let room = &mut values[length..];
+        length += gather_words(window, word_starts, f32::from_le_bytes, room);
+    }
 
-        if values.len() < count + 32 {
-            values.resize(count + 256, 0.0);
-        }
-        let (cells, mut starts) = (ends.count_ones() as usize, ends >> 4);
-        for group in &mut values[count..].as_chunks_mut::<4>().0[..cells.div_ceil(4)] {
-            for word in group {
-                let at = starts.trailing_zeros() as usize;
-                *word = f32::from_le_bytes(from_fn(|byte| block[at + byte]));
-                starts &= starts.wrapping_sub(1);
-            }
-        }
-        count += cells;
+    let padded_count = (length - first).next_multiple_of(WORDS_PER_VECTOR);
+    values.resize(first + padded_count, 0.0);
+    let (vectors, _) = values[first..].as_chunks_mut::<WORDS_PER_VECTOR>();
+    for vector in vectors {
+        let words = f32x16::load_array_ref(simd, vector).bitcast();
+        parse_words(words).store_array(vector);
     }
-    values.resize(first + (count - first).next_multiple_of(16), 0.0);
-    for words in values[first..].as_chunks_mut().0 {
-        four_digits(f32x16::load_array_ref(simd, words).bitcast()).store_array(words);
-    }
-    Some(count)
+    Some(length)
 }
 
-/// The value of each four bytes. Whatever precedes one that is no digit belongs to another cell.
+/// The mask of the bytes that follow a cell, or `None` unless every cell has one to four digits.
+/// The row ends at byte `row_end`, which may lie beyond this window.
 #[inline(always)]
-fn four_digits<S: Simd>(bytes: u8x64<S>) -> f32x16<S> {
-    let (simd, digits) = (bytes.token(), bytes - b'0');
-    let mut foreign: u32x16<S> = digits
-        .simd_lt(10)
-        .select(u8x64::splat(simd, 0), u8x64::splat(simd, 0xff))
-        .bitcast();
-    foreign |= foreign >> 8;
-    foreign |= foreign >> 16;
-    let digits = digits.bitcast::<u32x16<S>>() & !foreign;
-    let pairs = (digits * 10 + (digits >> 8)) & 0x00ff_00ff;
-    ((pairs & 0xff) * 100 + (pairs >> 16)).to_float()
+fn find_cell_ends<S: Simd>(bytes: u8x64<S>, row_end: usize, separator: u8) -> Option<u64> {
+    let shift = row_end.min(VECTOR_BYTES) as u32;
+    let row_end_bit = 1_u64.checked_shl(shift).unwrap_or(0);
+    let in_row = row_end_bit.wrapping_sub(1) & AFTER_OVERLAP;
+
+    let digits = digit_mask(bytes);
+    let separators = bytes.simd_eq(separator).to_bitmask();
+    let cell_ends = (separators & in_row) | row_end_bit;
+
+    // In `mask << n`, a bit says something about the byte `n` places earlier.
+    let other_bytes = !(digits | separators);
+    let fifth_digits = digits & (digits << 1) & (digits << 2) & (digits << 3) & (digits << 4);
+    let empty_cells = cell_ends & !(digits << 1);
+    if ((other_bytes | fifth_digits) & in_row) != 0 || empty_cells != 0 {
+        return None;
+    }
+    Some(cell_ends)
+}
+
+/// The number with which each word of four bytes ends.
+#[inline(always)]
+fn parse_words<S: Simd>(bytes: u8x64<S>) -> f32x16<S> {
+    // A byte that is no digit lies outside the cell, and so do all bytes before it.
+    let mut outside: u32x16<S> = mark_non_digits(bytes).bitcast();
+    outside |= outside >> 8;
+    outside |= outside >> 16;
+
+    let digits: u32x16<S> = (bytes - b'0').bitcast();
+    combine_four_digits(digits & !outside).to_float()
 }

@@ -5,155 +5,208 @@ use std::io::Cursor;
 use calamine::{Data, Reader, Xlsx};
 use csv::StringRecord;
 
-use super::{Record, TITLE_ROWS, Table};
+use super::column::Column;
+use super::{Record, Source, Table};
 use crate::error::{Code, Error, Result};
 use crate::formats::number::DecimalMark;
-use crate::formats::unreadable;
+use crate::formats::{separator, unreadable};
 use crate::limits;
 
-pub fn find(bytes: &[u8], is_header: impl Fn(&StringRecord) -> bool) -> Result<Option<Table>> {
-    match bytes {
-        [b'P', b'K', 3, 4, ..] => in_workbook(bytes, &is_header),
-        [0xd0, 0xcf, 0x11, 0xe0, ..] => Err(unreadable(
+/// An xlsx workbook is a zip archive.
+const XLSX_MAGIC: &[u8] = b"PK\x03\x04";
+/// Microsoft's compound file format, which holds xls workbooks and encrypted xlsx ones.
+const COMPOUND_FILE_MAGIC: &[u8] = b"\xd0\xcf\x11\xe0";
+
+/// The header must be among this many rows at the top.
+const HEADER_SEARCH_ROWS: usize = 100;
+const MAX_UNPACKED_WORKBOOK_BYTES: u128 = 4 * limits::TABLE_BYTES as u128;
+
+type Workbook<'a> = Xlsx<Cursor<&'a [u8]>>;
+
+/// The first table in the file whose header has all `required` columns.
+pub fn find_table(bytes: &[u8], required: &[&Column]) -> Result<Option<Table>> {
+    if bytes.starts_with(XLSX_MAGIC) {
+        find_in_workbook(bytes, required)
+    } else if bytes.starts_with(COMPOUND_FILE_MAGIC) {
+        Err(unreadable(
             "this is an old or encrypted Excel file; save it as xlsx or CSV",
-        )),
-        _ => in_text(bytes, &is_header),
+        ))
+    } else {
+        find_in_text(bytes, required)
     }
 }
 
-fn in_text(bytes: &[u8], is_header: &impl Fn(&StringRecord) -> bool) -> Result<Option<Table>> {
+fn find_in_text(bytes: &[u8], required: &[&Column]) -> Result<Option<Table>> {
     let (text, ..) = encoding_rs::UTF_8.decode(bytes);
     let text = text.replace("\r\n", "\n").replace('\r', "\n");
-    for separator in *b",;\t|" {
-        let mut reader = csv::ReaderBuilder::new();
-        reader
-            .delimiter(separator)
-            .has_headers(false)
-            .flexible(true)
-            .trim(csv::Trim::All);
-        let records = reader
-            .from_reader(text.as_bytes())
-            .into_records()
-            .map(|cells| {
-                let cells = cells.map_err(unreadable)?;
-                // A record's position lies before any empty lines that precede it.
-                let line = cells.position().map_or(0, |at| {
-                    at.line()
-                        + text[at.byte() as usize..]
-                            .bytes()
-                            .take_while(|&b| b == b'\n')
-                            .count() as u64
-                });
-                Ok(Record { line, cells })
-            });
-        if let Some(mut table) = below_header(records, is_header)? {
-            let cells = || {
-                table
-                    .records
-                    .iter()
-                    .flat_map(|record| &record.cells)
-                    .filter(|cell| cell.contains(['.', ',']))
-            };
-            // Programs that separate by commas write decimal points, unless they quote the numbers.
-            let plain_csv = separator == b','
-                && !cells().any(|cell| cell.contains(',') && DecimalMark::is_ambiguous(cell));
-            table.mark = cells()
-                .find_map(DecimalMark::proven_by)
-                .or(plain_csv.then_some(DecimalMark::Point));
-            return Ok(Some(table));
-        }
-    }
-    Ok(None)
-}
 
-fn in_workbook(bytes: &[u8], is_header: &impl Fn(&StringRecord) -> bool) -> Result<Option<Table>> {
-    let unpacked = zip::ZipArchive::new(Cursor::new(bytes))
-        .map_err(unreadable)?
-        .decompressed_size();
-    if unpacked.is_some_and(|size| size > 4 * limits::TABLE_BYTES as u128) {
-        return Err(too_large());
-    }
-    let mut workbook = Xlsx::new(Cursor::new(bytes))
-        .map_err(|error| unreadable(format!("this is not an xlsx workbook: {error}")))?;
-    for name in workbook.sheet_names() {
-        // Cell by cell, because a range would allocate the whole rectangle up to one stray cell.
-        let Ok(mut cells) = workbook.worksheet_cells_reader(&name) else {
+    for separator in separator::table_candidates() {
+        let mut rows = text_records(&text, separator);
+        let Some(header) = find_header(&mut rows, required) else {
             continue;
         };
-        let (mut records, mut count) = (Vec::<Record>::new(), 0);
-        while let Some(cell) = cells.next_cell().map_err(unreadable)? {
-            let (row, column) = cell.get_position();
-            let text = Data::from(cell.get_value().clone()).to_string();
-            if text.is_empty() {
-                continue;
-            }
-            let line = u64::from(row) + 1;
-            let record = match records.last_mut() {
-                Some(record) if record.line == line => record,
-                _ => records.push_mut(Record {
-                    line,
-                    cells: StringRecord::new(),
-                }),
-            };
-            let gap = (column as usize).saturating_sub(record.cells.len());
-            count += gap + 1;
-            if count > limits::TABLE_CELLS {
-                return Err(too_large());
-            }
-            record
-                .cells
-                .extend(std::iter::repeat_n("", gap).chain([text.trim()]));
-        }
-        if let Some(mut table) = below_header(records.into_iter().map(Ok), is_header)? {
-            // A note beside a workbook's table cannot shift its columns.
-            table
-                .records
-                .iter_mut()
-                .for_each(|record| record.cells.truncate(table.header.cells.len()));
-            return Ok(Some(Table {
-                mark: Some(DecimalMark::Point),
-                is_workbook: true,
-                ..table
-            }));
-        }
+        let records = collect_filled(rows)?;
+        let mark = detect_mark(&records, separator);
+        return Ok(Some(Table {
+            header,
+            records,
+            source: Source::Text { mark },
+        }));
     }
     Ok(None)
 }
 
-fn below_header(
-    mut all: impl Iterator<Item = Result<Record>>,
-    is_header: &impl Fn(&StringRecord) -> bool,
-) -> Result<Option<Table>> {
-    let Some(header) = all
-        .by_ref()
-        .take(TITLE_ROWS)
-        .flatten()
-        .find(|record| is_header(&record.cells))
-    else {
-        return Ok(None);
+/// Parses `text` as CSV with this `separator`.
+fn text_records(text: &str, separator: u8) -> impl Iterator<Item = Result<Record>> {
+    let reader = csv::ReaderBuilder::new()
+        .delimiter(separator)
+        .has_headers(false)
+        .flexible(true)
+        .trim(csv::Trim::All)
+        .from_reader(text.as_bytes());
+    reader.into_records().map(move |cells| {
+        let cells = cells.map_err(unreadable)?;
+        let line = line_number(text, &cells);
+        Ok(Record { line, cells })
+    })
+}
+
+/// The line of `text` on which `cells` start.
+fn line_number(text: &str, cells: &StringRecord) -> u64 {
+    let Some(position) = cells.position() else {
+        return 0;
     };
-    let (mut records, mut count) = (Vec::new(), 0);
-    for record in all {
+    // The position that the csv crate gives lies before any empty lines above the record.
+    let rest = &text[position.byte() as usize..];
+    let empty_lines = rest.bytes().take_while(|&byte| byte == b'\n').count();
+    position.line() + empty_lines as u64
+}
+
+/// The decimal mark that any cell proves, or else the one that the separator implies.
+fn detect_mark(records: &[Record], separator: u8) -> Option<DecimalMark> {
+    let marked_cells = || {
+        records
+            .iter()
+            .flat_map(|record| &record.cells)
+            .filter(|cell| cell.contains(['.', ',']))
+    };
+    if let Some(mark) = marked_cells().find_map(DecimalMark::proven_by) {
+        return Some(mark);
+    }
+    if separator::allows_decimal_comma(separator) {
+        return None;
+    }
+
+    // Programs that separate by commas write decimal points, unless they quote the numbers.
+    let has_ambiguous_comma =
+        marked_cells().any(|cell| cell.contains(',') && DecimalMark::is_ambiguous(cell));
+    if has_ambiguous_comma {
+        return None;
+    }
+    Some(DecimalMark::Point)
+}
+
+fn find_in_workbook(bytes: &[u8], required: &[&Column]) -> Result<Option<Table>> {
+    let mut workbook = open_workbook(bytes)?;
+    for name in workbook.sheet_names() {
+        let mut rows = sheet_records(&mut workbook, &name)?.into_iter().map(Ok);
+        let Some(header) = find_header(&mut rows, required) else {
+            continue;
+        };
+
+        // In a workbook, a cell to the right of the table is a note and not a shifted value.
+        let mut records = collect_filled(rows)?;
+        for record in &mut records {
+            record.cells.truncate(header.cells.len());
+        }
+        return Ok(Some(Table {
+            header,
+            records,
+            source: Source::Workbook,
+        }));
+    }
+    Ok(None)
+}
+
+fn open_workbook(bytes: &[u8]) -> Result<Workbook<'_>> {
+    let unpacked_bytes = zip::ZipArchive::new(Cursor::new(bytes))
+        .map_err(unreadable)?
+        .decompressed_size();
+    if unpacked_bytes.is_some_and(|size| size > MAX_UNPACKED_WORKBOOK_BYTES) {
+        return Err(too_large());
+    }
+    Xlsx::new(Cursor::new(bytes))
+        .map_err(|error| unreadable(format!("this is not an xlsx workbook: {error}")))
+}
+
+/// The rows of a sheet that have any value. A sheet that cannot be opened as cells has none.
+///
+/// It reads cell by cell, because calamine's `Range` would allocate the whole rectangle up to a
+/// single distant cell.
+fn sheet_records(workbook: &mut Workbook<'_>, name: &str) -> Result<Vec<Record>> {
+    let Ok(mut reader) = workbook.worksheet_cells_reader(name) else {
+        return Ok(Vec::new());
+    };
+
+    let mut records: Vec<Record> = Vec::new();
+    let mut cell_count = 0;
+    while let Some(cell) = reader.next_cell().map_err(unreadable)? {
+        let text = Data::from(cell.get_value().clone()).to_string();
+        if text.is_empty() {
+            continue;
+        }
+
+        let (row, column) = cell.get_position();
+        let line = u64::from(row) + 1;
+        let record = match records.last_mut() {
+            Some(record) if record.line == line => record,
+            _ => records.push_mut(Record {
+                line,
+                cells: StringRecord::new(),
+            }),
+        };
+
+        let skipped_cells = (column as usize).saturating_sub(record.cells.len());
+        cell_count += skipped_cells + 1;
+        if cell_count > limits::TABLE_CELLS {
+            return Err(too_large());
+        }
+        record.cells.extend(std::iter::repeat_n("", skipped_cells));
+        record.cells.push_field(text.trim());
+    }
+    Ok(records)
+}
+
+/// Consumes `rows` up to the first that has all `required` columns, and returns that row. Rows
+/// above it that cannot be parsed are ignored.
+fn find_header(
+    rows: &mut impl Iterator<Item = Result<Record>>,
+    required: &[&Column],
+) -> Option<Record> {
+    rows.take(HEADER_SEARCH_ROWS).flatten().find(|record| {
+        let has_column = |column: &&Column| record.cells.iter().any(|cell| column.matches(cell));
+        required.iter().all(has_column)
+    })
+}
+
+/// Collects the `rows` that are not empty.
+fn collect_filled(rows: impl Iterator<Item = Result<Record>>) -> Result<Vec<Record>> {
+    let mut records = Vec::new();
+    let mut cell_count = 0;
+    for record in rows {
         let record = record?;
-        count += record.cells.len();
-        if count > limits::TABLE_CELLS {
+        cell_count += record.cells.len();
+        if cell_count > limits::TABLE_CELLS {
             return Err(too_large());
         }
         if record.cells.iter().any(|cell| !cell.is_empty()) {
             records.push(record);
         }
     }
-    Ok(Some(Table {
-        header,
-        records,
-        mark: None,
-        is_workbook: false,
-    }))
+    Ok(records)
 }
 
 fn too_large() -> Error {
-    Code::TooLarge.because(format!(
-        "a table may have at most {} cells",
-        limits::TABLE_CELLS
-    ))
+    let detail = format!("a table may have at most {} cells", limits::TABLE_CELLS);
+    Code::TooLarge.because(detail)
 }

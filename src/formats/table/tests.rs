@@ -18,7 +18,7 @@ fn heights(bytes: impl AsRef<[u8]>) -> Result<Vec<Option<f64>>> {
 }
 
 #[test]
-fn every_spelling_gives_the_same_numbers() {
+fn every_dialect_gives_the_same_numbers() {
     for text in [
         "part,height_mm\na,1.5\nb,\nc,1250",
         "Build 7\r\n\r\nHeight (mm);PART;\r\n1,5;a;\r\n;;\r\nN/A;b;\r\n1.250;c;\r\n",
@@ -38,19 +38,15 @@ fn a_workbook_is_searched_sheet_by_sheet() {
     let mut workbook = rust_xlsxwriter::Workbook::new();
     workbook.add_worksheet().write(0, 0, "Notes").unwrap();
     let sheet = workbook.add_worksheet();
-    sheet
-        .write_row(2, 1, ["Part", "Height (cm)"])
-        .unwrap()
-        .write_row(3, 1, [7.0, 1.125])
-        .unwrap();
-    assert_eq!(
-        heights(workbook.save_to_buffer().unwrap()),
-        Ok(vec![Some(11.25)])
-    );
+    sheet.write_row(2, 1, ["Part", "Height (cm)"]).unwrap();
+    sheet.write_row(3, 1, [7.0, 1.125]).unwrap();
+
+    let file = workbook.save_to_buffer().unwrap();
+    assert_eq!(heights(file), Ok(vec![Some(11.25)]));
 }
 
 #[test]
-fn doubts_are_named_and_never_guessed() {
+fn unclear_tables_are_refused_with_the_place_and_the_reason() {
     for (text, message) in [
         (
             "part;height\n\na;1,250",

@@ -1,0 +1,62 @@
+//! Finding the lines in a file of readings, and the cells in a line.
+
+use encoding_rs::{Encoding, UTF_8};
+
+use crate::formats::separator;
+
+/// The separators and the quote.
+const BLANK_BYTES: &[u8] = b",;\t\" ";
+
+/// The character with which DOS programs end a file.
+const CTRL_Z: char = '\x1a';
+
+const SPREADSHEET_ERRORS: [&str; 7] = [
+    "#DIV/0!", "#N/A", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!",
+];
+
+/// The offset of the first LF, or of the first CR that no LF follows. A CR in the last byte does
+/// not count, since the next chunk may start with its LF.
+pub fn find_end(bytes: &[u8]) -> Option<usize> {
+    memchr::memchr2_iter(b'\n', b'\r', bytes).find(|&offset| {
+        let next = bytes.get(offset + 1);
+        bytes[offset] == b'\n' || next.is_some_and(|&next| next != b'\n')
+    })
+}
+
+/// Whether `line` starts with a byte order mark of UTF-16.
+pub fn has_utf16_bom(line: &[u8]) -> bool {
+    Encoding::for_bom(line).is_some_and(|(encoding, _)| encoding != UTF_8)
+}
+
+/// Removes the padding around a line. Tabs stay, since they may separate empty cells.
+pub fn trim(line: &str) -> &str {
+    line.trim_matches([' ', '\r', CTRL_Z])
+}
+
+/// Whether `line` has only empty cells, whichever separator it uses.
+pub fn is_blank(line: &str) -> bool {
+    line.bytes().all(|byte| BLANK_BYTES.contains(&byte))
+}
+
+/// Whether `line` is a `#` comment. A spreadsheet's error values start with `#` too, but a row with
+/// one of them must be reported and not ignored.
+pub fn is_comment(line: &str) -> bool {
+    let is_error_value = |error: &&str| line.starts_with(error);
+    line.starts_with('#') && !SPREADSHEET_ERRORS.iter().any(is_error_value)
+}
+
+/// Splits `line` at each separator outside quotes, and trims and unquotes the cells.
+pub fn split_cells(line: &str, separator: u8) -> Vec<&str> {
+    let keeps_empty_cells = separator != separator::SPACE;
+    let mut in_quotes = false;
+    let ends_cell = |character: char| {
+        if character == '"' {
+            in_quotes = !in_quotes;
+        }
+        character == char::from(separator) && !in_quotes
+    };
+    line.split(ends_cell)
+        .filter(|cell| keeps_empty_cells || !cell.is_empty())
+        .map(|cell| cell.trim().trim_matches('"'))
+        .collect()
+}

@@ -1,0 +1,50 @@
+//! Splitting a grid's text into numbered lines.
+
+use std::ops::Range;
+
+/// The separators, the quote, and the Ctrl-Z with which DOS programs end a file.
+const BLANK_BYTES: &[u8] = b",;\t\" |\x1a";
+
+/// A line without its line ending.
+pub struct Line<'a> {
+    /// Counted from 1.
+    pub number: u64,
+    /// Its byte offset in the whole text.
+    start: usize,
+    pub text: &'a str,
+}
+
+impl Line<'_> {
+    /// Where the line lies in the whole text.
+    pub fn range(&self) -> Range<usize> {
+        self.start..self.start + self.text.len()
+    }
+}
+
+/// The lines of `text`, each of which may end in LF, CR LF or CR.
+pub fn split(text: &str) -> impl Iterator<Item = Line<'_>> {
+    let mut next_start = 0;
+    let mut number = 0;
+    let ends = memchr::memchr2_iter(b'\n', b'\r', text.as_bytes()).chain([text.len()]);
+    ends.filter_map(move |end| {
+        let start = next_start;
+        next_start = end + 1;
+
+        let is_inside_crlf =
+            start == end && text[..end].ends_with('\r') && text[end..].starts_with('\n');
+        if is_inside_crlf {
+            return None;
+        }
+        number += 1;
+        Some(Line {
+            number,
+            start,
+            text: &text[start..end],
+        })
+    })
+}
+
+/// Whether `line` has only empty cells, whichever separator it uses.
+pub fn is_blank(line: &str) -> bool {
+    line.bytes().all(|byte| BLANK_BYTES.contains(&byte))
+}
