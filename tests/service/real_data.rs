@@ -11,10 +11,9 @@ use crate::support::frames::{bare, in_field};
 use crate::support::{Server, real_data};
 
 #[tokio::test]
+#[ignore = "needs the real data in MELTWATCH_REAL_DATA"]
 async fn the_thin_wall_from_files_to_verdicts() {
-    let Some(folder) = real_data("lens-thin-wall") else {
-        return;
-    };
+    let folder = real_data("lens-thin-wall");
     let server = Server::start().await;
     std::os::unix::fs::symlink(folder.canonicalize().unwrap(), server.path("lens")).unwrap();
     let imported =
@@ -96,10 +95,9 @@ async fn the_thin_wall_from_files_to_verdicts() {
 }
 
 #[test]
+#[ignore = "needs the real data in MELTWATCH_REAL_DATA"]
 fn cleaning_finds_both_edges_of_the_real_turnaround() {
-    let Some(folder) = real_data("aconity-pcd") else {
-        return;
-    };
+    let folder = real_data("aconity-pcd");
     let kept = |name: &str| {
         let (mut cleaner, mut kept) = (Cleaner::default(), Vec::new());
         let mut note = |_: &Block, range: std::ops::Range<usize>, _, fate| {

@@ -16,8 +16,8 @@ struct Nist {
 
 impl Nist {
     /// With the whole build as the dataset `nist`, and a champion trained on it.
-    async fn start() -> Option<Self> {
-        let folder = real_data("nist-x4")?;
+    async fn start() -> Self {
+        let folder = real_data("nist-x4");
         let server = Server::start().await;
         std::os::unix::fs::symlink(folder.canonicalize().unwrap(), server.path("nist")).unwrap();
         let imported = server.run(&format!(
@@ -37,7 +37,7 @@ impl Nist {
             let (layer, reading) = row.unwrap();
             layers.entry(layer).or_default().push(reading);
         }
-        Some(Self { server, layers })
+        Self { server, layers }
     }
 
     /// Replays the layers from `first` on through `watch`, and returns the layer and kind of each alarm.
@@ -83,10 +83,9 @@ fn layers_with(alarms: &BTreeSet<(u32, String)>, kind: &str) -> Vec<u32> {
 }
 
 #[tokio::test]
+#[ignore = "needs the real data in MELTWATCH_REAL_DATA"]
 async fn the_default_model_forecasts_the_next_section_and_the_next_layer() {
-    let Some(Nist { server, .. }) = Nist::start().await else {
-        return;
-    };
+    let Nist { server, .. } = Nist::start().await;
     for seed in 0..3 {
         let metrics = server.run(&format!(
             "train emission --dataset nist --set seed={seed} --promote"
@@ -124,10 +123,9 @@ async fn the_default_model_forecasts_the_next_section_and_the_next_layer() {
 }
 
 #[tokio::test]
+#[ignore = "needs the real data in MELTWATCH_REAL_DATA"]
 async fn watch_catches_injected_faults_and_leaves_untouched_layers_alone() {
-    let Some(nist) = Nist::start().await else {
-        return;
-    };
+    let nist = Nist::start().await;
     let untouched = nist.replay("untouched", 1, |_, _| {}).await;
     assert!(
         untouched

@@ -23,17 +23,8 @@ pub async fn eventually<T>(mut probe: impl AsyncFnMut() -> Option<T>) -> T {
         .expect("the condition never came about")
 }
 
-/// A folder of the real data. Without `MELTWATCH_REAL_DATA`, says that the test is skipped.
-pub fn real_data(folder: &str) -> Option<std::path::PathBuf> {
-    let root = std::env::var_os("MELTWATCH_REAL_DATA");
-    if root.is_none() {
-        // Written past the test harness, which would swallow it.
-        let test = std::thread::current().name().unwrap_or_default().to_owned();
-        std::io::Write::write_all(
-            &mut std::io::stderr(),
-            format!("skipped {test}: MELTWATCH_REAL_DATA is not set\n").as_bytes(),
-        )
-        .unwrap();
-    }
-    root.map(|root| std::path::Path::new(&root).join(folder))
+/// A folder of the real data. A test that needs one is marked `#[ignore]`.
+pub fn real_data(folder: &str) -> std::path::PathBuf {
+    let root = std::env::var_os("MELTWATCH_REAL_DATA").expect("MELTWATCH_REAL_DATA is not set");
+    std::path::Path::new(&root).join(folder)
 }
