@@ -23,7 +23,8 @@ use serde::{Deserialize, Serialize};
 use self::attempt::Attempt;
 pub use self::worker::work;
 use crate::error::{Code, Result};
-use crate::store::jobs::{self, Ending, Job, Lane, NewJob};
+use crate::store::jobs::{self, Ending, Job, NewJob};
+use crate::store::queue::{Lane, QueuePosition};
 use crate::store::{JobId, RunId, Store, Tx, processes};
 
 /// What a job is to do. It is stored, so a change must still read what is queued.
@@ -70,19 +71,21 @@ impl JobSpec {
             Self::Train(training) if training.gpu => Lane::Gpu,
             Self::Train(_) | Self::Solve(_) => Lane::Compute,
         };
-        jobs::create(
-            store,
-            tx,
-            NewJob {
-                id,
-                process,
-                lane,
-                can_wait: matches!(self, Self::Train(training) if !training.register),
-                spec: serde_json::to_value(self)?,
-                run,
-            },
-        )
-        .await
+        // A study queues hundreds of runs, which must not hold up a run that somebody waits for.
+        let position = match self {
+            Self::Train(training) if !training.register => QueuePosition::low_priority(),
+            _ => QueuePosition::default(),
+        };
+        let spec = serde_json::to_value(self)?;
+        let job = NewJob {
+            id,
+            process,
+            lane,
+            position,
+            spec,
+            run,
+        };
+        jobs::create(store, tx, job).await
     }
 
     async fn run(self, attempt: &Attempt) -> Result<()> {

@@ -1,4 +1,4 @@
-//! Taking jobs from the queue.
+//! Taking jobs from the queue, and retrying them through outages.
 
 use std::panic::AssertUnwindSafe;
 use std::time::Duration;
@@ -11,170 +11,197 @@ use tracing::Instrument;
 
 use super::{Attempt, JobSpec};
 use crate::error::{Code, Error, Result};
+use crate::learn::Processor;
 use crate::serving::Runtime;
-use crate::store::jobs::{self, Ending, Lane, Lease};
-use crate::store::{JobId, Store};
+use crate::store::Store;
+use crate::store::jobs::{self, Claim, Ending, Lease};
+use crate::store::queue::{self, Lane, QueuePosition, Ticket};
 
-/// A job that takes its worker down this often is given up.
-const MOST_CRASHES: i32 = 4;
-/// Between tries during an outage.
-const PAUSE: Duration = Duration::from_secs(1);
+/// A job whose worker has died this often fails.
+const MAX_CRASHES: i32 = 4;
+/// The wait between tries while Postgres or the blob store is down.
+const RETRY_DELAY: Duration = Duration::from_secs(1);
+/// How often a worker tells the queue that it is alive.
+const HEARTBEAT_INTERVAL: Duration = Duration::from_secs(2);
+/// A worker that has sent no heartbeat for this long loses its tickets.
+const HEARTBEAT_TIMEOUT: Duration = Duration::from_secs(15);
+/// How often a worker looks for others whose heartbeats have stopped.
+const RECOVERY_INTERVAL: Duration = Duration::from_secs(3);
+/// How long a stopping worker waits for its jobs before it returns their tickets to the queue.
+const SHUTDOWN_GRACE: Duration = Duration::from_millis(500);
 
+/// Works on all lanes, with `concurrency` jobs at a time in each, until `stop` is cancelled.
+pub async fn work(store: Store, runtime: Runtime, concurrency: usize, stop: CancellationToken) {
+    // graphile_worker gives up at its first failed query, so it is started again.
+    while !stop.is_cancelled() {
+        let worker = Worker {
+            store: store.clone(),
+            runtime: runtime.clone(),
+            stop: stop.child_token(),
+        };
+        if let Err(error) = run_workers(worker, concurrency).await {
+            tracing::error!("the job queue has failed, and will be asked again: {error:#}");
+            stop.run_until_cancelled(tokio::time::sleep(RETRY_DELAY))
+                .await;
+        }
+    }
+}
+
+/// Runs one pool of workers for short jobs and one for computation, until either stops.
+async fn run_workers(worker: Worker, concurrency: usize) -> anyhow::Result<()> {
+    let options = || {
+        WorkerOptions::default()
+            .pg_pool(worker.store.db.clone())
+            .schema(queue::SCHEMA)
+            .concurrency(concurrency)
+            .add_extension(worker.clone())
+            .heartbeat_interval(HEARTBEAT_INTERVAL)
+            .sweep_interval(RECOVERY_INTERVAL)
+            .sweep_threshold(HEARTBEAT_TIMEOUT)
+            .recovery_delay(Duration::ZERO)
+            .listen_os_shutdown_signals(false)
+            .shutdown_signal(worker.stop.clone().cancelled_owned())
+            .shutdown_grace_period(SHUTDOWN_GRACE)
+            .shutdown_interrupted_job_retry_delay(Duration::ZERO)
+    };
+
+    let short = options().define_job::<LaneTask<{ Lane::Short as u8 }>>();
+    let mut compute = options().define_job::<LaneTask<{ Lane::Compute as u8 }>>();
+    if worker.runtime.processor() != Processor::Cpu {
+        compute = compute.define_job::<LaneTask<{ Lane::Gpu as u8 }>>();
+    }
+    let short = short.init().await?;
+    let compute = compute.init().await?;
+
+    let (short_result, compute_result) = tokio::join!(
+        short.run().inspect(|_| worker.stop.cancel()),
+        compute.run().inspect(|_| worker.stop.cancel())
+    );
+    short_result?;
+    compute_result?;
+    Ok(())
+}
+
+/// A ticket of one lane. graphile_worker needs a type of its own for each task name.
+#[derive(Serialize, Deserialize)]
+#[serde(transparent)]
+struct LaneTask<const LANE: u8>(Ticket);
+
+impl<const LANE: u8> TaskHandler for LaneTask<LANE> {
+    const IDENTIFIER: &'static str = Lane::TASKS[LANE as usize];
+
+    async fn run(self, context: WorkerContext) -> impl IntoTaskHandlerResult {
+        let Self(ticket) = self;
+        let worker = context
+            .get_ext::<Worker>()
+            .expect("`run_workers` adds this extension");
+        let position = QueuePosition::of(context.job());
+        let span = tracing::info_span!("job", id = %ticket.job);
+        worker
+            .run_with_retry(ticket, position)
+            .instrument(span)
+            .await
+    }
+}
+
+/// What running a job needs.
 #[derive(Clone)]
-struct Context {
+struct Worker {
     store: Store,
     runtime: Runtime,
     stop: CancellationToken,
 }
 
-impl std::fmt::Debug for Context {
+impl std::fmt::Debug for Worker {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("Context").finish_non_exhaustive()
+        f.debug_struct("Worker").finish_non_exhaustive()
     }
 }
 
-/// The queue's payload: which job to try.
-#[derive(Serialize, Deserialize)]
-struct Ticket<const LANE: u8> {
-    job: JobId,
-}
-
-impl<const LANE: u8> TaskHandler for Ticket<LANE> {
-    const IDENTIFIER: &'static str = Lane::TASKS[LANE as usize];
-
-    async fn run(self, queue: WorkerContext) -> impl IntoTaskHandlerResult {
-        let context = queue
-            .get_ext::<Context>()
-            .expect("every worker is built with a context");
-        context
-            .see_through(self.job)
-            .instrument(tracing::info_span!("job", id = %self.job))
-            .await
-    }
-}
-
-impl Context {
-    /// Keeps at the job through outages, since the queue's own retries soon lie hours apart.
-    async fn see_through(&self, id: JobId) -> Result<()> {
+impl Worker {
+    /// Retries through an outage here, since the queue's exponential backoff soon reaches hours.
+    async fn run_with_retry(&self, mut ticket: Ticket, position: QueuePosition) -> Result<()> {
         loop {
-            match self.try_job(id).await {
-                Err(error) if error.code == Code::Unavailable => tokio::time::sleep(PAUSE).await,
+            match self.try_job(&mut ticket, &position).await {
+                Err(error) if error.code == Code::Unavailable => {
+                    tokio::time::sleep(RETRY_DELAY).await
+                }
                 Err(error) if error.code == Code::Stopped => return Ok(()),
-                outcome => return outcome,
+                result => return result,
             }
         }
     }
 
-    async fn try_job(&self, id: JobId) -> Result<()> {
-        let Some(claim) = jobs::claim(&self.store.db, id).await? else {
-            return Ok(());
+    /// Claims the job and runs it. Afterwards `ticket` is valid for this worker's next try.
+    async fn try_job(&self, ticket: &mut Ticket, position: &QueuePosition) -> Result<()> {
+        let Some(claim) = jobs::claim(&self.store.db, *ticket).await? else {
+            return self.exchange(*ticket, position.clone()).await;
         };
+        let lease = claim.lease;
+        ticket.attempt = lease.attempt;
+
         let attempt = Attempt::new(self.store.clone(), self.runtime.clone(), &claim);
-        let work = AssertUnwindSafe(async {
-            if claim.crashes >= MOST_CRASHES {
-                return Err(Error::internal(format!(
-                    "the job's worker died {MOST_CRASHES} times; it may lack memory"
-                )));
-            }
-            serde_json::from_value::<JobSpec>(claim.spec)?
-                .run(&attempt)
-                .await
-        });
-        let Some(outcome) = self.stop.run_until_cancelled(work.catch_unwind()).await else {
-            self.release(claim.lease).await?;
-            // The queue gives back, with no delay, a job that outlasts the shutdown.
+        let work = run_catching_panics(claim, &attempt);
+        let Some(result) = self.stop.run_until_cancelled(work).await else {
+            self.release(lease).await?;
+            // Returning would delete the ticket. If the handler outlasts the shutdown instead, the
+            // queue gives the ticket to the next worker without delay.
             return std::future::pending().await;
         };
-        match outcome.unwrap_or_else(|_| {
-            Err(Error::internal(
-                "the job panicked; the worker's log has the cause",
-            ))
-        }) {
-            Err(error) if error.code == Code::Unavailable => {
-                self.release(claim.lease).await?;
-                // If the outage was this worker's alone, the job has a new one by now.
-                let job = jobs::get(&self.store.db, id).await;
-                if job.is_ok_and(|job| job.attempt != claim.lease.attempt) {
-                    Ok(())
-                } else {
-                    Err(error)
-                }
+
+        let Err(error) = result else {
+            return Ok(());
+        };
+        match error.code {
+            Code::Stopped => Err(error),
+            Code::Unavailable => {
+                self.release(lease).await?;
+                // If only this worker was cut off, another may have claimed the job by now.
+                let job = jobs::get(&self.store.db, lease.job).await;
+                let has_successor = job.is_ok_and(|job| job.attempt != lease.attempt);
+                if has_successor { Ok(()) } else { Err(error) }
             }
-            Err(error) if error.code != Code::Stopped => {
+            _ => {
                 tracing::warn!("failed: {error}");
-                super::end(
-                    &self.store,
-                    attempt.begin().await?,
-                    id,
-                    Ending::Failed(error),
-                )
-                .await
-                .map(drop)
+                let tx = attempt.begin().await?;
+                super::end(&self.store, tx, lease.job, Ending::Failed(error)).await?;
+                Ok(())
             }
-            outcome => outcome,
         }
     }
 
-    /// Waits for the database if need be, in a task that outlives the queue's patience.
+    /// Replaces a used ticket by a new one, unless its job has ended.
+    async fn exchange(&self, used: Ticket, position: QueuePosition) -> Result<()> {
+        let mut tx = self.store.begin().await?;
+        queue::issue_ticket(&self.store, &mut tx, used.job, position).await?;
+        tx.commit().await?;
+        Ok(())
+    }
+
+    /// Gives the lease back, and waits for Postgres if need be. That happens in a task of its own,
+    /// which goes on when the queue drops this handler at shutdown.
     async fn release(&self, lease: Lease) -> Result<()> {
         let db = self.store.db.clone();
         let release = async move {
             while lease.release(&db).await.is_err() {
-                tokio::time::sleep(PAUSE).await;
+                tokio::time::sleep(RETRY_DELAY).await;
             }
         };
         tokio::spawn(release).await.map_err(Error::internal)
     }
 }
 
-/// Works on all lanes, with `workers` jobs at a time in each, until `stop`.
-pub async fn work(store: Store, runtime: Runtime, workers: usize, stop: CancellationToken) {
-    // The queue gives up at its first failed query.
-    while !stop.is_cancelled() {
-        if let Err(error) = shift(&store, &runtime, workers, stop.child_token()).await {
-            tracing::error!("the job queue has failed, and will be asked again: {error:#}");
-            stop.run_until_cancelled(tokio::time::sleep(PAUSE)).await;
-        }
+async fn run_catching_panics(claim: Claim, attempt: &Attempt) -> Result<()> {
+    if claim.crashes >= MAX_CRASHES {
+        let detail = format!("the job's worker died {MAX_CRASHES} times; it may lack memory");
+        return Err(Error::internal(detail));
     }
-}
 
-async fn shift(
-    store: &Store,
-    runtime: &Runtime,
-    workers: usize,
-    stop: CancellationToken,
-) -> anyhow::Result<()> {
-    let lane = || {
-        WorkerOptions::default()
-            .pg_pool(store.db.clone())
-            .schema(jobs::QUEUE_SCHEMA)
-            .concurrency(workers)
-            .add_extension(Context {
-                store: store.clone(),
-                runtime: runtime.clone(),
-                stop: stop.clone(),
-            })
-            .heartbeat_interval(Duration::from_secs(2))
-            .sweep_interval(Duration::from_secs(3))
-            .sweep_threshold(Duration::from_secs(15))
-            .recovery_delay(Duration::ZERO)
-            .listen_os_shutdown_signals(false)
-            .shutdown_signal(stop.clone().cancelled_owned())
-            .shutdown_grace_period(Duration::from_millis(500))
-            .shutdown_interrupted_job_retry_delay(Duration::ZERO)
-    };
-    let short = lane()
-        .define_job::<Ticket<{ Lane::Short as u8 }>>()
-        .init()
-        .await?;
-    let mut compute = lane().define_job::<Ticket<{ Lane::Compute as u8 }>>();
-    if runtime.processor() != crate::learn::Processor::Cpu {
-        compute = compute.define_job::<Ticket<{ Lane::Gpu as u8 }>>();
+    let spec: JobSpec = serde_json::from_value(claim.spec)?;
+    match AssertUnwindSafe(spec.run(attempt)).catch_unwind().await {
+        Ok(result) => result,
+        Err(_) => Err(Error::internal(
+            "the job panicked; the worker's log has the cause",
+        )),
     }
-    let compute = compute.init().await?;
-    let (short, compute) = tokio::join!(
-        short.run().inspect(|_| stop.cancel()),
-        compute.run().inspect(|_| stop.cancel())
-    );
-    Ok(short.and(compute)?)
 }

@@ -14,7 +14,7 @@ use sqlx::AssertSqlSafe;
 
 use super::blobs::{Blobs, Shelf};
 use super::events::retention;
-use super::jobs::{self, Lane};
+use super::queue::{self, QueuePosition};
 use super::upkeep::{self, BLOBS_LOCK, Named};
 use super::{Hash, JobId, MIGRATOR, Store, Tx};
 use crate::learn::Supervisor;
@@ -81,16 +81,11 @@ async fn tables(tx: &mut Tx) -> anyhow::Result<Vec<String>> {
         .collect())
 }
 
-async fn unfinished_jobs(tx: &mut Tx) -> anyhow::Result<Vec<(JobId, Lane)>> {
-    let query = sqlx::query!(
-        r#"select id, lane as "lane: Lane" from jobs where ended_at is null order by id"#
+async fn unfinished_jobs(tx: &mut Tx) -> anyhow::Result<Vec<JobId>> {
+    let query = sqlx::query_scalar!(
+        r#"select id as "id: JobId" from jobs where ended_at is null order by id"#
     );
-    Ok(query
-        .fetch_all(&mut **tx)
-        .await?
-        .into_iter()
-        .map(|job| (job.id.into(), job.lane))
-        .collect())
+    Ok(query.fetch_all(&mut **tx).await?)
 }
 
 fn blobs_in(folder: &Path) -> anyhow::Result<Blobs> {
@@ -171,7 +166,7 @@ pub async fn write(
         hashes.extend(store.blobs.contains(&hash).await.then_some(hash));
     }
     let lost = copy_blobs(&store.blobs, &target, &hashes, supervisor).await?;
-    for (job, _) in jobs {
+    for job in jobs {
         store.blobs.copy_scratch(job, &target).await?;
     }
     // This fails if the lock was lost with its connection.
@@ -240,7 +235,7 @@ pub async fn restore(
         "the database is not empty"
     );
     MIGRATOR.run_to(backup.migration, &store.db).await?;
-    jobs::queue(&store.db).migrate().await?;
+    queue::migrate(store).await?;
 
     upkeep::sign(store).await?;
 
@@ -287,9 +282,9 @@ pub async fn restore(
     sqlx::query!("update jobs set status = 'scheduled', checkpoint = null where ended_at is null")
         .execute(&mut *tx)
         .await?;
-    for (job, lane) in unfinished_jobs(&mut tx).await? {
+    for job in unfinished_jobs(&mut tx).await? {
         source.copy_scratch(job, &store.blobs).await?;
-        jobs::issue_ticket(store, &mut tx, job, lane, false).await?;
+        queue::issue_ticket(store, &mut tx, job, QueuePosition::default()).await?;
     }
     tx.commit().await?;
     sqlx::raw_sql("analyze").execute(&store.db).await?;

@@ -4,31 +4,16 @@
 //! number, and every write checks it, so a job commits at most one result.
 
 use chrono::{DateTime, Utc};
-use graphile_worker::{JobSpec, WorkerUtils};
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use serde_json::Value;
+use sqlx::PgExecutor;
 use sqlx::types::Json;
-use sqlx::{PgExecutor, PgPool};
 use utoipa::{IntoParams, ToSchema};
 
 use super::events::{self, EventData, JobEvent};
+use super::queue::{self, Lane, QueuePosition, Ticket};
 use super::{JobId, Page, Paging, RunId, Status, Store, Tx, missing};
 use crate::error::{Code, Error, Result};
-
-text_enum! {
-    /// Each lane has its own workers, so that training never delays an import.
-    pub enum Lane {
-        Short,
-        Compute,
-        /// Only workers that train on a GPU take these.
-        Gpu,
-    }
-}
-
-impl Lane {
-    /// What the queue calls each lane.
-    pub const TASKS: [&str; 3] = ["short", "compute", "gpu"];
-}
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct Job {
@@ -68,8 +53,7 @@ pub struct NewJob<'a> {
     pub id: JobId,
     pub process: &'a str,
     pub lane: Lane,
-    /// Whether later jobs may go first, as they may before a study's hundred runs.
-    pub can_wait: bool,
+    pub position: QueuePosition,
     /// An object whose `kind` names the work.
     pub spec: Value,
     pub run: Option<RunId>,
@@ -98,24 +82,6 @@ pub enum Ending {
     Killed,
 }
 
-pub const QUEUE_SCHEMA: &str = "graphile_worker";
-
-pub(super) fn queue(db: &PgPool) -> WorkerUtils {
-    WorkerUtils::new(db.clone(), QUEUE_SCHEMA)
-}
-
-/// Brings the queue's own tables up to date, and guards their tickets with `keep_ticket`.
-pub(super) async fn prepare_queue(db: &PgPool) -> anyhow::Result<()> {
-    queue(db).migrate().await?;
-    let guard = "do $$ begin
-        if not exists (select from pg_trigger where tgname = 'keep_ticket') then
-            create or replace trigger keep_ticket before delete on graphile_worker._private_jobs
-            for each row execute function keep_ticket();
-        end if;
-    end $$";
-    Ok(sqlx::raw_sql(guard).execute(db).await.map(drop)?)
-}
-
 pub async fn create(store: &Store, tx: &mut Tx, job: NewJob<'_>) -> Result<()> {
     let query = sqlx::query!(
         "insert into jobs (id, process, kind, spec, run_id, lane) values ($1, $2, $3::jsonb ->> 'kind', $3, $4, $5)",
@@ -126,27 +92,7 @@ pub async fn create(store: &Store, tx: &mut Tx, job: NewJob<'_>) -> Result<()> {
         job.lane as _
     );
     query.execute(&mut **tx).await?;
-    issue_ticket(store, tx, job.id, job.lane, job.can_wait).await
-}
-
-/// Has a worker of `lane` try the job.
-pub(super) async fn issue_ticket(
-    store: &Store,
-    tx: &mut Tx,
-    job: JobId,
-    lane: Lane,
-    can_wait: bool,
-) -> Result<()> {
-    let spec = JobSpec {
-        priority: Some(can_wait.into()),
-        ..JobSpec::default()
-    };
-    let mut queue = queue(&store.db).with_executor(tx);
-    queue
-        .add_raw_job(Lane::TASKS[lane as usize], json!({ "job": job }), spec)
-        .await
-        .map(drop)
-        .map_err(|error| Code::Unavailable.because(error))
+    queue::issue_ticket(store, tx, job.id, job.position).await
 }
 
 async fn select(
@@ -191,17 +137,19 @@ pub async fn get(db: impl PgExecutor<'_>, id: JobId) -> Result<Job> {
         .ok_or_else(|| missing("job", id))
 }
 
-/// Takes the job from whoever had it. `None` if it has ended.
-pub async fn claim(db: impl PgExecutor<'_>, id: JobId) -> Result<Option<Claim>> {
+/// Takes the job from whoever had it. Returns `None` if the job has ended or the ticket is used.
+pub async fn claim(db: impl PgExecutor<'_>, ticket: Ticket) -> Result<Option<Claim>> {
+    let id = ticket.job;
     let query = sqlx::query!(
         r#"with job as (
                update jobs set status = 'running', attempt = attempt + 1, crashes = crashes + (status = 'running')::int
-               where id = $1 and ended_at is null returning *
+               where id = $1 and attempt = $2 and ended_at is null returning *
            ), run as (
                update runs set status = 'running' from job where runs.id = job.run_id
            )
            select attempt, process, spec, run_id as "run: RunId", checkpoint, crashes from job"#,
-        id.0
+        id.0,
+        ticket.attempt
     );
     Ok(query.fetch_optional(db).await?.map(|job| Claim {
         lease: Lease {

@@ -37,6 +37,7 @@ pub mod models;
 mod page;
 pub mod parts;
 pub mod processes;
+pub mod queue;
 pub mod runs;
 pub mod search;
 pub mod snapshots;
@@ -112,7 +113,7 @@ impl Store {
             }
             error => anyhow::Error::new(error).context("cannot migrate the database"),
         })?;
-        jobs::prepare_queue(&store.db)
+        queue::migrate(&store)
             .await
             .context("cannot migrate the job queue")?;
         upkeep::sign(&store)

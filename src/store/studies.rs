@@ -6,7 +6,7 @@ use sqlx::PgExecutor;
 use sqlx::types::Json;
 use utoipa::ToSchema;
 
-use super::jobs::{self, Lane};
+use super::queue::{self, QueuePosition};
 use super::{JobId, Page, Paging, RunId, Status, Store, Tx, missing};
 use crate::error::{Error, Result};
 use crate::formats::report::ResultTable;
@@ -103,7 +103,7 @@ pub(super) async fn wake_for(store: &Store, tx: &mut Tx, run: RunId) -> Result<(
         study
     );
     if !open.fetch_one(&mut **tx).await? {
-        jobs::issue_ticket(store, tx, study.into(), Lane::Short, false).await?;
+        queue::issue_ticket(store, tx, study.into(), QueuePosition::default()).await?;
     }
     Ok(())
 }
