@@ -15,6 +15,7 @@ macro_rules! routes {
 }
 
 mod access;
+mod compression;
 mod dashboard;
 mod extract;
 mod idempotency;
@@ -103,6 +104,12 @@ impl Route {
             .expect("routes use the standard methods");
         Self(method, path.into(), axum::routing::on(filter, handler))
     }
+
+    /// This route, with compressed requests and responses.
+    fn with_compression(self) -> Self {
+        let Self(method, path, router) = self;
+        Self(method, path, compression::in_both_directions(router))
+    }
 }
 
 fn other_routes() -> impl Iterator<Item = Route> {
@@ -158,14 +165,16 @@ pub async fn serve(listener: TcpListener, services: Services) -> std::io::Result
     // The explorer would otherwise send the spec to a validator on the internet.
     let explorer = SwaggerUi::new("/docs")
         .config(utoipa_swagger_ui::Config::from("/openapi.json").validator_url("none"));
+    let pages = dashboard::routes()
+        .merge(explorer)
+        .route("/openapi.json", get(async || Json(spec())))
+        .route("/openapi-3.0.json", get(async || Json(as_3_0(&spec()))))
+        .layer(compression::compress_responses());
     let router = other_routes()
         .fold(routes().0, |router, Route(_, path, handler)| {
             router.route(&path, handler)
         })
-        .merge(explorer)
-        .merge(dashboard::routes())
-        .route("/openapi.json", get(async || Json(spec())))
-        .route("/openapi-3.0.json", get(async || Json(as_3_0(&spec()))))
+        .merge(pages)
         .fallback(
             async |_: Reader, uri: axum::http::Uri| match problem::Dialect::of(uri.path()) {
                 problem::Dialect::Own => {
@@ -179,6 +188,7 @@ pub async fn serve(listener: TcpListener, services: Services) -> std::io::Result
         .method_not_allowed_fallback(async |_: Reader| {
             Code::MethodNotAllowed.because("the Allow header lists the methods of this path")
         })
+        .layer(access::csrf_layer())
         .layer(CatchPanicLayer::custom(|_| {
             axum::response::IntoResponse::into_response(Error::internal("a handler panicked"))
         }))

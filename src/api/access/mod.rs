@@ -12,6 +12,7 @@ use axum::http::{HeaderMap, header};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use tokio::sync::Mutex;
 
+pub use self::origin::csrf_layer;
 pub use self::roles::*;
 use crate::error::{Code, Error, Result};
 use crate::store::keys::{self, Caller, Credential};
@@ -105,12 +106,12 @@ impl Keyring {
         }
     }
 
-    /// Refuses a request from another site's page, or one that reaches an open server from afar.
+    /// Refuses a request that reaches an open server from another machine.
     pub fn check_origin(&self, request: &Request) -> Result<()> {
         if self.is_open() {
             origin::check_is_local(request.headers())?;
         }
-        origin::check_site(request.method(), request.headers())
+        Ok(())
     }
 }
 

@@ -5,13 +5,26 @@
 
 use std::net::IpAddr;
 
+use axum::http::HeaderMap;
 use axum::http::uri::Authority;
-use axum::http::{HeaderMap, Method};
+use axum::response::{IntoResponse, Response};
+use tower_http::csrf::{CsrfLayer, ProtectionError};
 
 use crate::error::{Code, Result};
 
 fn text<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
     headers.get(name).map(|value| value.to_str().unwrap_or("?"))
+}
+
+/// Refuses writes from another site's page, to which a browser would add the user's cookies: the
+/// defence against cross-site request forgery.
+pub fn csrf_layer() -> CsrfLayer<fn(ProtectionError) -> Response> {
+    fn reject(_: ProtectionError) -> Response {
+        let error =
+            Code::ForeignRequest.because("another site's page may not write to this server");
+        error.into_response()
+    }
+    CsrfLayer::new().with_rejection_response(reject)
 }
 
 pub fn check_is_local(headers: &HeaderMap) -> Result<()> {
@@ -29,26 +42,6 @@ pub fn check_is_local(headers: &HeaderMap) -> Result<()> {
     if headers.keys().any(|name| is_of_proxy(name.as_str())) {
         return Err(Code::ForeignRequest
             .because("without API keys, no forwarded request is answered; create a key first"));
-    }
-    Ok(())
-}
-
-/// A browser sends its cookies and credentials along with whatever a page asks of it.
-pub fn check_site(method: &Method, headers: &HeaderMap) -> Result<()> {
-    let is_own = |origin: &str| {
-        origin
-            .split_once("://")
-            .is_some_and(|(_, host)| Some(host) == text(headers, "host"))
-    };
-    // The browser's own word comes first, since a proxy may have changed the Host.
-    let is_foreign = match text(headers, "sec-fetch-site") {
-        Some(site) => !matches!(site, "same-origin" | "none"),
-        None => text(headers, "origin").is_some_and(|origin| !is_own(origin)),
-    };
-    if is_foreign && !method.is_safe() {
-        return Err(
-            Code::ForeignRequest.because("another site's page may not write to this server")
-        );
     }
     Ok(())
 }

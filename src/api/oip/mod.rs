@@ -33,7 +33,7 @@ pub fn routes() -> Vec<Route> {
                 async |_: Reader, app: State<App>, at: Path<At>| at.0.load(&app).await.map(drop),
             ),
             Route::new(Method::GET, format!("{path}/config"), config),
-            Route::new(Method::POST, format!("{path}/infer"), infer),
+            Route::new(Method::POST, format!("{path}/infer"), infer).with_compression(),
         ]
     };
     let about = || json!({ "name": "meltwatch", "version": env!("CARGO_PKG_VERSION"), "extensions": ["binary_tensor_data", "model_configuration"] });

@@ -1,15 +1,11 @@
 //! An inference request and its answer: JSON, and then the binary tensors in their order.
 
-use std::borrow::Cow;
-use std::io::Read;
-
 use axum::http::{HeaderMap, header};
 use axum::response::{IntoResponse, Response};
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
 use crate::error::{Code, Error, Result, require};
-use crate::limits;
 use crate::serving::{Datatype, LoadedModel, Port, Ports, Tensor, Values};
 
 /// The length of the JSON, if tensors follow it.
@@ -73,7 +69,6 @@ pub struct Wishes {
 
 /// The inputs in the order of `ports`.
 pub fn read(headers: &HeaderMap, body: &[u8], ports: &Ports) -> Result<(Vec<Tensor>, Wishes)> {
-    let body = inflate(headers, body)?;
     let length = headers.get(JSON_LENGTH).map_or(Some(body.len()), |length| {
         length.to_str().ok()?.parse().ok()
     });
@@ -165,35 +160,6 @@ pub fn read(headers: &HeaderMap, body: &[u8], ports: &Ports) -> Result<(Vec<Tens
             outputs,
         },
     ))
-}
-
-fn inflate<'a>(headers: &HeaderMap, body: &'a [u8]) -> Result<Cow<'a, [u8]>> {
-    let decoder: Box<dyn Read> = match headers
-        .get(header::CONTENT_ENCODING)
-        .map(|encoding| encoding.as_bytes())
-    {
-        None | Some(b"identity") => return Ok(body.into()),
-        Some(b"gzip") => Box::new(flate2::read::GzDecoder::new(body)),
-        Some(b"deflate") => Box::new(flate2::read::ZlibDecoder::new(body)),
-        Some(_) => {
-            return Err(Error::invalid(
-                "Content-Encoding",
-                "must be gzip or deflate",
-            ));
-        }
-    };
-    let mut bytes = Vec::new();
-    decoder
-        .take(limits::TENSOR_BYTES as u64 + 1)
-        .read_to_end(&mut bytes)
-        .map_err(|error| Error::invalid("Content-Encoding", error))?;
-    if bytes.len() > limits::TENSOR_BYTES {
-        return Err(Code::TooLarge.because(format!(
-            "a request may unpack to at most {} bytes",
-            limits::TENSOR_BYTES
-        )));
-    }
-    Ok(bytes.into())
 }
 
 /// Python's clients write `NaN` and `Infinity` bare, which is not JSON.
