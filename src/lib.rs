@@ -15,6 +15,10 @@ pub mod quality;
 
 pub mod serving;
 
+pub mod catalog;
+
+pub mod access;
+
 pub mod store;
 
 pub mod provision;

@@ -7,7 +7,7 @@ use utoipa::openapi::{Content, OpenApi, Ref, ResponseBuilder};
 use utoipa_axum::router::UtoipaMethodRouter;
 
 use super::{App, problem};
-use crate::store::keys::Permission;
+use crate::access::Permission;
 
 const SCHEMES: [(&str, HttpAuthScheme); 2] = [
     ("bearer", HttpAuthScheme::Bearer),

@@ -11,6 +11,7 @@ use serde_json::json;
 use super::client::Client;
 use super::say;
 use super::upload::members;
+use crate::catalog;
 use crate::error::Code;
 use crate::formats::archive::natural_key;
 use crate::learn::ModelKind;
@@ -43,7 +44,9 @@ impl Demo {
         url: url::Url,
         secret: String,
     ) -> anyhow::Result<Option<Self>> {
-        if let Err(error) = processes::check_is_simulated(&store.db, DEMO).await {
+        if let Err(error) =
+            catalog::processes::check_demo_is_simulated(&mut store.begin().await?).await
+        {
             tracing::error!("the demo does not run: {error}");
             return Ok(None);
         }

@@ -5,7 +5,6 @@ use std::time::Duration;
 
 use anyhow::Context;
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
-use serde_json::json;
 use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
 
@@ -13,11 +12,11 @@ use super::demo::Demo;
 use super::say;
 use super::storage::{Private, Reached, Storage};
 use super::worker::{self, Compute};
+use crate::access;
 use crate::api::{self, Keyring, Services};
 use crate::jobs::webhooks::{AllowedHost, WebhookDispatcher};
 use crate::serving::Runtime;
 use crate::store::Store;
-use crate::store::audit::Action;
 use crate::store::keys::{self, Caller, Role};
 
 /// How long requests in flight get to finish.
@@ -106,7 +105,7 @@ async fn serve(
     crate::quality::correct_old_events(&store)
         .await
         .context("cannot check the parts' last events")?;
-    let own_secret = options.demo.then(keys::new_secret);
+    let own_secret = options.demo.then(access::keys::new_secret);
     let keyring = Keyring::start(
         store.clone(),
         address.ip().is_loopback(),
@@ -184,16 +183,10 @@ async fn admin_key(
     if !is_wanted && (address.ip().is_loopback() || keys::exist(&mut tx).await?) {
         return Ok(None);
     }
-    let secret = keys::new_secret();
-    let key = keys::create(&mut tx, "admin", Role::Admin, &secret).await?;
-    Caller::trusted("serve")
-        .commit(
-            tx,
-            Action::Create,
-            "key admin",
-            json!({ "id": key.id, "role": key.role }),
-        )
-        .await?;
+    let secret = access::keys::new_secret();
+    let caller = Caller::trusted("serve");
+    access::keys::create(&mut tx, &caller, "admin", Role::Admin, &secret).await?;
+    tx.commit().await?;
     Ok(Some(secret))
 }
 

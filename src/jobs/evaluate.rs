@@ -8,12 +8,17 @@ use serde_json::Value;
 use utoipa::ToSchema;
 
 use super::{Attempt, train_emission, train_porosity};
+use crate::catalog;
 use crate::emission::assessment;
+use crate::error::require;
 use crate::error::{Code, Result};
 use crate::formats::report::Report;
 use crate::learn::{Lineage, Metrics, Processor, Supervisor};
 use crate::porosity::train::PorosityConfig;
 use crate::serving::{ModelDeclaration, ModelRecipe, Session};
+use crate::store::Store;
+use crate::store::datasets::Dataset;
+use crate::store::models::ModelReference;
 use crate::store::models::versions;
 use crate::store::snapshots::{self, Manifest};
 use crate::store::{Hash, processes};
@@ -47,6 +52,39 @@ pub struct ModelEvaluation {
 type Outcome = (Option<Value>, Metrics, Report);
 
 impl Evaluate {
+    /// Plans to score the version that `reference` names on the present state of `dataset`.
+    pub async fn plan(
+        store: &Store,
+        reference: &ModelReference,
+        dataset: &Dataset,
+    ) -> Result<Self> {
+        let Some(version) = versions::resolve(&store.db, reference).await? else {
+            return Err(Code::NoModel.because(format!("there is no model {reference}")));
+        };
+
+        let has_same_kind = version.kind == Some(dataset.kind);
+        require(
+            has_same_kind,
+            "model",
+            &format!("is no process's {} model", dataset.kind),
+        )?;
+        // An uploaded version keeps its scores for promotion, so they must be from its own process.
+        let has_same_process = version.process.as_ref() == Some(&dataset.process);
+        require(
+            has_same_process || !version.uploaded,
+            "model",
+            "was uploaded for another process, whose datasets must score it",
+        )?;
+
+        Ok(Self {
+            version: Subject {
+                model: version.model,
+                version: version.version,
+            },
+            snapshot: catalog::snapshots::take(store, dataset).await?,
+        })
+    }
+
     pub(super) async fn run(self, attempt: &Attempt) -> Result<()> {
         let store = &attempt.store;
         let version = versions::get(&store.db, &self.version.model, self.version.version).await?;

@@ -9,6 +9,8 @@ use utoipa::ToSchema;
 
 use super::upload::Upload;
 use super::{Attempt, cut};
+use crate::catalog;
+use crate::catalog::plates::{PartMerge, PlateChange};
 use crate::emission::parts::Part;
 use crate::emission::readings::{self, Block, ColumnNames, Header, Owner, packed};
 use crate::emission::survey::ScannerScale;
@@ -23,7 +25,7 @@ use crate::formats::unreadable;
 use crate::formats::warnings::ImportWarnings;
 use crate::learn::{ModelKind, Supervisor};
 use crate::store::emission::recordings::{self, Recording};
-use crate::store::emission::{self, Revision, layers};
+use crate::store::emission::{self, layers};
 use crate::store::keys::Caller;
 use crate::store::{Hash, datasets};
 use crate::{limits, quality};
@@ -122,13 +124,13 @@ impl EmissionImport {
             .unwrap_or_default();
         let mut tx = attempt.store.begin().await?;
         let dataset = datasets::find(&mut *tx, process, &self.dataset).await?;
-        let revision = Revision {
+        let change = PlateChange {
             parts: table.parts,
-            are_parts_complete: false,
+            merge: PartMerge::Update,
             options: self.options,
             columns: self.columns,
         };
-        let plate = emission::revised_plate(&mut tx, process, dataset.as_ref(), revision).await?;
+        let plate = catalog::plates::apply(&mut tx, process, dataset.as_ref(), change).await?;
         drop(tx);
 
         let read = attempt.compute(move |attempt| {
@@ -148,7 +150,7 @@ impl EmissionImport {
         let ((mut plate, mut arrivals, mut sections, mut report), episodes) = read.await?;
 
         let mut tx = attempt.begin().await?;
-        let dataset = datasets::claim(
+        let dataset = catalog::datasets::claim(
             &mut tx,
             process,
             &self.dataset,

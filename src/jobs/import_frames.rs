@@ -10,6 +10,7 @@ use utoipa::ToSchema;
 
 use super::Attempt;
 use super::upload::Upload;
+use crate::catalog;
 use crate::error::{Code, Error, Result};
 use crate::formats::archive::{self, Entry};
 use crate::formats::unreadable;
@@ -79,7 +80,7 @@ impl FrameImport {
 
         let simulated = self.simulated || table.as_ref().is_some_and(|table| table.1.simulated);
         let mut tx = attempt.begin().await?;
-        let mut dataset = datasets::claim(
+        let mut dataset = catalog::datasets::claim(
             &mut tx,
             &attempt.process,
             &self.dataset,
@@ -173,7 +174,8 @@ fn read_frames(
         if labels::is_table(&file) || simulation::is_table(&file) {
             return Ok(None);
         }
-        FrameRecord::from_file(&entry.name, &file, scale, isotherm_c).map(Some)
+        let frame = catalog::frames::measure(&entry.name, &file, scale, isotherm_c)?;
+        Ok(Some((frame.record, frame.blob)))
     };
     let (mut records, mut storing) = (Vec::new(), Vec::new());
     for batch in entries.chunks(64) {

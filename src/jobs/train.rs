@@ -5,12 +5,14 @@ use utoipa::ToSchema;
 use uuid::Uuid;
 
 use super::{Attempt, JobSpec, train_emission, train_porosity};
+use crate::access::Permission;
+use crate::catalog;
 use crate::error::{Code, Error, Result, require, within};
 use crate::learn::config::{Settings, spell};
 use crate::learn::{Lineage, Metrics, ModelKind, Processor, Supervisor, TrainedModel};
 use crate::serving::{Approval, Contender, History, ModelRecipe};
 use crate::store::artifacts::{self, Artifact};
-use crate::store::keys::{Caller, Permission};
+use crate::store::keys::Caller;
 use crate::store::models::versions::{self, MODEL_FILE, NewVersion};
 use crate::store::runs::metrics::{self, Point};
 use crate::store::runs::{self, NewRun, Run};
@@ -126,16 +128,23 @@ impl Inputs {
                 .of_kind(kind)?;
             inputs
                 .snapshots
-                .push(snapshots::take(store, &dataset).await?);
+                .push(catalog::snapshots::take(store, &dataset).await?);
             inputs.simulated |= dataset.simulated;
         }
         Ok(inputs)
     }
 }
 
+fn can_train_on_gpu(kind: ModelKind) -> bool {
+    match kind {
+        ModelKind::Porosity => true,
+        ModelKind::Emission => false,
+    }
+}
+
 pub(super) fn check_gpu(kind: ModelKind, gpu: bool) -> Result<()> {
     require(
-        !gpu || kind == ModelKind::Porosity,
+        !gpu || can_train_on_gpu(kind),
         "gpu",
         "emission models train on the CPU",
     )
@@ -271,7 +280,7 @@ impl Training {
         let run = attempt
             .run
             .ok_or_else(|| Error::internal("a training job has no run"))?;
-        let device = if self.model == ModelKind::Porosity {
+        let device = if can_train_on_gpu(self.model) {
             attempt.runtime.processor()
         } else {
             Processor::Cpu

@@ -2,6 +2,7 @@
 //!
 //! It joins the loaded models to the store, and knows nothing of HTTP.
 
+pub mod batch;
 pub mod explain;
 pub mod forecasts;
 pub mod live;
@@ -9,6 +10,8 @@ pub mod preview;
 pub mod problems;
 pub mod replay;
 pub mod sample;
+pub mod setup;
+pub mod upload;
 pub mod verdicts;
 mod watcher;
 

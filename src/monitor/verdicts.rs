@@ -6,6 +6,7 @@ use bytes::Bytes;
 use uuid::Uuid;
 
 use super::{compute, compute_if_large};
+use crate::catalog;
 use crate::error::{Code, Error, Result};
 use crate::formats::picture::Picture;
 use crate::learn::ModelKind;
@@ -73,7 +74,7 @@ impl VerdictService {
                 .unwrap_or(processes::DEFAULT),
         );
         if origin.part.is_some() || origin.dataset.is_some() {
-            processes::check_may_hold(process, simulated)?;
+            catalog::processes::check_may_hold(process, simulated)?;
         }
         let dataset = match &origin.dataset {
             Some(name) => Some(self.dataset(process, name, simulated).await?),
@@ -202,7 +203,8 @@ impl VerdictService {
         }
         let mut tx = self.store.begin().await?;
         let dataset =
-            datasets::claim(&mut tx, process, name, ModelKind::Porosity, simulated).await?;
+            catalog::datasets::claim(&mut tx, process, name, ModelKind::Porosity, simulated)
+                .await?;
         tx.commit().await?;
         Ok(dataset)
     }

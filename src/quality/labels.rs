@@ -8,10 +8,12 @@ use serde_json::json;
 use utoipa::ToSchema;
 
 use super::{Evidence, record};
+use crate::catalog;
 use crate::error::{Code, Result};
 use crate::learn::ModelKind;
 use crate::porosity::Label;
 use crate::porosity::labels::FrameAnnotation;
+use crate::store::FrameId;
 use crate::store::audit::Action;
 use crate::store::ct_results::NewCtResult;
 use crate::store::datasets::{self, Dataset};
@@ -79,7 +81,7 @@ async fn home(tx: &mut Tx, verdict: &Verdict, wanted: Option<String>) -> Result<
             }
         };
         let name = wanted.unwrap_or_else(usual);
-        return datasets::claim(
+        return catalog::datasets::claim(
             tx,
             &verdict.process,
             &name,
@@ -94,6 +96,22 @@ async fn home(tx: &mut Tx, verdict: &Verdict, wanted: Option<String>) -> Result<
             .in_field("dataset"));
     }
     datasets::lock(tx, &verdict.process, &name, ModelKind::Porosity).await
+}
+
+/// Sets or removes the label of one frame, and returns the frame. The caller has locked its dataset.
+pub async fn set_label(
+    tx: &mut Tx,
+    by: &Caller,
+    dataset: &Dataset,
+    id: FrameId,
+    label: Option<Label>,
+    pore_size_mm: Option<f64>,
+) -> Result<StoredFrame> {
+    let mut frame = frames::get(&mut **tx, dataset.id, id).await?;
+    let annotation = frame.record.described.relabelled(label, pore_size_mm)?;
+    relabel(tx, by, dataset, &frame, &annotation).await?;
+    frame.record.described = annotation;
+    Ok(frame)
 }
 
 /// Gives a frame the label and the size that are `described`. The caller has locked its dataset.

@@ -4,13 +4,14 @@ use std::collections::HashMap;
 
 use serde_json::json;
 
+use crate::access::Permission;
 use crate::emission::parts::{Part, PartParameters};
 use crate::emission::{Cutting, Plate};
 use crate::error::Result;
 use crate::formats::part_name;
 use crate::store::audit::{Action, NewAuditEntry};
 use crate::store::datasets::{self, Dataset};
-use crate::store::keys::{Caller, Permission};
+use crate::store::keys::Caller;
 use crate::store::parts::PartId;
 use crate::store::{Tx, emission};
 

@@ -7,6 +7,7 @@
 //! Every transaction takes its locks in one order: job, dataset, stream, parts, verdicts, event log.
 
 mod declaration;
+pub mod deletion;
 pub mod findings;
 pub mod labels;
 mod layers;
@@ -26,6 +27,7 @@ pub use self::review::{Ruling, SeenFinding};
 pub use self::verdicts::commit_verdicts;
 use crate::error::Result;
 use crate::store::ct_results::NewCtResult;
+use crate::store::dispositions::Disposition;
 use crate::store::events::NewEvent;
 use crate::store::keys::Caller;
 use crate::store::parts::{self, Having, PartFilter, PartId, PartResult};
@@ -98,6 +100,27 @@ impl Evidence<'_> {
             Self::Upgrade(part) => vec![part.clone()],
         })
     }
+}
+
+/// Declares or closes a part, and returns its result.
+pub async fn declare(store: &Store, declaration: Declaration<'_>) -> Result<PartResult> {
+    store::check_text("part", declaration.spelling)?;
+    declaration.part.check()?;
+    declaration.given.check()?;
+    store::processes::get(&store.db, &declaration.part.process).await?;
+
+    let mut tx = store.begin().await?;
+    let evidence = vec![Evidence::Declaration(declaration)];
+    let mut recorded = record(&mut tx, evidence, Vec::new()).await?;
+    tx.commit().await?;
+    Ok(recorded.results.remove(0))
+}
+
+/// Gives the findings of `ruling` their dispositions, which stand once `tx` commits.
+pub async fn dispose(tx: &mut Tx, by: &Caller, ruling: &Ruling) -> Result<Vec<Disposition>> {
+    ruling.check()?;
+    let recorded = record(tx, vec![Evidence::Ruling { by, ruling }], Vec::new()).await?;
+    Ok(recorded.dispositions)
 }
 
 pub async fn result(store: &Store, part: &PartId) -> Result<PartResult> {

@@ -8,6 +8,7 @@ use utoipa::ToSchema;
 
 use super::ledger::Ledger;
 use super::rule;
+use crate::access::Permission;
 use crate::error::{Code, Result, require, within};
 use crate::limits;
 use crate::porosity::Label;
@@ -16,7 +17,7 @@ use crate::store::audit::{Action, NewAuditEntry};
 use crate::store::ct_results::{self, NewCtResult};
 use crate::store::dispositions::{self, Decision, Disposition, Finding};
 use crate::store::events::{DispositionEvent, EventData};
-use crate::store::keys::{Caller, Permission};
+use crate::store::keys::Caller;
 use crate::store::parts::layers::{self, LayerChoice, PartLayer};
 use crate::store::parts::{PartCounts, PartId};
 use crate::store::verdicts::{self, Verdict};

@@ -9,10 +9,10 @@ use std::sync::{Arc, PoisonError, RwLock};
 use tokio::sync::Mutex;
 
 use super::{Approval, Contender, LoadedModel, Runtime};
+use crate::catalog;
+use crate::catalog::models::PromotionBasis;
 use crate::error::{Code, Result};
-use crate::store::audit::Action;
 use crate::store::keys::Caller;
-use crate::store::models::aliases::Grounds;
 use crate::store::models::{self, CHAMPION, ModelReference, ModelVersion, aliases, versions};
 use crate::store::{Store, events};
 
@@ -108,7 +108,16 @@ impl ModelCache {
         let mut tx = self.store.begin().await?;
         match approval {
             Some(approval) => approval.promote(&mut tx, caller, version).await?,
-            None => aliases::set(&mut tx, caller, version, alias, &Grounds::default()).await?,
+            None => {
+                catalog::models::set_alias(
+                    &mut tx,
+                    caller,
+                    version,
+                    alias,
+                    &PromotionBasis::default(),
+                )
+                .await?
+            }
         }
         tx.commit().await?;
         let reference = ModelReference::Alias(version.model.clone(), alias.into());
@@ -128,24 +137,14 @@ impl ModelCache {
             versions::find(&self.store.db, &reference).await?,
             self.store.begin().await?,
         );
-        aliases::delete(&mut tx, caller, &version, alias).await?;
+        catalog::models::delete_alias(&mut tx, caller, &version, alias).await?;
         tx.commit().await?;
         self.unload(&reference);
         Ok(())
     }
 
     pub async fn delete_version(&self, caller: &Caller, version: &ModelVersion) -> Result<()> {
-        let mut tx = self.store.begin().await?;
-        versions::delete(&mut tx, version).await?;
-        let detail = serde_json::json!({ "process": version.process, "sha256": version.sha256 });
-        caller
-            .commit(
-                tx,
-                Action::Delete,
-                format!("version {}", version.reference()),
-                detail,
-            )
-            .await?;
+        catalog::models::delete_version(&self.store, caller, version).await?;
         self.refresh_all().await;
         Ok(())
     }

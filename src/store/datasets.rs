@@ -6,7 +6,7 @@ use sqlx::PgExecutor;
 use sqlx::types::Json;
 use utoipa::ToSchema;
 
-use super::{DatasetId, Page, Paging, Tx, check_name, check_text, missing, processes};
+use super::{DatasetId, Page, Paging, Tx, check_text, missing};
 use crate::emission::Cutting;
 use crate::emission::readings::ColumnNames;
 use crate::error::{Code, Result};
@@ -162,17 +162,14 @@ pub async fn lock(tx: &mut Tx, process: &str, name: &str, kind: ModelKind) -> Re
     get(&mut **tx, process, name).await?.of_kind(kind)
 }
 
-/// Locks a dataset in order to add data to it, and creates it if need be. Simulated data never joins real data.
-pub async fn claim(
+/// Like [`lock`], but creates the dataset if the process has none of this name.
+pub async fn lock_or_create(
     tx: &mut Tx,
     process: &str,
     name: &str,
     kind: ModelKind,
     simulated: bool,
 ) -> Result<Dataset> {
-    check_name("dataset", name)?;
-    processes::get(&mut **tx, process).await?;
-    processes::check_may_hold(process, simulated)?;
     let upsert = sqlx::query!(
         "insert into datasets (process, name, kind, simulated) values ($1, $2, $3, $4)
          on conflict (process, name) do update set settings = datasets.settings",
@@ -182,13 +179,7 @@ pub async fn claim(
         simulated
     );
     upsert.execute(&mut **tx).await?;
-    let dataset = get(&mut **tx, process, name).await?.of_kind(kind)?;
-    if simulated && !dataset.simulated {
-        return Err(Code::Conflict.because(format!(
-            "the dataset {name} holds real data; simulated data needs another"
-        )));
-    }
-    Ok(dataset)
+    get(&mut **tx, process, name).await?.of_kind(kind)
 }
 
 pub async fn set_settings(

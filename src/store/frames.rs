@@ -11,9 +11,8 @@ use utoipa::{IntoParams, ToSchema};
 use super::blobs::Blobs;
 use super::{DatasetId, FrameId, Hash, Page, Paging, Tx, VerdictId, missing};
 use crate::error::Result;
-use crate::formats::picture::Picture;
 use crate::porosity::labels::FrameAnnotation;
-use crate::porosity::{Frame, Label, MeltPool, SimulatedPool, TemperatureScale};
+use crate::porosity::{Label, MeltPool, SimulatedPool, TemperatureScale};
 
 /// All about a frame but its pixels. The fields are named as the table's columns.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -66,35 +65,6 @@ pub fn unpack(blob: &[u8]) -> Result<Vec<u8>> {
 }
 
 impl FrameRecord {
-    /// Reads, measures and compresses a file. The blob is the caller's to store.
-    pub fn from_file(
-        name: &str,
-        file: &[u8],
-        scale: Option<TemperatureScale>,
-        isotherm_c: f32,
-    ) -> Result<(Self, Vec<u8>)> {
-        let (frame, blob) = (
-            Frame::decode(file, scale).map_err(|error| error.in_file(name))?,
-            pack(file)?,
-        );
-        let record = Self {
-            name: name.into(),
-            input_sha256: Hash::of(file),
-            blob: Hash::of(&blob),
-            width_px: frame.grid.width as u32,
-            height_px: frame.grid.height as u32,
-            temperature_scale: scale.filter(|_| Picture::is_in(file)),
-            melt_pool: frame.melt_pool(isotherm_c),
-            simulated_pool: None,
-            described: FrameAnnotation {
-                position: crate::porosity::labels::position_in_name(name),
-                ..FrameAnnotation::default()
-            },
-            verdict_id: None,
-        };
-        Ok((record, blob))
-    }
-
     /// The file as the sensor saved it.
     pub async fn file(&self, blobs: &Blobs) -> Result<Vec<u8>> {
         unpack(&blobs.get(&self.blob).await?)

@@ -6,12 +6,10 @@ use sqlx::PgExecutor;
 use sqlx::types::Json;
 use utoipa::ToSchema;
 
-use super::datasets::Dataset;
-use super::{JobId, Page, Paging, Tx, check_name, missing, models};
+use super::{JobId, Page, Paging, Tx, check_name, missing};
 use crate::emission::Cutting;
-use crate::error::{Code, Result, within};
-use crate::learn::ModelKind;
-use crate::porosity::{ScaleSources, TemperatureScale};
+use crate::error::{Result, within};
+use crate::porosity::TemperatureScale;
 
 pub const DEFAULT: &str = "default";
 pub const DEMO: &str = "demo";
@@ -39,23 +37,6 @@ pub struct ProcessSettings {
     /// After so many days, the frames of verdicts and the readings of live streams are discarded.
     /// Null keeps them for good.
     pub keep_raw_days: Option<f64>,
-}
-
-impl Process {
-    /// The temperature scale of one of its pictures, which may lie in a `dataset` and have its `own`.
-    pub fn scale_of(
-        &self,
-        dataset: Option<&Dataset>,
-        own: Option<TemperatureScale>,
-    ) -> Option<TemperatureScale> {
-        let dataset = dataset.and_then(|dataset| dataset.settings.temperature_scale);
-        ScaleSources {
-            own,
-            dataset,
-            process: self.settings.temperature_scale,
-        }
-        .resolve()
-    }
 }
 
 impl Default for ProcessSettings {
@@ -172,15 +153,6 @@ pub async fn ensure(db: impl PgExecutor<'_>, name: &str) -> Result<()> {
     Ok(())
 }
 
-/// Refuses real data in the demo, which is removed in one step.
-pub fn check_may_hold(name: &str, simulated: bool) -> Result<()> {
-    if name == DEMO && !simulated {
-        let detail = "the demo takes only simulated data, since it is removed in one step; create a process of your own";
-        return Err(Code::Conflict.because(detail).in_field("process"));
-    }
-    Ok(())
-}
-
 /// Whether the process has a part that is not simulated.
 pub async fn has_real_parts(db: impl PgExecutor<'_>, name: &str) -> Result<bool> {
     let query = sqlx::query_scalar!(
@@ -190,20 +162,15 @@ pub async fn has_real_parts(db: impl PgExecutor<'_>, name: &str) -> Result<bool>
     Ok(query.fetch_one(db).await?)
 }
 
-/// Refuses a process that holds or ever judged by real data.
-pub async fn check_is_simulated(db: impl PgExecutor<'_>, name: &str) -> Result<()> {
+/// Whether the process holds real data, or has ever judged by it.
+pub async fn has_real_data(db: impl PgExecutor<'_>, name: &str) -> Result<bool> {
     let query = sqlx::query_scalar!(
         r#"select exists (select from datasets where process = $1 and not simulated) or exists (select from runs where process = $1 and not simulated)
                   or exists (select from verdicts where process = $1 and not simulated)
                   or exists (select from model_versions join registered_models on name = model where process = $1 and not simulated) as "real!""#,
         name
     );
-    match query.fetch_one(db).await? {
-        true => Err(Code::Conflict.because(format!(
-            "the process {name} holds real data; `meltwatch processes delete {name}` deletes that too"
-        ))),
-        false => Ok(()),
-    }
+    Ok(query.fetch_one(db).await?)
 }
 
 /// Keeps anything from being added to the process until the transaction ends. It takes its locks in the order of
@@ -237,18 +204,9 @@ pub async fn lock_for_deletion(tx: &mut Tx, name: &str) -> Result<()> {
     Ok(())
 }
 
-/// Deletes a process that the caller has locked, and all that belongs to it. Returns its jobs, whose scratch
-/// objects are left.
-pub async fn delete(tx: &mut Tx, name: &str) -> Result<Vec<JobId>> {
-    let names = [ModelKind::Porosity, ModelKind::Emission].map(|kind| models::name_for(name, kind));
-    for model in &names {
-        if models::find(&mut **tx, model)
-            .await?
-            .is_some_and(|model| model.kind.is_some())
-        {
-            models::erase(tx, model).await?;
-        }
-    }
+/// Deletes a process that the caller has locked, and all that belongs to it but its models, whose
+/// names are `model_names`. Returns its jobs, whose scratch objects are left.
+pub async fn delete(tx: &mut Tx, name: &str, model_names: &[String]) -> Result<Vec<JobId>> {
     // Foreign keys are checked at the end of a statement, so one statement can break their cycles.
     let query = sqlx::query_scalar!(
         r#"with run as (delete from runs where process = $1 returning id),
@@ -271,7 +229,7 @@ pub async fn delete(tx: &mut Tx, name: &str) -> Result<Vec<JobId>> {
            process as (delete from processes where name = $1)
            delete from jobs where process = $1 returning id as "id: JobId""#,
         name,
-        &names[..]
+        model_names
     );
     Ok(query.fetch_all(&mut **tx).await?)
 }

@@ -12,13 +12,12 @@ use super::emission::formats::sections;
 use super::emission::layers::LayerId;
 use super::emission::pieces;
 use super::emission::recordings::{self, Recording};
-use super::frames::{self, FrameRecord};
-use super::{DatasetId, Hash, Page, Paging, Store, missing, processes};
+use super::frames::FrameRecord;
+use super::{DatasetId, Hash, Page, Paging, Store, missing};
 use crate::emission::episodes::Episode;
 use crate::emission::{LayerEnd, LayerSections, Plate};
-use crate::error::{Code, Result};
+use crate::error::Result;
 use crate::formats::part_order;
-use crate::learn::ModelKind;
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct Snapshot {
@@ -89,7 +88,7 @@ fn unknown_end() -> Option<LayerEnd> {
 }
 
 impl EmissionState {
-    async fn take(store: &Store, dataset: &Dataset) -> Result<Self> {
+    pub async fn read(store: &Store, dataset: &Dataset) -> Result<Self> {
         // Streams go on meanwhile, and all that is read must be of one moment.
         let mut tx = store
             .db
@@ -151,37 +150,14 @@ impl EmissionState {
     }
 }
 
-pub async fn take(store: &Store, dataset: &Dataset) -> Result<Hash> {
-    let process = processes::get(&store.db, &dataset.process).await?;
-    let mut frames = frames::all(&store.db, dataset.id).await?;
-    for frame in &mut frames {
-        frame.temperature_scale = process.scale_of(Some(dataset), frame.temperature_scale);
-    }
-    let emission = match dataset.kind {
-        ModelKind::Porosity => None,
-        ModelKind::Emission => Some(EmissionState::take(store, dataset).await?),
-    };
-    let sections: i64 = emission
-        .iter()
-        .flat_map(|state| &state.layers)
-        .map(|layer| i64::from(layer.sections))
-        .sum();
-    if sections == 0 && !frames.iter().any(|frame| frame.described.label.is_some()) {
-        return Err(Code::UnfitData.because(format!(
-            "the dataset {} has no labelled frames or sections to learn from",
-            dataset.name
-        )));
-    }
-
-    let items = sections + frames.len() as i64;
-    let manifest = Manifest {
-        process: dataset.process.clone(),
-        dataset: dataset.name.clone(),
-        simulated: dataset.simulated,
-        frames,
-        emission,
-    };
-    let id = store.blobs.put(serde_json::to_vec(&manifest)?).await?;
+/// Stores a snapshot of `dataset`, which holds `items` frames or sections, and returns its id.
+pub async fn put(
+    store: &Store,
+    dataset: &Dataset,
+    manifest: &Manifest,
+    items: i64,
+) -> Result<Hash> {
+    let id = store.blobs.put(serde_json::to_vec(manifest)?).await?;
     let query = sqlx::query!(
         "insert into snapshots (id, dataset_id, dataset, items) values ($1, (select id from datasets where id = $2), $3, $4)
          on conflict (id) do update set dataset_id = excluded.dataset_id",

@@ -8,9 +8,10 @@ use axum::handler::Handler;
 use axum::http::request::Parts;
 
 use super::{Pass, unauthorized};
+use crate::access::Permission;
 use crate::api::App;
 use crate::error::{Error, Result};
-use crate::store::keys::{Caller, Permission};
+use crate::store::keys::Caller;
 
 pub trait Guard {
     /// `None` if no key is needed.

@@ -9,8 +9,8 @@ use super::versions::{self, answer_with};
 use super::wire::{Answer, Call, Int, Listing, Pair, Search, done, pairs, removing, setting};
 use crate::api::App;
 use crate::api::access::{Admin, Reader, Trainer};
+use crate::catalog;
 use crate::error::{Result, require};
-use crate::store::audit::Action;
 use crate::store::models::{self, ModelReference, RegisteredModel, Remarks};
 use crate::store::search::Terms;
 use crate::store::{Page, Paging};
@@ -186,38 +186,13 @@ pub async fn rename(
     State(app): State<App>,
     Call(of): Call<Of<Rename>>,
 ) -> Answer {
-    let new_name = &of.rest.new_name;
-    require(
-        models::role_of(&app.store.db, new_name).await?.is_none(),
-        "new_name",
-        "is kept for a process's model",
-    )?;
-    let mut tx = app.store.begin().await?;
-    let model = models::rename(&mut tx, &of.name, new_name).await?;
-    caller
-        .commit(
-            tx,
-            Action::Change,
-            format!("model {}", of.name),
-            json!({ "name": new_name }),
-        )
-        .await?;
+    let model = catalog::models::rename(&app.store, &caller, &of.name, &of.rest.new_name).await?;
     app.models.refresh_all().await;
     answer(&app, model).await
 }
 
 pub async fn delete(Admin(caller): Admin, State(app): State<App>, Call(of): Call<Of>) -> Answer {
-    let mut tx = app.store.begin().await?;
-    let aliases = models::get(&mut *tx, &of.name).await?.aliases;
-    models::delete(&mut tx, &of.name).await?;
-    caller
-        .commit(
-            tx,
-            Action::Delete,
-            format!("model {}", of.name),
-            json!({ "aliases": aliases }),
-        )
-        .await?;
+    catalog::models::delete(&app.store, &caller, &of.name).await?;
     app.models.refresh_all().await;
     Ok(done(()))
 }

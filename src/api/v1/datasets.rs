@@ -1,7 +1,7 @@
 use axum::Json;
 use axum::extract::State;
 use axum::http::StatusCode;
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 use utoipa::ToSchema;
 
 use super::params::{ProcessFilter, Scope};
@@ -9,15 +9,14 @@ use crate::api::access::{Admin, Reader, Trainer, Writer};
 use crate::api::extract::{JsonBody, Path, Queries, Query};
 use crate::api::idempotency::Idempotency;
 use crate::api::{App, Routes};
-use crate::error::{Code, Result};
-use crate::learn::ModelKind;
+use crate::catalog;
+use crate::catalog::datasets::NewDataset;
+use crate::error::Result;
 use crate::porosity::TemperatureScale;
-use crate::quality::{self, Evidence, LayerRemoval};
-use crate::store::audit::Action;
+use crate::quality::{self};
 use crate::store::datasets::{self, DatasetSummary};
 use crate::store::snapshots::{self, Manifest, Snapshot};
 use crate::store::{Hash, Page, Paging};
-use serde_json::json;
 
 pub fn routes() -> Routes {
     routes![
@@ -29,17 +28,6 @@ pub fn routes() -> Routes {
         list_snapshots,
         get_snapshot
     ]
-}
-
-#[derive(Serialize, Deserialize, ToSchema)]
-#[serde(deny_unknown_fields)]
-struct NewDataset {
-    #[schema(example = "wall")]
-    name: String,
-    kind: ModelKind,
-    #[serde(default)]
-    simulated: bool,
-    temperature_scale: Option<TemperatureScale>,
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -83,21 +71,9 @@ async fn create_dataset(
 ) -> Result<(StatusCode, Json<DatasetSummary>)> {
     let create = async {
         let mut tx = app.store.begin().await?;
-        if datasets::find(&mut *tx, scope.process(), &new.name)
-            .await?
-            .is_some()
-        {
-            return Err(Code::Conflict
-                .because("the process has a dataset of this name")
-                .in_field("name"));
-        }
-        let mut dataset =
-            datasets::claim(&mut tx, scope.process(), &new.name, new.kind, new.simulated).await?;
-        dataset.settings.temperature_scale = new.temperature_scale;
-        datasets::set_settings(&mut *tx, dataset.id, &dataset.settings).await?;
-        datasets::summarise(&mut *tx, dataset)
-            .await
-            .map(|summary| (tx, summary))
+        let dataset = catalog::datasets::create(&mut tx, scope.process(), &new).await?;
+        let summary = datasets::summarise(&mut *tx, dataset).await?;
+        Ok((tx, summary))
     };
     Ok((StatusCode::CREATED, once.of(&new)?.create(create).await?))
 }
@@ -126,18 +102,17 @@ async fn update_dataset(
     Query(scope): Query<Scope>,
     JsonBody(change): JsonBody<DatasetChange>,
 ) -> Result<Json<DatasetSummary>> {
-    let mut tx = app.store.begin().await?;
-    let mut dataset = datasets::lock(&mut tx, scope.process(), &name, ModelKind::Porosity).await?;
-    let before = dataset
-        .settings
-        .temperature_scale
-        .replace(change.temperature_scale);
-    datasets::set_settings(&mut *tx, dataset.id, &dataset.settings).await?;
-    let detail = json!({ "process": dataset.process, "before": before, "temperature_scale": change.temperature_scale });
-    caller
-        .commit(tx, Action::Change, format!("dataset {name}"), detail)
-        .await?;
-    datasets::summarise(&app.store.db, dataset).await.map(Json)
+    let scale = change.temperature_scale;
+    let dataset = catalog::datasets::set_temperature_scale(
+        &app.store,
+        &caller,
+        scope.process(),
+        &name,
+        scale,
+    )
+    .await?;
+    let summary = datasets::summarise(&app.store.db, dataset).await?;
+    Ok(Json(summary))
 }
 
 /// Delete a dataset.
@@ -153,22 +128,7 @@ async fn delete_dataset(
     Query(scope): Query<Scope>,
 ) -> Result<StatusCode> {
     let dataset = scope.dataset(&app, &name).await?;
-    let mut tx = app.store.begin().await?;
-    datasets::delete(&mut *tx, dataset.id).await?;
-    caller
-        .record(
-            &mut tx,
-            Action::Delete,
-            format!("dataset {name}"),
-            json!({ "process": dataset.process }),
-        )
-        .await?;
-    let removal = LayerRemoval::Dataset {
-        by: &caller,
-        dataset: &dataset,
-    };
-    quality::record(&mut tx, vec![Evidence::LayerRemoval(removal)], Vec::new()).await?;
-    tx.commit().await?;
+    quality::deletion::delete_dataset(&app.store, &caller, &dataset).await?;
     Ok(StatusCode::NO_CONTENT)
 }
 

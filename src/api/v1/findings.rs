@@ -10,7 +10,7 @@ use crate::api::idempotency::Idempotency;
 use crate::api::{App, Routes};
 use crate::error::Result;
 use crate::quality::findings::{self, EmissionFinding};
-use crate::quality::{self, Evidence, Ruling, SeenFinding};
+use crate::quality::{self, Ruling, SeenFinding};
 use crate::store::alarms::{self, AlarmFilter, RecordedAlarm};
 use crate::store::dispositions::{self, Decision, Disposition, Finding};
 use crate::store::keys::Caller;
@@ -64,11 +64,9 @@ type Created<T> = Result<(StatusCode, Json<T>)>;
 
 /// The dispositions stand once the returned transaction commits.
 async fn decide(app: &App, by: &Caller, ruling: &Ruling) -> Result<(Tx, Vec<Disposition>)> {
-    ruling.check()?;
     let mut tx = app.store.begin().await?;
-    let recorded =
-        quality::record(&mut tx, vec![Evidence::Ruling { by, ruling }], Vec::new()).await?;
-    Ok((tx, recorded.dispositions))
+    let dispositions = quality::dispose(&mut tx, by, ruling).await?;
+    Ok((tx, dispositions))
 }
 
 async fn dispose(

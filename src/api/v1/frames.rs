@@ -7,24 +7,24 @@ use utoipa::{IntoParams, ToSchema};
 
 use super::params::{Place, Provenance, Scope, TemperatureScaleQuery};
 use super::{Binary, download, png};
+use crate::access::Permission;
 use crate::api::access::{Admin, Labeller, Reader, Writer};
 use crate::api::extract::{JsonBody, LimitedBody, Path, Queries, Query};
 use crate::api::idempotency::Idempotency;
 use crate::api::{App, Routes};
-use crate::error::{Code, Result};
+use crate::catalog;
+use crate::error::Result;
 use crate::learn::ModelKind;
 use crate::limits;
 use crate::monitor::compute;
+use crate::monitor::upload::FrameUpload;
 use crate::porosity::input::Input;
 use crate::porosity::labels::FrameAnnotation;
 use crate::porosity::train::PorosityDeclaration;
 use crate::porosity::{Frame, Label, MeltPool};
 use crate::quality::labels;
-use crate::store::audit::Action;
 use crate::store::frames::{self, FrameFilter, FrameRecord, StoredFrame};
-use crate::store::keys::Permission;
 use crate::store::{FrameId, Hash, Page, Paging, check_text, datasets, processes};
-use serde_json::json;
 
 pub fn routes() -> Routes {
     routes![
@@ -161,48 +161,23 @@ async fn upload_frame(
         ..FrameAnnotation::default()
     };
     let described = unlabelled.relabelled(labelling.label, labelling.pore_size_mm)?;
-    let (hash, file) = (Hash::of(&body.bytes), body.bytes.clone());
+    let hash = Hash::of(&body.bytes);
     let name = place.name.unwrap_or_else(|| hash.0.clone());
     check_text("name", &name)?;
+
+    let upload = FrameUpload {
+        process: scope.process(),
+        dataset: &dataset,
+        name,
+        file: body.bytes.clone(),
+        scale: scale.get()?,
+        annotation: described,
+        simulated: provenance.simulated,
+    };
     let create = async {
         let mut tx = app.store.begin().await?;
-        let dataset = datasets::claim(
-            &mut tx,
-            scope.process(),
-            &dataset,
-            ModelKind::Porosity,
-            provenance.simulated,
-        )
-        .await?;
-        let process = processes::get(&mut *tx, scope.process()).await?;
-        let scale = process.scale_of(Some(&dataset), scale.get()?);
-        let isotherm_c = process.settings.melting_isotherm_c;
-        let (mut record, blob) =
-            compute(move || FrameRecord::from_file(&name, &file, scale, isotherm_c)).await?;
-        record.described = described;
-        app.store.blobs.put(blob).await?;
-        if let Some(known) = frames::named(&mut *tx, dataset.id, &record.name).await? {
-            if known.record.input_sha256 != record.input_sha256 {
-                return Err(Code::Conflict
-                    .because("the dataset has another frame of this name")
-                    .in_field("name"));
-            }
-            record = FrameRecord {
-                described: described.or(known.record.described),
-                ..known.record.clone()
-            };
-            if (record.described.label, record.described.pore_size_mm)
-                != (
-                    known.record.described.label,
-                    known.record.described.pore_size_mm,
-                )
-            {
-                labels::relabel(&mut tx, &caller, &dataset, &known, &record.described).await?;
-            }
-        }
-        frames::put_one(&mut tx, dataset.id, record)
-            .await
-            .map(|frame| (tx, frame))
+        let frame = upload.add(&app.store, &mut tx, &caller).await?;
+        Ok((tx, frame))
     };
     Ok((StatusCode::CREATED, once.of(&hash)?.create(create).await?))
 }
@@ -241,14 +216,16 @@ async fn relabel_frame(
     let mut tx = app.store.begin().await?;
     let dataset =
         datasets::lock(&mut tx, scope.process(), &at.dataset, ModelKind::Porosity).await?;
-    let mut frame = frames::get(&mut *tx, dataset.id, FrameId(at.frame)).await?;
-    let described = frame
-        .record
-        .described
-        .relabelled(change.label, change.pore_size_mm)?;
-    labels::relabel(&mut tx, &caller, &dataset, &frame, &described).await?;
+    let frame = labels::set_label(
+        &mut tx,
+        &caller,
+        &dataset,
+        FrameId(at.frame),
+        change.label,
+        change.pore_size_mm,
+    )
+    .await?;
     tx.commit().await?;
-    frame.record.described = described;
     Ok(Json(frame))
 }
 
@@ -261,22 +238,9 @@ async fn delete_frame(
     Path(at): Path<At>,
     Query(scope): Query<Scope>,
 ) -> Result<StatusCode> {
-    let (dataset, mut tx) = (
-        scope.dataset(&app, &at.dataset).await?,
-        app.store.begin().await?,
-    );
-    let frame = frames::get(&mut *tx, dataset.id, FrameId(at.frame)).await?;
-    frames::delete(&mut *tx, dataset.id, frame.id).await?;
-    let detail = json!({ "process": dataset.process, "input_sha256": frame.record.input_sha256 });
-    caller
-        .commit(
-            tx,
-            Action::Delete,
-            format!("frame {}/{}", dataset.name, frame.record.name),
-            detail,
-        )
-        .await
-        .map(|()| StatusCode::NO_CONTENT)
+    let dataset = scope.dataset(&app, &at.dataset).await?;
+    catalog::frames::delete(&app.store, &caller, &dataset, FrameId(at.frame)).await?;
+    Ok(StatusCode::NO_CONTENT)
 }
 
 /// Read a frame as numbers.

@@ -8,20 +8,22 @@ use utoipa::{IntoParams, ToSchema};
 
 use super::Binary;
 use super::params::{Provenance, Scope, TemperatureScaleQuery};
+use crate::access::Permission;
 use crate::api::access::Writer;
 use crate::api::extract::{Path, Queries, STALL, broken, stalled};
 use crate::api::idempotency::Idempotency;
 use crate::api::{App, Routes};
+use crate::catalog::datasets::check_target;
 use crate::emission::readings::ColumnQuery;
 use crate::emission::{Cutting, CuttingOptions};
 use crate::error::{Code, Error, Result};
 use crate::jobs::upload::{Upload, UploadWriter};
 use crate::jobs::{JobSpec, import_emission, import_frames};
 use crate::learn::ModelKind;
+use crate::store::JobId;
 use crate::store::audit::Action;
 use crate::store::jobs::Job;
-use crate::store::keys::{Caller, Permission};
-use crate::store::{JobId, check_name, datasets, processes};
+use crate::store::keys::Caller;
 use serde_json::json;
 
 type Form = Result<Multipart, MultipartRejection>;
@@ -60,7 +62,7 @@ async fn import_frames(
     form: Form,
 ) -> Result<(StatusCode, Json<Job>)> {
     let scale = scale.get()?;
-    check_target(&app, &scope, &name, ModelKind::Porosity).await?;
+    check_target(&app.store, scope.process(), &name, ModelKind::Porosity).await?;
     let spec = |upload| {
         JobSpec::ImportFrames(import_frames::FrameImport {
             dataset: name.clone(),
@@ -125,7 +127,7 @@ async fn import_emission(
 ) -> Result<(StatusCode, Json<Job>)> {
     options.apply(&Cutting::default())?;
     let columns = columns.names()?;
-    check_target(&app, &scope, &name, ModelKind::Emission).await?;
+    check_target(&app.store, scope.process(), &name, ModelKind::Emission).await?;
     let spec = |upload| {
         JobSpec::ImportEmission(import_emission::EmissionImport {
             dataset: name.clone(),
@@ -150,17 +152,6 @@ async fn import_emission(
         spec,
     )
     .await
-}
-
-/// Refuses what would fail anyway, before gigabytes are sent.
-async fn check_target(app: &App, scope: &Scope, dataset: &str, kind: ModelKind) -> Result<()> {
-    processes::get(&app.store.db, scope.process()).await?;
-    check_name("dataset", dataset)?;
-    datasets::find(&app.store.db, scope.process(), dataset)
-        .await?
-        .map(|dataset| dataset.of_kind(kind))
-        .transpose()
-        .map(drop)
 }
 
 struct Target<'a> {

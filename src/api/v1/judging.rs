@@ -6,7 +6,6 @@ use axum::http::request::Parts;
 use base64::engine::{DecodePaddingMode, Engine, GeneralPurpose, GeneralPurposeConfig};
 use bytes::Bytes;
 use chrono::{DateTime, Utc};
-use futures_util::{StreamExt, TryStreamExt, stream};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
@@ -16,14 +15,13 @@ use crate::api::access::Writer;
 use crate::api::extract::{JsonBody, LimitedBody, LimitedForm, Queries};
 use crate::api::idempotency::Idempotency;
 use crate::api::{App, Routes};
-use crate::error::{Code, Error, Result, require};
+use crate::error::{Error, Result, require};
 use crate::learn::ModelKind;
-use crate::limits::{BATCH_BYTES, BATCH_FRAMES, FRAME_BYTES};
+use crate::limits::{BATCH_BYTES, FRAME_BYTES};
+use crate::monitor::batch::{Batch, BatchFrame};
 use crate::monitor::verdicts::Submission;
 use crate::porosity::Position;
-use crate::porosity::labels::position_in_name;
-use crate::store::Hash;
-use crate::store::keys::{Caller, Permission};
+use crate::store::keys::Caller;
 use crate::store::verdicts::{Origin, Verdict};
 
 pub fn routes() -> Routes {
@@ -92,17 +90,8 @@ struct VerdictBatch {
     verdicts: Vec<Verdict>,
 }
 
-/// One frame, and what it says of itself.
-#[derive(Default)]
-struct Arrival {
-    file: Bytes,
-    name: Option<String>,
-    origin: Origin,
-    position: Position,
-}
-
 impl EncodedFrame {
-    fn decode(self) -> Result<Arrival> {
+    fn decode(self) -> Result<BatchFrame> {
         const BASE64: GeneralPurpose = GeneralPurpose::new(
             &base64::alphabet::STANDARD,
             GeneralPurposeConfig::new().with_decode_padding_mode(DecodePaddingMode::Indifferent),
@@ -123,7 +112,7 @@ impl EncodedFrame {
         // Many encoders wrap their lines.
         let mut data = data.into_bytes();
         data.retain(|byte| !byte.is_ascii_whitespace());
-        Ok(Arrival {
+        Ok(BatchFrame {
             file: BASE64
                 .decode(data)
                 .map_err(|error| Error::invalid("data", format!("is not base64: {error}")))?
@@ -147,17 +136,17 @@ impl EncodedFrame {
     }
 }
 
-fn arrivals(form: &mut LimitedForm<BATCH_BYTES>) -> Result<Vec<Arrival>> {
+fn arrivals(form: &mut LimitedForm<BATCH_BYTES>) -> Result<Vec<BatchFrame>> {
     let arrival = |(field, name, file): (String, _, _)| {
         require(
             field == "frame",
             &field,
             "is not a field of this form; send frame, and all else in the query",
         )?;
-        Ok(Arrival {
+        Ok(BatchFrame {
             file,
             name,
-            ..Arrival::default()
+            ..BatchFrame::default()
         })
     };
     form.fields.drain(..).map(arrival).collect()
@@ -203,7 +192,7 @@ impl FromRequestParts<App> for Judge {
 }
 
 impl Judge {
-    async fn one(self, caller: &Caller, frames: Vec<Arrival>) -> Result<Json<Verdict>> {
+    async fn one(self, caller: &Caller, frames: Vec<BatchFrame>) -> Result<Json<Verdict>> {
         require(
             frames.len() == 1,
             "frame",
@@ -212,85 +201,38 @@ impl Judge {
         Ok(Json(self.all(caller, frames).await?.swap_remove(0)))
     }
 
-    /// The verdicts are committed together, or not at all.
-    async fn all(self, caller: &Caller, frames: Vec<Arrival>) -> Result<Vec<Verdict>> {
-        let (
-            Self {
-                app,
-                once,
-                choice,
-                shared,
-            },
-            count,
-        ) = (self, frames.len());
-        require(count > 0, "frames", "needs at least one")?;
-        if count > BATCH_FRAMES || frames.iter().any(|frame| frame.file.len() > FRAME_BYTES) {
-            return Err(Code::TooLarge.because(format!(
-                "a batch may have {BATCH_FRAMES} frames, of {FRAME_BYTES} bytes each"
-            )));
-        }
-        let said = once.has_key().then(|| {
-            Vec::from_iter(frames.iter().map(|frame| {
-                (
-                    Hash::of(&frame.file),
-                    frame.name.clone(),
-                    frame.origin.clone(),
-                    frame.position,
-                )
-            }))
-        });
-        let judge = async {
+    /// Judges `frames`. Their verdicts are committed together, or not at all.
+    async fn all(self, caller: &Caller, frames: Vec<BatchFrame>) -> Result<Vec<Verdict>> {
+        let Self {
+            app,
+            once,
+            choice,
+            shared,
+        } = self;
+        let batch = Batch::new(frames, shared)?;
+
+        let judge = async |batch: Batch| {
             let model = choice.load(&app, ModelKind::Porosity).await?;
-            let trial = shared.trial || !choice.is_champion(&app, &model);
-            if !trial {
-                caller.require_for("a verdict that is no trial", Permission::Ingest)?;
-            }
-            let verdicts = frames.into_iter().enumerate().map(
-                |(
-                    index,
-                    Arrival {
-                        file,
-                        name,
-                        origin,
-                        position,
-                    },
-                )| {
-                    let position = position
-                        .or(shared.position)
-                        .or(name.as_deref().map(position_in_name).unwrap_or_default());
-                    let verdict = app.verdicts.judge(
-                        model.clone(),
-                        Submission {
-                            file,
-                            origin: origin.or(shared.origin.clone()),
-                            position,
-                            trial,
-                            ..shared.clone()
-                        },
-                    );
-                    let name = name.or_else(|| (count > 1).then(|| format!("frame {}", index + 1)));
-                    async move {
-                        verdict.await.map_err(|error| {
-                            name.iter().fold(error, |error, name| error.in_file(name))
-                        })
-                    }
-                },
-            );
-            stream::iter(Vec::from_iter(verdicts))
-                .buffered(8)
-                .try_collect::<Vec<_>>()
+            let is_champion = choice.is_champion(&app, &model);
+            batch
+                .judge(&app.verdicts, caller, &model, is_champion)
                 .await
         };
-        if said.is_none() {
-            return app.verdicts.commit(judge.await?).await;
+        if !once.has_key() {
+            // Without a key to store, the verdicts can share a commit with those of other requests.
+            let verdicts = judge(batch).await?;
+            return app.verdicts.commit(verdicts).await;
         }
+
+        let once = once.of(&batch.fingerprint())?;
         let create = async {
-            let mut verdicts = judge.await?;
+            let mut verdicts = judge(batch).await?;
             let mut tx = app.store.begin().await?;
             app.verdicts.write(&mut tx, &mut verdicts).await?;
             Ok((tx, verdicts))
         };
-        Ok(once.of(&said)?.create(create).await?.0)
+        let Json(verdicts) = once.create(create).await?;
+        Ok(verdicts)
     }
 }
 
@@ -309,9 +251,9 @@ async fn predict(
     judge
         .one(
             &caller,
-            vec![Arrival {
+            vec![BatchFrame {
                 file: body.bytes.clone(),
-                ..Arrival::default()
+                ..BatchFrame::default()
             }],
         )
         .await

@@ -3,15 +3,15 @@ use axum::extract::State;
 use axum::http::{HeaderMap, StatusCode, header};
 use axum::response::IntoResponse;
 use serde::{Deserialize, Serialize};
-use serde_json::json;
 use utoipa::ToSchema;
 
+use crate::access::keys as access_keys;
 use crate::api::access::{self, Admin, Anybody, COOKIE, Pass};
 use crate::api::extract::{JsonBody, Path, Queries, Query};
 use crate::api::idempotency::Idempotency;
 use crate::api::{App, Routes};
 use crate::error::Result;
-use crate::store::audit::{self, Action, AuditEntry, AuditFilter};
+use crate::store::audit::{self, AuditEntry, AuditFilter};
 use crate::store::keys::{self, Caller, Key, Role};
 use crate::store::{KeyId, Page, Paging};
 
@@ -79,18 +79,10 @@ async fn create_key(
     once: Idempotency,
     JsonBody(new): JsonBody<NewKey>,
 ) -> Result<(StatusCode, Json<CreatedKey>)> {
-    let secret = keys::new_secret();
+    let secret = access_keys::new_secret();
     let create = async {
         let mut tx = app.store.begin().await?;
-        let key = keys::create(&mut tx, &new.name, new.role, &secret).await?;
-        caller
-            .record(
-                &mut tx,
-                Action::Create,
-                format!("key {}", key.name),
-                json!({ "id": key.id, "role": key.role }),
-            )
-            .await?;
+        let key = access_keys::create(&mut tx, &caller, &new.name, new.role, &secret).await?;
         Ok((tx, key))
     };
     let (key, is_new) = once.of(&new)?.create_or_repeat(create).await?;
@@ -114,17 +106,9 @@ async fn revoke_key(
     State(app): State<App>,
     Path(id): Path<KeyId>,
 ) -> Result<StatusCode> {
-    let mut tx = app.store.begin().await?;
-    let name = keys::revoke(&mut tx, id).await?;
-    caller
-        .commit(
-            tx,
-            Action::Revoke,
-            format!("key {name}"),
-            json!({ "id": id }),
-        )
-        .await?;
-    app.keyring.reload().await.map(|()| StatusCode::NO_CONTENT)
+    access_keys::revoke(&app.store, &caller, id).await?;
+    app.keyring.reload().await?;
+    Ok(StatusCode::NO_CONTENT)
 }
 
 /// Ask who the server takes you for.
@@ -152,19 +136,22 @@ async fn sign_in(
     JsonBody(given): JsonBody<SignIn>,
 ) -> Result<impl IntoResponse> {
     // A session must not be able to prolong itself.
-    let pass = Pass::of(Some(given.key.trim()).filter(|key| key.starts_with(keys::KEY_PREFIX)));
+    let pass =
+        Pass::of(Some(given.key.trim()).filter(|key| key.starts_with(access_keys::KEY_PREFIX)));
     let caller = app
         .keyring
         .identify(&pass)
         .await?
         .ok_or_else(access::unauthorized)?;
-    let secret = keys::open_session(
-        &app.store.db,
-        caller.key_id.ok_or_else(access::unauthorized)?,
-    )
-    .await?;
+    let secret =
+        access_keys::open_session(&app.store, caller.key_id.ok_or_else(access::unauthorized)?)
+            .await?;
     Ok((
-        cookie(&headers, &secret, keys::SESSION.num_seconds()),
+        cookie(
+            &headers,
+            &secret,
+            access_keys::SESSION_LIFETIME.num_seconds(),
+        ),
         Json(Session {
             open: false,
             caller: Some(caller),

@@ -11,16 +11,16 @@ use crate::api::access::{Admin, Reader, Trainer};
 use crate::api::extract::{JsonBody, LimitedBody, Path, Queries, Query};
 use crate::api::idempotency::Idempotency;
 use crate::api::{App, Routes};
-use crate::error::{Code, Result, require};
+use crate::error::Result;
 use crate::jobs::JobSpec;
-use crate::jobs::evaluate::{Evaluate, Subject};
+use crate::jobs::evaluate::Evaluate;
 use crate::store::artifacts::Artifact;
 use crate::store::jobs::Job;
 use crate::store::models::versions::{self, MODEL_FILE, NewVersion};
 use crate::store::models::{self, ModelReference, ModelVersion, RegisteredModel};
 use crate::store::search::Terms;
 use crate::store::verdicts::ServedBy;
-use crate::store::{Page, Paging, RunId, snapshots};
+use crate::store::{Page, Paging, RunId};
 
 pub fn routes() -> Routes {
     routes![
@@ -199,34 +199,8 @@ async fn evaluate(
 ) -> Result<(StatusCode, Json<Job>)> {
     let dataset = choice.scope().dataset(&app, &name).await?;
     let reference = choice.reference(dataset.kind);
-    let version = versions::resolve(&app.store.db, &reference)
-        .await?
-        .ok_or_else(|| Code::NoModel.because(format!("there is no model {reference}")))?;
-    require(
-        version.kind == Some(dataset.kind),
-        "model",
-        &format!("is no process's {} model", dataset.kind),
-    )?;
-    let is_own = version.process.as_ref() == Some(&dataset.process);
-    require(
-        is_own || !version.uploaded,
-        "model",
-        "was uploaded for another process, whose datasets must score it",
-    )?;
-    let version = Subject {
-        model: version.model,
-        version: version.version,
-    };
-    super::accept(
-        &app,
-        once,
-        JobSpec::Evaluate(Evaluate {
-            version,
-            snapshot: snapshots::take(&app.store, &dataset).await?,
-        }),
-        &dataset.process,
-    )
-    .await
+    let evaluation = Evaluate::plan(&app.store, &reference, &dataset).await?;
+    super::accept(&app, once, JobSpec::Evaluate(evaluation), &dataset.process).await
 }
 
 /// Read a version.

@@ -8,10 +8,10 @@ use crate::api::access::{Ingester, Reader};
 use crate::api::extract::{JsonBody, Path, Queries};
 use crate::api::{App, Routes};
 use crate::error::Result;
-use crate::quality::{self, Declaration, Evidence, PartDeclaration};
+use crate::quality::{self, Declaration, PartDeclaration};
 use crate::store::parts::layers::{self, LayerChoice, PartLayer};
 use crate::store::parts::{self, PartFilter, PartId, PartResult};
-use crate::store::{Page, Paging, check_text, processes};
+use crate::store::{Page, Paging, processes};
 
 pub fn routes() -> Routes {
     routes![
@@ -38,19 +38,8 @@ fn part_id(name: &str, Queries((scope, of)): &PartQuery) -> PartId {
 }
 
 async fn declare(app: &App, declaration: Declaration<'_>) -> Result<Json<PartResult>> {
-    check_text("part", declaration.spelling)?;
-    declaration.part.check()?;
-    declaration.given.check()?;
-    processes::get(&app.store.db, &declaration.part.process).await?;
-    let mut tx = app.store.begin().await?;
-    let mut recorded = quality::record(
-        &mut tx,
-        vec![Evidence::Declaration(declaration)],
-        Vec::new(),
-    )
-    .await?;
-    tx.commit().await?;
-    Ok(Json(recorded.results.remove(0)))
+    let result = quality::declare(&app.store, declaration).await?;
+    Ok(Json(result))
 }
 
 /// List parts with their results, the newest first.

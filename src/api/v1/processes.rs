@@ -8,11 +8,11 @@ use utoipa::IntoParams;
 use crate::api::access::{Admin, Reader};
 use crate::api::extract::{JsonBody, Path, Query};
 use crate::api::{App, Routes};
-use crate::error::{Code, Error, Result};
-use crate::store::audit::Action;
-use crate::store::keys::Caller;
+use crate::catalog;
+use crate::error::Result;
+use crate::store::JobId;
 use crate::store::processes::{self, Process, ProcessSettings};
-use crate::store::{Page, Paging, Tx};
+use crate::store::{Page, Paging};
 
 pub fn routes() -> Routes {
     routes![
@@ -65,7 +65,9 @@ async fn put_process(
     Path(name): Path<String>,
     JsonBody(settings): JsonBody<ProcessSettings>,
 ) -> Result<Json<Process>> {
-    set(app.store.begin().await?, &caller, &name, &settings).await
+    let tx = app.store.begin().await?;
+    let process = catalog::processes::put(tx, &caller, &name, &settings).await?;
+    Ok(Json(process))
 }
 
 /// Change some of a process's settings.
@@ -85,21 +87,7 @@ async fn update_process(
         settings[setting] = value;
     }
     let settings = JsonBody::<ProcessSettings>::read(&serde_json::to_vec(&settings)?)?;
-    set(tx, &caller, &name, &settings).await
-}
-
-async fn set(
-    mut tx: Tx,
-    caller: &Caller,
-    name: &str,
-    settings: &ProcessSettings,
-) -> Result<Json<Process>> {
-    let process = processes::put(&mut *tx, name, settings).await?;
-    let mut detail = json!(settings);
-    detail["process"] = name.into();
-    caller
-        .commit(tx, Action::Change, format!("process {name}"), detail)
-        .await?;
+    let process = catalog::processes::put(tx, &caller, &name, &settings).await?;
     Ok(Json(process))
 }
 
@@ -114,21 +102,9 @@ async fn delete_process(
     Path(name): Path<String>,
     Query(Insistence { force }): Query<Insistence>,
 ) -> Result<StatusCode> {
-    if name == processes::DEFAULT {
-        return Err(Error::invalid(
-            "name",
-            "the process default cannot be deleted",
-        ));
-    }
-    let mut tx = app.store.begin().await?;
-    processes::lock_for_deletion(&mut tx, &name).await?;
-    if !force && processes::has_real_parts(&mut *tx, &name).await? {
-        let detail = format!(
-            "the process {name} has the results of real parts; force the deletion to lose them"
-        );
-        return Err(Code::Conflict.because(detail).in_field("force"));
-    }
-    delete(&app, tx, &caller, &name).await
+    let jobs = catalog::processes::delete(&app.store, &caller, &name, force).await?;
+    release_resources(&app, jobs).await;
+    Ok(StatusCode::NO_CONTENT)
 }
 
 /// Remove the process `demo` and all that belongs to it.
@@ -136,26 +112,15 @@ async fn delete_process(
 /// It is refused if the process holds any real data.
 #[utoipa::path(delete, path = "/demo", tag = "processes", responses((status = NO_CONTENT, description = "Removed")))]
 async fn remove_demo(Admin(caller): Admin, State(app): State<App>) -> Result<StatusCode> {
-    let mut tx = app.store.begin().await?;
-    processes::lock_for_deletion(&mut tx, processes::DEMO).await?;
-    processes::check_is_simulated(&mut *tx, processes::DEMO).await?;
-    delete(&app, tx, &caller, processes::DEMO).await
+    let jobs = catalog::processes::delete_demo(&app.store, &caller).await?;
+    release_resources(&app, jobs).await;
+    Ok(StatusCode::NO_CONTENT)
 }
 
-/// `tx` has locked the process.
-async fn delete(app: &App, mut tx: Tx, caller: &Caller, name: &str) -> Result<StatusCode> {
-    let jobs = processes::delete(&mut tx, name).await?;
-    caller
-        .commit(
-            tx,
-            Action::Delete,
-            format!("process {name}"),
-            json!({ "process": name }),
-        )
-        .await?;
+/// Unloads the models of a deleted process, and deletes the scratch objects of its `jobs`.
+async fn release_resources(app: &App, jobs: Vec<JobId>) {
     app.models.refresh_all().await;
     for job in jobs {
         crate::jobs::clear_scratch(&app.store, job).await;
     }
-    Ok(StatusCode::NO_CONTENT)
 }

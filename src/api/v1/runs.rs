@@ -13,18 +13,17 @@ use crate::api::access::{Admin, Reader, Trainer};
 use crate::api::extract::{JsonBody, LimitedBody, Path, Queries, Query};
 use crate::api::idempotency::Idempotency;
 use crate::api::{App, Routes};
+use crate::catalog;
 use crate::error::{Code, Result, within};
 use crate::jobs::train::{self, RunRequest};
 use crate::learn::ModelKind;
 use crate::learn::config::Settings;
 use crate::store::artifacts::{self, Artifact};
-use crate::store::audit::Action;
 use crate::store::experiments::{self, Experiment};
 use crate::store::runs::metrics::{self, Curve, Point};
 use crate::store::runs::{self, Run, RunSearch};
 use crate::store::search::{Group, Terms, View};
 use crate::store::{Hash, Page, Paging, RunId};
-use serde_json::json;
 
 pub fn routes() -> Routes {
     routes![
@@ -194,12 +193,9 @@ async fn update_run(
     Path(id): Path<RunId>,
     JsonBody(change): JsonBody<RunChange>,
 ) -> Result<Json<Run>> {
-    let mut tx = app.store.begin().await?;
-    let name = runs::get(&mut *tx, id).await?.name;
-    runs::rename(&mut *tx, id, &change.name.unwrap_or(name)).await?;
-    runs::set_tags(&mut *tx, id, &change.tags).await?;
-    tx.commit().await?;
-    runs::get(&app.store.db, id).await.map(Json)
+    catalog::runs::update(&app.store, id, change.name, &change.tags).await?;
+    let run = runs::get(&app.store.db, id).await?;
+    Ok(Json(run))
 }
 
 /// Hide a run from searches.
@@ -209,12 +205,8 @@ async fn delete_run(
     State(app): State<App>,
     Path(id): Path<RunId>,
 ) -> Result<StatusCode> {
-    let mut tx = app.store.begin().await?;
-    runs::set_deleted(&mut tx, id, true).await?;
-    caller
-        .commit(tx, Action::Delete, format!("run {id}"), json!({}))
-        .await
-        .map(|()| StatusCode::NO_CONTENT)
+    catalog::runs::delete(&app.store, &caller, id).await?;
+    Ok(StatusCode::NO_CONTENT)
 }
 
 /// Cancel a run.

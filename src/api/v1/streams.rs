@@ -11,24 +11,24 @@ use super::params::{AtLayer, Provenance, Scope};
 use crate::api::access::{Admin, Ingester, Reader, Writer};
 use crate::api::extract::{JsonBody, LimitedBody, Path, Queries, Query};
 use crate::api::{App, Routes};
+use crate::catalog::plates::{PartMerge, PlateChange};
 use crate::emission::parts::{self, Part, PartParameters, PartTable};
 use crate::emission::readings::ColumnQuery;
 use crate::emission::{CuttingOptions, Plate, layout};
-use crate::error::{Code, Result, require, within};
+use crate::error::{Result, require, within};
 use crate::formats::part_name;
 use crate::learn::ModelKind;
 use crate::limits;
 use crate::monitor::live::{Chunk, Live, Receipt};
 use crate::monitor::sample::{self, ReadingSample};
-use crate::quality::{self, Evidence, LayerRemoval};
+use crate::monitor::setup::BuildSetup;
+use crate::quality::{self};
 use crate::serving::LoadedModel;
-use crate::store::audit::Action;
-use crate::store::emission::Revision;
 use crate::store::emission::problems::{self, NewStreamProblem, StreamProblem};
 use crate::store::emission::recordings::{self, Recording};
 use crate::store::keys::Caller;
 use crate::store::models::{self, ModelReference};
-use crate::store::{Page, Paging, datasets, emission};
+use crate::store::{Page, Paging, emission};
 
 pub fn routes() -> Routes {
     routes![
@@ -93,51 +93,25 @@ async fn revise(
     caller: &Caller,
     name: &str,
     table: PartTable,
-    are_parts_complete: bool,
-    (scope, mut options, columns, provenance, ids): PlateQuery,
+    merge: PartMerge,
+    (scope, options, columns, provenance, ids): PlateQuery,
 ) -> Result<Json<Plate>> {
-    let simulated = table.simulated || provenance.simulated;
-    let mut tx = app.store.begin().await?;
-    let exists = datasets::find(&mut *tx, scope.process(), name)
-        .await?
-        .is_some();
-    // One part's parameters are no data, so they need not say whether the dataset is simulated.
-    let mut dataset = if exists && are_parts_complete && !simulated {
-        datasets::lock(&mut tx, scope.process(), name, ModelKind::Emission).await?
-    } else {
-        datasets::claim(
-            &mut tx,
-            scope.process(),
-            name,
-            ModelKind::Emission,
-            simulated,
-        )
-        .await?
-    };
-    let changes_job = ids.job.as_deref().is_some_and(|job| job != dataset.job());
-    if changes_job && recordings::has_streams(&mut *tx, dataset.id).await? {
-        let detail = format!(
-            "the dataset's layers count for the job {}; another job needs another dataset",
-            dataset.job()
-        );
-        return Err(Code::Conflict.because(detail).in_field("job"));
-    }
-    let settings = &mut dataset.settings;
-    settings.machine = ids.machine.or(settings.machine.take());
-    settings.job = ids.job.or(settings.job.take());
-    if let Some(model) = champion(app, scope.process()).filter(|_| settings.cutting.is_none()) {
-        options = options.or_as_trained(model.recipe.emission()?);
-    }
-    let revision = Revision {
+    let change = PlateChange {
         parts: table.parts,
-        are_parts_complete,
+        merge,
         options,
         columns: columns.names()?,
     };
-    let mut plate =
-        emission::revised_plate(&mut tx, scope.process(), Some(&dataset), revision).await?;
-    quality::limits::set_plate(&mut tx, caller, &dataset, &mut plate).await?;
-    tx.commit().await?;
+    let setup = BuildSetup {
+        process: scope.process(),
+        dataset: name,
+        simulated: table.simulated || provenance.simulated,
+        machine: ids.machine,
+        job: ids.job,
+        change,
+    };
+    let champion = champion(app, scope.process());
+    let plate = setup.apply(&app.store, caller, champion.as_deref()).await?;
     Ok(Json(plate))
 }
 
@@ -175,7 +149,7 @@ async fn put_parts(
     body: LimitedBody<{ limits::JSON_BYTES }>,
 ) -> Result<Json<Plate>> {
     let table = crate::monitor::compute(move || parts::read(&body.bytes)).await?;
-    revise(&app, &caller, &name, table, false, query).await
+    revise(&app, &caller, &name, table, PartMerge::Update, query).await
 }
 
 /// Set one part's parameters.
@@ -197,7 +171,7 @@ async fn put_part(
         }],
         simulated: false,
     };
-    revise(&app, &caller, &name, table, true, query).await
+    revise(&app, &caller, &name, table, PartMerge::Replace, query).await
 }
 
 /// List a dataset's layer files: what cleaning dropped from each, and where each stream stands.
@@ -331,17 +305,6 @@ async fn delete_readings(
 ) -> Result<StatusCode> {
     let dataset = scope.dataset(&app, &at.dataset).await?;
     let part = part_name(&at.part);
-    let mut tx = app.store.begin().await?;
-    recordings::lock(&mut tx, dataset.id, &part, at.layer).await?;
-    recordings::delete(&mut *tx, dataset.id, &part, at.layer).await?;
-    let removal = LayerRemoval::File {
-        by: &caller,
-        action: Action::Delete,
-        dataset: &dataset,
-        part: &part,
-        layer: at.layer,
-    };
-    quality::record(&mut tx, vec![Evidence::LayerRemoval(removal)], Vec::new()).await?;
-    tx.commit().await?;
+    quality::deletion::delete_layer_file(&app.store, &caller, &dataset, &part, at.layer).await?;
     Ok(StatusCode::NO_CONTENT)
 }

@@ -1,19 +1,16 @@
 use axum::Json;
 use axum::extract::State;
 use axum::http::StatusCode;
-use serde::{Deserialize, Serialize};
-use serde_json::json;
-use utoipa::ToSchema;
 
 use crate::api::access::Admin;
 use crate::api::extract::{JsonBody, Path, Query};
 use crate::api::idempotency::Idempotency;
 use crate::api::{App, Routes};
-use crate::error::{Result, require};
-use crate::store::audit::Action;
-use crate::store::events::{EventKind, retention};
+use crate::catalog;
+use crate::catalog::webhooks::{NewWebhook, WebhookChange};
+use crate::error::Result;
 use crate::store::webhooks::{self, Delivery, Webhook};
-use crate::store::{Page, Paging, WebhookId, processes};
+use crate::store::{Page, Paging, WebhookId};
 
 pub fn routes() -> Routes {
     routes![
@@ -24,28 +21,6 @@ pub fn routes() -> Routes {
         delete_webhook,
         list_deliveries
     ]
-}
-
-#[derive(Serialize, Deserialize, ToSchema)]
-#[serde(deny_unknown_fields)]
-struct NewWebhook {
-    /// Its host must be among the server's `--webhook-hosts`.
-    #[schema(example = "https://mes.example/meltwatch")]
-    url: String,
-    /// All unless given. Sections are not stored, so no webhook gets them.
-    #[schema(example = json!(["part", "alarm"]))]
-    kinds: Option<Vec<EventKind>>,
-    /// Only this process's events.
-    process: Option<String>,
-}
-
-#[derive(Serialize, Deserialize, ToSchema)]
-#[serde(deny_unknown_fields)]
-#[schema(example = json!({ "enabled": true }))]
-struct WebhookChange {
-    enabled: Option<bool>,
-    /// Continue after this event: to skip some, or to get them again.
-    after: Option<i64>,
 }
 
 /// List webhooks, the newest first.
@@ -70,35 +45,10 @@ async fn create_webhook(
     once: Idempotency,
     JsonBody(new): JsonBody<NewWebhook>,
 ) -> Result<(StatusCode, Json<Webhook>)> {
-    use EventKind::{Alarm, Alias, Disposition, Job, Monitoring, Part, Problem, Verdict};
     let url = app.courier.check(&new.url)?;
-    let kinds = new.kinds.as_deref().unwrap_or(&[
-        Verdict,
-        Alarm,
-        Monitoring,
-        Problem,
-        Disposition,
-        Part,
-        Job,
-        Alias,
-    ]);
-    require(!kinds.is_empty(), "kinds", "needs at least one")?;
-    kinds
-        .iter()
-        .try_for_each(|kind| kind.check_is_stored("kinds"))?;
-    processes::check_filter(&app.store.db, new.process.as_deref()).await?;
     let create = async {
         let mut tx = app.store.begin().await?;
-        let webhook =
-            webhooks::create(&mut tx, url.as_str(), kinds, new.process.as_deref()).await?;
-        caller
-            .record(
-                &mut tx,
-                Action::Create,
-                format!("webhook {}", webhook.id),
-                json!(new),
-            )
-            .await?;
+        let webhook = catalog::webhooks::create(&mut tx, &caller, &new, &url).await?;
         Ok((tx, webhook))
     };
     Ok((StatusCode::CREATED, once.of(&new)?.create(create).await?))
@@ -126,14 +76,7 @@ async fn update_webhook(
     Path(id): Path<WebhookId>,
     JsonBody(change): JsonBody<WebhookChange>,
 ) -> Result<Json<Webhook>> {
-    let mut tx = app.store.begin().await?;
-    let webhook = webhooks::change(&mut tx, id, change.enabled, change.after).await?;
-    if let Some(after) = change.after {
-        retention::check(&mut *tx, webhook.process.as_deref(), &webhook.kinds, after).await?;
-    }
-    caller
-        .commit(tx, Action::Change, format!("webhook {id}"), json!(change))
-        .await?;
+    let webhook = catalog::webhooks::update(&app.store, &caller, id, &change).await?;
     Ok(Json(app.courier.mark_if_blocked(webhook)))
 }
 
@@ -144,17 +87,8 @@ async fn delete_webhook(
     State(app): State<App>,
     Path(id): Path<WebhookId>,
 ) -> Result<StatusCode> {
-    let mut tx = app.store.begin().await?;
-    let url = webhooks::delete(&mut tx, id).await?;
-    caller
-        .commit(
-            tx,
-            Action::Delete,
-            format!("webhook {id}"),
-            json!({ "url": url }),
-        )
-        .await
-        .map(|()| StatusCode::NO_CONTENT)
+    catalog::webhooks::delete(&app.store, &caller, id).await?;
+    Ok(StatusCode::NO_CONTENT)
 }
 
 /// List a webhook's tries of the last 30 days, the newest first.

@@ -12,6 +12,7 @@ const BARS: [(&str, bool, &[&str]); 2] = [
         &[
             "test/always_good/pr_auc",
             "test/low_layer/pr_auc",
+            "test/high_layer/pr_auc",
             "test/low_deviation/pr_auc",
         ],
     ),

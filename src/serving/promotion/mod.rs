@@ -9,11 +9,13 @@ use bytes::Bytes;
 use serde::de::DeserializeOwned;
 
 use super::{ModelRecipe, Runtime, Session};
+use crate::catalog;
+use crate::catalog::models::PromotionBasis;
 use crate::error::{Code, Error, Result};
 use crate::learn::Metrics;
 use crate::store::artifacts::{self, Artifact};
 use crate::store::keys::Caller;
-use crate::store::models::aliases::{self, Grounds};
+use crate::store::models::aliases;
 use crate::store::models::{CHAMPION, ModelReference, ModelVersion, versions};
 use crate::store::snapshots::{self, Manifest};
 use crate::store::{Hash, Paging, Store, Tx, runs};
@@ -48,7 +50,7 @@ struct Comparison {
 pub struct Approval {
     /// The champion that the candidate was compared with.
     champion: Option<i32>,
-    grounds: Grounds,
+    basis: PromotionBasis,
 }
 
 fn refusal(reason: impl std::fmt::Display) -> Error {
@@ -98,7 +100,7 @@ impl Approval {
         if force {
             return Ok(Self {
                 champion: None,
-                grounds: Grounds {
+                basis: PromotionBasis {
                     forced: true,
                     comparison: None,
                 },
@@ -110,7 +112,7 @@ impl Approval {
         else {
             return Ok(Self {
                 champion: None,
-                grounds: Grounds::default(),
+                basis: PromotionBasis::default(),
             });
         };
         let number = champion.version;
@@ -141,7 +143,7 @@ impl Approval {
         };
         Ok(Self {
             champion: Some(number),
-            grounds: Grounds {
+            basis: PromotionBasis {
                 forced: false,
                 comparison: Some(comparison),
             },
@@ -149,7 +151,7 @@ impl Approval {
     }
 
     pub fn comparison(&self) -> Option<&str> {
-        self.grounds.comparison.as_deref()
+        self.basis.comparison.as_deref()
     }
 
     /// Makes `version`, which is the approved candidate, the champion.
@@ -160,11 +162,11 @@ impl Approval {
         version: &ModelVersion,
     ) -> Result<()> {
         let champion = aliases::lock_champion(tx, &version.model).await?;
-        if !self.grounds.forced && champion != self.champion && champion != Some(version.version) {
+        if !self.basis.forced && champion != self.champion && champion != Some(version.version) {
             return Err(Code::PromotionRefused
                 .because("the champion changed meanwhile; promote the version again"));
         }
-        aliases::set(tx, caller, version, CHAMPION, &self.grounds).await
+        catalog::models::set_alias(tx, caller, version, CHAMPION, &self.basis).await
     }
 }
 

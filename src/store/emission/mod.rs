@@ -10,14 +10,12 @@ use sqlx::PgExecutor;
 use sqlx::types::Json;
 
 use super::datasets::{self, Dataset};
-use super::{DatasetId, Tx, check_name, processes};
+use super::{DatasetId, Tx};
 use crate::emission::episodes::Episode;
 use crate::emission::parts::{Part, PartParameters};
-use crate::emission::readings::ColumnNames;
-use crate::emission::{ALL_PARTS, Cutting, CuttingOptions, Plate};
-use crate::error::{Code, Result, require};
+use crate::emission::{Cutting, Plate};
+use crate::error::Result;
 use crate::formats::part_order;
-use crate::limits;
 
 pub async fn plate(db: impl PgExecutor<'_>, dataset: &Dataset) -> Result<Plate> {
     let query = sqlx::query!(
@@ -65,70 +63,6 @@ pub async fn limits_elsewhere(
         dataset.id.0
     );
     Ok(query.fetch_all(db).await?)
-}
-
-/// Changes to a plate.
-pub struct Revision {
-    pub parts: Vec<Part>,
-    /// Whether `parts` stand as they are. Otherwise they come from a table, which may lack columns, and
-    /// keep the values on which it is silent.
-    pub are_parts_complete: bool,
-    pub options: CuttingOptions,
-    pub columns: ColumnNames,
-}
-
-/// The plate that `dataset` would have after `revision`. Once it has readings, its cutting changes only by
-/// cutting them again.
-pub async fn revised_plate(
-    tx: &mut Tx,
-    process: &str,
-    dataset: Option<&Dataset>,
-    revision: Revision,
-) -> Result<Plate> {
-    let Revision {
-        parts,
-        are_parts_complete,
-        options,
-        columns,
-    } = revision;
-    let usual = processes::get(&mut **tx, process).await?.settings.cutting();
-    let mut plate = Plate {
-        cutting: usual,
-        ..Plate::default()
-    };
-    if let Some(dataset) = dataset.filter(|dataset| dataset.settings.cutting.is_some()) {
-        plate = self::plate(&mut **tx, dataset).await?;
-        if options.apply(&plate.cutting)? != plate.cutting
-            && !recordings::all(&mut **tx, dataset.id).await?.is_empty()
-        {
-            return Err(Code::Conflict.because(
-                "the dataset's readings were cut with other settings; to change them, cut it again with `meltwatch recut`",
-            ));
-        }
-    }
-    plate.cutting = options.apply(&plate.cutting)?;
-    plate.columns = columns.or(&plate.columns);
-    for part in parts {
-        check_name("part", &part.part)?;
-        require(part.part != ALL_PARTS, "part", "* stands for all parts")?;
-        part.parameters.check()?;
-        match plate.parts.iter_mut().find(|known| known.part == part.part) {
-            Some(known) if are_parts_complete => {
-                known.parameters = part.parameters.or_measured(&known.parameters)
-            }
-            Some(known) => known.parameters = part.parameters.or(&known.parameters),
-            None => plate.parts.push(part),
-        }
-    }
-    require(
-        plate.parts.len() <= limits::PARTS,
-        "part",
-        "a dataset may have at most 10,000 parts",
-    )?;
-    plate
-        .parts
-        .sort_by(|a, b| part_order(&a.part).cmp(&part_order(&b.part)));
-    Ok(plate)
 }
 
 /// The caller has claimed `dataset`.

@@ -1,15 +1,11 @@
-//! Movable names for versions. Every move is audited and announced here, whoever asks for it.
+//! Movable names for versions.
 
-use serde_json::json;
 use sqlx::PgExecutor;
 use uuid::Uuid;
 
 use super::{CHANNEL, ModelVersion};
 use crate::error::Result;
-use crate::store::audit::Action;
-use crate::store::events::{self, AliasEvent, EventData};
-use crate::store::keys::{Caller, Permission};
-use crate::store::{Tx, check_name, missing, notify, processes};
+use crate::store::{Tx, missing, notify};
 
 /// The alias that requests use unless they name another.
 pub const CHAMPION: &str = "champion";
@@ -107,24 +103,8 @@ pub async fn lock_champion(tx: &mut Tx, model: &str) -> Result<Option<i32>> {
     Ok(query.fetch_optional(&mut **tx).await?)
 }
 
-/// Why an alias may move, for the audit log.
-#[derive(Default)]
-pub struct Grounds {
-    /// Whether the rules for a champion were skipped.
-    pub forced: bool,
-    /// How the version compared with the champion before it.
-    pub comparison: Option<String>,
-}
-
-pub async fn set(
-    tx: &mut Tx,
-    caller: &Caller,
-    version: &ModelVersion,
-    alias: &str,
-    grounds: &Grounds,
-) -> Result<()> {
-    caller.require(Permission::Admin)?;
-    check_name("alias", alias)?;
+/// Points `alias` at `version`, and returns the number of the version that it pointed at before.
+pub async fn set(tx: &mut Tx, version: &ModelVersion, alias: &str) -> Result<Option<i32>> {
     let query = sqlx::query!(
         "insert into aliases (model, alias, version) select model, $2, version from model_versions where id = $1 for key share
          on conflict (model, alias) do update set version = excluded.version
@@ -132,56 +112,18 @@ pub async fn set(
         version.id,
         alias
     );
-    let before = query
-        .fetch_optional(&mut **tx)
-        .await?
-        .ok_or_else(|| missing("model version", version.reference()))?
-        .before;
-    let detail = json!({ "process": version.process, "version": version.version, "before": before, "sha256": version.sha256, "forced": grounds.forced, "comparison": grounds.comparison });
-    caller
-        .record(
-            tx,
-            Action::Promote,
-            format!("alias {}@{alias}", version.model),
-            detail,
-        )
-        .await?;
-    announce(tx, version, alias, Some(version.version)).await
-}
-
-/// `version` is the one that the alias points at.
-pub async fn delete(
-    tx: &mut Tx,
-    caller: &Caller,
-    version: &ModelVersion,
-    alias: &str,
-) -> Result<()> {
-    caller.require(Permission::Admin)?;
-    sqlx::query!(
-        "delete from aliases where model = $1 and alias = $2",
-        version.model,
-        alias
-    )
-    .execute(&mut **tx)
-    .await?;
-    caller
-        .record(
-            tx,
-            Action::Delete,
-            format!("alias {}@{alias}", version.model),
-            json!({ "process": version.process, "before": version.version }),
-        )
-        .await?;
-    announce(tx, version, alias, None).await
-}
-
-async fn announce(tx: &mut Tx, of: &ModelVersion, alias: &str, version: Option<i32>) -> Result<()> {
+    let row = query.fetch_optional(&mut **tx).await?;
+    let row = row.ok_or_else(|| missing("model version", version.reference()))?;
     notify(&mut **tx, CHANNEL).await?;
-    let event = AliasEvent {
-        model: of.model.clone(),
-        alias: alias.into(),
-        version,
-    };
-    let process = of.process.as_deref().unwrap_or(processes::DEFAULT);
-    events::publish(&mut **tx, &[EventData::Alias(event).in_process(process)]).await
+    Ok(row.before)
+}
+
+pub async fn delete(tx: &mut Tx, model: &str, alias: &str) -> Result<()> {
+    let query = sqlx::query!(
+        "delete from aliases where model = $1 and alias = $2",
+        model,
+        alias
+    );
+    query.execute(&mut **tx).await?;
+    notify(&mut **tx, CHANNEL).await
 }

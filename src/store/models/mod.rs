@@ -20,7 +20,7 @@ use super::search::{Searchable, Sql, TAGS_COLUMN, Terms};
 use super::{
     Page, Paging, TagChanges, Texts, Tx, check_name, check_tags, missing, notify, processes, taken,
 };
-use crate::error::{Code, Result, require};
+use crate::error::{Result, require};
 use crate::learn::ModelKind;
 
 /// Notified whenever a reference may have come to mean another version.
@@ -173,19 +173,7 @@ pub async fn remark(db: &PgPool, name: &str, remarks: &Remarks) -> Result<Regist
     get(db, name).await
 }
 
-/// Verdicts name a process's model and its version numbers, so those must keep their meaning.
-async fn check_is_plain(tx: &mut Tx, name: &str) -> Result<()> {
-    match get(&mut **tx, name).await?.process {
-        Some(process) => Err(Code::Conflict.because(format!(
-            "{name} is a model of the process {process}; only its versions can be deleted"
-        ))),
-        None => Ok(()),
-    }
-}
-
 pub async fn rename(tx: &mut Tx, name: &str, new_name: &str) -> Result<RegisteredModel> {
-    check_name("new_name", new_name)?;
-    check_is_plain(tx, name).await?;
     let query = sqlx::query!(
         "update registered_models set name = $2, updated_at = now() where name = $1",
         name,
@@ -199,12 +187,8 @@ pub async fn rename(tx: &mut Tx, name: &str, new_name: &str) -> Result<Registere
     get(&mut **tx, new_name).await
 }
 
+/// Deletes a model with its versions, their files and its aliases.
 pub async fn delete(tx: &mut Tx, name: &str) -> Result<()> {
-    check_is_plain(tx, name).await?;
-    erase(tx, name).await
-}
-
-pub(super) async fn erase(tx: &mut Tx, name: &str) -> Result<()> {
     let query = sqlx::query!(
         "with files as (delete from artifacts where owner in (select id from model_versions where model = $1))
          delete from aliases where model = $1",

@@ -16,7 +16,7 @@ use crate::learn::{Metrics, ModelKind};
 use crate::store::artifacts::{self, Artifact};
 use crate::store::search::{Searchable, Sql, TAGS_COLUMN, Terms};
 use crate::store::{
-    Hash, MetricValue, Page, Paging, RunId, Texts, Tx, check_name, missing, notify, parts,
+    Hash, MetricValue, Page, Paging, RunId, Texts, Tx, check_name, missing, notify,
 };
 
 /// The ONNX file among the artifacts of a run that Meltwatch trained.
@@ -271,11 +271,6 @@ pub async fn last_evaluated_on(
 }
 
 pub async fn delete(tx: &mut Tx, version: &ModelVersion) -> Result<()> {
-    if let Some(part) = parts::one_judged_by(&mut **tx, &version.model, version.version).await? {
-        return Err(
-            Code::Conflict.because(format!("the result of part {part} rests on this version"))
-        );
-    }
     let deleted = sqlx::query!("delete from model_versions where id = $1", version.id)
         .execute(&mut **tx)
         .await;

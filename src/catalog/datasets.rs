@@ -1,0 +1,91 @@
+//! Creating datasets, and deciding what may be added to them.
+
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+use utoipa::ToSchema;
+
+use super::processes::check_may_hold;
+use crate::error::{Code, Result};
+use crate::learn::ModelKind;
+use crate::porosity::TemperatureScale;
+use crate::store::audit::Action;
+use crate::store::datasets::{self, Dataset};
+use crate::store::keys::Caller;
+use crate::store::{Store, Tx, check_name, processes};
+
+#[derive(Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct NewDataset {
+    #[schema(example = "wall")]
+    name: String,
+    kind: ModelKind,
+    #[serde(default)]
+    simulated: bool,
+    temperature_scale: Option<TemperatureScale>,
+}
+
+/// Locks a dataset in order to add data to it, and creates it if need be. Simulated data never
+/// joins real data.
+pub async fn claim(
+    tx: &mut Tx,
+    process: &str,
+    name: &str,
+    kind: ModelKind,
+    simulated: bool,
+) -> Result<Dataset> {
+    check_name("dataset", name)?;
+    processes::get(&mut **tx, process).await?;
+    check_may_hold(process, simulated)?;
+
+    let dataset = datasets::lock_or_create(tx, process, name, kind, simulated).await?;
+    if simulated && !dataset.simulated {
+        let detail = format!("the dataset {name} holds real data; simulated data needs another");
+        return Err(Code::Conflict.because(detail));
+    }
+    Ok(dataset)
+}
+
+/// Refuses a target that [`claim`] would refuse for its process, name or kind. An import asks this
+/// before gigabytes are uploaded.
+pub async fn check_target(store: &Store, process: &str, name: &str, kind: ModelKind) -> Result<()> {
+    processes::get(&store.db, process).await?;
+    check_name("dataset", name)?;
+    if let Some(dataset) = datasets::find(&store.db, process, name).await? {
+        dataset.of_kind(kind)?;
+    }
+    Ok(())
+}
+
+/// Creates an empty dataset, under a name that the process does not have yet.
+pub async fn create(tx: &mut Tx, process: &str, new: &NewDataset) -> Result<Dataset> {
+    let existing = datasets::find(&mut **tx, process, &new.name).await?;
+    if existing.is_some() {
+        let error = Code::Conflict.because("the process has a dataset of this name");
+        return Err(error.in_field("name"));
+    }
+
+    let mut dataset = claim(tx, process, &new.name, new.kind, new.simulated).await?;
+    dataset.settings.temperature_scale = new.temperature_scale;
+    datasets::set_settings(&mut **tx, dataset.id, &dataset.settings).await?;
+    Ok(dataset)
+}
+
+/// Sets the scale of those pictures in a porosity dataset that have none of their own.
+pub async fn set_temperature_scale(
+    store: &Store,
+    caller: &Caller,
+    process: &str,
+    name: &str,
+    scale: TemperatureScale,
+) -> Result<Dataset> {
+    let mut tx = store.begin().await?;
+    let mut dataset = datasets::lock(&mut tx, process, name, ModelKind::Porosity).await?;
+    let before = dataset.settings.temperature_scale.replace(scale);
+    datasets::set_settings(&mut *tx, dataset.id, &dataset.settings).await?;
+
+    let detail = json!({ "process": process, "before": before, "temperature_scale": scale });
+    caller
+        .commit(tx, Action::Change, format!("dataset {name}"), detail)
+        .await?;
+    Ok(dataset)
+}

@@ -1,0 +1,76 @@
+//! Adding one frame to a dataset, without a verdict.
+
+use bytes::Bytes;
+
+use super::compute;
+use crate::catalog;
+use crate::error::{Code, Result};
+use crate::learn::ModelKind;
+use crate::porosity::TemperatureScale;
+use crate::porosity::labels::FrameAnnotation;
+use crate::quality::labels;
+use crate::store::datasets::Dataset;
+use crate::store::frames::{self, FrameRecord, StoredFrame};
+use crate::store::keys::Caller;
+use crate::store::{Store, Tx, processes};
+
+/// A frame for a dataset, which is created if need be.
+pub struct FrameUpload<'a> {
+    pub process: &'a str,
+    pub dataset: &'a str,
+    pub name: String,
+    /// The file as the sensor saved it.
+    pub file: Bytes,
+    pub scale: Option<TemperatureScale>,
+    pub annotation: FrameAnnotation,
+    pub simulated: bool,
+}
+
+impl FrameUpload<'_> {
+    /// Adds the frame. If the dataset has the same file under this name, only its annotation changes.
+    pub async fn add(self, store: &Store, tx: &mut Tx, caller: &Caller) -> Result<StoredFrame> {
+        let kind = ModelKind::Porosity;
+        let dataset =
+            catalog::datasets::claim(tx, self.process, self.dataset, kind, self.simulated).await?;
+        let process = processes::get(&mut **tx, self.process).await?;
+        let scale = process.scale_of(Some(&dataset), self.scale);
+        let isotherm_c = process.settings.melting_isotherm_c;
+
+        let measure = move || catalog::frames::measure(&self.name, &self.file, scale, isotherm_c);
+        let measured = compute(measure).await?;
+        store.blobs.put(measured.blob).await?;
+
+        let mut record = FrameRecord {
+            described: self.annotation,
+            ..measured.record
+        };
+        if let Some(known) = frames::named(&mut **tx, dataset.id, &record.name).await? {
+            record = merge(tx, caller, &dataset, known, record).await?;
+        }
+        frames::put_one(tx, dataset.id, record).await
+    }
+}
+
+/// The `known` frame with the annotation of the `new` one. A change of its label is audited.
+async fn merge(
+    tx: &mut Tx,
+    caller: &Caller,
+    dataset: &Dataset,
+    known: StoredFrame,
+    new: FrameRecord,
+) -> Result<FrameRecord> {
+    if known.record.input_sha256 != new.input_sha256 {
+        let error = Code::Conflict.because("the dataset has another frame of this name");
+        return Err(error.in_field("name"));
+    }
+
+    let before = known.record.described;
+    let after = new.described.or(before);
+    if after.label != before.label || after.pore_size_mm != before.pore_size_mm {
+        labels::relabel(tx, caller, dataset, &known, &after).await?;
+    }
+    Ok(FrameRecord {
+        described: after,
+        ..known.record
+    })
+}
