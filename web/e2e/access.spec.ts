@@ -2,7 +2,7 @@ import { once } from "node:events";
 import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
 import type { Page } from "@playwright/test";
-import { audit, button, card, confirm, expect, link, section, test } from "./support/test";
+import { checkAccessibility, button, card, confirm, expect, link, navigateTo, test } from "./support/test";
 
 test.use({ serveFlags: ["--webhook-hosts=127.0.0.1"] });
 
@@ -25,7 +25,7 @@ async function signIn(page: Page, key: string) {
   await page.keyboard.press("Enter");
 }
 
-test("keys close the server, and roles limit what a browser may do", async ({ page, refusals }) => {
+test("keys close the server, and roles limit what a browser may do", async ({ page, expectedErrors }) => {
   await page.goto("/#/admin/keys");
   await expect(page.getByText("This server is open")).toBeVisible();
   const admin = await createKey(page, "quality", "admin");
@@ -33,9 +33,9 @@ test("keys close the server, and roles limit what a browser may do", async ({ pa
   const machine = await createKey(page, "printer", "ingest");
   await expect(page.getByRole("cell", { name: "<u>display</u>" })).toBeVisible();
   await expect(button(page, "Revoke")).toHaveCount(3);
-  await audit(page);
+  await checkAccessibility(page);
 
-  refusals.push(/409 .*\/api\/v1\/keys\//);
+  expectedErrors.push(/409 .*\/api\/v1\/keys\//);
   await button(page.getByRole("row", { name: "quality" }), "Revoke").click();
   await button(page.getByRole("dialog"), "Revoke").click();
   await expect(page.getByRole("dialog").getByRole("alert")).toContainText("admin");
@@ -43,22 +43,22 @@ test("keys close the server, and roles limit what a browser may do", async ({ pa
 
   await button(page, "Sign out quality").click();
   await expect(page.getByRole("heading", { name: "Sign in" })).toBeVisible();
-  await audit(page);
-  refusals.push(/401 .*\/api\/v1\/session$/);
+  await checkAccessibility(page);
+  expectedErrors.push(/401 .*\/api\/v1\/session$/);
   await signIn(page, "not a key");
   await expect(page.getByRole("alert")).toBeVisible();
 
   await signIn(page, reader);
   await expect(page.getByText("This needs an admin key")).toBeVisible();
-  await section(page, "Datasets");
+  await navigateTo(page, "Datasets");
   await expect(button(page, "Import data").first()).toBeDisabled();
   await page.getByRole("button", { name: "Sign out" }).click();
 
   await signIn(page, machine);
   await expect(link(page, "Import data").first()).toBeVisible();
-  await section(page, "Runs");
+  await navigateTo(page, "Runs");
   await expect(button(page, "New run").first()).toBeDisabled();
-  await section(page, "Datasets");
+  await navigateTo(page, "Datasets");
   await page.getByRole("button", { name: "Sign out" }).click();
 
   await signIn(page, admin);
@@ -69,7 +69,7 @@ test("keys close the server, and roles limit what a browser may do", async ({ pa
   await expect(page.getByRole("row", { name: "display" })).toContainText("Revoked");
   await link(page, "Audit log").click();
   await expect(page.getByRole("row", { name: "quality Revoke" })).toContainText("display");
-  await audit(page);
+  await checkAccessibility(page);
 });
 
 test("a failed import names its file, and its event reaches a webhook", async ({ page }) => {
@@ -95,7 +95,7 @@ test("a failed import names its file, and its event reaches a webhook", async ({
 
     await page.goto("/#/admin/webhooks");
     await expect(card(page, /^Deliveries/)).toContainText("Delivered");
-    await audit(page);
+    await checkAccessibility(page);
     await confirm(page, "Delete the webhook", "Delete");
     await expect(page.getByText("No webhooks")).toBeVisible();
   } finally {
@@ -105,7 +105,7 @@ test("a failed import names its file, and its event reaches a webhook", async ({
 
 test("empty pages say what to do, the theme is remembered, and a lost server is noticed", async ({
   page,
-  refusals,
+  expectedErrors,
 }) => {
   await page.goto("/");
   await expect(page).toHaveURL(/process=default/);
@@ -117,16 +117,16 @@ test("empty pages say what to do, the theme is remembered, and a lost server is 
     ["Studies", "No studies yet"],
     ["Models", "No models yet"],
   ] as const) {
-    await section(page, name);
+    await navigateTo(page, name);
     await expect(page.locator(".empty", { hasText: title }).getByRole("link")).toBeVisible();
   }
   await button(page, "Dark theme").click();
   await page.reload();
   await expect(page.locator("html")).toHaveAttribute("data-theme", "dark");
 
-  refusals.push(/ERR_FAILED .*\/studies/);
+  expectedErrors.push(/ERR_FAILED .*\/studies/);
   await page.route("**/api/v1/studies*", (route) => route.abort());
-  await section(page, "Studies");
+  await navigateTo(page, "Studies");
   await expect(page.getByRole("alert")).toContainText("The server cannot be reached");
   await page.unrouteAll();
   await button(page, "Try again").click();

@@ -1,4 +1,4 @@
-import { audit, button, card, confirm, expect, link, test } from "./support/test";
+import { checkAccessibility, button, card, confirm, expect, link, test } from "./support/test";
 
 test.use({ serveFlags: ["--demo"] });
 
@@ -9,7 +9,7 @@ test("a newcomer lands in the demo, is steered out of it with real files, and re
   await expect(page).toHaveURL(/process=demo/);
   await expect(card(page, /demo/).getByText("simulated", { exact: true })).toBeVisible();
   await expect(card(page, /demo/).getByRole("progressbar")).toBeVisible();
-  await audit(page);
+  await checkAccessibility(page);
 
   await link(page, "Import data").click();
   await expect(card(page, "Your data needs a process of its own")).toBeVisible();

@@ -1,6 +1,6 @@
 import { mkdir, readFile, writeFile } from "node:fs/promises";
 import { type Fault, HEADINGS, layerRows, PARAMETERS } from "./support/readings";
-import { audit, button, card, expect, link, section, test, tile } from "./support/test";
+import { checkAccessibility, button, card, expect, link, navigateTo, test, tile } from "./support/test";
 
 test("import, train, watch live, and study", async ({ page, service }) => {
   await service.run("simulate build job --parts 2 --size-mm 4 --layers 20 --episode-rate 0.15");
@@ -19,7 +19,7 @@ test("import, train, watch live, and study", async ({ page, service }) => {
     await button(page, "Previous layer").click();
     await expect(card(page, "Layer 20")).toBeVisible();
     await expect(card(page, "What cleaning dropped")).toContainText("Turning between lines");
-    await audit(page);
+    await checkAccessibility(page);
   });
 
   await test.step("train and promote", async () => {
@@ -29,11 +29,11 @@ test("import, train, watch live, and study", async ({ page, service }) => {
     await expect(page.getByRole("group", { name: "Forecast against actual" })).toBeVisible();
     await expect(tile(page, "Whole-layer RMSE")).toHaveText(/\d/);
     await expect(card(page, "Lineage")).toContainText("champion");
-    await audit(page);
+    await checkAccessibility(page);
   });
 
   await test.step("watch a build arrive", async () => {
-    await section(page, "Monitor");
+    await navigateTo(page, "Monitor");
     await expect(page.getByText("No build has been sent yet")).toBeVisible();
     await expect(page.getByText("Listening")).toBeVisible();
     const watching = service.run(
@@ -48,7 +48,7 @@ test("import, train, watch live, and study", async ({ page, service }) => {
     await expect(page.getByText("Prediction interval")).toBeVisible();
     await expect(page.getByText("Control limit")).toBeVisible();
     await expect(page.getByRole("img", { name: "Heat map of the layer" })).toBeVisible();
-    await audit(page);
+    await checkAccessibility(page);
     await button(card(page, "Emission findings"), "Decide").first().click();
     await button(page, "Reject").click();
     await expect(card(page, "Emission findings")).toContainText("Rejected");
@@ -59,10 +59,10 @@ test("import, train, watch live, and study", async ({ page, service }) => {
     await page.goto("/#/studies/new?process=default&dataset=job");
     await page.getByRole("combobox", { name: "Setting" }).selectOption("window");
     await page.getByLabel("Values").fill("2, 8");
-    await audit(page);
+    await checkAccessibility(page);
     await button(page, "Start the study").click();
     await expect(card(page, "Sweep").getByText("(best)").first()).toBeAttached();
-    await audit(page);
+    await checkAccessibility(page);
     const [download] = await Promise.all([
       page.waitForEvent("download"),
       link(page, "Download as CSV").click(),
@@ -79,7 +79,7 @@ test("import, train, watch live, and study", async ({ page, service }) => {
       card(page, "Differing parameters").getByRole("columnheader", { name: "window" }),
     ).toBeVisible();
     await expect(card(page, "Parallel coordinates").getByRole("img")).toBeVisible();
-    await audit(page);
+    await checkAccessibility(page);
   });
 
   await test.step("cancel a run", async () => {
@@ -97,7 +97,7 @@ test("import, train, watch live, and study", async ({ page, service }) => {
 });
 
 test("import readings without positions, and preview the next layer", async ({ page, service }) => {
-  const rows = Array.from({ length: 12 }, (_, at) => layerRows(at + 1));
+  const rows = Array.from({ length: 12 }, (_, index) => layerRows(index + 1));
   await writeFile(service.file("series.csv"), HEADINGS + rows.join(""));
   await writeFile(service.file("parameters.csv"), PARAMETERS);
 
@@ -110,7 +110,7 @@ test("import readings without positions, and preview the next layer", async ({ p
   await expect(page.getByRole("alert")).toContainText("--column");
   await page.getByLabel("Column headings").fill("emission=glow");
   await page.getByLabel("Sample rate (Hz)").fill("2000");
-  await audit(page);
+  await checkAccessibility(page);
   await button(page, "Import").click();
   await expect(page.getByText("A section has 25 readings, at 2,000 Hz.")).toBeVisible();
 
@@ -121,13 +121,13 @@ test("import readings without positions, and preview the next layer", async ({ p
   await expect(page.getByText("No section was scored")).toBeVisible();
   await button(page, "Next layer").click();
   await expect(card(page, "Sections")).toContainText("Expected band");
-  await audit(page);
+  await checkAccessibility(page);
   await page.getByRole("radio", { name: "Sections" }).check();
   await expect(card(page, "Layer 2")).toContainText("These readings have no positions.");
 
   await button(page, "Preview layer 13").click();
   await expect(card(page, "Preview of layer 13")).toContainText("12 layers below");
-  await audit(page);
+  await checkAccessibility(page);
 });
 
 test("the monitor tells of faults, and of all that it could not check", async ({ page, service }) => {
@@ -147,10 +147,10 @@ test("the monitor tells of faults, and of all that it could not check", async ({
     await expect(watch()).rejects.toThrow("nothing to watch");
     await expect(card(page, "Problems")).toContainText("notes.csv");
     await expect(page.getByText("Nothing is monitored yet")).toBeVisible();
-    await section(page, "Datasets");
+    await navigateTo(page, "Datasets");
     await link(page, "job").click();
     await expect(card(page, "Problems")).toContainText("notes.csv");
-    await section(page, "Monitor");
+    await navigateTo(page, "Monitor");
   });
 
   await test.step("the first layer has nothing to be compared with", async () => {
@@ -159,7 +159,7 @@ test("the monitor tells of faults, and of all that it could not check", async ({
     await expect(page.getByRole("alert")).toContainText(/layer 1 \w+ not monitored. There is no layer below/);
     await expect(tile(page, "Status")).toHaveText("Not monitored");
     await expect(tile(page, "Unmonitored layers")).toHaveText("1");
-    await audit(page);
+    await checkAccessibility(page);
   });
 
   await test.step("each kind of alarm has its own words", async () => {
@@ -173,7 +173,7 @@ test("the monitor tells of faults, and of all that it could not check", async ({
     await expect(alarmIn(16)).toContainText(["Far fewer readings than expected"]);
     await expect(tile(page, "Layer")).toHaveText("16");
     await expect(tile(page, "Status")).toHaveText("Sensor fault");
-    await audit(page);
+    await checkAccessibility(page);
   });
 
   await test.step("the band runs ahead of the beam", async () => {
@@ -201,7 +201,7 @@ test("the monitor tells of faults, and of all that it could not check", async ({
       card(page, "How part 1 was monitored").getByRole("row", { name: /^Layer 1 / }),
     ).toContainText("Not monitored");
     await expect(card(page, "Alarms in part 1")).toContainText("Sensor fault");
-    await audit(page);
+    await checkAccessibility(page);
     await page.goto("/#/monitor/parts/1?process=default&job=job");
     await expect(card(page, "Emission findings")).toContainText("Too cold");
     await expect(tile(page, "Unmonitored layers")).toHaveText("1");

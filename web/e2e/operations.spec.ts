@@ -1,29 +1,30 @@
 import { test } from "./support/seeded";
 import { button, card, expect } from "./support/test";
 
-test("the monitor stays on one build while two machines send in turn", async ({ page, shop }) => {
-  await shop.send("good", "job=older&machine=a");
-  await shop.send("good", "job=newer&machine=b");
+test("the monitor stays on one build while two machines send in turn", async ({ page, shopFloor }) => {
+  await shopFloor.send("good", "job=older&machine=a");
+  await shopFloor.send("good", "job=newer&machine=b");
   await page.goto("/#/monitor?process=default");
   await expect(page.getByText("Listening")).toBeVisible();
 
   // So many that the other job leaves the latest verdicts.
-  for (let layer = 1; layer <= 21; layer++) await shop.send("good", `job=older&machine=a&layer=${layer}`);
+  for (let layer = 1; layer <= 21; layer++)
+    await shopFloor.send("good", `job=older&machine=a&layer=${layer}`);
   const options = page.getByLabel("Build").getByRole("option");
   await expect(options).toContainText(["Latest build (newer)", "newer", "older (sending)"]);
-  await shop.send("good", "job=newer&machine=b");
+  await shopFloor.send("good", "job=newer&machine=b");
   await expect(card(page, "Verdicts").getByRole("link", { name: /\d:\d/ })).toHaveCount(2);
   await expect(options).toContainText(["Latest build (newer)", "newer (sending)", "older (sending)"]);
 });
 
 test("half-filled settings are refused, and a process is deleted only by its name", async ({
   page,
-  shop,
-  refusals,
+  shopFloor,
+  expectedErrors,
 }) => {
-  refusals.push(/409 .*\/processes\/steel/);
-  await shop.service.send("PUT", "/api/v1/processes/steel", { melting_isotherm_c: 1400 });
-  await shop.service.send("PUT", "/api/v1/parts/1?process=steel", { expected_frames: 1 });
+  expectedErrors.push(/409 .*\/processes\/steel/);
+  await shopFloor.service.send("PUT", "/api/v1/processes/steel", { melting_isotherm_c: 1400 });
+  await shopFloor.service.send("PUT", "/api/v1/parts/1?process=steel", { expected_frames: 1 });
   await page.goto("/#/admin/process?process=steel");
   await page.getByLabel("Melting isotherm").fill("");
   await page.getByLabel("Lowest level").fill("900");
@@ -51,23 +52,26 @@ test("half-filled settings are refused, and a process is deleted only by its nam
 
 test("a stopped server is not live, and a webhook that its restart rules out is blocked", async ({
   page,
-  shop,
-  refusals,
+  shopFloor,
+  expectedErrors,
 }) => {
-  refusals.push(/net::ERR_/, /503 /);
+  expectedErrors.push(/net::ERR_/, /503 /);
   // No test moves an alias, so nothing is ever delivered.
-  await shop.service.post("/api/v1/webhooks", { url: `${shop.service.url}/receiver`, kinds: ["alias"] });
+  await shopFloor.service.post("/api/v1/webhooks", {
+    url: `${shopFloor.service.url}/receiver`,
+    kinds: ["alias"],
+  });
   await page.goto("/#/monitor?process=default&job=restart");
   await expect(page.getByText("Listening")).toBeVisible();
-  await shop.send("good", "job=restart");
+  await shopFloor.send("good", "job=restart");
   const header = page.locator(".page-header");
   await expect(header.getByText("Live", { exact: true })).toBeVisible();
 
-  await shop.service.halt();
+  await shopFloor.service.halt();
   await expect(header.getByText("Disconnected")).toBeVisible();
   await expect(header.getByText("Live", { exact: true })).toHaveCount(0);
 
-  await shop.service.resume();
+  await shopFloor.service.resume();
   await page.goto("/#/admin/webhooks?process=default");
   await expect(card(page, "Webhooks")).toContainText("Blocked");
   await button(page, "New webhook").click();

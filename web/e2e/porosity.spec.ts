@@ -1,19 +1,32 @@
 import { readFile } from "node:fs/promises";
 import type { Page } from "@playwright/test";
 import type { Service } from "./support/service";
-import { audit, button, card, confirm, expect, link, section, test, tile } from "./support/test";
+import {
+  checkAccessibility,
+  button,
+  card,
+  confirm,
+  expect,
+  link,
+  navigateTo,
+  test,
+  tile,
+} from "./support/test";
 
+/**
+ * Reads the simulated wall's labels: its numbers of frames and of pores, and the file of one porous frame.
+ */
 async function porousFrame(service: Service) {
-  const rows = (await readFile(service.file("wall", "labels.csv"), "utf8"))
-    .trim()
-    .split("\n")
-    .map((row) => row.split(","));
-  const [name, label] = ["frame", "label"].map((title) => rows[0]!.indexOf(title));
-  const porous = rows.filter((row) => ["bad", "1"].includes(row[label!]!));
+  const table = await readFile(service.file("wall", "labels.csv"), "utf8");
+  const lines = table.trim().split("\n");
+  const [headings = [], ...rows] = lines.map((line) => line.split(","));
+  const nameColumn = headings.indexOf("frame");
+  const labelColumn = headings.indexOf("label");
+  const porous = rows.filter((row) => ["bad", "1"].includes(row[labelColumn]!));
   return {
-    frames: rows.length - 1,
+    frames: rows.length,
     pores: porous.length,
-    file: service.file("wall", "frames", `Frame_${porous[0]![name!]}`),
+    file: service.file("wall", "frames", `Frame_${porous[0]![nameColumn]}`),
   };
 }
 
@@ -37,11 +50,11 @@ test("import, train, promote, predict and review", async ({ page, service }) => 
   await test.step("import a folder", async () => {
     await page.goto("/");
     await expect(card(page, "From sensor files to a verdict")).toBeVisible();
-    await audit(page);
+    await checkAccessibility(page);
     await link(page, "Import a recording").click();
     await page.getByLabel("Choose a folder").setInputFiles(service.file("wall"));
     await expect(page.getByLabel("Dataset name")).toHaveValue("wall");
-    await audit(page);
+    await checkAccessibility(page);
     await button(page, "Import").click();
     await expect(page.getByText(`Added ${frames} frames.`)).toBeVisible();
   });
@@ -55,7 +68,7 @@ test("import, train, promote, predict and review", async ({ page, service }) => 
     await expect(page.getByText(/^Layer 2,/)).toBeVisible();
     await page.reload();
     await expect(page.getByText(/^Layer 2,/)).toBeVisible();
-    await audit(page);
+    await checkAccessibility(page);
     const label = page.getByRole("combobox", { name: "Label" });
     const stored = await label.inputValue();
     for (const [value, labelled] of [
@@ -73,13 +86,13 @@ test("import, train, promote, predict and review", async ({ page, service }) => 
     await page.getByText("All settings").click();
     await page.getByLabel("fit.epochs").fill("3");
     await page.getByLabel("Run name").fill("first");
-    await audit(page);
+    await checkAccessibility(page);
     await button(page, "Start the run").click();
     await expect(page.getByText("Finished", { exact: true })).toBeVisible();
     await expect(page.getByRole("group", { name: "train/loss by step" })).toBeVisible();
     const matrix = page.getByRole("table", { name: "Confusion matrix" });
     await expect(matrix).toContainText(`${await tile(page, "Pores found").innerText()}pores found`);
-    await audit(page);
+    await checkAccessibility(page);
     await page.getByRole("slider", { name: "Threshold" }).press("Home");
     await expect(matrix).toContainText("0rightly passed");
     await expect(page).toHaveURL(/threshold=0/);
@@ -92,7 +105,7 @@ test("import, train, promote, predict and review", async ({ page, service }) => 
     await confirm(page, "Promote");
     await link(page, "porosity/1").click();
     await expect(page.getByText("Version 1 is the champion, served by the CPU")).toBeVisible();
-    await audit(page);
+    await checkAccessibility(page);
     await link(page, "Try a frame").click();
     await expect(button(page, "Choose a file")).toBeEnabled();
     await drop(page, file);
@@ -108,7 +121,7 @@ test("import, train, promote, predict and review", async ({ page, service }) => 
     await page.getByLabel("CT result").selectOption("good");
     await button(page, "Save").click();
     await expect(card(page, "Queue")).toContainText("CT: no pore");
-    await audit(page);
+    await checkAccessibility(page);
     await page.getByLabel("Note").fill("<b>Within</b> the allowance");
     await button(page, "Accept").click();
     await expect(page.getByText("No frames match")).toBeVisible();
@@ -120,7 +133,7 @@ test("import, train, promote, predict and review", async ({ page, service }) => 
     await page.getByLabel("Frames that the machine recorded").fill("1");
     await page.keyboard.press("Enter");
     await expect(card(page, "Result").getByText("OK", { exact: true })).toBeVisible();
-    await audit(page);
+    await checkAccessibility(page);
     const [download] = await Promise.all([
       page.waitForEvent("download"),
       page.getByRole("link", { name: "as CSV" }).click(),
@@ -136,7 +149,7 @@ test("import, train, promote, predict and review", async ({ page, service }) => 
   });
 
   await test.step("upload the ONNX file again, evaluate and promote it, and roll back", async () => {
-    await section(page, "Models");
+    await navigateTo(page, "Models");
     await link(page, "porosity").click();
     const [download] = await Promise.all([
       page.waitForEvent("download"),

@@ -1,7 +1,7 @@
 import { readFile } from "node:fs/promises";
 import type { Page } from "@playwright/test";
 import { test } from "./support/seeded";
-import { audit, button, card, expect, link, tile } from "./support/test";
+import { checkAccessibility, button, card, expect, link, tile } from "./support/test";
 
 const openReport = (page: Page, job: string) => page.goto(`/#/monitor/parts/1?process=default&job=${job}`);
 const evaluation = (page: Page) => card(page, "Result").locator(".badge");
@@ -16,28 +16,32 @@ async function recordPrints(page: Page) {
   return printed;
 }
 
-test("an open report follows a rejection", async ({ page, shop }) => {
-  const verdict = await shop.send("good", "job=follow&part=1&layer=1");
-  await shop.close("follow", "1", 1);
+test("an open report follows a rejection", async ({ page, shopFloor }) => {
+  const verdict = await shopFloor.send("good", "job=follow&part=1&layer=1");
+  await shopFloor.close("follow", "1", 1);
   await openReport(page, "follow");
   await expect(evaluation(page)).toHaveText("OK");
   // An OK reaches paper only once the report follows the events and has caught up.
   await page.emulateMedia({ media: "print" });
   await expect(evaluation(page)).toBeVisible();
   await page.emulateMedia({ media: "screen" });
-  await shop.decide(verdict, "rejected");
+  await shopFloor.decide(verdict, "rejected");
   await expect(evaluation(page)).toHaveText("Not OK", { timeout: 15_000 });
 });
 
-test("no way of printing gives a stale OK, even without events", async ({ page, shop, refusals }) => {
-  refusals.push(/ERR_FAILED .*\/events\/stream/);
+test("no way of printing gives a stale OK, even without events", async ({
+  page,
+  shopFloor,
+  expectedErrors,
+}) => {
+  expectedErrors.push(/ERR_FAILED .*\/events\/stream/);
   await page.route("**/events/stream*", (route) => route.abort());
   const printed = await recordPrints(page);
-  const verdict = await shop.send("good", "job=print&part=1&layer=1");
-  await shop.close("print", "1", 1);
+  const verdict = await shopFloor.send("good", "job=print&part=1&layer=1");
+  await shopFloor.close("print", "1", 1);
   await openReport(page, "print");
   await expect(evaluation(page)).toHaveText("OK");
-  await shop.decide(verdict, "rejected");
+  await shopFloor.decide(verdict, "rejected");
 
   await test.step("the browser's menu", async () => {
     await page.emulateMedia({ media: "print" });
@@ -47,7 +51,7 @@ test("no way of printing gives a stale OK, even without events", async ({ page, 
   });
   await page.keyboard.press("Control+p");
   await expect.poll(() => printed).toEqual(["Not OK"]);
-  await shop.decide(verdict, "accepted");
+  await shopFloor.decide(verdict, "accepted");
   await button(page, "Print").click();
   await expect.poll(() => printed).toEqual(["Not OK", "OK"]);
 
@@ -57,13 +61,13 @@ test("no way of printing gives a stale OK, even without events", async ({ page, 
 
 test("a print ends with its page, and an OK that the server does not confirm is withheld", async ({
   page,
-  shop,
-  refusals,
+  shopFloor,
+  expectedErrors,
 }) => {
-  refusals.push(/ERR_FAILED .*\/parts\/1\?/);
+  expectedErrors.push(/ERR_FAILED .*\/parts\/1\?/);
   const printed = await recordPrints(page);
-  await shop.send("good", "job=left&part=1&layer=1");
-  await shop.close("left", "1", 1);
+  await shopFloor.send("good", "job=left&part=1&layer=1");
+  await shopFloor.close("left", "1", 1);
   await openReport(page, "left");
   await expect(evaluation(page)).toHaveText("OK");
 
@@ -84,12 +88,15 @@ test("a print ends with its page, and an OK that the server does not confirm is 
   await expect(page.locator(".report.screen-only")).toHaveCount(1);
 });
 
-test("a CT pore waits in the queue and stands out, despite an earlier acceptance", async ({ page, shop }) => {
-  const pore = await shop.send("good", "job=pore&part=1&layer=1");
-  await shop.decide(pore, "accepted");
-  await shop.inspect(pore, "bad", 0.25);
-  const noted = await shop.send("bad", "job=pore&part=1&layer=2");
-  await shop.decide(noted, "accepted", "A very long note. ".repeat(200));
+test("a CT pore waits in the queue and stands out, despite an earlier acceptance", async ({
+  page,
+  shopFloor,
+}) => {
+  const pore = await shopFloor.send("good", "job=pore&part=1&layer=1");
+  await shopFloor.decide(pore, "accepted");
+  await shopFloor.inspect(pore, "bad", 0.25);
+  const noted = await shopFloor.send("bad", "job=pore&part=1&layer=2");
+  await shopFloor.decide(noted, "accepted", "A very long note. ".repeat(200));
 
   await page.goto("/#/monitor/review?process=default&job=pore");
   await expect(card(page, "Queue").getByRole("link")).toContainText(["CT: pore of 0.25 mm"]);
@@ -103,14 +110,14 @@ test("a CT pore waits in the queue and stands out, despite an earlier acceptance
   const note = await card(page, "Flagged frames").getByText("A very long note").boundingBox();
   expect(note!.width).toBeLessThan(400);
   expect(note!.height).toBeLessThan(100);
-  await audit(page);
+  await checkAccessibility(page);
 });
 
-test("a report counts and exports only what is its own", async ({ page, shop }) => {
-  await shop.send("good", "part=lone&layer=1");
-  await shop.send("good", "part=lone&layer=1");
-  await shop.send("bad", "part=lone&layer=2&trial=true");
-  await shop.send("bad", "job=another&part=lone&layer=1");
+test("a report counts and exports only what is its own", async ({ page, shopFloor }) => {
+  await shopFloor.send("good", "part=lone&layer=1");
+  await shopFloor.send("good", "part=lone&layer=1");
+  await shopFloor.send("bad", "part=lone&layer=2&trial=true");
+  await shopFloor.send("bad", "job=another&part=lone&layer=1");
   await page.goto("/#/monitor/parts/lone?process=default");
   await expect(tile(page, "Frames")).toHaveText("1");
   await expect(tile(page, "Good")).toHaveText("1");
@@ -124,8 +131,8 @@ test("a report counts and exports only what is its own", async ({ page, shop }) 
   expect(table).not.toContain("another");
 });
 
-test("the audit log names the part", async ({ page, shop }) => {
-  await shop.decide(await shop.send("bad", "job=audited&part=9"), "rejected");
+test("the audit log names the part", async ({ page, shopFloor }) => {
+  await shopFloor.decide(await shopFloor.send("bad", "job=audited&part=9"), "rejected");
   await page.goto("/#/admin/audit?process=default&job=audited");
   await expect(page.getByRole("row", { name: "Dispose" })).toHaveCount(1);
   await link(page, "Part 9").click();

@@ -1,16 +1,16 @@
 import type { Page } from "@playwright/test";
 import type { Alarm, Page as ListPage } from "../src/api/types";
 import { test } from "./support/seeded";
-import { audit, button, card, expect, link, tile } from "./support/test";
+import { checkAccessibility, button, card, expect, link, tile } from "./support/test";
 
 const STALE = /409 .*\/dispositions$/;
 
 const openQueue = (page: Page, job: string) => page.goto(`/#/monitor/review?process=default&job=${job}`);
 const history = (page: Page) => page.getByRole("list", { name: "History" }).getByRole("listitem");
 
-test("a double click or a repeated key decides one frame", async ({ page, shop }) => {
+test("a double click or a repeated key decides one frame", async ({ page, shopFloor }) => {
   const verdicts = [];
-  for (const layer of [1, 2, 3]) verdicts.push(await shop.send("bad", `job=fast&part=1&layer=${layer}`));
+  for (const layer of [1, 2, 3]) verdicts.push(await shopFloor.send("bad", `job=fast&part=1&layer=${layer}`));
   await openQueue(page, "fast");
 
   // Slow enough for the second click to land on the next frame's button.
@@ -28,46 +28,54 @@ test("a double click or a repeated key decides one frame", async ({ page, shop }
   await page.keyboard.press("Enter");
   await expect(accept).toBeEnabled();
 
-  const histories = await Promise.all(verdicts.map(shop.dispositions));
+  const histories = await Promise.all(verdicts.map(shopFloor.dispositions));
   expect(histories.map(({ length }) => length)).toEqual([0, 1, 1]);
 });
 
-test("somebody else's rejection is shown, and not overridden unseen", async ({ page, shop, refusals }) => {
-  refusals.push(STALE);
-  const verdict = await shop.send("bad", "job=stale&part=1&layer=1");
+test("somebody else's rejection is shown, and not overridden unseen", async ({
+  page,
+  shopFloor,
+  expectedErrors,
+}) => {
+  expectedErrors.push(STALE);
+  const verdict = await shopFloor.send("bad", "job=stale&part=1&layer=1");
   await openQueue(page, "stale");
   await expect(button(page, "Accept")).toBeEnabled();
-  await shop.decide(verdict, "rejected", "Too near the surface");
+  await shopFloor.decide(verdict, "rejected", "Too near the surface");
 
   await button(page, "Accept").click();
   await expect(page.getByText("Your change was not recorded")).toBeVisible();
   await expect(history(page)).toContainText(["Rejected Too near the surface"]);
   await expect(button(page, "Accept")).toBeDisabled();
-  await audit(page);
+  await checkAccessibility(page);
 
   await button(page, "I have read it").click();
   await button(page, "Accept").click();
   await expect(page.getByText("No frames match")).toBeVisible();
-  expect(await shop.dispositions(verdict)).toMatchObject([
+  expect(await shopFloor.dispositions(verdict)).toMatchObject([
     { decision: "rejected" },
     { decision: "accepted" },
   ]);
 });
 
-test("saving a CT result does not hide somebody else's rejection", async ({ page, shop, refusals }) => {
-  refusals.push(/409 .*\/label$/);
-  const verdict = await shop.send("bad", "job=hidden&part=1&layer=1");
+test("saving a CT result does not hide somebody else's rejection", async ({
+  page,
+  shopFloor,
+  expectedErrors,
+}) => {
+  expectedErrors.push(/409 .*\/label$/);
+  const verdict = await shopFloor.send("bad", "job=hidden&part=1&layer=1");
   await openQueue(page, "hidden");
   await page.getByLabel("CT result").selectOption("good");
-  await shop.decide(verdict, "rejected");
+  await shopFloor.decide(verdict, "rejected");
   await button(page, "Accept").click();
   await expect(page.getByText("Your change was not recorded")).toBeVisible();
   await expect(history(page)).toContainText(["Rejected"]);
-  expect(await shop.dispositions(verdict)).toHaveLength(1);
+  expect(await shopFloor.dispositions(verdict)).toHaveLength(1);
 });
 
-test("a CT result is kept with its rejection, which can be undone later", async ({ page, shop }) => {
-  const { id } = await shop.send("good", "job=ct&part=1&layer=1");
+test("a CT result is kept with its rejection, which can be undone later", async ({ page, shopFloor }) => {
+  const { id } = await shopFloor.send("good", "job=ct&part=1&layer=1");
   await page.goto(`/#/monitor/verdicts/${id}?process=default`);
   await page.getByLabel("CT result").selectOption("bad");
   await page.getByLabel("Pore size (mm)").fill("0.3");
@@ -84,11 +92,11 @@ test("a CT result is kept with its rejection, which can be undone later", async 
 
 test("an entered pore is neither misread nor dropped, and outlasts a failed disposition", async ({
   page,
-  shop,
-  refusals,
+  shopFloor,
+  expectedErrors,
 }) => {
-  refusals.push(/ERR_FAILED .*\/dispositions$/);
-  await shop.send("bad", "job=typed&part=1&layer=1");
+  expectedErrors.push(/ERR_FAILED .*\/dispositions$/);
+  await shopFloor.send("bad", "job=typed&part=1&layer=1");
   await openQueue(page, "typed");
   await page.getByLabel("CT result").selectOption("bad");
   const size = page.getByLabel("Pore size (mm)");
@@ -107,15 +115,15 @@ test("an entered pore is neither misread nor dropped, and outlasts a failed disp
   await expect(page.getByText("No frames match")).toBeVisible();
 });
 
-test("several frames are decided at once, or none is", async ({ page, shop, refusals }) => {
-  refusals.push(STALE);
-  const first = await shop.send("bad", "job=joint&part=1&layer=1");
-  for (const layer of [2, 3]) await shop.send("bad", `job=joint&part=1&layer=${layer}`);
+test("several frames are decided at once, or none is", async ({ page, shopFloor, expectedErrors }) => {
+  expectedErrors.push(STALE);
+  const first = await shopFloor.send("bad", "job=joint&part=1&layer=1");
+  for (const layer of [2, 3]) await shopFloor.send("bad", `job=joint&part=1&layer=${layer}`);
   const dialog = page.getByRole("dialog");
   await openQueue(page, "joint");
 
   await page.getByLabel("Select all").check();
-  await shop.decide(first, "rejected", "Seen under the microscope");
+  await shopFloor.decide(first, "rejected", "Seen under the microscope");
   await button(page, "Decide 3 selected").click();
   await button(dialog, "Accept").click();
   await expect(dialog).toContainText("Nothing was decided");
@@ -127,22 +135,29 @@ test("several frames are decided at once, or none is", async ({ page, shop, refu
   await button(page, "Decide 2 selected").click();
   await button(dialog, "Accept").click();
   await expect(page.getByText("No frames match")).toBeVisible();
-  expect(await shop.dispositions(first)).toHaveLength(1);
+  expect(await shopFloor.dispositions(first)).toHaveLength(1);
 });
 
-test("alarms at one place are one finding, and their part can close OK", async ({ page, shop, refusals }) => {
-  refusals.push(STALE);
-  await shop.stream("bed", 16, { 12: "hot", 13: "hot", 15: "cold" });
+test("alarms at one place are one finding, and their part can close OK", async ({
+  page,
+  shopFloor,
+  expectedErrors,
+}) => {
+  expectedErrors.push(STALE);
+  await shopFloor.stream("bed", 16, { 12: "hot", 13: "hot", 15: "cold" });
   const dialog = page.getByRole("dialog");
   const hot = page.getByRole("row", { name: "layers 12 to 13" });
   await page.goto("/#/monitor/review?process=default&job=bed&what=alarms");
   await expect(hot).toContainText("2 alarms");
 
   await button(hot, "Decide").click();
-  await audit(page);
-  const { items } = await shop.service.send<ListPage<Alarm>>("GET", "/api/v1/alarms?job=bed");
+  await checkAccessibility(page);
+  const { items } = await shopFloor.service.send<ListPage<Alarm>>("GET", "/api/v1/alarms?job=bed");
   const { id } = items.find(({ layer }) => layer === 12)!;
-  await shop.service.post(`/api/v1/alarms/${id}/dispositions`, { decision: "accepted", note: "A support" });
+  await shopFloor.service.post(`/api/v1/alarms/${id}/dispositions`, {
+    decision: "accepted",
+    note: "A support",
+  });
   await button(dialog, "Reject").click();
   await expect(history(page)).toContainText(["Accepted A support"]);
   await page.keyboard.press("Escape");

@@ -1,11 +1,11 @@
 /** Runs as the MLflow client logs them: without a process, and with whatever names and values it likes. */
 import type { Service } from "./support/service";
-import { audit, button, card, expect, link, test } from "./support/test";
+import { checkAccessibility, button, card, expect, link, test } from "./support/test";
 
 const MLFLOW = "/api/2.0/mlflow";
 const MARKUP = `<img src=x onerror="document.title='hacked'"> it's 100%`;
 
-async function log(service: Service, experiment_id: string, run_name: string, batch: object) {
+async function logRun(service: Service, experiment_id: string, run_name: string, batch: object) {
   const { run } = await service.post<{ run: { info: { run_id: string } } }>(`${MLFLOW}/runs/create`, {
     experiment_id,
     run_name,
@@ -16,24 +16,24 @@ async function log(service: Service, experiment_id: string, run_name: string, ba
   return run_id;
 }
 
-const experiment = async (service: Service, name: string) =>
+const createExperiment = async (service: Service, name: string) =>
   (await service.post<{ experiment_id: string }>(`${MLFLOW}/experiments/create`, { name })).experiment_id;
 
 test("the table pages, sorts, filters and groups on the server", async ({ page, service }) => {
-  const id = await experiment(service, "many");
-  for (let at = 0; at < 130; at++) {
-    await log(service, id, `run ${at}`, {
-      params: [{ key: "fold", value: String(at % 2) }],
-      metrics: [{ key: "top 1", value: at, step: 0, timestamp: 0 }],
+  const id = await createExperiment(service, "many");
+  for (let index = 0; index < 130; index++) {
+    await logRun(service, id, `run ${index}`, {
+      params: [{ key: "fold", value: String(index % 2) }],
+      metrics: [{ key: "top 1", value: index, step: 0, timestamp: 0 }],
     });
   }
-  await log(service, "0", "other", { metrics: [{ key: "depth", value: 1, step: 0, timestamp: 0 }] });
+  await logRun(service, "0", "other", { metrics: [{ key: "depth", value: 1, step: 0, timestamp: 0 }] });
   await page.goto(`/#/experiments/${id}`);
   const table = page.getByRole("group", { name: "Runs" });
   await expect(page.getByText("130 runs")).toBeVisible();
   await expect(link(page, "run 129")).toBeVisible();
   expect(await table.getByRole("row").count()).toBeLessThan(60);
-  await audit(page);
+  await checkAccessibility(page);
 
   await expect(async () => {
     await table.evaluate((element) => element.scrollTo(0, element.scrollHeight));
@@ -57,7 +57,7 @@ test("the table pages, sorts, filters and groups on the server", async ({ page, 
 
   await button(page, "Columns").click();
   await page.getByRole("checkbox", { name: "params.fold" }).check();
-  await audit(page);
+  await checkAccessibility(page);
   await page.keyboard.press("Escape");
   await expect(page.getByRole("columnheader", { name: "fold" })).toBeVisible();
   await expect(button(page, "Columns")).toBeFocused();
@@ -69,24 +69,24 @@ test("the table pages, sorts, filters and groups on the server", async ({ page, 
 });
 
 test("markup stays text, and a long curve keeps its spike and survives NaN", async ({ page, service }) => {
-  const id = await experiment(service, MARKUP);
+  const id = await createExperiment(service, MARKUP);
   const point = (step: number) => ({
     key: "loss",
     step,
     timestamp: step,
     value: step === 700 ? "NaN" : step === 1234 ? 5000 : 1,
   });
-  const run_id = await log(service, id, MARKUP, {
+  const run_id = await logRun(service, id, MARKUP, {
     params: [{ key: "note", value: MARKUP }],
     tags: [{ key: "note", value: MARKUP }],
   });
   for (const first of [0, 1000, 2000]) {
     await service.post(`${MLFLOW}/runs/log-batch`, {
       run_id,
-      metrics: Array.from({ length: 1000 }, (_, at) => point(first + at)),
+      metrics: Array.from({ length: 1000 }, (_, index) => point(first + index)),
     });
   }
-  await log(service, id, "plain", { metrics: [{ ...point(0), value: "NaN" }] });
+  await logRun(service, id, "plain", { metrics: [{ ...point(0), value: "NaN" }] });
 
   await page.goto(`/#/experiments/${id}/runs/${run_id}`);
   await expect(page.getByRole("heading", { level: 1 })).toHaveText(MARKUP);

@@ -3,7 +3,7 @@ import { QueryClientProvider } from "@tanstack/react-query";
 import { StrictMode } from "react";
 import { createRoot } from "react-dom/client";
 import { HashRouter } from "react-router";
-import { cache } from "./state/cache";
+import { queryClient } from "./state/cache";
 import { followTheme } from "./state/theme";
 import { App } from "./views/shell/App";
 
@@ -13,7 +13,7 @@ void document.fonts.load("13px Inter");
 
 createRoot(document.getElementById("root")!).render(
   <StrictMode>
-    <QueryClientProvider client={cache}>
+    <QueryClientProvider client={queryClient}>
       {/* Controls take their values from the URL, so a change of it must render at once. */}
       <HashRouter useTransitions={false}>
         <App />

@@ -9,7 +9,10 @@ const onPath = () =>
     .flatMap((folder) => NAMES.map((name) => join(folder, name)))
     .find((file) => existsSync(file));
 
-/** The machine's own Chromium, kept from calling home. Without one, Playwright looks for its download. */
+/**
+ * The machine's own Chromium, with its background network requests turned off. Without one, Playwright looks
+ * for its download.
+ */
 export const launchOptions = {
   executablePath: process.env.MELTWATCH_CHROMIUM ?? onPath(),
   args: [

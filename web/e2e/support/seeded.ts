@@ -1,29 +1,29 @@
 /** For tests that share one server with a porosity champion. Each keeps to a job or a process of its own. */
 import { mkdir, readdir, readFile, writeFile } from "node:fs/promises";
-import type { Outcome, Verdict } from "../../src/api/types";
+import type { VerdictLabel, Verdict } from "../../src/api/types";
 import { type Fault, HEADINGS, layerRows, PARAMETERS } from "./readings";
 import { Service } from "./service";
 import { test as base } from "./test";
 
 const PREDICTIONS = "/api/v1/porosity/predictions";
 
-/** Plays the machine, and the colleagues who review at the same time. */
-export class Shop {
+/** Acts as the machine that sends frames, and as the colleagues who review at the same time. */
+export class ShopFloor {
   private constructor(
     readonly service: Service,
-    private readonly frames: Partial<Record<Outcome, Buffer>>,
+    private readonly frames: Partial<Record<VerdictLabel, Buffer>>,
   ) {}
 
-  static async seed(service: Service): Promise<Shop> {
+  static async seed(service: Service): Promise<ShopFloor> {
     await service.run("simulate wall wall --layers 10 --length-mm 24 --sag-rate 0.3");
     await service.run("import frames wall wall/frames --labels wall/labels.csv --simulated");
     await service.run("train porosity --dataset wall --set fit.epochs=3 --promote --force");
-    const frames: Partial<Record<Outcome, Buffer>> = {};
+    const frames: Partial<Record<VerdictLabel, Buffer>> = {};
     for (const name of await readdir(service.file("wall", "frames"))) {
       const frame = await readFile(service.file("wall", "frames", name));
       const { label } = await service.post<Verdict>(`${PREDICTIONS}?trial=true`, frame);
       frames[label] = frame;
-      if (frames.good && frames.bad) return new Shop(service, frames);
+      if (frames.good && frames.bad) return new ShopFloor(service, frames);
     }
     throw new Error("The model gave every frame the same verdict.");
   }
@@ -61,18 +61,18 @@ export class Shop {
   }
 }
 
-export const test = base.extend<object, { shop: Shop }>({
-  shop: [
+export const test = base.extend<object, { shopFloor: ShopFloor }>({
+  shopFloor: [
     // eslint-disable-next-line no-empty-pattern -- Playwright reads a fixture's needs from this pattern.
     async ({}, use) => {
       const service = await Service.start("--webhook-hosts=127.0.0.1");
       try {
-        await use(await Shop.seed(service));
+        await use(await ShopFloor.seed(service));
       } finally {
         await service.stop();
       }
     },
     { scope: "worker" },
   ],
-  service: ({ shop }, use) => use(shop.service),
+  service: ({ shopFloor }, use) => use(shopFloor.service),
 });

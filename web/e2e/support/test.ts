@@ -7,7 +7,7 @@ interface Fixtures {
   serveFlags: string[];
   service: Service;
   /** Chromium logs every 4xx as an error. A test that provokes one names it here. */
-  refusals: RegExp[];
+  expectedErrors: RegExp[];
 }
 
 export const test = base.extend<Fixtures>({
@@ -19,35 +19,34 @@ export const test = base.extend<Fixtures>({
   },
   baseURL: ({ service }, use) => use(service.url),
   // eslint-disable-next-line no-empty-pattern -- Playwright reads a fixture's needs from this pattern.
-  refusals: ({}, use) => use([]),
-  page: async ({ page, service, refusals }, use) => {
+  expectedErrors: ({}, use) => use([]),
+  page: async ({ page, service, expectedErrors }, use) => {
     const faults: string[] = [];
     page.on("pageerror", (error) => faults.push(String(error)));
-    page.on(
-      "console",
-      (message) =>
-        message.type() === "error" && faults.push(`${message.text()} at ${message.location().url}`),
-    );
-    page.on(
-      "request",
-      (request) => request.url().startsWith(service.url) || faults.push(`Loaded ${request.url()}`),
-    );
+    page.on("console", (message) => {
+      if (message.type() === "error") faults.push(`${message.text()} at ${message.location().url}`);
+    });
+    page.on("request", (request) => {
+      if (!request.url().startsWith(service.url)) faults.push(`Loaded ${request.url()}`);
+    });
     await use(page);
-    expect(faults.filter((fault) => !refusals.some((refusal) => refusal.test(fault)))).toEqual([]);
+    const unexpected = faults.filter((fault) => !expectedErrors.some((pattern) => pattern.test(fault)));
+    expect(unexpected).toEqual([]);
   },
 });
 
-/** Waits until nothing is loading, and expects no serious finding of axe in either theme. */
-export async function audit(page: Page) {
+/**
+ * Waits until nothing is loading, and expects no serious accessibility violation (axe-core) in either theme.
+ */
+export async function checkAccessibility(page: Page) {
   await expect(page.getByRole("status", { name: "Loading" })).toHaveCount(0);
   for (const theme of ["dark", "light"] as const) {
     await page.emulateMedia({ colorScheme: theme });
     await expect(page.locator("html")).toHaveAttribute("data-theme", theme);
-    // The themes differ only in colour, so the second pass need not repeat the other rules.
-    const axe = new AxeBuilder({ page }).setLegacyMode().options({ resultTypes: ["violations"] });
-    const { violations } = await (
-      theme === "dark" ? axe.withRules(["color-contrast", "link-in-text-block"]) : axe
-    ).analyze();
+    let axe = new AxeBuilder({ page }).setLegacyMode().options({ resultTypes: ["violations"] });
+    // The themes differ only in colour, so the other rules are checked in just one.
+    if (theme === "dark") axe = axe.withRules(["color-contrast", "link-in-text-block"]);
+    const { violations } = await axe.analyze();
     const serious = violations.filter(({ impact }) => impact === "serious" || impact === "critical");
     expect(
       serious.map(({ id, nodes }) => `${theme}, ${id}: ${nodes[0]?.html} ${nodes[0]?.failureSummary}`),
@@ -55,7 +54,7 @@ export async function audit(page: Page) {
   }
 }
 
-export const section = (page: Page, name: string) =>
+export const navigateTo = (page: Page, name: string) =>
   page.getByRole("navigation", { name: "Sections" }).getByRole("link", { name }).click();
 
 export const card = (page: Page, name: string | RegExp) => page.getByRole("region", { name, exact: true });

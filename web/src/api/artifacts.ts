@@ -1,5 +1,5 @@
 /** The files that a training run writes. They are bytes to the API, so the spec does not describe them. */
-import type { Label, Outcome } from "./types";
+import type { Label, VerdictLabel } from "./types";
 
 export interface FramePrediction {
   dataset: string;
@@ -7,7 +7,7 @@ export interface FramePrediction {
   layer: number | null;
   label: Label;
   probability: number | null;
-  verdict: Outcome;
+  verdict: VerdictLabel;
 }
 
 /** The counts at one threshold. A curve lists them from the highest threshold down. */

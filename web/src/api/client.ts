@@ -1,3 +1,4 @@
+/** The typed HTTP client, and helpers for its requests and responses. */
 import createClient from "openapi-fetch";
 import { ApiError } from "./error";
 import type { paths } from "./schema";
@@ -5,11 +6,15 @@ import type { Page } from "./types";
 
 export const api = createClient<paths>();
 
+/** The options of a request whose only parameter is the `{id}` in its path. */
 export const byId = (id: string) => ({ params: { path: { id } } });
 
-/** The body of an answer, or its problem document as an `ApiError`. */
-export async function body<T>(call: Promise<{ data?: T; error?: unknown; response: Response }>): Promise<T> {
+/** Returns a response's body, or throws its problem document (RFC 9457) as an `ApiError`. */
+export async function unwrap<T>(
+  call: Promise<{ data?: T; error?: unknown; response: Response }>,
+): Promise<T> {
   const { data, error, response } = await call.catch((cause: unknown) => {
+    // `fetch` reports a network failure as a TypeError.
     throw cause instanceof TypeError ? ApiError.unreachable() : cause;
   });
   if (!response.ok) throw ApiError.of(response.status, error);
@@ -17,7 +22,7 @@ export async function body<T>(call: Promise<{ data?: T; error?: unknown; respons
 }
 
 /** Follows the cursor to the end. Only for lists whose length the caller knows to be bounded. */
-export async function everyPage<T>(page: (cursor: string | undefined) => Promise<Page<T>>): Promise<T[]> {
+export async function fetchAllPages<T>(page: (cursor: string | undefined) => Promise<Page<T>>): Promise<T[]> {
   let items: T[] = [];
   let cursor: string | undefined;
   do {
@@ -29,7 +34,7 @@ export async function everyPage<T>(page: (cursor: string | undefined) => Promise
 }
 
 /** Sends a file as it is. The spec can only describe such a body as a string. */
-export const raw = (file: Blob) => ({
+export const binaryBody = (file: Blob) => ({
   body: "",
   bodySerializer: () => file,
   headers: { "Content-Type": "application/octet-stream" },

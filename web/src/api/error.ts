@@ -1,5 +1,7 @@
+/** The error of a failed request, and tests for its cause. */
 import type { Failure } from "./types";
 
+/** Its `status` is 0 if no response came. */
 export class ApiError extends Error {
   private constructor(
     readonly status: number,
@@ -20,11 +22,14 @@ export class ApiError extends Error {
   }
 }
 
-/** Whether asking again could give another answer. */
-export const mayPass = (error: unknown) => !(error instanceof ApiError && [400, 404].includes(error.status));
+/** Whether a retry could succeed. A bad request and a missing resource stay as they are. */
+export function isRetryable(error: unknown): boolean {
+  if (!(error instanceof ApiError)) return true;
+  return error.status !== 400 && error.status !== 404;
+}
 
 export const hasCode = (error: unknown, code: Failure["code"]) =>
   error instanceof ApiError && error.failure.code === code;
 
-export const isInField = (error: unknown, field: string) =>
+export const concernsField = (error: unknown, field: string) =>
   error instanceof ApiError && error.failure.field === field;

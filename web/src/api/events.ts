@@ -1,6 +1,8 @@
+/** The service's server-sent events. */
 import type { Event, EventKind } from "./types";
 import { urlOf } from "./urls";
 
+/** Written as a record, so that the compiler reports any kind that the spec gains. */
 export const EVENT_KINDS = Object.keys({
   verdict: 1,
   alarm: 1,
@@ -17,8 +19,8 @@ export type Connection = "opening" | "open" | "lost";
 
 const RECONNECT_MS = 3000;
 
-/** Follows a process's events until the returned function is called. */
-export function follow(
+/** Subscribes to a process's events. Returns the function that unsubscribes. */
+export function subscribeToEvents(
   process: string,
   onEvent: (event: Event) => void,
   onConnection: (connection: Connection) => void,
@@ -31,7 +33,7 @@ export function follow(
   };
   const open = () => {
     close();
-    // A browser has six connections to a host, and hidden tabs must not use them up.
+    // Over HTTP/1.1 a browser opens only six connections to a host. Hidden tabs must not use them up.
     if (document.hidden) return onConnection("opening");
     source = new EventSource(urlOf("get", "/api/v1/events/stream", { query: { process } }));
     source.onopen = () => onConnection("open");

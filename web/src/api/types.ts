@@ -27,7 +27,7 @@ export type Failure = Schemas["Failure"];
 export type Forecast = Schemas["Forecast"];
 export type Frame = Schemas["Frame"];
 export type Job = Schemas["Job"];
-export type Kind = Schemas["Kind"];
+export type ModelKind = Schemas["Kind"];
 export type Label = Schemas["Label"];
 /** As a dataset lists it. `Alarm` is one that a live stream has recorded. */
 export type LayerAlarm = Schemas["Alarm"];
@@ -35,7 +35,7 @@ export type LayerSummary = Schemas["LayerSummary"];
 export type MetricPoint = Schemas["Point"];
 export type ModelVersion = Schemas["ModelVersion"];
 export type Monitoring = Schemas["Monitoring"];
-export type Outcome = Schemas["Outcome"];
+export type VerdictLabel = Schemas["Outcome"];
 export type PartLayer = Schemas["PartLayer"];
 export type PartResult = Schemas["PartResult"];
 export type Pixels = Schemas["Pixels"];

@@ -1,6 +1,6 @@
 import { ApiError } from "./error";
 
-/** Posts a form. Unlike `fetch`, XMLHttpRequest tells how much of it has gone out. */
+/** Posts a form. Unlike `fetch`, XMLHttpRequest reports the progress of an upload. */
 export function upload<T>(
   url: string,
   form: FormData,
@@ -12,10 +12,10 @@ export function upload<T>(
     request.open("POST", url);
     request.responseType = "json";
     request.upload.onprogress = ({ loaded, total }) => onProgress(total ? loaded / total : 0);
-    request.onload = () =>
-      request.status < 300
-        ? resolve(request.response as T)
-        : reject(ApiError.of(request.status, request.response));
+    request.onload = () => {
+      if (request.status < 300) resolve(request.response as T);
+      else reject(ApiError.of(request.status, request.response));
+    };
     request.onerror = () => reject(ApiError.unreachable());
     request.onabort = () => reject(new Error("The upload was cancelled."));
     signal.addEventListener("abort", () => request.abort());

@@ -1,7 +1,9 @@
 import { createFinalURL, createQuerySerializer, defaultPathSerializer } from "openapi-fetch";
 import type { paths } from "./schema";
 
-type Parameters<P extends keyof paths, M extends "get" | "post"> = paths[P][M] extends { parameters: infer T }
+type OperationParameters<P extends keyof paths, M extends "get" | "post"> = paths[P][M] extends {
+  parameters: infer T;
+}
   ? T
   : never;
 
@@ -9,7 +11,7 @@ type Parameters<P extends keyof paths, M extends "get" | "post"> = paths[P][M] e
 export function urlOf<P extends keyof paths, M extends "get" | "post">(
   _method: M,
   path: P,
-  params: Parameters<P, M>,
+  params: OperationParameters<P, M>,
 ): string {
   return createFinalURL(path, {
     baseUrl: "",

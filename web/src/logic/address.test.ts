@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { address, changed } from "./address";
+import { address, withQueryChanges } from "./address";
 
 test("any name and any value survive the trip through an address", () => {
   const text = fc.string({ minLength: 1, unit: "grapheme" });
@@ -14,7 +14,7 @@ test("any name and any value survive the trip through an address", () => {
 });
 
 test("a change keeps the other keys, and zero is a value", () => {
-  expect(changed("?process=demo&layer=3&log=true", { layer: null, log: false, threshold: 0 })).toBe(
+  expect(withQueryChanges("?process=demo&layer=3&log=true", { layer: null, log: false, threshold: 0 })).toBe(
     "?process=demo&threshold=0",
   );
 });

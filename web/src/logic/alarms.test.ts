@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { alarmedStretches, extentOf } from "./alarms";
+import { alarmedStretches, describeExtent } from "./alarms";
 
 const hot = { kind: "hot", cause: "local", section: 1, cleared_section: 3, ewma: 290, limit: 270 } as const;
 const few = {
@@ -12,10 +12,10 @@ const few = {
 } as const;
 
 test("an extent leaves out the section that cleared the alarm", () => {
-  expect(extentOf(hot)).toBe("1 to 2");
-  expect(extentOf({ ...hot, cleared_section: 2 })).toBe("1");
-  expect(extentOf({ ...hot, cleared_section: null })).toBe("Standing since 1");
-  expect(extentOf(few)).toBe("4 of 7 came");
+  expect(describeExtent(hot)).toBe("1 to 2");
+  expect(describeExtent({ ...hot, cleared_section: 2 })).toBe("1");
+  expect(describeExtent({ ...hot, cleared_section: null })).toBe("Standing since 1");
+  expect(describeExtent(few)).toBe("4 of 7 came");
 });
 
 test("each kind has its own stretches, with those that the layer's end raised", () => {

@@ -1,16 +1,15 @@
 /** Emission alarms in words, and the sections that they cover. */
 import type { AlarmKind, LayerAlarm, Section } from "../api/types";
-import { count } from "./format";
-import { stretches } from "./readings";
-import type { Range } from "./scale";
+import { formatCount } from "./format";
+import { type Range, stretches } from "./scale";
 
-export const KIND_TITLES: Record<AlarmKind, string> = {
+export const ALARM_TITLES: Record<AlarmKind, string> = {
   hot: "Too hot",
   cold: "Too cold",
   sensor: "Sensor fault",
 };
 
-export const ALARM_KINDS = Object.keys(KIND_TITLES) as AlarmKind[];
+export const ALARM_KINDS = Object.keys(ALARM_TITLES) as AlarmKind[];
 
 const CAUSES: Record<LayerAlarm["cause"], string> = {
   local: "A stretch differs from the layers below",
@@ -26,16 +25,19 @@ const CAUSES: Record<LayerAlarm["cause"], string> = {
   few_readings: "Far fewer readings than expected",
 };
 
-export const causeOf = ({ cause }: Pick<LayerAlarm, "cause">) => CAUSES[cause];
+export const describeCause = ({ cause }: Pick<LayerAlarm, "cause">) => CAUSES[cause];
 
-/** A layer's end raises these, so no section carries them in its `alarm_kind`. */
+/** Alarms with these causes are raised when a layer ends, so no section has them in its `alarm_kind`. */
 const END_CAUSES: LayerAlarm["cause"][] = ["drift", "reference", "weakened", "few_readings"];
 
 type Extent = Pick<LayerAlarm, "kind" | "cause" | "section" | "cleared_section" | "ewma" | "limit">;
 
-/** For `few_readings`, `ewma` and `limit` are the numbers of sections that came and that were expected. */
-export function extentOf({ cause, section, cleared_section, ewma, limit }: Extent): string {
-  if (cause === "few_readings") return `${count(ewma)} of ${count(limit)} came`;
+/**
+ * Describes the sections that an alarm covers. For the cause `few_readings`, the fields `ewma` and `limit`
+ * hold the numbers of sections that came and that were expected.
+ */
+export function describeExtent({ cause, section, cleared_section, ewma, limit }: Extent): string {
+  if (cause === "few_readings") return `${formatCount(ewma)} of ${formatCount(limit)} came`;
   if (cleared_section == null) return `Standing since ${section}`;
   // The section that cleared it is the first that it does not cover.
   const last = cleared_section - 1;
@@ -56,10 +58,13 @@ export function alarmedStretches(
 ): { kind: AlarmKind; ranges: Range[] }[] {
   const raisedByEnd = alarms.filter(({ cause }) => END_CAUSES.includes(cause));
   const kinds = Array.from({ length }, (_, section) => {
-    const ofLayer = raisedByEnd.find((alarm) => covers(alarm, section))?.kind;
+    const layerKind = raisedByEnd.find((alarm) => covers(alarm, section))?.kind;
     // A sensor fault explains whatever else was seen there.
-    if (ofLayer === "sensor") return ofLayer;
-    return sections[section]?.alarm_kind ?? ofLayer;
+    if (layerKind === "sensor") return layerKind;
+    return sections[section]?.alarm_kind ?? layerKind;
   });
-  return ALARM_KINDS.map((kind) => ({ kind, ranges: stretches(kinds.map((other) => other === kind)) }));
+  return ALARM_KINDS.map((kind) => {
+    const isAlarmed = kinds.map((other) => other === kind);
+    return { kind, ranges: stretches(isAlarmed) };
+  });
 }

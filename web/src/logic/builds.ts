@@ -1,4 +1,4 @@
-/** The API has no list of builds: a build is a job that a live stream, a part or a verdict has named. */
+/** Derives the list of builds, which the API lacks, from the jobs that streams, parts and verdicts name. */
 import { greatest } from "d3-array";
 import type { Dataset } from "../api/types";
 
@@ -8,7 +8,7 @@ export interface Build<D> {
   dataset?: D;
 }
 
-/** Something that shows that a job had begun by then. */
+/** A record that names a job, and so proves that the job had begun at `created_at`. */
 export interface JobMention {
   job?: string | null;
   created_at: string;
@@ -21,7 +21,7 @@ type Stream = Pick<Dataset, "name" | "settings" | "created_at">;
 
 export const jobOf = ({ name, settings }: Stream) => settings.job ?? name;
 
-/** A job's start only ever moves back, and no job is forgotten. Returns `known` itself if nothing is new. */
+/** Adds new jobs and earlier start times to `known`. Returns the same object if nothing changes. */
 export function withMentions(known: JobStarts, mentions: JobMention[]): JobStarts {
   const starts = new Map(known);
   let hasChanged = false;
@@ -38,7 +38,7 @@ export function withMentions(known: JobStarts, mentions: JobMention[]): JobStart
 export function buildsOf<D extends Stream>(starts: JobStarts, streams: D[]): Build<D>[] {
   const latestFirst = [...starts].sort(([, a], [, b]) => b - a);
   return latestFirst.map(([job]) => {
-    const own = streams.filter((stream) => jobOf(stream) === job);
-    return { job, dataset: greatest(own, ({ created_at }) => Date.parse(created_at)) };
+    const jobStreams = streams.filter((stream) => jobOf(stream) === job);
+    return { job, dataset: greatest(jobStreams, ({ created_at }) => Date.parse(created_at)) };
   });
 }

@@ -4,7 +4,8 @@ import { colourOf, paint, PALETTES, strokeOf } from "./colour";
 
 const brightness = (hex: string) =>
   [0.2126, 0.7152, 0.0722].reduce(
-    (sum, weight, at) => sum + weight * (parseInt(hex.slice(1 + 2 * at, 3 + 2 * at), 16) / 255) ** 2.2,
+    (sum, weight, index) =>
+      sum + weight * (parseInt(hex.slice(1 + 2 * index, 3 + 2 * index), 16) / 255) ** 2.2,
     0,
   );
 
@@ -31,6 +32,6 @@ test("invalid pixels stay transparent", () => {
 
 test("24 lines all look different", () => {
   expect(
-    new Set(Array.from({ length: 24 }, (_, at) => JSON.stringify(strokeOf(PALETTES.dark, at)))).size,
+    new Set(Array.from({ length: 24 }, (_, index) => JSON.stringify(strokeOf(PALETTES.dark, index)))).size,
   ).toBe(24);
 });

@@ -1,13 +1,19 @@
 /** Colours that readers with any common colour blindness can tell apart. */
 import { rgb } from "d3-color";
 import { interpolateInferno, interpolateRdBu, interpolateViridis } from "d3-scale-chromatic";
-import type { Range } from "./scale";
+import { clamp, type Range } from "./scale";
 
 export type Theme = "light" | "dark";
 
+/** The number of colours in a ramp's lookup table. */
 const STEPS = 256;
+/** A CSS gradient takes every 15th of them, which includes the first and the last. */
+const GRADIENT_STRIDE = 15;
+/** Red, green, blue and alpha. */
+const CHANNELS = 4;
 
-function sampled(colourAt: (share: number) => string) {
+/** Samples a colour ramp into lookup tables, of CSS colours and of RGBA bytes. */
+function sampleRamp(colourAt: (share: number) => string) {
   const colours = Array.from({ length: STEPS }, (_, step) => rgb(colourAt(step / (STEPS - 1))));
   return {
     css: colours.map((colour) => colour.formatHex()),
@@ -16,10 +22,10 @@ function sampled(colourAt: (share: number) => string) {
 }
 
 const RAMPS = {
-  // Without its blackest end, which a dark ground would swallow.
-  inferno: sampled((share) => interpolateInferno(0.1 + 0.9 * share)),
-  viridis: sampled(interpolateViridis),
-  diverging: sampled((share) => interpolateRdBu(1 - share)),
+  // Without its blackest end, which is invisible on a dark background.
+  inferno: sampleRamp((share) => interpolateInferno(0.1 + 0.9 * share)),
+  viridis: sampleRamp(interpolateViridis),
+  diverging: sampleRamp((share) => interpolateRdBu(1 - share)),
 };
 
 export interface ColourScale {
@@ -27,71 +33,104 @@ export interface ColourScale {
   range: Range;
 }
 
+/**
+ * A value's index in a lookup table. Values outside the range get its ends, and NaN gets the first colour.
+ */
 function stepOf(value: number, [low, high]: Range): number {
   const share = high > low ? (value - low) / (high - low) : 0.5;
-  return Math.round(Math.min(1, Math.max(0, share || 0)) * (STEPS - 1));
+  if (Number.isNaN(share)) return 0;
+  return Math.round(clamp(share, 0, 1) * (STEPS - 1));
 }
 
 export const colourOf = (value: number, { ramp, range }: ColourScale) =>
   RAMPS[ramp].css[stepOf(value, range)]!;
 
-export const gradient = (ramp: ColourScale["ramp"]) =>
-  `linear-gradient(to right, ${RAMPS[ramp].css.filter((_, step) => step % 15 === 0).join(", ")})`;
+export function gradient(ramp: ColourScale["ramp"]): string {
+  const stops = RAMPS[ramp].css.filter((_, step) => step % GRADIENT_STRIDE === 0);
+  return `linear-gradient(to right, ${stops.join(", ")})`;
+}
 
 /** RGBA bytes of a frame. Its invalid pixels, which read 0, stay transparent. */
 export function paint(rows: number[][], { ramp, range }: ColourScale) {
   const { bytes } = RAMPS[ramp];
-  const image = new Uint8ClampedArray(rows.length * (rows[0]?.length ?? 0) * 4);
-  let at = 0;
+  const width = rows[0]?.length ?? 0;
+  const image = new Uint8ClampedArray(rows.length * width * CHANNELS);
+  let offset = 0;
   for (const row of rows) {
     for (const value of row) {
-      const from = stepOf(value, range) * 4;
-      if (value > 0)
-        for (let channel = 0; channel < 4; channel++) image[at + channel] = bytes[from + channel]!;
-      at += 4;
+      if (value > 0) {
+        const colourOffset = stepOf(value, range) * CHANNELS;
+        for (let channel = 0; channel < CHANNELS; channel++) {
+          image[offset + channel] = bytes[colourOffset + channel]!;
+        }
+      }
+      offset += CHANNELS;
     }
   }
   return image;
 }
 
-/** Okabe and Ito's hues, with the blue lightened on a dark ground. A canvas cannot read the style sheet's. */
+/**
+ * Okabe and Ito's colour-blind-safe hues, lightened for the dark theme. They are here and not in the style
+ * sheet, because a canvas cannot use CSS variables.
+ */
 export const PALETTES = {
   light: {
     text: "#1a1d24",
     muted: "#5a6272",
     grid: "#e9ebf0",
     axis: "#c6cbd6",
-    ground: "#ffffff",
+    background: "#ffffff",
     absent: "#e2e4e9",
     good: "#a9d1ec",
     bad: "#d55e00",
     undecidable: "#4d4d4d",
     expected: "#009e73",
     alarm: { hot: "#d55e00", cold: "#0072b2", sensor: "#b8a000" },
-    series: ["#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#4d4d4d", "#a89b00"],
+    series: {
+      blue: "#0072b2",
+      orange: "#e69f00",
+      green: "#009e73",
+      purple: "#cc79a7",
+      skyBlue: "#56b4e9",
+      vermilion: "#d55e00",
+      neutral: "#4d4d4d",
+      yellow: "#a89b00",
+    },
   },
   dark: {
     text: "#e7e9ee",
     muted: "#9aa3b4",
     grid: "#242933",
     axis: "#414959",
-    ground: "#161a21",
+    background: "#161a21",
     absent: "#343a47",
     good: "#2f6d96",
     bad: "#ff8a3d",
     undecidable: "#e7e9ee",
     expected: "#1fbf92",
     alarm: { hot: "#ff8a3d", cold: "#3f9fe8", sensor: "#f0e442" },
-    series: ["#3f9fe8", "#e69f00", "#1fbf92", "#cc79a7", "#a9d9f5", "#ff8a3d", "#e7e9ee", "#f0e442"],
+    series: {
+      blue: "#3f9fe8",
+      orange: "#e69f00",
+      green: "#1fbf92",
+      purple: "#cc79a7",
+      skyBlue: "#a9d9f5",
+      vermilion: "#ff8a3d",
+      neutral: "#e7e9ee",
+      yellow: "#f0e442",
+    },
   },
 };
 
 export type Palette = (typeof PALETTES)[Theme];
 
+/** Solid, dashed and dotted, as lengths of dashes and gaps in pixels. */
 const DASHES = [[], [6, 3], [2, 3]];
 
-/** Once the hues are used up, they repeat with dashes. */
-export const strokeOf = ({ series }: Palette, index: number) => ({
-  colour: series[index % series.length]!,
-  dash: DASHES[Math.floor(index / series.length) % DASHES.length]!,
-});
+/** The style of a chart's line number `index`. Once the hues are used up, they repeat with dashes. */
+export function strokeOf({ series }: Palette, index: number) {
+  const hues = Object.values(series);
+  const round = Math.floor(index / hues.length);
+  return { colour: hues[index % hues.length]!, dash: DASHES[round % DASHES.length]! };
+}

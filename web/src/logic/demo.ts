@@ -4,7 +4,7 @@ import { isActive } from "./runs";
 
 export const DEMO = "demo";
 
-/** One with real data if there is any; the demo if it is all there is. */
+/** Prefers a process with real data, then the demo, and then the default process. */
 export function landingProcess(processes: string[], datasets: Pick<Dataset, "process">[]): string {
   const used = datasets.map(({ process }) => process).filter((process) => process !== DEMO);
   if (used.includes("default")) return "default";
@@ -21,28 +21,43 @@ export interface DemoStep {
 
 type Sizes = Pick<Dataset, "name" | "frames" | "sections">;
 
-/** `jobs` are the newest first. */
+/**
+ * The steps of setting up the demo, each judged by whether its result exists. `jobs` are the newest first.
+ */
 export function demoSteps(
   datasets: Sizes[],
   models: Pick<RegisteredModel, "name" | "aliases">[],
   jobs: Job[],
 ): DemoStep[] {
-  const filled = (test: RegExp) =>
-    datasets.some(({ name, frames, sections }) => test.test(name) && frames + sections > 0);
-  const crowned = (name: string) =>
+  const hasData = (pattern: RegExp) =>
+    datasets.some(({ name, frames, sections }) => pattern.test(name) && frames + sections > 0);
+  const hasChampion = (name: string) =>
     models.some((model) => model.name === name && "champion" in model.aliases);
-  const steps: [string, string[], boolean][] = [
-    ["Simulate and import a thin wall", ["datasets", "wall"], filled(/^wall$/)],
-    ["Train and promote the porosity model", ["models", "demo-porosity"], crowned("demo-porosity")],
-    ["Simulate and import a powder-bed build", ["datasets", "build"], filled(/^build$/)],
-    ["Train and promote the emission model", ["models", "demo-emission"], crowned("demo-emission")],
-    ["Replay a live build", ["monitor"], filled(/^live-\d+$/)],
+  const steps = [
+    { title: "Simulate and import a thin wall", path: ["datasets", "wall"], isDone: hasData(/^wall$/) },
+    {
+      title: "Train and promote the porosity model",
+      path: ["models", "demo-porosity"],
+      isDone: hasChampion("demo-porosity"),
+    },
+    {
+      title: "Simulate and import a powder-bed build",
+      path: ["datasets", "build"],
+      isDone: hasData(/^build$/),
+    },
+    {
+      title: "Train and promote the emission model",
+      path: ["models", "demo-emission"],
+      isDone: hasChampion("demo-emission"),
+    },
+    { title: "Replay a live build", path: ["monitor"], isDone: hasData(/^live-\d+$/) },
   ];
-  const current = steps.findIndex(([, , isDone]) => !isDone);
+
+  const current = steps.findIndex(({ isDone }) => !isDone);
   const latest = jobs[0];
   const hasFailed = latest?.status === "failed" || latest?.status === "killed";
-  return steps.map(([title, path, isDone], at) => {
-    if (at !== current) return { title, path, state: isDone ? "done" : "waiting" };
+  return steps.map(({ title, path, isDone }, index) => {
+    if (index !== current) return { title, path, state: isDone ? "done" : "waiting" };
     const job = hasFailed || isActive(latest?.status) ? latest : undefined;
     return { title, path, job, state: hasFailed ? "failed" : "active" };
   });

@@ -1,11 +1,18 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { bytes, duration, figure, percent, score, titled } from "./format";
+import {
+  formatBytes,
+  formatDuration,
+  formatMeasureName,
+  formatNumber,
+  formatPercent,
+  formatScore,
+} from "./format";
 
 test("a figure reads back to four significant digits, or three when it has an exponent", () => {
   fc.assert(
     fc.property(fc.double({ min: -1e300, max: 1e300, noNaN: true }), (value) => {
-      const text = figure(value);
+      const text = formatNumber(value);
       const read = Number(text.replace("−", "-").replaceAll(",", ""));
       expect(Math.abs(read - value)).toBeLessThanOrEqual(
         Math.abs(value) * (text.includes("e") ? 5e-3 : 5e-4),
@@ -15,21 +22,21 @@ test("a figure reads back to four significant digits, or three when it has an ex
 });
 
 test("non-finite and absent values are told apart", () => {
-  expect(["NaN", "Infinity", "-Infinity", null, -0].map(figure)).toEqual(["NaN", "∞", "−∞", "–", "0"]);
-  expect(percent(NaN)).toBe("–");
+  expect(["NaN", "Infinity", "-Infinity", null, -0].map(formatNumber)).toEqual(["NaN", "∞", "−∞", "–", "0"]);
+  expect(formatPercent(NaN)).toBe("–");
 });
 
 test("scores line up, and counts stay whole", () => {
-  expect([3.49, 0.9, 5, 1234.5, "NaN"].map(score)).toEqual(["3.490", "0.9000", "5", "1,235", "NaN"]);
+  expect([3.49, 0.9, 5, 1234.5, "NaN"].map(formatScore)).toEqual(["3.490", "0.9000", "5", "1,235", "NaN"]);
 });
 
 test("sizes and durations take the unit that suits them", () => {
-  expect([0, 999, 1000, 537e6].map(bytes)).toEqual(["0 B", "999 B", "1.0 kB", "537.0 MB"]);
-  expect([0.04, 59.6, 3725].map(duration)).toEqual(["0.0 s", "1 min 0 s", "1 h 2 min"]);
+  expect([0, 999, 1000, 537e6].map(formatBytes)).toEqual(["0 B", "999 B", "1.0 kB", "537.0 MB"]);
+  expect([0.04, 59.6, 3725].map(formatDuration)).toEqual(["0.0 s", "1 min 0 s", "1 h 2 min"]);
 });
 
 test("a name's suffix becomes its unit", () => {
-  expect(["peak_c", "area_px", "extent_100_c_below_melting"].map(titled)).toEqual([
+  expect(["peak_c", "area_px", "extent_100_c_below_melting"].map(formatMeasureName)).toEqual([
     "Peak (°C)",
     "Area (px²)",
     "Extent 100 °C below melting",

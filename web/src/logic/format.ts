@@ -1,79 +1,103 @@
 /** Numbers, times and sizes as people read them. */
 import type { Position } from "../api/types";
 
+/** Shown in place of a missing value. */
 export const ABSENT = "–";
 
-const whole = new Intl.NumberFormat("en-US", { maximumFractionDigits: 0 });
-const significant = new Intl.NumberFormat("en-US", { maximumSignificantDigits: 4 });
+const wholeFormat = new Intl.NumberFormat("en-US", { maximumFractionDigits: 0 });
+const significantFormat = new Intl.NumberFormat("en-US", { maximumSignificantDigits: 4 });
+const paddedFormat = new Intl.NumberFormat("en-US", {
+  minimumSignificantDigits: 4,
+  maximumSignificantDigits: 4,
+});
+
+/** Numbers outside this range of magnitudes are written with an exponent. */
+const MIN_PLAIN = 1e-4;
+const MAX_PLAIN = 1e9;
+/** From here on, the whole part alone has four digits. */
+const MIN_WITHOUT_DECIMALS = 1000;
+
+/** Replaces a leading hyphen with the typographic minus sign. */
 const withMinus = (text: string) => text.replace(/^-/, "−");
 
-/** Four significant digits. The API spells non-finite metrics as strings, and they are shown for what they are. */
-export function figure(value: number | string | null | undefined): string {
+/** Four significant digits. The API sends non-finite metrics as strings, such as "NaN". */
+export function formatNumber(value: number | string | null | undefined): string {
   if (value == null) return ABSENT;
   const number = Number(value);
   const size = Math.abs(number);
   if (Number.isNaN(number)) return "NaN";
   if (size === 0) return "0";
   if (size === Infinity) return number > 0 ? "∞" : "−∞";
-  if (size < 1e-4 || size >= 1e9) return withMinus(number.toExponential(2));
-  return withMinus((size >= 1000 ? whole : significant).format(number));
+  if (size < MIN_PLAIN || size >= MAX_PLAIN) return withMinus(number.toExponential(2));
+  const format = size >= MIN_WITHOUT_DECIMALS ? wholeFormat : significantFormat;
+  return withMinus(format.format(number));
 }
 
-const padded = new Intl.NumberFormat("en-US", { minimumSignificantDigits: 4, maximumSignificantDigits: 4 });
-
-/** A figure for a column of scores: its trailing zeros stay, unless it is a count. */
-export function score(value: number | string | null | undefined): string {
-  const isFraction = typeof value === "number" && !Number.isInteger(value);
-  return isFraction && Math.abs(value) >= 1e-4 && Math.abs(value) < 1000
-    ? withMinus(padded.format(value))
-    : figure(value);
+/** Like `formatNumber`, but a fraction keeps its trailing zeros, so that a column of scores lines up. */
+export function formatScore(value: number | string | null | undefined): string {
+  if (typeof value !== "number" || Number.isInteger(value)) return formatNumber(value);
+  const size = Math.abs(value);
+  const hasDecimals = size >= MIN_PLAIN && size < MIN_WITHOUT_DECIMALS;
+  return hasDecimals ? withMinus(paddedFormat.format(value)) : formatNumber(value);
 }
 
-export function fixed(value: number | null | undefined, decimals: number): string {
-  if (value == null || !Number.isFinite(value)) return figure(value);
+export function formatFixed(value: number | null | undefined, decimals: number): string {
+  if (value == null || !Number.isFinite(value)) return formatNumber(value);
   const digits = { minimumFractionDigits: decimals, maximumFractionDigits: decimals };
   return withMinus(value.toLocaleString("en-US", digits));
 }
 
 /** A difference, whose sign is always written. */
-export const signed = (value: number | null | undefined, decimals: number) =>
-  (value != null && value > 0 ? "+" : "") + fixed(value, decimals);
-
-export const count = (value: number) => whole.format(value);
-
-export const plural = (value: number, noun: string) => `${count(value)} ${noun}${value === 1 ? "" : "s"}`;
-
-export const percent = (share: number | null | undefined, decimals = 1) =>
-  share == null || !Number.isFinite(share) ? ABSENT : `${fixed(100 * share, decimals)}%`;
-
-export const quantity = (value: number | null | undefined, unit: string) =>
-  value == null ? ABSENT : `${figure(value)} ${unit}`;
-
-export function bytes(size: number): string {
-  const power = Math.min(4, Math.floor(Math.log10(Math.max(1, size)) / 3));
-  return `${fixed(size / 1000 ** power, power && 1)} ${["B", "kB", "MB", "GB", "TB"][power]}`;
+export function formatSigned(value: number | null | undefined, decimals: number): string {
+  const plus = value != null && value > 0 ? "+" : "";
+  return plus + formatFixed(value, decimals);
 }
 
-export function duration(seconds: number): string {
-  if (seconds < 10) return `${fixed(Math.max(0, seconds), 1)} s`;
+export const formatCount = (value: number) => wholeFormat.format(value);
+
+/** The length of a list that is loaded in pages, with a plus sign if there are more. */
+export const formatLoadedCount = (loaded: number, hasMore: boolean) =>
+  formatCount(loaded) + (hasMore ? "+" : "");
+
+export const plural = (value: number, noun: string) =>
+  `${formatCount(value)} ${noun}${value === 1 ? "" : "s"}`;
+
+export const formatPercent = (share: number | null | undefined, decimals = 1) =>
+  share == null || !Number.isFinite(share) ? ABSENT : `${formatFixed(100 * share, decimals)}%`;
+
+export const formatQuantity = (value: number | null | undefined, unit: string) =>
+  value == null ? ABSENT : `${formatNumber(value)} ${unit}`;
+
+const BYTE_UNITS = ["B", "kB", "MB", "GB", "TB"];
+
+export function formatBytes(size: number): string {
+  const thousands = Math.floor(Math.log10(Math.max(1, size)) / 3);
+  const power = Math.min(BYTE_UNITS.length - 1, thousands);
+  const decimals = power === 0 ? 0 : 1;
+  return `${formatFixed(size / 1000 ** power, decimals)} ${BYTE_UNITS[power]}`;
+}
+
+export function formatDuration(seconds: number): string {
+  if (seconds < 10) return `${formatFixed(Math.max(0, seconds), 1)} s`;
   const rounded = Math.round(seconds);
   if (rounded < 60) return `${rounded} s`;
-  if (rounded < 3600) return `${Math.floor(rounded / 60)} min ${rounded % 60} s`;
-  return `${Math.floor(rounded / 3600)} h ${Math.floor(rounded / 60) % 60} min`;
+  const minutes = Math.floor(rounded / 60);
+  if (minutes < 60) return `${minutes} min ${rounded % 60} s`;
+  return `${Math.floor(minutes / 60)} h ${minutes % 60} min`;
 }
 
 export const secondsBetween = (start: string, end: string) => (Date.parse(end) - Date.parse(start)) / 1000;
 
 // Swedish writes dates as ISO 8601 does, which no reader mistakes.
-const local = new Intl.DateTimeFormat("sv-SE", { dateStyle: "short", timeStyle: "medium" });
+const localTimeFormat = new Intl.DateTimeFormat("sv-SE", { dateStyle: "short", timeStyle: "medium" });
 
-export const moment = (time: string) => local.format(new Date(time));
+export const formatTime = (time: string) => localTimeFormat.format(new Date(time));
 
-export function placeOf({ layer, x_mm, y_mm, z_mm }: Position): string | undefined {
+export function formatPosition({ layer, x_mm, y_mm, z_mm }: Position): string | undefined {
   const axes = Object.entries({ x: x_mm, y: y_mm, z: z_mm }).filter(([, value]) => value != null);
   const parts = [
     layer != null && `Layer ${layer}`,
-    ...axes.map(([axis, value]) => `${axis} ${fixed(value, 2)} mm`),
+    ...axes.map(([axis, value]) => `${axis} ${formatFixed(value, 2)} mm`),
   ];
   return parts.filter(Boolean).join(", ") || undefined;
 }
@@ -82,21 +106,23 @@ export const shortHash = (hash: string) => hash.slice(0, 10);
 
 export const capitalised = (text: string) => text.charAt(0).toUpperCase() + text.slice(1);
 
-const UNITS: [suffix: string, unit: string][] = [
-  ["_c", "°C"],
-  ["area_px", "px²"],
-  ["_px", "px"],
-  ["_mm", "mm"],
+/** The first suffix that matches a name gives its unit. */
+const UNITS = [
+  { suffix: "_c", unit: "°C" },
+  { suffix: "area_px", unit: "px²" },
+  { suffix: "_px", unit: "px" },
+  { suffix: "_mm", unit: "mm" },
 ];
 
 /** `peak_c` becomes "Peak (°C)". */
-export function titled(name: string): string {
-  const unit = UNITS.find(([suffix]) => name.endsWith(suffix))?.[1];
-  const words = (unit ? name.slice(0, name.lastIndexOf("_")) : name).replaceAll("_", " ");
-  return (
-    capitalised(words.replace(/(\d) c /, "$1 °C ").replace(" percent", "%")) + (unit ? ` (${unit})` : "")
-  );
+export function formatMeasureName(name: string): string {
+  const unit = UNITS.find(({ suffix }) => name.endsWith(suffix))?.unit;
+  const stem = unit ? name.slice(0, name.lastIndexOf("_")) : name;
+  const words = stem.replaceAll("_", " ");
+  const withSymbols = words.replace(/(\d) c /, "$1 °C ").replace(" percent", "%");
+  const title = capitalised(withSymbols);
+  return unit ? `${title} (${unit})` : title;
 }
 
 /** Orders `2` before `10`. */
-export const naturally = new Intl.Collator("en", { numeric: true }).compare;
+export const compareNaturally = new Intl.Collator("en", { numeric: true }).compare;

@@ -9,29 +9,31 @@ export const isSameLayer = (a: LayerId, b: LayerId) => a.part === b.part && a.la
 /** Of several parts at one height, the last is taken to be scanned last. */
 const highest = (layers: LayerSummary[]) => greatest(layers.toReversed(), ({ layer }) => layer);
 
-/** The layer under the beam. `head` is the latest section that an event has told of. */
+/** The layer under the beam. `head` is the layer of the latest section event. */
 export function currentLayer(layers: LayerSummary[], head: LayerId | undefined): LayerSummary | undefined {
-  const heard = head && layers.find((layer) => isSameLayer(layer, head));
-  if (!heard) return highest(layers);
-  // A layer without sections sends no such event, and a dead sensor must not leave the view on a healthy layer.
-  const top = highest(layers.filter(({ part }) => part === heard.part));
-  return top?.sections === 0 ? top : heard;
+  const scanned = head && layers.find((layer) => isSameLayer(layer, head));
+  if (!scanned) return highest(layers);
+  // A layer without sections sends no section event. Move on to it anyway, or a dead sensor would leave
+  // the view on the last healthy layer.
+  const top = highest(layers.filter(({ part }) => part === scanned.part));
+  return top?.sections === 0 ? top : scanned;
 }
 
-/** Whether asking for a preview is of any use. The server may still find the layers below unfit. */
-export const hasEndedLayerBelow = (layers: LayerSummary[], at: LayerId) =>
+/** Whether a layer can have a preview. The server may still reject the layers below as unfit. */
+export const hasEndedLayerBelow = (layers: LayerSummary[], target: LayerId) =>
   layers.some(
-    ({ part, layer, ended, sections }) => part === at.part && layer < at.layer && ended && sections > 0,
+    ({ part, layer, ended, sections }) =>
+      part === target.part && layer < target.layer && ended && sections > 0,
   );
 
 /**
- * What is expected of each section of the whole layer. A scanned section keeps the band that it was judged by,
- * and the preview gives the rest.
+ * What is expected of each section of the whole layer. A scanned section keeps the band that it was judged
+ * by, and the preview gives the rest.
  */
 export function expectedBands(sections: Pick<Section, "expected">[], preview: Band[]): (Band | null)[] {
   const length = Math.max(sections.length, preview.length);
-  return Array.from({ length }, (_, at) => {
-    const section = sections[at];
-    return (section ? section.expected : preview[at]) ?? null;
+  return Array.from({ length }, (_, target) => {
+    const section = sections[target];
+    return (section ? section.expected : preview[target]) ?? null;
   });
 }

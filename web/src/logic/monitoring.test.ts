@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import type { Monitoring } from "../api/types";
-import { countByCompleteness, coverageSpans, monitoredSpans, statusOf } from "./monitoring";
+import { countByCompleteness, coverageSpans, layerStatus, monitoredSpans } from "./monitoring";
 
 const FULL: Monitoring = { by: "model", model_version: 1, reason: null };
 const PARTIAL: Monitoring = { by: "history", reason: "the process has no emission champion" };
@@ -23,30 +23,30 @@ test("a layer that nothing monitored is never in control", () => {
       fc.record({ monitoring: fc.constantFrom(NONE, null), ended: fc.boolean() }),
       fc.option(section, { nil: undefined }),
       fc.array(fc.record({ kind })),
-      (summary, last, alarms) => statusOf(summary, last, alarms, true) !== "in_control",
+      (summary, last, alarms) => layerStatus(summary, last, alarms, true) !== "in_control",
     ),
   );
 });
 
 test("being in control takes a section that was scored", () => {
   const open = { monitoring: PARTIAL, ended: false };
-  expect(statusOf(open, { score: 0.2 }, [], true)).toBe("in_control");
-  expect(statusOf(open, { score: null }, [], true)).toBe("partly_monitored");
-  expect(statusOf(open, undefined, [], true)).toBe("no_readings");
-  expect(statusOf(open, { score: -1.4, alarm_kind: "cold" }, [], true)).toBe("cold");
+  expect(layerStatus(open, { score: 0.2 }, [], true)).toBe("in_control");
+  expect(layerStatus(open, { score: null }, [], true)).toBe("partly_monitored");
+  expect(layerStatus(open, undefined, [], true)).toBe("no_readings");
+  expect(layerStatus(open, { score: -1.4, alarm_kind: "cold" }, [], true)).toBe("cold");
 });
 
 test("a stream that has fallen silent in the middle of a layer is not in control", () => {
-  expect(statusOf({ monitoring: FULL, ended: false }, { score: 0.2 }, [], false)).toBe("silent");
-  expect(statusOf({ monitoring: FULL, ended: true }, { score: 0.2 }, [], false)).toBe("in_control");
+  expect(layerStatus({ monitoring: FULL, ended: false }, { score: 0.2 }, [], false)).toBe("silent");
+  expect(layerStatus({ monitoring: FULL, ended: true }, { score: 0.2 }, [], false)).toBe("in_control");
 });
 
 test("an ended layer is judged by all its alarms, and a sensor fault comes first", () => {
   const last = { score: 0.2 };
-  expect(statusOf({ monitoring: FULL, ended: false }, last, [{ kind: "hot" }], true)).toBe("in_control");
-  expect(statusOf(layer(5, FULL), last, [{ kind: "hot" }], true)).toBe("hot");
-  expect(statusOf(layer(5, FULL), last, [{ kind: "sensor" }, { kind: "cold" }], true)).toBe("sensor");
-  expect(statusOf(layer(5, FULL), last, undefined, true)).toBe("unknown");
+  expect(layerStatus({ monitoring: FULL, ended: false }, last, [{ kind: "hot" }], true)).toBe("in_control");
+  expect(layerStatus(layer(5, FULL), last, [{ kind: "hot" }], true)).toBe("hot");
+  expect(layerStatus(layer(5, FULL), last, [{ kind: "sensor" }, { kind: "cold" }], true)).toBe("sensor");
+  expect(layerStatus(layer(5, FULL), last, undefined, true)).toBe("unknown");
 });
 
 test("live layers are counted, and joined into spans without bridging a gap", () => {
@@ -54,7 +54,7 @@ test("live layers are counted, and joined into spans without bridging a gap", ()
     layer(1, null),
     layer(2, NONE),
     layer(3, PARTIAL),
-    ...[4, 5, 7].map((at) => layer(at, FULL)),
+    ...[4, 5, 7].map((index) => layer(index, FULL)),
   ];
   expect(countByCompleteness(layers)).toEqual({ full: 3, partial: 1, none: 1 });
   expect(monitoredSpans(layers).map(({ first, last }) => [first, last])).toEqual([

@@ -8,7 +8,7 @@ export function completenessOf({ by, reason }: Monitoring): Completeness {
   return reason ? "partial" : "full";
 }
 
-export function methodOf({ by, model_version }: Monitoring): string {
+export function describeMethod({ by, model_version }: Monitoring): string {
   const methods = {
     model: model_version == null ? "A model" : `Model version ${model_version}`,
     history: "The layers below",
@@ -18,7 +18,7 @@ export function methodOf({ by, model_version }: Monitoring): string {
   return methods[by];
 }
 
-/** Imported layers were never live, and count as none of the three. */
+/** Counts the live layers by how fully they were monitored. Imported layers are not counted. */
 export function countByCompleteness(layers: LayerSummary[]): Record<Completeness, number> {
   const counts = { full: 0, partial: 0, none: 0 };
   for (const { monitoring } of layers) {
@@ -33,7 +33,7 @@ export interface MonitoredSpan {
   monitoring: Monitoring;
 }
 
-const isSame = (a: Monitoring, b: Monitoring) =>
+const isSameMonitoring = (a: Monitoring, b: Monitoring) =>
   a.by === b.by && a.model_version === b.model_version && a.reason === b.reason;
 
 /** Joins a part's consecutive live layers that were monitored alike. A missing layer breaks a span. */
@@ -41,8 +41,9 @@ export function monitoredSpans(layers: LayerSummary[]): MonitoredSpan[] {
   const spans: MonitoredSpan[] = [];
   for (const { layer, monitoring } of layers) {
     if (!monitoring) continue;
-    const open = spans.at(-1);
-    if (open?.last === layer - 1 && isSame(open.monitoring, monitoring)) open.last = layer;
+    const previous = spans.at(-1);
+    if (previous?.last === layer - 1 && isSameMonitoring(previous.monitoring, monitoring))
+      previous.last = layer;
     else spans.push({ first: layer, last: layer, monitoring });
   }
   return spans;
@@ -52,14 +53,16 @@ type CoveredLayer = Pick<PartLayer, "layer" | "dataset" | "coverage" | "monitori
 
 export type CoverageSpan = MonitoredSpan & Pick<PartLayer, "dataset" | "coverage">;
 
-/** The same for the layers of a part's result, which several datasets may have recorded. */
+/** Like `monitoredSpans`, for the layers of a part's result, which several datasets may have recorded. */
 export function coverageSpans(layers: CoveredLayer[]): CoverageSpan[] {
   const spans: CoverageSpan[] = [];
   for (const { layer, dataset, coverage, monitoring } of layers) {
-    const open = spans.findLast((span) => span.dataset === dataset);
+    const previous = spans.findLast((span) => span.dataset === dataset);
     const continues =
-      open?.last === layer - 1 && open.coverage === coverage && isSame(open.monitoring, monitoring);
-    if (continues) open.last = layer;
+      previous?.last === layer - 1 &&
+      previous.coverage === coverage &&
+      isSameMonitoring(previous.monitoring, monitoring);
+    if (continues) previous.last = layer;
     else spans.push({ first: layer, last: layer, dataset, coverage, monitoring });
   }
   return spans;
@@ -69,10 +72,10 @@ export type LayerStatus =
   AlarmKind | "not_monitored" | "partly_monitored" | "no_readings" | "silent" | "unknown" | "in_control";
 
 /**
- * A layer in progress is judged by its last section, and an ended one by all its alarms. Those are undefined
- * until they have loaded. `isReceiving` says whether the build has sent sections lately.
+ * A layer in progress is judged by its last section, and an ended one by all its alarms. `alarms` is
+ * undefined until they have loaded. `isReceiving` says whether the build has sent sections lately.
  */
-export function statusOf(
+export function layerStatus(
   { monitoring, ended }: Pick<LayerSummary, "monitoring" | "ended">,
   last: Pick<Section, "alarm_kind" | "score"> | undefined,
   alarms: Pick<LayerAlarm, "kind">[] | undefined,

@@ -1,4 +1,6 @@
-/** Numbers as people type them. A browser's own number field drops a decimal comma, which turns 0,3 into 3. */
+/**
+ * Numbers as people type them. A browser's own number field drops a decimal comma, which turns 0,3 into 3.
+ */
 
 export interface NumberRange {
   min?: number;
@@ -11,16 +13,16 @@ const DECIMAL = /^[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?$/i;
 const AMBIGUOUS = /^[+-]?[1-9]\d{0,2},\d{3}$/;
 
 /** Undefined for an empty field, and NaN for text that is not plainly one number. */
-export function numberOf(typed: string): number | undefined {
+export function parseNumber(typed: string): number | undefined {
   const text = typed.trim();
   if (text === "") return undefined;
   if (!DECIMAL.test(text) || AMBIGUOUS.test(text)) return NaN;
   return Number(text.replace(",", "."));
 }
 
-/** What is wrong with a field's text, if anything. */
-export function mistakeIn(typed: string, { min, max, whole }: NumberRange = {}): string | undefined {
-  const value = numberOf(typed);
+/** The error message for a field's text, or undefined if it is valid or empty. */
+export function validateNumber(typed: string, { min, max, whole }: NumberRange = {}): string | undefined {
+  const value = parseNumber(typed);
   if (value === undefined) return undefined;
   if (AMBIGUOUS.test(typed.trim())) return "Leave out the comma, or write a decimal point.";
   if (!Number.isFinite(value)) return "This is not a number.";

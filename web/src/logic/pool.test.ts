@@ -1,5 +1,5 @@
-import fc from "fast-check";
 import { sum } from "d3-array";
+import fc from "fast-check";
 import { expect, test } from "vitest";
 import { outlineOf, poolOf, validRange } from "./pool";
 

@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
-import { changedSettings, mistakesIn, textsOf } from "./processSettings";
+import { changedSettings, settingTexts, validateSettings } from "./processSettings";
 
-const steel = textsOf({
+const steel = settingTexts({
   melting_isotherm_c: 1400,
   temperature_scale: { min_c: 900, max_c: 2000 },
   rotation_deg: 0,
@@ -18,7 +18,7 @@ test("only what was changed is sent, and an emptied setting is removed", () => {
 });
 
 test("an empty isotherm and half a scale are mistakes", () => {
-  expect(mistakesIn(steel)).toEqual([]);
-  expect(mistakesIn({ ...steel, melting_isotherm_c: "", max_c: "" })).toHaveLength(2);
-  expect(mistakesIn({ ...steel, max_c: "900" })).toHaveLength(1);
+  expect(validateSettings(steel)).toEqual([]);
+  expect(validateSettings({ ...steel, melting_isotherm_c: "", max_c: "" })).toHaveLength(2);
+  expect(validateSettings({ ...steel, max_c: "900" })).toHaveLength(1);
 });

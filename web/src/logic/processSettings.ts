@@ -1,10 +1,10 @@
 /** The form for a process's settings: its texts, and the change that they ask for. */
 import type { Schemas } from "../api/types";
-import { numberOf } from "./numbers";
+import { parseNumber } from "./numbers";
 
 type Settings = Schemas["ProcessSettings"];
 
-export function textsOf(settings: Settings) {
+export function settingTexts(settings: Settings) {
   const text = (value: number | null | undefined) => String(value ?? "");
   return {
     melting_isotherm_c: text(settings.melting_isotherm_c),
@@ -16,27 +16,27 @@ export function textsOf(settings: Settings) {
   };
 }
 
-export type SettingTexts = ReturnType<typeof textsOf>;
+export type SettingTexts = ReturnType<typeof settingTexts>;
 
-/** Empty if the form can be saved. */
-export function mistakesIn({ melting_isotherm_c, min_c, max_c }: SettingTexts): string[] {
-  const mistakes = [];
-  if (numberOf(melting_isotherm_c) === undefined) mistakes.push("The melting isotherm is needed.");
-  const lowest = numberOf(min_c);
-  const highest = numberOf(max_c);
-  if (lowest !== undefined && highest === undefined) mistakes.push("A lowest level needs a highest level.");
+/** The form's error messages. Empty if it can be saved. */
+export function validateSettings({ melting_isotherm_c, min_c, max_c }: SettingTexts): string[] {
+  const errors = [];
+  if (parseNumber(melting_isotherm_c) === undefined) errors.push("The melting isotherm is needed.");
+  const lowest = parseNumber(min_c);
+  const highest = parseNumber(max_c);
+  if (lowest !== undefined && highest === undefined) errors.push("A lowest level needs a highest level.");
   if (highest !== undefined && highest <= (lowest ?? 0)) {
-    mistakes.push("The highest level must be above the lowest.");
+    errors.push("The highest level must be above the lowest.");
   }
-  return mistakes;
+  return errors;
 }
 
 /** Only the settings that differ, so that saving does not undo someone else's change of another. */
 export function changedSettings(stored: SettingTexts, typed: SettingTexts): Settings {
   const differs = (key: keyof SettingTexts) => stored[key] !== typed[key];
-  const optional = (text: string) => numberOf(text) ?? null;
+  const optional = (text: string) => parseNumber(text) ?? null;
   const change: Settings = {};
-  if (differs("melting_isotherm_c")) change.melting_isotherm_c = numberOf(typed.melting_isotherm_c);
+  if (differs("melting_isotherm_c")) change.melting_isotherm_c = parseNumber(typed.melting_isotherm_c);
   if (differs("min_c") || differs("max_c")) {
     const max_c = optional(typed.max_c);
     change.temperature_scale = max_c === null ? null : { min_c: optional(typed.min_c) ?? 0, max_c };

@@ -1,15 +1,21 @@
 import { sum } from "d3-array";
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { aroundTheKept, binned, byFate, fatesOf, hasPositions, stretches } from "./readings";
+import {
+  binReadings,
+  cleaningBreakdown,
+  hasPositions,
+  readingsNearPart,
+  splitKeptAndDropped,
+} from "./readings";
 
 test("bins hold every kept reading and its emission, and nothing that was dropped", () => {
   const place = fc.integer({ min: -50, max: 50 });
   const reading = fc.record({ x: place, y: place, emission: fc.nat(2000), kept: fc.boolean() });
   fc.assert(
     fc.property(fc.array(reading, { maxLength: 400, size: "max" }), (all) => {
-      const { bins } = binned({
-        reading: all.map((_, at) => at),
+      const { bins } = binReadings({
+        reading: all.map((_, index) => index),
         x_mm: all.map(({ x }) => x),
         y_mm: all.map(({ y }) => y),
         emission: all.map(({ emission }) => emission),
@@ -27,11 +33,9 @@ test("bins hold every kept reading and its emission, and nothing that was droppe
 });
 
 test("the cleaning map keeps a turn beside the part, and leaves out the parking place", () => {
-  const [x_mm, kept] = [
-    [-60, 11, 0, 10],
-    [false, false, true, true],
-  ];
-  const { points } = aroundTheKept({
+  const x_mm = [-60, 11, 0, 10];
+  const kept = [false, false, true, true];
+  const { points } = readingsNearPart({
     x_mm,
     kept,
     y_mm: [0, 0, 0, 0],
@@ -42,7 +46,7 @@ test("the cleaning map keeps a turn beside the part, and leaves out the parking 
   expect(points.map(({ x }) => x)).toEqual([0, 10, 11]);
 });
 
-test("fates are summed over files, and those that no reading met are left out", () => {
+test("categories are summed over files, and empty ones are left out", () => {
   const tally = {
     readings: 10,
     in_sections: 8,
@@ -53,15 +57,17 @@ test("fates are summed over files, and those that no reading met are left out", 
     excluded: 0,
     remainder: 0,
   };
-  expect(fatesOf([tally, tally]).map(({ key, readings, share }) => [key, readings, share])).toEqual([
-    ["in_sections", 16, 0.8],
-    ["turning", 4, 0.2],
-  ]);
+  expect(cleaningBreakdown([tally, tally]).map(({ key, readings, share }) => [key, readings, share])).toEqual(
+    [
+      ["in_sections", 16, 0.8],
+      ["turning", 4, 0.2],
+    ],
+  );
 });
 
-test("dark starts are a fate of their own", () => {
-  const fates = fatesOf([{ readings: 10, in_sections: 9, dark: 1 }]);
-  expect(fates.map(({ key }) => key)).toEqual(["in_sections", "dark"]);
+test("dark starts are a category of their own", () => {
+  const categories = cleaningBreakdown([{ readings: 10, in_sections: 9, dark: 1 }]);
+  expect(categories.map(({ key }) => key)).toEqual(["in_sections", "dark"]);
 });
 
 test("readings without positions become a line of kept and a line of dropped ones", () => {
@@ -74,12 +80,5 @@ test("readings without positions become a line of kept and a line of dropped one
     kept_stretches: [],
   };
   expect(hasPositions(sample)).toBe(false);
-  expect(byFate(sample)).toEqual({ kept: [null, 5, 6], dropped: [0, null, null] });
-});
-
-test("stretches reach both ends", () => {
-  expect(stretches([true, true, false, true])).toEqual([
-    [0, 1],
-    [3, 3],
-  ]);
+  expect(splitKeptAndDropped(sample)).toEqual({ kept: [null, 5, 6], dropped: [0, null, null] });
 });

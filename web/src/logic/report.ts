@@ -9,8 +9,8 @@ export const isFlagged = ({ review, repeat_of }: Pick<Verdict, "review" | "repea
   review !== "none" && !repeat_of;
 
 /**
- * Every change of a closed part has a `part` event. An open part has none, and other events may spell its name
- * differently, so all those of its job are taken to concern it.
+ * Every change of a closed part has a `part` event. An open part has none, and other events may spell its
+ * name differently, so all those of its job are taken to concern it.
  */
 export function concernsPart(event: Event, part: Pick<PartResult, "id" | "job" | "closed_at">): boolean {
   if (event.kind === "part") return event.data.id === part.id;
@@ -22,7 +22,7 @@ export function concernsPart(event: Event, part: Pick<PartResult, "id" | "job" |
     case "disposition":
       return (event.data.job ?? "") === (part.job ?? "");
     case "section":
-      // It does not name its job, and nothing else tells of a healthy layer.
+      // A section event names no job, but it is the only sign of a new layer without alarms.
       return part.job != null;
     default:
       return false;

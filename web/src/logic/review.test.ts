@@ -9,8 +9,8 @@ import {
   subjectsToDecide,
 } from "./review";
 
-const at = (hour: number) => `2030-01-01T0${hour}:00:00Z`;
-const rejected: Disposition = { decision: "rejected", actor: "ada", created_at: at(2) };
+const timeAt = (hour: number) => `2030-01-01T0${hour}:00:00Z`;
+const rejected: Disposition = { decision: "rejected", actor: "ada", created_at: timeAt(2) };
 
 /** A finding of unmonitored layers, one for each disposition. */
 function findingWith(...dispositions: (Disposition | null)[]) {
@@ -56,6 +56,6 @@ test("the queue moves down, and up at its end", () => {
 
 test("a history is in the order of time", () => {
   const undated = { id: 1 };
-  const later = { id: 2, created_at: at(3) };
+  const later = { id: 2, created_at: timeAt(3) };
   expect(historyOf([undated, later], [rejected])).toEqual([undated, rejected, later]);
 });

@@ -9,14 +9,15 @@ import type {
   Schemas,
   Verdict,
 } from "../api/types";
-import { causeOf, extentOf, KIND_TITLES } from "./alarms";
-import { capitalised, fixed, signed } from "./format";
+import { ALARM_TITLES, describeCause, describeExtent } from "./alarms";
+import { capitalised, formatFixed, formatSigned } from "./format";
 import { ctResultText } from "./labels";
 
+/** An entry of a review queue. */
 export type Reviewable = Verdict | EmissionFinding;
 
 /** One thing that takes a disposition, in the state in which it was read. */
-export interface Subject {
+export interface ReviewSubject {
   id: string;
   finding: Schemas["Finding"];
   revision: number;
@@ -37,11 +38,11 @@ export function placeInBuild({ job, part, layer }: Pick<Verdict, "job" | "part" 
 export const layerRange = (first: number, last: number) =>
   first === last ? `layer ${first}` : `layers ${first} to ${last}`;
 
-function subjectOfVerdict(verdict: Verdict): Subject {
+function subjectOfVerdict(verdict: Verdict): ReviewSubject {
   const { id, revision, label, probability, ct_result, disposition } = verdict;
   const facts = [
     capitalised(label),
-    probability != null && `p = ${fixed(probability, 3)}`,
+    probability != null && `p = ${formatFixed(probability, 3)}`,
     ct_result?.label && ctResultText(ct_result),
   ];
   return {
@@ -55,14 +56,14 @@ function subjectOfVerdict(verdict: Verdict): Subject {
   };
 }
 
-function subjectOfAlarm(alarm: Alarm): Subject {
+function subjectOfAlarm(alarm: Alarm): ReviewSubject {
   const { id, revision, kind, peak, height, x_mm, y_mm, disposition } = alarm;
   const facts = [
-    KIND_TITLES[kind],
-    causeOf(alarm),
-    `Sections: ${extentOf(alarm).toLowerCase()}`,
-    x_mm != null && `At x ${fixed(x_mm, 1)}, y ${fixed(y_mm, 1)} mm`,
-    peak != null && `Peak ${fixed(peak, 1)}, height ${signed(height, 1)}`,
+    ALARM_TITLES[kind],
+    describeCause(alarm),
+    `Sections: ${describeExtent(alarm).toLowerCase()}`,
+    x_mm != null && `At x ${formatFixed(x_mm, 1)}, y ${formatFixed(y_mm, 1)} mm`,
+    peak != null && `Peak ${formatFixed(peak, 1)}, height ${formatSigned(height, 1)}`,
   ];
   return {
     id,
@@ -75,7 +76,7 @@ function subjectOfAlarm(alarm: Alarm): Subject {
   };
 }
 
-function subjectOfLayer(layer: PartLayer): Subject {
+function subjectOfLayer(layer: PartLayer): ReviewSubject {
   const { id, revision, monitoring, disposition } = layer;
   return {
     id,
@@ -88,24 +89,27 @@ function subjectOfLayer(layer: PartLayer): Subject {
   };
 }
 
-export function subjectsOf(item: Reviewable): Subject[] {
+export function subjectsOf(item: Reviewable): ReviewSubject[] {
   if (!isEmissionFinding(item)) return [subjectOfVerdict(item)];
   return [...item.alarms.map(subjectOfAlarm), ...item.layers.map(subjectOfLayer)];
 }
 
-/** While a finding has open members, only those are decided, so that no rejection is overridden in passing. */
-export function subjectsToDecide(item: Reviewable): Subject[] {
+/**
+ * The members that a new disposition applies to. While a finding has open members, only those are decided, so
+ * that an earlier rejection is not overridden by accident.
+ */
+export function subjectsToDecide(item: Reviewable): ReviewSubject[] {
   const all = subjectsOf(item);
   const open = all.filter(({ isOpen }) => isOpen);
   return open.length > 0 ? open : all;
 }
 
-/** An emission finding has no id, so its lowest member's stands for it. */
-export const keyOf = (item: Reviewable) =>
+/** Identifies a queue entry. An emission finding has no id, so that of its first member is used. */
+export const reviewKey = (item: Reviewable) =>
   isEmissionFinding(item) ? (item.alarms[0] ?? item.layers[0])!.id : item.id;
 
-/** Those of `current` that were seen with another revision. */
-export function changedSubjects(seen: Subject[], current: Subject[]): Subject[] {
+/** The subjects of `current` whose revision differs from the one in `seen`. */
+export function changedSubjects(seen: ReviewSubject[], current: ReviewSubject[]): ReviewSubject[] {
   const revisions = new Map(seen.map(({ id, revision }) => [id, revision]));
   return current.filter(({ id, revision }) => revisions.has(id) && revisions.get(id) !== revision);
 }
@@ -126,8 +130,8 @@ export function dispositionsOf({ alarms, layers }: EmissionFinding): Disposition
 
 /** The queue's next entry after `current` has left it: the one below, or else the one above. */
 export function nextInQueue(ids: string[], current: string | undefined): string | undefined {
-  const at = ids.findIndex((id) => id === current);
-  return ids[at + 1] ?? ids[at - 1];
+  const index = ids.findIndex((id) => id === current);
+  return ids[index + 1] ?? ids[index - 1];
 }
 
 /** The oldest first. CT results without a time are from before times were recorded. */

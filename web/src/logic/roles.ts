@@ -1,4 +1,4 @@
-/** Which roles may do what. This only spares the user a refusal: the service decides. */
+/** Which roles may do what. The dashboard uses this only to disable controls: the service enforces it. */
 import type { Role } from "../api/types";
 
 /** `upload` is importing files and trying a frame. `label` is setting training labels. */

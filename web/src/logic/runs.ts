@@ -1,63 +1,90 @@
-/** What the dashboard knows about runs' fields. */
-import type { Kind, Run, Status } from "../api/types";
-import { naturally } from "./format";
-import { parseField } from "./search";
+/** Reads runs' metrics, parameters and tags, and chooses which of them to show by default. */
+import type { ModelKind, Run, Status } from "../api/types";
+import { ABSENT, compareNaturally, formatDuration, formatScore, secondsBetween } from "./format";
+import { FIELD_FAMILIES, type FieldFamily, parseField } from "./search";
+
+export const MODEL_KINDS: readonly ModelKind[] = ["porosity", "emission"];
 
 export const isActive = (status: Status | undefined) => status === "scheduled" || status === "running";
 
-/** A key may be any text, `constructor` included. */
-export const own = <T>(map: Record<string, T>, key: string) =>
+/** Looks up a key that a user chose. It may be `constructor`, so inherited properties must not count. */
+export const getOwn = <T>(map: Record<string, T>, key: string) =>
   Object.hasOwn(map, key) ? map[key] : undefined;
 
-export function valueOf(run: Run, field: string): string | number | undefined {
+export function fieldValue(run: Run, field: string): string | number | undefined {
   const { family, key } = parseField(field);
-  return family && own(run[family], key);
+  return family && getOwn(run[family], key);
+}
+
+/** A run's metric, parameter or tag, as a table cell shows it. */
+export function formatField(run: Run, field: string): string | number {
+  const value = fieldValue(run, field);
+  const isMetric = parseField(field).family === "metrics";
+  if (isMetric) return formatScore(value);
+  return value ?? ABSENT;
 }
 
 /** A metric, if it is there and finite. */
 export function metricOf(metrics: Run["metrics"] | null | undefined, key: string): number | undefined {
-  const value = own(metrics ?? {}, key);
+  const value = getOwn(metrics ?? {}, key);
   return typeof value === "number" ? value : undefined;
 }
 
-export const keysOf = (runs: Run[], family: "metrics" | "params" | "tags") =>
-  [...new Set(runs.flatMap((run) => Object.keys(run[family])))].sort(naturally);
+/** The keys that any of the runs has in one family, in natural order. */
+export function keysOf(runs: Run[], family: FieldFamily): string[] {
+  const keys = runs.flatMap((run) => Object.keys(run[family]));
+  return [...new Set(keys)].sort(compareNaturally);
+}
 
+/** All keys of the runs, each with its family, as in `metrics.test/rmse`. */
 export const fieldsOf = (runs: Run[]) =>
-  (["metrics", "params", "tags"] as const).flatMap((family) =>
-    keysOf(runs, family).map((key) => `${family}.${key}`),
-  );
+  FIELD_FAMILIES.flatMap((family) => keysOf(runs, family).map((key) => `${family}.${key}`));
 
-export const MAIN_METRIC: Record<Kind, { key: string; title: string }> = {
+export const MAIN_METRIC: Record<ModelKind, { key: string; title: string }> = {
   porosity: { key: "test/pr_auc", title: "PR-AUC" },
   emission: { key: "test/rmse", title: "RMSE" },
 };
 
-const HEADLINES: Record<Kind, string[]> = {
+const HEADLINES: Record<ModelKind, string[]> = {
   porosity: ["test/pr_auc", "test/pores_missed"],
   emission: ["test/rmse", "test/preview/rmse"],
 };
 
-/** The metrics to show before the user has chosen any. Other people's runs get their first few. */
+const MAX_EXTERNAL_HEADLINES = 3;
+const MAX_EXTERNAL_CURVES = 6;
+
+/** The metrics of the runs that an MLflow client logged. Such runs have no kind. */
+function externalMetricKeys(runs: Run[]): string[] {
+  const external = runs.filter((run) => !run.kind);
+  return keysOf(external, "metrics");
+}
+
+/** The metrics to show until the user chooses some. */
 export function headlineMetrics(runs: Run[]): string[] {
-  const kinds = (["porosity", "emission"] as const).filter((kind) => runs.some((run) => run.kind === kind));
-  const foreign = keysOf(
-    runs.filter((run) => !run.kind),
-    "metrics",
-  ).slice(0, 3);
-  return [...new Set([...kinds.flatMap((kind) => HEADLINES[kind]), ...foreign])];
+  const kinds = MODEL_KINDS.filter((kind) => runs.some((run) => run.kind === kind));
+  const builtIn = kinds.flatMap((kind) => HEADLINES[kind]);
+  const external = externalMetricKeys(runs).slice(0, MAX_EXTERNAL_HEADLINES);
+  return [...new Set([...builtIn, ...external])];
 }
 
-export const LOSSES = ["train/loss", "validation/loss"];
+const LOSSES = ["train/loss", "validation/loss"];
 
-/** Meltwatch's own runs log only their losses step by step. */
+/**
+ * The metrics to plot until the user chooses some. Meltwatch's own runs log only their losses step by step.
+ */
 export function curveKeys(runs: Run[]): string[] {
-  const foreign = keysOf(
-    runs.filter((run) => !run.kind),
-    "metrics",
-  ).slice(0, 6);
-  return [...new Set([...keysOf(runs, "metrics").filter((key) => LOSSES.includes(key)), ...foreign])];
+  const losses = keysOf(runs, "metrics").filter((key) => LOSSES.includes(key));
+  const external = externalMetricKeys(runs).slice(0, MAX_EXTERNAL_CURVES);
+  return [...new Set([...losses, ...external])];
 }
 
-export const differing = (runs: Run[]) =>
-  keysOf(runs, "params").filter((key) => new Set(runs.map((run) => own(run.params, key))).size > 1);
+/** The keys of the parameters that are not the same in all of the runs. */
+export function differingParams(runs: Run[]): string[] {
+  return keysOf(runs, "params").filter((key) => {
+    const values = new Set(runs.map((run) => getOwn(run.params, key)));
+    return values.size > 1;
+  });
+}
+
+export const durationOf = ({ start_time, end_time }: Run) =>
+  end_time ? formatDuration(secondsBetween(start_time, end_time)) : ABSENT;

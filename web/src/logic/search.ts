@@ -2,54 +2,70 @@
 
 const QUOTES = ["'", '"', "`"];
 
+/** Wraps text in a kind of quote that it does not contain. Undefined if it contains all three. */
 function quoted(text: string): string | undefined {
-  const mark = QUOTES.find((quote) => !text.includes(quote));
-  return mark && mark + text + mark;
+  const freeQuote = QUOTES.find((quote) => !text.includes(quote));
+  return freeQuote && freeQuote + text + freeQuote;
 }
 
-/** A `like` pattern. Text with all three quotes cannot be spelled, so its backticks match any character. */
-function pattern(text: string, around: string): string {
+/**
+ * A quoted `like` pattern, with `around` at both ends. Text that contains all three quotes cannot be quoted,
+ * so its backticks become the wildcard `_`.
+ */
+function likePattern(text: string, around: string): string {
   const escaped = around + text.replace(/[\\%_]/g, "\\$&") + around;
   return quoted(escaped) ?? `\`${escaped.replaceAll("`", "_")}\``;
 }
 
+export const FIELD_FAMILIES = ["metrics", "params", "tags"] as const;
+export type FieldFamily = (typeof FIELD_FAMILIES)[number];
+
 /** Splits a field such as `metrics.test/rmse` into its family and key. An attribute has no family. */
-export function parseField(field: string): { family?: "metrics" | "params" | "tags"; key: string } {
-  const family = (["metrics", "params", "tags"] as const).find((name) => field.startsWith(`${name}.`));
+export function parseField(field: string): { family?: FieldFamily; key: string } {
+  const family = FIELD_FAMILIES.find((name) => field.startsWith(`${name}.`));
   return { family, key: family ? field.slice(family.length + 1) : field };
 }
 
-export function subject(field: string): string {
+/** A field as the grammar needs it: a key with special characters is quoted. */
+function quoteField(field: string): string {
   const { family, key } = parseField(field);
   if (!family) return key;
-  return `${family}.${/^[\w./-]+$/.test(key) ? key : (quoted(key) ?? key)}`;
+  const isPlain = /^[\w./-]+$/.test(key);
+  if (isPlain) return `${family}.${key}`;
+  return `${family}.${quoted(key) ?? key}`;
 }
 
 export function equals(field: string, value: string | null): string {
-  if (value === null) return `${subject(field)} is null`;
+  if (value === null) return `${quoteField(field)} is null`;
   const text = quoted(value);
-  return `${subject(field)} ${text ? `= ${text}` : `like ${pattern(value, "")}`}`;
+  if (text) return `${quoteField(field)} = ${text}`;
+  return `${quoteField(field)} like ${likePattern(value, "")}`;
 }
 
-export const contains = (field: string, text: string) => `${subject(field)} ilike ${pattern(text, "%")}`;
+export const contains = (field: string, text: string) =>
+  `${quoteField(field)} ilike ${likePattern(text, "%")}`;
 
 export const OPERATORS = ["=", "!=", ">", ">=", "<", "<=", "contains"] as const;
 export type Operator = (typeof OPERATORS)[number];
 
 export function condition(field: string, operator: Operator, value: string): string {
   if (operator === "contains") return contains(field, value);
-  if (parseField(field).family === "metrics") return `${subject(field)} ${operator} ${Number(value)}`;
+  if (parseField(field).family === "metrics") return `${quoteField(field)} ${operator} ${Number(value)}`;
   if (operator === "=") return equals(field, value);
-  // The service refuses what cannot be quoted, which is better than searching for something else.
-  return `${subject(field)} ${operator} ${quoted(value) ?? `'${value}`}`;
+  // A value that cannot be quoted is sent with an open quote. The service then refuses the filter, which
+  // is better than searching for something else.
+  return `${quoteField(field)} ${operator} ${quoted(value) ?? `'${value}`}`;
 }
 
-export const allOf = (...conditions: (string | false | undefined)[]) =>
-  conditions.filter((text) => text && text.trim()).join(" and ") || undefined;
+/** Joins the conditions that are not blank. Undefined if there are none. */
+export function allOf(...conditions: (string | false | undefined)[]): string | undefined {
+  const given = conditions.filter((text) => text && text.trim());
+  return given.length > 0 ? given.join(" and ") : undefined;
+}
 
 /** The URL spells a descending order with a leading minus. */
 export const orderBy = (sort: string) =>
-  sort.startsWith("-") ? `${subject(sort.slice(1))} desc` : `${subject(sort)} asc`;
+  sort.startsWith("-") ? `${quoteField(sort.slice(1))} desc` : `${quoteField(sort)} asc`;
 
 /** MLflow writes a run's UUID without dashes. */
 export const withDashes = (id: string) =>

@@ -1,12 +1,15 @@
+/** Formats the cells of the service's result tables, and finds the best in each column. */
 import type { ResultColumn, ResultTable } from "../api/types";
-import { ABSENT, fixed } from "./format";
+import { ABSENT, formatFixed } from "./format";
 import { isFinite, rangeOf } from "./scale";
 
 type Cell = ResultTable["rows"][number]["cells"][number];
 
 export function cellText(cell: Cell | undefined, column: ResultColumn): string {
   if (cell == null) return ABSENT;
-  return typeof cell === "number" && column.decimals != null ? fixed(cell, column.decimals) : String(cell);
+  return typeof cell === "number" && column.decimals != null
+    ? formatFixed(cell, column.decimals)
+    : String(cell);
 }
 
 /**
@@ -14,14 +17,16 @@ export function cellText(cell: Cell | undefined, column: ResultColumn): string {
  * column in which all read the same has no best.
  */
 export function bestRows({ columns, rows }: Pick<ResultTable, "columns" | "rows">): Set<number>[] {
-  return columns.map((column, place) => {
-    const figures = rows.flatMap(({ cells }, row) => {
-      const value = cells[place];
+  return columns.map((column, columnIndex) => {
+    if (!column.better) return new Set();
+    const numbers = rows.flatMap(({ cells }, row) => {
+      const value = cells[columnIndex];
       return isFinite(value) ? [{ row, value }] : [];
     });
-    const [low, high] = rangeOf(figures.map(({ value }) => value));
+    const [low, high] = rangeOf(numbers.map(({ value }) => value));
     const best = cellText(column.better === "lower" ? low : high, column);
-    const winners = figures.filter(({ value }) => cellText(value, column) === best);
-    return new Set(column.better && winners.length < figures.length ? winners.map(({ row }) => row) : []);
+    const winners = numbers.filter(({ value }) => cellText(value, column) === best);
+    if (winners.length === numbers.length) return new Set();
+    return new Set(winners.map(({ row }) => row));
   });
 }

@@ -2,7 +2,7 @@ import { pairs, sum } from "d3-array";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import type { FramePrediction } from "../api/artifacts";
-import { confusion, mistakes, precisionByRecall, tradeOff, verdictAt } from "./threshold";
+import { confusionMatrix, misclassifiedFrames, precisionByRecall, tradeOff, verdictAt } from "./threshold";
 
 const share = fc.nat(10).map((tenths) => tenths / 10);
 const frame: fc.Arbitrary<FramePrediction> = fc.record({
@@ -18,10 +18,8 @@ const frames = fc.array(frame, { maxLength: 60, size: "max" });
 test("a higher threshold trades false alarms for missed pores, and loses no pore from the count", () => {
   fc.assert(
     fc.property(frames, share, share, (frames, a, b) => {
-      const [low, high] = [
-        tradeOff(confusion(frames, Math.min(a, b))),
-        tradeOff(confusion(frames, Math.max(a, b))),
-      ];
+      const low = tradeOff(confusionMatrix(frames, Math.min(a, b)));
+      const high = tradeOff(confusionMatrix(frames, Math.max(a, b)));
       expect(high.falseAlarms).toBeLessThanOrEqual(low.falseAlarms);
       expect(high.missed).toBeGreaterThanOrEqual(low.missed);
       expect(high.found + high.missed).toBe(frames.filter(({ label }) => label === "bad").length);
@@ -32,8 +30,8 @@ test("a higher threshold trades false alarms for missed pores, and loses no pore
 test("the frames shown as wrong are those that the matrix counts", () => {
   fc.assert(
     fc.property(frames, fc.option(share, { nil: undefined }), (frames, threshold) => {
-      const { missed, falseAlarms } = tradeOff(confusion(frames, threshold));
-      const labels = mistakes(frames, threshold).map(({ label }) => label);
+      const { missed, falseAlarms } = tradeOff(confusionMatrix(frames, threshold));
+      const labels = misclassifiedFrames(frames, threshold).map(({ label }) => label);
       expect(labels).toEqual([
         ...Array<string>(missed).fill("bad"),
         ...Array<string>(falseAlarms).fill("good"),
@@ -68,6 +66,6 @@ test("the area under the steps is the average precision", () => {
     [2, 2],
   ].map(([found = 0, false_alarms = 0]) => ({ found, false_alarms }));
   const { recall, precision } = precisionByRecall(curve);
-  expect(sum(pairs(recall), ([from, to], at) => (to - from) * precision[at + 1]!)).toBeCloseTo(5 / 6);
+  expect(sum(pairs(recall), ([from, to], index) => (to - from) * precision[index + 1]!)).toBeCloseTo(5 / 6);
   expect(precisionByRecall([{ found: 0, false_alarms: 3 }]).recall).toEqual([]);
 });

@@ -1,33 +1,34 @@
+/** A run's artifacts: its report, its predictions and any other file. */
 import { queryOptions, skipToken, useQuery } from "@tanstack/react-query";
 import type { EmissionPredictions, PorosityPredictions } from "../api/artifacts";
-import { api, body } from "../api/client";
+import { api, unwrap } from "../api/client";
 import type { Run, Schemas } from "../api/types";
-import { cache, IMMUTABLE, usePaged } from "./cache";
+import { IMMUTABLE, queryClient, usePaged } from "./cache";
 import type { DatasetRef } from "./datasets";
 
 export const useArtifacts = ({ id, status }: Run) =>
   usePaged(["artifacts", id, status], (cursor) =>
-    body(api.GET("/api/v1/runs/{id}/artifacts", { params: { path: { id }, query: { cursor } } })),
+    unwrap(api.GET("/api/v1/runs/{id}/artifacts", { params: { path: { id }, query: { cursor } } })),
   );
 
-const read = (id: string, path: string) =>
-  body(api.GET("/api/v1/runs/{id}/artifacts/{path}", { params: { path: { id, path } }, parseAs: "text" }));
+const fetchArtifactText = (id: string, path: string) =>
+  unwrap(api.GET("/api/v1/runs/{id}/artifacts/{path}", { params: { path: { id, path } }, parseAs: "text" }));
 
-const json = <T>(id: string, path: string) =>
+const jsonArtifactQuery = <T>(id: string, path: string) =>
   queryOptions({
     ...IMMUTABLE,
     queryKey: ["artifact", id, path],
-    queryFn: async () => JSON.parse(await read(id, path)) as T,
+    queryFn: async () => JSON.parse(await fetchArtifactText(id, path)) as T,
   });
 
-export const useReport = (id: string) => useQuery(json<Schemas["Report"]>(id, "report.json"));
+export const useRunReport = (id: string) => useQuery(jsonArtifactQuery<Schemas["Report"]>(id, "report.json"));
 export const usePorosityPredictions = (id: string) =>
-  useQuery(json<PorosityPredictions>(id, "predictions.json"));
+  useQuery(jsonArtifactQuery<PorosityPredictions>(id, "predictions.json"));
 export const useEmissionPredictions = (id: string) =>
-  useQuery(json<EmissionPredictions>(id, "predictions.json"));
+  useQuery(jsonArtifactQuery<EmissionPredictions>(id, "predictions.json"));
 
 export const useArtifactText = (id: string, { path, sha256 }: Schemas["Artifact"]) =>
-  useQuery({ ...IMMUTABLE, queryKey: ["artifact-text", sha256], queryFn: () => read(id, path) });
+  useQuery({ ...IMMUTABLE, queryKey: ["artifact-text", sha256], queryFn: () => fetchArtifactText(id, path) });
 
 /** The held-out probabilities of the newest finished run on a dataset, by frame name. Null without one. */
 export function useHeldOutScores(ref: DatasetRef, isWanted: boolean) {
@@ -39,11 +40,14 @@ export function useHeldOutScores(ref: DatasetRef, isWanted: boolean) {
       filter: "status = 'finished'",
       limit: 1,
     } as const;
-    const [run] = (await body(api.GET("/api/v1/runs", { params: { query } }))).items;
+    const runs = await unwrap(api.GET("/api/v1/runs", { params: { query } }));
+    const run = runs.items[0];
     if (!run) return null;
-    const { frames } = await cache.fetchQuery(json<PorosityPredictions>(run.id, "predictions.json"));
-    const own = frames.filter(({ dataset }) => dataset === ref.name);
-    return { run, probabilities: new Map(own.map(({ name, probability }) => [name, probability])) };
+    const { frames } = await queryClient.fetchQuery(
+      jsonArtifactQuery<PorosityPredictions>(run.id, "predictions.json"),
+    );
+    const datasetFrames = frames.filter(({ dataset }) => dataset === ref.name);
+    return { run, probabilities: new Map(datasetFrames.map(({ name, probability }) => [name, probability])) };
   };
   return useQuery({ queryKey: ["held-out", ref.process, ref.name], queryFn: isWanted ? find : skipToken });
 }

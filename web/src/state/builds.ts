@@ -2,15 +2,20 @@ import { useState } from "react";
 import { buildsOf, jobOf, type JobStarts, withMentions } from "../logic/builds";
 import { useDatasets } from "./datasets";
 import { useFailedStreams } from "./emission";
-import type { Live } from "./live";
+import type { LiveState } from "./live";
 import { useParts } from "./parts";
 import { useVerdicts } from "./verdicts";
 
-/** A process's builds. They are remembered, since a busy machine soon pushes another out of the latest verdicts. */
-export function useBuilds(process: string, live: Live) {
+const LATEST_VERDICTS = 20;
+
+/**
+ * A process's builds. Jobs are remembered once seen, because a busy machine soon pushes another machine's job
+ * out of the latest verdicts.
+ */
+export function useBuilds(process: string, live: LiveState) {
   const datasets = useDatasets(process);
   const parts = useParts({ process });
-  const latest = useVerdicts({ process, limit: 20 });
+  const latest = useVerdicts({ process, limit: LATEST_VERDICTS });
   const failedStreams = useFailedStreams(datasets.data ?? []);
   const streams = (datasets.data ?? []).filter(
     ({ name, streamed }) => streamed || failedStreams.includes(name),
@@ -26,6 +31,7 @@ export function useBuilds(process: string, live: Live) {
   ]);
   if (starts !== known) setKnown(starts);
 
+  // Combine the three queries into one result, in the shape that `Loaded` takes.
   const queries = [datasets, parts, latest];
   const isLoaded = queries.every(({ data }) => data);
   return {

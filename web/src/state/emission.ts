@@ -1,11 +1,11 @@
 /** An emission dataset, a layer at a time: a whole build has more than half a million sections. */
 import { keepPreviousData, useQueries, useQuery } from "@tanstack/react-query";
-import { api, body, everyPage } from "../api/client";
+import { api, fetchAllPages, unwrap } from "../api/client";
 import { hasCode } from "../api/error";
 import type { Dataset, LayerAlarm, LayerSummary, Preview, Section } from "../api/types";
 import { hasEndedLayerBelow, isSameLayer } from "../logic/layers";
-import { MOST, SLOW_POLL_MS, usePaged } from "./cache";
-import { at, type DatasetRef } from "./datasets";
+import { MAX_PAGE_SIZE, SHORT_GC_MS, SLOW_POLL_MS, usePaged } from "./cache";
+import { datasetParams, type DatasetRef } from "./datasets";
 
 export interface LayerRef extends DatasetRef {
   part: string;
@@ -17,57 +17,63 @@ const SAMPLED_READINGS = 20_000;
 export const useLayers = (ref: DatasetRef, pollMs?: number) =>
   useQuery({
     queryKey: ["layers", ref.process, ref.name],
-    queryFn: () => body(api.GET("/api/v1/datasets/{dataset}/layers", { params: at(ref) })),
+    queryFn: () => unwrap(api.GET("/api/v1/datasets/{dataset}/layers", { params: datasetParams(ref) })),
     refetchInterval: pollMs,
   });
 
 export const usePlate = (ref: DatasetRef) =>
   useQuery({
     queryKey: ["plate", ref.process, ref.name],
-    queryFn: () => body(api.GET("/api/v1/datasets/{dataset}/parts", { params: at(ref) })),
+    queryFn: () => unwrap(api.GET("/api/v1/datasets/{dataset}/parts", { params: datasetParams(ref) })),
   });
 
 export const useRecordings = (ref: DatasetRef, pollMs?: number) =>
   useQuery({
     queryKey: ["recordings", ref.process, ref.name],
-    queryFn: () => body(api.GET("/api/v1/datasets/{dataset}/recordings", { params: at(ref) })),
+    queryFn: () => unwrap(api.GET("/api/v1/datasets/{dataset}/recordings", { params: datasetParams(ref) })),
     refetchInterval: pollMs,
   });
 
-/** The answer names its layer, since it stays in view while the next one loads. */
+/** A layer's sections. The result names its layer, because it stays on screen while the next one loads. */
 const useSections = ({ process, name, part, layer }: LayerRef) =>
   useQuery({
     queryKey: ["sections", process, name, part, layer],
     queryFn: async ({ signal }) => {
-      const sections = await everyPage((cursor) => {
-        const params = { path: { dataset: name }, query: { process, part, layer, cursor, limit: MOST } };
-        return body(api.GET("/api/v1/datasets/{dataset}/sections", { params, signal }));
+      const sections = await fetchAllPages((cursor) => {
+        const params = {
+          path: { dataset: name },
+          query: { process, part, layer, cursor, limit: MAX_PAGE_SIZE },
+        };
+        return unwrap(api.GET("/api/v1/datasets/{dataset}/sections", { params, signal }));
       });
       return { part, layer, sections };
     },
     placeholderData: keepPreviousData,
-    gcTime: 30_000,
+    gcTime: SHORT_GC_MS,
   });
 
 const useLayerAlarms = ({ process, name, part, layer }: LayerRef) =>
   useQuery({
     queryKey: ["layer-alarms", process, name, part, layer],
     queryFn: ({ signal }) =>
-      everyPage((cursor) => {
-        const params = { path: { dataset: name }, query: { process, part, layer, cursor, limit: MOST } };
-        return body(api.GET("/api/v1/datasets/{dataset}/alarms", { params, signal }));
+      fetchAllPages((cursor) => {
+        const params = {
+          path: { dataset: name },
+          query: { process, part, layer, cursor, limit: MAX_PAGE_SIZE },
+        };
+        return unwrap(api.GET("/api/v1/datasets/{dataset}/alarms", { params, signal }));
       }),
-    gcTime: 30_000,
+    gcTime: SHORT_GC_MS,
   });
 
-/** Null if the layers below do not allow one. */
+/** A layer's preview, or null if the layers below do not allow one. */
 export const usePreview = ({ process, name, part, layer }: LayerRef, enabled = true) =>
   useQuery({
     queryKey: ["preview", process, name, part, layer],
     queryFn: async ({ signal }) => {
       const params = { path: { dataset: name, part, layer }, query: { process } };
       try {
-        return await body(
+        return await unwrap(
           api.GET("/api/v1/datasets/{dataset}/parts/{part}/layers/{layer}/preview", { params, signal }),
         );
       } catch (error) {
@@ -76,7 +82,7 @@ export const usePreview = ({ process, name, part, layer }: LayerRef, enabled = t
       }
     },
     enabled,
-    gcTime: 30_000,
+    gcTime: SHORT_GC_MS,
   });
 
 export interface LayerContent {
@@ -87,7 +93,10 @@ export interface LayerContent {
   alarms?: LayerAlarm[];
 }
 
-/** All that a layer's charts show. Its fields are always of one layer: the one before, until `wanted` has loaded. */
+/**
+ * Everything that a layer's charts show. All its fields belong to one layer: the previous one, until the
+ * sections of `wanted` have loaded.
+ */
 export function useLayerContent({ process, name }: DatasetRef, layers: LayerSummary[], wanted: LayerSummary) {
   const sections = useSections({ process, name, part: wanted.part, layer: wanted.layer });
   const loaded = sections.data;
@@ -114,7 +123,7 @@ export const useReadings = ({ process, name, part, layer }: LayerRef) =>
     queryKey: ["readings", process, name, part, layer],
     queryFn: ({ signal }) => {
       const params = { path: { dataset: name, part, layer }, query: { process, count: SAMPLED_READINGS } };
-      return body(
+      return unwrap(
         api.GET("/api/v1/datasets/{dataset}/parts/{part}/layers/{layer}/readings", { params, signal }),
       );
     },
@@ -125,7 +134,7 @@ export const useReadings = ({ process, name, part, layer }: LayerRef) =>
   });
 
 const problemsPage = ({ process, name }: DatasetRef, query: { cursor?: string; limit?: number }) =>
-  body(
+  unwrap(
     api.GET("/api/v1/datasets/{dataset}/problems", {
       params: { path: { dataset: name }, query: { process, ...query } },
     }),
@@ -136,7 +145,7 @@ export const useProblems = (ref: DatasetRef) =>
     pollMs: () => SLOW_POLL_MS,
   });
 
-/** The names of the datasets that have problems and nothing else, as when `watch` can send none of a build's files. */
+/** The names of the datasets that hold only problems, as when `watch` could send none of a build's files. */
 export function useFailedStreams(datasets: Dataset[]): string[] {
   const empty = datasets.filter(
     ({ kind, streamed, layers }) => kind === "emission" && !streamed && layers === 0,
@@ -147,12 +156,12 @@ export function useFailedStreams(datasets: Dataset[]): string[] {
       queryFn: () => problemsPage(dataset, { limit: 1 }),
     })),
   });
-  return empty.filter((_, at) => firstProblems[at]?.data?.items.length).map(({ name }) => name);
+  return empty.filter((_, index) => firstProblems[index]?.data?.items.length).map(({ name }) => name);
 }
 
-/** For imported layers the service runs the champion to find these, so they are asked for by part, and kept. */
+/** A part's alarms. For imported layers the service must run the champion, so they are not polled. */
 export const usePartAlarms = ({ process, name }: DatasetRef, part: string) =>
   usePaged(["part-alarms", process, name, part], (cursor, signal) => {
     const params = { path: { dataset: name }, query: { process, part, cursor } };
-    return body(api.GET("/api/v1/datasets/{dataset}/alarms", { params, signal }));
+    return unwrap(api.GET("/api/v1/datasets/{dataset}/alarms", { params, signal }));
   });

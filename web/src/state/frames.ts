@@ -1,18 +1,19 @@
+/** The frames of a porosity dataset, their pixels and their labels. */
 import { keepPreviousData, queryOptions, useMutation, useQuery } from "@tanstack/react-query";
-import { api, body, everyPage } from "../api/client";
+import { api, fetchAllPages, unwrap } from "../api/client";
 import type { Frame, Schemas } from "../api/types";
 import { validRange } from "../logic/pool";
-import { cache, IMMUTABLE, MOST } from "./cache";
-import { at, type DatasetRef } from "./datasets";
+import { IMMUTABLE, MAX_PAGE_SIZE, queryClient } from "./cache";
+import { datasetParams, type DatasetRef } from "./datasets";
 
 const framesQuery = ({ process, name }: DatasetRef) =>
   queryOptions({
     queryKey: ["frames", process, name],
     queryFn: () =>
-      everyPage((cursor) =>
-        body(
+      fetchAllPages((cursor) =>
+        unwrap(
           api.GET("/api/v1/datasets/{dataset}/frames", {
-            params: { path: { dataset: name }, query: { process, cursor, limit: MOST } },
+            params: { path: { dataset: name }, query: { process, cursor, limit: MAX_PAGE_SIZE } },
           }),
         ),
       ),
@@ -21,19 +22,21 @@ const framesQuery = ({ process, name }: DatasetRef) =>
 
 export const useFrames = (ref: DatasetRef) => useQuery(framesQuery(ref));
 
-export const frameAt = (ref: DatasetRef, frame: number) => ({
-  ...at(ref),
+export const frameParams = (ref: DatasetRef, frame: number) => ({
+  ...datasetParams(ref),
   path: { dataset: ref.name, frame },
 });
 
-const pixels = (ref: DatasetRef, id: number, signal: AbortSignal) =>
-  body(api.GET("/api/v1/datasets/{dataset}/frames/{frame}/pixels", { params: frameAt(ref, id), signal }));
+const fetchPixels = (ref: DatasetRef, id: number, signal: AbortSignal) =>
+  unwrap(
+    api.GET("/api/v1/datasets/{dataset}/frames/{frame}/pixels", { params: frameParams(ref, id), signal }),
+  );
 
 export const useFramePixels = (ref: DatasetRef, frame: Frame) =>
   useQuery({
     ...IMMUTABLE,
     queryKey: ["pixels", frame.id, frame.temperature_scale],
-    queryFn: ({ signal }) => pixels(ref, frame.id, signal),
+    queryFn: ({ signal }) => fetchPixels(ref, frame.id, signal),
     // Stepping through a wall must not flicker.
     placeholderData: keepPreviousData,
   });
@@ -44,11 +47,11 @@ export const namedFrameQuery = (ref: DatasetRef, name: string) =>
     ...IMMUTABLE,
     queryKey: ["pixels", ref.process, ref.name, name],
     queryFn: async ({ signal }) => {
-      const params = { ...at(ref), query: { process: ref.process, name } };
-      const { items } = await body(api.GET("/api/v1/datasets/{dataset}/frames", { params, signal }));
+      const params = { ...datasetParams(ref), query: { process: ref.process, name } };
+      const { items } = await unwrap(api.GET("/api/v1/datasets/{dataset}/frames", { params, signal }));
       const id = items.find((frame) => frame.name === name)?.id;
       if (id === undefined) return null;
-      const found = await pixels(ref, id, signal);
+      const found = await fetchPixels(ref, id, signal);
       return { id, ...found, range: validRange(found.rows) };
     },
   });
@@ -56,11 +59,14 @@ export const namedFrameQuery = (ref: DatasetRef, name: string) =>
 export const useRelabel = (ref: DatasetRef, id: number) =>
   useMutation({
     mutationFn: (change: Schemas["Relabelling"]) =>
-      body(
-        api.PATCH("/api/v1/datasets/{dataset}/frames/{frame}", { params: frameAt(ref, id), body: change }),
+      unwrap(
+        api.PATCH("/api/v1/datasets/{dataset}/frames/{frame}", {
+          params: frameParams(ref, id),
+          body: change,
+        }),
       ),
     onSuccess: (changed) =>
-      cache.setQueryData(framesQuery(ref).queryKey, (frames) =>
+      queryClient.setQueryData(framesQuery(ref).queryKey, (frames) =>
         frames?.map((frame) => (frame.id === id ? changed : frame)),
       ),
   });

@@ -1,23 +1,32 @@
+/** Background jobs of the service: imports, training runs, studies and evaluations. */
 import { skipToken, useMutation, useQuery } from "@tanstack/react-query";
-import { api, body } from "../api/client";
+import { api, byId, unwrap } from "../api/client";
 import { isActive } from "../logic/runs";
 import { POLL_MS, SLOW_POLL_MS } from "./cache";
 
 export const useJob = (id: string | null | undefined) =>
   useQuery({
     queryKey: ["jobs", id],
-    queryFn: id ? () => body(api.GET("/api/v1/jobs/{id}", { params: { path: { id } } })) : skipToken,
+    queryFn: id ? () => unwrap(api.GET("/api/v1/jobs/{id}", byId(id))) : skipToken,
     refetchInterval: ({ state }) => isActive(state.data?.status) && POLL_MS / 2,
   });
 
+const RECENT_JOBS = 8;
+
+/** `isEager` polls as if a job were active, for a list that is about to get one. */
 export const useRecentJobs = (process: string, isEager = false) =>
   useQuery({
     queryKey: ["jobs", "recent", process],
-    queryFn: async () =>
-      (await body(api.GET("/api/v1/jobs", { params: { query: { process, limit: 8 } } }))).items,
-    refetchInterval: ({ state }) =>
-      isEager || state.data?.some(({ status }) => isActive(status)) ? POLL_MS : SLOW_POLL_MS,
+    queryFn: async () => {
+      const query = { process, limit: RECENT_JOBS };
+      const page = await unwrap(api.GET("/api/v1/jobs", { params: { query } }));
+      return page.items;
+    },
+    refetchInterval: ({ state }) => {
+      const hasActiveJob = state.data?.some(({ status }) => isActive(status));
+      return isEager || hasActiveJob ? POLL_MS : SLOW_POLL_MS;
+    },
   });
 
 export const useCancelJob = (id: string) =>
-  useMutation({ mutationFn: () => body(api.POST("/api/v1/jobs/{id}/cancel", { params: { path: { id } } })) });
+  useMutation({ mutationFn: () => unwrap(api.POST("/api/v1/jobs/{id}/cancel", byId(id))) });

@@ -1,18 +1,20 @@
-/** Keeps the monitor's queries fresh. Events come up to 80 times a second, so they are only noted, and acted on in ticks. */
+/** Keeps the monitor's queries fresh. Events come up to 80 times a second, so they are handled in batches. */
 import { useEffect, useState } from "react";
-import { type Connection, follow } from "../api/events";
+import { type Connection, subscribeToEvents } from "../api/events";
 import type { Event, EventKind, SectionEvent } from "../api/types";
 import type { JobMention } from "../logic/builds";
-import { cache } from "./cache";
+import { queryClient } from "./cache";
 
+/** How often the events that have come are handled. */
 const TICK_MS = 500;
-/** A build counts as running for so long after its last event. A recoater takes about as long. */
+/** A build counts as running for this long after its last event. A recoater takes about as long. */
 const QUIET_MS = 15_000;
 
-const STALE: Record<EventKind, string[]> = {
+/** The keys of the queries that each kind of event puts out of date. */
+const STALE_QUERIES: Record<EventKind, string[]> = {
   section: ["sections"],
   verdict: ["verdicts", "parts"],
-  // A layer without sections makes itself known only by an alarm, or by how it was monitored.
+  // A layer without sections sends only `alarm` and `monitoring` events, so these also refresh the layers.
   alarm: ["findings", "layer-alarms", "parts", "datasets", "layers"],
   monitoring: ["datasets", "layers", "findings", "parts"],
   problem: ["datasets", "problems"],
@@ -22,18 +24,18 @@ const STALE: Record<EventKind, string[]> = {
   alias: ["preview"],
 };
 
-export interface Live {
+export interface LiveState {
   connection: Connection;
   /** Each dataset's latest section. */
   heads: ReadonlyMap<string, SectionEvent>;
-  /** The first verdict of each job that an event has told of. */
+  /** The first verdict of each job that has come as an event. */
   firstVerdicts: JobMention[];
   /** The datasets and jobs that have had events lately. */
   running: { datasets: string[]; jobs: string[] };
 }
 
-export function useLive(process: string): Live {
-  const [live, setLive] = useState<Live>({
+export function useLive(process: string): LiveState {
+  const [live, setLive] = useState<LiveState>({
     connection: "opening",
     heads: new Map(),
     firstVerdicts: [],
@@ -43,48 +45,55 @@ export function useLive(process: string): Live {
     const stale = new Set<string>();
     const heads = new Map<string, SectionEvent>();
     const firstVerdicts = new Map<string, JobMention>();
-    const heard = { datasets: new Map<string, number>(), jobs: new Map<string, number>() };
-    let hasNews = false;
+    const lastEventTimes = { datasets: new Map<string, number>(), jobs: new Map<string, number>() };
+    let hasChanges = false;
 
-    const noteVerdict = (job: string, created_at: string) => {
-      heard.jobs.set(job, Date.now());
+    const onVerdict = (job: string, created_at: string) => {
+      lastEventTimes.jobs.set(job, Date.now());
       if (!firstVerdicts.has(job)) firstVerdicts.set(job, { job, created_at });
     };
-    const noteSection = (head: SectionEvent) => {
+    const onSection = (head: SectionEvent) => {
       const before = heads.get(head.dataset)?.last;
       if (!before) stale.add("datasets");
       if (before?.layer !== head.last.layer || before.part !== head.last.part) {
-        stale.add("layers").add("recordings").add("parts");
+        for (const key of ["layers", "recordings", "parts"]) stale.add(key);
       }
       heads.set(head.dataset, head);
-      heard.datasets.set(head.dataset, Date.now());
+      lastEventTimes.datasets.set(head.dataset, Date.now());
     };
-    const note = ({ kind, data, created_at }: Event) => {
-      STALE[kind].forEach((key) => stale.add(key));
-      hasNews = true;
-      if (kind === "verdict" && !data.trial) noteVerdict(data.job ?? "", created_at);
-      if (kind === "section") noteSection(data);
+    const onEvent = ({ kind, data, created_at }: Event) => {
+      STALE_QUERIES[kind].forEach((key) => stale.add(key));
+      hasChanges = true;
+      if (kind === "verdict" && !data.trial) onVerdict(data.job ?? "", created_at);
+      if (kind === "section") onSection(data);
     };
     const onConnection = (connection: Connection) => {
       if (connection === "open") {
-        // Whatever happened before the stream opened is in no event.
-        for (const key of Object.values(STALE).flat()) stale.add(key);
+        // Events from before the stream opened were missed.
+        for (const key of Object.values(STALE_QUERIES).flat()) stale.add(key);
       }
       setLive((old) => ({ ...old, connection }));
     };
     const tick = () => {
       for (const key of stale) {
-        // A slow answer is waited for, and asked for again afterwards.
-        if (cache.isFetching({ queryKey: [key] })) continue;
+        // Let a request in flight finish. Its key stays stale, so a later tick fetches it again.
+        if (queryClient.isFetching({ queryKey: [key] })) continue;
         stale.delete(key);
-        void cache.invalidateQueries({ queryKey: [key] });
+        void queryClient.invalidateQueries({ queryKey: [key] });
       }
-      for (const times of Object.values(heard)) {
-        for (const [name, at] of times) if (Date.now() - at > QUIET_MS) hasNews = times.delete(name);
+      for (const times of Object.values(lastEventTimes)) {
+        for (const [name, time] of times) {
+          if (Date.now() - time <= QUIET_MS) continue;
+          times.delete(name);
+          hasChanges = true;
+        }
       }
-      if (!hasNews) return;
-      hasNews = false;
-      const running = { datasets: [...heard.datasets.keys()], jobs: [...heard.jobs.keys()] };
+      if (!hasChanges) return;
+      hasChanges = false;
+      const running = {
+        datasets: [...lastEventTimes.datasets.keys()],
+        jobs: [...lastEventTimes.jobs.keys()],
+      };
       setLive((old) => ({
         ...old,
         heads: new Map(heads),
@@ -93,7 +102,7 @@ export function useLive(process: string): Live {
       }));
     };
 
-    const stop = follow(process, note, onConnection);
+    const stop = subscribeToEvents(process, onEvent, onConnection);
     const timer = setInterval(tick, TICK_MS);
     return () => {
       stop();

@@ -1,43 +1,47 @@
+/** The model registry: models, their versions and their aliases. */
 import { useMutation, useQuery } from "@tanstack/react-query";
-import { api, body, everyPage, raw } from "../api/client";
-import type { Kind, ModelVersion, Schemas } from "../api/types";
-import { cache, MOST, NO_REFETCH, SLOW_POLL_MS, usePaged } from "./cache";
+import { api, binaryBody, fetchAllPages, unwrap } from "../api/client";
+import type { ModelKind, ModelVersion, Schemas } from "../api/types";
+import { MAX_PAGE_SIZE, NO_REFETCH, queryClient, SLOW_POLL_MS, usePaged } from "./cache";
 
 /** A process's models, and those that belong to none because the MLflow client made them. */
 export const useModels = (process: string, pollMs = SLOW_POLL_MS) =>
   useQuery({
     queryKey: ["models"],
     queryFn: () =>
-      everyPage((cursor) => body(api.GET("/api/v1/models", { params: { query: { cursor, limit: MOST } } }))),
+      fetchAllPages((cursor) =>
+        unwrap(api.GET("/api/v1/models", { params: { query: { cursor, limit: MAX_PAGE_SIZE } } })),
+      ),
     select: (models) => models.filter((model) => (model.process ?? process) === process),
     refetchInterval: pollMs,
   });
 
-export const modelName = (process: string, kind: Kind) =>
+/** The name under which the service registers a process's model of one kind. */
+export const modelName = (process: string, kind: ModelKind) =>
   process === "default" ? kind : `${process}-${kind}`;
 
 export const useModel = (model: string) =>
   useQuery({
     queryKey: ["models", model],
-    queryFn: () => body(api.GET("/api/v1/models/{model}", { params: { path: { model } } })),
+    queryFn: () => unwrap(api.GET("/api/v1/models/{model}", { params: { path: { model } } })),
   });
 
 export const useVersions = (model: string) =>
   usePaged(["versions", model], (cursor) =>
-    body(api.GET("/api/v1/models/{model}/versions", { params: { path: { model }, query: { cursor } } })),
+    unwrap(api.GET("/api/v1/models/{model}/versions", { params: { path: { model }, query: { cursor } } })),
   );
 
 export const useVersion = (model: string, version: number) =>
   useQuery({
     queryKey: ["version", model, version],
     queryFn: () =>
-      body(api.GET("/api/v1/models/{model}/versions/{version}", { params: { path: { model, version } } })),
+      unwrap(api.GET("/api/v1/models/{model}/versions/{version}", { params: { path: { model, version } } })),
   });
 
 export const useSetAlias = (model: string) =>
   useMutation({
     mutationFn: ({ alias, ...promotion }: Schemas["Promotion"] & { alias: string }) =>
-      body(
+      unwrap(
         api.PUT("/api/v1/models/{model}/aliases/{alias}", {
           params: { path: { model, alias } },
           body: promotion,
@@ -48,33 +52,35 @@ export const useSetAlias = (model: string) =>
 export const useRemoveAlias = (model: string, alias: string) =>
   useMutation({
     mutationFn: () =>
-      body(api.DELETE("/api/v1/models/{model}/aliases/{alias}", { params: { path: { model, alias } } })),
+      unwrap(api.DELETE("/api/v1/models/{model}/aliases/{alias}", { params: { path: { model, alias } } })),
   });
 
 export const useRegisterRun = (model: string, run_id: string) =>
   useMutation({
     mutationFn: () =>
-      body(api.POST("/api/v1/models/{model}/versions", { params: { path: { model } }, body: { run_id } })),
+      unwrap(api.POST("/api/v1/models/{model}/versions", { params: { path: { model } }, body: { run_id } })),
   });
 
 export const useUploadVersion = () =>
   useMutation({
     mutationFn: ({ model, file }: { model: string; file: File }) =>
-      body(api.POST("/api/v1/models/{model}/files", { params: { path: { model } }, ...raw(file) })),
+      unwrap(api.POST("/api/v1/models/{model}/files", { params: { path: { model } }, ...binaryBody(file) })),
   });
 
 export const useDeleteVersion = ({ model, version }: ModelVersion) =>
   useMutation({
     ...NO_REFETCH,
     mutationFn: () =>
-      body(api.DELETE("/api/v1/models/{model}/versions/{version}", { params: { path: { model, version } } })),
-    onSuccess: () => cache.invalidateQueries({ queryKey: ["versions", model] }),
+      unwrap(
+        api.DELETE("/api/v1/models/{model}/versions/{version}", { params: { path: { model, version } } }),
+      ),
+    onSuccess: () => queryClient.invalidateQueries({ queryKey: ["versions", model] }),
   });
 
 export const useEvaluate = (process: string, { model, version }: ModelVersion) =>
   useMutation({
     mutationFn: (dataset: string) => {
       const params = { path: { dataset }, query: { process, model: `${model}/${version}` } };
-      return body(api.POST("/api/v1/datasets/{dataset}/evaluations", { params }));
+      return unwrap(api.POST("/api/v1/datasets/{dataset}/evaluations", { params }));
     },
   });

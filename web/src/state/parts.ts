@@ -1,6 +1,6 @@
 /** Printed parts and their results. */
 import { useMutation } from "@tanstack/react-query";
-import { api, body } from "../api/client";
+import { api, unwrap } from "../api/client";
 import type { Query, Schemas } from "../api/types";
 import { SLOW_POLL_MS, usePaged } from "./cache";
 
@@ -10,6 +10,7 @@ export interface PartRef {
   part: string;
 }
 
+/** The path and query parameters of a request about a part. */
 export const partParams = ({ process, job, part }: PartRef) => ({
   path: { part },
   query: { process, job: job ?? undefined },
@@ -18,7 +19,7 @@ export const partParams = ({ process, job, part }: PartRef) => ({
 export const useParts = (filter: Query<"/api/v1/parts">) =>
   usePaged(
     ["parts", filter],
-    (cursor) => body(api.GET("/api/v1/parts", { params: { query: { ...filter, cursor } } })),
+    (cursor) => unwrap(api.GET("/api/v1/parts", { params: { query: { ...filter, cursor } } })),
     { pollMs: () => SLOW_POLL_MS },
   );
 
@@ -31,5 +32,5 @@ export function useJobNames(process: string, search: string | undefined): string
 export const useClosePart = (ref: PartRef) =>
   useMutation({
     mutationFn: (declaration: Schemas["PartDeclaration"]) =>
-      body(api.POST("/api/v1/parts/{part}/close", { params: partParams(ref), body: declaration })),
+      unwrap(api.POST("/api/v1/parts/{part}/close", { params: partParams(ref), body: declaration })),
   });

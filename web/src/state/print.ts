@@ -3,8 +3,9 @@ import { useCallback, useEffect, useRef, useState } from "react";
 import { flushSync } from "react-dom";
 
 /**
- * `reloadAndPrint` prints only if the reload succeeds, and Ctrl-P does the same. The browser's menu cannot be made
- * to wait, so `isReloaded` says which of the two is printing.
+ * `reloadAndPrint` reloads the data and prints if that succeeds. Ctrl-P does the same. Printing from the
+ * browser's menu cannot be delayed for a reload, so `isReloaded` is true only during a print of reloaded
+ * data.
  */
 export function usePrint(reload: () => Promise<{ isSuccess: boolean }>) {
   const [isReloaded, setReloaded] = useState(false);

@@ -1,13 +1,16 @@
+/** Processes and their settings. */
 import { useMutation, useQuery } from "@tanstack/react-query";
-import { api, body, everyPage } from "../api/client";
+import { api, fetchAllPages, unwrap } from "../api/client";
 import type { Schemas } from "../api/types";
 import { landingProcess } from "../logic/demo";
-import { cache, MOST, NO_REFETCH } from "./cache";
+import { MAX_PAGE_SIZE, NO_REFETCH, queryClient } from "./cache";
 
 const processes = {
   queryKey: ["processes"],
   queryFn: () =>
-    everyPage((cursor) => body(api.GET("/api/v1/processes", { params: { query: { cursor, limit: MOST } } }))),
+    fetchAllPages((cursor) =>
+      unwrap(api.GET("/api/v1/processes", { params: { query: { cursor, limit: MAX_PAGE_SIZE } } })),
+    ),
 };
 
 export const useProcesses = () => useQuery(processes);
@@ -21,8 +24,8 @@ export const useLandingProcess = () =>
     gcTime: 0,
     queryFn: async () => {
       const [all, datasets] = await Promise.all([
-        cache.fetchQuery(processes),
-        body(api.GET("/api/v1/datasets")),
+        queryClient.fetchQuery(processes),
+        unwrap(api.GET("/api/v1/datasets")),
       ]);
       return landingProcess(
         all.map(({ name }) => name),
@@ -34,27 +37,27 @@ export const useLandingProcess = () =>
 export const useCreateProcess = () =>
   useMutation({
     mutationFn: (name: string) =>
-      body(api.PUT("/api/v1/processes/{name}", { params: { path: { name } }, body: {} })),
+      unwrap(api.PUT("/api/v1/processes/{name}", { params: { path: { name } }, body: {} })),
   });
 
 export const useChangeProcess = (name: string) =>
   useMutation({
     ...NO_REFETCH,
     mutationFn: (change: Schemas["ProcessSettings"]) =>
-      body(api.PATCH("/api/v1/processes/{name}", { params: { path: { name } }, body: change })),
+      unwrap(api.PATCH("/api/v1/processes/{name}", { params: { path: { name } }, body: change })),
     // The form shows the stored settings again as soon as this ends.
-    onSuccess: () => cache.invalidateQueries({ queryKey: processes.queryKey }),
+    onSuccess: () => queryClient.invalidateQueries({ queryKey: processes.queryKey }),
   });
 
 export const useDeleteProcess = (name: string) =>
   useMutation({
     mutationFn: (query: { force: boolean }) =>
-      body(api.DELETE("/api/v1/processes/{name}", { params: { path: { name }, query } })),
+      unwrap(api.DELETE("/api/v1/processes/{name}", { params: { path: { name }, query } })),
   });
 
 export const useRemoveDemo = () =>
   useMutation({
     ...NO_REFETCH,
-    mutationFn: () => body(api.DELETE("/api/v1/demo")),
-    onSuccess: () => cache.invalidateQueries({ queryKey: processes.queryKey }),
+    mutationFn: () => unwrap(api.DELETE("/api/v1/demo")),
+    onSuccess: () => queryClient.invalidateQueries({ queryKey: processes.queryKey }),
   });

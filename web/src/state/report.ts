@@ -1,46 +1,46 @@
 /** A part's quality report, kept current by the event stream. */
 import { useQuery } from "@tanstack/react-query";
 import { useEffect, useState } from "react";
-import { api, body, everyPage } from "../api/client";
-import { type Connection, follow } from "../api/events";
+import { api, fetchAllPages, unwrap } from "../api/client";
+import { type Connection, subscribeToEvents } from "../api/events";
 import { concernsPart } from "../logic/report";
-import { MOST } from "./cache";
-import { type PartRef, partParams } from "./parts";
+import { MAX_PAGE_SIZE } from "./cache";
+import { partParams, type PartRef } from "./parts";
 import { getPartFindings } from "./review";
 
-/** Events are gathered for so long before the report is loaded again. */
-const GATHER_MS = 1000;
+/** Events are collected for this long before the report is loaded again. */
+const RELOAD_DELAY_MS = 1000;
 /** For the changes of an open part that have no event, such as a CT result. */
 const REPORT_POLL_MS = 30_000;
-/** An OK result is confirmed so often, and doubted if that takes as long again. */
+/** How often an OK result is confirmed with the service, and the timeout of that request. */
 const CONFIRM_MS = 3000;
 
 /** The filter for a part's own rows. An empty job means "without a job", and none at all would mean "any". */
-export const ownRows = ({ process, job, part }: PartRef) => ({ process, job: job ?? "", part });
+export const partFilter = ({ process, job, part }: PartRef) => ({ process, job: job ?? "", part });
 
 async function getReport(ref: PartRef) {
-  const query = { ...ownRows(ref), limit: MOST };
+  const query = { ...partFilter(ref), limit: MAX_PAGE_SIZE };
   const [verdicts, layers, findings] = await Promise.all([
-    everyPage((cursor) =>
-      body(api.GET("/api/v1/porosity/predictions", { params: { query: { ...query, cursor } } })),
+    fetchAllPages((cursor) =>
+      unwrap(api.GET("/api/v1/porosity/predictions", { params: { query: { ...query, cursor } } })),
     ),
-    body(api.GET("/api/v1/parts/{part}/layers", { params: partParams(ref) })),
+    unwrap(api.GET("/api/v1/parts/{part}/layers", { params: partParams(ref) })),
     getPartFindings(ref),
   ]);
   // The result is read last, so that it is never older than its evidence.
-  const result = await body(api.GET("/api/v1/parts/{part}", { params: partParams(ref) }));
-  return { result, verdicts: verdicts.reverse(), layers, findings, at: new Date().toISOString() };
+  const result = await unwrap(api.GET("/api/v1/parts/{part}", { params: partParams(ref) }));
+  return { result, verdicts: verdicts.reverse(), layers, findings, loadedAt: new Date().toISOString() };
 }
 
-export type Report = Awaited<ReturnType<typeof getReport>>;
+export type PartReportData = Awaited<ReturnType<typeof getReport>>;
 
-/** Whether the service still gives a part as OK. No event tells of a deleted process, or of a server that hangs. */
+/** Polls whether a part is still OK, because a deleted process or a hanging server sends no event. */
 function useIsStillOk(ref: PartRef, wasOk: boolean): boolean {
   const { data, isError } = useQuery({
     queryKey: ["part-result", ref],
     queryFn: () => {
       const signal = AbortSignal.timeout(CONFIRM_MS);
-      return body(api.GET("/api/v1/parts/{part}", { params: partParams(ref), signal }));
+      return unwrap(api.GET("/api/v1/parts/{part}", { params: partParams(ref), signal }));
     },
     enabled: wasOk,
     refetchInterval: CONFIRM_MS,
@@ -50,6 +50,7 @@ function useIsStillOk(ref: PartRef, wasOk: boolean): boolean {
   return !isError && data?.evaluation === "OK";
 }
 
+/** A part's report. `isDoubtfulOk` is true while it shows an OK that may be out of date. */
 export function usePartReport(ref: PartRef) {
   const query = useQuery({
     queryKey: ["part-report", ref],
@@ -65,14 +66,14 @@ export function usePartReport(ref: PartRef) {
   const { id, job, closed_at } = data?.result ?? {};
   useEffect(() => {
     if (id === undefined) return;
-    return follow(
+    return subscribeToEvents(
       process,
       (event) => {
         if (concernsPart(event, { id, job, closed_at })) setBehind(true);
       },
       (connection) => {
         setConnection(connection);
-        // Whatever happened before the stream opened is in no event.
+        // Events from before the stream opened were missed.
         if (connection === "open") setBehind(true);
       },
     );
@@ -83,7 +84,7 @@ export function usePartReport(ref: PartRef) {
     const timer = setTimeout(() => {
       void refetch();
       setBehind(false);
-    }, GATHER_MS);
+    }, RELOAD_DELAY_MS);
     return () => clearTimeout(timer);
   }, [isBehind, isFetching, refetch]);
 

@@ -1,6 +1,6 @@
-/** Dispositions and CT results. Each is made on the state that the reviewer saw, and refused on any other. */
+/** Dispositions and CT results. Each carries the revision that the reviewer saw (optimistic locking). */
 import { useMutation, useQuery } from "@tanstack/react-query";
-import { api, body, byId, everyPage } from "../api/client";
+import { api, byId, fetchAllPages, unwrap } from "../api/client";
 import { hasCode } from "../api/error";
 import type { Query, Ruling, Schemas, Verdict } from "../api/types";
 import type { LabelChange } from "../logic/labels";
@@ -9,33 +9,33 @@ import {
   historyOf,
   isEmissionFinding,
   type Reviewable,
-  type Subject,
+  type ReviewSubject,
   subjectsOf,
 } from "../logic/review";
-import { cache, SLOW_POLL_MS, usePaged } from "./cache";
+import { queryClient, SLOW_POLL_MS, usePaged } from "./cache";
 import type { PartRef } from "./parts";
 import { getVerdict } from "./verdicts";
 
 type FindingFilter = Query<"/api/v1/findings">;
 
-/** A page has all findings of so many parts. */
-const PARTS_IN_A_PAGE = 25;
+/** The page size of findings counts parts: a page has all findings of this many. */
+const PARTS_PER_PAGE = 25;
 
 const findingsPage = (filter: FindingFilter, cursor: string | undefined) =>
-  body(api.GET("/api/v1/findings", { params: { query: { ...filter, cursor, limit: PARTS_IN_A_PAGE } } }));
+  unwrap(api.GET("/api/v1/findings", { params: { query: { ...filter, cursor, limit: PARTS_PER_PAGE } } }));
 
 export const getPartFindings = ({ process, job, part }: PartRef) =>
-  everyPage((cursor) => findingsPage({ process, job: job ?? "", part }, cursor));
+  fetchAllPages((cursor) => findingsPage({ process, job: job ?? "", part }, cursor));
 
 export const useFindings = (filter: FindingFilter) =>
   usePaged(["findings", filter], (cursor) => findingsPage(filter, cursor), { pollMs: () => SLOW_POLL_MS });
 
 async function getHistory(finding: Schemas["Finding"]) {
-  if ("alarm" in finding) return body(api.GET("/api/v1/alarms/{id}/dispositions", byId(finding.alarm)));
-  if ("layer" in finding) return body(api.GET("/api/v1/layers/{id}/dispositions", byId(finding.layer)));
+  if ("alarm" in finding) return unwrap(api.GET("/api/v1/alarms/{id}/dispositions", byId(finding.alarm)));
+  if ("layer" in finding) return unwrap(api.GET("/api/v1/layers/{id}/dispositions", byId(finding.layer)));
   const [ctResults, dispositions] = await Promise.all([
-    body(api.GET("/api/v1/porosity/predictions/{id}/ct-results", byId(finding.verdict))),
-    body(api.GET("/api/v1/porosity/predictions/{id}/dispositions", byId(finding.verdict))),
+    unwrap(api.GET("/api/v1/porosity/predictions/{id}/ct-results", byId(finding.verdict))),
+    unwrap(api.GET("/api/v1/porosity/predictions/{id}/dispositions", byId(finding.verdict))),
   ]);
   return historyOf(ctResults, dispositions);
 }
@@ -70,21 +70,24 @@ export function useChangesSince(items: Reviewable[]) {
 }
 
 async function refetchIfStale(error: Error) {
-  if (hasCode(error, "stale")) await cache.invalidateQueries();
+  if (hasCode(error, "stale")) await queryClient.invalidateQueries();
 }
 
-function dispose(subjects: Subject[], ruling: Ruling) {
+function recordDisposition(subjects: ReviewSubject[], ruling: Ruling) {
   const findings = subjects.map(({ finding, revision }) => ({ finding, revision }));
-  return body(api.POST("/api/v1/dispositions", { body: { ...ruling, findings } }));
+  return unwrap(api.POST("/api/v1/dispositions", { body: { ...ruling, findings } }));
 }
 
 /** Decides all of `subjects`, or none. */
-export const useDispose = (subjects: Subject[]) =>
-  useMutation({ mutationFn: (ruling: Ruling) => dispose(subjects, ruling), onError: refetchIfStale });
+export const useRecordDisposition = (subjects: ReviewSubject[]) =>
+  useMutation({
+    mutationFn: (ruling: Ruling) => recordDisposition(subjects, ruling),
+    onError: refetchIfStale,
+  });
 
 function saveCtResult(seen: Verdict, change: LabelChange): Promise<Verdict> {
   const request = { ...byId(seen.id), body: { ...change, revision: seen.revision } };
-  return body(api.PUT("/api/v1/porosity/predictions/{id}/label", request));
+  return unwrap(api.PUT("/api/v1/porosity/predictions/{id}/label", request));
 }
 
 /** Saves a CT result, a disposition or both, and answers with the verdict as it then is. */
@@ -95,14 +98,14 @@ export const useReviewVerdict = (seen: Verdict, onCtSaved: (verdict: Verdict) =>
       let inspected = seen;
       if (ctResult) {
         inspected = await saveCtResult(seen, ctResult);
-        // It stands even if the disposition fails.
-        cache.setQueryData(["verdict", seen.id], inspected);
+        // The CT result stays saved even if the disposition fails.
+        queryClient.setQueryData(["verdict", seen.id], inspected);
         onCtSaved(inspected);
       }
       if (!ruling) return inspected;
-      await dispose(subjectsOf(inspected), ruling);
+      await recordDisposition(subjectsOf(inspected), ruling);
       return getVerdict(seen.id);
     },
-    onSuccess: (verdict) => cache.setQueryData(["verdict", verdict.id], verdict),
+    onSuccess: (verdict) => queryClient.setQueryData(["verdict", verdict.id], verdict),
     onError: refetchIfStale,
   });

@@ -1,8 +1,9 @@
+/** Training runs, their curves, experiments and presets. */
 import { queryOptions, skipToken, useMutation, useQuery } from "@tanstack/react-query";
-import { api, body, byId, everyPage } from "../api/client";
-import type { Kind, Query, Run, Schemas } from "../api/types";
+import { api, byId, fetchAllPages, unwrap } from "../api/client";
+import type { ModelKind, Query, Run, Schemas } from "../api/types";
 import { isActive } from "../logic/runs";
-import { IMMUTABLE, MOST, POLL_MS, SLOW_POLL_MS, usePaged } from "./cache";
+import { IMMUTABLE, MAX_PAGE_SIZE, POLL_MS, SLOW_POLL_MS, usePaged } from "./cache";
 
 export type RunSearch = Omit<Query<"/api/v1/runs">, "cursor">;
 
@@ -10,7 +11,7 @@ export type RunSearch = Omit<Query<"/api/v1/runs">, "cursor">;
 export const useRuns = (search: RunSearch, isEager = false) =>
   usePaged(
     ["runs", "search", search],
-    (cursor, signal) => body(api.GET("/api/v1/runs", { params: { query: { ...search, cursor } }, signal })),
+    (cursor, signal) => unwrap(api.GET("/api/v1/runs", { params: { query: { ...search, cursor } }, signal })),
     {
       keepsPrevious: true,
       pollMs: (runs) => (isEager || runs.some(({ status }) => isActive(status)) ? 2 * POLL_MS : SLOW_POLL_MS),
@@ -22,14 +23,14 @@ export const useRunGroups = (search: Omit<RunSearch, "order_by" | "limit">, by?:
   useQuery({
     queryKey: ["runs", "groups", search, by],
     queryFn: ({ signal }) =>
-      body(api.GET("/api/v1/runs/groups", { params: { query: { ...search, by } }, signal })),
+      unwrap(api.GET("/api/v1/runs/groups", { params: { query: { ...search, by } }, signal })),
     refetchInterval: SLOW_POLL_MS,
   });
 
 export const runQuery = (id: string | null | undefined) =>
   queryOptions({
     queryKey: ["runs", id],
-    queryFn: id ? () => body(api.GET("/api/v1/runs/{id}", byId(id))) : skipToken,
+    queryFn: id ? () => unwrap(api.GET("/api/v1/runs/{id}", byId(id))) : skipToken,
     refetchInterval: ({ state }) => isActive(state.data?.status) && POLL_MS,
   });
 
@@ -39,41 +40,41 @@ export const useExperiments = () =>
   useQuery({
     queryKey: ["experiments"],
     queryFn: () =>
-      everyPage((cursor) =>
-        body(api.GET("/api/v1/experiments", { params: { query: { cursor, limit: MOST } } })),
+      fetchAllPages((cursor) =>
+        unwrap(api.GET("/api/v1/experiments", { params: { query: { cursor, limit: MAX_PAGE_SIZE } } })),
       ),
   });
 
-/** The service thins a long history, and keeps its extremes. */
+/** One metric's history. The service downsamples a long one, and keeps its extremes. */
 export const curveQuery = ({ id, status }: Run, key: string) =>
   queryOptions({
     // With the status in the key, the last points are fetched once more when the run ends.
     queryKey: ["curves", id, key, status],
-    queryFn: () => body(api.GET("/api/v1/runs/{id}/curve", { params: { path: { id }, query: { key } } })),
+    queryFn: () => unwrap(api.GET("/api/v1/runs/{id}/curve", { params: { path: { id }, query: { key } } })),
     refetchInterval: isActive(status) && POLL_MS,
   });
 
-export const usePreset = (kind: Kind, preset: string) =>
+export const usePreset = (kind: ModelKind, preset: string) =>
   useQuery({
     ...IMMUTABLE,
     queryKey: ["presets", kind, preset],
-    queryFn: () => body(api.GET("/api/v1/presets/{kind}/{preset}", { params: { path: { kind, preset } } })),
+    queryFn: () => unwrap(api.GET("/api/v1/presets/{kind}/{preset}", { params: { path: { kind, preset } } })),
   });
 
 export const useStartRun = (process: string) =>
   useMutation({
     mutationFn: (request: Schemas["RunRequest"]) =>
-      body(api.POST("/api/v1/runs", { params: { query: { process } }, body: request })),
+      unwrap(api.POST("/api/v1/runs", { params: { query: { process } }, body: request })),
   });
 
 export const useChangeRun = (id: string) =>
   useMutation({
     mutationFn: (change: Schemas["RunChange"]) =>
-      body(api.PATCH("/api/v1/runs/{id}", { ...byId(id), body: change })),
+      unwrap(api.PATCH("/api/v1/runs/{id}", { ...byId(id), body: change })),
   });
 
 export const useCancelRun = (id: string) =>
-  useMutation({ mutationFn: () => body(api.POST("/api/v1/runs/{id}/cancel", byId(id))) });
+  useMutation({ mutationFn: () => unwrap(api.POST("/api/v1/runs/{id}/cancel", byId(id))) });
 
 export const useDeleteRun = (id: string) =>
-  useMutation({ mutationFn: () => body(api.DELETE("/api/v1/runs/{id}", byId(id))) });
+  useMutation({ mutationFn: () => unwrap(api.DELETE("/api/v1/runs/{id}", byId(id))) });

@@ -1,16 +1,16 @@
 /** The runs page's filters, order, columns, grouping and selection, as its URL holds them. */
 import { useMemo, useState } from "react";
 import type { Run } from "../api/types";
-import { fieldsOf, headlineMetrics } from "../logic/runs";
+import { fieldsOf, headlineMetrics, MODEL_KINDS } from "../logic/runs";
 import { allOf, contains, equals, orderBy } from "../logic/search";
 import type { Paged } from "./cache";
 import { useRunGroups, useRuns } from "./runs";
-import { useProcess, useView } from "./view";
+import { useProcess, useViewState } from "./view";
 
-/** A group's value as the URL spells it, where no value at all must differ from the empty one. */
+/** Encodes a group's value for the URL, as JSON, so that a missing value differs from the empty text. */
 export const groupKey = (value: string | null | undefined) => JSON.stringify(value ?? null);
 
-/** The API lists no keys, so the choices are those of the runs seen so far. */
+/** The fields of all runs seen so far. The API has no list of them. */
 function useFields({ data }: Paged<Run>) {
   const [seen, setSeen] = useState<string[]>([]);
   const fields = useMemo(() => [...new Set([...seen, ...fieldsOf(data ?? [])])], [seen, data]);
@@ -18,24 +18,30 @@ function useFields({ data }: Paged<Run>) {
   return fields;
 }
 
-/** Those of a search's first answer, so that no column moves while the user sorts or scrolls. */
+/**
+ * The default metric columns. They are fixed by a search's first page, so that sorting or scrolling moves
+ * none.
+ */
 function useHeadlines({ data = [], isPlaceholderData }: Paged<Run>, search: string) {
-  const [held, setHeld] = useState<{ search?: string; fields: string[] }>({ fields: [] });
-  if (held.search !== search && !isPlaceholderData) {
+  const [fixed, setFixed] = useState<{ search?: string; fields: string[] }>({ fields: [] });
+  if (fixed.search !== search && !isPlaceholderData) {
     const fields = headlineMetrics(data).map((key) => `metrics.${key}`);
-    if (fields.length > 0) setHeld({ search, fields });
+    if (fields.length > 0) setFixed({ search, fields });
   }
-  return held.fields;
+  return fixed.fields;
 }
 
 export function useRunsView() {
-  const [view, process] = [useView(), useProcess()];
-  const [name, status, group] = [view.text("name"), view.text("status"), view.text("group")];
+  const view = useViewState();
+  const process = useProcess();
+  const name = view.text("name");
+  const status = view.text("status");
+  const group = view.text("group");
   const sort = view.text("sort");
   const search = {
     // Runs of the MLflow client have no process, so the table starts out with all.
     process: view.text("scope") === "process" ? process : undefined,
-    kind: view.choice("kind", ["porosity", "emission"]),
+    kind: view.choice("kind", MODEL_KINDS),
     experiment_id: view.number("experiment"),
     study_id: view.text("study"),
     filter: allOf(
@@ -51,12 +57,14 @@ export function useRunsView() {
   const runs = useRuns({ ...search, filter, order_by: sort && orderBy(sort) });
   const listKey = JSON.stringify([search, sort, group]);
   const headlines = useHeadlines(runs, JSON.stringify(search));
-  const sorted = sort && !/^-?name$/.test(sort) ? [sort.replace(/^-/, "")] : [];
+  const sortField = sort?.replace(/^-/, "");
+  // The name is always the first column.
+  const sorted = sortField !== undefined && sortField !== "name" ? [sortField] : [];
+  const defaultColumns = [...new Set(["status", "process", "start_time", ...headlines, ...sorted])];
+  const fields = useFields(runs);
   return {
-    fields: useFields(runs),
-    columns: view.list("column") ?? [
-      ...new Set(["status", "process", "start_time", ...headlines, ...sorted]),
-    ],
+    fields,
+    columns: view.list("column") ?? defaultColumns,
     runs,
     groups,
     group,

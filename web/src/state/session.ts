@@ -1,29 +1,34 @@
+/** Who is signed in, and what they may do. */
 import { useMutation, useQuery } from "@tanstack/react-query";
-import { api, body } from "../api/client";
+import { api, unwrap } from "../api/client";
 import { hasPermission, type Permission } from "../logic/roles";
-import { cache, NO_REFETCH } from "./cache";
+import { NO_REFETCH, queryClient } from "./cache";
 
 export const useSession = () =>
-  useQuery({ queryKey: ["session"], queryFn: () => body(api.GET("/api/v1/session")), refetchOnMount: false });
+  useQuery({
+    queryKey: ["session"],
+    queryFn: () => unwrap(api.GET("/api/v1/session")),
+    refetchOnMount: false,
+  });
 
-/** True if no permission is needed. */
-export function useMay(permission: Permission | undefined): boolean {
+/** Whether the user has a permission. True if none is needed. */
+export function useHasPermission(permission: Permission | undefined): boolean {
   const caller = useSession().data?.caller;
   if (!permission) return true;
   return !!caller && hasPermission(caller.role, permission);
 }
 
-export const signIn = (key: string) => body(api.POST("/api/v1/session", { body: { key } }));
+export const signIn = (key: string) => unwrap(api.POST("/api/v1/session", { body: { key } }));
 
 export const useSignIn = () => useMutation({ mutationFn: signIn, gcTime: 0 });
 
 export const useSignOut = () =>
   useMutation({
     ...NO_REFETCH,
-    mutationFn: () => body(api.DELETE("/api/v1/session")),
+    mutationFn: () => unwrap(api.DELETE("/api/v1/session")),
     onSuccess: async () => {
-      await cache.invalidateQueries({ queryKey: ["session"] });
+      await queryClient.invalidateQueries({ queryKey: ["session"] });
       // The next person at this browser may not be allowed to see what this one has loaded.
-      cache.removeQueries({ predicate: ({ queryKey }) => queryKey[0] !== "session" });
+      queryClient.removeQueries({ predicate: ({ queryKey }) => queryKey[0] !== "session" });
     },
   });

@@ -1,45 +1,62 @@
+/** The light or dark theme: the user's choice, or else the system's. Printing is always light. */
 import { useSyncExternalStore } from "react";
 import { flushSync } from "react-dom";
 import { PALETTES, type Theme } from "../logic/colour";
 
-const KEY = "meltwatch.theme";
-const system = matchMedia("(prefers-color-scheme: dark)");
+const STORAGE_KEY = "meltwatch.theme";
+const prefersDark = matchMedia("(prefers-color-scheme: dark)");
 const listeners = new Set<() => void>();
 let isPrinting = false;
-let chosen = stored();
+let chosen = loadChoice();
 let current: Theme = "light";
 
-/** A browser may forbid storage, and then a choice lasts as long as the page. */
-function stored(theme?: Theme): Theme | undefined {
+function loadChoice(): Theme | undefined {
   try {
-    if (theme) localStorage.setItem(KEY, theme);
-    return (["light", "dark"] as const).find((name) => name === localStorage.getItem(KEY));
+    const stored = localStorage.getItem(STORAGE_KEY);
+    return stored === "light" || stored === "dark" ? stored : undefined;
   } catch {
-    return theme;
+    // The browser forbids storage.
+    return undefined;
   }
 }
 
+function saveChoice(theme: Theme) {
+  try {
+    localStorage.setItem(STORAGE_KEY, theme);
+  } catch {
+    // The browser forbids storage, so the choice lasts only as long as the page.
+  }
+}
+
+function effectiveTheme(): Theme {
+  if (isPrinting) return "light";
+  if (chosen) return chosen;
+  // Read `matches` nowhere else: Chromium skips the change event of a media query that was read in the
+  // meantime.
+  return prefersDark.matches ? "dark" : "light";
+}
+
 function apply() {
-  // Only read here: Chromium skips the change event of a query that was asked in the meantime.
-  current = isPrinting ? "light" : (chosen ?? (system.matches ? "dark" : "light"));
+  current = effectiveTheme();
   document.documentElement.dataset.theme = current;
   listeners.forEach((listener) => listener());
 }
 
 export function chooseTheme(theme: Theme) {
-  chosen = stored(theme);
+  chosen = theme;
+  saveChoice(theme);
   apply();
 }
 
 export function followTheme() {
-  // Paper is white, and the canvases must be redrawn for it before the browser takes its copy.
+  // Paper is white, and the canvases must be redrawn for it before the browser lays out the pages.
   const printing = (starts: boolean) => () => {
     isPrinting = starts;
     flushSync(apply);
   };
   addEventListener("beforeprint", printing(true));
   addEventListener("afterprint", printing(false));
-  system.addEventListener("change", apply);
+  prefersDark.addEventListener("change", apply);
   apply();
 }
 

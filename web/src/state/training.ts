@@ -1,32 +1,39 @@
 /** What the forms for a run and for a study have in common: the data, the preset and the changes to it. */
 import { useState } from "react";
-import type { Dataset, Kind, Run } from "../api/types";
-import { changes, type Edits, editsFrom } from "../logic/settings";
+import type { Dataset, ModelKind, Run } from "../api/types";
+import { MODEL_KINDS } from "../logic/runs";
+import { type Edits, editsFrom, overridesOf } from "../logic/settings";
 import { usePreset } from "./runs";
-import { useView } from "./view";
+import { useViewState } from "./view";
 
 export const PRESETS = ["default", "paper"] as const;
 
-interface Start {
+interface TrainingStart {
   /** A run whose settings are taken over. */
   from?: Run;
   /** Fixed by a study's design. */
-  kind?: Kind;
+  kind?: ModelKind;
   preset?: (typeof PRESETS)[number];
 }
 
-export function useTraining(all: Dataset[], start: Start) {
-  const view = useView();
+/** The offered datasets that the URL names. If it names none and only one is offered, that one. */
+function chosenDatasets(offered: string[], named: string[] | undefined): string[] {
+  if (named) return named.filter((name) => offered.includes(name));
+  return offered.length === 1 ? offered : [];
+}
+
+export function useTraining(allDatasets: Dataset[], start: TrainingStart) {
+  const view = useViewState();
   const named = view.list("dataset");
   const kind =
     start.kind ??
-    view.choice("kind", ["porosity", "emission"]) ??
-    all.find(({ name }) => name === named?.[0])?.kind ??
-    all[0]?.kind ??
+    view.choice("kind", MODEL_KINDS) ??
+    allDatasets.find(({ name }) => name === named?.[0])?.kind ??
+    allDatasets[0]?.kind ??
     "porosity";
-  const offered = all.filter((dataset) => dataset.kind === kind);
+  const offered = allDatasets.filter((dataset) => dataset.kind === kind);
   const names = offered.map(({ name }) => name);
-  const datasets = named ? named.filter((name) => names.includes(name)) : names.length === 1 ? names : [];
+  const datasets = chosenDatasets(names, named);
 
   const presetName =
     start.preset ??
@@ -36,12 +43,18 @@ export function useTraining(all: Dataset[], start: Start) {
   const preset = usePreset(kind, presetName);
   // Edits belong to the preset that they were made to.
   const scope = `${kind}/${presetName}`;
-  const [made, setMade] = useState({ scope, edits: editsFrom(start.from?.params ?? {}) });
-  const edits = made.scope === scope ? made.edits : {};
-  const changed = changes(preset.data ?? {}, edits);
+  const [scopedEdits, setScopedEdits] = useState({ scope, edits: editsFrom(start.from?.params ?? {}) });
+  const edits = scopedEdits.scope === scope ? scopedEdits.edits : {};
+  const changed = overridesOf(preset.data ?? {}, edits);
   return {
-    ...{ kind, offered, datasets, presetName, preset, edits, changed },
-    setEdits: (edits: Edits) => setMade({ scope, edits }),
+    kind,
+    offered,
+    datasets,
+    presetName,
+    preset,
+    edits,
+    changed,
+    setEdits: (edits: Edits) => setScopedEdits({ scope, edits }),
     config: { ...changed, preset: presetName },
   };
 }

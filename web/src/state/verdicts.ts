@@ -1,5 +1,6 @@
+/** Porosity verdicts, their frames and their explanations. */
 import { useMutation, useQuery } from "@tanstack/react-query";
-import { api, body, byId, raw } from "../api/client";
+import { api, binaryBody, byId, unwrap } from "../api/client";
 import type { Query } from "../api/types";
 import { IMMUTABLE, SLOW_POLL_MS, usePaged } from "./cache";
 
@@ -10,13 +11,13 @@ export const useVerdicts = (filter: VerdictFilter) =>
   usePaged(
     ["verdicts", filter],
     (cursor, signal) =>
-      body(api.GET("/api/v1/porosity/predictions", { params: { query: { ...filter, cursor } }, signal })),
+      unwrap(api.GET("/api/v1/porosity/predictions", { params: { query: { ...filter, cursor } }, signal })),
     { pollMs: () => SLOW_POLL_MS },
   );
 
-export const getVerdict = (id: string) => body(api.GET("/api/v1/porosity/predictions/{id}", byId(id)));
+export const getVerdict = (id: string) => unwrap(api.GET("/api/v1/porosity/predictions/{id}", byId(id)));
 
-/** Not kept, so that a review never starts from an old revision. */
+/** Not cached, so that a review never starts from an old revision. */
 export const useVerdict = (id: string) =>
   useQuery({ queryKey: ["verdict", id], queryFn: () => getVerdict(id), gcTime: 0 });
 
@@ -25,7 +26,7 @@ export const useVerdictPixels = (id: string) =>
     ...IMMUTABLE,
     queryKey: ["pixels", id],
     queryFn: ({ signal }) =>
-      body(api.GET("/api/v1/porosity/predictions/{id}/pixels", { ...byId(id), signal })),
+      unwrap(api.GET("/api/v1/porosity/predictions/{id}/pixels", { ...byId(id), signal })),
   });
 
 export const useExplanation = (id: string, enabled: boolean) =>
@@ -34,7 +35,7 @@ export const useExplanation = (id: string, enabled: boolean) =>
     enabled,
     queryKey: ["explanation", id],
     queryFn: ({ signal }) =>
-      body(api.GET("/api/v1/porosity/predictions/{id}/explanation", { ...byId(id), signal })),
+      unwrap(api.GET("/api/v1/porosity/predictions/{id}/explanation", { ...byId(id), signal })),
   });
 
 export const useTryFrame = () =>
@@ -42,6 +43,6 @@ export const useTryFrame = () =>
     mutationFn: ({ file, ...choice }: { file: File; process?: string; model: string }) => {
       // Only a kept frame can be explained.
       const query = { ...choice, name: file.name, keep: true, trial: true };
-      return body(api.POST("/api/v1/porosity/predictions", { params: { query }, ...raw(file) }));
+      return unwrap(api.POST("/api/v1/porosity/predictions", { params: { query }, ...binaryBody(file) }));
     },
   });

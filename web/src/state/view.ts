@@ -1,16 +1,17 @@
 /** View state lives in the URL, so that every view can be shared. */
-import { useCallback, useEffect, useMemo, useRef, useState } from "react";
+import { useCallback, useMemo } from "react";
 import { useLocation, useNavigate } from "react-router";
-import { address, changed, type ViewChange } from "../logic/address";
+import { address, type ViewChange, withQueryChanges } from "../logic/address";
 
-export function useView() {
+/** Reads and changes the URL's query parameters. `set` replaces the history entry, unless `push` is given. */
+export function useViewState() {
   const { search } = useLocation();
   const navigate = useNavigate();
   const set = useCallback(
     (change: ViewChange, { push = false } = {}) => {
       // Two changes can come before the next render, so each starts from the address as it is now.
       const now = window.location.hash.split("?")[1] ?? "";
-      void navigate({ search: changed(now, change) }, { replace: !push });
+      void navigate({ search: withQueryChanges(now, change) }, { replace: !push });
     },
     [navigate],
   );
@@ -20,44 +21,35 @@ export function useView() {
     return {
       set,
       text,
-      /** Undefined if the key is absent. A lone empty value spells the empty list. */
+      /** Undefined if the key is absent. A single empty value means the empty list. */
       list: (key: string) => (query.has(key) ? query.getAll(key).filter(Boolean) : undefined),
-      number: (key: string) => (Number.isFinite(Number(text(key))) ? Number(text(key)) : undefined),
+      number: (key: string) => {
+        const value = Number(text(key));
+        return Number.isFinite(value) ? value : undefined;
+      },
       choice: <T extends string>(key: string, choices: readonly T[]) =>
         choices.find((choice) => choice === text(key)),
     };
   }, [search, set]);
 }
 
-/** A list for `set`, where none at all is to differ from the default. */
-export const explicit = (list: string[]) => (list.length ? list : [""]);
+/** Encodes a list for `set`, so that an empty list stays in the URL and does not mean the default. */
+export const explicitList = (list: string[]) => (list.length ? list : [""]);
 
-export const useProcess = () => useView().text("process") ?? "default";
+export const useProcess = () => useViewState().text("process") ?? "default";
 
-/** Addresses within the current process, unless the view names another. */
+/**
+ * Returns a function that builds addresses. They stay in the current process, unless `view` names another.
+ */
 export function useAddress() {
   const process = useProcess();
   return (path: readonly (string | number)[], view: ViewChange = {}) =>
     address(path, { ...view, process: view.process ?? process });
 }
 
-export function useGo() {
-  const [navigate, to] = [useNavigate(), useAddress()];
+/** Returns a function that navigates to such an address. */
+export function useGoTo() {
+  const navigate = useNavigate();
+  const to = useAddress();
   return (...place: Parameters<typeof to>) => void navigate(to(...place));
-}
-
-/** Follows a control at once and the URL after a pause: browsers limit how often the history may change. */
-export function useDraft<T>(value: T, commit: (value: T) => void, delayMs: number) {
-  const [draft, setDraft] = useState<{ value: T }>();
-  const timer = useRef<number>(undefined);
-  useEffect(() => () => clearTimeout(timer.current), []);
-  const change = (next: T) => {
-    setDraft({ value: next });
-    clearTimeout(timer.current);
-    timer.current = window.setTimeout(() => {
-      commit(next);
-      setDraft(undefined);
-    }, delayMs);
-  };
-  return [draft ? draft.value : value, change] as const;
 }

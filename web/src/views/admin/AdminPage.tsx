@@ -1,8 +1,8 @@
 import { useParams } from "react-router";
-import { useMay } from "../../state/session";
+import { useHasPermission } from "../../state/session";
 import { useAddress } from "../../state/view";
 import { PageHeader, Tabs } from "../ui/Page";
-import { Empty } from "../ui/States";
+import { EmptyState } from "../ui/States";
 import { Audit } from "./Audit";
 import { Keys } from "./Keys";
 import { ProcessSettings } from "./ProcessSettings";
@@ -16,7 +16,9 @@ const TABS = [
 ] as const;
 
 export function AdminPage() {
-  const [to, { tab }, isAdmin] = [useAddress(), useParams(), useMay("admin")];
+  const to = useAddress();
+  const { tab } = useParams();
+  const isAdmin = useHasPermission("admin");
   const current = TABS.find(({ path }) => path === tab) ?? TABS[0];
   return (
     <>
@@ -32,7 +34,7 @@ export function AdminPage() {
       {isAdmin || current.path === "process" ? (
         <current.View />
       ) : (
-        <Empty title="This needs an admin key">Sign out, and sign in with one.</Empty>
+        <EmptyState title="This needs an admin key">Sign out, and sign in with one.</EmptyState>
       )}
     </>
   );

@@ -1,17 +1,17 @@
 import type { Schemas } from "../../api/types";
 import { urlOf } from "../../api/urls";
 import { ABSENT, capitalised } from "../../logic/format";
-import { textOf } from "../../logic/settings";
+import { settingText } from "../../logic/settings";
 import { useAudit } from "../../state/admin";
 import { useProcesses } from "../../state/processes";
-import { useView } from "../../state/view";
-import { Exports } from "../ui/Exports";
-import { Search, Select } from "../ui/Fields";
-import { Time } from "../ui/Figures";
+import { useViewState } from "../../state/view";
+import { AppLink } from "../ui/AppLink";
+import { ExportLinks } from "../ui/ExportLinks";
+import { SearchBox, Select } from "../ui/Fields";
 import { Card } from "../ui/Page";
-import { Empty, PagedList } from "../ui/States";
+import { EmptyState, PagedList } from "../ui/States";
 import { Table } from "../ui/Table";
-import { To } from "../ui/To";
+import { Time } from "../ui/Values";
 
 type Entry = Schemas["AuditEntry"];
 
@@ -30,35 +30,35 @@ const ACTIONS: Entry["action"][] = [
 const detailOf = ({ detail }: Entry) =>
   Object.entries(detail)
     .filter(([, value]) => value !== null)
-    .map(([key, value]) => `${key}: ${textOf(value)}`)
+    .map(([key, value]) => `${key}: ${settingText(value)}`)
     .join(", ");
 
 function partOf({ process, job, part }: Entry) {
   if (part == null) return ABSENT;
   return (
     <>
-      <To path={["monitor", "parts", part]} view={{ process, job }}>
+      <AppLink path={["monitor", "parts", part]} view={{ process, job }}>
         Part {part}
-      </To>
-      <div className="note clipped capped">{job ? `${job}, in ${process}` : `In ${process}`}</div>
+      </AppLink>
+      <div className="note truncate capped">{job ? `${job}, in ${process}` : `In ${process}`}</div>
     </>
   );
 }
 
 export function Audit() {
-  const view = useView();
+  const view = useViewState();
   const processes = useProcesses().data?.map(({ name }) => name) ?? [];
   const filter = {
     actor: view.text("actor"),
     action: view.choice("action", ACTIONS),
-    // Every address has a `process`, and the log is that of all processes.
+    // The key `process` is taken: every address has it. The log covers all processes, so its filter is `of`.
     process: view.text("of"),
     job: view.text("job"),
     part: view.text("part"),
   };
   const filters = (
     <>
-      <Search label="Actor" value={filter.actor ?? ""} onChange={(actor) => view.set({ actor })} />
+      <SearchBox label="Actor" value={filter.actor ?? ""} onChange={(actor) => view.set({ actor })} />
       <Select
         aria-label="Action"
         value={filter.action ?? ""}
@@ -71,9 +71,9 @@ export function Audit() {
         options={[["", "Any process"], ...processes]}
         onChange={(of) => view.set({ of })}
       />
-      <Search label="Job" value={filter.job ?? ""} onChange={(job) => view.set({ job })} />
-      <Search label="Part" value={filter.part ?? ""} onChange={(part) => view.set({ part })} />
-      <Exports
+      <SearchBox label="Job" value={filter.job ?? ""} onChange={(job) => view.set({ job })} />
+      <SearchBox label="Part" value={filter.part ?? ""} onChange={(part) => view.set({ part })} />
+      <ExportLinks
         what="audit log"
         url={(format) => urlOf("get", "/api/v1/exports/audit", { query: { ...filter, format } })}
       />
@@ -84,9 +84,9 @@ export function Audit() {
       <PagedList
         query={useAudit(filter)}
         empty={
-          <Empty title="No entries">
+          <EmptyState title="No entries">
             Promotions, labels, dispositions, deletions and changes of access are recorded here.
-          </Empty>
+          </EmptyState>
         }
       >
         {(entries) => (

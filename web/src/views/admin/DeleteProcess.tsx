@@ -1,21 +1,22 @@
 import { Trash2 } from "lucide-react";
 import { useState } from "react";
-import { isInField } from "../../api/error";
+import { concernsField } from "../../api/error";
 import { useDeleteProcess } from "../../state/processes";
-import { useGo } from "../../state/view";
+import { useGoTo } from "../../state/view";
 import { Button } from "../ui/Button";
-import { DialogButton, Form } from "../ui/Dialog";
-import { Check, TextField } from "../ui/Fields";
+import { DialogButton } from "../ui/Dialog";
+import { Checkbox, TextField } from "../ui/Fields";
+import { Form } from "../ui/Form";
 
 function DeleteForm({ name, close }: { name: string; close: () => void }) {
   const [typed, setTyped] = useState("");
   const [force, setForce] = useState(false);
   const remove = useDeleteProcess(name);
-  const go = useGo();
+  const go = useGoTo();
   return (
     <Form
       submit="Delete for good"
-      look="danger"
+      variant="danger"
       action={remove}
       disabled={typed !== name}
       onSubmit={() => remove.mutate({ force }, { onSuccess: () => go(["admin"], { process: "default" }) })}
@@ -26,10 +27,10 @@ function DeleteForm({ name, close }: { name: string; close: () => void }) {
         It cannot be undone. Only the audit log keeps its entries.
       </p>
       <TextField label={`Type ${name} to confirm`} value={typed} onChange={setTyped} />
-      {(force || isInField(remove.error, "force")) && (
-        <Check checked={force} onChange={setForce}>
+      {(force || concernsField(remove.error, "force")) && (
+        <Checkbox checked={force} onChange={setForce}>
           Also delete the results and evidence of its real parts
-        </Check>
+        </Checkbox>
       )}
     </Form>
   );
@@ -39,8 +40,8 @@ export const DeleteProcessButton = ({ name }: { name: string }) => (
   <DialogButton
     text="Delete the process"
     icon={Trash2}
-    look="danger"
-    needs="admin"
+    variant="danger"
+    permission="admin"
     title={`Delete the process ${name}?`}
   >
     {(close) => <DeleteForm name={name} close={close} />}

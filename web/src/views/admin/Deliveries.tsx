@@ -1,17 +1,17 @@
 import type { Schemas } from "../../api/types";
-import { ABSENT, count } from "../../logic/format";
+import { ABSENT, formatCount } from "../../logic/format";
 import { useDeliveries } from "../../state/admin";
 import { Badge } from "../ui/Badge";
-import { Time } from "../ui/Figures";
 import { Card } from "../ui/Page";
-import { Empty, PagedList } from "../ui/States";
+import { EmptyState, PagedList } from "../ui/States";
 import { Table } from "../ui/Table";
+import { Time } from "../ui/Values";
 
 export const Deliveries = ({ webhook: { id, url } }: { webhook: Schemas["Webhook"] }) => (
   <Card title={`Deliveries to ${url}`}>
     <PagedList
       query={useDeliveries(id)}
-      empty={<Empty title="No deliveries yet">Each attempt shows here.</Empty>}
+      empty={<EmptyState title="No deliveries yet">Each attempt shows here.</EmptyState>}
     >
       {(deliveries) => (
         <Table
@@ -34,7 +34,7 @@ export const Deliveries = ({ webhook: { id, url } }: { webhook: Schemas["Webhook
             { title: "Event", kind: "number", cell: ({ event_id }) => event_id },
             { title: "Attempt", kind: "number", cell: ({ attempt }) => attempt },
             { title: "HTTP status", kind: "number", cell: ({ status }) => status ?? ABSENT },
-            { title: "Took (ms)", kind: "number", cell: ({ duration_ms }) => count(duration_ms) },
+            { title: "Took (ms)", kind: "number", cell: ({ duration_ms }) => formatCount(duration_ms) },
           ]}
         />
       )}

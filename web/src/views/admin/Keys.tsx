@@ -1,16 +1,18 @@
 import { Plus } from "lucide-react";
 import { useState } from "react";
 import type { Role, Schemas } from "../../api/types";
-import { moment } from "../../logic/format";
+import { formatTime } from "../../logic/format";
 import { useCreateKey, useKeys, useRevokeKey } from "../../state/admin";
 import { useSession } from "../../state/session";
 import { Badge } from "../ui/Badge";
-import { Confirm, DialogButton, Form } from "../ui/Dialog";
+import { ConfirmButton } from "../ui/ConfirmButton";
+import { DialogButton } from "../ui/Dialog";
 import { TextField } from "../ui/Fields";
-import { Time } from "../ui/Figures";
+import { Form } from "../ui/Form";
 import { Card } from "../ui/Page";
-import { Empty, Notice, PagedList } from "../ui/States";
+import { EmptyState, Notice, PagedList } from "../ui/States";
 import { Table } from "../ui/Table";
+import { Time } from "../ui/Values";
 import { Secret } from "./Secret";
 
 const ROLES: Record<Role, string> = {
@@ -81,22 +83,28 @@ function NewKey({ close }: { close: () => void }) {
 }
 
 const Revoke = ({ id, name }: Schemas["Key"]) => (
-  <Confirm text="Revoke" look="danger" title={`Revoke ${name}?`} submit="Revoke" action={useRevokeKey(id)}>
+  <ConfirmButton
+    text="Revoke"
+    variant="danger"
+    title={`Revoke ${name}?`}
+    submit="Revoke"
+    action={useRevokeKey(id)}
+  >
     Whatever uses this key is refused from now on, browsers that signed in with it included. The last admin's
     key cannot be revoked.
-  </Confirm>
+  </ConfirmButton>
 );
 
 export function Keys() {
   const add = (
-    <DialogButton text="New key" icon={Plus} look="primary" title="New API key">
+    <DialogButton text="New key" icon={Plus} variant="primary" title="New API key">
       {(close) => <NewKey close={close} />}
     </DialogButton>
   );
   const empty = (
-    <Empty title="This server is open">
+    <EmptyState title="This server is open">
       It has no keys, so whoever can reach it is an admin. Create an admin key to close it.
-    </Empty>
+    </EmptyState>
   );
   return (
     <Card title="API keys" actions={add}>
@@ -119,7 +127,7 @@ export function Keys() {
                 kind: "actions",
                 cell: (key) =>
                   key.revoked_at ? (
-                    <span className="muted">Revoked {moment(key.revoked_at)}</span>
+                    <span className="muted">Revoked {formatTime(key.revoked_at)}</span>
                   ) : (
                     <Revoke {...key} />
                   ),

@@ -1,10 +1,11 @@
 import { Plus } from "lucide-react";
 import { useState } from "react";
 import { useCreateProcess, useProcesses } from "../../state/processes";
-import { useGo } from "../../state/view";
-import type { Look } from "../ui/Button";
-import { DialogButton, Form } from "../ui/Dialog";
+import { useGoTo } from "../../state/view";
+import type { ButtonOptions } from "../ui/Button";
+import { DialogButton } from "../ui/Dialog";
 import { TextField } from "../ui/Fields";
+import { Form } from "../ui/Form";
 
 interface Props {
   /** The page to go to, in the new process. */
@@ -14,7 +15,7 @@ interface Props {
 function NewProcessForm({ opens }: Props) {
   const [name, setName] = useState("");
   const create = useCreateProcess();
-  const go = useGo();
+  const go = useGoTo();
   const exists = useProcesses().data?.some((process) => process.name === name);
   return (
     <Form
@@ -35,8 +36,8 @@ function NewProcessForm({ opens }: Props) {
   );
 }
 
-export const NewProcessButton = ({ look, opens }: Props & Pick<Look, "look">) => (
-  <DialogButton text="New process" icon={Plus} look={look} needs="admin" title="New process">
+export const NewProcessButton = ({ variant, opens }: Props & Pick<ButtonOptions, "variant">) => (
+  <DialogButton text="New process" icon={Plus} variant={variant} permission="admin" title="New process">
     {() => <NewProcessForm opens={opens} />}
   </DialogButton>
 );

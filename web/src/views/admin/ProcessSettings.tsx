@@ -1,20 +1,25 @@
 import { useState } from "react";
 import type { Schemas } from "../../api/types";
-import { changedSettings, mistakesIn, type SettingTexts, textsOf } from "../../logic/processSettings";
+import {
+  changedSettings,
+  type SettingTexts,
+  settingTexts,
+  validateSettings,
+} from "../../logic/processSettings";
 import { useChangeProcess, useProcesses } from "../../state/processes";
 import { useProcess } from "../../state/view";
-import { Form } from "../ui/Dialog";
 import { NumberField } from "../ui/Fields";
+import { Form } from "../ui/Form";
 import { Card } from "../ui/Page";
-import { Empty, Loaded, Notice } from "../ui/States";
+import { EmptyState, Loaded, Notice } from "../ui/States";
 import { DeleteProcessButton } from "./DeleteProcess";
 import { NewProcessButton } from "./NewProcess";
 
 function SettingsForm({ process }: { process: Schemas["Process"] }) {
   const save = useChangeProcess(process.name);
   const [edits, setEdits] = useState<Partial<SettingTexts>>({});
-  const [mistakes, setMistakes] = useState<string[]>([]);
-  const stored = textsOf(process.settings);
+  const [errors, setErrors] = useState<string[]>([]);
+  const stored = settingTexts(process.settings);
   const typed = { ...stored, ...edits };
   const field = (key: keyof SettingTexts, label: string, hint: string) => (
     <NumberField
@@ -23,21 +28,21 @@ function SettingsForm({ process }: { process: Schemas["Process"] }) {
       value={typed[key]}
       onChange={(value) => {
         save.reset();
-        setMistakes([]);
+        setErrors([]);
         setEdits({ ...edits, [key]: value });
       }}
     />
   );
   const submit = () => {
-    const found = mistakesIn(typed);
-    setMistakes(found);
+    const found = validateSettings(typed);
+    setErrors(found);
     if (found.length > 0) return;
     save.mutate(changedSettings(stored, typed), { onSuccess: () => setEdits({}) });
   };
   return (
     <Form
       submit="Save"
-      needs="admin"
+      permission="admin"
       action={save}
       onSubmit={submit}
       beside={
@@ -58,7 +63,7 @@ function SettingsForm({ process }: { process: Schemas["Process"] }) {
         {field("rotation_deg", "Rotation (°)", "Clockwise, for new emission datasets")}
         {field("keep_raw_days", "Keep raw data (days)", "Live frames and readings; empty for good")}
       </div>
-      {mistakes.length > 0 && <Notice tone="bad">{mistakes.join(" ")}</Notice>}
+      {errors.length > 0 && <Notice tone="bad">{errors.join(" ")}</Notice>}
     </Form>
   );
 }
@@ -77,7 +82,9 @@ export function ProcessSettings() {
     <div className="narrow">
       <Card title={`Settings of ${name}`} actions={actions}>
         <Loaded query={processes}>
-          {() => (process ? <SettingsForm process={process} /> : <Empty title="There is no such process" />)}
+          {() =>
+            process ? <SettingsForm process={process} /> : <EmptyState title="There is no such process" />
+          }
         </Loaded>
       </Card>
     </div>

@@ -1,6 +1,6 @@
 import type { ReactNode } from "react";
-import { Snippet } from "../ui/Figures";
 import { GuardedButton } from "../ui/GuardedButton";
+import { Snippet } from "../ui/Snippet";
 import { Notice } from "../ui/States";
 
 export const Secret = ({
@@ -16,7 +16,7 @@ export const Secret = ({
     <Notice tone="warn">Copy it now: it is shown only this once. {children}</Notice>
     <Snippet>{secret ?? ""}</Snippet>
     <div>
-      <GuardedButton look="primary" autoFocus onClick={close}>
+      <GuardedButton variant="primary" autoFocus onClick={close}>
         Done
       </GuardedButton>
     </div>

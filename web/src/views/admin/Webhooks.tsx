@@ -3,17 +3,20 @@ import { useState } from "react";
 import { EVENT_KINDS } from "../../api/events";
 import type { EventKind, Schemas } from "../../api/types";
 import { plural } from "../../logic/format";
+import { toggled } from "../../logic/lists";
 import { useCreateWebhook, useDeleteWebhook, useEnableWebhook, useWebhooks } from "../../state/admin";
 import { useProcesses } from "../../state/processes";
-import { useView } from "../../state/view";
+import { useViewState } from "../../state/view";
+import { AppLink } from "../ui/AppLink";
 import { Badge } from "../ui/Badge";
 import { Button } from "../ui/Button";
-import { Confirm, DialogButton, Form } from "../ui/Dialog";
-import { Check, SelectField, TextField, toggled } from "../ui/Fields";
+import { ConfirmButton } from "../ui/ConfirmButton";
+import { DialogButton } from "../ui/Dialog";
+import { Checkbox, SelectField, TextField } from "../ui/Fields";
+import { Form } from "../ui/Form";
 import { Card } from "../ui/Page";
-import { Empty, PagedList, Problem } from "../ui/States";
+import { EmptyState, ErrorNotice, PagedList } from "../ui/States";
 import { Table } from "../ui/Table";
-import { To } from "../ui/To";
 import { Deliveries } from "./Deliveries";
 import { Secret } from "./Secret";
 
@@ -23,9 +26,11 @@ type Webhook = Schemas["Webhook"];
 const DELIVERED_KINDS = EVENT_KINDS.filter((kind) => kind !== "section");
 
 function NewWebhook({ close }: { close: () => void }) {
-  const [[url, setUrl], [process, setProcess]] = [useState(""), useState("")];
+  const [url, setUrl] = useState("");
+  const [process, setProcess] = useState("");
   const [kinds, setKinds] = useState<EventKind[]>(["alarm", "part"]);
-  const [create, processes] = [useCreateWebhook(), useProcesses().data ?? []];
+  const create = useCreateWebhook();
+  const processes = useProcesses().data ?? [];
   if (create.data) {
     return (
       <Secret secret={create.data.secret} close={close}>
@@ -59,9 +64,13 @@ function NewWebhook({ close }: { close: () => void }) {
         <legend className="label">Events</legend>
         <div className="fields">
           {DELIVERED_KINDS.map((kind) => (
-            <Check key={kind} checked={kinds.includes(kind)} onChange={() => setKinds(toggled(kinds, kind))}>
+            <Checkbox
+              key={kind}
+              checked={kinds.includes(kind)}
+              onChange={() => setKinds(toggled(kinds, kind))}
+            >
               {kind}
-            </Check>
+            </Checkbox>
           ))}
         </div>
       </fieldset>
@@ -70,23 +79,24 @@ function NewWebhook({ close }: { close: () => void }) {
 }
 
 function Actions({ id, enabled }: Webhook) {
-  const [enable, remove] = [useEnableWebhook(id), useDeleteWebhook(id)];
+  const enable = useEnableWebhook(id);
+  const remove = useDeleteWebhook(id);
   return (
     <div className="row">
-      <Problem error={enable.error} />
+      <ErrorNotice error={enable.error} />
       <Button disabled={enable.isPending} onClick={() => enable.mutate(!enabled)}>
         {enabled ? "Disable" : "Enable"}
       </Button>
-      <Confirm
+      <ConfirmButton
         label="Delete the webhook"
         icon={Trash2}
-        look="quiet"
+        variant="quiet"
         title="Delete this webhook?"
         submit="Delete"
         action={remove}
       >
         Its log goes with it, and events that are still waiting are not delivered.
-      </Confirm>
+      </ConfirmButton>
     </div>
   );
 }
@@ -108,10 +118,11 @@ function stateOf({ enabled, blocked, failures }: Webhook) {
 }
 
 export function Webhooks() {
-  const [webhooks, chosen] = [useWebhooks(), useView().text("webhook")];
+  const webhooks = useWebhooks();
+  const chosen = useViewState().text("webhook");
   const open = webhooks.data?.find(({ id }) => id === chosen) ?? webhooks.data?.[0];
   const add = (
-    <DialogButton text="New webhook" icon={Plus} look="primary" title="New webhook">
+    <DialogButton text="New webhook" icon={Plus} variant="primary" title="New webhook">
       {(close) => <NewWebhook close={close} />}
     </DialogButton>
   );
@@ -121,7 +132,9 @@ export function Webhooks() {
         <PagedList
           query={webhooks}
           empty={
-            <Empty title="No webhooks">Add one to have events posted to your MES, signed and in order.</Empty>
+            <EmptyState title="No webhooks">
+              Add one to have events posted to your MES, signed and in order.
+            </EmptyState>
           }
         >
           {(rows) => (
@@ -135,9 +148,9 @@ export function Webhooks() {
                   title: "URL",
                   kind: "prose",
                   cell: ({ id, url }) => (
-                    <To path={["admin", "webhooks"]} view={{ webhook: id }} replace>
+                    <AppLink path={["admin", "webhooks"]} view={{ webhook: id }} replace>
                       {url}
-                    </To>
+                    </AppLink>
                   ),
                 },
                 { title: "Events", kind: "prose", cell: ({ kinds }) => kinds.join(", ") },

@@ -11,22 +11,22 @@ import type { Palette } from "../../logic/colour";
 import type { Point } from "../../logic/scale";
 import { usePalette } from "../../state/theme";
 import { type Area, areaOf, type Axes, drawAxes } from "./axes";
-import { Tip } from "./Legend";
+import { Tooltip } from "./Tooltip";
 import { useWidth } from "./useWidth";
 
-export type Draw = (pen: CanvasRenderingContext2D, area: Area, palette: Palette) => void;
+export type Draw = (context: CanvasRenderingContext2D, area: Area, palette: Palette) => void;
 
 interface Props {
   label: string;
   axes: Axes;
-  /** With equal axes, the most that it takes. */
+  /** In pixels. With equal axes, the plot may be lower. */
   height: number;
   draw: Draw;
-  /** What to say about a place, in the data's units. */
-  tip?: (at: Point, area: Area) => ReactNode;
-  onPick?: (at: Point, area: Area) => void;
-  /** Makes it a stop of the Tab key. Up is +y. */
-  onArrow?: (way: Point) => void;
+  /** The tooltip for a point, which is given in the data's units. */
+  tip?: (point: Point, area: Area) => ReactNode;
+  onPick?: (point: Point, area: Area) => void;
+  /** Handles the arrow keys, and makes the plot focusable. Up is +y. */
+  onArrow?: (direction: Point) => void;
 }
 
 const ARROWS: Record<string, Point | undefined> = {
@@ -49,39 +49,36 @@ export function CanvasPlot({ label, axes, height, draw, tip, onPick, onArrow }: 
     const element = canvas.current!;
     // At least twice the screen's pixels, so that it prints sharply.
     const ratio = Math.max(2, devicePixelRatio);
-    [element.width, element.height] = [width * ratio, area.outerHeight * ratio];
-    const pen = element.getContext("2d")!;
-    pen.scale(ratio, ratio);
-    drawAxes(pen, axes, area, palette);
-    pen.rect(area.left, area.top, area.width, area.height);
-    pen.clip();
-    pen.beginPath();
-    draw(pen, area, palette);
+    element.width = width * ratio;
+    element.height = area.outerHeight * ratio;
+    const context = element.getContext("2d")!;
+    context.scale(ratio, ratio);
+    drawAxes(context, axes, area, palette);
+    context.rect(area.left, area.top, area.width, area.height);
+    context.clip();
+    context.beginPath();
+    draw(context, area, palette);
   }, [axes, area, draw, palette, width]);
 
   const pixelOf = ({ nativeEvent }: MouseEvent) => ({ x: nativeEvent.offsetX, y: nativeEvent.offsetY });
   const dataOf = ({ x, y }: Point) => ({ x: area.x.invert(x), y: area.y.invert(y) });
   const onKeyDown = (event: KeyboardEvent) => {
-    const way = ARROWS[event.key];
-    if (!way || event.altKey || event.metaKey) return;
+    const direction = ARROWS[event.key];
+    if (!direction || event.altKey || event.metaKey) return;
     event.preventDefault();
-    onArrow?.(way);
+    onArrow?.(direction);
   };
   const text = pointer && tip?.(dataOf(pointer), area);
+  const accessibility = onArrow
+    ? {
+        role: "application",
+        tabIndex: 0,
+        "aria-label": `${label}. The arrow keys move the selection.`,
+        onKeyDown,
+      }
+    : { role: "img", "aria-label": label };
   return (
-    <div
-      ref={host}
-      className="plot"
-      style={{ height: width ? area.outerHeight : height }}
-      {...(onArrow
-        ? {
-            role: "application",
-            tabIndex: 0,
-            "aria-label": `${label}. The arrow keys move the selection.`,
-            onKeyDown,
-          }
-        : { role: "img", "aria-label": label })}
-    >
+    <div ref={host} className="plot" style={{ height: width ? area.outerHeight : height }} {...accessibility}>
       <canvas
         ref={canvas}
         style={{ width, height: area.outerHeight, cursor: text && onPick ? "pointer" : undefined }}
@@ -90,9 +87,9 @@ export function CanvasPlot({ label, axes, height, draw, tip, onPick, onArrow }: 
         onClick={(event) => onPick?.(dataOf(pixelOf(event)), area)}
       />
       {text && (
-        <Tip at={pointer} width={width}>
+        <Tooltip point={pointer} width={width}>
           {text}
-        </Tip>
+        </Tooltip>
       )}
     </div>
   );

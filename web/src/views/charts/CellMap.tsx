@@ -1,5 +1,5 @@
 import type { ReactNode } from "react";
-import { nearest, neighbour, type Point, rangeOf, widened } from "../../logic/scale";
+import { nearestIndex, neighbourIndex, type Point, rangeOf, widened } from "../../logic/scale";
 import type { Area, Axes } from "./axes";
 import { CanvasPlot, type Draw } from "./CanvasPlot";
 
@@ -10,7 +10,7 @@ interface Props<C extends Point> {
   cells: readonly C[];
   /** A cell's size, in the data's units. */
   cell: Point;
-  /** `tiles` are a wall's, with joints and whole layers. The others are a plan view, to scale. */
+  /** `tiles` show a wall from the side, with gaps between them. The others show a plan view, to scale. */
   shape: "tiles" | "squares" | "dots";
   height: number;
   colour: (cell: C) => string;
@@ -20,6 +20,15 @@ interface Props<C extends Point> {
   selected?: C;
   onSelect?: (cell: C) => void;
 }
+
+// Sizes in pixels.
+const RING_RADIUS = 9;
+const MIN_POINTER_REACH = 4;
+const TILE_GAP = 1;
+/** Smaller tiles get no gap. */
+const MIN_SIZE_FOR_GAP = 5;
+/** Cells without a gap overlap by this much, or the background would show between them. */
+const OVERLAP = 0.4;
 
 /** Coloured cells at their places. */
 export function CellMap<C extends Point>({
@@ -35,6 +44,7 @@ export function CellMap<C extends Point>({
   onSelect,
   ...plot
 }: Props<C>) {
+  // The room around the outermost cells' centres, in cells.
   const margin = shape === "squares" ? 0.5 : 0.9;
   const axes: Axes = {
     x: { label: xLabel, range: widened(rangeOf(cells.map(({ x }) => x)), cell.x * margin) },
@@ -46,72 +56,77 @@ export function CellMap<C extends Point>({
     equal: shape !== "tiles",
   };
 
-  const draw: Draw = (pen, area, palette) => {
-    const [across, down] = [area.x(cell.x) - area.x(0), area.y(0) - area.y(cell.y)];
-    // Without a joint, cells overlap a little, or the ground would shine through between them.
-    const joint = shape === "tiles" && Math.min(across, down) > 5 ? 1 : -0.4;
-    const boxOf = ({ x, y }: Point) =>
-      [
-        area.x(x) - (across - joint) / 2,
-        area.y(y) - (down - joint) / 2,
-        across - joint,
-        down - joint,
-      ] as const;
+  const draw: Draw = (context, area, palette) => {
+    const cellWidth = area.x(cell.x) - area.x(0);
+    const cellHeight = area.y(0) - area.y(cell.y);
+    const hasGap = shape === "tiles" && Math.min(cellWidth, cellHeight) > MIN_SIZE_FOR_GAP;
+    const gap = hasGap ? TILE_GAP : -OVERLAP;
+    const width = cellWidth - gap;
+    const height = cellHeight - gap;
+
+    const cornerOf = ({ x, y }: Point) => ({ left: area.x(x) - width / 2, top: area.y(y) - height / 2 });
     const circle = ({ x, y }: Point, radius: number) => {
-      pen.beginPath();
-      pen.arc(area.x(x), area.y(y), radius, 0, 2 * Math.PI);
+      context.beginPath();
+      context.arc(area.x(x), area.y(y), radius, 0, 2 * Math.PI);
     };
-    const withHalo = (ink: string, stroke: () => void) => {
-      for (const [style, width] of [
-        [palette.ground, 4],
-        [ink, 2],
-      ] as const) {
-        pen.strokeStyle = style;
-        pen.lineWidth = width;
-        stroke();
-      }
+    /** Strokes twice, first wider in the background's colour, so that the line stands out on any cell. */
+    const withHalo = (lineColour: string, stroke: () => void) => {
+      context.strokeStyle = palette.background;
+      context.lineWidth = 4;
+      stroke();
+      context.strokeStyle = lineColour;
+      context.lineWidth = 2;
+      stroke();
     };
-    for (const one of cells) {
-      pen.fillStyle = colour(one);
+
+    for (const item of cells) {
+      context.fillStyle = colour(item);
       if (shape === "dots") {
-        circle(one, across / 2);
-        pen.fill();
-      } else pen.fillRect(...boxOf(one));
+        circle(item, cellWidth / 2);
+        context.fill();
+      } else {
+        const { left, top } = cornerOf(item);
+        context.fillRect(left, top, width, height);
+      }
     }
     for (const ring of rings ?? []) {
-      circle(ring, 9);
-      withHalo(ring.colour ?? palette.bad, () => pen.stroke());
+      circle(ring, RING_RADIUS);
+      withHalo(ring.colour ?? palette.bad, () => context.stroke());
     }
     if (selected) {
-      const [left, top, width, height] = boxOf(selected);
-      withHalo(palette.text, () => pen.strokeRect(left - 2, top - 2, width + 4, height + 4));
+      const { left, top } = cornerOf(selected);
+      withHalo(palette.text, () => context.strokeRect(left - 2, top - 2, width + 4, height + 4));
     }
   };
 
-  const under = (at: Point, area: Area) => {
-    const pixel = Math.abs(area.x.invert(1) - area.x.invert(0));
-    return cells[
-      nearest(cells, at, {
-        x: Math.max(cell.x * 0.75, 4 * pixel),
-        y: cell.y * (shape === "tiles" ? 0.5 : 0.75),
-      })
-    ];
+  const cellAt = (point: Point, area: Area) => {
+    const unitsPerPixel = Math.abs(area.x.invert(1) - area.x.invert(0));
+    const reach = {
+      x: Math.max(cell.x * 0.75, MIN_POINTER_REACH * unitsPerPixel),
+      y: cell.y * (shape === "tiles" ? 0.5 : 0.75),
+    };
+    return cells[nearestIndex(cells, point, reach)];
   };
-  const select = (one: C | undefined) => one && onSelect?.(one);
+  const tipAt = (point: Point, area: Area) => {
+    const hovered = cellAt(point, area);
+    return hovered && tip?.(hovered);
+  };
+  const selectAt = (point: Point, area: Area) => {
+    const clicked = cellAt(point, area);
+    if (clicked) onSelect?.(clicked);
+  };
+  const moveSelection = (direction: Point) => {
+    const next = selected && cells[neighbourIndex(cells, selected, direction, cell)];
+    if (next) onSelect?.(next);
+  };
   return (
     <CanvasPlot
       {...plot}
       axes={axes}
       draw={draw}
-      tip={
-        tip &&
-        ((at, area) => {
-          const one = under(at, area);
-          return one && tip(one);
-        })
-      }
-      onPick={onSelect && ((at, area) => select(under(at, area)))}
-      onArrow={onSelect && selected && ((way) => select(cells[neighbour(cells, selected, way, cell)]))}
+      tip={tip && tipAt}
+      onPick={onSelect && selectAt}
+      onArrow={onSelect && selected && moveSelection}
     />
   );
 }

@@ -1,7 +1,10 @@
+/**
+ * Pictures of a melt-pool frame: its temperatures, the influence of each place on a verdict, and a thumbnail.
+ */
 import { useLayoutEffect, useMemo, useRef } from "react";
 import type { Pixels, Schemas } from "../../api/types";
 import { colourOf, type ColourScale, paint } from "../../logic/colour";
-import { figure } from "../../logic/format";
+import { formatNumber } from "../../logic/format";
 import { outlineOf, poolOf, validRange } from "../../logic/pool";
 import { type Point, rangeOf } from "../../logic/scale";
 import type { Axes } from "./axes";
@@ -19,7 +22,8 @@ const axesOf = (rows: number[][]): Axes => ({
 });
 
 function paintOn(canvas: HTMLCanvasElement, rows: number[][], scale: ColourScale) {
-  [canvas.width, canvas.height] = [rows[0]?.length ?? 1, rows.length];
+  canvas.width = rows[0]?.length ?? 1;
+  canvas.height = rows.length;
   canvas.getContext("2d")!.putImageData(new ImageData(paint(rows, scale), canvas.width), 0, 0);
   return canvas;
 }
@@ -29,13 +33,15 @@ function useOutline({ rows, is_celsius }: Pixels, isotherm: number | undefined) 
     () => (is_celsius && isotherm !== undefined ? outlineOf(poolOf(rows, isotherm)) : []),
     [rows, is_celsius, isotherm],
   );
-  const draw: Draw = (pen, { x, y }) => {
+  const draw: Draw = (context, { x, y }) => {
     for (const [x1, y1, x2, y2] of edges) {
-      pen.moveTo(x(x1), y(y1));
-      pen.lineTo(x(x2), y(y2));
+      context.moveTo(x(x1), y(y1));
+      context.lineTo(x(x2), y(y2));
     }
-    Object.assign(pen, { strokeStyle: OUTLINE, lineWidth: 1.2, lineCap: "square" });
-    pen.stroke();
+    context.strokeStyle = OUTLINE;
+    context.lineWidth = 1.2;
+    context.lineCap = "square";
+    context.stroke();
   };
   return { draw, isDrawn: edges.length > 0 };
 }
@@ -52,54 +58,60 @@ export function FrameView({ pixels, isotherm, height = 360 }: Props) {
   const scale = useMemo((): ColourScale => ({ ramp: "inferno", range: validRange(rows) }), [rows]);
   const image = useMemo(() => paintOn(document.createElement("canvas"), rows, scale), [rows, scale]);
   const outline = useOutline(pixels, isotherm);
-  const draw: Draw = (pen, area, palette) => {
-    pen.imageSmoothingEnabled = area.width < image.width;
-    pen.drawImage(image, area.left, area.top, area.width, area.height);
-    outline.draw(pen, area, palette);
+  const draw: Draw = (context, area, palette) => {
+    context.imageSmoothingEnabled = area.width < image.width;
+    context.drawImage(image, area.left, area.top, area.width, area.height);
+    outline.draw(context, area, palette);
   };
   const tip = ({ x, y }: Point) => {
     const value = rows[Math.floor(y)]?.[Math.floor(x)];
-    return (
-      value !== undefined && (value > 0 ? `${figure(value)}${is_celsius ? " °C" : ""}` : "Invalid pixel")
-    );
+    if (value === undefined) return undefined;
+    if (value <= 0) return "Invalid pixel";
+    return is_celsius ? `${formatNumber(value)} °C` : formatNumber(value);
   };
   return (
     <figure className="chart">
       <CanvasPlot label="Melt-pool frame" axes={axesOf(rows)} height={height} draw={draw} tip={tip} />
       <ColourBar label={is_celsius ? "Temperature (°C)" : "Level (no °C scale)"} scale={scale} />
       <Legend
-        keys={[outline.isDrawn && { label: `Melt pool, above ${figure(isotherm)} °C`, colour: OUTLINE }]}
+        entries={[
+          outline.isDrawn && { label: `Melt pool, above ${formatNumber(isotherm)} °C`, colour: OUTLINE },
+        ]}
       />
     </figure>
   );
 }
 
-/** Which places spoke for a pore, on the frame's own axes. */
+/** A map of how much each place raised or lowered the probability of a pore, on the frame's own axes. */
 export function InfluenceView({
   pixels,
   isotherm,
   height = 360,
   explanation: { influence, view },
 }: Props & { explanation: Schemas["Explanation"] }) {
-  const most = rangeOf(influence.flat().map(Math.abs))[1] || 1;
-  const scale: ColourScale = { ramp: "diverging", range: [-most, most] };
+  const [, maxMagnitude] = rangeOf(influence.flat().map(Math.abs));
+  const limit = maxMagnitude || 1;
+  const scale: ColourScale = { ramp: "diverging", range: [-limit, limit] };
   const side = view.side_px / influence.length;
   const outline = useOutline(pixels, isotherm);
-  const draw: Draw = (pen, area, palette) => {
-    pen.fillStyle = palette.grid;
-    pen.fillRect(area.left, area.top, area.width, area.height);
+  const draw: Draw = (context, area, palette) => {
+    context.fillStyle = palette.grid;
+    context.fillRect(area.left, area.top, area.width, area.height);
+    // The squares overlap a little, or the background would show between them.
     const size = area.x(side) - area.x(0) + 0.4;
     influence.forEach((values, row) =>
       values.forEach((value, column) => {
-        pen.fillStyle = colourOf(value, scale);
-        pen.fillRect(area.x(view.left_px + column * side), area.y(view.top_px + row * side), size, size);
+        context.fillStyle = colourOf(value, scale);
+        context.fillRect(area.x(view.left_px + column * side), area.y(view.top_px + row * side), size, size);
       }),
     );
-    outline.draw(pen, area, palette);
+    outline.draw(context, area, palette);
   };
   const tip = ({ x, y }: Point) => {
-    const value = influence[Math.floor((y - view.top_px) / side)]?.[Math.floor((x - view.left_px) / side)];
-    return value !== undefined && `${figure(value)} in the log-odds of a pore`;
+    const row = Math.floor((y - view.top_px) / side);
+    const column = Math.floor((x - view.left_px) / side);
+    const value = influence[row]?.[column];
+    return value !== undefined && `${formatNumber(value)} in the log-odds of a pore`;
   };
   return (
     <figure className="chart">
@@ -118,10 +130,9 @@ export function InfluenceView({
 
 export function Thumbnail({ rows, scale, label }: { rows: number[][]; scale: ColourScale; label: string }) {
   const canvas = useRef<HTMLCanvasElement>(null);
-  const {
-    ramp,
-    range: [low, high],
-  } = scale;
+  // The effect depends on the scale's values, because the object is new at every render.
+  const { ramp } = scale;
+  const [low, high] = scale.range;
   useLayoutEffect(
     () => void paintOn(canvas.current!, rows, { ramp, range: [low, high] }),
     [rows, ramp, low, high],

@@ -1,17 +1,17 @@
 import { ticks } from "d3-array";
-import type { ReactNode } from "react";
 import { type ColourScale, gradient } from "../../logic/colour";
-import { figure } from "../../logic/format";
-import { type Point, shareOf } from "../../logic/scale";
+import { formatNumber } from "../../logic/format";
+import { shareOf } from "../../logic/scale";
 
-export interface Key {
+export interface LegendEntry {
   label: string;
   colour: string;
   mark?: "line" | "square" | "ring" | "dot";
   dash?: number[];
 }
 
-export const Swatch = ({ colour, mark = "line", dash }: Omit<Key, "label">) => (
+/** A small sample of a line or a mark, for legends and tooltips. */
+export const Swatch = ({ colour, mark = "line", dash }: Omit<LegendEntry, "label">) => (
   <svg className="swatch" width={mark === "line" ? 16 : 10} height={10} aria-hidden>
     {mark === "line" && (
       <path d="M0 5H16" stroke={colour} strokeWidth={2} strokeDasharray={dash?.join(" ")} />
@@ -22,14 +22,14 @@ export const Swatch = ({ colour, mark = "line", dash }: Omit<Key, "label">) => (
   </svg>
 );
 
-export const Legend = ({ keys }: { keys: (Key | false | undefined)[] }) => (
+export const Legend = ({ entries }: { entries: (LegendEntry | false | undefined)[] }) => (
   <ul className="legend">
-    {keys.map(
-      (key, at) =>
-        key && (
-          <li key={at}>
-            <Swatch {...key} />
-            <span className="clipped">{key.label}</span>
+    {entries.map(
+      (entry, index) =>
+        entry && (
+          <li key={index}>
+            <Swatch {...entry} />
+            <span className="truncate">{entry.label}</span>
           </li>
         ),
     )}
@@ -41,26 +41,16 @@ export function ColourBar({ label, scale: { ramp, range } }: { label: string; sc
     <div
       className="colour-bar"
       role="img"
-      aria-label={`Colour scale: ${label}, from ${figure(range[0])} to ${figure(range[1])}`}
+      aria-label={`Colour scale: ${label}, from ${formatNumber(range[0])} to ${formatNumber(range[1])}`}
     >
       {label}
       <div style={{ background: gradient(ramp) }}>
         {ticks(...range, 4).map((tick) => (
           <span key={tick} style={{ left: `${100 * shareOf(tick, range)}%` }}>
-            {figure(tick)}
+            {formatNumber(tick)}
           </span>
         ))}
       </div>
     </div>
   );
 }
-
-/** Stands on the side of the pointer that has more room. */
-export const Tip = ({ at, width, children }: { at: Point; width: number; children: ReactNode }) => (
-  <div
-    className="tip"
-    style={at.x > width / 2 ? { top: at.y, right: width - at.x + 14 } : { top: at.y, left: at.x + 14 }}
-  >
-    {children}
-  </div>
-);

@@ -1,26 +1,46 @@
 import { type KeyboardEvent, useEffectEvent, useLayoutEffect, useRef, useState } from "react";
 import uPlot from "uplot";
-import { figure } from "../../logic/format";
-import { rangeOf } from "../../logic/scale";
+import { formatNumber } from "../../logic/format";
+import { clamp, rangeOf } from "../../logic/scale";
 import { usePalette } from "../../state/theme";
-import { type Key, Legend, Swatch, Tip } from "./Legend";
-import { type Band, type Design, type Line, lineOptions, type Marks, translucent } from "./lineOptions";
+import { Legend, type LegendEntry, Swatch } from "./Legend";
+import {
+  type FilledBand,
+  type Line,
+  lineOptions,
+  type Marks,
+  type PlotConfig,
+  translucent,
+} from "./lineOptions";
+import { Tooltip } from "./Tooltip";
 import { useWidth } from "./useWidth";
 
-interface Props extends Omit<Design, "lines" | "bandColour">, Marks {
-  /** Says what it shows to those who cannot see it. */
+interface Props extends Omit<PlotConfig, "lines" | "bandColour">, Marks {
+  /** The chart's accessible name. */
   label: string;
-  /** Rising. */
+  /** In ascending order. */
   x: readonly number[];
   lines: Line[];
-  band?: Band;
+  band?: FilledBand;
   height?: number;
-  /** Names `point`. */
+  /** The legend's entry for `point`. */
   pointLabel?: string;
   hideLegend?: boolean;
 }
 
-const MOST_IN_TIP = 12;
+const MAX_TOOLTIP_LINES = 12;
+
+/** How many points each key moves the cursor by. */
+const KEY_STEPS: Record<string, number | undefined> = {
+  ArrowLeft: -1,
+  ArrowRight: 1,
+  Home: -Infinity,
+  End: Infinity,
+};
+/** With Shift held, it moves this many times as far. */
+const SHIFT_FACTOR = 10;
+/** A position outside the plot hides uPlot's cursor. */
+const HIDDEN_CURSOR = { left: -10, top: -10 };
 
 /** Drag to zoom and double-click to see all. The arrow keys move the cursor. */
 export function LineChart({
@@ -44,68 +64,79 @@ export function LineChart({
   const marks = useRef<Marks>({});
 
   const styles = lines.map(({ colour, dash, width, stepped }) => ({ colour, dash, width, stepped }));
-  const design = JSON.stringify({ ...axes, lines: styles, bandColour: band?.colour } satisfies Design);
+  // As JSON, the options compare by value, so the plot is rebuilt only when they really change.
+  const configJson = JSON.stringify({
+    ...axes,
+    lines: styles,
+    bandColour: band?.colour,
+  } satisfies PlotConfig);
   const columns = [x, ...lines.map(({ values }) => values), ...(band ? [band.low, band.high] : [])];
   const data = useEffectEvent(() => columns as uPlot.AlignedData);
 
+  // After every render, pass new data to the existing plot, and keep the user's zoom.
   useLayoutEffect(() => {
     marks.current = { shades, rule, point };
     if (width === 0) return;
-    const made = plot.current;
+    const instance = plot.current;
     const isSame =
-      made?.data.length === columns.length && columns.every((column, at) => column === made.data[at]);
-    if (!made || isSame || made.series.length !== columns.length) return;
-    made.setData(columns as uPlot.AlignedData, !isZoomed.current);
-    if (isZoomed.current) made.redraw();
+      instance?.data.length === columns.length &&
+      columns.every((column, index) => column === instance.data[index]);
+    if (!instance || isSame || instance.series.length !== columns.length) return;
+    instance.setData(columns as uPlot.AlignedData, !isZoomed.current);
+    if (isZoomed.current) instance.redraw();
   });
 
+  // Build the plot, and build it again when its options, theme or size change.
   useLayoutEffect(() => {
     if (width === 0) return;
-    const options = lineOptions(JSON.parse(design) as Design, palette, () => marks.current);
+    const options = lineOptions(JSON.parse(configJson) as PlotConfig, palette, () => marks.current);
     const setCursorHook = ({ cursor: { idx, left = 0 }, bbox }: uPlot) =>
       setCursor((old) => {
         if (idx == null || left < 0) return undefined;
         return old?.index === idx ? old : { index: idx, left: bbox.left / uPlot.pxRatio + left };
       });
     const setScaleHook = ({ scales, data: [xs] }: uPlot) => {
-      isZoomed.current =
-        (scales.x?.min ?? -Infinity) > xs[0]! || (scales.x?.max ?? Infinity) < xs[xs.length - 1]!;
+      const hidesStart = (scales.x?.min ?? -Infinity) > xs[0]!;
+      const hidesEnd = (scales.x?.max ?? Infinity) < xs[xs.length - 1]!;
+      isZoomed.current = hidesStart || hidesEnd;
     };
     const hooks = { ...options.hooks, setCursor: [setCursorHook], setScale: [setScaleHook] };
-    const made = new uPlot({ ...options, hooks, width, height }, data(), host.current!);
-    plot.current = made;
+    const instance = new uPlot({ ...options, hooks, width, height }, data(), host.current!);
+    plot.current = instance;
     return () => {
-      made.destroy();
+      instance.destroy();
       plot.current = undefined;
     };
-  }, [design, palette, width, height, host]);
+  }, [configJson, palette, width, height, host]);
 
+  // Redraw when only the marks have changed.
   const shadesKey = JSON.stringify(shades);
   useLayoutEffect(() => {
     if (plot.current?.status) plot.current.redraw(false);
   }, [shadesKey, rule, point?.x, point?.y]);
 
   const onKeyDown = (event: KeyboardEvent) => {
-    const by = { ArrowLeft: -1, ArrowRight: 1, Home: -Infinity, End: Infinity }[event.key];
-    if (!by || !plot.current || x.length === 0) return;
+    const step = KEY_STEPS[event.key];
+    if (!step || !plot.current || x.length === 0) return;
     event.preventDefault();
-    const index = Math.min(x.length - 1, Math.max(0, (cursor?.index ?? -1) + by * (event.shiftKey ? 10 : 1)));
+    const distance = event.shiftKey ? step * SHIFT_FACTOR : step;
+    const index = clamp((cursor?.index ?? -1) + distance, 0, x.length - 1);
     plot.current.setCursor({ left: plot.current.valToPos(x[index]!, "x"), top: 10 });
   };
 
   const [low, high] = rangeOf(lines.flatMap(({ values }) => values));
-  const shadeKeys = (shades ?? [])
+  const shadeEntries = (shades ?? [])
     .filter(({ ranges }) => ranges.length > 0)
-    .map(({ label, colour }): Key => ({ label, colour: translucent(colour), mark: "square" }));
-  const at = cursor?.index ?? -1;
+    .map(({ label, colour }): LegendEntry => ({ label, colour: translucent(colour), mark: "square" }));
+  const index = cursor?.index ?? -1;
   return (
     <figure className="chart">
       {!hideLegend && (
         <Legend
-          keys={[
+          entries={[
             ...lines,
             band && { label: band.label, colour: translucent(band.colour), mark: "square" },
-            ...shadeKeys,
+            ...shadeEntries,
             !!pointLabel && { label: pointLabel, colour: palette.text, mark: "dot" },
           ]}
         />
@@ -118,29 +149,29 @@ export function LineChart({
         role="group"
         aria-roledescription="chart"
         aria-label={label}
-        aria-description={`${axes.yLabel} from ${figure(low)} to ${figure(high)}. The arrow keys read the values.`}
+        aria-description={`${axes.yLabel} from ${formatNumber(low)} to ${formatNumber(high)}. The arrow keys read the values.`}
         onKeyDown={onKeyDown}
-        onBlur={() => plot.current?.setCursor({ left: -10, top: -10 })}
+        onBlur={() => plot.current?.setCursor(HIDDEN_CURSOR)}
       >
         <div aria-live="polite">
-          {cursor && at < x.length && (
-            <Tip at={{ x: cursor.left, y: 8 }} width={width}>
+          {cursor && index < x.length && (
+            <Tooltip point={{ x: cursor.left, y: 8 }} width={width}>
               <span className="muted">
-                {axes.xLabel} {figure(x[at])}
+                {axes.xLabel} {formatNumber(x[index])}
               </span>
-              {lines.slice(0, MOST_IN_TIP).map((line, place) => (
-                <span key={place} className="row whole">
+              {lines.slice(0, MAX_TOOLTIP_LINES).map((line, lineIndex) => (
+                <span key={lineIndex} className="row nowrap">
                   <Swatch {...line} />
-                  <span className="clipped grow">{line.label}</span>
-                  <strong>{figure(line.values[at])}</strong>
+                  <span className="truncate grow">{line.label}</span>
+                  <strong>{formatNumber(line.values[index])}</strong>
                 </span>
               ))}
-              {band?.low[at] != null && (
+              {band?.low[index] != null && (
                 <span className="muted">
-                  {band.label}: {figure(band.low[at])} to {figure(band.high[at])}
+                  {band.label}: {formatNumber(band.low[index])} to {formatNumber(band.high[index])}
                 </span>
               )}
-            </Tip>
+            </Tooltip>
           )}
         </div>
       </div>

@@ -1,31 +1,46 @@
 import type { Axis } from "../../logic/parallel";
-import type { Key } from "./Legend";
+import { shareOf } from "../../logic/scale";
+import type { LegendEntry } from "./Legend";
 import { useWidth } from "./useWidth";
 
 interface Props {
   axes: (Axis & { title: string })[];
-  /** One for each place of every axis. */
-  lines: Key[];
+  /** One for each run, in the order of every axis's `positions`. */
+  lines: LegendEntry[];
   highlighted: number | undefined;
   onHighlight: (line: number | undefined) => void;
 }
 
-const [HEIGHT, TOP, BOTTOM, SIDE, LEAST_APART] = [300, 40, 14, 76, 132];
+// Sizes in pixels.
+const HEIGHT = 300;
+const MARGIN_TOP = 40;
+const MARGIN_BOTTOM = 14;
+const MARGIN_SIDE = 76;
+const MIN_AXIS_SPACING = 132;
 
-const clipped = (text: string, most: number) => (text.length > most ? `${text.slice(0, most - 1)}…` : text);
+// Lengths in characters.
+const MAX_TITLE_LENGTH = 21;
+const MAX_LABEL_LENGTH = 11;
+
+function truncate(text: string, maxLength: number): string {
+  return text.length > maxLength ? `${text.slice(0, maxLength - 1)}…` : text;
+}
 
 export function ParallelCoordinates({ axes, lines, highlighted, onHighlight }: Props) {
-  const [host, room] = useWidth();
-  const width = Math.max(room, 2 * SIDE + LEAST_APART * (axes.length - 1));
-  const x = (axis: number) => SIDE + (axes.length > 1 ? axis / (axes.length - 1) : 0.5) * (width - 2 * SIDE);
-  const y = (place: number) => HEIGHT - BOTTOM - place * (HEIGHT - TOP - BOTTOM);
+  const [host, availableWidth] = useWidth();
+  const gaps = axes.length - 1;
+  const width = Math.max(availableWidth, 2 * MARGIN_SIDE + MIN_AXIS_SPACING * gaps);
+  const x = (axis: number) => MARGIN_SIDE + shareOf(axis, [0, gaps]) * (width - 2 * MARGIN_SIDE);
+  const y = (position: number) => HEIGHT - MARGIN_BOTTOM - position * (HEIGHT - MARGIN_TOP - MARGIN_BOTTOM);
   /** A line breaks at an axis on which it has no value. */
   const pathOf = (line: number) =>
     axes
-      .map(({ places }, at) => {
-        const place = places[line];
-        const isJoined = axes[at - 1]?.places[line] !== undefined;
-        return place === undefined ? "" : `${isJoined ? "L" : "M"}${x(at)} ${y(place)}`;
+      .map(({ positions }, index) => {
+        const position = positions[line];
+        if (position === undefined) return "";
+        const isJoined = axes[index - 1]?.positions[line] !== undefined;
+        const command = isJoined ? "L" : "M";
+        return `${command}${x(index)} ${y(position)}`;
       })
       .join("");
   return (
@@ -37,8 +52,8 @@ export function ParallelCoordinates({ axes, lines, highlighted, onHighlight }: P
         role="img"
         aria-label={`One line for each run, across ${axes.map(({ title }) => title).join(", ")}`}
       >
-        {axes.map((_, at) => (
-          <line key={at} x1={x(at)} x2={x(at)} y1={y(0)} y2={y(1)} />
+        {axes.map((_, index) => (
+          <line key={index} x1={x(index)} x2={x(index)} y1={y(0)} y2={y(1)} />
         ))}
         {lines.map(({ label, colour, dash }, line) => (
           <g
@@ -57,22 +72,22 @@ export function ParallelCoordinates({ axes, lines, highlighted, onHighlight }: P
               strokeDasharray={dash?.join(" ")}
             />
             {axes.map(
-              ({ places }, at) =>
-                places[line] !== undefined && (
-                  <circle key={at} cx={x(at)} cy={y(places[line])} r={3} fill={colour} />
+              ({ positions }, index) =>
+                positions[line] !== undefined && (
+                  <circle key={index} cx={x(index)} cy={y(positions[line])} r={3} fill={colour} />
                 ),
             )}
           </g>
         ))}
-        {axes.map(({ title, ticks }, at) => (
-          <g key={at} transform={`translate(${x(at)})`}>
+        {axes.map(({ title, ticks }, index) => (
+          <g key={index} transform={`translate(${x(index)})`}>
             <text className="axis-title" y={18} textAnchor="middle">
               <title>{title}</title>
-              {clipped(title, 21)}
+              {truncate(title, MAX_TITLE_LENGTH)}
             </text>
-            {ticks.map(({ place, label }) => (
-              <text key={place} x={-6} y={y(place) - 4} textAnchor="end" pointerEvents="none">
-                {clipped(label, 11)}
+            {ticks.map(({ position, label }) => (
+              <text key={position} x={-6} y={y(position) - 4} textAnchor="end" pointerEvents="none">
+                {truncate(label, MAX_LABEL_LENGTH)}
               </text>
             ))}
           </g>

@@ -1,19 +1,18 @@
 /** One layer's sections, for both recorded and live builds. Emission is in the sensor's own unit. */
 import { useMemo } from "react";
 import type { Band, Section } from "../../api/types";
-import { alarmedStretches, KIND_TITLES } from "../../logic/alarms";
+import { ALARM_TITLES, alarmedStretches } from "../../logic/alarms";
 import { expectedBands } from "../../logic/layers";
 import type { LayerContent } from "../../state/emission";
 import { usePalette } from "../../state/theme";
-import { useView } from "../../state/view";
-import { Segments } from "../ui/Fields";
-import { Empty } from "../ui/States";
+import { useViewState } from "../../state/view";
+import { SegmentedControl } from "../ui/Fields";
+import { EmptyState } from "../ui/States";
+import { EMISSION_LABEL } from "./axes";
 import { LineChart } from "./LineChart";
 import type { Shade } from "./lineOptions";
 
-export const EMISSION = "Emission (sensor units)";
-
-const BY_SECTION = { xLabel: "Section", yLabel: EMISSION, wholeX: true };
+const BY_SECTION = { xLabel: "Section", yLabel: EMISSION_LABEL, wholeX: true };
 const LIMIT_DASH = [5, 4];
 const LEGEND_HEIGHT = 24;
 
@@ -22,12 +21,19 @@ const CHARTS = [
   ["forecasts", "Forecasts"],
 ] as const;
 
-const useChosenChart = () => useView().choice("chart", ["forecasts"]) ?? "measured";
+const useChosenChart = () => useViewState().choice("chart", ["forecasts"]) ?? "measured";
 
 export function ChartChoice() {
-  const view = useView();
+  const view = useViewState();
   const chart = useChosenChart();
-  return <Segments label="Charts" value={chart} options={CHARTS} onChange={(chart) => view.set({ chart })} />;
+  return (
+    <SegmentedControl
+      label="Charts"
+      value={chart}
+      options={CHARTS}
+      onChange={(chart) => view.set({ chart })}
+    />
+  );
 }
 
 function bandColumns(bands: (Band | null)[]) {
@@ -46,17 +52,17 @@ function forecastBand(section: Section | undefined): Band | null {
 /** Every column spans the whole layer, and is null ahead of the beam unless the preview fills it. */
 function columnsOf(sections: Section[], preview: Band[] = []) {
   const expected = expectedBands(sections, preview);
-  const x = expected.map((_, at) => at);
+  const x = expected.map((_, index) => index);
   return {
     x,
     expected: bandColumns(expected),
-    forecast: bandColumns(x.map((at) => forecastBand(sections[at]))),
-    mean: x.map((at) => sections[at]?.mean ?? null),
-    score: x.map((at) => sections[at]?.score ?? null),
+    forecast: bandColumns(x.map((index) => forecastBand(sections[index]))),
+    mean: x.map((index) => sections[index]?.mean ?? null),
+    score: x.map((index) => sections[index]?.score ?? null),
     hotLimit: x.map(() => 1),
     coldLimit: x.map(() => -1),
-    ewma: x.map((at) => sections[at]?.ewma ?? null),
-    limit: x.map((at) => sections[at]?.limit ?? null),
+    ewma: x.map((index) => sections[index]?.ewma ?? null),
+    limit: x.map((index) => sections[index]?.limit ?? null),
   };
 }
 
@@ -70,13 +76,13 @@ interface ChartProps {
 
 const NoChart = ({ title, height, children }: { title: string; height: number; children: string }) => (
   <div className="stack" style={{ minHeight: height + LEGEND_HEIGHT }}>
-    <Empty title={title}>{children}</Empty>
+    <EmptyState title={title}>{children}</EmptyState>
   </div>
 );
 
 function ExpectedTrace({ columns: { x, mean, expected }, ...rest }: ChartProps) {
   const palette = usePalette();
-  const measuredLine = { label: "Measured mean", colour: palette.series[6]!, values: mean };
+  const measuredLine = { label: "Measured mean", colour: palette.series.neutral, values: mean };
   const expectedLine = { label: "Expected mean", colour: palette.expected, width: 1, values: expected.mean };
   const band = { label: "Expected band", colour: palette.expected, ...expected };
   return (
@@ -108,7 +114,7 @@ function ScoreChart({ columns: { x, score, hotLimit, coldLimit }, ...rest }: Cha
       yLabel="Score"
       x={x}
       lines={[
-        { label: "Score", colour: series[6]!, values: score },
+        { label: "Score", colour: series.neutral, values: score },
         { label: "Hot limit", colour: alarm.hot, dash: LIMIT_DASH, values: hotLimit },
         { label: "Cold limit", colour: alarm.cold, dash: LIMIT_DASH, values: coldLimit },
       ]}
@@ -118,9 +124,9 @@ function ScoreChart({ columns: { x, score, hotLimit, coldLimit }, ...rest }: Cha
 
 function ForecastTrace({ columns: { x, mean, forecast }, ...rest }: ChartProps) {
   const { series } = usePalette();
-  const measuredLine = { label: "Measured mean", colour: series[6]!, width: 1.25, values: mean };
-  const forecastLine = { label: "Forecast", colour: series[0]!, values: forecast.mean };
-  const band = { label: "Prediction interval", colour: series[0]!, ...forecast };
+  const measuredLine = { label: "Measured mean", colour: series.neutral, width: 1.25, values: mean };
+  const forecastLine = { label: "Forecast", colour: series.blue, values: forecast.mean };
+  const band = { label: "Prediction interval", colour: series.blue, ...forecast };
   const hasForecasts = hasValues(forecast.mean);
   return (
     <LineChart
@@ -134,7 +140,9 @@ function ForecastTrace({ columns: { x, mean, forecast }, ...rest }: ChartProps) 
   );
 }
 
-/** Without a model, the server smooths the measured means instead, and charts them against the part's limit. */
+/**
+ * Without a model, the server smooths the measured means instead, and charts them against the part's limit.
+ */
 function EwmaChart({ columns: { x, ewma, limit }, hasModel, ...rest }: ChartProps & { hasModel: boolean }) {
   const { series, alarm } = usePalette();
   if (!hasValues(ewma)) {
@@ -146,7 +154,7 @@ function EwmaChart({ columns: { x, ewma, limit }, hasModel, ...rest }: ChartProp
   }
   const ewmaLine = {
     label: hasModel ? "Smoothed forecast (EWMA)" : "Smoothed mean (EWMA)",
-    colour: series[0]!,
+    colour: series.blue,
     values: ewma,
   };
   const limitLine = {
@@ -186,7 +194,7 @@ export function SectionCharts({ content: { sections, preview, alarms }, traceHei
     );
   }
   const shades = alarmedStretches(sections, alarms ?? [], length).map(({ kind, ranges }): Shade => ({
-    label: KIND_TITLES[kind],
+    label: ALARM_TITLES[kind],
     colour: palette.alarm[kind],
     ranges,
   }));

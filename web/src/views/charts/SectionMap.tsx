@@ -1,37 +1,37 @@
 import type { Section } from "../../api/types";
-import { ALARM_KINDS, KIND_TITLES } from "../../logic/alarms";
+import { ALARM_KINDS, ALARM_TITLES } from "../../logic/alarms";
 import { colourOf, type ColourScale } from "../../logic/colour";
-import { figure } from "../../logic/format";
-import { robustRange } from "../../logic/readings";
-import { rangeOf, span } from "../../logic/scale";
+import { formatNumber } from "../../logic/format";
+import { rangeOf, robustRange, span } from "../../logic/scale";
 import { usePalette } from "../../state/theme";
-import { Empty } from "../ui/States";
+import { EmptyState } from "../ui/States";
+import { EMISSION_LABEL } from "./axes";
 import { CellMap } from "./CellMap";
 import { ColourBar, Legend } from "./Legend";
-import { EMISSION } from "./SectionCharts";
 
+/** A dot's diameter is the part's longer side divided by this. */
 const DOTS_ACROSS = 26;
 
 function tipOf({ section, mean, alarm_kind }: Section) {
-  const text = `Section ${section}: mean ${figure(mean)}`;
-  return alarm_kind ? `${text}. ${KIND_TITLES[alarm_kind]}` : text;
+  const text = `Section ${section}: mean ${formatNumber(mean)}`;
+  return alarm_kind ? `${text}. ${ALARM_TITLES[alarm_kind]}` : text;
 }
 
 /** A layer's sections at their mean positions. */
 export function SectionMap({ sections, height }: { sections: Section[]; height: number }) {
   const palette = usePalette();
-  if (sections.length === 0) return <Empty title="No map">This layer has no sections.</Empty>;
+  if (sections.length === 0) return <EmptyState title="No map">This layer has no sections.</EmptyState>;
   const cells = sections.flatMap((section) =>
     section.x_mm == null || section.y_mm == null ? [] : { x: section.x_mm, y: section.y_mm, section },
   );
-  if (cells.length === 0) return <Empty title="No map">These readings have no positions.</Empty>;
+  if (cells.length === 0) return <EmptyState title="No map">These readings have no positions.</EmptyState>;
 
   const scale: ColourScale = { ramp: "viridis", range: robustRange(sections.map(({ mean }) => mean)) };
   const width = span(rangeOf(cells.map(({ x }) => x)));
   const depth = span(rangeOf(cells.map(({ y }) => y)));
   const size = Math.max(width, depth, 1) / DOTS_ACROSS;
-  const rings = cells.flatMap(({ x, y, section: { alarm_kind: kind } }, at) => {
-    const isRaisedHere = kind && kind !== cells[at - 1]?.section.alarm_kind;
+  const rings = cells.flatMap(({ x, y, section: { alarm_kind: kind } }, index) => {
+    const isRaisedHere = kind && kind !== cells[index - 1]?.section.alarm_kind;
     return isRaisedHere ? { x, y, kind, colour: palette.alarm[kind] } : [];
   });
   const raisedKinds = ALARM_KINDS.filter((kind) => rings.some((ring) => ring.kind === kind));
@@ -49,11 +49,11 @@ export function SectionMap({ sections, height }: { sections: Section[]; height: 
         rings={rings}
         tip={({ section }) => tipOf(section)}
       />
-      <ColourBar label={EMISSION} scale={scale} />
+      <ColourBar label={EMISSION_LABEL} scale={scale} />
       {rings.length > 0 && (
         <Legend
-          keys={raisedKinds.map((kind) => ({
-            label: `${KIND_TITLES[kind]} from here`,
+          entries={raisedKinds.map((kind) => ({
+            label: `${ALARM_TITLES[kind]} from here`,
             colour: palette.alarm[kind],
             mark: "ring",
           }))}

@@ -1,8 +1,8 @@
-/** The frame of a canvas plot: where its data goes, and its axes. */
+/** The layout of a canvas plot: the area for its data, and the axes around it. */
 import { ticks } from "d3-array";
 import type { Palette } from "../../logic/colour";
-import { figure } from "../../logic/format";
-import { linear, type Range, type Scale, span } from "../../logic/scale";
+import { formatNumber } from "../../logic/format";
+import { linearScale, type Range, type Scale, span } from "../../logic/scale";
 
 export const FONT = "11px Inter, system-ui, sans-serif";
 export const TITLE_FONT = "500 11.5px Inter, system-ui, sans-serif";
@@ -23,6 +23,7 @@ export interface Axes {
   downwards?: boolean;
 }
 
+/** The rectangle inside the axes, in pixels, with the scales from data to pixels. */
 export interface Area {
   x: Scale;
   y: Scale;
@@ -32,59 +33,75 @@ export interface Area {
   height: number;
 }
 
+/** The room around the area for ticks and titles, in pixels. */
 const MARGIN = { left: 46, right: 10, top: 8, bottom: 40 };
+/** The approximate distance between ticks, in pixels. */
+const TICK_SPACING = { x: 70, y: 50 };
+/** The distances from an axis to its tick labels and to its title, in pixels. */
+const LABEL_OFFSET = { x: 13, y: 8 };
+const TITLE_OFFSET = { x: 31, y: 39 };
 
 export function areaOf(
   { x, y, equal, downwards }: Axes,
   outerWidth: number,
-  mostHeight: number,
+  maxHeight: number,
 ): Area & { outerHeight: number } {
-  const room = Math.max(1, outerWidth - MARGIN.left - MARGIN.right);
-  let [width, height] = [room, mostHeight - MARGIN.top - MARGIN.bottom];
+  const availableWidth = Math.max(1, outerWidth - MARGIN.left - MARGIN.right);
+  let width = availableWidth;
+  let height = maxHeight - MARGIN.top - MARGIN.bottom;
   if (equal) {
     const unit = Math.min(width / span(x.range), height / span(y.range));
-    [width, height] = [Math.round(unit * span(x.range)), Math.round(unit * span(y.range))];
+    width = Math.round(unit * span(x.range));
+    height = Math.round(unit * span(y.range));
   }
-  const [left, top] = [MARGIN.left + Math.floor((room - width) / 2), MARGIN.top];
+  const left = MARGIN.left + Math.floor((availableWidth - width) / 2);
+  const top = MARGIN.top;
   return {
-    x: linear(x.range, [left, left + width]),
-    y: linear(y.range, downwards ? [top, top + height] : [top + height, top]),
-    ...{ left, top, width, height },
+    x: linearScale(x.range, [left, left + width]),
+    y: linearScale(y.range, downwards ? [top, top + height] : [top + height, top]),
+    left,
+    top,
+    width,
+    height,
     outerHeight: top + height + MARGIN.bottom,
   };
 }
 
-const ticksOf = ({ range, whole }: AxisSpec, pixels: number, apart: number) =>
-  ticks(...range, Math.max(2, pixels / apart)).filter((tick) => !whole || Number.isInteger(tick));
+function ticksOf({ range, whole }: AxisSpec, pixels: number, spacing: number): number[] {
+  const all = ticks(...range, Math.max(2, pixels / spacing));
+  return whole ? all.filter(Number.isInteger) : all;
+}
 
-export function drawAxes(pen: CanvasRenderingContext2D, axes: Axes, area: Area, palette: Palette) {
+export function drawAxes(context: CanvasRenderingContext2D, axes: Axes, area: Area, palette: Palette) {
   const { left, top, width, height } = area;
   const bottom = top + height;
   const line = (x: number, y: number, across: number, down: number) => {
-    pen.fillStyle = palette.axis;
-    pen.fillRect(Math.round(x), Math.round(y), across, down);
-    pen.fillStyle = palette.muted;
+    context.fillStyle = palette.axis;
+    context.fillRect(Math.round(x), Math.round(y), across, down);
+    context.fillStyle = palette.muted;
   };
   line(left - 1, bottom, width + 1, 1);
   line(left - 1, top, 1, height);
 
-  pen.font = FONT;
-  pen.textBaseline = "middle";
-  pen.textAlign = "right";
-  for (const tick of ticksOf(axes.y, height, 50)) {
+  context.font = FONT;
+  context.textBaseline = "middle";
+  context.textAlign = "right";
+  for (const tick of ticksOf(axes.y, height, TICK_SPACING.y)) {
     line(left - 5, area.y(tick), 4, 1);
-    pen.fillText(figure(tick), left - 8, area.y(tick));
+    context.fillText(formatNumber(tick), left - LABEL_OFFSET.y, area.y(tick));
   }
-  pen.textAlign = "center";
-  for (const tick of ticksOf(axes.x, width, 70)) {
+  context.textAlign = "center";
+  for (const tick of ticksOf(axes.x, width, TICK_SPACING.x)) {
     line(area.x(tick), bottom, 1, 5);
-    pen.fillText(figure(tick), area.x(tick), bottom + 13);
+    context.fillText(formatNumber(tick), area.x(tick), bottom + LABEL_OFFSET.x);
   }
 
-  pen.font = TITLE_FONT;
-  pen.fillText(axes.x.label, left + width / 2, bottom + 31);
-  pen.save();
-  pen.rotate(-Math.PI / 2);
-  pen.fillText(axes.y.label, -(top + height / 2), left - MARGIN.left + 7);
-  pen.restore();
+  context.font = TITLE_FONT;
+  context.fillText(axes.x.label, left + width / 2, bottom + TITLE_OFFSET.x);
+  context.save();
+  context.rotate(-Math.PI / 2);
+  context.fillText(axes.y.label, -(top + height / 2), left - TITLE_OFFSET.y);
+  context.restore();
 }
+
+export const EMISSION_LABEL = "Emission (sensor units)";

@@ -1,27 +1,27 @@
 /** uPlot's options, in the dashboard's look. */
 import uPlot from "uplot";
 import type { Palette } from "../../logic/colour";
-import { isolated, type Sample } from "../../logic/curves";
-import { figure } from "../../logic/format";
+import { type CurveValue, isolatedIndices } from "../../logic/curves";
+import { formatNumber } from "../../logic/format";
 import type { Point, Range } from "../../logic/scale";
 import { FONT, TITLE_FONT } from "./axes";
-import type { Key } from "./Legend";
+import type { LegendEntry } from "./Legend";
 
-export interface Line extends Key {
-  values: readonly Sample[];
+export interface Line extends LegendEntry {
+  values: readonly CurveValue[];
   width?: number;
   /** Holds each value up to its x, as a precision-recall curve does. */
   stepped?: boolean;
 }
 
-export interface Band {
+export interface FilledBand {
   label: string;
   colour: string;
-  low: readonly Sample[];
-  high: readonly Sample[];
+  low: readonly CurveValue[];
+  high: readonly CurveValue[];
 }
 
-/** Stretches of x. */
+/** Ranges of x that get a coloured background. */
 export interface Shade {
   label: string;
   colour: string;
@@ -36,8 +36,8 @@ export interface Marks {
   point?: Point;
 }
 
-/** All that needs a new plot when it changes. */
-export interface Design {
+/** The options that uPlot cannot change in an existing plot. */
+export interface PlotConfig {
   xLabel: string;
   yLabel: string;
   lines: Omit<Line, "values" | "label">[];
@@ -49,15 +49,18 @@ export interface Design {
   wholeX?: boolean;
 }
 
+/** Gives a `#rrggbb` colour an opacity of 20%. */
 export const translucent = (colour: string) => `${colour}33`;
 
+/** The tick distances 1, 2, 5, 10, 20, 50 and so on. */
 const WHOLE_STEPS = Array.from({ length: 16 }, (_, power) =>
   [1, 2, 5].map((step) => step * 10 ** power),
 ).flat();
 
 function drawMarks(plot: uPlot, { shades, rule, point }: Marks, palette: Palette) {
   const { ctx, bbox } = plot;
-  const [x, ratio] = [(value: number) => plot.valToPos(value, "x", true), uPlot.pxRatio];
+  const x = (value: number) => plot.valToPos(value, "x", true);
+  const ratio = uPlot.pxRatio;
   ctx.save();
   ctx.beginPath();
   ctx.rect(bbox.left - 6 * ratio, 0, bbox.width + 12 * ratio, bbox.top + bbox.height + 6 * ratio);
@@ -78,12 +81,21 @@ function drawMarks(plot: uPlot, { shades, rule, point }: Marks, palette: Palette
   ctx.restore();
 }
 
+function yScaleOf({ isLog, yRange }: PlotConfig): uPlot.Scale {
+  // uPlot's distribution 3 is the logarithmic one.
+  if (isLog) return { distr: 3 };
+  return yRange ? { range: [...yRange] } : {};
+}
+
+/** The range of the data. A single x gets room on both sides. */
+const fitToData: uPlot.Range.Function = (_, low, high) => (low === high ? [low - 1, high + 1] : [low, high]);
+
 export function lineOptions(
-  design: Design,
+  config: PlotConfig,
   palette: Palette,
   marks: () => Marks,
 ): Omit<uPlot.Options, "width" | "height"> {
-  const { xRange, yRange, lines, bandColour } = design;
+  const { xRange, lines, bandColour } = config;
   const axis = (label: string): uPlot.Axis => ({
     label,
     labelSize: 18,
@@ -93,8 +105,9 @@ export function lineOptions(
     gap: 4,
     grid: { stroke: palette.grid, width: 1 },
     ticks: { show: false },
-    values: (_, splits) => splits.map((split) => (split === null ? "" : figure(split))),
+    values: (_, splits) => splits.map((split) => (split === null ? "" : formatNumber(split))),
   });
+  // A band is the fill between two invisible series, which follow the x values and the lines.
   const edge: uPlot.Series = { width: 0, points: { show: false } };
   return {
     legend: { show: false },
@@ -103,19 +116,19 @@ export function lineOptions(
     scales: {
       x: {
         time: false,
-        range: xRange ? [...xRange] : (_, low, high) => (low === high ? [low - 1, high + 1] : [low, high]),
+        range: xRange ? [...xRange] : fitToData,
       },
-      y: design.isLog ? { distr: 3 } : yRange ? { range: [...yRange] } : {},
+      y: yScaleOf(config),
     },
     axes: [
       {
-        ...axis(design.xLabel),
+        ...axis(config.xLabel),
         size: 24,
         border: { show: true, stroke: palette.axis, width: 1 },
-        ...(design.wholeX && { incrs: WHOLE_STEPS }),
+        ...(config.wholeX && { incrs: WHOLE_STEPS }),
       },
       {
-        ...axis(design.yLabel),
+        ...axis(config.yLabel),
         // Room for "1,000", so that charts above each other share their x axis.
         size: (_, values) => Math.max(45, ...(values ?? []).map((text) => 7 * text.length + 10)),
       },
@@ -131,7 +144,7 @@ export function lineOptions(
           show: false,
           size: 6,
           fill: colour,
-          filter: (plot, at) => isolated(plot.data[at] as Sample[]),
+          filter: (plot, index) => isolatedIndices(plot.data[index] as CurveValue[]),
         },
       })),
       ...(bandColour ? [edge, edge] : []),

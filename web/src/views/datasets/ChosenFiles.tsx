@@ -1,28 +1,37 @@
 import { sum } from "d3-array";
 import { X } from "lucide-react";
-import type { Kind } from "../../api/types";
-import { bytes, plural } from "../../logic/format";
-import { type Intake, TABLE_FIELDS } from "../../logic/intake";
-import type { Picked } from "../../state/files";
+import type { ModelKind } from "../../api/types";
+import { formatBytes, plural } from "../../logic/format";
+import { type ImportFiles, TABLE_FIELDS, type TableField } from "../../logic/importFiles";
+import type { PickedFile } from "../../state/files";
 import { Button } from "../ui/Button";
 import { FileButton } from "../ui/DropZone";
 import { Table } from "../ui/Table";
 
-const TABLES = {
-  labels: ["Label table", "CT results, with the columns frame and label. Training needs them."],
-  simulation: ["Simulation table", "Optional: melt pools from your own FEA."],
-  parameters: ["Parameter table", "With the columns part, power_w and speed_mm_s. A new dataset needs it."],
-  episodes: ["Episode table", "Optional: known overheating, to score alarms against."],
-} as const;
+const TABLES: Record<TableField, { title: string; hint: string }> = {
+  labels: {
+    title: "Label table",
+    hint: "CT results, with the columns frame and label. Training needs them.",
+  },
+  simulation: { title: "Simulation table", hint: "Optional: melt pools from your own FEA." },
+  parameters: {
+    title: "Parameter table",
+    hint: "With the columns part, power_w and speed_mm_s. A new dataset needs it.",
+  },
+  episodes: { title: "Episode table", hint: "Optional: known overheating, to score alarms against." },
+};
 
 interface Props {
-  kind: Kind;
-  files: Intake<Picked>;
-  onChange: (files: Intake<Picked>) => void;
+  kind: ModelKind;
+  files: ImportFiles<PickedFile>;
+  onChange: (files: ImportFiles<PickedFile>) => void;
 }
 
-const describe = (files: Picked[]) =>
-  `${files.length === 1 ? files[0]!.path : plural(files.length, "file")} (${bytes(sum(files, ({ file }) => file.size))})`;
+function describe(files: PickedFile[]): string {
+  const name = files.length === 1 ? files[0]!.path : plural(files.length, "file");
+  const size = sum(files, ({ file }) => file.size);
+  return `${name} (${formatBytes(size)})`;
+}
 
 /** Which file goes into which field of the import. */
 export function ChosenFiles({ kind, files, onChange }: Props) {
@@ -32,14 +41,13 @@ export function ChosenFiles({ kind, files, onChange }: Props) {
       hint: "None chosen yet.",
       isTable: false,
       chosen: files.data,
-      set: (data: Picked[]) => onChange({ ...files, data }),
+      set: (data: PickedFile[]) => onChange({ ...files, data }),
     },
     ...TABLE_FIELDS[kind].map((field) => ({
-      title: TABLES[field][0],
-      hint: TABLES[field][1],
+      ...TABLES[field],
       isTable: true,
       chosen: files.tables[field] ? [files.tables[field]] : [],
-      set: ([table]: Picked[]) => onChange({ ...files, tables: { ...files.tables, [field]: table } }),
+      set: ([table]: PickedFile[]) => onChange({ ...files, tables: { ...files.tables, [field]: table } }),
     })),
   ];
   return (
@@ -58,16 +66,17 @@ export function ChosenFiles({ kind, files, onChange }: Props) {
           {
             title: "Change",
             kind: "actions",
-            cell: ({ title, chosen, isTable, set }) =>
-              chosen.length ? (
-                <Button look="quiet" icon={X} label={`Remove: ${title}`} onClick={() => set([])} />
-              ) : (
-                isTable && (
-                  <FileButton label={title} onFiles={set}>
-                    Choose
-                  </FileButton>
-                )
-              ),
+            cell: ({ title, chosen, isTable, set }) => {
+              if (chosen.length > 0) {
+                return <Button variant="quiet" icon={X} label={`Remove: ${title}`} onClick={() => set([])} />;
+              }
+              if (!isTable) return null;
+              return (
+                <FileButton label={title} onFiles={set}>
+                  Choose
+                </FileButton>
+              );
+            },
           },
         ]}
       />

@@ -1,9 +1,9 @@
 import type { Tally } from "../../api/types";
-import { count, percent } from "../../logic/format";
-import { fatesOf, holds } from "../../logic/readings";
+import { formatCount, formatPercent } from "../../logic/format";
+import { cleaningBreakdown, fileHasPart } from "../../logic/readings";
 import { type LayerRef, useRecordings } from "../../state/emission";
-import { useView } from "../../state/view";
-import { Segments } from "../ui/Fields";
+import { useViewState } from "../../state/view";
+import { SegmentedControl } from "../ui/Fields";
 import { Card } from "../ui/Page";
 import { Loaded } from "../ui/States";
 import { Table } from "../ui/Table";
@@ -11,11 +11,11 @@ import { Table } from "../ui/Table";
 export const TallyTable = ({ tallies }: { tallies: Tally[] }) => (
   <Table
     label="What became of the readings"
-    rows={fatesOf(tallies)}
+    rows={cleaningBreakdown(tallies)}
     columns={[
       { title: "Readings", kind: "prose", cell: ({ title }) => title },
-      { title: "Count", kind: "number", cell: ({ readings }) => count(readings) },
-      { title: "Share", kind: "number", cell: ({ share }) => percent(share) },
+      { title: "Count", kind: "number", cell: ({ readings }) => formatCount(readings) },
+      { title: "Share", kind: "number", cell: ({ share }) => formatPercent(share) },
       {
         title: "Share as a bar",
         kind: "actions",
@@ -29,8 +29,8 @@ export const TallyTable = ({ tallies }: { tallies: Tally[] }) => (
   />
 );
 
-export function Cleaning({ at }: { at: LayerRef }) {
-  const view = useView();
+export function Cleaning({ layerRef }: { layerRef: LayerRef }) {
+  const view = useViewState();
   const scope = view.choice("tally", ["build"]) ?? "layer";
   const options = [
     ["layer", "This layer's file"],
@@ -40,7 +40,7 @@ export function Cleaning({ at }: { at: LayerRef }) {
     <Card
       title="What cleaning dropped"
       actions={
-        <Segments
+        <SegmentedControl
           label="Count over"
           value={scope}
           options={options}
@@ -48,11 +48,14 @@ export function Cleaning({ at }: { at: LayerRef }) {
         />
       }
     >
-      <Loaded query={useRecordings(at)} height={200}>
+      <Loaded query={useRecordings(layerRef)} height={200}>
         {(files) => (
           <TallyTable
             tallies={files
-              .filter((file) => scope === "build" || (file.layer === at.layer && holds(file, at.part)))
+              .filter(
+                (file) =>
+                  scope === "build" || (file.layer === layerRef.layer && fileHasPart(file, layerRef.part)),
+              )
               .map(({ tally }) => tally)}
           />
         )}

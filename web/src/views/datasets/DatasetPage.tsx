@@ -1,68 +1,38 @@
 import { Play, Thermometer, Trash2, Upload } from "lucide-react";
 import { useParams } from "react-router";
-import type { Dataset, Schemas } from "../../api/types";
-import { count, percent, plural, quantity } from "../../logic/format";
-import { useDataset, useDeleteDataset, useSolve } from "../../state/datasets";
-import { useAddress, useGo, useProcess } from "../../state/view";
-import { Simulated } from "../ui/Badge";
+import type { Dataset } from "../../api/types";
+import { describeContents } from "../../logic/datasets";
+import { plural } from "../../logic/format";
+import { useDataset, useDeleteDataset } from "../../state/datasets";
+import { useAddress, useGoTo, useProcess } from "../../state/view";
+import { SimulatedBadge } from "../ui/Badge";
 import { LinkButton } from "../ui/Button";
-import { Confirm, DialogButton, Form } from "../ui/Dialog";
-import { Facts } from "../ui/Figures";
+import { ConfirmButton } from "../ui/ConfirmButton";
+import { DialogButton } from "../ui/Dialog";
 import { PageHeader } from "../ui/Page";
-import { JobOutcome } from "../ui/Progress";
-import { Loaded, Notice } from "../ui/States";
-import { contentsOf, EmptyDataset } from "./DatasetsPage";
+import { Loaded } from "../ui/States";
 import { EmissionDataset } from "./EmissionDataset";
+import { EmptyDataset } from "./EmptyDataset";
 import { FramesDataset } from "./FramesDataset";
-
-const SolverResult = ({ report }: { report: Schemas["SolverReport"] }) => (
-  <>
-    <Notice tone="ok">{plural(report.frames, "frame")} now have a simulated melt pool.</Notice>
-    <Facts
-      facts={[
-        ["Frames without a layer or time", count(report.unplaced_frames)],
-        ["Calibrated absorptivity", percent(report.wall.absorptivity)],
-        ["RMSE of the peak, held-out layers", quantity(report.held_out?.rmse_c, "°C")],
-        ["RMSE of a constant peak", quantity(report.held_out?.constant_rmse_c, "°C")],
-      ]}
-    />
-  </>
-);
-
-function Solver({ dataset }: { dataset: Dataset }) {
-  const solve = useSolve(dataset);
-  if (solve.data)
-    return (
-      <JobOutcome id={solve.data.id}>
-        {({ result }) => <SolverResult report={result as Schemas["SolverReport"]} />}
-      </JobOutcome>
-    );
-  return (
-    <Form submit="Run the solver" action={solve} onSubmit={() => solve.mutate()}>
-      <p>
-        The physics losses compare each frame with a simulated melt pool, which{" "}
-        {count(dataset.with_simulation)} of {plural(dataset.frames, "frame")} have. The thermal solver
-        computes them for its default Ti-6Al-4V wall.
-      </p>
-    </Form>
-  );
-}
+import { Solver } from "./Solver";
 
 function Content({ dataset }: { dataset: Dataset }) {
   const { name, kind, simulated, layers, frames } = dataset;
-  const [to, go, remove] = [useAddress(), useGo(), useDeleteDataset(dataset)];
+  const to = useAddress();
+  const go = useGoTo();
+  const remove = useDeleteDataset(dataset);
   return (
     <>
       <PageHeader
         title={name}
         parent={["datasets"]}
-        badges={<Simulated when={simulated} />}
-        about={`${contentsOf(dataset)}, in ${plural(layers, "layer")}`}
+        badges={<SimulatedBadge when={simulated} />}
+        description={`${describeContents(dataset)}, in ${plural(layers, "layer")}`}
       >
-        <Confirm
+        <ConfirmButton
           label="Delete the dataset"
           icon={Trash2}
-          needs="admin"
+          permission="admin"
           title={`Delete ${name}?`}
           submit="Delete"
           action={remove}
@@ -70,16 +40,21 @@ function Content({ dataset }: { dataset: Dataset }) {
         >
           Its {kind === "porosity" ? "frames and labels" : "readings and sections"} are deleted for good.
           Models that learned from it stay.
-        </Confirm>
+        </ConfirmButton>
         {kind === "porosity" && (
-          <DialogButton text="Solver" icon={Thermometer} needs="train" title="Simulate the melt pools">
+          <DialogButton text="Solver" icon={Thermometer} permission="train" title="Simulate the melt pools">
             {() => <Solver dataset={dataset} />}
           </DialogButton>
         )}
-        <LinkButton to={to(["import"], { dataset: name })} icon={Upload} needs="upload">
+        <LinkButton to={to(["import"], { dataset: name })} icon={Upload} permission="upload">
           Add files
         </LinkButton>
-        <LinkButton to={to(["runs", "new"], { dataset: name })} icon={Play} needs="train" look="primary">
+        <LinkButton
+          to={to(["runs", "new"], { dataset: name })}
+          icon={Play}
+          permission="train"
+          variant="primary"
+        >
           Train a model
         </LinkButton>
       </PageHeader>

@@ -1,19 +1,19 @@
 import { Telescope } from "lucide-react";
 import type { Dataset, LayerSummary } from "../../api/types";
-import { quantity } from "../../logic/format";
+import { formatQuantity } from "../../logic/format";
 import { hasEndedLayerBelow } from "../../logic/layers";
 import { useLayerContent, useLayers, usePlate } from "../../state/emission";
-import { useView } from "../../state/view";
+import { useViewState } from "../../state/view";
 import { ChartChoice, SectionCharts } from "../charts/SectionCharts";
 import { SectionMap } from "../charts/SectionMap";
 import { MonitoringNotice, StreamProblems } from "../monitor/Monitoring";
 import { Button } from "../ui/Button";
-import { Segments, Select } from "../ui/Fields";
+import { SegmentedControl, Select } from "../ui/Fields";
 import { Card } from "../ui/Page";
 import { Stepper } from "../ui/Slider";
 import { Loaded } from "../ui/States";
 import { Cleaning } from "./Cleaning";
-import { EmptyDataset } from "./DatasetsPage";
+import { EmptyDataset } from "./EmptyDataset";
 import { LayerPreview } from "./LayerPreview";
 import { PartAlarms, PartMonitoring } from "./PartTables";
 import { ReadingsMap } from "./ReadingsMap";
@@ -30,16 +30,16 @@ const NEXT = "next";
 interface Props {
   dataset: Dataset;
   /** Of all parts. */
-  all: LayerSummary[];
+  allLayers: LayerSummary[];
 }
 
-function ScannedLayer({ dataset, all, summary }: Props & { summary: LayerSummary }) {
-  const view = useView();
+function ScannedLayer({ dataset, allLayers, summary }: Props & { summary: LayerSummary }) {
+  const view = useViewState();
   const map = view.choice("map", ["sections", "cleaning"]) ?? "readings";
-  const at = { process: dataset.process, name: dataset.name, part: summary.part, layer: summary.layer };
-  const content = useLayerContent(dataset, all, summary);
+  const layerRef = { process: dataset.process, name: dataset.name, part: summary.part, layer: summary.layer };
+  const content = useLayerContent(dataset, allLayers, summary);
   const version = content.data?.sections.findLast(({ model_version }) => model_version)?.model_version;
-  const dots = (
+  const sectionMap = (
     <Loaded query={content} height={460}>
       {({ sections }) => <SectionMap sections={sections} height={460} />}
     </Loaded>
@@ -49,10 +49,16 @@ function ScannedLayer({ dataset, all, summary }: Props & { summary: LayerSummary
       <MonitoringNotice layer={summary} />
       <div className="columns">
         <Card
-          title={`Layer ${at.layer}`}
-          actions={<Segments label="Map" value={map} options={MAPS} onChange={(map) => view.set({ map })} />}
+          title={`Layer ${layerRef.layer}`}
+          actions={
+            <SegmentedControl label="Map" value={map} options={MAPS} onChange={(map) => view.set({ map })} />
+          }
         >
-          {map === "sections" ? dots : <ReadingsMap at={at} show={map} fallback={dots} />}
+          {map === "sections" ? (
+            sectionMap
+          ) : (
+            <ReadingsMap layerRef={layerRef} show={map} fallback={sectionMap} />
+          )}
         </Card>
         <Card
           title="Sections"
@@ -68,12 +74,12 @@ function ScannedLayer({ dataset, all, summary }: Props & { summary: LayerSummary
   );
 }
 
-function Layers({ dataset, all }: Props) {
-  const view = useView();
-  const parts = [...new Set(all.map(({ part }) => part))];
+function Layers({ dataset, allLayers }: Props) {
+  const view = useViewState();
+  const parts = [...new Set(allLayers.map(({ part }) => part))];
   const part = view.choice("part", parts) ?? parts[0]!;
   const parameters = usePlate(dataset).data?.parts.find((other) => other.part === part);
-  const layers = all.filter((layer) => layer.part === part);
+  const layers = allLayers.filter((layer) => layer.part === part);
   const top = layers.at(-1)!.layer;
   const hasPreview = hasEndedLayerBelow(layers, { part, layer: top + 1 });
 
@@ -81,7 +87,7 @@ function Layers({ dataset, all }: Props) {
   if (hasPreview) steps.push(NEXT);
   const index = Math.max(0, steps.indexOf(view.text("layer") ?? ""));
   const summary = layers[index];
-  const at = { process: dataset.process, name: dataset.name, part, layer: summary?.layer ?? top + 1 };
+  const layerRef = { process: dataset.process, name: dataset.name, part, layer: summary?.layer ?? top + 1 };
   return (
     <>
       <Card>
@@ -94,7 +100,7 @@ function Layers({ dataset, all }: Props) {
           />
           {parameters && (
             <span className="muted">
-              {quantity(parameters.power_w, "W")} at {quantity(parameters.speed_mm_s, "mm/s")}
+              {formatQuantity(parameters.power_w, "W")} at {formatQuantity(parameters.speed_mm_s, "mm/s")}
             </span>
           )}
           <span className="divider" />
@@ -102,8 +108,10 @@ function Layers({ dataset, all }: Props) {
             label="Layer"
             index={index}
             length={steps.length}
-            textOf={(at) => (steps[at] === NEXT ? `${top + 1}, next` : `${steps[at]} of ${top}`)}
-            onChange={(at) => view.set({ layer: steps[at] })}
+            textOf={(position) =>
+              steps[position] === NEXT ? `${top + 1}, next` : `${steps[position]} of ${top}`
+            }
+            onChange={(position) => view.set({ layer: steps[position] })}
           />
           {hasPreview && (
             <Button icon={Telescope} onClick={() => view.set({ layer: NEXT })}>
@@ -112,11 +120,15 @@ function Layers({ dataset, all }: Props) {
           )}
         </div>
       </Card>
-      {summary ? <ScannedLayer dataset={dataset} all={all} summary={summary} /> : <LayerPreview at={at} />}
+      {summary ? (
+        <ScannedLayer dataset={dataset} allLayers={allLayers} summary={summary} />
+      ) : (
+        <LayerPreview layerRef={layerRef} />
+      )}
       <StreamProblems dataset={dataset} />
-      <PartAlarms at={at} />
-      <PartMonitoring at={at} layers={layers} />
-      {summary && <Cleaning at={at} />}
+      <PartAlarms layerRef={layerRef} />
+      <PartMonitoring layerRef={layerRef} layers={layers} />
+      {summary && <Cleaning layerRef={layerRef} />}
     </>
   );
 }
@@ -125,7 +137,7 @@ export const EmissionDataset = ({ dataset }: { dataset: Dataset }) => (
   <Loaded query={useLayers(dataset)} height={560}>
     {(layers) =>
       layers.length > 0 ? (
-        <Layers dataset={dataset} all={layers} />
+        <Layers dataset={dataset} allLayers={layers} />
       ) : (
         <>
           <StreamProblems dataset={dataset} />

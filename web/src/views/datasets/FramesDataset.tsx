@@ -1,20 +1,20 @@
 import { useMemo } from "react";
-import type { Dataset, Frame } from "../../api/types";
+import type { Dataset, Frame, Run } from "../../api/types";
 import { colourOf, type ColourScale } from "../../logic/colour";
-import { count, figure, plural, quantity } from "../../logic/format";
-import { robustRange } from "../../logic/readings";
-import { layOut } from "../../logic/wall";
+import { formatCount, formatNumber, formatQuantity, plural } from "../../logic/format";
+import { clamp, robustRange } from "../../logic/scale";
+import { layOutWall } from "../../logic/wall";
 import { useHeldOutScores } from "../../state/artifacts";
 import { useFrames } from "../../state/frames";
 import { usePalette } from "../../state/theme";
-import { useView } from "../../state/view";
+import { useViewState } from "../../state/view";
 import { CellMap } from "../charts/CellMap";
 import { ColourBar, Legend } from "../charts/Legend";
-import { Segments } from "../ui/Fields";
+import { AppLink } from "../ui/AppLink";
+import { SegmentedControl } from "../ui/Fields";
 import { Card } from "../ui/Page";
 import { Stepper } from "../ui/Slider";
 import { Loaded, Notice } from "../ui/States";
-import { To } from "../ui/To";
 import { FramePanel } from "./FramePanel";
 
 const COLOURINGS = [
@@ -23,50 +23,94 @@ const COLOURINGS = [
   ["temperature", "Temperature"],
 ] as const;
 
-const SCORE: ColourScale = { ramp: "viridis", range: [0, 1] };
+const SCORE_SCALE: ColourScale = { ramp: "viridis", range: [0, 1] };
+
+/** In pixels: the room for the axes and for each layer, within limits. */
+const mapHeight = (layers: number) => clamp(60 + 24 * layers, 260, 560);
+
+function LabelLegend() {
+  const palette = usePalette();
+  return (
+    <Legend
+      entries={[
+        { label: "Good", colour: palette.good, mark: "square" },
+        { label: "Bad (porous)", colour: palette.bad, mark: "square" },
+        { label: "Unlabelled", colour: palette.absent, mark: "square" },
+      ]}
+    />
+  );
+}
+
+function TemperatureLegend({ frames, scale }: { frames: Frame[]; scale: ColourScale }) {
+  const hasTemperatures = frames.some(({ melt_pool }) => melt_pool);
+  if (!hasTemperatures) return <Notice tone="info">These pictures have no temperature scale.</Notice>;
+  return <ColourBar label="Peak temperature (°C)" scale={scale} />;
+}
+
+/** `run` is the one whose predictions colour the map, if there is any. */
+function ScoreLegend({ run }: { run: Run | undefined }) {
+  if (!run) {
+    return (
+      <Notice tone="info">
+        No run has scored these frames. Train a model on this dataset to see its held-out scores here.
+      </Notice>
+    );
+  }
+  return (
+    <div>
+      <ColourBar label="Probability of a pore" scale={SCORE_SCALE} />
+      <p className="note">
+        Held-out predictions of the run <AppLink path={["runs", run.id]}>{run.name}</AppLink>. Frames outside
+        its test set are grey.
+      </p>
+    </div>
+  );
+}
 
 function Wall({ dataset, frames }: { dataset: Dataset; frames: Frame[] }) {
-  const [view, palette] = [useView(), usePalette()];
-  const by = view.choice("colour", ["score", "temperature"]) ?? "label";
-  const scores = useHeldOutScores(dataset, by === "score");
-  const wall = useMemo(() => layOut(frames), [frames]);
-  const heat = useMemo(
+  const view = useViewState();
+  const palette = usePalette();
+  const colourBy = view.choice("colour", ["score", "temperature"]) ?? "label";
+  const scores = useHeldOutScores(dataset, colourBy === "score");
+  const wall = useMemo(() => layOutWall(frames), [frames]);
+  const temperatureScale = useMemo(
     (): ColourScale => ({
       ramp: "inferno",
       range: robustRange(frames.flatMap(({ melt_pool }) => melt_pool?.peak_c ?? [])),
     }),
     [frames],
   );
-  const index = Math.max(
-    0,
-    frames.findIndex(({ id }) => id === view.number("frame")),
-  );
+  const chosenIndex = frames.findIndex(({ id }) => id === view.number("frame"));
+  const index = Math.max(0, chosenIndex);
   const frame = frames[index]!;
 
   const scoreOf = ({ name }: Frame) => scores.data?.probabilities.get(name);
   const colour = ({ item }: { item: Frame }) => {
-    if (by === "label") return palette[item.label ?? "absent"];
-    const value = by === "score" ? scoreOf(item) : item.melt_pool?.peak_c;
-    return value == null ? palette.absent : colourOf(value, by === "score" ? SCORE : heat);
+    if (colourBy === "label") return palette[item.label ?? "absent"];
+    const value = colourBy === "score" ? scoreOf(item) : item.melt_pool?.peak_c;
+    return value == null
+      ? palette.absent
+      : colourOf(value, colourBy === "score" ? SCORE_SCALE : temperatureScale);
   };
   const tip = ({ item }: { item: Frame }) => (
     <>
-      <strong className="clipped">{item.name}</strong>
+      <strong className="truncate">{item.name}</strong>
       <span>
-        {item.label ? `Labelled ${item.label}` : "Unlabelled"}, peak {quantity(item.melt_pool?.peak_c, "°C")}
+        {item.label ? `Labelled ${item.label}` : "Unlabelled"}, peak{" "}
+        {formatQuantity(item.melt_pool?.peak_c, "°C")}
       </span>
-      {scoreOf(item) != null && <span>Probability of a pore: {figure(scoreOf(item))}</span>}
+      {scoreOf(item) != null && <span>Probability of a pore: {formatNumber(scoreOf(item))}</span>}
     </>
   );
-  const square = (label: string, colour: string) => ({ label, colour, mark: "square" as const });
+
   return (
     <div className="split">
       <Card
         title="Wall map"
         actions={
-          <Segments
+          <SegmentedControl
             label="Colour by"
-            value={by}
+            value={colourBy}
             options={COLOURINGS}
             onChange={(colour) => view.set({ colour })}
           />
@@ -76,45 +120,17 @@ function Wall({ dataset, frames }: { dataset: Dataset; frames: Frame[] }) {
           {...wall}
           label="Wall map of frames by position and layer"
           shape="tiles"
-          height={Math.min(560, Math.max(260, 60 + 24 * dataset.layers))}
+          height={mapHeight(dataset.layers)}
           colour={colour}
           tip={tip}
           selected={wall.cells.find(({ item }) => item === frame)}
           onSelect={({ item }) => view.set({ frame: item.id })}
         />
-        {by === "label" && (
-          <Legend
-            keys={[
-              square("Good", palette.good),
-              square("Bad (porous)", palette.bad),
-              square("Unlabelled", palette.absent),
-            ]}
-          />
-        )}
-        {by === "temperature" &&
-          (frames.some(({ melt_pool }) => melt_pool) ? (
-            <ColourBar label="Peak temperature (°C)" scale={heat} />
-          ) : (
-            <Notice tone="info">These pictures have no temperature scale.</Notice>
-          ))}
-        {by === "score" && (
+        {colourBy === "label" && <LabelLegend />}
+        {colourBy === "temperature" && <TemperatureLegend frames={frames} scale={temperatureScale} />}
+        {colourBy === "score" && (
           <Loaded query={scores} height={28}>
-            {(found) =>
-              found ? (
-                <div>
-                  <ColourBar label="Probability of a pore" scale={SCORE} />
-                  <p className="note">
-                    Held-out predictions of the run <To path={["runs", found.run.id]}>{found.run.name}</To>.
-                    Frames outside its test set are grey.
-                  </p>
-                </div>
-              ) : (
-                <Notice tone="info">
-                  No run has scored these frames. Train a model on this dataset to see its held-out scores
-                  here.
-                </Notice>
-              )
-            }
+            {(heldOut) => <ScoreLegend run={heldOut?.run} />}
           </Loaded>
         )}
         {wall.unplaced > 0 && (
@@ -126,8 +142,8 @@ function Wall({ dataset, frames }: { dataset: Dataset; frames: Frame[] }) {
           label="Frame"
           index={index}
           length={frames.length}
-          textOf={(at) => `${count(at + 1)} of ${count(frames.length)}`}
-          onChange={(at) => view.set({ frame: frames[at]!.id })}
+          textOf={(position) => `${formatCount(position + 1)} of ${formatCount(frames.length)}`}
+          onChange={(position) => view.set({ frame: frames[position]!.id })}
         />
       </Card>
       <FramePanel dataset={dataset} frame={frame} />

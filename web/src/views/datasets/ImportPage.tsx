@@ -1,5 +1,5 @@
 import { DEMO } from "../../logic/demo";
-import { useProcess, useView } from "../../state/view";
+import { useProcess, useViewState } from "../../state/view";
 import { Card, PageHeader } from "../ui/Page";
 import { JobOutcome } from "../ui/Progress";
 import { ImportForm } from "./ImportForm";
@@ -7,7 +7,7 @@ import { ImportReport } from "./ImportReport";
 import { LeaveDemo } from "./LeaveDemo";
 
 export function ImportPage() {
-  const view = useView();
+  const view = useViewState();
   const job = view.text("job");
   const dataset = view.text("dataset");
   const mustLeaveDemo = useProcess() === DEMO && !job && !view.text("simulated");
@@ -16,7 +16,7 @@ export function ImportPage() {
       <PageHeader
         title="Import data"
         parent={["datasets"]}
-        about="An import stores everything or nothing, and the same file twice adds nothing."
+        description="An import stores everything or nothing, and the same file twice adds nothing."
       />
       {job && (
         <Card title={dataset ? `Import into ${dataset}` : "Import"}>

@@ -10,14 +10,14 @@ interface Props {
   noLabel: string;
   draft: LabelDraft;
   onChange: (draft: LabelDraft) => void;
-  needs: Permission;
+  permission: Permission;
   canSave: boolean;
   onSave: () => void;
 }
 
-export const LabelForm = ({ title, noLabel, draft, onChange, needs, canSave, onSave }: Props) => (
+export const LabelForm = ({ title, noLabel, draft, onChange, permission, canSave, onSave }: Props) => (
   <form
-    className="row bottom whole"
+    className="row bottom nowrap"
     onSubmit={(event) => {
       event.preventDefault();
       onSave();
@@ -43,7 +43,12 @@ export const LabelForm = ({ title, noLabel, draft, onChange, needs, canSave, onS
         onChange={(size) => onChange({ ...draft, size })}
       />
     )}
-    <Button type="submit" needs={needs} disabled={!canSave} look={canSave ? "primary" : undefined}>
+    <Button
+      type="submit"
+      permission={permission}
+      disabled={!canSave}
+      variant={canSave ? "primary" : undefined}
+    >
       Save
     </Button>
   </form>

@@ -1,13 +1,13 @@
 import { mean } from "d3-array";
 import type { Preview } from "../../api/types";
-import { capitalised, count, fixed, percent, plural } from "../../logic/format";
-import { methodOf } from "../../logic/monitoring";
+import { capitalised, formatCount, formatFixed, formatPercent, plural } from "../../logic/format";
+import { describeMethod } from "../../logic/monitoring";
 import { type LayerRef, usePreview } from "../../state/emission";
 import { PreviewChart } from "../charts/SectionCharts";
-import { Simulated } from "../ui/Badge";
-import { Facts } from "../ui/Figures";
+import { SimulatedBadge } from "../ui/Badge";
 import { Card } from "../ui/Page";
-import { Empty, Loaded } from "../ui/States";
+import { EmptyState, Loaded } from "../ui/States";
+import { Facts } from "../ui/Values";
 
 function Content({ preview: { sections, layers_below, coverage, model, monitoring } }: { preview: Preview }) {
   const level = mean(sections, (band) => band.mean);
@@ -17,11 +17,11 @@ function Content({ preview: { sections, layers_below, coverage, model, monitorin
       <PreviewChart bands={sections} height={320} />
       <Facts
         facts={[
-          ["Expected sections", count(sections.length)],
-          ["Expected level", fixed(level, 1)],
+          ["Expected sections", formatCount(sections.length)],
+          ["Expected level", formatFixed(level, 1)],
           ["Based on", `${plural(layers_below, "layer")} below`],
-          ["Band", `Meant to hold ${percent(coverage, 0)} of the sections.${calibration}`],
-          ["Would be monitored by", methodOf(monitoring)],
+          ["Band", `Meant to hold ${formatPercent(coverage, 0)} of the sections.${calibration}`],
+          ["Would be monitored by", describeMethod(monitoring)],
           ["Only partly, because", monitoring.reason && capitalised(monitoring.reason)],
         ]}
       />
@@ -30,12 +30,12 @@ function Content({ preview: { sections, layers_below, coverage, model, monitorin
 }
 
 /** What a layer should read, before it is scanned. */
-export function LayerPreview({ at }: { at: LayerRef }) {
-  const preview = usePreview(at);
+export function LayerPreview({ layerRef }: { layerRef: LayerRef }) {
+  const preview = usePreview(layerRef);
   return (
     <Card
-      title={`Preview of layer ${at.layer}`}
-      badges={<Simulated when={preview.data?.simulated} />}
+      title={`Preview of layer ${layerRef.layer}`}
+      badges={<SimulatedBadge when={preview.data?.simulated} />}
       actions={<span className="note">Not scanned yet</span>}
     >
       <Loaded query={preview} height={470}>
@@ -43,9 +43,9 @@ export function LayerPreview({ at }: { at: LayerRef }) {
           preview ? (
             <Content preview={preview} />
           ) : (
-            <Empty title="No preview">
+            <EmptyState title="No preview">
               It needs a recently ended layer of this part, scanned with the same power and speed.
-            </Empty>
+            </EmptyState>
           )
         }
       </Loaded>

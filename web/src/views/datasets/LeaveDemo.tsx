@@ -1,14 +1,14 @@
 import { DEMO } from "../../logic/demo";
 import { useProcesses } from "../../state/processes";
-import { useAddress, useView } from "../../state/view";
+import { useAddress, useViewState } from "../../state/view";
 import { NewProcessButton } from "../admin/NewProcess";
 import { Button, LinkButton } from "../ui/Button";
 import { Card } from "../ui/Page";
 
-/** Stands in for the import form in the demo, which would refuse real data only after its upload. */
+/** Replaces the import form in the demo process, which would refuse real data only after the upload. */
 export function LeaveDemo() {
   const to = useAddress();
-  const view = useView();
+  const view = useViewState();
   const others = useProcesses().data?.filter(({ name }) => name !== DEMO) ?? [];
   return (
     <Card title="Your data needs a process of its own">
@@ -17,13 +17,13 @@ export function LeaveDemo() {
         material and sensor. Create one for your files, or choose one that exists.
       </p>
       <div className="row">
-        <NewProcessButton look="primary" opens={["import"]} />
+        <NewProcessButton variant="primary" opens={["import"]} />
         {others.map(({ name }) => (
           <LinkButton key={name} to={to(["import"], { process: name })}>
             Import into {name}
           </LinkButton>
         ))}
-        <Button look="quiet" onClick={() => view.set({ simulated: true }, { push: true })}>
+        <Button variant="quiet" onClick={() => view.set({ simulated: true }, { push: true })}>
           My files are simulated
         </Button>
       </div>

@@ -2,40 +2,46 @@
 import type { ReactNode } from "react";
 import type { LayerSummary } from "../../api/types";
 import { ABSENT, capitalised } from "../../logic/format";
-import { completenessOf, methodOf, monitoredSpans } from "../../logic/monitoring";
+import { completenessOf, describeMethod, monitoredSpans } from "../../logic/monitoring";
+import { layerRange } from "../../logic/review";
 import { type LayerRef, usePartAlarms } from "../../state/emission";
-import { useView } from "../../state/view";
+import { useViewState } from "../../state/view";
 import { ALARM_COLUMNS } from "../monitor/alarmColumns";
+import { AppLink } from "../ui/AppLink";
 import { MonitoringBadge } from "../ui/Badge";
 import { Card } from "../ui/Page";
-import { Empty, PagedList } from "../ui/States";
+import { EmptyState, PagedList } from "../ui/States";
 import { Table } from "../ui/Table";
-import { To } from "../ui/To";
 
-function ToLayer({ at: { name, part, layer }, children }: { at: LayerRef; children: ReactNode }) {
-  const view = useView();
+function ToLayer({ layerRef: { name, part, layer }, children }: { layerRef: LayerRef; children: ReactNode }) {
+  const view = useViewState();
   const kept = { map: view.text("map"), chart: view.text("chart") };
   return (
-    <To path={["datasets", name]} view={{ part, layer, ...kept }} replace>
+    <AppLink path={["datasets", name]} view={{ part, layer, ...kept }} replace>
       {children}
-    </To>
+    </AppLink>
   );
 }
 
-export const PartAlarms = ({ at }: { at: LayerRef }) => (
-  <Card title={`Alarms in part ${at.part}`}>
+export const PartAlarms = ({ layerRef }: { layerRef: LayerRef }) => (
+  <Card title={`Alarms in part ${layerRef.part}`}>
     <PagedList
-      query={usePartAlarms(at, at.part)}
-      empty={<Empty title="No alarms">None of the layers that could be checked has raised one.</Empty>}
+      query={usePartAlarms(layerRef, layerRef.part)}
+      empty={
+        <EmptyState title="No alarms">None of the layers that could be checked has raised one.</EmptyState>
+      }
     >
       {(alarms) => (
         <Table
           label="Alarms"
           short
           rows={alarms}
-          isCurrent={({ layer }) => layer === at.layer}
+          isCurrent={({ layer }) => layer === layerRef.layer}
           columns={[
-            { title: "Layer", cell: ({ layer }) => <ToLayer at={{ ...at, layer }}>Layer {layer}</ToLayer> },
+            {
+              title: "Layer",
+              cell: ({ layer }) => <ToLayer layerRef={{ ...layerRef, layer }}>Layer {layer}</ToLayer>,
+            },
             ...ALARM_COLUMNS,
           ]}
         />
@@ -45,27 +51,27 @@ export const PartAlarms = ({ at }: { at: LayerRef }) => (
 );
 
 /** Shows nothing for an imported part. */
-export function PartMonitoring({ at, layers }: { at: LayerRef; layers: LayerSummary[] }) {
+export function PartMonitoring({ layerRef, layers }: { layerRef: LayerRef; layers: LayerSummary[] }) {
   const spans = monitoredSpans(layers);
   if (spans.length === 0) return null;
   return (
-    <Card title={`How part ${at.part} was monitored`}>
+    <Card title={`How part ${layerRef.part} was monitored`}>
       <Table
         label="Monitoring of the layers"
         short
         rows={spans}
-        isCurrent={({ first, last }) => first <= at.layer && at.layer <= last}
+        isCurrent={({ first, last }) => first <= layerRef.layer && layerRef.layer <= last}
         columns={[
           {
             title: "Layers",
             cell: ({ first, last }) => (
-              <ToLayer at={{ ...at, layer: first }}>
-                {first === last ? `Layer ${first}` : `Layers ${first} to ${last}`}
+              <ToLayer layerRef={{ ...layerRef, layer: first }}>
+                {capitalised(layerRange(first, last))}
               </ToLayer>
             ),
           },
           { title: "State", cell: ({ monitoring }) => <MonitoringBadge of={completenessOf(monitoring)} /> },
-          { title: "By", cell: ({ monitoring }) => methodOf(monitoring) },
+          { title: "By", cell: ({ monitoring }) => describeMethod(monitoring) },
           {
             title: "Reason",
             kind: "prose",

@@ -3,25 +3,29 @@ import type { Dataset, RegisteredModel } from "../../api/types";
 import { DEMO, demoSteps } from "../../logic/demo";
 import { useRecentJobs } from "../../state/jobs";
 import { useProcesses, useRemoveDemo } from "../../state/processes";
-import { useGo } from "../../state/view";
-import { Simulated } from "../ui/Badge";
-import { Confirm } from "../ui/Dialog";
+import { useGoTo } from "../../state/view";
+import { AppLink } from "../ui/AppLink";
+import { SimulatedBadge } from "../ui/Badge";
+import { ConfirmButton } from "../ui/ConfirmButton";
 import { Card } from "../ui/Page";
 import { Progress, WorkProgress } from "../ui/Progress";
-import { Problem } from "../ui/States";
-import { To } from "../ui/To";
+import { ErrorNotice } from "../ui/States";
 import { FirstSteps } from "./FirstSteps";
 import { Step } from "./Step";
 
 export function DemoCard({ datasets, models }: { datasets: Dataset[]; models: RegisteredModel[] }) {
-  const [remove, go] = [useRemoveDemo(), useGo()];
-  const steps = demoSteps(datasets, models, useRecentJobs(DEMO, true).data ?? []);
-  if (useProcesses().data?.every(({ name }) => name !== DEMO)) return <FirstSteps hasData={false} />;
+  const remove = useRemoveDemo();
+  const go = useGoTo();
+  const jobs = useRecentJobs(DEMO, true).data ?? [];
+  const isRemoved = useProcesses().data?.every(({ name }) => name !== DEMO);
+  if (isRemoved) return <FirstSteps hasData={false} />;
+
+  const steps = demoSteps(datasets, models, jobs);
   const removal = (
-    <Confirm
+    <ConfirmButton
       text="Remove the demo"
       icon={Trash2}
-      needs="admin"
+      permission="admin"
       title="Remove the demo?"
       submit="Remove"
       action={remove}
@@ -29,7 +33,7 @@ export function DemoCard({ datasets, models }: { datasets: Dataset[]; models: Re
     >
       This deletes the process demo with its datasets, runs, models and verdicts. Other processes are not
       touched.
-    </Confirm>
+    </ConfirmButton>
   );
   const done = steps.filter(({ state }) => state === "done").length;
   return (
@@ -39,18 +43,18 @@ export function DemoCard({ datasets, models }: { datasets: Dataset[]; models: Re
           ? "The demo is ready"
           : `Setting up the demo: ${done} of ${steps.length} steps done`
       }
-      badges={<Simulated when />}
+      badges={<SimulatedBadge when />}
       actions={removal}
     >
       <p className="muted">
         All data in this process is simulated, and its models never answer for another process.
       </p>
       <ol className="steps narrow">
-        {steps.map(({ title, state, path, job }, at) => (
-          <Step key={title} number={at + 1} state={state}>
-            {state === "done" ? <To path={path}>{title}</To> : title}
+        {steps.map(({ title, state, path, job }, index) => (
+          <Step key={title} number={index + 1} state={state}>
+            {state === "done" ? <AppLink path={path}>{title}</AppLink> : title}
             {state === "active" && (job ? <WorkProgress work={job} /> : <Progress label="Preparing" />)}
-            {state === "failed" && <Problem error={job?.error ?? new Error("Its job was cancelled.")} />}
+            {state === "failed" && <ErrorNotice error={job?.error ?? new Error("Its job was cancelled.")} />}
           </Step>
         ))}
       </ol>

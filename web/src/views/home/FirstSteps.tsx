@@ -1,6 +1,6 @@
-import { Snippet } from "../ui/Figures";
+import { AppLink } from "../ui/AppLink";
 import { Card } from "../ui/Page";
-import { To } from "../ui/To";
+import { Snippet } from "../ui/Snippet";
 import { Step } from "./Step";
 
 export const FirstSteps = ({ hasData }: { hasData: boolean }) => (
@@ -8,15 +8,15 @@ export const FirstSteps = ({ hasData }: { hasData: boolean }) => (
     <Card title="From sensor files to a verdict">
       <ol className="steps">
         <Step number={1} state={hasData ? "done" : "active"}>
-          <To path={["import"]}>Import a recording</To>
+          <AppLink path={["import"]}>Import a recording</AppLink>
           <span className="muted">Melt-pool frames with their CT labels, or a powder-bed job folder.</span>
         </Step>
         <Step number={2} state={hasData ? "active" : "waiting"}>
-          <To path={["runs", "new"]}>Train and promote a model</To>
+          <AppLink path={["runs", "new"]}>Train and promote a model</AppLink>
           <span className="muted">It becomes the champion if it beats the trivial baselines.</span>
         </Step>
         <Step number={3} state="waiting">
-          <To path={["monitor"]}>Watch a build</To>
+          <AppLink path={["monitor"]}>Watch a build</AppLink>
           <span className="muted">Send frames or readings from the machine, and review what is flagged.</span>
         </Step>
       </ol>

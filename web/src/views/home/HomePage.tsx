@@ -10,41 +10,44 @@ import { useModels } from "../../state/models";
 import { useRuns } from "../../state/runs";
 import { useAddress, useProcess } from "../../state/view";
 import { RunList } from "../runs/RunList";
+import { AppLink } from "../ui/AppLink";
 import { StatusBadge } from "../ui/Badge";
 import { LinkButton } from "../ui/Button";
-import { Time } from "../ui/Figures";
 import { Card, PageHeader } from "../ui/Page";
 import { WorkProgress } from "../ui/Progress";
-import { Empty, Loaded } from "../ui/States";
+import { EmptyState, Loaded } from "../ui/States";
 import { Table } from "../ui/Table";
-import { To } from "../ui/To";
+import { Time } from "../ui/Values";
 import { DemoCard } from "./DemoCard";
 import { FirstSteps } from "./FirstSteps";
 import { Summary } from "./Summary";
 
 function JobLink({ job: { id, kind, run_id } }: { job: Job }) {
   const title = capitalised(kind.replaceAll("_", " "));
-  if (run_id) return <To path={["runs", run_id]}>{title}</To>;
-  if (kind === "study") return <To path={["studies", id]}>{title}</To>;
+  if (run_id) return <AppLink path={["runs", run_id]}>{title}</AppLink>;
+  if (kind === "study") return <AppLink path={["studies", id]}>{title}</AppLink>;
   if (!kind.startsWith("import_")) return title;
   return (
-    <To path={["import"]} view={{ job: id }}>
+    <AppLink path={["import"]} view={{ job: id }}>
       {title}
-    </To>
+    </AppLink>
   );
 }
 
+const LATEST_RUNS = 8;
+
 function Activity({ process }: { process: string }) {
-  const [runs, jobs] = [useRuns({ process, limit: 8 }), useRecentJobs(process)];
+  const runs = useRuns({ process, limit: LATEST_RUNS });
+  const jobs = useRecentJobs(process);
   return (
     <div className="split">
-      <Card title="Latest runs" actions={<To path={["runs"]}>All runs</To>}>
+      <Card title="Latest runs" actions={<AppLink path={["runs"]}>All runs</AppLink>}>
         <Loaded query={runs}>
           {(runs) =>
             runs.length ? (
               <RunList runs={runs} />
             ) : (
-              <Empty title="No runs yet">Start one to train a model on a dataset.</Empty>
+              <EmptyState title="No runs yet">Start one to train a model on a dataset.</EmptyState>
             )
           }
         </Loaded>
@@ -53,7 +56,7 @@ function Activity({ process }: { process: string }) {
         <Loaded query={jobs}>
           {(jobs) =>
             jobs.length === 0 ? (
-              <Empty title="No jobs yet">Imports, runs and studies show here.</Empty>
+              <EmptyState title="No jobs yet">Imports, runs and studies show here.</EmptyState>
             ) : (
               <Table
                 label="Jobs"
@@ -77,10 +80,12 @@ function Activity({ process }: { process: string }) {
 }
 
 export function HomePage() {
-  const [process, to] = [useProcess(), useAddress()];
+  const process = useProcess();
+  const to = useAddress();
   const isDemo = process === DEMO;
   const pollMs = isDemo ? POLL_MS : undefined;
-  const [datasets, models] = [useDatasets(process, pollMs), useModels(process, pollMs)];
+  const datasets = useDatasets(process, pollMs);
+  const models = useModels(process, pollMs);
   const hasChampion = models.data?.some(({ aliases }) => "champion" in aliases) ?? true;
   const page = (datasets: Dataset[]) => (
     <>
@@ -92,11 +97,11 @@ export function HomePage() {
   );
   return (
     <>
-      <PageHeader title="Overview" about={`The datasets, models and work of the process ${process}.`}>
-        <LinkButton to={to(["import"])} icon={Upload} needs="upload">
+      <PageHeader title="Overview" description={`The datasets, models and work of the process ${process}.`}>
+        <LinkButton to={to(["import"])} icon={Upload} permission="upload">
           Import data
         </LinkButton>
-        <LinkButton to={to(["runs", "new"])} icon={Play} needs="train" look="primary">
+        <LinkButton to={to(["runs", "new"])} icon={Play} permission="train" variant="primary">
           New run
         </LinkButton>
       </PageHeader>

@@ -4,6 +4,12 @@ import type { DemoStep } from "../../logic/demo";
 
 const TONES = { done: "ok", active: "info", failed: "bad", waiting: "plain" };
 
+function markOf(state: DemoStep["state"], number: number) {
+  if (state === "done") return <Check />;
+  if (state === "failed") return <X />;
+  return number;
+}
+
 export const Step = ({
   number,
   state,
@@ -15,7 +21,7 @@ export const Step = ({
 }) => (
   <li aria-current={state === "active" ? "step" : undefined}>
     <span className={`step-mark ${TONES[state]}`} role="img" aria-label={`Step ${number}, ${state}`}>
-      {state === "done" ? <Check /> : state === "failed" ? <X /> : number}
+      {markOf(state, number)}
     </span>
     <div>{children}</div>
   </li>

@@ -1,39 +1,43 @@
 import { useParams } from "react-router";
 import type { ModelVersion, Schemas } from "../../api/types";
-import { ABSENT, bytes } from "../../logic/format";
+import { ABSENT, formatBytes } from "../../logic/format";
 import { useModel, useVersions } from "../../state/models";
 import { useRun } from "../../state/runs";
-import { useAddress, useView } from "../../state/view";
-import { RunLink } from "../runs/columns";
+import { useAddress, useViewState } from "../../state/view";
+import { RunLink } from "../runs/RunLink";
 import { MainScore } from "../runs/RunList";
-import { AliasBadge, Simulated } from "../ui/Badge";
-import { Time } from "../ui/Figures";
+import { AppLink } from "../ui/AppLink";
+import { AliasBadge, SimulatedBadge } from "../ui/Badge";
 import { Card, PageHeader, Tabs } from "../ui/Page";
-import { Empty, Loaded, PagedList } from "../ui/States";
+import { EmptyState, Loaded, PagedList } from "../ui/States";
 import { Table } from "../ui/Table";
-import { To } from "../ui/To";
-import { PromoteButton } from "./Aliases";
-import { UploadButton } from "./ModelsPage";
+import { Time } from "../ui/Values";
+import { PromoteButton } from "./PromoteButton";
 import { TryFrame } from "./TryFrame";
+import { UploadButton } from "./UploadButton";
 import { VersionCard } from "./VersionCard";
 
 type Model = Schemas["ModelDetail"];
 
 function RunOf({ version }: { version: ModelVersion }) {
   const run = useRun(version.run_id).data;
-  return run ? <RunLink run={run} /> : <span className="muted">{version.run_id ? "…" : "Uploaded"}</span>;
+  if (run) return <RunLink run={run} />;
+  return <span className="muted">{version.run_id ? "…" : "Uploaded"}</span>;
 }
 
 function Versions({ model: { name, kind, aliases } }: { model: Model }) {
   const versions = useVersions(name);
-  const wanted = useView().number("version") ?? aliases.champion ?? versions.data?.[0]?.version;
+  const view = useViewState();
+  const wanted = view.number("version") ?? aliases.champion ?? versions.data?.[0]?.version;
   return (
     <>
       <Card title="Versions">
         <PagedList
           query={versions}
           empty={
-            <Empty title="No versions">A finished run, or an uploaded ONNX file, becomes the next one.</Empty>
+            <EmptyState title="No versions">
+              A finished run, or an uploaded ONNX file, becomes the next one.
+            </EmptyState>
           }
         >
           {(rows) => (
@@ -48,13 +52,13 @@ function Versions({ model: { name, kind, aliases } }: { model: Model }) {
                   title: "Version",
                   cell: ({ version, aliases, simulated }) => (
                     <div className="row">
-                      <To path={["models", name]} view={{ version }} replace>
+                      <AppLink path={["models", name]} view={{ version }} replace>
                         Version {version}
-                      </To>
+                      </AppLink>
                       {aliases.map((alias) => (
                         <AliasBadge key={alias} alias={alias} />
                       ))}
-                      <Simulated when={simulated} />
+                      <SimulatedBadge when={simulated} />
                     </div>
                   ),
                 },
@@ -74,7 +78,7 @@ function Versions({ model: { name, kind, aliases } }: { model: Model }) {
                 {
                   title: "Size",
                   kind: "number",
-                  cell: ({ size_bytes }) => (size_bytes ? bytes(size_bytes) : ABSENT),
+                  cell: ({ size_bytes }) => (size_bytes ? formatBytes(size_bytes) : ABSENT),
                 },
                 { title: "Created", kind: "number", cell: ({ created_at }) => <Time at={created_at} /> },
                 {
@@ -95,18 +99,23 @@ function Versions({ model: { name, kind, aliases } }: { model: Model }) {
   );
 }
 
+function describeServing({ kind, serving }: Model): string {
+  if (serving) {
+    return `Version ${serving.version} is the champion, served by the ${serving.provider.toUpperCase()} execution provider.`;
+  }
+  if (kind) return "No version is being served. Promote one to have it answer requests.";
+  return "Registered by a client.";
+}
+
 function Content({ model }: { model: Model }) {
-  const { name, kind, serving } = model;
-  const [view, to] = [useView(), useAddress()];
+  const { name, kind } = model;
+  const view = useViewState();
+  const to = useAddress();
   const isTrying = kind === "porosity" && view.text("tab") === "try";
-  const about = serving
-    ? `Version ${serving.version} is the champion, served by the ${serving.provider.toUpperCase()} execution provider.`
-    : kind
-      ? "No version is being served. Promote one to have it answer requests."
-      : "Registered by a client.";
+
   return (
     <>
-      <PageHeader title={name} parent={["models"]} about={about}>
+      <PageHeader title={name} parent={["models"]} description={describeServing(model)}>
         {kind && <UploadButton models={[name]} />}
       </PageHeader>
       {kind === "porosity" && (

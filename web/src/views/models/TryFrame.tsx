@@ -1,20 +1,20 @@
 import type { Schemas } from "../../api/types";
 import { requirementOf } from "../../logic/roles";
 import { useVersions } from "../../state/models";
-import { useMay } from "../../state/session";
+import { useHasPermission } from "../../state/session";
 import { useTryFrame } from "../../state/verdicts";
-import { useView } from "../../state/view";
+import { useViewState } from "../../state/view";
 import { VerdictById } from "../monitor/VerdictDetail";
 import { DropZone } from "../ui/DropZone";
 import { Select } from "../ui/Fields";
 import { Card } from "../ui/Page";
 import { Progress } from "../ui/Progress";
-import { Problem } from "../ui/States";
+import { ErrorNotice } from "../ui/States";
 
 export function TryFrame({ model: { name, process, aliases } }: { model: Schemas["ModelDetail"] }) {
-  const view = useView();
+  const view = useViewState();
   const judge = useTryFrame();
-  const may = useMay("upload");
+  const mayUpload = useHasPermission("upload");
   const versions = useVersions(name).data?.map(({ version }) => version) ?? [];
   const version = view.number("version") ?? aliases.champion ?? versions[0];
   const verdict = view.text("verdict");
@@ -28,7 +28,8 @@ export function TryFrame({ model: { name, process, aliases } }: { model: Schemas
       aria-label="Version"
       value={String(version)}
       options={versions.map(
-        (one) => [String(one), `Version ${one}${one === aliases.champion ? " (champion)" : ""}`] as const,
+        (option) =>
+          [String(option), `Version ${option}${option === aliases.champion ? " (champion)" : ""}`] as const,
       )}
       onChange={(version) => view.set({ version })}
     />
@@ -38,15 +39,15 @@ export function TryFrame({ model: { name, process, aliases } }: { model: Schemas
       <Card title="Judge a frame" actions={choice}>
         <DropZone
           title="Drop a frame here"
-          disabled={!may || judge.isPending || version === undefined}
+          disabled={!mayUpload || judge.isPending || version === undefined}
           onFiles={([first]) => first && send(first.file)}
         >
-          {may
+          {mayUpload
             ? "A grid of °C or a picture, as the sensor saved it. It is a trial, which counts for no part and joins no review queue."
             : `${requirementOf("upload")}.`}
         </DropZone>
         {judge.isPending && <Progress label="Judging" />}
-        <Problem error={judge.error} />
+        <ErrorNotice error={judge.error} />
       </Card>
       {verdict && <VerdictById key={verdict} id={verdict} />}
     </>

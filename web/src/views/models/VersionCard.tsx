@@ -1,32 +1,42 @@
 import { ClipboardCheck, Trash2 } from "lucide-react";
 import { useState } from "react";
-import type { Kind, ModelVersion, Schemas } from "../../api/types";
+import type { ModelKind, ModelVersion, Schemas } from "../../api/types";
 import { urlOf } from "../../api/urls";
 import { useDatasets } from "../../state/datasets";
 import { useDeleteVersion, useEvaluate, useVersion } from "../../state/models";
 import { useRun } from "../../state/runs";
-import { useProcess, useView } from "../../state/view";
+import { useProcess, useViewState } from "../../state/view";
 import { Lineage } from "../runs/Lineage";
-import { Simulated } from "../ui/Badge";
-import { Confirm, DialogButton, Form } from "../ui/Dialog";
+import { SimulatedBadge } from "../ui/Badge";
+import { ConfirmButton } from "../ui/ConfirmButton";
+import { DialogButton } from "../ui/Dialog";
 import { Download } from "../ui/Download";
 import { SelectField } from "../ui/Fields";
-import { Facts } from "../ui/Figures";
+import { Form } from "../ui/Form";
 import { Card } from "../ui/Page";
 import { JobOutcome } from "../ui/Progress";
 import { ResultTable } from "../ui/ResultTable";
 import { Loaded } from "../ui/States";
+import { Facts } from "../ui/Values";
 import { AliasEditor } from "./Aliases";
 
-function EvaluateForm({ version, kind, close }: { version: ModelVersion; kind: Kind; close: () => void }) {
-  const [view, current] = [useView(), useProcess()];
-  const process = version.process ?? current;
-  const names =
-    useDatasets(process)
-      .data?.filter((dataset) => dataset.kind === kind)
-      .map(({ name }) => name) ?? [];
+function EvaluateForm({
+  version,
+  kind,
+  close,
+}: {
+  version: ModelVersion;
+  kind: ModelKind;
+  close: () => void;
+}) {
+  const view = useViewState();
+  const currentProcess = useProcess();
+  const process = version.process ?? currentProcess;
+  const datasets = useDatasets(process).data ?? [];
+  const names = datasets.filter((dataset) => dataset.kind === kind).map(({ name }) => name);
   const [chosen, setChosen] = useState<string>();
-  const [dataset, evaluate] = [chosen ?? names[0] ?? "", useEvaluate(process, version)];
+  const dataset = chosen ?? names[0] ?? "";
+  const evaluate = useEvaluate(process, version);
   const onSuccess = ({ id }: { id: string }) => {
     view.set({ version: version.version, evaluation: id });
     close();
@@ -55,8 +65,9 @@ const LineageOf = ({ version }: { version: ModelVersion }) => (
   </Loaded>
 );
 
-function Details({ version, kind }: { version: ModelVersion; kind: Kind | null | undefined }) {
-  const [view, remove] = [useView(), useDeleteVersion(version)];
+function Details({ version, kind }: { version: ModelVersion; kind: ModelKind | null | undefined }) {
+  const view = useViewState();
+  const remove = useDeleteVersion(version);
   const path = { model: version.model, version: version.version };
   const actions = (
     <>
@@ -73,17 +84,17 @@ function Details({ version, kind }: { version: ModelVersion; kind: Kind | null |
         <DialogButton
           text="Evaluate"
           icon={ClipboardCheck}
-          needs="train"
+          permission="train"
           title={`Evaluate version ${path.version}`}
         >
           {(close) => <EvaluateForm version={version} kind={kind} close={close} />}
         </DialogButton>
       )}
       {version.aliases.length === 0 && (
-        <Confirm
+        <ConfirmButton
           label="Delete the version"
           icon={Trash2}
-          needs="admin"
+          permission="admin"
           title={`Delete version ${path.version}?`}
           submit="Delete"
           action={remove}
@@ -91,12 +102,16 @@ function Details({ version, kind }: { version: ModelVersion; kind: Kind | null |
         >
           Its verdicts stay, but can no longer be explained. Its number is not used again. A version that a
           part's result rests on cannot be deleted.
-        </Confirm>
+        </ConfirmButton>
       )}
     </>
   );
   return (
-    <Card title={`Version ${path.version}`} badges={<Simulated when={version.simulated} />} actions={actions}>
+    <Card
+      title={`Version ${path.version}`}
+      badges={<SimulatedBadge when={version.simulated} />}
+      actions={actions}
+    >
       {version.run_id ? (
         <LineageOf version={version} />
       ) : (
@@ -120,10 +135,10 @@ export function VersionCard({
   number,
 }: {
   model: string;
-  kind: Kind | null | undefined;
+  kind: ModelKind | null | undefined;
   number: number;
 }) {
-  const evaluation = useView().text("evaluation");
+  const evaluation = useViewState().text("evaluation");
   return (
     <>
       <Loaded query={useVersion(model, number)} height={180}>

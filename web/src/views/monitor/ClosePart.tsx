@@ -1,20 +1,21 @@
 import { Lock } from "lucide-react";
 import { useState } from "react";
 import type { PartResult } from "../../api/types";
-import { count } from "../../logic/format";
-import { numberOf } from "../../logic/numbers";
+import { formatCount } from "../../logic/format";
+import { parseNumber } from "../../logic/numbers";
 import { useClosePart } from "../../state/parts";
-import { DialogButton, Form } from "../ui/Dialog";
+import { DialogButton } from "../ui/Dialog";
 import { NumberField } from "../ui/Fields";
+import { Form } from "../ui/Form";
 import { Notice } from "../ui/States";
 
 function CloseForm({ result, close }: { result: PartResult; close: () => void }) {
-  // Not filled with the numbers received: the point of them is to notice what never came.
+  // These are not prefilled with the numbers received, because their purpose is to reveal missing data.
   const [frames, setFrames] = useState(String(result.expected_frames ?? ""));
   const [layers, setLayers] = useState(String(result.expected_layers ?? ""));
   const action = useClosePart(result);
   const { counts } = result;
-  const declaration = { expected_frames: numberOf(frames), expected_layers: numberOf(layers) };
+  const declaration = { expected_frames: parseNumber(frames), expected_layers: parseNumber(layers) };
   const isEmpty = !frames && !layers;
   return (
     <Form
@@ -31,7 +32,7 @@ function CloseForm({ result, close }: { result: PartResult; close: () => void })
         whole
         value={frames}
         onChange={setFrames}
-        hint={`Judged so far: ${count(counts.frames)}`}
+        hint={`Judged so far: ${formatCount(counts.frames)}`}
       />
       <NumberField
         label="Layers that the machine built"
@@ -40,7 +41,7 @@ function CloseForm({ result, close }: { result: PartResult; close: () => void })
         whole
         value={layers}
         onChange={setLayers}
-        hint={`Ended so far in its emission streams: ${count(counts.layers)}`}
+        hint={`Ended so far in its emission streams: ${formatCount(counts.layers)}`}
       />
       {!isEmpty && !frames && counts.frames > 0 && (
         <Notice tone="warn">Without a number of frames, missing frames do not count against the part.</Notice>
@@ -55,7 +56,7 @@ function CloseForm({ result, close }: { result: PartResult; close: () => void })
 }
 
 export const ClosePartButton = ({ result }: { result: PartResult }) => (
-  <DialogButton text="Close the part" icon={Lock} needs="ingest" title={`Close part ${result.part}`}>
+  <DialogButton text="Close the part" icon={Lock} permission="ingest" title={`Close part ${result.part}`}>
     {(close) => <CloseForm result={result} close={close} />}
   </DialogButton>
 );

@@ -1,31 +1,31 @@
 /** One disposition for several verdicts, or for the members of emission findings. */
 import { hasCode } from "../../api/error";
-import { count, plural } from "../../logic/format";
+import { formatCount, plural } from "../../logic/format";
 import { type Reviewable, subjectsOf, subjectsToDecide } from "../../logic/review";
-import { useChangesSince, useDispose } from "../../state/review";
+import { useChangesSince, useRecordDisposition } from "../../state/review";
 import { Dialog } from "../ui/Dialog";
 import { GuardedButton } from "../ui/GuardedButton";
-import { Loaded, Notice, Problem } from "../ui/States";
+import { ErrorNotice, Loaded, Notice } from "../ui/States";
 import { Table } from "../ui/Table";
 import { DispositionForm, ReviewState } from "./Disposition";
 import { FoldedHistory, History } from "./History";
 
 /** Each history is a request of its own. */
-const MOST_HISTORIES = 5;
+const MAX_HISTORIES = 5;
 
 function Changes({ items }: { items: Reviewable[] }) {
   return (
     <Loaded query={useChangesSince(items)}>
       {(changed) => (
         <>
-          {changed.slice(0, MOST_HISTORIES).map(({ id, place, finding }) => (
+          {changed.slice(0, MAX_HISTORIES).map(({ id, place, finding }) => (
             <div key={id} className="stack tight">
               <h3>{place}</h3>
               <History finding={finding} />
             </div>
           ))}
-          {changed.length > MOST_HISTORIES && (
-            <p className="note">{count(changed.length - MOST_HISTORIES)} more have changed.</p>
+          {changed.length > MAX_HISTORIES && (
+            <p className="note">{formatCount(changed.length - MAX_HISTORIES)} more have changed.</p>
           )}
         </>
       )}
@@ -44,10 +44,10 @@ interface Props {
 export function DecisionDialog({ items, onCancel, onDone }: Props) {
   const members = items.flatMap(subjectsOf);
   const toDecide = items.flatMap(subjectsToDecide);
-  const dispose = useDispose(toDecide);
+  const record = useRecordDisposition(toDecide);
   const title = `Decide ${plural(items.length, "finding")}`;
 
-  if (hasCode(dispose.error, "stale")) {
+  if (hasCode(record.error, "stale")) {
     return (
       <Dialog title={title} wide onClose={onDone}>
         <Notice tone="warn">
@@ -95,15 +95,15 @@ export function DecisionDialog({ items, onCancel, onDone }: Props) {
       </div>
       {toDecide.length < members.length && (
         <Notice tone="info">
-          This decides {count(toDecide.length)} of these {count(members.length)}. Where a finding has open
-          members, its other members keep their dispositions.
+          This decides {formatCount(toDecide.length)} of these {formatCount(members.length)}. Where a finding
+          has open members, its other members keep their dispositions.
         </Notice>
       )}
       <DispositionForm
-        disabled={dispose.isPending}
-        onDecide={(ruling) => dispose.mutate(ruling, { onSuccess: onDone })}
+        disabled={record.isPending}
+        onDecide={(ruling) => record.mutate(ruling, { onSuccess: onDone })}
       />
-      <Problem error={dispose.error} />
+      <ErrorNotice error={record.error} />
     </Dialog>
   );
 }

@@ -2,7 +2,7 @@
 import { Check, X } from "lucide-react";
 import { useState } from "react";
 import type { Disposition, Ruling } from "../../api/types";
-import { moment } from "../../logic/format";
+import { formatTime } from "../../logic/format";
 import { DecisionBadge, OpenBadge } from "../ui/Badge";
 import { TextField } from "../ui/Fields";
 import { GuardedButton } from "../ui/GuardedButton";
@@ -13,12 +13,14 @@ export const DispositionText = ({ of }: { of: Disposition }) => (
       <DecisionBadge of={of.decision} /> {of.note}
     </div>
     <div className="note">
-      {of.actor}, {moment(of.created_at)}
+      {of.actor}, {formatTime(of.created_at)}
     </div>
   </div>
 );
 
-/** A disposition from before CT found a pore must not look as if it had cleared that. */
+/**
+ * Shows whether a finding is open. A disposition from before CT found a pore must not seem to cover the pore.
+ */
 export function ReviewState({ isOpen, disposition }: { isOpen: boolean; disposition?: Disposition | null }) {
   if (!isOpen) return disposition && <DispositionText of={disposition} />;
   return (
@@ -42,7 +44,7 @@ interface Props {
 export function DispositionForm({ disabled, onDecide }: Props) {
   const [note, setNote] = useState("");
   const button = (decision: Ruling["decision"]) => ({
-    needs: "review" as const,
+    permission: "review" as const,
     disabled,
     onClick: () => onDecide({ decision, note: note.trim() || undefined }, () => setNote("")),
   });
@@ -53,7 +55,7 @@ export function DispositionForm({ disabled, onDecide }: Props) {
         <GuardedButton icon={Check} {...button("accepted")}>
           Accept
         </GuardedButton>
-        <GuardedButton icon={X} look="danger" {...button("rejected")}>
+        <GuardedButton icon={X} variant="danger" {...button("rejected")}>
           Reject
         </GuardedButton>
       </div>

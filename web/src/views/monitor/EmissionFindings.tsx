@@ -1,14 +1,14 @@
 /** A table of emission findings, each of which is decided as a whole. */
 import { type ReactNode, useState } from "react";
 import type { EmissionFinding } from "../../api/types";
-import { ABSENT, capitalised, count, plural } from "../../logic/format";
-import { dispositionsOf, keyOf, layerRange, type Reviewable, strongestAlarm } from "../../logic/review";
+import { ABSENT, capitalised, formatCount, plural } from "../../logic/format";
+import { dispositionsOf, layerRange, type Reviewable, reviewKey, strongestAlarm } from "../../logic/review";
 import { useSelection } from "../../state/selection";
-import { useMay } from "../../state/session";
-import { MonitoringBadge, OpenBadge, Simulated } from "../ui/Badge";
+import { useHasPermission } from "../../state/session";
+import { AppLink } from "../ui/AppLink";
+import { MonitoringBadge, OpenBadge, SimulatedBadge } from "../ui/Badge";
 import { Button } from "../ui/Button";
 import { type Column, Table } from "../ui/Table";
-import { To } from "../ui/To";
 import { EXTENT_COLUMNS, KindAndCause } from "./alarmColumns";
 import { DecisionDialog } from "./DecisionDialog";
 import { DispositionText } from "./Disposition";
@@ -21,9 +21,9 @@ function Place({ finding }: { finding: EmissionFinding }) {
   const { dataset, part, layer } = strongestAlarm(finding) ?? finding.layers[0]!;
   return (
     <>
-      <To path={["datasets", dataset]} view={{ part, layer }}>
+      <AppLink path={["datasets", dataset]} view={{ part, layer }}>
         {capitalised(nameOf(finding))}
-      </To>
+      </AppLink>
       {finding.alarms.length > 1 && (
         <div className="note">
           {plural(finding.alarms.length, "alarm")}, the strongest in layer {layer}
@@ -50,11 +50,11 @@ function Dispositions({ finding }: { finding: EmissionFinding }) {
     <>
       {finding.open > 0 && (
         <div>
-          <OpenBadge /> {finding.open < members && `${count(finding.open)} of ${count(members)}`}
+          <OpenBadge /> {finding.open < members && `${formatCount(finding.open)} of ${formatCount(members)}`}
         </div>
       )}
-      {dispositionsOf(finding).map((disposition, at) => (
-        <DispositionText key={at} of={disposition} />
+      {dispositionsOf(finding).map((disposition, index) => (
+        <DispositionText key={index} of={disposition} />
       ))}
     </>
   );
@@ -72,8 +72,8 @@ const JOB_COLUMN: Column<EmissionFinding> = {
   title: "Job",
   cell: ({ job, alarms }) => (
     <>
-      <div className="clipped capped">{job}</div>
-      <Simulated when={alarms.some(({ simulated }) => simulated)} />
+      <div className="truncate capped">{job}</div>
+      <SimulatedBadge when={alarms.some(({ simulated }) => simulated)} />
     </>
   ),
 };
@@ -88,7 +88,7 @@ interface Props {
 }
 
 export function EmissionFindings({ findings, empty, short, withJob = false }: Props) {
-  const mayReview = useMay("review");
+  const mayReview = useHasPermission("review");
   const selection = useSelection();
   const [deciding, setDeciding] = useState<Reviewable[]>();
   const verbOf = ({ open }: EmissionFinding) => {
@@ -122,7 +122,7 @@ export function EmissionFindings({ findings, empty, short, withJob = false }: Pr
         <SelectionBar selection={selection} listed={findings} onDecide={() => setDeciding(selection.items)} />
       )}
       {findings.length > 0 ? (
-        <Table label="Emission findings" short={short} rows={findings} rowKey={keyOf} columns={columns} />
+        <Table label="Emission findings" short={short} rows={findings} rowKey={reviewKey} columns={columns} />
       ) : (
         empty
       )}

@@ -1,24 +1,25 @@
 import { useState } from "react";
 import type { Schemas, Verdict } from "../../api/types";
-import { figure, titled } from "../../logic/format";
-import { shareOf } from "../../logic/scale";
+import { formatMeasureName, formatNumber } from "../../logic/format";
+import { clamp, shareOf } from "../../logic/scale";
 import { useProcessSettings } from "../../state/processes";
 import { useExplanation, useVerdictPixels } from "../../state/verdicts";
 import { FrameView, InfluenceView } from "../charts/FrameView";
 import { Badge } from "../ui/Badge";
-import { Check } from "../ui/Fields";
+import { Checkbox } from "../ui/Fields";
 import { Card } from "../ui/Page";
-import { Empty, Loaded } from "../ui/States";
+import { EmptyState, Loaded } from "../ui/States";
 import { Table } from "../ui/Table";
 
 type Measure = Schemas["Measure"];
 
 /** The pool's own size and heat, which the service lists first, are shown even when normal. */
-const ALWAYS_SHOWN = 5;
+const ALWAYS_SHOWN_MEASURES = 5;
 
 function Gauge({ value, normal_low, normal_high, is_normal }: Measure) {
   // The normal range is the middle third, and a value beyond the gauge stands at its end.
-  const place = Math.min(1, Math.max(0, (1 + shareOf(value, [normal_low, normal_high])) / 3));
+  const shareOfNormal = shareOf(value, [normal_low, normal_high]);
+  const place = clamp((1 + shareOfNormal) / 3, 0, 1);
   return (
     <span className={`gauge ${is_normal ? "info" : "bad"}`}>
       <span className="normal" style={{ left: "33.3%", width: "33.3%" }} />
@@ -39,21 +40,24 @@ function Measures({ measures }: { measures: Measure[] }) {
         </span>
       }
       actions={
-        <Check checked={showsAll} onChange={setShowsAll}>
+        <Checkbox checked={showsAll} onChange={setShowsAll}>
           Show all
-        </Check>
+        </Checkbox>
       }
     >
       <Table
         label="Measures"
-        rows={measures.filter(({ is_normal }, at) => showsAll || !is_normal || at < ALWAYS_SHOWN)}
+        rows={measures.filter(
+          ({ is_normal }, index) => showsAll || !is_normal || index < ALWAYS_SHOWN_MEASURES,
+        )}
         columns={[
-          { title: "Measure", cell: ({ name }) => titled(name) },
-          { title: "Value", kind: "number", cell: ({ value }) => figure(value) },
+          { title: "Measure", cell: ({ name }) => formatMeasureName(name) },
+          { title: "Value", kind: "number", cell: ({ value }) => formatNumber(value) },
           {
             title: "Normal range",
             kind: "number",
-            cell: ({ normal_low, normal_high }) => `${figure(normal_low)} to ${figure(normal_high)}`,
+            cell: ({ normal_low, normal_high }) =>
+              `${formatNumber(normal_low)} to ${formatNumber(normal_high)}`,
           },
           { title: "Against the range", cell: (measure) => <Gauge {...measure} /> },
           {
@@ -70,7 +74,8 @@ function Measures({ measures }: { measures: Measure[] }) {
 
 export function Explanation({ verdict: { id, process, probability } }: { verdict: Verdict }) {
   const isReadable = probability != null;
-  const [pixels, explanation] = [useVerdictPixels(id), useExplanation(id, isReadable)];
+  const pixels = useVerdictPixels(id);
+  const explanation = useExplanation(id, isReadable);
   const frame = { isotherm: useProcessSettings(process)?.melting_isotherm_c, height: 340 };
   return (
     <>
@@ -84,7 +89,7 @@ export function Explanation({ verdict: { id, process, probability } }: { verdict
                   {(explanation) => <InfluenceView pixels={pixels} explanation={explanation} {...frame} />}
                 </Loaded>
               ) : (
-                <Empty title="No explanation">The model could not read this frame.</Empty>
+                <EmptyState title="No explanation">The model could not read this frame.</EmptyState>
               )}
             </div>
           )}

@@ -2,16 +2,16 @@
 import { type ReactNode, useEffect, useState } from "react";
 import { Link, useLocation } from "react-router";
 import type { Verdict } from "../../api/types";
-import { changed } from "../../logic/address";
-import { count, fixed } from "../../logic/format";
-import { keyOf, nextInQueue, placeInBuild, type Reviewable } from "../../logic/review";
+import { withQueryChanges } from "../../logic/address";
+import { formatFixed, formatLoadedCount } from "../../logic/format";
+import { nextInQueue, placeInBuild, type Reviewable, reviewKey } from "../../logic/review";
 import { useSelection } from "../../state/selection";
-import { useMay } from "../../state/session";
+import { useHasPermission } from "../../state/session";
 import { useVerdicts, type VerdictFilter } from "../../state/verdicts";
-import { useView } from "../../state/view";
-import { CtBadge, DecisionBadge, OutcomeBadge, Simulated } from "../ui/Badge";
-import { Time } from "../ui/Figures";
-import { Loaded, More } from "../ui/States";
+import { useViewState } from "../../state/view";
+import { CtBadge, DecisionBadge, SimulatedBadge, VerdictBadge } from "../ui/Badge";
+import { Loaded, ShowMoreButton } from "../ui/States";
+import { Time } from "../ui/Values";
 import { DecisionDialog } from "./DecisionDialog";
 import { SelectBox, SelectionBar } from "./Selection";
 import { VerdictById } from "./VerdictDetail";
@@ -20,26 +20,30 @@ function Entry({ verdict, isCurrent }: { verdict: Verdict; isCurrent: boolean })
   const { id, label, probability, review, disposition, ct_result } = verdict;
   const { search } = useLocation();
   return (
-    <Link to={{ search: changed(search, { verdict: id }) }} replace aria-current={isCurrent || undefined}>
+    <Link
+      to={{ search: withQueryChanges(search, { verdict: id }) }}
+      replace
+      aria-current={isCurrent || undefined}
+    >
       <span className="row">
-        <OutcomeBadge of={label} />
+        <VerdictBadge of={label} />
         {ct_result?.label && <CtBadge of={ct_result} />}
         {review === "decided" && disposition && <DecisionBadge of={disposition.decision} />}
-        <Simulated when={verdict.simulated} />
+        <SimulatedBadge when={verdict.simulated} />
       </span>
-      <span className="clipped">{placeInBuild(verdict)}</span>
+      <span className="truncate">{placeInBuild(verdict)}</span>
       <span className="row note">
         <Time at={verdict.created_at} />
-        {probability != null && <span className="end">p = {fixed(probability, 3)}</span>}
+        {probability != null && <span className="end">p = {formatFixed(probability, 3)}</span>}
       </span>
     </Link>
   );
 }
 
 export function FrameQueue({ filter, empty }: { filter: VerdictFilter; empty: ReactNode }) {
-  const { text, set } = useView();
+  const { text, set } = useViewState();
   const queue = useVerdicts({ ...filter, flagged: true });
-  const mayReview = useMay("review");
+  const mayReview = useHasPermission("review");
   const selection = useSelection();
   const [deciding, setDeciding] = useState<Reviewable[]>();
   const [hasUnsavedCt, setUnsavedCt] = useState(false);
@@ -55,12 +59,12 @@ export function FrameQueue({ filter, empty }: { filter: VerdictFilter; empty: Re
 
   const onDecided = (verdict: Verdict) => {
     selection.remove([verdict]);
-    if (filter?.reviewed === false) set({ verdict: nextInQueue(verdicts.map(keyOf), verdict.id) });
+    if (filter?.reviewed === false) set({ verdict: nextInQueue(verdicts.map(reviewKey), verdict.id) });
   };
   const onJointlyDecided = (items: Reviewable[]) => {
     selection.remove(items);
     setDeciding(undefined);
-    if (items.some((item) => keyOf(item) === chosen)) set({ verdict: null });
+    if (items.some((item) => reviewKey(item) === chosen)) set({ verdict: null });
   };
 
   const content = (
@@ -69,7 +73,7 @@ export function FrameQueue({ filter, empty }: { filter: VerdictFilter; empty: Re
         <header>
           <h2>Flagged frames</h2>
           <span className="muted" role="status">
-            {count(verdicts.length) + (queue.hasNextPage ? "+" : "")}
+            {formatLoadedCount(verdicts.length, queue.hasNextPage)}
           </span>
         </header>
         {mayReview && (
@@ -89,7 +93,7 @@ export function FrameQueue({ filter, empty }: { filter: VerdictFilter; empty: Re
               </li>
             ))}
           </ul>
-          <More query={queue} />
+          <ShowMoreButton query={queue} />
         </div>
       </section>
       {chosen && <VerdictById key={chosen} id={chosen} onDecided={onDecided} onUnsaved={setUnsavedCt} />}

@@ -1,6 +1,6 @@
 import { useState } from "react";
 import type { CtResult, Schemas } from "../../api/types";
-import { moment } from "../../logic/format";
+import { formatTime } from "../../logic/format";
 import { useHistory } from "../../state/review";
 import { CtBadge } from "../ui/Badge";
 import { Loaded } from "../ui/States";
@@ -11,7 +11,7 @@ const CtResultText = ({ of }: { of: CtResult }) => (
     <CtBadge of={of} />
     {of.created_at && (
       <div className="note">
-        {of.actor}, {moment(of.created_at)}
+        {of.actor}, {formatTime(of.created_at)}
       </div>
     )}
   </div>
@@ -22,8 +22,8 @@ export const History = ({ finding }: { finding: Schemas["Finding"] }) => (
   <Loaded query={useHistory(finding)} height={40}>
     {(entries) => (
       <ol className="history" aria-label="History">
-        {entries.map((entry, at) => (
-          <li key={at}>
+        {entries.map((entry, index) => (
+          <li key={index}>
             {"decision" in entry ? <DispositionText of={entry} /> : <CtResultText of={entry} />}
           </li>
         ))}

@@ -1,50 +1,50 @@
 import { max } from "d3-array";
 import type { Dataset, LayerSummary, SectionEvent } from "../../api/types";
 import { currentLayer } from "../../logic/layers";
-import { holds } from "../../logic/readings";
+import { fileHasPart } from "../../logic/readings";
 import { SLOW_POLL_MS } from "../../state/cache";
 import { type LayerRef, useLayerContent, useLayers, useRecordings } from "../../state/emission";
-import { useView } from "../../state/view";
+import { useViewState } from "../../state/view";
 import { ChartChoice, SectionCharts } from "../charts/SectionCharts";
 import { ReadingsMap } from "../datasets/ReadingsMap";
+import { AppLink } from "../ui/AppLink";
 import { Select } from "../ui/Fields";
 import { Card } from "../ui/Page";
-import { Empty, Loaded } from "../ui/States";
-import { To } from "../ui/To";
+import { EmptyState, Loaded } from "../ui/States";
 import { LiveTiles } from "./LiveTiles";
 import { MonitoringNotice } from "./Monitoring";
 
 interface Props {
   dataset: Dataset;
-  /** The latest section that an event has told of. */
+  /** The dataset's latest section event. */
   head: SectionEvent | undefined;
   /** Whether such an event has come lately. */
   isReceiving: boolean;
 }
 
 /** A layer's readings are stored when it ends, so the map follows a layer behind the beam. */
-function LastLayer({ at }: { at: LayerRef }) {
-  // No event tells of the last layer's end.
-  const recordings = useRecordings(at, SLOW_POLL_MS);
-  const layer = max(
-    recordings.data?.filter((file) => file.blob && holds(file, at.part)) ?? [],
-    ({ layer }) => layer,
-  );
+function LastLayer({ layerRef }: { layerRef: LayerRef }) {
+  // The end of the last layer sends no event, so this polls.
+  const recordings = useRecordings(layerRef, SLOW_POLL_MS);
+  const stored = recordings.data?.filter((file) => file.blob && fileHasPart(file, layerRef.part)) ?? [];
+  const layer = max(stored, (file) => file.layer);
   return (
     <Card
-      title={layer === undefined ? "Readings" : `Readings: part ${at.part}, layer ${layer}`}
+      title={layer === undefined ? "Readings" : `Readings: part ${layerRef.part}, layer ${layer}`}
       actions={
-        <To path={["datasets", at.name]} view={{ part: at.part, layer }}>
+        <AppLink path={["datasets", layerRef.name]} view={{ part: layerRef.part, layer }}>
           All layers
-        </To>
+        </AppLink>
       }
     >
       <Loaded query={recordings} height={430}>
         {() =>
           layer === undefined ? (
-            <Empty title="No layer has ended">They come with the end of this part's first layer.</Empty>
+            <EmptyState title="No layer has ended">
+              They come with the end of this part's first layer.
+            </EmptyState>
           ) : (
-            <ReadingsMap at={{ ...at, layer }} show="readings" />
+            <ReadingsMap layerRef={{ ...layerRef, layer }} show="readings" />
           )
         }
       </Loaded>
@@ -53,10 +53,10 @@ function LastLayer({ at }: { at: LayerRef }) {
 }
 
 function Layer({ dataset, head, isReceiving, layers }: Props & { layers: LayerSummary[] }) {
-  const view = useView();
+  const view = useViewState();
   const parts = [...new Set(layers.map(({ part }) => part))];
-  const held = view.choice("part", parts);
-  const followed = held ? layers.filter(({ part }) => part === held) : layers;
+  const pinnedPart = view.choice("part", parts);
+  const followed = pinnedPart ? layers.filter(({ part }) => part === pinnedPart) : layers;
   const content = useLayerContent(dataset, layers, currentLayer(followed, head?.last)!);
   const options = [
     ["", "Follow the beam"] as const,
@@ -67,7 +67,7 @@ function Layer({ dataset, head, isReceiving, layers }: Props & { layers: LayerSu
       <ChartChoice />
       <Select
         aria-label="Part"
-        value={held ?? ""}
+        value={pinnedPart ?? ""}
         options={options}
         onChange={(part) => view.set({ part })}
       />
@@ -91,7 +91,7 @@ function Layer({ dataset, head, isReceiving, layers }: Props & { layers: LayerSu
               <Card title={`Signal: part ${part}, layer ${layer}`} actions={choices}>
                 <SectionCharts content={content} traceHeight={230} controlHeight={170} />
               </Card>
-              <LastLayer at={{ process: dataset.process, name: dataset.name, part, layer }} />
+              <LastLayer layerRef={{ process: dataset.process, name: dataset.name, part, layer }} />
             </div>
           </>
         );
@@ -101,7 +101,7 @@ function Layer({ dataset, head, isReceiving, layers }: Props & { layers: LayerSu
 }
 
 export function LiveEmission(props: Props) {
-  // No event tells of a healthy layer's end.
+  // The end of a layer without alarms sends no event, so this polls.
   const layers = useLayers(props.dataset, SLOW_POLL_MS);
   return (
     <Loaded query={layers} height={560}>
@@ -109,7 +109,9 @@ export function LiveEmission(props: Props) {
         layers.length > 0 ? (
           <Layer {...props} layers={layers} />
         ) : (
-          <Empty title="Nothing is monitored yet">No readings of this build have filled a section.</Empty>
+          <EmptyState title="Nothing is monitored yet">
+            No readings of this build have filled a section.
+          </EmptyState>
         )
       }
     </Loaded>

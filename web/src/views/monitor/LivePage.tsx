@@ -3,47 +3,28 @@ import type { Connection } from "../../api/events";
 import type { Dataset } from "../../api/types";
 import type { Build } from "../../logic/builds";
 import { useBuilds } from "../../state/builds";
-import { type Live, useLive } from "../../state/live";
+import { type LiveState, useLive } from "../../state/live";
 import { useParts } from "../../state/parts";
 import { useFindings } from "../../state/review";
-import { useProcess, useView } from "../../state/view";
-import { Badge, Simulated } from "../ui/Badge";
+import { useProcess, useViewState } from "../../state/view";
+import { Badge, SimulatedBadge } from "../ui/Badge";
 import { Select } from "../ui/Fields";
-import { Snippet } from "../ui/Figures";
 import { Card } from "../ui/Page";
-import { Empty, Loaded, More, PagedList } from "../ui/States";
+import { EmptyState, Loaded, PagedList, ShowMoreButton } from "../ui/States";
 import { ConnectionNotice } from "./ConnectionNotice";
 import { EmissionFindings } from "./EmissionFindings";
 import { LiveEmission } from "./LiveEmission";
 import { LiveVerdicts } from "./LiveVerdicts";
 import { MonitorHeader } from "./MonitorHeader";
 import { StreamProblems } from "./Monitoring";
-import { PartTable } from "./PartsPage";
-
-/** Safe to paste into a POSIX shell. */
-const word = (text: string) => (/^[\w.:/-]+$/.test(text) ? text : `'${text.replaceAll("'", `'\\''`)}'`);
-
-function Waiting({ process }: { process: string }) {
-  const query = new URLSearchParams({ process, job: "J1", part: "1" }).toString();
-  return (
-    <Card>
-      <Empty title="No build has been sent yet">
-        Send from the machine, and this page starts to follow by itself. Frames and forecasts need a promoted
-        model.
-      </Empty>
-      <div className="stack tight narrow centred">
-        <span className="label">Stream a powder-bed job folder while it grows</span>
-        <Snippet>{`meltwatch watch job --dataset job --parameters job/parameters.csv --process ${word(process)} --url ${word(location.origin)}`}</Snippet>
-        <span className="label">Send a melt-pool frame</span>
-        <Snippet>{`curl --data-binary @frame.csv ${word(`${location.origin}/api/v1/porosity/predictions?${query}`)}`}</Snippet>
-      </div>
-    </Card>
-  );
-}
+import { NoBuildYet } from "./NoBuildYet";
+import { PartTable } from "./PartTable";
 
 function Findings({ process, job }: { process: string; job: string }) {
   const findings = useFindings({ process, job });
-  const empty = <Empty title="No findings">None of the monitored layers has raised an alarm.</Empty>;
+  const empty = (
+    <EmptyState title="No findings">None of the monitored layers has raised an alarm.</EmptyState>
+  );
   return (
     <Card title="Emission findings">
       <Loaded query={findings}>
@@ -52,7 +33,7 @@ function Findings({ process, job }: { process: string; job: string }) {
           return <EmissionFindings findings={latestFirst} empty={empty} short />;
         }}
       </Loaded>
-      <More query={findings} />
+      <ShowMoreButton query={findings} />
     </Card>
   );
 }
@@ -77,7 +58,7 @@ function BuildView({
 }: {
   process: string;
   build: Build<Dataset>;
-  live: Live;
+  live: LiveState;
 }) {
   return (
     <>
@@ -96,7 +77,7 @@ function BuildView({
   );
 }
 
-function isRunning({ connection, running }: Live, build: Build<Dataset> | undefined) {
+function isRunning({ connection, running }: LiveState, build: Build<Dataset> | undefined) {
   if (connection !== "open") return false;
   return (
     running.jobs.includes(build?.job ?? "") || running.datasets.some((name) => name === build?.dataset?.name)
@@ -122,7 +103,7 @@ function ConnectionBadge({ connection, isLive }: { connection: Connection; isLiv
 
 export function LivePage() {
   const process = useProcess();
-  const view = useView();
+  const view = useViewState();
   const live = useLive(process);
   const query = useBuilds(process, live);
   const builds = query.data?.builds ?? [];
@@ -131,9 +112,10 @@ export function LivePage() {
   const badges = (
     <>
       <ConnectionBadge connection={live.connection} isLive={isRunning(live, build)} />
-      <Simulated when={build?.dataset?.simulated} />
+      <SimulatedBadge when={build?.dataset?.simulated} />
     </>
   );
+  const latestTitle = builds[0] ? `Latest build (${builds[0].job})` : "Latest build";
   const optionOf = (build: Build<Dataset>) =>
     [build.job, isRunning(live, build) ? `${build.job} (sending)` : build.job] as const;
   return (
@@ -143,7 +125,7 @@ export function LivePage() {
           <Select
             aria-label="Build"
             value={job ?? ""}
-            options={[["", `Latest build${builds[0] ? ` (${builds[0].job})` : ""}`], ...builds.map(optionOf)]}
+            options={[["", latestTitle], ...builds.map(optionOf)]}
             onChange={(job) => view.set({ job, part: null })}
           />
         )}
@@ -152,7 +134,7 @@ export function LivePage() {
       <Loaded query={query} height={480}>
         {({ hasVerdicts }) => {
           if (build) return <BuildView key={build.job} process={process} build={build} live={live} />;
-          return hasVerdicts ? <LiveVerdicts process={process} /> : <Waiting process={process} />;
+          return hasVerdicts ? <LiveVerdicts process={process} /> : <NoBuildYet process={process} />;
         }}
       </Loaded>
     </>

@@ -1,17 +1,17 @@
 import type { LayerSummary, Section, SectionEvent } from "../../api/types";
-import { KIND_TITLES } from "../../logic/alarms";
-import { ABSENT, count, fixed, plural } from "../../logic/format";
+import { ALARM_TITLES } from "../../logic/alarms";
+import { ABSENT, formatCount, formatFixed, formatLoadedCount, plural } from "../../logic/format";
 import { isSameLayer } from "../../logic/layers";
-import { countByCompleteness, type LayerStatus, statusOf } from "../../logic/monitoring";
+import { countByCompleteness, type LayerStatus, layerStatus } from "../../logic/monitoring";
 import type { DatasetRef } from "../../state/datasets";
 import { type LayerContent, useProblems } from "../../state/emission";
 import { ALARM_TONES, type Tone } from "../ui/Badge";
-import { Tile, Tiles } from "../ui/Figures";
+import { Tile, Tiles } from "../ui/Values";
 
 const STATUSES: Record<LayerStatus, { title: string; tone?: Tone }> = {
-  hot: { title: KIND_TITLES.hot, tone: ALARM_TONES.hot },
-  cold: { title: KIND_TITLES.cold, tone: ALARM_TONES.cold },
-  sensor: { title: KIND_TITLES.sensor, tone: ALARM_TONES.sensor },
+  hot: { title: ALARM_TITLES.hot, tone: ALARM_TONES.hot },
+  cold: { title: ALARM_TITLES.cold, tone: ALARM_TONES.cold },
+  sensor: { title: ALARM_TITLES.sensor, tone: ALARM_TONES.sensor },
   not_monitored: { title: "Not monitored", tone: "bad" },
   partly_monitored: { title: "Partly checked", tone: "warn" },
   no_readings: { title: "No readings", tone: "warn" },
@@ -22,19 +22,19 @@ const STATUSES: Record<LayerStatus, { title: string; tone?: Tone }> = {
 
 function statusNote({ alarms }: LayerContent, last: Section | undefined) {
   if (alarms?.length) return `${plural(alarms.length, "alarm")} in this layer`;
-  return last?.score == null ? "No score" : `Score ${fixed(last.score, 2)}, limits ±1`;
+  return last?.score == null ? "No score" : `Score ${formatFixed(last.score, 2)}, limits ±1`;
 }
 
 function UnmonitoredTile({ layers }: { layers: LayerSummary[] }) {
   const { full, partial, none } = countByCompleteness(layers);
-  const all = `Of ${count(full + partial + none)}`;
+  const all = `Of ${formatCount(full + partial + none)}`;
   return (
     <Tile
       title="Unmonitored layers"
       tone={none > 0 && "bad"}
-      note={partial ? `${all}; ${count(partial)} partly` : all}
+      note={partial ? `${all}; ${formatCount(partial)} partly` : all}
     >
-      {count(none)}
+      {formatCount(none)}
     </Tile>
   );
 }
@@ -43,7 +43,7 @@ function ProblemsTile({ dataset }: { dataset: DatasetRef }) {
   const { data: problems, hasNextPage } = useProblems(dataset);
   return (
     <Tile title="Problems" tone={!!problems?.length && "warn"} note="With files or rows">
-      {problems ? count(problems.length) + (hasNextPage ? "+" : "") : ABSENT}
+      {problems ? formatLoadedCount(problems.length, hasNextPage) : ABSENT}
     </Tile>
   );
 }
@@ -59,11 +59,11 @@ interface Props {
 export function LiveTiles({ dataset, layers, content, head, isReceiving }: Props) {
   const { summary, sections, alarms } = content;
   // Events run ahead of the list of sections, and only they have the next forecast.
-  const news = head && !summary.ended && isSameLayer(head.last, summary) ? head : undefined;
-  const last = news?.last ?? sections.at(-1);
+  const latestEvent = head && !summary.ended && isSameLayer(head.last, summary) ? head : undefined;
+  const last = latestEvent?.last ?? sections.at(-1);
   const expected = last?.expected;
-  const forecast = news?.next ?? last?.forecast;
-  const status = STATUSES[statusOf(summary, last, alarms, isReceiving)];
+  const forecast = latestEvent?.next ?? last?.forecast;
+  const status = STATUSES[layerStatus(summary, last, alarms, isReceiving)];
   return (
     <Tiles>
       <Tile title="Layer" note={`Part ${summary.part}, ${summary.ended ? "ended" : "in progress"}`}>
@@ -74,17 +74,23 @@ export function LiveTiles({ dataset, layers, content, head, isReceiving }: Props
       </Tile>
       <Tile
         title="Last section's mean"
-        note={expected ? `Band ${fixed(expected.low, 1)} to ${fixed(expected.high, 1)}` : "Sensor units"}
-      >
-        {fixed(last?.mean, 1)}
-      </Tile>
-      <Tile
-        title={news?.next ? "Next forecast" : "Its forecast"}
         note={
-          forecast ? `${fixed(forecast.low.mean, 1)} to ${fixed(forecast.high.mean, 1)}` : "None was made"
+          expected
+            ? `Band ${formatFixed(expected.low, 1)} to ${formatFixed(expected.high, 1)}`
+            : "Sensor units"
         }
       >
-        {fixed(forecast?.mean, 1)}
+        {formatFixed(last?.mean, 1)}
+      </Tile>
+      <Tile
+        title={latestEvent?.next ? "Next forecast" : "Its forecast"}
+        note={
+          forecast
+            ? `${formatFixed(forecast.low.mean, 1)} to ${formatFixed(forecast.high.mean, 1)}`
+            : "None was made"
+        }
+      >
+        {formatFixed(forecast?.mean, 1)}
       </Tile>
       <UnmonitoredTile layers={layers} />
       <ProblemsTile dataset={dataset} />

@@ -2,59 +2,59 @@ import { groups } from "d3-array";
 import { useMemo } from "react";
 import type { Verdict } from "../../api/types";
 import { urlOf } from "../../api/urls";
-import { ABSENT, count, fixed, naturally } from "../../logic/format";
+import { ABSENT, compareNaturally, formatCount, formatFixed } from "../../logic/format";
 import { isCounted } from "../../logic/report";
 import { usePalette } from "../../state/theme";
 import { useVerdicts } from "../../state/verdicts";
 import { LineChart } from "../charts/LineChart";
-import { OutcomeBadge, Simulated, TrialBadge } from "../ui/Badge";
-import { Time } from "../ui/Figures";
+import { AppLink } from "../ui/AppLink";
+import { SimulatedBadge, TrialBadge, VerdictBadge } from "../ui/Badge";
+import { ExportLinks } from "../ui/ExportLinks";
 import { Card } from "../ui/Page";
-import { Empty, Loaded } from "../ui/States";
+import { EmptyState, Loaded } from "../ui/States";
 import { Table } from "../ui/Table";
-import { To } from "../ui/To";
-import { Exports } from "../ui/Exports";
+import { Time } from "../ui/Values";
 import { VerdictMap } from "./VerdictMap";
 
-const CHARTED = 200;
-const LISTED = 6;
-const MAPPED_PARTS = 4;
+const MAX_CHARTED_VERDICTS = 200;
+const MAX_LISTED_VERDICTS = 6;
+const MAX_MAPPED_PARTS = 4;
 
 function Probabilities({ verdicts }: { verdicts: Verdict[] }) {
   const palette = usePalette();
   const { x, probabilities, thresholds } = useMemo(() => {
-    const rising = verdicts.toReversed();
+    const oldestFirst = verdicts.toReversed();
     return {
-      x: rising.map((_, at) => at + 1 - rising.length),
-      probabilities: rising.map(({ probability }) => probability ?? null),
-      thresholds: rising.map(({ threshold }) => threshold),
+      x: oldestFirst.map((_, index) => index + 1 - oldestFirst.length),
+      probabilities: oldestFirst.map(({ probability }) => probability ?? null),
+      thresholds: oldestFirst.map(({ threshold }) => threshold),
     };
   }, [verdicts]);
   return (
     <LineChart
-      label={`Probability of a pore in the latest ${count(x.length)} frames`}
+      label={`Probability of a pore in the latest ${formatCount(x.length)} frames`}
       xLabel="Frames before the latest"
       yLabel="Probability of a pore"
       yRange={[-0.02, 1.02]}
       wholeX
       x={x}
       lines={[
-        { label: "Probability", colour: palette.series[0]!, values: probabilities },
+        { label: "Probability", colour: palette.series.blue, values: probabilities },
         { label: "Threshold", colour: palette.bad, dash: [5, 4], values: thresholds },
       ]}
     />
   );
 }
 
-/** The tops of the walls that are growing. They are in the order of their names, so that none jumps. */
+/** Maps of the parts with the latest verdicts. They are sorted by name, so that they keep their places. */
 function LatestParts({ verdicts }: { verdicts: Verdict[] }) {
   const placed = verdicts.filter(
     (verdict) => isCounted(verdict) && verdict.part != null && verdict.layer != null,
   );
-  const latest = groups(placed, ({ part }) => part!).slice(0, MAPPED_PARTS);
-  latest.sort(([a], [b]) => naturally(a, b));
-  return latest.map(([part, own]) => (
-    <VerdictMap key={part} title={`Latest frames of part ${part}`} verdicts={own.toReversed()} />
+  const latest = groups(placed, ({ part }) => part!).slice(0, MAX_MAPPED_PARTS);
+  latest.sort(([a], [b]) => compareNaturally(a, b));
+  return latest.map(([part, partVerdicts]) => (
+    <VerdictMap key={part} title={`Latest frames of part ${part}`} verdicts={partVerdicts.toReversed()} />
   ));
 }
 
@@ -68,15 +68,15 @@ export function LiveVerdicts({
   job?: string;
   isOptional?: boolean;
 }) {
-  const verdicts = useVerdicts({ process, job, limit: CHARTED });
+  const verdicts = useVerdicts({ process, job, limit: MAX_CHARTED_VERDICTS });
   if (isOptional && !verdicts.data?.length && !verdicts.error) return null;
   return (
     <>
       <Card
         title="Verdicts"
-        badges={<Simulated when={verdicts.data?.some(({ simulated }) => simulated)} />}
+        badges={<SimulatedBadge when={verdicts.data?.some(({ simulated }) => simulated)} />}
         actions={
-          <Exports
+          <ExportLinks
             what="verdicts"
             url={(format) => urlOf("get", "/api/v1/exports/verdicts", { query: { process, job, format } })}
           />
@@ -85,28 +85,28 @@ export function LiveVerdicts({
         <Loaded query={verdicts} height={250}>
           {(verdicts) =>
             verdicts.length === 0 ? (
-              <Empty title="No verdicts">No frame has been sent for this job.</Empty>
+              <EmptyState title="No verdicts">No frame has been sent for this job.</EmptyState>
             ) : (
               <div className="columns wide">
                 <Probabilities verdicts={verdicts} />
                 <Table
                   label="Latest verdicts"
-                  rows={verdicts.slice(0, LISTED)}
+                  rows={verdicts.slice(0, MAX_LISTED_VERDICTS)}
                   rowKey={({ id }) => id}
                   columns={[
                     {
                       title: "Judged",
                       cell: ({ id, created_at }) => (
-                        <To path={["monitor", "verdicts", id]}>
+                        <AppLink path={["monitor", "verdicts", id]}>
                           <Time at={created_at} />
-                        </To>
+                        </AppLink>
                       ),
                     },
                     {
                       title: "Verdict",
                       cell: ({ label, trial }) => (
                         <div className="row">
-                          <OutcomeBadge of={label} />
+                          <VerdictBadge of={label} />
                           {trial && <TrialBadge />}
                         </div>
                       ),
@@ -116,7 +116,7 @@ export function LiveVerdicts({
                     {
                       title: "Probability",
                       kind: "number",
-                      cell: ({ probability }) => fixed(probability, 3),
+                      cell: ({ probability }) => formatFixed(probability, 3),
                     },
                   ]}
                 />

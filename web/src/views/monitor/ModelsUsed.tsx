@@ -1,7 +1,7 @@
 import type { PartResult } from "../../api/types";
-import { Facts } from "../ui/Figures";
+import { AppLink } from "../ui/AppLink";
 import { Card } from "../ui/Page";
-import { To } from "../ui/To";
+import { Facts } from "../ui/Values";
 
 /** For a quality report. Hashes are written in full, since paper has no tooltips. */
 export const ModelsUsed = ({ models }: Pick<PartResult, "models">) => (
@@ -9,9 +9,9 @@ export const ModelsUsed = ({ models }: Pick<PartResult, "models">) => (
     {models.map(({ name, version, sha256, run_id, snapshots }) => (
       <div key={`${name}/${version}`} className="stack tight unbroken">
         <h3>
-          <To path={["models", name]} view={{ version }}>
+          <AppLink path={["models", name]} view={{ version }}>
             {name}, version {version}
-          </To>
+          </AppLink>
         </h3>
         <Facts
           facts={[
@@ -19,9 +19,9 @@ export const ModelsUsed = ({ models }: Pick<PartResult, "models">) => (
             [
               "Run",
               run_id && (
-                <To path={["runs", run_id]}>
+                <AppLink path={["runs", run_id]}>
                   <code>{run_id}</code>
-                </To>
+                </AppLink>
               ),
             ],
             ["Snapshots", snapshots.length > 0 && <code>{snapshots.join(" ")}</code>],

@@ -4,13 +4,14 @@ import { useAddress } from "../../state/view";
 import { PageHeader, Tabs } from "../ui/Page";
 
 const TABS = [
-  ["Live", ["monitor"]],
-  ["Review", ["monitor", "review"]],
-  ["Parts", ["monitor", "parts"]],
-] as const;
+  { title: "Live", path: ["monitor"] },
+  { title: "Review", path: ["monitor", "review"] },
+  { title: "Parts", path: ["monitor", "parts"] },
+];
 
 export function MonitorHeader({ badges, children }: { badges?: ReactNode; children?: ReactNode }) {
-  const [to, { pathname }] = [useAddress(), useLocation()];
+  const to = useAddress();
+  const { pathname } = useLocation();
   return (
     <>
       <PageHeader title="Monitor" badges={badges}>
@@ -18,7 +19,7 @@ export function MonitorHeader({ badges, children }: { badges?: ReactNode; childr
       </PageHeader>
       <Tabs
         label="Views of the monitor"
-        tabs={TABS.map(([title, path]) => ({
+        tabs={TABS.map(({ title, path }) => ({
           title,
           to: to(path),
           isCurrent: pathname === `/${path.join("/")}`,

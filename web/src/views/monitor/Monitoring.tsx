@@ -1,13 +1,15 @@
-/** What was not monitored, and why. Without these, no alarm would read as good news. */
+/**
+ * Shows what was not monitored, and why, so that the absence of alarms is not mistaken for a healthy layer.
+ */
 import type { LayerSummary } from "../../api/types";
 import { capitalised } from "../../logic/format";
-import { completenessOf, methodOf } from "../../logic/monitoring";
+import { completenessOf, describeMethod } from "../../logic/monitoring";
 import type { DatasetRef } from "../../state/datasets";
 import { useProblems } from "../../state/emission";
-import { Time } from "../ui/Figures";
 import { Card } from "../ui/Page";
 import { Notice, PagedList } from "../ui/States";
 import { Table } from "../ui/Table";
+import { Time } from "../ui/Values";
 
 /** Shows nothing for a layer that is fully monitored, or was imported. */
 export function MonitoringNotice({ layer: { part, layer, ended, monitoring } }: { layer: LayerSummary }) {
@@ -24,7 +26,7 @@ export function MonitoringNotice({ layer: { part, layer, ended, monitoring } }: 
   return (
     <Notice tone="warn">
       <strong>
-        {subject} only partly monitored, by {methodOf(monitoring).toLowerCase()}.
+        {subject} only partly monitored, by {describeMethod(monitoring).toLowerCase()}.
       </strong>{" "}
       {reason}
     </Notice>

@@ -1,15 +1,17 @@
-/** What a quality report says about a part's frames. Hashes are written in full, since paper has no tooltips. */
+/**
+ * What a quality report says about a part's frames. Hashes are written in full, since paper has no tooltips.
+ */
 import type { PartResult, Verdict } from "../../api/types";
-import { ABSENT, count, fixed, placeOf, plural } from "../../logic/format";
+import { ABSENT, formatCount, formatFixed, formatPosition, plural } from "../../logic/format";
 import { isCounted, isFlagged } from "../../logic/report";
-import { CtBadge, OutcomeBadge, TrialBadge } from "../ui/Badge";
-import { Tile, Tiles } from "../ui/Figures";
+import { AppLink } from "../ui/AppLink";
+import { CtBadge, TrialBadge, VerdictBadge } from "../ui/Badge";
 import { Card } from "../ui/Page";
 import { Table } from "../ui/Table";
-import { To } from "../ui/To";
+import { Tile, Tiles } from "../ui/Values";
 import { ReviewState } from "./Disposition";
-import { VerdictMap } from "./VerdictMap";
 import { expectedNote, openNote, PartExports } from "./reportPieces";
+import { VerdictMap } from "./VerdictMap";
 
 const FlaggedFrames = ({ verdicts }: { verdicts: Verdict[] }) => (
   <Table
@@ -20,15 +22,17 @@ const FlaggedFrames = ({ verdicts }: { verdicts: Verdict[] }) => (
       {
         title: "Place",
         cell: (verdict) => (
-          <To path={["monitor", "verdicts", verdict.id]}>{placeOf(verdict) ?? "Not given"}</To>
+          <AppLink path={["monitor", "verdicts", verdict.id]}>
+            {formatPosition(verdict) ?? "Not given"}
+          </AppLink>
         ),
       },
       {
         title: "Verdict",
-        cell: ({ label, trial }) => (trial ? <TrialBadge /> : <OutcomeBadge of={label} />),
+        cell: ({ label, trial }) => (trial ? <TrialBadge /> : <VerdictBadge of={label} />),
       },
       { title: "CT", cell: ({ ct_result }) => (ct_result?.label ? <CtBadge of={ct_result} /> : ABSENT) },
-      { title: "Probability", kind: "number", cell: ({ probability }) => fixed(probability, 3) },
+      { title: "Probability", kind: "number", cell: ({ probability }) => formatFixed(probability, 3) },
       {
         title: "Disposition",
         kind: "prose",
@@ -55,17 +59,17 @@ export function PartFrames({ result, verdicts }: { result: PartResult; verdicts:
     <>
       <Tiles>
         <Tile title="Frames" note={expectedNote(expected_frames)}>
-          {count(counts.frames)}
+          {formatCount(counts.frames)}
         </Tile>
-        <Tile title="Good">{count(counts.good)}</Tile>
+        <Tile title="Good">{formatCount(counts.good)}</Tile>
         <Tile title="Bad" tone={counts.bad > 0 && "bad"} note={openNote(counts.open_bad)}>
-          {count(counts.bad)}
+          {formatCount(counts.bad)}
         </Tile>
         <Tile title="Undecidable" note={openNote(counts.open_undecidable)}>
-          {count(counts.undecidable)}
+          {formatCount(counts.undecidable)}
         </Tile>
         <Tile title="CT pores" tone={pores > 0 && "bad"} note={openNote(counts.open_pores)}>
-          {count(pores)}
+          {formatCount(pores)}
         </Tile>
       </Tiles>
       {uncounted > 0 && (

@@ -1,12 +1,12 @@
 /** What a quality report says about a part's layers: how they were monitored, and what was found. */
 import type { EmissionFinding, PartLayer, PartResult } from "../../api/types";
-import { capitalised, count, percent, plural } from "../../logic/format";
-import { completenessOf, coverageSpans, methodOf } from "../../logic/monitoring";
+import { capitalised, formatCount, formatPercent, plural } from "../../logic/format";
+import { completenessOf, coverageSpans, describeMethod } from "../../logic/monitoring";
 import { layerRange } from "../../logic/review";
 import { CoverageBadge, MonitoringBadge } from "../ui/Badge";
-import { Tile, Tiles } from "../ui/Figures";
 import { Card } from "../ui/Page";
 import { Table } from "../ui/Table";
+import { Tile, Tiles } from "../ui/Values";
 import { EmissionFindings } from "./EmissionFindings";
 import { expectedNote, openNote, PartExports } from "./reportPieces";
 
@@ -25,7 +25,7 @@ const CoverageTable = ({ layers }: { layers: PartLayer[] }) => (
         cell: (span) =>
           isPartlyMonitored(span) ? <MonitoringBadge of="partial" /> : <CoverageBadge of={span.coverage} />,
       },
-      { title: "Checked against", cell: ({ monitoring }) => methodOf(monitoring) },
+      { title: "Checked against", cell: ({ monitoring }) => describeMethod(monitoring) },
       { title: "Remark", kind: "prose", cell: ({ monitoring }) => capitalised(monitoring.reason ?? "") },
       { title: "Dataset", cell: ({ dataset }) => dataset },
     ]}
@@ -48,23 +48,23 @@ export function PartLayers({ result, layers, findings }: Props) {
     <>
       <Tiles>
         <Tile title="Ended layers" note={expectedNote(expected_layers)}>
-          {count(counts.layers)}
+          {formatCount(counts.layers)}
         </Tile>
         <Tile
           title="Share monitored"
-          note={partly > 0 ? `${monitored}, ${count(partly)} of them partly` : monitored}
+          note={partly > 0 ? `${monitored}, ${formatCount(partly)} of them partly` : monitored}
         >
-          {percent(monitored_share)}
+          {formatPercent(monitored_share)}
         </Tile>
         <Tile
           title="Unmonitored layers"
           tone={unmonitored > 0 && "bad"}
           note={openNote(counts.open_unmonitored)}
         >
-          {count(unmonitored)}
+          {formatCount(unmonitored)}
         </Tile>
         <Tile title="Alarms" tone={counts.alarms > 0 && "bad"} note={openNote(counts.open_alarms)}>
-          {count(counts.alarms)}
+          {formatCount(counts.alarms)}
         </Tile>
       </Tiles>
       {layers.length > 0 && (

@@ -1,33 +1,33 @@
 import { Printer } from "lucide-react";
 import { useParams } from "react-router";
-import { capitalised, moment } from "../../logic/format";
+import { capitalised, formatTime } from "../../logic/format";
 import type { PartRef } from "../../state/parts";
 import { usePageFooter, usePrint } from "../../state/print";
-import { type Report, usePartReport } from "../../state/report";
-import { useProcess, useView } from "../../state/view";
-import { EvaluationBadge, Simulated } from "../ui/Badge";
+import { type PartReportData, usePartReport } from "../../state/report";
+import { useProcess, useViewState } from "../../state/view";
+import { EvaluationBadge, SimulatedBadge } from "../ui/Badge";
 import { Button } from "../ui/Button";
-import { Facts } from "../ui/Figures";
 import { Card, PageHeader } from "../ui/Page";
 import { Loaded, Notice } from "../ui/States";
+import { Facts } from "../ui/Values";
 import { ClosePartButton } from "./ClosePart";
 import { ConnectionNotice } from "./ConnectionNotice";
 import { ModelsUsed } from "./ModelsUsed";
 import { PartFrames } from "./PartFrames";
 import { PartLayers } from "./PartLayers";
 
-function Content({ report, onPrint }: { report: Report; onPrint: () => void }) {
-  const { result, verdicts, layers, findings, at } = report;
+function Content({ report, onPrint }: { report: PartReportData; onPrint: () => void }) {
+  const { result, verdicts, layers, findings, loadedAt } = report;
   const { process, job, part, reasons, closed_at, expected_frames, expected_layers } = result;
   const hasFrames = verdicts.length > 0 || expected_frames != null;
   const hasLayers = layers.length > 0 || findings.length > 0 || expected_layers != null;
   const timeZone = Intl.DateTimeFormat().resolvedOptions().timeZone;
-  const names = [`Part ${part}`, job && `job ${job}`, `process ${process}`, `as of ${moment(at)}`];
+  const names = [`Part ${part}`, job && `job ${job}`, `process ${process}`, `as of ${formatTime(loadedAt)}`];
   usePageFooter(names.filter(Boolean).join(", "));
   const badges = (
     <>
       <EvaluationBadge of={result.evaluation} />
-      <Simulated when={result.simulated} />
+      <SimulatedBadge when={result.simulated} />
     </>
   );
   return (
@@ -36,10 +36,10 @@ function Content({ report, onPrint }: { report: Report; onPrint: () => void }) {
         title={`Quality report: part ${part}`}
         parent={["monitor", "parts"]}
         badges={badges}
-        about={`As of ${moment(at)} (${timeZone}), from Meltwatch at ${location.host}`}
+        description={`As of ${formatTime(loadedAt)} (${timeZone}), from Meltwatch at ${location.host}`}
       >
         {!closed_at && <ClosePartButton result={result} />}
-        <Button icon={Printer} look="primary" onClick={onPrint}>
+        <Button icon={Printer} variant="primary" onClick={onPrint}>
           Print
         </Button>
       </PageHeader>
@@ -58,7 +58,7 @@ function Content({ report, onPrint }: { report: Report; onPrint: () => void }) {
               ["Job", job],
               ["Machine", result.machine],
               ["Process", process],
-              ["Closed", closed_at ? moment(closed_at) : "Not yet"],
+              ["Closed", closed_at ? formatTime(closed_at) : "Not yet"],
             ]}
           />
         </Card>
@@ -107,7 +107,7 @@ function PrintableReport({ process, job, part }: PartRef) {
 
 export function PartReport() {
   const process = useProcess();
-  const job = useView().text("job");
+  const job = useViewState().text("job");
   const part = useParams().part!;
   // The key ends a pending print when the address names another part.
   return (

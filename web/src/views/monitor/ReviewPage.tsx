@@ -1,11 +1,11 @@
 import { urlOf } from "../../api/urls";
 import { useJobNames } from "../../state/parts";
 import { useFindings } from "../../state/review";
-import { useProcess, useView } from "../../state/view";
-import { Exports } from "../ui/Exports";
-import { Search, Segments } from "../ui/Fields";
+import { useProcess, useViewState } from "../../state/view";
+import { ExportLinks } from "../ui/ExportLinks";
+import { SearchBox, SegmentedControl } from "../ui/Fields";
 import { Card } from "../ui/Page";
-import { Empty, Loaded, More } from "../ui/States";
+import { EmptyState, Loaded, ShowMoreButton } from "../ui/States";
 import { EmissionFindings } from "./EmissionFindings";
 import { FrameQueue } from "./FrameQueue";
 import { MonitorHeader } from "./MonitorHeader";
@@ -26,9 +26,9 @@ function EmissionQueue({ filter }: { filter: Filter }) {
   const { reviewed, ...place } = filter;
   const findings = useFindings({ ...place, open: reviewed === false });
   const empty = !findings.hasNextPage && (
-    <Empty title={emptyTitle("findings", filter)}>
+    <EmptyState title={emptyTitle("findings", filter)}>
       Alarms and unmonitored layers of live streams wait here for a disposition.
-    </Empty>
+    </EmptyState>
   );
   return (
     <Card>
@@ -41,13 +41,13 @@ function EmissionQueue({ filter }: { filter: Filter }) {
           />
         )}
       </Loaded>
-      <More query={findings} />
+      <ShowMoreButton query={findings} />
     </Card>
   );
 }
 
 export function ReviewPage() {
-  const view = useView();
+  const view = useViewState();
   const what = view.choice("what", ["alarms"]) ?? "frames";
   const state = view.choice("state", ["reviewed", "all"]) ?? "waiting";
   const filter = {
@@ -60,10 +60,10 @@ export function ReviewPage() {
   // Another filter starts with nothing selected.
   const queueKey = JSON.stringify(filter);
   const noFrames = (
-    <Empty title={emptyTitle("frames", filter)}>
+    <EmptyState title={emptyTitle("frames", filter)}>
       Frames that are judged bad or undecidable, and those in which CT found a pore, wait here for a
       disposition.
-    </Empty>
+    </EmptyState>
   );
   const set = (key: string) => (value: string) => view.set({ [key]: value, verdict: null });
   const url = (format: "csv" | "parquet") =>
@@ -73,10 +73,10 @@ export function ReviewPage() {
   return (
     <>
       <MonitorHeader>
-        <Exports what={what === "frames" ? "flagged verdicts" : "alarms"} url={url} />
+        <ExportLinks what={what === "frames" ? "flagged verdicts" : "alarms"} url={url} />
       </MonitorHeader>
       <div className="row">
-        <Segments
+        <SegmentedControl
           label="Findings"
           value={what}
           options={[
@@ -85,7 +85,7 @@ export function ReviewPage() {
           ]}
           onChange={set("what")}
         />
-        <Segments
+        <SegmentedControl
           label="State"
           value={state}
           options={[
@@ -95,8 +95,8 @@ export function ReviewPage() {
           ]}
           onChange={set("state")}
         />
-        <Search label="Job" value={filter.job ?? ""} onChange={set("job")} suggestions={jobs} />
-        <Search label="Part" value={filter.part ?? ""} onChange={set("part")} />
+        <SearchBox label="Job" value={filter.job ?? ""} onChange={set("job")} suggestions={jobs} />
+        <SearchBox label="Part" value={filter.part ?? ""} onChange={set("part")} />
       </div>
       {what === "frames" ? (
         <FrameQueue key={queueKey} filter={filter} empty={noFrames} />

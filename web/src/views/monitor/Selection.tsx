@@ -1,9 +1,9 @@
 /** The controls for ticking several findings and deciding them at once. */
-import { count } from "../../logic/format";
+import { formatCount } from "../../logic/format";
 import type { Reviewable } from "../../logic/review";
 import type { Selection } from "../../state/selection";
 import { Button } from "../ui/Button";
-import { Check } from "../ui/Fields";
+import { Checkbox } from "../ui/Fields";
 
 export const SelectBox = ({
   selection,
@@ -25,7 +25,7 @@ export const SelectBox = ({
 
 interface Props {
   selection: Selection;
-  /** All that the list shows. */
+  /** The entries that the list shows. */
   listed: Reviewable[];
   /** Why nothing can be decided just now. */
   obstacle?: string;
@@ -34,19 +34,19 @@ interface Props {
 
 export const SelectionBar = ({ selection, listed, obstacle, onDecide }: Props) => (
   <div className="row screen-only selection-bar">
-    <Check
+    <Checkbox
       checked={listed.length > 0 && listed.every(selection.has)}
       onChange={(checked) => (checked ? selection.add(listed) : selection.remove(selection.items))}
     >
       Select all
-    </Check>
+    </Checkbox>
     <Button
-      needs="review"
+      permission="review"
       aria-haspopup="dialog"
       disabled={selection.items.length === 0 || !!obstacle}
       onClick={onDecide}
     >
-      Decide {count(selection.items.length)} selected
+      Decide {formatCount(selection.items.length)} selected
     </Button>
     {obstacle && selection.items.length > 0 && <span className="note">{obstacle}</span>}
   </div>

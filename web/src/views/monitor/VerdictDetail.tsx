@@ -1,14 +1,14 @@
 import type { Verdict } from "../../api/types";
 import { urlOf } from "../../api/urls";
-import { capitalised, fixed, placeOf } from "../../logic/format";
+import { capitalised, formatFixed, formatPosition } from "../../logic/format";
 import { useVerdict } from "../../state/verdicts";
-import { poolFacts } from "../datasets/FramePanel";
-import { CtBadge, DecisionBadge, OpenBadge, OutcomeBadge, Simulated, TrialBadge } from "../ui/Badge";
+import { poolFacts } from "../datasets/poolFacts";
+import { AppLink } from "../ui/AppLink";
+import { CtBadge, DecisionBadge, OpenBadge, SimulatedBadge, TrialBadge, VerdictBadge } from "../ui/Badge";
 import { Download } from "../ui/Download";
-import { Facts, Hash, Time } from "../ui/Figures";
 import { Card } from "../ui/Page";
 import { Loaded, Notice } from "../ui/States";
-import { To } from "../ui/To";
+import { Facts, Hash, Time } from "../ui/Values";
 import { Explanation } from "./Explanation";
 import { VerdictReview } from "./VerdictReview";
 
@@ -27,29 +27,29 @@ function Details({ verdict }: { verdict: Verdict }) {
           "Probability",
           probability != null && (
             <>
-              <strong>{fixed(probability, 3)}</strong> of a pore; bad from {fixed(threshold, 3)}
+              <strong>{formatFixed(probability, 3)}</strong> of a pore; bad from {formatFixed(threshold, 3)}
             </>
           ),
         ],
         [
           "Part",
           part && (
-            <To path={["monitor", "parts", part]} view={{ process, job }}>
+            <AppLink path={["monitor", "parts", part]} view={{ process, job }}>
               {job ? `${part} of ${job}` : part}
-            </To>
+            </AppLink>
           ),
         ],
         ["Job", !part && job],
         ["Machine", verdict.machine],
-        ["Place", placeOf(verdict)],
+        ["Place", formatPosition(verdict)],
         ...poolFacts(verdict.melt_pool),
         ["Judged", <Time at={verdict.created_at} />],
         [
           "Model",
           <>
-            <To path={["models", model.name]} view={{ process, version: model.version }}>
+            <AppLink path={["models", model.name]} view={{ process, version: model.version }}>
               {model.name}/{model.version}
-            </To>{" "}
+            </AppLink>{" "}
             on {model.provider.toUpperCase()}
           </>,
         ],
@@ -63,12 +63,12 @@ function VerdictDetail({ verdict, onDecided, onUnsaved }: Props & { verdict: Ver
   const { id, label, reason, trial, repeat_of, review, disposition, ct_result, blob } = verdict;
   const badges = (
     <>
-      <OutcomeBadge of={label} />
+      <VerdictBadge of={label} />
       {ct_result?.label && <CtBadge of={ct_result} />}
       {review === "open" && <OpenBadge />}
       {review === "decided" && disposition && <DecisionBadge of={disposition.decision} />}
       {trial && <TrialBadge />}
-      <Simulated when={verdict.simulated} />
+      <SimulatedBadge when={verdict.simulated} />
     </>
   );
   const file = blob && (
@@ -86,7 +86,7 @@ function VerdictDetail({ verdict, onDecided, onUnsaved }: Props & { verdict: Ver
           <Notice tone="info">
             <p>
               This frame was sent before. It counts once, and shares the review of{" "}
-              <To path={["monitor", "verdicts", repeat_of]}>its first verdict</To>.
+              <AppLink path={["monitor", "verdicts", repeat_of]}>its first verdict</AppLink>.
             </p>
           </Notice>
         )}

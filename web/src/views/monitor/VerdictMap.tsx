@@ -1,15 +1,18 @@
 import { type ReactNode, useMemo } from "react";
 import type { Verdict } from "../../api/types";
-import { placeOf, plural } from "../../logic/format";
+import { formatPosition, plural } from "../../logic/format";
 import { rangeOf, span } from "../../logic/scale";
-import { layOut } from "../../logic/wall";
+import { layOutWall } from "../../logic/wall";
 import { usePalette } from "../../state/theme";
-import { useGo } from "../../state/view";
+import { useGoTo } from "../../state/view";
 import { CellMap } from "../charts/CellMap";
 import { Legend } from "../charts/Legend";
 import { Card } from "../ui/Page";
 
 const SEVERITY = { good: 0, undecidable: 1, bad: 2 };
+
+/** In pixels: the room for the axes and for each layer, up to a limit. */
+const mapHeight = (layers: number) => Math.min(380, 80 + 24 * layers);
 
 interface Props {
   title: string;
@@ -18,10 +21,12 @@ interface Props {
 }
 
 export function VerdictMap({ title, verdicts, actions }: Props) {
-  const [palette, go] = [usePalette(), useGo()];
-  const wall = useMemo(() => layOut(verdicts), [verdicts]);
+  const palette = usePalette();
+  const go = useGoTo();
+  const wall = useMemo(() => layOutWall(verdicts), [verdicts]);
   // Where frames share a place, the worst is drawn on top.
   const cells = wall.cells.toSorted((a, b) => SEVERITY[a.item.label] - SEVERITY[b.item.label]);
+  const layers = 1 + span(rangeOf(cells.map(({ y }) => y)));
   const pores = cells.filter(({ item }) => item.ct_label === "bad");
   return (
     <Card title={title} actions={actions}>
@@ -30,14 +35,14 @@ export function VerdictMap({ title, verdicts, actions }: Props) {
         cells={cells}
         label="Verdicts by position and layer"
         shape="tiles"
-        height={Math.min(380, 80 + 24 * (1 + span(rangeOf(cells.map(({ y }) => y)))))}
+        height={mapHeight(layers)}
         colour={({ item }) => palette[item.label]}
         rings={pores}
-        tip={({ item }) => `${placeOf(item) ?? "Frame"}: ${item.label}`}
+        tip={({ item }) => `${formatPosition(item) ?? "Frame"}: ${item.label}`}
         onSelect={({ item }) => go(["monitor", "verdicts", item.id])}
       />
       <Legend
-        keys={[
+        entries={[
           { label: "Good", colour: palette.good, mark: "square" },
           { label: "Bad", colour: palette.bad, mark: "square" },
           { label: "Undecidable", colour: palette.undecidable, mark: "square" },

@@ -1,11 +1,11 @@
 import { useEffect, useState } from "react";
 import { hasCode } from "../../api/error";
 import type { Ruling, Verdict } from "../../api/types";
-import { draftOf, hasMistake, labelChange, type LabelDraft } from "../../logic/labels";
+import { draftOf, hasInvalidSize, labelChange, type LabelDraft } from "../../logic/labels";
 import { useReviewVerdict } from "../../state/review";
 import { LabelForm } from "../datasets/LabelForm";
 import { GuardedButton } from "../ui/GuardedButton";
-import { Notice, Problem } from "../ui/States";
+import { ErrorNotice, Notice } from "../ui/States";
 import { DispositionForm } from "./Disposition";
 import { History } from "./History";
 
@@ -17,7 +17,10 @@ interface Props {
   onUnsaved?: (isUnsaved: boolean) => void;
 }
 
-/** A verdict's CT result, disposition and history. Somebody else's change must be acknowledged before any of one's own. */
+/**
+ * A verdict's CT result, disposition and history. If somebody else changes the verdict, the user must
+ * acknowledge that before saving a change.
+ */
 export function VerdictReview({ verdict, onDecided, onUnsaved }: Props) {
   const [seen, setSeen] = useState(verdict);
   const [edits, setEdits] = useState<LabelDraft>();
@@ -30,7 +33,7 @@ export function VerdictReview({ verdict, onDecided, onUnsaved }: Props) {
   const draft = edits ?? draftOf(verdict.ct_result ?? {});
   const ctResult = labelChange(verdict.ct_result ?? {}, draft);
   const hasChanged = verdict.revision > seen.revision && !review.isPending;
-  const isBlocked = hasChanged || review.isPending || hasMistake(draft);
+  const isBlocked = hasChanged || review.isPending || hasInvalidSize(draft);
   const isFlagged = verdict.label !== "good" && !verdict.trial;
   const canBeDecided =
     isFlagged || !!verdict.disposition || verdict.ct_label === "bad" || draft.label === "bad";
@@ -62,12 +65,12 @@ export function VerdictReview({ verdict, onDecided, onUnsaved }: Props) {
         noLabel="Not scanned"
         draft={draft}
         onChange={setEdits}
-        needs="review"
+        permission="review"
         canSave={!!ctResult && !isBlocked}
         onSave={() => review.mutate({ ctResult })}
       />
       {canBeDecided && <DispositionForm disabled={isBlocked} onDecide={decide} />}
-      {!wasRefused && <Problem error={review.error} />}
+      {!wasRefused && <ErrorNotice error={review.error} />}
       {hasChanged && (
         <Notice tone="warn">
           <div className="row">

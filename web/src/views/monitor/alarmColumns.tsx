@@ -1,7 +1,7 @@
 /** The columns that every table of emission alarms has. */
 import type { LayerAlarm } from "../../api/types";
-import { causeOf, extentOf } from "../../logic/alarms";
-import { ABSENT, fixed, signed } from "../../logic/format";
+import { describeCause, describeExtent } from "../../logic/alarms";
+import { ABSENT, formatFixed, formatSigned } from "../../logic/format";
 import { AlarmBadge } from "../ui/Badge";
 import type { Column } from "../ui/Table";
 
@@ -10,10 +10,10 @@ function Extent({ alarm }: { alarm: LayerAlarm }) {
   const isStanding = cleared_section == null;
   return (
     <>
-      {isStanding ? <strong>{extentOf(alarm)}</strong> : extentOf(alarm)}
+      {isStanding ? <strong>{describeExtent(alarm)}</strong> : describeExtent(alarm)}
       {x_mm != null && (
         <div className="note">
-          x {fixed(x_mm, 1)}, y {fixed(y_mm, 1)} mm
+          x {formatFixed(x_mm, 1)}, y {formatFixed(y_mm, 1)} mm
         </div>
       )}
     </>
@@ -24,8 +24,8 @@ function Peak({ alarm: { peak, height, peak_section } }: { alarm: LayerAlarm }) 
   if (peak == null) return ABSENT;
   return (
     <div title={`In section ${peak_section}. The height is the peak less what was expected there.`}>
-      {fixed(peak, 1)}
-      <div className="note">Height {signed(height, 1)}</div>
+      {formatFixed(peak, 1)}
+      <div className="note">Height {formatSigned(height, 1)}</div>
     </div>
   );
 }
@@ -33,7 +33,7 @@ function Peak({ alarm: { peak, height, peak_section } }: { alarm: LayerAlarm }) 
 export const KindAndCause = ({ alarm }: { alarm: LayerAlarm }) => (
   <>
     <AlarmBadge of={alarm.kind} />
-    <div className="note">{causeOf(alarm)}</div>
+    <div className="note">{describeCause(alarm)}</div>
   </>
 );
 

@@ -1,37 +1,39 @@
 import type { Run, Schemas } from "../../api/types";
 import { artifactUrl } from "../../api/urls";
-import { bytes } from "../../logic/format";
+import { formatBytes } from "../../logic/format";
 import { useArtifacts, useArtifactText } from "../../state/artifacts";
-import { useView } from "../../state/view";
+import { useViewState } from "../../state/view";
+import { AppLink } from "../ui/AppLink";
 import { Download } from "../ui/Download";
-import { Hash, Snippet } from "../ui/Figures";
 import { Card } from "../ui/Page";
-import { Empty, Loaded, PagedList } from "../ui/States";
+import { Snippet } from "../ui/Snippet";
+import { EmptyState, Loaded, PagedList } from "../ui/States";
 import { Table } from "../ui/Table";
-import { To } from "../ui/To";
+import { Hash } from "../ui/Values";
 
 type Artifact = Schemas["Artifact"];
 
-const MOST_PREVIEWED_BYTES = 50_000;
+const MAX_PREVIEW_BYTES = 50_000;
 
 const isReadable = ({ path, size_bytes }: Artifact) =>
-  size_bytes <= MOST_PREVIEWED_BYTES && /(\.(json|md|txt|csv|log|toml|ya?ml|py)|MLmodel)$/i.test(path);
+  size_bytes <= MAX_PREVIEW_BYTES && /(\.(json|md|txt|csv|log|toml|ya?ml|py)|MLmodel)$/i.test(path);
 
 /** Always as plain text: an artifact is whatever a client uploaded. */
-const Preview = ({ id, artifact }: { id: string; artifact: Artifact }) => (
+const ArtifactPreview = ({ id, artifact }: { id: string; artifact: Artifact }) => (
   <Card title={artifact.path}>
     <Loaded query={useArtifactText(id, artifact)}>{(text) => <Snippet isFile>{text}</Snippet>}</Loaded>
   </Card>
 );
 
 export function Artifacts({ run }: { run: Run }) {
-  const [artifacts, file] = [useArtifacts(run), useView().text("file")];
+  const artifacts = useArtifacts(run);
+  const file = useViewState().text("file");
   const open = artifacts.data?.find((artifact) => artifact.path === file && isReadable(artifact));
   const name = (artifact: Artifact) =>
     isReadable(artifact) ? (
-      <To path={["runs", run.id]} view={{ tab: "artifacts", file: artifact.path }} replace>
+      <AppLink path={["runs", run.id]} view={{ tab: "artifacts", file: artifact.path }} replace>
         {artifact.path}
-      </To>
+      </AppLink>
     ) : (
       artifact.path
     );
@@ -40,7 +42,9 @@ export function Artifacts({ run }: { run: Run }) {
       <Card>
         <PagedList
           query={artifacts}
-          empty={<Empty title="No artifacts">A training run writes its files when it finishes.</Empty>}
+          empty={
+            <EmptyState title="No artifacts">A training run writes its files when it finishes.</EmptyState>
+          }
         >
           {(rows) => (
             <Table
@@ -50,7 +54,7 @@ export function Artifacts({ run }: { run: Run }) {
               columns={[
                 { title: "File", kind: "prose", cell: name },
                 { title: "SHA-256", cell: ({ sha256 }) => <Hash of={sha256} /> },
-                { title: "Size", kind: "number", cell: ({ size_bytes }) => bytes(size_bytes) },
+                { title: "Size", kind: "number", cell: ({ size_bytes }) => formatBytes(size_bytes) },
                 {
                   title: "Download",
                   kind: "actions",
@@ -63,7 +67,7 @@ export function Artifacts({ run }: { run: Run }) {
           )}
         </PagedList>
       </Card>
-      {open && <Preview id={run.id} artifact={open} />}
+      {open && <ArtifactPreview id={run.id} artifact={open} />}
     </>
   );
 }

@@ -3,56 +3,58 @@ import { Columns3, X } from "lucide-react";
 import { useState } from "react";
 import type { Run } from "../../api/types";
 import { strokeOf } from "../../logic/colour";
-import { ABSENT, score, plural } from "../../logic/format";
+import { plural } from "../../logic/format";
 import { axisOf } from "../../logic/parallel";
-import { differing, fieldsOf, headlineMetrics, valueOf } from "../../logic/runs";
+import { differingParams, fieldsOf, fieldValue, formatField, headlineMetrics } from "../../logic/runs";
 import { parseField } from "../../logic/search";
 import { runQuery } from "../../state/runs";
 import { usePalette } from "../../state/theme";
-import { explicit, useAddress, useView } from "../../state/view";
+import { explicitList, useAddress, useViewState } from "../../state/view";
 import { Swatch } from "../charts/Legend";
 import { ParallelCoordinates } from "../charts/ParallelCoordinates";
-import { Simulated } from "../ui/Badge";
+import { SimulatedBadge } from "../ui/Badge";
 import { Button, LinkButton } from "../ui/Button";
 import { Card, PageHeader } from "../ui/Page";
 import { Picker } from "../ui/Picker";
-import { Empty, Notice, Problem, Skeleton } from "../ui/States";
+import { EmptyState, ErrorNotice, Notice, Skeleton } from "../ui/States";
 import { type Column, Table } from "../ui/Table";
-import { RunLink } from "./columns";
 import { Curves } from "./Curves";
+import { RunLink } from "./RunLink";
 
 /** As many as can be told apart by hue and dash. */
-const MOST_RUNS = 24;
-const MOST_DEFAULT_AXES = 6;
+const MAX_RUNS = 24;
+const MAX_DEFAULT_AXES = 6;
 
 function Comparison({ runs }: { runs: Run[] }) {
-  const [view, palette] = [useView(), usePalette()];
+  const view = useViewState();
+  const palette = usePalette();
   const [highlighted, setHighlighted] = useState<number>();
-  const params = differing(runs).map((key) => `params.${key}`);
+  const params = differingParams(runs).map((key) => `params.${key}`);
   const metrics = headlineMetrics(runs).map((key) => `metrics.${key}`);
-  const axes = view.list("axis") ?? [...params.slice(0, MOST_DEFAULT_AXES), ...metrics];
+  const axes = view.list("axis") ?? [...params.slice(0, MAX_DEFAULT_AXES), ...metrics];
   const column = (field: string): Column<Run> => {
     const { family, key } = parseField(field);
     const isMetric = family === "metrics";
     return {
       title: key,
       kind: isMetric ? "number" : undefined,
-      cell: (run) => (isMetric ? score(valueOf(run, field)) : (valueOf(run, field) ?? ABSENT)),
+      cell: (run) => formatField(run, field),
     };
   };
-  const name = (run: Run, place: number) => {
-    const [enter, leave] = [() => setHighlighted(place), () => setHighlighted(undefined)];
+  const name = (run: Run, runIndex: number) => {
+    const enter = () => setHighlighted(runIndex);
+    const leave = () => setHighlighted(undefined);
     return (
       <div className="row" onMouseEnter={enter} onFocus={enter} onMouseLeave={leave} onBlur={leave}>
-        <Swatch {...strokeOf(palette, place)} />
+        <Swatch {...strokeOf(palette, runIndex)} />
         <RunLink run={run} />
-        <Simulated when={run.simulated} />
+        <SimulatedBadge when={run.simulated} />
       </div>
     );
   };
   const drop = (run: Run) => (
     <Button
-      look="quiet"
+      variant="quiet"
       icon={X}
       label={`Leave out ${run.name}`}
       onClick={() => view.set({ run: view.list("run")?.filter((id) => id !== run.id) })}
@@ -83,19 +85,19 @@ function Comparison({ runs }: { runs: Run[] }) {
             icon={Columns3}
             options={fieldsOf(runs)}
             chosen={axes}
-            onChange={(chosen) => view.set({ axis: chosen && explicit(chosen) })}
+            onChange={(chosen) => view.set({ axis: chosen && explicitList(chosen) })}
           />
         }
       >
         {axes.length === 0 ? (
-          <Empty title="No axes">Choose parameters and metrics to plot.</Empty>
+          <EmptyState title="No axes">Choose parameters and metrics to plot.</EmptyState>
         ) : (
           <ParallelCoordinates
             axes={axes.map((field) => ({
               title: parseField(field).key,
-              ...axisOf(runs.map((run) => valueOf(run, field))),
+              ...axisOf(runs.map((run) => fieldValue(run, field))),
             }))}
-            lines={runs.map(({ name }, place) => ({ label: name, ...strokeOf(palette, place) }))}
+            lines={runs.map(({ name }, runIndex) => ({ label: name, ...strokeOf(palette, runIndex) }))}
             highlighted={highlighted}
             onHighlight={setHighlighted}
           />
@@ -107,10 +109,12 @@ function Comparison({ runs }: { runs: Run[] }) {
 }
 
 export function ComparePage() {
-  const [view, to] = [useView(), useAddress()];
+  const view = useViewState();
+  const to = useAddress();
   const ids = [...new Set(view.list("run"))];
-  const results = useQueries({ queries: ids.slice(0, MOST_RUNS).map(runQuery) });
+  const results = useQueries({ queries: ids.slice(0, MAX_RUNS).map(runQuery) });
   const runs = results.flatMap(({ data }) => data ?? []);
+  const isLoading = results.some(({ isPending }) => isPending);
   const choose = <LinkButton to={to(["runs"], { run: ids })}>Choose runs</LinkButton>;
   return (
     <>
@@ -120,22 +124,19 @@ export function ComparePage() {
       >
         {choose}
       </PageHeader>
-      {ids.length > MOST_RUNS && (
+      {ids.length > MAX_RUNS && (
         <Notice tone="info">
-          Only the first {MOST_RUNS} of the {ids.length} chosen runs are shown.
+          Only the first {MAX_RUNS} of the {ids.length} chosen runs are shown.
         </Notice>
       )}
-      <Problem error={results.find(({ error }) => error)?.error} />
+      <ErrorNotice error={results.find(({ error }) => error)?.error} />
       {ids.length === 0 && (
-        <Empty title="No runs are chosen" action={choose}>
+        <EmptyState title="No runs are chosen" action={choose}>
           Tick two or more in the runs table.
-        </Empty>
+        </EmptyState>
       )}
-      {results.some(({ isPending }) => isPending) ? (
-        <Skeleton height={480} />
-      ) : (
-        runs.length > 0 && <Comparison runs={runs} />
-      )}
+      {isLoading && <Skeleton height={480} />}
+      {!isLoading && runs.length > 0 && <Comparison runs={runs} />}
     </>
   );
 }

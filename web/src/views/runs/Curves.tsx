@@ -3,20 +3,20 @@ import { ChartSpline } from "lucide-react";
 import { useMemo } from "react";
 import type { Curve, Run } from "../../api/types";
 import { strokeOf } from "../../logic/colour";
-import { align } from "../../logic/curves";
-import { count, plural } from "../../logic/format";
-import { curveKeys, isActive, keysOf, own } from "../../logic/runs";
+import { alignCurves } from "../../logic/curves";
+import { formatCount, plural } from "../../logic/format";
+import { curveKeys, getOwn, isActive, keysOf } from "../../logic/runs";
 import { curveQuery } from "../../state/runs";
 import { usePalette } from "../../state/theme";
-import { explicit, useView } from "../../state/view";
+import { explicitList, useViewState } from "../../state/view";
 import { Legend } from "../charts/Legend";
 import { LineChart } from "../charts/LineChart";
-import { Check } from "../ui/Fields";
+import { Checkbox } from "../ui/Fields";
 import { Card } from "../ui/Page";
 import { Picker } from "../ui/Picker";
-import { Empty, Problem, Skeleton } from "../ui/States";
+import { EmptyState, ErrorNotice, Skeleton } from "../ui/States";
 
-const gather = (results: UseQueryResult<Curve>[]) => ({
+const combineResults = (results: UseQueryResult<Curve>[]) => ({
   curves: results.map(({ data }) => data),
   isPending: results.every(({ isPending }) => isPending),
   error: results.find(({ error }) => error)?.error,
@@ -24,48 +24,49 @@ const gather = (results: UseQueryResult<Curve>[]) => ({
 
 function MetricChart({ runs, metric, isLog }: { runs: Run[]; metric: string; isLog: boolean }) {
   const palette = usePalette();
-  const having = runs
-    .map((run, place) => ({ run, place }))
-    .filter(({ run }) => own(run.metrics, metric) !== undefined);
+  const runsWithMetric = runs
+    .map((run, runIndex) => ({ run, runIndex }))
+    .filter(({ run }) => getOwn(run.metrics, metric) !== undefined);
   const { curves, isPending, error } = useQueries({
-    queries: having.map(({ run }) => curveQuery(run, metric)),
-    combine: gather,
+    queries: runsWithMetric.map(({ run }) => curveQuery(run, metric)),
+    combine: combineResults,
   });
-  const aligned = useMemo(() => align(curves.map((curve) => curve?.points ?? [])), [curves]);
+  const aligned = useMemo(() => alignCurves(curves.map((curve) => curve?.points ?? [])), [curves]);
   const canLog = aligned.curves.every((curve) => curve.every((value) => value == null || value > 0));
-  const thinned = curves.find((curve) => curve && curve.total > curve.points.length);
-  if (having.length === 0) return <Empty title={metric}>This metric has not been logged.</Empty>;
+  const downsampled = curves.find((curve) => curve && curve.total > curve.points.length);
+  if (runsWithMetric.length === 0)
+    return <EmptyState title={metric}>This metric has not been logged.</EmptyState>;
   if (isPending) return <Skeleton height={246} />;
   return (
     <div className="stack tight">
       <h3>{metric}</h3>
-      <Problem error={error} />
+      <ErrorNotice error={error} />
       <LineChart
         label={`${metric} by step`}
-        xLabel={having.every(({ run }) => run.kind) ? "Epoch" : "Step"}
+        xLabel={runsWithMetric.every(({ run }) => run.kind) ? "Epoch" : "Step"}
         yLabel={metric.endsWith("loss") ? "Loss" : "Value"}
         wholeX
         hideLegend
         isLog={isLog && canLog}
         x={aligned.steps}
-        lines={having.map(({ run, place }, at) => ({
+        lines={runsWithMetric.map(({ run, runIndex }, index) => ({
           label: run.name,
-          ...strokeOf(palette, place),
-          values: aligned.curves[at] ?? [],
+          ...strokeOf(palette, runIndex),
+          values: aligned.curves[index] ?? [],
         }))}
         shades={[
           {
             label: "Not finite",
             colour: palette.bad,
-            ranges: aligned.broken.map((step) => [step, step]),
+            ranges: aligned.nonFiniteSteps.map((step) => [step, step]),
           },
         ]}
       />
-      {(thinned || aligned.broken.length > 0 || (isLog && !canLog)) && (
+      {(downsampled || aligned.nonFiniteSteps.length > 0 || (isLog && !canLog)) && (
         <p className="note">
-          {thinned && `Thinned from ${count(thinned.total)} points, keeping the extremes. `}
-          {aligned.broken.length > 0 &&
-            `NaN or infinite at ${plural(aligned.broken.length, "marked step")}. `}
+          {downsampled && `Thinned from ${formatCount(downsampled.total)} points, keeping the extremes. `}
+          {aligned.nonFiniteSteps.length > 0 &&
+            `NaN or infinite at ${plural(aligned.nonFiniteSteps.length, "marked step")}. `}
           {isLog && !canLog && "It has values of 0 or less, so its axis stays linear."}
         </p>
       )}
@@ -75,34 +76,37 @@ function MetricChart({ runs, metric, isLog }: { runs: Run[]; metric: string; isL
 
 /** A chart for each chosen metric, with a line for each run. They grow while a run does. */
 export function Curves({ runs }: { runs: Run[] }) {
-  const [view, palette] = [useView(), usePalette()];
+  const view = useViewState();
+  const palette = usePalette();
   const metrics = view.list("curve") ?? curveKeys(runs);
   const isLog = view.text("log") === "true";
   const actions = (
     <>
-      <Check checked={isLog} onChange={(log) => view.set({ log })}>
+      <Checkbox checked={isLog} onChange={(log) => view.set({ log })}>
         Log scale
-      </Check>
+      </Checkbox>
       <Picker
         text="Metrics"
         icon={ChartSpline}
         options={keysOf(runs, "metrics")}
         chosen={metrics}
-        onChange={(chosen) => view.set({ curve: chosen && explicit(chosen) })}
+        onChange={(chosen) => view.set({ curve: chosen && explicitList(chosen) })}
       />
     </>
   );
   return (
     <Card title="Curves" actions={actions}>
       {runs.length > 1 && (
-        <Legend keys={runs.map(({ name }, place) => ({ label: name, ...strokeOf(palette, place) }))} />
+        <Legend
+          entries={runs.map(({ name }, runIndex) => ({ label: name, ...strokeOf(palette, runIndex) }))}
+        />
       )}
       {metrics.length === 0 && (
-        <Empty title="No curves">
+        <EmptyState title="No curves">
           {runs.some(({ status }) => isActive(status))
             ? "They appear with the first logged step."
             : "Choose metrics to plot."}
-        </Empty>
+        </EmptyState>
       )}
       <div className="columns">
         {metrics.map((metric) => (

@@ -4,21 +4,21 @@ import type { Run } from "../../api/types";
 import { plural } from "../../logic/format";
 import { useEmissionPredictions } from "../../state/artifacts";
 import { usePalette } from "../../state/theme";
+import { EMISSION_LABEL } from "../charts/axes";
 import { LineChart } from "../charts/LineChart";
-import { EMISSION } from "../charts/SectionCharts";
 import { Card } from "../ui/Page";
 import { Loaded } from "../ui/States";
 
 function Forecasts({ sections }: EmissionPredictions) {
   const { series } = usePalette();
   const { x, actual, forecast, low, high } = useMemo(() => {
-    const of = (key: keyof (typeof sections)[number]) => sections.map((section) => section[key]);
+    const column = (key: keyof (typeof sections)[number]) => sections.map((section) => section[key]);
     return {
-      x: sections.map((_, at) => at + 1),
-      actual: of("actual"),
-      forecast: of("forecast"),
-      low: of("low"),
-      high: of("high"),
+      x: sections.map((_, index) => index + 1),
+      actual: column("actual"),
+      forecast: column("forecast"),
+      low: column("low"),
+      high: column("high"),
     };
   }, [sections]);
   return (
@@ -26,15 +26,15 @@ function Forecasts({ sections }: EmissionPredictions) {
       <LineChart
         label="Forecast against actual mean of each test section"
         xLabel="Test section"
-        yLabel={EMISSION}
+        yLabel={EMISSION_LABEL}
         wholeX
         height={300}
         x={x}
         lines={[
-          { label: "Actual mean", colour: series[6]!, width: 1, values: actual },
-          { label: "Forecast", colour: series[0]!, width: 1.25, values: forecast },
+          { label: "Actual mean", colour: series.neutral, width: 1, values: actual },
+          { label: "Forecast", colour: series.blue, width: 1.25, values: forecast },
         ]}
-        band={{ label: "Prediction interval", colour: series[0]!, low, high }}
+        band={{ label: "Prediction interval", colour: series.blue, low, high }}
       />
       <p className="note">
         The first {plural(sections.length, "test section")}, layer after layer. Drag to zoom in, and

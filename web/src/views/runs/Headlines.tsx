@@ -1,8 +1,8 @@
 import type { Run } from "../../api/types";
-import { figure, fixed, percent } from "../../logic/format";
+import { formatFixed, formatNumber, formatPercent } from "../../logic/format";
 import { metricOf } from "../../logic/runs";
 import { isFinite } from "../../logic/scale";
-import { Tile, Tiles } from "../ui/Figures";
+import { Tile, Tiles } from "../ui/Values";
 
 const testMetrics = (run: Run) => (key: string) => metricOf(run.metrics, `test/${key}`);
 
@@ -17,70 +17,87 @@ function EmissionHeadlines({ run }: { run: Run }) {
   return (
     <Tiles>
       {previewRmse !== undefined && (
-        <Tile title="Whole-layer RMSE" note={`The layer below: ${figure(test("preview/layer_below_rmse"))}`}>
-          {figure(previewRmse)}
+        <Tile
+          title="Whole-layer RMSE"
+          note={`The layer below: ${formatNumber(test("preview/layer_below_rmse"))}`}
+        >
+          {formatNumber(previewRmse)}
         </Tile>
       )}
       <Tile
         title="Next-section RMSE"
-        note={startRmse !== undefined && `At layer starts: ${figure(startRmse)}`}
+        note={startRmse !== undefined && `At layer starts: ${formatNumber(startRmse)}`}
       >
-        {figure(test("rmse"))}
+        {formatNumber(test("rmse"))}
       </Tile>
       <Tile title="Persistence RMSE" note="Repeating the last section">
-        {figure(test("persistence_rmse"))}
+        {formatNumber(test("persistence_rmse"))}
       </Tile>
       <Tile
         title="Linear RMSE"
-        note={networkShare === undefined ? "A linear model" : `Network's share: ${percent(networkShare, 0)}`}
+        note={
+          networkShare === undefined ? "A linear model" : `Network's share: ${formatPercent(networkShare, 0)}`
+        }
       >
-        {figure(test("linear_rmse"))}
+        {formatNumber(test("linear_rmse"))}
       </Tile>
-      <Tile title="Interval coverage" note={`The aim is ${percent(Number(run.params.coverage), 0)}`}>
-        {percent(test("coverage"))}
+      <Tile title="Interval coverage" note={`The aim is ${formatPercent(Number(run.params.coverage), 0)}`}>
+        {formatPercent(test("coverage"))}
       </Tile>
       {previewRmse !== undefined && (
         <Tile title="Band coverage" note="Of the layers' previews">
-          {percent(test("preview/coverage"))}
+          {formatPercent(test("preview/coverage"))}
         </Tile>
       )}
       {alarms !== undefined && (
         <Tile
           title="Test alarms"
-          note={caught === undefined ? "No known episodes" : `${percent(caught, 0)} of episodes caught`}
+          note={caught === undefined ? "No known episodes" : `${formatPercent(caught, 0)} of episodes caught`}
         >
-          {figure(alarms)}
+          {formatNumber(alarms)}
         </Tile>
       )}
     </Tiles>
   );
 }
 
+/** The rules that need no model, as the metrics name them. */
+const POROSITY_BASELINES = [
+  "always_good",
+  // A lower layer is more porous.
+  "low_layer",
+  "low_deviation",
+];
+
 function PorosityHeadlines({ run }: { run: Run }) {
   const test = testMetrics(run);
-  const baselines = ["always_good", "low_layer", "low_deviation"]
-    .map((name) => test(`${name}/pr_auc`))
-    .filter(isFinite);
-  const [low, high, found, missed] = ["pr_auc_low", "pr_auc_high", "pores_found", "pores_missed"].map(test);
+  const baselines = POROSITY_BASELINES.map((name) => test(`${name}/pr_auc`)).filter(isFinite);
+  const low = test("pr_auc_low");
+  const high = test("pr_auc_high");
+  const found = test("pores_found");
+  const missed = test("pores_missed");
   return (
     <Tiles>
-      <Tile title="Test PR-AUC" note={low !== undefined && `${fixed(low, 3)} to ${fixed(high, 3)} (95%)`}>
-        {fixed(test("pr_auc"), 3)}
+      <Tile
+        title="Test PR-AUC"
+        note={low !== undefined && `${formatFixed(low, 3)} to ${formatFixed(high, 3)} (95%)`}
+      >
+        {formatFixed(test("pr_auc"), 3)}
       </Tile>
       <Tile title="Best baseline" note="PR-AUC without a model">
-        {fixed(baselines.length ? Math.max(...baselines) : undefined, 3)}
+        {formatFixed(baselines.length ? Math.max(...baselines) : undefined, 3)}
       </Tile>
       <Tile
         title="Pores found"
-        note={found !== undefined && missed !== undefined && `Of ${figure(found + missed)}`}
+        note={found !== undefined && missed !== undefined && `Of ${formatNumber(found + missed)}`}
       >
-        {figure(found)}
+        {formatNumber(found)}
       </Tile>
-      <Tile title="False alarms" note={`In ${figure(test("frames"))} test frames`}>
-        {figure(test("false_alarms"))}
+      <Tile title="False alarms" note={`In ${formatNumber(test("frames"))} test frames`}>
+        {formatNumber(test("false_alarms"))}
       </Tile>
       <Tile title="Served threshold" note="Probability of a pore">
-        {fixed(metricOf(run.metrics, "threshold"), 3)}
+        {formatFixed(metricOf(run.metrics, "threshold"), 3)}
       </Tile>
     </Tiles>
   );

@@ -4,20 +4,24 @@ import type { Dataset, Run } from "../../api/types";
 import { useDatasets } from "../../state/datasets";
 import { modelName } from "../../state/models";
 import { useRun, useStartRun } from "../../state/runs";
-import { useMay } from "../../state/session";
+import { useHasPermission } from "../../state/session";
 import { useTraining } from "../../state/training";
-import { useGo, useProcess, useView } from "../../state/view";
-import { Form } from "../ui/Dialog";
-import { Check, TextField } from "../ui/Fields";
+import { useGoTo, useProcess, useViewState } from "../../state/view";
+import { Checkbox, TextField } from "../ui/Fields";
+import { Form } from "../ui/Form";
 import { Card, PageHeader } from "../ui/Page";
 import { Loaded } from "../ui/States";
 import { DataCard, SettingsCard } from "./TrainingFields";
 
-function RunForm({ all, from }: { all: Dataset[]; from?: Run }) {
-  const [process, go, mayPromote] = [useProcess(), useGo(), useMay("admin")];
-  const [training, start] = [useTraining(all, { from }), useStartRun(process)];
+function RunForm({ allDatasets, from }: { allDatasets: Dataset[]; from?: Run }) {
+  const process = useProcess();
+  const go = useGoTo();
+  const mayPromote = useHasPermission("admin");
+  const training = useTraining(allDatasets, { from });
+  const start = useStartRun(process);
   const { kind, datasets, config } = training;
-  const [[name, setName], [experiment, setExperiment]] = [useState(""), useState("")];
+  const [name, setName] = useState("");
+  const [experiment, setExperiment] = useState("");
   const [promote, setPromote] = useState(false);
   const submit = () =>
     start.mutate(
@@ -28,7 +32,7 @@ function RunForm({ all, from }: { all: Dataset[]; from?: Run }) {
     <Form
       submit="Start the run"
       icon={Play}
-      needs="train"
+      permission="train"
       action={start}
       disabled={datasets.length === 0 || !training.preset.data}
       onSubmit={submit}
@@ -46,34 +50,35 @@ function RunForm({ all, from }: { all: Dataset[]; from?: Run }) {
             onChange={setExperiment}
           />
         </div>
-        <Check checked={promote} disabled={!mayPromote} onChange={setPromote}>
+        <Checkbox checked={promote} disabled={!mayPromote} onChange={setPromote}>
           Promote it to champion if it passes the rules of promotion{!mayPromote && " (needs an admin key)"}
-        </Check>
+        </Checkbox>
       </Card>
     </Form>
   );
 }
 
 export function NewRunPage() {
-  const id = useView().text("from");
-  const [datasets, from] = [useDatasets(useProcess()), useRun(id)];
+  const id = useViewState().text("from");
+  const datasets = useDatasets(useProcess());
+  const from = useRun(id);
   return (
     <div className="stack narrow">
       <PageHeader
         title="New run"
         parent={["runs"]}
-        about={
+        description={
           from.data
             ? `With the settings of ${from.data.name}.`
             : "It learns from the datasets as they are now, and becomes its model's next version."
         }
       />
       <Loaded query={datasets} height={400}>
-        {(all) =>
+        {(allDatasets) =>
           id ? (
-            <Loaded query={from}>{(from) => <RunForm all={all} from={from} />}</Loaded>
+            <Loaded query={from}>{(from) => <RunForm allDatasets={allDatasets} from={from} />}</Loaded>
           ) : (
-            <RunForm all={all} />
+            <RunForm allDatasets={allDatasets} />
           )
         }
       </Loaded>

@@ -2,67 +2,49 @@ import { range } from "d3-array";
 import { useMemo } from "react";
 import type { PorosityPredictions } from "../../api/artifacts";
 import type { Run } from "../../api/types";
-import { count, fixed, plural } from "../../logic/format";
+import { formatFixed, plural } from "../../logic/format";
 import { metricOf } from "../../logic/runs";
-import { type Confusion, confusion, mistakes, precisionByRecall, tradeOff } from "../../logic/threshold";
+import { confusionMatrix, misclassifiedFrames, precisionByRecall, tradeOff } from "../../logic/threshold";
 import { usePorosityPredictions } from "../../state/artifacts";
+import { useDebouncedState } from "../../state/debounce";
 import { usePalette } from "../../state/theme";
-import { useDraft, useView } from "../../state/view";
+import { useViewState } from "../../state/view";
 import { LineChart } from "../charts/LineChart";
 import { Button } from "../ui/Button";
 import { Card } from "../ui/Page";
 import { Slider } from "../ui/Slider";
-import { Empty, Loaded } from "../ui/States";
-import { Mistakes } from "./Mistakes";
+import { EmptyState, Loaded } from "../ui/States";
+import { ConfusionTable } from "./ConfusionTable";
+import { MisclassifiedFrames } from "./MisclassifiedFrames";
 
+/** The thresholds at which the mistakes are charted: 0.005, 0.010 and so on up to 0.995. */
 const THRESHOLDS = range(1, 200).map((step) => step / 200);
+const SLIDER_DEBOUNCE_MS = 200;
 
-function Matrix({ counts: { good, bad } }: { counts: Confusion }) {
-  const cell = (value: number, tone: string, title: string) => (
-    <td className={value ? tone : "plain"}>
-      <strong>{count(value)}</strong>
-      <span className="note">{title}</span>
-    </td>
+function ThresholdExplorer({
+  run,
+  predictions: { frames, curve },
+}: {
+  run: Run;
+  predictions: PorosityPredictions;
+}) {
+  const view = useViewState();
+  const { series } = usePalette();
+  const urlThreshold = view.number("threshold");
+  const [threshold, setThreshold] = useDebouncedState(
+    urlThreshold,
+    (threshold) => view.set({ threshold }),
+    SLIDER_DEBOUNCE_MS,
   );
-  const hasUndecidable = good.undecidable + bad.undecidable > 0;
-  return (
-    <table className="confusion" aria-label="Confusion matrix">
-      <thead>
-        <tr>
-          <td style={{ width: 60 }} />
-          <th scope="col">Judged bad</th>
-          <th scope="col">Judged good</th>
-          {hasUndecidable && <th scope="col">Undecidable</th>}
-        </tr>
-      </thead>
-      <tbody>
-        <tr>
-          <th scope="row">Labelled bad</th>
-          {cell(bad.bad, "info", "pores found")}
-          {cell(bad.good, "bad", "missed pores")}
-          {hasUndecidable && cell(bad.undecidable, "bad", "also missed")}
-        </tr>
-        <tr>
-          <th scope="row">Labelled good</th>
-          {cell(good.bad, "bad", "false alarms")}
-          {cell(good.good, "info", "rightly passed")}
-          {hasUndecidable && cell(good.undecidable, "warn", "not judged")}
-        </tr>
-      </tbody>
-    </table>
-  );
-}
-
-function Explorer({ run, predictions: { frames, curve } }: { run: Run; predictions: PorosityPredictions }) {
-  const [view, { series }] = [useView(), usePalette()];
-  const settled = view.number("threshold");
-  const [threshold, setThreshold] = useDraft(settled, (threshold) => view.set({ threshold }), 200);
-  const counts = confusion(frames, threshold);
+  const counts = confusionMatrix(frames, threshold);
   const { recall, precision } = tradeOff(counts);
   const steps = useMemo(() => precisionByRecall(curve), [curve]);
-  const [missed, falseAlarms] = useMemo(() => {
-    const all = THRESHOLDS.map((at) => tradeOff(confusion(frames, at)));
-    return [all.map(({ missed }) => missed), all.map(({ falseAlarms }) => falseAlarms)];
+  const { missed, falseAlarms } = useMemo(() => {
+    const tradeOffs = THRESHOLDS.map((candidate) => tradeOff(confusionMatrix(frames, candidate)));
+    return {
+      missed: tradeOffs.map((tradeOff) => tradeOff.missed),
+      falseAlarms: tradeOffs.map((tradeOff) => tradeOff.falseAlarms),
+    };
   }, [frames]);
   const shown = threshold ?? metricOf(run.metrics, "threshold") ?? 0.5;
   return (
@@ -74,7 +56,7 @@ function Explorer({ run, predictions: { frames, curve } }: { run: Run; predictio
             value={shown}
             max={1}
             step={0.001}
-            text={fixed(shown, 3)}
+            text={formatFixed(shown, 3)}
             onChange={setThreshold}
           />
           <Button disabled={threshold === undefined} onClick={() => setThreshold(undefined)}>
@@ -83,7 +65,7 @@ function Explorer({ run, predictions: { frames, curve } }: { run: Run; predictio
         </div>
         <div className="columns three">
           <div className="lead" aria-live="polite">
-            <Matrix counts={counts} />
+            <ConfusionTable counts={counts} />
           </div>
           <LineChart
             label="Missed pores and false alarms at each threshold"
@@ -93,12 +75,12 @@ function Explorer({ run, predictions: { frames, curve } }: { run: Run; predictio
             x={THRESHOLDS}
             rule={shown}
             lines={[
-              { label: "Missed pores", colour: series[5]!, values: missed },
-              { label: "False alarms", colour: series[0]!, dash: [5, 3], values: falseAlarms },
+              { label: "Missed pores", colour: series.vermilion, values: missed },
+              { label: "False alarms", colour: series.blue, dash: [5, 3], values: falseAlarms },
             ]}
           />
           {steps.recall.length === 0 ? (
-            <Empty title="No precision-recall curve">The test set has no pore.</Empty>
+            <EmptyState title="No precision-recall curve">The test set has no pore.</EmptyState>
           ) : (
             <LineChart
               label="Precision-recall curve"
@@ -107,7 +89,7 @@ function Explorer({ run, predictions: { frames, curve } }: { run: Run; predictio
               xRange={[0, 1]}
               yRange={[0, 1.02]}
               x={steps.recall}
-              lines={[{ label: "PR curve", colour: series[0]!, stepped: true, values: steps.precision }]}
+              lines={[{ label: "PR curve", colour: series.blue, stepped: true, values: steps.precision }]}
               point={
                 recall !== undefined && precision !== undefined ? { x: recall, y: precision } : undefined
               }
@@ -121,13 +103,17 @@ function Explorer({ run, predictions: { frames, curve } }: { run: Run; predictio
             : `Recounted from the run's predictions for its ${plural(frames.length, "test frame")}. The served model keeps its threshold, and one chosen here flatters itself on these frames.`}
         </p>
       </Card>
-      <Mistakes process={run.process ?? "default"} frames={mistakes(frames, settled)} threshold={settled} />
+      <MisclassifiedFrames
+        process={run.process ?? "default"}
+        frames={misclassifiedFrames(frames, urlThreshold)}
+        threshold={urlThreshold}
+      />
     </>
   );
 }
 
 export const PorosityResults = ({ run }: { run: Run }) => (
   <Loaded query={usePorosityPredictions(run.id)} height={380}>
-    {(predictions) => <Explorer run={run} predictions={predictions} />}
+    {(predictions) => <ThresholdExplorer run={run} predictions={predictions} />}
   </Loaded>
 );

@@ -1,14 +1,16 @@
 import { Box, CircleStop, CopyPlus, Pencil, Trash2 } from "lucide-react";
 import { useState } from "react";
-import type { Kind, Run } from "../../api/types";
+import type { ModelKind, Run } from "../../api/types";
 import { isActive } from "../../logic/runs";
 import { modelName, useModel, useRegisterRun } from "../../state/models";
 import { useCancelRun, useChangeRun, useDeleteRun } from "../../state/runs";
-import { useAddress, useGo } from "../../state/view";
-import { PromoteButton } from "../models/Aliases";
+import { useAddress, useGoTo } from "../../state/view";
+import { PromoteButton } from "../models/PromoteButton";
 import { LinkButton } from "../ui/Button";
-import { Confirm, DialogButton, Form } from "../ui/Dialog";
+import { ConfirmButton } from "../ui/ConfirmButton";
+import { DialogButton } from "../ui/Dialog";
 import { TextField } from "../ui/Fields";
+import { Form } from "../ui/Form";
 
 function Rename({ run, close }: { run: Run; close: () => void }) {
   const [name, setName] = useState(run.name);
@@ -25,16 +27,16 @@ function Promotion({ model, version }: { model: string; version: number }) {
   return (
     aliases &&
     aliases.champion !== version && (
-      <PromoteButton model={model} version={version} champion={aliases.champion} look="primary" />
+      <PromoteButton model={model} version={version} champion={aliases.champion} variant="primary" />
     )
   );
 }
 
-function Registration({ id, process, kind }: { id: string; process: string; kind: Kind }) {
+function Registration({ id, process, kind }: { id: string; process: string; kind: ModelKind }) {
   const model = modelName(process, kind);
   const register = useRegisterRun(model, id);
   return (
-    <DialogButton text="Register" icon={Box} needs="train" title="Register this run">
+    <DialogButton text="Register" icon={Box} permission="train" title="Register this run">
       {(close) => (
         <Form
           submit="Register"
@@ -50,50 +52,53 @@ function Registration({ id, process, kind }: { id: string; process: string; kind
 
 export function RunActions({ run }: { run: Run }) {
   const { id, kind, process, model, model_version, status } = run;
-  const [to, go, cancel, remove] = [useAddress(), useGo(), useCancelRun(id), useDeleteRun(id)];
+  const to = useAddress();
+  const go = useGoTo();
+  const cancel = useCancelRun(id);
+  const remove = useDeleteRun(id);
   return (
     <>
       {!isActive(status) && (
-        <Confirm
+        <ConfirmButton
           label="Delete the run"
           icon={Trash2}
-          needs="admin"
+          permission="admin"
           title="Delete this run?"
           submit="Delete"
           action={remove}
           onDone={() => go(["runs"])}
         >
           It disappears from searches. Its address keeps working, since versions and verdicts refer to it.
-        </Confirm>
+        </ConfirmButton>
       )}
-      <DialogButton label="Rename the run" icon={Pencil} needs="train" title="Rename the run">
+      <DialogButton label="Rename the run" icon={Pencil} permission="train" title="Rename the run">
         {(close) => <Rename run={run} close={close} />}
       </DialogButton>
       {kind && (
         <LinkButton
           to={to(["runs", "new"], { from: id, kind, process, dataset: run.datasets })}
           icon={CopyPlus}
-          needs="train"
+          permission="train"
         >
           Reuse settings
         </LinkButton>
       )}
       {isActive(status) && run.job_id && (
-        <Confirm
+        <ConfirmButton
           text="Cancel"
           icon={CircleStop}
-          needs="train"
+          permission="train"
           title="Cancel this run?"
           submit="Cancel the run"
           action={cancel}
         >
           Training stops, and cannot be resumed.
-        </Confirm>
+        </ConfirmButton>
       )}
       {model && model_version != null ? (
         <Promotion model={model} version={model_version} />
       ) : (
-        status === "finished" && process && kind && <Registration {...{ id, process, kind }} />
+        status === "finished" && process && kind && <Registration id={id} process={process} kind={kind} />
       )}
     </>
   );

@@ -1,14 +1,16 @@
+/** The tabs of a run that list its parameters, tags and metrics. */
 import { Plus, X } from "lucide-react";
 import { useState } from "react";
 import type { Run } from "../../api/types";
-import { score, naturally } from "../../logic/format";
+import { compareNaturally, formatScore } from "../../logic/format";
 import { useChangeRun } from "../../state/runs";
-import { useView } from "../../state/view";
+import { useViewState } from "../../state/view";
 import { Button } from "../ui/Button";
-import { DialogButton, Form } from "../ui/Dialog";
-import { Search, TextField } from "../ui/Fields";
+import { DialogButton } from "../ui/Dialog";
+import { SearchBox, TextField } from "../ui/Fields";
+import { Form } from "../ui/Form";
 import { Card } from "../ui/Page";
-import { Empty, Problem } from "../ui/States";
+import { EmptyState, ErrorNotice } from "../ui/States";
 import { type Column, Table } from "../ui/Table";
 
 interface PairsProps<T> {
@@ -21,8 +23,9 @@ interface PairsProps<T> {
 function Pairs<T>({ label, pairs, search = "", columns }: PairsProps<T>) {
   const rows = Object.entries(pairs)
     .filter(([key]) => key.toLowerCase().includes(search.toLowerCase()))
-    .sort(([a], [b]) => naturally(a, b));
-  if (rows.length === 0) return <Empty title={search ? "Nothing matches" : `No ${label.toLowerCase()}`} />;
+    .sort(([a], [b]) => compareNaturally(a, b));
+  if (rows.length === 0)
+    return <EmptyState title={search ? "Nothing matches" : `No ${label.toLowerCase()}`} />;
   return (
     <Table
       label={label}
@@ -38,14 +41,17 @@ const TEXT: Column<[string, string]> = {
   cell: ([, value]) => <code>{value}</code>,
 };
 
+/** The search text in the URL, and the box that changes it. */
 function useSearch(label: string) {
-  const view = useView();
-  const text = view.text("search") ?? "";
-  return [text, <Search label={label} value={text} onChange={(search) => view.set({ search })} />] as const;
+  const view = useViewState();
+  const search = view.text("search") ?? "";
+  const box = <SearchBox label={label} value={search} onChange={(search) => view.set({ search })} />;
+  return { search, box };
 }
 
 function NewTag({ id, close }: { id: string; close: () => void }) {
-  const [[key, setKey], [value, setValue]] = [useState(""), useState("")];
+  const [key, setKey] = useState("");
+  const [value, setValue] = useState("");
   const change = useChangeRun(id);
   return (
     <Form
@@ -60,7 +66,7 @@ function NewTag({ id, close }: { id: string; close: () => void }) {
 }
 
 export function Configuration({ run }: { run: Run }) {
-  const [search, box] = useSearch("Search parameters");
+  const { search, box } = useSearch("Search parameters");
   const change = useChangeRun(run.id);
   const removal: Column<[string, string]> = {
     title: "Remove",
@@ -68,16 +74,16 @@ export function Configuration({ run }: { run: Run }) {
     cell: ([key]) =>
       !key.startsWith("meltwatch.") && (
         <Button
-          look="quiet"
+          variant="quiet"
           icon={X}
-          needs="train"
+          permission="train"
           label={`Remove the tag ${key}`}
           onClick={() => change.mutate({ tags: { [key]: null } })}
         />
       ),
   };
   const add = (
-    <DialogButton text="Add a tag" icon={Plus} needs="train" title="Add a tag">
+    <DialogButton text="Add a tag" icon={Plus} permission="train" title="Add a tag">
       {(close) => <NewTag id={run.id} close={close} />}
     </DialogButton>
   );
@@ -87,7 +93,7 @@ export function Configuration({ run }: { run: Run }) {
         <Pairs label="Parameters" pairs={run.params} search={search} columns={[TEXT]} />
       </Card>
       <Card title="Tags" actions={add}>
-        <Problem error={change.error} />
+        <ErrorNotice error={change.error} />
         <Pairs label="Tags" pairs={run.tags} columns={[TEXT, removal]} />
       </Card>
     </div>
@@ -95,7 +101,7 @@ export function Configuration({ run }: { run: Run }) {
 }
 
 export function Metrics({ run }: { run: Run }) {
-  const [search, box] = useSearch("Search metrics");
+  const { search, box } = useSearch("Search metrics");
   return (
     <div className="narrow">
       <Card title="Latest values" actions={box}>
@@ -107,7 +113,7 @@ export function Metrics({ run }: { run: Run }) {
             {
               title: "Value",
               kind: "number",
-              cell: ([, value]) => <span title={String(value)}>{score(value)}</span>,
+              cell: ([, value]) => <span title={String(value)}>{formatScore(value)}</span>,
             },
           ]}
         />

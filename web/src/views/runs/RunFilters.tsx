@@ -1,13 +1,13 @@
 import { ListFilter, X } from "lucide-react";
-import { useId, useState } from "react";
-import { condition, type Operator, OPERATORS } from "../../logic/search";
 import { useExperiments } from "../../state/runs";
-import { useProcess, useView } from "../../state/view";
+import { useProcess, useViewState } from "../../state/view";
 import { Button } from "../ui/Button";
-import { DialogButton, Form } from "../ui/Dialog";
-import { Search, Segments, Select, SelectField, TextField } from "../ui/Fields";
+import { DialogButton } from "../ui/Dialog";
+import { SearchBox, Select } from "../ui/Fields";
+import { ConditionForm } from "./ConditionForm";
 
-export const CLEARED = {
+/** The change of the URL that removes all filters. */
+export const NO_FILTERS = {
   name: null,
   status: null,
   kind: null,
@@ -17,84 +17,21 @@ export const CLEARED = {
   filter: null,
 };
 
-function ConditionForm({ fields, onAdd }: { fields: string[]; onAdd: (condition: string) => void }) {
-  const [isWritten, setWritten] = useState(false);
-  const [field, setField] = useState("");
-  const [operator, setOperator] = useState<Operator>("=");
-  const [value, setValue] = useState("");
-  const [text, setText] = useState("");
-  const list = useId();
-  const isMetric = field.startsWith("metrics.");
-  return (
-    <Form submit="Add" onSubmit={() => onAdd(isWritten ? text : condition(field, operator, value))}>
-      <Segments
-        label="Way of entry"
-        value={isWritten ? "text" : "form"}
-        options={[
-          ["form", "Build"],
-          ["text", "Write"],
-        ]}
-        onChange={(way) => setWritten(way === "text")}
-      />
-      {isWritten ? (
-        <TextField
-          label="Filter"
-          required
-          value={text}
-          onChange={setText}
-          hint="As in MLflow: metrics.test/pr_auc > 0.9 and params.network = 'compact'"
-        />
-      ) : (
-        <>
-          <TextField
-            label="Field"
-            required
-            list={list}
-            placeholder="metrics.test/pr_auc"
-            value={field}
-            onChange={setField}
-            hint="Metrics are compared as numbers, and parameters and tags as text."
-          />
-          <datalist id={list}>
-            {fields.map((field) => (
-              <option key={field} value={field} />
-            ))}
-          </datalist>
-          <div className="row bottom">
-            <SelectField
-              label="Comparison"
-              value={operator}
-              options={OPERATORS.filter((one) => !isMetric || one !== "contains")}
-              onChange={setOperator}
-            />
-            <TextField
-              label="Value"
-              className="grow"
-              {...(isMetric && { type: "number", step: "any", required: true })}
-              value={value}
-              onChange={setValue}
-            />
-          </div>
-        </>
-      )}
-    </Form>
-  );
-}
-
 export function RunFilters({ fields }: { fields: string[] }) {
-  const [view, process] = [useView(), useProcess()];
+  const view = useViewState();
+  const process = useProcess();
   const experiments = useExperiments().data?.map(({ id, name }) => [String(id), name] as const) ?? [];
-  const bound = (key: string) => ({
+  const bindToUrl = (key: string) => ({
     value: view.text(key) ?? "",
     onChange: (value: string) => view.set({ [key]: value }),
   });
   return (
     <>
-      <Search label="Search names" {...bound("name")} />
+      <SearchBox label="Search names" {...bindToUrl("name")} />
       <Select
         aria-label="Which processes"
         className="short"
-        {...bound("scope")}
+        {...bindToUrl("scope")}
         options={[
           ["", "All processes"],
           ["process", `Only ${process}`],
@@ -103,12 +40,12 @@ export function RunFilters({ fields }: { fields: string[] }) {
       <Select
         aria-label="Experiment"
         className="short"
-        {...bound("experiment")}
+        {...bindToUrl("experiment")}
         options={[["", "All experiments"], ...experiments]}
       />
       <Select
         aria-label="Kind"
-        {...bound("kind")}
+        {...bindToUrl("kind")}
         options={[
           ["", "Any kind"],
           ["porosity", "Porosity"],
@@ -117,7 +54,7 @@ export function RunFilters({ fields }: { fields: string[] }) {
       />
       <Select
         aria-label="Status"
-        {...bound("status")}
+        {...bindToUrl("status")}
         options={[
           ["", "Any status"],
           ["scheduled", "Queued"],
@@ -144,12 +81,13 @@ export function RunFilters({ fields }: { fields: string[] }) {
 
 /** The conditions that no control shows, each with a button to drop it. */
 export function Conditions() {
-  const view = useView();
-  const [conditions, study] = [view.list("filter") ?? [], view.text("study")];
+  const view = useViewState();
+  const conditions = view.list("filter") ?? [];
+  const study = view.text("study");
   const chip = (text: string, drop: () => void) => (
     <span key={text} className="chip">
       <code>{text}</code>
-      <Button look="quiet" icon={X} label={`Remove the condition ${text}`} onClick={drop} />
+      <Button variant="quiet" icon={X} label={`Remove the condition ${text}`} onClick={drop} />
     </span>
   );
   if (!study && conditions.length === 0) return null;

@@ -1,10 +1,10 @@
 import type { Run } from "../../api/types";
-import { ABSENT, score } from "../../logic/format";
-import { MAIN_METRIC, own } from "../../logic/runs";
-import { Simulated, StatusBadge } from "../ui/Badge";
-import { Time } from "../ui/Figures";
+import { ABSENT, formatScore } from "../../logic/format";
+import { getOwn, MAIN_METRIC } from "../../logic/runs";
+import { SimulatedBadge, StatusBadge } from "../ui/Badge";
 import { Table } from "../ui/Table";
-import { RunLink } from "./columns";
+import { Time } from "../ui/Values";
+import { RunLink } from "./RunLink";
 
 export function MainScore({
   kind,
@@ -14,11 +14,11 @@ export function MainScore({
   metrics: Run["metrics"] | null | undefined;
 }) {
   const metric = kind && MAIN_METRIC[kind];
-  const value = metric && own(metrics ?? {}, metric.key);
+  const value = metric && getOwn(metrics ?? {}, metric.key);
   if (!metric || value == null) return ABSENT;
   return (
     <>
-      <span className="muted">{metric.title}</span> {score(value)}
+      <span className="muted">{metric.title}</span> {formatScore(value)}
     </>
   );
 }
@@ -35,7 +35,7 @@ export const RunList = ({ runs }: { runs: Run[] }) => (
         cell: (run) => (
           <div className="row">
             <RunLink run={run} />
-            <Simulated when={run.simulated} />
+            <SimulatedBadge when={run.simulated} />
           </div>
         ),
       },

@@ -1,18 +1,17 @@
 import { useParams } from "react-router";
 import type { Run } from "../../api/types";
-import { capitalised, moment } from "../../logic/format";
-import { isActive } from "../../logic/runs";
-import { useReport } from "../../state/artifacts";
+import { capitalised, formatTime } from "../../logic/format";
+import { durationOf, isActive } from "../../logic/runs";
+import { useRunReport } from "../../state/artifacts";
 import { useJob } from "../../state/jobs";
 import { useRun } from "../../state/runs";
-import { useAddress, useView } from "../../state/view";
-import { Simulated, StatusBadge } from "../ui/Badge";
+import { useAddress, useViewState } from "../../state/view";
+import { SimulatedBadge, StatusBadge } from "../ui/Badge";
 import { Card, PageHeader, Tabs } from "../ui/Page";
 import { WorkProgress } from "../ui/Progress";
 import { ResultTable } from "../ui/ResultTable";
-import { Loaded, Notice, Problem } from "../ui/States";
+import { ErrorNotice, Loaded, Notice } from "../ui/States";
 import { Artifacts } from "./Artifacts";
-import { durationOf } from "./columns";
 import { Curves } from "./Curves";
 import { EmissionResults } from "./EmissionResults";
 import { Headlines } from "./Headlines";
@@ -24,7 +23,7 @@ import { Configuration, Metrics } from "./RunDetails";
 const TABS = ["results", "configuration", "metrics", "artifacts"] as const;
 
 const Report = ({ run }: { run: Run }) => (
-  <Loaded query={useReport(run.id)}>
+  <Loaded query={useRunReport(run.id)}>
     {({ tables }) => tables.map((table) => <ResultTable key={table.name} table={table} />)}
   </Loaded>
 );
@@ -53,23 +52,25 @@ function Results({ run }: { run: Run }) {
 }
 
 function Content({ run }: { run: Run }) {
-  const [view, to] = [useView(), useAddress()];
+  const view = useViewState();
+  const to = useAddress();
   const tab = view.choice("tab", TABS) ?? "results";
   const Tab = { results: Results, configuration: Configuration, metrics: Metrics, artifacts: Artifacts }[tab];
   const origin = run.kind ? `${capitalised(run.kind)} run` : "Logged by a client";
+  const took = run.end_time ? `, took ${durationOf(run)}` : "";
   return (
     <>
       <PageHeader
         title={run.name || run.id}
         parent={["runs"]}
-        about={`${origin}, started ${moment(run.start_time)}${run.end_time ? `, took ${durationOf(run)}` : ""}`}
+        description={`${origin}, started ${formatTime(run.start_time)}${took}`}
         badges={
           <>
             <StatusBadge of={run.status} />
             {run.model && run.model_version != null && (
               <AliasesOf model={run.model} version={run.model_version} />
             )}
-            <Simulated when={run.simulated} />
+            <SimulatedBadge when={run.simulated} />
           </>
         }
       >
@@ -77,10 +78,10 @@ function Content({ run }: { run: Run }) {
       </PageHeader>
       <Tabs
         label="Views of the run"
-        tabs={TABS.map((one) => ({
-          title: capitalised(one),
-          to: to(["runs", run.id], { tab: one }),
-          isCurrent: one === tab,
+        tabs={TABS.map((name) => ({
+          title: capitalised(name),
+          to: to(["runs", run.id], { tab: name }),
+          isCurrent: name === tab,
         }))}
       />
       {isActive(run.status) && run.job_id && (
@@ -88,7 +89,7 @@ function Content({ run }: { run: Run }) {
           <WorkProgress work={run} />
         </Card>
       )}
-      {run.status === "failed" && <Problem error={run.error} />}
+      {run.status === "failed" && <ErrorNotice error={run.error} />}
       <Tab run={run} />
     </>
   );

@@ -2,42 +2,40 @@ import { sum } from "d3-array";
 import { Columns3, GitCompareArrows, Play } from "lucide-react";
 import { plural } from "../../logic/format";
 import { useRunsView } from "../../state/runsView";
-import { explicit, useAddress, useView } from "../../state/view";
+import { explicitList, useAddress, useViewState } from "../../state/view";
 import { Button, LinkButton } from "../ui/Button";
 import { Select } from "../ui/Fields";
 import { PageHeader } from "../ui/Page";
 import { Picker } from "../ui/Picker";
-import { Empty, Loaded, Problem } from "../ui/States";
+import { EmptyState, ErrorNotice, Loaded } from "../ui/States";
 import { ATTRIBUTES } from "./columns";
-import { CLEARED, Conditions, RunFilters } from "./RunFilters";
+import { Conditions, NO_FILTERS, RunFilters } from "./RunFilters";
 import { RunsTable } from "./RunsTable";
 
 export function RunsPage() {
-  const [view, to, state] = [useView(), useAddress(), useRunsView()];
+  const view = useViewState();
+  const to = useAddress();
+  const state = useRunsView();
   const { runs, groups, group, isFiltered, fields, columns } = state;
   const selected = view.list("run") ?? [];
 
   const newRun = (
-    <LinkButton to={to(["runs", "new"])} icon={Play} needs="train" look="primary">
+    <LinkButton to={to(["runs", "new"])} icon={Play} permission="train" variant="primary">
       New run
     </LinkButton>
   );
-  const total =
-    groups.data &&
-    plural(
-      sum(groups.data, ({ runs }) => runs),
-      "run",
-    );
+  const runCount = groups.data && sum(groups.data, (group) => group.runs);
+  const groupFields = ["status", "name", ...fields.filter((field) => !field.startsWith("metrics."))];
   const empty = isFiltered ? (
-    <Empty
+    <EmptyState
       title="No run matches"
-      action={<Button onClick={() => view.set(CLEARED)}>Clear the filters</Button>}
+      action={<Button onClick={() => view.set(NO_FILTERS)}>Clear the filters</Button>}
     />
   ) : (
-    <Empty title="No runs yet" action={newRun}>
+    <EmptyState title="No runs yet" action={newRun}>
       Train a model on a dataset, or log your own runs with the MLflow client and the tracking URI{" "}
       {location.origin}.
-    </Empty>
+    </EmptyState>
   );
   return (
     <div className="stack runs-page">
@@ -45,12 +43,12 @@ export function RunsPage() {
         title="Runs"
         badges={
           <span className="muted" role="status">
-            {total}
+            {runCount !== undefined && plural(runCount, "run")}
           </span>
         }
       >
         {selected.length > 0 && (
-          <Button look="quiet" onClick={() => view.set({ run: null })}>
+          <Button variant="quiet" onClick={() => view.set({ run: null })}>
             Clear the selection
           </Button>
         )}
@@ -72,12 +70,7 @@ export function RunsPage() {
             aria-label="Group by"
             className="end short"
             value={group ?? ""}
-            options={[
-              ["", "No grouping"],
-              ...["status", "name", ...fields.filter((field) => !field.startsWith("metrics."))].map(
-                (field) => [field, `By ${field}`] as const,
-              ),
-            ]}
+            options={[["", "No grouping"], ...groupFields.map((field) => [field, `By ${field}`] as const)]}
             onChange={(group) => view.set({ group, open: null })}
           />
           <Picker
@@ -85,15 +78,15 @@ export function RunsPage() {
             icon={Columns3}
             options={[...ATTRIBUTES.keys(), ...fields]}
             chosen={columns}
-            onChange={(chosen) => view.set({ column: chosen && explicit(chosen) })}
+            onChange={(chosen) => view.set({ column: chosen && explicitList(chosen) })}
           />
         </div>
         <Conditions />
       </div>
-      {!runs.error && <Problem error={groups.error} />}
+      {!runs.error && <ErrorNotice error={groups.error} />}
       {group && groups.data?.length ? (
         <>
-          <Problem error={runs.error} retry={() => void runs.refetch()} />
+          <ErrorNotice error={runs.error} retry={() => void runs.refetch()} />
           <RunsTable state={state} />
         </>
       ) : (

@@ -1,16 +1,17 @@
+/** The cards that the forms for a run and for a study share. */
 import { groups } from "d3-array";
+import { DATA_KIND_OPTIONS, describeContents } from "../../logic/datasets";
 import { plural } from "../../logic/format";
-import { CHOICES, type Settings, textOf } from "../../logic/settings";
+import { toggled } from "../../logic/lists";
+import { SETTING_CHOICES, type Settings, settingText } from "../../logic/settings";
 import type { Training } from "../../state/training";
-import { explicit, useView } from "../../state/view";
-import { contentsOf } from "../datasets/DatasetsPage";
-import { KINDS } from "../datasets/ImportForm";
-import { Simulated } from "../ui/Badge";
+import { explicitList, useViewState } from "../../state/view";
+import { AppLink } from "../ui/AppLink";
+import { SimulatedBadge } from "../ui/Badge";
 import { Button } from "../ui/Button";
-import { Check, Segments, SelectField, TextField, toggled } from "../ui/Fields";
+import { Checkbox, SegmentedControl, SelectField, TextField } from "../ui/Fields";
 import { Card } from "../ui/Page";
 import { Loaded } from "../ui/States";
-import { To } from "../ui/To";
 
 export function DataCard({
   training: { kind, offered, datasets },
@@ -19,16 +20,16 @@ export function DataCard({
   training: Training;
   isKindFixed?: boolean;
 }) {
-  const view = useView();
+  const view = useViewState();
   return (
     <Card
       title="Data"
       actions={
         !isKindFixed && (
-          <Segments
+          <SegmentedControl
             label="Kind of data"
             value={kind}
-            options={KINDS}
+            options={DATA_KIND_OPTIONS}
             onChange={(kind) => view.set({ kind, dataset: null })}
           />
         )
@@ -36,19 +37,19 @@ export function DataCard({
     >
       <div role="group" aria-label="Datasets">
         {offered.map((dataset) => (
-          <Check
+          <Checkbox
             key={dataset.id}
             checked={datasets.includes(dataset.name)}
-            onChange={() => view.set({ kind, dataset: explicit(toggled(datasets, dataset.name)) })}
+            onChange={() => view.set({ kind, dataset: explicitList(toggled(datasets, dataset.name)) })}
           >
             <strong>{dataset.name}</strong>
-            <span className="muted">{contentsOf(dataset)}</span>
-            <Simulated when={dataset.simulated} />
-          </Check>
+            <span className="muted">{describeContents(dataset)}</span>
+            <SimulatedBadge when={dataset.simulated} />
+          </Checkbox>
         ))}
         {offered.length === 0 && (
           <p className="muted">
-            This process has no such dataset. <To path={["import"]}>Import one</To> first.
+            This process has no such dataset. <AppLink path={["import"]}>Import one</AppLink> first.
           </p>
         )}
       </div>
@@ -65,6 +66,12 @@ const GROUPS: Record<string, string> = {
   chart: "Control charts",
 };
 
+/** The part of a key before its first dot, or "" if it has none. */
+function groupOf(key: string): string {
+  const dot = key.indexOf(".");
+  return dot === -1 ? "" : key.slice(0, dot);
+}
+
 /** For the settings whose names leave the most to guess. */
 const HINTS: Record<string, string> = {
   guided: "Lets the layer's preview guide a relative model",
@@ -80,12 +87,12 @@ function SettingFields({
   preset: Settings;
 }) {
   const field = (key: string) => {
-    const choices = typeof preset[key] === "boolean" ? ["true", "false"] : CHOICES[kind][key];
+    const choices = typeof preset[key] === "boolean" ? ["true", "false"] : SETTING_CHOICES[kind][key];
     const props = {
       label: key,
       hint: HINTS[key],
       className: key in changed ? "changed" : undefined,
-      value: edits[key] ?? textOf(preset[key]),
+      value: edits[key] ?? settingText(preset[key]),
       onChange: (text: string) => setEdits({ ...edits, [key]: text }),
     };
     return choices ? (
@@ -101,7 +108,7 @@ function SettingFields({
   const keys = Object.keys(preset).filter((key) => key !== "preset");
   return (
     <div className="stack">
-      {groups(keys, (key) => key.slice(0, Math.max(0, key.indexOf(".")))).map(([group, keys]) => (
+      {groups(keys, groupOf).map(([group, keys]) => (
         <fieldset key={group}>
           <legend>{GROUPS[group] ?? group}</legend>
           <div className="fields">{keys.map(field)}</div>
@@ -111,17 +118,17 @@ function SettingFields({
   );
 }
 
-const ABOUT = {
+const PRESET_DESCRIPTIONS = {
   default: "Meltwatch's own model, with a split that keeps whole layers apart.",
   paper: "The published method. Its report names the flaws of the publication.",
 };
 
 export function SettingsCard({ training, isPresetFixed }: { training: Training; isPresetFixed?: boolean }) {
-  const view = useView();
+  const view = useViewState();
   const { presetName, preset, changed, setEdits } = training;
   const changes = Object.keys(changed).length;
   const presets = (
-    <Segments
+    <SegmentedControl
       label="Preset"
       value={presetName}
       options={[
@@ -133,7 +140,7 @@ export function SettingsCard({ training, isPresetFixed }: { training: Training; 
   );
   return (
     <Card title="Settings" actions={!isPresetFixed && presets}>
-      <p className="muted">{ABOUT[presetName]}</p>
+      <p className="muted">{PRESET_DESCRIPTIONS[presetName]}</p>
       <details>
         <summary>All settings{changes > 0 && ` (${plural(changes, "change")})`}</summary>
         <div className="stack">

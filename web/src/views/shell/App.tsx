@@ -23,7 +23,7 @@ import { StudiesPage } from "../studies/StudiesPage";
 import { StudyPage } from "../studies/StudyPage";
 import { LinkButton } from "../ui/Button";
 import { PageHeader } from "../ui/Page";
-import { Empty, Loaded } from "../ui/States";
+import { EmptyState, Loaded } from "../ui/States";
 import { Shell } from "./Shell";
 import { SignIn } from "./SignIn";
 
@@ -38,7 +38,7 @@ function MlflowLink() {
 const NotFound = () => (
   <>
     <PageHeader title="Page not found" />
-    <Empty
+    <EmptyState
       title="There is no page at this address"
       action={<LinkButton to="/">Go to the overview</LinkButton>}
     />

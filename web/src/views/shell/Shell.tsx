@@ -1,25 +1,25 @@
 import { useEffect, useRef } from "react";
 import { Navigate, Outlet, useLocation } from "react-router";
-import { changed } from "../../logic/address";
+import { withQueryChanges } from "../../logic/address";
 import { useLandingProcess } from "../../state/processes";
-import { useView } from "../../state/view";
+import { useViewState } from "../../state/view";
 import { Loaded } from "../ui/States";
-import { Boundary } from "./Boundary";
+import { ErrorBoundary } from "./ErrorBoundary";
 import { Sidebar } from "./Sidebar";
 
-/** Puts a process into an address that names none, so that it means the same to whoever it is sent to. */
+/** Adds a process to an address that names none, so that a shared link shows everyone the same. */
 function Landing() {
   const { search } = useLocation();
   return (
     <Loaded query={useLandingProcess()}>
-      {(process) => <Navigate replace to={{ search: changed(search, { process }) }} />}
+      {(process) => <Navigate replace to={{ search: withQueryChanges(search, { process }) }} />}
     </Loaded>
   );
 }
 
 export function Shell() {
   const { pathname } = useLocation();
-  const process = useView().text("process");
+  const process = useViewState().text("process");
   const main = useRef<HTMLElement>(null);
   const shown = useRef(pathname);
   useEffect(() => {
@@ -38,7 +38,7 @@ export function Shell() {
         <Sidebar />
       </header>
       <main ref={main} tabIndex={-1}>
-        <Boundary key={`${pathname}?${process}`}>{process ? <Outlet /> : <Landing />}</Boundary>
+        <ErrorBoundary key={`${pathname}?${process}`}>{process ? <Outlet /> : <Landing />}</ErrorBoundary>
       </main>
     </div>
   );

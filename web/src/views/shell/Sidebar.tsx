@@ -15,20 +15,20 @@ import { useLocation } from "react-router";
 import { useProcesses } from "../../state/processes";
 import { useSession, useSignOut } from "../../state/session";
 import { chooseTheme, useTheme } from "../../state/theme";
-import { useGo, useProcess } from "../../state/view";
+import { useGoTo, useProcess } from "../../state/view";
 import logo from "../../styles/logo.svg";
+import { AppLink } from "../ui/AppLink";
 import { SelectField } from "../ui/Fields";
-import { To } from "../ui/To";
 
-const SECTIONS = [
-  ["", "Overview", House],
-  ["datasets", "Datasets", Database],
-  ["runs", "Runs", ChartSpline],
-  ["studies", "Studies", Table2],
-  ["models", "Models", Box],
-  ["monitor", "Monitor", Activity],
-  ["admin", "Admin", Settings],
-] as const;
+const NAV_ITEMS = [
+  { path: "", title: "Overview", Icon: House },
+  { path: "datasets", title: "Datasets", Icon: Database },
+  { path: "runs", title: "Runs", Icon: ChartSpline },
+  { path: "studies", title: "Studies", Icon: Table2 },
+  { path: "models", title: "Models", Icon: Box },
+  { path: "monitor", title: "Monitor", Icon: Activity },
+  { path: "admin", title: "Admin", Icon: Settings },
+];
 
 export const Brand = () => (
   <div className="brand">
@@ -48,7 +48,8 @@ function ThemeSwitch() {
 }
 
 function SignOut() {
-  const [session, signOut] = [useSession().data, useSignOut()];
+  const session = useSession().data;
+  const signOut = useSignOut();
   if (!session?.caller || session.open) return null;
   const { name, role } = session.caller;
   return (
@@ -67,7 +68,8 @@ function SignOut() {
 export function Sidebar() {
   const first = useLocation().pathname.split("/")[1] ?? "";
   const current = first === "import" ? "datasets" : first;
-  const [process, go] = [useProcess(), useGo()];
+  const process = useProcess();
+  const go = useGoTo();
   const names = useProcesses().data?.map(({ name }) => name) ?? [];
   return (
     <div className="sidebar">
@@ -79,8 +81,8 @@ export function Sidebar() {
         onChange={(process) => go([current], { process })}
       />
       <nav aria-label="Sections">
-        {SECTIONS.map(([path, title, Icon]) => (
-          <To
+        {NAV_ITEMS.map(({ path, title, Icon }) => (
+          <AppLink
             key={path}
             path={[path]}
             className="nav-item"
@@ -88,7 +90,7 @@ export function Sidebar() {
           >
             <Icon aria-hidden />
             {title}
-          </To>
+          </AppLink>
         ))}
       </nav>
       <div className="sidebar-end">

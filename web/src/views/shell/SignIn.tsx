@@ -1,11 +1,11 @@
 import { useState } from "react";
 import { useSignIn } from "../../state/session";
-import { Form } from "../ui/Dialog";
 import { TextField } from "../ui/Fields";
+import { Form } from "../ui/Form";
 import { Card, PageHeader } from "../ui/Page";
 import { Brand } from "./Sidebar";
 
-/** Stands in for whatever page the address names, so that a shared link opens after signing in. */
+/** Shown in place of any page, without changing the address, so that a shared link opens after signing in. */
 export function SignIn() {
   const [key, setKey] = useState("");
   const signIn = useSignIn();
@@ -15,7 +15,7 @@ export function SignIn() {
       <Card>
         <PageHeader
           title="Sign in"
-          about="This server asks for an API key. Ask an admin for one, or use the one that its first start printed."
+          description="This server asks for an API key. Ask an admin for one, or use the one that its first start printed."
         />
         <Form submit="Sign in" action={signIn} onSubmit={() => signIn.mutate(key.trim())}>
           <TextField

@@ -1,73 +1,79 @@
 import { Play } from "lucide-react";
 import { useState } from "react";
 import type { Dataset, StudyRequest } from "../../api/types";
+import { parseNumber } from "../../logic/numbers";
 import { searchSpace, type Variation } from "../../logic/settings";
-import { numberOf } from "../../logic/numbers";
 import { useDatasets } from "../../state/datasets";
 import { useStartStudy } from "../../state/studies";
 import { useTraining } from "../../state/training";
-import { useGo, useProcess, useView } from "../../state/view";
+import { useGoTo, useProcess, useViewState } from "../../state/view";
 import { DataCard, SettingsCard } from "../runs/TrainingFields";
-import { Form } from "../ui/Dialog";
 import { NumberField } from "../ui/Fields";
+import { Form } from "../ui/Form";
 import { Card, PageHeader } from "../ui/Page";
 import { Loaded } from "../ui/States";
 import { DESIGNS } from "./designs";
 import { Variations } from "./Variations";
 
-const TRAINED = ["sweep", "porosity-cv", "porosity-paper", "emission-paper"] as const;
+/** The designs that train runs of their own. A comparison only tabulates existing runs. */
+const TRAINING_DESIGNS = ["sweep", "porosity-cv", "porosity-paper", "emission-paper"] as const;
 
-function StudyForm({ all }: { all: Dataset[] }) {
-  const [view, go, start] = [useView(), useGo(), useStartStudy(useProcess())];
-  const name = view.choice("design", TRAINED) ?? "sweep";
+function StudyForm({ allDatasets }: { allDatasets: Dataset[] }) {
+  const view = useViewState();
+  const go = useGoTo();
+  const start = useStartStudy(useProcess());
+  const name = view.choice("design", TRAINING_DESIGNS) ?? "sweep";
   const design = DESIGNS[name];
-  const training = useTraining(all, design);
-  const [[seeds, setSeeds], [samples, setSamples]] = [useState(""), useState("")];
+  const training = useTraining(allDatasets, design);
+  const [seeds, setSeeds] = useState("");
+  const [samples, setSamples] = useState("");
   const [typed, setVariations] = useState<Variation[]>([
-    { setting: "fit.learning_rate", how: "grid", values: "" },
+    { setting: "fit.learning_rate", method: "grid", values: "" },
   ]);
 
   const settings = Object.keys(training.preset.data ?? {}).filter((key) => key !== "preset");
   const isSweep = name === "sweep";
   const offered = design.preset
     ? []
-    : typed.filter(({ setting, how }) => settings.includes(setting) && (isSweep || how === "grid"));
+    : typed.filter(({ setting, method }) => settings.includes(setting) && (isSweep || method === "grid"));
   const variations = offered.filter(({ values }) => values.trim());
-  const isRandom = variations.some(({ how }) => how !== "grid");
+  const isRandom = variations.some(({ method }) => method !== "grid");
   const request = (): StudyRequest => ({
     name,
     datasets: training.datasets,
     config: training.config,
-    seeds: numberOf(seeds),
-    samples: isRandom ? numberOf(samples) : undefined,
+    seeds: parseNumber(seeds),
+    samples: isRandom ? parseNumber(samples) : undefined,
     ...searchSpace(variations),
   });
-  const lack =
-    training.datasets.length === 0
-      ? "Choose a dataset first."
-      : isSweep && variations.length === 0 && "Give values for a setting to vary.";
+  const missingInput = () => {
+    if (training.datasets.length === 0) return "Choose a dataset first.";
+    if (isSweep && variations.length === 0) return "Give values for a setting to vary.";
+    return undefined;
+  };
+  const obstacle = missingInput();
   return (
     <Form
       submit="Start the study"
       icon={Play}
-      needs="train"
+      permission="train"
       action={start}
-      disabled={!!lack}
+      disabled={obstacle !== undefined}
       onSubmit={() => start.mutate(request, { onSuccess: ({ id }) => go(["studies", id]) })}
-      beside={<span className="muted">{lack}</span>}
+      beside={<span className="muted">{obstacle}</span>}
     >
       <Card title="Design">
         <div className="options" role="radiogroup" aria-label="Design">
-          {TRAINED.map((one) => (
-            <label key={one}>
+          {TRAINING_DESIGNS.map((option) => (
+            <label key={option}>
               <input
                 type="radio"
                 name="design"
-                checked={one === name}
-                onChange={() => view.set({ design: one, dataset: null })}
+                checked={option === name}
+                onChange={() => view.set({ design: option, dataset: null })}
               />
-              <strong>{DESIGNS[one].title}</strong>
-              <span className="note">{DESIGNS[one].about}</span>
+              <strong>{DESIGNS[option].title}</strong>
+              <span className="note">{DESIGNS[option].description}</span>
             </label>
           ))}
         </div>
@@ -108,10 +114,10 @@ export const NewStudyPage = () => (
     <PageHeader
       title="New study"
       parent={["studies"]}
-      about="Its runs wait behind ordinary runs, and do not become model versions."
+      description="Its runs wait behind ordinary runs, and do not become model versions."
     />
     <Loaded query={useDatasets(useProcess())} height={400}>
-      {(all) => <StudyForm all={all} />}
+      {(allDatasets) => <StudyForm allDatasets={allDatasets} />}
     </Loaded>
   </div>
 );

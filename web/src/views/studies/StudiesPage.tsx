@@ -1,30 +1,30 @@
 import { Plus } from "lucide-react";
-import { ABSENT, count } from "../../logic/format";
+import { ABSENT, formatCount } from "../../logic/format";
 import { useStudies } from "../../state/studies";
 import { useAddress, useProcess } from "../../state/view";
-import { Simulated, StatusBadge } from "../ui/Badge";
+import { AppLink } from "../ui/AppLink";
+import { SimulatedBadge, StatusBadge } from "../ui/Badge";
 import { LinkButton } from "../ui/Button";
-import { Time } from "../ui/Figures";
 import { Card, PageHeader } from "../ui/Page";
-import { Empty, PagedList } from "../ui/States";
+import { EmptyState, PagedList } from "../ui/States";
 import { Table } from "../ui/Table";
-import { To } from "../ui/To";
+import { Time } from "../ui/Values";
 import { DESIGNS } from "./designs";
 
 export function StudiesPage() {
   const newStudy = (
-    <LinkButton to={useAddress()(["studies", "new"])} icon={Plus} needs="train" look="primary">
+    <LinkButton to={useAddress()(["studies", "new"])} icon={Plus} permission="train" variant="primary">
       New study
     </LinkButton>
   );
   const empty = (
-    <Empty title="No studies yet" action={newStudy}>
+    <EmptyState title="No studies yet" action={newStudy}>
       Sweep over settings, cross-validate a model, or make the papers' tables from your own data.
-    </Empty>
+    </EmptyState>
   );
   return (
     <>
-      <PageHeader title="Studies" about="A study makes a set of runs, and tables of their results.">
+      <PageHeader title="Studies" description="A study makes a set of runs, and tables of their results.">
         {newStudy}
       </PageHeader>
       <Card>
@@ -38,8 +38,8 @@ export function StudiesPage() {
                   title: "Study",
                   cell: ({ id, request, simulated }) => (
                     <div className="row">
-                      <To path={["studies", id]}>{DESIGNS[request.name].title}</To>
-                      <Simulated when={simulated} />
+                      <AppLink path={["studies", id]}>{DESIGNS[request.name].title}</AppLink>
+                      <SimulatedBadge when={simulated} />
                     </div>
                   ),
                 },
@@ -52,7 +52,7 @@ export function StudiesPage() {
                 {
                   title: "Runs ended",
                   kind: "number",
-                  cell: ({ runs, ended_runs }) => `${count(ended_runs)} of ${count(runs)}`,
+                  cell: ({ runs, ended_runs }) => `${formatCount(ended_runs)} of ${formatCount(runs)}`,
                 },
                 { title: "Started", kind: "number", cell: ({ created_at }) => <Time at={created_at} /> },
               ]}

@@ -2,35 +2,35 @@ import { ChartSpline, CircleStop } from "lucide-react";
 import { useParams } from "react-router";
 import type { Schemas } from "../../api/types";
 import { urlOf } from "../../api/urls";
-import { count, moment, plural } from "../../logic/format";
+import { formatCount, formatTime, plural } from "../../logic/format";
 import { isActive } from "../../logic/runs";
-import { textOf } from "../../logic/settings";
+import { settingText } from "../../logic/settings";
 import { useRuns } from "../../state/runs";
 import { useCancelStudy, useStudy } from "../../state/studies";
 import { useAddress } from "../../state/view";
 import { RunList } from "../runs/RunList";
-import { Simulated, StatusBadge } from "../ui/Badge";
+import { SimulatedBadge, StatusBadge } from "../ui/Badge";
 import { LinkButton } from "../ui/Button";
-import { Confirm } from "../ui/Dialog";
+import { ConfirmButton } from "../ui/ConfirmButton";
 import { Download } from "../ui/Download";
-import { Facts } from "../ui/Figures";
 import { Card, PageHeader } from "../ui/Page";
 import { Progress } from "../ui/Progress";
 import { ResultTable } from "../ui/ResultTable";
-import { Loaded, Notice, Problem } from "../ui/States";
+import { ErrorNotice, Loaded, Notice } from "../ui/States";
+import { type Fact, Facts } from "../ui/Values";
 import { DESIGNS } from "./designs";
 
 type Study = Schemas["Study"];
 
 const FORMATS = [
-  ["csv", "CSV", "csv"],
-  ["markdown", "Markdown", "md"],
-  ["latex", "LaTeX", "tex"],
-  ["json", "JSON", "json"],
+  { format: "csv", title: "CSV", extension: "csv" },
+  { format: "markdown", title: "Markdown", extension: "md" },
+  { format: "latex", title: "LaTeX", extension: "tex" },
+  { format: "json", title: "JSON", extension: "json" },
 ] as const;
 
 const Downloads = ({ id, table }: { id: string; table: string }) =>
-  FORMATS.map(([format, title, extension]) => (
+  FORMATS.map(({ format, title, extension }) => (
     <Download
       key={format}
       href={urlOf("get", "/api/v1/studies/{id}/tables/{table}", { path: { id, table }, query: { format } })}
@@ -41,10 +41,10 @@ const Downloads = ({ id, table }: { id: string; table: string }) =>
     </Download>
   ));
 
-const Working = ({ study: { id, runs, ended_runs } }: { study: Study }) => (
+const StudyProgress = ({ study: { id, runs, ended_runs } }: { study: Study }) => (
   <Card title="Progress">
     <Progress
-      label={`${count(ended_runs)} of the ${plural(runs, "run")} queued so far have ended`}
+      label={`${formatCount(ended_runs)} of the ${plural(runs, "run")} queued so far have ended`}
       share={runs ? ended_runs / runs : undefined}
     />
     <Loaded query={useRuns({ study_id: id, filter: "status != 'scheduled'", limit: 10 }, true)}>
@@ -55,49 +55,47 @@ const Working = ({ study: { id, runs, ended_runs } }: { study: Study }) => (
 
 function Content({ study }: { study: Study }) {
   const { id, request, status, tables } = study;
-  const [to, cancel] = [useAddress(), useCancelStudy(id)];
+  const to = useAddress();
+  const cancel = useCancelStudy(id);
+  const onDatasets = request.datasets?.length ? ` on ${request.datasets.join(", ")}` : "";
+  const tableHint =
+    tables.length > 0 ? " The best value of each column is marked; an arrow says which way is better." : "";
+  const runsAddress = request.runs?.length
+    ? to(["runs", "compare"], { run: request.runs })
+    : to(["runs"], { study: id });
   const pairs = (prefix: string, map: object = {}) =>
-    Object.entries(map).map(([key, value]): [string, string] => [prefix + key, textOf(value) || "none"]);
+    Object.entries(map).map(([key, value]): Fact => [prefix + key, settingText(value) || "none"]);
   return (
     <>
       <PageHeader
-        title={
-          DESIGNS[request.name].title + (request.datasets?.length ? ` on ${request.datasets.join(", ")}` : "")
-        }
+        title={DESIGNS[request.name].title + onDatasets}
         parent={["studies"]}
-        about={`Started ${moment(study.created_at)}.${tables.length ? " The best value of each column is marked; an arrow says which way is better." : ""}`}
+        description={`Started ${formatTime(study.created_at)}.${tableHint}`}
         badges={
           <>
             <StatusBadge of={status} />
-            <Simulated when={study.simulated} />
+            <SimulatedBadge when={study.simulated} />
           </>
         }
       >
-        <LinkButton
-          to={
-            request.runs?.length
-              ? to(["runs", "compare"], { run: request.runs })
-              : to(["runs"], { study: id })
-          }
-          icon={ChartSpline}
-        >
+        <LinkButton to={runsAddress} icon={ChartSpline}>
           Its runs
         </LinkButton>
         {isActive(status) && (
-          <Confirm
+          <ConfirmButton
             text="Cancel"
             icon={CircleStop}
-            needs="train"
+            permission="train"
             title="Cancel this study?"
             submit="Cancel the study"
             action={cancel}
           >
             Its unfinished runs are cancelled too, and it cannot be resumed.
-          </Confirm>
+          </ConfirmButton>
         )}
       </PageHeader>
-      {isActive(status) && <Working study={study} />}
-      {status === "failed" && <Problem error={study.error} />}
+      {isActive(status) && <StudyProgress study={study} />}
+      {status === "failed" && <ErrorNotice error={study.error} />}
       {status === "killed" && <Notice tone="warn">The study was cancelled before it made its tables.</Notice>}
       {tables.map((table) => (
         <ResultTable

@@ -11,7 +11,7 @@ interface Props {
   onChange: (variations: Variation[]) => void;
 }
 
-const WAYS = [
+const METHODS = [
   ["grid", "Each value"],
   ["uniform", "Drawn from a range"],
   ["log", "Drawn on a log scale"],
@@ -21,33 +21,38 @@ export function Variations({ settings, mayDraw, variations, onChange }: Props) {
   const free = settings.filter((setting) => variations.every((other) => other.setting !== setting));
   return (
     <>
-      {variations.map((variation, at) => {
-        const { setting, how, values } = variation;
+      {variations.map((variation, index) => {
+        const { setting, method, values } = variation;
         const set = (change: Partial<Variation>) =>
-          onChange(variations.with(at, { ...variation, ...change }));
+          onChange(variations.with(index, { ...variation, ...change }));
         return (
-          <div key={at} className="row bottom" role="group" aria-label={`Variation ${at + 1}`}>
+          <div key={index} className="row bottom" role="group" aria-label={`Variation ${index + 1}`}>
             <SelectField
               label="Setting"
               value={setting}
-              options={settings.filter((one) => one === setting || free.includes(one))}
+              options={settings.filter((option) => option === setting || free.includes(option))}
               onChange={(setting) => set({ setting })}
             />
             {mayDraw && (
-              <SelectField label="Way" value={how} options={WAYS} onChange={(how) => set({ how })} />
+              <SelectField
+                label="Way"
+                value={method}
+                options={METHODS}
+                onChange={(method) => set({ method })}
+              />
             )}
             <TextField
-              label={how === "grid" ? "Values" : "Lowest, highest"}
+              label={method === "grid" ? "Values" : "Lowest, highest"}
               className="grow"
               placeholder="With commas between"
               value={values}
               onChange={(values) => set({ values })}
             />
             <Button
-              look="quiet"
+              variant="quiet"
               icon={X}
               label={`Do not vary ${setting}`}
-              onClick={() => onChange(variations.toSpliced(at, 1))}
+              onClick={() => onChange(variations.toSpliced(index, 1))}
             />
           </div>
         );
@@ -56,7 +61,7 @@ export function Variations({ settings, mayDraw, variations, onChange }: Props) {
         <Button
           icon={Plus}
           disabled={free.length === 0}
-          onClick={() => onChange([...variations, { setting: free[0]!, how: "grid", values: "" }])}
+          onClick={() => onChange([...variations, { setting: free[0]!, method: "grid", values: "" }])}
         >
           Vary a setting
         </Button>

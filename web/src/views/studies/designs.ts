@@ -1,30 +1,30 @@
-import type { Kind, Schemas } from "../../api/types";
+import type { ModelKind, Schemas } from "../../api/types";
 
 interface Design {
   title: string;
-  about: string;
-  kind?: Kind;
+  description: string;
+  kind?: ModelKind;
   preset?: "paper";
 }
 
 export const DESIGNS: Record<Schemas["Design"], Design> = {
-  sweep: { title: "Sweep", about: "Your own grid or random search." },
+  sweep: { title: "Sweep", description: "Your own grid or random search." },
   "porosity-cv": {
     title: "Cross-validation",
-    about: "Five-fold porosity scores, with intervals.",
+    description: "Five-fold porosity scores, with intervals.",
     kind: "porosity",
   },
   "porosity-paper": {
     title: "Porosity paper",
-    about: "Its tables 1 to 5. Run the dataset's solver first.",
+    description: "Its tables 1 to 5. Run the dataset's solver first.",
     kind: "porosity",
     preset: "paper",
   },
   "emission-paper": {
     title: "Emission paper",
-    about: "Its tables 4 to 11.",
+    description: "Its tables 4 to 11.",
     kind: "emission",
     preset: "paper",
   },
-  comparison: { title: "Comparison", about: "A table of existing runs." },
+  comparison: { title: "Comparison", description: "A table of existing runs." },
 };

@@ -1,4 +1,4 @@
-/** States as words. Colour only ever repeats what the word and the icon say. */
+/** Badges for states. Each has a text, so that colour is never the only signal. */
 import {
   Ban,
   Check,
@@ -23,12 +23,12 @@ import type {
   AlarmKind,
   CtResult,
   Disposition,
-  Outcome,
   PartLayer,
   PartResult,
   Status,
+  VerdictLabel,
 } from "../../api/types";
-import { KIND_TITLES } from "../../logic/alarms";
+import { ALARM_TITLES } from "../../logic/alarms";
 import { ctResultText } from "../../logic/labels";
 import type { Completeness } from "../../logic/monitoring";
 
@@ -49,16 +49,17 @@ export const Badge = ({
   </span>
 );
 
-export const Simulated = ({ when }: { when: boolean | undefined }) =>
+export const SimulatedBadge = ({ when }: { when: boolean | undefined }) =>
   when && (
     <Badge tone="simulated" icon={FlaskConical}>
       simulated
     </Badge>
   );
 
-function badgeOf<T extends string>(looks: Record<T, [string, Tone, LucideIcon]>) {
+/** Makes the badge component for an enum, from the look of each of its values. */
+function badgeOf<T extends string>(looks: Record<T, { title: string; tone: Tone; icon: LucideIcon }>) {
   return function StateBadge({ of }: { of: T }) {
-    const [title, tone, icon] = looks[of];
+    const { title, tone, icon } = looks[of];
     return (
       <Badge tone={tone} icon={icon}>
         {title}
@@ -68,39 +69,39 @@ function badgeOf<T extends string>(looks: Record<T, [string, Tone, LucideIcon]>)
 }
 
 export const StatusBadge = badgeOf<Status>({
-  scheduled: ["Queued", "plain", Clock],
-  running: ["Running", "info", LoaderCircle],
-  finished: ["Finished", "ok", Check],
-  failed: ["Failed", "bad", X],
-  killed: ["Cancelled", "plain", Ban],
+  scheduled: { title: "Queued", tone: "plain", icon: Clock },
+  running: { title: "Running", tone: "info", icon: LoaderCircle },
+  finished: { title: "Finished", tone: "ok", icon: Check },
+  failed: { title: "Failed", tone: "bad", icon: X },
+  killed: { title: "Cancelled", tone: "plain", icon: Ban },
 });
 
-export const OutcomeBadge = badgeOf<Outcome>({
-  good: ["Good", "info", Check],
-  bad: ["Bad", "bad", TriangleAlert],
-  undecidable: ["Undecidable", "warn", CircleHelp],
+export const VerdictBadge = badgeOf<VerdictLabel>({
+  good: { title: "Good", tone: "info", icon: Check },
+  bad: { title: "Bad", tone: "bad", icon: TriangleAlert },
+  undecidable: { title: "Undecidable", tone: "warn", icon: CircleHelp },
 });
 
 export const ALARM_TONES: Record<AlarmKind, Tone> = { hot: "bad", cold: "info", sensor: "warn" };
 
 export const AlarmBadge = badgeOf<AlarmKind>({
-  hot: [KIND_TITLES.hot, ALARM_TONES.hot, Flame],
-  cold: [KIND_TITLES.cold, ALARM_TONES.cold, Snowflake],
-  sensor: [KIND_TITLES.sensor, ALARM_TONES.sensor, Unplug],
+  hot: { title: ALARM_TITLES.hot, tone: ALARM_TONES.hot, icon: Flame },
+  cold: { title: ALARM_TITLES.cold, tone: ALARM_TONES.cold, icon: Snowflake },
+  sensor: { title: ALARM_TITLES.sensor, tone: ALARM_TONES.sensor, icon: Unplug },
 });
 
 export const MonitoringBadge = badgeOf<Completeness>({
-  full: ["Monitored", "ok", Eye],
-  partial: ["Partly monitored", "warn", TriangleAlert],
-  none: ["Not monitored", "bad", EyeOff],
+  full: { title: "Monitored", tone: "ok", icon: Eye },
+  partial: { title: "Partly monitored", tone: "warn", icon: TriangleAlert },
+  none: { title: "Not monitored", tone: "bad", icon: EyeOff },
 });
 
 export const CoverageBadge = badgeOf<PartLayer["coverage"]>({
-  open: ["Not ended", "warn", Clock],
-  monitored: ["Monitored", "ok", Eye],
-  first: ["First layer", "plain", Layers],
-  unmonitored: ["Not monitored", "bad", EyeOff],
-  deleted: ["Deleted", "bad", X],
+  open: { title: "Not ended", tone: "warn", icon: Clock },
+  monitored: { title: "Monitored", tone: "ok", icon: Eye },
+  first: { title: "First layer", tone: "plain", icon: Layers },
+  unmonitored: { title: "Not monitored", tone: "bad", icon: EyeOff },
+  deleted: { title: "Deleted", tone: "bad", icon: X },
 });
 
 export const CtBadge = ({ of }: { of: CtResult }) => (
@@ -118,14 +119,14 @@ export const OpenBadge = () => (
 );
 
 export const DecisionBadge = badgeOf<Disposition["decision"]>({
-  accepted: ["Accepted", "ok", Check],
-  rejected: ["Rejected", "bad", X],
+  accepted: { title: "Accepted", tone: "ok", icon: Check },
+  rejected: { title: "Rejected", tone: "bad", icon: X },
 });
 
 export const EvaluationBadge = badgeOf<PartResult["evaluation"]>({
-  OK: ["OK", "ok", Check],
-  NotOK: ["Not OK", "bad", X],
-  NotDecidable: ["Not decidable", "warn", CircleHelp],
+  OK: { title: "OK", tone: "ok", icon: Check },
+  NotOK: { title: "Not OK", tone: "bad", icon: X },
+  NotDecidable: { title: "Not decidable", tone: "warn", icon: CircleHelp },
 });
 
 export const AliasBadge = ({ alias, version }: { alias: string; version?: number }) => (

@@ -2,36 +2,37 @@ import type { LucideIcon } from "lucide-react";
 import type { ComponentProps, ReactNode } from "react";
 import { Link } from "react-router";
 import { type Permission, requirementOf } from "../../logic/roles";
-import { useMay } from "../../state/session";
+import { useHasPermission } from "../../state/session";
 
-export interface Look {
-  look?: "primary" | "danger" | "quiet";
+export interface ButtonOptions {
+  variant?: "primary" | "danger" | "quiet";
   icon?: LucideIcon;
-  /** A key without this permission sees it disabled, with the reason. */
-  needs?: Permission;
-  /** Names a button that shows only its icon. */
+  /** For a user without this permission, the button is disabled and its tooltip says why. */
+  permission?: Permission;
+  /** The accessible name of a button that shows only its icon. */
   label?: string;
 }
 
-const classOf = ({ look, label }: Look) => ["button", look, label && "icon"].filter(Boolean).join(" ");
+const classOf = ({ variant, label }: ButtonOptions) =>
+  ["button", variant, label && "icon"].filter(Boolean).join(" ");
 
 export function Button({
-  look,
+  variant,
   icon: Icon,
-  needs,
+  permission,
   label,
   children,
   ...rest
-}: Look & ComponentProps<"button">) {
-  const may = useMay(needs);
+}: ButtonOptions & ComponentProps<"button">) {
+  const isAllowed = useHasPermission(permission);
   return (
     <button
       type="button"
-      className={classOf({ look, label })}
+      className={classOf({ variant, label })}
       aria-label={label}
-      title={needs && !may ? requirementOf(needs) : label}
+      title={permission && !isAllowed ? requirementOf(permission) : label}
       {...rest}
-      disabled={rest.disabled || !may}
+      disabled={rest.disabled || !isAllowed}
     >
       {Icon && <Icon aria-hidden />}
       {children}
@@ -39,11 +40,15 @@ export function Button({
   );
 }
 
-export function LinkButton({ to, children, ...look }: Look & { to: string; children: ReactNode }) {
-  const Icon = look.icon;
-  if (!useMay(look.needs)) return <Button {...look}>{children}</Button>;
+export function LinkButton({
+  to,
+  children,
+  ...variant
+}: ButtonOptions & { to: string; children: ReactNode }) {
+  const Icon = variant.icon;
+  if (!useHasPermission(variant.permission)) return <Button {...variant}>{children}</Button>;
   return (
-    <Link to={to} className={classOf(look)}>
+    <Link to={to} className={classOf(variant)}>
       {Icon && <Icon aria-hidden />}
       {children}
     </Link>

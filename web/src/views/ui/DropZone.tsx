@@ -1,8 +1,8 @@
 import { Upload } from "lucide-react";
 import { type DragEvent, type ReactNode, useRef, useState } from "react";
-import { fromDrop, fromInput, type Picked } from "../../state/files";
+import { fromDrop, fromInput, type PickedFile } from "../../state/files";
 import { Button } from "./Button";
-import { Problem } from "./States";
+import { ErrorNotice } from "./States";
 
 interface FileButtonProps {
   children: string;
@@ -10,7 +10,7 @@ interface FileButtonProps {
   label?: string;
   choose?: "file" | "files" | "folder";
   disabled?: boolean;
-  onFiles: (files: Picked[]) => void;
+  onFiles: (files: PickedFile[]) => void;
 }
 
 export function FileButton({ children, label, choose = "file", disabled, onFiles }: FileButtonProps) {
@@ -42,7 +42,7 @@ interface Props {
   children?: ReactNode;
   many?: boolean;
   disabled?: boolean;
-  onFiles: (files: Picked[]) => void;
+  onFiles: (files: PickedFile[]) => void;
 }
 
 export function DropZone({ title, children, many, disabled, onFiles }: Props) {
@@ -78,7 +78,7 @@ export function DropZone({ title, children, many, disabled, onFiles }: Props) {
           </FileButton>
         )}
       </div>
-      <Problem error={error} />
+      <ErrorNotice error={error} />
     </div>
   );
 }

@@ -1,15 +1,16 @@
+/** Form controls. Those whose names end in `Field` have a visible label. */
 import { type ComponentProps, type ReactNode, useId } from "react";
-import { mistakeIn, type NumberRange } from "../../logic/numbers";
-import { useDraft } from "../../state/view";
+import { type NumberRange, validateNumber } from "../../logic/numbers";
+import { useDebouncedState } from "../../state/debounce";
 
-interface Labelled {
+interface LabelProps {
   label: string;
   hint?: string;
   className?: string;
 }
 
-type Native<T extends "input" | "select"> = Omit<ComponentProps<T>, "onChange" | "value" | "children">;
-interface Text {
+type NativeProps<T extends "input" | "select"> = Omit<ComponentProps<T>, "onChange" | "value" | "children">;
+interface TextProps {
   value: string;
   onChange: (value: string) => void;
 }
@@ -19,7 +20,7 @@ function Field({
   hint,
   className = "",
   children,
-}: Labelled & { children: (ids: { id: string; "aria-describedby"?: string }) => ReactNode }) {
+}: LabelProps & { children: (ids: { id: string; "aria-describedby"?: string }) => ReactNode }) {
   const id = useId();
   return (
     <div className={`field ${className}`}>
@@ -40,8 +41,8 @@ export const TextField = ({
   className,
   onChange,
   ...rest
-}: Labelled & Text & Native<"input">) => (
-  <Field {...{ label, hint, className }}>
+}: LabelProps & TextProps & NativeProps<"input">) => (
+  <Field label={label} hint={hint} className={className}>
     {(ids) => (
       <input {...ids} autoComplete="off" onChange={(event) => onChange(event.target.value)} {...rest} />
     )}
@@ -50,26 +51,26 @@ export const TextField = ({
 
 type NumberProps = Omit<ComponentProps<typeof TextField>, keyof NumberRange> & NumberRange;
 
-/** A mistake takes the place of the hint, and keeps the form from being sent. */
+/** A validation error replaces the hint, and keeps the form from being submitted. */
 export function NumberField({ min, max, whole, hint, ...rest }: NumberProps) {
-  const mistake = mistakeIn(rest.value, { min, max, whole });
+  const error = validateNumber(rest.value, { min, max, whole });
   return (
     <TextField
-      hint={mistake ?? hint}
-      aria-invalid={mistake !== undefined}
-      ref={(input) => input?.setCustomValidity(mistake ?? "")}
+      hint={error ?? hint}
+      aria-invalid={error !== undefined}
+      ref={(input) => input?.setCustomValidity(error ?? "")}
       {...rest}
     />
   );
 }
 
 /** A value, or a value and its title. */
-export type Option<T extends string = string> = T | readonly [T, string];
+type Option<T extends string = string> = T | readonly [value: T, title: string];
 
 const pairOf = <T extends string>(option: Option<T>) =>
   typeof option === "string" ? ([option, option] as const) : option;
 
-interface Choice<T extends string> {
+interface ChoiceProps<T extends string> {
   value: T;
   options: readonly Option<T>[];
   onChange: (value: T) => void;
@@ -80,7 +81,7 @@ export function Select<T extends string>({
   options,
   onChange,
   ...rest
-}: Choice<T> & Native<"select">) {
+}: ChoiceProps<T> & NativeProps<"select">) {
   const pairs = options.map(pairOf);
   // A shared URL can hold a value that is not on offer, and the control must not claim another.
   if (!pairs.some(([key]) => key === value)) pairs.push([value, value]);
@@ -100,16 +101,18 @@ export const SelectField = <T extends string>({
   hint,
   className,
   ...rest
-}: Labelled & Choice<T> & Native<"select">) => (
-  <Field {...{ label, hint, className }}>{(ids) => <Select {...ids} {...rest} />}</Field>
+}: LabelProps & ChoiceProps<T> & NativeProps<"select">) => (
+  <Field label={label} hint={hint} className={className}>
+    {(ids) => <Select {...ids} {...rest} />}
+  </Field>
 );
 
-export function Segments<T extends string>({
+export function SegmentedControl<T extends string>({
   label,
   value,
   options,
   onChange,
-}: Choice<T> & { label: string }) {
+}: ChoiceProps<T> & { label: string }) {
   const name = useId();
   return (
     <div className="segments" role="radiogroup" aria-label={label}>
@@ -123,31 +126,30 @@ export function Segments<T extends string>({
   );
 }
 
-interface CheckProps {
+interface CheckboxProps {
   checked: boolean;
   onChange: (checked: boolean) => void;
   disabled?: boolean;
   children: ReactNode;
 }
 
-export const Check = ({ onChange, children, ...rest }: CheckProps) => (
+export const Checkbox = ({ onChange, children, ...rest }: CheckboxProps) => (
   <label className="check">
     <input type="checkbox" onChange={(event) => onChange(event.target.checked)} {...rest} />
     {children}
   </label>
 );
 
-export const toggled = <T,>(list: readonly T[], item: T) =>
-  list.includes(item) ? list.filter((other) => other !== item) : [...list, item];
+const SEARCH_DEBOUNCE_MS = 250;
 
-/** Tells of its text once the typing pauses. The browser offers those `suggestions` that contain the text. */
-export function Search({
+/** Calls `onChange` when the typing pauses. The browser offers those `suggestions` that contain the text. */
+export function SearchBox({
   label,
   value,
   onChange,
   suggestions,
-}: Text & { label: string; suggestions?: string[] }) {
-  const [draft, setDraft] = useDraft(value, onChange, 250);
+}: TextProps & { label: string; suggestions?: string[] }) {
+  const [draft, setDraft] = useDebouncedState(value, onChange, SEARCH_DEBOUNCE_MS);
   const listId = useId();
   return (
     <>

@@ -5,8 +5,8 @@ import { Button } from "./Button";
 const PAUSE_MS = 600;
 
 /**
- * A button that a press meant for something else cannot set off. It ignores presses for a moment after it appears
- * and after each press, and it ignores a held key.
+ * A button that is safe from a double click or a held key that was meant for the control before it. It
+ * ignores presses for a moment after it appears and after each press.
  */
 export function GuardedButton({
   onClick,
@@ -22,7 +22,7 @@ export function GuardedButton({
   return (
     <Button
       {...rest}
-      // Unlike `disabled`, this keeps the focus and still tells of the presses that prolong the pause.
+      // Unlike `disabled`, this keeps the focus and still reports clicks, each of which restarts the pause.
       aria-disabled={!isReady}
       onKeyDown={(event) => {
         if (event.repeat && event.key === "Enter") event.preventDefault();

@@ -1,21 +1,21 @@
-/** The frame of a page: its header, tabs and cards. */
+/** The layout of a page: its header, tabs and cards. */
 import { ChevronLeft } from "lucide-react";
 import { type ReactNode, useEffect } from "react";
 import { Link } from "react-router";
 import { capitalised } from "../../logic/format";
-import { To } from "./To";
+import { AppLink } from "./AppLink";
 
 interface HeaderProps {
   title: string;
   /** The list that this page is an item of. */
   parent?: string[];
   badges?: ReactNode;
-  about?: ReactNode;
+  description?: ReactNode;
   /** Its actions. */
   children?: ReactNode;
 }
 
-export function PageHeader({ title, parent, badges, about, children }: HeaderProps) {
+export function PageHeader({ title, parent, badges, description, children }: HeaderProps) {
   useEffect(() => {
     document.title = `${title} · Meltwatch`;
   }, [title]);
@@ -23,16 +23,16 @@ export function PageHeader({ title, parent, badges, about, children }: HeaderPro
     <header className="page-header">
       <div>
         {parent && (
-          <To path={parent} className="back screen-only">
+          <AppLink path={parent} className="back screen-only">
             <ChevronLeft aria-hidden />
             {capitalised(parent.at(-1)!)}
-          </To>
+          </AppLink>
         )}
         <div className="row">
           <h1>{title}</h1>
           {badges}
         </div>
-        {about && <p className="muted">{about}</p>}
+        {description && <p className="muted">{description}</p>}
       </div>
       <div className="row">{children}</div>
     </header>

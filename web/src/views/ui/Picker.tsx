@@ -1,9 +1,10 @@
 import type { LucideIcon } from "lucide-react";
 import { useState } from "react";
-import { count } from "../../logic/format";
+import { formatCount } from "../../logic/format";
+import { toggled } from "../../logic/lists";
 import { Button } from "./Button";
 import { DialogButton } from "./Dialog";
-import { Check, TextField, toggled } from "./Fields";
+import { Checkbox, TextField } from "./Fields";
 
 interface Props {
   options: string[];
@@ -11,7 +12,7 @@ interface Props {
   onChange: (chosen: string[] | undefined) => void;
 }
 
-const MOST_SHOWN = 300;
+const MAX_SHOWN = 300;
 
 function Choices({ options, chosen, onChange, close }: Props & { close: () => void }) {
   const [search, setSearch] = useState("");
@@ -22,22 +23,22 @@ function Choices({ options, chosen, onChange, close }: Props & { close: () => vo
     <>
       <TextField label="Search" type="search" value={search} onChange={setSearch} />
       <div className="picks">
-        {matches.slice(0, MOST_SHOWN).map((option) => (
-          <Check
+        {matches.slice(0, MAX_SHOWN).map((option) => (
+          <Checkbox
             key={option}
             checked={chosen.includes(option)}
             onChange={() => onChange(toggled(chosen, option))}
           >
             {option}
-          </Check>
+          </Checkbox>
         ))}
         {matches.length === 0 && <p className="muted">Nothing matches.</p>}
-        {matches.length > MOST_SHOWN && (
-          <p className="note">Search to see the other {count(matches.length - MOST_SHOWN)}.</p>
+        {matches.length > MAX_SHOWN && (
+          <p className="note">Search to see the other {formatCount(matches.length - MAX_SHOWN)}.</p>
         )}
       </div>
       <div className="row">
-        <Button look="primary" onClick={close}>
+        <Button variant="primary" onClick={close}>
           Done
         </Button>
         <Button onClick={() => onChange(undefined)}>Reset</Button>
@@ -46,7 +47,7 @@ function Choices({ options, chosen, onChange, close }: Props & { close: () => vo
   );
 }
 
-/** Chooses some of many names. `undefined` asks for the default. */
+/** A button with a dialog for choosing some of many names. Its reset calls `onChange` with `undefined`. */
 export const Picker = ({ text, icon, ...props }: Props & { text: string; icon: LucideIcon }) => (
   <DialogButton text={text} icon={icon} title={`Choose ${text.toLowerCase()}`}>
     {(close) => <Choices {...props} close={close} />}

@@ -1,17 +1,17 @@
 import type { ReactNode } from "react";
 import type { Job } from "../../api/types";
-import { capitalised, percent } from "../../logic/format";
+import { capitalised, formatPercent } from "../../logic/format";
 import { isActive } from "../../logic/runs";
 import { useCancelJob, useJob } from "../../state/jobs";
 import { Button } from "./Button";
-import { Loaded, Notice, Problem } from "./States";
+import { ErrorNotice, Loaded, Notice } from "./States";
 
-/** Without a share, it only shows that something is going on. */
+/** A progress bar. Without a `share`, it is indeterminate. */
 export const Progress = ({ label, share }: { label: string; share?: number }) => (
   <div className="progress grow">
     <div className="row note">
       {label}
-      {share !== undefined && <span className="end">{percent(share, 0)}</span>}
+      {share !== undefined && <span className="end">{formatPercent(share, 0)}</span>}
     </div>
     <progress aria-label={label} value={share} />
   </div>
@@ -31,16 +31,16 @@ export function JobOutcome({ id, children }: { id: string; children: (job: Job) 
       {(job) => {
         if (job.status === "finished") return children(job);
         if (job.status === "killed") return <Notice tone="warn">The job was cancelled.</Notice>;
-        if (!isActive(job.status)) return <Problem error={job.error} />;
+        if (!isActive(job.status)) return <ErrorNotice error={job.error} />;
         return (
           <>
             <div className="row">
               <WorkProgress work={job} />
-              <Button needs="train" disabled={cancel.isPending} onClick={() => cancel.mutate()}>
+              <Button permission="train" disabled={cancel.isPending} onClick={() => cancel.mutate()}>
                 Cancel
               </Button>
             </div>
-            <Problem error={cancel.error} />
+            <ErrorNotice error={cancel.error} />
           </>
         );
       }}

@@ -2,25 +2,31 @@ import type { ReactNode } from "react";
 import type { ResultTable as Data } from "../../api/types";
 import { plural } from "../../logic/format";
 import { bestRows, cellText } from "../../logic/tables";
-import { Simulated } from "./Badge";
+import { AppLink } from "./AppLink";
+import { SimulatedBadge } from "./Badge";
 import { Card } from "./Page";
 import { type Column, Table } from "./Table";
-import { To } from "./To";
 
 type Row = Data["rows"][number];
 
 const ARROWS = { lower: "\u00a0↓", higher: "\u00a0↑" };
 
-const RowRuns = ({ runs }: Row) =>
-  runs.length === 1 ? (
-    <To path={["runs", runs[0]!]}>Run</To>
-  ) : (
-    runs.length > 1 && (
-      <To path={["runs", "compare"]} view={{ run: runs }}>
-        {plural(runs.length, "run")}
-      </To>
-    )
+function RowRuns({ runs }: Row) {
+  if (runs.length === 0) return null;
+  if (runs.length === 1) return <AppLink path={["runs", runs[0]!]}>Run</AppLink>;
+  return (
+    <AppLink path={["runs", "compare"]} view={{ run: runs }}>
+      {plural(runs.length, "run")}
+    </AppLink>
   );
+}
+
+const BestValue = ({ text }: { text: string }) => (
+  <strong className="best">
+    {text}
+    <span className="visually-hidden"> (best)</span>
+  </strong>
+);
 
 interface Props {
   table: Data;
@@ -32,25 +38,20 @@ interface Props {
 /** A table that the service made. */
 export function ResultTable({ table, marksBest, actions }: Props) {
   const best = marksBest ? bestRows(table) : [];
-  const columns = table.columns.map((column, place): Column<Row> => ({
-    title: column.title + (column.better ? ARROWS[column.better] : ""),
-    kind:
-      column.decimals != null || table.rows.some(({ cells }) => typeof cells[place] === "number")
-        ? "number"
-        : undefined,
-    cell: ({ cells }, row) =>
-      best[place]?.has(row) ? (
-        <strong className="best">
-          {cellText(cells[place], column)}
-          <span className="unseen"> (best)</span>
-        </strong>
-      ) : (
-        cellText(cells[place], column)
-      ),
-  }));
+  const columns = table.columns.map((column, index): Column<Row> => {
+    const hasNumbers = table.rows.some(({ cells }) => typeof cells[index] === "number");
+    return {
+      title: column.title + (column.better ? ARROWS[column.better] : ""),
+      kind: column.decimals != null || hasNumbers ? "number" : undefined,
+      cell: ({ cells }, row) => {
+        const text = cellText(cells[index], column);
+        return best[index]?.has(row) ? <BestValue text={text} /> : text;
+      },
+    };
+  });
   const hasRuns = table.rows.some(({ runs }) => runs.length > 0);
   return (
-    <Card title={table.title} badges={<Simulated when={table.simulated} />} actions={actions}>
+    <Card title={table.title} badges={<SimulatedBadge when={table.simulated} />} actions={actions}>
       <Table<Row>
         label={`Table: ${table.title}`}
         rows={table.rows}

@@ -1,5 +1,6 @@
 import { ChevronLeft, ChevronRight } from "lucide-react";
-import { useDraft } from "../../state/view";
+import { clamp } from "../../logic/scale";
+import { useDebouncedState } from "../../state/debounce";
 import { Button } from "./Button";
 
 interface Props {
@@ -34,12 +35,14 @@ interface StepperProps {
   onChange: (index: number) => void;
 }
 
-/** Goes through a list. What a drag passes over is not loaded. */
+const STEPPER_DEBOUNCE_MS = 80;
+
+/** Steps through a list. It is debounced, so the items that a drag passes over are not loaded. */
 export function Stepper({ label, index, length, textOf, onChange }: StepperProps) {
-  const [draft, setDraft] = useDraft(index, onChange, 80);
-  const step = (by: number) => setDraft(Math.min(length - 1, Math.max(0, draft + by)));
+  const [draft, setDraft] = useDebouncedState(index, onChange, STEPPER_DEBOUNCE_MS);
+  const step = (by: number) => setDraft(clamp(draft + by, 0, length - 1));
   return (
-    <div className="row whole grow">
+    <div className="row nowrap grow">
       <Slider label={label} value={draft} max={length - 1} text={textOf(draft)} onChange={setDraft} />
       <Button icon={ChevronLeft} label={`Previous ${label.toLowerCase()}`} onClick={() => step(-1)} />
       <Button icon={ChevronRight} label={`Next ${label.toLowerCase()}`} onClick={() => step(1)} />

@@ -1,7 +1,7 @@
 /** Loading, empty and error states. */
 import { CircleCheck, Info, TriangleAlert } from "lucide-react";
 import type { ReactNode } from "react";
-import { ApiError, mayPass } from "../../api/error";
+import { ApiError, isRetryable } from "../../api/error";
 import type { Failure } from "../../api/types";
 import { capitalised } from "../../logic/format";
 import type { Paged } from "../../state/cache";
@@ -19,11 +19,22 @@ export function Notice({ tone, children }: { tone: keyof typeof ICONS; children:
   );
 }
 
+function failureOf(error: Error | Failure): Partial<Failure> {
+  if (error instanceof ApiError) return error.failure;
+  if (error instanceof Error) return { detail: error.message };
+  return error;
+}
+
 /** A failed request or job, with the file, line or field at fault. */
-export function Problem({ error, retry }: { error: Error | Failure | null | undefined; retry?: () => void }) {
+export function ErrorNotice({
+  error,
+  retry,
+}: {
+  error: Error | Failure | null | undefined;
+  retry?: () => void;
+}) {
   if (!error) return null;
-  const failure: Partial<Failure> =
-    error instanceof ApiError ? error.failure : error instanceof Error ? { detail: error.message } : error;
+  const failure = failureOf(error);
   const place = [failure.file, failure.line && `line ${failure.line}`, failure.field]
     .filter(Boolean)
     .join(", ");
@@ -35,7 +46,7 @@ export function Problem({ error, retry }: { error: Error | Failure | null | unde
           {place && <strong>{place}: </strong>}
           {place ? detail : capitalised(detail)}
         </span>
-        {retry && mayPass(error) && <Button onClick={retry}>Try again</Button>}
+        {retry && isRetryable(error) && <Button onClick={retry}>Try again</Button>}
       </div>
     </Notice>
   );
@@ -45,7 +56,7 @@ export const Skeleton = ({ height = 120 }: { height?: number | string }) => (
   <div className="skeleton" style={{ height }} role="status" aria-label="Loading" />
 );
 
-export const Empty = ({
+export const EmptyState = ({
   title,
   children,
   action,
@@ -63,20 +74,23 @@ export const Empty = ({
 
 interface LoadedProps<T> {
   query: { data: T | undefined; error: Error | null; refetch: () => unknown };
-  /** That of what will come, so that the page does not jump. */
+  /** The skeleton's height. Give that of the content, so that the page does not jump. */
   height?: number;
   children: (data: T) => ReactNode;
 }
 
-/** What was loaded stays in view when a refresh fails, under the error that says it may be old. */
+/**
+ * Shows a skeleton until a query has data, and then its children. If a refresh fails, they stay under the
+ * error.
+ */
 export const Loaded = <T,>({ query: { data, error, refetch }, height, children }: LoadedProps<T>) => (
   <>
-    <Problem error={error} retry={() => void refetch()} />
+    <ErrorNotice error={error} retry={() => void refetch()} />
     {data !== undefined ? children(data) : !error && <Skeleton height={height} />}
   </>
 );
 
-export const More = <T,>({ query }: { query: Paged<T> }) =>
+export const ShowMoreButton = <T,>({ query }: { query: Paged<T> }) =>
   query.hasNextPage && (
     <div className="row more">
       <Button disabled={query.isFetchingNextPage} onClick={() => void query.fetchNextPage()}>
@@ -94,6 +108,6 @@ interface ListProps<T> {
 export const PagedList = <T,>({ query, empty, children }: ListProps<T>) => (
   <>
     <Loaded query={query}>{(items) => (items.length || query.hasNextPage ? children(items) : empty)}</Loaded>
-    <More query={query} />
+    <ShowMoreButton query={query} />
   </>
 );

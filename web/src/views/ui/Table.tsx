@@ -3,7 +3,7 @@ import type { ReactNode } from "react";
 export interface Column<T> {
   title: string;
   cell: (row: T, index: number) => ReactNode;
-  /** Numbers stand right. Prose, which may be long, wraps. Actions and ticks have no visible title. */
+  /** Numbers are right-aligned, and prose wraps. Actions and checkboxes (`tick`) have no visible title. */
   kind?: "number" | "prose" | "actions" | "tick";
 }
 
@@ -27,10 +27,10 @@ export function Table<T>({ label, columns, rows, rowKey, isCurrent, isMarked, sh
       <table className="table">
         <thead>
           <tr>
-            {shown.map((column, at) => (
-              <th key={at} scope="col" className={column.kind}>
+            {shown.map((column, index) => (
+              <th key={index} scope="col" className={column.kind}>
                 {column.kind === "actions" || column.kind === "tick" ? (
-                  <span className="unseen">{column.title}</span>
+                  <span className="visually-hidden">{column.title}</span>
                 ) : (
                   column.title
                 )}
@@ -45,8 +45,8 @@ export function Table<T>({ label, columns, rows, rowKey, isCurrent, isMarked, sh
               aria-current={isCurrent?.(row)}
               className={isMarked?.(row) ? "marked" : undefined}
             >
-              {shown.map((column, at) => (
-                <td key={at} className={column.kind}>
+              {shown.map((column, columnIndex) => (
+                <td key={columnIndex} className={column.kind}>
                   {column.cell(row, index)}
                 </td>
               ))}

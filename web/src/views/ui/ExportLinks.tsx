@@ -1,7 +1,7 @@
 import { Download } from "./Download";
 
-/** The list on view, whole, as a file. */
-export const Exports = ({ what, url }: { what: string; url: (format: "csv" | "parquet") => string }) => (
+/** Links that download the whole of the list on screen, as CSV and as Parquet. */
+export const ExportLinks = ({ what, url }: { what: string; url: (format: "csv" | "parquet") => string }) => (
   <div className="row screen-only">
     <Download href={url("csv")} label={`Export the ${what} as CSV`}>
       CSV

@@ -9,4 +9,4 @@ interface Props extends Omit<ComponentProps<typeof Link>, "to"> {
 }
 
 /** A link that stays in the current process, unless `view` names another. */
-export const To = ({ path, view, ...rest }: Props) => <Link to={useAddress()(path, view)} {...rest} />;
+export const AppLink = ({ path, view, ...rest }: Props) => <Link to={useAddress()(path, view)} {...rest} />;

@@ -2,18 +2,25 @@ import { useQueries } from "@tanstack/react-query";
 import { useState } from "react";
 import type { FramePrediction } from "../../api/artifacts";
 import type { ColourScale } from "../../logic/colour";
-import { count, fixed } from "../../logic/format";
+import { formatCount, formatFixed } from "../../logic/format";
 import { rangeOf } from "../../logic/scale";
 import { namedFrameQuery } from "../../state/frames";
 import { Thumbnail } from "../charts/FrameView";
 import { ColourBar } from "../charts/Legend";
+import { AppLink } from "../ui/AppLink";
 import { Badge } from "../ui/Badge";
 import { Button } from "../ui/Button";
 import { Card } from "../ui/Page";
-import { Empty, Skeleton } from "../ui/States";
-import { To } from "../ui/To";
+import { EmptyState, Skeleton } from "../ui/States";
 
-const AT_A_TIME = 8;
+/** How many frames are shown at first, and how many each click adds. */
+const INITIAL_FRAMES = 8;
+const MORE_FRAMES = 16;
+
+function MistakeBadge({ label, verdict }: Pick<FramePrediction, "label" | "verdict">) {
+  if (label === "good") return <Badge tone="warn">False alarm</Badge>;
+  return <Badge tone="bad">{verdict === "undecidable" ? "Undecidable pore" : "Missed pore"}</Badge>;
+}
 
 interface Props {
   process: string;
@@ -21,8 +28,8 @@ interface Props {
   threshold: number | undefined;
 }
 
-export function Mistakes({ process, frames, threshold }: Props) {
-  const [limit, setLimit] = useState(AT_A_TIME);
+export function MisclassifiedFrames({ process, frames, threshold }: Props) {
+  const [limit, setLimit] = useState(INITIAL_FRAMES);
   const shown = frames.slice(0, limit);
   const pictures = useQueries({
     queries: shown.map(({ dataset, name }) => namedFrameQuery({ process, name: dataset }, name)),
@@ -39,25 +46,27 @@ export function Mistakes({ process, frames, threshold }: Props) {
       title="Frames that it got wrong"
       badges={
         <span className="muted">
-          {count(frames.length)}
-          {threshold !== undefined && ` at the threshold ${fixed(threshold, 3)}`}
+          {formatCount(frames.length)}
+          {threshold !== undefined && ` at the threshold ${formatFixed(threshold, 3)}`}
         </span>
       }
       actions={
         loaded.length > 0 && <ColourBar label={isCelsius ? "Temperature (°C)" : "Level"} scale={scale} />
       }
     >
-      {frames.length === 0 && <Empty title="None">No pore was missed, and there was no false alarm.</Empty>}
+      {frames.length === 0 && (
+        <EmptyState title="None">No pore was missed, and there was no false alarm.</EmptyState>
+      )}
       <ul className="gallery">
-        {shown.map(({ dataset, name, layer, label, probability, verdict }, at) => {
-          const { data, isPending } = pictures[at]!;
+        {shown.map(({ dataset, name, layer, label, probability, verdict }, index) => {
+          const { data, isPending } = pictures[index]!;
           return (
             <li key={`${dataset}/${name}`}>
               {data ? (
-                <To
+                <AppLink
                   path={["datasets", dataset]}
                   view={{ process, frame: data.id }}
-                  className="clipped"
+                  className="truncate"
                   title={name}
                 >
                   <Thumbnail
@@ -66,24 +75,22 @@ export function Mistakes({ process, frames, threshold }: Props) {
                     label="Frame"
                   />
                   {name}
-                </To>
+                </AppLink>
               ) : (
-                <span className="clipped">
-                  {isPending ? <Skeleton height="auto" /> : <span className="gone note">Not available</span>}
+                <span className="truncate">
+                  {isPending ? (
+                    <Skeleton height="auto" />
+                  ) : (
+                    <span className="missing note">Not available</span>
+                  )}
                   {name}
                 </span>
               )}
               <span className="note">
-                {layer !== null && `Layer ${layer}, `}p = {fixed(probability, 3)}
+                {layer !== null && `Layer ${layer}, `}p = {formatFixed(probability, 3)}
               </span>
               <span>
-                <Badge tone={label === "bad" ? "bad" : "warn"}>
-                  {label === "good"
-                    ? "False alarm"
-                    : verdict === "undecidable"
-                      ? "Undecidable pore"
-                      : "Missed pore"}
-                </Badge>
+                <MistakeBadge label={label} verdict={verdict} />
               </span>
             </li>
           );
@@ -91,7 +98,7 @@ export function Mistakes({ process, frames, threshold }: Props) {
       </ul>
       {frames.length > limit && (
         <div className="row more">
-          <Button onClick={() => setLimit(limit + 2 * AT_A_TIME)}>Show more</Button>
+          <Button onClick={() => setLimit(limit + MORE_FRAMES)}>Show more</Button>
         </div>
       )}
     </Card>

@@ -1,31 +1,31 @@
 import { expect, test } from "vitest";
-import { kindOf, suggestedName, take } from "./intake";
+import { addFiles, guessKind, suggestedName } from "./importFiles";
 
 const dropped = (...paths: string[]) =>
-  take(
+  addFiles(
     { data: [], tables: {} },
     paths.map((path) => ({ path })),
   );
 
 test("a wall's folder is split into frames and tables", () => {
-  const intake = dropped(
+  const files = dropped(
     "wall/frames/Frame_1",
     "wall/frames/t0p0_layer1.csv",
     "wall/labels.csv",
     "wall/simulation.csv",
     "wall/.DS_Store",
   );
-  expect(intake.data.map(({ path }) => path)).toEqual(["wall/frames/Frame_1", "wall/frames/t0p0_layer1.csv"]);
-  expect(intake.tables).toEqual({
+  expect(files.data.map(({ path }) => path)).toEqual(["wall/frames/Frame_1", "wall/frames/t0p0_layer1.csv"]);
+  expect(files.tables).toEqual({
     labels: { path: "wall/labels.csv" },
     simulation: { path: "wall/simulation.csv" },
   });
-  expect([kindOf(intake), suggestedName(intake)]).toEqual(["porosity", "wall"]);
+  expect([guessKind(files), suggestedName(files)]).toEqual(["porosity", "wall"]);
 });
 
 test("a parameter workbook is not taken for labels", () => {
-  const intake = dropped("job.tar.gz", "Parameters.xlsx");
-  expect([kindOf(intake), suggestedName(intake), Object.keys(intake.tables)]).toEqual([
+  const files = dropped("job.tar.gz", "Parameters.xlsx");
+  expect([guessKind(files), suggestedName(files), Object.keys(files.tables)]).toEqual([
     "emission",
     "job",
     ["parameters"],
@@ -33,6 +33,6 @@ test("a parameter workbook is not taken for labels", () => {
 });
 
 test("a lone archive could be either kind, and counts once when dropped twice", () => {
-  const intake = take(dropped("frames.zip"), [{ path: "frames.zip" }]);
-  expect([kindOf(intake), intake.data.length]).toEqual([undefined, 1]);
+  const files = addFiles(dropped("frames.zip"), [{ path: "frames.zip" }]);
+  expect([guessKind(files), files.data.length]).toEqual([undefined, 1]);
 });
