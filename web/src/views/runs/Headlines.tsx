@@ -61,11 +61,13 @@ function EmissionHeadlines({ run }: { run: Run }) {
   );
 }
 
-/** The rules that need no model, as the metrics name them. */
+/** The rules that need no model, as the metrics name them. Older runs lack `high_layer`. */
 const POROSITY_BASELINES = [
   "always_good",
   // A lower layer is more porous.
   "low_layer",
+  // A higher layer is more porous.
+  "high_layer",
   "low_deviation",
 ];
 
