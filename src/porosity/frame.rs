@@ -1,14 +1,19 @@
-//! One picture of the melt pool.
+//! A frame: one picture of the melt pool, with pixels in °C if its temperature scale is known.
 
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::MeltPool;
+use super::pixels::{byte_level, max_value, valid_range, valid_values};
 use crate::error::{Code, Result, require};
 use crate::formats::grid::Grid;
 use crate::formats::jet;
 use crate::formats::picture::{Picture, encode_png};
 use crate::simd::vectorised;
+
+const ABSOLUTE_ZERO_C: f32 = -273.15;
+/// The highest temperature that a scale may have.
+const MAX_SCALE_C: f32 = 1e6;
 
 /// The temperatures of a picture's lowest and highest level.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -19,32 +24,47 @@ pub struct TemperatureScale {
 }
 
 impl TemperatureScale {
+    /// Returns the scale if both of its ends are temperatures, in rising order.
     pub fn check(self) -> Result<Self> {
         require(
-            -273.15 <= self.min_c && self.min_c < self.max_c && self.max_c <= 1e6,
+            ABSOLUTE_ZERO_C <= self.min_c && self.min_c < self.max_c && self.max_c <= MAX_SCALE_C,
             "max_c",
             "must lie above min_c, and both must be temperatures",
         )?;
         Ok(self)
     }
+
+    /// Converts levels from 0 to 1 into °C, in place. Invalid pixels become 0.
+    #[inline(always)]
+    fn convert_to_celsius(self, levels: &mut [f32]) {
+        let Self { min_c, max_c } = self;
+        for level in levels {
+            *level = if *level > 0.0 {
+                min_c + *level * (max_c - min_c)
+            } else {
+                0.0
+            };
+        }
+    }
 }
 
-/// Where a picture's scale may be given. The most particular one holds.
+/// The places where a picture's temperature scale can be set.
 #[derive(Clone, Copy)]
 pub struct ScaleSources {
-    /// The one that came with the picture.
+    /// The scale that came with the picture.
     pub own: Option<TemperatureScale>,
     pub dataset: Option<TemperatureScale>,
     pub process: Option<TemperatureScale>,
 }
 
 impl ScaleSources {
+    /// Returns the most specific scale that is set.
     pub fn resolve(self) -> Option<TemperatureScale> {
         self.own.or(self.dataset).or(self.process)
     }
 }
 
-/// In both units, a pixel of 0 or less is invalid.
+/// One picture of the melt pool. Whatever the unit, a pixel of 0 or less is invalid.
 #[derive(Clone, Debug)]
 pub struct Frame {
     pub grid: Grid,
@@ -53,19 +73,20 @@ pub struct Frame {
 }
 
 impl Frame {
-    /// Reads a frame as the sensor saved it. `scale` applies to pictures alone.
+    /// Reads a frame as the sensor saved it: a text grid or a picture.
+    ///
+    /// `scale` applies only to pictures of levels. Text grids are taken as °C, and so are pictures
+    /// of floating-point values if any value is above 1.
     pub fn decode(bytes: &[u8], scale: Option<TemperatureScale>) -> Result<Self> {
         let mut grid = match Picture::decode(bytes)? {
             None => return Ok(Self::celsius(Grid::parse(bytes)?)),
-            Some(Picture::Values(grid)) if highest(&grid.values) > 1.0 => {
+            Some(Picture::Values(grid)) if max_value(&grid.values) > 1.0 => {
                 return Ok(Self::celsius(grid));
             }
             Some(Picture::Values(grid) | Picture::Levels(grid)) => grid,
         };
-        if let Some(TemperatureScale { min_c, max_c }) = scale {
-            vectorised!(_simd => for level in &mut grid.values {
-                *level = if *level > 0.0 { min_c + *level * (max_c - min_c) } else { 0.0 };
-            });
+        if let Some(scale) = scale {
+            vectorised!(_simd => scale.convert_to_celsius(&mut grid.values));
         }
         Ok(Self {
             grid,
@@ -73,6 +94,7 @@ impl Frame {
         })
     }
 
+    /// Wraps a grid of temperatures in °C.
     pub fn celsius(grid: Grid) -> Self {
         Self {
             grid,
@@ -80,57 +102,50 @@ impl Frame {
         }
     }
 
+    /// Returns the pixels in °C, or an error if the frame has no temperature scale.
     pub fn temperatures(&self) -> Result<&Grid> {
-        let advice = "this picture has no temperature scale: give min_c and max_c in the request, or set the temperature_scale of its dataset or process";
-        self.is_celsius
-            .then_some(&self.grid)
-            .ok_or_else(|| Code::ScaleRequired.because(advice))
+        if !self.is_celsius {
+            return Err(Code::ScaleRequired.because(
+                "this picture has no temperature scale: give min_c and max_c in the request, or \
+                 set the temperature_scale of its dataset or process",
+            ));
+        }
+        Ok(&self.grid)
     }
 
+    /// Measures the region above the melting isotherm, if the frame has temperatures.
     pub fn melt_pool(&self, isotherm_c: f32) -> Option<MeltPool> {
-        self.is_celsius
-            .then(|| MeltPool::of(&self.grid, isotherm_c))
+        if !self.is_celsius {
+            return None;
+        }
+        Some(MeltPool::measure(&self.grid, isotherm_c))
     }
 
-    /// The lowest and the highest valid pixel.
+    /// Returns the lowest and the highest valid pixel.
     pub fn range(&self) -> (f32, f32) {
-        let high = highest(&self.grid.values);
-        (self.valid().fold(high, f32::min), high)
+        valid_range(&self.grid.values)
     }
 
-    /// The standard deviation of the valid pixels.
-    pub fn deviation(&self) -> f64 {
-        let (count, sum, squares) = self
-            .valid()
-            .map(f64::from)
-            .fold((0.0, 0.0, 0.0), |(n, sum, squares), x| {
-                (n + 1.0, sum + x, squares + x * x)
-            });
-        (squares / count - (sum / count).powi(2)).max(0.0).sqrt()
+    /// Returns the population standard deviation of the valid pixels.
+    pub fn standard_deviation(&self) -> f64 {
+        let mut count = 0.0;
+        let mut sum = 0.0;
+        let mut sum_of_squares = 0.0;
+        for value in valid_values(&self.grid.values).map(f64::from) {
+            count += 1.0;
+            sum += value;
+            sum_of_squares += value * value;
+        }
+
+        let mean: f64 = sum / count;
+        let variance = sum_of_squares / count - mean.powi(2);
+        variance.max(0.0).sqrt()
     }
 
-    /// A jet-coloured PNG from `low` to `high`.
+    /// Renders the frame as a PNG, with the jet colour map stretched from `low` to `high`.
     pub fn picture(&self, (low, high): (f32, f32)) -> Result<Vec<u8>> {
-        let colour =
-            |value: &f32| jet::colour(((value - low) / (high - low) * 255.0).round() as u8);
-        encode_png(
-            self.grid.width,
-            &self.grid.values.iter().map(colour).collect::<Vec<_>>(),
-        )
+        let colour = |&value: &f32| jet::colour(byte_level(value, low, high));
+        let colours: Vec<_> = self.grid.values.iter().map(colour).collect();
+        encode_png(self.grid.width, &colours)
     }
-
-    fn valid(&self) -> impl Iterator<Item = f32> {
-        self.grid
-            .values
-            .iter()
-            .copied()
-            .filter(|&value| value > 0.0)
-    }
-}
-
-/// The highest value, but at least 0.
-pub(super) fn highest(values: &[f32]) -> f32 {
-    // Positive floats order as their bits do, and a maximum of integers vectorises.
-    let bits = vectorised!(_simd => values.iter().fold(0, |high, value| value.to_bits().cast_signed().max(high)));
-    f32::from_bits(bits.cast_unsigned())
 }

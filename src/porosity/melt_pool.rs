@@ -1,124 +1,203 @@
-//! The molten region of a frame.
+//! Finding the molten region of a frame, and measuring its size and shape.
 
 use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::frame::highest;
+use super::pixels::max_value;
 use crate::formats::grid::Grid;
 
-/// The largest 8-connected region above the melting isotherm, as the ellipse of equal moments.
+/// The axis of a filled ellipse is this many times the standard deviation along it.
+const AXIS_PER_DEVIATION: f32 = 4.0;
+
+/// The largest 8-connected region above the melting isotherm. Its length, width and eccentricity
+/// are those of the ellipse with the same second moments.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct MeltPool {
     /// The hottest pixel of the whole frame.
     pub peak_c: f32,
-    /// 0 if nothing is molten, and then so are the other measures.
+    /// If nothing is molten, this and the measures of the ellipse are 0.
     pub area_px: u32,
     pub length_px: f32,
     pub width_px: f32,
     pub eccentricity: f32,
 }
 
-/// Neighbouring molten pixels of one row.
-pub(super) struct Run {
-    pub y: usize,
-    pub x: Range<usize>,
-}
-
 impl MeltPool {
-    pub fn of(grid: &Grid, isotherm_c: f32) -> Self {
-        let runs = largest_region(grid, isotherm_c);
-        let pixels = || {
-            runs.iter()
-                .flat_map(|run| run.x.clone().map(|x| (x as f64, run.y as f64)))
+    /// Measures the pool in a grid of temperatures.
+    pub fn measure(grid: &Grid, isotherm_c: f32) -> Self {
+        let region = largest_region(grid, isotherm_c);
+        let area: usize = region.iter().map(|span| span.columns.len()).sum();
+        let (major, minor) = pixel_covariance(&region, area).principal_variances();
+        let eccentricity = if major > 0.0 {
+            (1.0 - minor / major).sqrt()
+        } else {
+            0.0
         };
-        let area: usize = runs.iter().map(|run| run.x.len()).sum();
-        let count = area.max(1) as f64;
-        let centre = pixels().fold((0.0, 0.0), |sum, (x, y)| {
-            (sum.0 + x / count, sum.1 + y / count)
-        });
-        let offsets = pixels().map(|(x, y)| (x - centre.0, y - centre.1));
-        let moments = offsets.fold([0.0; 3], |[xx, yy, xy], (x, y)| {
-            [xx + x * x, yy + y * y, xy + x * y]
-        });
-        let (major, minor) = principal_variances(moments.map(|moment| (moment / count) as f32));
         Self {
-            peak_c: highest(&grid.values),
+            peak_c: max_value(&grid.values),
             area_px: area as u32,
-            length_px: 4.0 * major.sqrt(),
-            width_px: 4.0 * minor.sqrt(),
-            eccentricity: if major > 0.0 {
-                (1.0 - minor / major).sqrt()
-            } else {
-                0.0
-            },
+            length_px: AXIS_PER_DEVIATION * major.sqrt(),
+            width_px: AXIS_PER_DEVIATION * minor.sqrt(),
+            eccentricity,
         }
     }
 
-    /// Length over width, where the pool has a width.
-    pub fn ratio(&self) -> Option<f64> {
-        (self.width_px > 0.0).then(|| f64::from(self.length_px / self.width_px))
-    }
-}
-
-/// The eigenvalues of a covariance given as xx, yy and xy; the larger first.
-pub(super) fn principal_variances([xx, yy, xy]: [f32; 3]) -> (f32, f32) {
-    let (mean, half_difference) = ((xx + yy) / 2.0, ((xx - yy) / 2.0).hypot(xy));
-    (mean + half_difference, (mean - half_difference).max(0.0))
-}
-
-pub(super) fn largest_region(grid: &Grid, isotherm_c: f32) -> Vec<Run> {
-    let (mut runs, mut parents) = (Vec::<Run>::new(), Vec::new());
-    // The first run that a later one could still touch.
-    let mut above = 0;
-    for (y, row) in grid
-        .rows()
-        .enumerate()
-        .filter(|(_, row)| highest(row) > isotherm_c)
-    {
-        let mut end = 0;
-        while let Some(gap) = row[end..].iter().position(|&value| value > isotherm_c) {
-            let start = end + gap;
-            end = start
-                + row[start..]
-                    .iter()
-                    .take_while(|&&value| value > isotherm_c)
-                    .count();
-            let this = runs.len();
-            parents.push(this);
-            above += runs[above..]
-                .iter()
-                .take_while(|run| run.y + 1 < y || (run.y < y && run.x.end < start))
-                .count();
-            for touching in
-                (above..this).take_while(|&other| runs[other].y < y && runs[other].x.start <= end)
-            {
-                let root = root(&mut parents, touching);
-                parents[root] = this;
-            }
-            runs.push(Run { y, x: start..end });
+    /// Returns the length divided by the width, unless the width is 0.
+    pub fn aspect_ratio(&self) -> Option<f64> {
+        if self.width_px > 0.0 {
+            Some(f64::from(self.length_px / self.width_px))
+        } else {
+            None
         }
     }
-    let roots: Vec<usize> = (0..runs.len()).map(|run| root(&mut parents, run)).collect();
-    let mut areas = vec![0; runs.len()];
-    runs.iter()
-        .zip(&roots)
-        .for_each(|(run, &root)| areas[root] += run.x.len());
-    let largest = (0..runs.len()).rev().max_by_key(|&root| areas[root]);
-    runs.into_iter()
-        .zip(roots)
-        .filter(|&(_, root)| Some(root) == largest)
-        .map(|(run, _)| run)
+}
+
+/// The covariance matrix of points in the plane.
+pub(super) struct Covariance {
+    pub xx: f32,
+    pub yy: f32,
+    pub xy: f32,
+}
+
+impl Covariance {
+    /// Returns the variances along the major and the minor axis.
+    ///
+    /// These are the matrix's eigenvalues: (xx + yy) / 2 ± √(((xx − yy) / 2)² + xy²).
+    pub fn principal_variances(&self) -> (f32, f32) {
+        let mean = (self.xx + self.yy) / 2.0;
+        let half_difference = ((self.xx - self.yy) / 2.0).hypot(self.xy);
+        (mean + half_difference, (mean - half_difference).max(0.0))
+    }
+}
+
+/// Returns the covariance of the coordinates of the region's `area` pixels.
+fn pixel_covariance(region: &[Span], area: usize) -> Covariance {
+    let count = area.max(1) as f64;
+
+    let mut centre_x = 0.0;
+    let mut centre_y = 0.0;
+    for span in region {
+        for x in span.columns.clone() {
+            centre_x += x as f64 / count;
+            centre_y += span.row as f64 / count;
+        }
+    }
+
+    let mut xx = 0.0;
+    let mut yy = 0.0;
+    let mut xy = 0.0;
+    for span in region {
+        let dy = span.row as f64 - centre_y;
+        for x in span.columns.clone() {
+            let dx = x as f64 - centre_x;
+            xx += dx * dx;
+            yy += dy * dy;
+            xy += dx * dy;
+        }
+    }
+    Covariance {
+        xx: (xx / count) as f32,
+        yy: (yy / count) as f32,
+        xy: (xy / count) as f32,
+    }
+}
+
+/// Consecutive molten pixels of one row.
+pub(super) struct Span {
+    pub row: usize,
+    pub columns: Range<usize>,
+}
+
+impl Span {
+    /// Whether this span lies too far up or left to touch `later`, or any span after that.
+    fn is_behind(&self, later: &Span) -> bool {
+        self.row + 1 < later.row || (self.row < later.row && self.columns.end < later.columns.start)
+    }
+
+    /// Whether this span, which is not behind `later`, touches it from above or diagonally.
+    fn touches(&self, later: &Span) -> bool {
+        self.row < later.row && self.columns.start <= later.columns.end
+    }
+}
+
+/// Returns the spans of the largest 8-connected region above the isotherm, in reading order.
+pub(super) fn largest_region(grid: &Grid, isotherm_c: f32) -> Vec<Span> {
+    let (spans, regions) = label_regions(grid, isotherm_c);
+
+    let mut areas = vec![0; spans.len()];
+    for (span, &region) in spans.iter().zip(&regions) {
+        areas[region] += span.columns.len();
+    }
+    // `max_by_key` keeps the last of equals, so in reverse the first region wins a tie.
+    let largest = (0..spans.len()).rev().max_by_key(|&region| areas[region]);
+
+    spans
+        .into_iter()
+        .zip(regions)
+        .filter(|&(_, region)| Some(region) == largest)
+        .map(|(span, _)| span)
         .collect()
 }
 
-fn root(parents: &mut [usize], mut run: usize) -> usize {
-    while parents[run] != run {
-        parents[run] = parents[parents[run]];
-        run = parents[run];
+/// Returns all molten spans in reading order, and the number of each one's region.
+///
+/// This is run-based connected-component labelling. Each span is merged with the spans that it
+/// touches in the row above, in a union-find forest. A region is numbered by its root span.
+fn label_regions(grid: &Grid, isotherm_c: f32) -> (Vec<Span>, Vec<usize>) {
+    let mut spans: Vec<Span> = Vec::new();
+    let mut parents = Vec::new();
+    // The first span that a later one could still touch.
+    let mut first_candidate = 0;
+
+    for (row, pixels) in grid.rows().enumerate() {
+        // The vectorised maximum is a fast way to skip a row with nothing molten.
+        if max_value(pixels) <= isotherm_c {
+            continue;
+        }
+        let mut next_column = 0;
+        while let Some(columns) = next_molten_columns(pixels, next_column, isotherm_c) {
+            next_column = columns.end;
+            let span = Span { row, columns };
+            let index = spans.len();
+            parents.push(index);
+
+            while first_candidate < index && spans[first_candidate].is_behind(&span) {
+                first_candidate += 1;
+            }
+            for above in (first_candidate..index).take_while(|&above| spans[above].touches(&span)) {
+                let root = find_root(&mut parents, above);
+                parents[root] = index;
+            }
+            spans.push(span);
+        }
     }
-    run
+
+    let regions = (0..spans.len())
+        .map(|span| find_root(&mut parents, span))
+        .collect();
+    (spans, regions)
+}
+
+/// Finds the first consecutive pixels above the isotherm, starting at the column `from`.
+fn next_molten_columns(pixels: &[f32], from: usize, isotherm_c: f32) -> Option<Range<usize>> {
+    let is_molten = |pixel: &f32| *pixel > isotherm_c;
+    let start = from + pixels[from..].iter().position(is_molten)?;
+    let length = pixels[start..]
+        .iter()
+        .take_while(|pixel| is_molten(pixel))
+        .count();
+    Some(start..start + length)
+}
+
+/// The "find" of union-find, with path halving.
+fn find_root(parents: &mut [usize], mut span: usize) -> usize {
+    while parents[span] != span {
+        parents[span] = parents[parents[span]];
+        span = parents[span];
+    }
+    span
 }
 
 #[cfg(test)]
@@ -129,41 +208,47 @@ mod tests {
 
     #[test]
     fn an_ellipse_gives_its_axes() {
-        let inside =
-            |x: usize, y: usize| ((x as f32 - 50.0) / 40.0).hypot((y as f32 - 30.0) / 20.0) < 1.0;
-        let pool = MeltPool::of(
-            &Grid::from_fn(100, 60, |x, y| if inside(x, y) { 1700.0 } else { 1200.0 }),
-            1636.0,
-        );
-        assert!(
-            (pool.length_px - 80.0).abs() < 0.5 && (pool.width_px - 40.0).abs() < 0.5,
-            "{pool:?}"
-        );
+        let grid = Grid::from_fn(100, 60, |x, y| {
+            let radius = ((x as f32 - 50.0) / 40.0).hypot((y as f32 - 30.0) / 20.0);
+            if radius < 1.0 { 1700.0 } else { 1200.0 }
+        });
+        let pool = MeltPool::measure(&grid, 1636.0);
+
+        assert!((pool.length_px - 80.0).abs() < 0.5, "{pool:?}");
+        assert!((pool.width_px - 40.0).abs() < 0.5, "{pool:?}");
         assert!((pool.eccentricity - 0.75_f32.sqrt()).abs() < 0.005);
     }
 
-    fn flood(cells: &mut [bool], x: usize, y: usize) -> u32 {
-        if x >= 12 || y >= 12 || !std::mem::take(&mut cells[y * 12 + x]) {
+    const SIDE: usize = 12;
+
+    /// Clears the region that holds the pixel at `x`, `y`, and returns its area.
+    fn flood_fill(molten: &mut [bool], x: usize, y: usize) -> u32 {
+        if x >= SIDE || y >= SIDE || !molten[y * SIDE + x] {
             return 0;
         }
-        1 + (0..9)
-            .map(|i| {
-                flood(
-                    cells,
-                    (x + i % 3).wrapping_sub(1),
-                    (y + i / 3).wrapping_sub(1),
-                )
-            })
-            .sum::<u32>()
+        molten[y * SIDE + x] = false;
+
+        let mut area = 1;
+        for next_y in [y.wrapping_sub(1), y, y + 1] {
+            for next_x in [x.wrapping_sub(1), x, x + 1] {
+                area += flood_fill(molten, next_x, next_y);
+            }
+        }
+        area
     }
 
     proptest! {
         #![proptest_config(crate::testing::seeded(300))]
 
         #[test]
-        fn the_area_is_that_of_a_flood_fill(mut cells in prop::collection::vec(prop::bool::weighted(0.35), 144)) {
-            let pool = MeltPool::of(&Grid::from_fn(12, 12, |x, y| f32::from(cells[y * 12 + x])), 0.5);
-            prop_assert_eq!(Some(pool.area_px), (0..144).map(|i| flood(&mut cells, i % 12, i / 12)).max());
+        fn the_area_is_that_of_a_flood_fill(
+            mut molten in prop::collection::vec(prop::bool::weighted(0.35), SIDE * SIDE),
+        ) {
+            let grid = Grid::from_fn(SIDE, SIDE, |x, y| f32::from(molten[y * SIDE + x]));
+            let pool = MeltPool::measure(&grid, 0.5);
+
+            let areas = (0..SIDE * SIDE).map(|i| flood_fill(&mut molten, i % SIDE, i / SIDE));
+            prop_assert_eq!(Some(pool.area_px), areas.max());
         }
     }
 }

@@ -1,6 +1,7 @@
-//! Porosity from melt-pool frames: measuring them, judging them, and learning to.
+//! Detecting porosity in melt-pool frames: measuring a frame, judging it, and training the model.
 //!
-//! Training and serving share one path from a [`Frame`] to a network's inputs, in [`input`].
+//! Training and serving turn a [`Frame`] into a network's inputs with the same code, in [`input`].
+//! A model's score becomes a verdict through its [`PorosityRecipe`].
 
 pub mod explanation;
 mod frame;
@@ -8,6 +9,8 @@ pub mod input;
 pub mod labels;
 mod measures;
 mod melt_pool;
+mod pixels;
+mod reason;
 mod recipe;
 pub mod simulation;
 pub mod train;
@@ -19,10 +22,10 @@ use utoipa::ToSchema;
 
 pub use self::frame::{Frame, ScaleSources, TemperatureScale};
 pub use self::melt_pool::MeltPool;
+pub use self::reason::{Cause, Reason};
 pub use self::recipe::{Judgement, PorosityRecipe, VerdictLabel};
-pub use self::validity::{Cause, Reason};
 
-/// What computed tomography found at a frame's place.
+/// What computed tomography (CT) found at the place where a frame was taken.
 #[derive(
     Clone,
     Copy,
@@ -38,6 +41,7 @@ pub use self::validity::{Cause, Reason};
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum Label {
+    /// No pore.
     Good,
     /// A pore.
     Bad,
@@ -47,7 +51,7 @@ pub enum Label {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Position {
     pub layer: Option<i32>,
-    /// Since the build began.
+    /// The time since the build began.
     pub time_s: Option<f64>,
     pub x_mm: Option<f64>,
     pub y_mm: Option<f64>,
@@ -55,7 +59,7 @@ pub struct Position {
 }
 
 impl Position {
-    /// This position, with its gaps filled from `other`.
+    /// Returns this position, with each missing field taken from `other`.
     pub fn or(self, other: Self) -> Self {
         Self {
             layer: self.layer.or(other.layer),

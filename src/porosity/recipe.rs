@@ -1,29 +1,32 @@
-//! From a model's score to a verdict.
+//! From a model's score to a verdict, by the recipe that is stored with the model.
 
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::explanation::Normal;
+use super::explanation::NormalProfile;
 use super::input::{Input, JET_SIDE, Prepared, Preprocessing};
 use super::validity::InputRange;
-use super::window::SIDE;
+use super::window::SIDE_CELLS;
 use super::{Cause, Reason, TemperatureScale};
 use crate::error::{Result, require, within};
 use crate::learn::metrics::ProbabilityCalibration;
 
-/// The porosity part of a model's card.
+/// All that is needed, beside the network, to judge a frame. It is stored in the model's card.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct PorosityRecipe {
     pub preprocessing: Preprocessing,
     /// The scale of the pictures that the model was trained on, if they all had the same.
     pub temperature_scale: Option<TemperatureScale>,
-    /// Absent if the training frames had no temperatures.
+    /// What the training frames looked like. It is absent if they had no temperatures.
     pub range: Option<InputRange>,
-    pub normal: Normal,
+    /// What the good training frames looked like, for explanations.
+    pub normal: NormalProfile,
     pub calibration: ProbabilityCalibration,
+    /// A frame is bad if its probability of a pore is at least this.
     pub threshold: f64,
 }
 
+/// A model's answer for one frame.
 #[derive(
     Clone,
     Copy,
@@ -46,85 +49,105 @@ pub enum VerdictLabel {
     Undecidable,
 }
 
+/// A verdict, with the probability and the reason behind it.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Judgement {
     pub outcome: VerdictLabel,
-    /// Of a pore. Absent for an invalid frame, where the model's score means nothing.
+    /// The probability of a pore. It is absent for an invalid frame, whose score means nothing.
     pub probability: Option<f64>,
+    /// Present exactly when the frame is undecidable.
     pub reason: Option<Reason>,
 }
 
+impl Judgement {
+    fn decided(outcome: VerdictLabel, probability: f64) -> Self {
+        Self {
+            outcome,
+            probability: Some(probability),
+            reason: None,
+        }
+    }
+
+    fn undecidable(reason: Reason, probability: Option<f64>) -> Self {
+        Self {
+            outcome: VerdictLabel::Undecidable,
+            probability,
+            reason: Some(reason),
+        }
+    }
+}
+
 impl PorosityRecipe {
-    /// For a recipe that Meltwatch may not have written.
+    /// Validates a recipe that Meltwatch may not have written, such as one in an uploaded model.
     pub fn check(&self) -> Result<()> {
-        let Preprocessing {
-            input,
-            side,
-            isotherm_c,
-            ..
-        } = self.preprocessing;
+        let preprocessing = &self.preprocessing;
+        let is_full_size_jet = preprocessing.input == Input::Jet && preprocessing.side == JET_SIDE;
         require(
-            side == SIDE || (input, side) == (Input::Jet, JET_SIDE),
+            preprocessing.side == SIDE_CELLS || is_full_size_jet,
             "side",
             "must be 32, or 224 for a jet picture",
         )?;
         require(
-            self.normal.typical.len() == self.preprocessing.image().channels * SIDE * SIDE,
+            self.normal.mean_thumbnail.len() == preprocessing.thumbnail_len(),
             "normal",
             "does not fit the input",
         )?;
-        within("isotherm_c", isotherm_c, 100.0..=5000.0).and(within(
-            "threshold",
-            self.threshold,
-            0.0..=1.0,
-        ))?;
-        self.temperature_scale
-            .map(TemperatureScale::check)
-            .transpose()
-            .map(drop)
+        within("isotherm_c", preprocessing.isotherm_c, 100.0..=5000.0)?;
+        within("threshold", self.threshold, 0.0..=1.0)?;
+        if let Some(scale) = self.temperature_scale {
+            scale.check()?;
+        }
+        Ok(())
     }
 
-    /// Otherwise the model learned from pictures' bare levels.
+    /// Whether the model learned from temperatures, and not from the raw levels of pictures.
     pub fn reads_temperatures(&self) -> bool {
         self.preprocessing.input == Input::Window
             || self.range.is_some()
             || self.temperature_scale.is_some()
     }
 
-    /// The scale with which the model reads a picture that was `given` one, or none. It sees each picture as it
-    /// saw those that it learned from.
+    /// Returns the scale with which to decode a picture for this model.
+    ///
+    /// The model must see a picture as it saw its training pictures. So a model that learned from
+    /// raw levels ignores the `given` scale, and the others fall back on their training scale.
     pub fn scale(&self, given: Option<TemperatureScale>) -> Option<TemperatureScale> {
-        given
-            .or(self.temperature_scale)
-            .filter(|_| self.reads_temperatures())
+        if !self.reads_temperatures() {
+            return None;
+        }
+        given.or(self.temperature_scale)
     }
 
+    /// Returns the reason, if any, why the model's score for this frame cannot be trusted.
     pub fn doubt(&self, prepared: &Prepared) -> Option<Reason> {
-        match (&self.range, &prepared.view) {
-            (Some(range), Some(view)) => range.doubt(view, self.preprocessing.isotherm_c),
+        match (&self.range, &prepared.measured) {
+            (Some(range), Some(measured)) => range.check(measured, self.preprocessing.isotherm_c),
             _ => prepared.fault(),
         }
     }
 
+    /// Turns a score into a verdict. `doubt` is the reason to distrust the score, if there is one.
+    ///
+    /// An invalid frame is always undecidable. A novel frame can be bad, but never good.
     pub fn judge(&self, score: f32, doubt: Option<Reason>) -> Judgement {
-        let probability = self.calibration.probability(f64::from(score));
-        let (outcome, probability, reason) = match doubt {
+        let novelty = match doubt {
             Some(reason) if reason.cause != Cause::Novel => {
-                (VerdictLabel::Undecidable, None, Some(reason))
+                return Judgement::undecidable(reason, None);
             }
-            _ if probability.is_nan() => (
-                VerdictLabel::Undecidable,
-                None,
-                Cause::Novel.because("the model gives no score for this frame"),
-            ),
-            _ if probability >= self.threshold => (VerdictLabel::Bad, Some(probability), None),
-            Some(reason) => (VerdictLabel::Undecidable, Some(probability), Some(reason)),
-            None => (VerdictLabel::Good, Some(probability), None),
+            novelty => novelty,
         };
-        Judgement {
-            outcome,
-            probability,
-            reason,
+
+        let probability = self.calibration.probability(f64::from(score));
+        if probability.is_nan() {
+            let reason = Cause::Novel.because("the model gives no score for this frame");
+            return Judgement::undecidable(reason, None);
+        }
+        if probability >= self.threshold {
+            return Judgement::decided(VerdictLabel::Bad, probability);
+        }
+        match novelty {
+            Some(reason) => Judgement::undecidable(reason, Some(probability)),
+            None => Judgement::decided(VerdictLabel::Good, probability),
         }
     }
 }

@@ -1,4 +1,4 @@
-//! Giving each frame its row of the label table.
+//! Joining the rows of a label table to the frames that they name.
 
 use std::collections::HashMap;
 
@@ -6,14 +6,14 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::LabelRow;
-use super::names::{frame_number, position_in_name, stem};
+use super::index::FrameIndex;
 use crate::error::{Result, within};
 use crate::formats::warnings::ImportWarnings;
 use crate::formats::{excerpt, unreadable};
 use crate::limits;
 use crate::porosity::{Label, Position};
 
-/// What is known of a frame beside its pixels.
+/// What is known about a frame apart from its pixels.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 #[schema(as = Described)]
 pub struct FrameAnnotation {
@@ -24,169 +24,109 @@ pub struct FrameAnnotation {
 }
 
 impl FrameAnnotation {
-    /// This description, with its gaps filled from `older`. A label comes with its pore size.
+    /// Returns this annotation, with what is missing taken from `older`. The label and the pore
+    /// size always come from the same one of the two.
     pub fn or(self, older: Self) -> Self {
+        let labelled = if self.label.is_some() { self } else { older };
         Self {
+            label: labelled.label,
+            pore_size_mm: labelled.pore_size_mm,
             position: self.position.or(older.position),
-            ..if self.label.is_some() { self } else { older }
         }
     }
 
-    /// With another label. A frame that stays porous keeps its pore's size unless one is given.
+    /// Returns this annotation with another label. A frame that is then porous keeps its pore
+    /// size, unless a new one is given.
     pub fn relabelled(self, label: Option<Label>, pore_size_mm: Option<f64>) -> Result<Self> {
-        within(
-            "pore_size_mm",
-            pore_size_mm.unwrap_or(0.0),
-            0.0..=limits::PORE_MM,
-        )?;
-        let kept_size = self.pore_size_mm.filter(|_| label == Some(Label::Bad));
+        if let Some(size) = pore_size_mm {
+            within("pore_size_mm", size, 0.0..=limits::PORE_MM)?;
+        }
+        let pore_size_mm = match label {
+            Some(Label::Bad) => pore_size_mm.or(self.pore_size_mm),
+            Some(Label::Good) | None => pore_size_mm,
+        };
         Ok(Self {
             label,
-            pore_size_mm: pore_size_mm.or(kept_size),
+            pore_size_mm,
             ..self
         })
     }
 }
 
+/// The result of joining a label table to frames.
 #[derive(Debug, Default)]
 pub struct Joined {
-    /// For each frame, its row's values, if it has a row.
+    /// For each frame, the values of the first row that names it.
     pub frames: Vec<Option<FrameAnnotation>>,
+    /// Rows that name none of the frames.
     pub labels_without_frame: ImportWarnings,
+    /// Rows that repeat an earlier row's frame and label.
     pub duplicates: ImportWarnings,
+    /// Rows that give a frame a second, different label, or give a good frame a pore.
     pub contradictions: ImportWarnings,
 }
 
+/// Joins `rows` to the frames with these file `names`. Fails if a row could mean several frames.
 pub fn join(names: &[&str], rows: &[LabelRow]) -> Result<Joined> {
-    let index = Index::of(names);
+    let index = FrameIndex::new(names);
     let mut joined = Joined {
         frames: vec![None; names.len()],
         ..Joined::default()
     };
     let mut first_rows: HashMap<usize, &LabelRow> = HashMap::new();
+
     for row in rows {
-        let frame = match index.find(row) {
+        match *index.candidates(row) {
             [] => {
-                joined
-                    .labels_without_frame
-                    .warn(format!("line {}: {}", row.line, row.frame));
-                continue;
+                let warning = format!("line {}: {}", row.line, row.frame);
+                joined.labels_without_frame.warn(warning);
             }
-            &[frame] => frame,
-            &[a, b, ..] => {
+            [frame] => {
+                let first_row = *first_rows.entry(frame).or_insert(row);
+                joined.add_row(frame, names[frame], row, first_row);
+            }
+            [first, second, ..] => {
                 let detail = format!(
                     "{} fits both {} and {}; name the file in full",
                     excerpt(&row.frame),
-                    names[a],
-                    names[b]
+                    names[first],
+                    names[second]
                 );
                 return Err(unreadable(detail).at_line(row.line));
             }
-        };
-        let (name, first) = (names[frame], *first_rows.entry(frame).or_insert(row));
-        let described = joined.frames[frame].get_or_insert(FrameAnnotation {
-            label: row.label,
-            pore_size_mm: row.pore_size_mm,
-            position: row.position,
-        });
-        if first.label != row.label {
-            described.label = None;
-            joined.contradictions.warn(format!(
-                "{name} has different labels on lines {} and {}; neither is used",
-                first.line, row.line
-            ));
-        } else if first.line != row.line {
-            joined.duplicates.warn(format!(
-                "{name} is listed on lines {} and {}",
-                first.line, row.line
-            ));
-        } else if let (Some(Label::Good), Some(size)) =
-            (row.label, row.pore_size_mm.filter(|&size| size > 0.0))
-        {
-            joined.contradictions.warn(format!(
-                "{name} is labelled good but has a pore of {size:.2} mm on line {}; the label is kept",
-                row.line
-            ));
         }
     }
     Ok(joined)
 }
 
-#[derive(PartialEq, Eq, Hash)]
-enum Key {
-    Path(String),
-    Stem(String),
-    Number(u64),
-}
+impl Joined {
+    /// Applies `row` to a frame. `first_row` is the first row that names the frame, and may be
+    /// `row` itself.
+    fn add_row(&mut self, frame: usize, name: &str, row: &LabelRow, first_row: &LabelRow) {
+        let annotation = self.frames[frame].get_or_insert(FrameAnnotation {
+            label: row.label,
+            pore_size_mm: row.pore_size_mm,
+            position: row.position,
+        });
 
-struct Index {
-    by_key: HashMap<Key, Vec<usize>>,
-    /// Frames whose names tell their time, in order of it.
-    times: Vec<f64>,
-    timed: Vec<usize>,
-}
-
-impl Index {
-    fn of(names: &[&str]) -> Self {
-        let mut by_key: HashMap<Key, Vec<usize>> = HashMap::new();
-        for (frame, name) in names.iter().enumerate() {
-            for key in [Key::Path(name.to_lowercase()), Key::Stem(stem(name))]
-                .into_iter()
-                .chain(frame_number(name).map(Key::Number))
-            {
-                by_key.entry(key).or_default().push(frame);
-            }
+        let line = row.line;
+        let first_line = first_row.line;
+        if row.label != first_row.label {
+            annotation.label = None;
+            self.contradictions.warn(format!(
+                "{name} has different labels on lines {first_line} and {line}; neither is used"
+            ));
+        } else if line != first_line {
+            self.duplicates
+                .warn(format!("{name} is listed on lines {first_line} and {line}"));
+        } else if row.label == Some(Label::Good)
+            && let Some(size) = row.pore_size_mm
+            && size > 0.0
+        {
+            self.contradictions.warn(format!(
+                "{name} is labelled good but has a pore of {size:.2} mm on line {line}; the label \
+                 is kept"
+            ));
         }
-        let mut timed: Vec<_> = names
-            .iter()
-            .enumerate()
-            .filter_map(|(frame, name)| Some((position_in_name(name).time_s?, frame)))
-            .collect();
-        timed.sort_by(|a, b| a.0.total_cmp(&b.0));
-        let (times, timed) = timed.into_iter().unzip();
-        Self {
-            by_key,
-            times,
-            timed,
-        }
-    }
-
-    /// The frames that `row` could mean, by the most exact key that any has.
-    fn find(&self, row: &LabelRow) -> &[usize] {
-        let path = row.frame.to_lowercase().replace('\\', "/");
-        // Spreadsheets turn 538 into 538.0.
-        let whole = row
-            .frame
-            .split_once(['.', ','])
-            .filter(|(_, decimals)| decimals.bytes().all(|digit| digit == b'0'));
-        let number = whole
-            .map_or(row.frame.as_str(), |(whole, _)| whole)
-            .parse()
-            .ok();
-        let paths = path
-            .match_indices('/')
-            .map(|(at, _)| Key::Path(path[at + 1..].into()));
-        let mut keys = [Key::Path(path.clone())]
-            .into_iter()
-            .chain(paths)
-            .chain([Key::Stem(stem(&path))])
-            .chain(number.map(Key::Number));
-        match keys.find_map(|key| self.by_key.get(&key)) {
-            Some(frames) => frames,
-            None => number
-                .and(row.position.time_s)
-                .map_or(&[], |time| self.at(time)),
-        }
-    }
-
-    /// The frame nearest to `time`, within the tenth of a second to which names are rounded.
-    fn at(&self, time: f64) -> &[usize] {
-        let after = self.times.partition_point(|&other| other < time);
-        let gap = |&i: &usize| (self.times[i] - time).abs();
-        let nearest = (after.saturating_sub(1)..self.times.len().min(after + 1))
-            .min_by(|a, b| gap(a).total_cmp(&gap(b)));
-        nearest
-            .filter(|i| gap(i) <= 0.051)
-            .map_or(&[], |i| &self.timed[i..=i])
     }
 }

@@ -1,9 +1,8 @@
-//! Label tables, and joining them to frames.
+//! Reading tables of CT labels, and joining their rows to frames.
 
+mod index;
 mod join;
 mod names;
-
-use std::sync::LazyLock;
 
 pub use self::join::{FrameAnnotation, Joined, join};
 pub use self::names::position_in_name;
@@ -55,132 +54,133 @@ const TIME: Column = Column {
     stems: &["time", "t"],
     units: units::SECONDS,
 };
-const AXES: [Column; 3] = [
-    Column {
-        name: "x_mm",
-        stems: &["x"],
-        units: units::MM,
-    },
-    Column {
-        name: "y_mm",
-        stems: &["y"],
-        units: units::MM,
-    },
-    Column {
-        name: "z_mm",
-        stems: &["z"],
-        units: units::MM,
-    },
+const X: Column = Column {
+    name: "x_mm",
+    stems: &["x"],
+    units: units::MM,
+};
+const Y: Column = Column {
+    name: "y_mm",
+    stems: &["y"],
+    units: units::MM,
+};
+const Z: Column = Column {
+    name: "z_mm",
+    stems: &["z"],
+    units: units::MM,
+};
+
+/// The words, in lower case, that label a frame as good. So does the number 0.
+const GOOD_WORDS: &[&str] = &[
+    "good",
+    "no",
+    "n",
+    "false",
+    "ok",
+    "pass",
+    "dense",
+    "non-porous",
+    "nonporous",
+];
+/// The words, in lower case, that label a frame as bad. So does the number 1.
+const BAD_WORDS: &[&str] = &[
+    "bad", "yes", "y", "true", "nok", "notok", "ng", "fail", "porous", "pore",
 ];
 
-static WORDS: LazyLock<[(Label, Vec<&str>); 2]> = LazyLock::new(|| {
-    [
-        (
-            Label::Good,
-            "good no n false ok pass dense non-porous nonporous",
-        ),
-        (Label::Bad, "bad yes y true nok notok ng fail porous pore"),
-    ]
-    .map(|(label, words)| (label, words.split(' ').collect()))
-});
+/// The contents of a label table.
+#[derive(Debug)]
+pub struct LabelTable {
+    pub rows: Vec<LabelRow>,
+    /// Whether the table marks its data as simulated.
+    pub simulated: bool,
+}
 
+/// One row of a label table.
 #[derive(Clone, Debug, PartialEq)]
 pub struct LabelRow {
+    /// The row's line in the file.
     pub line: u64,
-    /// A file's name, with or without folder and extension, or the number that ends it.
+    /// The frame's file name, with or without folder and extension, or the number that ends it.
     pub frame: String,
     pub label: Option<Label>,
     pub pore_size_mm: Option<f64>,
     pub position: Position,
 }
 
-/// The columns that say when and where.
+/// Where one table has the columns of a [`Position`].
 pub struct PositionColumns {
     layer: Option<Field>,
     time: Option<Field>,
-    axes: [Option<Field>; 3],
+    x: Option<Field>,
+    y: Option<Field>,
+    z: Option<Field>,
 }
 
 impl PositionColumns {
-    pub fn of(table: &Table) -> Result<Self> {
-        let [x, y, z] = AXES.each_ref().map(|axis| table.find(axis));
+    pub fn find(table: &Table) -> Result<Self> {
         Ok(Self {
             layer: table.find(&LAYER)?,
             time: table.find(&TIME)?,
-            axes: [x?, y?, z?],
+            x: table.find(&X)?,
+            y: table.find(&Y)?,
+            z: table.find(&Z)?,
         })
     }
 
     pub fn read(&self, row: Row<'_>) -> Result<Position> {
-        let [x, y, z] = self.axes.map(|axis| row.number(axis));
         Ok(Position {
             layer: row.integer(self.layer)?,
             time_s: row.number(self.time)?,
-            x_mm: x?,
-            y_mm: y?,
-            z_mm: z?,
+            x_mm: row.number(self.x)?,
+            y_mm: row.number(self.y)?,
+            z_mm: row.number(self.z)?,
         })
     }
 }
 
-#[derive(Debug)]
-pub struct LabelTable {
-    pub rows: Vec<LabelRow>,
-    pub simulated: bool,
-}
-
-pub fn read(bytes: &[u8]) -> Result<LabelTable> {
-    let table = Table::read(bytes, &[&FRAME, &LABEL])?;
-    let (frame, label, pore_size) = (
-        table.find(&FRAME)?,
-        table.find(&LABEL)?,
-        table.find(&PORE_SIZE)?,
-    );
-    let position = PositionColumns::of(&table)?;
-    let read = |row: Row<'_>| {
-        Ok(LabelRow {
-            line: row.line(),
-            frame: row
-                .text(frame)
-                .unwrap_or_default()
-                .replace(char::is_control, "\u{fffd}"),
-            label: label
-                .map(|field| read_label(row, field))
-                .transpose()?
-                .flatten(),
-            pore_size_mm: row.number(pore_size)?,
-            position: position.read(row)?,
-        })
-    };
-    Ok(LabelTable {
-        rows: table.rows().map(read).collect::<Result<_>>()?,
-        simulated: table.says_simulated()?,
-    })
-}
-
-/// Whether a file among the frames is a table about them.
+/// Whether a file that was uploaded among frames is a label table.
 pub fn is_table(file: &[u8]) -> bool {
     Table::is_in(file, &[&FRAME, &LABEL])
 }
 
-fn read_label(row: Row<'_>, field: Field) -> Result<Option<Label>> {
-    let Some(cell) = row.text(Some(field)).map(str::to_lowercase) else {
+/// Reads a label table. It must have a column of frames and a column of labels.
+pub fn read(bytes: &[u8]) -> Result<LabelTable> {
+    let table = Table::read(bytes, &[&FRAME, &LABEL])?;
+    let frame_column = table.find(&FRAME)?;
+    let label_column = table.find(&LABEL)?;
+    let pore_size_column = table.find(&PORE_SIZE)?;
+    let position_columns = PositionColumns::find(&table)?;
+
+    let mut rows = Vec::new();
+    for row in table.rows() {
+        let frame = row.text(frame_column).unwrap_or_default();
+        rows.push(LabelRow {
+            line: row.line(),
+            frame: frame.replace(char::is_control, "\u{fffd}"),
+            label: read_label(row, label_column)?,
+            pore_size_mm: row.number(pore_size_column)?,
+            position: position_columns.read(row)?,
+        });
+    }
+    Ok(LabelTable {
+        rows,
+        simulated: table.says_simulated()?,
+    })
+}
+
+/// Reads a label that is given as a number or as a word. An empty cell is no label.
+fn read_label(row: Row<'_>, column: Option<Field>) -> Result<Option<Label>> {
+    let (Some(field), Some(text)) = (column, row.text(column)) else {
         return Ok(None);
     };
-    let by_number = match row.number(Some(field)) {
-        Ok(Some(0.0)) => Some(Label::Good),
-        Ok(Some(1.0)) => Some(Label::Bad),
-        _ => None,
-    };
-    let label = by_number.or_else(|| {
-        WORDS
-            .iter()
-            .find(|(_, words)| words.contains(&cell.as_str()))
-            .map(|word| word.0)
-    });
-    label
-        .map(Some)
-        .ok_or_else(|| row.fault(field, "is not a label; use 0 or 1, good or bad, no or yes"))
+    let word = text.to_lowercase();
+    match row.number(column) {
+        Ok(Some(0.0)) => Ok(Some(Label::Good)),
+        Ok(Some(1.0)) => Ok(Some(Label::Bad)),
+        _ if GOOD_WORDS.contains(&word.as_str()) => Ok(Some(Label::Good)),
+        _ if BAD_WORDS.contains(&word.as_str()) => Ok(Some(Label::Bad)),
+        _ => Err(row.fault(field, "is not a label; use 0 or 1, good or bad, no or yes")),
+    }
 }
 
 #[cfg(test)]

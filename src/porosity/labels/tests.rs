@@ -1,19 +1,20 @@
 use super::*;
 
-fn labels(names: &[&str], table: &str) -> (Vec<Option<Label>>, Joined) {
-    let joined = join(names, &read(table.as_bytes()).unwrap().rows).unwrap();
-    (
-        joined
-            .frames
-            .iter()
-            .map(|frame| frame.and_then(|frame| frame.label))
-            .collect(),
-        joined,
-    )
+fn join_table(names: &[&str], table: &str) -> Result<Joined> {
+    let table = read(table.as_bytes()).unwrap();
+    join(names, &table.rows)
+}
+
+fn labels(joined: &Joined) -> Vec<Option<Label>> {
+    joined
+        .frames
+        .iter()
+        .map(|frame| frame.and_then(|frame| frame.label))
+        .collect()
 }
 
 #[test]
-fn names_tell_time_and_place() {
+fn names_give_time_and_place() {
     let position = |time, y, z, layer| Position {
         layer: Some(layer),
         time_s: Some(time),
@@ -41,12 +42,11 @@ fn rows_find_their_frames_by_name_number_or_time() {
         "t12p3_x0_y1_z0_layer2.csv",
         "Frame_9",
     ];
-    let (found, joined) = labels(
-        &names,
-        "Frame;Label;Time (s)\n7,0;yes;\nshot;Good;\n55;1;12,31\n2;0;",
-    );
+    let table = "Frame;Label;Time (s)\n7,0;yes;\nshot;Good;\n55;1;12,31\n2;0;";
+    let joined = join_table(&names, table).unwrap();
+
     assert_eq!(
-        found,
+        labels(&joined),
         [Some(Label::Bad), Some(Label::Good), Some(Label::Bad), None]
     );
     assert_eq!(joined.labels_without_frame.examples, ["line 5: 2"]);
@@ -60,31 +60,30 @@ fn the_last_digits_of_an_id_are_no_frame_number() {
         "shot_d41d8cd98f00b204e9800998ecf842e8.png",
         "Frame_9",
     ];
-    let (found, joined) = labels(&names, "frame,label\n7,1\n8,1\n9,0");
-    assert_eq!(found, [None, None, None, Some(Label::Good)]);
+    let joined = join_table(&names, "frame,label\n7,1\n8,1\n9,0").unwrap();
+
+    assert_eq!(labels(&joined), [None, None, None, Some(Label::Good)]);
     assert_eq!(joined.labels_without_frame.count, 2);
 }
 
 #[test]
 fn repeats_and_contradictions_are_reported() {
-    let (found, joined) = labels(
-        &["f_1", "f_2", "f_3"],
-        "frame,label,pore_size_mm\n1,0,0.3\n2,1,\n2,0,\n2,1,\n3,1,\n3,1,",
-    );
-    assert_eq!(found, [Some(Label::Good), None, Some(Label::Bad)]);
-    assert_eq!(
-        (joined.contradictions.count, joined.duplicates.count),
-        (2, 2)
-    );
+    let table = "frame,label,pore_size_mm\n1,0,0.3\n2,1,\n2,0,\n2,1,\n3,1,\n3,1,";
+    let joined = join_table(&["f_1", "f_2", "f_3"], table).unwrap();
+
+    assert_eq!(labels(&joined), [Some(Label::Good), None, Some(Label::Bad)]);
+    assert_eq!(joined.contradictions.count, 2);
+    assert_eq!(joined.duplicates.count, 2);
 }
 
 #[test]
-fn doubts_are_errors() {
-    let error = join(
-        &["a/f_1", "b/f_1"],
-        &read(b"frame,label\n1,0").unwrap().rows,
-    )
-    .unwrap_err();
+fn a_row_that_fits_two_frames_is_an_error() {
+    let error = join_table(&["a/f_1", "b/f_1"], "frame,label\n1,0").unwrap_err();
     assert!(error.detail.contains("fits both"), "{error}");
-    assert_eq!(read(b"frame,label\n1,2").unwrap_err().place.line, Some(2));
+}
+
+#[test]
+fn an_unknown_label_is_an_error() {
+    let error = read(b"frame,label\n1,2").unwrap_err();
+    assert_eq!(error.place.line, Some(2));
 }

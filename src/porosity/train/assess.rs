@@ -1,17 +1,19 @@
-//! Scoring a finished model on labelled frames, and completing the recipe of one that was trained elsewhere.
+//! Assessing a finished model on labelled frames. A model that was trained elsewhere gets its
+//! recipe from its first assessment.
 
 use serde::Deserialize;
 
 use super::PorosityTask;
-use super::report::HeldOutPredictions;
+use super::report::{HeldOutPredictions, Prediction};
 use crate::error::Result;
 use crate::formats::report::Report;
-use crate::learn::{Metrics, random};
+use crate::learn::Metrics;
 use crate::porosity::PorosityRecipe;
 use crate::porosity::input::{Input, JET_SIDE, Preprocessing};
-use crate::porosity::window::SIDE;
+use crate::porosity::window::SIDE_CELLS;
 
-/// What a model from elsewhere says of itself. Its one output is any score that rises with porosity.
+/// The inputs that a model trained elsewhere declares. Its one output can be any score that rises
+/// with porosity.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct PorosityDeclaration {
@@ -22,11 +24,11 @@ pub struct PorosityDeclaration {
 }
 
 impl PorosityDeclaration {
+    /// Returns the preprocessing that gives the declared inputs.
     pub fn preprocessing(&self, isotherm_c: f32) -> Preprocessing {
-        let side = if self.input == Input::Jet {
-            JET_SIDE
-        } else {
-            SIDE
+        let side = match self.input {
+            Input::Window => SIDE_CELLS,
+            Input::Jet => JET_SIDE,
         };
         Preprocessing {
             input: self.input,
@@ -39,42 +41,39 @@ impl PorosityDeclaration {
 }
 
 impl PorosityTask<'_> {
-    /// `scores` are the model's, one for each sample. Without a `recipe`, this also makes one.
+    /// Computes a model's metrics and report from its `scores`, one for each sample.
+    ///
+    /// If the model has no `recipe` yet, this also fits one and returns it.
     pub fn assess(
         &self,
         scores: &[f32],
         recipe: Option<&PorosityRecipe>,
     ) -> Result<(Option<PorosityRecipe>, Metrics, Report)> {
-        let (made, test, note) = match recipe {
-            Some(recipe) => (
-                None,
-                self.predictions(recipe, &Vec::from_iter(0..scores.len()), scores),
-                "Frames that the model learned from, if any, are counted too.",
-            ),
-            None => {
-                let partition = self
-                    .config
-                    .split
-                    .apply(self.samples, &mut random(self.config.seed, &[0]))?;
-                let held_out = Vec::from_iter(
-                    partition
-                        .folds
-                        .iter()
-                        .map(|fold| Vec::from_iter(fold.held_out.iter().map(|&i| scores[i]))),
-                );
-                let (recipe, test) = self.cross_fit(&partition, &held_out);
-                (
-                    Some(recipe),
-                    test,
-                    "Each frame was judged by a calibration and a threshold from the other layers. Frames that the model itself learned from, if any, are counted too.",
-                )
-            }
-        };
-        let (metrics, report) = HeldOutPredictions {
+        if let Some(recipe) = recipe {
+            let all_samples: Vec<usize> = (0..scores.len()).collect();
+            let predictions = self.predict(recipe, &all_samples, scores);
+            let note = "Frames that the model learned from, if any, are counted too.";
+            let (metrics, report) = self.summarise(predictions, note);
+            return Ok((None, metrics, report));
+        }
+
+        let folds = self.partition()?.folds;
+        let held_out_scores: Vec<Vec<f32>> = folds
+            .iter()
+            .map(|fold| fold.held_out.iter().map(|&sample| scores[sample]).collect())
+            .collect();
+        let (recipe, predictions) = self.cross_fit(&folds, &held_out_scores);
+        let note = "Each frame was judged by a calibration and a threshold from the other layers. \
+                    Frames that the model itself learned from, if any, are counted too.";
+        let (metrics, report) = self.summarise(predictions, note);
+        Ok((Some(recipe), metrics, report))
+    }
+
+    fn summarise(&self, test: Vec<Prediction>, note: &str) -> (Metrics, Report) {
+        let predictions = HeldOutPredictions {
             test,
             ..HeldOutPredictions::default()
-        }
-        .assessment(self.samples, note);
-        Ok((made, metrics, report))
+        };
+        predictions.assessment(self.samples, note)
     }
 }

@@ -1,15 +1,19 @@
-//! The settings of a porosity run, and their two presets.
+//! The settings of a porosity run, and their two presets: `default` and `paper`.
 
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+use super::networks::NetworkKind;
 use super::physics::{Coupling, Mask, Method, Physics, Population, Ratio};
 use super::split::{Split, SplitKind};
 use crate::error::{Result, require, within};
 use crate::learn::config::Config;
-use crate::learn::{Optimiser, Plan, Schedule};
+use crate::learn::{Architecture, Optimiser, Plan, Schedule};
 use crate::porosity::input::{Input, JET_SIDE, Preprocessing};
-use crate::porosity::window::SIDE;
+use crate::porosity::window::SIDE_CELLS;
+
+/// The isotherm changes no input's shape, so this one serves where only shapes matter.
+const ANY_ISOTHERM_C: f32 = 1.0;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
@@ -17,12 +21,13 @@ pub struct PorosityConfig {
     pub preset: String,
     pub seed: u64,
     pub input: Input,
-    /// Adds layer, x and y to the inputs. What they teach does not carry over to another part.
+    /// Adds layer, x and y to the inputs. What the model learns from them does not transfer to
+    /// another part.
     pub with_position: bool,
     pub network: NetworkKind,
-    /// VGG16's first weights: `imagenet`, or the hash of an uploaded safetensors file.
+    /// VGG16's pretrained weights: `imagenet`, or the hash of an uploaded safetensors file.
     pub weights: Option<String>,
-    /// How many leading layers with weights keep them.
+    /// How many of the network's layers with weights are not trained, counted from the input.
     pub frozen_layers: usize,
     pub blend: Blend,
     pub split: Split,
@@ -30,19 +35,12 @@ pub struct PorosityConfig {
     pub fit: Plan,
     pub physics: Physics,
     pub decision: Decision,
-    /// How many false alarms one missed pore is worth.
+    /// The cost of one missed pore, counted in false alarms.
     pub missed_pore_cost: f64,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum NetworkKind {
-    Compact,
-    Vgg16,
-}
-
-/// The score is the sum of these three learners' scores, each times its weight. The last two read
-/// the measures alone.
+/// The weight of each of three learners in the model's score. The support-vector machine and the
+/// trees see the measures, but not the image.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Blend {
@@ -51,22 +49,25 @@ pub struct Blend {
     pub trees: f64,
 }
 
+/// How training makes up for the rarity of pores.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Balance {
-    /// Porous frames are drawn again until they are a fifth of each epoch.
+    /// Oversampling: porous frames are repeated until they are about a fifth of each epoch.
     Sampling,
-    /// The paper's: flipped and brightened copies until the classes are equal, and then 15% of
-    /// all for validation.
+    /// The paper's augmentation: flipped and brightened copies of porous frames are added until the
+    /// classes are equal. Then 15% of all are set aside for validation.
     Copies,
 }
 
+/// How a score becomes a verdict.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 #[schema(as = PorosityDecision)]
 pub enum Decision {
-    /// A calibrated probability, and the threshold of least cost.
+    /// Calibrate the probability, and take the threshold at which the errors cost least.
     LeastCost,
+    /// Take the likelier class, without calibration.
     LargerProbability,
 }
 
@@ -120,6 +121,7 @@ impl Default for PorosityConfig {
 }
 
 impl PorosityConfig {
+    /// The paper's method, with its flaws.
     fn paper() -> Self {
         let default = Self::default();
         Self {
@@ -159,11 +161,12 @@ impl PorosityConfig {
         }
     }
 
+    /// Returns the preprocessing for a material that melts at `isotherm_c`.
     pub fn preprocessing(&self, isotherm_c: f32) -> Preprocessing {
-        let side = if (self.input, self.network) == (Input::Jet, NetworkKind::Vgg16) {
+        let side = if self.is_vgg16_on_jet() {
             JET_SIDE
         } else {
-            SIDE
+            SIDE_CELLS
         };
         Preprocessing {
             input: self.input,
@@ -173,13 +176,45 @@ impl PorosityConfig {
             without_measures: false,
         }
     }
+
+    pub(super) fn architecture(&self) -> Architecture {
+        self.network
+            .architecture(&self.preprocessing(ANY_ISOTHERM_C))
+    }
+
+    /// Only this combination sees pictures at the paper's full size.
+    fn is_vgg16_on_jet(&self) -> bool {
+        self.network == NetworkKind::Vgg16 && self.input == Input::Jet
+    }
+}
+
+impl Blend {
+    fn check(&self, input: Input) -> Result<()> {
+        within("blend.network", self.network, 0.0..=100.0)?;
+        within("blend.svm", self.svm, 0.0..=100.0)?;
+        within("blend.trees", self.trees, 0.0..=100.0)?;
+
+        let weight_on_measures = self.svm + self.trees;
+        require(
+            self.network + weight_on_measures > 0.0,
+            "blend",
+            "needs a weight above 0",
+        )?;
+        require(
+            input == Input::Window || weight_on_measures == 0.0,
+            "blend",
+            "jet pictures have no measures: set blend.svm and blend.trees to 0",
+        )
+    }
 }
 
 impl Config for PorosityConfig {
     fn preset(name: &str) -> Option<Self> {
-        [Self::default(), Self::paper()]
-            .into_iter()
-            .find(|preset| preset.preset == name)
+        match name {
+            "default" => Some(Self::default()),
+            "paper" => Some(Self::paper()),
+            _ => None,
+        }
     }
 
     fn check(&self) -> Result<()> {
@@ -187,32 +222,16 @@ impl Config for PorosityConfig {
         self.split.check()?;
         self.physics.check()?;
         within("missed_pore_cost", self.missed_pore_cost, 0.001..=10_000.0)?;
-        within("blend.network", self.blend.network, 0.0..=100.0)?;
-        within("blend.svm", self.blend.svm, 0.0..=100.0)?;
-        within("blend.trees", self.blend.trees, 0.0..=100.0)?;
-        let on_measures = self.blend.svm + self.blend.trees;
-        require(
-            self.blend.network + on_measures > 0.0,
-            "blend",
-            "needs a weight above 0",
-        )?;
-        require(
-            self.input == Input::Window || on_measures == 0.0,
-            "blend",
-            "jet pictures have no measures: set blend.svm and blend.trees to 0",
-        )?;
+        self.blend.check(self.input)?;
         within(
             "frozen_layers",
             self.frozen_layers,
-            0..=if self.network == NetworkKind::Vgg16 {
-                15
-            } else {
-                4
-            },
+            0..=self.network.freezable_layers(),
         )?;
+
+        let fits_pretrained_weights = self.is_vgg16_on_jet() && !self.with_position;
         require(
-            self.weights.is_none()
-                || (self.preprocessing(1.0).side == JET_SIDE && !self.with_position),
+            self.weights.is_none() || fits_pretrained_weights,
             "weights",
             "fit only the network vgg16 with the input jet and no position",
         )?;
@@ -221,13 +240,15 @@ impl Config for PorosityConfig {
             "split.folds",
             "a least-cost threshold needs at least 2",
         )?;
-        super::networks::architecture(self.network, &self.preprocessing(1.0))
+        self.architecture()
             .check_memory(self.fit.batch_size, self.split.folds)?;
-        let stops_on_test = self.fit.patience > 0
+
+        // Early stopping watches the held-out fold, which under cross-validation is the test set.
+        let stops_early_on_test = self.fit.patience > 0
             && self.balance == Balance::Sampling
             && self.split.kind == SplitKind::CrossValidation;
         require(
-            !stops_on_test,
+            !stops_early_on_test,
             "fit.patience",
             "would choose the epoch on the test fold; set it to 0, or use another split.kind",
         )

@@ -1,214 +1,230 @@
-//! One fold's model: a network, and up to two learners on the measures, blended into one score.
+//! One member of the ensemble, which is one fold's model.
+//!
+//! A member has up to three learners: a network, a support-vector machine and a forest. The last
+//! two see only the side input. The member's score is a weighted sum of theirs.
 
-use super::config::Blend;
-use super::objective::FoldObjective;
-use super::physics::{Mask, Method};
+use rand::Rng;
+
+use super::objective::{FoldObjective, MAX_Z_SCORE};
 use super::split::Fold;
-use super::{PorosityTask, networks};
+use super::{MEASURE_LEARNERS_STREAM, NETWORK_STREAM, PorosityTask};
 use crate::error::Result;
+use crate::learn::metrics::ConfusionMatrix;
 use crate::learn::onnx::{Attribute, Graph, Value};
 use crate::learn::{Engine, Forest, Learner, Network, Svm, random};
 
-/// Standardised measures are held within this, so that one wild measure cannot decide a verdict.
-pub const MEASURE_LIMIT: f32 = 8.0;
+/// The output layer's initial weights are scaled by this. Small first logits keep the first steps
+/// from undoing what the other layers start with.
+const INITIAL_HEAD_SCALE: f32 = 0.1;
 
-pub struct Member<'a> {
-    task: &'a PorosityTask<'a>,
-    pub learner: Learner<FoldObjective<'a>>,
-    svm: Option<Svm>,
-    forest: Option<Forest>,
-}
+type FoldLearner<'a> = Learner<FoldObjective<'a>>;
 
-/// The untrained network of fold number `index`.
-pub fn learner<'a>(
+/// Builds the network of one fold, ready to be fitted.
+pub fn untrained_network<'a>(
     task: &PorosityTask<'a>,
-    index: usize,
+    fold_index: usize,
     fold: &Fold,
-) -> Result<Learner<FoldObjective<'a>>> {
-    let (config, physics) = (task.config, task.config.physics);
-    let mut random = random(config.seed, &[1, index as u64]);
-    let mut network = Network::new(
-        networks::architecture(config.network, &task.preprocessing),
-        &mut random,
-    );
-    if let Some(weights) = task.first_weights {
-        network.weights[..weights.len()].copy_from_slice(weights);
+) -> Result<FoldLearner<'a>> {
+    let config = task.config;
+    let mut random = random(config.seed, &[NETWORK_STREAM, fold_index as u64]);
+
+    let architecture = config.network.architecture(&task.preprocessing);
+    let mut network = Network::new(architecture, &mut random);
+    if let Some(pretrained) = task.first_weights {
+        network.weights[..pretrained.len()].copy_from_slice(pretrained);
     }
-    // Small first logits keep the first steps from undoing what the other layers start with.
-    network
-        .head_mut()
-        .iter_mut()
-        .for_each(|weight| *weight *= 0.1);
+    for weight in network.head_mut() {
+        *weight *= INITIAL_HEAD_SCALE;
+    }
 
     let residuals: Vec<_> = task
         .samples
         .iter()
-        .map(|sample| physics.residuals(sample.melt_pool, sample.simulated_pool))
+        .map(|sample| {
+            config
+                .physics
+                .residuals(sample.melt_pool, sample.simulated_pool)
+        })
         .collect();
-    let objective = FoldObjective::new(
-        task,
-        fold,
-        physics.terms(&residuals, &fold.training)?,
-        &mut random,
-    );
+    let physics_terms = config.physics.terms(&residuals, &fold.training)?;
+    let objective = FoldObjective::new(task, fold, physics_terms, &mut random);
+
     let mut engine = Engine::new(network, config.fit.optimiser, config.frozen_layers);
     engine.move_to(task.processor);
-    let mut learner = Learner::new(engine, objective, rand::Rng::next_u64(&mut random));
-    if physics.loss > 0 && physics.method != Method::All && physics.mask == Mask::Fixed {
-        let all: Vec<usize> = (0..learner.objective.examples.len()).collect();
-        learner.objective.first_calls = Some(
-            logits(task, &mut learner, &all)?
-                .into_iter()
-                .map(|logit| logit > 0.0)
-                .collect(),
-        );
+    let mut learner = Learner::new(engine, objective, random.next_u64());
+
+    if config.physics.needs_initial_predictions() {
+        let all_examples: Vec<usize> = (0..learner.objective.example_count()).collect();
+        let logits = pore_logits(task, &mut learner, &all_examples)?;
+        let predictions = logits.into_iter().map(|logit| logit > 0.0).collect();
+        learner.objective.initial_predictions = Some(predictions);
     }
     Ok(learner)
 }
 
-fn logits(
+/// Returns the network's log-odds of a pore for each example.
+fn pore_logits(
     task: &PorosityTask<'_>,
-    learner: &mut Learner<FoldObjective<'_>>,
+    learner: &mut FoldLearner<'_>,
     examples: &[usize],
 ) -> Result<Vec<f32>> {
     let outputs = learner.predict(examples, &|| task.supervisor.keep_going())?;
-    Ok(outputs
-        .as_chunks()
-        .0
+    let (output_pairs, _) = outputs.as_chunks();
+    Ok(output_pairs
         .iter()
         .map(|[good, porous]| porous - good)
         .collect())
 }
 
+/// The fitted learners of one fold. One whose weight in the blend is 0 is absent or never run.
+pub struct Member<'a> {
+    task: &'a PorosityTask<'a>,
+    pub learner: FoldLearner<'a>,
+    svm: Option<Svm>,
+    forest: Option<Forest>,
+}
+
+/// A learner's output in the graph, with the weight of each of its columns in the member's score.
+struct WeightedOutput {
+    value: Value,
+    weights: Vec<f32>,
+}
+
 impl<'a> Member<'a> {
-    /// Joins a fitted network with the learners on the measures.
-    pub fn new(
+    /// Completes a member by fitting the forest and the support-vector machine. The network in
+    /// `learner` is already fitted.
+    pub fn fit(
         task: &'a PorosityTask<'a>,
-        index: usize,
+        fold_index: usize,
         fold: &Fold,
-        learner: Learner<FoldObjective<'a>>,
+        learner: FoldLearner<'a>,
     ) -> Result<Self> {
+        let mut random = random(
+            task.config.seed,
+            &[MEASURE_LEARNERS_STREAM, fold_index as u64],
+        );
+        let samples = || fold.training.iter().map(|&sample| &task.samples[sample]);
+        let rows: Vec<&[f32]> = samples()
+            .map(|sample| sample.prepared.side_input.as_slice())
+            .collect();
+        let porous: Vec<bool> = samples().map(|sample| sample.porous).collect();
+
         let mut member = Self {
             task,
             learner,
             svm: None,
             forest: None,
         };
-        let mut random = random(task.config.seed, &[2, index as u64]);
-        let (rows, porous): (Vec<&[f32]>, Vec<bool>) = fold
-            .training
-            .iter()
-            .map(|&i| (&task.samples[i].prepared.side[..], task.samples[i].porous))
-            .unzip();
-        member.forest =
-            (task.config.blend.trees > 0.0).then(|| Forest::fit(&rows, &porous, &mut random));
+        if task.config.blend.trees > 0.0 {
+            member.forest = Some(Forest::fit(&rows, &porous, &mut random));
+        }
         if task.config.blend.svm > 0.0 {
             let rows: Vec<Vec<f32>> = rows.iter().map(|row| member.standardised(row)).collect();
-            member.svm = Some(Svm::fit(&rows, &porous, &mut random, &|| {
-                task.supervisor.keep_going()
-            })?);
+            let keep_going = || task.supervisor.keep_going();
+            member.svm = Some(Svm::fit(&rows, &porous, &mut random, &keep_going)?);
         }
         Ok(member)
     }
 
+    /// Returns the member's score for each example. A higher score means that a pore is likelier.
     pub fn scores(&mut self, examples: &[usize]) -> Result<Vec<f32>> {
-        let [network, svm, trees] = self.weights();
-        let mut scores = if network > 0.0 {
-            logits(self.task, &mut self.learner, examples)?
+        let blend = self.task.config.blend;
+        let network_weight = blend.network as f32;
+        let mut scores = if network_weight > 0.0 {
+            pore_logits(self.task, &mut self.learner, examples)?
         } else {
             vec![0.0; examples.len()]
         };
+
         for (score, &example) in scores.iter_mut().zip(examples) {
-            let side = &self.task.samples[self.learner.objective.examples[example].sample]
-                .prepared
-                .side;
-            *score = network * *score
-                + self.svm.as_ref().map_or(0.0, |learner| {
-                    svm * learner.decide(&self.standardised(side))
-                })
-                + self
-                    .forest
-                    .as_ref()
-                    .map_or(0.0, |learner| trees * learner.decide(side));
+            let side_input = &self.learner.objective.sample(example).prepared.side_input;
+            let svm_part = match &self.svm {
+                Some(svm) => blend.svm as f32 * svm.decide(&self.standardised(side_input)),
+                None => 0.0,
+            };
+            let forest_part = match &self.forest {
+                Some(forest) => blend.trees as f32 * forest.decide(side_input),
+                None => 0.0,
+            };
+            *score = network_weight * *score + svm_part + forest_part;
         }
         Ok(scores)
     }
 
-    /// Appends this member's learners, and returns each one's output with the weights of its columns.
+    /// Counts the right and wrong answers on `examples`, where a positive score predicts a pore.
+    pub fn confusion_matrix(&mut self, examples: &[usize]) -> Result<ConfusionMatrix> {
+        let scores = self.scores(examples)?;
+        let predicted = scores.into_iter().map(|score| score > 0.0);
+        let actual = examples
+            .iter()
+            .map(|&example| self.learner.objective.sample(example).porous);
+        Ok(ConfusionMatrix::of(predicted.zip(actual)))
+    }
+
+    fn standardised(&self, side_input: &[f32]) -> Vec<f32> {
+        self.learner.objective.standardise(side_input).collect()
+    }
+
+    /// Appends this member's learners to the graph.
     fn export(
         &self,
         graph: &mut Graph,
         image: &Value,
-        measures: Option<&Value>,
-    ) -> Vec<(Value, Vec<f32>)> {
-        let [network, svm, trees] = self.weights();
-        let standardised = measures.map(|measures| {
-            graph.standardise(measures, &self.learner.objective.scaling, MEASURE_LIMIT)
-        });
-        let mut parts = Vec::new();
-        if network > 0.0 {
-            parts.push((
-                graph.network(&self.learner.engine.network, image, standardised.as_ref()),
-                vec![-network, network],
-            ));
+        side_input: Option<&Value>,
+    ) -> Vec<WeightedOutput> {
+        let blend = self.task.config.blend;
+        let scaling = &self.learner.objective.scaling;
+        let standardised = side_input.map(|input| graph.standardise(input, scaling, MAX_Z_SCORE));
+
+        let mut outputs = Vec::new();
+        let network_weight = blend.network as f32;
+        if network_weight > 0.0 {
+            outputs.push(WeightedOutput {
+                value: graph.network(&self.learner.engine.network, image, standardised.as_ref()),
+                // The network's score is its second logit minus its first.
+                weights: vec![-network_weight, network_weight],
+            });
         }
-        parts.extend(
-            self.svm
-                .as_ref()
-                .zip(standardised)
-                .map(|(learner, x)| (learner.export(graph, &x), vec![svm])),
-        );
-        parts.extend(
-            self.forest
-                .as_ref()
-                .zip(measures)
-                .map(|(learner, x)| (learner.export(graph, x), vec![trees])),
-        );
-        parts
-    }
-
-    fn weights(&self) -> [f32; 3] {
-        let Blend {
-            network,
-            svm,
-            trees,
-        } = self.task.config.blend;
-        [network, svm, trees].map(|weight| weight as f32)
-    }
-
-    fn standardised(&self, row: &[f32]) -> Vec<f32> {
-        self.learner
-            .objective
-            .scaling
-            .apply(row)
-            .map(|z| z.clamp(-MEASURE_LIMIT, MEASURE_LIMIT))
-            .collect()
+        if let (Some(svm), Some(standardised)) = (&self.svm, &standardised) {
+            outputs.push(WeightedOutput {
+                value: svm.export(graph, standardised),
+                weights: vec![blend.svm as f32],
+            });
+        }
+        if let (Some(forest), Some(side_input)) = (&self.forest, side_input) {
+            outputs.push(WeightedOutput {
+                value: forest.export(graph, side_input),
+                weights: vec![blend.trees as f32],
+            });
+        }
+        outputs
     }
 }
 
-/// The graph of the members' mean score, and that score.
-pub fn export(task: &PorosityTask<'_>, members: &[Member<'_>]) -> (Graph, Value) {
-    let (mut graph, shape, side) = (
-        Graph::default(),
-        task.preprocessing.image(),
-        task.preprocessing.side_inputs(),
-    );
+/// Builds the graph of the members' mean score. Returns it with the value that holds that score.
+///
+/// The outputs of all learners are concatenated, so that one linear layer both blends and averages.
+pub fn export_ensemble(task: &PorosityTask<'_>, members: &[Member<'_>]) -> (Graph, Value) {
+    let mut graph = Graph::default();
+    let shape = task.preprocessing.image();
     let image = graph.input("image", &[shape.channels, shape.height, shape.width]);
-    let measures = (side > 0).then(|| graph.input("measures", &[side]));
-    let (parts, weights): (Vec<Value>, Vec<Vec<f32>>) = members
+    let side_input = match task.preprocessing.side_input_len() {
+        0 => None,
+        len => Some(graph.input("measures", &[len])),
+    };
+
+    let mut outputs = Vec::new();
+    for member in members {
+        outputs.extend(member.export(&mut graph, &image, side_input.as_ref()));
+    }
+    let values: Vec<&Value> = outputs.iter().map(|output| &output.value).collect();
+    let weights: Vec<f32> = outputs
         .iter()
-        .flat_map(|member| member.export(&mut graph, &image, measures.as_ref()))
-        .unzip();
-    let joined = graph.node(
-        "Concat",
-        &Vec::from_iter(&parts),
-        [Attribute::int("axis", 1)],
-    );
-    let weights: Vec<f32> = weights
-        .into_iter()
-        .flatten()
+        .flat_map(|output| &output.weights)
         .map(|weight| weight / members.len() as f32)
         .collect();
-    let score = graph.affine(&joined, &weights, &[0.0]);
+
+    let concatenated = graph.node("Concat", &values, [Attribute::int("axis", 1)]);
+    let score = graph.affine(&concatenated, &weights, &[0.0]);
     (graph, score)
 }

@@ -1,81 +1,59 @@
-//! Training a porosity model: one member for each fold, cross-fitted decisions, and the export.
+//! Training a porosity model.
+//!
+//! The labelled frames are split into folds, and one *member* is trained without each fold. The
+//! members' scores on the frames that they never saw give the calibration and the threshold. The
+//! exported model is an ensemble: the mean of all members.
 
 mod assess;
+mod baseline;
 mod config;
+mod decision;
 mod member;
 mod networks;
 mod objective;
 mod physics;
 pub mod pretrained;
 mod report;
+mod sample;
 mod split;
+
+use std::time::Instant;
 
 use rayon::prelude::*;
 
 pub use self::assess::PorosityDeclaration;
-use self::config::{Balance, Decision};
-pub use self::config::{NetworkKind, PorosityConfig};
+pub use self::baseline::Baseline;
+use self::config::Balance;
+pub use self::config::PorosityConfig;
 use self::member::Member;
-use self::report::{HeldOutPredictions, Prediction};
-use self::split::{Partition, SplitKind};
-use super::explanation::Normal;
-use super::input::{Prepared, Preprocessing};
-use super::labels::FrameAnnotation;
-use super::validity::InputRange;
-use super::{Frame, Label, MeltPool, PorosityRecipe, SimulatedPool, TemperatureScale};
+pub use self::networks::NetworkKind;
+use self::report::{AugmentedCounts, HeldOutPredictions};
+pub use self::sample::Sample;
+use self::split::{Fold, Partition, SplitKind};
+use super::input::Preprocessing;
+use super::{PorosityRecipe, TemperatureScale};
 use crate::error::Result;
-use crate::learn::metrics::{ConfusionMatrix, ProbabilityCalibration, Scored, cheapest_threshold};
 use crate::learn::onnx::Export;
 use crate::learn::{
     Lineage, ModelCard, ModelKind, Processor, Supervisor, TrainedModel, fit, random,
 };
 
-/// A labelled frame, reduced to what training needs.
-pub struct Sample {
-    pub dataset: String,
-    pub name: String,
-    pub layer: Option<i32>,
-    pub porous: bool,
-    pub prepared: Prepared,
-    pub melt_pool: Option<MeltPool>,
-    pub simulated_pool: Option<SimulatedPool>,
-    deviation: f64,
-}
+/// Each use of randomness draws from its own stream of the run's seed, so none affects another.
+const SPLIT_STREAM: u64 = 0;
+const NETWORK_STREAM: u64 = 1;
+const MEASURE_LEARNERS_STREAM: u64 = 2;
 
-impl Sample {
-    pub fn new(
-        dataset: &str,
-        name: &str,
-        frame: &Frame,
-        described: &FrameAnnotation,
-        preprocessing: &Preprocessing,
-    ) -> Result<Self> {
-        Ok(Self {
-            dataset: dataset.into(),
-            name: name.into(),
-            layer: described.position.layer,
-            porous: described.label == Some(Label::Bad),
-            prepared: preprocessing
-                .prepare(frame, &described.position)
-                .map_err(|error| error.in_file(name))?,
-            melt_pool: frame.melt_pool(preprocessing.isotherm_c),
-            simulated_pool: None,
-            deviation: frame.deviation(),
-        })
-    }
+/// The exported file is checked against the trainer on at most this many frames.
+const MAX_EXPORT_EXAMPLES: usize = 16;
 
-    /// The layer of its own build.
-    fn group(&self) -> (&str, Option<i32>) {
-        (&self.dataset, self.layer)
-    }
-}
-
+/// Everything that training or assessing one porosity model needs.
 pub struct PorosityTask<'a> {
     pub config: &'a PorosityConfig,
     pub preprocessing: Preprocessing,
     pub samples: &'a [Sample],
+    /// The scale of the training pictures, if they all have the same.
     pub temperature_scale: Option<TemperatureScale>,
-    /// The leading weights of a pretrained network.
+    /// Pretrained weights for the network's leading layers.
     pub first_weights: Option<&'a [f32]>,
     pub processor: Processor,
     pub lineage: &'a Lineage,
@@ -83,202 +61,114 @@ pub struct PorosityTask<'a> {
 }
 
 impl PorosityTask<'_> {
+    /// Trains the members, evaluates them on held-out frames, and exports their mean.
     pub fn train(&self) -> Result<TrainedModel> {
-        let partition = self
-            .config
-            .split
-            .apply(self.samples, &mut random(self.config.seed, &[0]))?;
+        let partition = self.partition()?;
         let folds = || partition.folds.par_iter().enumerate();
+
         let mut learners: Vec<_> = folds()
-            .map(|(index, fold)| member::learner(self, index, fold))
+            .map(|(index, fold)| member::untrained_network(self, index, fold))
             .collect::<Result<_>>()?;
-        let started = std::time::Instant::now();
+        let started = Instant::now();
         if self.config.blend.network > 0.0 {
             fit(&mut learners, &self.config.fit, self.supervisor)?;
         }
         let fit_seconds = started.elapsed().as_secs_f64();
+
         self.supervisor.progress("scoring", 0, 1)?;
         let mut members: Vec<Member<'_>> = folds()
             .zip(learners)
-            .map(|((index, fold), learner)| Member::new(self, index, fold, learner))
+            .map(|((index, fold), learner)| Member::fit(self, index, fold, learner))
             .collect::<Result<_>>()?;
+        let (recipe, predictions) = self.evaluate(&partition, &mut members)?;
+        let export = self.export(members, &recipe)?;
 
-        let (recipe, evaluation) = self.evaluate(&partition, &mut members)?;
-        let probes: Vec<usize> = (0..self.samples.len())
-            .step_by(self.samples.len().div_ceil(16))
-            .collect();
-        // A GPU may multiply in reduced precision, which is no fault of the export.
-        members
-            .iter_mut()
-            .for_each(|member| member.learner.engine.move_to(Processor::Cpu));
-        let outputs = mean_scores(&mut members, &probes)?;
-        let (graph, score) = member::export(self, &members);
-        drop(members);
-        let export = Export {
-            onnx: graph.finish(
-                &score,
-                "score",
-                1,
-                &ModelCard::new(ModelKind::Porosity, self.lineage, &recipe),
-            )?,
-            examples: probes
-                .iter()
-                .flat_map(|&i| self.preprocessing.inputs(&self.samples[i].prepared))
-                .collect(),
-            outputs,
-        };
-        let mut trained = evaluation.into_trained(self, &partition, &recipe, export)?;
+        let mut trained = predictions.into_trained(self, &partition, &recipe, export)?;
         trained.metrics.insert("fit_time_s".into(), fit_seconds);
         Ok(trained)
     }
 
-    /// Judges every frame by models, a calibration, a threshold and an input range that never saw it.
+    fn partition(&self) -> Result<Partition> {
+        let mut random = random(self.config.seed, &[SPLIT_STREAM]);
+        self.config.split.apply(self.samples, &mut random)
+    }
+
+    /// Makes the model's recipe. Also judges every held-out frame, by networks, a calibration, a
+    /// threshold and an input range that never saw it.
     fn evaluate(
         &self,
         partition: &Partition,
         members: &mut [Member<'_>],
     ) -> Result<(PorosityRecipe, HeldOutPredictions)> {
-        let folds = &partition.folds;
-        let held_out: Vec<Vec<f32>> = members
+        let held_out_scores: Vec<Vec<f32>> = members
             .par_iter_mut()
-            .zip(folds)
-            .map(|(member, fold)| member.scores(&fold.held_out))
+            .zip(&partition.folds)
+            .map(|(member, Fold { held_out, .. })| member.scores(held_out))
             .collect::<Result<_>>()?;
-        let ((recipe, predictions), mut evaluation) = (
-            self.cross_fit(partition, &held_out),
-            HeldOutPredictions::default(),
-        );
-        match self.config.split.kind {
-            SplitKind::CrossValidation => evaluation.test = predictions,
-            _ => evaluation.validation = predictions,
-        }
-        evaluation.test.extend(self.predictions(
-            &recipe,
-            &partition.test,
-            &mean_scores(members, &partition.test)?,
-        ));
-        if let (Balance::Copies, [member]) = (self.config.balance, &mut *members) {
-            let objective = &member.learner.objective;
-            for (set, examples) in [
-                ("train", objective.training.clone()),
-                ("validation", objective.validation.clone()),
-            ] {
-                let called = member
-                    .scores(&examples)?
-                    .into_iter()
-                    .map(|score| score > 0.0);
-                let counts = ConfusionMatrix::of(
-                    called.zip(
-                        examples
-                            .iter()
-                            .map(|&example| member.learner.objective.is_porous(example)),
-                    ),
-                );
-                evaluation.with_copies.push((set, counts));
-            }
-        }
-        evaluation.terms = members[0].learner.objective.terms.clone();
-        Ok((recipe, evaluation))
-    }
+        let (recipe, out_of_fold) = self.cross_fit(&partition.folds, &held_out_scores);
 
-    /// The recipe from all folds' `held_out` scores, and each fold judged by a recipe from the others.
-    fn cross_fit(
-        &self,
-        Partition { folds, .. }: &Partition,
-        held_out: &[Vec<f32>],
-    ) -> (PorosityRecipe, Vec<Prediction>) {
-        let scored_outside = |skipped: Option<usize>| -> Vec<Scored> {
-            let others = folds
-                .iter()
-                .zip(held_out)
-                .enumerate()
-                .filter(|(index, _)| Some(*index) != skipped);
-            others
-                .flat_map(|(_, (fold, scores))| fold.held_out.iter().zip(scores))
-                .map(|(&i, &score)| (f64::from(score), self.samples[i].porous))
-                .collect()
-        };
-        let judged = folds
-            .iter()
-            .zip(held_out)
-            .enumerate()
-            .flat_map(|(index, (fold, scores))| {
-                self.predictions(
-                    &self.recipe(&fold.training, &scored_outside(Some(index))),
-                    &fold.held_out,
-                    scores,
-                )
+        let mut predictions = HeldOutPredictions::default();
+        if self.config.split.kind == SplitKind::CrossValidation {
+            predictions.test = out_of_fold;
+        } else {
+            predictions.validation = out_of_fold;
+        }
+        let test_scores = mean_scores(members, &partition.test)?;
+        predictions
+            .test
+            .extend(self.predict(&recipe, &partition.test, &test_scores));
+
+        if self.config.balance == Balance::Copies
+            && let [member] = members
+        {
+            let training = member.learner.objective.training.clone();
+            let validation = member.learner.objective.validation.clone();
+            predictions.augmented = Some(AugmentedCounts {
+                training: member.confusion_matrix(&training)?,
+                validation: member.confusion_matrix(&validation)?,
             });
-        (
-            self.recipe(
-                &[&folds[0].training[..], &folds[0].held_out].concat(),
-                &scored_outside(None),
-            ),
-            judged.collect(),
-        )
-    }
-
-    /// The decision that fits `scored`, and the input range of the `training` frames.
-    fn recipe(&self, training: &[usize], scored: &[Scored]) -> PorosityRecipe {
-        let (calibration, threshold) = match self.config.decision {
-            Decision::LargerProbability => (ProbabilityCalibration::NONE, 0.5),
-            Decision::LeastCost => {
-                let calibration = ProbabilityCalibration::fit(scored);
-                let probabilities: Vec<Scored> = scored
-                    .iter()
-                    .map(|&(score, porous)| (calibration.probability(score), porous))
-                    .collect();
-                (
-                    calibration,
-                    cheapest_threshold(&probabilities, self.config.missed_pore_cost),
-                )
-            }
-        };
-        let views: Option<Vec<_>> = training
-            .iter()
-            .map(|&i| self.samples[i].prepared.view.as_ref())
-            .collect();
-        let range = views.map(|views| InputRange::fit(&views));
-        let good = training
-            .iter()
-            .map(|&i| &self.samples[i])
-            .filter(|sample| !sample.porous)
-            .map(|sample| (&sample.prepared, sample.melt_pool));
-        let normal = Normal::of(&self.preprocessing, &Vec::from_iter(good));
-        PorosityRecipe {
-            normal,
-            preprocessing: self.preprocessing,
-            temperature_scale: self.temperature_scale,
-            range,
-            calibration,
-            threshold,
         }
+        predictions.physics_terms = members[0].learner.objective.physics_terms.clone();
+        Ok((recipe, predictions))
     }
 
-    fn predictions(
-        &self,
-        recipe: &PorosityRecipe,
-        samples: &[usize],
-        scores: &[f32],
-    ) -> Vec<Prediction> {
-        let predict = |(&sample, &score): (&usize, &f32)| Prediction {
-            sample,
-            score: f64::from(score),
-            probability: recipe.calibration.probability(f64::from(score)),
-            outcome: recipe
-                .judge(score, recipe.doubt(&self.samples[sample].prepared))
-                .outcome,
-        };
-        samples.iter().zip(scores).map(predict).collect()
+    /// Writes the ensemble as ONNX, with some example inputs and the outputs that they must give.
+    fn export(&self, mut members: Vec<Member<'_>>, recipe: &PorosityRecipe) -> Result<Export> {
+        let step = self.samples.len().div_ceil(MAX_EXPORT_EXAMPLES);
+        let example_samples: Vec<usize> = (0..self.samples.len()).step_by(step).collect();
+        // A GPU may multiply in reduced precision, which would look like a fault in the export.
+        for member in &mut members {
+            member.learner.engine.move_to(Processor::Cpu);
+        }
+        let outputs = mean_scores(&mut members, &example_samples)?;
+
+        let (graph, score) = member::export_ensemble(self, &members);
+        // The graph has its own copy of the weights, so free the members before it is encoded.
+        drop(members);
+        let card = ModelCard::new(ModelKind::Porosity, self.lineage, recipe);
+        let onnx = graph.finish(&score, "score", 1, &card)?;
+
+        let examples = example_samples
+            .iter()
+            .flat_map(|&sample| self.preprocessing.inputs(&self.samples[sample].prepared))
+            .collect();
+        Ok(Export {
+            onnx,
+            examples,
+            outputs,
+        })
     }
 }
 
+/// Returns the ensemble's score for each of `samples`.
 fn mean_scores(members: &mut [Member<'_>], samples: &[usize]) -> Result<Vec<f32>> {
-    let all: Vec<Vec<f32>> = members
+    let by_member: Vec<Vec<f32>> = members
         .par_iter_mut()
         .map(|member| member.scores(samples))
         .collect::<Result<_>>()?;
-    Ok((0..samples.len())
-        .map(|i| all.iter().map(|scores| scores[i]).sum::<f32>() / all.len() as f32)
-        .collect())
+    let mean = |i: usize| {
+        let total: f32 = by_member.iter().map(|scores| scores[i]).sum();
+        total / by_member.len() as f32
+    };
+    Ok((0..samples.len()).map(mean).collect())
 }

@@ -1,102 +1,175 @@
 //! What one fold's network learns from: its examples, their augmentation and their loss.
+//!
+//! An *example* is a sample or an augmented copy of one. The first examples are the samples
+//! themselves, so a sample's index is also its index as an example.
+
+use std::ops::RangeInclusive;
 
 use rand::RngExt;
 use rand::seq::SliceRandom;
 
+use super::PorosityTask;
 use super::config::Balance;
-use super::member::MEASURE_LIMIT;
 use super::physics::Physics;
+use super::sample::Sample;
 use super::split::Fold;
-use super::{PorosityTask, Sample};
 use crate::learn::{Objective, Random, Scaling};
 use crate::porosity::input::Preprocessing;
 
-/// A sample, or an altered copy of one.
+/// Standardised side inputs are clamped to this many standard deviations, so that one wild measure
+/// cannot decide a verdict.
+pub const MAX_Z_SCORE: f32 = 8.0;
+
+/// Oversampling repeats the porous frames until there is about one for this many good frames.
+const GOOD_PER_POROUS: usize = 4;
+/// The paper validates on this percentage of each class, after augmentation.
+const VALIDATION_PERCENT: usize = 15;
+/// The factors by which the paper's augmentation multiplies a picture's colours.
+const BRIGHTNESS_RANGE: RangeInclusive<f32> = 0.7..=1.3;
+/// The bits of a random choice of flips.
+const FLIP_HORIZONTALLY: u8 = 0b01;
+const FLIP_VERTICALLY: u8 = 0b10;
+
 #[derive(Clone, Copy)]
-pub struct Example {
-    pub sample: usize,
-    mirrored: bool,
-    upside_down: bool,
+struct Example {
+    sample: usize,
+    flipped_horizontally: bool,
+    flipped_vertically: bool,
     brightness: f32,
 }
 
-/// The first examples are the samples themselves, under the same numbers.
+impl Example {
+    fn unchanged(sample: usize) -> Self {
+        Self {
+            sample,
+            flipped_horizontally: false,
+            flipped_vertically: false,
+            brightness: 1.0,
+        }
+    }
+
+    /// Makes a copy with a random brightness, flipped in at least one direction.
+    fn augmented(sample: usize, random: &mut Random) -> Self {
+        let flips: u8 = random.random_range(1..4);
+        Self {
+            sample,
+            flipped_horizontally: (flips & FLIP_HORIZONTALLY) != 0,
+            flipped_vertically: (flips & FLIP_VERTICALLY) != 0,
+            brightness: random.random_range(BRIGHTNESS_RANGE),
+        }
+    }
+}
+
+/// The examples and the loss of one fold.
 pub struct FoldObjective<'a> {
     samples: &'a [Sample],
     preprocessing: Preprocessing,
     physics: Physics,
+    /// Standardises the side input, by the statistics of the fold's training samples.
     pub scaling: Scaling,
-    pub examples: Vec<Example>,
+    examples: Vec<Example>,
+    /// The examples of one epoch. An example can be listed several times.
     pub training: Vec<usize>,
     pub validation: Vec<usize>,
     /// Each sample's physics term.
-    pub terms: Vec<f64>,
-    /// For a fixed mask: whether the untrained network called each example porous.
-    pub first_calls: Option<Vec<bool>>,
+    pub physics_terms: Vec<f64>,
+    /// For a fixed mask: whether the untrained network predicted a pore for each example.
+    pub initial_predictions: Option<Vec<bool>>,
 }
 
 impl<'a> FoldObjective<'a> {
-    pub fn new(task: &PorosityTask<'a>, fold: &Fold, terms: Vec<f64>, random: &mut Random) -> Self {
+    /// Lists the fold's examples, with the classes balanced as the configuration says.
+    pub fn new(
+        task: &PorosityTask<'a>,
+        fold: &Fold,
+        physics_terms: Vec<f64>,
+        random: &mut Random,
+    ) -> Self {
         let samples = task.samples;
-        let plain = |sample| Example {
-            sample,
-            mirrored: false,
-            upside_down: false,
-            brightness: 1.0,
+        let side_inputs = fold
+            .training
+            .iter()
+            .map(|&i| &samples[i].prepared.side_input);
+        let mut objective = Self {
+            samples,
+            preprocessing: task.preprocessing,
+            physics: task.config.physics,
+            scaling: Scaling::fit(side_inputs),
+            examples: (0..samples.len()).map(Example::unchanged).collect(),
+            training: fold.training.clone(),
+            validation: Vec::new(),
+            physics_terms,
+            initial_predictions: None,
         };
-        let mut examples: Vec<Example> = (0..samples.len()).map(plain).collect();
+
         let porous: Vec<usize> = fold
             .training
             .iter()
             .copied()
             .filter(|&i| samples[i].porous)
             .collect();
-        let (mut training, good) = (fold.training.clone(), fold.training.len() - porous.len());
-        let validation = match task.config.balance {
+        let good_count = fold.training.len() - porous.len();
+        match task.config.balance {
             Balance::Sampling => {
-                training.extend(porous.repeat((good / 4 / porous.len()).saturating_sub(1)));
-                fold.held_out.clone()
+                let appearances = good_count / GOOD_PER_POROUS / porous.len();
+                objective
+                    .training
+                    .extend(porous.repeat(appearances.saturating_sub(1)));
+                objective.validation = fold.held_out.clone();
             }
             Balance::Copies => {
-                for &sample in porous
-                    .iter()
-                    .cycle()
-                    .take(good.saturating_sub(porous.len()))
-                {
-                    let flips: u8 = random.random_range(1..4);
-                    training.push(examples.len());
-                    examples.push(Example {
-                        sample,
-                        mirrored: flips & 1 != 0,
-                        upside_down: flips & 2 != 0,
-                        brightness: random.random_range(0.7..=1.3),
-                    });
-                }
-                training.shuffle(random);
-                let mut quota = [good, training.len() - good].map(|count| count * 15 / 100);
-                let is_taken = |example: &mut usize| {
-                    let left = &mut quota[usize::from(samples[examples[*example].sample].porous)];
-                    left.checked_sub(1).map(|fewer| *left = fewer).is_some()
-                };
-                training.extract_if(.., is_taken).collect()
+                let missing = good_count.saturating_sub(porous.len());
+                objective.add_augmented_copies(&porous, missing, random);
+                objective.split_off_validation(good_count, random);
             }
-        };
-        let scaling = Scaling::fit(fold.training.iter().map(|&i| &samples[i].prepared.side));
-        Self {
-            samples,
-            preprocessing: task.preprocessing,
-            physics: task.config.physics,
-            scaling,
-            examples,
-            training,
-            validation,
-            terms,
-            first_calls: None,
+        }
+        objective
+    }
+
+    /// Adds `count` training examples, made from each of the `originals` in turn.
+    fn add_augmented_copies(&mut self, originals: &[usize], count: usize, random: &mut Random) {
+        for &sample in originals.iter().cycle().take(count) {
+            self.training.push(self.examples.len());
+            self.examples.push(Example::augmented(sample, random));
         }
     }
 
-    pub fn is_porous(&self, example: usize) -> bool {
-        self.samples[self.examples[example].sample].porous
+    /// Moves a random share of each class from the training to the validation examples.
+    fn split_off_validation(&mut self, good_count: usize, random: &mut Random) {
+        let porous_count = self.training.len() - good_count;
+        let mut good_quota = good_count * VALIDATION_PERCENT / 100;
+        let mut porous_quota = porous_count * VALIDATION_PERCENT / 100;
+
+        self.training.shuffle(random);
+        for example in std::mem::take(&mut self.training) {
+            let quota = if self.sample(example).porous {
+                &mut porous_quota
+            } else {
+                &mut good_quota
+            };
+            if *quota > 0 {
+                *quota -= 1;
+                self.validation.push(example);
+            } else {
+                self.training.push(example);
+            }
+        }
+    }
+
+    pub fn example_count(&self) -> usize {
+        self.examples.len()
+    }
+
+    /// Returns the sample from which an example was made.
+    pub fn sample(&self, example: usize) -> &Sample {
+        &self.samples[self.examples[example].sample]
+    }
+
+    /// Returns the clamped z-scores of a side input.
+    pub fn standardise(&self, side_input: &[f32]) -> impl Iterator<Item = f32> {
+        self.scaling
+            .apply(side_input)
+            .map(|z| z.clamp(-MAX_Z_SCORE, MAX_Z_SCORE))
     }
 }
 
@@ -112,47 +185,58 @@ impl Objective for FoldObjective<'_> {
     }
 
     fn load(&self, example: usize, inputs: &mut [f32], _: Option<&mut Random>) {
-        let Example {
-            sample,
-            mirrored,
-            upside_down,
-            brightness,
-        } = self.examples[example];
-        let (prepared, shape) = (&self.samples[sample].prepared, self.preprocessing.image());
-        let (image, side) = inputs.split_at_mut(shape.size());
-        self.preprocessing.write_image(prepared, brightness, image);
-        // Reversing a whole plane flips it both ways.
-        if upside_down {
-            image
-                .chunks_exact_mut(shape.plane())
-                .for_each(<[f32]>::reverse);
+        let example = self.examples[example];
+        let prepared = &self.samples[example.sample].prepared;
+        let shape = self.preprocessing.image();
+        let (image, side_input) = inputs.split_at_mut(shape.size());
+
+        self.preprocessing
+            .write_image(prepared, example.brightness, image);
+        // Reversing a whole plane flips it both ways. Reversing its rows then corrects the
+        // horizontal flip, if that is not as wanted.
+        if example.flipped_vertically {
+            for plane in image.chunks_exact_mut(shape.plane()) {
+                plane.reverse();
+            }
         }
-        if mirrored != upside_down {
-            image
-                .chunks_exact_mut(shape.width)
-                .for_each(<[f32]>::reverse);
+        if example.flipped_horizontally != example.flipped_vertically {
+            for row in image.chunks_exact_mut(shape.width) {
+                row.reverse();
+            }
         }
-        side.iter_mut()
-            .zip(self.scaling.apply(&prepared.side))
-            .for_each(|(input, z)| *input = z.clamp(-MEASURE_LIMIT, MEASURE_LIMIT));
+
+        for (input, z) in side_input
+            .iter_mut()
+            .zip(self.standardise(&prepared.side_input))
+        {
+            *input = z;
+        }
     }
 
+    /// Returns the batch's mean loss, and replaces each output by the loss's derivative by it.
     fn loss(&self, examples: &[usize], outputs: &mut [f32]) -> f64 {
-        let (mut total, share) = (0.0, 1.0 / examples.len() as f64);
-        for (&example, [good, porous]) in examples.iter().zip(outputs.as_chunks_mut().0) {
+        let example_weight = 1.0 / examples.len() as f64;
+        let (output_pairs, _) = outputs.as_chunks_mut();
+
+        let mut mean_loss = 0.0;
+        for (&example, [good, porous]) in examples.iter().zip(output_pairs) {
+            // A softmax over two classes is the sigmoid of the difference of their logits.
             let logit = f64::from(*porous - *good);
-            let called_porous = self
-                .first_calls
-                .as_ref()
-                .map_or(logit > 0.0, |calls| calls[example]);
-            let term = self.terms[self.examples[example].sample];
-            let (loss, slope) =
-                self.physics
-                    .frame_loss(logit, self.is_porous(example), called_porous, term);
-            total += loss * share;
-            *porous = (slope * share) as f32;
+            let predicted_porous = match &self.initial_predictions {
+                Some(predictions) => predictions[example],
+                None => logit > 0.0,
+            };
+            let sample = self.examples[example].sample;
+            let is_porous = self.samples[sample].porous;
+            let term = self.physics_terms[sample];
+            let loss = self
+                .physics
+                .frame_loss(logit, is_porous, predicted_porous, term);
+
+            mean_loss += loss.value * example_weight;
+            *porous = (loss.gradient * example_weight) as f32;
             *good = -*porous;
         }
-        total
+        mean_loss
     }
 }

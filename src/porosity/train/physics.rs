@@ -1,13 +1,31 @@
-//! The paper's five physics terms.
+//! The paper's five physics-informed loss terms.
 //!
-//! As published, a term holds no output of the network, so it moves the loss and not its gradient.
-//! Coupled, it weights the frame's cross-entropy, and physically abnormal frames count for more.
+//! A term measures how far a frame's melt pool lies from the simulated one. Let t be the relative
+//! error of the peak temperature, r that of the ratio of length to width, and σt and σr the
+//! standard deviations of |t| and |r|.
+//!
+//! | Equation | Term |
+//! |---|---|
+//! | 1 | max(0, measured peak − simulated peak) |
+//! | 2 | max(0, abs(r) − δ) |
+//! | 3 | λt · max(0, abs(t) − δ) / σt |
+//! | 4 | λr · max(0, abs(r) − δ) / σr |
+//! | 5 | The sum of 3 and 4 |
+//!
+//! As published, the term is added to the loss. It contains no output of the network, so it changes
+//! the loss but not its gradient. In the coupled form it weights the frame's cross-entropy instead,
+//! so that physically abnormal frames count for more.
 
 use serde::{Deserialize, Serialize};
+use statrs::statistics::Statistics;
 use utoipa::ToSchema;
 
 use crate::error::{Code, Result, within};
+use crate::learn::metrics::sigmoid;
 use crate::porosity::{MeltPool, SimulatedPool};
+
+/// Keeps a division by a standard deviation finite when all errors are equal.
+const MIN_DEVIATION: f64 = 1e-9;
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
@@ -17,8 +35,9 @@ pub struct Physics {
     pub coupling: Coupling,
     pub method: Method,
     pub mask: Mask,
-    /// The weights of the temperature and the ratio term. As published, equations 1 and 2 have none.
+    /// The weight of the temperature term. As published, equation 1 has none.
     pub lambda_t: f64,
+    /// The weight of the ratio term. As published, equation 2 has none.
     pub lambda_r: f64,
     /// The tolerated relative error.
     pub delta: f64,
@@ -27,10 +46,13 @@ pub struct Physics {
     pub statistics: Population,
 }
 
+/// How the term enters the loss.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Coupling {
+    /// The loss is cross-entropy + term.
     Published,
+    /// The loss is cross-entropy × (1 + term).
     Coupled,
 }
 
@@ -47,8 +69,9 @@ pub enum Method {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Mask {
-    /// Those of one pass before training.
+    /// The predictions of the untrained network.
     Fixed,
+    /// The predictions in the current training step.
     Current,
 }
 
@@ -67,13 +90,30 @@ pub enum Population {
     All,
 }
 
-/// How a frame's pool differs from the simulated one.
+/// How a frame's pool differs from the simulated one. An error is absent if a pool is.
 #[derive(Clone, Copy, Debug)]
 pub struct Residuals {
-    /// Measured less simulated peak, in °C and as a share of the simulated one.
-    peak: Option<(f64, f64)>,
-    /// The measured ratio over the ideal one, less 1.
-    ratio: Option<f64>,
+    /// The measured peak minus the simulated one.
+    peak_excess_c: Option<f64>,
+    /// t: that excess as a share of the simulated peak.
+    peak_error: Option<f64>,
+    /// r: the measured ratio divided by the ideal one, minus 1.
+    ratio_error: Option<f64>,
+}
+
+/// The loss of one frame.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct FrameLoss {
+    pub value: f64,
+    /// The derivative of the value by the logit of a pore.
+    pub gradient: f64,
+}
+
+/// The standard deviations by which the errors are scaled.
+struct Deviations {
+    peak_excess_c: f64,
+    peak_error: f64,
+    ratio_error: f64,
 }
 
 impl Physics {
@@ -84,89 +124,147 @@ impl Physics {
         within("physics.delta", self.delta, 0.0..=10.0)
     }
 
+    /// Whether the loss has a physics term at all.
+    pub fn is_enabled(&self) -> bool {
+        self.loss > 0
+    }
+
+    /// Whether the published equation divides by a standard deviation.
+    pub fn is_standardised(&self) -> bool {
+        self.loss >= 3
+    }
+
+    /// Whether the term applies to frames that are chosen by the untrained network's predictions.
+    pub fn needs_initial_predictions(&self) -> bool {
+        self.is_enabled() && self.method != Method::All && self.mask == Mask::Fixed
+    }
+
+    /// Compares a frame's pool with its simulated one.
     pub fn residuals(&self, pool: Option<MeltPool>, simulated: Option<SimulatedPool>) -> Residuals {
-        let peak = pool.zip(simulated).map(|(pool, simulated)| {
-            let excess = f64::from(pool.peak_c) - simulated.peak_c;
-            (excess, excess / simulated.peak_c)
-        });
-        let ideal = match self.ratio {
-            Ratio::One => Some(1.0),
-            Ratio::Simulated => simulated
-                .and_then(|pool| Some(pool.length_mm? / pool.width_mm?))
-                .filter(|ratio| ratio.is_normal()),
+        let mut residuals = Residuals {
+            peak_excess_c: None,
+            peak_error: None,
+            ratio_error: None,
         };
-        Residuals {
-            peak,
-            ratio: pool.and_then(|pool| Some(pool.ratio()? / ideal? - 1.0)),
+        let Some(pool) = pool else {
+            return residuals;
+        };
+        if let Some(simulated) = simulated {
+            let excess = f64::from(pool.peak_c) - simulated.peak_c;
+            residuals.peak_excess_c = Some(excess);
+            residuals.peak_error = Some(excess / simulated.peak_c);
+        }
+        if let Some(measured) = pool.aspect_ratio()
+            && let Some(ideal) = self.ideal_ratio(simulated)
+        {
+            residuals.ratio_error = Some(measured / ideal - 1.0);
+        }
+        residuals
+    }
+
+    fn ideal_ratio(&self, simulated: Option<SimulatedPool>) -> Option<f64> {
+        match self.ratio {
+            Ratio::One => Some(1.0),
+            Ratio::Simulated => {
+                let pool = simulated?;
+                let ratio = pool.length_mm? / pool.width_mm?;
+                if ratio.is_normal() { Some(ratio) } else { None }
+            }
         }
     }
 
-    /// Each frame's term, with λ. It is 0 where a frame has no pool or no simulated one.
-    pub fn terms(&self, all: &[Residuals], training: &[usize]) -> Result<Vec<f64>> {
-        let population: Vec<Residuals> = if self.statistics == Population::All {
-            all.to_vec()
-        } else {
-            training.iter().map(|&i| all[i]).collect()
+    /// Returns each frame's term, including its λ. A missing error contributes 0.
+    ///
+    /// `training` holds the indices of the training frames. Fails if no frame has an error that the
+    /// equation needs.
+    pub fn terms(&self, residuals: &[Residuals], training: &[usize]) -> Result<Vec<f64>> {
+        let population: Vec<Residuals> = match self.statistics {
+            Population::All => residuals.to_vec(),
+            Population::Training => training.iter().map(|&i| residuals[i]).collect(),
         };
-        let spread = |needed: bool, value: fn(&Residuals) -> Option<f64>| {
-            let values: Vec<f64> = population.iter().filter_map(value).collect();
-            if needed && values.is_empty() {
-                let detail = "needs simulated melt pools; import a simulation table, or run the solver on the dataset";
-                return Err(Code::UnfitData.because(detail).in_field("physics.loss"));
-            }
-            Ok(statrs::statistics::Statistics::population_std_dev(values).max(1e-9))
+        self.require_errors(&population)?;
+
+        let deviation = |error: fn(&Residuals) -> Option<f64>| {
+            let errors = population.iter().filter_map(error);
+            errors.population_std_dev().max(MIN_DEVIATION)
         };
-        let sigma_excess = spread(self.loss == 1, |frame| Some(frame.peak?.0))?;
-        let sigma_t = spread(matches!(self.loss, 3 | 5), |frame| {
-            Some(frame.peak?.1.abs())
-        })?;
-        let sigma_r = spread(matches!(self.loss, 2 | 4 | 5), |frame| {
-            Some(frame.ratio?.abs())
-        })?;
-        // Coupled, degrees Celsius would swamp the cross-entropy unless scaled.
-        let (gain_1, gain_2) = if self.coupling == Coupling::Coupled {
-            (self.lambda_t / sigma_excess, self.lambda_r)
-        } else {
-            (1.0, 1.0)
+        let deviations = Deviations {
+            peak_excess_c: deviation(|frame| frame.peak_excess_c),
+            peak_error: deviation(|frame| frame.peak_error.map(f64::abs)),
+            ratio_error: deviation(|frame| frame.ratio_error.map(f64::abs)),
         };
-        let term = |frame: &Residuals| {
-            let beyond =
-                |error: Option<f64>| error.map_or(0.0, |error| (error.abs() - self.delta).max(0.0));
-            let temperature = self.lambda_t * beyond(frame.peak.map(|peak| peak.1)) / sigma_t;
-            let ratio = self.lambda_r * beyond(frame.ratio) / sigma_r;
-            match self.loss {
-                1 => gain_1 * frame.peak.map_or(0.0, |peak| peak.0.max(0.0)),
-                2 => gain_2 * beyond(frame.ratio),
-                3 => temperature,
-                4 => ratio,
-                5 => temperature + ratio,
-                _ => 0.0,
-            }
-        };
-        Ok(all.iter().map(term).collect())
+        Ok(residuals
+            .iter()
+            .map(|frame| self.term(frame, &deviations))
+            .collect())
     }
 
-    /// A frame's loss, and its derivative by the logit of a pore. `called_porous` is the prediction
-    /// that decides whether `term` applies.
+    fn require_errors(&self, population: &[Residuals]) -> Result<()> {
+        let needs_peak = matches!(self.loss, 1 | 3 | 5);
+        let needs_ratio = matches!(self.loss, 2 | 4 | 5);
+        let has_peak = population.iter().any(|frame| frame.peak_error.is_some());
+        let has_ratio = population.iter().any(|frame| frame.ratio_error.is_some());
+        if (needs_peak && !has_peak) || (needs_ratio && !has_ratio) {
+            let detail = "needs simulated melt pools; import a simulation table, or run the solver \
+                          on the dataset";
+            return Err(Code::UnfitData.because(detail).in_field("physics.loss"));
+        }
+        Ok(())
+    }
+
+    fn term(&self, frame: &Residuals, deviations: &Deviations) -> f64 {
+        let beyond_tolerance =
+            |error: Option<f64>| error.map_or(0.0, |error| (error.abs() - self.delta).max(0.0));
+        let overheating_c = frame.peak_excess_c.map_or(0.0, |excess| excess.max(0.0));
+        let peak_violation = beyond_tolerance(frame.peak_error);
+        let ratio_violation = beyond_tolerance(frame.ratio_error);
+        let temperature_term = self.lambda_t * peak_violation / deviations.peak_error;
+        let ratio_term = self.lambda_r * ratio_violation / deviations.ratio_error;
+
+        match (self.loss, self.coupling) {
+            (1, Coupling::Published) => overheating_c,
+            // As a weight on the cross-entropy, unscaled degrees would be far too large.
+            (1, Coupling::Coupled) => self.lambda_t / deviations.peak_excess_c * overheating_c,
+            (2, Coupling::Published) => ratio_violation,
+            (2, Coupling::Coupled) => self.lambda_r * ratio_violation,
+            (3, _) => temperature_term,
+            (4, _) => ratio_term,
+            (5, _) => temperature_term + ratio_term,
+            _ => 0.0,
+        }
+    }
+
+    /// Returns a frame's binary cross-entropy, combined with its physics `term`.
+    ///
+    /// `porous` is the true label. `predicted_porous` decides whether the term applies.
     pub fn frame_loss(
         &self,
         logit: f64,
         porous: bool,
-        called_porous: bool,
+        predicted_porous: bool,
         term: f64,
-    ) -> (f64, f64) {
-        let applies = match self.method {
+    ) -> FrameLoss {
+        let term_applies = match self.method {
             Method::All => true,
-            Method::Misclassified => called_porous != porous,
-            Method::MissedPores => porous && !called_porous,
+            Method::Misclassified => predicted_porous != porous,
+            Method::MissedPores => porous && !predicted_porous,
         };
-        let term = if applies { term } else { 0.0 };
-        let wrongness = if porous { -logit } else { logit };
-        let entropy = wrongness.max(0.0) + (-logit.abs()).exp().ln_1p();
-        let slope = crate::learn::metrics::sigmoid(logit) - f64::from(porous);
+        let term = if term_applies { term } else { 0.0 };
+
+        // The cross-entropy is softplus(z) for the logit z of the wrong class. Written as
+        // max(z, 0) + ln(1 + exp(−|z|)), it cannot overflow.
+        let wrong_logit = if porous { -logit } else { logit };
+        let cross_entropy = wrong_logit.max(0.0) + (-logit.abs()).exp().ln_1p();
+        let gradient = sigmoid(logit) - f64::from(porous);
         match self.coupling {
-            Coupling::Published => (entropy + term, slope),
-            Coupling::Coupled => (entropy * (1.0 + term), slope * (1.0 + term)),
+            Coupling::Published => FrameLoss {
+                value: cross_entropy + term,
+                gradient,
+            },
+            Coupling::Coupled => FrameLoss {
+                value: cross_entropy * (1.0 + term),
+                gradient: gradient * (1.0 + term),
+            },
         }
     }
 }
@@ -178,42 +276,46 @@ mod tests {
     use crate::porosity::train::PorosityConfig;
 
     fn published(loss: u8) -> Physics {
+        let paper = PorosityConfig::preset("paper").unwrap();
         Physics {
             loss,
             lambda_t: 0.5,
             lambda_r: 0.05,
-            ..PorosityConfig::preset("paper").unwrap().physics
+            ..paper.physics
         }
     }
 
-    /// Against 1600 °C and a ratio of 1: residuals +400 and −80 °C, relative errors 0.25 and 0.05
-    /// (σ = 0.1), ratio errors 0 and 0.5 (σ = 0.25).
+    fn coupled(loss: u8) -> Physics {
+        Physics {
+            coupling: Coupling::Coupled,
+            ..published(loss)
+        }
+    }
+
+    /// Checks the terms of two frames. Against 1600 °C and a ratio of 1, their peaks are off by
+    /// +400 and −80 °C, or 0.25 and 0.05 (σ = 0.1). Their ratios are off by 0 and 0.5 (σ = 0.25).
     fn assert_terms(physics: Physics, expected: [f64; 2]) {
         let simulated = SimulatedPool {
             peak_c: 1600.0,
             length_mm: Some(2.0),
             width_mm: Some(1.0),
         };
-        let residuals = [(2000.0, 20.0), (1520.0, 30.0)].map(|(peak_c, length_px)| {
-            physics.residuals(
-                Some(MeltPool {
-                    peak_c,
-                    area_px: 1,
-                    length_px,
-                    width_px: 20.0,
-                    eccentricity: 0.0,
-                }),
-                Some(simulated),
-            )
-        });
+        let residuals_of = |peak_c, length_px| {
+            let pool = MeltPool {
+                peak_c,
+                area_px: 1,
+                length_px,
+                width_px: 20.0,
+                eccentricity: 0.0,
+            };
+            physics.residuals(Some(pool), Some(simulated))
+        };
+        let residuals = [residuals_of(2000.0, 20.0), residuals_of(1520.0, 30.0)];
+
         let terms = physics.terms(&residuals, &[0, 1]).unwrap();
-        assert!(
-            terms
-                .iter()
-                .zip(expected)
-                .all(|(term, expected)| (term - expected).abs() < 1e-9),
-            "{physics:?}: {terms:?}"
-        );
+        for (term, expected) in terms.iter().zip(expected) {
+            assert!((term - expected).abs() < 1e-9, "{physics:?}: {terms:?}");
+        }
     }
 
     #[test]
@@ -223,60 +325,40 @@ mod tests {
         assert_terms(published(3), [0.5 * 0.15 / 0.1, 0.0]);
         assert_terms(published(4), [0.0, 0.05 * 0.4 / 0.25]);
         assert_terms(published(5), [0.75, 0.08]);
-        assert_terms(
-            Physics {
-                coupling: Coupling::Coupled,
-                ..published(1)
-            },
-            [0.5 * 400.0 / 240.0, 0.0],
-        );
-        assert_terms(
-            Physics {
-                ratio: Ratio::Simulated,
-                ..published(2)
-            },
-            [0.4, 0.15],
-        );
+        assert_terms(coupled(1), [0.5 * 400.0 / 240.0, 0.0]);
+
+        let with_simulated_ratio = Physics {
+            ratio: Ratio::Simulated,
+            ..published(2)
+        };
+        assert_terms(with_simulated_ratio, [0.4, 0.15]);
     }
 
     #[test]
     fn only_the_coupled_form_changes_the_gradient() {
-        let coupled = Physics {
-            coupling: Coupling::Coupled,
-            ..published(3)
-        };
-        assert_eq!(
-            published(3).frame_loss(0.0, true, false, 2.0),
-            (2_f64.ln() + 2.0, -0.5)
-        );
-        assert_eq!(
-            coupled.frame_loss(0.0, true, false, 2.0),
-            (3.0 * 2_f64.ln(), -1.5)
-        );
+        let added = published(3).frame_loss(0.0, true, false, 2.0);
+        assert_eq!(added.value, 2_f64.ln() + 2.0);
+        assert_eq!(added.gradient, -0.5);
+
+        let weighted = coupled(3).frame_loss(0.0, true, false, 2.0);
+        assert_eq!(weighted.value, 3.0 * 2_f64.ln());
+        assert_eq!(weighted.gradient, -1.5);
     }
 
     #[test]
     fn each_method_picks_its_frames() {
-        let applies = |method, porous, called| {
-            Physics {
+        let applies = |method| {
+            let physics = Physics {
                 method,
                 ..published(1)
-            }
-            .frame_loss(0.0, porous, called, 9.0)
-            .0 > 9.0
+            };
+            let cases = [(false, false), (false, true), (true, false), (true, true)];
+            cases.map(|(porous, predicted)| {
+                physics.frame_loss(0.0, porous, predicted, 9.0).value > 9.0
+            })
         };
-        let cases = [(false, false), (false, true), (true, false), (true, true)];
-        assert_eq!(
-            cases.map(|(porous, called)| applies(Method::All, porous, called)),
-            [true; 4]
-        );
-        assert_eq!(
-            cases.map(|(porous, called)| applies(Method::Misclassified, porous, called)),
-            [false, true, true, false]
-        );
-        assert_eq!(
-            cases.map(|(porous, called)| applies(Method::MissedPores, porous, called)),
-            [false, false, true, false]
-        );
+        assert_eq!(applies(Method::All), [true; 4]);
+        assert_eq!(applies(Method::Misclassified), [false, true, true, false]);
+        assert_eq!(applies(Method::MissedPores), [false, false, true, false]);
     }
 }

@@ -1,0 +1,113 @@
+//! Finding the frames that a row of a label table could mean.
+
+use std::collections::HashMap;
+use std::slice;
+
+use super::LabelRow;
+use super::names::{frame_number, position_in_name, stem};
+
+/// The times in file names are rounded to a tenth of a second, so they can be off by half of that.
+const TIME_TOLERANCE_S: f64 = 0.051;
+
+/// The ways in which a row can name a frame, from the most exact to the least.
+#[derive(PartialEq, Eq, Hash)]
+enum Key {
+    /// The whole name, in lower case.
+    Path(String),
+    /// The name without folders and extension.
+    Stem(String),
+    /// The number that ends the name.
+    Number(u64),
+}
+
+struct TimedFrame {
+    frame: usize,
+    time_s: f64,
+}
+
+/// Looks up frames, as indices into the list of their names.
+pub struct FrameIndex {
+    by_key: HashMap<Key, Vec<usize>>,
+    /// The frames whose names hold a time, sorted by it.
+    by_time: Vec<TimedFrame>,
+}
+
+impl FrameIndex {
+    pub fn new(names: &[&str]) -> Self {
+        let mut by_key: HashMap<Key, Vec<usize>> = HashMap::new();
+        let mut by_time = Vec::new();
+        for (frame, name) in names.iter().enumerate() {
+            let mut add_key = |key| by_key.entry(key).or_default().push(frame);
+            add_key(Key::Path(name.to_lowercase()));
+            add_key(Key::Stem(stem(name)));
+            if let Some(number) = frame_number(name) {
+                add_key(Key::Number(number));
+            }
+            if let Some(time_s) = position_in_name(name).time_s {
+                by_time.push(TimedFrame { frame, time_s });
+            }
+        }
+        by_time.sort_by(|a, b| a.time_s.total_cmp(&b.time_s));
+        Self { by_key, by_time }
+    }
+
+    /// Returns the frames that fit `row` by the most exact key that any frame fits.
+    ///
+    /// If the row gives a number that no name ends in, its time is used instead.
+    pub fn candidates(&self, row: &LabelRow) -> &[usize] {
+        if let Some(frames) = self.find_by_name(&row.frame) {
+            return frames;
+        }
+        let Some(number) = parse_whole_number(&row.frame) else {
+            return &[];
+        };
+        if let Some(frames) = self.by_key.get(&Key::Number(number)) {
+            return frames;
+        }
+        match row
+            .position
+            .time_s
+            .and_then(|time_s| self.find_by_time(time_s))
+        {
+            Some(timed) => slice::from_ref(&timed.frame),
+            None => &[],
+        }
+    }
+
+    /// Tries the whole path, then the path with fewer and fewer leading folders, and then its stem.
+    fn find_by_name(&self, name: &str) -> Option<&Vec<usize>> {
+        let path = name.to_lowercase().replace('\\', "/");
+        let mut tail = path.as_str();
+        loop {
+            if let Some(frames) = self.by_key.get(&Key::Path(tail.into())) {
+                return Some(frames);
+            }
+            match tail.split_once('/') {
+                Some((_folder, rest)) => tail = rest,
+                None => return self.by_key.get(&Key::Stem(stem(&path))),
+            }
+        }
+    }
+
+    /// Returns the frame that is nearest in time, if it lies within the tolerance.
+    fn find_by_time(&self, time_s: f64) -> Option<&TimedFrame> {
+        let frames = &self.by_time;
+        let next = frames.partition_point(|frame| frame.time_s < time_s);
+        let neighbours = &frames[next.saturating_sub(1)..frames.len().min(next + 1)];
+
+        let distance = |frame: &TimedFrame| (frame.time_s - time_s).abs();
+        let nearest = neighbours
+            .iter()
+            .min_by(|a, b| distance(a).total_cmp(&distance(b)));
+        nearest.filter(|frame| distance(frame) <= TIME_TOLERANCE_S)
+    }
+}
+
+/// Parses a number such as `538`. Spreadsheets turn that into `538.0` or `538,0`, which count too.
+fn parse_whole_number(text: &str) -> Option<u64> {
+    let digits = match text.split_once(['.', ',']) {
+        Some((whole, decimals)) if decimals.bytes().all(|digit| digit == b'0') => whole,
+        _ => text,
+    };
+    digits.parse().ok()
+}

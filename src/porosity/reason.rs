@@ -1,0 +1,36 @@
+//! The reasons for which a frame can be undecidable.
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Cause {
+    /// The frame has no hot spot.
+    Blank,
+    /// The frame has a plateau at its highest value.
+    Saturated,
+    /// The values are far from the training temperatures, or look like kelvin.
+    OtherUnits,
+    /// The frame cannot come from the sensor that took the training frames.
+    OtherSensor,
+    /// The frame is valid, but unlike nearly all training frames.
+    Novel,
+}
+
+/// Why a frame is undecidable.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Reason {
+    pub cause: Cause,
+    /// An explanation for the user.
+    pub detail: String,
+}
+
+impl Cause {
+    pub(super) fn because(self, detail: impl Into<String>) -> Reason {
+        Reason {
+            cause: self,
+            detail: detail.into(),
+        }
+    }
+}

@@ -1,0 +1,43 @@
+//! Trivial ways to rank frames without a model. A useful model must beat all of them.
+
+use super::sample::Sample;
+
+/// A rule that gives each frame a score, which is higher where it expects a pore.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Baseline {
+    AlwaysGood,
+    LowLayer,
+    LowDeviation,
+}
+
+impl Baseline {
+    /// All baselines, in the order in which tables list them.
+    pub const ALL: &[Self] = &[Self::AlwaysGood, Self::LowLayer, Self::LowDeviation];
+
+    /// The baseline's part in the names of metrics, as in `test/low_layer/pr_auc`.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::AlwaysGood => "always_good",
+            Self::LowLayer => "low_layer",
+            Self::LowDeviation => "low_deviation",
+        }
+    }
+
+    /// The title of the baseline's row in a table.
+    pub fn title(self) -> &'static str {
+        match self {
+            Self::AlwaysGood => "Always good",
+            Self::LowLayer => "Lower layer is more porous",
+            Self::LowDeviation => "Lower deviation is more porous",
+        }
+    }
+
+    /// Returns `None` if the rule needs a layer and the sample has none.
+    pub(super) fn score(self, sample: &Sample) -> Option<f64> {
+        match self {
+            Self::AlwaysGood => Some(0.0),
+            Self::LowLayer => Some(-f64::from(sample.layer?)),
+            Self::LowDeviation => Some(-sample.pixel_deviation),
+        }
+    }
+}

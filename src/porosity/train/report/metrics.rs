@@ -1,0 +1,174 @@
+//! Computing the metrics of a set of predictions. They are named `{set}/{metric}`.
+
+use std::collections::BTreeMap;
+
+use super::Prediction;
+use crate::learn::Metrics;
+use crate::learn::metrics::{
+    ConfusionMatrix, Scored, average_precision, bootstrap, calibration_error,
+};
+use crate::porosity::VerdictLabel;
+use crate::porosity::train::baseline::Baseline;
+use crate::porosity::train::sample::Sample;
+
+/// Adds all metrics of one set, unless it is empty. A metric that is undefined is left out.
+pub fn add_set(metrics: &mut Metrics, set: &str, predictions: &[Prediction], samples: &[Sample]) {
+    if predictions.is_empty() {
+        return;
+    }
+    let counts = confusion_matrix(predictions, samples);
+    add_counts(metrics, set, counts);
+
+    let mut add = |name: &str, value: Option<f64>| {
+        if let Some(value) = value {
+            metrics.insert(format!("{set}/{name}"), value);
+        }
+    };
+    let undecidable = predictions
+        .iter()
+        .filter(|prediction| prediction.verdict == VerdictLabel::Undecidable)
+        .count();
+    let probabilities = labelled(predictions, samples, |prediction| prediction.probability);
+    add("frames", Some(predictions.len() as f64));
+    add("undecidable", Some(undecidable as f64));
+    add("pr_auc", pr_auc(predictions, samples));
+    add("recall", counts.recall());
+    add("calibration_error", Some(calibration_error(&probabilities)));
+
+    for &baseline in Baseline::ALL {
+        let name = format!("{}/pr_auc", baseline.name());
+        add(&name, baseline_pr_auc(baseline, predictions, samples));
+    }
+
+    // Neighbouring frames are alike, so the intervals come from resampling whole layers.
+    let layers = group_by_layer(predictions, samples);
+    let intervals = [
+        ("pr_auc", bootstrap(&layers, |drawn| pr_auc(drawn, samples))),
+        (
+            "recall",
+            bootstrap(&layers, |drawn| confusion_matrix(drawn, samples).recall()),
+        ),
+        (
+            "mcc",
+            bootstrap(&layers, |drawn| {
+                Some(confusion_matrix(drawn, samples).mcc())
+            }),
+        ),
+    ];
+    for (name, interval) in intervals {
+        add(
+            &format!("{name}_low"),
+            interval.map(|interval| interval.low),
+        );
+        add(
+            &format!("{name}_high"),
+            interval.map(|interval| interval.high),
+        );
+    }
+}
+
+/// Adds the metrics of a confusion matrix, and those of calling the same frames all good.
+pub fn add_counts(metrics: &mut Metrics, set: &str, counts: ConfusionMatrix) {
+    let always_good = ConfusionMatrix {
+        true_negatives: counts.true_negatives + counts.false_positives,
+        false_negatives: counts.true_positives + counts.false_negatives,
+        ..ConfusionMatrix::default()
+    };
+    add_matrix(metrics, set, counts);
+    add_matrix(
+        metrics,
+        &format!("{set}/{}", Baseline::AlwaysGood.name()),
+        always_good,
+    );
+}
+
+fn add_matrix(metrics: &mut Metrics, prefix: &str, counts: ConfusionMatrix) {
+    let values = [
+        ("pores_found", counts.true_positives.into()),
+        ("pores_missed", counts.false_negatives.into()),
+        ("false_alarms", counts.false_positives.into()),
+        ("true_negatives", counts.true_negatives.into()),
+        ("accuracy", counts.accuracy()),
+        ("weighted_precision", counts.weighted_precision()),
+        ("weighted_recall", counts.weighted_recall()),
+        ("mcc", counts.mcc()),
+    ];
+    for (name, value) in values {
+        metrics.insert(format!("{prefix}/{name}"), value);
+    }
+}
+
+/// Adds the share of the good and of the porous samples whose physics term is above 0.
+pub fn add_firing_rates(metrics: &mut Metrics, physics_terms: &[f64], samples: &[Sample]) {
+    for (class, porous) in [("good", false), ("porous", true)] {
+        let class_terms: Vec<f64> = physics_terms
+            .iter()
+            .zip(samples)
+            .filter(|(_, sample)| sample.porous == porous)
+            .map(|(&term, _)| term)
+            .collect();
+        let firing = class_terms.iter().filter(|&&term| term > 0.0).count();
+        let rate = firing as f64 / class_terms.len() as f64;
+        metrics.insert(format!("physics/fires_on_{class}"), rate);
+    }
+}
+
+/// Counts the verdicts. Only `bad` predicts a pore, so an undecidable pore counts as missed.
+fn confusion_matrix(predictions: &[Prediction], samples: &[Sample]) -> ConfusionMatrix {
+    ConfusionMatrix::of(predictions.iter().map(|prediction| {
+        (
+            prediction.verdict == VerdictLabel::Bad,
+            samples[prediction.sample].porous,
+        )
+    }))
+}
+
+fn pr_auc(predictions: &[Prediction], samples: &[Sample]) -> Option<f64> {
+    average_precision(&labelled(predictions, samples, |prediction| {
+        prediction.score
+    }))
+}
+
+/// Returns the baseline's PR-AUC on the predicted samples, if it can score all of them.
+fn baseline_pr_auc(
+    baseline: Baseline,
+    predictions: &[Prediction],
+    samples: &[Sample],
+) -> Option<f64> {
+    let mut scored: Vec<Scored> = Vec::with_capacity(predictions.len());
+    for prediction in predictions {
+        let sample = &samples[prediction.sample];
+        scored.push((baseline.score(sample)?, sample.porous));
+    }
+    average_precision(&scored)
+}
+
+/// Pairs a value of each prediction with its sample's true label.
+fn labelled(
+    predictions: &[Prediction],
+    samples: &[Sample],
+    value: impl Fn(&Prediction) -> f64,
+) -> Vec<Scored> {
+    predictions
+        .iter()
+        .map(|prediction| (value(prediction), samples[prediction.sample].porous))
+        .collect()
+}
+
+/// Groups the predictions by layer. A frame without a layer is a group of its own.
+fn group_by_layer(predictions: &[Prediction], samples: &[Sample]) -> Vec<Vec<Prediction>> {
+    let mut groups: BTreeMap<_, Vec<Prediction>> = BTreeMap::new();
+    for &prediction in predictions {
+        let sample = &samples[prediction.sample];
+        let lone_sample = if sample.layer.is_none() {
+            Some(prediction.sample)
+        } else {
+            None
+        };
+        groups
+            .entry((sample.layer_key(), lone_sample))
+            .or_default()
+            .push(prediction);
+    }
+    groups.into_values().collect()
+}
