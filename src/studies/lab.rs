@@ -1,22 +1,26 @@
-//! What a design asks for runs.
+//! The bookkeeping of a study: the runs that have ended, and those that its design still needs.
 
 use std::collections::HashMap;
 
 use serde::Deserialize;
 use serde_json::Value;
 use sha2::{Digest, Sha256};
+use statrs::statistics::Statistics;
 
-use crate::error::{Code, Error};
+use crate::error::{Code, Error, Result};
 use crate::formats::report::{Cell, ResultTable, number};
 use crate::learn::config::{Settings, flatten};
 use crate::learn::{Metrics, ModelKind};
 use crate::limits;
 use crate::porosity::Label;
 
-/// Why a design stopped short of its tables.
+/// A run's name is cut to this length, so that it stays within the limit with the seed appended.
+const MAX_NAME_CHARS_BEFORE_SEED: usize = 200;
+
+/// Why a design stopped before it made its tables.
 #[derive(Debug)]
 pub enum Halt {
-    /// For the lab's `wanted` runs.
+    /// It needs the results of the runs that the lab lists as wanted.
     Waiting,
     Failed(Error),
 }
@@ -27,10 +31,10 @@ impl From<Error> for Halt {
     }
 }
 
-/// A run to make.
+/// A run that a design needs.
 #[derive(Clone, Debug)]
 pub struct Trial {
-    /// The hash of its settings. Tables that need the same run share it.
+    /// The hash of its settings. Tables that need the same settings therefore share one run.
     pub key: String,
     pub name: String,
     pub settings: Settings,
@@ -39,12 +43,14 @@ pub struct Trial {
 /// A run that has ended. One that failed has no test metrics.
 #[derive(Clone, Debug, Default)]
 pub struct EndedRun {
+    /// The run's id.
     pub run: String,
     pub metrics: Metrics,
-    /// For `porosity-cv`.
+    /// The run's test predictions. They are loaded only for `porosity-cv`.
     pub frames: Vec<TestFrame>,
 }
 
+/// One frame of a porosity run's `predictions.json`.
 #[derive(Clone, Debug, Deserialize)]
 pub struct TestFrame {
     pub dataset: String,
@@ -53,82 +59,89 @@ pub struct TestFrame {
     pub score: f64,
 }
 
+/// Answers a design's requests from the runs that have ended, and collects the missing ones.
 pub struct Lab<'a> {
     pub kind: ModelKind,
-    /// The dataset's first part, which stands for the paper's block 1.
+    /// The dataset's first part, which stands for the emission paper's block 1.
     pub first_part: Option<String>,
-    /// The user's settings. They override a design's defaults, and not what it varies.
-    config: Settings,
+    /// The design's own defaults.
     defaults: Settings,
+    /// The user's settings. They override the design's defaults, but not what the design varies.
+    user_settings: Settings,
+    /// The runs that have ended, by the keys of their trials.
     ended: &'a HashMap<String, EndedRun>,
+    /// The runs that the design has asked for and that have not ended.
     pub wanted: Vec<Trial>,
 }
-
-/// The runs of one setting, over its seeds.
-#[derive(Clone, Debug, Default)]
-pub struct Group<'a>(pub Vec<&'a EndedRun>);
 
 impl<'a> Lab<'a> {
     pub fn new(
         kind: ModelKind,
         first_part: Option<String>,
-        config: &Settings,
+        user_settings: &Settings,
         ended: &'a HashMap<String, EndedRun>,
     ) -> Self {
         Self {
             kind,
             first_part,
-            config: flatten(config),
             defaults: Settings::new(),
+            user_settings: flatten(user_settings),
             ended,
             wanted: Vec::new(),
         }
     }
 
+    /// Sets the design's defaults from a JSON object.
     pub(super) fn set_defaults(&mut self, defaults: &Value) {
         self.defaults = defaults.as_object().cloned().unwrap_or_default();
     }
 
-    /// Every setting of a run with these `changes`, each an object, applied in order.
-    pub(super) fn settings(&self, changes: &[&Value]) -> Result<Settings, Error> {
-        let layers = [&self.defaults, &self.config]
-            .into_iter()
-            .chain(changes.iter().filter_map(|changes| changes.as_object()));
-        super::resolve(self.kind, &layers.flat_map(flatten).collect())
+    /// Returns every setting of a run. The design's defaults come first, then the user's settings,
+    /// and then each JSON object of `changes`. Later values override earlier ones.
+    pub(super) fn settings(&self, changes: &[&Value]) -> Result<Settings> {
+        let mut merged = flatten(&self.defaults);
+        merged.extend(self.user_settings.clone());
+        for change in changes.iter().filter_map(|change| change.as_object()) {
+            merged.extend(flatten(change));
+        }
+        super::resolve(self.kind, &merged)
     }
 
-    /// The runs with `changes`. Those that have not ended are missing, until after a [`Self::wait`].
-    pub(super) fn runs(
+    /// Asks for runs with `changes`, one for each of `seeds` consecutive seeds.
+    ///
+    /// Returns those that have ended, and notes the others as wanted. So the group is only known to
+    /// be complete after a call of [`Self::wait`].
+    pub(super) fn request_runs(
         &mut self,
         name: &str,
         changes: &[&Value],
         seeds: u64,
-    ) -> Result<Group<'a>, Halt> {
-        let (mut settings, mut group) = (self.settings(changes)?, Group::default());
-        let first = settings["seed"].as_u64().unwrap_or(0);
-        for seed in (0..seeds).map(|offset| first.wrapping_add(offset)) {
+    ) -> Result<RunGroup<'a>> {
+        let mut settings = self.settings(changes)?;
+        let first_seed = settings["seed"].as_u64().unwrap_or(0);
+        let name: String = name.chars().take(MAX_NAME_CHARS_BEFORE_SEED).collect();
+
+        let mut group = RunGroup::default();
+        for offset in 0..seeds {
+            let seed = first_seed.wrapping_add(offset);
             settings["seed"] = seed.into();
-            let key = hex::encode(Sha256::digest(Value::Object(settings.clone()).to_string()));
-            match self.ended.get(&key) {
-                Some(outcome) => group.0.push(outcome),
-                None if self.wanted.iter().any(|trial| trial.key == key) => {}
-                None => self.wanted.push(Trial {
+            let key = trial_key(&settings);
+
+            if let Some(run) = self.ended.get(&key) {
+                group.runs.push(run);
+            } else if self.wanted.iter().all(|trial| trial.key != key) {
+                self.wanted.push(Trial {
                     key,
-                    name: format!(
-                        "{}, seed {seed}",
-                        name.chars().take(200).collect::<String>()
-                    ),
+                    name: format!("{name}, seed {seed}"),
                     settings: settings.clone(),
-                }),
+                });
             }
         }
-        if self.wanted.len() > limits::STUDY_RUNS {
-            return Err(too_many().into());
-        }
+        check_run_count(self.wanted.len())?;
         Ok(group)
     }
 
-    /// Goes on only if every run asked for has ended.
+    /// Halts the design, unless every run that it has asked for has ended.
     pub(super) fn wait(&self) -> Result<(), Halt> {
         if self.wanted.is_empty() {
             Ok(())
@@ -138,38 +151,73 @@ impl<'a> Lab<'a> {
     }
 }
 
-pub(super) fn too_many() -> Error {
-    Code::TooLarge.because(format!(
-        "a study may have at most {} runs",
-        limits::STUDY_RUNS
-    ))
+fn trial_key(settings: &Settings) -> String {
+    let json = Value::Object(settings.clone()).to_string();
+    hex::encode(Sha256::digest(json))
 }
 
-impl Group<'_> {
+/// Fails if a study may not queue this many runs at once.
+pub(super) fn check_run_count(count: usize) -> Result<()> {
+    if count > limits::STUDY_RUNS {
+        let detail = format!("a study may have at most {} runs", limits::STUDY_RUNS);
+        return Err(Code::TooLarge.because(detail));
+    }
+    Ok(())
+}
+
+/// The ended runs behind one row of a table. Usually they differ only in their seeds.
+#[derive(Clone, Debug, Default)]
+pub struct RunGroup<'a> {
+    pub runs: Vec<&'a EndedRun>,
+}
+
+impl<'a> RunGroup<'a> {
+    /// Puts the runs of several groups into one.
+    pub fn merged<'b>(groups: impl IntoIterator<Item = &'b Self>) -> Self
+    where
+        'a: 'b,
+    {
+        let runs = groups
+            .into_iter()
+            .flat_map(|group| &group.runs)
+            .copied()
+            .collect();
+        Self { runs }
+    }
+
+    /// Returns the metric's value in each run that has a finite one.
     pub fn values(&self, metric: &str) -> Vec<f64> {
-        self.0
+        self.runs
             .iter()
-            .filter_map(|outcome| outcome.metrics.get(metric).copied())
+            .filter_map(|run| run.metrics.get(metric).copied())
             .filter(|value| value.is_finite())
             .collect()
     }
 
     pub fn mean(&self, metric: &str) -> Option<f64> {
-        let values = self.values(metric);
-        (!values.is_empty()).then(|| values.iter().sum::<f64>() / values.len() as f64)
+        mean(&self.values(metric))
     }
 
-    pub fn cell(&self, metric: &str) -> Option<Cell> {
+    pub fn mean_cell(&self, metric: &str) -> Option<Cell> {
         number(self.mean(metric))
     }
 
-    /// The sample standard deviation over the seeds.
-    pub fn deviation(&self, metric: &str) -> Option<Cell> {
-        number(statrs::statistics::Statistics::std_dev(self.values(metric)))
+    /// Returns a cell with the sample standard deviation over the runs.
+    pub fn deviation_cell(&self, metric: &str) -> Option<Cell> {
+        number(self.values(metric).std_dev())
     }
 
-    /// Adds a row that links to these runs.
-    pub fn row(&self, table: &mut ResultTable, cells: impl IntoIterator<Item = Option<Cell>>) {
-        table.push(cells).runs = self.0.iter().map(|outcome| outcome.run.clone()).collect();
+    /// Adds a row to `table` that links to these runs.
+    pub fn add_row(&self, table: &mut ResultTable, cells: impl IntoIterator<Item = Option<Cell>>) {
+        let row = table.push(cells);
+        row.runs = self.runs.iter().map(|ended| ended.run.clone()).collect();
     }
+}
+
+/// Returns the arithmetic mean, unless there are no values.
+pub(super) fn mean(values: &[f64]) -> Option<f64> {
+    if values.is_empty() {
+        return None;
+    }
+    Some(values.iter().sum::<f64>() / values.len() as f64)
 }

@@ -1,8 +1,8 @@
 //! Studies: which runs to make, and the tables of their results.
 //!
-//! A design is a plain function that asks a [`Lab`] for runs and halts where it needs results that
-//! are missing. It is simply called again when they are there, so a study keeps no state but its
-//! runs. Nothing here knows of jobs or SQL.
+//! Each design is a plain function. It asks a [`Lab`] for runs, and returns [`Halt::Waiting`] where
+//! it needs results that are missing. Once those runs have ended, it is called again from the
+//! start. So a study keeps no state apart from its runs. This module knows nothing of jobs or SQL.
 
 mod comparison;
 mod emission_paper;
@@ -25,8 +25,10 @@ use crate::error::{Error, Result, require, within};
 use crate::formats::report::Report;
 use crate::learn::ModelKind;
 use crate::learn::config::{Config, Settings};
+use crate::limits;
 use crate::porosity::train::PorosityConfig;
 
+/// The kind of study.
 #[derive(
     Clone,
     Copy,
@@ -56,7 +58,11 @@ pub enum Design {
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
-#[schema(example = json!({ "name": "sweep", "datasets": ["build"], "grid": { "hidden_units": [8, 16] } }))]
+#[schema(example = json!({
+    "name": "sweep",
+    "datasets": ["build"],
+    "grid": { "hidden_units": [8, 16] }
+}))]
 pub struct StudyRequest {
     pub name: Design,
     #[serde(default)]
@@ -65,29 +71,31 @@ pub struct StudyRequest {
     #[serde(default)]
     #[schema(value_type = HashMap<String, Value>)]
     pub config: Settings,
-    /// How many seeds each setting is run with: 1 for `emission-paper` and `sweep`, and otherwise 3.
+    /// How many seeds each setting is run with. The default is 1 for `emission-paper` and `sweep`,
+    /// and otherwise 3.
     pub seeds: Option<u64>,
     /// For `sweep` and `porosity-cv`: every combination of these values is run.
     #[serde(default)]
     #[schema(value_type = HashMap<String, Vec<Value>>)]
     pub grid: BTreeMap<String, Vec<Value>>,
-    /// For `sweep`: each of `samples` draws is run with every combination of the grid.
+    /// For `sweep`: settings to draw at random. Each draw is run with the whole grid.
     #[serde(default)]
     pub random: BTreeMap<String, Distribution>,
+    /// How many times `random` is drawn. The default is 10.
     pub samples: Option<usize>,
     /// For `comparison`: the runs' ids.
     #[serde(default)]
     pub runs: Vec<uuid::Uuid>,
-    /// For `sweep` and `comparison`: the columns, if not the usual ones.
+    /// For `sweep` and `comparison`: the metrics to tabulate, instead of the default ones.
     #[serde(default)]
     pub metrics: Vec<String>,
-    /// Have its runs wait for workers that train on a GPU.
+    /// Whether its runs wait for workers that train on a GPU.
     #[serde(default)]
     pub gpu: bool,
 }
 
 impl StudyRequest {
-    /// The kind of model that the design fixes, if it does.
+    /// Returns the kind of model that the design is for, unless it works with either kind.
     pub fn kind(&self) -> Option<ModelKind> {
         match self.name {
             Design::EmissionPaper => Some(ModelKind::Emission),
@@ -96,31 +104,34 @@ impl StudyRequest {
         }
     }
 
+    /// Checks the request's limits, and that it sets no field that its design would ignore.
     pub fn check(&self) -> Result<()> {
-        within("seeds", self.seed_count(), 1..=100)?;
-        within("metrics", self.metrics.len(), 0..=100)?;
-        within(
-            "runs",
-            self.runs.len(),
-            if self.name == Design::Comparison {
-                1..=crate::limits::STUDY_RUNS
-            } else {
-                0..=0
-            },
-        )?;
+        within("seeds", self.seed_count(), 1..=limits::STUDY_SEEDS as u64)?;
+        within("metrics", self.metrics.len(), 0..=limits::STUDY_METRICS)?;
+
+        let allowed_runs = if self.name == Design::Comparison {
+            1..=limits::STUDY_RUNS
+        } else {
+            0..=0
+        };
+        within("runs", self.runs.len(), allowed_runs)?;
+
+        let takes_grid = matches!(self.name, Design::Sweep | Design::PorosityCv);
         require(
-            self.grid.is_empty() || matches!(self.name, Design::Sweep | Design::PorosityCv),
+            takes_grid || self.grid.is_empty(),
             "grid",
             "is for sweep and porosity-cv",
         )?;
+        let takes_random = self.name == Design::Sweep;
         require(
-            self.random.is_empty() || self.name == Design::Sweep,
+            takes_random || self.random.is_empty(),
             "random",
             "is for sweep",
         )
     }
 
-    /// The tables, or what must run first.
+    /// Runs the design as far as the lab's ended runs allow. Returns the tables if it gets to the
+    /// end. Otherwise the lab lists the runs that must be made first.
     pub fn conduct(&self, lab: &mut Lab<'_>) -> Result<Report, Halt> {
         let tables = match self.name {
             Design::EmissionPaper => emission_paper::conduct(lab, self.seed_count())?,
@@ -133,16 +144,15 @@ impl StudyRequest {
     }
 
     fn seed_count(&self) -> u64 {
-        self.seeds
-            .unwrap_or(if self.kind() == Some(ModelKind::Porosity) {
-                3
-            } else {
-                1
-            })
+        let default = match self.kind() {
+            Some(ModelKind::Porosity) => 3,
+            Some(ModelKind::Emission) | None => 1,
+        };
+        self.seeds.unwrap_or(default)
     }
 }
 
-/// Every setting of a run of `kind`, checked.
+/// Applies `changes` to their preset and checks the result. Returns every setting of the run.
 pub fn resolve(kind: ModelKind, changes: &Settings) -> Result<Settings> {
     match kind {
         ModelKind::Porosity => Ok(PorosityConfig::resolve(changes)?.settings()),

@@ -1,147 +1,169 @@
-//! Five-fold scores by whole layers, and paired differences between settings.
+//! Five-fold cross-validation of porosity settings, with whole layers in each fold.
+//!
+//! Each setting is also compared with the first one, by a paired bootstrap: both are scored on the
+//! same resampled layers.
 
 use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 
-use super::lab::Group;
-use super::{Halt, Lab, StudyRequest, sweep};
+use super::lab::{RunGroup, mean};
+use super::{Halt, Lab, StudyRequest, TestFrame, sweep};
 use crate::formats::report::Better::{Higher, Lower};
-use crate::formats::report::{ResultColumn, ResultTable, number, text};
+use crate::formats::report::{Cell, ResultColumn, ResultTable, number, text};
 use crate::learn::metrics::{Scored, average_precision, bootstrap};
 use crate::porosity::Label;
+use crate::porosity::train::Baseline;
 
+/// The runs of one setting.
+struct Variant<'a> {
+    name: String,
+    group: RunGroup<'a>,
+}
+
+/// A value with the bounds of its 95% confidence interval.
+#[derive(Default)]
+struct Estimate {
+    value: Option<f64>,
+    low: Option<f64>,
+    high: Option<f64>,
+}
+
+/// Cross-validates every point of the request's grid, and tabulates the results.
 pub fn conduct(lab: &mut Lab<'_>, request: &StudyRequest) -> Result<Vec<ResultTable>, Halt> {
-    let (points, protocol) = (
-        sweep::points(lab, request)?,
-        json!({ "split.kind": "cross_validation", "split.folds": 5 }),
-    );
-    let runs = |point: &crate::learn::config::Settings| {
-        lab.runs(
-            &sweep::describe(point),
-            &[&Value::Object(point.clone()), &protocol],
-            request.seed_count(),
-        )
-    };
-    let groups = points.iter().map(runs).collect::<Result<Vec<_>, _>>()?;
-    lab.wait()?;
+    let seeds = request.seed_count();
+    let protocol = json!({ "split.kind": "cross_validation", "split.folds": 5 });
 
-    let figures = [
-        ("PR-AUC", 3, Some(Higher)),
-        ("sd", 3, None),
-        ("Low", 3, None),
-        ("High", 3, None),
-        ("Against the first", 4, Some(Higher)),
-        ("Low of that", 4, None),
-        ("High of that", 4, None),
-        ("Above layer 2", 3, Some(Higher)),
-        ("Pores found", 1, Some(Higher)),
-        ("False alarms", 1, Some(Lower)),
-        ("Term fires on good", 2, None),
-        ("Term fires on porous", 2, None),
+    let mut variants = Vec::new();
+    for point in sweep::search_points(lab, request)? {
+        let name = sweep::describe(&point);
+        let changes = [&Value::Object(point), &protocol];
+        let group = lab.request_runs(&name, &changes, seeds)?;
+        variants.push(Variant { name, group });
+    }
+    lab.wait()?;
+    Ok(vec![results_table(&variants, seeds)])
+}
+
+fn results_table(variants: &[Variant<'_>], seeds: u64) -> ResultTable {
+    let columns = [
+        ResultColumn::label("Setting"),
+        ResultColumn::figure("PR-AUC", 3, Higher),
+        ResultColumn::figure("sd", 3, None),
+        ResultColumn::figure("Low", 3, None),
+        ResultColumn::figure("High", 3, None),
+        ResultColumn::figure("Against the first", 4, Higher),
+        ResultColumn::figure("Low of that", 4, None),
+        ResultColumn::figure("High of that", 4, None),
+        ResultColumn::figure("Above layer 2", 3, Higher),
+        ResultColumn::figure("Pores found", 1, Higher),
+        ResultColumn::figure("False alarms", 1, Lower),
+        ResultColumn::figure("Term fires on good", 2, None),
+        ResultColumn::figure("Term fires on porous", 2, None),
     ];
-    let columns = [ResultColumn::label("Setting")].into_iter().chain(
-        figures.map(|(title, decimals, better)| ResultColumn::figure(title, decimals, better)),
-    );
     let mut table = ResultTable::new(
         "cross-validation",
         "Five-fold cross-validation by layer",
         columns,
     );
-    for (index, (point, group)) in points.iter().zip(&groups).enumerate() {
-        let [score, low, high] = estimate(group, None);
-        let against = if index == 0 {
-            [None; 3]
+
+    let first = &variants[0].group;
+    for (index, variant) in variants.iter().enumerate() {
+        let difference = if index == 0 {
+            Estimate::default()
         } else {
-            estimate(group, Some(&groups[0]))
+            estimate_pr_auc(&variant.group, Some(first))
         };
-        let others = [
-            "test/above_layer_2/pr_auc",
-            "test/pores_found",
-            "test/false_alarms",
-            "physics/fires_on_good",
-            "physics/fires_on_porous",
-        ];
-        let cells = [
-            text(sweep::describe(point)),
-            number(score),
-            group.deviation("test/pr_auc"),
-            number(low),
-            number(high),
-        ];
-        group.row(
-            &mut table,
-            cells
-                .into_iter()
-                .chain(against.map(number))
-                .chain(others.map(|metric| group.cell(metric))),
-        );
+        variant
+            .group
+            .add_row(&mut table, variant_cells(variant, &difference));
     }
-    for (baseline, title) in [
-        ("low_layer", "Lower layer is more porous"),
-        ("low_deviation", "Lower deviation is more porous"),
-    ] {
-        groups[0].row(
-            &mut table,
-            [
-                text(title),
-                groups[0].cell(&format!("test/{baseline}/pr_auc")),
-            ],
-        );
+    for &baseline in Baseline::ALL {
+        if baseline != Baseline::AlwaysGood {
+            let pr_auc = first.mean_cell(&format!("test/{}/pr_auc", baseline.name()));
+            first.add_row(&mut table, [text(baseline.title()), pr_auc]);
+        }
     }
-    let seeds = request.seed_count();
-    table.notes.push(format!("PR-AUC of the pooled out-of-fold scores, as the mean of {seeds} seeds. Low and High are 95% bounds from resampling whole layers; a difference resamples both settings alike."));
-    Ok(vec![table])
+
+    table.notes.push(format!(
+        "PR-AUC of the pooled out-of-fold scores, as the mean of {seeds} seeds. Low and High are \
+         95% bounds from resampling whole layers; a difference resamples both settings alike."
+    ));
+    table
 }
 
-/// The mean PR-AUC of `group`, less that of `reference`, and the bounds of its interval.
-fn estimate(group: &Group<'_>, reference: Option<&Group<'_>>) -> [Option<f64>; 3] {
-    let Some(frames) = group
-        .0
-        .iter()
-        .map(|outcome| &outcome.frames)
-        .find(|frames| !frames.is_empty())
-    else {
-        return [None; 3];
+fn variant_cells(variant: &Variant<'_>, difference: &Estimate) -> Vec<Option<Cell>> {
+    let group = &variant.group;
+    let pr_auc = estimate_pr_auc(group, None);
+    vec![
+        text(&variant.name),
+        number(pr_auc.value),
+        group.deviation_cell("test/pr_auc"),
+        number(pr_auc.low),
+        number(pr_auc.high),
+        number(difference.value),
+        number(difference.low),
+        number(difference.high),
+        group.mean_cell("test/above_layer_2/pr_auc"),
+        group.mean_cell("test/pores_found"),
+        group.mean_cell("test/false_alarms"),
+        group.mean_cell("physics/fires_on_good"),
+        group.mean_cell("physics/fires_on_porous"),
+    ]
+}
+
+/// Estimates the mean PR-AUC of `group`, minus that of `reference` if there is one.
+///
+/// All runs that finished list the same frames in the same order, so a resample is a list of
+/// indices that applies to each of them.
+fn estimate_pr_auc(group: &RunGroup<'_>, reference: Option<&RunGroup<'_>>) -> Estimate {
+    let Some(finished) = group.runs.iter().find(|run| !run.frames.is_empty()) else {
+        return Estimate::default();
     };
-    let mean = |group: &Group<'_>, drawn: &[usize]| {
-        let comparable = group
-            .0
-            .iter()
-            .filter(|outcome| outcome.frames.len() == frames.len());
-        let scored = |outcome: &&super::EndedRun| {
-            drawn
-                .iter()
-                .map(|&i| {
-                    (
-                        outcome.frames[i].score,
-                        outcome.frames[i].label == Label::Bad,
-                    )
-                })
-                .collect::<Vec<Scored>>()
-        };
-        let areas: Vec<f64> = comparable
-            .map(|outcome| average_precision(&scored(outcome)))
-            .collect::<Option<_>>()?;
-        (!areas.is_empty()).then(|| areas.iter().sum::<f64>() / areas.len() as f64)
-    };
+    let frame_count = finished.frames.len();
     let statistic = |drawn: &[usize]| {
-        Some(
-            mean(group, drawn)?
-                - reference.map_or(Some(0.0), |reference| mean(reference, drawn))?,
-        )
+        let own = mean_pr_auc(group, frame_count, drawn)?;
+        match reference {
+            Some(reference) => Some(own - mean_pr_auc(reference, frame_count, drawn)?),
+            None => Some(own),
+        }
     };
+
+    let all_frames: Vec<usize> = (0..frame_count).collect();
+    let interval = bootstrap(&group_by_layer(&finished.frames), statistic);
+    Estimate {
+        value: statistic(&all_frames),
+        low: interval.map(|interval| interval.low),
+        high: interval.map(|interval| interval.high),
+    }
+}
+
+/// Returns the mean PR-AUC on the `drawn` frames, over the runs that have `frame_count` frames.
+fn mean_pr_auc(group: &RunGroup<'_>, frame_count: usize, drawn: &[usize]) -> Option<f64> {
+    let mut areas = Vec::new();
+    for run in group
+        .runs
+        .iter()
+        .filter(|run| run.frames.len() == frame_count)
+    {
+        let scored: Vec<Scored> = drawn
+            .iter()
+            .map(|&index| &run.frames[index])
+            .map(|frame| (frame.score, frame.label == Label::Bad))
+            .collect();
+        areas.push(average_precision(&scored)?);
+    }
+    mean(&areas)
+}
+
+/// Returns the indices of each layer's frames.
+fn group_by_layer(frames: &[TestFrame]) -> Vec<Vec<usize>> {
     let mut layers: BTreeMap<_, Vec<usize>> = BTreeMap::new();
-    frames.iter().enumerate().for_each(|(i, frame)| {
+    for (index, frame) in frames.iter().enumerate() {
         layers
             .entry((&frame.dataset, frame.layer))
             .or_default()
-            .push(i)
-    });
-    let interval = bootstrap(&Vec::from_iter(layers.into_values()), statistic);
-    [
-        statistic(&Vec::from_iter(0..frames.len())),
-        interval.map(|interval| interval.low),
-        interval.map(|interval| interval.high),
-    ]
+            .push(index);
+    }
+    layers.into_values().collect()
 }

@@ -1,19 +1,24 @@
-//! The emission paper's experiments.
+//! Reproduces tables 4 to 11 of the emission paper.
 //!
-//! The paper tunes on its test scores. Here a tenth of the data is set aside, and every choice is
-//! made on that.
+//! The paper compares networks, and then tunes an LSTM in two steps. Step 1 chooses the window, the
+//! hidden units and the batch size, one after another. Step 2 is a full factorial experiment over
+//! the other settings. *Design 1* looks at a single layer, and *design 2* at three.
+//!
+//! The paper tunes on its test scores. Here a tenth of the data is set aside for validation, and
+//! every choice is made on that.
 
 mod tables;
+mod welch;
 
 use serde_json::{Value, json};
 
-use self::tables::{Errors, LOSSES};
-use super::lab::Group;
-use super::{Halt, Lab};
-use crate::error::Code;
+use self::tables::{BenchmarkRow, Caption, FactorialRow, LOSSES, TuningRow};
+use super::{Halt, Lab, sweep};
+use crate::error::{Code, Result};
 use crate::formats::report::{ResultTable, text};
-use crate::learn::config::spell;
+use crate::learn::config::{Settings, spell};
 
+/// Each network's value for the setting `network`, and its title.
 const NETWORKS: [(&str, &str); 5] = [
     ("lstm", "LSTM"),
     ("cnn1d", "1D CNN"),
@@ -21,251 +26,311 @@ const NETWORKS: [(&str, &str); 5] = [
     ("mlp", "MLP"),
     ("bi_lstm", "Bi-LSTM"),
 ];
-const WINDOWS: [u64; 6] = [5, 10, 15, 20, 100, 150];
-/// The paper prefers the cheaper setting unless the dearer is clearly better.
-const NEARLY: f64 = 1.05;
+const WINDOWS: &[u64] = &[5, 10, 15, 20, 100, 150];
+/// The paper prefers a cheaper setting unless a costlier one is clearly better. Here, an RMSE up to
+/// this many times the best one is good enough.
+const RMSE_TOLERANCE: f64 = 1.05;
+/// The t-test compares at least this many runs of each network.
+const MIN_T_TEST_SEEDS: u64 = 5;
 
-/// One setting of step 2.
-pub struct Cell<'a> {
-    changes: Value,
-    group: Group<'a>,
+/// The values to try for one setting, and the table of their results.
+struct Tuning {
+    caption: Caption,
+    setting: &'static str,
+    cheapest_first: &'static [u64],
 }
 
+/// Step 1. Each of these starts from the choices of those before it.
+const STEP_1: [Tuning; 3] = [
+    Tuning {
+        caption: Caption::new(
+            "6",
+            "Table 6. Step 1.1: the window, for design 1 on one part",
+        ),
+        setting: "window",
+        cheapest_first: WINDOWS,
+    },
+    Tuning {
+        caption: Caption::new(
+            "7",
+            "Table 7. Step 1.2: hidden units, for design 1 on one part",
+        ),
+        setting: "hidden_units",
+        cheapest_first: &[4, 6, 10, 12],
+    },
+    Tuning {
+        caption: Caption::new(
+            "8",
+            "Table 8. Step 1.3: the batch size, for design 1 on one part",
+        ),
+        setting: "fit.batch_size",
+        cheapest_first: &[64, 32, 16, 8],
+    },
+];
+
+/// This one is only reported. Nothing is chosen from it.
+const DESIGN_2_WINDOWS: Tuning = Tuning {
+    caption: Caption::new("9", "Table 9. The window, for design 2 on one part"),
+    setting: "window",
+    cheapest_first: WINDOWS,
+};
+
+/// Runs the paper's experiments, and makes their tables.
 pub fn conduct(lab: &mut Lab<'_>, seeds: u64) -> Result<Vec<ResultTable>, Halt> {
-    // The settings of the paper's section 4.1.
-    lab.set_defaults(&json!({ "preset": "paper", "split.kind": "fixed", "split.validation_share": 0.1, "activation": "relu", "fit.learning_rate": 0.005 }));
-    let design_1 = json!({ "layers": 1, "parts": Vec::from_iter(&lab.first_part) });
+    // These are the settings of the paper's section 4.1.
+    lab.set_defaults(&json!({
+        "preset": "paper",
+        "split.kind": "fixed",
+        "split.validation_share": 0.1,
+        "activation": "relu",
+        "fit.learning_rate": 0.005,
+    }));
+    let one_part = lab.first_part.as_slice();
+    let design_1 = json!({ "layers": 1, "parts": one_part });
+    let design_2_on_one_part = json!({ "layers": 3, "parts": one_part });
     let design_2 = json!({ "layers": 3 });
-    let small = benchmarks(
+    let mut experiments = Experiments {
         lab,
-        &design_1,
         seeds,
-        ("4", "Table 4. Single-layer models on one part"),
-    )?;
-    let large = benchmarks(
-        lab,
-        &design_2,
-        seeds,
-        ("5", "Table 5. Three-layer models on all parts"),
-    )?;
-    let [lstm, bi_lstm] = ["lstm", "bi_lstm"].map(|network| {
-        lab.runs(
-            &format!("{network}, 3 layers"),
-            &[&design_2, &json!({ "network": network })],
-            seeds.max(5),
-        )
-    });
-    let t_test = tables::t_test(&lstm?, &bi_lstm?);
-
-    let mut tuned = json!({});
-    let mut tune = |base: &Value,
-                    setting: &str,
-                    cheapest_first: &[u64],
-                    table: (&str, &str),
-                    chooses: bool|
-     -> Result<ResultTable, Halt> {
-        let mut rows = Vec::new();
-        for value in cheapest_first {
-            rows.push((
-                *value,
-                lab.runs(
-                    &format!("table {}, {setting} = {value}", table.0),
-                    &[base, &tuned, &json!({ setting: value })],
-                    seeds,
-                )?,
-            ));
-        }
-        let mut table = tables::tuning(table, setting, &rows);
-        if chooses {
-            lab.wait()?;
-            let best = rows
-                .iter()
-                .filter_map(|row| row.1.mean("validation/rmse"))
-                .fold(f64::NAN, f64::min);
-            let chosen = rows.iter().find(|row| {
-                row.1
-                    .mean("validation/rmse")
-                    .is_some_and(|rmse| rmse <= NEARLY * best)
-            });
-            let chosen = chosen.ok_or_else(|| {
-                Code::UnfitData.because(format!(
-                    "no run on the first part gave a validation score for {setting}; see the study's runs"
-                ))
-            })?;
-            table.notes.push(format!(
-                "Chosen: {}, the cheapest within 5% of the best validation RMSE.",
-                chosen.0
-            ));
-            tuned[setting] = chosen.0.into();
-        }
-        Ok(table)
+        tuned: json!({}),
     };
-    let step_1 = [
-        tune(
-            &design_1,
-            "window",
-            &WINDOWS,
-            (
-                "6",
-                "Table 6. Step 1.1: the window, for design 1 on one part",
-            ),
-            true,
-        )?,
-        tune(
-            &design_1,
-            "hidden_units",
-            &[4, 6, 10, 12],
-            (
-                "7",
-                "Table 7. Step 1.2: hidden units, for design 1 on one part",
-            ),
-            true,
-        )?,
-        tune(
-            &design_1,
-            "fit.batch_size",
-            &[64, 32, 16, 8],
-            (
-                "8",
-                "Table 8. Step 1.3: the batch size, for design 1 on one part",
-            ),
-            true,
-        )?,
-        tune(
-            &json!({ "layers": 3, "parts": design_1["parts"] }),
-            "window",
-            &WINDOWS,
-            ("9", "Table 9. The window, for design 2 on one part"),
-            false,
-        )?,
-    ];
 
-    let cells = factorial(lab, &[&design_2, &tuned], seeds)?;
-    lab.wait()?;
-    // Each split has its own validation windows, so each is measured against its own baseline.
-    let candidates = cells
-        .iter()
-        .filter_map(|cell| Some((tables::over_persistence(&cell.group, "validation")?, cell)));
-    let best = candidates
-        .min_by(|a, b| a.0.total_cmp(&b.0))
-        .ok_or_else(|| Code::UnfitData.because("no run of step 2 gave a validation score"))?
-        .1;
-    let setting = super::sweep::describe(
-        &[&tuned, &best.changes]
-            .into_iter()
-            .filter_map(Value::as_object)
-            .flat_map(Clone::clone)
-            .collect(),
+    let table_4 = Caption::new("4", "Table 4. Single-layer models on one part");
+    let table_5 = Caption::new("5", "Table 5. Three-layer models on all parts");
+    let mut tables = vec![
+        experiments.benchmark(table_4, &design_1)?,
+        experiments.benchmark(table_5, &design_2)?,
+    ];
+    let t_test = experiments.compare_lstms(&design_2)?;
+
+    for tuning in &STEP_1 {
+        tables.push(experiments.tune(tuning, &design_1)?);
+    }
+    let rows = experiments.try_values(&DESIGN_2_WINDOWS, &design_2_on_one_part)?;
+    tables.push(DESIGN_2_WINDOWS.tabulate(&rows));
+
+    let factorial = experiments.run_factorial(&design_2)?;
+    let best = best_of_factorial(&factorial)?;
+    let ablation = experiments.ablate(&design_2, best)?;
+    let section_sizes = experiments.vary_section_size(&design_2, best)?;
+    experiments.lab.wait()?;
+
+    let table_10 = Caption::new(
+        "10",
+        "Table 10. Step 2 on design 2 and all parts, with PReLU",
     );
-    let mut variations =
-        |table: (&str, &str), rows: &[(&str, Value)]| -> Result<ResultTable, Halt> {
-            let mut table = Errors::table(table, ["Model"]);
-            for (title, changes) in rows {
-                Errors::row(
-                    &mut table,
-                    [text(title)],
-                    &lab.runs(title, &[&design_2, &tuned, &best.changes, changes], seeds)?,
+    let every_activation = Caption::new("factorial", "Step 2 with every activation");
+    tables.extend([
+        tables::factorial(
+            table_10,
+            factorial.iter().filter(|row| row.has_activation("prelu")),
+        ),
+        ablation,
+        t_test,
+        tables::activations(&factorial),
+        section_sizes,
+        tables::factorial(every_activation, factorial.iter()),
+    ]);
+    Ok(tables)
+}
+
+impl Tuning {
+    fn tabulate(&self, rows: &[TuningRow<'_>]) -> ResultTable {
+        tables::tuning(self.caption, self.setting, rows)
+    }
+}
+
+/// Asks the lab for the runs of each experiment. The methods take the `design` to run, as the
+/// settings that it changes.
+struct Experiments<'lab, 'runs> {
+    lab: &'lab mut Lab<'runs>,
+    seeds: u64,
+    /// The settings that step 1 has chosen so far, as a JSON object.
+    tuned: Value,
+}
+
+impl<'runs> Experiments<'_, 'runs> {
+    /// Trains every network with every loss.
+    fn benchmark(&mut self, caption: Caption, design: &Value) -> Result<ResultTable> {
+        let mut rows = Vec::new();
+        for (network, title) in NETWORKS {
+            let mut by_loss = Vec::new();
+            for loss in LOSSES {
+                let name = format!("table {}, {title}, {loss}", caption.name);
+                let changes = json!({ "network": network, "loss": loss });
+                by_loss.push(
+                    self.lab
+                        .request_runs(&name, &[design, &changes], self.seeds)?,
                 );
             }
-            table.notes.push(format!(
-                "With the setting of the lowest validation RMSE over persistence's: {setting}."
-            ));
-            Ok(table)
+            rows.push(BenchmarkRow { title, by_loss });
+        }
+        Ok(tables::benchmarks(caption, &rows))
+    }
+
+    /// Tests whether the errors of the LSTM and the Bi-LSTM differ significantly.
+    fn compare_lstms(&mut self, design: &Value) -> Result<ResultTable> {
+        let seeds = self.seeds.max(MIN_T_TEST_SEEDS);
+        let mut request_runs = |network: &str| {
+            let changes = json!({ "network": network });
+            self.lab
+                .request_runs(&format!("{network}, 3 layers"), &[design, &changes], seeds)
         };
-    let ablation = [
-        ("Design 1", json!({ "layers": 1 })),
-        (
-            "Design 2 with statistical features only",
-            json!({ "features": "statistical" }),
-        ),
-        (
-            "Design 2 with physical features only",
-            json!({ "features": "physical" }),
-        ),
-        ("Design 2", json!({})),
-    ];
-    let mut ablation = variations(("11", "Table 11. Designs and feature sets"), &ablation)?;
-    tables::add_baselines(&mut ablation, &best.group);
-    let sizes = variations(
-        ("section-size", "Section sizes"),
-        &[
+        let lstm = request_runs("lstm")?;
+        let bi_lstm = request_runs("bi_lstm")?;
+        Ok(tables::t_test(&lstm, &bi_lstm))
+    }
+
+    /// Runs each value of one setting, on top of the settings that are tuned so far.
+    fn try_values(&mut self, tuning: &Tuning, design: &Value) -> Result<Vec<TuningRow<'runs>>> {
+        let setting = tuning.setting;
+        let mut rows = Vec::new();
+        for &value in tuning.cheapest_first {
+            let name = format!("table {}, {setting} = {value}", tuning.caption.name);
+            let changes = [design, &self.tuned, &json!({ setting: value })];
+            let group = self.lab.request_runs(&name, &changes, self.seeds)?;
+            rows.push(TuningRow { value, group });
+        }
+        Ok(rows)
+    }
+
+    /// Waits for each value of one setting, and keeps the cheapest one that is good enough.
+    fn tune(&mut self, tuning: &Tuning, design: &Value) -> Result<ResultTable, Halt> {
+        let rows = self.try_values(tuning, design)?;
+        self.lab.wait()?;
+
+        let setting = tuning.setting;
+        let Some(chosen) = first_good_enough(&rows) else {
+            let detail = format!(
+                "no run on the first part gave a validation score for {setting}; see the study's \
+                 runs"
+            );
+            return Err(Code::UnfitData.because(detail).into());
+        };
+        self.tuned[setting] = chosen.into();
+
+        let mut table = tuning.tabulate(&rows);
+        table.notes.push(format!(
+            "Chosen: {chosen}, the cheapest within 5% of the best validation RMSE."
+        ));
+        Ok(table)
+    }
+
+    /// Runs step 2, which has 36 settings for each of three splits, and waits for it.
+    fn run_factorial(&mut self, design: &Value) -> Result<Vec<FactorialRow<'runs>>, Halt> {
+        let factors = [
+            (
+                "split.kind",
+                vec![json!("by_layer"), json!("by_dataset"), json!("fixed")],
+            ),
+            (
+                "activation",
+                vec![json!("relu"), json!("selu"), json!("prelu")],
+            ),
+            ("loss", vec![json!("rmse"), json!("mae")]),
+            ("dropout", vec![json!(0.5), json!(0.2)]),
+            (
+                "fit.learning_rate",
+                vec![json!(0.01), json!(0.02), json!(0.05)],
+            ),
+        ];
+        let mut points = vec![Settings::new()];
+        for (setting, levels) in &factors {
+            points = sweep::cartesian_product(&points, setting, levels);
+        }
+
+        let mut rows = Vec::new();
+        for point in points {
+            let levels: Vec<String> = point.values().map(spell).collect();
+            let name = format!("step 2, {}", levels.join(", "));
+            let changes = [design, &self.tuned, &Value::Object(point.clone())];
+            let group = self.lab.request_runs(&name, &changes, self.seeds)?;
+            rows.push(FactorialRow { point, group });
+        }
+        self.lab.wait()?;
+        Ok(rows)
+    }
+
+    /// Runs the best setting with one layer, and with each set of features alone.
+    fn ablate(&mut self, design: &Value, best: &FactorialRow<'_>) -> Result<ResultTable> {
+        let caption = Caption::new("11", "Table 11. Designs and feature sets");
+        let variations = [
+            ("Design 1", json!({ "layers": 1 })),
+            (
+                "Design 2 with statistical features only",
+                json!({ "features": "statistical" }),
+            ),
+            (
+                "Design 2 with physical features only",
+                json!({ "features": "physical" }),
+            ),
+            ("Design 2", json!({})),
+        ];
+        let mut table = self.vary_best(caption, design, best, &variations)?;
+        tables::add_baselines(&mut table, &best.group);
+        Ok(table)
+    }
+
+    fn vary_section_size(
+        &mut self,
+        design: &Value,
+        best: &FactorialRow<'_>,
+    ) -> Result<ResultTable> {
+        let caption = Caption::new("section-size", "Section sizes");
+        let variations = [
             ("Sections as in the dataset", json!({})),
             ("Sections of 125", json!({ "section_readings": 125 })),
-        ],
-    )?;
-    lab.wait()?;
-
-    let prelu = tables::factorial(
-        (
-            "10",
-            "Table 10. Step 2 on design 2 and all parts, with PReLU",
-        ),
-        cells
-            .iter()
-            .filter(|cell| cell.changes["activation"] == "prelu"),
-    );
-    let all = tables::factorial(("factorial", "Step 2 with every activation"), cells.iter());
-    Ok([small, large]
-        .into_iter()
-        .chain(step_1)
-        .chain([
-            prelu,
-            ablation,
-            t_test,
-            tables::activations(&cells),
-            sizes,
-            all,
-        ])
-        .collect())
-}
-
-/// Every network with every loss.
-fn benchmarks(
-    lab: &mut Lab<'_>,
-    base: &Value,
-    seeds: u64,
-    names: (&str, &str),
-) -> Result<ResultTable, Halt> {
-    let mut rows = Vec::new();
-    for (network, title) in NETWORKS {
-        let [rmse, mae, mape] = LOSSES.map(|loss| {
-            lab.runs(
-                &format!("table {}, {title}, {loss}", names.0),
-                &[base, &json!({ "network": network, "loss": loss })],
-                seeds,
-            )
-        });
-        rows.push((title, [rmse?, mae?, mape?]));
+        ];
+        self.vary_best(caption, design, best, &variations)
     }
-    Ok(tables::benchmarks(names, &rows))
+
+    /// Tabulates variations of the best setting. Each is a row's title and its changes.
+    fn vary_best(
+        &mut self,
+        caption: Caption,
+        design: &Value,
+        best: &FactorialRow<'_>,
+        variations: &[(&str, Value)],
+    ) -> Result<ResultTable> {
+        let mut best_settings = self.tuned.as_object().cloned().unwrap_or_default();
+        best_settings.extend(best.point.clone());
+        let description = sweep::describe(&best_settings);
+        let best_settings = Value::Object(best_settings);
+
+        let mut table = tables::error_table(caption, &["Model"]);
+        for (title, variation) in variations {
+            let changes = [design, &best_settings, variation];
+            let group = self.lab.request_runs(title, &changes, self.seeds)?;
+            tables::add_error_row(&mut table, text(title), &group);
+        }
+        table.notes.push(format!(
+            "With the setting of the lowest validation RMSE over persistence's: {description}."
+        ));
+        Ok(table)
+    }
 }
 
-/// The 36 settings of step 2, for each of the three splits.
-fn factorial<'a>(lab: &mut Lab<'a>, base: &[&Value], seeds: u64) -> Result<Vec<Cell<'a>>, Halt> {
-    let axes = [
-        ("split.kind", json!(["by_layer", "by_dataset", "fixed"])),
-        ("activation", json!(["relu", "selu", "prelu"])),
-        ("loss", json!(["rmse", "mae"])),
-        ("dropout", json!([0.5, 0.2])),
-        ("fit.learning_rate", json!([0.01, 0.02, 0.05])),
-    ];
-    let points = axes
+/// Returns the first value whose validation RMSE is within the tolerance of the best one.
+fn first_good_enough(rows: &[TuningRow<'_>]) -> Option<u64> {
+    let rmse = |row: &TuningRow<'_>| row.group.mean("validation/rmse");
+    let best_rmse = rows.iter().filter_map(rmse).reduce(f64::min)?;
+    let max_rmse = RMSE_TOLERANCE * best_rmse;
+    let chosen = rows
         .iter()
-        .fold(vec![Default::default()], |points, (name, values)| {
-            super::sweep::cross(&points, name, values.as_array().map_or(&[], Vec::as_slice))
-        });
-    let cell = |point: crate::learn::config::Settings| {
-        let (name, changes) = (
-            format!(
-                "step 2, {}",
-                Vec::from_iter(point.values().map(spell)).join(", ")
-            ),
-            Value::Object(point),
-        );
-        Ok(Cell {
-            group: lab.runs(&name, &[base, &[&changes]].concat(), seeds)?,
-            changes,
-        })
-    };
-    points.into_iter().map(cell).collect()
+        .find(|row| rmse(row).is_some_and(|rmse| rmse <= max_rmse))?;
+    Some(chosen.value)
+}
+
+/// Returns the best setting of step 2. Each split has its own validation windows, so each RMSE is
+/// taken relative to that of persistence on the same windows.
+fn best_of_factorial<'a, 'runs>(
+    rows: &'a [FactorialRow<'runs>],
+) -> Result<&'a FactorialRow<'runs>> {
+    let scored = rows
+        .iter()
+        .filter_map(|row| Some((row.relative_rmse("validation")?, row)));
+    match scored.min_by(|(a, _), (b, _)| a.total_cmp(b)) {
+        Some((_, best)) => Ok(best),
+        None => Err(Code::UnfitData.because("no run of step 2 gave a validation score")),
+    }
 }

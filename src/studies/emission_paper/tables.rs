@@ -1,269 +1,297 @@
 //! The layouts of the emission paper's tables.
 
-use statrs::distribution::{ContinuousCDF, StudentsT};
 use statrs::statistics::Statistics;
 
-use super::Cell as Setting;
-use crate::formats::report::Better::Lower;
+use super::welch;
+use crate::formats::report::Better::{self, Lower};
 use crate::formats::report::{Cell, ResultColumn, ResultTable, number, text};
-use crate::learn::config::spell;
+use crate::learn::config::{Settings, spell};
 use crate::learn::metrics::quantile;
-use crate::studies::lab::Group;
+use crate::studies::lab::RunGroup;
 
+/// The losses that networks are trained with. Each is also the name of a metric.
 pub const LOSSES: [&str; 3] = ["rmse", "mae", "mape"];
 
-/// The columns that most tables share, after their labels.
-pub struct Errors;
+/// A table's name in its URL, and its title.
+#[derive(Clone, Copy)]
+pub struct Caption {
+    pub name: &'static str,
+    title: &'static str,
+}
 
-impl Errors {
-    const COLUMNS: [(&str, &str); 9] = [
-        ("train/rmse", "RMSE train"),
-        ("test/rmse", "RMSE test"),
-        ("train/mae", "MAE train"),
-        ("test/mae", "MAE test"),
-        ("train/mape", "MAPE train (%)"),
-        ("test/mape", "MAPE test (%)"),
-        ("validation/rmse", "RMSE validation"),
-        ("test/persistence_rmse", "Persistence RMSE test"),
-        ("fit_time_s", "Time (s)"),
-    ];
-
-    pub fn table<const N: usize>((name, title): (&str, &str), labels: [&str; N]) -> ResultTable {
-        let figures = Self::COLUMNS.map(|(metric, title)| {
-            ResultColumn::figure(
-                title,
-                if metric.ends_with("mape") { 3 } else { 2 },
-                (!metric.contains("persistence")).then_some(Lower),
-            )
-        });
-        ResultTable::new(
-            name,
-            title,
-            labels.map(ResultColumn::label).into_iter().chain(figures),
-        )
-    }
-
-    pub fn row(
-        table: &mut ResultTable,
-        labels: impl IntoIterator<Item = Option<Cell>>,
-        group: &Group<'_>,
-    ) {
-        group.row(
-            table,
-            labels
-                .into_iter()
-                .chain(Self::COLUMNS.map(|column| group.cell(column.0))),
-        );
+impl Caption {
+    pub const fn new(name: &'static str, title: &'static str) -> Self {
+        Self { name, title }
     }
 }
 
-/// Rows for what needs no network, on the windows of `group`.
-pub fn add_baselines(table: &mut ResultTable, group: &Group<'_>) {
-    for (prefix, title) in [
+/// The runs of one network.
+pub struct BenchmarkRow<'a> {
+    pub title: &'static str,
+    /// One group for each of [`LOSSES`].
+    pub by_loss: Vec<RunGroup<'a>>,
+}
+
+/// The runs with one value of the setting that is being tuned.
+pub struct TuningRow<'a> {
+    pub value: u64,
+    pub group: RunGroup<'a>,
+}
+
+/// The runs with one combination of the settings of step 2.
+pub struct FactorialRow<'a> {
+    pub point: Settings,
+    pub group: RunGroup<'a>,
+}
+
+impl FactorialRow<'_> {
+    pub fn has_activation(&self, activation: &str) -> bool {
+        self.point["activation"] == activation
+    }
+
+    /// Returns the RMSE on `set`, divided by that of the persistence baseline on the same windows.
+    pub fn relative_rmse(&self, set: &str) -> Option<f64> {
+        let rmse = self.group.mean(&format!("{set}/rmse"))?;
+        let persistence_rmse = self.group.mean(&format!("{set}/persistence_rmse"))?;
+        Some(rmse / persistence_rmse)
+    }
+}
+
+/// A column that shows the mean of one metric.
+struct MetricColumn {
+    metric: &'static str,
+    title: &'static str,
+    decimals: usize,
+    better: Option<Better>,
+}
+
+/// The columns that most tables have after their labels.
+const ERROR_COLUMNS: [MetricColumn; 9] = [
+    column("train/rmse", "RMSE train", 2, Some(Lower)),
+    column("test/rmse", "RMSE test", 2, Some(Lower)),
+    column("train/mae", "MAE train", 2, Some(Lower)),
+    column("test/mae", "MAE test", 2, Some(Lower)),
+    column("train/mape", "MAPE train (%)", 3, Some(Lower)),
+    column("test/mape", "MAPE test (%)", 3, Some(Lower)),
+    column("validation/rmse", "RMSE validation", 2, Some(Lower)),
+    column("test/persistence_rmse", "Persistence RMSE test", 2, None),
+    column("fit_time_s", "Time (s)", 2, Some(Lower)),
+];
+
+const fn column(
+    metric: &'static str,
+    title: &'static str,
+    decimals: usize,
+    better: Option<Better>,
+) -> MetricColumn {
+    MetricColumn {
+        metric,
+        title,
+        decimals,
+        better,
+    }
+}
+
+/// Starts a table with a column for each of `labels`, followed by the error columns.
+pub fn error_table(caption: Caption, labels: &[&str]) -> ResultTable {
+    let mut columns: Vec<_> = labels
+        .iter()
+        .map(|label| ResultColumn::label(label))
+        .collect();
+    for column in ERROR_COLUMNS {
+        columns.push(ResultColumn::figure(
+            column.title,
+            column.decimals,
+            column.better,
+        ));
+    }
+    ResultTable::new(caption.name, caption.title, columns)
+}
+
+/// Adds a row to an [`error_table`] that has a single label.
+pub fn add_error_row(table: &mut ResultTable, label: Option<Cell>, group: &RunGroup<'_>) {
+    let mut cells = vec![label];
+    cells.extend(error_cells(group));
+    group.add_row(table, cells);
+}
+
+fn error_cells(group: &RunGroup<'_>) -> impl Iterator<Item = Option<Cell>> {
+    ERROR_COLUMNS
+        .iter()
+        .map(|column| group.mean_cell(column.metric))
+}
+
+/// Adds a row for each forecast that needs no network, scored on the windows of `group`.
+pub fn add_baselines(table: &mut ResultTable, group: &RunGroup<'_>) {
+    let baselines = [
         ("persistence", "Persistence"),
         ("window_mean", "Window mean"),
         ("linear", "Linear"),
-    ] {
-        let figures = Errors::COLUMNS.map(|(metric, _)| {
-            group
-                .cell(&metric.replace('/', &format!("/{prefix}_")))
-                .filter(|_| metric.contains('/'))
-        });
-        group.row(table, [text(title)].into_iter().chain(figures));
+    ];
+    for (baseline, title) in baselines {
+        // The baseline's version of `test/rmse` is named `test/linear_rmse`, for example.
+        let baseline_cell = |column: &MetricColumn| {
+            let (set, error) = column.metric.split_once('/')?;
+            group.mean_cell(&format!("{set}/{baseline}_{error}"))
+        };
+        let mut cells = vec![text(title)];
+        cells.extend(ERROR_COLUMNS.iter().map(baseline_cell));
+        group.add_row(table, cells);
     }
 }
 
-/// Each row has a group for each loss.
-pub fn benchmarks(names: (&str, &str), rows: &[(&str, [Group<'_>; 3])]) -> ResultTable {
-    let mut table = Errors::table(names, ["Model"]);
-    for (title, groups) in rows {
-        let of_its_loss = |metric: &str| {
-            groups[LOSSES
+/// Compares networks. Each error comes from the runs that were trained with it as their loss.
+pub fn benchmarks(caption: Caption, rows: &[BenchmarkRow<'_>]) -> ResultTable {
+    let mut table = error_table(caption, &["Model"]);
+    for row in rows {
+        let mut cells = vec![text(row.title)];
+        for MetricColumn { metric, .. } in ERROR_COLUMNS {
+            let loss = LOSSES
                 .iter()
                 .position(|loss| metric.ends_with(loss))
-                .unwrap_or(0)]
-            .cell(metric)
-        };
-        let all = Group(groups.iter().flat_map(|group| group.0.clone()).collect());
-        all.row(
-            &mut table,
-            [text(title)]
-                .into_iter()
-                .chain(Errors::COLUMNS.map(|column| of_its_loss(column.0))),
-        );
+                .unwrap_or(0);
+            cells.push(row.by_loss[loss].mean_cell(metric));
+        }
+        RunGroup::merged(&row.by_loss).add_row(&mut table, cells);
     }
-    add_baselines(&mut table, &rows[0].1[0]);
-    table.notes.push(
-        "Each error is that of the model trained with it as the loss; the time is that of the first.".into(),
-    );
+    add_baselines(&mut table, &rows[0].by_loss[0]);
+
+    let note = "Each error is that of the model trained with it as the loss; the time is that of \
+                the first.";
+    table.notes.push(note.into());
     table
 }
 
-pub fn tuning(names: (&str, &str), setting: &str, rows: &[(u64, Group<'_>)]) -> ResultTable {
-    let (mut table, mut rows) = (Errors::table(names, [setting]), rows.to_vec());
-    rows.sort_by_key(|row| row.0);
-    rows.iter()
-        .for_each(|(value, group)| Errors::row(&mut table, [number(*value as f64)], group));
+/// Compares the values of one setting, in rising order.
+pub fn tuning(caption: Caption, setting: &str, rows: &[TuningRow<'_>]) -> ResultTable {
+    let mut rows: Vec<_> = rows.iter().collect();
+    rows.sort_by_key(|row| row.value);
+
+    let mut table = error_table(caption, &[setting]);
+    for row in rows {
+        add_error_row(&mut table, number(row.value as f64), &row.group);
+    }
     table
 }
 
-/// Splits test on different windows, some easier than others. So their errors are compared only as shares
-/// of persistence's on the same windows.
+/// Lists settings of step 2.
+///
+/// The splits test on different windows, and some are easier than others. So only the relative
+/// validation RMSE has a best value to mark.
 pub fn factorial<'a>(
-    names: (&str, &str),
-    settings: impl Iterator<Item = &'a Setting<'a>>,
+    caption: Caption,
+    rows: impl Iterator<Item = &'a FactorialRow<'a>>,
 ) -> ResultTable {
-    let mut table = Errors::table(
-        names,
-        ["Split", "Activation", "Loss", "Dropout", "Learning rate"],
-    );
-    table
-        .columns
-        .iter_mut()
-        .for_each(|column| column.better = None);
-    table.columns.push(ResultColumn::figure(
-        "RMSE over persistence's, validation",
-        3,
-        Lower,
-    ));
-    table.columns.push(ResultColumn::figure(
-        "RMSE over persistence's, test",
-        3,
-        None,
-    ));
-    for Setting { changes, group } in settings {
-        let labels = changes
-            .as_object()
-            .into_iter()
-            .flat_map(|changes| changes.values())
-            .map(|value| text(spell(value)));
-        let errors = Errors::COLUMNS.map(|(metric, _)| group.cell(metric));
-        let shares = ["validation", "test"].map(|set| number(over_persistence(group, set)));
-        group.row(&mut table, labels.chain(errors).chain(shares));
+    let labels = ["Split", "Activation", "Loss", "Dropout", "Learning rate"];
+    let mut table = error_table(caption, &labels);
+    for column in &mut table.columns {
+        column.better = None;
     }
-    table.notes.push(
-        "Each split has its own windows, so only the errors over persistence's compare across splits.".into(),
-    );
+    table.columns.extend([
+        ResultColumn::figure("RMSE over persistence's, validation", 3, Lower),
+        ResultColumn::figure("RMSE over persistence's, test", 3, None),
+    ]);
+
+    for row in rows {
+        let mut cells: Vec<_> = row.point.values().map(|value| text(spell(value))).collect();
+        cells.extend(error_cells(&row.group));
+        cells.push(number(row.relative_rmse("validation")));
+        cells.push(number(row.relative_rmse("test")));
+        row.group.add_row(&mut table, cells);
+    }
+
+    let note = "Each split has its own windows, so only the errors over persistence's compare \
+                across splits.";
+    table.notes.push(note.into());
     table
 }
 
-/// The RMSE on `set`, as a share of persistence's on the same windows.
-pub fn over_persistence(group: &Group<'_>, set: &str) -> Option<f64> {
-    Some(group.mean(&format!("{set}/rmse"))? / group.mean(&format!("{set}/persistence_rmse"))?)
-}
+/// Summarises step 2 for each activation function.
+pub fn activations(rows: &[FactorialRow<'_>]) -> ResultTable {
+    let columns = [
+        ResultColumn::label("Activation"),
+        ResultColumn::figure("Mean RMSE", 3, Lower),
+        ResultColumn::figure("Median RMSE", 3, Lower),
+        ResultColumn::figure("Mean MAE", 3, Lower),
+        ResultColumn::figure("Median MAE", 3, Lower),
+        ResultColumn::figure("Settings in which it beats ReLU", 0, None),
+    ];
+    let title = "Test errors of the activations over the 36 settings of step 2";
+    let mut table = ResultTable::new("activations", title, columns);
 
-pub fn activations(settings: &[Setting<'_>]) -> ResultTable {
-    let figures = ["Mean RMSE", "Median RMSE", "Mean MAE", "Median MAE"]
-        .map(|title| ResultColumn::figure(title, 3, Lower));
-    let columns = [ResultColumn::label("Activation")]
-        .into_iter()
-        .chain(figures)
-        .chain([ResultColumn::figure(
-            "Settings in which it beats ReLU",
-            0,
-            None,
-        )]);
-    let mut table = ResultTable::new(
-        "activations",
-        "Test errors of the activations over the 36 settings of step 2",
-        columns,
-    );
-    let groups = |activation: &'static str| {
-        settings
-            .iter()
-            .filter(move |setting| setting.changes["activation"] == activation)
-            .map(|setting| &setting.group)
+    let groups_with = |activation: &str| -> Vec<&RunGroup<'_>> {
+        let matching = rows.iter().filter(|row| row.has_activation(activation));
+        matching.map(|row| &row.group).collect()
     };
+    let relu_groups = groups_with("relu");
     for (activation, title) in [("relu", "ReLU"), ("selu", "SELU"), ("prelu", "PReLU")] {
-        let summary = |metric: &str| {
-            let mut values: Vec<f64> = groups(activation)
-                .filter_map(|group| group.mean(metric))
-                .collect();
-            values.sort_by(f64::total_cmp);
-            [number(values.iter().mean()), number(quantile(&values, 0.5))]
-        };
-        let pairs = groups(activation)
-            .zip(groups("relu"))
-            .filter_map(|(own, relu)| own.mean("test/rmse").zip(relu.mean("test/rmse")));
-        let wins = number(
-            (activation != "relu").then(|| pairs.filter(|(own, relu)| own < relu).count() as f64),
-        );
-        let all = Group(
-            groups(activation)
-                .flat_map(|group| group.0.clone())
-                .collect(),
-        );
-        all.row(
-            &mut table,
-            [text(title)]
-                .into_iter()
-                .chain(summary("test/rmse"))
-                .chain(summary("test/mae"))
-                .chain([wins]),
-        );
+        let groups = groups_with(activation);
+        let mut cells = vec![text(title)];
+        cells.extend(mean_and_median(&groups, "test/rmse"));
+        cells.extend(mean_and_median(&groups, "test/mae"));
+        if activation != "relu" {
+            cells.push(number(count_wins(&groups, &relu_groups) as f64));
+        }
+        RunGroup::merged(groups).add_row(&mut table, cells);
     }
     table
 }
 
-pub fn t_test(lstm: &Group<'_>, bi_lstm: &Group<'_>) -> ResultTable {
-    let figures = [
-        ("LSTM", 3),
-        ("Bi-LSTM", 3),
-        ("t", 2),
-        ("Degrees of freedom", 1),
-        ("p", 3),
-    ]
-    .map(|(title, decimals)| ResultColumn::figure(title, decimals, None));
-    let mut table = ResultTable::new(
-        "t-test",
-        "LSTM against Bi-LSTM, three layers",
-        [ResultColumn::label("Metric")].into_iter().chain(figures),
-    );
+fn mean_and_median(groups: &[&RunGroup<'_>], metric: &str) -> [Option<Cell>; 2] {
+    let mut values: Vec<f64> = groups
+        .iter()
+        .filter_map(|group| group.mean(metric))
+        .collect();
+    values.sort_by(f64::total_cmp);
+    [number(values.iter().mean()), number(quantile(&values, 0.5))]
+}
+
+/// Counts the groups that have a lower test RMSE than the rival at the same index.
+fn count_wins(groups: &[&RunGroup<'_>], rivals: &[&RunGroup<'_>]) -> usize {
+    let mut wins = 0;
+    for (group, rival) in groups.iter().zip(rivals) {
+        if let Some(rmse) = group.mean("test/rmse")
+            && let Some(rival_rmse) = rival.mean("test/rmse")
+            && rmse < rival_rmse
+        {
+            wins += 1;
+        }
+    }
+    wins
+}
+
+/// Compares the test errors of the LSTM and the Bi-LSTM by Welch's t-test.
+pub fn t_test<'a>(lstm: &RunGroup<'a>, bi_lstm: &RunGroup<'a>) -> ResultTable {
+    let columns = [
+        ResultColumn::label("Metric"),
+        ResultColumn::figure("LSTM", 3, None),
+        ResultColumn::figure("Bi-LSTM", 3, None),
+        ResultColumn::figure("t", 2, None),
+        ResultColumn::figure("Degrees of freedom", 1, None),
+        ResultColumn::figure("p", 3, None),
+    ];
+    let mut table = ResultTable::new("t-test", "LSTM against Bi-LSTM, three layers", columns);
+
+    let both = RunGroup::merged([lstm, bi_lstm]);
     for metric in ["test/rmse", "test/mae"] {
-        let test = welch(&lstm.values(metric), &bi_lstm.values(metric))
-            .map_or([None, None, None], |test| test.map(number));
-        Group([&lstm.0[..], &bi_lstm.0].concat()).row(
-            &mut table,
-            [text(metric), lstm.cell(metric), bi_lstm.cell(metric)]
-                .into_iter()
-                .chain(test),
-        );
+        let mut cells = vec![
+            text(metric),
+            lstm.mean_cell(metric),
+            bi_lstm.mean_cell(metric),
+        ];
+        if let Some(test) = welch::t_test(&lstm.values(metric), &bi_lstm.values(metric)) {
+            cells.extend([
+                number(test.t),
+                number(test.degrees_of_freedom),
+                number(test.p),
+            ]);
+        }
+        both.add_row(&mut table, cells);
     }
-    table.notes.push(format!(
-        "Welch's two-sided test over {} seeds each.",
-        lstm.0.len()
-    ));
+
+    let seeds = lstm.runs.len();
     table
-}
-
-/// The statistic t, the degrees of freedom, and p.
-fn welch(a: &[f64], b: &[f64]) -> Option<[f64; 3]> {
-    let [(share_a, free_a), (share_b, free_b)] = [a, b].map(|values| {
-        (
-            values.variance() / values.len() as f64,
-            values.len() as f64 - 1.0,
-        )
-    });
-    let t = (a.mean() - b.mean()) / (share_a + share_b).sqrt();
-    let freedom =
-        (share_a + share_b).powi(2) / (share_a.powi(2) / free_a + share_b.powi(2) / free_b);
-    let distribution = StudentsT::new(0.0, 1.0, freedom)
-        .ok()
-        .filter(|_| t.is_finite())?;
-    Some([t, freedom, 2.0 * distribution.cdf(-t.abs())])
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn welch_matches_a_case_with_a_closed_form() {
-        // Two values each with equal variances give 2 degrees of freedom, where p = 1 − |t| / √(2 + t²).
-        let [t, freedom, p] = super::welch(&[0.0, 2.0], &[4.0, 6.0]).unwrap();
-        assert!(
-            (t + 8_f64.sqrt()).abs() < 1e-12
-                && (freedom - 2.0).abs() < 1e-12
-                && (p - (1.0 - 0.8_f64.sqrt())).abs() < 1e-9
-        );
-        assert_eq!(super::welch(&[1.0], &[]), None);
-    }
+        .notes
+        .push(format!("Welch's two-sided test over {seeds} seeds each."));
+    table
 }

@@ -1,0 +1,132 @@
+//! The columns of figures in the porosity paper's tables: ours, and then the paper's own.
+
+use crate::formats::report::Better::{self, Higher, Lower};
+use crate::formats::report::{Cell, ResultColumn, number};
+use crate::learn::metrics::ConfusionMatrix;
+use crate::studies::lab::RunGroup;
+
+/// One quantity, which gets a column for our value and one for the paper's.
+#[derive(Clone, Copy)]
+pub struct Figure {
+    title: &'static str,
+    /// The last part of the name of our metric.
+    metric: &'static str,
+    /// Computes the same quantity from the paper's counts.
+    from_counts: fn(ConfusionMatrix) -> f64,
+    unit: Unit,
+    better: Better,
+}
+
+#[derive(Clone, Copy)]
+enum Unit {
+    Percent,
+    Frames,
+}
+
+pub const PERCENTAGES: &[Figure] = &[
+    percentage("Accuracy (%)", "accuracy", ConfusionMatrix::accuracy),
+    percentage(
+        "Precision (%)",
+        "weighted_precision",
+        ConfusionMatrix::weighted_precision,
+    ),
+    percentage(
+        "Recall (%)",
+        "weighted_recall",
+        ConfusionMatrix::weighted_recall,
+    ),
+];
+
+pub const COUNTS: &[Figure] = &[
+    count("TP", "pores_found", Higher, |counts| {
+        counts.true_positives.into()
+    }),
+    count("TN", "true_negatives", Higher, |counts| {
+        counts.true_negatives.into()
+    }),
+    count("FP", "false_alarms", Lower, |counts| {
+        counts.false_positives.into()
+    }),
+    count("FN", "pores_missed", Lower, |counts| {
+        counts.false_negatives.into()
+    }),
+];
+
+const fn percentage(
+    title: &'static str,
+    metric: &'static str,
+    from_counts: fn(ConfusionMatrix) -> f64,
+) -> Figure {
+    Figure {
+        title,
+        metric,
+        from_counts,
+        unit: Unit::Percent,
+        better: Higher,
+    }
+}
+
+const fn count(
+    title: &'static str,
+    metric: &'static str,
+    better: Better,
+    from_counts: fn(ConfusionMatrix) -> f64,
+) -> Figure {
+    Figure {
+        title,
+        metric,
+        from_counts,
+        unit: Unit::Frames,
+        better,
+    }
+}
+
+impl Figure {
+    fn our_column(&self) -> ResultColumn {
+        // Our counts are means over seeds, so they need a decimal.
+        let decimals = match self.unit {
+            Unit::Percent => 2,
+            Unit::Frames => 1,
+        };
+        ResultColumn::figure(self.title, decimals, self.better)
+    }
+
+    fn paper_column(&self) -> ResultColumn {
+        let decimals = match self.unit {
+            Unit::Percent => 2,
+            Unit::Frames => 0,
+        };
+        ResultColumn::figure(&format!("Paper: {}", self.title), decimals, None)
+    }
+
+    fn cell(&self, value: Option<f64>) -> Option<Cell> {
+        match self.unit {
+            Unit::Percent => number(100.0 * value?),
+            Unit::Frames => number(value),
+        }
+    }
+}
+
+/// Returns our column for each figure, followed by the paper's.
+pub fn columns(figures: &[Figure]) -> Vec<ResultColumn> {
+    let ours = figures.iter().map(Figure::our_column);
+    let papers = figures.iter().map(Figure::paper_column);
+    ours.chain(papers).collect()
+}
+
+/// Returns a row's cells under [`columns`]. Ours are the group's metrics that start with `prefix`.
+pub fn cells(
+    figures: &[Figure],
+    group: &RunGroup<'_>,
+    prefix: &str,
+    published: Option<ConfusionMatrix>,
+) -> Vec<Option<Cell>> {
+    let mut cells = Vec::new();
+    for figure in figures {
+        cells.push(figure.cell(group.mean(&format!("{prefix}/{}", figure.metric))));
+    }
+    for figure in figures {
+        cells.push(figure.cell(published.map(figure.from_counts)));
+    }
+    cells
+}
