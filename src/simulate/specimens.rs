@@ -1,8 +1,9 @@
-//! Models of every kind, trained for a few steps on simulated data, to check a machine with.
+//! Sample models of every kind, trained for a few steps on simulated data. `meltwatch doctor`
+//! checks with them that a machine can train and serve.
 
-use super::{build, sketch};
-use crate::emission::train::EmissionConfig;
-use crate::emission::{self, Build, Cutting, LayerSections, Pipeline};
+use super::{MELTING_ISOTHERM_C, build, sketch};
+use crate::emission::train::{EmissionConfig, EmissionTask};
+use crate::emission::{Build, Cutting, LayerSections, Pipeline};
 use crate::error::Result;
 use crate::learn::config::Config;
 use crate::learn::{Lineage, ModelKind, Processor, Supervisor, TrainedModel, random};
@@ -10,9 +11,20 @@ use crate::porosity::labels::FrameAnnotation;
 use crate::porosity::train::{PorosityConfig, PorosityTask, Sample};
 use crate::porosity::{Frame, Label, Position};
 
-/// A name, the kind, and the settings as JSON.
+const FRAMES: i32 = 16;
+const FRAMES_PER_LAYER: i32 = 4;
+/// One frame in this many is porous.
+const POROUS_PERIOD: i32 = 3;
+
+const EMISSION_LAYERS: u32 = 4;
+const EMISSION_EPOCHS: u32 = 3;
+const PART_SIZE_MM: f32 = 4.0;
+const SECTION_READINGS: u32 = 125;
+
+/// A model to train: its title, its kind, and its training settings as JSON.
 pub type Specimen = (&'static str, ModelKind, &'static str);
 
+/// The models that train quickly on any machine.
 pub const SMALL: [Specimen; 8] = [
     (
         "Porosity, default",
@@ -59,57 +71,57 @@ pub const VGG16: Specimen = (
     r#"{"preset": "paper", "fit.epochs": 1}"#,
 );
 
-/// `processor` applies to porosity models.
+/// Trains one sample model. Only porosity models use `processor`.
 pub fn train(
-    (_, kind, settings): Specimen,
+    specimen: Specimen,
     processor: Processor,
     supervisor: &dyn Supervisor,
 ) -> Result<TrainedModel> {
-    let (settings, lineage) = (
-        serde_json::from_str(settings)?,
-        Lineage {
-            simulated: true,
-            ..Lineage::default()
-        },
-    );
+    let (_, kind, settings) = specimen;
+    let settings = serde_json::from_str(settings)?;
+    let lineage = Lineage {
+        simulated: true,
+        ..Lineage::default()
+    };
     match kind {
-        ModelKind::Porosity => porosity(
-            &PorosityConfig::resolve(&settings)?,
-            processor,
-            &lineage,
-            supervisor,
-        ),
-        ModelKind::Emission => emission(EmissionConfig::resolve(&settings)?, &lineage, supervisor),
+        ModelKind::Porosity => {
+            let config = PorosityConfig::resolve(&settings)?;
+            train_porosity(&config, processor, &lineage, supervisor)
+        }
+        ModelKind::Emission => {
+            let config = EmissionConfig::resolve(&settings)?;
+            train_emission(config, &lineage, supervisor)
+        }
     }
 }
 
-fn porosity(
+fn train_porosity(
     config: &PorosityConfig,
     processor: Processor,
     lineage: &Lineage,
     supervisor: &dyn Supervisor,
 ) -> Result<TrainedModel> {
-    let (preprocessing, mut random) = (config.preprocessing(1636.0), random(0, &[]));
-    let sample = |i: i32| {
-        let label = if i % 3 == 0 { Label::Bad } else { Label::Good };
-        let described = FrameAnnotation {
-            label: Some(label),
+    let preprocessing = config.preprocessing(MELTING_ISOTHERM_C);
+    let mut random = random(0, &[]);
+
+    let mut samples = Vec::new();
+    for index in 0..FRAMES {
+        let is_porous = index % POROUS_PERIOD == 0;
+        let frame = Frame::celsius(sketch::frame(is_porous, &mut random));
+        let annotation = FrameAnnotation {
+            label: Some(if is_porous { Label::Bad } else { Label::Good }),
             pore_size_mm: None,
             position: Position {
-                layer: Some(i / 4),
+                layer: Some(index / FRAMES_PER_LAYER),
                 ..Position::default()
             },
         };
-        Sample::new(
-            "sketch",
-            &i.to_string(),
-            &Frame::celsius(sketch::frame(label == Label::Bad, &mut random)),
-            &described,
-            &preprocessing,
-        )
-    };
-    let samples = (0..16).map(sample).collect::<Result<Vec<_>>>()?;
-    PorosityTask {
+        let name = index.to_string();
+        let sample = Sample::new("sketch", &name, &frame, &annotation, &preprocessing)?;
+        samples.push(sample);
+    }
+
+    let task = PorosityTask {
         config,
         preprocessing,
         samples: &samples,
@@ -118,47 +130,51 @@ fn porosity(
         processor,
         lineage,
         supervisor,
-    }
-    .train()
+    };
+    task.train()
 }
 
-fn emission(
+fn train_emission(
     mut config: EmissionConfig,
     lineage: &Lineage,
     supervisor: &dyn Supervisor,
 ) -> Result<TrainedModel> {
-    config.fit.epochs = 3;
-    let (settings, cutting) = (
-        build::Settings {
-            size_mm: 4.0,
-            ..build::Settings::default()
-        },
-        Cutting {
-            section_readings: 125,
-            ..Cutting::default()
-        },
-    );
-    let layer = |layer: u32| {
-        let mut pipeline = Pipeline::new(&cutting, Some(build::BITS_PER_MM.into()), Vec::new());
-        let sections = pipeline.push(&settings.record(0..1, layer).readings, true);
-        LayerSections {
-            part: "1".into(),
-            layer: layer as i32,
-            sections: sections.into_iter().map(|(_, section)| section).collect(),
-            end: Some(pipeline.layer_end(0)),
-        }
+    config.fit.epochs = EMISSION_EPOCHS;
+    let settings = build::Settings {
+        size_mm: PART_SIZE_MM,
+        ..build::Settings::default()
     };
-    let builds = [Build {
+    let cutting = Cutting {
+        section_readings: SECTION_READINGS,
+        ..Cutting::default()
+    };
+
+    let layers = (1..=EMISSION_LAYERS).map(|layer| simulate_layer(&settings, &cutting, layer));
+    let build = Build {
         parts: vec![settings.part(0)],
-        layers: (1..=4).map(layer).collect(),
+        layers: layers.collect(),
         episodes: None,
-    }];
-    emission::train::EmissionTask {
+    };
+
+    let task = EmissionTask {
         config: &config,
-        builds: &builds,
+        builds: &[build],
         cutting: &cutting,
         lineage,
         supervisor,
+    };
+    task.train()
+}
+
+/// Simulates one layer of the first part, and cuts it into sections.
+fn simulate_layer(settings: &build::Settings, cutting: &Cutting, layer: u32) -> LayerSections {
+    let recording = settings.record(0..1, layer);
+    let mut pipeline = Pipeline::new(cutting, Some(build::BITS_PER_MM.into()), Vec::new());
+    let sections = pipeline.push(&recording.readings, true);
+    LayerSections {
+        part: "1".into(),
+        layer: layer as i32,
+        sections: sections.into_iter().map(|(_, section)| section).collect(),
+        end: Some(pipeline.layer_end(0)),
     }
-    .train()
 }

@@ -1,8 +1,44 @@
-//! The cells, and one step of conduction.
+//! The heat in each cell, and one time step of conduction.
 //!
-//! A row of cells runs along the wall (y), where all cells are equally long, so a row is one
-//! vectorised loop. Rows lie side by side (x, from the plane of symmetry) and on top of each other
-//! (z), and may differ in width and height. A border of empty cells surrounds them all.
+//! # Equation
+//!
+//! The heat equation is solved in its enthalpy form, with Kirchhoff's transform:
+//!
+//! ```text
+//! ∂H/∂t = ∇·(k ∇T) + q = ∇²Φ + q,    where Φ(T) = ∫ k dT
+//! ```
+//!
+//! H is the enthalpy per volume, T the temperature, k the conductivity and q the laser's heat. T
+//! and the potential Φ are known functions of H (see `curves`), so latent heat needs no iteration.
+//! A free face loses heat to the ambient temperature T₀ by convection and radiation:
+//!
+//! ```text
+//! f(T) = h (T − T₀) + ε σ (T⁴ − T₀⁴)
+//! ```
+//!
+//! # Discretisation
+//!
+//! Cell-centred finite volumes in space, and the explicit (forward) Euler method in time:
+//!
+//! ```text
+//! Hᵢ ← Hᵢ + Δt (Σⱼ cᵢⱼ (Φⱼ − Φᵢ) − eᵢ f(Tᵢ))
+//! ```
+//!
+//! The sum is over those of cell i's six neighbours that are metal. The coupling cᵢⱼ is the area of
+//! the shared face, divided by the cell's volume and by the distance between the centres. The
+//! exposure eᵢ is the cell's free area divided by its volume. What leaves one cell enters the
+//! other, so energy is conserved up to rounding. The laser's heat is added between steps.
+//!
+//! # Stability
+//!
+//! Conduction is stable while Δt α Σⱼ cᵢⱼ ≤ 1 in every cell, where α = dΦ/dH is the diffusivity.
+//! With the greatest α and the smallest cell sizes, that gives von Neumann's condition:
+//!
+//! ```text
+//! Δt ≤ 1 / (α (2/Δx² + 2/Δy² + 2/Δz²))
+//! ```
+//!
+//! The surface loss is not part of this bound.
 
 use std::ops::Range;
 
@@ -11,22 +47,25 @@ use fearless_simd::prelude::*;
 use fearless_simd_macros::simd;
 use rayon::prelude::*;
 
-use super::material::Curves;
+use super::curves::Curves;
+use super::mesh::{Mesh, RowPosition};
 use crate::simd::vectorised;
 
 const STEFAN_BOLTZMANN_W_MM2_K4: f32 = 5.670_374e-14;
-/// Below this many cells, a step is over before a second thread would have started.
-const WORTH_THREADS: usize = 30_000;
+const ZERO_CELSIUS_K: f32 = 273.15;
+/// The time step, as a share of the longest stable one.
+const STABILITY_MARGIN: f32 = 0.9;
+/// This floor keeps the faint fringe of a heat front from decaying into subnormal numbers, which
+/// are slow.
+const MIN_ENTHALPY_J_MM3: f32 = 1e-20;
+/// With fewer cells than this, a step is over before a second thread would have started.
+const MIN_PARALLEL_CELLS: usize = 30_000;
+/// The cells in one SIMD vector.
+const LANES: usize = 16;
+/// The slot of every row that has no metal or lies outside the mesh. Its potentials stay 0.
+const EMPTY_SLOT: usize = 0;
 
-#[derive(Clone, Debug)]
-pub struct Mesh {
-    pub widths: Vec<f32>,
-    pub length: f32,
-    pub columns: usize,
-    /// From the bottom up.
-    pub heights: Vec<f32>,
-}
-
+/// What the free faces lose their heat to.
 #[derive(Clone, Copy, Debug)]
 pub struct Surroundings {
     pub ambient_c: f32,
@@ -34,300 +73,306 @@ pub struct Surroundings {
     pub emissivity: f32,
 }
 
-/// A row that has metal in it.
+impl Surroundings {
+    /// The flux f, in W/mm², from faces that are `rise_k` above the ambient temperature.
+    #[inline(always)]
+    fn surface_flux<S: Simd>(self, rise_k: f32x16<S>) -> f32x16<S> {
+        let ambient_k = self.ambient_c + ZERO_CELSIUS_K;
+        let surface_k = rise_k + ambient_k;
+        let squared = surface_k * surface_k;
+
+        let convection = rise_k * self.convection_w_mm2_k;
+        let radiation = squared.mul_sub(squared, ambient_k.powi(4))
+            * (self.emissivity * STEFAN_BOLTZMANN_W_MM2_K4);
+        convection + radiation
+    }
+}
+
+/// A row that has metal in it. Its vectors have a value for each cell, padded to whole SIMD
+/// vectors.
 struct Row {
-    at: (usize, usize),
-    /// Of each cell, in J/mm³ above ambient.
-    enthalpy: Vec<f32>,
-    /// The sum of each cell's couplings to metal; 0 for an empty cell.
-    coupling: Vec<f32>,
-    /// Each cell's free surface over its volume.
-    exposure: Vec<f32>,
+    position: RowPosition,
+    /// The columns that are metal.
     metal: Range<usize>,
+    /// H, in J/mm³ above that at the ambient temperature.
+    enthalpy: Vec<f32>,
+    /// Σⱼ cᵢⱼ, in 1/mm². It is 0 for an empty cell.
+    total_coupling: Vec<f32>,
+    /// eᵢ, in 1/mm.
+    exposure: Vec<f32>,
+    /// Whether any cell has a free face.
     is_exposed: bool,
-    /// To the rows inward, outward, below and above, in 1/mm².
-    neighbours: [f32; 4],
+    /// See [`Mesh::side_couplings`].
+    side_couplings: [f32; 4],
+    /// The energy that has left through the free faces so far.
     lost_j: f64,
 }
 
-/// A neighbouring row's place, and then this row's and that row's size in its direction.
-type Face = ((usize, usize), f32, f32);
-
+/// The state of the half of the body that is solved.
+///
+/// Only rows with metal are stored. Each has a slot, which is its index in `rows` plus 1.
 pub struct Field {
     pub mesh: Mesh,
     curves: Curves,
     surroundings: Surroundings,
     rows: Vec<Row>,
-    /// Each place's index in `rows`; 0 is a row that stays empty.
-    index: Vec<usize>,
-    /// Row by row, the potentials that a step reads, and those that it writes.
-    potentials: [Vec<f32>; 2],
-    /// The length of a row of potentials: its cells, padded to whole vectors, and one more vector as a border.
+    /// Each row's slot, by [`Mesh::row_index`].
+    slots: Vec<usize>,
+    /// Φ, slot by slot. A step reads these, writes `next_potentials`, and swaps the two.
+    potentials: Vec<f32>,
+    next_potentials: Vec<f32>,
+    /// The length of a slot: a padded row, and one vector of zeros that parts it from the next.
     stride: usize,
 }
 
 impl Field {
+    /// A mesh without any metal.
     pub fn new(mesh: Mesh, curves: Curves, surroundings: Surroundings) -> Self {
-        let (stride, places) = (
-            mesh.columns.next_multiple_of(16) + 16,
-            mesh.widths.len() * mesh.heights.len(),
-        );
+        let stride = mesh.columns.next_multiple_of(LANES) + LANES;
         Self {
             curves,
             surroundings,
             rows: Vec::new(),
-            index: vec![0; places],
-            potentials: [(); 2].map(|()| vec![0.0; stride]),
+            slots: vec![EMPTY_SLOT; mesh.row_count()],
+            potentials: vec![0.0; stride],
+            next_potentials: vec![0.0; stride],
             stride,
             mesh,
         }
     }
 
-    /// The longest step that is stable, with a margin.
-    pub fn step_s(&self) -> f32 {
-        let least = |sizes: &[f32]| sizes.iter().copied().fold(f32::MAX, f32::min);
-        let stiffness: f32 = [
-            least(&self.mesh.widths),
-            self.mesh.length,
-            least(&self.mesh.heights),
-        ]
-        .iter()
-        .map(|size| 2.0 / (size * size))
-        .sum();
-        0.9 / (stiffness * self.curves.greatest_diffusivity_mm2_s)
+    /// The longest time step that meets the stability condition, with a margin.
+    pub fn stable_step_s(&self) -> f32 {
+        let sizes = self.mesh.min_sizes_mm();
+        let max_coupling: f32 = sizes.iter().map(|size| 2.0 / (size * size)).sum();
+        STABILITY_MARGIN / (max_coupling * self.curves.max_diffusivity_mm2_s)
     }
 
-    /// Extends the metal of the rows `xs` × `zs` to `columns`. New metal is at the ambient temperature.
-    pub fn activate(&mut self, xs: Range<usize>, zs: Range<usize>, columns: Range<usize>) {
-        for (x, z) in xs.clone().flat_map(|x| zs.clone().map(move |z| (x, z))) {
-            if self.slot(x, z) == 0 {
-                let cells = || vec![0.0; self.stride - 16];
-                let neighbours = self
-                    .faces(x, z)
-                    .map(|face| face.map_or(0.0, |(_, size, other)| 2.0 / (size * (size + other))));
-                self.rows.push(Row {
-                    at: (x, z),
-                    enthalpy: cells(),
-                    coupling: cells(),
-                    exposure: cells(),
-                    metal: 0..0,
-                    is_exposed: true,
-                    neighbours,
-                    lost_j: 0.0,
-                });
-                self.index[z * self.mesh.widths.len() + x] = self.rows.len();
-                self.potentials
-                    .iter_mut()
-                    .for_each(|all| all.resize(all.len() + self.stride, 0.0));
-            }
-            let slot = self.slot(x, z);
-            self.rows[slot - 1].metal = columns.clone();
-        }
-        for (x, z) in (xs.start.saturating_sub(1)..=xs.end)
-            .flat_map(|x| (zs.start.saturating_sub(1)..=zs.end).map(move |z| (x, z)))
-        {
-            self.connect(x, z);
-        }
+    /// The columns of a row that are metal.
+    pub fn metal(&self, position: RowPosition) -> Range<usize> {
+        self.row(position).map_or(0..0, |row| row.metal.clone())
     }
 
-    /// In °C; `None` where there is no metal.
-    pub fn temperature(&self, x: usize, z: usize, column: usize) -> Option<f32> {
-        let row = self.row(x, z).filter(|row| row.metal.contains(&column))?;
+    /// A cell's temperature, or `None` if it is not metal.
+    pub fn temperature_c(&self, position: RowPosition, column: usize) -> Option<f32> {
+        let row = self.row(position)?;
+        if !row.metal.contains(&column) {
+            return None;
+        }
         Some(self.surroundings.ambient_c + self.curves.rise.at(row.enthalpy[column]))
     }
 
-    pub fn metal(&self, x: usize, z: usize) -> Range<usize> {
-        self.row(x, z).map_or(0..0, |row| row.metal.clone())
-    }
-
-    /// Adds energy to the cells of a row from `first` on.
-    pub fn add(&mut self, x: usize, z: usize, first: usize, joules: impl Iterator<Item = f32>) {
-        let (slot, per_mm3) = (self.slot(x, z), self.volume(x, z).recip());
-        self.rows[slot - 1].enthalpy[first..]
-            .iter_mut()
-            .zip(joules)
-            .for_each(|(enthalpy, joules)| *enthalpy += joules * per_mm3);
-    }
-
-    /// The energy in the metal, and that lost from its surface, in joules.
-    pub fn energy(&self) -> (f64, f64) {
-        let held = |row: &Row| {
-            f64::from(self.volume(row.at.0, row.at.1))
-                * row
-                    .enthalpy
-                    .iter()
-                    .map(|&enthalpy| f64::from(enthalpy))
-                    .sum::<f64>()
+    /// The energy in the metal, above that at the ambient temperature.
+    pub fn stored_j(&self) -> f64 {
+        let stored_in = |row: &Row| {
+            let enthalpy: f64 = row.enthalpy.iter().copied().map(f64::from).sum();
+            f64::from(self.mesh.cell_volume_mm3(row.position)) * enthalpy
         };
-        (
-            self.rows.iter().map(held).sum(),
-            self.rows.iter().map(|row| row.lost_j).sum(),
-        )
+        self.rows.iter().map(stored_in).sum()
     }
 
-    pub fn step(&mut self, seconds: f32) {
-        let (mut rows, mut next) = (
-            std::mem::take(&mut self.rows),
-            std::mem::take(&mut self.potentials[1]),
-        );
-        let share = |(rows, next): (&mut [Row], &mut [f32])| {
-            vectorised!(simd => for (row, next) in rows.iter_mut().zip(next.chunks_exact_mut(self.stride)) {
-                self.step_row(simd, row, next, seconds);
-            });
-        };
-        if rows.len() * self.stride < WORTH_THREADS {
-            share((&mut rows, &mut next[self.stride..]));
+    /// The energy that has left through the free faces so far.
+    pub fn lost_j(&self) -> f64 {
+        self.rows.iter().map(|row| row.lost_j).sum()
+    }
+
+    /// Extends the metal of the rows `xs` × `zs` to `columns`. New metal is at the ambient
+    /// temperature.
+    pub fn activate(&mut self, xs: Range<usize>, zs: Range<usize>, columns: Range<usize>) {
+        for x in xs.clone() {
+            for z in zs.clone() {
+                let position = RowPosition { x, z };
+                if self.slot(position) == EMPTY_SLOT {
+                    self.add_row(position);
+                }
+                self.row_mut(position).metal = columns.clone();
+            }
+        }
+
+        // The new metal also covers faces of the rows around it.
+        for x in xs.start.saturating_sub(1)..=xs.end {
+            for z in zs.start.saturating_sub(1)..=zs.end {
+                let position = RowPosition { x, z };
+                if self.slot(position) != EMPTY_SLOT {
+                    self.update_faces(position);
+                }
+            }
+        }
+    }
+
+    /// Adds energy to consecutive cells of a row that has metal.
+    pub fn add_heat(
+        &mut self,
+        position: RowPosition,
+        first_column: usize,
+        joules: impl Iterator<Item = f32>,
+    ) {
+        let per_mm3 = self.mesh.cell_volume_mm3(position).recip();
+        let cells = &mut self.row_mut(position).enthalpy[first_column..];
+        for (enthalpy, joules) in cells.iter_mut().zip(joules) {
+            *enthalpy += joules * per_mm3;
+        }
+    }
+
+    /// Advances the time by `step_s`, which must not exceed [`Self::stable_step_s`].
+    pub fn step(&mut self, step_s: f32) {
+        // What the step writes is moved out, so that the threads can share `self`.
+        let mut rows = std::mem::take(&mut self.rows);
+        let mut next_potentials = std::mem::take(&mut self.next_potentials);
+        let after_empty_slot = &mut next_potentials[self.stride..];
+
+        let cells = rows.len() * self.stride;
+        if cells < MIN_PARALLEL_CELLS {
+            self.step_rows(&mut rows, after_empty_slot, step_s);
         } else {
-            let size = rows.len().div_ceil(
-                rayon::current_num_threads().min(1 + rows.len() * self.stride / WORTH_THREADS),
-            );
-            rows.par_chunks_mut(size)
-                .zip(next[self.stride..].par_chunks_mut(size * self.stride))
-                .for_each(share);
+            let threads = rayon::current_num_threads().min(1 + cells / MIN_PARALLEL_CELLS);
+            let rows_per_thread = rows.len().div_ceil(threads);
+            rows.par_chunks_mut(rows_per_thread)
+                .zip(after_empty_slot.par_chunks_mut(rows_per_thread * self.stride))
+                .for_each(|(rows, next)| self.step_rows(rows, next, step_s));
         }
+
         self.rows = rows;
-        self.potentials[1] = std::mem::replace(&mut self.potentials[0], next);
+        self.next_potentials = std::mem::replace(&mut self.potentials, next_potentials);
     }
 
+    fn step_rows(&self, rows: &mut [Row], next_potentials: &mut [f32], step_s: f32) {
+        let next_slots = next_potentials.chunks_exact_mut(self.stride);
+        vectorised!(simd => for (row, next) in rows.iter_mut().zip(next_slots) {
+            self.step_row(simd, row, next, step_s);
+        });
+    }
+
+    /// Applies the update in the module's header to one row, and writes its new potentials.
+    ///
+    /// The conduction term is computed as Σⱼ cᵢⱼ Φⱼ − Φᵢ Σⱼ cᵢⱼ, which needs no branch. An empty
+    /// neighbour has Φⱼ = 0 and is left out of `total_coupling`, so no heat crosses to it.
     #[simd]
-    fn step_row<S: Simd>(&self, simd: S, row: &mut Row, next: &mut [f32], seconds: f32) {
-        let ((x, z), count) = (row.at, row.enthalpy.len());
-        let potentials = |slot: usize, shift: isize| {
-            self.potentials[0][(slot * self.stride).wrapping_add_signed(shift)..][..count]
-                .as_chunks::<16>()
-                .0
-        };
-        let [own, behind, ahead] = [0, -1, 1].map(|shift| potentials(self.slot(x, z), shift));
-        let around = [
-            (x.wrapping_sub(1), z),
-            (x + 1, z),
-            (x, z.wrapping_sub(1)),
-            (x, z + 1),
-        ]
-        .map(|(x, z)| potentials(self.slot(x, z), 0));
-        let (
-            Surroundings {
-                ambient_c,
-                convection_w_mm2_k,
-                emissivity,
-            },
-            along,
-        ) = (self.surroundings, self.mesh.length.powi(-2));
-        let (ambient_k, mut lost) = (ambient_c + 273.15, f32x16::splat(simd, 0.0));
+    fn step_row<S: Simd>(&self, simd: S, row: &mut Row, next_potentials: &mut [f32], step_s: f32) {
+        let cells = row.enthalpy.len();
+        let vectors_from = |start: usize| self.potentials[start..][..cells].as_chunks::<LANES>().0;
+        let start = self.slot(row.position) * self.stride;
+        let own = vectors_from(start);
+        let behind = vectors_from(start - 1);
+        let ahead = vectors_from(start + 1);
+        let neighbours = row.position.neighbours();
+        let sides = neighbours.map(|side| vectors_from(self.slot(side) * self.stride));
 
-        let cells = row
-            .enthalpy
-            .as_chunks_mut()
-            .0
-            .iter_mut()
-            .zip(row.coupling.as_chunks().0)
-            .zip(row.exposure.as_chunks().0);
-        for (i, (((enthalpy, coupling), exposure), next)) in
-            cells.zip(next.as_chunks_mut().0).enumerate()
+        let surroundings = self.surroundings;
+        let end_coupling = self.mesh.end_coupling();
+        let mut total_loss = f32x16::splat(simd, 0.0);
+
+        let (enthalpies, _) = row.enthalpy.as_chunks_mut();
+        let (total_couplings, _) = row.total_coupling.as_chunks();
+        let (exposures, _) = row.exposure.as_chunks();
+        let (next_potentials, _) = next_potentials.as_chunks_mut();
+        let inputs = total_couplings.iter().zip(exposures);
+        let outputs = enthalpies.iter_mut().zip(next_potentials);
+
+        for (i, ((total_coupling, exposure), (enthalpy, next_potential))) in
+            inputs.zip(outputs).enumerate()
         {
-            let (before, coupling) = (
-                f32x16::load_array_ref(simd, enthalpy),
-                f32x16::load_array_ref(simd, coupling),
-            );
-            // An empty cell's potential is 0, and `coupling` leaves it out, so no heat crosses to it.
-            let mut gain = (f32x16::load_array_ref(simd, &behind[i])
-                + f32x16::load_array_ref(simd, &ahead[i]))
-                * along
-                - coupling * f32x16::load_array_ref(simd, &own[i]);
-            for (potentials, coupling) in around.iter().zip(row.neighbours) {
-                gain = f32x16::load_array_ref(simd, &potentials[i]).mul_add(coupling, gain);
+            let before = f32x16::load_array_ref(simd, enthalpy);
+            let total_coupling = f32x16::load_array_ref(simd, total_coupling);
+
+            // The rate is ∂H/∂t, in W/mm³.
+            let ends =
+                f32x16::load_array_ref(simd, &behind[i]) + f32x16::load_array_ref(simd, &ahead[i]);
+            let outflow = total_coupling * f32x16::load_array_ref(simd, &own[i]);
+            let mut rate = ends * end_coupling - outflow;
+            for (side, coupling) in sides.iter().zip(row.side_couplings) {
+                rate = f32x16::load_array_ref(simd, &side[i]).mul_add(coupling, rate);
             }
+
             if row.is_exposed {
-                let rise = self.curves.rise.across(before);
-                let square = (rise + ambient_k) * (rise + ambient_k);
-                let flux = rise * convection_w_mm2_k
-                    + square.mul_sub(square, ambient_k.powi(4))
-                        * (emissivity * STEFAN_BOLTZMANN_W_MM2_K4);
+                let flux = surroundings.surface_flux(self.curves.rise.at_lanes(before));
                 let loss = flux * f32x16::load_array_ref(simd, exposure);
-                (gain, lost) = (gain - loss, lost + loss);
+                rate -= loss;
+                total_loss += loss;
             }
-            // The floor keeps the faint fringe of a front from decaying into slow subnormal numbers.
-            let after = coupling
-                .simd_gt(0.0)
-                .select(gain.mul_add(seconds, before).max(1e-20), before);
+
+            let is_metal = total_coupling.simd_gt(0.0);
+            let advanced = rate.mul_add(step_s, before).max(MIN_ENTHALPY_J_MM3);
+            let after = is_metal.select(advanced, before);
             after.store_array(enthalpy);
-            self.curves.potential.across(after).store_array(next);
+            let potential = self.curves.potential.at_lanes(after);
+            potential.store_array(next_potential);
         }
-        row.lost_j += f64::from(lost.reduce_sum() * seconds * self.volume(x, z));
+
+        let volume_mm3 = self.mesh.cell_volume_mm3(row.position);
+        row.lost_j += f64::from(total_loss.reduce_sum() * step_s * volume_mm3);
     }
 
-    /// Works out which faces of a row's cells touch metal, and which are free.
-    fn connect(&mut self, x: usize, z: usize) {
-        let Some(slot) = self.slot(x, z).checked_sub(1) else {
-            return;
-        };
-        let (length, (width, height)) = (
-            self.mesh.length,
-            (self.mesh.widths[x], self.mesh.heights[z]),
-        );
-        let others = self
-            .faces(x, z)
-            .map(|face| face.map_or(0..0, |((x, z), ..)| self.metal(x, z)));
-        // The plane of symmetry is neither.
-        let openness = [
-            if x == 0 { 0.0 } else { width.recip() },
-            width.recip(),
-            height.recip(),
-            height.recip(),
-        ];
-        let row = &mut self.rows[slot];
+    /// Gives a row the next slot.
+    fn add_row(&mut self, position: RowPosition) {
+        let cells = self.stride - LANES;
+        self.rows.push(Row {
+            position,
+            metal: 0..0,
+            enthalpy: vec![0.0; cells],
+            total_coupling: vec![0.0; cells],
+            exposure: vec![0.0; cells],
+            is_exposed: true,
+            side_couplings: self.mesh.side_couplings(position),
+            lost_j: 0.0,
+        });
+
+        let index = self.mesh.row_index(position);
+        self.slots[index.expect("metal lies inside the mesh")] = self.rows.len();
+
+        let length = self.potentials.len() + self.stride;
+        self.potentials.resize(length, 0.0);
+        self.next_potentials.resize(length, 0.0);
+    }
+
+    /// Works out which faces of a row's cells touch metal and which are free, and from that each
+    /// cell's total coupling and exposure.
+    fn update_faces(&mut self, position: RowPosition) {
+        let side_metal = position.neighbours().map(|side| self.metal(side));
+        let side_exposures = self.mesh.side_exposures(position);
+        let end_coupling = self.mesh.end_coupling();
+        let end_exposure = self.mesh.end_exposure();
+
+        let row = self.row_mut(position);
         for column in row.metal.clone() {
-            let ends = [column.wrapping_sub(1), column + 1]
-                .map(|other| (row.metal.contains(&other), length.powi(-2), length.recip()));
-            let faces = || {
-                (0..4)
-                    .map(|face| {
-                        (
-                            others[face].contains(&column),
-                            row.neighbours[face],
-                            openness[face],
-                        )
-                    })
-                    .chain(ends)
-            };
-            (row.coupling[column], row.exposure[column]) = (
-                faces().filter(|face| face.0).map(|face| face.1).sum(),
-                faces().filter(|face| !face.0).map(|face| face.2).sum(),
-            );
+            let mut total_coupling = 0.0;
+            let mut exposure = 0.0;
+            for (side, metal) in side_metal.iter().enumerate() {
+                if metal.contains(&column) {
+                    total_coupling += row.side_couplings[side];
+                } else {
+                    exposure += side_exposures[side];
+                }
+            }
+            for adjacent in [column.wrapping_sub(1), column + 1] {
+                if row.metal.contains(&adjacent) {
+                    total_coupling += end_coupling;
+                } else {
+                    exposure += end_exposure;
+                }
+            }
+            row.total_coupling[column] = total_coupling;
+            row.exposure[column] = exposure;
         }
         row.is_exposed = row.exposure.iter().any(|&exposure| exposure > 0.0);
     }
 
-    /// Toward the rows inward, outward, below and above.
-    fn faces(&self, x: usize, z: usize) -> [Option<Face>; 4] {
-        let Mesh {
-            widths, heights, ..
-        } = &self.mesh;
-        let beside = |other: usize| Some(((other, z), widths[x], *widths.get(other)?));
-        let stacked = |other: usize| Some(((x, other), heights[z], *heights.get(other)?));
-        [
-            beside(x.wrapping_sub(1)),
-            beside(x + 1),
-            stacked(z.wrapping_sub(1)),
-            stacked(z + 1),
-        ]
-    }
-
     #[inline(always)]
-    fn slot(&self, x: usize, z: usize) -> usize {
-        if x < self.mesh.widths.len() && z < self.mesh.heights.len() {
-            self.index[z * self.mesh.widths.len() + x]
-        } else {
-            0
+    fn slot(&self, position: RowPosition) -> usize {
+        match self.mesh.row_index(position) {
+            Some(index) => self.slots[index],
+            None => EMPTY_SLOT,
         }
     }
 
-    fn row(&self, x: usize, z: usize) -> Option<&Row> {
-        self.rows.get(self.slot(x, z).checked_sub(1)?)
+    fn row(&self, position: RowPosition) -> Option<&Row> {
+        let index = self.slot(position).checked_sub(1)?;
+        self.rows.get(index)
     }
 
-    #[inline(always)]
-    fn volume(&self, x: usize, z: usize) -> f32 {
-        self.mesh.widths[x] * self.mesh.length * self.mesh.heights[z]
+    /// Panics if the row has no metal.
+    fn row_mut(&mut self, position: RowPosition) -> &mut Row {
+        let index = self.slot(position) - 1;
+        &mut self.rows[index]
     }
 }

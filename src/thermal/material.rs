@@ -1,17 +1,28 @@
-//! A metal's properties, and the curves that the solver reads them from.
+//! A metal's thermal properties, as users give them.
 
-use fearless_simd::f32x16;
-use fearless_simd::prelude::*;
+use std::ops::RangeInclusive;
+
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+use super::curves::{Curves, Knot, SOLID_SEGMENTS, interpolate};
 use crate::error::{Result, require, within};
+
+/// The pairs in one property's table.
+const MAX_TABLE_PAIRS: usize = 1000;
+/// The liquid's segment is fitted over this range above the liquidus, and extrapolated beyond it.
+const LIQUID_RANGE_K: f64 = 500.0;
+/// The intervals of the midpoint rule that integrates a property over one segment.
+const QUADRATURE_INTERVALS: u32 = 20;
+const M_PER_MM: f64 = 1e-3;
+const M3_PER_MM3: f64 = 1e-9;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Material {
     pub density_kg_m3: f64,
-    /// Pairs of °C and value, in rising order; linear between them and constant beyond.
+    /// Pairs of °C and value, in rising order. The value is linear between them and constant
+    /// beyond them.
     pub conductivity_w_m_k: Vec<[f64; 2]>,
     pub heat_capacity_j_kg_k: Vec<[f64; 2]>,
     pub solidus_c: f64,
@@ -50,157 +61,98 @@ impl Default for Material {
     }
 }
 
-/// Eight segments up to the solidus, one across melting, and one beyond.
-const SEGMENTS: usize = 10;
+impl Material {
+    /// Refuses the first property that is out of its range.
+    pub(super) fn check(&self, ambient_c: f64) -> Result<()> {
+        let Self {
+            density_kg_m3,
+            solidus_c,
+            liquidus_c,
+            latent_heat_j_kg,
+            ..
+        } = *self;
+        let liquidus_range = solidus_c + 1.0..=solidus_c + 1000.0;
 
-/// A piecewise linear function of enthalpy as a sum of hinges, which vectorises where a table would not.
-#[derive(Clone, Copy, Debug)]
-pub struct Curve([(f32, f32); SEGMENTS]);
-
-/// Functions of the enthalpy in J/mm³ above ambient.
-#[derive(Clone, Copy, Debug)]
-pub struct Curves {
-    /// Kelvin above ambient.
-    pub rise: Curve,
-    /// The integral of conductivity over temperature (Kirchhoff's transform), in W/mm. Its
-    /// differences give the flux whatever the conductivity does between two cells.
-    pub potential: Curve,
-    pub greatest_diffusivity_mm2_s: f32,
-}
-
-impl Curve {
-    fn through(knots: &[(f64, f64)]) -> (Self, f32) {
-        let slopes: Vec<f64> = knots
-            .array_windows()
-            .map(|[a, b]| (b.1 - a.1) / (b.0 - a.0))
-            .collect();
-        let hinge = |i: usize| {
-            (
-                knots[i].0 as f32,
-                (slopes[i] - i.checked_sub(1).map_or(0.0, |before| slopes[before])) as f32,
-            )
-        };
-        (
-            Self(std::array::from_fn(hinge)),
-            slopes.iter().copied().fold(0.0, f64::max) as f32,
+        within("material.density_kg_m3", density_kg_m3, 500.0..=25_000.0)?;
+        within("material.solidus_c", solidus_c, ambient_c + 100.0..=4000.0)?;
+        within("material.liquidus_c", liquidus_c, liquidus_range)?;
+        within("material.latent_heat_j_kg", latent_heat_j_kg, 0.0..=2e6)?;
+        within("material.emissivity", self.emissivity, 0.0..=1.0)?;
+        within("material.stirring", self.stirring, 1.0..=10.0)?;
+        check_table(
+            "material.conductivity_w_m_k",
+            &self.conductivity_w_m_k,
+            0.5..=500.0,
+        )?;
+        check_table(
+            "material.heat_capacity_j_kg_k",
+            &self.heat_capacity_j_kg_k,
+            100.0..=3000.0,
         )
     }
 
-    pub fn at(&self, enthalpy: f32) -> f32 {
-        self.0
-            .iter()
-            .map(|(knot, slope)| slope * (enthalpy - knot).max(0.0))
-            .sum()
-    }
-
-    #[inline(always)]
-    pub fn across<S: Simd>(&self, enthalpy: f32x16<S>) -> f32x16<S> {
-        let mut sums = [f32x16::splat(enthalpy.token(), 0.0); 2];
-        for (i, (knot, slope)) in self.0.iter().enumerate() {
-            sums[i % 2] = (enthalpy - *knot).max(0.0).mul_add(*slope, sums[i % 2]);
-        }
-        sums[0] + sums[1]
-    }
-}
-
-impl Material {
-    pub(super) fn check(&self, ambient_c: f64) -> Result<()> {
-        within(
-            "material.density_kg_m3",
-            self.density_kg_m3,
-            500.0..=25_000.0,
-        )?;
-        within(
-            "material.solidus_c",
-            self.solidus_c,
-            ambient_c + 100.0..=4000.0,
-        )?;
-        within(
-            "material.liquidus_c",
-            self.liquidus_c,
-            self.solidus_c + 1.0..=self.solidus_c + 1000.0,
-        )?;
-        within(
-            "material.latent_heat_j_kg",
-            self.latent_heat_j_kg,
-            0.0..=2e6,
-        )?;
-        within("material.emissivity", self.emissivity, 0.0..=1.0)?;
-        within("material.stirring", self.stirring, 1.0..=10.0)?;
-        let tables = [
-            (
-                "material.conductivity_w_m_k",
-                &self.conductivity_w_m_k,
-                0.5..=500.0,
-            ),
-            (
-                "material.heat_capacity_j_kg_k",
-                &self.heat_capacity_j_kg_k,
-                100.0..=3000.0,
-            ),
-        ];
-        tables.into_iter().try_for_each(|(field, table, range)| {
-            require(
-                (1..=1000).contains(&table.len()) && table.is_sorted_by(|a, b| a[0] < b[0]),
-                field,
-                "needs pairs of °C and value, in rising order",
-            )?;
-            table
-                .iter()
-                .try_for_each(|pair| within(field, pair[1], range.clone()))
-        })
-    }
-
+    /// Integrates the properties from `ambient_c` upward, to the curves that the solver reads:
+    ///
+    /// ```text
+    /// H(T) = ρ (∫ cₚ dT + latent heat),    Φ(T) = ∫ k dT
+    /// ```
+    ///
+    /// The latent heat is taken up evenly between the solidus and the liquidus.
     pub(super) fn curves(&self, ambient_c: f64) -> Curves {
-        let solid = (0..=8).map(|i| ambient_c + (self.solidus_c - ambient_c) * f64::from(i) / 8.0);
-        let temperatures: Vec<f64> = solid
-            .chain([self.liquidus_c, self.liquidus_c + 500.0])
-            .collect();
-        let (mut enthalpy, mut potential) = (0.0, 0.0);
-        let (mut rises, mut potentials) = (vec![(0.0, 0.0)], vec![(0.0, 0.0)]);
-        for &[from, to] in temperatures.array_windows() {
-            let integral = |table: &[[f64; 2]]| {
-                (0..20)
-                    .map(|i| interpolate(table, from + (to - from) * (f64::from(i) + 0.5) / 20.0))
-                    .sum::<f64>()
-                    * (to - from)
-                    / 20.0
-            };
-            let latent = if to == self.liquidus_c {
+        let mut knot = Knot::default();
+        let mut knots = vec![knot];
+        for &[from_c, to_c] in self.knot_temperatures_c(ambient_c).array_windows() {
+            let is_melting = to_c == self.liquidus_c;
+            let sensible_heat = integrate(&self.heat_capacity_j_kg_k, from_c, to_c);
+            let latent_heat = if is_melting {
                 self.latent_heat_j_kg
             } else {
                 0.0
             };
-            enthalpy += self.density_kg_m3 * 1e-9 * (integral(&self.heat_capacity_j_kg_k) + latent);
-            potential += 1e-3
-                * integral(&self.conductivity_w_m_k)
-                * if from >= self.liquidus_c {
-                    self.stirring
-                } else {
-                    1.0
-                };
-            rises.push((enthalpy, to - ambient_c));
-            potentials.push((enthalpy, potential));
+            knot.enthalpy += self.density_kg_m3 * M3_PER_MM3 * (sensible_heat + latent_heat);
+
+            let is_liquid = from_c >= self.liquidus_c;
+            let stirring = if is_liquid { self.stirring } else { 1.0 };
+            let potential_w_m = integrate(&self.conductivity_w_m_k, from_c, to_c);
+            knot.potential += M_PER_MM * potential_w_m * stirring;
+
+            knot.rise = to_c - ambient_c;
+            knots.push(knot);
         }
-        let (potential, greatest_diffusivity_mm2_s) = Curve::through(&potentials);
-        Curves {
-            rise: Curve::through(&rises).0,
-            potential,
-            greatest_diffusivity_mm2_s,
-        }
+        Curves::through(&knots)
+    }
+
+    /// The temperatures at which the curves' segments begin and end.
+    fn knot_temperatures_c(&self, ambient_c: f64) -> Vec<f64> {
+        let solid_range_k = self.solidus_c - ambient_c;
+        let solid = (0..=SOLID_SEGMENTS)
+            .map(|i| ambient_c + solid_range_k * f64::from(i) / f64::from(SOLID_SEGMENTS));
+        let liquid = [self.liquidus_c, self.liquidus_c + LIQUID_RANGE_K];
+        solid.chain(liquid).collect()
     }
 }
 
-/// Linear between the pairs of `table`, and constant beyond them.
-pub(super) fn interpolate(table: &[[f64; 2]], at: f64) -> f64 {
-    let after = table.partition_point(|pair| pair[0] < at);
-    let ([x0, y0], [x1, y1]) = (
-        table[after.saturating_sub(1)],
-        table[after.min(table.len() - 1)],
-    );
-    if x1 > x0 {
-        y0 + (y1 - y0) * (at - x0) / (x1 - x0)
-    } else {
-        y0
+fn check_table(field: &str, table: &[[f64; 2]], range: RangeInclusive<f64>) -> Result<()> {
+    let has_valid_length = (1..=MAX_TABLE_PAIRS).contains(&table.len());
+    let rises = table.is_sorted_by(|[lower_c, _], [upper_c, _]| lower_c < upper_c);
+    require(
+        has_valid_length && rises,
+        field,
+        "needs pairs of °C and value, in rising order",
+    )?;
+    for &[_, value] in table {
+        within(field, value, range.clone())?;
     }
+    Ok(())
+}
+
+/// Integrates a tabulated property over temperature, by the midpoint rule.
+fn integrate(table: &[[f64; 2]], from_c: f64, to_c: f64) -> f64 {
+    let range_k = to_c - from_c;
+    let intervals = f64::from(QUADRATURE_INTERVALS);
+    let sum: f64 = (0..QUADRATURE_INTERVALS)
+        .map(|i| from_c + range_k * (f64::from(i) + 0.5) / intervals)
+        .map(|midpoint_c| interpolate(table, midpoint_c))
+        .sum();
+    sum * range_k / intervals
 }

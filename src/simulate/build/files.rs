@@ -1,21 +1,25 @@
-//! Writing a simulated build as a job folder.
+//! Writing a simulated build as a job folder, with the ground truth in its folder `truth`.
 
 use std::fmt::Write;
 use std::fs;
+use std::ops::Range;
 use std::path::Path;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use rayon::prelude::*;
 use serde::Serialize;
 
-use super::{Dialect, Point, Recording, Settings, THICKNESS_MM};
-use crate::emission::parts::Part;
-use crate::emission::readings::Block;
+use super::geometry::Point;
+use super::pcd;
+use super::recording::SimulatedRecording;
+use super::settings::{LAYER_THICKNESS_MM, Settings};
 use crate::error::Result;
 use crate::learn::Supervisor;
+use crate::simulate::create_output_folder;
 
-const SENSOR: &str = "sensors/2Pyrometer/pyrometer1";
+const PYROMETER_FOLDER: &str = "sensors/2Pyrometer/pyrometer1";
 
+/// What [`write()`] has written.
 #[derive(Clone, Debug, Serialize)]
 pub struct Summary {
     pub simulated: bool,
@@ -26,215 +30,161 @@ pub struct Summary {
     pub noise_floor_rmse: f64,
 }
 
+/// A file that is to be written.
+struct LayerFile {
+    /// The indices of its parts.
+    parts: Range<u32>,
+    layer: u32,
+}
+
 /// What is kept of a file once it is written.
-struct Truth {
+struct FileTruth {
     readings: u64,
-    beam: String,
-    episodes: String,
+    /// Its rows of `beam.csv` and of `episodes.csv`.
+    beam_rows: String,
+    episode_rows: String,
     section_noise: Vec<f32>,
 }
 
+/// Simulates a build, and writes it into `folder`, which must be new or empty.
 pub fn write(settings: &Settings, folder: &Path, supervisor: &dyn Supervisor) -> Result<Summary> {
     settings.check()?;
-    crate::simulate::make_empty_folder(folder, "truth")?;
-    fs::write(folder.join("parameters.csv"), parameters(settings))?;
+    create_output_folder(folder, "truth")?;
+    fs::write(folder.join("parameters.csv"), parameters_csv(settings))?;
 
-    let groups: Vec<_> = if settings.one_file {
-        std::iter::once(0..settings.parts).collect()
-    } else {
-        (0..settings.parts).map(|part| part..part + 1).collect()
-    };
-    let files: Vec<_> = (1..=settings.layers)
-        .flat_map(|layer| groups.iter().map(move |parts| (parts.clone(), layer)))
-        .collect();
-    let done = AtomicU64::new(0);
-    let truths = files.par_iter().map(|(parts, layer)| {
-        supervisor.progress(
-            "simulating",
-            done.fetch_add(1, Ordering::Relaxed),
-            files.len() as u64,
-        )?;
-        let (recording, part) = (
-            settings.record(parts.clone(), *layer),
-            if settings.one_file {
-                String::new()
-            } else {
-                parts.end.to_string()
-            },
-        );
-        let folder = folder.join(SENSOR).join(&part);
-        fs::create_dir_all(&folder)?;
-        let height = (f64::from(*layer) * THICKNESS_MM * 1e3).round() / 1e3;
-        fs::write(
-            folder.join(format!("{height}.pcd")),
-            settings.dialect.text(&recording.readings, height),
-        )?;
-        Ok(truth(recording, &part, *layer))
-    });
-    let truths: Vec<Truth> = truths.collect::<Result<_>>()?;
+    let files = layer_files(settings);
+    let files_begun = AtomicU64::new(0);
+    let truths: Vec<FileTruth> = files
+        .par_iter()
+        .map(|file| {
+            let done = files_begun.fetch_add(1, Ordering::Relaxed);
+            supervisor.progress("simulating", done, files.len() as u64)?;
+            write_layer_file(settings, file, folder)
+        })
+        .collect::<Result<_>>()?;
 
-    let table = |header: &str, rows: fn(&Truth) -> &str| {
-        truths
-            .iter()
-            .map(rows)
-            .fold(header.to_owned(), |table, rows| table + rows)
-    };
-    fs::write(
-        folder.join("truth/beam.csv"),
-        table("part,layer,first_reading,last_reading\n", |truth| {
-            &truth.beam
-        }),
-    )?;
-    fs::write(
-        folder.join("truth/episodes.csv"),
-        table(
-            "part,layer,first_reading,peak_reading,last_reading\n",
-            |truth| &truth.episodes,
-        ),
-    )?;
-    let noise = || {
-        truths
-            .iter()
-            .flat_map(|truth| &truth.section_noise)
-            .map(|&noise| f64::from(noise).powi(2))
-    };
+    let mut beam_csv = String::from("part,layer,first_reading,last_reading\n");
+    let mut episodes_csv = String::from("part,layer,first_reading,peak_reading,last_reading\n");
+    for truth in &truths {
+        beam_csv += &truth.beam_rows;
+        episodes_csv += &truth.episode_rows;
+    }
+    fs::write(folder.join("truth/beam.csv"), beam_csv)?;
+    fs::write(folder.join("truth/episodes.csv"), episodes_csv)?;
+
+    let episodes = truths.iter().flat_map(|truth| truth.episode_rows.lines());
     let summary = Summary {
         simulated: true,
         settings: settings.clone(),
         readings: truths.iter().map(|truth| truth.readings).sum(),
-        episodes: truths
-            .iter()
-            .map(|truth| truth.episodes.lines().count())
-            .sum(),
-        noise_floor_rmse: (noise().sum::<f64>() / noise().count().max(1) as f64).sqrt(),
+        episodes: episodes.count(),
+        noise_floor_rmse: noise_floor_rmse(&truths),
     };
-    fs::write(
-        folder.join("truth/summary.json"),
-        serde_json::to_vec_pretty(&summary)?,
-    )?;
+    let summary_json = serde_json::to_vec_pretty(&summary)?;
+    fs::write(folder.join("truth/summary.json"), summary_json)?;
     Ok(summary)
 }
 
-fn parameters(settings: &Settings) -> String {
-    let mut table =
-        "part,power_w,speed_mm_s,hatch_mm,thickness_mm,x_mm,y_mm,simulated\n".to_owned();
+/// The build's files, from the lowest layer up.
+fn layer_files(settings: &Settings) -> Vec<LayerFile> {
+    let mut files = Vec::new();
+    for layer in 1..=settings.layers {
+        if settings.one_file {
+            let parts = 0..settings.parts;
+            files.push(LayerFile { parts, layer });
+        } else {
+            for index in 0..settings.parts {
+                let parts = index..index + 1;
+                files.push(LayerFile { parts, layer });
+            }
+        }
+    }
+    files
+}
+
+/// Simulates one file and writes it as `<part>/<height>.pcd`. A file of all parts has no part's
+/// folder.
+fn write_layer_file(settings: &Settings, file: &LayerFile, job_folder: &Path) -> Result<FileTruth> {
+    let recording = settings.record(file.parts.clone(), file.layer);
+
+    let part = if settings.one_file {
+        String::new()
+    } else {
+        settings.part(file.parts.start).part
+    };
+    let folder = job_folder.join(PYROMETER_FOLDER).join(&part);
+    fs::create_dir_all(&folder)?;
+
+    // Rounding to whole micrometres keeps the file's name short.
+    let height_mm = (f64::from(file.layer) * LAYER_THICKNESS_MM * 1e3).round() / 1e3;
+    let text = pcd::encode(&recording.readings, settings.dialect, height_mm);
+    fs::write(folder.join(format!("{height_mm}.pcd")), text)?;
+
+    Ok(FileTruth {
+        readings: recording.readings.len() as u64,
+        beam_rows: beam_rows(&recording, &part, file.layer),
+        episode_rows: episode_rows(&recording),
+        section_noise: recording.section_noise,
+    })
+}
+
+/// The parameter table, which also gives each part's centre.
+fn parameters_csv(settings: &Settings) -> String {
+    let mut csv =
+        String::from("part,power_w,speed_mm_s,hatch_mm,thickness_mm,x_mm,y_mm,simulated\n");
     for index in 0..settings.parts {
-        let Part {
-            part: name,
-            parameters: given,
-        } = settings.part(index);
+        let part = settings.part(index);
         let corners = settings.outline(index);
         let centre = corners.iter().sum::<Point>() / corners.len() as f32;
         let _ = writeln!(
-            table,
-            "{name},{},{},{},{THICKNESS_MM},{:.2},{:.2},true",
-            given.power_w,
-            given.speed_mm_s,
-            given.hatch_mm.unwrap_or_default(),
+            csv,
+            "{},{},{},{},{LAYER_THICKNESS_MM},{:.2},{:.2},true",
+            part.part,
+            part.parameters.power_w,
+            part.parameters.speed_mm_s,
+            part.parameters.hatch_mm.unwrap_or_default(),
             centre.x,
             centre.y
         );
     }
-    table
+    csv
 }
 
-fn truth(
-    Recording {
-        readings,
-        episodes,
-        section_noise,
-    }: Recording,
-    part: &str,
-    layer: u32,
-) -> Truth {
-    let (mut truth, mut start) = (
-        Truth {
-            readings: readings.len() as u64,
-            beam: String::new(),
-            episodes: String::new(),
-            section_noise,
-        },
-        0,
-    );
-    for run in readings.status.chunk_by(|a, b| a == b) {
-        if run[0] == 1.0 {
-            let _ = writeln!(
-                truth.beam,
-                "{part},{layer},{start},{}",
-                start + run.len() - 1
-            );
+/// A row for each stretch of readings with the beam on.
+fn beam_rows(recording: &SimulatedRecording, part: &str, layer: u32) -> String {
+    let mut rows = String::new();
+    let mut first = 0;
+    for stretch in recording.readings.status.chunk_by(|a, b| a == b) {
+        let last = first + stretch.len() - 1;
+        let is_beam_on = stretch[0] == 1.0;
+        if is_beam_on {
+            let _ = writeln!(rows, "{part},{layer},{first},{last}");
         }
-        start += run.len();
+        first = last + 1;
     }
-    for episode in episodes {
+    rows
+}
+
+fn episode_rows(recording: &SimulatedRecording) -> String {
+    let mut rows = String::new();
+    for episode in &recording.episodes {
         let _ = writeln!(
-            truth.episodes,
-            "{},{layer},{},{},{}",
-            episode.part, episode.first_reading, episode.peak_reading, episode.last_reading
+            rows,
+            "{},{},{},{},{}",
+            episode.part,
+            episode.layer,
+            episode.first_reading,
+            episode.peak_reading,
+            episode.last_reading
         );
     }
-    truth
+    rows
 }
 
-impl Dialect {
-    /// The `.pcd` file of `readings`.
-    pub fn text(self, readings: &Block, height_mm: f64) -> Vec<u8> {
-        let settings = [
-            ("id", "simulated"),
-            ("SL2-100", "true"),
-            ("x_field_size", "400.000000 mm"),
-            ("y_field_size", "400.000000 mm"),
-            ("x_offset", "0.000000 mm"),
-            ("y_offset", "0.000000 mm"),
-            ("rotation", "0.000000 deg"),
-            ("field_correction_file", "none"),
-        ];
-        let header: String = settings
-            .iter()
-            .map(|(key, value)| format!("# scanner.{key} = {value}\n"))
-            .collect();
-        let mut text = match self {
-            Self::Header => header,
-            Self::Bare => String::new(),
-            Self::Status => {
-                header
-                    + &"# simulated\n".repeat(17)
-                    + "# t x y z intensity sensor1 sensor2 sensor3 status controller\n"
-            }
-        }
-        .into_bytes();
-        let mut digits = itoa::Buffer::new();
-        for i in 0..readings.len() {
-            let [x, y, value, status] = [
-                readings.x[i],
-                readings.y[i],
-                readings.value[i],
-                readings.status[i],
-            ]
-            .map(|number| number as i32);
-            let row: &[i32] = match self {
-                Self::Header => &[x, y, value, value],
-                Self::Bare => &[(x + 8) >> 4, (y + 8) >> 4, value, value],
-                Self::Status => &[
-                    10 * i as i32,
-                    x,
-                    y,
-                    (height_mm * 1e3) as i32,
-                    value,
-                    0,
-                    0,
-                    0,
-                    status,
-                    0,
-                ],
-            };
-            for number in row {
-                text.extend_from_slice(digits.format(*number).as_bytes());
-                text.push(b' ');
-            }
-            text.pop();
-            text.push(b'\n');
-        }
-        text
-    }
+/// The root mean square of the unpredictable noise, over all sections.
+fn noise_floor_rmse(truths: &[FileTruth]) -> f64 {
+    let noise = truths.iter().flat_map(|truth| &truth.section_noise);
+    let sections = noise.clone().count();
+    let sum_of_squares: f64 = noise.map(|&noise| f64::from(noise).powi(2)).sum();
+    (sum_of_squares / sections.max(1) as f64).sqrt()
 }
