@@ -1,4 +1,4 @@
-//! One layer's file on the disk.
+//! Reading one layer's file, which the machine may be writing at the same time.
 
 use std::fs::{File, Metadata};
 use std::io::{self, Read, Seek, SeekFrom};
@@ -7,16 +7,17 @@ use std::time::{Instant, SystemTime};
 
 use crate::emission::stream::Checksum;
 
-const CHUNK: u64 = 4 << 20;
+const MAX_CHUNK_BYTES: u64 = 4 * 1024 * 1024;
 
-/// Sorts each part's layers together, from the bottom up.
+/// Identifies a layer. In the order of these keys, each part's layers lie together, from the bottom
+/// up.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct LayerKey {
     pub part: String,
     pub layer: i32,
 }
 
-/// What tells that a file has changed.
+/// A file's size and modification time. A file counts as unchanged while these stay the same.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Stamp {
     pub length: u64,
@@ -34,58 +35,67 @@ impl From<Metadata> for Stamp {
 
 #[derive(Clone, Debug)]
 pub struct DiskFile {
-    /// Its path from the watched folder on, for people.
+    /// Its path, starting with the watched folder's name. Messages use this.
     pub name: String,
     pub path: PathBuf,
+    /// The latest stamp that has been seen.
     pub stamp: Stamp,
-    /// When that stamp was first seen. The file's own time may come from another machine's clock.
-    pub changed: Instant,
+    /// When that stamp was first seen. The file's own modification time is of no use for this,
+    /// since it may come from another machine's clock.
+    pub changed_at: Instant,
 }
 
 impl DiskFile {
-    /// Takes a newer stamp, and returns whether it differs.
-    pub fn restamp(&mut self, stamp: Stamp) -> bool {
+    /// Records a newer stamp, and returns whether it differs.
+    pub fn update_stamp(&mut self, stamp: Stamp) -> bool {
         let has_changed = stamp != self.stamp;
         if has_changed {
             self.stamp = stamp;
-            self.changed = Instant::now();
+            self.changed_at = Instant::now();
         }
         has_changed
     }
 
-    /// The stamp of the open file, which on a share may be newer than that of the folder's listing.
-    pub fn fresh_stamp(&mut self) -> io::Result<Stamp> {
-        self.restamp(File::open(&self.path)?.metadata()?.into());
+    /// Opens the file to get its stamp. On a network share, that stamp may be newer than the one in
+    /// the folder's listing.
+    pub fn refresh_stamp(&mut self) -> io::Result<Stamp> {
+        let metadata = File::open(&self.path)?.metadata()?;
+        self.update_stamp(metadata.into());
         Ok(self.stamp)
     }
 
-    /// The next chunk from `offset` on; empty at the file's end.
-    pub fn read_from(&mut self, offset: u64) -> io::Result<Vec<u8>> {
+    /// Reads the chunk that starts at `offset`. It is empty at the file's end.
+    pub fn read_chunk(&mut self, offset: u64) -> io::Result<Vec<u8>> {
         let mut file = File::open(&self.path)?;
         file.seek(SeekFrom::Start(offset))?;
         let mut bytes = Vec::new();
-        file.by_ref().take(CHUNK).read_to_end(&mut bytes)?;
-        // Only now, so that a growing file never looks shorter than what was read of it.
-        self.restamp(file.metadata()?.into());
+        file.by_ref()
+            .take(MAX_CHUNK_BYTES)
+            .read_to_end(&mut bytes)?;
+
+        // The stamp is taken after reading, so that a growing file never looks shorter than what
+        // has been read of it.
+        self.update_stamp(file.metadata()?.into());
         Ok(bytes)
     }
 
     pub fn ends_with_whole_row(&mut self) -> io::Result<bool> {
-        let last = self.read_from(self.stamp.length.saturating_sub(1))?;
-        Ok(matches!(last[..], [b'\n' | b'\r']))
+        let tail = self.read_chunk(self.stamp.length.saturating_sub(1))?;
+        Ok(matches!(tail[..], [b'\n' | b'\r']))
     }
 
-    /// Whether the file starts with the bytes that `checksum` covers.
-    pub fn starts_with(&mut self, checksum: Checksum) -> io::Result<bool> {
-        let mut own = Checksum::default();
-        while own.bytes < checksum.bytes {
-            let mut bytes = self.read_from(own.bytes)?;
-            bytes.truncate((checksum.bytes - own.bytes).min(CHUNK) as usize);
-            if bytes.is_empty() {
+    /// Whether the file starts with the bytes that `expected` is the checksum of.
+    pub fn starts_with(&mut self, expected: Checksum) -> io::Result<bool> {
+        let mut actual = Checksum::default();
+        while actual.bytes < expected.bytes {
+            let mut chunk = self.read_chunk(actual.bytes)?;
+            let remaining = expected.bytes - actual.bytes;
+            chunk.truncate(remaining.min(MAX_CHUNK_BYTES) as usize);
+            if chunk.is_empty() {
                 break;
             }
-            own = own.extended(&bytes);
+            actual = actual.extended(&chunk);
         }
-        Ok(own == checksum)
+        Ok(actual == expected)
     }
 }

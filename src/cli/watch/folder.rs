@@ -1,337 +1,301 @@
-//! Finding the layer files in a job folder, and saying why any other file of readings is not followed.
+//! Finding the layer files in a job folder, and explaining why any other file of readings is not
+//! followed.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
-use super::Options;
-use super::file::{DiskFile, LayerKey};
+use walkdir::{DirEntry, WalkDir};
+
+use super::file::DiskFile;
+use super::listing::{FoundFile, Listing};
 use super::log::problem;
-use crate::emission::readings::Owner;
+use super::options::Options;
 use crate::emission::{Plate, layout};
 use crate::formats::archive::is_clutter;
 use crate::store::emission::problems::NewStreamProblem;
 
-const PCD: &str = ".pcd";
-const TABLES: [&str; 3] = [".csv", ".tsv", ".txt"];
-const PARQUET: [&str; 2] = [".parquet", ".pq"];
+/// The types of file that may hold readings.
+#[derive(Clone, Copy, PartialEq)]
+enum FileType {
+    Pcd,
+    /// Delimited text.
+    Table,
+    Parquet,
+}
 
+impl FileType {
+    fn from_name(name: &str) -> Option<Self> {
+        let name = name.to_lowercase();
+        let (_, extension) = name.rsplit_once('.')?;
+        match extension {
+            "pcd" => Some(Self::Pcd),
+            "csv" | "tsv" | "txt" => Some(Self::Table),
+            "parquet" | "pq" => Some(Self::Parquet),
+            _ => None,
+        }
+    }
+}
+
+/// Which pyrometer's files are followed.
+#[derive(Clone, Copy, PartialEq)]
+enum Pyrometer {
+    /// None was named, and there has been no layer file yet.
+    Undecided,
+    /// The files in this pyrometer's folder.
+    Numbered(u32),
+    /// The files that lie in no pyrometer's folder.
+    Unnumbered,
+}
+
+impl Pyrometer {
+    fn number(self) -> Option<u32> {
+        match self {
+            Self::Numbered(number) => Some(number),
+            Self::Undecided | Self::Unnumbered => None,
+        }
+    }
+}
+
+/// A file that may hold readings.
+struct Candidate {
+    found: FoundFile,
+    file_type: FileType,
+    /// The pyrometer whose folder it lies in.
+    pyrometer: Option<u32>,
+}
+
+impl Candidate {
+    /// Whether its name gives a layer or a height.
+    fn is_layer_file(&self) -> bool {
+        self.found.owner.names_layer()
+    }
+}
+
+/// The watched folder.
+///
+/// The first layer files decide which type and which pyrometer are followed. Those choices never
+/// change afterwards, because the readings of two sensors must not mix.
 pub struct Folder {
     path: PathBuf,
-    /// The folder's own name. Parts and pyrometers are known by their folders, so each file's name starts with it.
-    top: String,
-    /// The parameter table, which may lie in the folder.
-    parameters: PathBuf,
-    /// Once the first layer file has settled these, they never change: two sensors' readings must not mix.
-    pyrometer: Option<Option<u32>>,
-    follows_pcd: Option<bool>,
-}
-
-struct Found {
-    file: DiskFile,
-    owner: Owner,
-}
-
-impl Found {
-    fn has_extension(&self, extensions: &[&str]) -> bool {
-        has_extension(&self.file.name, extensions)
-    }
-
-    fn names_layer(&self) -> bool {
-        self.owner.names_layer()
-    }
-
-    fn pyrometer(&self) -> Option<u32> {
-        layout::pyrometer(&self.file.name)
-    }
-}
-
-fn has_extension(name: &str, extensions: &[&str]) -> bool {
-    let name = name.to_lowercase();
-    extensions.iter().any(|extension| name.ends_with(extension))
-}
-
-/// The problem with a file in a part's folder that is named as a layer, but is of no type that is followed.
-fn unknown_type(name: &str, parts: &[&str]) -> Option<NewStreamProblem> {
-    let (folder, file) = name.rsplit_once('/')?;
-    let extension = file.rsplit_once('.').map(|(_, extension)| extension);
-    let extension = extension.filter(|extension| extension.starts_with(char::is_alphabetic));
-    // The stem is tried too, for a packed file such as `0.27.pcd.gz`.
-    let stem = &name[..name.len() - extension.map_or(0, |extension| extension.len() + 1)];
-    let owners = [name, stem].map(|path| layout::owner(path, parts));
-    let is_of_layer = owners
-        .iter()
-        .any(|owner| owner.part.is_some() && owner.names_layer());
-    let files = extension.map_or_else(
-        || "files without an extension".into(),
-        |extension| format!(".{extension} files"),
-    );
-    let detail =
-        format!("its {files} are not followed, since only .pcd, .csv, .tsv and .txt files are");
-    is_of_layer.then(|| problem(folder, detail))
-}
-
-pub struct Listing {
-    layers: Vec<Found>,
-    problems: Vec<NewStreamProblem>,
-    pyrometer: Option<u32>,
-    /// Those of the layer files that are not followed.
-    other_pyrometers: BTreeSet<Option<u32>>,
+    /// The last component of `path`. It may name a part or a pyrometer, so each file's name starts
+    /// with it.
+    base_name: String,
+    /// The parameter table, which is skipped if it lies in the folder.
+    parameter_table: PathBuf,
+    followed_type: Option<FileType>,
+    followed_pyrometer: Pyrometer,
 }
 
 impl Folder {
     pub fn new(options: &Options) -> io::Result<Self> {
         let path = options.folder.canonicalize()?;
+        let base_name = path.file_name().unwrap_or_default();
         Ok(Self {
-            top: path
-                .file_name()
-                .unwrap_or_default()
-                .to_string_lossy()
-                .into(),
+            base_name: base_name.to_string_lossy().into_owned(),
             path,
-            parameters: options.parameters.canonicalize().unwrap_or_default(),
-            pyrometer: options.pyrometer.map(Some),
-            follows_pcd: None,
+            parameter_table: options.parameters.canonicalize().unwrap_or_default(),
+            followed_type: None,
+            followed_pyrometer: match options.pyrometer {
+                Some(number) => Pyrometer::Numbered(number),
+                None => Pyrometer::Undecided,
+            },
         })
     }
 
+    /// The full path, for messages.
     pub fn name(&self) -> String {
         self.path.display().to_string()
     }
 
-    /// Fails only if the folder itself cannot be read.
+    /// Finds the files to follow. Fails only if the folder itself cannot be read.
     pub fn list(&mut self, plate: &Plate) -> io::Result<Listing> {
         let mut problems = Vec::new();
-        let (parquet, mut found): (Vec<_>, Vec<_>) = self
-            .walk(plate, &mut problems)?
-            .into_iter()
-            .partition(|found| found.has_extension(&PARQUET));
-        let unstreamable = |found: &Found| {
-            problem(
-                &found.file.name,
-                "Parquet cannot be followed while it grows; import it",
-            )
-        };
-        problems.extend(
-            parquet
-                .iter()
-                .filter(|found| found.names_layer())
-                .map(unstreamable),
-        );
+        let mut candidates = self.walk(plate, &mut problems)?;
 
-        let layers = || found.iter().filter(|found| found.names_layer());
-        if layers().next().is_some() {
-            let pcd_files = || layers().filter(|found| found.has_extension(&[PCD])).count();
-            self.follows_pcd
-                .get_or_insert_with(|| 2 * pcd_files() >= layers().count());
+        for parquet in candidates.extract_if(.., |file| file.file_type == FileType::Parquet) {
+            if parquet.is_layer_file() {
+                let detail = "Parquet cannot be followed while it grows; import it";
+                problems.push(problem(&parquet.found.file.name, detail));
+            }
         }
-        if let Some(follows_pcd) = self.follows_pcd {
-            found.retain(|found| {
-                found.has_extension(&[PCD]) == follows_pcd || found.has_extension(&[PCD])
-            });
-        }
-        let mut other_pyrometers: BTreeSet<_> = found
-            .iter()
-            .filter(|found| found.names_layer())
-            .map(Found::pyrometer)
-            .collect();
-        if !other_pyrometers.is_empty() {
-            let pyrometer = *self
-                .pyrometer
-                .get_or_insert_with(|| other_pyrometers.iter().flatten().min().copied());
-            other_pyrometers.remove(&pyrometer);
-        }
-        let pyrometer = self.pyrometer.flatten();
 
-        let mut layers = Vec::new();
-        for found in found {
-            let name = &found.file.name;
-            if found.pyrometer() != pyrometer
-                && found.pyrometer().is_some()
-                && self.pyrometer.is_some()
-            {
+        if self.followed_type.is_none() {
+            self.followed_type = prevailing_type(&candidates);
+        }
+        // Tables beside `.pcd` files are skipped without being reported.
+        if self.followed_type == Some(FileType::Pcd) {
+            candidates.retain(|file| file.file_type == FileType::Pcd);
+        }
+        let other_pyrometers = self.choose_pyrometer(&candidates);
+
+        let mut files = Vec::new();
+        for candidate in candidates {
+            if self.is_of_other_pyrometer(&candidate) {
                 continue;
-            } else if !found.names_layer() {
-                problems.push(problem(
-                    name,
-                    "it is not followed, since its name gives no layer, as 0.27.pcd or layer9.csv do",
-                ));
-            } else if found.pyrometer() != pyrometer {
-                problems.push(problem(
-                    name,
-                    "it is not followed, since it lies outside the pyrometer's folder",
-                ));
-            } else if Some(found.has_extension(&[PCD])) != self.follows_pcd {
-                problems.push(problem(
-                    name,
-                    "it is not followed, since this build's layers come as tables",
-                ));
-            } else {
-                layers.push(found);
+            }
+            match self.reason_to_skip(&candidate) {
+                Some(reason) => {
+                    let detail = format!("it is not followed, since {reason}");
+                    problems.push(problem(&candidate.found.file.name, detail));
+                }
+                None => files.push(candidate.found),
             }
         }
         Ok(Listing {
-            layers,
+            files,
             problems,
-            pyrometer,
+            pyrometer: self.followed_pyrometer.number(),
             other_pyrometers,
         })
     }
 
-    /// The files that may hold readings. What cannot be read is added to `problems`.
-    fn walk(&self, plate: &Plate, problems: &mut Vec<NewStreamProblem>) -> io::Result<Vec<Found>> {
+    /// Chooses the lowest pyrometer that has layer files, if none has been chosen yet. Returns the
+    /// other ones that have some, with `None` for files in no pyrometer's folder.
+    fn choose_pyrometer(&mut self, candidates: &[Candidate]) -> BTreeSet<Option<u32>> {
+        let layer_files = candidates.iter().filter(|file| file.is_layer_file());
+        let mut pyrometers: BTreeSet<_> = layer_files.map(|file| file.pyrometer).collect();
+
+        if self.followed_pyrometer == Pyrometer::Undecided && !pyrometers.is_empty() {
+            self.followed_pyrometer = match pyrometers.iter().flatten().min() {
+                Some(&lowest) => Pyrometer::Numbered(lowest),
+                None => Pyrometer::Unnumbered,
+            };
+        }
+        pyrometers.remove(&self.followed_pyrometer.number());
+        pyrometers
+    }
+
+    fn is_of_other_pyrometer(&self, candidate: &Candidate) -> bool {
+        self.followed_pyrometer != Pyrometer::Undecided
+            && candidate.pyrometer.is_some()
+            && candidate.pyrometer != self.followed_pyrometer.number()
+    }
+
+    fn reason_to_skip(&self, candidate: &Candidate) -> Option<&'static str> {
+        if !candidate.is_layer_file() {
+            Some("its name gives no layer, as 0.27.pcd or layer9.csv do")
+        } else if candidate.pyrometer != self.followed_pyrometer.number() {
+            Some("it lies outside the pyrometer's folder")
+        } else if Some(candidate.file_type) != self.followed_type {
+            Some("this build's layers come as tables")
+        } else {
+            None
+        }
+    }
+
+    /// Finds the files that may hold readings. What cannot be read is added to `problems`.
+    fn walk(
+        &self,
+        plate: &Plate,
+        problems: &mut Vec<NewStreamProblem>,
+    ) -> io::Result<Vec<Candidate>> {
         let parts: Vec<&str> = plate.parts.iter().map(|part| part.part.as_str()).collect();
-        let is_wanted = |entry: &walkdir::DirEntry| {
+        let is_wanted = |entry: &DirEntry| {
             entry.depth() == 0 || !is_clutter(&entry.file_name().to_string_lossy())
         };
-        let mut found = Vec::new();
-        for entry in walkdir::WalkDir::new(&self.path)
-            .follow_links(true)
-            .into_iter()
-            .filter_entry(is_wanted)
-        {
+        let entries = WalkDir::new(&self.path).follow_links(true).into_iter();
+
+        let mut candidates = Vec::new();
+        for entry in entries.filter_entry(is_wanted) {
             let entry = match entry {
                 Ok(entry) => entry,
                 Err(error) if error.depth() == 0 => return Err(error.into()),
                 Err(error) => {
-                    let name = self.name_of(error.path().unwrap_or(&self.path));
-                    let reason = error
-                        .io_error()
-                        .map_or_else(|| "it links to itself".into(), ToString::to_string);
-                    problems.push(problem(&name, format!("it cannot be read: {reason}")));
+                    problems.push(self.unreadable_entry_problem(&error));
                     continue;
                 }
             };
+            if !entry.file_type().is_file() || entry.path() == self.parameter_table {
+                continue;
+            }
             let name = self.name_of(entry.path());
-            if !entry.file_type().is_file() || entry.path() == self.parameters {
+            let Some(file_type) = FileType::from_name(&name) else {
+                problems.extend(unknown_type_problem(&name, &parts));
                 continue;
-            }
-            let may_hold_readings = [&[PCD][..], &TABLES, &PARQUET]
-                .iter()
-                .any(|kinds| has_extension(&name, kinds));
-            if !may_hold_readings {
-                problems.extend(unknown_type(&name, &parts));
+            };
+            // The file may have been deleted just now. If it was followed, the sender notices.
+            let Ok(metadata) = entry.metadata() else {
                 continue;
-            }
-            // A file that has just gone is missed by whoever was following it.
-            if let Ok(metadata) = entry.metadata() {
-                let owner = layout::owner(&name, &parts);
-                let file = DiskFile {
-                    name,
-                    path: entry.into_path(),
-                    stamp: metadata.into(),
-                    changed: Instant::now(),
-                };
-                found.push(Found { file, owner });
-            }
+            };
+
+            let pyrometer = layout::pyrometer(&name);
+            let owner = layout::owner(&name, &parts);
+            let file = DiskFile {
+                name,
+                path: entry.into_path(),
+                stamp: metadata.into(),
+                changed_at: Instant::now(),
+            };
+            candidates.push(Candidate {
+                found: FoundFile { file, owner },
+                file_type,
+                pyrometer,
+            });
         }
-        Ok(found)
+        Ok(candidates)
     }
 
+    fn unreadable_entry_problem(&self, error: &walkdir::Error) -> NewStreamProblem {
+        let name = self.name_of(error.path().unwrap_or(&self.path));
+        match error.io_error() {
+            Some(cause) => problem(&name, format!("it cannot be read: {cause}")),
+            None => problem(&name, "it cannot be read: it links to itself"),
+        }
+    }
+
+    /// A path that starts with the watched folder's own name.
     fn name_of(&self, path: &Path) -> String {
-        format!(
-            "{}/{}",
-            self.top,
-            path.strip_prefix(&self.path).unwrap_or(path).display()
-        )
+        let relative = path.strip_prefix(&self.path).unwrap_or(path);
+        format!("{}/{}", self.base_name, relative.display())
     }
 }
 
-impl Listing {
-    pub fn is_empty(&self) -> bool {
-        self.layers.is_empty()
+/// `.pcd` if at least half of the layer files are of that type, and otherwise tables. `None` if
+/// there is no layer file.
+fn prevailing_type(candidates: &[Candidate]) -> Option<FileType> {
+    let layer_files = candidates.iter().filter(|file| file.is_layer_file());
+    let total = layer_files.clone().count();
+    let pcd_files = layer_files.filter(|file| file.file_type == FileType::Pcd);
+
+    if total == 0 {
+        None
+    } else if 2 * pcd_files.count() >= total {
+        Some(FileType::Pcd)
+    } else {
+        Some(FileType::Table)
+    }
+}
+
+/// The problem with a file of an unknown type, if it lies in a part's folder and is named like a
+/// layer. It is the same for all such files in one folder, so that it is reported once.
+fn unknown_type_problem(name: &str, parts: &[&str]) -> Option<NewStreamProblem> {
+    let (folder, file_name) = name.rsplit_once('/')?;
+    // The digits after the point in a name such as `0.27` are not an extension.
+    let extension = file_name
+        .rsplit_once('.')
+        .map(|(_, extension)| extension)
+        .filter(|extension| extension.starts_with(char::is_alphabetic));
+
+    // The name is also tried without its extension, for a compressed file such as `0.27.pcd.gz`.
+    let stem = match extension {
+        Some(extension) => &name[..name.len() - extension.len() - 1],
+        None => name,
+    };
+    let names_layer_of_part = |path: &str| {
+        let owner = layout::owner(path, parts);
+        owner.part.is_some() && owner.names_layer()
+    };
+    if !names_layer_of_part(name) && !names_layer_of_part(stem) {
+        return None;
     }
 
-    /// Says so if there are layer files, but none of the chosen pyrometer.
-    pub fn other_pyrometers(&self) -> Option<String> {
-        let wanted = self
-            .pyrometer
-            .filter(|_| self.is_empty() && !self.other_pyrometers.is_empty())?;
-        let others: Vec<String> = self
-            .other_pyrometers
-            .iter()
-            .flatten()
-            .map(u32::to_string)
-            .collect();
-        Some(if others.is_empty() {
-            "the layer files lie in no pyrometer's folder; leave out --pyrometer".into()
-        } else {
-            format!(
-                "pyrometer {wanted} has no files, but pyrometer {} has",
-                others.join(" and ")
-            )
-        })
-    }
-
-    pub fn heights_mm(&self) -> Vec<f64> {
-        self.layers
-            .iter()
-            .filter_map(|found| found.owner.height_mm)
-            .collect()
-    }
-
-    /// Gives each file its part and layer. Of two files for one layer, one that is `followed` already stays so.
-    pub fn place(
-        self,
-        plate: &Plate,
-        followed: &BTreeSet<&Path>,
-    ) -> (BTreeMap<LayerKey, DiskFile>, Vec<NewStreamProblem>) {
-        let Self {
-            mut layers,
-            mut problems,
-            ..
-        } = self;
-        let rank = |found: &Found| {
-            (
-                !followed.contains(found.file.path.as_path()),
-                found.file.name.len(),
-                found.file.name.clone(),
-            )
-        };
-        layers.sort_by_cached_key(rank);
-        let has_part_folders = layers.iter().any(|found| {
-            found
-                .owner
-                .part
-                .as_ref()
-                .is_some_and(|part| plate.parameters(part).is_ok())
-        });
-        let mut files = BTreeMap::<LayerKey, DiskFile>::new();
-        for Found { file, owner } in layers {
-            let key = plate
-                .place(owner.part.as_deref())
-                .and_then(|(part, thickness_mm)| {
-                    Ok(LayerKey {
-                        part,
-                        layer: owner.layer(thickness_mm)?,
-                    })
-                });
-            // A folder's files would all have the same problem, so it is the folder that is reported.
-            let folder = file.name.rsplit_once('/').map_or("", |(folder, _)| folder);
-            match key {
-                _ if has_part_folders && owner.part.is_none() => {
-                    problems.push(problem(
-                        folder,
-                        "its layer files are not followed, since it is no listed part's folder",
-                    ));
-                }
-                Err(error) => problems.push(problem(
-                    folder,
-                    format!("it is not followed, since {}", error.detail),
-                )),
-                Ok(key) => match files.get(&key) {
-                    Some(other) => {
-                        let detail = format!(
-                            "it is not followed, since {} is the same layer; if that is wrong, give thickness_mm in the parameter table",
-                            other.name
-                        );
-                        problems.push(problem(&file.name, detail));
-                    }
-                    None => drop(files.insert(key, file)),
-                },
-            }
-        }
-        (files, problems)
-    }
+    let files = match extension {
+        Some(extension) => format!(".{extension} files"),
+        None => "files without an extension".to_owned(),
+    };
+    let detail =
+        format!("its {files} are not followed, since only .pcd, .csv, .tsv and .txt files are");
+    Some(problem(folder, detail))
 }

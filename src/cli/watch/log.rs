@@ -1,64 +1,48 @@
-//! What `watch` tells the person at the terminal, and the problems that it tells the service too.
+//! What `watch` prints on the terminal, and the problems that it also reports to the service.
 
-use std::collections::{BTreeMap, HashMap, HashSet, VecDeque};
+use std::collections::{BTreeMap, HashSet, VecDeque};
 
 use indicatif::ProgressBar;
 
+use super::alarms::{PrintedAlarms, describe};
+use super::counts::FileCounts;
 use super::file::{DiskFile, LayerKey};
-use super::sender::Counts;
 use super::service::Service;
 use crate::cli::client::Client;
 use crate::emission::Plate;
-use crate::emission::alarms::{AlarmCause, AlarmKind, MonitoredBy, Monitoring};
+use crate::emission::alarms::{AlarmKind, MonitoredBy, Monitoring};
 use crate::limits;
 use crate::monitor::live::Receipt;
-use crate::store::alarms::Alarm;
 use crate::store::emission::layers::LayerSummary;
 use crate::store::emission::problems::NewStreamProblem;
 
-pub fn problem(file: &str, detail: impl AsRef<str>) -> NewStreamProblem {
+/// A problem with `subject`, which is a file, a folder, a part or a layer.
+///
+/// The texts are shortened to the service's limit and lose any NUL, which Postgres cannot store.
+pub fn problem(subject: &str, detail: impl AsRef<str>) -> NewStreamProblem {
     let storable = |text: &str| {
         text.chars()
-            .filter(|&c| c != '\0')
+            .filter(|&character| character != '\0')
             .take(limits::PROBLEM_CHARS)
             .collect()
     };
     NewStreamProblem {
-        file: storable(file),
+        file: storable(subject),
         detail: storable(detail.as_ref()),
-    }
-}
-
-#[derive(PartialEq, Eq, Hash)]
-struct AlarmKey {
-    part: String,
-    layer: i32,
-    section: usize,
-    cause: AlarmCause,
-}
-
-impl From<&Alarm> for AlarmKey {
-    fn from(alarm: &Alarm) -> Self {
-        Self {
-            part: alarm.part.clone(),
-            layer: alarm.layer,
-            section: alarm.section,
-            cause: alarm.cause,
-        }
     }
 }
 
 pub struct Log<'a> {
     client: &'a Client,
-    bar: ProgressBar,
-    reported: HashSet<NewStreamProblem>,
-    unsent: VecDeque<NewStreamProblem>,
-    /// Each alarm that was printed, with its kind and whether it had cleared.
-    alarms: HashMap<AlarmKey, (AlarmKind, bool)>,
-    /// What was last said of each part's monitoring.
-    monitoring: BTreeMap<String, Monitoring>,
-    /// The sections so far of each open layer.
-    sections: BTreeMap<LayerKey, usize>,
+    spinner: ProgressBar,
+    printed_problems: HashSet<NewStreamProblem>,
+    /// The problems that the service does not have yet, oldest first.
+    unsent_problems: VecDeque<NewStreamProblem>,
+    printed_alarms: PrintedAlarms,
+    /// How each part is monitored, as last printed.
+    printed_monitoring: BTreeMap<String, Monitoring>,
+    /// How many sections each open layer has gained in this run.
+    new_sections: BTreeMap<LayerKey, usize>,
     ended_layers: usize,
     skipped_rows: u64,
 }
@@ -67,126 +51,126 @@ impl<'a> Log<'a> {
     pub fn new(client: &'a Client) -> Self {
         Self {
             client,
-            bar: client.bar("{spinner} {wide_msg}"),
-            reported: HashSet::new(),
-            unsent: VecDeque::new(),
-            alarms: HashMap::new(),
-            monitoring: BTreeMap::new(),
-            sections: BTreeMap::new(),
+            spinner: client.bar("{spinner} {wide_msg}"),
+            printed_problems: HashSet::new(),
+            unsent_problems: VecDeque::new(),
+            printed_alarms: PrintedAlarms::default(),
+            printed_monitoring: BTreeMap::new(),
+            new_sections: BTreeMap::new(),
             ended_layers: 0,
             skipped_rows: 0,
         }
     }
 
+    /// Prints a line above the spinner.
     pub fn note(&self, text: &str) -> anyhow::Result<()> {
-        self.bar.suspend(|| self.client.note(text))
+        self.spinner.suspend(|| self.client.note(text))
     }
 
+    /// Replaces the text beside the spinner.
     pub fn show_progress(&self, text: &str) {
-        self.bar.set_message(crate::cli::printable(text));
+        self.spinner.set_message(crate::cli::printable(text));
     }
 
-    pub fn introduce(
+    /// Prints what is followed, and what will monitor it.
+    pub fn print_introduction(
         &self,
         folder: &str,
         dataset: &str,
         plate: &Plate,
-        champion: Option<i32>,
+        champion_version: Option<i32>,
     ) -> anyhow::Result<()> {
         let process = self.client.process();
         self.note(&format!(
             "Following {folder} into the dataset {dataset} of the process {process}."
         ))?;
-        let cutting = &plate.cutting;
         self.note(&format!(
             "Parts listed: {}. A section has {} readings, at {} Hz.",
             plate.parts.len(),
-            cutting.section_readings,
-            cutting.sample_rate_hz
+            plate.cutting.section_readings,
+            plate.cutting.sample_rate_hz
         ))?;
         for part in &plate.parts {
             if let Some(limit) = part.parameters.limit {
                 self.note(&format!("Part {} has the fixed limit {limit}.", part.part))?;
             }
         }
-        self.note(&match champion {
-            Some(version) => format!("The champion is version {version} of the emission model."),
-            None => "There is no emission champion, so alarms rest on each part's earlier layers."
-                .into(),
-        })
+        match champion_version {
+            Some(version) => self.note(&format!(
+                "The champion is version {version} of the emission model."
+            )),
+            None => self.note(
+                "There is no emission champion, so alarms rest on each part's earlier layers.",
+            ),
+        }
     }
 
-    /// Prints a problem and keeps it for the service, unless it has been reported before.
+    /// Prints a problem, and queues it for [`Self::send_problems`].
     pub fn report(&mut self, problem: NewStreamProblem) -> anyhow::Result<()> {
-        if self.reported.contains(&problem) {
-            Ok(())
-        } else {
-            self.report_again(problem)
-        }
-    }
-
-    pub fn report_again(&mut self, problem: NewStreamProblem) -> anyhow::Result<()> {
-        self.note(&format!(
-            "Problem with {}: {}",
-            problem.file, problem.detail
-        ))?;
-        self.reported.insert(problem.clone());
-        self.unsent.push_back(problem);
+        self.print_problem(&problem.file, &problem)?;
+        self.unsent_problems.push_back(problem);
         Ok(())
     }
 
+    /// Reports a problem, unless the same one has been printed before.
+    pub fn report_once(&mut self, problem: NewStreamProblem) -> anyhow::Result<()> {
+        if self.printed_problems.contains(&problem) {
+            return Ok(());
+        }
+        self.report(problem)
+    }
+
+    /// Sends the queued problems. Those that an error leaves unsent stay in the queue.
     pub async fn send_problems(&mut self, service: Service<'_>) -> anyhow::Result<()> {
-        while let Some(problem) = self.unsent.front() {
-            service.report(problem).await?;
-            self.unsent.pop_front();
+        while let Some(problem) = self.unsent_problems.front() {
+            service.report_problem(problem).await?;
+            self.unsent_problems.pop_front();
         }
         Ok(())
     }
 
-    /// Forgets the sections of a layer that is sent anew.
-    pub fn restart(&mut self, key: &LayerKey) {
-        self.sections.remove(key);
+    fn print_problem(&mut self, subject: &str, problem: &NewStreamProblem) -> anyhow::Result<()> {
+        self.note(&format!("Problem with {subject}: {}", problem.detail))?;
+        self.printed_problems.insert(problem.clone());
+        Ok(())
     }
 
-    pub fn receipt(
+    /// Forgets the sections of a layer that is about to be sent again.
+    pub fn reset_sections(&mut self, key: &LayerKey) {
+        self.new_sections.remove(key);
+    }
+
+    /// Prints what is new in the service's answer to a chunk.
+    pub fn print_receipt(
         &mut self,
         key: &LayerKey,
         file: &DiskFile,
         receipt: &Receipt,
     ) -> anyhow::Result<()> {
         let LayerKey { part, layer } = key;
-        if let Some(monitoring) = receipt
-            .monitoring
-            .as_ref()
-            .filter(|&now| self.monitoring.get(part) != Some(now))
+        if let Some(monitoring) = &receipt.monitoring
+            && self.printed_monitoring.get(part) != Some(monitoring)
         {
             self.note(&format!("Part {part}, from layer {layer}: {monitoring}"))?;
-            self.monitoring.insert(part.clone(), monitoring.clone());
+            self.printed_monitoring
+                .insert(part.clone(), monitoring.clone());
         }
-        // The service has recorded this one itself.
+        // The service has recorded this problem itself, so it is not queued.
         if let Some(problem) = &receipt.problem {
-            self.note(&format!("Problem with {}: {}", file.name, problem.detail))?;
-            self.reported.insert(problem.clone());
+            self.print_problem(&file.name, problem)?;
         }
-        for alarm in &receipt.alarms {
-            self.alarm(alarm)?;
-        }
-        for alarm in &receipt.withdrawn_alarms {
-            self.alarms.remove(&alarm.into());
-            self.note(&format!(
-                "Withdrawn, since the layer's new readings do not raise it: {}",
-                describe(alarm)
-            ))?;
-        }
-        let sections = self.sections.entry(key.clone()).or_default();
+        self.print_alarms(receipt)?;
+
+        let sections = self.new_sections.entry(key.clone()).or_default();
         *sections += receipt.sections.len();
         let progress = format!(
             "{}: {} bytes, {sections} new sections",
             file.name, receipt.offset
         );
         self.show_progress(&progress);
+
         if receipt.ended {
-            self.sections.remove(key);
+            self.new_sections.remove(key);
             self.ended_layers += 1;
             self.skipped_rows += receipt.skipped_rows;
             self.note(&format!("Part {part}, layer {layer} has ended. {progress}"))?;
@@ -194,82 +178,64 @@ impl<'a> Log<'a> {
         Ok(())
     }
 
-    /// Prints an alarm when it is raised and when it clears, but not again if its layer is sent anew.
-    fn alarm(&mut self, alarm: &Alarm) -> anyhow::Result<()> {
-        let key = AlarmKey::from(alarm);
-        let has_cleared = alarm.cleared_section.is_some();
-        if self
-            .alarms
-            .get(&key)
-            .is_some_and(|&(_, had_cleared)| had_cleared || !has_cleared)
-        {
-            return Ok(());
+    fn print_alarms(&mut self, receipt: &Receipt) -> anyhow::Result<()> {
+        for alarm in &receipt.alarms {
+            if self.printed_alarms.record(alarm) {
+                let text = describe(alarm);
+                self.spinner.suspend(|| self.client.print(alarm, &text))?;
+            }
         }
-        self.alarms.insert(key, (alarm.kind, has_cleared));
-        self.bar
-            .suspend(|| self.client.print(alarm, &describe(alarm)))
+        for alarm in &receipt.withdrawn_alarms {
+            self.printed_alarms.withdraw(alarm);
+            self.note(&format!(
+                "Withdrawn, since the layer's new readings do not raise it: {}",
+                describe(alarm)
+            ))?;
+        }
+        Ok(())
     }
 
-    /// `layers` are the dataset's, if the service could be asked.
-    pub fn sum_up(&self, counts: &Counts, layers: Option<&[LayerSummary]>) -> anyhow::Result<()> {
-        self.bar.finish_and_clear();
+    /// Removes the spinner and prints the totals. `layers` are the dataset's, or `None` if the
+    /// service did not answer.
+    pub fn print_summary(
+        &self,
+        files: &FileCounts,
+        layers: Option<&[LayerSummary]>,
+    ) -> anyhow::Result<()> {
+        self.spinner.finish_and_clear();
         self.note(&format!(
-            "Layer files: {}. Ended in this run: {}. Still open: {}. Imported before: {}. Not sent: {}.",
-            counts.files, self.ended_layers, counts.open, counts.imported, counts.set_aside
+            "Layer files: {}. Ended in this run: {}. Still open: {}. Imported before: {}. \
+             Not sent: {}.",
+            files.total,
+            self.ended_layers,
+            files.open,
+            files.imported,
+            files.failed()
         ))?;
-        let raised = |kind| {
-            self.alarms
-                .values()
-                .filter(|(each, _)| *each == kind)
-                .count()
-        };
         self.note(&format!(
             "Alarms in this run: {} hot, {} cold, {} sensor. Problems: {}. Rows skipped: {}.",
-            raised(AlarmKind::Hot),
-            raised(AlarmKind::Cold),
-            raised(AlarmKind::Sensor),
-            self.reported.len(),
+            self.printed_alarms.count(AlarmKind::Hot),
+            self.printed_alarms.count(AlarmKind::Cold),
+            self.printed_alarms.count(AlarmKind::Sensor),
+            self.printed_problems.len(),
             self.skipped_rows
         ))?;
+
         let Some(layers) = layers else { return Ok(()) };
-        let count = |by| {
+        let monitored_by = |by: MonitoredBy| {
             layers
                 .iter()
-                .filter(|layer| layer.monitoring.as_ref().is_some_and(|each| each.by == by))
+                .filter_map(|layer| layer.monitoring.as_ref())
+                .filter(|monitoring| monitoring.by == by)
                 .count()
         };
         self.note(&format!(
-            "The dataset's layers were monitored: {} by a model, {} by the layers below, {} by a fixed limit, {} not at all.",
-            count(MonitoredBy::Model),
-            count(MonitoredBy::History),
-            count(MonitoredBy::Limit),
-            count(MonitoredBy::None)
+            "The dataset's layers were monitored: {} by a model, {} by the layers below, \
+             {} by a fixed limit, {} not at all.",
+            monitored_by(MonitoredBy::Model),
+            monitored_by(MonitoredBy::History),
+            monitored_by(MonitoredBy::Limit),
+            monitored_by(MonitoredBy::None)
         ))
     }
-}
-
-fn describe(alarm: &Alarm) -> String {
-    let title = match alarm.kind {
-        AlarmKind::Hot => "Overheating",
-        AlarmKind::Cold => "Too cold",
-        AlarmKind::Sensor => "Sensor fault",
-    };
-    let section = alarm.section;
-    let extent = match alarm.cleared_section {
-        None => format!(", from section {section}: stands"),
-        Some(cleared) if cleared > section => {
-            format!(", from section {section}: cleared at section {cleared}")
-        }
-        Some(_) => ", at its end".into(),
-    };
-    let height = alarm
-        .height
-        .filter(|_| alarm.kind != AlarmKind::Sensor)
-        .map_or_else(String::new, |height| format!(", by up to {height:+.1}"));
-    let note = if alarm.simulated { " (simulated)" } else { "" };
-    let cause = alarm.cause.describe();
-    format!(
-        "{title} in part {}, layer {}{extent}; {cause}{height}{note}",
-        alarm.part, alarm.layer
-    )
 }

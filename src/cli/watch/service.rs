@@ -1,12 +1,13 @@
-//! The requests that `watch` makes.
+//! The requests that `watch` makes, and what their errors mean.
 
 use std::time::Duration;
 
 use anyhow::Context;
 use reqwest::{Method, RequestBuilder};
+use serde::de::DeserializeOwned;
 
-use super::Options;
 use super::file::LayerKey;
+use super::options::Options;
 use crate::api::ModelDetail;
 use crate::cli::client::{Client, is_passing};
 use crate::emission::Plate;
@@ -19,134 +20,122 @@ use crate::store::emission::problems::NewStreamProblem;
 use crate::store::emission::recordings::Recording;
 use crate::store::models;
 
-/// A connection can die without a word. Every request here is safe to repeat.
-const TIMEOUT: Duration = Duration::from_secs(300);
-
-#[derive(Clone, Copy)]
-pub struct Service<'a> {
-    pub client: &'a Client,
-    pub dataset: &'a str,
-}
+/// A connection can die without being closed, so a request must time out. Every request here is
+/// safe to repeat.
+const REQUEST_TIMEOUT: Duration = Duration::from_secs(300);
 
 /// The next bytes of a layer's file.
-pub struct Piece {
+pub struct Chunk {
     pub offset: u64,
     pub bytes: Vec<u8>,
-    pub ends: bool,
-    pub replaces: bool,
+    pub ends_layer: bool,
+    /// Whether the service is to discard what it has of the layer first.
+    pub replaces_layer: bool,
 }
 
-/// The service's own error, if `error` is one.
-pub fn refusal(error: &anyhow::Error) -> Option<&Error> {
-    error.downcast_ref()
+/// The code of `error`, if it is an answer of the service.
+pub fn error_code(error: &anyhow::Error) -> Option<Code> {
+    error.downcast_ref::<Error>().map(|error| error.code)
 }
 
-/// Whether the service as a whole is in trouble, so that all work must wait.
+/// Whether the service as a whole is failing, so that all work must wait.
 pub fn is_outage(error: &anyhow::Error) -> bool {
-    is_passing(error) || refusal(error).is_some_and(|error| error.code == Code::StorageFull)
+    is_passing(error) || error_code(error) == Some(Code::StorageFull)
 }
 
-impl Service<'_> {
-    fn request(&self, method: Method, segments: &[&str]) -> RequestBuilder {
-        self.client
-            .scoped(method, &[&["datasets", self.dataset], segments].concat())
-            .timeout(TIMEOUT)
+/// The API of one dataset.
+#[derive(Clone, Copy)]
+pub struct Service<'a> {
+    client: &'a Client,
+    dataset: &'a str,
+}
+
+impl<'a> Service<'a> {
+    pub fn new(client: &'a Client, dataset: &'a str) -> Self {
+        Self { client, dataset }
     }
 
+    /// Sends the parameter table. This creates the dataset if it does not exist.
     pub async fn put_parts(&self, options: &Options, table: &[u8]) -> anyhow::Result<Plate> {
         let request = self
             .request(Method::PUT, &["parts"])
             .query(&options.cutting)
             .query(&options.columns.query())
             .query(&[("machine", &options.machine), ("job", &options.job)])
-            .query(&[("simulated", options.simulated)]);
-        let plate = self.client.json(request.body(table.to_vec())).await;
-        plate.with_context(|| {
-            format!(
-                "cannot set up {} with {}",
-                self.dataset,
-                options.parameters.display()
-            )
+            .query(&[("simulated", options.simulated)])
+            .body(table.to_vec());
+        self.client.json(request).await.with_context(|| {
+            let table_path = options.parameters.display();
+            format!("cannot set up {} with {table_path}", self.dataset)
         })
     }
 
-    /// Gives the parts that have no thickness the one in `measured`. All else stays as the service has it now.
-    pub async fn put_thickness(&self, measured: &Plate) -> anyhow::Result<Plate> {
-        let mut plate: Plate = self
-            .client
-            .json(self.request(Method::GET, &["parts"]))
-            .await?;
-        for part in plate
-            .parts
-            .clone()
-            .iter()
-            .filter(|part| part.parameters.thickness_mm.is_none())
-        {
-            let thickness_mm = measured
-                .parameters(&part.part)
-                .ok()
-                .and_then(|part| part.thickness_mm);
+    /// Gives each part that has no layer thickness the one in `measured`. The parts are fetched
+    /// first, so that their other parameters stay as the service has them now.
+    pub async fn put_missing_thicknesses(&self, measured: &Plate) -> anyhow::Result<Plate> {
+        let mut plate: Plate = self.get("parts").await?;
+        for part in plate.parts.clone() {
+            if part.parameters.thickness_mm.is_some() {
+                continue;
+            }
+            let measured_part = measured.parameters(&part.part).ok();
+            let parameters = PartParameters {
+                thickness_mm: measured_part.and_then(|measured| measured.thickness_mm),
+                ..part.parameters
+            };
             let request = self.request(Method::PUT, &["parts", &part.part]);
-            plate = self
-                .client
-                .json(request.json(&PartParameters {
-                    thickness_mm,
-                    ..part.parameters
-                }))
-                .await?;
+            plate = self.client.json(request.json(&parameters)).await?;
         }
         Ok(plate)
     }
 
-    /// The version of the process's emission champion.
-    pub async fn champion(&self) -> anyhow::Result<Option<i32>> {
+    /// The version of the process's emission champion, if it has one.
+    pub async fn champion_version(&self) -> anyhow::Result<Option<i32>> {
         let name = models::name_for(self.client.process(), ModelKind::Emission);
         match self.client.get::<ModelDetail>(&["models", &name]).await {
             Ok(model) => Ok(model.serving.map(|serving| serving.version)),
-            Err(error) if refusal(&error).is_some_and(|error| error.code == Code::NotFound) => {
-                Ok(None)
-            }
+            Err(error) if error_code(&error) == Some(Code::NotFound) => Ok(None),
             Err(error) => Err(error),
         }
     }
 
     pub async fn recordings(&self) -> anyhow::Result<Vec<Recording>> {
-        self.client
-            .json(self.request(Method::GET, &["recordings"]))
-            .await
+        self.get("recordings").await
     }
 
     pub async fn layers(&self) -> anyhow::Result<Vec<LayerSummary>> {
-        self.client
-            .json(self.request(Method::GET, &["layers"]))
-            .await
+        self.get("layers").await
     }
 
-    pub async fn report(&self, problem: &NewStreamProblem) -> anyhow::Result<()> {
-        self.client
-            .send(self.request(Method::POST, &["problems"]).json(problem))
-            .await?;
+    pub async fn report_problem(&self, problem: &NewStreamProblem) -> anyhow::Result<()> {
+        let request = self.request(Method::POST, &["problems"]).json(problem);
+        self.client.send(request).await?;
         Ok(())
     }
 
-    pub async fn send(&self, key: &LayerKey, piece: Piece) -> anyhow::Result<Receipt> {
+    pub async fn send_chunk(&self, key: &LayerKey, chunk: Chunk) -> anyhow::Result<Receipt> {
+        let layer = key.layer.to_string();
+        let path = ["parts", &key.part, "layers", &layer, "readings"];
         let request = self
-            .request(
-                Method::POST,
-                &[
-                    "parts",
-                    &key.part,
-                    "layers",
-                    &key.layer.to_string(),
-                    "readings",
-                ],
-            )
-            .query(&[("offset", piece.offset)])
+            .request(Method::POST, &path)
+            .query(&[("offset", chunk.offset)])
             .query(&[
-                ("end", piece.ends),
-                ("replace", piece.replaces),
+                ("end", chunk.ends_layer),
+                ("replace", chunk.replaces_layer),
                 ("skip_bad_rows", true),
-            ]);
-        self.client.json(request.body(piece.bytes)).await
+            ])
+            .body(chunk.bytes);
+        self.client.json(request).await
+    }
+
+    async fn get<T: DeserializeOwned>(&self, resource: &str) -> anyhow::Result<T> {
+        let request = self.request(Method::GET, &[resource]);
+        self.client.json(request).await
+    }
+
+    /// A request to a path under the dataset's.
+    fn request(&self, method: Method, segments: &[&str]) -> RequestBuilder {
+        let path = [&["datasets", self.dataset], segments].concat();
+        self.client.scoped(method, &path).timeout(REQUEST_TIMEOUT)
     }
 }

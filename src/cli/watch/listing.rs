@@ -1,0 +1,129 @@
+//! The layer files that one scan of the folder has found, and which part and layer each one is.
+
+use std::collections::btree_map::Entry;
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
+
+use super::file::{DiskFile, LayerKey};
+use super::log::problem;
+use crate::emission::Plate;
+use crate::emission::readings::Owner;
+use crate::error::Result;
+use crate::store::emission::problems::NewStreamProblem;
+
+pub struct FoundFile {
+    pub file: DiskFile,
+    /// The part and the layer or height that its path names.
+    pub owner: Owner,
+}
+
+pub struct Listing {
+    /// The layer files of the followed type and pyrometer.
+    pub files: Vec<FoundFile>,
+    pub problems: Vec<NewStreamProblem>,
+    /// The followed pyrometer, if it has a number.
+    pub pyrometer: Option<u32>,
+    /// The other pyrometers that have layer files. `None` stands for files in no pyrometer's
+    /// folder.
+    pub other_pyrometers: BTreeSet<Option<u32>>,
+}
+
+/// One file for each layer, and the problems with the remaining files.
+pub struct Assignment {
+    pub files: BTreeMap<LayerKey, DiskFile>,
+    pub problems: Vec<NewStreamProblem>,
+}
+
+impl Listing {
+    pub fn is_empty(&self) -> bool {
+        self.files.is_empty()
+    }
+
+    /// An explanation, if there are layer files but none of the followed pyrometer.
+    pub fn wrong_pyrometer(&self) -> Option<String> {
+        let wanted = self.pyrometer?;
+        if !self.is_empty() || self.other_pyrometers.is_empty() {
+            return None;
+        }
+
+        let numbers = self.other_pyrometers.iter().flatten();
+        let others: Vec<String> = numbers.map(u32::to_string).collect();
+        if others.is_empty() {
+            Some("the layer files lie in no pyrometer's folder; leave out --pyrometer".to_owned())
+        } else {
+            let others = others.join(" and ");
+            Some(format!(
+                "pyrometer {wanted} has no files, but pyrometer {others} has"
+            ))
+        }
+    }
+
+    /// The heights of the files that are named by their height.
+    pub fn heights_mm(&self) -> Vec<f64> {
+        self.files
+            .iter()
+            .filter_map(|found| found.owner.height_mm)
+            .collect()
+    }
+
+    /// Gives each file its part and layer.
+    ///
+    /// Of two files for one layer, one that is already `followed` wins. Otherwise the shorter name
+    /// does, so that `0.27.pcd` is preferred to `0.27 - Copy.pcd`.
+    pub fn assign_layers(mut self, plate: &Plate, followed: &BTreeSet<&Path>) -> Assignment {
+        self.files.sort_by_cached_key(|FoundFile { file, .. }| {
+            let is_new = !followed.contains(file.path.as_path());
+            (is_new, file.name.len(), file.name.clone())
+        });
+        let has_part_folders = self
+            .files
+            .iter()
+            .filter_map(|found| found.owner.part.as_ref())
+            .any(|part| plate.parameters(part).is_ok());
+
+        let mut files: BTreeMap<LayerKey, DiskFile> = BTreeMap::new();
+        let mut problems = self.problems;
+        for FoundFile { file, owner } in self.files {
+            // These two problems would be the same for all files in a folder, so they name the
+            // folder.
+            let folder = file.name.rsplit_once('/').map_or("", |(folder, _)| folder);
+            if has_part_folders && owner.part.is_none() {
+                let detail =
+                    "its layer files are not followed, since it is no listed part's folder";
+                problems.push(problem(folder, detail));
+                continue;
+            }
+            let key = match layer_key(plate, &owner) {
+                Ok(key) => key,
+                Err(error) => {
+                    let detail = format!("it is not followed, since {}", error.detail);
+                    problems.push(problem(folder, detail));
+                    continue;
+                }
+            };
+
+            match files.entry(key) {
+                Entry::Vacant(layer) => {
+                    layer.insert(file);
+                }
+                Entry::Occupied(layer) => problems.push(duplicate_problem(&file, layer.get())),
+            }
+        }
+        Assignment { files, problems }
+    }
+}
+
+fn layer_key(plate: &Plate, owner: &Owner) -> Result<LayerKey> {
+    let (part, thickness_mm) = plate.place(owner.part.as_deref())?;
+    let layer = owner.layer(thickness_mm)?;
+    Ok(LayerKey { part, layer })
+}
+
+fn duplicate_problem(skipped: &DiskFile, followed: &DiskFile) -> NewStreamProblem {
+    let detail = format!(
+        "it is not followed, since {} is the same layer; if that is wrong, give thickness_mm in \
+         the parameter table",
+        followed.name
+    );
+    problem(&skipped.name, detail)
+}

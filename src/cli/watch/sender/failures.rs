@@ -1,0 +1,74 @@
+//! Telling the errors that concern one file from those that concern the whole watch.
+
+use std::io;
+
+use super::layers::{Failure, Stream};
+use super::{Sender, Turn};
+use crate::cli::watch::file::LayerKey;
+use crate::cli::watch::log::{Log, problem};
+use crate::cli::watch::service::{error_code, is_outage};
+use crate::error::Code;
+
+impl Sender<'_> {
+    /// Handles an error in a layer's turn. If it concerns that file alone, the file is marked as
+    /// failed and reported. Any other error is returned.
+    pub(super) async fn handle_error(
+        &mut self,
+        key: &LayerKey,
+        error: anyhow::Error,
+        log: &mut Log<'_>,
+    ) -> anyhow::Result<Turn> {
+        if is_outage(&error) {
+            return Err(error);
+        }
+
+        let code = error_code(&error);
+        let may_be_out_of_date = matches!(code, Some(Code::OffsetGap | Code::Conflict));
+        if may_be_out_of_date && self.reload_changes_stream(key).await? {
+            return Ok(Turn::Progressed);
+        }
+
+        let followed = self.layers.followed_mut(key);
+        let failure = match code {
+            Some(Code::Unauthorized | Code::Forbidden | Code::ForeignRequest | Code::NotFound) => {
+                return Err(error);
+            }
+            Some(_) => Failure::Refused(followed.file.stamp),
+            None if is_file_error(&error) => Failure::Unreadable,
+            None => return Err(error),
+        };
+        followed.failure = Some(failure);
+        let detail = format!("it is not monitored: {error:#}");
+        log.report_once(problem(&followed.file.name, detail))?;
+        Ok(Turn::Done)
+    }
+
+    /// Reloads the streams, and returns whether that of `key` differs from what was assumed. It
+    /// does after a restore from a backup, or when a second `watch` follows the same folder.
+    async fn reload_changes_stream(&mut self, key: &LayerKey) -> anyhow::Result<bool> {
+        let assumed = self.layers.stream(key);
+        self.reload_streams().await?;
+        let actual = self.layers.stream(key);
+
+        let is_closed = |stream: Stream| stream.has_ended || stream.is_imported;
+        let differs = actual.offset != assumed.offset || is_closed(actual) != is_closed(assumed);
+        // A chunk that replaces the layer does not depend on what the service had.
+        Ok(differs && !assumed.must_replace)
+    }
+
+    /// Notes that a file is in order, and says so if it had failed before.
+    pub(super) fn clear_failure(&mut self, key: &LayerKey, log: &Log<'_>) -> anyhow::Result<()> {
+        let followed = self.layers.followed_mut(key);
+        if followed.failure.take().is_some() {
+            log.note(&format!("{} is monitored again.", followed.file.name))?;
+        }
+        Ok(())
+    }
+}
+
+/// Whether `error` comes from reading a file. A broken pipe comes from the command's own output.
+fn is_file_error(error: &anyhow::Error) -> bool {
+    error
+        .downcast_ref::<io::Error>()
+        .is_some_and(|error| error.kind() != io::ErrorKind::BrokenPipe)
+}
