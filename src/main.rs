@@ -1,3 +1,5 @@
+//! The `meltwatch` program. It sets up the process, and leaves all else to the library.
+
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
@@ -5,9 +7,11 @@ fn main() -> std::process::ExitCode {
     // SAFETY: no other thread exists yet.
     #[expect(unsafe_code)]
     unsafe {
-        // ONNX Runtime reads this before its API can be asked to stay silent.
+        // ONNX Runtime reads this variable before its API can be used to turn telemetry off.
         std::env::set_var("ORT_DISABLE_TELEMETRY", "1");
-        // It allocates through glibc, where each thread that loads a model would keep that model's memory.
+
+        // ONNX Runtime allocates with glibc's malloc, which by default has an arena for each
+        // thread. Every thread that loads a model would then keep that model's memory.
         #[cfg(all(target_os = "linux", target_env = "gnu"))]
         nix::libc::mallopt(nix::libc::M_ARENA_MAX, 1);
     }
