@@ -6,24 +6,26 @@ use utoipa::ToSchema;
 use crate::error::{Result, require, within};
 use crate::limits;
 
-/// The paper's 1,250 readings at 100 kHz.
-const SECTION_S: f64 = 0.0125;
+/// The duration of the paper's sections, which have 1,250 readings at 100 kHz.
+const DEFAULT_SECTION_S: f64 = 0.0125;
 
 /// How a dataset's readings become sections.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Cutting {
-    /// A layer's last readings, too few for a section, are dropped and counted.
+    /// The readings in one section. Those left over at a layer's end are dropped and counted.
     pub section_readings: u32,
-    /// Clockwise.
+    /// Turns the coordinates clockwise.
     pub rotation_deg: f64,
-    /// Overrides the files' headers.
+    /// The scanner's scale. It overrides the one in the files' headers.
     pub bits_per_mm: Option<f64>,
+    /// Readings a second.
     pub sample_rate_hz: f64,
     /// Whether to drop the readings taken with the beam off.
     pub clean: bool,
-    /// If any are given, readings outside all of them are dropped.
+    /// If any rectangles are given, readings outside all of them are dropped.
     pub keep: Vec<Rectangle>,
+    /// Readings inside any of these rectangles are dropped.
     pub exclude: Vec<Rectangle>,
     /// Readings are refused if cleaning and the ends of layers would drop a greater share of them.
     pub max_dropped_share: f64,
@@ -44,7 +46,55 @@ impl Default for Cutting {
     }
 }
 
-/// On the plate, before rotation.
+impl Cutting {
+    /// The number of readings that a section of the default duration has at this rate.
+    pub fn default_section_readings(sample_rate_hz: f64) -> u32 {
+        let readings = (DEFAULT_SECTION_S * sample_rate_hz).round() as u32;
+        let allowed = limits::SECTION_READINGS;
+        readings.clamp(*allowed.start(), *allowed.end())
+    }
+
+    /// Refuses a setting that is outside its valid range.
+    pub fn check(&self) -> Result<()> {
+        within(
+            "section_readings",
+            self.section_readings,
+            limits::SECTION_READINGS,
+        )?;
+        within("rotation_deg", self.rotation_deg, -360.0..=360.0)?;
+        if let Some(bits_per_mm) = self.bits_per_mm {
+            within("bits_per_mm", bits_per_mm, 1e-3..=1e7)?;
+        }
+        within("sample_rate_hz", self.sample_rate_hz, 1.0..=1e8)?;
+        within("max_dropped_share", self.max_dropped_share, 0.0..=1.0)?;
+        check_rectangles("keep", &self.keep)?;
+        check_rectangles("exclude", &self.exclude)
+    }
+
+    /// Whether `keep` or `exclude` has a rectangle.
+    pub(super) fn has_regions(&self) -> bool {
+        !self.keep.is_empty() || !self.exclude.is_empty()
+    }
+
+    /// Whether `keep` and `exclude` allow a reading at this position.
+    pub(super) fn allows(&self, x_mm: f32, y_mm: f32) -> bool {
+        let contains_it = |area: &Rectangle| area.distance(x_mm, y_mm) == 0.0;
+        let is_kept = self.keep.is_empty() || self.keep.iter().any(contains_it);
+        is_kept && !self.exclude.iter().any(contains_it)
+    }
+}
+
+fn check_rectangles(field: &str, rectangles: &[Rectangle]) -> Result<()> {
+    let is_valid =
+        rectangles.iter().all(Rectangle::has_area) && rectangles.len() <= limits::RECTANGLES;
+    let detail = format!(
+        "takes at most {} rectangles, each with left below right and bottom below top",
+        limits::RECTANGLES
+    );
+    require(is_valid, field, &detail)
+}
+
+/// An area of the build plate, in its coordinates before rotation.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Rectangle {
@@ -55,60 +105,24 @@ pub struct Rectangle {
 }
 
 impl Rectangle {
-    pub fn point(x: f32, y: f32) -> Self {
+    /// The rectangle that holds only this point.
+    pub fn point(x_mm: f32, y_mm: f32) -> Self {
         Self {
-            left_mm: x,
-            bottom_mm: y,
-            right_mm: x,
-            top_mm: y,
+            left_mm: x_mm,
+            bottom_mm: y_mm,
+            right_mm: x_mm,
+            top_mm: y_mm,
         }
     }
 
-    /// 0 inside.
-    pub fn distance(&self, x: f32, y: f32) -> f32 {
-        let outside = |low: f32, at: f32, high: f32| (low - at).max(at - high).max(0.0);
-        (outside(self.left_mm, x, self.right_mm).powi(2)
-            + outside(self.bottom_mm, y, self.top_mm).powi(2))
-        .sqrt()
-    }
-}
-
-impl Cutting {
-    /// The size of a section of the usual duration.
-    pub fn usual_section_readings(sample_rate_hz: f64) -> u32 {
-        let readings = (SECTION_S * sample_rate_hz).round() as u32;
-        readings.clamp(
-            *limits::SECTION_READINGS.start(),
-            *limits::SECTION_READINGS.end(),
-        )
+    /// The distance in mm from a point to the rectangle, which is 0 for a point inside it.
+    pub fn distance(&self, x_mm: f32, y_mm: f32) -> f32 {
+        let dx = (self.left_mm - x_mm).max(x_mm - self.right_mm).max(0.0);
+        let dy = (self.bottom_mm - y_mm).max(y_mm - self.top_mm).max(0.0);
+        (dx.powi(2) + dy.powi(2)).sqrt()
     }
 
-    pub fn check(&self) -> Result<()> {
-        within(
-            "section_readings",
-            self.section_readings,
-            limits::SECTION_READINGS,
-        )?;
-        within("rotation_deg", self.rotation_deg, -360.0..=360.0)?;
-        within("bits_per_mm", self.bits_per_mm.unwrap_or(1.0), 1e-3..=1e7)?;
-        within("sample_rate_hz", self.sample_rate_hz, 1.0..=1e8)?;
-        within("max_dropped_share", self.max_dropped_share, 0.0..=1.0)?;
-        [("keep", &self.keep), ("exclude", &self.exclude)]
-            .into_iter()
-            .try_for_each(|(field, all)| {
-                let are_proper = all
-                    .iter()
-                    .all(|area| area.left_mm < area.right_mm && area.bottom_mm < area.top_mm);
-                require(
-                    are_proper && all.len() <= 100,
-                    field,
-                    "takes at most 100 rectangles, each with left below right and bottom below top",
-                )
-            })
-    }
-
-    pub(super) fn allows(&self, x: f32, y: f32) -> bool {
-        let within = |areas: &[Rectangle]| areas.iter().any(|area| area.distance(x, y) == 0.0);
-        (self.keep.is_empty() || within(&self.keep)) && !within(&self.exclude)
+    fn has_area(&self) -> bool {
+        self.left_mm < self.right_mm && self.bottom_mm < self.top_mm
     }
 }

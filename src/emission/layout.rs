@@ -1,114 +1,149 @@
-//! What the paths in a machine's job folder say: `…/pyrometer1/<part>/<height in mm>.pcd`.
+//! The layout of a machine's job folder: which files hold readings, and of which part and layer.
+//!
+//! A typical path is `…/pyrometer1/<part>/<height in mm>.pcd`.
 
 use std::cmp::Ordering;
 
-use super::parts::USUAL_THICKNESS_MM;
+use super::parts::DEFAULT_THICKNESS_MM;
 use super::readings::Owner;
 use crate::error::{Result, require};
 use crate::formats::{part_name, unreadable};
 
-/// The number of the pyrometer whose folder `path` lies in.
+const PCD_EXTENSIONS: &[&str] = &[".pcd"];
+const TABLE_EXTENSIONS: &[&str] = &[".csv", ".tsv", ".txt", ".parquet", ".pq"];
+/// What may stand between a word and its number, as in `layer_12`.
+const SEPARATORS: [char; 3] = ['_', '-', ' '];
+
+/// A number in a file's name is a height only if it is below this.
+const MAX_HEIGHT_MM: f64 = 1e4;
+const UM_PER_MM: f64 = 1e3;
+/// A greater step between heights is taken to span several layers of the default thickness, if it
+/// is a multiple of that.
+const MAX_SINGLE_LAYER_UM: u64 = 120;
+const MAX_THICKNESS_UM: u64 = 5000;
+/// Makes a height halfway between two layers round up, whatever the rounding error of a division.
+const ROUNDING_MARGIN_LAYERS: f64 = 1e-6;
+
+/// The number of the pyrometer in whose folder `path` lies.
 pub fn pyrometer(path: &str) -> Option<u32> {
-    path.rsplit('/').skip(1).find_map(|folder| {
-        folder
-            .to_lowercase()
-            .strip_prefix("pyrometer")?
-            .trim_start_matches(['_', '-', ' '])
-            .parse()
-            .ok()
+    let mut folders = path.rsplit('/').skip(1);
+    folders.find_map(|folder| {
+        let folder = folder.to_lowercase();
+        let number = folder.strip_prefix("pyrometer")?;
+        number.trim_start_matches(SEPARATORS).parse().ok()
     })
 }
 
-/// Which of `paths` hold the readings: the `.pcd` files if there are any, and otherwise the tables;
-/// and those of one pyrometer, the first unless `wanted` names another.
+/// Divides `files` into those that hold the readings, and the rest.
+///
+/// The readings are in the `.pcd` files if there are any, and otherwise in the tables. Only one
+/// pyrometer's files are taken: those of `wanted_pyrometer`, or else of the one with the lowest
+/// number. A lone file is taken whatever its name.
 pub fn select<T>(
     files: Vec<T>,
-    path: impl Fn(&T) -> &str,
-    wanted: Option<u32>,
+    path_of: impl Fn(&T) -> &str,
+    wanted_pyrometer: Option<u32>,
 ) -> (Vec<T>, Vec<T>) {
-    let has = |file: &T, extensions: &[&str]| {
-        extensions
-            .iter()
-            .any(|extension| path(file).to_lowercase().ends_with(extension))
-    };
-    let extensions: &[&str] = if files.iter().any(|file| has(file, &[".pcd"])) {
-        &[".pcd"]
+    if files.len() == 1 {
+        return (files, Vec::new());
+    }
+
+    let paths = || files.iter().map(&path_of);
+    let extensions = if paths().any(|path| has_extension(path, PCD_EXTENSIONS)) {
+        PCD_EXTENSIONS
     } else {
-        &[".csv", ".tsv", ".txt", ".parquet", ".pq"]
+        TABLE_EXTENSIONS
     };
-    let is_alone = files.len() == 1;
-    let chosen = wanted.or_else(|| {
-        files
-            .iter()
-            .filter(|file| has(file, extensions))
-            .filter_map(|file| pyrometer(path(file)))
-            .min()
+    let chosen_pyrometer = wanted_pyrometer.or_else(|| {
+        let candidates = paths().filter(|path| has_extension(path, extensions));
+        candidates.filter_map(pyrometer).min()
     });
-    files
-        .into_iter()
-        .partition(|file| is_alone || (has(file, extensions) && pyrometer(path(file)) == chosen))
+
+    files.into_iter().partition(|file| {
+        let path = path_of(file);
+        has_extension(path, extensions) && pyrometer(path) == chosen_pyrometer
+    })
 }
 
-/// The part and the height or layer that `path` names. A folder is a part's if it is a number or one of `parts`.
-pub fn owner(path: &str, parts: &[&str]) -> Owner {
-    let mut names = path.rsplit('/');
-    let file = names
-        .next()
-        .unwrap_or_default()
-        .to_lowercase()
-        .replace(',', ".");
-    let stem = file
-        .rsplit_once('.')
-        .filter(|(_, extension)| extension.starts_with(char::is_alphabetic))
-        .map_or(file.as_str(), |(stem, _)| stem);
-    let layer = stem
-        .rsplit_once("layer")
-        .and_then(|(_, number)| number.trim_start_matches(['_', '-', ' ']).parse().ok());
-    let part = names
-        .next()
-        .map(part_name)
-        .filter(|folder| parts.contains(&folder.as_str()) || folder.parse::<u16>().is_ok());
+fn has_extension(path: &str, extensions: &[&str]) -> bool {
+    let path = path.to_lowercase();
+    extensions.iter().any(|extension| path.ends_with(extension))
+}
+
+/// The part, and the height or layer, that `path` names.
+///
+/// The file's folder names a part if its name is a number or one of the `known_parts`.
+pub fn owner(path: &str, known_parts: &[&str]) -> Owner {
+    let mut components = path.rsplit('/');
+    let file_name = components.next().unwrap_or_default();
+    let folder = components.next();
+
+    let is_part =
+        |name: &String| known_parts.contains(&name.as_str()) || name.parse::<u16>().is_ok();
+    let part = folder.map(part_name).filter(is_part);
+
+    // A height may be written with a decimal comma.
+    let file_name = file_name.to_lowercase().replace(',', ".");
+    let stem = without_extension(&file_name);
+
     Owner {
         part,
-        layer,
-        height_mm: stem
-            .parse()
-            .ok()
-            .filter(|height: &f64| (0.0..1e4).contains(height)),
+        layer: layer_in_stem(stem),
+        height_mm: height_in_stem(stem),
     }
 }
 
-/// The layer thickness that `heights_mm` suggest: their greatest common step.
-pub fn thickness_mm(heights_mm: &[f64]) -> f64 {
-    let gcd = |mut a: u64, mut b: u64| {
-        while b > 0 {
-            (a, b) = (b, a % b);
-        }
-        a
-    };
-    let heights: Vec<u64> = heights_mm
-        .iter()
-        .map(|height| (height * 1e3).round() as u64)
-        .collect();
-    let step = heights
-        .iter()
-        .map(|height| height.abs_diff(heights[0]))
-        .fold(0, gcd);
-    let step = if step == 0 {
-        heights.first().copied().unwrap_or(0)
-    } else {
-        step
-    };
-    // A lone height, or every tenth layer, shows only a multiple of the thickness.
-    let usual = (USUAL_THICKNESS_MM * 1e3) as u64;
-    if step == 0 || (step > 120 && step.is_multiple_of(usual)) {
-        USUAL_THICKNESS_MM
-    } else {
-        step.min(5000) as f64 / 1e3
+/// An extension starts with a letter, so the name `0.27` has none.
+fn without_extension(file_name: &str) -> &str {
+    match file_name.rsplit_once('.') {
+        Some((stem, extension)) if extension.starts_with(char::is_alphabetic) => stem,
+        _ => file_name,
     }
 }
 
-/// Names the layers between two others, as in "layers 3 to 4". `None` if there is none.
+fn layer_in_stem(stem: &str) -> Option<i32> {
+    let (_, number) = stem.rsplit_once("layer")?;
+    number.trim_start_matches(SEPARATORS).parse().ok()
+}
+
+fn height_in_stem(stem: &str) -> Option<f64> {
+    let number = stem.parse().ok();
+    number.filter(|height_mm| (0.0..MAX_HEIGHT_MM).contains(height_mm))
+}
+
+/// The layer thickness that `heights_mm` suggest: the greatest common divisor of their differences,
+/// in whole micrometres.
+pub fn infer_thickness_mm(heights_mm: &[f64]) -> f64 {
+    let to_um = |height_mm: f64| (height_mm * UM_PER_MM).round() as u64;
+    let first_um = heights_mm.first().copied().map_or(0, to_um);
+
+    let mut step_um = 0;
+    for &height_mm in heights_mm {
+        step_um = greatest_common_divisor(step_um, to_um(height_mm).abs_diff(first_um));
+    }
+    if step_um == 0 {
+        step_um = first_um;
+    }
+
+    // A lone height, or those of every tenth layer, show only a multiple of the thickness.
+    let default_um = (DEFAULT_THICKNESS_MM * UM_PER_MM) as u64;
+    let spans_layers = step_um > MAX_SINGLE_LAYER_UM && step_um.is_multiple_of(default_um);
+    if step_um == 0 || spans_layers {
+        DEFAULT_THICKNESS_MM
+    } else {
+        step_um.min(MAX_THICKNESS_UM) as f64 / UM_PER_MM
+    }
+}
+
+/// Euclid's algorithm.
+fn greatest_common_divisor(mut a: u64, mut b: u64) -> u64 {
+    while b > 0 {
+        (a, b) = (b, a % b);
+    }
+    a
+}
+
+/// Names the layers between two others, as in "layers 3 to 4". `None` if there are none.
 pub fn layers_between(below: i32, above: i32) -> Option<String> {
     let first = below.checked_add(1)?;
     let last = above.checked_sub(1)?;
@@ -121,32 +156,39 @@ pub fn layers_between(below: i32, above: i32) -> Option<String> {
 
 /// Refuses a layer below the build plate.
 pub fn check_layer(layer: i32) -> Result<()> {
-    require(
-        layer >= 0,
-        "layer",
-        &format!("cannot be negative, as {layer} is"),
-    )
+    let detail = format!("cannot be negative, as {layer} is");
+    require(layer >= 0, "layer", &detail)
 }
 
 impl Owner {
+    /// Whether a layer is given, by its number or by its height.
     pub fn names_layer(&self) -> bool {
         self.layer.is_some() || self.height_mm.is_some()
     }
 
-    /// What a table's columns say, and otherwise what its path does.
-    pub fn or(&self, path: &Self) -> Self {
-        let place = if self.names_layer() { self } else { path };
+    /// Fills in a missing part or layer from `fallback`. In this way a table's columns take
+    /// precedence over its path.
+    pub fn or(&self, fallback: &Self) -> Self {
+        let layer_source = if self.names_layer() { self } else { fallback };
         Self {
-            part: self.part.clone().or_else(|| path.part.clone()),
-            ..*place
+            part: self.part.clone().or_else(|| fallback.part.clone()),
+            layer: layer_source.layer,
+            height_mm: layer_source.height_mm,
         }
     }
 
+    /// The layer's number: the one that is given, or else that of the height.
     pub fn layer(&self, thickness_mm: f64) -> Result<i32> {
-        let by_height = self
-            .height_mm
-            .map(|height| (height / thickness_mm + 1e-6).round() as i32);
-        self.layer.or(by_height).ok_or_else(|| unreadable("the layer is unknown: name the file by its height in mm, as in 0.27.pcd, or add a layer column"))
+        if let Some(layer) = self.layer {
+            return Ok(layer);
+        }
+        let Some(height_mm) = self.height_mm else {
+            return Err(unreadable(
+                "the layer is unknown: name the file by its height in mm, as in 0.27.pcd, \
+                 or add a layer column",
+            ));
+        };
+        Ok((height_mm / thickness_mm + ROUNDING_MARGIN_LAYERS).round() as i32)
     }
 }
 
@@ -161,8 +203,12 @@ mod tests {
             "job/sensors/2Pyrometer/pyrometer1/3/0.3.PCD",
             "job/parameters.csv",
         ];
-        assert_eq!(select(paths.clone(), |path| path, None).0, [paths[1]]);
-        assert_eq!(select(paths.clone(), |path| path, Some(2)).0, [paths[0]]);
+
+        let (by_default, _) = select(paths.clone(), |path| path, None);
+        assert_eq!(by_default, [paths[1]]);
+
+        let (on_request, _) = select(paths.clone(), |path| path, Some(2));
+        assert_eq!(on_request, [paths[0]]);
     }
 
     #[test]
@@ -195,7 +241,7 @@ mod tests {
             (&[0.05], 0.05),
             (&[], 0.03),
         ] {
-            assert_eq!(thickness_mm(heights), thickness, "{heights:?}");
+            assert_eq!(infer_thickness_mm(heights), thickness, "{heights:?}");
         }
     }
 }

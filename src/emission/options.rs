@@ -1,4 +1,4 @@
-//! Changes to a [`Cutting`], as the command line and a query spell them.
+//! Changes to a [`Cutting`], as they are given on the command line or in a query string.
 
 use serde::{Deserialize, Serialize};
 use utoipa::IntoParams;
@@ -24,7 +24,8 @@ pub struct CuttingOptions {
     /// False keeps the readings taken with the beam off.
     #[arg(long)]
     pub clean: Option<bool>,
-    /// Keep only readings in these rectangles: `left,bottom,right,top` in mm, with `;` between several.
+    /// Keep only readings in these rectangles: `left,bottom,right,top` in mm, with `;` between
+    /// several.
     #[arg(long, allow_hyphen_values = true)]
     pub keep: Option<String>,
     /// Drop the readings in these rectangles.
@@ -36,74 +37,78 @@ pub struct CuttingOptions {
 }
 
 impl CuttingOptions {
-    /// These options, with the sample rate and the section size of a model where they are silent.
-    pub fn or_as_trained(self, recipe: &EmissionRecipe) -> Self {
-        let has_other_rate = self
-            .sample_rate_hz
-            .zip(recipe.sample_rate_hz)
-            .is_some_and(|(given, trained)| given != trained);
-        Self {
-            section_readings: self
-                .section_readings
-                .or((!has_other_rate).then_some(recipe.section_readings)),
-            sample_rate_hz: self.sample_rate_hz.or(recipe.sample_rate_hz),
-            ..self
+    /// Fills in a missing sample rate and section size with those that a model was trained on.
+    ///
+    /// The model's section size is not taken if these options give another sample rate.
+    pub fn or_as_trained(mut self, recipe: &EmissionRecipe) -> Self {
+        let has_other_rate = match (self.sample_rate_hz, recipe.sample_rate_hz) {
+            (Some(given), Some(trained)) => given != trained,
+            _ => false,
+        };
+        if self.section_readings.is_none() && !has_other_rate {
+            self.section_readings = Some(recipe.section_readings);
         }
+        self.sample_rate_hz = self.sample_rate_hz.or(recipe.sample_rate_hz);
+        self
     }
 
+    /// Returns `base` with these changes, or refuses them if the result is not valid.
+    ///
+    /// A new sample rate also resets the section size to the default for that rate, unless a size
+    /// is given.
     pub fn apply(&self, base: &Cutting) -> Result<Cutting> {
-        let new_rate_hz = self
-            .sample_rate_hz
-            .filter(|&rate| rate != base.sample_rate_hz);
-        let section_readings = self
-            .section_readings
-            .or(new_rate_hz.map(Cutting::usual_section_readings));
+        let default_section_readings = match self.sample_rate_hz {
+            Some(rate_hz) if rate_hz != base.sample_rate_hz => {
+                Cutting::default_section_readings(rate_hz)
+            }
+            _ => base.section_readings,
+        };
+        let keep = match &self.keep {
+            Some(text) => parse_rectangles("keep", text)?,
+            None => base.keep.clone(),
+        };
+        let exclude = match &self.exclude {
+            Some(text) => parse_rectangles("exclude", text)?,
+            None => base.exclude.clone(),
+        };
+
         let cutting = Cutting {
-            section_readings: section_readings.unwrap_or(base.section_readings),
-            max_dropped_share: self.max_dropped_share.unwrap_or(base.max_dropped_share),
+            section_readings: self.section_readings.unwrap_or(default_section_readings),
             rotation_deg: self.rotation_deg.unwrap_or(base.rotation_deg),
             bits_per_mm: self.bits_per_mm.or(base.bits_per_mm),
             sample_rate_hz: self.sample_rate_hz.unwrap_or(base.sample_rate_hz),
             clean: self.clean.unwrap_or(base.clean),
-            keep: self
-                .keep
-                .as_deref()
-                .map_or_else(|| Ok(base.keep.clone()), |text| rectangles("keep", text))?,
-            exclude: self.exclude.as_deref().map_or_else(
-                || Ok(base.exclude.clone()),
-                |text| rectangles("exclude", text),
-            )?,
+            keep,
+            exclude,
+            max_dropped_share: self.max_dropped_share.unwrap_or(base.max_dropped_share),
         };
         cutting.check()?;
         Ok(cutting)
     }
 }
 
-fn rectangles(field: &str, text: &str) -> Result<Vec<Rectangle>> {
-    let rectangle = |text: &str| {
-        let numbers: Vec<f32> = text
-            .split(',')
-            .map(|number| {
-                number
-                    .trim()
-                    .parse()
-                    .ok()
-                    .filter(|number: &f32| number.is_finite())
-            })
-            .collect::<Option<_>>()?;
-        let [left_mm, bottom_mm, right_mm, top_mm] = numbers.try_into().ok()?;
-        Some(Rectangle {
-            left_mm,
-            bottom_mm,
-            right_mm,
-            top_mm,
-        })
-    };
-    let all = text.split(';').filter(|text| !text.trim().is_empty());
-    all.map(|text| {
-        rectangle(text).ok_or_else(|| {
-            Error::invalid(field, "a rectangle is four numbers: left,bottom,right,top")
-        })
+/// Parses rectangles with `;` between them. An error names `field`.
+fn parse_rectangles(field: &str, text: &str) -> Result<Vec<Rectangle>> {
+    let malformed = || Error::invalid(field, "a rectangle is four numbers: left,bottom,right,top");
+    text.split(';')
+        .filter(|item| !item.trim().is_empty())
+        .map(|item| parse_rectangle(item).ok_or_else(malformed))
+        .collect()
+}
+
+/// Parses `left,bottom,right,top`.
+fn parse_rectangle(text: &str) -> Option<Rectangle> {
+    let numbers: Vec<f32> = text.split(',').map(parse_finite).collect::<Option<_>>()?;
+    let [left_mm, bottom_mm, right_mm, top_mm] = numbers.try_into().ok()?;
+    Some(Rectangle {
+        left_mm,
+        bottom_mm,
+        right_mm,
+        top_mm,
     })
-    .collect()
+}
+
+fn parse_finite(text: &str) -> Option<f32> {
+    let number = text.trim().parse::<f32>().ok();
+    number.filter(|number| number.is_finite())
 }

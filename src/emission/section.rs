@@ -1,4 +1,4 @@
-//! A section: a fixed number of consecutive readings, summed up.
+//! A section: the summary of a fixed number of consecutive kept readings.
 
 use std::ops::RangeInclusive;
 
@@ -9,40 +9,51 @@ use utoipa::ToSchema;
 use super::readings::Block;
 use crate::simd::{sum, vectorised};
 
-/// Of a section's emission, in the sensor's unit.
+/// Quartiles are found with a histogram only if it has fewer than this many bins for each value.
+const MAX_BINS_PER_VALUE: f32 = 4.0;
+/// The scan direction is measured over steps of at most this many readings.
+const MAX_DIRECTION_STRIDE: usize = 24;
+/// In a short section, a step is this many times shorter than the section.
+const MIN_DIRECTION_STRIDES: usize = 4;
+
+/// The six statistics of a section's emission, in the sensor's unit.
 #[derive(
     Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema, Pod, Zeroable,
 )]
 #[repr(C)]
 pub struct Statistics {
     pub mean: f32,
-    /// Of the section's readings themselves, not of a sample.
+    /// The population standard deviation, which divides by the number of readings.
     pub std: f32,
     pub min: f32,
     pub max: f32,
+    /// The lower quartile.
     pub q1: f32,
+    /// The upper quartile.
     pub q3: f32,
 }
 
+/// What is kept of a section's readings.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Section {
     pub statistics: Statistics,
     /// `None` for readings without positions.
     pub place: Option<SectionPosition>,
-    /// Numbers in the layer's file, counted from 0, with the dropped readings.
+    /// Readings are numbered in their layer's file, from 0. The dropped ones count too.
     pub first_reading: u32,
     pub last_reading: u32,
-    /// The readings that were dropped as dark starts since the section before, as a share of its own.
+    /// The readings that were dropped as dark starts since the previous section, as a share of this
+    /// section's own readings.
     pub dark: f32,
 }
 
 /// Where a section was scanned, after rotation.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct SectionPosition {
-    /// The mean position.
+    /// The mean position of its readings.
     pub x_mm: f32,
     pub y_mm: f32,
-    /// The direction of the hatch lines, from 0 to 180, anticlockwise from x.
+    /// The direction of the hatch lines, from 0 to 180, anticlockwise from the x axis.
     pub scan_angle_deg: f32,
 }
 
@@ -51,7 +62,8 @@ pub struct SectionPosition {
 pub struct LayerEnd {
     /// The readings after the last section.
     pub remainder: f32,
-    /// The longest stretch between two sections, or after the last, in which the scanner moved and nothing shone.
+    /// The longest time, between two sections or after the last, for which the scanner moved with
+    /// the beam off.
     pub longest_unlit: f32,
 }
 
@@ -64,73 +76,131 @@ impl LayerEnd {
 }
 
 impl Statistics {
-    pub const NAMES: [&str; 6] = ["mean", "std", "min", "max", "q1", "q3"];
+    pub const COUNT: usize = 6;
+    /// The fields' names, in the order that they have in an array.
+    pub const NAMES: [&str; Self::COUNT] = ["mean", "std", "min", "max", "q1", "q3"];
 
+    /// Computes the statistics of `values`, which must not be empty.
     pub fn of(values: &[f32]) -> Self {
-        let (count, origin) = (values.len() as f32, values[0]);
-        vectorised!(_simd => {
-            let mean = origin + sum(values, |value| value - origin) / count;
-            let (min, max) = values.iter().fold((origin, origin), |(min, max), &value| (min.min(value), max.max(value)));
-            let [q1, q3] = quartiles(values, min, max);
-            Self { mean, std: (sum(values, |value| (value - mean).powi(2)) / count).sqrt(), min, max, q1, q3 }
-        })
+        vectorised!(_simd => compute_statistics(values))
     }
 
-    pub fn array(self) -> [f32; 6] {
+    pub fn array(self) -> [f32; Self::COUNT] {
         bytemuck::cast(self)
     }
 
-    pub fn from_array(values: [f32; 6]) -> Self {
+    pub fn from_array(values: [f32; Self::COUNT]) -> Self {
         bytemuck::cast(values)
     }
 }
 
-/// Interpolated between the two nearest readings, as NumPy does.
+/// The mean is summed as differences from the first value, and the variance in a second pass. Both
+/// keep the rounding errors of `f32` small.
 #[inline(always)]
-fn quartiles(values: &[f32], min: f32, max: f32) -> [f32; 2] {
-    let places = [0.25, 0.75].map(|share| share * (values.len() - 1) as f32);
-    let between = |place: f32, ranked: &mut dyn FnMut(usize) -> f32| {
-        let below = ranked(place as usize);
-        below + (ranked(place.ceil() as usize) - below) * place.fract()
-    };
-    let is_whole = values
-        .iter()
-        .fold(true, |all, value| all & (value.trunc() == *value));
-    if is_whole && max - min < 4.0 * values.len() as f32 {
-        // A converter's counts are ranked several times faster by counting them.
-        let mut counts = vec![0_u32; (max - min) as usize + 1];
-        values
-            .iter()
-            .for_each(|value| counts[(value - min) as i32 as usize] += 1);
-        let (mut level, mut passed) = (0, 0);
-        let mut ranked = |rank: usize| {
-            while passed + counts[level] as usize <= rank {
-                (passed, level) = (passed + counts[level] as usize, level + 1);
-            }
-            min + level as f32
-        };
-        return places.map(|place| between(place, &mut ranked));
+fn compute_statistics(values: &[f32]) -> Statistics {
+    let count = values.len() as f32;
+    let first = values[0];
+    let mean = first + sum(values, |value| value - first) / count;
+    let variance = sum(values, |value| (value - mean).powi(2)) / count;
+
+    let mut min = first;
+    let mut max = first;
+    for &value in values {
+        min = min.min(value);
+        max = max.max(value);
     }
-    let mut values = values.to_vec();
-    places.map(|place| {
-        between(place, &mut |rank| {
-            *values.select_nth_unstable_by(rank, f32::total_cmp).1
-        })
+
+    // The counts of an analogue-to-digital converter are integers in a narrow range. A histogram
+    // ranks those several times faster than selection does.
+    let [q1, q3] = if are_integers(values) && max - min < MAX_BINS_PER_VALUE * count {
+        quartiles_by_histogram(values, min, max)
+    } else {
+        quartiles_by_selection(values)
+    };
+
+    Statistics {
+        mean,
+        std: variance.sqrt(),
+        min,
+        max,
+        q1,
+        q3,
+    }
+}
+
+/// This has no early exit, so that the loop vectorises.
+#[inline(always)]
+fn are_integers(values: &[f32]) -> bool {
+    let mut are_integers = true;
+    for &value in values {
+        are_integers &= value.trunc() == value;
+    }
+    are_integers
+}
+
+/// The quartiles of integers between `min` and `max`, as in a counting sort.
+#[inline(always)]
+fn quartiles_by_histogram(values: &[f32], min: f32, max: f32) -> [f32; 2] {
+    let mut histogram = vec![0_u32; (max - min) as usize + 1];
+    for value in values {
+        histogram[(value - min) as i32 as usize] += 1;
+    }
+
+    // For more than two values the ranks come in rising order, so one walk finds them all.
+    let mut bin = 0;
+    let mut values_below_bin = 0;
+    interpolate_quartiles(values.len(), |rank| {
+        while values_below_bin + histogram[bin] as usize <= rank {
+            values_below_bin += histogram[bin] as usize;
+            bin += 1;
+        }
+        min + bin as f32
     })
 }
 
+/// The quartiles of any values, by quickselect.
+#[inline(always)]
+fn quartiles_by_selection(values: &[f32]) -> [f32; 2] {
+    let mut values = values.to_vec();
+    interpolate_quartiles(values.len(), |rank| {
+        let (_, value, _) = values.select_nth_unstable_by(rank, f32::total_cmp);
+        *value
+    })
+}
+
+/// The lower and upper quartile of `count` values. Each is interpolated linearly between the two
+/// nearest ranks, as NumPy does by default.
+#[inline(always)]
+fn interpolate_quartiles(count: usize, mut value_at_rank: impl FnMut(usize) -> f32) -> [f32; 2] {
+    let mut quantile = |share: f32| {
+        let rank = share * (count - 1) as f32;
+        let below = value_at_rank(rank as usize);
+        let above = value_at_rank(rank.ceil() as usize);
+        below + (above - below) * rank.fract()
+    };
+    [quantile(0.25), quantile(0.75)]
+}
+
 impl Section {
-    /// Sums up `readings`, which have these `numbers` in their file. The rotation is clockwise.
-    pub(super) fn of(
+    /// Summarises `readings`, which span these `numbers` in their file. The rotation is clockwise.
+    pub(super) fn summarise(
         readings: &Block,
         numbers: RangeInclusive<u64>,
         bits_per_mm: f64,
         rotation_deg: f64,
     ) -> Self {
+        let position = if readings.x.is_empty() {
+            None
+        } else {
+            Some(SectionPosition::measure(
+                readings,
+                bits_per_mm,
+                rotation_deg,
+            ))
+        };
         Self {
             statistics: Statistics::of(&readings.value),
-            place: (!readings.x.is_empty())
-                .then(|| SectionPosition::of(readings, bits_per_mm, rotation_deg)),
+            place: position,
             first_reading: *numbers.start() as u32,
             last_reading: *numbers.end() as u32,
             dark: 0.0,
@@ -139,38 +209,46 @@ impl Section {
 }
 
 impl SectionPosition {
-    fn of(readings: &Block, bits_per_mm: f64, rotation_deg: f64) -> Self {
-        let centre = |values: &[f32]| {
-            (f64::from(values[0])
-                + f64::from(sum(values, |value| value - values[0])) / values.len() as f64)
-                / bits_per_mm
-        };
-        let [x, y] = [&readings.x, &readings.y].map(|axis| centre(axis));
+    fn measure(readings: &Block, bits_per_mm: f64, rotation_deg: f64) -> Self {
+        let x = mean_coordinate(&readings.x) / bits_per_mm;
+        let y = mean_coordinate(&readings.y) / bits_per_mm;
         let (sin, cos) = rotation_deg.to_radians().sin_cos();
+        let scan_angle_deg = scan_direction_deg(readings) - rotation_deg;
         Self {
             x_mm: (x * cos + y * sin) as f32,
             y_mm: (y * cos - x * sin) as f32,
-            scan_angle_deg: (direction_deg(readings) - rotation_deg).rem_euclid(180.0) as f32,
+            scan_angle_deg: scan_angle_deg.rem_euclid(180.0) as f32,
         }
     }
 }
 
-/// Lines run back and forth, so directions are averaged at twice their angle, where opposite ones agree.
-fn direction_deg(readings: &Block) -> f64 {
-    let stride = (readings.len() / 4).clamp(1, 24);
-    let (mut cos, mut sin) = (0.0, 0.0);
+/// Sums differences from the first value, to keep the rounding error small.
+fn mean_coordinate(values: &[f32]) -> f64 {
+    let first = values[0];
+    let total_offset = sum(values, |value| value - first);
+    f64::from(first) + f64::from(total_offset) / values.len() as f64
+}
+
+/// The direction of the hatch lines, as the circular mean of axial data.
+///
+/// Lines run back and forth, so opposite steps must not cancel. They agree at twice their angle θ.
+/// So this sums cos 2θ = (dx² − dy²) / r² and sin 2θ = 2 dx dy / r² over the steps, and halves the
+/// angle of the result.
+fn scan_direction_deg(readings: &Block) -> f64 {
+    let stride = (readings.len() / MIN_DIRECTION_STRIDES).clamp(1, MAX_DIRECTION_STRIDE);
+
+    let mut cos_sum = 0.0_f32;
+    let mut sin_sum = 0.0_f32;
     for end in (stride..readings.len()).step_by(stride) {
-        let (dx, dy) = (
-            readings.x[end] - readings.x[end - stride],
-            readings.y[end] - readings.y[end - stride],
-        );
-        let weight = (dx * dx + dy * dy).max(f32::MIN_POSITIVE).recip();
-        (cos, sin) = (
-            cos + (dx * dx - dy * dy) * weight,
-            sin + 2.0 * dx * dy * weight,
-        );
+        let dx = readings.x[end] - readings.x[end - stride];
+        let dy = readings.y[end] - readings.y[end - stride];
+        let inverse_square = (dx * dx + dy * dy).max(f32::MIN_POSITIVE).recip();
+        cos_sum += (dx * dx - dy * dy) * inverse_square;
+        sin_sum += 2.0 * dx * dy * inverse_square;
     }
-    f64::from(sin).atan2(f64::from(cos)).to_degrees() / 2.0
+
+    let doubled_angle = f64::from(sin_sum).atan2(f64::from(cos_sum));
+    doubled_angle.to_degrees() / 2.0
 }
 
 #[cfg(test)]
@@ -182,34 +260,50 @@ mod tests {
 
     #[test]
     fn rotation_is_clockwise() {
-        let along: Vec<f32> = (0..101_u8).map(|i| f32::from(i) * 2.0).collect();
         let readings = Block {
             x: vec![0.0; 101],
-            y: along,
+            y: (0..101_u8).map(|i| f32::from(i) * 2.0).collect(),
             value: vec![900.0; 101],
             status: Vec::new(),
         };
-        let section = SectionPosition::of(&readings, 10.0, 30.0);
-        assert!(
-            (section.x_mm - 5.0).abs() < 1e-5
-                && (section.y_mm - 8.660_254).abs() < 1e-5
-                && (section.scan_angle_deg - 60.0).abs() < 1e-4
-        );
+
+        let position = SectionPosition::measure(&readings, 10.0, 30.0);
+        assert!((position.x_mm - 5.0).abs() < 1e-5);
+        assert!((position.y_mm - 8.660_254).abs() < 1e-5);
+        assert!((position.scan_angle_deg - 60.0).abs() < 1e-4);
+    }
+
+    fn statistics_by_definition(mut values: Vec<f32>) -> [f64; Statistics::COUNT] {
+        values.sort_by(f32::total_cmp);
+        let count = values.len() as f64;
+        let as_f64 = || values.iter().copied().map(f64::from);
+        let mean = as_f64().sum::<f64>() / count;
+        let variance = as_f64().map(|value| (value - mean).powi(2)).sum::<f64>() / count;
+        [
+            mean,
+            variance.sqrt(),
+            quantile(&values, 0.0),
+            quantile(&values, 1.0),
+            quantile(&values, 0.25),
+            quantile(&values, 0.75),
+        ]
     }
 
     proptest! {
         #![proptest_config(crate::testing::seeded(200))]
 
         #[test]
-        fn statistics_are_those_of_their_definitions(counts in prop::collection::vec(700_u16..1100, 1..300), divisor in prop_oneof![Just(1.0), Just(7.0)]) {
-            let mut values: Vec<f32> = counts.into_iter().map(|count| f32::from(count) / divisor).collect();
+        fn statistics_are_those_of_their_definitions(
+            counts in prop::collection::vec(700_u16..1100, 1..300),
+            divisor in prop_oneof![Just(1.0), Just(7.0)],
+        ) {
+            let values: Vec<f32> = counts.iter().map(|&count| f32::from(count) / divisor).collect();
+
             let found = Statistics::of(&values).array();
-            values.sort_by(f32::total_cmp);
-            let all = || values.iter().map(|&value| f64::from(value));
-            let mean = all().sum::<f64>() / values.len() as f64;
-            let std = (all().map(|value| (value - mean).powi(2)).sum::<f64>() / values.len() as f64).sqrt();
-            let expected = [mean, std].into_iter().chain([0.0, 1.0, 0.25, 0.75].map(|share| quantile(&values, share)));
-            prop_assert!(expected.zip(found).all(|(expected, found)| (expected - f64::from(found)).abs() < 1e-3), "{found:?}");
+            let expected = statistics_by_definition(values);
+            for i in 0..Statistics::COUNT {
+                prop_assert!((expected[i] - f64::from(found[i])).abs() < 1e-3, "{found:?}");
+            }
         }
     }
 }

@@ -1,26 +1,27 @@
-//! What a live stream carries from one chunk to the next.
+//! What a live stream carries from one chunk to the next. All of it is part of a stored format.
 
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::Route;
 use super::alarms::{Excursions, LayerMonitor, Monitoring};
 use super::readings::{Block, ColumnNames, Header, Owner, Parser, packed};
-use crate::emission::ALL_PARTS;
+use super::{ALL_PARTS, Route};
 use crate::error::Result;
 use crate::formats::unreadable;
 
+/// How far one layer's file has been parsed, cut and monitored.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct StreamState {
     pub parser: Parser,
-    /// Absent until the scale is known. The readings wait in the store.
+    /// `None` until the scanner's scale is known. Until then, the readings wait in the store.
     pub route: Option<Route>,
-    /// By part, for those whose layer has begun.
+    /// The state of each part whose layer has begun, by the part's name.
     pub parts: BTreeMap<String, PartState>,
 }
 
+/// How far one part's layer has been monitored.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct PartState {
     pub monitor: LayerMonitor,
@@ -29,6 +30,7 @@ pub struct PartState {
 }
 
 impl StreamState {
+    /// The state before the first chunk.
     pub fn new(columns: ColumnNames) -> Self {
         Self {
             parser: Parser::new(columns),
@@ -37,35 +39,43 @@ impl StreamState {
         }
     }
 
-    /// Reads the next `bytes` of the file of this `part` and `layer`, and returns their readings as packed frames.
+    /// Parses the next `bytes` of the file of this `part` and `layer`, and returns their readings
+    /// as packed blocks. `ends` says whether they are the file's last.
     pub fn parse(&mut self, bytes: &[u8], part: &str, layer: i32, ends: bool) -> Result<Vec<u8>> {
-        let mut frames = Vec::new();
+        let mut packed_blocks = Vec::new();
         let mut sink = |_: &Header, owner: &Owner, block: &Block| {
-            if let Some(other) = owner.layer.filter(|&other| other != layer) {
-                return Err(unreadable(format!(
-                    "these rows are of layer {other}, not of layer {layer}"
-                )));
-            }
-            if let Some(other) = owner
-                .part
-                .as_ref()
-                .filter(|&other| part != ALL_PARTS && other != part)
-            {
-                return Err(unreadable(format!(
-                    "these rows are of part {other}, not of part {part}"
-                )));
-            }
-            packed::append(block, &mut frames)
+            check_owner(owner, part, layer)?;
+            packed::append(block, &mut packed_blocks)
         };
+
         self.parser.feed(bytes, &mut sink)?;
         if ends {
             self.parser.finish(&mut sink)?;
         }
-        Ok(frames)
+        Ok(packed_blocks)
     }
 }
 
-/// The CRC-32 of a file's first bytes, by which a sender can tell whether its file is still the one that it sent.
+/// Refuses rows whose columns name another layer or part than the stream's.
+fn check_owner(owner: &Owner, part: &str, layer: i32) -> Result<()> {
+    if let Some(named) = owner.layer
+        && named != layer
+    {
+        let detail = format!("these rows are of layer {named}, not of layer {layer}");
+        return Err(unreadable(detail));
+    }
+    if let Some(named) = &owner.part
+        && part != ALL_PARTS
+        && named != part
+    {
+        let detail = format!("these rows are of part {named}, not of part {part}");
+        return Err(unreadable(detail));
+    }
+    Ok(())
+}
+
+/// The CRC-32 of a file's first bytes. With it, a sender can check that its file is still the one
+/// that it sent.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct Checksum {
     /// How many bytes it covers.
@@ -75,7 +85,7 @@ pub struct Checksum {
 }
 
 impl Checksum {
-    /// The checksum of these bytes and then `more`.
+    /// The checksum of the bytes covered so far, followed by `more`.
     pub fn extended(self, more: &[u8]) -> Self {
         let mut hasher = crc32fast::Hasher::new_with_initial(self.crc32);
         hasher.update(more);

@@ -1,92 +1,150 @@
-//! How the scanner moves. Everything here is a ratio, so it needs no scale.
+//! Measuring how the scanner moves.
+//!
+//! Every test here compares two lengths, so the positions may be in any unit.
 
 use serde::{Deserialize, Serialize};
 
-use super::BEAT;
 use crate::emission::readings::Block;
 
-/// How many beats to either side show a beat's motion through the jitter.
-pub const REACH: usize = 4;
+/// The readings in one [`Beat`].
+pub const BEAT_READINGS: usize = 4;
+/// A beat's motion is measured over this many beats to either side, which shows it through the
+/// scanner's jitter.
+pub const WINDOW_RADIUS: usize = 4;
+/// Its speed is measured over this many beats to either side.
+const SPEED_RADIUS: usize = 2;
 
+/// The scanner is still if it gets no farther than this share of the length of its path.
+const MAX_STILL_SHARE: f32 = 0.3;
+/// The scanner is steady if its steps over the two halves of the window differ by less than this
+/// share of their expected length.
+const MAX_STEADY_CHANGE: f32 = 0.15;
+/// The mean absolute difference of two normal values, in standard deviations: 2 / √π.
+const MEAN_DIFFERENCE_IN_STDS: f32 = 1.128;
+
+/// What the scanner is doing.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Gait {
+pub enum MotionState {
+    /// Still for a long time.
     Parked,
+    /// Still for a moment, or well below the scan speed.
     Slow,
     /// Speeding up, slowing down or turning.
     Changing,
     /// Straight and steady.
     Cruising,
-    /// Straight, steady, and much faster than scanning.
+    /// Straight, steady, and much faster than the scan speed.
     Racing,
 }
 
-/// The means of a few readings.
+impl MotionState {
+    #[inline]
+    pub fn is_straight(self) -> bool {
+        matches!(self, Self::Cruising | Self::Racing)
+    }
+}
+
+/// The means of [`BEAT_READINGS`] consecutive readings. It is the cleaner's unit of time: all
+/// readings of a beat get the same class.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Beat {
     x: f32,
     y: f32,
-    /// The distance from the beat before.
+    /// The distance from the previous beat.
     step: f32,
+    /// The mean emission.
     pub value: f32,
-    /// An estimate of one reading's noise.
+    /// An estimate of the standard deviation of one reading's noise.
     pub noise: f32,
-    pub gait: Gait,
-    /// How many beats away the nearest turn is.
-    pub calm: u8,
+    /// The cleaner fills in this field and the next, once it has seen the beats that follow.
+    #[serde(rename = "gait")]
+    pub state: MotionState,
+    /// The distance to the nearest beat at which the scanner does not move straight.
+    #[serde(rename = "calm")]
+    pub beats_from_turn: u8,
 }
 
+/// The scanner's motion in the window around one beat.
 #[derive(Clone, Copy)]
 pub struct Motion {
-    /// Distance a beat.
+    /// The distance covered in one beat.
     pub speed: f32,
+    /// Whether it moves with a constant speed and direction.
     pub is_steady: bool,
-    /// Whether the steps cancel out, as jitter does.
+    /// Whether its steps cancel out, as those of jitter do.
     pub is_still: bool,
 }
 
-/// Adds the beats of those whole groups of `readings` that `beats` lacks.
-pub fn extend(beats: &mut Vec<Beat>, readings: &Block) {
-    let from = beats.len() * BEAT;
-    let [x, y, value] = [&readings.x, &readings.y, &readings.value]
-        .map(|column| column[from..].as_chunks::<BEAT>().0);
-    let mean = |[a, b, c, d]: &[f32; BEAT]| ((a + b) + (c + d)) / BEAT as f32;
-    let mut before = beats.last().map(|beat| (beat.x, beat.y));
-    beats.extend(x.iter().zip(y).zip(value).map(|((x, y), value)| {
-        let (x, y) = (mean(x), mean(y));
-        let step = before
-            .replace((x, y))
-            .map_or(0.0, |before| length(x - before.0, y - before.1));
-        // The mean distance between two normal readings is 1.128 standard deviations.
-        let noise = ((value[0] - value[2]).abs() + (value[1] - value[3]).abs()) / (2.0 * 1.128);
+/// Appends a beat for each whole group of `readings` that `beats` does not cover yet.
+pub fn append_beats(beats: &mut Vec<Beat>, readings: &Block) {
+    let start = beats.len() * BEAT_READINGS;
+    let (x_groups, _) = readings.x[start..].as_chunks::<BEAT_READINGS>();
+    let (y_groups, _) = readings.y[start..].as_chunks::<BEAT_READINGS>();
+    let (value_groups, _) = readings.value[start..].as_chunks::<BEAT_READINGS>();
+    let groups = x_groups.iter().zip(y_groups).zip(value_groups);
+
+    let mut previous = beats.last().map(|beat| (beat.x, beat.y));
+    beats.extend(groups.map(|((xs, ys), values)| {
+        let x = mean(xs);
+        let y = mean(ys);
+        let step = match previous {
+            Some((previous_x, previous_y)) => length(x - previous_x, y - previous_y),
+            None => 0.0,
+        };
+        previous = Some((x, y));
+
         Beat {
             x,
             y,
             step,
-            value: mean(value),
-            noise,
-            gait: Gait::Changing,
-            calm: 0,
+            value: mean(values),
+            noise: noise(values),
+            state: MotionState::Changing,
+            beats_from_turn: 0,
         }
     }));
 }
 
+/// Measures the motion at the beat `centre`, which must have [`WINDOW_RADIUS`] beats on each side.
 #[inline]
-pub fn at(beats: &[Beat], centre: usize) -> Motion {
-    let around = &beats[centre - REACH..=centre + REACH];
-    let (first, middle, last) = (around[0], around[REACH], around[2 * REACH]);
-    let speed = length(
-        around[REACH + 2].x - around[REACH - 2].x,
-        around[REACH + 2].y - around[REACH - 2].y,
-    ) / 4.0;
-    let bend = (first.x - middle.x + (last.x - middle.x)).powi(2)
-        + (first.y - middle.y + (last.y - middle.y)).powi(2);
-    let path: f32 = around[1..].iter().map(|beat| beat.step).sum();
-    let is_still = (last.x - first.x).powi(2) + (last.y - first.y).powi(2) <= (0.3 * path).powi(2);
+pub fn around(beats: &[Beat], centre: usize) -> Motion {
+    let window = &beats[centre - WINDOW_RADIUS..=centre + WINDOW_RADIUS];
+    let first = window[0];
+    let middle = window[WINDOW_RADIUS];
+    let last = window[2 * WINDOW_RADIUS];
+
+    // The speed is a central difference of the position.
+    let before = window[WINDOW_RADIUS - SPEED_RADIUS];
+    let after = window[WINDOW_RADIUS + SPEED_RADIUS];
+    let speed = length(after.x - before.x, after.y - before.y) / (2 * SPEED_RADIUS) as f32;
+
+    // Jitter makes a long path that leads nowhere.
+    let path_length: f32 = window[1..].iter().map(|beat| beat.step).sum();
+    let displacement_squared = (last.x - first.x).powi(2) + (last.y - first.y).powi(2);
+    let is_still = displacement_squared <= (MAX_STILL_SHARE * path_length).powi(2);
+
+    // The second difference of the position is zero at a constant velocity.
+    let change_x = first.x - middle.x + (last.x - middle.x);
+    let change_y = first.y - middle.y + (last.y - middle.y);
+    let change_squared = change_x.powi(2) + change_y.powi(2);
+    let max_change = MAX_STEADY_CHANGE * WINDOW_RADIUS as f32 * speed;
+
     Motion {
         speed,
-        is_steady: !is_still && bend < (0.15 * REACH as f32 * speed).powi(2),
+        is_steady: !is_still && change_squared < max_change.powi(2),
         is_still,
     }
+}
+
+#[inline]
+fn mean([a, b, c, d]: &[f32; BEAT_READINGS]) -> f32 {
+    ((a + b) + (c + d)) / BEAT_READINGS as f32
+}
+
+/// Estimates a standard deviation from the mean absolute difference of two pairs of values.
+#[inline]
+fn noise([a, b, c, d]: &[f32; BEAT_READINGS]) -> f32 {
+    ((a - c).abs() + (b - d).abs()) / (2.0 * MEAN_DIFFERENCE_IN_STDS)
 }
 
 #[inline]

@@ -1,41 +1,53 @@
+//! Tests of the cleaner on generated traces, for which it is known when the beam was on.
+
 use proptest::prelude::*;
 
 use super::*;
+use crate::emission::readings::Block;
 use crate::testing::{Trace, trace};
 
-fn kept(block: &Block, chunk: usize) -> Vec<bool> {
-    let (mut cleaner, mut kept) = (Cleaner::default(), Vec::new());
-    for start in (0..block.len()).step_by(chunk) {
-        let (mut piece, end) = (Block::default(), block.len().min(start + chunk));
-        piece.extend(block, start..end);
-        cleaner.push(&piece, false, &mut |_, range, first, fate| {
-            assert_eq!(first as usize + range.start, kept.len());
-            kept.extend(range.map(|_| fate == Fate::Kept));
+const LARGE_CHUNK: usize = 100_000;
+
+/// Whether each reading is kept. The cleaner is stored and restored after every chunk.
+fn kept(block: &Block, chunk_size: usize) -> Vec<bool> {
+    let mut cleaner = Cleaner::default();
+    let mut kept = Vec::new();
+
+    for start in (0..block.len()).step_by(chunk_size) {
+        let end = block.len().min(start + chunk_size);
+        let mut chunk = Block::default();
+        chunk.extend(block, start..end);
+
+        cleaner.push(&chunk, false, &mut |_, range, first_reading, class| {
+            assert_eq!(first_reading as usize + range.start, kept.len());
+            kept.extend(range.map(|_| class == Fate::Kept));
         });
-        assert!(end - kept.len() <= LOOK_AHEAD);
-        cleaner = serde_json::from_slice(&serde_json::to_vec(&cleaner).unwrap()).unwrap();
+        assert!(end - kept.len() <= MAX_PENDING_READINGS);
+
+        let stored = serde_json::to_vec(&cleaner).unwrap();
+        cleaner = serde_json::from_slice(&stored).unwrap();
     }
-    cleaner.push(&Block::default(), true, &mut |_, range, _, fate| {
-        kept.extend(range.map(|_| fate == Fate::Kept))
+
+    cleaner.push(&Block::default(), true, &mut |_, range, _, class| {
+        kept.extend(range.map(|_| class == Fate::Kept));
     });
     kept
 }
 
+/// The share of readings on which the cleaner agrees with the truth.
 fn agreement(shape: Trace) -> f64 {
     let (block, truth) = trace(shape);
-    let kept = kept(&block, 100_000);
+    let kept = kept(&block, LARGE_CHUNK);
     assert_eq!(kept.len(), truth.len());
-    kept.iter()
-        .zip(&truth)
-        .filter(|(kept, on)| kept == on)
-        .count() as f64
-        / truth.len() as f64
+
+    let agreeing = kept.iter().zip(&truth).filter(|(kept, on)| kept == on);
+    agreeing.count() as f64 / truth.len() as f64
 }
 
 #[test]
 fn machines_that_behave_otherwise_are_cleaned_too() {
     let usual = Trace::default();
-    for (name, shape, least) in [
+    for (name, shape, min_agreement) in [
         ("usual", usual, 0.99),
         ("no parked start", Trace { parked: 0, ..usual }, 0.99),
         (
@@ -120,7 +132,7 @@ fn machines_that_behave_otherwise_are_cleaned_too() {
         ),
     ] {
         let agreement = agreement(shape);
-        assert!(agreement >= least, "{name}: {agreement}");
+        assert!(agreement >= min_agreement, "{name}: {agreement}");
     }
 }
 
@@ -131,22 +143,25 @@ fn a_dip_in_the_middle_of_a_line_is_kept() {
         .find(|&i| truth[i - 300..i + 300].iter().all(|&on| on))
         .unwrap();
     block.value[middle..middle + 40].fill(800.0);
-    assert!(
-        kept(&block, 100_000)[middle - 50..middle + 90]
-            .iter()
-            .all(|&kept| kept)
-    );
+
+    let kept = kept(&block, LARGE_CHUNK);
+    assert!(kept[middle - 50..middle + 90].iter().all(|&kept| kept));
 }
 
 proptest! {
     #![proptest_config(crate::testing::seeded(12))]
 
     #[test]
-    fn chunks_change_nothing(chunk in 1_usize..700, length in prop_oneof![0_usize..60, 2000_usize..3000]) {
+    fn chunks_change_nothing(
+        chunk_size in 1_usize..700,
+        length in prop_oneof![0_usize..60, 2000_usize..3000],
+    ) {
+        let (readings, _) = trace(Trace { line: 200, ..Trace::default() });
         let mut block = Block::default();
-        block.extend(&trace(Trace { line: 200, ..Trace::default() }).0, 0..length);
-        let whole = kept(&block, 100_000);
+        block.extend(&readings, 0..length);
+
+        let whole = kept(&block, LARGE_CHUNK);
         prop_assert_eq!(whole.len(), length);
-        prop_assert_eq!(kept(&block, chunk), whole);
+        prop_assert_eq!(kept(&block, chunk_size), whole);
     }
 }

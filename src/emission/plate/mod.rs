@@ -1,0 +1,279 @@
+//! The plate: all that a dataset knows of its build, and how that turns a file into sections.
+
+mod route;
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+pub use self::route::Route;
+use super::parts::{DEFAULT_THICKNESS_MM, Part, PartParameters};
+use super::readings::{ColumnNames, Header, packed};
+use super::survey::{self, ScannerScale};
+use super::{Cutting, LayerEnd, LayerSections, Pipeline, Rectangle, Tally, layout};
+use crate::error::{Code, Error, Result};
+
+/// Takes the place of a part's name for a file that holds all parts.
+pub const ALL_PARTS: &str = "*";
+/// An error message lists at most this many areas.
+const MAX_LISTED_AREAS: usize = 32;
+/// Pauses lower the scanner's mean speed, but not below this share of the scan speed.
+const MIN_MEAN_SPEED_SHARE: f64 = 0.1;
+
+/// A build's parts, and the settings with which its files are read and cut.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Plate {
+    pub cutting: Cutting,
+    /// The headings that were named for the columns of its files.
+    #[serde(default)]
+    #[schema(required)]
+    pub columns: ColumnNames,
+    /// The scanner's scale, if it had to be measured from the readings.
+    pub measured_bits_per_mm: Option<f64>,
+    /// In the order of their numbers.
+    pub parts: Vec<Part>,
+}
+
+/// The result of cutting a whole file.
+pub struct CutFile {
+    /// `None` for readings without positions.
+    pub scale: Option<ScannerScale>,
+    pub tally: Tally,
+    /// One for each part in the file.
+    pub layers: Vec<LayerSections>,
+}
+
+impl Plate {
+    /// The parameters of the part with this name.
+    pub fn parameters(&self, part: &str) -> Result<&PartParameters> {
+        match self.parts.iter().find(|known| known.part == part) {
+            Some(known) => Ok(&known.parameters),
+            None => Err(no_parameters(part)),
+        }
+    }
+
+    /// The parts that a file of `part` holds: that one, or all for [`ALL_PARTS`]. Never empty.
+    pub fn parts_in(&self, part: &str) -> Result<Vec<&Part>> {
+        let parts: Vec<&Part> = self
+            .parts
+            .iter()
+            .filter(|known| part == ALL_PARTS || known.part == part)
+            .collect();
+        if parts.is_empty() {
+            return Err(no_parameters(part));
+        }
+        Ok(parts)
+    }
+
+    /// The part under which a file is stored, and that part's layer thickness in mm.
+    ///
+    /// `named_part` is the one that the file's path or columns name. A file that names none holds
+    /// the plate's only part, or else [`ALL_PARTS`].
+    pub fn place(&self, named_part: Option<&str>) -> Result<(String, f64)> {
+        let parts = self.parts_in(named_part.unwrap_or(ALL_PARTS))?;
+        let name = match parts[..] {
+            [only] => &only.part,
+            _ => ALL_PARTS,
+        };
+        let thickness_mm = parts[0].parameters.thickness_mm;
+        Ok((name.into(), thickness_mm.unwrap_or(DEFAULT_THICKNESS_MM)))
+    }
+
+    /// Fills in the parts' missing layer thicknesses: with that of the first part that has one, or
+    /// else with the one that the files' heights suggest.
+    pub fn learn_thickness(&mut self, heights_mm: &[f64]) {
+        let mut thickness_mm = self
+            .parts
+            .iter()
+            .find_map(|part| part.parameters.thickness_mm);
+        if thickness_mm.is_none() && !heights_mm.is_empty() {
+            thickness_mm = Some(layout::infer_thickness_mm(heights_mm));
+        }
+
+        for Part { parameters, .. } in &mut self.parts {
+            parameters.thickness_mm = parameters.thickness_mm.or(thickness_mm);
+        }
+    }
+
+    /// The scale of a file's positions. `None` if it has none, or if the scale is not known yet.
+    fn scale(&self, header: &Header) -> Option<ScannerScale> {
+        if header.lacks_positions {
+            return None;
+        }
+        survey::choose_scale(header, &self.cutting, self.measured_bits_per_mm)
+    }
+
+    /// Whether the scale must be measured before a file with this header can be cut.
+    pub fn lacks_scale(&self, header: &Header) -> bool {
+        !header.lacks_positions && self.scale(header).is_none()
+    }
+
+    /// Measures the scale from the first readings of a file of `part`. It stays unknown if they are
+    /// too few.
+    pub fn measure_scale(&mut self, part: &str, packed_blocks: &[u8], ended: bool) -> Result<()> {
+        let parts = self.parts_in(part)?;
+        let speed_mm_s = parts[0].parameters.speed_mm_s;
+        self.measured_bits_per_mm =
+            survey::measure_scale(packed_blocks, ended, &self.cutting, speed_mm_s)?;
+        Ok(())
+    }
+
+    /// The separate melted areas that a whole packed file shows. Without a scale, none are found.
+    pub fn melted_areas(&self, file: &[u8]) -> Result<Vec<Rectangle>> {
+        let (header, packed_blocks) = packed::open(file)?;
+        match self.scale(&header) {
+            Some(scale) => survey::melted_areas(packed_blocks, &self.cutting, scale.bits_per_mm),
+            None => Ok(Vec::new()),
+        }
+    }
+
+    /// Sets up the pipeline for a file of `part`. `None` if the scale must be measured first.
+    pub fn route(&self, part: &str, header: &Header) -> Result<Option<Route>> {
+        let parts = self.parts_in(part)?;
+        if header.lacks_positions && parts.len() > 1 {
+            return Err(Code::UnfitData.because(
+                "the readings have no positions and name no part, but several parts are listed; \
+                 add a column part, or give each part a folder",
+            ));
+        }
+        if header.lacks_positions && self.cutting.has_regions() {
+            return Err(Code::UnfitData.because("keep and exclude need readings with positions"));
+        }
+
+        let footprints = footprints(&parts)?;
+        if self.lacks_scale(header) {
+            return Ok(None);
+        }
+
+        let scale = self.scale(header);
+        let bits_per_mm = scale.map(|scale| scale.bits_per_mm);
+        Ok(Some(Route {
+            scale,
+            parts: parts.iter().map(|part| part.part.clone()).collect(),
+            pipeline: Pipeline::new(&self.cutting, bits_per_mm, footprints),
+        }))
+    }
+
+    /// Cleans and cuts a whole packed file of this `part` and `layer`.
+    pub fn cut(&self, part: &str, layer: i32, file: &[u8]) -> Result<CutFile> {
+        let (header, packed_blocks) = packed::open(file)?;
+        if packed_blocks.is_empty() {
+            return Ok(CutFile {
+                scale: None,
+                tally: Tally::default(),
+                layers: self.empty_layers(part, layer)?,
+            });
+        }
+
+        // Setting up the pipeline would fail too, but with the whole file the error can list the
+        // areas that it shows.
+        let has_several_parts = self.parts_in(part)?.len() > 1;
+        let lacks_centre = |part: &Part| part.parameters.footprint.is_none();
+        if has_several_parts && self.parts.iter().any(lacks_centre) && !header.lacks_positions {
+            let areas = self.melted_areas(file)?;
+            return Err(centres_needed(&areas));
+        }
+
+        let mut route = self.route(part, &header)?.ok_or_else(unsurveyed)?;
+        let mut layers = route.push(layer, packed_blocks, true)?;
+        self.check_sample_rate(&route)?;
+
+        // A part that is missing from a file of several parts has reached its top.
+        let has_sections = |layer: &LayerSections| !layer.sections.is_empty();
+        if layers.iter().any(has_sections) {
+            layers.retain(has_sections);
+        }
+
+        Ok(CutFile {
+            scale: route.scale,
+            tally: route.pipeline.tally(),
+            layers,
+        })
+    }
+
+    /// Refuses the sample rate if, at that rate, the scanner of an ended file would have moved far
+    /// more slowly than the slowest of the file's parts is scanned.
+    pub fn check_sample_rate(&self, route: &Route) -> Result<()> {
+        let Some(mean_speed_mm_s) = route.pipeline.mean_speed_mm_s() else {
+            return Ok(());
+        };
+        let scan_speed_mm_s = self
+            .parts
+            .iter()
+            .filter(|part| route.parts.contains(&part.part))
+            .map(|part| part.parameters.speed_mm_s)
+            .fold(f64::INFINITY, f64::min);
+
+        if mean_speed_mm_s < MIN_MEAN_SPEED_SHARE * scan_speed_mm_s {
+            return Err(Code::UnfitData.because(format!(
+                "at {} Hz, the positions move at {mean_speed_mm_s:.0} mm/s, but the scan speed is \
+                 {scan_speed_mm_s} mm/s; give the real --sample-rate-hz",
+                self.cutting.sample_rate_hz
+            )));
+        }
+        Ok(())
+    }
+
+    /// The result for a file of `part` without readings: for each of its parts, an ended layer with
+    /// no sections.
+    pub fn empty_layers(&self, part: &str, layer: i32) -> Result<Vec<LayerSections>> {
+        let end = LayerEnd {
+            remainder: 0.0,
+            longest_unlit: 0.0,
+        };
+        let empty_layer = |part: &Part| LayerSections {
+            end: Some(end),
+            ..LayerSections::new(&part.part, layer)
+        };
+        let parts = self.parts_in(part)?;
+        Ok(parts.into_iter().map(empty_layer).collect())
+    }
+}
+
+/// The footprints by which a file's `parts` are told apart. A lone part needs none.
+fn footprints(parts: &[&Part]) -> Result<Vec<Rectangle>> {
+    if parts.len() == 1 {
+        return Ok(Vec::new());
+    }
+    let footprint = |part: &&Part| part.parameters.footprint.ok_or_else(|| centres_needed(&[]));
+    parts.iter().map(footprint).collect()
+}
+
+fn no_parameters(part: &str) -> Error {
+    let detail = if part == ALL_PARTS {
+        "no part has parameters".into()
+    } else {
+        format!("part {part} has no parameters")
+    };
+    Code::UnfitData.because(detail).in_field("part")
+}
+
+/// The error for a file of several parts whose positions are not all given. A machine may scan its
+/// parts in any order, so only positions can tell them apart. It lists the melted `areas`, if any.
+fn centres_needed(areas: &[Rectangle]) -> Error {
+    let mut detail = String::from(
+        "this file holds several parts; give each one's centre as x_mm and y_mm in the \
+         parameter table",
+    );
+    if !areas.is_empty() {
+        let listed = areas.iter().take(MAX_LISTED_AREAS);
+        let centres: Vec<String> = listed.map(format_centre).collect();
+        detail += &format!(
+            ". It shows {} separate areas, at {}",
+            areas.len(),
+            centres.join(", ")
+        );
+    }
+    Code::UnfitData.because(detail)
+}
+
+fn format_centre(area: &Rectangle) -> String {
+    let x_mm = f32::midpoint(area.left_mm, area.right_mm);
+    let y_mm = f32::midpoint(area.bottom_mm, area.top_mm);
+    format!("({x_mm:.1}, {y_mm:.1})")
+}
+
+/// The error for a file whose scale is neither given nor measurable.
+pub fn unsurveyed() -> Error {
+    let detail = "no scanned line was found from which to measure the scale; give bits_per_mm";
+    Code::UnfitData.because(detail)
+}

@@ -1,0 +1,62 @@
+//! Feeding packed readings through one file's pipeline, and sorting its sections by part.
+
+use serde::{Deserialize, Serialize};
+
+use crate::emission::readings::{Block, packed};
+use crate::emission::survey::ScannerScale;
+use crate::emission::{LayerSections, Pipeline};
+use crate::error::Result;
+
+/// One file's pipeline, with the scale and the parts that it was set up for. A live stream stores
+/// it between chunks.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Route {
+    /// `None` for readings without positions.
+    pub scale: Option<ScannerScale>,
+    /// The names of the file's parts, in the order of the pipeline's part indices.
+    pub parts: Vec<String>,
+    pub pipeline: Pipeline,
+}
+
+impl Route {
+    /// Takes the file's next readings, and returns for each part the sections of `layer` that they
+    /// complete. If the file has `ended`, each part's layer also says how it ended.
+    pub fn push(
+        &mut self,
+        layer: i32,
+        packed_blocks: &[u8],
+        ended: bool,
+    ) -> Result<Vec<LayerSections>> {
+        let mut layers: Vec<LayerSections> = self
+            .parts
+            .iter()
+            .map(|part| LayerSections::new(part, layer))
+            .collect();
+
+        for block in packed::blocks(packed_blocks) {
+            self.push_block(&block?, false, &mut layers)?;
+        }
+        if ended {
+            self.push_block(&Block::default(), true, &mut layers)?;
+            for (part, layer) in layers.iter_mut().enumerate() {
+                layer.end = Some(self.pipeline.layer_end(part));
+            }
+        }
+        Ok(layers)
+    }
+
+    fn push_block(
+        &mut self,
+        block: &Block,
+        ended: bool,
+        layers: &mut [LayerSections],
+    ) -> Result<()> {
+        if !self.pipeline.accepts(block) {
+            return Err(packed::damaged());
+        }
+        for (part, section) in self.pipeline.push(block, ended) {
+            layers[part].sections.push(section);
+        }
+        Ok(())
+    }
+}
