@@ -1,26 +1,29 @@
-//! Completing the recipe of a model that was trained elsewhere.
+//! Adopting a model that was trained elsewhere: giving it the recipe that training would have.
 
 use serde::Deserialize;
 
-use super::{EmissionConfig, EmissionTask};
+use super::{EmissionConfig, EmissionTask, MEAN};
 use crate::emission::assessment::{self, Model};
-use crate::emission::encoding::Encoding;
-use crate::emission::{EmissionRecipe, Features};
+use crate::emission::{EmissionRecipe, Encoding, Features, Statistics};
 use crate::error::Result;
 use crate::formats::report::Report;
 use crate::learn::{Metrics, Scaling};
 
-/// What such a model says of itself. It takes unscaled features, and gives the six statistics unscaled.
+/// What an uploaded model declares about itself. It takes unscaled features, and outputs the six
+/// statistics unscaled.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct EmissionDeclaration {
+    /// How many sections it reads for a forecast.
     pub window: usize,
     pub features: Features,
-    /// The size of the sections that it knows; that of its first evaluation's dataset unless given.
+    /// The size of the sections that it was trained on. Unless given, it is that of the dataset on
+    /// which the model is first evaluated.
     pub section_readings: Option<u32>,
 }
 
 impl EmissionDeclaration {
+    /// The settings with which the model is calibrated and scored.
     pub fn config(&self) -> EmissionConfig {
         EmissionConfig {
             window: self.window,
@@ -30,52 +33,65 @@ impl EmissionDeclaration {
         }
     }
 
+    /// How sections become the model's inputs.
     pub fn encoding(&self) -> Encoding {
         self.config().encoding().unscaled()
     }
 }
 
 impl EmissionTask<'_> {
-    /// Calibrates intervals and charts on the lower layers, and scores the top ones, as training does.
+    /// Calibrates the intervals and charts of `model` on the lower layers, and scores it on the top
+    /// ones, as training does.
     pub fn adopt(&self, model: Model<'_>) -> Result<(EmissionRecipe, Metrics, Report)> {
-        let (series, partition) = &self.split()?;
-        let (recipe, _) = self.first_guess(series, partition)?;
-        let mut recipe = unscaled(recipe);
-        let outputs = assessment::outputs(series, &recipe, self.supervisor, model)?;
-        self.calibrate(series, partition, &outputs, &mut recipe, model)?;
+        let series = self.series();
+        let partition = self.partition(&series)?;
+        let (scaled_recipe, _) = self.fit_baseline(&series, &partition)?;
+        let mut recipe = without_scaling(scaled_recipe);
+
+        let outputs = assessment::outputs(&series, &recipe, self.supervisor, model)?;
+        self.calibrate(&series, &partition, &outputs, &mut recipe, model)?;
+
         let mut metrics = Metrics::new();
-        let report = self.score(
-            &self.assessment(series, &recipe, &outputs),
-            partition,
-            &mut metrics,
-        );
+        let assessment = self.assessment(&series, &recipe, &outputs);
+        let report = self.score(&assessment, &partition, &mut metrics);
         Ok((recipe, metrics, report))
     }
 }
 
-/// The same recipe for raw inputs and outputs, with its linear baseline rewritten to match.
-fn unscaled(recipe: EmissionRecipe) -> EmissionRecipe {
-    let (inputs, deviation) = (
-        &recipe.encoding.scaling,
-        f64::from(recipe.targets.deviation(0)),
-    );
-    let (weights, intercept) = recipe.linear.split_at(recipe.linear.len() - 1);
-    let (mut linear, mut intercept) = (
-        Vec::new(),
-        f64::from(recipe.targets.mean[0]) + deviation * f64::from(intercept[0]),
-    );
-    for (channel, weights) in weights.chunks(recipe.encoding.window).enumerate() {
-        for &weight in weights {
-            let weight =
-                *linear.push_mut((deviation * f64::from(weight * inputs.gain[channel])) as f32);
-            intercept -= f64::from(weight) * f64::from(inputs.mean[channel]);
-        }
-    }
-    linear.push(intercept as f32);
+/// The same recipe for unscaled inputs and outputs.
+fn without_scaling(recipe: EmissionRecipe) -> EmissionRecipe {
+    let linear = unscaled_baseline(&recipe);
     EmissionRecipe {
-        encoding: recipe.encoding.clone().unscaled(),
-        targets: Scaling::identity(6),
+        encoding: recipe.encoding.unscaled(),
+        targets: Scaling::identity(Statistics::COUNT),
         linear,
         ..recipe
     }
+}
+
+/// Folds the recipe's scalings into its linear baseline. Returns the weights, then the intercept.
+///
+/// With inputs x of mean m and gain g, and a target of mean μ and deviation σ, the baseline is
+/// μ + σ (b + Σ w g (x − m)). So the new weights are w′ = σ w g, and the new intercept is
+/// μ + σ b − Σ w′ m.
+fn unscaled_baseline(recipe: &EmissionRecipe) -> Vec<f32> {
+    let input_scaling = &recipe.encoding.scaling;
+    let target_mean = f64::from(recipe.targets.mean[MEAN]);
+    let target_deviation = f64::from(recipe.targets.deviation(MEAN));
+
+    let input_count = recipe.linear.len() - 1;
+    let scaled_weights = &recipe.linear[..input_count];
+    let scaled_intercept = recipe.linear[input_count];
+
+    let mut coefficients = Vec::new();
+    let mut intercept = target_mean + target_deviation * f64::from(scaled_intercept);
+    for (input, &scaled_weight) in scaled_weights.iter().enumerate() {
+        let channel = input / recipe.encoding.window;
+        let gain = input_scaling.gain[channel];
+        let weight = (target_deviation * f64::from(scaled_weight * gain)) as f32;
+        coefficients.push(weight);
+        intercept -= f64::from(weight) * f64::from(input_scaling.mean[channel]);
+    }
+    coefficients.push(intercept as f32);
+    coefficients
 }

@@ -1,29 +1,36 @@
-//! Setting a model's intervals and limits on data that is not for testing.
+//! Setting a model's prediction intervals and alarm limits, on data outside the test set.
+//!
+//! Intervals and bands use split conformal prediction. Each error is divided by the spread that was
+//! expected for it, which gives its nonconformity score. The quantile of the scores at the wanted
+//! coverage is then the factor by which a spread becomes an interval's half-width.
 
 use super::split::{Partition, Set};
-use super::{EmissionTask, sample};
+use super::{EmissionTask, MEAN, sample_evenly};
 use crate::emission::alarms::{AlarmCalibration, ForecastChart, Reference, ReferenceLayer};
 use crate::emission::assessment::{Assessment, Model};
 use crate::emission::parts::PartParameters;
 use crate::emission::recipe::ForecastInterval;
-use crate::emission::{EmissionRecipe, Outputs, Row, Series, Span};
+use crate::emission::{EmissionRecipe, Outputs, Row, Series, Span, Statistics};
 use crate::error::Result;
 use crate::learn::metrics::{mean, quantile};
 
-const INTERVAL_WINDOWS: usize = 100_000;
-/// These need the model to run again.
-const UNGUIDED_WINDOWS: usize = 2000;
-const LEAST_FLOOR: f32 = 1e-6;
+/// Intervals are calibrated on an even sample of at most this many windows.
+const MAX_INTERVAL_WINDOWS: usize = 100_000;
+/// The sample without expectations is smaller, because the model must run again for it.
+const MAX_UNGUIDED_WINDOWS: usize = 2000;
+/// Keeps the spread of a constant signal above zero.
+const MIN_SPREAD_FLOOR: f32 = 1e-6;
 
 /// A window, the model's outputs for it, and the section that followed.
 struct Case<'a> {
     window: &'a [Row],
     outputs: Outputs,
-    actual: [f32; 6],
+    actual: Statistics,
 }
 
 impl EmissionTask<'_> {
-    /// Sets the intervals on the validation windows, and the limits on all layers that are not for testing.
+    /// Completes `recipe`: its intervals from the validation windows, and its alarm limits from all
+    /// layers that do not lie wholly in the test set. `outputs` has those of `model` for each row.
     pub(super) fn calibrate(
         &self,
         series: &Series<'_>,
@@ -32,152 +39,184 @@ impl EmissionTask<'_> {
         recipe: &mut EmissionRecipe,
         model: Model<'_>,
     ) -> Result<()> {
-        self.calibrate_interval(series, partition, outputs, recipe, model)?;
+        let ends = partition.calibration_ends();
+        self.calibrate_interval(series, ends, outputs, recipe, model)?;
 
-        let seen = partition.spans(series, |sets| sets.iter().any(|&set| set != Set::Test));
-        let validating = partition.spans(series, |sets| sets.contains(&Set::Validation));
-        let band_factor = band_factor(&validating, self.config.coverage)
-            .or(band_factor(&seen, self.config.coverage));
+        let seen_spans = partition.spans(series, |sets| sets.iter().any(|&set| set != Set::Test));
+        let validation_spans = partition.spans(series, |sets| sets.contains(&Set::Validation));
+
+        let coverage = self.config.coverage;
+        let band_factor =
+            band_factor(&validation_spans, coverage).or_else(|| band_factor(&seen_spans, coverage));
         if let Some(band_factor) = band_factor {
             recipe.calibration = AlarmCalibration {
                 band_factor,
-                band_coverage: self.config.coverage,
-                ..self.first_calibration()
+                band_coverage: coverage,
+                ..self.initial_calibration()
             };
         }
-        recipe.calibration.references = references(&seen);
+        recipe.calibration.references = references(&seen_spans);
 
-        let assessment = Assessment {
-            series,
-            recipe,
-            outputs,
-            sample_rate_hz: self.cutting.sample_rate_hz,
-        };
-        let layers = seen.iter().filter_map(|span| {
-            let forecasts = span.rows.clone().filter_map(|row| assessment.forecast(row));
-            Some((
-                span.expectation.as_ref()?,
-                forecasts.map(|forecast| forecast.statistics.mean).collect(),
-            ))
-        });
-        let settings = self.config.chart;
-        recipe.chart = ForecastChart::calibrate(
-            layers,
-            settings.smoothing as f32,
-            settings.false_alarms_per_1000,
-        );
+        let assessment = self.assessment(series, recipe, outputs);
+        recipe.chart = self.calibrate_chart(&assessment, &seen_spans);
         Ok(())
     }
 
-    /// Split conformal prediction: an interval is as wide as the misses that it is to hold.
+    /// Sets the recipe's prediction intervals from the windows at `ends`.
     fn calibrate_interval(
         &self,
         series: &Series<'_>,
-        partition: &Partition,
+        ends: &[usize],
         outputs: &[Outputs],
         recipe: &mut EmissionRecipe,
         model: Model<'_>,
     ) -> Result<()> {
-        let coverage = self.config.coverage;
-        let encoding = recipe.encoding.clone();
-        let case = |end: usize| Case {
-            window: encoding.window_at(&series.rows, end),
-            outputs: outputs[end],
-            actual: series.rows[end + 1].statistics.array(),
+        let encoding = &recipe.encoding;
+        let sample_cases = |ends: &[usize], max_count: usize| -> Vec<Case<'_>> {
+            let case_at = |end: usize| Case {
+                window: encoding.window_at(&series.rows, end),
+                outputs: outputs[end],
+                actual: series.rows[end + 1].statistics,
+            };
+            sample_evenly(ends, max_count).map(case_at).collect()
         };
-        let (within, starts) = series.within_and_starts(partition.calibration_ends());
-        let cases: Vec<Case<'_>> = sample(&within, INTERVAL_WINDOWS).map(case).collect();
-        let floor = mean(cases.iter().map(|case| encoding.unrest(case.window))).max(LEAST_FLOOR);
+        let (within_layers, at_starts) = series.within_and_starts(ends);
+        let cases = sample_cases(&within_layers, MAX_INTERVAL_WINDOWS);
+
+        // The scores depend on the floor and the coverage, so those are set first.
+        let mean_unrest = mean(cases.iter().map(|case| encoding.unrest(case.window)));
         recipe.interval = ForecastInterval {
-            coverage,
-            floor,
+            coverage: self.config.coverage,
+            floor: mean_unrest.max(MIN_SPREAD_FLOOR),
             ..ForecastInterval::default()
         };
-        let factors: [f32; 6] =
-            std::array::from_fn(|statistic| factor(recipe, &cases, statistic).unwrap_or(0.0));
+        let factors: [f32; Statistics::COUNT] = std::array::from_fn(|statistic| {
+            interval_factor(recipe, &cases, statistic).unwrap_or(0.0)
+        });
 
-        let widening = |cases: &[Case<'_>]| {
-            Some(factor(recipe, cases, 0)? / factors[0]).filter(|ratio| ratio.is_finite())
-        };
-        let start_cases: Vec<Case<'_>> = sample(&starts, INTERVAL_WINDOWS).map(case).collect();
-        let start_widening = widening(&start_cases);
+        let start_cases = sample_cases(&at_starts, MAX_INTERVAL_WINDOWS);
+        let start_widening = widening(recipe, &start_cases, factors[MEAN]);
 
-        let mut unguided_widening = None;
-        if encoding.guided {
-            let ends: Vec<usize> = sample(&within, UNGUIDED_WINDOWS).collect();
-            let without_expectation = |&end: &usize| {
-                case(end)
-                    .window
-                    .iter()
-                    .map(|row| Row {
-                        expected: None,
-                        ..*row
-                    })
-                    .collect()
-            };
-            let rows: Vec<Vec<Row>> = ends.iter().map(without_expectation).collect();
-            let windows: Vec<Option<&[Row]>> = rows.iter().map(|rows| Some(&rows[..])).collect();
-            let outputs = EmissionRecipe::deal(&windows, &model(&recipe.inputs(&windows))?);
-            let unguided = |index: usize| Case {
-                window: &rows[index],
-                outputs: outputs[index],
-                ..case(ends[index])
-            };
-            unguided_widening = widening(&(0..ends.len()).map(unguided).collect::<Vec<_>>());
-        }
-        recipe.interval = ForecastInterval {
-            coverage,
-            floor,
-            factors,
-            start_widening,
-            unguided_widening,
+        let unguided_widening = if encoding.guided {
+            let cases = sample_cases(&within_layers, MAX_UNGUIDED_WINDOWS);
+            unguided_widening(recipe, &cases, factors[MEAN], model)?
+        } else {
+            None
         };
+
+        recipe.interval.factors = factors;
+        recipe.interval.start_widening = start_widening;
+        recipe.interval.unguided_widening = unguided_widening;
         Ok(())
+    }
+
+    /// Sets the control chart of forecasts from those of `spans` that have an expectation.
+    fn calibrate_chart(&self, assessment: &Assessment<'_>, spans: &[&Span<'_>]) -> ForecastChart {
+        let layers = spans.iter().filter_map(|span| {
+            let expectation = span.expectation.as_ref()?;
+            let forecasts = span.rows.clone().filter_map(|end| assessment.forecast(end));
+            let means = forecasts.map(|forecast| forecast.statistics.mean).collect();
+            Some((expectation, means))
+        });
+
+        let settings = self.config.chart;
+        let smoothing = settings.smoothing as f32;
+        ForecastChart::calibrate(layers, smoothing, settings.false_alarms_per_1000)
     }
 }
 
-/// The factor by which the recipe's interval would hold its coverage of `cases`, for one statistic.
-fn factor(recipe: &EmissionRecipe, cases: &[Case<'_>], statistic: usize) -> Option<f32> {
-    let miss = |case: &Case<'_>| {
-        let forecast = recipe
-            .forecast(case.window, &case.outputs)?
-            .statistics
-            .array();
+/// The factor with which the interval of one statistic has the recipe's coverage on `cases`.
+fn interval_factor(recipe: &EmissionRecipe, cases: &[Case<'_>], statistic: usize) -> Option<f32> {
+    let mut scores = Vec::new();
+    for case in cases {
+        let Some(forecast) = recipe.forecast(case.window, &case.outputs) else {
+            continue;
+        };
+        let error = forecast.statistics.array()[statistic] - case.actual.array()[statistic];
         let spread = recipe.interval.floor + recipe.encoding.unrest(case.window);
-        Some((forecast[statistic] - case.actual[statistic]).abs() / spread)
-    };
-    conformal_quantile(
-        cases.iter().filter_map(miss).collect(),
-        recipe.interval.coverage,
-    )
+        scores.push(error.abs() / spread);
+    }
+    conformal_quantile(scores, recipe.interval.coverage)
 }
 
-/// The reach, in standard deviations, at which the expected bands of `spans` hold `coverage` of their sections.
+/// How many times as wide the interval of the mean must be for `cases` as it is with `base_factor`.
+fn widening(recipe: &EmissionRecipe, cases: &[Case<'_>], base_factor: f32) -> Option<f32> {
+    let ratio = interval_factor(recipe, cases, MEAN)? / base_factor;
+    if ratio.is_finite() { Some(ratio) } else { None }
+}
+
+/// The [`widening`] that a guided model needs in a layer without an expectation. It is measured by
+/// running `model` on the windows of `cases` with their expectations removed.
+fn unguided_widening(
+    recipe: &EmissionRecipe,
+    cases: &[Case<'_>],
+    base_factor: f32,
+    model: Model<'_>,
+) -> Result<Option<f32>> {
+    let rows: Vec<Vec<Row>> = cases
+        .iter()
+        .map(|case| without_expectations(case.window))
+        .collect();
+    let windows: Vec<Option<&[Row]>> = rows.iter().map(|rows| Some(rows.as_slice())).collect();
+    let flat_outputs = model(&recipe.inputs(&windows))?;
+    let outputs = EmissionRecipe::deal(&windows, &flat_outputs);
+
+    let unguided_case = |i: usize| Case {
+        window: &rows[i],
+        outputs: outputs[i],
+        actual: cases[i].actual,
+    };
+    let unguided_cases: Vec<Case<'_>> = (0..cases.len()).map(unguided_case).collect();
+    Ok(widening(recipe, &unguided_cases, base_factor))
+}
+
+fn without_expectations(window: &[Row]) -> Vec<Row> {
+    let mut rows = window.to_vec();
+    for row in &mut rows {
+        row.expected = None;
+    }
+    rows
+}
+
+/// The half-width, in standard deviations, at which the previews' bands hold `coverage` of the
+/// sections of `spans`.
 fn band_factor(spans: &[&Span<'_>], coverage: f64) -> Option<f32> {
-    let mut misses = Vec::new();
+    let mut scores = Vec::new();
     for span in spans {
         let Some(expectation) = &span.expectation else {
             continue;
         };
         for (order, section) in span.layer.sections.iter().enumerate() {
             let band = expectation.section(order).band(1.0);
-            misses.push((section.statistics.mean - band.mean).abs() / (band.high - band.mean));
+            let standard_deviation = band.high - band.mean;
+            let error = section.statistics.mean - band.mean;
+            scores.push(error.abs() / standard_deviation);
         }
     }
-    conformal_quantile(misses, coverage)
+    conformal_quantile(scores, coverage)
 }
 
-/// A little above the plain quantile, which holds the coverage for few misses too.
-fn conformal_quantile(mut misses: Vec<f32>, coverage: f64) -> Option<f32> {
-    misses.retain(|miss| miss.is_finite());
-    misses.sort_unstable_by(f32::total_cmp);
-    let share = coverage * (1.0 + 1.0 / misses.len() as f64);
-    (!misses.is_empty()).then(|| quantile(&misses, share.min(1.0)) as f32)
+/// The quantile of the n finite `scores` at coverage · (1 + 1/n). This finite-sample correction
+/// makes the coverage hold for few scores too. `None` if there are none.
+fn conformal_quantile(mut scores: Vec<f32>, coverage: f64) -> Option<f32> {
+    scores.retain(|score| score.is_finite());
+    if scores.is_empty() {
+        return None;
+    }
+    scores.sort_unstable_by(f32::total_cmp);
+    let share = coverage * (1.0 + 1.0 / scores.len() as f64);
+    Some(quantile(&scores, share.min(1.0)) as f32)
 }
 
-/// One reference for each set of parameters among `spans`.
+/// The healthy layers that were scanned with one set of parameters.
+struct ReferenceGroup<'a> {
+    parameters: &'a PartParameters,
+    layers: Vec<ReferenceLayer<'a>>,
+}
+
+/// One reference for each set of parameters among the healthy layers of `spans`.
 fn references(spans: &[&Span<'_>]) -> Vec<Reference> {
-    let mut groups: Vec<(&PartParameters, Vec<ReferenceLayer<'_>>)> = Vec::new();
+    let mut groups: Vec<ReferenceGroup<'_>> = Vec::new();
     for span in spans {
         let Some(level) = span.healthy_level else {
             continue;
@@ -187,16 +226,21 @@ fn references(spans: &[&Span<'_>]) -> Vec<Reference> {
             level,
             expectation: span.expectation.as_ref(),
         };
-        match groups
+
+        let group = groups
             .iter_mut()
-            .find(|(parameters, _)| Reference::is_shared(parameters, span.parameters))
-        {
-            Some((_, layers)) => layers.push(layer),
-            None => groups.push((span.parameters, vec![layer])),
+            .find(|group| Reference::is_shared(group.parameters, span.parameters));
+        match group {
+            Some(group) => group.layers.push(layer),
+            None => groups.push(ReferenceGroup {
+                parameters: span.parameters,
+                layers: vec![layer],
+            }),
         }
     }
+
     groups
         .into_iter()
-        .filter_map(|(parameters, layers)| Reference::of(parameters, layers))
+        .filter_map(|group| Reference::of(group.parameters, group.layers))
         .collect()
 }

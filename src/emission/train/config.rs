@@ -5,61 +5,72 @@ use utoipa::ToSchema;
 
 use super::split::{Split, SplitKind};
 use crate::emission::alarms::AlarmCalibration;
-use crate::emission::encoding::{Encoding, Features};
+use crate::emission::{Encoding, Features, Statistics};
 use crate::error::{Result, require, within};
 use crate::learn::config::Config;
 use crate::learn::{Activation, Architecture, Layer, Optimiser, Plan, Schedule, Shape};
 use crate::limits;
 
+/// The kernels of the two convolutional networks, as height and width.
+const KERNEL_1D: [usize; 2] = [1, 3];
+const KERNEL_2D: [usize; 2] = [3, 3];
+
+/// The settings with which an emission model is trained.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct EmissionConfig {
+    /// The preset that the other settings start from: `default` or `paper`.
     pub preset: String,
     pub seed: u64,
-    /// Only these parts; all if empty.
+    /// The parts to use. If it is empty, all are used.
     pub parts: Vec<String>,
     /// Cut the raw readings again at this size, for this run alone.
     pub section_readings: Option<u32>,
     /// How many sections a forecast sees: the paper's τ.
     pub window: usize,
     pub features: Features,
-    /// Adds what the layer below read at the same place.
+    /// Add an input for what the layer below read at the same place.
     pub previous_layer: bool,
     /// Predict the change from the last section, and let the network correct a linear model.
     pub relative: bool,
-    /// Let the layer's preview guide a relative model.
+    /// Let a relative model start from the layer's preview, and not from the last section.
     pub guided: bool,
     pub network: NetworkKind,
-    /// The paper's design 1 is an `lstm` of 1 layer, and design 2 one of 3.
+    /// The number of hidden layers. The paper's design 1 is an `lstm` with 1, and design 2 has 3.
     pub layers: usize,
+    /// The units or filters in each hidden layer.
     pub hidden_units: usize,
-    /// On each layer's output; none if null.
+    /// Applied to each hidden layer's output. If it is null, there is none.
     pub activation: Option<Activation>,
-    /// Between layers.
+    /// The dropout rate between hidden layers.
     pub dropout: f64,
     pub loss: Loss,
     /// How much the mean counts in the loss, against 1 for each other statistic.
     pub mean_weight: f64,
     pub split: Split,
     pub fit: Plan,
-    /// The share of sections that a prediction interval is to hold.
+    /// The share of sections that a prediction interval should hold.
     pub coverage: f64,
     pub chart: ChartSettings,
 }
 
+/// The kind of a network's hidden layers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 #[schema(as = EmissionNetwork)]
 pub enum NetworkKind {
     Lstm,
+    /// A bidirectional LSTM.
     BiLstm,
+    /// Dense layers.
     Mlp,
-    /// Along the window.
+    /// Convolutions along the window.
     Cnn1d,
-    /// Over the window as a picture of features by steps.
+    /// Convolutions over the window as a picture of features by steps.
     Cnn2d,
 }
 
+/// What training minimises: the root mean square, mean absolute or mean absolute percentage error.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Loss {
@@ -68,12 +79,13 @@ pub enum Loss {
     Mape,
 }
 
+/// The settings of the control charts that raise alarms.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct ChartSettings {
-    /// The EWMA's weight on the newest forecast.
+    /// The weight of the newest forecast in the exponentially weighted moving average (EWMA).
     pub smoothing: f64,
-    /// Of the chart of forecasts.
+    /// The rate of false alarms for which the chart of forecasts is calibrated.
     pub false_alarms_per_1000: f64,
     /// The limit of the chart that finds hot stretches in measured values, in standard deviations.
     pub width: f64,
@@ -158,70 +170,90 @@ impl EmissionConfig {
         }
     }
 
+    /// How sections become inputs. Its scaling is not fitted yet.
     pub(super) fn encoding(&self) -> Encoding {
+        let is_guided = self.relative && self.guided;
         Encoding::new(
             self.window,
             self.features,
             self.relative,
             self.previous_layer,
-            self.relative && self.guided,
+            is_guided,
         )
     }
 
+    /// The hidden layers, each with its activation and dropout, and then a dense output layer.
     pub(super) fn architecture(&self) -> Architecture {
-        let (units, channels) = (self.hidden_units, self.encoding().channels());
         let mut layers = Vec::new();
-        for more in (0..self.layers).rev().map(|left| left > 0) {
-            layers.push(match self.network {
-                NetworkKind::Lstm | NetworkKind::BiLstm => Layer::Lstm {
-                    units,
-                    bidirectional: self.network == NetworkKind::BiLstm,
-                    sequence: more,
-                },
-                NetworkKind::Mlp => Layer::Dense { units },
-                NetworkKind::Cnn1d => Layer::Conv {
-                    filters: units,
-                    kernel: [1, 3],
-                },
-                NetworkKind::Cnn2d => Layer::Conv {
-                    filters: units,
-                    kernel: [3, 3],
-                },
-            });
-            layers.extend(self.activation.map(Layer::Activation));
-            layers.extend((more && self.dropout > 0.0).then_some(Layer::Dropout {
-                rate: self.dropout as f32,
-            }));
+        for index in 0..self.layers {
+            let is_last = index + 1 == self.layers;
+            layers.push(self.hidden_layer(is_last));
+            if let Some(activation) = self.activation {
+                layers.push(Layer::Activation(activation));
+            }
+            if !is_last && self.dropout > 0.0 {
+                let rate = self.dropout as f32;
+                layers.push(Layer::Dropout { rate });
+            }
         }
-        layers.push(Layer::Dense { units: 6 });
-        let input = if self.network == NetworkKind::Cnn2d {
-            Shape::new(1, channels, self.window)
-        } else {
-            Shape::new(channels, 1, self.window)
-        };
+        layers.push(Layer::Dense {
+            units: Statistics::COUNT,
+        });
+
         Architecture {
-            input,
+            input: self.input_shape(),
             side: 0,
             layers,
+        }
+    }
+
+    fn hidden_layer(&self, is_last: bool) -> Layer {
+        let units = self.hidden_units;
+        match self.network {
+            NetworkKind::Lstm | NetworkKind::BiLstm => Layer::Lstm {
+                units,
+                bidirectional: self.network == NetworkKind::BiLstm,
+                // A further LSTM needs the output of every step.
+                sequence: !is_last,
+            },
+            NetworkKind::Mlp => Layer::Dense { units },
+            NetworkKind::Cnn1d => Layer::Conv {
+                filters: units,
+                kernel: KERNEL_1D,
+            },
+            NetworkKind::Cnn2d => Layer::Conv {
+                filters: units,
+                kernel: KERNEL_2D,
+            },
+        }
+    }
+
+    fn input_shape(&self) -> Shape {
+        let channels = self.encoding().channels();
+        match self.network {
+            NetworkKind::Cnn2d => Shape::new(1, channels, self.window),
+            NetworkKind::Lstm | NetworkKind::BiLstm | NetworkKind::Mlp | NetworkKind::Cnn1d => {
+                Shape::new(channels, 1, self.window)
+            }
         }
     }
 }
 
 impl Config for EmissionConfig {
     fn preset(name: &str) -> Option<Self> {
-        [Self::default(), Self::paper()]
-            .into_iter()
-            .find(|preset| preset.preset == name)
+        match name {
+            "default" => Some(Self::default()),
+            "paper" => Some(Self::paper()),
+            _ => None,
+        }
     }
 
     fn check(&self) -> Result<()> {
         self.fit.check()?;
         self.split.check()?;
-        within(
-            "section_readings",
-            self.section_readings.unwrap_or(20),
-            limits::SECTION_READINGS,
-        )?;
+        if let Some(readings) = self.section_readings {
+            within("section_readings", readings, limits::SECTION_READINGS)?;
+        }
         within("window", self.window, 1..=500)?;
         within("layers", self.layers, 1..=8)?;
         within("hidden_units", self.hidden_units, 1..=512)?;
@@ -240,6 +272,9 @@ impl Config for EmissionConfig {
             "relative",
             "needs the statistics as inputs; set it to false for physical features alone",
         )?;
-        self.architecture().check_memory(self.fit.batch_size, 1)
+
+        let network_count = 1;
+        self.architecture()
+            .check_memory(self.fit.batch_size, network_count)
     }
 }

@@ -1,120 +1,113 @@
-//! Training an emission model: the network, its scores, and the export.
+//! Training an emission model.
+//!
+//! A run has these steps:
+//!
+//! 1. [`split`] divides the windows into a training, a validation and a test set.
+//! 2. [`baseline`] fits the scalings and a linear model.
+//! 3. [`network`] fits a network. In a relative model, it only corrects the linear model.
+//! 4. [`calibrate`] sets the prediction intervals and the alarms' limits.
+//! 5. [`score`] computes the metrics, the report and the artifacts.
+//! 6. [`forecaster`] writes the model as ONNX.
+//!
+//! Throughout, a window is identified by its *end*: the index of its last row in the series. Its
+//! target is the row after that.
 
 mod adopt;
+mod baseline;
 mod calibrate;
 mod config;
-mod guess;
+mod forecaster;
 mod linear;
+mod network;
 mod objective;
+mod score;
 mod split;
 
 use rayon::prelude::*;
-use serde_json::json;
 
 pub use self::adopt::EmissionDeclaration;
 pub use self::config::EmissionConfig;
-use self::linear::Linear;
-use self::objective::WindowObjective;
-use self::split::{Partition, Set, SplitKind};
+use self::forecaster::Forecaster;
+use self::split::{Partition, Set};
+use super::alarms::AlarmCalibration;
 use super::assessment::{self, Assessment};
-use super::{Build, Cutting, EmissionRecipe, Outputs, Series, Span, Statistics};
+use super::{Build, Cutting, EmissionRecipe, Outputs, Series, Span};
 use crate::error::Result;
-use crate::formats::report::Report;
-use crate::learn::onnx::{Export, Graph};
-use crate::learn::{
-    Engine, Learner, Lineage, Metrics, ModelCard, ModelKind, Network, Optimiser, Supervisor,
-    TrainedModel, fit, random,
-};
+use crate::learn::onnx::Export;
+use crate::learn::{Lineage, Metrics, Supervisor, TrainedModel, random};
 
-/// ONNX Runtime must reproduce the trainer's outputs for so many windows.
-const PROBES: usize = 64;
-/// So many test sections are kept for the run's page.
-const SHOWN_SECTIONS: usize = 1000;
+/// The index of the mean in an array of a section's statistics.
+const MEAN: usize = 0;
+/// ONNX Runtime must reproduce the trainer's outputs for this many test windows.
+const PROBE_WINDOWS: usize = 64;
 
+/// The independent streams of random numbers that are derived from a run's seed.
+const SPLIT_STREAM: u64 = 0;
+const WEIGHTS_STREAM: u64 = 1;
+
+/// Everything that one run is given.
 pub struct EmissionTask<'a> {
     pub config: &'a EmissionConfig,
     pub builds: &'a [Build],
+    /// How the builds' sections were cut.
     pub cutting: &'a Cutting,
     pub lineage: &'a Lineage,
     pub supervisor: &'a dyn Supervisor,
 }
 
-/// At most `count` of `ends`, evenly spread.
-fn sample(ends: &[usize], count: usize) -> impl Iterator<Item = usize> + Clone {
-    (0..count.min(ends.len())).map(move |i| ends[i * ends.len() / count.min(ends.len())])
-}
-
-/// A network, and the first guess that it corrects.
-struct Forecaster<'a> {
-    engine: Engine,
-    guess: Option<&'a Linear>,
-}
-
-impl<'a> Forecaster<'a> {
-    fn new(network: &Network, guess: Option<&'a Linear>) -> Self {
-        Self {
-            engine: Engine::new(network.clone(), Optimiser::Adam, usize::MAX),
-            guess,
-        }
-    }
-
-    fn predict(&mut self, inputs: &[f32]) -> Vec<f32> {
-        let mut outputs = self.engine.predict(inputs);
-        if let Some(linear) = self.guess {
-            let windows = inputs.chunks_exact(self.engine.network.architecture.inputs());
-            for (inputs, outputs) in windows.zip(outputs.as_chunks_mut::<6>().0) {
-                let guess = linear.predict(inputs);
-                *outputs = std::array::from_fn(|i| guess[i] + outputs[i]);
-            }
-        }
-        outputs
-    }
-}
-
 impl EmissionTask<'_> {
+    /// Trains, calibrates, scores and exports a model.
     pub fn train(&self) -> Result<TrainedModel> {
-        let (series, partition) = &self.split()?;
-        let (mut recipe, linear) = self.first_guess(series, partition)?;
-        let guess = self.config.relative.then_some(&linear);
+        let series = self.series();
+        let partition = self.partition(&series)?;
         let mut metrics = Metrics::new();
-        let network = self.fit_network(series, partition, &recipe, guess, &mut metrics)?;
 
-        let outputs = self.outputs(series, &recipe, &network, guess)?;
-        let mut forecaster = Forecaster::new(&network, guess);
-        self.calibrate(series, partition, &outputs, &mut recipe, &mut |inputs| {
-            Ok(forecaster.predict(inputs))
-        })?;
-        let assessment = self.assessment(series, &recipe, &outputs);
-        let report = self.score(&assessment, partition, &mut metrics);
-
-        let probes = || sample(partition.ends_of(Set::Test), PROBES);
-        let export = Export {
-            onnx: self.export(&network, guess, &recipe)?,
-            examples: probes()
-                .flat_map(|end| recipe.encoding.inputs(assessment.window(end)))
-                .collect(),
-            outputs: probes().flat_map(|end| outputs[end]).collect(),
+        let (mut recipe, linear) = self.fit_baseline(&series, &partition)?;
+        let linear = if self.config.relative {
+            Some(&linear)
+        } else {
+            None
         };
+        let network = self.fit_network(&series, &partition, &recipe, linear, &mut metrics)?;
+        let forecaster = Forecaster {
+            network: &network,
+            linear,
+        };
+
+        let outputs = self.predict_all(&series, &recipe, forecaster)?;
+        let mut predictor = forecaster.predictor();
+        let mut model = |inputs: &[f32]| Ok(predictor.predict(inputs));
+        self.calibrate(&series, &partition, &outputs, &mut recipe, &mut model)?;
+
+        let assessment = self.assessment(&series, &recipe, &outputs);
+        let report = self.score(&assessment, &partition, &mut metrics);
+        let export = self.export(forecaster, &assessment, &partition)?;
+        let artifacts = score::artifacts(&assessment, &partition)?;
         Ok(TrainedModel {
             export,
             metrics,
             report,
-            artifacts: artifacts(&assessment, partition)?,
+            artifacts,
         })
     }
 
-    fn split(&self) -> Result<(Series<'_>, Partition)> {
-        let config = self.config;
-        let series = Series::new(
-            self.builds,
-            config.previous_layer,
-            &self.first_calibration(),
-        );
-        let partition =
-            config
-                .split
-                .apply(&series, &config.encoding(), &mut random(config.seed, &[0]))?;
-        Ok((series, partition))
+    fn series(&self) -> Series<'_> {
+        let calibration = self.initial_calibration();
+        Series::new(self.builds, self.config.previous_layer, &calibration)
+    }
+
+    fn partition(&self, series: &Series<'_>) -> Result<Partition> {
+        let encoding = self.config.encoding();
+        let mut random = random(self.config.seed, &[SPLIT_STREAM]);
+        self.config.split.apply(series, &encoding, &mut random)
+    }
+
+    /// What is known of the alarms' calibration before training.
+    fn initial_calibration(&self) -> AlarmCalibration {
+        AlarmCalibration {
+            width: self.config.chart.width as f32,
+            ..AlarmCalibration::default()
+        }
     }
 
     fn assessment<'a>(
@@ -131,212 +124,54 @@ impl EmissionTask<'_> {
         }
     }
 
-    /// A network for what `guess` leaves of the targets.
-    fn fit_network(
-        &self,
-        series: &Series<'_>,
-        partition: &Partition,
-        recipe: &EmissionRecipe,
-        guess: Option<&Linear>,
-        metrics: &mut Metrics,
-    ) -> Result<Network> {
-        let config = self.config;
-        let training = partition.ends_of(Set::Train);
-        let validation = partition.ends_of(Set::Validation);
-        let mut targets = vec![[0.0; 6]; series.rows.len()];
-        for &end in training.iter().chain(validation) {
-            let inputs = || {
-                recipe
-                    .encoding
-                    .inputs(recipe.encoding.window_at(&series.rows, end))
-            };
-            let guess = guess.map_or([0.0; 6], |linear| linear.predict(&inputs()));
-            let wanted = guess::target(recipe, series, end);
-            targets[end] = std::array::from_fn(|i| wanted[i] - guess[i]);
-        }
-        let objective = WindowObjective {
-            series,
-            encoding: &recipe.encoding,
-            training,
-            validation,
-            targets,
-            units: std::array::from_fn(|i| recipe.targets.deviation(i)),
-            weights: std::array::from_fn(|i| {
-                (if i == 0 { config.mean_weight } else { 1.0 } / (config.mean_weight + 5.0)) as f32
-            }),
-            loss: config.loss,
-        };
-        let mut network = Network::new(config.architecture(), &mut random(config.seed, &[1]));
-        if guess.is_some() {
-            // So the model starts out as the linear one.
-            network.head_mut().fill(0.0);
-        }
-        let mut learners = [Learner::new(
-            Engine::new(network, config.fit.optimiser, 0),
-            objective,
-            config.seed,
-        )];
-        let started = std::time::Instant::now();
-        fit(&mut learners, &config.fit, self.supervisor)?;
-        metrics.insert("fit_time_s".into(), started.elapsed().as_secs_f64());
-
-        let [mut learner] = learners;
-        if guess.is_some() && !validation.is_empty() {
-            let ends: Vec<usize> = guess::validating_ends(series, partition).collect();
-            let outputs = learner.predict(&ends, &|| self.supervisor.keep_going())?;
-            let corrections: Vec<f32> = outputs.iter().step_by(6).copied().collect();
-            let misses: Vec<f32> = ends
-                .iter()
-                .map(|&end| learner.objective.targets[end][0])
-                .collect();
-            let share = guess::network_share(&corrections, &misses);
-            learner
-                .engine
-                .network
-                .head_mut()
-                .iter_mut()
-                .for_each(|weight| *weight *= share);
-            metrics.insert("network_share".into(), share.into());
-        }
-        Ok(learner.into_network())
-    }
-
-    /// The model's outputs for every row; NaN where no window ends.
-    fn outputs(
+    /// The model's outputs for every row of the series. They are NaN where no window ends.
+    fn predict_all(
         &self,
         series: &Series<'_>,
         recipe: &EmissionRecipe,
-        network: &Network,
-        guess: Option<&Linear>,
+        forecaster: Forecaster<'_>,
     ) -> Result<Vec<Outputs>> {
-        let of_span = |forecaster: &mut Forecaster<'_>, (index, span): (usize, &Span<'_>)| {
-            self.supervisor
-                .progress("scoring", index as u64, series.spans.len() as u64)?;
-            assessment::outputs_of_span(series, span, recipe, &mut |inputs| {
-                Ok(forecaster.predict(inputs))
-            })
-        };
+        let span_count = series.spans.len() as u64;
         let spans = series.spans.par_iter().enumerate();
-        let outputs: Vec<_> = spans
-            .map_init(|| Forecaster::new(network, guess), of_span)
-            .collect::<Result<_>>()?;
-        Ok(outputs.concat())
+        let outputs_by_span = spans.map_init(
+            || forecaster.predictor(),
+            |predictor, (index, span): (usize, &Span<'_>)| {
+                self.supervisor
+                    .progress("scoring", index as u64, span_count)?;
+                let mut model = |inputs: &[f32]| Ok(predictor.predict(inputs));
+                assessment::outputs_of_span(series, span, recipe, &mut model)
+            },
+        );
+        let outputs_by_span: Vec<Vec<Outputs>> = outputs_by_span.collect::<Result<_>>()?;
+        Ok(outputs_by_span.concat())
     }
 
+    /// The model as ONNX, with some inputs and outputs against which the file is checked.
     fn export(
         &self,
-        network: &Network,
-        guess: Option<&Linear>,
-        recipe: &EmissionRecipe,
-    ) -> Result<Vec<u8>> {
-        let mut graph = Graph::default();
-        let shape = network.architecture.input;
-        let window = graph.input(
-            "window",
-            &[recipe.encoding.channels(), recipe.encoding.window],
-        );
-        let planes = graph.reshape(
-            &window,
-            &[
-                0,
-                shape.channels as i64,
-                shape.height as i64,
-                shape.width as i64,
-            ],
-        );
-        let mut next = graph.network(network, &planes, None);
-        if let Some(linear) = guess {
-            let flat = graph.node("Flatten", &[&window], []);
-            let guess = graph.affine(&flat, &linear.matrix, &linear.intercepts);
-            next = graph.node("Add", &[&next, &guess], []);
-        }
-        graph.finish(
-            &next,
-            "next",
-            Statistics::NAMES.len(),
-            &ModelCard::new(ModelKind::Emission, self.lineage, recipe),
-        )
-    }
-
-    /// Adds the scores of a calibrated model to `metrics`.
-    fn score(
-        &self,
+        forecaster: Forecaster<'_>,
         assessment: &Assessment<'_>,
         partition: &Partition,
-        metrics: &mut Metrics,
-    ) -> Report {
-        for (name, set) in [
-            ("train", Set::Train),
-            ("validation", Set::Validation),
-            ("test", Set::Test),
-        ] {
-            assessment.forecasts(name, partition.ends_of(set), set != Set::Train, metrics);
-        }
-        let is_in_pieces = matches!(
-            self.config.split.kind,
-            SplitKind::ByLayer | SplitKind::ByDataset
-        );
-        if !is_in_pieces {
-            let whole_layers = |set| {
-                partition.spans(assessment.series, |sets| {
-                    sets.iter().all(|&each| each == set)
-                })
-            };
-            assessment.previews("validation", &whole_layers(Set::Validation), metrics);
-            assessment.previews("test", &whole_layers(Set::Test), metrics);
-            assessment.alarms("test", &whole_layers(Set::Test), metrics);
-        }
+    ) -> Result<Export> {
+        let recipe = assessment.recipe;
+        let onnx = forecaster.to_onnx(recipe, self.lineage)?;
 
-        let mut report = assessment.report("test", metrics);
-        let notes = &mut report.tables[0].notes;
-        if let Some(share) = metrics.get("network_share") {
-            notes.push(format!(
-                "Validation kept {:.0}% of the network's corrections to the linear model.",
-                100.0 * share
-            ));
+        let mut examples = Vec::new();
+        let mut outputs = Vec::new();
+        for end in sample_evenly(partition.ends_of(Set::Test), PROBE_WINDOWS) {
+            examples.extend(recipe.encoding.inputs(assessment.window(end)));
+            outputs.extend(assessment.outputs[end]);
         }
-        if is_in_pieces {
-            notes.push("Flaw: test pieces lie between training pieces of the same layers, so this does not show how later layers are forecast.".into());
-        }
-        if partition.ends_of(Set::Validation).is_empty() {
-            notes.push("Flaw: without validation windows, intervals are set on training errors, and choosing among such runs uses their test scores.".into());
-        }
-        report.mark_simulated(self.lineage.simulated);
-        report
+        Ok(Export {
+            onnx,
+            examples,
+            outputs,
+        })
     }
 }
 
-fn artifacts(
-    assessment: &Assessment<'_>,
-    partition: &Partition,
-) -> Result<Vec<(&'static str, Vec<u8>)>> {
-    let series = assessment.series;
-    let layer = |span: &Span<'_>| {
-        let runs: Vec<_> = partition.sets[span.rows.clone()]
-            .chunk_by(|a, b| a == b)
-            .map(|run| (run[0], run.len()))
-            .collect();
-        json!({ "part": span.layer.part, "layer": span.layer.layer, "sections": runs })
-    };
-    let shown = |&end: &usize| {
-        let next = assessment.forecast(end)?;
-        let actual = series.rows[end + 1].statistics.mean;
-        Some(
-            json!({ "actual": actual, "forecast": next.statistics.mean, "low": next.low.mean, "high": next.high.mean }),
-        )
-    };
-    let layers: Vec<_> = series.spans.iter().map(layer).collect();
-    let sections: Vec<_> = partition
-        .ends_of(Set::Test)
-        .iter()
-        .take(SHOWN_SECTIONS)
-        .filter_map(shown)
-        .collect();
-    Ok(vec![
-        ("split.json", serde_json::to_vec(&layers)?),
-        (
-            "predictions.json",
-            serde_json::to_vec(&json!({ "sections": sections }))?,
-        ),
-    ])
+/// At most `max_count` of `ends`, evenly spaced.
+fn sample_evenly(ends: &[usize], max_count: usize) -> impl Iterator<Item = usize> + Clone {
+    let count = max_count.min(ends.len());
+    (0..count).map(move |i| ends[i * ends.len() / count])
 }

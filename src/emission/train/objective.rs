@@ -1,23 +1,32 @@
-//! What an emission network learns from. An example is the row at which a window ends.
+//! What an emission network learns from: its examples and its loss.
+//!
+//! An example is the index of the row at which a window ends.
 
 use rand::seq::SliceRandom;
 
 use super::config::Loss;
-use crate::emission::Series;
-use crate::emission::encoding::Encoding;
+use crate::emission::{Encoding, Outputs, Series, Statistics};
 use crate::learn::{Objective, Random};
 
+/// A percentage error is taken of at least this share of the output's unit, and never of zero.
+/// Otherwise a section with a standard deviation of 0 would make it infinite.
+const MIN_MAPE_BASE_SHARE: f32 = 1e-2;
+const MIN_MAPE_BASE: f32 = 1e-9;
+/// Keeps the gradient of the RMSE finite when there is no error.
+const MIN_RMSE: f32 = 1e-12;
+
+/// Predicting the next section's statistics from a window.
 pub struct WindowObjective<'a> {
     pub series: &'a Series<'a>,
     pub encoding: &'a Encoding,
     pub training: &'a [usize],
     pub validation: &'a [usize],
-    /// For each row, what the network should give for the window that ends there.
-    pub targets: Vec<[f32; 6]>,
-    /// What one of each output is worth in the sensor's unit.
-    pub units: [f32; 6],
-    /// They sum to 1.
-    pub weights: [f32; 6],
+    /// For each row, what the network should output for the window that ends there.
+    pub targets: Vec<Outputs>,
+    /// For each output, what a change of 1 is in the sensor's unit.
+    pub units: [f32; Statistics::COUNT],
+    /// Each output's weight in the loss. They sum to 1.
+    pub weights: [f32; Statistics::COUNT],
     pub loss: Loss,
 }
 
@@ -33,59 +42,82 @@ impl Objective for WindowObjective<'_> {
     }
 
     fn load(&self, example: usize, inputs: &mut [f32], _: Option<&mut Random>) {
-        self.encoding
-            .write(self.encoding.window_at(&self.series.rows, example), inputs);
+        let window = self.encoding.window_at(&self.series.rows, example);
+        self.encoding.write(window, inputs);
     }
 
+    /// With errors e and weights w, each loss is built from a sum Σ g e:
+    ///
+    /// | Loss | g | Value | Gradient |
+    /// |---|---|---|---|
+    /// | RMSE | w e | √(Σ g e) | g / √(Σ g e) |
+    /// | MAE | w sign(e) | Σ g e | g |
+    /// | MAPE | 100 w sign(e) unit / actual | Σ g e | g |
     fn loss(&self, examples: &[usize], outputs: &mut [f32]) -> f64 {
-        let (share, mut total) = (1.0 / examples.len() as f32, 0.0);
-        for (&example, outputs) in examples.iter().zip(outputs.as_chunks_mut::<6>().0) {
+        let example_weight = 1.0 / examples.len() as f32;
+        let (outputs_by_example, _) = outputs.as_chunks_mut::<{ Statistics::COUNT }>();
+
+        let mut total = 0.0;
+        for (&example, outputs) in examples.iter().zip(outputs_by_example) {
             for (i, output) in outputs.iter_mut().enumerate() {
-                let (error, weight) = (*output - self.targets[example][i], self.weights[i] * share);
-                *output = match self.loss {
+                let error = *output - self.targets[example][i];
+                let weight = self.weights[i] * example_weight;
+                let gradient = match self.loss {
                     Loss::Rmse => weight * error,
                     Loss::Mae => weight.copysign(error),
                     Loss::Mape => {
-                        // A standard deviation of 0 would make its percentage infinite.
-                        let actual = self.series.rows[example + 1].statistics.array()[i]
-                            .abs()
-                            .max(1e-2 * self.units[i])
-                            .max(1e-9);
-                        (100.0 * weight * self.units[i] / actual).copysign(error)
+                        let base = self.percentage_base(example, i);
+                        (100.0 * weight * self.units[i] / base).copysign(error)
                     }
                 };
-                total += f64::from(*output * error);
+                total += f64::from(gradient * error);
+                *output = gradient;
             }
         }
-        if self.loss != Loss::Rmse {
-            return total;
+
+        match self.loss {
+            Loss::Mae | Loss::Mape => total,
+            Loss::Rmse => {
+                let rmse = total.sqrt();
+                let scale = (rmse as f32).max(MIN_RMSE).recip();
+                for gradient in outputs {
+                    *gradient *= scale;
+                }
+                rmse
+            }
         }
-        let gain = (total.sqrt() as f32).max(1e-12).recip();
-        outputs.iter_mut().for_each(|gradient| *gradient *= gain);
-        total.sqrt()
+    }
+}
+
+impl WindowObjective<'_> {
+    /// The value of which an example's error in one statistic is taken as a percentage.
+    #[inline]
+    fn percentage_base(&self, example: usize, statistic: usize) -> f32 {
+        let actual = self.series.rows[example + 1].statistics.array()[statistic];
+        let min_base = MIN_MAPE_BASE_SHARE * self.units[statistic];
+        actual.abs().max(min_base).max(MIN_MAPE_BASE)
     }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::emission::encoding::Features;
-    use crate::emission::{Row, Statistics};
+    use crate::emission::{Features, Row};
 
     #[test]
     fn each_loss_has_its_value_and_the_gradient_of_finite_differences() {
+        let row = Row {
+            statistics: Statistics::from_array([50.0; 6]),
+            ..Row::default()
+        };
         let series = Series {
-            rows: vec![
-                Row {
-                    statistics: Statistics::from_array([50.0; 6]),
-                    ..Row::default()
-                };
-                3
-            ],
+            rows: vec![row; 3],
             spans: Vec::new(),
         };
         let encoding = Encoding::new(1, Features::All, false, false, false);
+        let examples = [0, 1];
         let outputs: Vec<f32> = [[3.0; 6], [-4.0; 6]].concat();
+
         for (loss, expected) in [
             (Loss::Rmse, 12.5_f64.sqrt()),
             (Loss::Mae, 3.5),
@@ -101,25 +133,20 @@ mod tests {
                 weights: [1.0 / 6.0; 6],
                 loss,
             };
+
             let mut gradient = outputs.clone();
-            assert!(
-                (objective.loss(&[0, 1], &mut gradient) - expected).abs() < 1e-5,
-                "{loss:?}"
-            );
-            for at in [0, 7] {
-                let moved = |step: f32| {
-                    objective.loss(
-                        &[0, 1],
-                        &mut Vec::from_iter(
-                            outputs
-                                .iter()
-                                .enumerate()
-                                .map(|(i, y)| y + step * f32::from(i == at)),
-                        ),
-                    )
+            let value = objective.loss(&examples, &mut gradient);
+            assert!((value - expected).abs() < 1e-5, "{loss:?}");
+
+            for index in [0, 7] {
+                let loss_after = |step: f32| {
+                    let mut moved = outputs.clone();
+                    moved[index] += step;
+                    objective.loss(&examples, &mut moved)
                 };
+                let slope = (loss_after(0.01) - loss_after(-0.01)) / 0.02;
                 assert!(
-                    ((moved(0.01) - moved(-0.01)) / 0.02 - f64::from(gradient[at])).abs() < 1e-3,
+                    (slope - f64::from(gradient[index])).abs() < 1e-3,
                     "{loss:?}"
                 );
             }
