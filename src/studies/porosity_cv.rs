@@ -11,13 +11,15 @@ use super::lab::{RunGroup, mean};
 use super::{Halt, Lab, StudyRequest, TestFrame, sweep};
 use crate::formats::report::Better::{Higher, Lower};
 use crate::formats::report::{Cell, ResultColumn, ResultTable, number, text};
+use crate::learn::config::Config;
 use crate::learn::metrics::{Scored, average_precision, bootstrap};
 use crate::porosity::Label;
-use crate::porosity::train::Baseline;
+use crate::porosity::train::{Baseline, PorosityConfig};
 
 /// The runs of one setting.
 struct Variant<'a> {
     name: String,
+    config: PorosityConfig,
     group: RunGroup<'a>,
 }
 
@@ -39,7 +41,12 @@ pub fn conduct(lab: &mut Lab<'_>, request: &StudyRequest) -> Result<Vec<ResultTa
         let name = sweep::describe(&point);
         let changes = [&Value::Object(point), &protocol];
         let group = lab.request_runs(&name, &changes, seeds)?;
-        variants.push(Variant { name, group });
+        let config = PorosityConfig::resolve(&lab.settings(&changes)?)?;
+        variants.push(Variant {
+            name,
+            config,
+            group,
+        });
     }
     lab.wait()?;
     Ok(vec![results_table(&variants, seeds)])
@@ -55,7 +62,7 @@ fn results_table(variants: &[Variant<'_>], seeds: u64) -> ResultTable {
         ResultColumn::figure("Against the first", 4, Higher),
         ResultColumn::figure("Low of that", 4, None),
         ResultColumn::figure("High of that", 4, None),
-        ResultColumn::figure("Above layer 2", 3, Higher),
+        ResultColumn::figure(&above_base_title(variants), 3, Higher),
         ResultColumn::figure("Pores found", 1, Higher),
         ResultColumn::figure("False alarms", 1, Lower),
         ResultColumn::figure("Term fires on good", 2, None),
@@ -92,9 +99,23 @@ fn results_table(variants: &[Variant<'_>], seeds: u64) -> ResultTable {
     table
 }
 
+/// Titles the column of the PR-AUC above the base layers. A grid may vary their number.
+fn above_base_title(variants: &[Variant<'_>]) -> String {
+    let base_layers = variants[0].config.base_layers;
+    if variants
+        .iter()
+        .all(|variant| variant.config.base_layers == base_layers)
+    {
+        format!("Above layer {base_layers}")
+    } else {
+        "Above the base layers".into()
+    }
+}
+
 fn variant_cells(variant: &Variant<'_>, difference: &Estimate) -> Vec<Option<Cell>> {
     let group = &variant.group;
     let pr_auc = estimate_pr_auc(group, None);
+    let above_base = variant.config.above_base_prefix("test");
     vec![
         text(&variant.name),
         number(pr_auc.value),
@@ -104,7 +125,7 @@ fn variant_cells(variant: &Variant<'_>, difference: &Estimate) -> Vec<Option<Cel
         number(difference.value),
         number(difference.low),
         number(difference.high),
-        group.mean_cell("test/above_layer_2/pr_auc"),
+        group.mean_cell(&format!("{above_base}/pr_auc")),
         group.mean_cell("test/pores_found"),
         group.mean_cell("test/false_alarms"),
         group.mean_cell("physics/fires_on_good"),
@@ -166,4 +187,74 @@ fn group_by_layer(frames: &[TestFrame]) -> Vec<Vec<usize>> {
             .push(index);
     }
     layers.into_values().collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::HashMap;
+
+    use super::*;
+    use crate::learn::{Metrics, ModelKind};
+    use crate::studies::EndedRun;
+
+    const ABOVE_BASE_COLUMN: usize = 8;
+
+    /// Conducts a study whose runs all end with the same metrics.
+    fn table_for(request: Value) -> ResultTable {
+        let request: StudyRequest = serde_json::from_value(request).unwrap();
+        let run = EndedRun {
+            metrics: Metrics::from([
+                ("test/above_layer_3/pr_auc".into(), 0.3),
+                ("test/above_layer_4/pr_auc".into(), 0.4),
+                ("test/high_layer/pr_auc".into(), 0.1),
+            ]),
+            ..EndedRun::default()
+        };
+
+        let no_runs = HashMap::new();
+        let mut lab = Lab::new(ModelKind::Porosity, None, &request.config, &no_runs);
+        assert!(matches!(conduct(&mut lab, &request), Err(Halt::Waiting)));
+
+        let ended = lab
+            .wanted
+            .into_iter()
+            .map(|trial| (trial.key, run.clone()))
+            .collect();
+        let mut lab = Lab::new(ModelKind::Porosity, None, &request.config, &ended);
+        conduct(&mut lab, &request).unwrap().remove(0)
+    }
+
+    #[test]
+    fn the_table_follows_the_base_layers() {
+        let table = table_for(json!({
+            "name": "porosity-cv",
+            "seeds": 1,
+            "config": { "base_layers": 3 },
+        }));
+        assert_eq!(table.columns[ABOVE_BASE_COLUMN].title, "Above layer 3");
+        assert_eq!(table.rows[0].cells[ABOVE_BASE_COLUMN], number(0.3));
+    }
+
+    #[test]
+    fn each_row_follows_its_own_base_layers() {
+        let table = table_for(json!({
+            "name": "porosity-cv",
+            "seeds": 1,
+            "grid": { "base_layers": [3, 4] },
+        }));
+        assert_eq!(
+            table.columns[ABOVE_BASE_COLUMN].title,
+            "Above the base layers"
+        );
+        assert_eq!(table.rows[0].cells[ABOVE_BASE_COLUMN], number(0.3));
+        assert_eq!(table.rows[1].cells[ABOVE_BASE_COLUMN], number(0.4));
+    }
+
+    #[test]
+    fn the_high_layer_baseline_follows_the_low_one() {
+        let table = table_for(json!({ "name": "porosity-cv", "seeds": 1 }));
+        assert_eq!(table.rows[1].cells[0], text("Lower layer is more porous"));
+        assert_eq!(table.rows[2].cells[0], text("Higher layer is more porous"));
+        assert_eq!(table.rows[2].cells[1], number(0.1));
+    }
 }

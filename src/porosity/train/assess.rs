@@ -74,6 +74,6 @@ impl PorosityTask<'_> {
             test,
             ..HeldOutPredictions::default()
         };
-        predictions.assessment(self.samples, note)
+        predictions.assessment(self.config, self.samples, note)
     }
 }

@@ -7,18 +7,25 @@ use super::sample::Sample;
 pub enum Baseline {
     AlwaysGood,
     LowLayer,
+    HighLayer,
     LowDeviation,
 }
 
 impl Baseline {
     /// All baselines, in the order in which tables list them.
-    pub const ALL: &[Self] = &[Self::AlwaysGood, Self::LowLayer, Self::LowDeviation];
+    pub const ALL: &[Self] = &[
+        Self::AlwaysGood,
+        Self::LowLayer,
+        Self::HighLayer,
+        Self::LowDeviation,
+    ];
 
     /// The baseline's part in the names of metrics, as in `test/low_layer/pr_auc`.
     pub fn name(self) -> &'static str {
         match self {
             Self::AlwaysGood => "always_good",
             Self::LowLayer => "low_layer",
+            Self::HighLayer => "high_layer",
             Self::LowDeviation => "low_deviation",
         }
     }
@@ -28,6 +35,7 @@ impl Baseline {
         match self {
             Self::AlwaysGood => "Always good",
             Self::LowLayer => "Lower layer is more porous",
+            Self::HighLayer => "Higher layer is more porous",
             Self::LowDeviation => "Lower deviation is more porous",
         }
     }
@@ -37,6 +45,7 @@ impl Baseline {
         match self {
             Self::AlwaysGood => Some(0.0),
             Self::LowLayer => Some(-f64::from(sample.layer?)),
+            Self::HighLayer => Some(f64::from(sample.layer?)),
             Self::LowDeviation => Some(-sample.pixel_deviation),
         }
     }

@@ -14,6 +14,7 @@ use crate::porosity::window::SIDE_CELLS;
 
 /// The isotherm changes no input's shape, so this one serves where only shapes matter.
 const ANY_ISOTHERM_C: f32 = 1.0;
+const DEFAULT_BASE_LAYERS: i32 = 2;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
@@ -37,6 +38,14 @@ pub struct PorosityConfig {
     pub decision: Decision,
     /// The cost of one missed pore, counted in false alarms.
     pub missed_pore_cost: f64,
+    /// How many layers lie next to the substrate. The report also scores the frames above them by
+    /// themselves, as `test/above_layer_{base_layers}/…`. This does not affect the model.
+    #[serde(default = "default_base_layers")]
+    pub base_layers: i32,
+}
+
+fn default_base_layers() -> i32 {
+    DEFAULT_BASE_LAYERS
 }
 
 /// The weight of each of three learners in the model's score. The support-vector machine and the
@@ -116,6 +125,7 @@ impl Default for PorosityConfig {
             },
             decision: Decision::LeastCost,
             missed_pore_cost: 5.0,
+            base_layers: DEFAULT_BASE_LAYERS,
         }
     }
 }
@@ -177,6 +187,11 @@ impl PorosityConfig {
         }
     }
 
+    /// Returns the prefix of the metrics of those frames of `set` that lie above the base layers.
+    pub fn above_base_prefix(&self, set: &str) -> String {
+        format!("{set}/above_layer_{}", self.base_layers)
+    }
+
     pub(super) fn architecture(&self) -> Architecture {
         self.network
             .architecture(&self.preprocessing(ANY_ISOTHERM_C))
@@ -222,6 +237,7 @@ impl Config for PorosityConfig {
         self.split.check()?;
         self.physics.check()?;
         within("missed_pore_cost", self.missed_pore_cost, 0.001..=10_000.0)?;
+        within("base_layers", self.base_layers, 0..=10_000)?;
         self.blend.check(self.input)?;
         within(
             "frozen_layers",
@@ -252,5 +268,32 @@ impl Config for PorosityConfig {
             "fit.patience",
             "would choose the epoch on the test fold; set it to 0, or use another split.kind",
         )
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_config_without_base_layers_has_two() {
+        let mut stored = serde_json::to_value(PorosityConfig::default()).unwrap();
+        stored.as_object_mut().unwrap().remove("base_layers");
+
+        let config: PorosityConfig = serde_json::from_value(stored).unwrap();
+        assert_eq!(config.above_base_prefix("test"), "test/above_layer_2");
+    }
+
+    #[test]
+    fn base_layers_must_lie_in_their_range() {
+        let resolve = |count: i32| {
+            let changes = json!({ "base_layers": count });
+            PorosityConfig::resolve(changes.as_object().unwrap())
+        };
+        assert_eq!(resolve(0).unwrap().base_layers, 0);
+        assert!(resolve(-1).is_err());
+        assert!(resolve(10_001).is_err());
     }
 }

@@ -5,6 +5,7 @@ mod metrics;
 mod table;
 
 use super::PorosityTask;
+use super::config::PorosityConfig;
 use super::sample::Sample;
 use super::split::Partition;
 use crate::error::Result;
@@ -44,9 +45,14 @@ pub struct AugmentedCounts {
 
 impl HeldOutPredictions {
     /// Returns the metrics and the report of a model that was trained earlier, or elsewhere.
-    pub fn assessment(&self, samples: &[Sample], note: &str) -> (Metrics, Report) {
-        let metrics = self.metrics(samples);
-        let table = table::test_table(&metrics, vec![note.into()]);
+    pub fn assessment(
+        &self,
+        config: &PorosityConfig,
+        samples: &[Sample],
+        note: &str,
+    ) -> (Metrics, Report) {
+        let metrics = self.metrics(config, samples);
+        let table = table::test_table(config, &metrics, vec![note.into()]);
         (
             metrics,
             Report {
@@ -64,7 +70,7 @@ impl HeldOutPredictions {
         export: Export,
     ) -> Result<TrainedModel> {
         let samples = task.samples;
-        let mut metrics = self.metrics(samples);
+        let mut metrics = self.metrics(task.config, samples);
         metrics.insert("threshold".into(), recipe.threshold);
         if let Some(augmented) = &self.augmented {
             metrics::add_counts(&mut metrics, "train", augmented.training);
@@ -76,7 +82,7 @@ impl HeldOutPredictions {
 
         let notes = table::training_notes(task.config, &metrics);
         let mut report = Report {
-            tables: vec![table::test_table(&metrics, notes)],
+            tables: vec![table::test_table(task.config, &metrics, notes)],
         };
         report.mark_simulated(task.lineage.simulated);
 
@@ -95,8 +101,8 @@ impl HeldOutPredictions {
         })
     }
 
-    /// Scores each set as a whole, and again without its first two layers.
-    fn metrics(&self, samples: &[Sample]) -> Metrics {
+    /// Scores each set as a whole, and again without the base layers.
+    fn metrics(&self, config: &PorosityConfig, samples: &[Sample]) -> Metrics {
         let mut metrics = Metrics::new();
         for (set, predictions) in [("test", &self.test), ("validation", &self.validation)] {
             metrics::add_set(&mut metrics, set, predictions, samples);
@@ -104,11 +110,78 @@ impl HeldOutPredictions {
             let upper_predictions: Vec<Prediction> = predictions
                 .iter()
                 .copied()
-                .filter(|prediction| samples[prediction.sample].layer > Some(2))
+                .filter(|prediction| samples[prediction.sample].layer > Some(config.base_layers))
                 .collect();
-            let upper_set = format!("{set}/above_layer_2");
+            let upper_set = config.above_base_prefix(set);
             metrics::add_set(&mut metrics, &upper_set, &upper_predictions, samples);
         }
         metrics
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::formats::grid::Grid;
+    use crate::formats::report::text;
+    use crate::porosity::labels::FrameAnnotation;
+    use crate::porosity::{Frame, Label, Position};
+
+    /// Assesses one frame in each of the layers 1 to 5. Only the top one is porous.
+    fn assess_wall(config: &PorosityConfig) -> (Metrics, Report) {
+        let frame = Frame::celsius(Grid::from_fn(4, 4, |_, _| 1500.0));
+        let preprocessing = config.preprocessing(1636.0);
+
+        let mut samples = Vec::new();
+        let mut predictions = HeldOutPredictions::default();
+        for layer in 1..=5 {
+            let annotation = FrameAnnotation {
+                label: Some(if layer == 5 { Label::Bad } else { Label::Good }),
+                pore_size_mm: None,
+                position: Position {
+                    layer: Some(layer),
+                    ..Position::default()
+                },
+            };
+            predictions.test.push(Prediction {
+                sample: samples.len(),
+                score: 0.0,
+                probability: 0.5,
+                verdict: VerdictLabel::Good,
+            });
+            samples
+                .push(Sample::new("wall", "frame", &frame, &annotation, &preprocessing).unwrap());
+        }
+        predictions.assessment(config, &samples, "")
+    }
+
+    #[test]
+    fn the_base_layers_are_left_out_of_a_second_score() {
+        let (metrics, _) = assess_wall(&PorosityConfig::default());
+        assert_eq!(metrics["test/above_layer_2/frames"], 3.0);
+
+        let config = PorosityConfig {
+            base_layers: 3,
+            ..PorosityConfig::default()
+        };
+        let (metrics, report) = assess_wall(&config);
+        assert_eq!(metrics["test/frames"], 5.0);
+        assert_eq!(metrics["test/above_layer_3/frames"], 2.0);
+        assert!(!metrics.contains_key("test/above_layer_2/frames"));
+
+        let row = &report.tables[0].rows[1];
+        assert_eq!(row.cells[0], text("This model, above layer 3"));
+        assert!(row.cells.iter().all(Option::is_some));
+    }
+
+    #[test]
+    fn the_high_layer_baseline_mirrors_the_low_one() {
+        let (metrics, report) = assess_wall(&PorosityConfig::default());
+        assert_eq!(metrics["test/low_layer/pr_auc"], 0.2);
+        assert_eq!(metrics["test/high_layer/pr_auc"], 1.0);
+
+        let rows = &report.tables[0].rows;
+        assert_eq!(rows[3].cells[0], text("Lower layer is more porous"));
+        assert_eq!(rows[4].cells[0], text("Higher layer is more porous"));
     }
 }

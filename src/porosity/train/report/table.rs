@@ -10,7 +10,7 @@ use crate::porosity::train::physics::{Coupling, Population};
 use crate::porosity::train::split::SplitKind;
 
 /// Tabulates the test metrics of the model and of each baseline.
-pub fn test_table(metrics: &Metrics, notes: Vec<String>) -> ResultTable {
+pub fn test_table(config: &PorosityConfig, metrics: &Metrics, notes: Vec<String>) -> ResultTable {
     let metric_columns = [
         (
             "pores_found",
@@ -43,7 +43,8 @@ pub fn test_table(metrics: &Metrics, notes: Vec<String>) -> ResultTable {
         table.push(cells);
     };
     add_row("This model", "test");
-    add_row("This model, above layer 2", "test/above_layer_2");
+    let above_base_title = format!("This model, above layer {}", config.base_layers);
+    add_row(&above_base_title, &config.above_base_prefix("test"));
     for baseline in Baseline::ALL {
         add_row(baseline.title(), &format!("test/{}", baseline.name()));
     }
