@@ -2,7 +2,7 @@
 //!
 //! A network takes an image and, optionally, a *side input*: a short vector of the window's
 //! measures and the frame's position. There are two steps. [`Preprocessing::prepare`] reduces a
-//! frame to a compact [`Prepared`], and [`Preprocessing::inputs`] expands that into the inputs.
+//! frame to a compact form, and [`Preprocessing::inputs`] expands that into the inputs.
 
 mod jet_picture;
 mod thumbnail;
@@ -54,7 +54,7 @@ pub struct Preprocessing {
 pub struct Prepared {
     /// Absent for a picture without a temperature scale.
     pub measured: Option<MeasuredWindow>,
-    /// The jet picture's red, green and blue planes. It is empty for [`Input::Window`].
+    /// The jet picture's red, green and blue planes. It is empty for a window.
     colours: Vec<u8>,
     /// The measures and then the position, as far as the model takes them.
     pub side_input: Vec<f32>,
