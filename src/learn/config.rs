@@ -1,4 +1,4 @@
-//! Configurations as a preset plus the user's changes.
+//! Training configurations, each made of a preset and the user's changes to it.
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -6,30 +6,41 @@ use serde_json::{Map, Value};
 
 use crate::error::{Error, Result};
 
-/// Settings by name. A nested setting is an object, or a dotted name such as `fit.epochs`.
+/// Settings by name. A nested setting is given in an object, or under a dotted name such as
+/// `fit.epochs`.
 pub type Settings = Map<String, Value>;
 
+/// A struct of settings that users change by name.
 pub trait Config: Serialize + DeserializeOwned {
+    /// The preset with this name, if there is one.
     fn preset(name: &str) -> Option<Self>;
 
+    /// Refuses settings that are out of range or contradict each other.
     fn check(&self) -> Result<()>;
 
-    /// Applies `changes` to the preset that they name under `preset`, or else to `default`.
+    /// Applies `changes` to a preset, and checks the result. The setting `preset` chooses the
+    /// preset, which is otherwise the one called `default`.
     fn resolve(changes: &Settings) -> Result<Self> {
-        let name = changes.get("preset").map_or(Some("default"), Value::as_str);
-        let preset = name
-            .and_then(Self::preset)
-            .ok_or_else(|| Error::invalid("preset", "must be \"default\" or \"paper\""))?;
-        let mut all = serde_json::to_value(preset)?;
+        let preset_name = match changes.get("preset") {
+            Some(name) => name.as_str(),
+            None => Some("default"),
+        };
+        let Some(preset) = preset_name.and_then(Self::preset) else {
+            return Err(Error::invalid("preset", "must be \"default\" or \"paper\""));
+        };
+
+        let mut merged = serde_json::to_value(preset)?;
         for (name, value) in flatten(changes) {
-            let setting = name
-                .split('.')
-                .try_fold(&mut all, |group, part| group.get_mut(part));
-            *setting.ok_or_else(|| Error::invalid(&name, "there is no such setting"))? = value;
+            let Some(setting) = find_setting(&mut merged, &name) else {
+                return Err(Error::invalid(&name, "there is no such setting"));
+            };
+            *setting = value;
         }
-        let config: Self = serde_path_to_error::deserialize(all)
+
+        let config: Self = serde_path_to_error::deserialize(merged)
             .map_err(|error| Error::invalid(&error.path().to_string(), error.inner()))?;
-        config.check().map(|()| config)
+        config.check()?;
+        Ok(config)
     }
 
     /// Every setting, under its dotted name.
@@ -41,21 +52,34 @@ pub trait Config: Serialize + DeserializeOwned {
     }
 }
 
-/// `settings` with dotted names in place of nesting.
-pub fn flatten(settings: &Settings) -> Settings {
-    let entries = |(name, value): (&String, &Value)| match value {
-        Value::Object(group) => flatten(group)
-            .into_iter()
-            .map(|(inner, value)| (format!("{name}.{inner}"), value))
-            .collect(),
-        _ => vec![(name.clone(), value.clone())],
-    };
-    settings.iter().flat_map(entries).collect()
+fn find_setting<'a>(config: &'a mut Value, dotted_name: &str) -> Option<&'a mut Value> {
+    let mut setting = config;
+    for key in dotted_name.split('.') {
+        setting = setting.get_mut(key)?;
+    }
+    Some(setting)
 }
 
-/// A setting's value as a run's parameter: JSON, but text without its quotes.
+/// Replaces nested objects by dotted names: `{"fit": {"epochs": 5}}` becomes `{"fit.epochs": 5}`.
+pub fn flatten(settings: &Settings) -> Settings {
+    let mut flat = Settings::new();
+    for (name, value) in settings {
+        if let Value::Object(group) = value {
+            for (inner_name, inner_value) in flatten(group) {
+                flat.insert(format!("{name}.{inner_name}"), inner_value);
+            }
+        } else {
+            flat.insert(name.clone(), value.clone());
+        }
+    }
+    flat
+}
+
+/// Formats a setting's value as a run's parameter: a string without its quotes, and anything else
+/// as JSON.
 pub fn spell(value: &Value) -> String {
-    value
-        .as_str()
-        .map_or_else(|| value.to_string(), str::to_owned)
+    match value {
+        Value::String(text) => text.clone(),
+        other => other.to_string(),
+    }
 }

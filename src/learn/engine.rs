@@ -1,24 +1,13 @@
-//! A network, its optimiser's state, and the processor that runs them.
+//! A network together with its optimiser's state and the processor that runs it.
 
 use super::cpu::CpuPasses;
+#[cfg(feature = "cuda")]
+use super::gpu::CudaPasses;
 use super::optimiser::Step;
-use super::{Architecture, Network, Optimiser, Random};
+use super::passes::Passes;
+use super::{Network, Optimiser, Random};
 
-pub(super) trait Passes: Send {
-    /// The outputs for `examples`, both example by example. With `random`, this is a training
-    /// pass: dropout acts, and [`Self::backward`] may follow.
-    fn forward(
-        &mut self,
-        weights: &[f32],
-        examples: &[f32],
-        random: Option<&mut Random>,
-    ) -> Vec<f32>;
-
-    /// Adds to `gradient`, which stands for the last `gradient.len()` weights. The layers before
-    /// those are frozen, and the pass stops short of them.
-    fn backward(&mut self, weights: &[f32], output_gradients: &[f32], gradient: &mut [f32]);
-}
-
+/// The hardware that computes a network's passes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
 #[strum(serialize_all = "snake_case")]
 pub enum Processor {
@@ -28,84 +17,91 @@ pub enum Processor {
 }
 
 impl Processor {
-    /// Where convolutional networks train, on a machine that does or does not have a working GPU.
-    pub fn best(has_cuda: bool) -> Self {
-        match has_cuda {
-            #[cfg(feature = "cuda")]
-            true => Self::Cuda,
-            _ => Self::Cpu,
-        }
-    }
+    /// What this build trains on if the machine has a GPU.
+    #[cfg(feature = "cuda")]
+    const WITH_GPU: Self = Self::Cuda;
+    /// What this build trains on if the machine has a GPU.
+    #[cfg(not(feature = "cuda"))]
+    const WITH_GPU: Self = Self::Cpu;
 
-    #[cfg_attr(not(feature = "cuda"), expect(unused_variables))]
-    fn passes(self, architecture: &Architecture, frozen: usize) -> Box<dyn Passes> {
-        #[cfg(feature = "cuda")]
-        if self == Self::Cuda
-            && let Some(passes) =
-                super::gpu::BurnPasses::<burn::backend::Cuda>::new(architecture, frozen)
-        {
-            return Box::new(passes);
-        }
-        Box::new(CpuPasses::new(architecture))
+    /// The processor for convolutional networks, given whether the machine has a working GPU.
+    pub fn best(has_cuda: bool) -> Self {
+        if has_cuda { Self::WITH_GPU } else { Self::Cpu }
     }
 }
 
+/// Runs a network and updates its weights.
 pub struct Engine {
     pub network: Network,
     passes: Box<dyn Passes>,
     optimiser: Optimiser,
+    /// One value for each trainable weight. Those are the network's last weights.
     gradient: Vec<f32>,
+    /// The optimiser's running averages for the trainable weights.
     pub(super) moments: Vec<f32>,
 }
 
 impl Engine {
-    /// An engine on the CPU. The first `frozen` layers with weights keep them.
-    pub fn new(network: Network, optimiser: Optimiser, frozen: usize) -> Self {
+    /// Creates an engine on the CPU. Training leaves the first `frozen_layers` layers unchanged,
+    /// counting only layers that have weights.
+    pub fn new(network: Network, optimiser: Optimiser, frozen_layers: usize) -> Self {
         let stages = network.architecture.stages();
-        let learning: usize = stages
+        let trainable_weights: usize = stages
             .iter()
             .map(|stage| stage.weights.len())
             .filter(|&count| count > 0)
-            .skip(frozen)
+            .skip(frozen_layers)
             .sum();
         Self {
             passes: Box::new(CpuPasses::new(&network.architecture)),
             network,
             optimiser,
-            gradient: vec![0.0; learning],
-            moments: vec![0.0; learning * optimiser.moments()],
+            gradient: vec![0.0; trainable_weights],
+            moments: vec![0.0; trainable_weights * optimiser.moments_per_weight()],
         }
     }
 
+    /// Runs all further passes on `processor`. A network with layers that the GPU trainer lacks
+    /// stays on the CPU.
     pub fn move_to(&mut self, processor: Processor) {
-        self.passes = processor.passes(
-            &self.network.architecture,
-            self.network.weights.len() - self.gradient.len(),
-        );
+        let architecture = &self.network.architecture;
+        self.passes = match processor {
+            Processor::Cpu => Box::new(CpuPasses::new(architecture)),
+            #[cfg(feature = "cuda")]
+            Processor::Cuda => match CudaPasses::new(architecture, self.frozen_weights()) {
+                Some(passes) => Box::new(passes),
+                None => Box::new(CpuPasses::new(architecture)),
+            },
+        };
     }
 
-    /// The outputs for `examples`, both example by example.
+    /// Computes the outputs for `examples`. Both are laid out one example after another.
     pub fn predict(&mut self, examples: &[f32]) -> Vec<f32> {
         self.passes.forward(&self.network.weights, examples, None)
     }
 
-    pub(super) fn forward(&mut self, examples: &[f32], random: &mut Random) -> Vec<f32> {
-        self.passes
-            .forward(&self.network.weights, examples, Some(random))
+    /// Like [`Self::predict`], but applies dropout and prepares for [`Self::update_weights`].
+    pub(super) fn forward_training(&mut self, examples: &[f32], random: &mut Random) -> Vec<f32> {
+        let weights = &self.network.weights;
+        self.passes.forward(weights, examples, Some(random))
     }
 
-    /// Learns from the gradient of the loss with respect to the last [`Self::forward`]'s outputs.
-    pub(super) fn learn(&mut self, output_gradients: &[f32], step: Step) {
+    /// Takes one optimiser step, given the gradient of the loss with respect to the outputs of the
+    /// last [`Self::forward_training`].
+    pub(super) fn update_weights(&mut self, output_gradients: &[f32], step: Step) {
+        let frozen_weights = self.frozen_weights();
         let weights = &mut self.network.weights;
-        self.gradient.fill(0.0);
-        self.passes
-            .backward(weights, output_gradients, &mut self.gradient);
-        let frozen = weights.len() - self.gradient.len();
-        self.optimiser.update(
-            step,
-            &mut weights[frozen..],
-            &self.gradient,
-            &mut self.moments,
-        );
+        let gradient = &mut self.gradient;
+
+        gradient.fill(0.0);
+        self.passes.backward(weights, output_gradients, gradient);
+
+        let trainable = &mut weights[frozen_weights..];
+        self.optimiser
+            .update(step, trainable, gradient, &mut self.moments);
+    }
+
+    fn frozen_weights(&self) -> usize {
+        self.network.weights.len() - self.gradient.len()
     }
 }

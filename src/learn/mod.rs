@@ -1,9 +1,13 @@
-//! Neural networks: their description, training, scoring and export.
+//! Machine learning: neural networks, a support-vector machine and a forest, with their training,
+//! scoring and export to ONNX.
 //!
-//! A network is described once, as a list of layers that the trainer and the ONNX writer both
-//! read. Nothing here knows what the numbers mean.
+//! A network is described once, as an [`Architecture`]: a list of layers that the trainers and the
+//! ONNX writer all read. A [`Network`] adds the weights, an [`Engine`] runs and updates them, and a
+//! [`Learner`] pairs an engine with the [`Objective`] that [`fit()`] trains it on.
+//!
+//! Nothing here knows what the numbers mean.
 
-mod checkpoint;
+mod architecture;
 pub mod config;
 mod cpu;
 mod engine;
@@ -11,31 +15,42 @@ mod fit;
 mod forest;
 #[cfg(feature = "cuda")]
 mod gpu;
+mod memory;
 pub mod metrics;
 mod network;
 pub mod onnx;
 mod optimiser;
+mod passes;
 mod scaling;
+mod supervisor;
 mod svm;
 mod trained;
 
+use rand::{Rng, SeedableRng};
+
+pub use self::architecture::{Activation, Architecture, Layer, Shape, Stage};
 pub use self::engine::{Engine, Processor};
-pub use self::fit::{Learner, Objective, Plan, Schedule, Supervisor, Unsupervised, fit};
+pub use self::fit::{Learner, Objective, Plan, Schedule, fit};
 pub use self::forest::Forest;
-pub use self::network::{Activation, Architecture, Layer, Network, Shape, Stage};
+pub use self::network::Network;
 pub use self::optimiser::Optimiser;
 pub use self::scaling::Scaling;
+pub use self::supervisor::{Supervisor, Unsupervised};
 pub use self::svm::Svm;
 pub use self::trained::{Lineage, Metrics, ModelCard, ModelKind, TrainedModel};
 
-/// A generator whose output is fixed for good, so that a seed means the same in every release.
+/// The random number generator. Its algorithm is fixed, so a seed gives the same numbers in every
+/// release.
 pub type Random = rand_pcg::Pcg64Mcg;
 
-/// The generator for one use of a seed. Different `uses` give unrelated streams.
-pub fn random(seed: u64, uses: &[u64]) -> Random {
-    use rand::{Rng, SeedableRng};
-    uses.iter()
-        .fold(Random::seed_from_u64(seed), |mut parent, part| {
-            Random::seed_from_u64(parent.next_u64() ^ part)
-        })
+/// Creates the generator for one use of a seed.
+///
+/// `stream` identifies the use, for example by a fold's and an epoch's number. Different streams of
+/// the same seed give unrelated numbers.
+pub fn random(seed: u64, stream: &[u64]) -> Random {
+    let mut generator = Random::seed_from_u64(seed);
+    for key in stream {
+        generator = Random::seed_from_u64(generator.next_u64() ^ key);
+    }
+    generator
 }

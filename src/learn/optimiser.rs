@@ -1,9 +1,19 @@
-//! From gradients to new weights.
+//! The rules that turn a gradient into new weights.
 
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::simd::vectorised;
+
+/// Adam's β₁: how much of the gradient's running mean is kept in each step.
+const MEAN_DECAY: f32 = 0.9;
+/// Adam's β₂: the same for the running mean of the squared gradient.
+const SQUARE_DECAY: f32 = 0.999;
+/// Adam's ε, which prevents a division by zero.
+const EPSILON: f32 = 1e-7;
+/// Added to both running means in each step. Where a gradient stays zero, they would otherwise
+/// decay into subnormal numbers, on which arithmetic is slow.
+const SUBNORMAL_GUARD: f32 = 1e-30;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
@@ -13,25 +23,38 @@ pub enum Optimiser {
     Adam,
 }
 
-/// One update.
+/// The settings of one update.
 #[derive(Clone, Copy)]
 pub struct Step {
-    /// Counted from 1.
+    /// Counted from 1, across all epochs.
     pub number: u64,
-    pub rate: f32,
-    /// Decoupled from the gradient, as in AdamW.
+    pub learning_rate: f32,
+    /// Shrinks the weights directly instead of adding to the gradient, as in AdamW.
     pub weight_decay: f32,
 }
 
+impl Step {
+    /// The factor by which weight decay shrinks every weight in this step.
+    fn shrinkage(self) -> f32 {
+        1.0 - self.learning_rate * self.weight_decay
+    }
+
+    /// Adam's bias correction 1 / (1 − βᵗ), which makes up for running means that start at zero.
+    fn bias_correction(self, decay: f32) -> f32 {
+        (1.0 - decay.powf(self.number as f32)).recip()
+    }
+}
+
 impl Optimiser {
-    /// How many running averages it keeps for each weight.
-    pub(super) fn moments(self) -> usize {
+    /// How many running means the optimiser keeps for each weight.
+    pub(super) fn moments_per_weight(self) -> usize {
         match self {
             Self::Sgd => 0,
             Self::Adam => 2,
         }
     }
 
+    /// Moves `weights` one step against `gradient`, and updates the running means in `moments`.
     pub(super) fn update(
         self,
         step: Step,
@@ -39,24 +62,47 @@ impl Optimiser {
         gradient: &[f32],
         moments: &mut [f32],
     ) {
-        const BETAS: [f32; 2] = [0.9, 0.999];
-        let kept = 1.0 - step.rate * step.weight_decay;
-        let pairs = weights.iter_mut().zip(gradient);
         match self {
-            Self::Sgd => {
-                pairs.for_each(|(weight, gradient)| *weight = *weight * kept - step.rate * gradient)
-            }
-            Self::Adam => {
-                let [first_gain, second_gain] =
-                    BETAS.map(|beta| (1.0 - beta.powf(step.number as f32)).recip());
-                let (means, squares) = moments.split_at_mut(gradient.len());
-                vectorised!(_simd => for ((weight, gradient), (mean, square)) in pairs.zip(means.iter_mut().zip(squares)) {
-                    // The tiny terms keep a dead unit's averages from decaying into slow subnormal numbers.
-                    *mean += (1.0 - BETAS[0]) * (gradient - *mean) + 1e-30;
-                    *square += (1.0 - BETAS[1]) * (gradient * gradient - *square) + 1e-30;
-                    *weight = *weight * kept - step.rate * first_gain * *mean / ((second_gain * *square).sqrt() + 1e-7);
-                });
-            }
+            Self::Sgd => gradient_descent(step, weights, gradient),
+            Self::Adam => adam(step, weights, gradient, moments),
         }
     }
+}
+
+/// Stochastic gradient descent: `w ← (1 − ηλ)·w − η·g`, for a learning rate η and weight decay λ.
+fn gradient_descent(step: Step, weights: &mut [f32], gradient: &[f32]) {
+    let shrinkage = step.shrinkage();
+    for (weight, gradient) in weights.iter_mut().zip(gradient) {
+        *weight = *weight * shrinkage - step.learning_rate * gradient;
+    }
+}
+
+/// Adam (Kingma and Ba, 2015) with decoupled weight decay (AdamW; Loshchilov and Hutter, 2019).
+///
+/// Each weight `w` with gradient `g` moves by the running mean of `g`, divided by its running root
+/// mean square. In step `t`, with a learning rate η and weight decay λ:
+///
+/// ```text
+/// m ← m + (1 − β₁)·(g − m)        m' = m / (1 − β₁ᵗ)
+/// v ← v + (1 − β₂)·(g² − v)       v' = v / (1 − β₂ᵗ)
+/// w ← (1 − ηλ)·w − η·m' / (√v' + ε)
+/// ```
+///
+/// `moments` holds `m` for all weights, and then `v` for all weights.
+fn adam(step: Step, weights: &mut [f32], gradient: &[f32], moments: &mut [f32]) {
+    let shrinkage = step.shrinkage();
+    let corrected_rate = step.learning_rate * step.bias_correction(MEAN_DECAY);
+    let square_correction = step.bias_correction(SQUARE_DECAY);
+
+    let (means, squares) = moments.split_at_mut(gradient.len());
+    let parameters = weights.iter_mut().zip(gradient);
+    let averages = means.iter_mut().zip(squares);
+    vectorised!(_simd => {
+        for ((weight, gradient), (mean, square)) in parameters.zip(averages) {
+            *mean += (1.0 - MEAN_DECAY) * (gradient - *mean) + SUBNORMAL_GUARD;
+            *square += (1.0 - SQUARE_DECAY) * (gradient * gradient - *square) + SUBNORMAL_GUARD;
+            let root_mean_square = (square_correction * *square).sqrt();
+            *weight = *weight * shrinkage - corrected_rate * *mean / (root_mean_square + EPSILON);
+        }
+    });
 }

@@ -1,4 +1,4 @@
-//! What every kind of training yields.
+//! The result of training any kind of model, and the model card that travels with it.
 
 use std::collections::BTreeMap;
 
@@ -8,13 +8,15 @@ use utoipa::ToSchema;
 use super::onnx::Export;
 use crate::formats::report::Report;
 
+/// A run's scores, by names such as `test/pr_auc`.
 pub type Metrics = BTreeMap<String, f64>;
 
+/// Everything that a finished training hands over to be stored.
 pub struct TrainedModel {
     pub export: Export,
     pub metrics: Metrics,
     pub report: Report,
-    /// Further files of the run, by name.
+    /// Further files of the run, each as its name and its contents.
     pub artifacts: Vec<(&'static str, Vec<u8>)>,
 }
 
@@ -42,17 +44,20 @@ pub enum ModelKind {
     Emission,
 }
 
-/// All that serving a model needs beside its graph. It travels in the ONNX file's metadata.
+/// Everything besides the graph that is needed to serve a model. It is stored in the ONNX file's
+/// metadata.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct ModelCard<R> {
-    /// Changes whenever a recipe comes to mean something else.
+    /// The version of the card's format. It is raised whenever the meaning of a recipe changes.
     pub format: u32,
     pub kind: ModelKind,
     pub lineage: Lineage,
+    /// How data becomes the graph's inputs, and how its outputs become an answer.
     pub recipe: R,
 }
 
 impl ModelCard<()> {
+    /// The format that this release writes.
     pub const FORMAT: u32 = 2;
 }
 
@@ -67,10 +72,15 @@ impl<R> ModelCard<R> {
     }
 }
 
+/// Where a model came from.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Lineage {
+    /// The id of the run that trained it.
     pub run: String,
+    /// The snapshots that it was trained on.
     pub snapshots: Vec<String>,
+    /// The version of Meltwatch that trained it.
     pub code_version: String,
+    /// Whether any of its data was simulated.
     pub simulated: bool,
 }

@@ -1,8 +1,17 @@
-//! 3 × 3 convolutions by Winograd's F(2 × 2, 3 × 3).
+//! 3 × 3 convolutions by Winograd's minimal filtering algorithm F(2 × 2, 3 × 3), as described by
+//! Lavin and Gray, "Fast Algorithms for Convolutional Neural Networks" (2016).
 //!
-//! A tile of four outputs takes 16 multiplications in place of 36: its 4 × 4 patch of input and the
-//! kernel are each turned into 16 points, which are multiplied point by point and turned back.
-//! Over all channels, that is one product of matrices for each point.
+//! The output is divided into tiles of 2 × 2 values. A tile `Y` depends on a 4 × 4 patch `d` of the
+//! input and on the kernel `g`:
+//!
+//! ```text
+//! Y = Aᵀ·[(G·g·Gᵀ) ⊙ (Bᵀ·d·B)]·A
+//! ```
+//!
+//! The kernel and the patch are each transformed into 16 points, those are multiplied point by
+//! point (⊙), and the products are transformed back. That takes 16 multiplications instead of 36.
+//! The sum over the input channels is taken before transforming back, which makes it one matrix
+//! product for each point. The functions at the end of this file multiply by `A`, `B` and `G`.
 
 use std::array::from_fn;
 use std::ops::Range;
@@ -11,241 +20,347 @@ use fearless_simd::f32x16;
 use fearless_simd::prelude::*;
 use rayon::prelude::*;
 
-use super::lanes::Lanes;
-use super::stencil::{Stencil, fill_bias, sum_planes};
-use super::{Backward, Forward, Operator, room};
+use super::lanes::{Lanes, grow_to, zeros};
+use super::operator::{Backward, Forward, Operator};
+use super::stencil::{Stencil, add_bias_gradient, fill_with_bias};
 use crate::learn::Shape;
 use crate::simd::vectorised;
 
-/// With fewer channels on either side, the turning costs more than it saves.
-pub const LEAST_CHANNELS: usize = 32;
-const POINTS: usize = 16;
-/// So many tiles are in the cache at a time.
-const TILES: usize = 49;
-/// From one channel's points to the next one's. It is odd, which spreads them over the cache.
-const STEP: usize = POINTS * TILES + 1;
+/// With fewer input or output channels, the transforms cost more time than they save.
+const MIN_CHANNELS: usize = 32;
 
+const TILE_SIDE: usize = 2;
+const KERNEL_SIDE: usize = 3;
+const KERNEL_SIZE: usize = KERNEL_SIDE * KERNEL_SIDE;
+const PATCH_SIDE: usize = 4;
+const POINTS: usize = PATCH_SIDE * PATCH_SIDE;
+
+/// Tiles are processed in blocks of this many, so that a block's points stay in the cache.
+const BLOCK_TILES: usize = 49;
+/// A block's transformed patches are ordered by channel, point and tile, and this is the distance
+/// between channels. It is odd, which spreads the channels over different cache sets.
+const CHANNEL_STRIDE: usize = POINTS * BLOCK_TILES + 1;
+/// Unused floats after each point's matrix, which keep the matrices in different cache sets.
+const MATRIX_PADDING: usize = 16;
+
+/// The weights between one input channel and one output channel, row by row.
+type Kernel = [f32; KERNEL_SIZE];
+
+/// A convolution with the same weights as [`Linear`](super::linear::Linear), and up to rounding the
+/// same results.
 pub struct Winograd {
     pub input: Shape,
     pub output: Shape,
 }
 
+/// The position of a tile's top left value in its plane.
+struct Corner {
+    top: usize,
+    left: usize,
+}
+
 impl Operator for Winograd {
     fn forward(&self, pass: Forward<'_>) {
-        let (weights, bias) = pass
-            .weights
-            .split_at(pass.weights.len() - self.output.channels);
-        let (kernels, inputs) = (weights.as_chunks().0, self.input.channels);
-        fill_bias(bias, pass.output);
-        self.convolve(
-            |to, from| kernels[to * inputs + from],
-            pass.input,
-            pass.output,
-            pass.scratch,
-        );
+        let first_bias = pass.weights.len() - self.output.channels;
+        let (weights, bias) = pass.weights.split_at(first_bias);
+        let (kernels, _) = weights.as_chunks::<KERNEL_SIZE>();
+
+        fill_with_bias(bias, pass.output);
+        let kernel = |output: usize, input: usize| kernels[output * self.input.channels + input];
+        self.convolve(kernel, pass.input, pass.output, pass.scratch);
     }
 
     fn backward(&self, pass: Backward<'_>) {
-        let (inputs, outputs) = (self.input.channels, self.output.channels);
-        let (weights, bias) = pass
-            .weight_gradient
-            .split_at_mut(pass.weights.len() - outputs);
-        sum_planes(pass.output_gradient, bias);
-        self.correlate(
-            pass.output_gradient,
-            pass.input,
-            weights.as_chunks_mut().0,
-            pass.scratch,
-        );
-        if let Some(gradient) = pass.input_gradient {
-            gradient.fill(Lanes::ZERO);
-            // Gradients flow back through the same kernel turned by half a circle.
-            let kernels = pass.weights.as_chunks::<9>().0;
-            let turned =
-                |to: usize, from: usize| from_fn(|cell| kernels[from * inputs + to][8 - cell]);
-            self.convolve(turned, pass.output_gradient, gradient, pass.scratch);
+        let first_bias = pass.weights.len() - self.output.channels;
+        let (weight_gradient, bias_gradient) = pass.weight_gradient.split_at_mut(first_bias);
+        let (kernel_gradients, _) = weight_gradient.as_chunks_mut();
+        let d_output = pass.output_gradient;
+
+        add_bias_gradient(d_output, bias_gradient);
+        self.add_kernel_gradients(d_output, pass.input, kernel_gradients, pass.scratch);
+
+        if let Some(input_gradient) = pass.input_gradient {
+            // The input's gradient is the convolution of the output's gradient with the same
+            // kernels, rotated by 180° and with the roles of input and output channels swapped.
+            let (kernels, _) = pass.weights.as_chunks::<KERNEL_SIZE>();
+            let rotated_kernel = |input: usize, output: usize| {
+                let kernel = &kernels[output * self.input.channels + input];
+                from_fn(|cell| kernel[KERNEL_SIZE - 1 - cell])
+            };
+            input_gradient.fill(Lanes::ZERO);
+            self.convolve(rotated_kernel, d_output, input_gradient, pass.scratch);
         }
     }
 }
 
 impl Winograd {
-    /// Adds the convolution of `source` to `target`. `kernel` takes a channel of each, the target's first.
+    /// Whether this method applies to a convolution, and is faster than the direct one.
+    pub fn suits(input: Shape, output: Shape, kernel: [usize; 2]) -> bool {
+        kernel == [KERNEL_SIDE, KERNEL_SIDE] && input.channels.min(output.channels) >= MIN_CHANNELS
+    }
+
+    /// Adds the convolution of `source` to `target`. `kernel` takes a target channel and a source
+    /// channel, in that order.
     fn convolve(
         &self,
-        kernel: impl Fn(usize, usize) -> [f32; 9],
+        kernel: impl Fn(usize, usize) -> Kernel,
         source: &[Lanes],
         target: &mut [Lanes],
         scratch: &mut Vec<Lanes>,
     ) {
-        let plane = self.input.plane();
-        let (from, to) = (source.len() / plane, target.len() / plane);
-        // The padding keeps the sixteen matrices out of each other's cache sets.
-        let size = to * from + 16;
-        let mut matrices = vec![0.0; POINTS * size];
-        for pair in 0..to * from {
-            let cells = kernel(pair / from, pair % from);
-            let points = both_ways(
-                from_fn(|row| from_fn(|column| cells[3 * row + column])),
-                |[a, b, c]| [a, (a + c + b) / 2.0, (a + c - b) / 2.0, c],
-            );
+        let plane_size = self.input.plane();
+        let source_channels = source.len() / plane_size;
+        let target_channels = target.len() / plane_size;
+
+        // Each point gets a matrix of target channels × source channels.
+        let channel_pairs = target_channels * source_channels;
+        let matrix_stride = channel_pairs + MATRIX_PADDING;
+        let mut matrices = vec![0.0; POINTS * matrix_stride];
+        for pair in 0..channel_pairs {
+            let cells = kernel(pair / source_channels, pair % source_channels);
+            let square = from_fn(|row| from_fn(|column| cells[KERNEL_SIDE * row + column]));
+            let points = transform_2d(square, kernel_transform);
             for (point, value) in points.as_flattened().iter().enumerate() {
-                matrices[point * size + pair] = *value;
+                matrices[point * matrix_stride + pair] = *value;
             }
         }
 
-        let span = to * TILES + 1;
-        let (points, products) =
-            room(scratch, from * STEP + POINTS * span).split_at_mut(from * STEP);
+        // The products are ordered by point, channel and tile, so that each point is one task.
+        let point_stride = target_channels * BLOCK_TILES + 1;
+        let patches_size = source_channels * CHANNEL_STRIDE;
+        let scratch = grow_to(scratch, patches_size + POINTS * point_stride);
+        let (patches, products) = scratch.split_at_mut(patches_size);
+
         for tiles in self.blocks() {
-            self.cut::<false>(source, &tiles, points);
+            self.transform_inputs(source, &tiles, patches);
+
             let stencil = Stencil {
-                output_step: TILES,
-                ..Stencil::matrix(to, from, STEP, tiles.len())
+                output_stride: BLOCK_TILES,
+                ..Stencil::matrix(
+                    target_channels,
+                    source_channels,
+                    CHANNEL_STRIDE,
+                    tiles.len(),
+                )
             };
-            products
-                .par_chunks_mut(span)
-                .enumerate()
-                .for_each(|(point, products)| {
-                    products.fill(Lanes::ZERO);
-                    stencil.project(
-                        &matrices[point * size..],
-                        &points[point * TILES..],
-                        products,
-                    );
-                });
-            target
-                .par_chunks_mut(plane)
-                .enumerate()
-                .for_each(|(channel, plane)| {
-                    self.paste(&products[channel * TILES..], span, &tiles, plane);
-                });
+            let points = products.par_chunks_mut(point_stride).enumerate();
+            points.for_each(|(point, products)| {
+                let matrix = &matrices[point * matrix_stride..];
+                products.fill(Lanes::ZERO);
+                stencil.apply(matrix, &patches[point * BLOCK_TILES..], products);
+            });
+
+            let planes = target.par_chunks_mut(plane_size).enumerate();
+            planes.for_each(|(channel, plane)| {
+                let products = &products[channel * BLOCK_TILES..];
+                self.add_output_tiles(products, point_stride, &tiles, plane);
+            });
         }
     }
 
-    /// Adds to each kernel's `gradient` what it contributes, given the gradient of the output.
-    fn correlate(
+    /// Adds the gradient of each kernel to `gradients`, given `d_output`, the output's gradient.
+    ///
+    /// The module's formula is linear in `g`, so with `dY` the gradient of a tile,
+    /// `dg = Gᵀ·[Σ over tiles (A·dY·Aᵀ) ⊙ (Bᵀ·d·B)]·G`.
+    fn add_kernel_gradients(
         &self,
-        output: &[Lanes],
+        d_output: &[Lanes],
         input: &[Lanes],
-        gradient: &mut [[f32; 9]],
+        gradients: &mut [Kernel],
         scratch: &mut Vec<Lanes>,
     ) {
-        let (from, to) = (self.input.channels, self.output.channels);
-        let (inputs, outputs) = room(scratch, (from + to) * STEP).split_at_mut(from * STEP);
-        let size = to * from + 16;
-        let mut sums = vec![0.0; POINTS * size];
+        let input_channels = self.input.channels;
+        let output_channels = self.output.channels;
+        let scratch = grow_to(scratch, (input_channels + output_channels) * CHANNEL_STRIDE);
+        let (input_points, output_points) = scratch.split_at_mut(input_channels * CHANNEL_STRIDE);
+
+        // The sum over the tiles is a matrix of output channels × input channels for each point.
+        let matrix_stride = output_channels * input_channels + MATRIX_PADDING;
+        let mut matrices = vec![0.0; POINTS * matrix_stride];
         for tiles in self.blocks() {
-            self.cut::<false>(input, &tiles, inputs);
-            self.cut::<true>(output, &tiles, outputs);
-            let stencil = Stencil::matrix(to, from, STEP, tiles.len());
-            sums.par_chunks_mut(size)
-                .enumerate()
-                .for_each(|(point, sums)| {
-                    stencil.correlate(&outputs[point * TILES..], &inputs[point * TILES..], sums);
-                });
-        }
-        for (pair, gradient) in gradient.iter_mut().enumerate() {
-            let points = from_fn(|row| from_fn(|column| sums[(4 * row + column) * size + pair]));
-            let cells = both_ways(points, |[a, b, c, d]| {
-                [a + (b + c) / 2.0, (b - c) / 2.0, (b + c) / 2.0 + d]
+            self.transform_inputs(input, &tiles, input_points);
+            self.transform_output_gradients(d_output, &tiles, output_points);
+
+            let stencil =
+                Stencil::matrix(output_channels, input_channels, CHANNEL_STRIDE, tiles.len());
+            let points = matrices.par_chunks_mut(matrix_stride).enumerate();
+            points.for_each(|(point, matrix)| {
+                let start = point * BLOCK_TILES;
+                let d_output = &output_points[start..];
+                stencil.add_weight_gradient(d_output, &input_points[start..], matrix);
             });
-            gradient
-                .iter_mut()
-                .zip(cells.as_flattened())
-                .for_each(|(gradient, cell)| *gradient += cell);
+        }
+
+        for (pair, gradient) in gradients.iter_mut().enumerate() {
+            let sum_at = |point: usize| matrices[point * matrix_stride + pair];
+            let points = from_fn(|row| from_fn(|column| sum_at(PATCH_SIDE * row + column)));
+            let cells = transform_2d(points, kernel_gradient_transform);
+            for (gradient, cell) in gradient.iter_mut().zip(cells.as_flattened()) {
+                *gradient += cell;
+            }
         }
     }
 
+    /// Divides the tiles of a plane, which are numbered row by row, into blocks.
     fn blocks(&self) -> impl Iterator<Item = Range<usize>> {
-        let tiles = self.input.height.div_ceil(2) * self.input.width.div_ceil(2);
-        (0..tiles)
-            .step_by(TILES)
-            .map(move |first| first..tiles.min(first + TILES))
+        let tiles = self.input.height.div_ceil(TILE_SIDE) * self.input.width.div_ceil(TILE_SIDE);
+        let first_tiles = (0..tiles).step_by(BLOCK_TILES);
+        first_tiles.map(move |first| first..tiles.min(first + BLOCK_TILES))
     }
 
-    /// The row and column of each tile's top left.
-    fn corners(&self, tiles: &Range<usize>) -> impl Iterator<Item = (usize, usize)> {
-        let across = self.input.width.div_ceil(2);
-        tiles
-            .clone()
-            .map(move |tile| (tile / across * 2, tile % across * 2))
+    fn corners(&self, tiles: &Range<usize>) -> impl Iterator<Item = Corner> {
+        let tiles_per_row = self.input.width.div_ceil(TILE_SIDE);
+        tiles.clone().map(move |tile| Corner {
+            top: tile / tiles_per_row * TILE_SIDE,
+            left: tile % tiles_per_row * TILE_SIDE,
+        })
     }
 
-    /// Turns the patches of `tiles` into points: as inputs, or as the gradients of outputs.
-    fn cut<const ARE_GRADIENTS: bool>(
+    /// Writes `Bᵀ·d·B` to `points`, for all channels of a block of `tiles`.
+    fn transform_inputs(&self, input: &[Lanes], tiles: &Range<usize>, points: &mut [Lanes]) {
+        self.transform_patches::<false>(input, tiles, points);
+    }
+
+    /// Writes `A·dY·Aᵀ` to `points`, for all channels of a block of `tiles`.
+    fn transform_output_gradients(
+        &self,
+        d_output: &[Lanes],
+        tiles: &Range<usize>,
+        points: &mut [Lanes],
+    ) {
+        self.transform_patches::<true>(d_output, tiles, points);
+    }
+
+    fn transform_patches<const ARE_GRADIENTS: bool>(
         &self,
         values: &[Lanes],
         tiles: &Range<usize>,
         points: &mut [Lanes],
     ) {
         let Shape { height, width, .. } = self.input;
-        values.par_chunks(height * width).zip(points.par_chunks_mut(STEP)).for_each(|(plane, points)| {
-            vectorised!(simd => for (tile, (top, left)) in self.corners(tiles).enumerate() {
-                let mut patch = [[f32x16::splat(simd, 0.0); 4]; 4];
-                for (down, row) in patch.iter_mut().enumerate() {
-                    for (across, cell) in row.iter_mut().enumerate() {
-                        let (y, x) = ((top + down).wrapping_sub(1), (left + across).wrapping_sub(1));
-                        if y < height && x < width {
-                            *cell = plane[y * width + x].get(simd);
-                        }
+        let planes = values.par_chunks(height * width);
+        let channels = planes.zip(points.par_chunks_mut(CHANNEL_STRIDE));
+        channels.for_each(|(plane, points)| {
+            vectorised!(simd => {
+                for (tile, corner) in self.corners(tiles).enumerate() {
+                    let patch = load_patch(simd, plane, height, width, corner);
+                    let transformed = if ARE_GRADIENTS {
+                        transform_2d(patch, output_gradient_transform)
+                    } else {
+                        transform_2d(patch, input_transform)
+                    };
+                    for (point, value) in transformed.as_flattened().iter().enumerate() {
+                        points[point * BLOCK_TILES + tile].store(*value);
                     }
-                }
-                let turned = if ARE_GRADIENTS { both_ways(patch, of_gradients) } else { both_ways(patch, of_inputs) };
-                for (point, value) in turned.as_flattened().iter().enumerate() {
-                    points[point * TILES + tile].set(*value);
                 }
             });
         });
     }
 
-    /// Turns one channel's `products`, whose points lie `span` apart, into tiles, and adds those to its `plane`.
-    fn paste(&self, products: &[Lanes], span: usize, tiles: &Range<usize>, plane: &mut [Lanes]) {
+    /// Transforms one channel's `products` back into `tiles`, and adds those to its `plane`.
+    fn add_output_tiles(
+        &self,
+        products: &[Lanes],
+        point_stride: usize,
+        tiles: &Range<usize>,
+        plane: &mut [Lanes],
+    ) {
         let Shape { height, width, .. } = self.input;
-        vectorised!(simd => for (tile, (top, left)) in self.corners(tiles).enumerate() {
-            let mut points = [[f32x16::splat(simd, 0.0); 4]; 4];
-            for (point, value) in points.as_flattened_mut().iter_mut().enumerate() {
-                *value = products[point * span + tile].get(simd);
-            }
-            for (cell, value) in both_ways(points, into_outputs).as_flattened().iter().enumerate() {
-                let (y, x) = (top + cell / 2, left + cell % 2);
-                if y < height && x < width {
-                    plane[y * width + x].add(*value);
+        vectorised!(simd => {
+            for (tile, corner) in self.corners(tiles).enumerate() {
+                let mut points = [[zeros(simd); PATCH_SIDE]; PATCH_SIDE];
+                for (point, value) in points.as_flattened_mut().iter_mut().enumerate() {
+                    *value = products[point * point_stride + tile].load(simd);
+                }
+
+                let outputs = transform_2d(points, output_transform);
+                for (cell, value) in outputs.as_flattened().iter().enumerate() {
+                    let y = corner.top + cell / TILE_SIDE;
+                    let x = corner.left + cell % TILE_SIDE;
+                    // Where a side of the plane is odd, the last tiles reach beyond it.
+                    if y < height && x < width {
+                        plane[y * width + x].accumulate(*value);
+                    }
                 }
             }
         });
     }
 }
 
-/// Applies `turn` to the rows and then to the columns. The result is transposed, which turning back undoes.
+/// Loads the tile at `corner` with a border of one value around it. Outside the plane it is zero.
 #[inline(always)]
-fn both_ways<T: Copy, const A: usize, const B: usize>(
-    square: [[T; A]; A],
-    turn: impl Fn([T; A]) -> [T; B],
-) -> [[T; B]; B] {
-    let (mut columns, mut turned) = ([[square[0][0]; A]; B], [[square[0][0]; B]; B]);
-    for (place, row) in square.iter().enumerate() {
-        for (column, value) in columns.iter_mut().zip(&turn(*row)) {
-            column[place] = *value;
+fn load_patch<S: Simd>(
+    simd: S,
+    plane: &[Lanes],
+    height: usize,
+    width: usize,
+    corner: Corner,
+) -> [[f32x16<S>; PATCH_SIDE]; PATCH_SIDE] {
+    let mut patch = [[zeros(simd); PATCH_SIDE]; PATCH_SIDE];
+    for (row, cells) in patch.iter_mut().enumerate() {
+        for (column, cell) in cells.iter_mut().enumerate() {
+            // The index −1 wraps around to `usize::MAX`, so one comparison covers both edges.
+            let y = (corner.top + row).wrapping_sub(1);
+            let x = (corner.left + column).wrapping_sub(1);
+            if y < height && x < width {
+                *cell = plane[y * width + x].load(simd);
+            }
         }
     }
-    for (turned, column) in turned.iter_mut().zip(&columns) {
-        *turned = turn(*column);
-    }
-    turned
+    patch
 }
 
+/// Applies a one-dimensional `transform` to the rows of `square`, and then to the columns.
+///
+/// The result is transposed. Every value passes through here twice, into points and back, so the
+/// two transpositions cancel.
 #[inline(always)]
-fn of_inputs<S: Simd>([a, b, c, d]: [f32x16<S>; 4]) -> [f32x16<S>; 4] {
+fn transform_2d<T: Copy, const FROM: usize, const TO: usize>(
+    square: [[T; FROM]; FROM],
+    transform: impl Fn([T; FROM]) -> [T; TO],
+) -> [[T; TO]; TO] {
+    let placeholder = square[0][0];
+    let mut columns = [[placeholder; FROM]; TO];
+    let mut result = [[placeholder; TO]; TO];
+    for (index, row) in square.iter().enumerate() {
+        for (column, value) in columns.iter_mut().zip(&transform(*row)) {
+            column[index] = *value;
+        }
+    }
+    for (result_row, column) in result.iter_mut().zip(&columns) {
+        *result_row = transform(*column);
+    }
+    result
+}
+
+/// Multiplies by `G`.
+#[inline(always)]
+fn kernel_transform([a, b, c]: [f32; KERNEL_SIDE]) -> [f32; PATCH_SIDE] {
+    [a, (a + c + b) / 2.0, (a + c - b) / 2.0, c]
+}
+
+/// Multiplies by `Gᵀ`.
+#[inline(always)]
+fn kernel_gradient_transform([a, b, c, d]: [f32; PATCH_SIDE]) -> [f32; KERNEL_SIDE] {
+    [a + (b + c) / 2.0, (b - c) / 2.0, (b + c) / 2.0 + d]
+}
+
+/// Multiplies by `Bᵀ`.
+#[inline(always)]
+fn input_transform<S: Simd>([a, b, c, d]: [f32x16<S>; PATCH_SIDE]) -> [f32x16<S>; PATCH_SIDE] {
     [a - c, b + c, c - b, b - d]
 }
 
+/// Multiplies by `Aᵀ`.
 #[inline(always)]
-fn into_outputs<S: Simd>([a, b, c, d]: [f32x16<S>; 4]) -> [f32x16<S>; 2] {
+fn output_transform<S: Simd>([a, b, c, d]: [f32x16<S>; PATCH_SIDE]) -> [f32x16<S>; TILE_SIDE] {
     [a + b + c, b - c - d]
 }
 
-/// The transpose of [`into_outputs`], for the tile in the middle of a patch.
+/// Multiplies the tile in the middle of a patch by `A`, and ignores the border.
 #[inline(always)]
-fn of_gradients<S: Simd>([_, a, b, _]: [f32x16<S>; 4]) -> [f32x16<S>; 4] {
+fn output_gradient_transform<S: Simd>(
+    [_, a, b, _]: [f32x16<S>; PATCH_SIDE],
+) -> [f32x16<S>; PATCH_SIDE] {
     [a, a + b, a - b, -b]
 }

@@ -3,16 +3,20 @@ use std::sync::Mutex;
 use rand::seq::SliceRandom;
 
 use super::*;
-use crate::learn::{Activation, Architecture, Layer, Shape};
+use crate::error::Code;
+use crate::learn::{
+    Activation, Architecture, Engine, Layer, Network, Optimiser, Random, Shape, Unsupervised,
+    random,
+};
 
-/// Learn y = |x| on 100 points.
-struct Vee(Vec<usize>);
+/// The function y = |x| at 100 points, with a squared-error loss.
+struct AbsoluteValue;
 
 fn x(example: usize) -> f32 {
     example as f32 / 50.0 - 1.0
 }
 
-impl Objective for Vee {
+impl Objective for AbsoluteValue {
     fn epoch(&self, random: &mut Random) -> Vec<usize> {
         let mut examples: Vec<usize> = (0..100).collect();
         examples.shuffle(random);
@@ -20,7 +24,7 @@ impl Objective for Vee {
     }
 
     fn validation(&self) -> &[usize] {
-        &self.0
+        &[5, 30, 60, 90]
     }
 
     fn load(&self, example: usize, inputs: &mut [f32], _: Option<&mut Random>) {
@@ -38,7 +42,7 @@ impl Objective for Vee {
     }
 }
 
-/// Keeps a checkpoint of every epoch, and stops after the given one.
+/// Saves a checkpoint after every epoch, and stops the fit after the epoch `stop_after`.
 #[derive(Default)]
 struct Interrupter {
     stop_after: u32,
@@ -74,57 +78,51 @@ const PLAN: Plan = Plan {
     patience: 30,
 };
 
-fn learner(frozen: usize) -> [Learner<Vee>; 1] {
-    let layers = vec![
-        Layer::Dense { units: 16 },
-        Layer::Activation(Activation::Relu),
-        Layer::Dropout { rate: 0.05 },
-        Layer::Dense { units: 1 },
-    ];
-    let network = Network::new(
-        Architecture {
-            input: Shape::flat(1),
-            side: 0,
-            layers,
-        },
-        &mut random(3, &[]),
-    );
-    [Learner::new(
-        Engine::new(network, PLAN.optimiser, frozen),
-        Vee(vec![5, 30, 60, 90]),
-        3,
-    )]
+fn learners(frozen_layers: usize) -> [Learner<AbsoluteValue>; 1] {
+    let architecture = Architecture {
+        input: Shape::flat(1),
+        side: 0,
+        layers: vec![
+            Layer::Dense { units: 16 },
+            Layer::Activation(Activation::Relu),
+            Layer::Dropout { rate: 0.05 },
+            Layer::Dense { units: 1 },
+        ],
+    };
+    let network = Network::new(architecture, &mut random(3, &[]));
+    let engine = Engine::new(network, PLAN.optimiser, frozen_layers);
+    [Learner::new(engine, AbsoluteValue, 3)]
 }
 
 #[test]
-fn a_resumed_fit_ends_like_an_unbroken_one() {
-    let mut unbroken = learner(0);
-    fit(&mut unbroken, &PLAN, &Unsupervised).unwrap();
-    let outputs = unbroken[0].predict(&[10, 75], &|| Ok(())).unwrap();
-    assert!(
-        (outputs[0] - 0.8).abs() < 0.05 && (outputs[1] - 0.5).abs() < 0.05,
-        "{outputs:?}"
-    );
+fn a_resumed_fit_ends_like_an_uninterrupted_one() {
+    let mut uninterrupted = learners(0);
+    fit(&mut uninterrupted, &PLAN, &Unsupervised).unwrap();
+    let outputs = uninterrupted[0].predict(&[10, 75], &|| Ok(())).unwrap();
+    assert!((outputs[0] - 0.8).abs() < 0.05, "{outputs:?}");
+    assert!((outputs[1] - 0.5).abs() < 0.05, "{outputs:?}");
 
     let supervisor = Interrupter {
         stop_after: 7,
         ..Interrupter::default()
     };
-    assert_eq!(
-        fit(&mut learner(0), &PLAN, &supervisor).unwrap_err().code,
-        Code::Stopped
-    );
-    let mut resumed = learner(0);
+    let error = fit(&mut learners(0), &PLAN, &supervisor).unwrap_err();
+    assert_eq!(error.code, Code::Stopped);
+
+    let mut resumed = learners(0);
     fit(&mut resumed, &PLAN, &supervisor).unwrap();
-    assert_eq!(resumed[0].engine.network, unbroken[0].engine.network);
+    assert_eq!(resumed[0].engine.network, uninterrupted[0].engine.network);
 }
 
 #[test]
 fn frozen_layers_keep_their_weights() {
-    let mut learner = learner(1);
-    let before = learner[0].engine.network.weights.clone();
-    fit(&mut learner, &PLAN, &Unsupervised).unwrap();
-    let after = &learner[0].engine.network.weights;
-    assert_eq!(after[..32], before[..32]);
-    assert_ne!(after[32..], before[32..]);
+    const FIRST_LAYER_WEIGHTS: usize = 32;
+    let mut learners = learners(1);
+    let before = learners[0].engine.network.weights.clone();
+
+    fit(&mut learners, &PLAN, &Unsupervised).unwrap();
+
+    let after = &learners[0].engine.network.weights;
+    assert_eq!(after[..FIRST_LAYER_WEIGHTS], before[..FIRST_LAYER_WEIGHTS]);
+    assert_ne!(after[FIRST_LAYER_WEIGHTS..], before[FIRST_LAYER_WEIGHTS..]);
 }

@@ -1,11 +1,32 @@
-//! The parts of ONNX's protobuf schema that Meltwatch uses, with the schema's field numbers.
+//! The parts of ONNX's protobuf schema that Meltwatch uses.
+//!
+//! The field numbers are those of `onnx.proto`, which also documents each field. A message's name
+//! there mostly ends in `Proto`: [`Model`] is `ModelProto`.
 
 use bytes::Bytes;
 use prost::Message;
 
-pub const FLOAT: i32 = 1;
-pub const INT64: i32 = 7;
+/// The domain of the standard operators, which may also be written `ai.onnx`.
+pub const DEFAULT_DOMAIN: &str = "";
+/// The domain of the operators for classical machine learning, such as tree ensembles.
+pub const ML_DOMAIN: &str = "ai.onnx.ml";
 
+/// Values of `TensorProto.DataType`.
+pub mod data_type {
+    pub const FLOAT: i32 = 1;
+    pub const INT64: i32 = 7;
+}
+
+/// Values of `AttributeProto.AttributeType`.
+mod attribute_type {
+    pub const INT: i32 = 2;
+    pub const STRING: i32 = 3;
+    pub const FLOATS: i32 = 6;
+    pub const INTS: i32 = 7;
+    pub const STRINGS: i32 = 8;
+}
+
+/// A whole ONNX file.
 #[derive(Clone, Message)]
 pub struct Model {
     #[prost(int64, tag = "1")]
@@ -20,13 +41,14 @@ pub struct Model {
     pub metadata_props: Vec<Entry>,
 }
 
-/// A model read for its metadata alone.
+/// A [`Model`] of which only the metadata is decoded. The decoder skips the graph.
 #[derive(Clone, Message)]
 pub struct Metadata {
     #[prost(message, repeated, tag = "14")]
     pub metadata_props: Vec<Entry>,
 }
 
+/// `OperatorSetIdProto`: the version of a domain's operators that a model uses.
 #[derive(Clone, Message)]
 pub struct OperatorSet {
     #[prost(string, tag = "1")]
@@ -35,6 +57,7 @@ pub struct OperatorSet {
     pub version: i64,
 }
 
+/// `StringStringEntryProto`: a key with its value.
 #[derive(Clone, Message)]
 pub struct Entry {
     #[prost(string, tag = "1")]
@@ -57,6 +80,7 @@ pub struct Graph {
     pub output: Vec<ValueInfo>,
 }
 
+/// One call of an operator. Inputs and outputs are the names of tensors.
 #[derive(Clone, Message)]
 pub struct Node {
     #[prost(string, repeated, tag = "1")]
@@ -73,6 +97,7 @@ pub struct Node {
     pub domain: String,
 }
 
+/// A named setting of a node. `kind` says which of the other fields holds its value.
 #[derive(Clone, Message)]
 pub struct Attribute {
     #[prost(string, tag = "1")]
@@ -95,16 +120,16 @@ impl Attribute {
     pub fn int(name: &str, value: i64) -> Self {
         Self {
             name: name.into(),
-            kind: 2,
+            kind: attribute_type::INT,
             i: Some(value),
             ..Self::default()
         }
     }
 
-    pub fn text(name: &str, value: &str) -> Self {
+    pub fn string(name: &str, value: &str) -> Self {
         Self {
             name: name.into(),
-            kind: 3,
+            kind: attribute_type::STRING,
             s: Some(value.into()),
             ..Self::default()
         }
@@ -113,7 +138,7 @@ impl Attribute {
     pub fn floats(name: &str, values: impl IntoIterator<Item = f32>) -> Self {
         Self {
             name: name.into(),
-            kind: 6,
+            kind: attribute_type::FLOATS,
             floats: values.into_iter().collect(),
             ..Self::default()
         }
@@ -122,22 +147,23 @@ impl Attribute {
     pub fn ints(name: &str, values: impl IntoIterator<Item = usize>) -> Self {
         Self {
             name: name.into(),
-            kind: 7,
+            kind: attribute_type::INTS,
             ints: values.into_iter().map(|value| value as i64).collect(),
             ..Self::default()
         }
     }
 
-    pub fn texts<'a>(name: &str, values: impl IntoIterator<Item = &'a str>) -> Self {
+    pub fn strings<'a>(name: &str, values: impl IntoIterator<Item = &'a str>) -> Self {
         Self {
             name: name.into(),
-            kind: 8,
+            kind: attribute_type::STRINGS,
             strings: values.into_iter().map(Into::into).collect(),
             ..Self::default()
         }
     }
 }
 
+/// A constant tensor, whose values are stored in little-endian order.
 #[derive(Clone, Message)]
 pub struct Tensor {
     #[prost(int64, repeated, packed = "false", tag = "1")]
@@ -150,6 +176,7 @@ pub struct Tensor {
     pub raw_data: Bytes,
 }
 
+/// The name and type of a graph's input or output.
 #[derive(Clone, Message)]
 pub struct ValueInfo {
     #[prost(string, tag = "1")]
@@ -178,6 +205,7 @@ pub struct TensorShape {
     pub dim: Vec<Dimension>,
 }
 
+/// The size of an axis: either a number, or a name for a size that is chosen at run time.
 #[derive(Clone, Message)]
 pub struct Dimension {
     #[prost(int64, optional, tag = "1")]
