@@ -1,22 +1,23 @@
+//! Datasets of either kind, and the snapshots that runs have taken of them.
+
 use axum::Json;
 use axum::extract::State;
 use axum::http::StatusCode;
 use serde::Deserialize;
 use utoipa::ToSchema;
 
-use super::params::{ProcessFilter, Scope};
+use super::params::{ProcessFilter, ProcessScope};
 use crate::api::access::{Admin, Reader, Trainer, Writer};
 use crate::api::extract::{JsonBody, Path, Queries, Query};
 use crate::api::idempotency::Idempotency;
 use crate::api::{App, Routes};
-use crate::catalog;
-use crate::catalog::datasets::NewDataset;
+use crate::catalog::datasets::{NewDataset, set_temperature_scale};
 use crate::error::Result;
 use crate::porosity::TemperatureScale;
-use crate::quality::{self};
 use crate::store::datasets::{self, DatasetSummary};
 use crate::store::snapshots::{self, Manifest, Snapshot};
 use crate::store::{Hash, Page, Paging};
+use crate::{catalog, quality};
 
 pub fn routes() -> Routes {
     routes![
@@ -26,138 +27,168 @@ pub fn routes() -> Routes {
         update_dataset,
         delete_dataset,
         list_snapshots,
-        get_snapshot
+        get_snapshot,
     ]
 }
 
-#[derive(Deserialize, ToSchema)]
-#[serde(deny_unknown_fields)]
-#[schema(example = json!({ "temperature_scale": { "min_c": 0, "max_c": 2100 } }))]
-struct DatasetChange {
-    /// For the pictures that came without a scale, and for later ones.
-    temperature_scale: TemperatureScale,
-}
-
 /// List datasets.
-#[utoipa::path(get, path = "/datasets", tag = "datasets", params(ProcessFilter, Paging),
-    responses((status = OK, description = "A page", body = Page<DatasetSummary>)))]
+#[utoipa::path(
+    get,
+    path = "/datasets",
+    tag = "datasets",
+    params(ProcessFilter, Paging),
+    responses((status = OK, description = "A page", body = Page<DatasetSummary>)),
+)]
 async fn list_datasets(
     _: Reader,
     State(app): State<App>,
     Queries((filter, paging)): Queries<(ProcessFilter, Paging)>,
 ) -> Result<Json<Page<DatasetSummary>>> {
     let page = datasets::list(&app.store.db, filter.process.as_deref(), &paging).await?;
-    let mut items = Vec::new();
+
+    let mut summaries = Vec::new();
     for dataset in page.items {
-        items.push(datasets::summarise(&app.store.db, dataset).await?);
+        let summary = datasets::summarise(&app.store.db, dataset).await?;
+        summaries.push(summary);
     }
     Ok(Json(Page {
-        items,
+        items: summaries,
         next_cursor: page.next_cursor,
     }))
 }
 
 /// Create an empty dataset.
 ///
-/// Imports and uploads create theirs as needed.
-#[utoipa::path(post, path = "/datasets", tag = "datasets", params(Scope, Idempotency), request_body = NewDataset,
-    responses((status = CREATED, description = "The dataset", body = DatasetSummary)))]
+/// Imports and uploads create their dataset if it does not exist.
+#[utoipa::path(
+    post,
+    path = "/datasets",
+    tag = "datasets",
+    params(ProcessScope, Idempotency),
+    request_body = NewDataset,
+    responses((status = CREATED, description = "The dataset", body = DatasetSummary)),
+)]
 async fn create_dataset(
     _: Writer,
     State(app): State<App>,
-    once: Idempotency,
-    Query(scope): Query<Scope>,
-    JsonBody(new): JsonBody<NewDataset>,
+    idempotency: Idempotency,
+    Query(scope): Query<ProcessScope>,
+    JsonBody(request): JsonBody<NewDataset>,
 ) -> Result<(StatusCode, Json<DatasetSummary>)> {
     let create = async {
         let mut tx = app.store.begin().await?;
-        let dataset = catalog::datasets::create(&mut tx, scope.process(), &new).await?;
+        let dataset = catalog::datasets::create(&mut tx, scope.process(), &request).await?;
         let summary = datasets::summarise(&mut *tx, dataset).await?;
         Ok((tx, summary))
     };
-    Ok((StatusCode::CREATED, once.of(&new)?.create(create).await?))
+    let summary = idempotency.of(&request)?.create(create).await?;
+    Ok((StatusCode::CREATED, summary))
 }
 
 /// Read a dataset.
-#[utoipa::path(get, path = "/datasets/{dataset}", tag = "datasets", params(("dataset" = String, Path), Scope),
-    responses((status = OK, description = "The dataset", body = DatasetSummary)))]
+#[utoipa::path(
+    get,
+    path = "/datasets/{dataset}",
+    tag = "datasets",
+    params(("dataset" = String, Path), ProcessScope),
+    responses((status = OK, description = "The dataset", body = DatasetSummary)),
+)]
 async fn get_dataset(
     _: Reader,
     State(app): State<App>,
     Path(name): Path<String>,
-    Query(scope): Query<Scope>,
+    Query(scope): Query<ProcessScope>,
 ) -> Result<Json<DatasetSummary>> {
-    datasets::summarise(&app.store.db, scope.dataset(&app, &name).await?)
-        .await
-        .map(Json)
+    let dataset = scope.dataset(&app, &name).await?;
+    let summary = datasets::summarise(&app.store.db, dataset).await?;
+    Ok(Json(summary))
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+#[schema(example = json!({ "temperature_scale": { "min_c": 0, "max_c": 2100 } }))]
+struct DatasetChange {
+    /// It applies to the pictures that came without a scale, and to later ones.
+    temperature_scale: TemperatureScale,
 }
 
 /// Set a dataset's temperature scale.
-#[utoipa::path(patch, path = "/datasets/{dataset}", tag = "datasets", params(("dataset" = String, Path), Scope), request_body = DatasetChange,
-    responses((status = OK, description = "The dataset", body = DatasetSummary)))]
+#[utoipa::path(
+    patch,
+    path = "/datasets/{dataset}",
+    tag = "datasets",
+    params(("dataset" = String, Path), ProcessScope),
+    request_body = DatasetChange,
+    responses((status = OK, description = "The dataset", body = DatasetSummary)),
+)]
 async fn update_dataset(
     Trainer(caller): Trainer,
     State(app): State<App>,
     Path(name): Path<String>,
-    Query(scope): Query<Scope>,
+    Query(scope): Query<ProcessScope>,
     JsonBody(change): JsonBody<DatasetChange>,
 ) -> Result<Json<DatasetSummary>> {
     let scale = change.temperature_scale;
-    let dataset = catalog::datasets::set_temperature_scale(
-        &app.store,
-        &caller,
-        scope.process(),
-        &name,
-        scale,
-    )
-    .await?;
+    let dataset = set_temperature_scale(&app.store, &caller, scope.process(), &name, scale).await?;
     let summary = datasets::summarise(&app.store.db, dataset).await?;
     Ok(Json(summary))
 }
 
 /// Delete a dataset.
 ///
-/// Its snapshots stay whole, and so do the runs and models made from them. Its alarms and ended layers still count
-/// for their parts.
-#[utoipa::path(delete, path = "/datasets/{dataset}", tag = "datasets", params(("dataset" = String, Path), Scope),
-    responses((status = NO_CONTENT, description = "Deleted")))]
+/// Its snapshots are kept, and so are the runs and models made from them. Its alarms and ended
+/// layers still count for their parts.
+#[utoipa::path(
+    delete,
+    path = "/datasets/{dataset}",
+    tag = "datasets",
+    params(("dataset" = String, Path), ProcessScope),
+    responses((status = NO_CONTENT, description = "Deleted")),
+)]
 async fn delete_dataset(
     Admin(caller): Admin,
     State(app): State<App>,
     Path(name): Path<String>,
-    Query(scope): Query<Scope>,
+    Query(scope): Query<ProcessScope>,
 ) -> Result<StatusCode> {
     let dataset = scope.dataset(&app, &name).await?;
     quality::deletion::delete_dataset(&app.store, &caller, &dataset).await?;
     Ok(StatusCode::NO_CONTENT)
 }
 
-/// List the states of a dataset that runs have used.
-#[utoipa::path(get, path = "/datasets/{dataset}/snapshots", tag = "datasets", params(("dataset" = String, Path), Scope, Paging),
-    responses((status = OK, description = "A page", body = Page<Snapshot>)))]
+/// List a dataset's snapshots: the states of it that runs have used.
+#[utoipa::path(
+    get,
+    path = "/datasets/{dataset}/snapshots",
+    tag = "datasets",
+    params(("dataset" = String, Path), ProcessScope, Paging),
+    responses((status = OK, description = "A page", body = Page<Snapshot>)),
+)]
 async fn list_snapshots(
     _: Reader,
     State(app): State<App>,
     Path(name): Path<String>,
-    Queries((scope, paging)): Queries<(Scope, Paging)>,
+    Queries((scope, paging)): Queries<(ProcessScope, Paging)>,
 ) -> Result<Json<Page<Snapshot>>> {
-    snapshots::list(&app.store.db, scope.dataset(&app, &name).await?.id, &paging)
-        .await
-        .map(Json)
+    let dataset = scope.dataset(&app, &name).await?;
+    let page = snapshots::list(&app.store.db, dataset.id, &paging).await?;
+    Ok(Json(page))
 }
 
 /// Read what a snapshot holds.
-#[utoipa::path(get, path = "/snapshots/{id}", tag = "datasets", params(("id" = String, Path)),
-    responses((status = OK, description = "Its contents", body = Manifest)))]
+#[utoipa::path(
+    get,
+    path = "/snapshots/{id}",
+    tag = "datasets",
+    params(("id" = String, Path)),
+    responses((status = OK, description = "Its contents", body = Manifest)),
+)]
 async fn get_snapshot(
     _: Reader,
     State(app): State<App>,
     Path(id): Path<Hash>,
 ) -> Result<Json<Manifest>> {
-    snapshots::manifest(
-        &app.store.blobs,
-        &snapshots::get(&app.store.db, &id).await?.id,
-    )
-    .await
-    .map(Json)
+    let snapshot = snapshots::get(&app.store.db, &id).await?;
+    let manifest = snapshots::manifest(&app.store.blobs, &snapshot.id).await?;
+    Ok(Json(manifest))
 }

@@ -1,5 +1,10 @@
 //! Meltwatch's own API, under `/api/v1`.
+//!
+//! Each module holds the handlers of one kind of resource. A handler also describes its operation
+//! in the OpenAPI spec: its name is the operation id, and its doc comment is the summary and the
+//! description. The doc comments of request and response types reach the spec too.
 
+mod audit;
 mod datasets;
 mod emission;
 mod events;
@@ -13,86 +18,43 @@ pub mod keys;
 pub mod models;
 mod params;
 mod parts;
-mod physics;
+mod plates;
 mod predictions;
 mod processes;
+mod responses;
 mod runs;
+mod sessions;
+mod simulations;
 mod streams;
 mod studies;
 mod webhooks;
 
-use axum::Json;
-use axum::http::{StatusCode, header};
-use axum::response::{IntoResponse, Response};
-use utoipa::ToSchema;
+pub(super) use self::responses::download;
+use super::Routes;
 
-use super::idempotency::Idempotency;
-use super::{App, Routes};
-use crate::error::Result;
-use crate::jobs::JobSpec;
-use crate::store::jobs::Job;
-
+/// All routes of this API, in the order in which the spec lists them.
 pub fn routes() -> Routes {
-    let parts = [
-        processes::routes,
-        datasets::routes,
-        frames::routes,
-        imports::routes,
-        jobs::routes,
-        runs::routes,
-        models::routes,
-        judging::routes,
-        predictions::routes,
-        physics::routes,
-        emission::routes,
-        streams::routes,
-        studies::routes,
-        parts::routes,
-        findings::routes,
-        exports::routes,
-        events::routes,
-        webhooks::routes,
-        keys::routes,
-    ];
-    parts
-        .into_iter()
-        .fold(Routes::new(), |all, part| all.merge(part()))
-}
-
-/// Queues a job that has no upload.
-async fn accept(
-    app: &App,
-    once: Idempotency,
-    spec: JobSpec,
-    process: &str,
-) -> Result<(StatusCode, Json<Job>)> {
-    let queue = async {
-        let mut tx = app.store.begin().await?;
-        spec.submit(&app.store, &mut tx, uuid::Uuid::now_v7().into(), process)
-            .await
-            .map(|job| (tx, job))
-    };
-    Ok((StatusCode::ACCEPTED, once.create(queue).await?))
-}
-
-/// Any bytes.
-#[derive(ToSchema)]
-#[schema(value_type = String, format = Binary)]
-#[expect(dead_code, reason = "it only describes bodies to the spec")]
-struct Binary(Vec<u8>);
-
-/// A stored file. Users wrote some of them, so a browser must save it and never show it.
-pub(super) fn download(bytes: impl Into<bytes::Bytes>) -> Response {
-    (
-        [
-            (header::CONTENT_TYPE, "application/octet-stream"),
-            (header::CONTENT_DISPOSITION, "attachment"),
-        ],
-        bytes.into(),
-    )
-        .into_response()
-}
-
-fn png(bytes: Vec<u8>) -> Response {
-    ([(header::CONTENT_TYPE, "image/png")], bytes).into_response()
+    Routes::new()
+        .merge(processes::routes())
+        .merge(datasets::routes())
+        .merge(frames::routes())
+        .merge(imports::routes())
+        .merge(jobs::routes())
+        .merge(runs::routes())
+        .merge(models::routes())
+        .merge(judging::routes())
+        .merge(predictions::routes())
+        .merge(simulations::routes())
+        .merge(emission::routes())
+        .merge(plates::routes())
+        .merge(streams::routes())
+        .merge(studies::routes())
+        .merge(parts::routes())
+        .merge(findings::routes())
+        .merge(exports::routes())
+        .merge(events::routes())
+        .merge(webhooks::routes())
+        .merge(keys::routes())
+        .merge(sessions::routes())
+        .merge(audit::routes())
 }

@@ -1,4 +1,4 @@
-//! Query parameters that several routes share.
+//! Path and query parameters that several routes share, and looking up what they name.
 
 use std::sync::Arc;
 
@@ -8,38 +8,45 @@ use utoipa::IntoParams;
 use crate::api::App;
 use crate::error::{Code, Error, Result, require};
 use crate::learn::ModelKind;
+use crate::porosity::labels::position_in_name;
 use crate::porosity::{Position, TemperatureScale};
 use crate::serving::LoadedModel;
 use crate::store::datasets::{self, Dataset};
 use crate::store::models::{self, ModelReference};
-use crate::store::processes;
+use crate::store::{FrameId, processes};
 
+/// The process in which a request's names are looked up.
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
-pub struct Scope {
+pub struct ProcessScope {
     /// `default` unless given.
     process: Option<String>,
 }
 
-impl Scope {
+impl ProcessScope {
     pub fn process(&self) -> &str {
         self.process.as_deref().unwrap_or(processes::DEFAULT)
     }
 
+    /// Looks up a dataset of this process.
     pub async fn dataset(&self, app: &App, name: &str) -> Result<Dataset> {
         datasets::get(&app.store.db, self.process(), name).await
     }
+
+    /// Looks up a dataset of this process, and refuses one that does not hold emission data.
+    pub async fn emission_dataset(&self, app: &App, name: &str) -> Result<Dataset> {
+        let dataset = self.dataset(app, name).await?;
+        dataset.of_kind(ModelKind::Emission)
+    }
+
+    /// This process's emission champion, if this server has one loaded. It does not load one.
+    pub fn emission_champion(&self, app: &App) -> Option<Arc<LoadedModel>> {
+        let model_name = models::name_for(self.process(), ModelKind::Emission);
+        app.models.current(&ModelReference::champion(model_name))
+    }
 }
 
-#[derive(Deserialize, IntoParams)]
-#[into_params(parameter_in = Path)]
-pub struct AtLayer {
-    pub dataset: String,
-    /// For readings, `*` stands for a file that holds all parts.
-    pub part: String,
-    pub layer: i32,
-}
-
+/// Narrows a list to one process. Without it, the list covers all processes.
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
 pub struct ProcessFilter {
@@ -47,6 +54,31 @@ pub struct ProcessFilter {
     pub process: Option<String>,
 }
 
+/// One frame in a porosity dataset.
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Path)]
+pub struct FramePath {
+    pub dataset: String,
+    frame: i64,
+}
+
+impl FramePath {
+    pub fn frame_id(&self) -> FrameId {
+        FrameId(self.frame)
+    }
+}
+
+/// One layer of one part in an emission dataset.
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Path)]
+pub struct LayerPath {
+    pub dataset: String,
+    /// For readings, `*` stands for a file that holds all parts.
+    pub part: String,
+    pub layer: i32,
+}
+
+/// The model that answers a request.
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
 pub struct ModelChoice {
@@ -57,71 +89,55 @@ pub struct ModelChoice {
 }
 
 impl ModelChoice {
-    /// An emission dataset of the process, and the model to read it with, unless the process has none.
-    pub async fn for_dataset(
-        &self,
-        app: &App,
-        name: &str,
-    ) -> Result<(Dataset, Option<Arc<LoadedModel>>)> {
-        let dataset = self
-            .scope()
-            .dataset(app, name)
-            .await?
-            .of_kind(ModelKind::Emission)?;
-        match self.load(app, ModelKind::Emission).await {
-            Err(error) if error.code == Code::NoModel && self.model.is_none() => {
-                Ok((dataset, None))
-            }
-            model => {
-                Ok((
-                    dataset,
-                    Some(model.and_then(|model| {
-                        model.recipe.emission().map(drop).map(|()| model.clone())
-                    })?),
-                ))
-            }
-        }
-    }
-
-    /// Whether `chosen`, which this has loaded, is the champion of its process.
-    pub fn is_champion(&self, app: &App, chosen: &LoadedModel) -> bool {
-        let champion = || {
-            app.models
-                .current(&ModelReference::champion(chosen.version.model.clone()))
-        };
-        self.model.is_none()
-            || champion().is_some_and(|champion| champion.version.id == chosen.version.id)
-    }
-
-    pub fn scope(&self) -> Scope {
-        Scope {
+    pub fn scope(&self) -> ProcessScope {
+        ProcessScope {
             process: self.process.clone(),
         }
     }
 
+    /// The model that the request names, or else the process's champion of this `kind`.
     pub fn reference(&self, kind: ModelKind) -> ModelReference {
-        let champion = || {
-            ModelReference::champion(models::name_for(
-                self.process.as_deref().unwrap_or(processes::DEFAULT),
-                kind,
-            ))
-        };
-        self.model
-            .as_deref()
-            .map_or_else(champion, ModelReference::parse)
+        if let Some(model) = &self.model {
+            return ModelReference::parse(model);
+        }
+        let process = self.process.as_deref().unwrap_or(processes::DEFAULT);
+        ModelReference::champion(models::name_for(process, kind))
     }
 
+    /// Loads the chosen model. If the request names a process, the model must belong to it.
     pub async fn load(&self, app: &App, kind: ModelKind) -> Result<Arc<LoadedModel>> {
         let model = app.models.get(&self.reference(kind)).await?;
-        require(
-            self.process.is_none() || self.process == model.version.process,
-            "model",
-            "belongs to another process",
-        )?;
+        let fits_process = self.process.is_none() || self.process == model.version.process;
+        require(fits_process, "model", "belongs to another process")?;
         Ok(model)
+    }
+
+    /// Loads the chosen emission model, for a request that can also be answered without one.
+    ///
+    /// Returns `None` if the request names no model and the process has no champion.
+    pub async fn load_optional_emission(&self, app: &App) -> Result<Option<Arc<LoadedModel>>> {
+        let model = match self.load(app, ModelKind::Emission).await {
+            Ok(model) => model,
+            Err(error) if error.code == Code::NoModel && self.model.is_none() => return Ok(None),
+            Err(error) => return Err(error),
+        };
+        // This refuses a model of another kind.
+        model.recipe.emission()?;
+        Ok(Some(model))
+    }
+
+    /// Whether `loaded`, which [`Self::load`] returned, is the champion of its model.
+    pub fn is_champion(&self, app: &App, loaded: &LoadedModel) -> bool {
+        if self.model.is_none() {
+            return true;
+        }
+        let reference = ModelReference::champion(loaded.version.model.clone());
+        let champion = app.models.current(&reference);
+        champion.is_some_and(|champion| champion.version.id == loaded.version.id)
     }
 }
 
+/// How a picture's levels map to temperatures.
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
 pub struct TemperatureScaleQuery {
@@ -132,23 +148,24 @@ pub struct TemperatureScaleQuery {
 }
 
 impl TemperatureScaleQuery {
-    pub fn get(&self) -> Result<Option<TemperatureScale>> {
+    /// The checked scale, or `None` if the request gives neither of its ends.
+    pub fn to_scale(&self) -> Result<Option<TemperatureScale>> {
         match (self.min_c, self.max_c) {
             (None, None) => Ok(None),
-            (min_c, Some(max_c)) => TemperatureScale {
-                min_c: min_c.unwrap_or(0.0),
-                max_c,
-            }
-            .check()
-            .map(Some),
             (Some(_), None) => Err(Error::invalid("max_c", "is needed with min_c")),
+            (min_c, Some(max_c)) => {
+                let min_c = min_c.unwrap_or(0.0);
+                let scale = TemperatureScale { min_c, max_c }.check()?;
+                Ok(Some(scale))
+            }
         }
     }
 }
 
+/// Where and when in a build a frame was taken.
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
-pub struct Place {
+pub struct PositionQuery {
     /// The frame's file name. Layer, time and position are read from names such as
     /// `t306p7_x0_y29p04_z19p89_layer40.csv`.
     pub name: Option<String>,
@@ -159,48 +176,39 @@ pub struct Place {
     z_mm: Option<f64>,
 }
 
-impl Place {
-    pub fn get(&self) -> Result<Position> {
-        let &Self {
-            layer,
-            time_s,
-            x_mm,
-            y_mm,
-            z_mm,
-            ..
-        } = self;
-        for (field, value) in [
-            ("time_s", time_s),
-            ("x_mm", x_mm),
-            ("y_mm", y_mm),
-            ("z_mm", z_mm),
-        ] {
-            require(
-                value.is_none_or(f64::is_finite),
-                field,
-                "must be a finite number",
-            )?;
-        }
-        let named = self
-            .name
-            .as_deref()
-            .map(crate::porosity::labels::position_in_name)
-            .unwrap_or_default();
-        Ok(Position {
-            layer,
-            time_s,
-            x_mm,
-            y_mm,
-            z_mm,
-        }
-        .or(named))
+impl PositionQuery {
+    /// The checked position. Values that the request leaves out are read from the file name.
+    pub fn to_position(&self) -> Result<Position> {
+        check_finite("time_s", self.time_s)?;
+        check_finite("x_mm", self.x_mm)?;
+        check_finite("y_mm", self.y_mm)?;
+        check_finite("z_mm", self.z_mm)?;
+
+        let explicit = Position {
+            layer: self.layer,
+            time_s: self.time_s,
+            x_mm: self.x_mm,
+            y_mm: self.y_mm,
+            z_mm: self.z_mm,
+        };
+        let from_name = match &self.name {
+            Some(name) => position_in_name(name),
+            None => Position::default(),
+        };
+        Ok(explicit.or(from_name))
     }
 }
 
+fn check_finite(field: &str, value: Option<f64>) -> Result<()> {
+    let is_valid = value.is_none_or(f64::is_finite);
+    require(is_valid, field, "must be a finite number")
+}
+
+/// Where the data of a request comes from.
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
 pub struct Provenance {
-    /// Whether the data comes from a simulator. All that descends from it is marked so.
+    /// Whether the data comes from a simulator. Everything made from it is marked as simulated.
     #[serde(default)]
     pub simulated: bool,
 }

@@ -1,3 +1,5 @@
+//! Processes and their settings. A process is one combination of machine, material and sensor.
+
 use axum::Json;
 use axum::extract::State;
 use axum::http::StatusCode;
@@ -10,9 +12,8 @@ use crate::api::extract::{JsonBody, Path, Query};
 use crate::api::{App, Routes};
 use crate::catalog;
 use crate::error::Result;
-use crate::store::JobId;
 use crate::store::processes::{self, Process, ProcessSettings};
-use crate::store::{Page, Paging};
+use crate::store::{JobId, Page, Paging};
 
 pub fn routes() -> Routes {
     routes![
@@ -21,44 +22,56 @@ pub fn routes() -> Routes {
         put_process,
         update_process,
         delete_process,
-        remove_demo
+        remove_demo,
     ]
 }
 
-#[derive(Deserialize, IntoParams)]
-#[into_params(parameter_in = Query)]
-struct Insistence {
-    /// Delete it even if it has real parts, whose results and evidence go with it.
-    #[serde(default)]
-    force: bool,
-}
-
 /// List processes.
-#[utoipa::path(get, path = "/processes", tag = "processes", params(Paging), responses((status = OK, description = "A page", body = Page<Process>)))]
+#[utoipa::path(
+    get,
+    path = "/processes",
+    tag = "processes",
+    params(Paging),
+    responses((status = OK, description = "A page", body = Page<Process>)),
+)]
 async fn list_processes(
     _: Reader,
     State(app): State<App>,
     Query(paging): Query<Paging>,
 ) -> Result<Json<Page<Process>>> {
-    processes::list(&app.store.db, &paging).await.map(Json)
+    let page = processes::list(&app.store.db, &paging).await?;
+    Ok(Json(page))
 }
 
 /// Read a process.
-#[utoipa::path(get, path = "/processes/{name}", tag = "processes", params(("name" = String, Path)),
-    responses((status = OK, description = "The process", body = Process)))]
+#[utoipa::path(
+    get,
+    path = "/processes/{name}",
+    tag = "processes",
+    params(("name" = String, Path)),
+    responses((status = OK, description = "The process", body = Process)),
+)]
 async fn get_process(
     _: Reader,
     State(app): State<App>,
     Path(name): Path<String>,
 ) -> Result<Json<Process>> {
-    processes::get(&app.store.db, &name).await.map(Json)
+    let process = processes::get(&app.store.db, &name).await?;
+    Ok(Json(process))
 }
 
 /// Create a process, or replace its settings.
 ///
-/// A setting that is left out gets its default. Models keep the settings with which they were trained.
-#[utoipa::path(put, path = "/processes/{name}", tag = "processes", params(("name" = String, Path)), request_body = ProcessSettings,
-    responses((status = OK, description = "The process", body = Process)))]
+/// A setting that is left out gets its default. Models keep the settings with which they were
+/// trained.
+#[utoipa::path(
+    put,
+    path = "/processes/{name}",
+    tag = "processes",
+    params(("name" = String, Path)),
+    request_body = ProcessSettings,
+    responses((status = OK, description = "The process", body = Process)),
+)]
 async fn put_process(
     Admin(caller): Admin,
     State(app): State<App>,
@@ -73,8 +86,14 @@ async fn put_process(
 /// Change some of a process's settings.
 ///
 /// Those that are left out stay as they are, and null removes one that is optional.
-#[utoipa::path(patch, path = "/processes/{name}", tag = "processes", params(("name" = String, Path)), request_body = ProcessSettings,
-    responses((status = OK, description = "The process", body = Process)))]
+#[utoipa::path(
+    patch,
+    path = "/processes/{name}",
+    tag = "processes",
+    params(("name" = String, Path)),
+    request_body = ProcessSettings,
+    responses((status = OK, description = "The process", body = Process)),
+)]
 async fn update_process(
     Admin(caller): Admin,
     State(app): State<App>,
@@ -82,25 +101,45 @@ async fn update_process(
     JsonBody(changes): JsonBody<Map<String, Value>>,
 ) -> Result<Json<Process>> {
     let mut tx = app.store.begin().await?;
-    let mut settings = json!(processes::lock(&mut tx, &name).await?.settings);
-    for (setting, value) in changes {
-        settings[setting] = value;
-    }
-    let settings = JsonBody::<ProcessSettings>::read(&serde_json::to_vec(&settings)?)?;
+    let current = processes::lock(&mut tx, &name).await?;
+    let settings = apply_changes(json!(current.settings), changes)?;
     let process = catalog::processes::put(tx, &caller, &name, &settings).await?;
     Ok(Json(process))
+}
+
+/// Overwrites top-level fields of `settings`. The outcome is parsed like a request's body, so that
+/// an error names the field at fault.
+fn apply_changes(mut settings: Value, changes: Map<String, Value>) -> Result<ProcessSettings> {
+    for (name, value) in changes {
+        settings[name] = value;
+    }
+    let body = serde_json::to_vec(&settings)?;
+    JsonBody::read(&body)
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+struct ForceQuery {
+    /// Delete it even if it has real parts. Their results and evidence are deleted too.
+    #[serde(default)]
+    force: bool,
 }
 
 /// Delete a process and all that belongs to it.
 ///
 /// Only the audit log keeps its entries. The process `default` cannot be deleted.
-#[utoipa::path(delete, path = "/processes/{name}", tag = "processes", params(("name" = String, Path), Insistence),
-    responses((status = NO_CONTENT, description = "Deleted")))]
+#[utoipa::path(
+    delete,
+    path = "/processes/{name}",
+    tag = "processes",
+    params(("name" = String, Path), ForceQuery),
+    responses((status = NO_CONTENT, description = "Deleted")),
+)]
 async fn delete_process(
     Admin(caller): Admin,
     State(app): State<App>,
     Path(name): Path<String>,
-    Query(Insistence { force }): Query<Insistence>,
+    Query(ForceQuery { force }): Query<ForceQuery>,
 ) -> Result<StatusCode> {
     let jobs = catalog::processes::delete(&app.store, &caller, &name, force).await?;
     release_resources(&app, jobs).await;
@@ -110,7 +149,12 @@ async fn delete_process(
 /// Remove the process `demo` and all that belongs to it.
 ///
 /// It is refused if the process holds any real data.
-#[utoipa::path(delete, path = "/demo", tag = "processes", responses((status = NO_CONTENT, description = "Removed")))]
+#[utoipa::path(
+    delete,
+    path = "/demo",
+    tag = "processes",
+    responses((status = NO_CONTENT, description = "Removed")),
+)]
 async fn remove_demo(Admin(caller): Admin, State(app): State<App>) -> Result<StatusCode> {
     let jobs = catalog::processes::delete_demo(&app.store, &caller).await?;
     release_resources(&app, jobs).await;

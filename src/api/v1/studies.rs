@@ -1,3 +1,5 @@
+//! Studies: sets of runs whose results are compared in tables.
+
 use axum::Json;
 use axum::extract::State;
 use axum::http::{StatusCode, header};
@@ -5,13 +7,14 @@ use axum::response::{IntoResponse, Response};
 use serde::Deserialize;
 use utoipa::IntoParams;
 
-use super::params::{ProcessFilter, Scope};
+use super::params::{ProcessFilter, ProcessScope};
 use crate::api::access::{Reader, Trainer};
 use crate::api::extract::{JsonBody, Path, Queries, Query};
 use crate::api::idempotency::Idempotency;
 use crate::api::{App, Routes};
 use crate::error::{Code, Result};
 use crate::formats::report::{Format, ResultTable};
+use crate::jobs;
 use crate::store::studies::{self, Study};
 use crate::store::{JobId, Page, Paging};
 use crate::studies::StudyRequest;
@@ -22,92 +25,127 @@ pub fn routes() -> Routes {
         start_study,
         get_study,
         cancel_study,
-        get_table
+        get_table,
     ]
 }
 
-#[derive(Deserialize, IntoParams)]
-#[into_params(parameter_in = Query)]
-struct FormatChoice {
-    /// `json` unless given.
-    #[param(inline)]
-    format: Option<Format>,
-}
-
 /// List studies, the newest first, without their tables.
-#[utoipa::path(get, path = "/studies", tag = "studies", params(ProcessFilter, Paging), responses((status = OK, description = "A page", body = Page<Study>)))]
+#[utoipa::path(
+    get,
+    path = "/studies",
+    tag = "studies",
+    params(ProcessFilter, Paging),
+    responses((status = OK, description = "A page", body = Page<Study>)),
+)]
 async fn list_studies(
     _: Reader,
     State(app): State<App>,
     Queries((filter, paging)): Queries<(ProcessFilter, Paging)>,
 ) -> Result<Json<Page<Study>>> {
-    studies::list(&app.store.db, filter.process.as_deref(), &paging)
-        .await
-        .map(Json)
+    let page = studies::list(&app.store.db, filter.process.as_deref(), &paging).await?;
+    Ok(Json(page))
 }
 
 /// Start a study, or make a table of runs that exist.
-#[utoipa::path(post, path = "/studies", tag = "studies", params(Scope, Idempotency), request_body = StudyRequest,
-    responses((status = ACCEPTED, description = "The scheduled study", body = Study)))]
+#[utoipa::path(
+    post,
+    path = "/studies",
+    tag = "studies",
+    params(ProcessScope, Idempotency),
+    request_body = StudyRequest,
+    responses((status = ACCEPTED, description = "The scheduled study", body = Study)),
+)]
 async fn start_study(
     _: Trainer,
     State(app): State<App>,
-    once: Idempotency,
-    Query(scope): Query<Scope>,
+    idempotency: Idempotency,
+    Query(scope): Query<ProcessScope>,
     JsonBody(request): JsonBody<StudyRequest>,
 ) -> Result<(StatusCode, Json<Study>)> {
-    Ok((
-        StatusCode::ACCEPTED,
-        once.of(&request)?
-            .create(crate::jobs::study::submit(
-                &app.store,
-                scope.process(),
-                request,
-            ))
-            .await?,
-    ))
+    let idempotency = idempotency.of(&request)?;
+    let submit = jobs::study::submit(&app.store, scope.process(), request);
+    let study = idempotency.create(submit).await?;
+    Ok((StatusCode::ACCEPTED, study))
 }
 
 /// Read a study and its tables.
-#[utoipa::path(get, path = "/studies/{id}", tag = "studies", params(("id" = JobId, Path)), responses((status = OK, description = "The study", body = Study)))]
+#[utoipa::path(
+    get,
+    path = "/studies/{id}",
+    tag = "studies",
+    params(("id" = JobId, Path)),
+    responses((status = OK, description = "The study", body = Study)),
+)]
 async fn get_study(
     _: Reader,
     State(app): State<App>,
     Path(id): Path<JobId>,
 ) -> Result<Json<Study>> {
-    studies::get(&app.store.db, id).await.map(Json)
+    let study = studies::get(&app.store.db, id).await?;
+    Ok(Json(study))
 }
 
 /// Cancel a study and its runs.
-#[utoipa::path(post, path = "/studies/{id}/cancel", tag = "studies", params(("id" = JobId, Path)), responses((status = OK, description = "The study", body = Study)))]
+#[utoipa::path(
+    post,
+    path = "/studies/{id}/cancel",
+    tag = "studies",
+    params(("id" = JobId, Path)),
+    responses((status = OK, description = "The study", body = Study)),
+)]
 async fn cancel_study(
     _: Trainer,
     State(app): State<App>,
     Path(id): Path<JobId>,
 ) -> Result<Json<Study>> {
-    crate::jobs::cancel(&app.store, studies::get(&app.store.db, id).await?.id).await?;
-    studies::get(&app.store.db, id).await.map(Json)
+    // Looking the study up refuses the id of any other kind of job.
+    let study = studies::get(&app.store.db, id).await?;
+    jobs::cancel(&app.store, study.id).await?;
+
+    let cancelled = studies::get(&app.store.db, id).await?;
+    Ok(Json(cancelled))
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+struct FormatQuery {
+    /// `json` unless given.
+    #[param(inline)]
+    format: Option<Format>,
 }
 
 /// Read one table as JSON, CSV, Markdown or LaTeX.
-#[utoipa::path(get, path = "/studies/{id}/tables/{table}", tag = "studies", params(("id" = JobId, Path), ("table" = String, Path, example = "10"), FormatChoice),
-    responses((status = OK, description = "The table", content(
-        (ResultTable = "application/json"), (String = "text/csv"), (String = "text/markdown"), (String = "application/x-latex")))))]
+#[utoipa::path(
+    get,
+    path = "/studies/{id}/tables/{table}",
+    tag = "studies",
+    params(("id" = JobId, Path), ("table" = String, Path, example = "10"), FormatQuery),
+    responses(
+        (
+            status = OK,
+            description = "The table",
+            content(
+                (ResultTable = "application/json"),
+                (String = "text/csv"),
+                (String = "text/markdown"),
+                (String = "application/x-latex"),
+            ),
+        ),
+    ),
+)]
 async fn get_table(
     _: Reader,
     State(app): State<App>,
     Path((id, name)): Path<(JobId, String)>,
-    Query(choice): Query<FormatChoice>,
+    Query(query): Query<FormatQuery>,
 ) -> Result<Response> {
-    let tables = studies::get(&app.store.db, id).await?.tables.0;
-    let table = tables
-        .iter()
-        .find(|table| table.name == name)
-        .ok_or_else(|| Code::NotFound.because(format!("the study has no table {name}")))?;
-    let format = choice.format.unwrap_or(Format::Json);
-    Ok((
-        [(header::CONTENT_TYPE, format.media_type())],
-        table.write(format)?,
-    )
-        .into_response())
+    let study = studies::get(&app.store.db, id).await?;
+    let Some(table) = study.tables.iter().find(|table| table.name == name) else {
+        return Err(Code::NotFound.because(format!("the study has no table {name}")));
+    };
+
+    let format = query.format.unwrap_or(Format::Json);
+    let headers = [(header::CONTENT_TYPE, format.media_type())];
+    let body = table.write(format)?;
+    Ok((headers, body).into_response())
 }

@@ -1,3 +1,5 @@
+//! Webhooks, which post events to a user's URL, and the log of their deliveries.
+
 use axum::Json;
 use axum::extract::State;
 use axum::http::StatusCode;
@@ -19,57 +21,82 @@ pub fn routes() -> Routes {
         get_webhook,
         update_webhook,
         delete_webhook,
-        list_deliveries
+        list_deliveries,
     ]
 }
 
 /// List webhooks, the newest first.
-#[utoipa::path(get, path = "/webhooks", tag = "events", params(Paging), responses((status = OK, description = "A page", body = Page<Webhook>)))]
+#[utoipa::path(
+    get,
+    path = "/webhooks",
+    tag = "events",
+    params(Paging),
+    responses((status = OK, description = "A page", body = Page<Webhook>)),
+)]
 async fn list_webhooks(
     _: Admin,
     State(app): State<App>,
     Query(paging): Query<Paging>,
 ) -> Result<Json<Page<Webhook>>> {
     let page = webhooks::list(&app.store.db, &paging).await?;
-    Ok(Json(
-        page.map(|webhook| app.courier.mark_if_blocked(webhook)),
-    ))
+    let page = page.map(|webhook| app.courier.mark_if_blocked(webhook));
+    Ok(Json(page))
 }
 
-/// Have events from now on posted to a URL, as Standard Webhooks.
-#[utoipa::path(post, path = "/webhooks", tag = "events", params(Idempotency), request_body = NewWebhook,
-    responses((status = CREATED, description = "The webhook and its secret", body = Webhook)))]
+/// Create a webhook, which posts later events to a URL as Standard Webhooks.
+#[utoipa::path(
+    post,
+    path = "/webhooks",
+    tag = "events",
+    params(Idempotency),
+    request_body = NewWebhook,
+    responses((status = CREATED, description = "The webhook and its secret", body = Webhook)),
+)]
 async fn create_webhook(
     Admin(caller): Admin,
     State(app): State<App>,
-    once: Idempotency,
-    JsonBody(new): JsonBody<NewWebhook>,
+    idempotency: Idempotency,
+    JsonBody(request): JsonBody<NewWebhook>,
 ) -> Result<(StatusCode, Json<Webhook>)> {
-    let url = app.courier.check(&new.url)?;
+    let url = app.courier.check(&request.url)?;
     let create = async {
         let mut tx = app.store.begin().await?;
-        let webhook = catalog::webhooks::create(&mut tx, &caller, &new, &url).await?;
+        let webhook = catalog::webhooks::create(&mut tx, &caller, &request, &url).await?;
         Ok((tx, webhook))
     };
-    Ok((StatusCode::CREATED, once.of(&new)?.create(create).await?))
+    let webhook = idempotency.of(&request)?.create(create).await?;
+    Ok((StatusCode::CREATED, webhook))
 }
 
 /// Read a webhook.
-#[utoipa::path(get, path = "/webhooks/{id}", tag = "events", params(("id" = WebhookId, Path)), responses((status = OK, description = "The webhook", body = Webhook)))]
+#[utoipa::path(
+    get,
+    path = "/webhooks/{id}",
+    tag = "events",
+    params(("id" = WebhookId, Path)),
+    responses((status = OK, description = "The webhook", body = Webhook)),
+)]
 async fn get_webhook(
     _: Admin,
     State(app): State<App>,
     Path(id): Path<WebhookId>,
 ) -> Result<Json<Webhook>> {
     let webhook = webhooks::get(&app.store.db, id).await?;
-    Ok(Json(app.courier.mark_if_blocked(webhook)))
+    let webhook = app.courier.mark_if_blocked(webhook);
+    Ok(Json(webhook))
 }
 
 /// Pause or resume a webhook, or move it in the event log.
 ///
 /// An event that waits for a retry is tried at once.
-#[utoipa::path(patch, path = "/webhooks/{id}", tag = "events", params(("id" = WebhookId, Path)), request_body = WebhookChange,
-    responses((status = OK, description = "The webhook", body = Webhook)))]
+#[utoipa::path(
+    patch,
+    path = "/webhooks/{id}",
+    tag = "events",
+    params(("id" = WebhookId, Path)),
+    request_body = WebhookChange,
+    responses((status = OK, description = "The webhook", body = Webhook)),
+)]
 async fn update_webhook(
     Admin(caller): Admin,
     State(app): State<App>,
@@ -77,11 +104,18 @@ async fn update_webhook(
     JsonBody(change): JsonBody<WebhookChange>,
 ) -> Result<Json<Webhook>> {
     let webhook = catalog::webhooks::update(&app.store, &caller, id, &change).await?;
-    Ok(Json(app.courier.mark_if_blocked(webhook)))
+    let webhook = app.courier.mark_if_blocked(webhook);
+    Ok(Json(webhook))
 }
 
 /// Delete a webhook and its delivery log.
-#[utoipa::path(delete, path = "/webhooks/{id}", tag = "events", params(("id" = WebhookId, Path)), responses((status = NO_CONTENT, description = "Deleted")))]
+#[utoipa::path(
+    delete,
+    path = "/webhooks/{id}",
+    tag = "events",
+    params(("id" = WebhookId, Path)),
+    responses((status = NO_CONTENT, description = "Deleted")),
+)]
 async fn delete_webhook(
     Admin(caller): Admin,
     State(app): State<App>,
@@ -91,20 +125,21 @@ async fn delete_webhook(
     Ok(StatusCode::NO_CONTENT)
 }
 
-/// List a webhook's tries of the last 30 days, the newest first.
-#[utoipa::path(get, path = "/webhooks/{id}/deliveries", tag = "events", params(("id" = WebhookId, Path), Paging),
-    responses((status = OK, description = "A page", body = Page<Delivery>)))]
+/// List a webhook's delivery attempts of the last 30 days, the newest first.
+#[utoipa::path(
+    get,
+    path = "/webhooks/{id}/deliveries",
+    tag = "events",
+    params(("id" = WebhookId, Path), Paging),
+    responses((status = OK, description = "A page", body = Page<Delivery>)),
+)]
 async fn list_deliveries(
     _: Admin,
     State(app): State<App>,
     Path(id): Path<WebhookId>,
     Query(paging): Query<Paging>,
 ) -> Result<Json<Page<Delivery>>> {
-    webhooks::deliveries(
-        &app.store.db,
-        webhooks::get(&app.store.db, id).await?.id,
-        &paging,
-    )
-    .await
-    .map(Json)
+    let webhook = webhooks::get(&app.store.db, id).await?;
+    let page = webhooks::deliveries(&app.store.db, webhook.id, &paging).await?;
+    Ok(Json(page))
 }

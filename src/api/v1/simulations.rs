@@ -1,8 +1,11 @@
+//! Starting the thermal solver, which simulates the melt pools of a dataset's frames.
+
 use axum::Json;
 use axum::extract::State;
 use axum::http::StatusCode;
 
-use super::params::Scope;
+use super::jobs::queue_job;
+use super::params::ProcessScope;
 use crate::api::access::Trainer;
 use crate::api::extract::{JsonBody, Path, Query};
 use crate::api::idempotency::Idempotency;
@@ -21,25 +24,31 @@ pub fn routes() -> Routes {
 ///
 /// Each frame with a layer and a time gets a simulated peak, length and width, in place of any
 /// that it had. The job's result is a `SolverReport`.
-#[utoipa::path(post, path = "/datasets/{dataset}/simulations", tag = "porosity", params(("dataset" = String, Path), Scope, Idempotency), request_body = SolverRequest,
-    responses((status = ACCEPTED, description = "The job", body = Job)))]
+#[utoipa::path(
+    post,
+    path = "/datasets/{dataset}/simulations",
+    tag = "porosity",
+    params(("dataset" = String, Path), ProcessScope, Idempotency),
+    request_body = SolverRequest,
+    responses((status = ACCEPTED, description = "The job", body = Job)),
+)]
 async fn solve(
     _: Trainer,
     State(app): State<App>,
-    once: Idempotency,
+    idempotency: Idempotency,
     Path(name): Path<String>,
-    Query(scope): Query<Scope>,
+    Query(scope): Query<ProcessScope>,
     JsonBody(request): JsonBody<SolverRequest>,
 ) -> Result<(StatusCode, Json<Job>)> {
     request.wall.check()?;
-    let once = once.of(&request)?;
+    let idempotency = idempotency.of(&request)?;
+    let dataset = scope.dataset(&app, &name).await?;
+    let dataset = dataset.of_kind(ModelKind::Porosity)?;
+
     let spec = JobSpec::Solve(Solve {
-        dataset: scope
-            .dataset(&app, &name)
-            .await?
-            .of_kind(ModelKind::Porosity)?
-            .name,
+        dataset: dataset.name,
         request,
     });
-    super::accept(&app, once, spec, scope.process()).await
+    let job = queue_job(&app, idempotency, spec, scope.process()).await?;
+    Ok((StatusCode::ACCEPTED, job))
 }
