@@ -82,6 +82,10 @@ pub const FRAME_BYTES: usize = 64 * MIB;
 pub const FRAME_PIXELS: usize = 4096 * 4096;
 /// A table's file.
 pub const TABLE_BYTES: usize = 256 * MIB;
+/// An xlsx file, unpacked.
+pub const WORKBOOK_BYTES: u64 = GIB;
+/// A table's header must be among this many rows at its top.
+pub const TABLE_HEADER_ROWS: usize = 100;
 /// A table's rows times its columns.
 pub const TABLE_CELLS: usize = 20_000_000;
 

@@ -216,6 +216,9 @@ fn decode_column(rest: &mut &[u8], count: usize) -> Option<Vec<f32>> {
     if coding == Coding::Absent as u8 {
         return Some(Vec::new());
     }
+    if coding > Coding::FloatBits as u8 {
+        return None;
+    }
     let first_code = take_u32(rest)?;
     if !(1..=MAX_BLOCK_READINGS).contains(&count) || plane_count > MAX_PLANES {
         return None;
@@ -296,5 +299,20 @@ impl<'de> Deserialize<'de> for Block {
             readings.extend(&block, 0..block.len());
         }
         Ok(readings)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_unknown_coding_is_damage() {
+        let mut column = Vec::new();
+        encode_column(&[1.5, 2.5], &mut column);
+        assert_eq!(decode_column(&mut &column[..], 2), Some(vec![1.5, 2.5]));
+
+        column[0] = Coding::FloatBits as u8 + 1;
+        assert_eq!(decode_column(&mut &column[..], 2), None);
     }
 }

@@ -17,10 +17,6 @@ const XLSX_MAGIC: &[u8] = b"PK\x03\x04";
 /// Microsoft's compound file format, which holds xls workbooks and encrypted xlsx ones.
 const COMPOUND_FILE_MAGIC: &[u8] = b"\xd0\xcf\x11\xe0";
 
-/// The header must be among this many rows at the top.
-const HEADER_SEARCH_ROWS: usize = 100;
-const MAX_UNPACKED_WORKBOOK_BYTES: u128 = 4 * limits::TABLE_BYTES as u128;
-
 type Workbook<'a> = Xlsx<Cursor<&'a [u8]>>;
 
 /// The first table in the file whose header has all `required` columns.
@@ -132,8 +128,9 @@ fn open_workbook(bytes: &[u8]) -> Result<Workbook<'_>> {
     let unpacked_bytes = zip::ZipArchive::new(Cursor::new(bytes))
         .map_err(unreadable)?
         .decompressed_size();
-    if unpacked_bytes.is_some_and(|size| size > MAX_UNPACKED_WORKBOOK_BYTES) {
-        return Err(too_large());
+    if unpacked_bytes.is_some_and(|size| size > u128::from(limits::WORKBOOK_BYTES)) {
+        let detail = format!("an xlsx may unpack to at most {} bytes", limits::WORKBOOK_BYTES);
+        return Err(Code::TooLarge.because(detail));
     }
     Xlsx::new(Cursor::new(bytes))
         .map_err(|error| unreadable(format!("this is not an xlsx workbook: {error}")))
@@ -183,7 +180,7 @@ fn find_header(
     rows: &mut impl Iterator<Item = Result<Record>>,
     required: &[&Column],
 ) -> Option<Record> {
-    rows.take(HEADER_SEARCH_ROWS).flatten().find(|record| {
+    rows.take(limits::TABLE_HEADER_ROWS).flatten().find(|record| {
         let has_column = |column: &&Column| record.cells.iter().any(|cell| column.matches(cell));
         required.iter().all(has_column)
     })
