@@ -112,7 +112,8 @@ fn compute_statistics(values: &[f32]) -> Statistics {
 
     // The counts of an analogue-to-digital converter are integers in a narrow range. A histogram
     // ranks those several times faster than selection does.
-    let [q1, q3] = if are_integers(values) && max - min < MAX_BINS_PER_VALUE * count {
+    let is_narrow = max - min < MAX_BINS_PER_VALUE * count;
+    let [q1, q3] = if values.len() > 2 && is_narrow && are_integers(values) {
         quartiles_by_histogram(values, min, max)
     } else {
         quartiles_by_selection(values)
@@ -138,7 +139,7 @@ fn are_integers(values: &[f32]) -> bool {
     are_integers
 }
 
-/// The quartiles of integers between `min` and `max`, as in a counting sort.
+/// The quartiles of three or more integers between `min` and `max`, as in a counting sort.
 #[inline(always)]
 fn quartiles_by_histogram(values: &[f32], min: f32, max: f32) -> [f32; 2] {
     let mut histogram = vec![0_u32; (max - min) as usize + 1];
@@ -305,5 +306,11 @@ mod tests {
                 prop_assert!((expected[i] - f64::from(found[i])).abs() < 1e-3, "{found:?}");
             }
         }
+    }
+
+    #[test]
+    fn the_quartiles_of_two_integers_lie_between_them() {
+        let statistics = Statistics::of(&[10.0, 14.0]);
+        assert_eq!([statistics.q1, statistics.q3], [11.0, 13.0]);
     }
 }
