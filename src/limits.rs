@@ -105,6 +105,8 @@ pub const LINE_BYTES: usize = 64 * KIB;
 pub const READING_MAGNITUDE: f32 = 1e9;
 /// The readings in one section.
 pub const SECTION_READINGS: RangeInclusive<u32> = 20..=100_000;
+/// The sections that a forecaster looks back on.
+pub const WINDOW_SECTIONS: RangeInclusive<usize> = 1..=500;
 /// The sections that one import or recut makes.
 pub const SECTIONS: u64 = 20_000_000;
 /// The rectangles in `keep`, and separately in `exclude`.

@@ -1,8 +1,6 @@
 //! What an emission model needs besides its network: how windows become inputs, and how outputs
 //! become a forecast with prediction intervals.
 
-use std::ops::RangeInclusive;
-
 use serde::{Deserialize, Serialize};
 
 use super::alarms::{AlarmCalibration, ForecastChart, Rules};
@@ -17,8 +15,6 @@ use crate::limits;
 const OUTPUT_COUNT: usize = Statistics::NAMES.len();
 /// The index of the section's mean among the outputs.
 const MEAN_OUTPUT: usize = 0;
-/// The valid lengths of a window, in sections.
-const WINDOW_RANGE: RangeInclusive<usize> = 1..=500;
 
 /// A model's raw outputs for one window.
 pub type Outputs = [f32; OUTPUT_COUNT];
@@ -89,7 +85,7 @@ impl ForecastInterval {
 impl EmissionRecipe {
     /// Validates a recipe from a model file, which Meltwatch may not have written.
     pub fn check(&self) -> Result<()> {
-        within("window", self.encoding.window, WINDOW_RANGE)?;
+        within("window", self.encoding.window, limits::WINDOW_SECTIONS)?;
         within(
             "section_readings",
             self.section_readings,

@@ -2,36 +2,48 @@
 
 use std::collections::HashMap;
 
-use super::{ModelCache, ModelRecipe};
+use bytes::Bytes;
+
+use super::{ModelCache, ModelRecipe, Runtime};
 use crate::error::{Code, Error, Result};
-use crate::learn::onnx;
+use crate::learn::{ModelKind, onnx};
 use crate::limits;
-use crate::store::Tx;
 use crate::store::artifacts::Artifact;
 use crate::store::models::versions::{self, MODEL_FILE, ModelVersion, NewVersion};
+use crate::store::{Store, Tx, models};
+
+/// Files that may hold a model's external data, by their path relative to the model.
+type DataFiles = HashMap<String, Bytes>;
+
+/// An uploaded model that has passed its checks.
+struct CheckedModel {
+    /// The ONNX file, with all external data embedded.
+    onnx: Vec<u8>,
+    is_simulated: bool,
+}
 
 impl ModelCache {
-    /// Checks a version, and registers it in the returned transaction.
+    /// Checks a version and registers it. The caller commits the returned transaction.
     pub async fn admit(&self, new: NewVersion) -> Result<(Tx, ModelVersion)> {
-        let (new, mut tx) = (self.examine(new).await?, self.store.begin().await?);
-        versions::register(&mut tx, &new)
-            .await
-            .map(|version| (tx, version))
+        let new = self.examine(new).await?;
+        let mut tx = self.store.begin().await?;
+        let version = versions::register(&mut tx, &new).await?;
+        Ok((tx, version))
     }
 
-    /// Finds the ONNX file among a new version's files, seals it, and proves that it runs. A
-    /// process's model must have one, with a recipe of its kind.
+    /// Finds the ONNX file among a new version's files, checks it, and stores it as one file.
+    ///
+    /// A process's model must have one. Any other model may have none, and is then not served.
     async fn examine(&self, mut new: NewVersion) -> Result<NewVersion> {
         let store = &self.store;
-        new.role = crate::store::models::role_of(&store.db, &new.model).await?;
-        let kind = new.role.as_ref().map(|role| role.1);
+        new.role = models::role_of(&store.db, &new.model).await?;
+        let kind = new.role.as_ref().map(|(_process, kind)| *kind);
         if new.files.len() > limits::VERSION_FILES {
-            return Err(Code::TooLarge.because(format!(
-                "a version may have at most {} files",
-                limits::VERSION_FILES
-            )));
+            let detail = format!("a version may have at most {} files", limits::VERSION_FILES);
+            return Err(Code::TooLarge.because(detail));
         }
-        let Some(file) = onnx_among(&new.files) else {
+
+        let Some(model_file) = find_model_file(&new.files) else {
             return match kind {
                 Some(kind) => Err(Code::InvalidModel.because(format!(
                     "a {kind} model needs one ONNX file, or one named {MODEL_FILE}"
@@ -39,67 +51,84 @@ impl ModelCache {
                 None => Ok(new),
             };
         };
-        let (folder, mut beside, mut room) = (
-            &file.path[..file.path.rfind('/').map_or(0, |slash| slash + 1)],
-            HashMap::new(),
-            limits::FILE_BYTES as i64,
-        );
-        let bytes = store.blobs.get(&file.sha256).await?;
-        for (name, other) in new
-            .files
-            .iter()
-            .filter_map(|other| Some((other.path.strip_prefix(folder)?, other)))
-        {
-            // Only a file whose name the model mentions can hold its data.
-            if other.size_bytes <= room
-                && other.path != file.path
-                && memchr::memmem::find(&bytes, name.as_bytes()).is_some()
-            {
-                room -= other.size_bytes;
-                beside.insert(name.to_owned(), store.blobs.get(&other.sha256).await?);
-            }
-        }
+        let onnx = store.blobs.get(&model_file.sha256).await?;
+        let data_files = fetch_data_files(store, &new.files, model_file, &onnx).await?;
+
         let runtime = self.runtime.clone();
-        let examine = move || {
-            let sealed = onnx::seal(&bytes, &beside)?;
-            let mut session = runtime.session(&sealed, 1)?.guarded(true);
-            let (recipe, simulated) = if kind.is_some() {
-                ModelRecipe::read(&sealed)?
-            } else {
-                (ModelRecipe::Plain, false)
-            };
-            if let Some((found, wanted)) = recipe
-                .kind()
-                .zip(kind)
-                .filter(|(found, wanted)| found != wanted)
-            {
-                return Err(Code::InvalidModel.because(format!(
-                    "the file's recipe is for {found}, and the model for {wanted}"
-                )));
-            }
-            recipe.check(&mut session).map_err(|error| Error {
-                code: Code::InvalidModel,
-                ..error
-            })?;
-            Ok((sealed, simulated))
-        };
-        let (sealed, simulated) = tokio::task::spawn_blocking(examine)
-            .await
-            .map_err(Error::internal)??;
-        new.onnx = Some(Artifact::store(&store.blobs, MODEL_FILE, sealed).await?);
-        new.simulated |= simulated;
+        let checking =
+            tokio::task::spawn_blocking(move || check_model(&runtime, &onnx, &data_files, kind));
+        let checked = checking.await.map_err(Error::internal)??;
+
+        new.onnx = Some(Artifact::store(&store.blobs, MODEL_FILE, checked.onnx).await?);
+        new.simulated |= checked.is_simulated;
         Ok(new)
     }
 }
 
-fn onnx_among(files: &[Artifact]) -> Option<&Artifact> {
-    match Vec::from_iter(
-        files
-            .iter()
-            .filter(|file| file.path.to_lowercase().ends_with(".onnx")),
-    )[..]
-    {
+/// The only ONNX file, or else the one with the usual name.
+fn find_model_file(files: &[Artifact]) -> Option<&Artifact> {
+    let onnx_files: Vec<&Artifact> = files
+        .iter()
+        .filter(|file| file.path.to_lowercase().ends_with(".onnx"))
+        .collect();
+    match onnx_files[..] {
         [only] => Some(only),
         _ => files.iter().find(|file| file.path == MODEL_FILE),
     }
+}
+
+/// Fetches the files in the model's folder whose names occur in `onnx`, since only those can hold
+/// its external data. Together they stay within [`limits::FILE_BYTES`].
+async fn fetch_data_files(
+    store: &Store,
+    files: &[Artifact],
+    model_file: &Artifact,
+    onnx: &[u8],
+) -> Result<DataFiles> {
+    let folder = model_file.path.trim_end_matches(|c| c != '/');
+    let mut data_files = DataFiles::new();
+    let mut bytes_left = limits::FILE_BYTES as i64;
+    for file in files {
+        if let Some(name) = file.path.strip_prefix(folder)
+            && file.path != model_file.path
+            && file.size_bytes <= bytes_left
+            && memchr::memmem::find(onnx, name.as_bytes()).is_some()
+        {
+            bytes_left -= file.size_bytes;
+            let contents = store.blobs.get(&file.sha256).await?;
+            data_files.insert(name.to_owned(), contents);
+        }
+    }
+    Ok(data_files)
+}
+
+/// Checks that the model loads and, if it must be of a `kind`, that it runs as its recipe says.
+fn check_model(
+    runtime: &Runtime,
+    onnx: &[u8],
+    data_files: &DataFiles,
+    kind: Option<ModelKind>,
+) -> Result<CheckedModel> {
+    let onnx = onnx::seal(onnx, data_files)?;
+    let mut session = runtime.session(&onnx, 1)?.guarded(true);
+    let Some(expected_kind) = kind else {
+        return Ok(CheckedModel {
+            onnx,
+            is_simulated: false,
+        });
+    };
+
+    let (recipe, is_simulated) = ModelRecipe::read(&onnx)?;
+    if let Some(actual_kind) = recipe.kind()
+        && actual_kind != expected_kind
+    {
+        return Err(Code::InvalidModel.because(format!(
+            "the file's recipe is for {actual_kind}, and the model for {expected_kind}"
+        )));
+    }
+    recipe.check(&mut session).map_err(|error| Error {
+        code: Code::InvalidModel,
+        ..error
+    })?;
+    Ok(CheckedModel { onnx, is_simulated })
 }

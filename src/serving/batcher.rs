@@ -1,6 +1,6 @@
-//! A bounded queue whose workers take whatever has gathered in it.
+//! Dynamic batching: a bounded queue whose workers take all that has gathered in it.
 //!
-//! Nothing waits for a batch to fill: a lone item runs at once, and batches grow with the load.
+//! No worker waits for a batch to fill. A lone item runs at once, and batches grow with the load.
 
 use std::sync::Arc;
 use std::time::Instant;
@@ -10,28 +10,31 @@ use tokio::sync::{Mutex, mpsc, oneshot};
 use crate::error::{Code, Error, Result};
 use crate::metrics::METRICS;
 
+/// A worker of a [`Batcher`].
 pub trait Work: Send + 'static {
     type Item: Send + 'static;
     type Output: Send + 'static;
 
-    /// One output for each item.
+    /// Returns one output for each item, in order. An error fails the whole batch.
     fn run(
         &mut self,
         items: Vec<Self::Item>,
     ) -> impl Future<Output = Result<Vec<Self::Output>>> + Send;
 }
 
-struct Waiting<W: Work> {
+/// The sending end of a queue. Its workers end once it is dropped and the queue is empty.
+pub struct Batcher<W: Work> {
+    sender: mpsc::Sender<Request<W>>,
+}
+
+struct Request<W: Work> {
     item: W::Item,
-    since: Instant,
+    queued_at: Instant,
     reply: oneshot::Sender<Result<W::Output>>,
 }
 
-/// Its workers end once it is dropped and the queue is empty.
-pub struct Batcher<W: Work>(mpsc::Sender<Waiting<W>>);
-
 impl<W: Work> Batcher<W> {
-    /// `name` labels the queue's metrics.
+    /// Starts a task for each worker. `name` labels the queue's metrics.
     pub fn spawn(
         name: &str,
         capacity: usize,
@@ -39,78 +42,97 @@ impl<W: Work> Batcher<W> {
         workers: impl IntoIterator<Item = W>,
     ) -> Self {
         let (sender, receiver) = mpsc::channel(capacity);
-        let receiver = Arc::new(Mutex::new(receiver));
+        let queue = Arc::new(Mutex::new(receiver));
         for worker in workers {
-            tokio::spawn(work(
-                worker,
-                receiver.clone(),
-                batch_size,
-                [("queue", name.to_owned())],
-            ));
+            let task = run_worker(worker, queue.clone(), batch_size, name.to_owned());
+            tokio::spawn(task);
         }
-        Self(sender)
+        Self { sender }
     }
 
+    /// Queues `item` and waits for its output. A full queue refuses it at once.
     pub async fn submit(&self, item: W::Item) -> Result<W::Output> {
-        let (reply, answer) = oneshot::channel();
-        let waiting = Waiting {
+        let (reply, output) = oneshot::channel();
+        let request = Request {
             item,
-            since: Instant::now(),
+            queued_at: Instant::now(),
             reply,
         };
-        self.0.try_send(waiting).map_err(|_| {
-            Code::Overloaded.because("too many requests are waiting; try again shortly")
-        })?;
-        answer.await.map_err(Error::internal)?
+        if self.sender.try_send(request).is_err() {
+            let detail = "too many requests are waiting; try again shortly";
+            return Err(Code::Overloaded.because(detail));
+        }
+        output.await.map_err(Error::internal)?
     }
 }
 
-async fn work<W: Work>(
+async fn run_worker<W: Work>(
     mut worker: W,
-    queue: Arc<Mutex<mpsc::Receiver<Waiting<W>>>>,
+    queue: Arc<Mutex<mpsc::Receiver<Request<W>>>>,
     batch_size: usize,
-    label: [(&'static str, String); 1],
+    queue_name: String,
 ) {
-    let [wait, time, size] = [
-        &METRICS.queue_wait,
-        &METRICS.batch_time,
-        &METRICS.batch_size,
-    ]
-    .map(|family| family.get_or_create_owned(&label));
+    let labels = [("queue", queue_name)];
+    let wait_times = METRICS.queue_wait.get_or_create_owned(&labels);
+    let run_times = METRICS.batch_time.get_or_create_owned(&labels);
+    let batch_sizes = METRICS.batch_size.get_or_create_owned(&labels);
+
     let mut batch = Vec::new();
-    while gather(&mut *queue.lock().await, &mut batch, batch_size).await {
-        let (started, oldest) = (Instant::now(), batch[0].since);
-        let still_wanted = batch.drain(..).filter(|waiting| !waiting.reply.is_closed());
-        let (items, replies): (Vec<_>, Vec<_>) = still_wanted
-            .map(|waiting| (waiting.item, waiting.reply))
+    loop {
+        receive_batch(&mut *queue.lock().await, &mut batch, batch_size).await;
+        let Some(oldest) = batch.first() else {
+            return;
+        };
+        let started = Instant::now();
+        let longest_wait = started - oldest.queued_at;
+
+        // A closed channel means that the caller has stopped waiting.
+        let (items, replies): (Vec<_>, Vec<_>) = batch
+            .drain(..)
+            .filter(|request| !request.reply.is_closed())
+            .map(|request| (request.item, request.reply))
             .unzip();
         if items.is_empty() {
             continue;
         }
-        size.observe(items.len() as f64);
-        match worker.run(items).await {
-            Ok(outputs) => replies
-                .into_iter()
-                .zip(outputs)
-                .for_each(|(reply, output)| drop(reply.send(Ok(output)))),
-            Err(error) => replies
-                .into_iter()
-                .for_each(|reply| drop(reply.send(Err(error.clone())))),
-        }
-        wait.observe((started - oldest).as_secs_f64());
-        time.observe(started.elapsed().as_secs_f64());
+
+        batch_sizes.observe(items.len() as f64);
+        send_replies(replies, worker.run(items).await);
+        wait_times.observe(longest_wait.as_secs_f64());
+        run_times.observe(started.elapsed().as_secs_f64());
     }
 }
 
-/// Returns false once the queue has closed.
-async fn gather<T>(queue: &mut mpsc::Receiver<T>, batch: &mut Vec<T>, size: usize) -> bool {
-    if queue.recv_many(batch, size).await < size {
-        // The first item wakes its worker ahead of the requests that are ready to add theirs.
-        tokio::task::yield_now().await;
-        let room = size - batch.len();
-        batch.extend(std::iter::from_fn(|| queue.try_recv().ok()).take(room));
+/// Waits for an item, and then moves up to `size` of them into the empty `batch`. It stays empty
+/// only if the queue has closed.
+async fn receive_batch<T>(queue: &mut mpsc::Receiver<T>, batch: &mut Vec<T>, size: usize) {
+    if queue.recv_many(batch, size).await == size {
+        return;
     }
-    !batch.is_empty()
+    // Tokio runs a task that has just been woken first (its LIFO slot). Yielding once lets the
+    // other requests that are ready add their items.
+    tokio::task::yield_now().await;
+    while batch.len() < size
+        && let Ok(item) = queue.try_recv()
+    {
+        batch.push(item);
+    }
+}
+
+/// Sending fails only if a caller has stopped waiting, which needs no handling.
+fn send_replies<T>(replies: Vec<oneshot::Sender<Result<T>>>, outputs: Result<Vec<T>>) {
+    match outputs {
+        Ok(outputs) => {
+            for (reply, output) in replies.into_iter().zip(outputs) {
+                let _ = reply.send(Ok(output));
+            }
+        }
+        Err(error) => {
+            for reply in replies {
+                let _ = reply.send(Err(error.clone()));
+            }
+        }
+    }
 }
 
 #[cfg(test)]
@@ -131,7 +153,7 @@ mod tests {
         }
     }
 
-    // The test runtime has one thread, so all are submitted before the worker wakes.
+    // The test runtime has one thread, so all items are submitted before the worker wakes.
     #[tokio::test]
     async fn a_full_queue_refuses_and_the_rest_is_batched() {
         let batcher = Batcher::spawn("test", 5, 3, [Count]);

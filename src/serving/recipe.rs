@@ -1,63 +1,82 @@
-//! What a model's metadata says about how to use it.
+//! A model's recipe: what its metadata says about how to prepare its inputs and read its outputs.
 
+use bytes::Bytes;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::Session;
+use super::tensor::ANY_SIZE;
+use crate::emission::train::EmissionDeclaration;
+use crate::emission::{EmissionRecipe, Encoding, Statistics};
 use crate::error::{Code, Error, Result, require, within};
 use crate::learn::{ModelCard, ModelKind, onnx};
 use crate::limits;
+use crate::porosity::PorosityRecipe;
+use crate::porosity::input::Preprocessing;
+use crate::porosity::train::PorosityDeclaration;
 use crate::store::Store;
 use crate::store::models::{ModelVersion, versions};
-use crate::{emission, porosity};
 
 pub enum ModelRecipe {
-    Porosity(Box<porosity::PorosityRecipe>),
-    Emission(Box<emission::EmissionRecipe>),
-    /// Only the inputs are known. The model's first evaluation finds the rest.
+    Porosity(Box<PorosityRecipe>),
+    Emission(Box<EmissionRecipe>),
+    /// Only the inputs are known. The model's first evaluation completes the recipe.
     Declared(ModelDeclaration),
-    /// The model takes tensors and nothing else.
+    /// The model belongs to no process, and takes only ready-made tensors.
     Plain,
 }
 
+/// What the author of a model that was trained elsewhere says about its inputs.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(tag = "kind", rename_all = "snake_case")]
 pub enum ModelDeclaration {
-    Porosity(porosity::train::PorosityDeclaration),
-    Emission(emission::train::EmissionDeclaration),
-}
-
-fn parse<T: DeserializeOwned>(value: Value) -> Result<T> {
-    T::deserialize(value).map_err(|error| {
-        Code::InvalidModel.because(format!("the model's recipe does not fit: {error}"))
-    })
+    Porosity(PorosityDeclaration),
+    Emission(EmissionDeclaration),
 }
 
 impl ModelRecipe {
-    pub fn porosity(&self) -> Result<&porosity::PorosityRecipe> {
-        if let Self::Porosity(recipe) = self {
-            Ok(recipe)
-        } else {
-            Err(self.is_not(ModelKind::Porosity))
-        }
+    /// Fetches a version's ONNX file and its recipe.
+    pub async fn of(store: &Store, version: &ModelVersion) -> Result<(Bytes, Self)> {
+        let onnx = store.blobs.get(version.onnx()?).await?;
+        let calibrated = versions::calibrated_recipe(&store.db, version).await?;
+        let recipe = match (version.kind, calibrated) {
+            (None, _) => Self::Plain,
+            (Some(kind), Some(recipe)) => Self::parse_complete(kind, recipe)?,
+            (Some(_), None) => {
+                let (recipe, _is_simulated) = Self::read(&onnx)?;
+                recipe
+            }
+        };
+        Ok((onnx, recipe))
     }
 
-    pub fn emission(&self) -> Result<&emission::EmissionRecipe> {
-        if let Self::Emission(recipe) = self {
-            Ok(recipe)
-        } else {
-            Err(self.is_not(ModelKind::Emission))
+    /// Reads the recipe in a file's metadata, and whether the model learned from simulated data.
+    pub fn read(onnx: &[u8]) -> Result<(Self, bool)> {
+        let mut metadata: serde_json::Map<String, Value> = onnx::card(onnx)?;
+
+        // Only the model card that Meltwatch writes has a format. Anything else is a declaration.
+        let Some(format) = metadata.get("format") else {
+            let is_simulated = match metadata.remove("simulated") {
+                Some(value) => parse(value)?,
+                None => false,
+            };
+            let declaration = parse(metadata.into())?;
+            return Ok((Self::Declared(declaration), is_simulated));
+        };
+        if format.as_u64() > Some(ModelCard::FORMAT.into()) {
+            return Err(Code::InvalidModel.because("this model was written by a newer Meltwatch"));
         }
+
+        let card: ModelCard<Value> = parse(metadata.into())?;
+        let recipe = Self::parse_complete(card.kind, card.recipe)?;
+        Ok((recipe, card.lineage.simulated))
     }
 
-    fn is_not(&self, kind: ModelKind) -> Error {
-        match self.kind() == Some(kind) {
-            true => Error::invalid(
-                "model",
-                "has yet to be evaluated on a dataset, which calibrates it",
-            ),
-            false => Error::invalid("model", format!("is no process's {kind} model")),
+    fn parse_complete(kind: ModelKind, recipe: Value) -> Result<Self> {
+        match kind {
+            ModelKind::Porosity => parse(recipe).map(Self::Porosity),
+            ModelKind::Emission => parse(recipe).map(Self::Emission),
         }
     }
 
@@ -73,85 +92,119 @@ impl ModelRecipe {
         }
     }
 
-    /// A version's ONNX file, and its recipe.
-    pub async fn of(store: &Store, version: &ModelVersion) -> Result<(bytes::Bytes, Self)> {
-        let onnx = store.blobs.get(version.onnx()?).await?;
-        let recipe = match (
-            version.kind,
-            versions::calibrated_recipe(&store.db, version).await?,
-        ) {
-            (None, _) => Self::Plain,
-            (Some(kind), Some(recipe)) => Self::whole(kind, recipe)?,
-            (Some(_), None) => Self::read(&onnx)?.0,
-        };
-        Ok((onnx, recipe))
-    }
-
-    /// The recipe in a file's metadata, and whether it says that the model learned from simulated data.
-    pub fn read(onnx: &[u8]) -> Result<(Self, bool)> {
-        let mut card: serde_json::Map<String, Value> = onnx::card(onnx)?;
-        if !card.contains_key("format") {
-            let simulated = card
-                .remove("simulated")
-                .map(parse)
-                .transpose()?
-                .unwrap_or(false);
-            return Ok((Self::Declared(parse(card.into())?), simulated));
-        }
-        if card["format"].as_u64() > Some(ModelCard::FORMAT.into()) {
-            return Err(Code::InvalidModel.because("this model was written by a newer Meltwatch"));
-        }
-        let card: ModelCard<Value> = parse(card.into())?;
-        Ok((Self::whole(card.kind, card.recipe)?, card.lineage.simulated))
-    }
-
-    fn whole(kind: ModelKind, recipe: Value) -> Result<Self> {
-        match kind {
-            ModelKind::Porosity => parse(recipe).map(Self::Porosity),
-            ModelKind::Emission => parse(recipe).map(Self::Emission),
+    /// The complete recipe of a porosity model, or an error that says why this is none.
+    pub fn porosity(&self) -> Result<&PorosityRecipe> {
+        match self {
+            Self::Porosity(recipe) => Ok(recipe),
+            Self::Emission(_) | Self::Declared(_) | Self::Plain => {
+                Err(self.unusable_as(ModelKind::Porosity))
+            }
         }
     }
 
-    /// Refuses a recipe that contradicts itself or the graph.
+    /// The complete recipe of an emission model, or an error that says why this is none.
+    pub fn emission(&self) -> Result<&EmissionRecipe> {
+        match self {
+            Self::Emission(recipe) => Ok(recipe),
+            Self::Porosity(_) | Self::Declared(_) | Self::Plain => {
+                Err(self.unusable_as(ModelKind::Emission))
+            }
+        }
+    }
+
+    fn unusable_as(&self, kind: ModelKind) -> Error {
+        if self.kind() == Some(kind) {
+            let detail = "has yet to be evaluated on a dataset, which calibrates it";
+            Error::invalid("model", detail)
+        } else {
+            Error::invalid("model", format!("is no process's {kind} model"))
+        }
+    }
+
+    /// Refuses a recipe that contradicts itself, or the graph in `session`.
     pub(super) fn check(&self, session: &mut Session) -> Result<()> {
-        let porosity = |input: &porosity::input::Preprocessing| (input.shapes(), 1);
-        let emission =
-            |encoding: &emission::Encoding| (vec![vec![encoding.channels(), encoding.window]], 6);
-        let (shapes, width) = match self {
+        let signature = match self {
             Self::Plain => return Ok(()),
-            Self::Porosity(recipe) => recipe.check().map(|()| porosity(&recipe.preprocessing))?,
-            Self::Emission(recipe) => recipe.check().map(|()| emission(&recipe.encoding))?,
-            Self::Declared(ModelDeclaration::Porosity(declared)) => {
-                porosity(&declared.preprocessing(1.0))
+            Self::Porosity(recipe) => {
+                recipe.check()?;
+                Signature::porosity(&recipe.preprocessing)
             }
-            Self::Declared(ModelDeclaration::Emission(declared)) => {
-                declared.section_readings.map_or(Ok(()), |size| {
-                    within("section_readings", size, limits::SECTION_READINGS)
-                })?;
-                within("window", declared.window, 1..=500)
-                    .map(|()| emission(&declared.encoding()))?
+            Self::Emission(recipe) => {
+                recipe.check()?;
+                Signature::emission(&recipe.encoding)
+            }
+            Self::Declared(ModelDeclaration::Porosity(declaration)) => {
+                // The shapes do not depend on the melting temperature.
+                let any_isotherm_c = 1.0;
+                Signature::porosity(&declaration.preprocessing(any_isotherm_c))
+            }
+            Self::Declared(ModelDeclaration::Emission(declaration)) => {
+                if let Some(size) = declaration.section_readings {
+                    within("section_readings", size, limits::SECTION_READINGS)?;
+                }
+                within("window", declaration.window, limits::WINDOW_SECTIONS)?;
+                Signature::emission(&declaration.encoding())
             }
         };
-        let wanted = Vec::from_iter(shapes.iter().map(|shape| {
-            Vec::from_iter(
-                [-1].into_iter()
-                    .chain(shape.iter().map(|&size| size as i64)),
-            )
-        }));
-        let found = Vec::from_iter(session.ports.inputs.iter().map(|port| port.shape.clone()));
+        signature.check_inputs(session)?;
+        signature.check_outputs(session)
+    }
+}
+
+fn parse<T: DeserializeOwned>(value: Value) -> Result<T> {
+    T::deserialize(value).map_err(|error| {
+        Code::InvalidModel.because(format!("the model's recipe does not fit: {error}"))
+    })
+}
+
+/// What a recipe expects its graph to take and to give, for one example.
+struct Signature {
+    input_shapes: Vec<Vec<usize>>,
+    output_length: usize,
+}
+
+impl Signature {
+    fn porosity(preprocessing: &Preprocessing) -> Self {
+        Self {
+            input_shapes: preprocessing.shapes(),
+            output_length: 1,
+        }
+    }
+
+    fn emission(encoding: &Encoding) -> Self {
+        Self {
+            input_shapes: vec![vec![encoding.channels(), encoding.window]],
+            output_length: Statistics::COUNT,
+        }
+    }
+
+    fn check_inputs(&self, session: &Session) -> Result<()> {
+        let with_batch_axis = |shape: &Vec<usize>| -> Vec<i64> {
+            let sizes = shape.iter().map(|&size| size as i64);
+            std::iter::once(ANY_SIZE).chain(sizes).collect()
+        };
+        let expected: Vec<Vec<i64>> = self.input_shapes.iter().map(with_batch_axis).collect();
+        let ports = &session.ports.inputs;
+        let actual: Vec<Vec<i64>> = ports.iter().map(|port| port.shape.clone()).collect();
+
+        let takes_floats = session.inputs() > 0;
         let detail = format!(
-            "the recipe gives floats of the shapes {wanted:?}, where -1 is any number of examples, but the model takes {found:?}"
+            "the recipe gives floats of the shapes {expected:?}, where -1 is any number of \
+             examples, but the model takes {actual:?}"
         );
-        require(found == wanted && session.inputs() > 0, "inputs", &detail)?;
+        require(actual == expected && takes_floats, "inputs", &detail)
+    }
+
+    /// Runs two batch sizes, since a graph may declare a batch axis and then ignore it.
+    fn check_outputs(&self, session: &mut Session) -> Result<()> {
+        let length = self.output_length;
         for examples in [1, 3] {
-            let outputs = session.run(&vec![0.0; examples * session.inputs()])?.len();
-            require(
-                outputs == examples * width,
-                "outputs",
-                &format!(
-                    "the first must have {width} for each example, but has {outputs} for {examples}"
-                ),
-            )?;
+            let zeros = vec![0.0; examples * session.inputs()];
+            let outputs = session.run(&zeros)?.len();
+            let detail = format!(
+                "the first must have {length} for each example, but has {outputs} for {examples}"
+            );
+            require(outputs == examples * length, "outputs", &detail)?;
         }
         Ok(())
     }

@@ -1,22 +1,27 @@
-//! ONNX Runtime, and sessions that take and give plain rows of numbers.
+//! Loading ONNX Runtime, choosing its execution provider, and checking that it computes correctly.
 
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::path::PathBuf;
 
 use anyhow::{Context, ensure};
 use ort::environment::Environment;
+use ort::ep::cuda::ConvAlgorithmSearch;
 use ort::session::builder::SessionBuilder;
 use serde::Deserialize;
 
 use super::Session;
 use crate::error::{Code, Result};
 use crate::learn::Processor;
-use crate::learn::onnx::Export;
+use crate::learn::onnx::{Export, Graph};
 use crate::provision::onnxruntime;
 
-/// How far ONNX Runtime's outputs may lie from the trainer's.
+/// How far ONNX Runtime's outputs may lie from the trainer's, as measured by [`difference`].
 pub const TOLERANCE: f32 = 1e-4;
 
+/// The number of threads with which ONNX Runtime uses all cores.
+pub(super) const ALL_CORES: usize = 0;
+
+/// Where the user asks models to run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum, strum::Display)]
 #[strum(serialize_all = "snake_case")]
 pub enum Device {
@@ -27,6 +32,7 @@ pub enum Device {
     Cuda,
 }
 
+/// Where models really run: ONNX Runtime's execution provider.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
 #[strum(serialize_all = "snake_case")]
 pub enum Provider {
@@ -34,14 +40,22 @@ pub enum Provider {
     Cuda,
 }
 
+/// The loaded library, which makes sessions.
 #[derive(Clone)]
 pub struct Runtime {
     environment: Environment,
     pub provider: Provider,
 }
 
+/// One event in ONNX Runtime's profile. The arguments of a node's event name its provider.
+#[derive(Deserialize)]
+struct ProfileEvent {
+    #[serde(default)]
+    args: BTreeMap<String, serde_json::Value>,
+}
+
 impl Runtime {
-    /// Loads the library, which a process can do once.
+    /// Loads the library. A process can do this only once.
     pub fn start(device: Device) -> anyhow::Result<Self> {
         let has_driver = onnxruntime::has_nvidia_driver();
         ensure!(
@@ -49,30 +63,26 @@ impl Runtime {
             "--device cuda needs an NVIDIA driver, and this machine has none"
         );
         let try_cuda = has_driver && device != Device::Cpu;
-        let library = match onnxruntime::library(try_cuda) {
-            Err(error) if try_cuda && device == Device::Auto => {
-                tracing::warn!("{error:#}");
-                onnxruntime::library(false)?
-            }
-            library => library?,
-        };
-        let builder = ort::init_from(&library)
-            .with_context(|| format!("cannot load ONNX Runtime from {}", library.display()))?;
+
+        let library = find_library(device, try_cuda)?;
+        let environment = ort::init_from(&library)
+            .with_context(|| format!("cannot load ONNX Runtime from {}", library.display()))?
+            .with_name("meltwatch")
+            .with_telemetry(false)
+            .build()?;
         let cpu = Self {
-            environment: builder
-                .with_name("meltwatch")
-                .with_telemetry(false)
-                .build()?,
+            environment,
             provider: Provider::Cpu,
         };
         if !try_cuda {
             return Ok(cpu);
         }
+
         let cuda = Self {
             provider: Provider::Cuda,
             ..cpu.clone()
         };
-        match cuda.try_a_convolution() {
+        match cuda.run_test_convolution() {
             Ok(()) => Ok(cuda),
             Err(error) if device == Device::Cuda => Err(error)
                 .context("CUDA cannot be used; it needs CUDA 13 and cuDNN 9 on the library path"),
@@ -88,6 +98,7 @@ impl Runtime {
         Processor::best(self.provider == Provider::Cuda)
     }
 
+    /// The same library, with its CPU provider.
     pub fn on_cpu(&self) -> Self {
         Self {
             provider: Provider::Cpu,
@@ -95,106 +106,112 @@ impl Runtime {
         }
     }
 
+    /// Loads a model. With 0 `threads`, it uses all cores.
     pub fn session(&self, onnx: &[u8], threads: usize) -> Result<Session> {
         Session::new(self.builder(threads)?, onnx)
     }
 
-    /// Checks that this runtime reproduces the trainer's outputs, and returns the difference.
+    /// Checks that this runtime reproduces the trainer's outputs, and returns their difference.
     pub fn check_parity(&self, export: &Export) -> Result<f32> {
-        let difference = difference(
-            &self.session(&export.onnx, 0)?.run(&export.examples)?,
-            &export.outputs,
-        );
-        if difference <= TOLERANCE {
-            return Ok(difference);
+        let mut session = self.session(&export.onnx, ALL_CORES)?;
+        let outputs = session.run(&export.examples)?;
+        let difference = difference(&outputs, &export.outputs);
+        if difference > TOLERANCE {
+            return Err(Code::InvalidModel.because(format!(
+                "ONNX Runtime's outputs differ from the trainer's by {difference:e}, \
+                 more than {TOLERANCE:e}"
+            )));
         }
-        Err(Code::InvalidModel.because(format!(
-            "ONNX Runtime's outputs differ from the trainer's by {difference:e}, more than {TOLERANCE:e}"
-        )))
+        Ok(difference)
     }
 
-    /// How many nodes each execution provider ran, according to ONNX Runtime's own profile.
+    /// Counts the nodes that each execution provider runs, from a profile of one run.
     pub fn placement(&self, onnx: &[u8]) -> Result<BTreeMap<String, usize>> {
-        #[derive(Deserialize)]
-        struct Span {
-            #[serde(default)]
-            args: BTreeMap<String, serde_json::Value>,
-        }
         let folder = tempfile::tempdir()?;
-        let mut session = Session::new(
-            self.builder(1)?
-                .with_profiling(folder.path().join("profile"))?,
-            onnx,
-        )?;
+        let builder = self
+            .builder(1)?
+            .with_profiling(folder.path().join("profile"))?;
+        let mut session = Session::new(builder, onnx)?;
         session.run(&vec![0.0; session.inputs()])?;
-        let spans: Vec<Span> = serde_json::from_slice(&std::fs::read(Path::new(
-            &session.session.end_profiling()?,
-        ))?)?;
-        let mut nodes = BTreeMap::new();
-        for provider in spans
+        let profile = std::fs::read(session.end_profiling()?)?;
+        let events: Vec<ProfileEvent> = serde_json::from_slice(&profile)?;
+
+        let providers = events
             .iter()
-            .filter_map(|span| span.args.get("provider")?.as_str())
-        {
-            *nodes.entry(provider.to_owned()).or_default() += 1;
+            .filter_map(|event| event.args.get("provider")?.as_str());
+        let mut node_counts = BTreeMap::new();
+        for provider in providers {
+            *node_counts.entry(provider.to_owned()).or_default() += 1;
         }
-        Ok(nodes)
+        Ok(node_counts)
     }
 
-    /// `threads` of 0 means all cores.
     fn builder(&self, threads: usize) -> Result<SessionBuilder> {
         let builder = SessionBuilder::new(&self.environment)?
             .with_intra_threads(threads)?
             .with_intra_op_spinning(false)?
-            // The runtime's own format would slip past the checks that uploads get.
+            // A file in ONNX Runtime's own format, ORT, would bypass the checks of uploaded models.
             .with_config_entry("session.load_model_format", "ONNX")?;
-        Ok(match self.provider {
-            Provider::Cpu => builder,
-            // Without `error_on_failure`, a failed registration passes for success. TF32 would
-            // shift outputs past the tolerance.
-            Provider::Cuda => builder.with_execution_providers([ort::ep::CUDA::default()
-                .with_tf32(false)
-                .with_conv_algorithm_search(ort::ep::cuda::ConvAlgorithmSearch::Heuristic)
-                .build()
-                .error_on_failure()])?,
-        })
+        match self.provider {
+            Provider::Cpu => Ok(builder),
+            Provider::Cuda => {
+                let cuda = ort::ep::CUDA::default()
+                    // TF32 has too few digits to stay within the tolerance.
+                    .with_tf32(false)
+                    .with_conv_algorithm_search(ConvAlgorithmSearch::Heuristic)
+                    .build()
+                    // Without this, ort silently falls back to the CPU.
+                    .error_on_failure();
+                Ok(builder.with_execution_providers([cuda])?)
+            }
+        }
     }
 
-    /// Registering the provider does not prove that cuDNN loads.
-    fn try_a_convolution(&self) -> Result<()> {
-        let mut graph = crate::learn::onnx::Graph::default();
-        let (x, kernel) = (
-            graph.input("x", &[1, 3, 3]),
-            graph.constant(&[1, 1, 3, 3], &[1.0; 9]),
-        );
-        let y = graph.node("Conv", &[&x, &kernel], []);
-        let y = graph.node("Flatten", &[&y], []);
+    /// Convolves 3 × 3 ones with 3 × 3 ones. Registering the CUDA provider does not load cuDNN, so
+    /// only a convolution shows whether that works.
+    fn run_test_convolution(&self) -> Result<()> {
+        let ones = [1.0; 9];
+        let mut graph = Graph::default();
+        let image = graph.input("x", &[1, 3, 3]);
+        let kernel = graph.constant(&[1, 1, 3, 3], &ones);
+        let convolved = graph.node("Conv", &[&image, &kernel], []);
+        let output = graph.node("Flatten", &[&convolved], []);
+
         self.check_parity(&Export {
-            onnx: graph.finish(&y, "y", 1, &())?,
-            examples: vec![1.0; 9],
+            onnx: graph.finish(&output, "y", 1, &())?,
+            examples: ones.to_vec(),
             outputs: vec![9.0],
-        })
-        .map(drop)
+        })?;
+        Ok(())
     }
 }
 
-/// The largest difference, relative where the expected value is beyond ±1. NaN counts as infinite.
-pub fn difference(found: &[f32], expected: &[f32]) -> f32 {
-    let differences = found
-        .iter()
-        .zip(expected)
-        .map(|(found, expected)| (found - expected).abs() / expected.abs().max(1.0));
-    let unmatched = if found.len() == expected.len() {
-        0.0
-    } else {
-        f32::INFINITY
-    };
-    differences
-        .map(|difference| {
-            if difference.is_nan() {
-                f32::INFINITY
-            } else {
-                difference
-            }
-        })
-        .fold(unmatched, f32::max)
+/// With [`Device::Auto`], the CPU's library is used if the one for CUDA cannot be had.
+fn find_library(device: Device, try_cuda: bool) -> anyhow::Result<PathBuf> {
+    match onnxruntime::library(try_cuda) {
+        Err(error) if try_cuda && device == Device::Auto => {
+            tracing::warn!("{error:#}");
+            onnxruntime::library(false)
+        }
+        result => result,
+    }
+}
+
+/// The largest difference between two lists of outputs.
+///
+/// It is absolute where the expected value lies within ±1, and relative elsewhere. It is infinite
+/// if the lengths differ or a value is NaN.
+pub fn difference(actual: &[f32], expected: &[f32]) -> f32 {
+    if actual.len() != expected.len() {
+        return f32::INFINITY;
+    }
+    let mut largest = 0.0_f32;
+    for (actual, expected) in actual.iter().zip(expected) {
+        let difference = (actual - expected).abs() / expected.abs().max(1.0);
+        if difference.is_nan() {
+            return f32::INFINITY;
+        }
+        largest = largest.max(difference);
+    }
+    largest
 }

@@ -1,4 +1,4 @@
-//! One ONNX Runtime session. It takes plain rows of numbers, or tensors.
+//! One ONNX Runtime session: a model that is ready to run, on flat rows of floats or on tensors.
 
 use std::sync::Arc;
 
@@ -12,129 +12,110 @@ use super::tensor::{self, Datatype, Port, Tensor, Values};
 use crate::error::{Code, Error, Result};
 use crate::limits;
 
+/// A model's inputs and outputs.
 #[derive(Clone, Debug, Serialize)]
 pub struct Ports {
     pub inputs: Vec<Port>,
-    /// Those that are tensors of a known type.
+    /// An output that is not a tensor of a known datatype is left out.
     pub outputs: Vec<Port>,
 }
 
 pub struct Session {
-    pub(super) session: ort::session::Session,
+    inner: ort::session::Session,
     pub ports: Arc<Ports>,
-    /// Whether a run is cut off when it takes too long, as a graph from elsewhere may loop for ever.
-    is_guarded: bool,
+    has_time_limit: bool,
 }
 
 impl Session {
     pub(super) fn new(mut builder: SessionBuilder, onnx: &[u8]) -> Result<Self> {
-        let session = builder.commit_from_memory(onnx)?;
-        let port = |outlet: &Outlet| {
-            let datatype = Datatype::of(outlet.dtype().tensor_type()?)?;
-            Some(Port {
-                name: outlet.name().into(),
-                datatype,
-                shape: outlet.dtype().tensor_shape()?.to_vec(),
-            })
+        let inner = builder.commit_from_memory(onnx)?;
+        let inputs = inner.inputs().iter().map(input_port);
+        let ports = Ports {
+            inputs: inputs.collect::<Result<_>>()?,
+            outputs: inner.outputs().iter().filter_map(port).collect(),
         };
-        let unfit = |input: &Outlet| {
-            Code::InvalidModel.because(format!(
-                "the input {} is of a type that cannot be sent: {}",
-                input.name(),
-                input.dtype()
-            ))
-        };
-        let inputs = session
-            .inputs()
-            .iter()
-            .map(|input| port(input).ok_or_else(|| unfit(input)))
-            .collect::<Result<_>>()?;
-        let ports = Arc::new(Ports {
-            inputs,
-            outputs: session.outputs().iter().filter_map(port).collect(),
-        });
         Ok(Self {
-            session,
-            ports,
-            is_guarded: false,
+            inner,
+            ports: Arc::new(ports),
+            has_time_limit: false,
         })
     }
 
-    pub fn guarded(self, is_guarded: bool) -> Self {
-        Self { is_guarded, ..self }
+    /// Sets whether a run is stopped after [`limits::INFERENCE_TIME`]. An uploaded graph needs this,
+    /// because it may loop for ever.
+    pub fn guarded(self, has_time_limit: bool) -> Self {
+        Self {
+            has_time_limit,
+            ..self
+        }
     }
 
-    /// The length of one example: its values for each input, one after another. 0 unless all
-    /// inputs are floats, of a fixed shape after the first axis.
+    /// The length of one example, which holds its values for each input, one after another.
+    ///
+    /// This is 0 unless all inputs are floats whose shape is fixed after the batch axis.
     pub fn inputs(&self) -> usize {
-        let length = |port: &Port| {
-            tensor::count(port.shape.get(1..)?).filter(|_| port.datatype == Datatype::Fp32)
-        };
-        self.ports
-            .inputs
-            .iter()
-            .map(length)
-            .sum::<Option<usize>>()
-            .unwrap_or(0)
+        let lengths = self.ports.inputs.iter().map(floats_per_example);
+        lengths.sum::<Option<usize>>().unwrap_or(0)
     }
 
-    /// The first output for `examples`, both example by example.
+    /// Runs examples that follow each other in one slice, and returns the first output likewise.
     pub fn run(&mut self, examples: &[f32]) -> Result<Vec<f32>> {
         if examples.is_empty() {
             return Ok(Vec::new());
         }
-        let (rows, mut start, mut inputs) = (examples.chunks_exact(self.inputs()), 0, Vec::new());
-        for Port { shape, .. } in &self.ports.inputs {
+        let inputs = self.split_by_input(examples);
+        self.run_and_read(inputs, |outputs| {
+            let (_shape, values) = outputs[0].try_extract_tensor::<f32>()?;
+            Ok(values.to_vec())
+        })
+    }
+
+    /// Runs tensors of any datatype. `inputs` and the result are in the order of the ports.
+    pub fn run_tensors(&mut self, inputs: Vec<Tensor>) -> Result<Vec<Tensor>> {
+        let ports = self.ports.clone();
+        self.run_and_read(inputs, |outputs| {
+            let read = |port: &Port| Tensor::from_ort(&outputs[port.name.as_str()], port.datatype);
+            ports.outputs.iter().map(read).collect()
+        })
+    }
+
+    /// Runs once on zeros, so that no request pays for ONNX Runtime's first allocations.
+    pub(super) fn warm_up(&mut self) -> Result<()> {
+        let inputs = self.ports.inputs.iter().map(Port::smallest_zeros);
+        self.run_tensors(inputs.collect::<Result<_>>()?)?;
+        Ok(())
+    }
+
+    /// Writes the profile of a session that was built to record one, and returns the file's path.
+    pub(super) fn end_profiling(&mut self) -> Result<String> {
+        Ok(self.inner.end_profiling()?)
+    }
+
+    /// Makes one tensor for each input, from that input's stretch of every example.
+    fn split_by_input(&self, examples: &[f32]) -> Vec<Tensor> {
+        let rows = examples.chunks_exact(self.inputs());
+        let mut tensors = Vec::new();
+        let mut start = 0;
+        for port in &self.ports.inputs {
+            let mut shape = port.shape.clone();
+            shape[0] = rows.len() as i64;
             let length = shape[1..].iter().product::<i64>() as usize;
-            let values = rows
-                .clone()
-                .map(|row| &row[start..start + length])
-                .collect::<Vec<_>>()
-                .concat();
-            inputs.push(Tensor {
-                shape: [&[rows.len() as i64], &shape[1..]].concat(),
+
+            let mut values = Vec::with_capacity(rows.len() * length);
+            for row in rows.clone() {
+                values.extend_from_slice(&row[start..start + length]);
+            }
+            tensors.push(Tensor {
+                shape,
                 values: Values::Fp32(values),
             });
             start += length;
         }
-        self.call(inputs, |outputs| {
-            Ok(outputs[0].try_extract_tensor::<f32>()?.1.to_vec())
-        })
+        tensors
     }
 
-    /// `inputs` and the result are in the order of the ports.
-    pub fn run_tensors(&mut self, inputs: Vec<Tensor>) -> Result<Vec<Tensor>> {
-        let ports = self.ports.clone();
-        self.call(inputs, |outputs| {
-            ports
-                .outputs
-                .iter()
-                .map(|port| Tensor::from_ort(&outputs[port.name.as_str()], port.datatype))
-                .collect()
-        })
-    }
-
-    /// Runs once on zeros, in the smallest shapes that the ports allow.
-    pub(super) fn warm(&mut self) -> Result<()> {
-        let zeros = |port: &Port| {
-            let shape = Vec::from_iter(
-                port.shape
-                    .iter()
-                    .map(|&size| if size < 0 { 1 } else { size }),
-            );
-            let count = tensor::count(&shape).ok_or_else(|| {
-                Code::TooLarge.because(format!("the input {} is too large to send", port.name))
-            })?;
-            Ok(Tensor {
-                shape,
-                values: port.datatype.zeros(count),
-            })
-        };
-        self.run_tensors(self.ports.inputs.iter().map(zeros).collect::<Result<_>>()?)
-            .map(drop)
-    }
-
-    fn call<T>(
+    /// The outputs borrow the session and the run's options, so `read` has to copy them.
+    fn run_and_read<T>(
         &mut self,
         inputs: Vec<Tensor>,
         read: impl FnOnce(SessionOutputs<'_>) -> Result<T>,
@@ -143,23 +124,54 @@ impl Session {
             .into_iter()
             .map(|input| input.into_ort().map(Into::into))
             .collect::<Result<_>>()?;
-        if !self.is_guarded {
-            return read(self.session.run(&inputs[..])?);
+        if !self.has_time_limit {
+            return read(self.inner.run(&inputs[..])?);
         }
+
         let options = Arc::new(RunOptions::new()?);
-        let watched = options.clone();
-        let watchdog = AbortOnDropHandle::new(tokio::spawn(async move {
-            tokio::time::sleep(limits::INFERENCE_TIME).await;
-            watched.terminate().is_ok()
-        }));
-        match self.session.run_with_options(&inputs[..], &options) {
-            Err(_) if watchdog.is_finished() => Err(Code::TooLarge.because(format!(
-                "the model ran for more than {:?}",
-                limits::INFERENCE_TIME
-            ))),
-            outputs => read(outputs?),
+        let watchdog = tokio::spawn(terminate_at_time_limit(options.clone()));
+        let watchdog = AbortOnDropHandle::new(watchdog);
+        match self.inner.run_with_options(&inputs[..], &options) {
+            Ok(outputs) => read(outputs),
+            Err(_) if watchdog.is_finished() => {
+                let detail = format!("the model ran for more than {:?}", limits::INFERENCE_TIME);
+                Err(Code::TooLarge.because(detail))
+            }
+            Err(error) => Err(error.into()),
         }
     }
+}
+
+async fn terminate_at_time_limit(options: Arc<RunOptions>) -> Result<()> {
+    tokio::time::sleep(limits::INFERENCE_TIME).await;
+    Ok(options.terminate()?)
+}
+
+/// Describes an input or output, if it is a tensor of a known datatype.
+fn port(outlet: &Outlet) -> Option<Port> {
+    Some(Port {
+        name: outlet.name().into(),
+        datatype: Datatype::from_ort(outlet.dtype().tensor_type()?)?,
+        shape: outlet.dtype().tensor_shape()?.to_vec(),
+    })
+}
+
+fn input_port(input: &Outlet) -> Result<Port> {
+    port(input).ok_or_else(|| {
+        Code::InvalidModel.because(format!(
+            "the input {} is of a type that cannot be sent: {}",
+            input.name(),
+            input.dtype()
+        ))
+    })
+}
+
+fn floats_per_example(port: &Port) -> Option<usize> {
+    if port.datatype != Datatype::Fp32 {
+        return None;
+    }
+    let (_batch_axis, example_shape) = port.shape.split_first()?;
+    tensor::element_count(example_shape)
 }
 
 impl<R> From<ort::Error<R>> for Error {

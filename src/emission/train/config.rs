@@ -254,7 +254,7 @@ impl Config for EmissionConfig {
         if let Some(readings) = self.section_readings {
             within("section_readings", readings, limits::SECTION_READINGS)?;
         }
-        within("window", self.window, 1..=500)?;
+        within("window", self.window, limits::WINDOW_SECTIONS)?;
         within("layers", self.layers, 1..=8)?;
         within("hidden_units", self.hidden_units, 1..=512)?;
         within("dropout", self.dropout, 0.0..=0.95)?;

@@ -129,7 +129,10 @@ fn open_workbook(bytes: &[u8]) -> Result<Workbook<'_>> {
         .map_err(unreadable)?
         .decompressed_size();
     if unpacked_bytes.is_some_and(|size| size > u128::from(limits::WORKBOOK_BYTES)) {
-        let detail = format!("an xlsx may unpack to at most {} bytes", limits::WORKBOOK_BYTES);
+        let detail = format!(
+            "an xlsx may unpack to at most {} bytes",
+            limits::WORKBOOK_BYTES
+        );
         return Err(Code::TooLarge.because(detail));
     }
     Xlsx::new(Cursor::new(bytes))
@@ -180,10 +183,13 @@ fn find_header(
     rows: &mut impl Iterator<Item = Result<Record>>,
     required: &[&Column],
 ) -> Option<Record> {
-    rows.take(limits::TABLE_HEADER_ROWS).flatten().find(|record| {
-        let has_column = |column: &&Column| record.cells.iter().any(|cell| column.matches(cell));
-        required.iter().all(has_column)
-    })
+    rows.take(limits::TABLE_HEADER_ROWS)
+        .flatten()
+        .find(|record| {
+            let has_column =
+                |column: &&Column| record.cells.iter().any(|cell| column.matches(cell));
+            required.iter().all(has_column)
+        })
 }
 
 /// Collects the `rows` that are not empty.

@@ -1,82 +1,111 @@
-//! The trivial baselines that a champion must beat.
+//! The trivial baselines that a champion must beat on its own test set.
 
-use super::refusal;
-use crate::error::Result;
 use crate::learn::Metrics;
 
-/// A test metric, whether higher is better, and the trivial baselines that it must beat.
-const BARS: [(&str, bool, &[&str]); 2] = [
-    (
-        "test/pr_auc",
-        true,
-        &[
+/// A test metric, and the same metric of each baseline.
+struct Requirement {
+    metric: &'static str,
+    higher_is_better: bool,
+    baselines: &'static [&'static str],
+}
+
+/// A model has the metric of only one of these, according to its kind.
+const REQUIREMENTS: [Requirement; 2] = [
+    Requirement {
+        metric: "test/pr_auc",
+        higher_is_better: true,
+        baselines: &[
             "test/always_good/pr_auc",
             "test/low_layer/pr_auc",
             "test/high_layer/pr_auc",
             "test/low_deviation/pr_auc",
         ],
-    ),
-    (
-        "test/rmse",
-        false,
-        &["test/persistence_rmse", "test/window_mean_rmse"],
-    ),
+    },
+    Requirement {
+        metric: "test/rmse",
+        higher_is_better: false,
+        baselines: &["test/persistence_rmse", "test/window_mean_rmse"],
+    },
 ];
-/// A forecaster need not beat the linear model, since it may be that model. But its error may be at most this
-/// many times as large.
-const LINEAR: &str = "test/linear_rmse";
-const MATCHING: f64 = 1.02;
 
-/// Refuses a run's model unless it beats the trivial baselines on the run's test set.
-pub fn check(metrics: &Metrics) -> Result<()> {
-    let refuse = |reason: String| Err(refusal(reason));
-    let Some((&value, (name, higher, baselines))) = BARS
-        .into_iter()
-        .find_map(|bar| Some((metrics.get(bar.0)?, bar)))
-    else {
-        return refuse("the model has no test score; evaluate it on a dataset first".into());
-    };
-    // Nothing beats a baseline that is perfect, so being perfect too will do.
-    let beats = |baseline: f64| {
-        if higher {
-            value > baseline || value > 0.999
+/// Nothing can beat a perfect baseline, so a PR-AUC above this always passes.
+const PERFECT_SCORE: f64 = 0.999;
+
+const LINEAR_RMSE: &str = "test/linear_rmse";
+/// A forecaster need not beat the linear model, since it may be that model. Its RMSE may be this
+/// many times as large.
+const MAX_RATIO_TO_LINEAR: f64 = 1.02;
+
+impl Requirement {
+    fn beats(&self, score: f64, baseline_score: f64) -> bool {
+        if self.higher_is_better {
+            score > baseline_score || score > PERFECT_SCORE
         } else {
-            value < baseline
+            score < baseline_score
         }
+    }
+}
+
+/// Checks a model's score against each baseline that was scored. The error is the reason to refuse.
+pub fn check(metrics: &Metrics) -> Result<(), String> {
+    let applicable = REQUIREMENTS
+        .iter()
+        .find(|requirement| metrics.contains_key(requirement.metric));
+    let Some(requirement) = applicable else {
+        return Err("the model has no test score; evaluate it on a dataset first".into());
     };
-    for baseline in baselines {
-        if let Some(score) = metrics.get(*baseline).filter(|&&score| !beats(score)) {
-            return refuse(format!(
-                "{name} is {value:.3}, which does not beat {baseline} at {score:.3}"
+    let metric = requirement.metric;
+    let score = metrics[metric];
+
+    for &baseline in requirement.baselines {
+        if let Some(&baseline_score) = metrics.get(baseline)
+            && !requirement.beats(score, baseline_score)
+        {
+            return Err(format!(
+                "{metric} is {score:.3}, which does not beat {baseline} at {baseline_score:.3}"
             ));
         }
     }
-    match metrics
-        .get(LINEAR)
-        .filter(|&&linear| value > MATCHING * linear)
+    if let Some(&linear) = metrics.get(LINEAR_RMSE)
+        && score > MAX_RATIO_TO_LINEAR * linear
     {
-        Some(linear) => refuse(format!(
-            "{name} is {value:.3}, which does not match {LINEAR} at {linear:.3}"
-        )),
-        None => Ok(()),
+        return Err(format!(
+            "{metric} is {score:.3}, which does not match {LINEAR_RMSE} at {linear:.3}"
+        ));
     }
+    Ok(())
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
+    fn passes<const N: usize>(metrics: [(&str, f64); N]) -> bool {
+        let metrics = metrics.map(|(name, value)| (name.to_owned(), value));
+        check(&metrics.into()).is_ok()
+    }
+
     #[test]
     fn a_forecaster_must_beat_persistence_and_match_the_linear_model() {
         let passes = |rmse: f64, persistence: f64| {
-            let metrics = [
+            passes([
                 ("test/rmse", rmse),
                 ("test/persistence_rmse", persistence),
-                (LINEAR, 10.0),
-            ];
-            check(&metrics.map(|(name, value)| (name.to_owned(), value)).into()).is_ok()
+                (LINEAR_RMSE, 10.0),
+            ])
         };
-        assert!(passes(9.0, 14.0) && passes(10.1, 14.0));
-        assert!(!passes(10.5, 14.0) && !passes(9.0, 8.0));
+        assert!(passes(9.0, 14.0));
+        assert!(passes(10.1, 14.0));
+        assert!(!passes(10.5, 14.0));
+        assert!(!passes(9.0, 8.0));
+    }
+
+    #[test]
+    fn a_detector_must_beat_the_layer_number_in_either_direction() {
+        for baseline in ["test/low_layer/pr_auc", "test/high_layer/pr_auc"] {
+            assert!(passes([("test/pr_auc", 0.9), (baseline, 0.8)]));
+            assert!(!passes([("test/pr_auc", 0.7), (baseline, 0.8)]));
+            assert!(passes([("test/pr_auc", 1.0), (baseline, 1.0)]));
+        }
     }
 }

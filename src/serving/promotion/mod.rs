@@ -1,87 +1,30 @@
-//! What a version must show before it becomes champion. Every promotion, by any protocol or by a run, needs an
-//! [`Approval`].
+//! What a version must show before it becomes the champion.
+//!
+//! Every promotion, through any protocol or by a run, needs an [`Approval`]. Unless the promotion is
+//! forced, the candidate must beat the trivial baselines, must not replace a real model with a
+//! simulated one, and must not be clearly worse than the champion on data that neither learned from.
 
 mod baselines;
+mod comparison;
+mod contender;
 mod forecasts;
 mod verdicts;
 
-use bytes::Bytes;
-use serde::de::DeserializeOwned;
-
-use super::{ModelRecipe, Runtime, Session};
+use self::comparison::{Comparison, Contest};
+pub use self::contender::{Contender, History};
+use super::{ModelRecipe, Runtime};
 use crate::catalog;
 use crate::catalog::models::PromotionBasis;
 use crate::error::{Code, Error, Result};
-use crate::learn::Metrics;
-use crate::store::artifacts::{self, Artifact};
 use crate::store::keys::Caller;
-use crate::store::models::aliases;
-use crate::store::models::{CHAMPION, ModelReference, ModelVersion, versions};
-use crate::store::snapshots::{self, Manifest};
-use crate::store::{Hash, Paging, Store, Tx, runs};
+use crate::store::models::{CHAMPION, ModelReference, ModelVersion, aliases, versions};
+use crate::store::{Store, Tx};
 
-/// A model that is, or wants to be, the champion.
-pub struct Contender {
-    pub onnx: Bytes,
-    pub recipe: ModelRecipe,
-    pub scores: Metrics,
-    pub simulated: bool,
-    pub history: History,
-}
-
-/// What is known of the data that a model has met.
-pub enum History {
-    /// Meltwatch trained it on these snapshots. The run's files say what was held out.
-    Trained {
-        snapshots: Vec<Hash>,
-        files: Vec<Artifact>,
-    },
-    /// It was trained elsewhere, and is taken to have learned from nothing that is stored here.
-    Uploaded { evaluated_on: Option<Hash> },
-}
-
-/// How a candidate did against the champion, on data that neither learned from.
-struct Comparison {
-    /// As in "a PR-AUC of 0.91 against the champion's 0.93, on 1,256 frames".
-    summary: String,
-    is_clearly_worse: bool,
-}
-
+/// The permission for one candidate to become the champion.
 pub struct Approval {
-    /// The champion that the candidate was compared with.
-    champion: Option<i32>,
+    /// The version number of the champion that the candidate was compared with.
+    compared_with: Option<i32>,
     basis: PromotionBasis,
-}
-
-fn refusal(reason: impl std::fmt::Display) -> Error {
-    Code::PromotionRefused.because(format!("{reason}; force the promotion to make it anyway"))
-}
-
-impl Contender {
-    pub async fn of(store: &Store, version: &ModelVersion) -> Result<Self> {
-        let (onnx, recipe) = ModelRecipe::of(store, version).await?;
-        let history = match version.run_id.filter(|_| !version.uploaded) {
-            Some(run) => History::Trained {
-                snapshots: runs::get(&store.db, run)
-                    .await?
-                    .snapshots
-                    .into_iter()
-                    .map(Hash)
-                    .collect(),
-                files: artifacts::list(&store.db, run.0, &Paging::ALL).await?.items,
-            },
-            None => History::Uploaded {
-                evaluated_on: versions::last_evaluated_on(&store.db, version).await?,
-            },
-        };
-        Ok(Self {
-            onnx,
-            recipe,
-            scores: version.numbers(),
-            simulated: version.simulated,
-            history,
-        })
-    }
 }
 
 impl Approval {
@@ -97,79 +40,87 @@ impl Approval {
             let detail = "the version is not calibrated: evaluate it on a dataset first";
             return Err(Code::PromotionRefused.because(detail));
         }
-        if force {
-            return Ok(Self {
-                champion: None,
-                basis: PromotionBasis {
-                    forced: true,
-                    comparison: None,
-                },
-            });
-        }
-        baselines::check(&candidate.scores)?;
-        let Some(champion) =
-            versions::resolve(&store.db, &ModelReference::champion(model.into())).await?
-        else {
-            return Ok(Self {
-                champion: None,
-                basis: PromotionBasis::default(),
-            });
-        };
-        let number = champion.version;
-        if candidate.simulated && !champion.simulated {
-            return Err(refusal(format!(
-                "the model learned from simulated data, and the champion, version {number}, from real data"
-            )));
-        }
-        let comparison = match compare(store, runtime, candidate, &champion).await {
-            Ok(Some(Comparison {
-                summary,
-                is_clearly_worse: true,
-            })) => {
-                return Err(refusal(format!(
-                    "the model is clearly worse than version {number}: {summary} that neither learned from"
-                )));
-            }
-            Ok(Some(Comparison { summary, .. })) => summary,
-            Ok(None) => {
-                "there is no data on which both can be scored, and that neither learned from".into()
-            }
-            Err(error) if error.code == Code::Unavailable => return Err(error),
-            Err(error) => {
-                return Err(refusal(format!(
-                    "the model cannot be compared with version {number}: {error}"
-                )));
-            }
-        };
-        Ok(Self {
-            champion: Some(number),
+        let mut approval = Self {
+            compared_with: None,
             basis: PromotionBasis {
-                forced: false,
-                comparison: Some(comparison),
+                forced: force,
+                comparison: None,
             },
-        })
+        };
+        if force {
+            return Ok(approval);
+        }
+
+        baselines::check(&candidate.scores).map_err(refusal)?;
+        let reference = ModelReference::champion(model.into());
+        if let Some(champion) = versions::resolve(&store.db, &reference).await? {
+            let summary = check_against_champion(store, runtime, candidate, &champion).await?;
+            approval.compared_with = Some(champion.version);
+            approval.basis.comparison = Some(summary);
+        }
+        Ok(approval)
     }
 
+    /// How the candidate compared with the champion, in words.
     pub fn comparison(&self) -> Option<&str> {
         self.basis.comparison.as_deref()
     }
 
-    /// Makes `version`, which is the approved candidate, the champion.
+    /// Makes `version`, which must be the approved candidate, the champion.
     pub async fn promote(
         &self,
         tx: &mut Tx,
         caller: &Caller,
         version: &ModelVersion,
     ) -> Result<()> {
+        // The comparison ran without a lock, so another promotion may have come first.
         let champion = aliases::lock_champion(tx, &version.model).await?;
-        if !self.basis.forced && champion != self.champion && champion != Some(version.version) {
-            return Err(Code::PromotionRefused
-                .because("the champion changed meanwhile; promote the version again"));
+        let was_overtaken = champion != self.compared_with && champion != Some(version.version);
+        if was_overtaken && !self.basis.forced {
+            let detail = "the champion changed meanwhile; promote the version again";
+            return Err(Code::PromotionRefused.because(detail));
         }
         catalog::models::set_alias(tx, caller, version, CHAMPION, &self.basis).await
     }
 }
 
+/// A refusal that forcing the promotion overrides.
+fn refusal(reason: String) -> Error {
+    Code::PromotionRefused.because(format!("{reason}; force the promotion to make it anyway"))
+}
+
+/// Refuses a candidate that should not replace `champion`, and otherwise says how they compare.
+async fn check_against_champion(
+    store: &Store,
+    runtime: &Runtime,
+    candidate: Contender,
+    champion: &ModelVersion,
+) -> Result<String> {
+    let number = champion.version;
+    if candidate.simulated && !champion.simulated {
+        return Err(refusal(format!(
+            "the model learned from simulated data, and the champion, version {number}, \
+             from real data"
+        )));
+    }
+
+    match compare(store, runtime, candidate, champion).await {
+        Ok(Some(comparison)) if comparison.is_clearly_worse => Err(refusal(format!(
+            "the model is clearly worse than version {number}: {} that neither learned from",
+            comparison.summary
+        ))),
+        Ok(Some(comparison)) => Ok(comparison.summary),
+        Ok(None) => Ok(
+            "there is no data on which both can be scored, and that neither learned from".into(),
+        ),
+        Err(error) if error.code == Code::Unavailable => Err(error),
+        Err(error) => Err(refusal(format!(
+            "the model cannot be compared with version {number}: {error}"
+        ))),
+    }
+}
+
+/// Scores both models on the same data. `None` if no data is fair to both.
 async fn compare(
     store: &Store,
     runtime: &Runtime,
@@ -177,83 +128,17 @@ async fn compare(
     champion: &ModelVersion,
 ) -> Result<Option<Comparison>> {
     let champion = Contender::of(store, champion).await?;
-    let bench = Bench {
-        store: store.clone(),
-        runtime: runtime.clone(),
-        handle: tokio::runtime::Handle::current(),
-    };
-    let work = move || {
-        let entrants = [bench.enter(&candidate)?, bench.enter(&champion)?];
-        // A simulated champion's own data says nothing about a real machine.
-        let fair = entrants
-            .iter()
-            .flat_map(|entrant| &entrant.data)
-            .filter(|data| candidate.simulated || !data.simulated);
-        let data: Vec<&Manifest> = fair.collect();
-        match (&candidate.recipe, &champion.recipe) {
-            (ModelRecipe::Porosity(_), ModelRecipe::Porosity(_)) => {
-                verdicts::compare(&bench, &entrants, &data)
-            }
-            (ModelRecipe::Emission(_), ModelRecipe::Emission(_)) => {
-                forecasts::compare(&bench, &entrants, &data)
-            }
-            _ => Ok(None),
+    let contest = Contest::load(store, runtime, candidate, champion).await?;
+
+    let comparing = tokio::task::spawn_blocking(move || {
+        let candidate = &contest.candidate.contender.recipe;
+        let champion = &contest.champion.contender.recipe;
+        match (candidate, champion) {
+            (ModelRecipe::Porosity(_), ModelRecipe::Porosity(_)) => verdicts::compare(&contest),
+            (ModelRecipe::Emission(_), ModelRecipe::Emission(_)) => forecasts::compare(&contest),
+            (ModelRecipe::Porosity(_) | ModelRecipe::Emission(_), _) => Ok(None),
+            (ModelRecipe::Declared(_) | ModelRecipe::Plain, _) => Ok(None),
         }
-    };
-    tokio::task::spawn_blocking(work)
-        .await
-        .map_err(Error::internal)?
-}
-
-/// What a comparison needs, on a thread that may block.
-struct Bench {
-    store: Store,
-    runtime: Runtime,
-    handle: tokio::runtime::Handle,
-}
-
-/// A contender, with the data that it was trained or evaluated on.
-struct Entrant<'a> {
-    contender: &'a Contender,
-    data: Vec<Manifest>,
-}
-
-impl Bench {
-    fn enter<'a>(&self, contender: &'a Contender) -> Result<Entrant<'a>> {
-        let ids = match &contender.history {
-            History::Trained { snapshots, .. } => snapshots.as_slice(),
-            History::Uploaded { evaluated_on } => evaluated_on.as_slice(),
-        };
-        let manifest = |id| {
-            self.handle
-                .block_on(snapshots::manifest(&self.store.blobs, id))
-        };
-        Ok(Entrant {
-            contender,
-            data: ids.iter().map(manifest).collect::<Result<_>>()?,
-        })
-    }
-
-    fn session(&self, entrant: &Entrant<'_>) -> Result<Session> {
-        let is_uploaded = matches!(entrant.contender.history, History::Uploaded { .. });
-        Ok(self
-            .runtime
-            .session(&entrant.contender.onnx, 0)?
-            .guarded(is_uploaded))
-    }
-
-    /// A JSON file of the entrant's run. `None` if it was trained elsewhere.
-    fn run_file<T: DeserializeOwned>(
-        &self,
-        entrant: &Entrant<'_>,
-        path: &str,
-    ) -> Result<Option<T>> {
-        let History::Trained { files, .. } = &entrant.contender.history else {
-            return Ok(None);
-        };
-        let file = files.iter().find(|file| file.path == path);
-        let file = file.ok_or_else(|| Code::Damaged.because(format!("its run has no {path}")))?;
-        let bytes = self.handle.block_on(self.store.blobs.get(&file.sha256))?;
-        Ok(Some(serde_json::from_slice(&bytes)?))
-    }
+    });
+    comparing.await.map_err(Error::internal)?
 }

@@ -1,14 +1,15 @@
 //! Comparing two porosity models by their PR-AUC on the same labelled frames.
 //!
-//! A frame that a model was trained on counts with the probability that its run gave it while it was held out.
-//! Any other frame is judged now. A paired bootstrap says whether the difference is more than chance.
+//! For a frame that a model was trained on, the probability comes from the fold of its run that
+//! held the frame out. Any other frame is run through the model now. A paired bootstrap says whether
+//! the difference is more than chance.
 
 use std::collections::{HashMap, HashSet};
 
 use rayon::prelude::*;
 use serde::Deserialize;
 
-use super::{Bench, Comparison, Entrant};
+use super::comparison::{Comparison, Contest, Entrant};
 use crate::error::Result;
 use crate::learn::metrics::{Scored, average_precision, bootstrap};
 use crate::porosity::{Frame, Label, PorosityRecipe};
@@ -16,15 +17,16 @@ use crate::store::Hash;
 use crate::store::frames::FrameRecord;
 use crate::store::snapshots::Manifest;
 
-/// A candidate is clearly worse if it loses more PR-AUC than this, and by more than chance.
-const CLEAR_LOSS: f64 = 0.05;
-/// Of more frames, every so-manyth is taken.
-const MOST_FRAMES: usize = 4000;
-const BATCH: usize = 32;
+/// A candidate is clearly worse if it loses more PR-AUC than this, and the loss is more than chance.
+const CLEARLY_WORSE_LOSS: f64 = 0.05;
+/// If there are more frames, an evenly spaced sample is taken.
+const MAX_FRAMES: usize = 4000;
+/// The frames in one run of a model.
+const BATCH_FRAMES: usize = 32;
 
 /// A run's `predictions.json`.
 #[derive(Deserialize)]
-struct Predictions {
+struct PredictionsFile {
     frames: Vec<Prediction>,
 }
 
@@ -35,6 +37,7 @@ struct Prediction {
     probability: Option<f64>,
 }
 
+/// Both models' probabilities that one frame is porous, and the truth.
 #[derive(Clone, Copy)]
 struct Case {
     candidate: f64,
@@ -42,174 +45,185 @@ struct Case {
     is_porous: bool,
 }
 
-pub(super) fn compare(
-    bench: &Bench,
-    [candidate, champion]: &[Entrant<'_>; 2],
-    data: &[&Manifest],
-) -> Result<Option<Comparison>> {
+pub fn compare(contest: &Contest) -> Result<Option<Comparison>> {
+    let frames = choose_frames(contest);
+    let of_candidate = unbiased_probabilities(contest, &contest.candidate, &frames)?;
+    let of_champion = unbiased_probabilities(contest, &contest.champion, &frames)?;
+
+    let mut cases = Vec::new();
+    for (index, frame) in frames.iter().enumerate() {
+        if let Some(candidate) = of_candidate[index]
+            && let Some(champion) = of_champion[index]
+        {
+            cases.push(Case {
+                candidate,
+                champion,
+                is_porous: frame.described.label == Some(Label::Bad),
+            });
+        }
+    }
+    Ok(compare_cases(&cases))
+}
+
+fn labelled_frames(snapshot: &Manifest) -> impl Iterator<Item = &FrameRecord> {
+    let frames = snapshot.frames.iter();
+    frames.filter(|frame| frame.described.label.is_some())
+}
+
+/// The labelled frames of both models' snapshots, without copies.
+fn choose_frames(contest: &Contest) -> Vec<&FrameRecord> {
     let mut seen = HashSet::new();
-    let labelled = data
-        .iter()
-        .flat_map(|manifest| &manifest.frames)
-        .filter(|frame| frame.described.label.is_some());
-    let distinct: Vec<&FrameRecord> = labelled
+    let distinct: Vec<&FrameRecord> = contest
+        .snapshots_to_score()
+        .flat_map(labelled_frames)
         .filter(|frame| seen.insert(&frame.input_sha256))
         .collect();
-    let step = distinct.len().div_ceil(MOST_FRAMES).max(1);
-    let frames: Vec<&FrameRecord> = distinct.into_iter().step_by(step).collect();
-
-    let of_candidate = unbiased_probabilities(bench, candidate, &frames)?;
-    let of_champion = unbiased_probabilities(bench, champion, &frames)?;
-    let case = |index: usize| {
-        let is_porous = frames[index].described.label == Some(Label::Bad);
-        Some(Case {
-            candidate: of_candidate[index]?,
-            champion: of_champion[index]?,
-            is_porous,
-        })
-    };
-    let cases: Vec<Case> = (0..frames.len()).filter_map(case).collect();
-    Ok(judge(&cases))
+    let step = distinct.len().div_ceil(MAX_FRAMES).max(1);
+    distinct.into_iter().step_by(step).collect()
 }
 
-fn judge(cases: &[Case]) -> Option<Comparison> {
-    let areas = |cases: &[Case]| {
-        let area = |probability: fn(&Case) -> f64| {
-            let scored: Vec<Scored> = cases
-                .iter()
-                .map(|case| (probability(case), case.is_porous))
-                .collect();
-            average_precision(&scored)
-        };
-        area(|case| case.candidate).zip(area(|case| case.champion))
-    };
-    let (candidate, champion) = areas(cases)?;
-    let singly: Vec<Vec<Case>> = cases.iter().map(|case| vec![*case]).collect();
-    let is_beyond_chance = || {
-        let loss = |drawn: &[Case]| areas(drawn).map(|(candidate, champion)| champion - candidate);
-        bootstrap(&singly, loss).is_some_and(|interval| interval.low > 0.0)
-    };
-    Some(Comparison {
-        summary: format!(
-            "a PR-AUC of {candidate:.3} against the champion's {champion:.3}, on {} frames",
-            cases.len()
-        ),
-        is_clearly_worse: champion - candidate > CLEAR_LOSS && is_beyond_chance(),
-    })
-}
-
-/// For each of `frames`. `None` where the model learned from it without ever holding it out, or cannot read it.
+/// The entrant's probability for each of `frames`. It is `None` for a frame that the entrant learned
+/// from without ever holding it out, or that it cannot read.
 fn unbiased_probabilities(
-    bench: &Bench,
-    entrant: &Entrant<'_>,
+    contest: &Contest,
+    entrant: &Entrant,
     frames: &[&FrameRecord],
 ) -> Result<Vec<Option<f64>>> {
     let recipe = entrant.contender.recipe.porosity()?;
-    let learned = held_out_probabilities(bench, entrant)?;
-    let mut probabilities: Vec<Option<f64>> = frames
-        .iter()
-        .map(|frame| learned.get(&frame.input_sha256).copied().flatten())
-        .collect();
-    let unseen: Vec<usize> = (0..frames.len())
-        .filter(|&index| !learned.contains_key(&frames[index].input_sha256))
-        .collect();
+    let held_out = held_out_probabilities(contest, entrant)?;
+
+    let mut probabilities = vec![None; frames.len()];
+    let mut unseen = Vec::new();
+    for (index, frame) in frames.iter().enumerate() {
+        match held_out.get(&frame.input_sha256) {
+            Some(&probability) => probabilities[index] = probability,
+            None => unseen.push(index),
+        }
+    }
     if unseen.is_empty() {
         return Ok(probabilities);
     }
-    let mut session = bench.session(entrant)?;
-    for batch in unseen.chunks(BATCH) {
-        let read = |&index: &usize| {
-            Ok(inputs(bench, recipe, frames[index])?.map(|inputs| (index, inputs)))
-        };
-        let readable: Vec<Option<(usize, Vec<f32>)>> =
-            batch.par_iter().map(read).collect::<Result<_>>()?;
-        let (indices, inputs): (Vec<usize>, Vec<Vec<f32>>) = readable.into_iter().flatten().unzip();
-        if indices.is_empty() {
-            continue;
+
+    let mut session = contest.session(entrant)?;
+    for batch in unseen.chunks(BATCH_FRAMES) {
+        let inputs: Vec<Option<Vec<f32>>> = batch
+            .par_iter()
+            .map(|&index| prepare_inputs(contest, recipe, frames[index]))
+            .collect::<Result<_>>()?;
+
+        let mut readable = Vec::new();
+        let mut examples = Vec::new();
+        for (&index, example) in batch.iter().zip(inputs) {
+            if let Some(example) = example {
+                readable.push(index);
+                examples.extend(example);
+            }
         }
-        for (index, score) in indices.into_iter().zip(session.run(&inputs.concat())?) {
-            probabilities[index] =
-                Some(recipe.calibration.probability(score.into())).filter(|p| p.is_finite());
+
+        for (index, score) in readable.into_iter().zip(session.run(&examples)?) {
+            let probability = recipe.calibration.probability(score.into());
+            if probability.is_finite() {
+                probabilities[index] = Some(probability);
+            }
         }
     }
     Ok(probabilities)
 }
 
-/// Has each frame that the entrant was trained on.
+/// Maps the content hash of each frame that the entrant was trained on to the probability that the
+/// frame got while it was held out, if it ever was.
 fn held_out_probabilities<'a>(
-    bench: &Bench,
-    entrant: &'a Entrant<'_>,
+    contest: &Contest,
+    entrant: &'a Entrant,
 ) -> Result<HashMap<&'a Hash, Option<f64>>> {
-    let Some(Predictions {
-        frames: predictions,
-    }) = bench.run_file(entrant, "predictions.json")?
-    else {
+    let Some(file) = contest.run_file::<PredictionsFile>(entrant, "predictions.json")? else {
         return Ok(HashMap::new());
     };
-    let by_name: HashMap<(&str, &str), Option<f64>> = predictions
-        .iter()
-        .map(|each| {
-            (
-                (each.dataset.as_str(), each.name.as_str()),
-                each.probability,
-            )
-        })
-        .collect();
-    let mut learned = HashMap::new();
-    for manifest in &entrant.data {
-        for frame in manifest
-            .frames
-            .iter()
-            .filter(|frame| frame.described.label.is_some())
-        {
-            let probability = by_name
-                .get(&(manifest.dataset.as_str(), frame.name.as_str()))
-                .copied()
-                .flatten();
-            let known: &mut Option<f64> = learned.entry(&frame.input_sha256).or_default();
-            *known = known.or(probability);
+    let mut by_name = HashMap::new();
+    for prediction in &file.frames {
+        let name = (&prediction.dataset, &prediction.name);
+        by_name.insert(name, prediction.probability);
+    }
+
+    let mut by_hash: HashMap<&Hash, Option<f64>> = HashMap::new();
+    for snapshot in &entrant.snapshots {
+        for frame in labelled_frames(snapshot) {
+            // Among copies of a frame, the first that has a probability counts.
+            let probability = by_hash.entry(&frame.input_sha256).or_default();
+            if probability.is_none() {
+                let name = (&snapshot.dataset, &frame.name);
+                *probability = by_name.get(&name).copied().flatten();
+            }
         }
     }
-    Ok(learned)
+    Ok(by_hash)
 }
 
-/// `None` for a frame that lacks what the model needs, such as a scale or a place.
-fn inputs(
-    bench: &Bench,
+/// `None` for a frame that lacks what the model needs, such as a temperature scale or a position.
+fn prepare_inputs(
+    contest: &Contest,
     recipe: &PorosityRecipe,
     record: &FrameRecord,
 ) -> Result<Option<Vec<f32>>> {
-    let file = bench.handle.block_on(record.file(&bench.store.blobs))?;
+    let file = contest.block_on(record.file(&contest.store.blobs))?;
     let frame = Frame::decode(&file, recipe.scale(record.temperature_scale))?;
-    let prepared = recipe
-        .preprocessing
-        .prepare(&frame, &record.described.position)
-        .ok();
-    Ok(prepared.map(|prepared| recipe.preprocessing.inputs(&prepared)))
+    let preprocessing = &recipe.preprocessing;
+    let Ok(prepared) = preprocessing.prepare(&frame, &record.described.position) else {
+        return Ok(None);
+    };
+    Ok(Some(preprocessing.inputs(&prepared)))
+}
+
+/// `None` if the cases have no PR-AUC, as when none is porous.
+fn compare_cases(cases: &[Case]) -> Option<Comparison> {
+    let candidate = pr_auc(cases, |case| case.candidate)?;
+    let champion = pr_auc(cases, |case| case.champion)?;
+    let is_large = champion - candidate > CLEARLY_WORSE_LOSS;
+    Some(Comparison {
+        summary: format!(
+            "a PR-AUC of {candidate:.3} against the champion's {champion:.3}, on {} frames",
+            cases.len()
+        ),
+        is_clearly_worse: is_large && is_beyond_chance(cases),
+    })
+}
+
+fn pr_auc(cases: &[Case], probability: fn(&Case) -> f64) -> Option<f64> {
+    let scored: Vec<Scored> = cases
+        .iter()
+        .map(|case| (probability(case), case.is_porous))
+        .collect();
+    average_precision(&scored)
+}
+
+/// Whether the whole confidence interval of the candidate's loss lies above 0.
+fn is_beyond_chance(cases: &[Case]) -> bool {
+    let groups_of_one: Vec<Vec<Case>> = cases.iter().map(|&case| vec![case]).collect();
+    let loss = |sample: &[Case]| {
+        let candidate = pr_auc(sample, |case| case.candidate)?;
+        let champion = pr_auc(sample, |case| case.champion)?;
+        Some(champion - candidate)
+    };
+    bootstrap(&groups_of_one, loss).is_some_and(|interval| interval.low > 0.0)
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
-    /// The champion ranks perfectly. The candidate gives its first `missed` pores the lowest probability.
+    /// The champion ranks 400 frames perfectly. The candidate ranks its first `missed` pores last.
     fn is_refused(pores: usize, missed: usize) -> bool {
         let case = |index: usize| {
             let is_porous = index < pores;
-            let candidate = if index < missed {
-                -1.0
-            } else {
-                f64::from(is_porous)
-            };
+            let champion = f64::from(is_porous);
             Case {
-                candidate,
-                champion: f64::from(is_porous),
+                candidate: if index < missed { -1.0 } else { champion },
+                champion,
                 is_porous,
             }
         };
-        judge(&(0..400).map(case).collect::<Vec<_>>())
-            .unwrap()
-            .is_clearly_worse
+        let cases: Vec<Case> = (0..400).map(case).collect();
+        compare_cases(&cases).unwrap().is_clearly_worse
     }
 
     #[test]
