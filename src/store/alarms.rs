@@ -1,4 +1,8 @@
 //! The alarms that live streams have raised.
+//!
+//! An alarm is identified by its dataset, part, layer, section and cause, so a layer that is sent
+//! again does not raise it twice. Its `edition` counts how often its evidence has changed. An
+//! acceptance applies to one edition only, while a rejection applies to all later ones too.
 
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
@@ -10,44 +14,48 @@ use super::datasets::Dataset;
 use super::dispositions::Disposition;
 use super::emission::layers::LayerId;
 use super::parts::PartId;
-use super::verdicts::ServedBy;
-use super::{AlarmId, DatasetId, Page, Paging, Tx, missing};
+use super::{AlarmId, DatasetId, Page, Paging, ServedBy, Tx, missing};
 use crate::emission::alarms::{AlarmCause, AlarmKind, Excursion};
 use crate::error::Result;
 use crate::formats::part_name;
 
+/// A report that a layer was too hot or too cold, or that the sensor failed.
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct Alarm {
     pub dataset: String,
     pub machine: Option<String>,
-    /// The dataset's job, or else its name.
+    /// The dataset's job, or the dataset's name if it has no job.
     pub job: String,
     pub part: String,
     pub layer: i32,
     pub kind: AlarmKind,
     pub cause: AlarmCause,
-    /// The section at whose end it was raised. An alarm that a layer's end raises has the first section
-    /// that it concerns.
+    /// The section at whose end the alarm was raised. If it was raised at the end of the layer,
+    /// this is the first section that it concerns.
     pub section: usize,
-    /// The section at whose end it cleared. An alarm that still stands when its layer ends clears
-    /// at the layer's number of sections.
+    /// The section at whose end the alarm cleared. If it was still active when the layer ended,
+    /// this is the layer's number of sections.
     pub cleared_section: Option<usize>,
-    /// Where it was raised. Null for readings without positions.
+    /// Where the alarm was raised. Null for readings without positions.
     pub x_mm: Option<f32>,
     pub y_mm: Option<f32>,
-    /// The section that lies furthest out so far, and its mean.
+    /// The section that deviates most so far.
     pub peak_section: Option<usize>,
+    /// The mean of the readings in `peak_section`.
     pub peak: Option<f32>,
-    /// The peak less what was expected there, or less the limit if nothing was.
+    /// The peak minus the value that was expected there, or minus the limit if none was expected.
     pub height: Option<f32>,
-    /// The furthest that the charted value has gone, and its limit when the alarm was raised. For a sensor
-    /// alarm: what was measured and what was expected, which for `few_readings` are numbers of sections.
+    /// The most extreme value that the control chart has reached. For a sensor alarm it is the
+    /// measured value, which for `few_readings` is a number of sections.
     pub ewma: f32,
+    /// The control limit when the alarm was raised. For a sensor alarm it is the expected value, in
+    /// the unit of `ewma`.
     pub limit: f32,
     pub simulated: bool,
 }
 
 impl Alarm {
+    /// The alarm for an `excursion` that was detected in a layer of `dataset`.
     pub fn new(
         dataset: &Dataset,
         part: &str,
@@ -84,7 +92,8 @@ impl Alarm {
     }
 }
 
-/// The fields are named as the table's columns.
+/// A stored alarm, and the state of its review.
+// Rows are read and written as JSON, so the fields must have the names of the table's columns.
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct RecordedAlarm {
     pub id: AlarmId,
@@ -93,13 +102,15 @@ pub struct RecordedAlarm {
     #[serde(flatten)]
     pub alarm: Alarm,
     pub model: Option<ServedBy>,
-    /// The last one, unless that accepted the alarm before it grew or changed.
+    /// The latest disposition. Null if there is none, or if it accepted the alarm and the alarm has
+    /// grown or changed since.
     pub disposition: Option<Disposition>,
     /// Changes with each disposition, and with the alarm's peak and extent.
     pub revision: i64,
 }
 
 impl RecordedAlarm {
+    /// The part in which the alarm was raised.
     pub fn part_id(&self) -> PartId {
         PartId::new(&self.process, Some(&self.alarm.job), &self.alarm.part)
     }
@@ -113,11 +124,12 @@ pub struct AlarmFilter {
     pub machine: Option<String>,
     pub job: Option<String>,
     pub part: Option<String>,
-    /// Only those with, or only those without, a disposition.
+    /// If true, only the alarms with a disposition; if false, only those without.
     pub reviewed: Option<bool>,
 }
 
-/// The stored alarm that `alarm` continues, or that an earlier stream of its layer raised at the same place.
+/// Finds the stored alarm with the same identity as `alarm`. Either `alarm` continues it, or an
+/// earlier stream of the layer raised it.
 pub async fn same_as(
     tx: &mut Tx,
     dataset: DatasetId,
@@ -125,17 +137,20 @@ pub async fn same_as(
 ) -> Result<Option<RecordedAlarm>> {
     let query = sqlx::query_scalar!(
         r#"select alarms.id as "id: AlarmId"
-           from alarms join jsonb_populate_record(null::alarms, $2) given using (part, layer, section, cause)
+           from alarms
+           join jsonb_populate_record(null::alarms, $2) given using (part, layer, section, cause)
            where alarms.dataset_id = $1"#,
         dataset.0,
         Json(alarm) as _
     );
-    match query.fetch_optional(&mut **tx).await? {
-        Some(id) => get(&mut **tx, id).await.map(Some),
-        None => Ok(None),
-    }
+    let Some(id) = query.fetch_optional(&mut **tx).await? else {
+        return Ok(None);
+    };
+    let stored = get(&mut **tx, id).await?;
+    Ok(Some(stored))
 }
 
+/// Stores a new alarm. `stream` is the id of the recording that raised it.
 pub async fn insert(
     tx: &mut Tx,
     dataset: DatasetId,
@@ -143,8 +158,12 @@ pub async fn insert(
     recorded: &RecordedAlarm,
 ) -> Result<()> {
     let query = sqlx::query!(
-        "insert into alarms select * from jsonb_populate_record(
-             null::alarms, $1 || jsonb_build_object('dataset_id', $2::bigint, 'stream', $3::bigint, 'edition', 0))",
+        "insert into alarms
+         select *
+         from jsonb_populate_record(
+             null::alarms,
+             $1 || jsonb_build_object('dataset_id', $2::bigint, 'stream', $3::bigint, 'edition', 0)
+         )",
         Json(recorded) as _,
         dataset.0,
         stream
@@ -153,14 +172,24 @@ pub async fn insert(
     Ok(())
 }
 
-/// Gives a stored alarm the measures of `alarm`, and to `stream`. Another peak or extent makes a new edition.
+/// Copies the measurements of `alarm` to a stored alarm, and assigns that to `stream`. A change of
+/// its kind, peak or extent starts a new edition.
 pub async fn update(tx: &mut Tx, id: AlarmId, stream: i64, alarm: &Alarm) -> Result<()> {
     let query = sqlx::query!(
         "update alarms old
-         set (stream, kind, ewma, peak_section, peak, height, cleared_section)
-           = ($2, new.kind, new.ewma, new.peak_section, new.peak, new.height, new.cleared_section),
-             edition = old.edition + ((old.kind, old.peak, old.cleared_section) is distinct from (new.kind, new.peak, new.cleared_section))::int
-         from jsonb_populate_record(null::alarms, $3) new where old.id = $1",
+         set stream = $2,
+             kind = new.kind,
+             ewma = new.ewma,
+             peak_section = new.peak_section,
+             peak = new.peak,
+             height = new.height,
+             cleared_section = new.cleared_section,
+             edition = old.edition + (
+                 (old.kind, old.peak, old.cleared_section)
+                 is distinct from (new.kind, new.peak, new.cleared_section)
+             )::int
+         from jsonb_populate_record(null::alarms, $3) new
+         where old.id = $1",
         id.0,
         stream,
         Json(alarm) as _
@@ -169,7 +198,8 @@ pub async fn update(tx: &mut Tx, id: AlarmId, stream: i64, alarm: &Alarm) -> Res
     Ok(())
 }
 
-/// Deletes the alarms of `job` that only earlier streams of a layer raised, unless someone has decided on them.
+/// Deletes and returns the alarms of `job` that earlier streams of `layer` raised, but `stream` did
+/// not. An alarm with a disposition is kept.
 pub async fn withdraw_others(
     tx: &mut Tx,
     layer: LayerId<'_>,
@@ -178,7 +208,9 @@ pub async fn withdraw_others(
 ) -> Result<Vec<RecordedAlarm>> {
     let query = sqlx::query_scalar!(
         r#"delete from alarms a
-           where (dataset_id, part, layer) = ($1, $2, $3) and job = $4 and stream <> $5
+           where (dataset_id, part, layer) = ($1, $2, $3)
+             and job = $4
+             and stream <> $5
              and not exists (select from dispositions where alarm_id = a.id)
            returning to_jsonb(a) || '{"revision": 0}' as "alarm!: Json<RecordedAlarm>""#,
         layer.dataset.0,
@@ -187,29 +219,57 @@ pub async fn withdraw_others(
         job,
         stream
     );
-    Ok(query
-        .fetch_all(&mut **tx)
-        .await?
-        .into_iter()
-        .map(|alarm| alarm.0)
-        .collect())
+    let rows = query.fetch_all(&mut **tx).await?;
+    Ok(rows.into_iter().map(|Json(alarm)| alarm).collect())
 }
 
+/// Lists the alarms that match `filter`, newest first.
+pub async fn list(
+    db: impl PgExecutor<'_>,
+    filter: &AlarmFilter,
+    paging: &Paging,
+) -> Result<Page<RecordedAlarm>> {
+    let alarms = select(db, None, filter, paging).await?;
+    paging.page(alarms, |alarm| alarm.id)
+}
+
+/// The alarms with these ids, newest first. Unknown ids are skipped.
+pub async fn find_all(db: impl PgExecutor<'_>, ids: &[AlarmId]) -> Result<Vec<RecordedAlarm>> {
+    select(db, Some(ids), &AlarmFilter::default(), &Paging::ALL).await
+}
+
+pub async fn get(db: impl PgExecutor<'_>, id: AlarmId) -> Result<RecordedAlarm> {
+    let alarm = find_all(db, &[id]).await?.pop();
+    alarm.ok_or_else(|| missing("alarm", id))
+}
+
+/// Reads alarms, each with its latest disposition if that still applies.
 async fn select(
     db: impl PgExecutor<'_>,
     ids: Option<&[AlarmId]>,
     filter: &AlarmFilter,
     paging: &Paging,
 ) -> Result<Vec<RecordedAlarm>> {
+    // The SQL function `standing_disposition` returns null for an acceptance of another edition.
     let query = sqlx::query_scalar!(
-        r#"select to_json(found) as "alarm!: Json<RecordedAlarm>" from (
-               select a.*, standing_disposition(d, a.edition) as disposition, coalesce(d.id, 0) + a.edition as revision
-               from alarms a left join dispositions d on d.id = (select max(id) from dispositions where alarm_id = a.id)
-               where ($1::uuid[] is null or a.id = any($1)) and a.id <= $2
-                 and ($3::text is null or process = $3) and ($4::text is null or dataset = $4) and ($5::text is null or machine = $5)
-                 and ($6::text is null or job = $6) and ($7::text is null or part = $7) 
+        r#"select to_json(found) as "alarm!: Json<RecordedAlarm>"
+           from (
+               select a.*,
+                      standing_disposition(d, a.edition) as disposition,
+                      coalesce(d.id, 0) + a.edition as revision
+               from alarms a
+               left join dispositions d
+                   on d.id = (select max(id) from dispositions where alarm_id = a.id)
+               where ($1::uuid[] is null or a.id = any($1))
+                 and a.id <= $2
+                 and ($3::text is null or process = $3)
+                 and ($4::text is null or dataset = $4)
+                 and ($5::text is null or machine = $5)
+                 and ($6::text is null or job = $6)
+                 and ($7::text is null or part = $7)
                  and ($8::bool is null or (standing_disposition(d, a.edition) is not null) = $8)
-               order by a.id desc limit $9
+               order by a.id desc
+               limit $9
            ) found"#,
         ids as _,
         paging.newest_id()?,
@@ -221,33 +281,9 @@ async fn select(
         filter.reviewed,
         paging.rows()?
     );
-    // Not prepared, since Postgres's generic plan for all filters could use the index of none.
-    Ok(query
-        .persistent(false)
-        .fetch_all(db)
-        .await?
-        .into_iter()
-        .map(|alarm| alarm.0)
-        .collect())
-}
 
-/// The newest first.
-pub async fn list(
-    db: impl PgExecutor<'_>,
-    filter: &AlarmFilter,
-    paging: &Paging,
-) -> Result<Page<RecordedAlarm>> {
-    paging.page(select(db, None, filter, paging).await?, |alarm| alarm.id)
-}
-
-/// Those of `ids` that exist.
-pub async fn find_all(db: impl PgExecutor<'_>, ids: &[AlarmId]) -> Result<Vec<RecordedAlarm>> {
-    select(db, Some(ids), &AlarmFilter::default(), &Paging::ALL).await
-}
-
-pub async fn get(db: impl PgExecutor<'_>, id: AlarmId) -> Result<RecordedAlarm> {
-    find_all(db, &[id])
-        .await?
-        .pop()
-        .ok_or_else(|| missing("alarm", id))
+    // A cached prepared statement may get a generic plan. That plan does not know which filters
+    // are set, so it cannot use their indexes.
+    let rows = query.persistent(false).fetch_all(db).await?;
+    Ok(rows.into_iter().map(|Json(alarm)| alarm).collect())
 }

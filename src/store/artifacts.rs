@@ -1,7 +1,9 @@
-//! Named files. Their owner is a run, a logged model or a model version.
+//! The files of runs, logged models and model versions. A file's `owner` is the id of one of those.
 //!
-//! A path is only a name in a table. It never reaches a file system.
+//! A path is only a name in a table, and never reaches the server's file system. Folders are not
+//! stored: a folder exists as long as some path starts with its name.
 
+use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 use sqlx::PgExecutor;
 use utoipa::ToSchema;
@@ -10,7 +12,9 @@ use uuid::Uuid;
 use super::blobs::Blobs;
 use super::{Hash, Page, Paging, missing};
 use crate::error::{Error, Result, require};
+use crate::limits;
 
+/// A file of a run or a model.
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct Artifact {
     pub path: String,
@@ -18,35 +22,44 @@ pub struct Artifact {
     pub size_bytes: i64,
 }
 
-/// A file, or a folder if it has no size.
+/// An entry in the listing of a folder.
 pub struct Child {
     pub name: String,
+    /// `None` if the entry is a folder.
     pub size_bytes: Option<i64>,
 }
 
 impl Artifact {
-    /// Stores the bytes. The row is the caller's to write.
-    pub async fn store(blobs: &Blobs, path: &str, bytes: impl Into<bytes::Bytes>) -> Result<Self> {
-        // Clients write these paths to their own disks.
-        let is_plain = path.len() <= 1000
-            && !path.contains(|c: char| c.is_control() || c == '\\')
-            && path.split('/').all(|name| !matches!(name, "" | "." | ".."));
-        require(
-            is_plain,
-            "path",
-            "must be relative and at most 1,000 bytes long, without .., \\ or control characters",
-        )?;
-        let bytes = bytes.into();
+    /// Checks `path`, and writes `content` to the blob store. The file has no owner until the
+    /// caller passes it to [`put`].
+    pub async fn store(blobs: &Blobs, path: &str, content: impl Into<Bytes>) -> Result<Self> {
+        check_path(path)?;
+        let content = content.into();
+        let size_bytes = content.len() as i64;
+        let sha256 = blobs.put(content).await?;
         Ok(Self {
             path: path.into(),
-            size_bytes: bytes.len() as i64,
-            sha256: blobs.put(bytes).await?,
+            sha256,
+            size_bytes,
         })
     }
 }
 
-/// What the paths in `folder` start with.
-fn prefix(folder: &str) -> String {
+/// Refuses a path that could lead out of its folder. Clients use these paths on their own disks
+/// when they download files.
+fn check_path(path: &str) -> Result<()> {
+    let is_too_long = path.len() > limits::ARTIFACT_PATH_BYTES;
+    let has_bad_character = path.contains(|c: char| c.is_control() || c == '\\');
+    let has_bad_segment = path.split('/').any(|name| matches!(name, "" | "." | ".."));
+    require(
+        !is_too_long && !has_bad_character && !has_bad_segment,
+        "path",
+        "must be relative and at most 1,000 bytes long, without .., \\ or control characters",
+    )
+}
+
+/// The prefix of all paths in `folder`. The root folder is the empty string.
+fn folder_prefix(folder: &str) -> String {
     if folder.is_empty() {
         String::new()
     } else {
@@ -54,11 +67,14 @@ fn prefix(folder: &str) -> String {
     }
 }
 
+/// Adds `files` to those of `owner`, and replaces any with the same paths.
 pub async fn put(db: impl PgExecutor<'_>, owner: Uuid, files: &[Artifact]) -> Result<()> {
     let query = sqlx::query!(
         "insert into artifacts (owner, path, blob, size_bytes)
-         select $1, * from json_to_recordset($2::text::json) as file (path text, sha256 text, size_bytes bigint)
-         on conflict (owner, path) do update set blob = excluded.blob, size_bytes = excluded.size_bytes",
+         select $1, *
+         from json_to_recordset($2::text::json) as file (path text, sha256 text, size_bytes bigint)
+         on conflict (owner, path) do update
+         set blob = excluded.blob, size_bytes = excluded.size_bytes",
         owner,
         serde_json::to_string(files)?
     );
@@ -66,81 +82,109 @@ pub async fn put(db: impl PgExecutor<'_>, owner: Uuid, files: &[Artifact]) -> Re
     Ok(())
 }
 
-/// Refuses a file whose name is a folder's, or that would lie inside a file. No client could download both.
+/// Refuses a `path` that is the name of a folder, or that would lie inside a file. No client could
+/// download both a file and a folder of the same name.
 pub async fn check_is_free(db: impl PgExecutor<'_>, owner: Uuid, path: &str) -> Result<()> {
-    let folders = Vec::from_iter(path.match_indices('/').map(|(end, _)| &path[..end]));
+    let ancestors: Vec<&str> = path
+        .match_indices('/')
+        .map(|(slash, _)| &path[..slash])
+        .collect();
+
+    // `0` follows `/` in ASCII, so the range holds the paths that start with `path` and a slash.
+    // Written as a range, the condition can use the primary key's index.
     let query = sqlx::query_scalar!(
-        "select path from artifacts where owner = $1 and (path = any($2) or path > $3 || '/' and path < $3 || '0') limit 1",
+        "select path
+         from artifacts
+         where owner = $1 and (path = any($2) or path > $3 || '/' and path < $3 || '0')
+         limit 1",
         owner,
-        &folders as _,
+        &ancestors as _,
         path
     );
-    query.fetch_optional(db).await?.map_or(Ok(()), |other| {
-        Err(Error::invalid(
-            "path",
-            format!("{other} is in the way: a name cannot be both a file and a folder"),
-        ))
-    })
+    if let Some(conflict) = query.fetch_optional(db).await? {
+        let detail = format!("{conflict} is in the way: a name cannot be both a file and a folder");
+        return Err(Error::invalid("path", detail));
+    }
+    Ok(())
 }
 
+/// Lists the files of `owner`, ordered by path.
 pub async fn list(db: impl PgExecutor<'_>, owner: Uuid, paging: &Paging) -> Result<Page<Artifact>> {
+    let after_path: String = paging.after()?.unwrap_or_default();
     let query = sqlx::query_as!(
         Artifact,
-        "select path, blob as sha256, size_bytes from artifacts where owner = $1 and path > $2 order by path limit $3",
+        "select path, blob as sha256, size_bytes
+         from artifacts
+         where owner = $1 and path > $2
+         order by path
+         limit $3",
         owner,
-        paging.after::<String>()?.unwrap_or_default(),
+        after_path,
         paging.rows()?
     );
-    paging.page(query.fetch_all(db).await?, |artifact| artifact.path.clone())
+    let artifacts = query.fetch_all(db).await?;
+    paging.page(artifacts, |artifact| artifact.path.clone())
 }
 
 pub async fn get(db: impl PgExecutor<'_>, owner: Uuid, path: &str) -> Result<Artifact> {
     let query = sqlx::query_as!(
         Artifact,
-        "select path, blob as sha256, size_bytes from artifacts where owner = $1 and path = $2",
+        "select path, blob as sha256, size_bytes
+         from artifacts
+         where owner = $1 and path = $2",
         owner,
         path
     );
-    query
-        .fetch_optional(db)
-        .await?
-        .ok_or_else(|| missing("artifact", path))
+    let artifact = query.fetch_optional(db).await?;
+    artifact.ok_or_else(|| missing("artifact", path))
 }
 
-/// All files in the folder at `path`, named from there; or the one file at `path`, by its last name.
+/// If `path` is a folder, returns the files at any depth in it, with paths relative to it. If it is
+/// a file, returns that file, with only its name as its path.
 pub async fn under(db: impl PgExecutor<'_>, owner: Uuid, path: &str) -> Result<Vec<Artifact>> {
     let query = sqlx::query_as!(
         Artifact,
-        r#"select case when path = $2 then split_part(path, '/', -1) else substr(path, length($3) + 1) end as "path!", blob as sha256, size_bytes
-           from artifacts where owner = $1 and (path = $2 or starts_with(path, $3)) order by 1"#,
+        r#"select case
+                      when path = $2 then split_part(path, '/', -1)
+                      else substr(path, length($3) + 1)
+                  end as "path!",
+                  blob as sha256,
+                  size_bytes
+           from artifacts
+           where owner = $1 and (path = $2 or starts_with(path, $3))
+           order by 1"#,
         owner,
         path,
-        prefix(path)
+        folder_prefix(path)
     );
     Ok(query.fetch_all(db).await?)
 }
 
-/// What lies directly in `folder`.
+/// The files and folders that lie directly in `folder`, ordered by name.
 pub async fn children(db: impl PgExecutor<'_>, owner: Uuid, folder: &str) -> Result<Vec<Child>> {
     let query = sqlx::query_as!(
         Child,
-        r#"select distinct split_part(rest, '/', 1) as "name!", case when strpos(rest, '/') = 0 then size_bytes end as size_bytes
-           from artifacts, substr(path, length($2) + 1) as rest where owner = $1 and starts_with(path, $2) order by 1"#,
+        r#"select distinct
+                  split_part(relative_path, '/', 1) as "name!",
+                  case when strpos(relative_path, '/') = 0 then size_bytes end as size_bytes
+           from artifacts, substr(path, length($2) + 1) as relative_path
+           where owner = $1 and starts_with(path, $2)
+           order by 1"#,
         owner,
-        prefix(folder)
+        folder_prefix(folder)
     );
     Ok(query.fetch_all(db).await?)
 }
 
-/// Deletes a file, or a folder with all in it.
+/// Deletes a file, or a folder with everything in it. An empty `path` deletes all files of `owner`.
 pub async fn delete(db: impl PgExecutor<'_>, owner: Uuid, path: &str) -> Result<()> {
-    sqlx::query!(
-        "delete from artifacts where owner = $1 and (path = $2 or starts_with(path, $3))",
+    let query = sqlx::query!(
+        "delete from artifacts
+         where owner = $1 and (path = $2 or starts_with(path, $3))",
         owner,
         path,
-        prefix(path)
-    )
-    .execute(db)
-    .await?;
+        folder_prefix(path)
+    );
+    query.execute(db).await?;
     Ok(())
 }

@@ -1,4 +1,6 @@
-//! Who changed what. An entry is written in the transaction of its change.
+//! The audit log, which records who changed what.
+//!
+//! An entry is written in the same transaction as its change, so neither exists without the other.
 
 use std::fmt::Display;
 
@@ -16,9 +18,21 @@ use crate::error::Result;
 use crate::formats::part_name;
 
 text_enum! {
-    pub enum Action { Promote, Delete, Restore, Label, Dispose, Close, Create, Change, Revoke }
+    /// The kind of change that an audit entry records.
+    pub enum Action {
+        Promote,
+        Delete,
+        Restore,
+        Label,
+        Dispose,
+        Close,
+        Create,
+        Change,
+        Revoke,
+    }
 }
 
+/// One change, and who made it.
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct AuditEntry {
     pub id: i64,
@@ -26,22 +40,23 @@ pub struct AuditEntry {
     pub actor: String,
     pub key_id: Option<KeyId>,
     pub action: Action,
-    /// A kind of thing and its name.
+    /// What was changed: its kind, followed by its name.
     #[schema(example = "alias porosity@champion")]
     pub subject: String,
     #[schema(value_type = HashMap<String, Value>)]
     pub detail: Value,
-    /// The process and the part that it concerns, if any.
+    /// The process that the change concerns, if any. `job` and `part` name the part, if any.
     pub process: Option<String>,
     pub job: Option<String>,
     pub part: Option<String>,
 }
 
+/// An [`AuditEntry`] that is not stored yet.
 #[derive(Serialize)]
 pub struct NewAuditEntry {
     pub action: Action,
     pub subject: String,
-    /// An object.
+    /// A JSON object. If there is no `part`, its key `process` names the process, if any.
     pub detail: Value,
     #[serde(flatten)]
     pub part: Option<PartId>,
@@ -53,13 +68,14 @@ pub struct AuditFilter {
     pub actor: Option<String>,
     pub action: Option<Action>,
     pub process: Option<String>,
-    /// Empty for the parts without a job.
+    /// An empty value selects the parts without a job.
     pub job: Option<String>,
     pub part: Option<String>,
 }
 
 impl Caller {
-    /// Notes what this caller does in `tx`. `detail` is an object, which names the `process` if there is one.
+    /// Adds an entry for a change that this caller makes in `tx`. The arguments are the fields of
+    /// a [`NewAuditEntry`].
     pub async fn record(
         &self,
         tx: &mut Tx,
@@ -67,25 +83,24 @@ impl Caller {
         subject: impl Display,
         detail: Value,
     ) -> Result<()> {
-        self.record_all(
-            tx,
-            &[NewAuditEntry {
-                action,
-                subject: subject.to_string(),
-                detail,
-                part: None,
-            }],
-        )
-        .await
+        let entry = NewAuditEntry {
+            action,
+            subject: subject.to_string(),
+            detail,
+            part: None,
+        };
+        self.record_all(tx, &[entry]).await
     }
 
+    /// Adds entries for changes that this caller makes in `tx`, in one statement.
     pub async fn record_all(&self, tx: &mut Tx, entries: &[NewAuditEntry]) -> Result<()> {
         if entries.is_empty() {
             return Ok(());
         }
         let query = sqlx::query!(
             "insert into audit (actor, key_id, action, subject, detail, process, job, part)
-             select $1, $2, action, subject, detail, coalesce(process, detail ->> 'process'), nullif(job, ''), part
+             select $1, $2, action, subject, detail,
+                    coalesce(process, detail ->> 'process'), nullif(job, ''), part
              from jsonb_populate_recordset(null::audit, $3)",
             self.name,
             self.key_id as _,
@@ -95,7 +110,7 @@ impl Caller {
         Ok(())
     }
 
-    /// Notes what this caller did in `tx`, and commits it.
+    /// Adds an entry as [`Caller::record`] does, and then commits `tx`.
     pub async fn commit(
         &self,
         mut tx: Tx,
@@ -108,19 +123,25 @@ impl Caller {
     }
 }
 
-/// The newest first.
+/// Lists the entries that match `filter`, newest first.
 pub async fn list(
     db: impl PgExecutor<'_>,
     filter: &AuditFilter,
     paging: &Paging,
 ) -> Result<Page<AuditEntry>> {
+    let before_id = paging.after()?.unwrap_or(i64::MAX);
     let query = sqlx::query_scalar!(
-        r#"select to_json(audit) as "entry!: Json<AuditEntry>" from audit
-           where id < $1 and ($2::text is null or actor = $2) and ($3::text is null or action = $3)
-             and ($4::text is null or process = $4) and ($5::text is null or (part is not null and coalesce(job, '') = $5))
+        r#"select to_json(audit) as "entry!: Json<AuditEntry>"
+           from audit
+           where id < $1
+             and ($2::text is null or actor = $2)
+             and ($3::text is null or action = $3)
+             and ($4::text is null or process = $4)
+             and ($5::text is null or (part is not null and coalesce(job, '') = $5))
              and ($6::text is null or part = $6)
-           order by id desc limit $7"#,
-        paging.after()?.unwrap_or(i64::MAX),
+           order by id desc
+           limit $7"#,
+        before_id,
         filter.actor,
         filter.action as _,
         filter.process,
@@ -128,10 +149,10 @@ pub async fn list(
         filter.part.as_deref().map(part_name),
         paging.rows()?
     );
-    // Not prepared, since Postgres's generic plan for all filters could use the index of none.
-    let entries = query.persistent(false).fetch_all(db).await?;
-    paging.page(
-        entries.into_iter().map(|entry| entry.0).collect(),
-        |entry| entry.id,
-    )
+
+    // A cached prepared statement may get a generic plan. That plan does not know which filters
+    // are set, so it cannot use their indexes.
+    let rows = query.persistent(false).fetch_all(db).await?;
+    let entries = rows.into_iter().map(|Json(entry)| entry).collect();
+    paging.page(entries, |entry| entry.id)
 }

@@ -1,4 +1,6 @@
-//! A dataset is the recording of one build.
+//! Datasets and their settings. A dataset is the recording of one build.
+//!
+//! Its contents are in [`super::frames`] or in [`super::emission`], depending on its kind.
 
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
@@ -6,13 +8,15 @@ use sqlx::PgExecutor;
 use sqlx::types::Json;
 use utoipa::ToSchema;
 
-use super::{DatasetId, Page, Paging, Tx, check_text, missing};
+use super::text::check_optional_text;
+use super::{DatasetId, Page, Paging, Tx, missing};
 use crate::emission::Cutting;
 use crate::emission::readings::ColumnNames;
 use crate::error::{Code, Result};
 use crate::learn::ModelKind;
 use crate::porosity::TemperatureScale;
 
+/// A named collection of frames or of emission readings.
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct Dataset {
     pub id: DatasetId,
@@ -26,18 +30,19 @@ pub struct Dataset {
     pub created_at: DateTime<Utc>,
 }
 
+/// How a dataset's files are read, and which build they come from.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct DatasetSettings {
-    /// For pictures that came without one.
+    /// The scale for pictures that came without one.
     pub temperature_scale: Option<TemperatureScale>,
     /// How an emission dataset's readings become sections.
     pub cutting: Option<Cutting>,
-    /// The headings that were named for the columns of its readings.
+    /// The column headings that were given for its files of readings.
     pub columns: ColumnNames,
-    /// The scanner's scale, where it had to be measured.
+    /// The scanner's scale, if it had to be measured.
     pub measured_bits_per_mm: Option<f64>,
-    /// The caller's ids for an emission dataset's build, which its alarms carry.
+    /// This and `job` are the caller's ids for an emission dataset's build. Its alarms carry them.
     pub machine: Option<String>,
     pub job: Option<String>,
 }
@@ -51,7 +56,7 @@ pub struct DatasetSummary {
     pub frames: i64,
     pub labelled: i64,
     pub porous: i64,
-    /// Frames that have a simulated melt pool beside them.
+    /// The frames for which a melt pool has been simulated.
     pub with_simulation: i64,
     pub parts: i64,
     pub sections: i64,
@@ -61,10 +66,12 @@ pub struct DatasetSummary {
 }
 
 impl Dataset {
+    /// The print job that its parts belong to. The default is the dataset's name.
     pub fn job(&self) -> &str {
         self.settings.job.as_deref().unwrap_or(&self.name)
     }
 
+    /// Returns the dataset, or fails if it is of another kind.
     pub fn of_kind(self, kind: ModelKind) -> Result<Self> {
         if self.kind != kind {
             return Err(Code::Conflict.because(format!(
@@ -76,66 +83,95 @@ impl Dataset {
     }
 }
 
+impl DatasetSettings {
+    fn check(&self) -> Result<()> {
+        if let Some(scale) = self.temperature_scale {
+            scale.check()?;
+        }
+        check_optional_text("machine", self.machine.as_deref())?;
+        check_optional_text("job", self.job.as_deref())
+    }
+}
+
 async fn select(
     db: impl PgExecutor<'_>,
     process: Option<&str>,
     name: Option<&str>,
-    after: i64,
-    rows: i64,
+    after_id: i64,
+    limit: i64,
 ) -> Result<Vec<Dataset>> {
     let query = sqlx::query_as!(
         Dataset,
-        r#"select id, process, name, kind as "kind: _", simulated, settings as "settings: _", created_at from datasets
-           where ($1::text is null or process = $1) and ($2::text is null or name = $2) and id > $3 order by id limit $4"#,
+        r#"select id, process, name, kind as "kind: _", simulated, settings as "settings: _",
+                  created_at
+           from datasets
+           where ($1::text is null or process = $1)
+             and ($2::text is null or name = $2)
+             and id > $3
+           order by id
+           limit $4"#,
         process,
         name,
-        after,
-        rows
+        after_id,
+        limit
     );
     Ok(query.fetch_all(db).await?)
 }
 
+/// Lists the datasets of `process`, or of all processes, oldest first.
 pub async fn list(
     db: impl PgExecutor<'_>,
     process: Option<&str>,
     paging: &Paging,
 ) -> Result<Page<Dataset>> {
-    paging.page(
-        select(
-            db,
-            process,
-            None,
-            paging.after()?.unwrap_or(0),
-            paging.rows()?,
-        )
-        .await?,
-        |dataset| dataset.id,
-    )
+    let after_id = paging.after()?.unwrap_or(0);
+    let datasets = select(db, process, None, after_id, paging.rows()?).await?;
+    paging.page(datasets, |dataset| dataset.id)
 }
 
+/// Like [`get`], but returns `None` if there is no such dataset.
 pub async fn find(db: impl PgExecutor<'_>, process: &str, name: &str) -> Result<Option<Dataset>> {
-    Ok(select(db, Some(process), Some(name), 0, 1).await?.pop())
+    let mut datasets = select(db, Some(process), Some(name), 0, 1).await?;
+    Ok(datasets.pop())
 }
 
 pub async fn get(db: impl PgExecutor<'_>, process: &str, name: &str) -> Result<Dataset> {
-    find(db, process, name)
-        .await?
-        .ok_or_else(|| missing("dataset", format!("{name} in the process {process}")))
+    let dataset = find(db, process, name).await?;
+    dataset.ok_or_else(|| missing("dataset", format!("{name} in the process {process}")))
 }
 
+/// Counts what `dataset` holds.
 pub async fn summarise(db: impl PgExecutor<'_>, dataset: Dataset) -> Result<DatasetSummary> {
+    // A dataset has either frames or recordings, so one of the two counts of layers is zero.
     let query = sqlx::query!(
-        r#"select count(distinct layer) + (select count(distinct layer) from recordings where dataset_id = $1) as "layers!",
-                  count(*) as "frames!", count(label) as "labelled!",
-                  count(*) filter (where label = 'bad') as "porous!", count(simulated_pool) as "with_simulation!",
+        r#"select count(distinct layer)
+                      + (select count(distinct layer) from recordings where dataset_id = $1)
+                      as "layers!",
+                  count(*) as "frames!",
+                  count(label) as "labelled!",
+                  count(*) filter (where label = 'bad') as "porous!",
+                  count(simulated_pool) as "with_simulation!",
                   (select count(*) from parts where dataset_id = $1) as "parts!",
-                  (select coalesce(sum(section_count), 0) from layer_pieces where dataset_id = $1) as "sections!",
-                  (select coalesce(sum((tally -> 'readings')::bigint), 0)::bigint from recordings where dataset_id = $1) as "readings!",
-                  exists (select from recordings where dataset_id = $1 and received_bytes is not null) as "streamed!"
-           from frames where dataset_id = $1"#,
+                  (
+                      select coalesce(sum(section_count), 0)
+                      from layer_pieces
+                      where dataset_id = $1
+                  ) as "sections!",
+                  (
+                      select coalesce(sum((tally -> 'readings')::bigint), 0)::bigint
+                      from recordings
+                      where dataset_id = $1
+                  ) as "readings!",
+                  exists (
+                      select from recordings
+                      where dataset_id = $1 and received_bytes is not null
+                  ) as "streamed!"
+           from frames
+           where dataset_id = $1"#,
         dataset.id.0
     );
     let counts = query.fetch_one(db).await?;
+
     Ok(DatasetSummary {
         dataset,
         layers: counts.layers,
@@ -150,16 +186,21 @@ pub async fn summarise(db: impl PgExecutor<'_>, dataset: Dataset) -> Result<Data
     })
 }
 
-/// The dataset, locked against other writers until the transaction ends.
+/// Locks a dataset against other writers until the transaction ends, and returns it. Fails unless
+/// it is of this `kind`.
 pub async fn lock(tx: &mut Tx, process: &str, name: &str, kind: ModelKind) -> Result<Dataset> {
-    sqlx::query!(
-        "select id from datasets where process = $1 and name = $2 for no key update",
+    let query = sqlx::query!(
+        "select id
+         from datasets
+         where process = $1 and name = $2
+         for no key update",
         process,
         name
-    )
-    .fetch_optional(&mut **tx)
-    .await?;
-    get(&mut **tx, process, name).await?.of_kind(kind)
+    );
+    query.fetch_optional(&mut **tx).await?;
+
+    let dataset = get(&mut **tx, process, name).await?;
+    dataset.of_kind(kind)
 }
 
 /// Like [`lock`], but creates the dataset if the process has none of this name.
@@ -170,45 +211,42 @@ pub async fn lock_or_create(
     kind: ModelKind,
     simulated: bool,
 ) -> Result<Dataset> {
+    // The update changes nothing. But unlike `do nothing`, it locks the existing row.
     let upsert = sqlx::query!(
-        "insert into datasets (process, name, kind, simulated) values ($1, $2, $3, $4)
-         on conflict (process, name) do update set settings = datasets.settings",
+        "insert into datasets (process, name, kind, simulated)
+         values ($1, $2, $3, $4)
+         on conflict (process, name) do update
+         set settings = datasets.settings",
         process,
         name,
         kind as _,
         simulated
     );
     upsert.execute(&mut **tx).await?;
-    get(&mut **tx, process, name).await?.of_kind(kind)
+
+    let dataset = get(&mut **tx, process, name).await?;
+    dataset.of_kind(kind)
 }
 
+/// Checks `settings`, and replaces the dataset's settings with them.
 pub async fn set_settings(
     db: impl PgExecutor<'_>,
     id: DatasetId,
     settings: &DatasetSettings,
 ) -> Result<()> {
-    settings
-        .temperature_scale
-        .map(TemperatureScale::check)
-        .transpose()?;
-    for (field, text) in [("machine", &settings.machine), ("job", &settings.job)] {
-        text.as_ref()
-            .map_or(Ok(()), |text| check_text(field, text))?;
-    }
-    sqlx::query!(
+    settings.check()?;
+    let query = sqlx::query!(
         "update datasets set settings = $2 where id = $1",
         id.0,
         Json(settings) as _
-    )
-    .execute(db)
-    .await?;
+    );
+    query.execute(db).await?;
     Ok(())
 }
 
-/// Its snapshots stay, and so do their blobs.
+/// Deletes a dataset and its contents. Its snapshots remain, and so do the blobs they refer to.
 pub async fn delete(db: impl PgExecutor<'_>, id: DatasetId) -> Result<()> {
-    sqlx::query!("delete from datasets where id = $1", id.0)
-        .execute(db)
-        .await?;
+    let query = sqlx::query!("delete from datasets where id = $1", id.0);
+    query.execute(db).await?;
     Ok(())
 }

@@ -1,4 +1,8 @@
-//! What a reviewer decided about a finding. Corrections append, and the last one stands.
+//! Dispositions: what a reviewer decided about a finding.
+//!
+//! The table is append-only. A correction is a new row, and a finding's latest row applies.
+
+use std::fmt;
 
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
@@ -10,12 +14,17 @@ use crate::error::Result;
 
 text_enum! {
     /// `accepted` clears the finding, and `rejected` makes its part NotOK.
-    pub enum Decision { Accepted, Rejected }
+    pub enum Decision {
+        Accepted,
+        Rejected,
+    }
 }
 
 text_enum! {
-    /// Whether a finding waits for a disposition (`open`), has one that stands (`decided`), or needs `none`.
+    /// Whether a finding waits for a disposition (`open`), has one that still applies (`decided`),
+    /// or needs `none`.
     #[derive(Default)]
+    #[schema(as = Review)]
     pub enum ReviewState {
         #[default]
         None,
@@ -24,13 +33,14 @@ text_enum! {
     }
 }
 
+/// A person's decision on a finding.
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct Disposition {
     pub decision: Decision,
     pub note: Option<String>,
     pub actor: String,
     pub created_at: DateTime<Utc>,
-    /// The CT result that stood when it was made.
+    /// The latest CT result at the time of the decision.
     pub ct_result_id: Option<i64>,
 }
 
@@ -43,8 +53,8 @@ pub enum Finding {
     Layer(PartLayerId),
 }
 
-impl std::fmt::Display for Finding {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+impl fmt::Display for Finding {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Verdict(id) => write!(f, "verdict {id}"),
             Self::Alarm(id) => write!(f, "alarm {id}"),
@@ -61,12 +71,18 @@ pub async fn add(
     note: Option<&str>,
     actor: &str,
 ) -> Result<()> {
+    // In JSON, a finding is an object with one key, so two of its three columns are null. The CT
+    // result and the edition record which evidence the decision was based on.
     let query = sqlx::query!(
-        "insert into dispositions (verdict_id, alarm_id, layer_id, decision, note, actor, ct_result_id, edition)
-         select verdict, alarm, finding.layer, $2, $3, $4, (select max(id) from ct_results where verdict_id = verdict),
+        "insert into dispositions (
+             verdict_id, alarm_id, layer_id, decision, note, actor, ct_result_id, edition
+         )
+         select verdict, alarm, finding.layer, $2, $3, $4,
+                (select max(id) from ct_results where verdict_id = verdict),
                 coalesce(a.edition, l.edition, 0)
          from json_to_recordset($1::text::json) as finding (verdict uuid, alarm uuid, layer uuid)
-         left join alarms a on a.id = alarm left join part_layers l on l.id = finding.layer",
+         left join alarms a on a.id = alarm
+         left join part_layers l on l.id = finding.layer",
         serde_json::to_string(findings)?,
         decision as _,
         note,
@@ -76,13 +92,14 @@ pub async fn add(
     Ok(())
 }
 
-/// The oldest first.
+/// All dispositions of `finding`, oldest first.
 pub async fn history(db: impl PgExecutor<'_>, finding: Finding) -> Result<Vec<Disposition>> {
     let query = sqlx::query_as!(
         Disposition,
         r#"select decision as "decision: _", note, actor, created_at, ct_result_id
            from json_to_record($1::text::json) as finding (verdict uuid, alarm uuid, layer uuid)
-           join dispositions on verdict_id = verdict or alarm_id = alarm or layer_id = layer order by id"#,
+           join dispositions on verdict_id = verdict or alarm_id = alarm or layer_id = layer
+           order by id"#,
         serde_json::to_string(&finding)?
     );
     Ok(query.fetch_all(db).await?)

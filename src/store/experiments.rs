@@ -1,4 +1,6 @@
-//! An experiment is a folder of runs.
+//! Experiments, which group runs as they do in MLflow.
+//!
+//! Deleting an experiment is a soft delete: it only sets `deleted_at`, and can be undone.
 
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
@@ -11,6 +13,9 @@ use super::{
     ExperimentId, Page, Paging, TagChanges, Texts, Tx, check_tags, check_text, missing, taken,
 };
 use crate::error::{Code, Result, require};
+
+/// The experiment that the migrations create. MLflow's client uses it when none is named.
+const DEFAULT_EXPERIMENT: ExperimentId = ExperimentId(0);
 
 const EXPERIMENTS: Searchable = Searchable {
     table: "experiments",
@@ -25,6 +30,7 @@ const EXPERIMENTS: Searchable = Searchable {
     ties: &[("r.id", "bigint", true)],
 };
 
+/// A named group of runs.
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct Experiment {
     pub id: ExperimentId,
@@ -37,18 +43,17 @@ pub struct Experiment {
 }
 
 impl Experiment {
+    /// Returns the experiment, or fails if it is deleted.
     pub fn active(self) -> Result<Self> {
-        match self.deleted_at {
-            Some(_) => Err(Code::Conflict.because(format!(
-                "the experiment {} is deleted; restore it first",
-                self.name
-            ))),
-            None => Ok(self),
+        if self.deleted_at.is_some() {
+            let detail = format!("the experiment {} is deleted; restore it first", self.name);
+            return Err(Code::Conflict.because(detail));
         }
+        Ok(self)
     }
 }
 
-/// Those among `ids`, in that order, and the one named `name`.
+/// Reads the experiments with these `ids`, in that order, and the one that is called `name`.
 async fn select(
     db: impl PgExecutor<'_>,
     ids: &[i64],
@@ -56,45 +61,48 @@ async fn select(
 ) -> Result<Vec<Experiment>> {
     let query = sqlx::query_as!(
         Experiment,
-        r#"select id, name, tags as "tags: _", created_at, updated_at, deleted_at from experiments
-           where id = any($1) or name = $2 order by array_position($1, id)"#,
+        r#"select id, name, tags as "tags: _", created_at, updated_at, deleted_at
+           from experiments
+           where id = any($1) or name = $2
+           order by array_position($1, id)"#,
         ids,
         name
     );
     Ok(query.fetch_all(db).await?)
 }
 
+/// The experiment with this id, even if it is deleted.
 pub async fn get(db: impl PgExecutor<'_>, id: ExperimentId) -> Result<Experiment> {
-    select(db, &[id.0], None)
-        .await?
-        .pop()
-        .ok_or_else(|| missing("experiment", id))
+    let experiment = select(db, &[id.0], None).await?.pop();
+    experiment.ok_or_else(|| missing("experiment", id))
 }
 
+/// The experiment with this name, even if it is deleted.
 pub async fn named(db: impl PgExecutor<'_>, name: &str) -> Result<Experiment> {
-    select(db, &[], Some(name))
-        .await?
-        .pop()
-        .ok_or_else(|| missing("experiment", name))
+    let experiment = select(db, &[], Some(name)).await?.pop();
+    experiment.ok_or_else(|| missing("experiment", name))
 }
 
-/// Unless the terms give an order, the newest first.
+/// Searches the experiments. The newest come first, unless `terms` gives an order.
 pub async fn search(
     db: &PgPool,
     terms: Terms<'_>,
     view: View,
     paging: &Paging,
 ) -> Result<Page<Experiment>> {
-    let narrow = |sql: &mut Sql| {
+    let restrict_to_view = |sql: &mut Sql| {
         sql.push(view.condition("r.deleted_at is not null"));
     };
-    let page = EXPERIMENTS.search(db, terms, narrow, paging).await?;
+    let ids = EXPERIMENTS
+        .search(db, terms, restrict_to_view, paging)
+        .await?;
     Ok(Page {
-        items: select(db, &page.items, None).await?,
-        next_cursor: page.next_cursor,
+        items: select(db, &ids.items, None).await?,
+        next_cursor: ids.next_cursor,
     })
 }
 
+/// Creates an experiment. Fails if its name is taken, even by a deleted one.
 pub async fn create(
     db: impl PgExecutor<'_>,
     name: &str,
@@ -102,64 +110,83 @@ pub async fn create(
 ) -> Result<ExperimentId> {
     check_text("name", name)?;
     check_tags(tags)?;
+
     let query = sqlx::query_scalar!(
         "insert into experiments (name, tags) values ($1, $2) returning id",
         name,
         Json(tags) as _
     );
-    Ok(query
-        .fetch_one(db)
-        .await
-        .map_err(taken("an experiment", name))?
-        .into())
+    let inserted = query.fetch_one(db).await;
+    let id = inserted.map_err(taken("an experiment", name))?;
+    Ok(ExperimentId(id))
 }
 
+/// The id of the experiment called `name`, which is created or undeleted if necessary. Its deleted
+/// runs stay deleted.
 pub async fn ensure(db: impl PgExecutor<'_>, name: &str) -> Result<ExperimentId> {
     check_text("experiment", name)?;
     let query = sqlx::query_scalar!(
-        "insert into experiments (name) values ($1) on conflict (name) do update set deleted_at = null returning id",
+        "insert into experiments (name)
+         values ($1)
+         on conflict (name) do update
+         set deleted_at = null
+         returning id",
         name
     );
-    Ok(query.fetch_one(db).await?.into())
+    let id = query.fetch_one(db).await?;
+    Ok(ExperimentId(id))
 }
 
+/// Renames an experiment if `new_name` is given, and changes its tags. Fails if it is deleted.
 pub async fn change(
     db: &PgPool,
     id: ExperimentId,
-    name: Option<&str>,
+    new_name: Option<&str>,
     tags: &TagChanges,
 ) -> Result<()> {
-    let before = get(db, id).await?.active()?.name;
-    let name = name.unwrap_or(&before);
+    let experiment = get(db, id).await?.active()?;
+    let name = new_name.unwrap_or(&experiment.name);
     check_text("new_name", name)?;
     check_tags(tags)?;
+
     let query = sqlx::query!(
-        "update experiments set name = $2, tags = jsonb_strip_nulls(tags || $3), updated_at = now() where id = $1",
+        "update experiments
+         set name = $2, tags = jsonb_strip_nulls(tags || $3), updated_at = now()
+         where id = $1",
         id.0,
         name,
         Json(tags) as _
     );
-    query
-        .execute(db)
-        .await
-        .map(drop)
-        .map_err(taken("an experiment", name))
+    let updated = query.execute(db).await;
+    updated.map_err(taken("an experiment", name))?;
+    Ok(())
 }
 
-/// Hides an experiment and its runs, or shows again those that were hidden with it. Returns its name.
+/// Deletes or restores an experiment together with its runs, and returns its name.
+///
+/// Only the runs whose `deleted_at` equals the experiment's are changed. So a run that was deleted
+/// on its own stays deleted when the experiment is restored.
 pub async fn set_deleted(tx: &mut Tx, id: ExperimentId, deleted: bool) -> Result<String> {
-    require(
-        id.0 != 0 || !deleted,
-        "experiment_id",
-        "the default experiment cannot be deleted",
-    )?;
+    if deleted {
+        require(
+            id != DEFAULT_EXPERIMENT,
+            "experiment_id",
+            "the default experiment cannot be deleted",
+        )?;
+    }
+
     let before = get(&mut **tx, id).await?;
     let query = sqlx::query!(
         "with experiment as (
-             update experiments set deleted_at = case when $2 then coalesce(deleted_at, now()) end, updated_at = now()
-             where id = $1 returning deleted_at
+             update experiments
+             set deleted_at = case when $2 then coalesce(deleted_at, now()) end,
+                 updated_at = now()
+             where id = $1
+             returning deleted_at
          )
-         update runs set deleted_at = experiment.deleted_at from experiment
+         update runs
+         set deleted_at = experiment.deleted_at
+         from experiment
          where experiment_id = $1 and runs.deleted_at is not distinct from $3",
         id.0,
         deleted,

@@ -1,4 +1,6 @@
 //! The frames of porosity datasets.
+//!
+//! A row describes a frame. Its file is in the blob store, compressed with zstd.
 
 use std::collections::HashMap;
 
@@ -14,18 +16,24 @@ use crate::error::Result;
 use crate::porosity::labels::FrameAnnotation;
 use crate::porosity::{Label, MeltPool, SimulatedPool, TemperatureScale};
 
-/// All about a frame but its pixels. The fields are named as the table's columns.
+/// A frame's file is compressed in chunks of this size.
+const COMPRESSION_CHUNK_BYTES: usize = 256 * 1024;
+const ZSTD_LEVEL: i32 = 1;
+
+/// Everything about a frame except its pixels.
+// Rows are read and written as JSON, so the fields must have the names of the table's columns.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct FrameRecord {
     pub name: String,
-    /// Of the file as the sensor saved it.
+    /// The hash of the file as the sensor saved it.
     pub input_sha256: Hash,
     /// The blob that holds the file, compressed.
     pub blob: Hash,
     pub width_px: u32,
     pub height_px: u32,
     pub temperature_scale: Option<TemperatureScale>,
-    /// As measured when the frame arrived. Null for a picture that had no scale then.
+    /// The melt pool as measured when the frame arrived. Null for a picture that had no
+    /// temperature scale then.
     pub melt_pool: Option<MeltPool>,
     pub simulated_pool: Option<SimulatedPool>,
     #[serde(flatten)]
@@ -34,6 +42,7 @@ pub struct FrameRecord {
     pub verdict_id: Option<VerdictId>,
 }
 
+/// A frame of a dataset.
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 #[schema(as = Frame)]
 pub struct StoredFrame {
@@ -48,26 +57,32 @@ pub struct FrameFilter {
     pub name: Option<String>,
     pub layer: Option<i32>,
     pub label: Option<Label>,
-    /// Only frames with, or only frames without, a label.
+    /// If true, only the frames with a label; if false, only those without.
     pub labelled: Option<bool>,
 }
 
-/// A frame's file, compressed for the blob store. A flagged frame's verdict waits for this, so all cores share it.
+/// Compresses a frame's file for the blob store.
+///
+/// The verdict on a flagged frame waits for this, so chunks of the file are compressed in parallel.
+/// A zstd decoder reads the concatenated results as one stream.
 pub fn pack(file: &[u8]) -> Result<Vec<u8>> {
-    let pieces = file
-        .par_chunks(1 << 18)
-        .map(|piece| zstd::bulk::compress(piece, 1));
-    Ok(pieces.collect::<Result<Vec<_>, _>>()?.concat())
+    let chunks: Vec<Vec<u8>> = file
+        .par_chunks(COMPRESSION_CHUNK_BYTES)
+        .map(|chunk| zstd::bulk::compress(chunk, ZSTD_LEVEL))
+        .collect::<Result<_, _>>()?;
+    Ok(chunks.concat())
 }
 
+/// Decompresses a blob that [`pack`] made.
 pub fn unpack(blob: &[u8]) -> Result<Vec<u8>> {
     Ok(zstd::decode_all(blob)?)
 }
 
 impl FrameRecord {
-    /// The file as the sensor saved it.
+    /// Reads the file as the sensor saved it.
     pub async fn file(&self, blobs: &Blobs) -> Result<Vec<u8>> {
-        unpack(&blobs.get(&self.blob).await?)
+        let compressed = blobs.get(&self.blob).await?;
+        unpack(&compressed)
     }
 }
 
@@ -75,106 +90,100 @@ async fn select(
     db: impl PgExecutor<'_>,
     dataset: DatasetId,
     filter: &FrameFilter,
-    after: i64,
-    rows: i64,
+    after_id: i64,
+    limit: i64,
 ) -> Result<Vec<StoredFrame>> {
     let query = sqlx::query_scalar!(
-        r#"select to_json(frames) as "frame!: Json<StoredFrame>" from frames
-           where dataset_id = $1 and id > $2 and ($3::text is null or name = $3) and ($4::int is null or layer = $4)
-             and ($5::text is null or label = $5) and ($6::bool is null or (label is not null) = $6)
-           order by id limit $7"#,
+        r#"select to_json(frames) as "frame!: Json<StoredFrame>"
+           from frames
+           where dataset_id = $1
+             and id > $2
+             and ($3::text is null or name = $3)
+             and ($4::int is null or layer = $4)
+             and ($5::text is null or label = $5)
+             and ($6::bool is null or (label is not null) = $6)
+           order by id
+           limit $7"#,
         dataset.0,
-        after,
+        after_id,
         filter.name,
         filter.layer,
         filter.label as _,
         filter.labelled,
-        rows
+        limit
     );
-    Ok(query
-        .fetch_all(db)
-        .await?
-        .into_iter()
-        .map(|frame| frame.0)
-        .collect())
+    let rows = query.fetch_all(db).await?;
+    Ok(rows.into_iter().map(|Json(frame)| frame).collect())
 }
 
+/// Lists the frames of `dataset` that match `filter`, oldest first.
 pub async fn list(
     db: impl PgExecutor<'_>,
     dataset: DatasetId,
     filter: &FrameFilter,
     paging: &Paging,
 ) -> Result<Page<StoredFrame>> {
-    paging.page(
-        select(
-            db,
-            dataset,
-            filter,
-            paging.after()?.unwrap_or(0),
-            paging.rows()?,
-        )
-        .await?,
-        |frame| frame.id,
-    )
+    let after_id = paging.after()?.unwrap_or(0);
+    let frames = select(db, dataset, filter, after_id, paging.rows()?).await?;
+    paging.page(frames, |frame| frame.id)
 }
 
+/// All frames of `dataset`, oldest first.
 pub async fn all(db: impl PgExecutor<'_>, dataset: DatasetId) -> Result<Vec<FrameRecord>> {
-    Ok(select(db, dataset, &FrameFilter::default(), 0, i64::MAX)
-        .await?
-        .into_iter()
-        .map(|frame| frame.record)
-        .collect())
+    let frames = select(db, dataset, &FrameFilter::default(), 0, i64::MAX).await?;
+    Ok(frames.into_iter().map(|frame| frame.record).collect())
 }
 
 pub async fn get(db: impl PgExecutor<'_>, dataset: DatasetId, id: FrameId) -> Result<StoredFrame> {
-    let next = select(
-        db,
-        dataset,
-        &FrameFilter::default(),
-        id.0.saturating_sub(1),
-        1,
-    )
-    .await?
-    .pop();
-    next.filter(|frame| frame.id == id)
-        .ok_or_else(|| missing("frame", id))
+    // If the frame does not exist, this reads the next one.
+    let after_id = id.0.saturating_sub(1);
+    let mut frames = select(db, dataset, &FrameFilter::default(), after_id, 1).await?;
+    let frame = frames.pop().filter(|frame| frame.id == id);
+    frame.ok_or_else(|| missing("frame", id))
 }
 
+/// The frame of `dataset` with this name, if there is one.
 pub async fn named(
     db: impl PgExecutor<'_>,
     dataset: DatasetId,
     name: &str,
 ) -> Result<Option<StoredFrame>> {
-    Ok(select(
-        db,
-        dataset,
-        &FrameFilter {
-            name: Some(name.into()),
-            ..FrameFilter::default()
-        },
-        0,
-        1,
-    )
-    .await?
-    .pop())
+    let filter = FrameFilter {
+        name: Some(name.into()),
+        ..FrameFilter::default()
+    };
+    let mut frames = select(db, dataset, &filter, 0, 1).await?;
+    Ok(frames.pop())
 }
 
-/// Adds frames, or rewrites those of the same names. The pixels of a stored frame never change.
+/// Adds `frames` to `dataset`. A stored frame of the same name is updated instead, but it keeps its
+/// pixels.
 pub async fn put(
     db: impl PgExecutor<'_>,
     dataset: DatasetId,
     frames: &[FrameRecord],
 ) -> Result<()> {
     let query = sqlx::query!(
-        "insert into frames (dataset_id, name, input_sha256, blob, width_px, height_px, temperature_scale, melt_pool,
-                             simulated_pool, label, pore_size_mm, layer, time_s, x_mm, y_mm, z_mm, verdict_id)
-         select $1, name, input_sha256, blob, width_px, height_px, temperature_scale, melt_pool,
-                simulated_pool, label, pore_size_mm, layer, time_s, x_mm, y_mm, z_mm, verdict_id
+        "insert into frames (
+             dataset_id, name, input_sha256, blob, width_px, height_px, temperature_scale,
+             melt_pool, simulated_pool, label, pore_size_mm, layer, time_s, x_mm, y_mm, z_mm,
+             verdict_id
+         )
+         select $1, name, input_sha256, blob, width_px, height_px, temperature_scale,
+                melt_pool, simulated_pool, label, pore_size_mm, layer, time_s, x_mm, y_mm, z_mm,
+                verdict_id
          from json_populate_recordset(null::frames, $2::text::json)
          on conflict (dataset_id, name) do update
-         set (temperature_scale, melt_pool, simulated_pool, label, pore_size_mm, layer, time_s, x_mm, y_mm, z_mm) =
-             (excluded.temperature_scale, excluded.melt_pool, excluded.simulated_pool, excluded.label, excluded.pore_size_mm,
-              excluded.layer, excluded.time_s, excluded.x_mm, excluded.y_mm, excluded.z_mm)",
+         set temperature_scale = excluded.temperature_scale,
+             melt_pool = excluded.melt_pool,
+             simulated_pool = excluded.simulated_pool,
+             label = excluded.label,
+             pore_size_mm = excluded.pore_size_mm,
+             layer = excluded.layer,
+             time_s = excluded.time_s,
+             x_mm = excluded.x_mm,
+             y_mm = excluded.y_mm,
+             z_mm = excluded.z_mm",
         dataset.0,
         serde_json::to_string(frames)?
     );
@@ -182,55 +191,55 @@ pub async fn put(
     Ok(())
 }
 
+/// Like [`put`] for one frame. Returns the frame as it is stored.
 pub async fn put_one(tx: &mut Tx, dataset: DatasetId, frame: FrameRecord) -> Result<StoredFrame> {
     put(&mut **tx, dataset, std::slice::from_ref(&frame)).await?;
-    named(&mut **tx, dataset, &frame.name)
-        .await?
-        .ok_or_else(|| missing("frame", frame.name))
+    let stored = named(&mut **tx, dataset, &frame.name).await?;
+    stored.ok_or_else(|| missing("frame", frame.name))
 }
 
+/// Gives a frame the label and the pore size of `annotation`. Its position stays as it is.
 pub async fn relabel(
     db: impl PgExecutor<'_>,
     id: FrameId,
-    described: &FrameAnnotation,
+    annotation: &FrameAnnotation,
 ) -> Result<()> {
     let query = sqlx::query!(
         "update frames set label = $2, pore_size_mm = $3 where id = $1",
         id.0,
-        described.label as _,
-        described.pore_size_mm
+        annotation.label as _,
+        annotation.pore_size_mm
     );
     query.execute(db).await?;
     Ok(())
 }
 
-/// Gives each frame its pool by name, and the others none.
+/// Replaces the simulated melt pools of all frames of `dataset`. A frame whose name is not in
+/// `pools_by_name` is left without one.
 pub async fn set_simulated(
     db: impl PgExecutor<'_>,
     dataset: DatasetId,
-    pools: &HashMap<&str, SimulatedPool>,
+    pools_by_name: &HashMap<&str, SimulatedPool>,
 ) -> Result<()> {
-    sqlx::query!(
+    let query = sqlx::query!(
         "update frames set simulated_pool = $2::jsonb -> name where dataset_id = $1",
         dataset.0,
-        Json(pools) as _
-    )
-    .execute(db)
-    .await?;
+        Json(pools_by_name) as _
+    );
+    query.execute(db).await?;
     Ok(())
 }
 
+/// Deletes a frame. Fails if `dataset` has none with this id.
 pub async fn delete(db: impl PgExecutor<'_>, dataset: DatasetId, id: FrameId) -> Result<()> {
-    let deleted = sqlx::query!(
+    let query = sqlx::query!(
         "delete from frames where dataset_id = $1 and id = $2",
         dataset.0,
         id.0
-    )
-    .execute(db)
-    .await?;
+    );
+    let deleted = query.execute(db).await?;
     if deleted.rows_affected() == 0 {
-        Err(missing("frame", id))
-    } else {
-        Ok(())
+        return Err(missing("frame", id));
     }
+    Ok(())
 }

@@ -1,7 +1,8 @@
-//! Long work, and the leases under which workers do it.
+//! Background jobs, and the leases under which workers run them.
 //!
-//! The queue may hand a job to a second worker while the first still runs. Each takes a new attempt
-//! number, and every write checks it, so a job commits at most one result.
+//! The queue may hand a job to a second worker while the first is still running. So each claim
+//! raises the job's attempt number, which serves as a fencing token: a worker can write only while
+//! its number is the current one. A job therefore commits at most one result.
 
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
@@ -12,19 +13,21 @@ use utoipa::{IntoParams, ToSchema};
 
 use super::events::{self, EventData, JobEvent};
 use super::queue::{self, Lane, QueuePosition, Ticket};
-use super::{JobId, Page, Paging, RunId, Status, Store, Tx, missing};
+use super::{JobId, Page, Paging, RunId, Status, Store, Tx, missing, studies};
 use crate::error::{Code, Error, Result};
 
+/// A background task, such as an import or the training of a run.
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct Job {
     pub id: JobId,
     pub process: String,
     pub kind: String,
     pub status: Status,
+    /// How many times a worker has started it.
     pub attempt: i32,
     #[schema(value_type = Option<Progress>)]
     pub progress: Option<Json<Progress>>,
-    /// Once finished: for an import, its report.
+    /// Set once the job has finished. An import's result is its report.
     #[schema(value_type = Option<HashMap<String, Value>>)]
     pub result: Option<Value>,
     #[schema(value_type = Option<Error>)]
@@ -34,6 +37,7 @@ pub struct Job {
     pub ended_at: Option<DateTime<Utc>>,
 }
 
+/// How far a job has come within its current stage.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Progress {
     pub stage: String,
@@ -49,42 +53,53 @@ pub struct JobFilter {
     pub kind: Option<String>,
 }
 
+/// A job that is not stored yet.
 pub struct NewJob<'a> {
     pub id: JobId,
     pub process: &'a str,
     pub lane: Lane,
     pub position: QueuePosition,
-    /// An object whose `kind` names the work.
+    /// The work to do, as a JSON object whose key `kind` names its type.
     pub spec: Value,
+    /// The run that the job trains. Its status follows the job's.
     pub run: Option<RunId>,
 }
 
+/// A worker's right to write for a job. It lasts until the job ends, is released or is claimed
+/// again.
 #[derive(Clone, Copy, Debug)]
 pub struct Lease {
     pub job: JobId,
+    /// The fencing token.
     pub attempt: i32,
 }
 
+/// What a worker gets when it claims a job.
 pub struct Claim {
     pub lease: Lease,
     pub process: String,
     pub spec: Value,
     pub run: Option<RunId>,
-    /// The scratch object from which to resume.
+    /// The name of the scratch object from which to resume.
     pub checkpoint: Option<String>,
-    /// How many attempts vanished without a word.
+    /// How many earlier attempts stopped without ending or releasing the job.
     pub crashes: i32,
 }
 
+/// How a job ends.
 pub enum Ending {
+    /// It succeeded, with this result.
     Finished(Value),
     Failed(Error),
+    /// It was cancelled.
     Killed,
 }
 
+/// Stores `job` and queues it. Workers see it once `tx` commits.
 pub async fn create(store: &Store, tx: &mut Tx, job: NewJob<'_>) -> Result<()> {
     let query = sqlx::query!(
-        "insert into jobs (id, process, kind, spec, run_id, lane) values ($1, $2, $3::jsonb ->> 'kind', $3, $4, $5)",
+        "insert into jobs (id, process, kind, spec, run_id, lane)
+         values ($1, $2, $3::jsonb ->> 'kind', $3, $4, $5)",
         job.id.0,
         job.process,
         job.spec,
@@ -95,67 +110,84 @@ pub async fn create(store: &Store, tx: &mut Tx, job: NewJob<'_>) -> Result<()> {
     queue::issue_ticket(store, tx, job.id, job.position).await
 }
 
+/// Reads the jobs that match `filter`, from `newest_id` backwards.
 async fn select(
     db: impl PgExecutor<'_>,
     filter: &JobFilter,
-    from: JobId,
-    rows: i64,
+    newest_id: JobId,
+    limit: i64,
 ) -> Result<Vec<Job>> {
     let query = sqlx::query_as!(
         Job,
-        r#"select id, process, kind, status as "status: _", attempt, progress as "progress: _", result, error as "error: _",
-                  run_id as "run_id: _", created_at, ended_at
+        r#"select id, process, kind, status as "status: _", attempt, progress as "progress: _",
+                  result, error as "error: _", run_id as "run_id: _", created_at, ended_at
            from jobs
-           where id <= $1 and ($2::text is null or process = $2) and ($3::text is null or status = $3) and ($4::text is null or kind = $4)
-           order by id desc limit $5"#,
-        from.0,
+           where id <= $1
+             and ($2::text is null or process = $2)
+             and ($3::text is null or status = $3)
+             and ($4::text is null or kind = $4)
+           order by id desc
+           limit $5"#,
+        newest_id.0,
         filter.process,
         filter.status as _,
         filter.kind,
-        rows
+        limit
     );
     Ok(query.fetch_all(db).await?)
 }
 
-/// The newest first.
+/// Lists the jobs that match `filter`, newest first.
 pub async fn list(
     db: impl PgExecutor<'_>,
     filter: &JobFilter,
     paging: &Paging,
 ) -> Result<Page<Job>> {
-    paging.page(
-        select(db, filter, paging.newest_id()?.into(), paging.rows()?).await?,
-        |job| job.id,
-    )
+    let newest_id = JobId(paging.newest_id()?);
+    let jobs = select(db, filter, newest_id, paging.rows()?).await?;
+    paging.page(jobs, |job| job.id)
 }
 
 pub async fn get(db: impl PgExecutor<'_>, id: JobId) -> Result<Job> {
-    select(db, &JobFilter::default(), id, 1)
-        .await?
-        .pop()
-        .filter(|job| job.id == id)
-        .ok_or_else(|| missing("job", id))
+    // If the job does not exist, this reads an older one.
+    let mut jobs = select(db, &JobFilter::default(), id, 1).await?;
+    let job = jobs.pop().filter(|job| job.id == id);
+    job.ok_or_else(|| missing("job", id))
 }
 
-/// Takes the job from whoever had it. Returns `None` if the job has ended or the ticket is used.
+/// Starts a new attempt at the job, which ends the lease of any earlier one. Returns `None` if the
+/// job has ended or the ticket has been used.
 pub async fn claim(db: impl PgExecutor<'_>, ticket: Ticket) -> Result<Option<Claim>> {
-    let id = ticket.job;
+    // If the job is still `running`, its last worker neither ended nor released it: a crash.
     let query = sqlx::query!(
         r#"with job as (
-               update jobs set status = 'running', attempt = attempt + 1, crashes = crashes + (status = 'running')::int
-               where id = $1 and attempt = $2 and ended_at is null returning *
+               update jobs
+               set status = 'running',
+                   attempt = attempt + 1,
+                   crashes = crashes + (status = 'running')::int
+               where id = $1 and attempt = $2 and ended_at is null
+               returning *
            ), run as (
-               update runs set status = 'running' from job where runs.id = job.run_id
+               update runs
+               set status = 'running'
+               from job
+               where runs.id = job.run_id
            )
-           select attempt, process, spec, run_id as "run: RunId", checkpoint, crashes from job"#,
-        id.0,
+           select attempt, process, spec, run_id as "run: RunId", checkpoint, crashes
+           from job"#,
+        ticket.job.0,
         ticket.attempt
     );
-    Ok(query.fetch_optional(db).await?.map(|job| Claim {
-        lease: Lease {
-            job: id,
-            attempt: job.attempt,
-        },
+    let Some(job) = query.fetch_optional(db).await? else {
+        return Ok(None);
+    };
+
+    let lease = Lease {
+        job: ticket.job,
+        attempt: job.attempt,
+    };
+    Ok(Some(Claim {
+        lease,
         process: job.process,
         spec: job.spec,
         run: job.run,
@@ -165,20 +197,26 @@ pub async fn claim(db: impl PgExecutor<'_>, ticket: Ticket) -> Result<Option<Cla
 }
 
 impl Lease {
-    /// A transaction that only the job's current attempt can open, and that keeps it current.
+    /// Starts a transaction, or fails with [`Code::Stopped`] if the lease is lost. The transaction
+    /// locks the job's row, so the lease cannot be lost before it ends.
     pub async fn begin(self, store: &Store) -> Result<Tx> {
         let mut tx = store.begin().await?;
-        let query = sqlx::query!(
-            "select id from jobs where id = $1 and attempt = $2 and status = 'running' for no key update",
+        let lock_job = sqlx::query!(
+            "select id
+             from jobs
+             where id = $1 and attempt = $2 and status = 'running'
+             for no key update",
             self.job.0,
             self.attempt
         );
-        match query.fetch_optional(&mut *tx).await? {
+        match lock_job.fetch_optional(&mut *tx).await? {
             Some(_) => Ok(tx),
             None => Err(Code::Stopped.because("the job was cancelled or passed to another worker")),
         }
     }
 
+    /// Records the job's progress, and its `checkpoint` if there is a new one. `tx` must come from
+    /// [`Lease::begin`], which checks the lease.
     pub async fn report(
         self,
         tx: &mut Tx,
@@ -186,7 +224,9 @@ impl Lease {
         checkpoint: Option<&str>,
     ) -> Result<()> {
         let query = sqlx::query!(
-            "update jobs set progress = $2, checkpoint = coalesce($3, checkpoint) where id = $1",
+            "update jobs
+             set progress = $2, checkpoint = coalesce($3, checkpoint)
+             where id = $1",
             self.job.0,
             Json(progress) as _,
             checkpoint
@@ -195,11 +235,20 @@ impl Lease {
         Ok(())
     }
 
-    /// Gives the job back unfinished, so that the next attempt does not count this one as a crash.
+    /// Gives the job back unfinished, so that the next claim does not count this attempt as a
+    /// crash. Does nothing if the lease is lost.
     pub async fn release(self, db: impl PgExecutor<'_>) -> Result<()> {
         let query = sqlx::query!(
-            "with job as (update jobs set status = 'scheduled' where id = $1 and attempt = $2 and status = 'running' returning run_id)
-             update runs set status = 'scheduled' from job where runs.id = job.run_id",
+            "with job as (
+                 update jobs
+                 set status = 'scheduled'
+                 where id = $1 and attempt = $2 and status = 'running'
+                 returning run_id
+             )
+             update runs
+             set status = 'scheduled'
+             from job
+             where runs.id = job.run_id",
             self.job.0,
             self.attempt
         );
@@ -208,7 +257,7 @@ impl Lease {
     }
 }
 
-/// Ends a job, and its run. Returns false if it had ended already.
+/// Ends a job and its run, and publishes an event. Returns false if the job had already ended.
 pub async fn end(store: &Store, tx: &mut Tx, id: JobId, ending: Ending) -> Result<bool> {
     let (status, result, error) = match ending {
         Ending::Finished(result) => (Status::Finished, Some(result), None),
@@ -216,13 +265,23 @@ pub async fn end(store: &Store, tx: &mut Tx, id: JobId, ending: Ending) -> Resul
         Ending::Killed => (Status::Killed, None, None),
     };
     let query = sqlx::query!(
-        "with job as (
-             update jobs set status = $2, result = $3, error = $4, ended_at = clock_timestamp(), checkpoint = null
-             where id = $1 and ended_at is null returning *
-         ), run as (
-             update runs set status = $2, end_time = job.ended_at from job where runs.id = job.run_id
-         )
-         select process, kind, run_id from job",
+        r#"with job as (
+               update jobs
+               set status = $2,
+                   result = $3,
+                   error = $4,
+                   ended_at = clock_timestamp(),
+                   checkpoint = null
+               where id = $1 and ended_at is null
+               returning *
+           ), run as (
+               update runs
+               set status = $2, end_time = job.ended_at
+               from job
+               where runs.id = job.run_id
+           )
+           select process, kind, run_id as "run_id: RunId"
+           from job"#,
         id.0,
         status as _,
         result,
@@ -231,15 +290,17 @@ pub async fn end(store: &Store, tx: &mut Tx, id: JobId, ending: Ending) -> Resul
     let Some(job) = query.fetch_optional(&mut **tx).await? else {
         return Ok(false);
     };
+
     if let Some(run) = job.run_id {
-        super::studies::wake_for(store, tx, run.into()).await?;
+        studies::wake_if_runs_ended(store, tx, run).await?;
     }
-    let event = JobEvent {
+
+    let event = EventData::Job(JobEvent {
         id,
         kind: job.kind,
         status,
-        run_id: job.run_id.map(RunId),
-    };
-    events::publish(&mut **tx, &[EventData::Job(event).in_process(&job.process)]).await?;
+        run_id: job.run_id,
+    });
+    events::publish(&mut **tx, &[event.in_process(&job.process)]).await?;
     Ok(true)
 }

@@ -1,4 +1,6 @@
 //! API keys and the dashboard's sessions. Only the hashes of their secrets are stored.
+//!
+//! A key can be revoked but is never deleted, so a store that has had a key always requires one.
 
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
@@ -9,19 +11,29 @@ use uuid::Uuid;
 use super::{Hash, KeyId, Page, Paging, Tx, missing, notify};
 use crate::error::Result;
 
-/// Notified whenever a secret starts or stops being valid.
+/// The Postgres channel that is notified when a key is created or revoked, or a session is closed.
+/// Servers listen on it to refresh their caches of credentials.
 pub const CHANNEL: &str = "keys";
+/// The length of [`Key::hint`].
+const HINT_BYTES: usize = 7;
 
 text_enum! {
-    /// `submit` is `ingest`, `review` and `train` together.
+    /// What a key may do. `submit` is `ingest`, `review` and `train` together.
     #[derive(clap::ValueEnum)]
-    pub enum Role { Read, Ingest, Review, Train, Submit, Admin }
+    pub enum Role {
+        Read,
+        Ingest,
+        Review,
+        Train,
+        Submit,
+        Admin,
+    }
 }
 
 /// Who makes a request.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Caller {
-    /// The key's name; `local` on a server without keys.
+    /// The key's name, or `local` on a server without keys.
     pub name: String,
     pub role: Role,
     pub key_id: Option<KeyId>,
@@ -37,72 +49,83 @@ impl Caller {
         }
     }
 
-    /// Whoever calls a server without keys.
+    /// The caller of a server that has no keys.
     pub fn local() -> Self {
         Self::trusted("local")
     }
 }
 
+/// An API key, without its secret.
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct Key {
     pub id: KeyId,
     pub name: String,
     pub role: Role,
-    /// The secret's first characters.
+    /// The first characters of the secret, by which to recognise the key.
     pub hint: String,
     pub created_at: DateTime<Utc>,
     pub revoked_at: Option<DateTime<Utc>>,
 }
 
-/// A key or a session that is valid.
+/// A valid key or session.
 pub struct Credential {
+    /// The hash of its secret.
     pub hash: Hash,
     pub caller: Caller,
+    /// Only sessions expire.
     pub expires_at: Option<DateTime<Utc>>,
 }
 
-/// Whether a key was ever made. No other is made until the transaction ends.
+/// Whether a key has ever been created. This locks the table, so that nobody else can create one
+/// until the transaction ends.
 pub async fn exist(tx: &mut Tx) -> Result<bool> {
-    sqlx::query!("lock table api_keys in share row exclusive mode")
-        .execute(&mut **tx)
-        .await?;
-    Ok(
-        sqlx::query_scalar!(r#"select exists (select from api_keys) as "any!""#)
-            .fetch_one(&mut **tx)
-            .await?,
-    )
+    let lock_table = sqlx::query!("lock table api_keys in share row exclusive mode");
+    lock_table.execute(&mut **tx).await?;
+
+    let query = sqlx::query_scalar!(r#"select exists (select from api_keys) as "any!""#);
+    Ok(query.fetch_one(&mut **tx).await?)
 }
 
+/// Stores a key with this `secret`, and notifies [`CHANNEL`].
 pub async fn create(tx: &mut Tx, name: &str, role: Role, secret: &str) -> Result<Key> {
+    let hash = Hash::of(secret.as_bytes());
     let query = sqlx::query_as!(
         Key,
-        r#"insert into api_keys (id, name, role, hash, hint) values ($1, $2, $3, $4, $5)
+        r#"insert into api_keys (id, name, role, hash, hint)
+           values ($1, $2, $3, $4, $5)
            returning id, name, role as "role: _", hint, created_at, revoked_at"#,
         Uuid::now_v7(),
         name,
         role as _,
-        Hash::of(secret.as_bytes()).0,
-        secret.get(..7)
+        hash.0,
+        secret.get(..HINT_BYTES)
     );
     let key = query.fetch_one(&mut **tx).await?;
-    notify(&mut **tx, CHANNEL).await.map(|()| key)
+    notify(&mut **tx, CHANNEL).await?;
+    Ok(key)
 }
 
-/// The newest first.
+/// Lists the keys, including revoked ones, newest first.
 pub async fn list(db: impl PgExecutor<'_>, paging: &Paging) -> Result<Page<Key>> {
     let query = sqlx::query_as!(
         Key,
-        r#"select id, name, role as "role: _", hint, created_at, revoked_at from api_keys where id <= $1 order by id desc limit $2"#,
+        r#"select id, name, role as "role: _", hint, created_at, revoked_at
+           from api_keys
+           where id <= $1
+           order by id desc
+           limit $2"#,
         paging.newest_id()?,
         paging.rows()?
     );
-    paging.page(query.fetch_all(db).await?, |key| key.id)
+    let keys = query.fetch_all(db).await?;
+    paging.page(keys, |key| key.id)
 }
 
-/// The admins' keys that are not revoked, locked until the transaction ends.
+/// Locks the admin keys that are not revoked until the transaction ends, and returns their ids.
 pub async fn lock_admin_keys(tx: &mut Tx) -> Result<Vec<KeyId>> {
     let query = sqlx::query_scalar!(
-        r#"select id as "id: KeyId" from api_keys
+        r#"select id as "id: KeyId"
+           from api_keys
            where role = 'admin' and revoked_at is null
            order by id
            for no key update"#
@@ -110,10 +133,13 @@ pub async fn lock_admin_keys(tx: &mut Tx) -> Result<Vec<KeyId>> {
     Ok(query.fetch_all(&mut **tx).await?)
 }
 
-/// Revokes a key, and returns its name.
+/// Revokes a key, notifies [`CHANNEL`], and returns the key's name.
 pub async fn revoke(tx: &mut Tx, id: KeyId) -> Result<String> {
     let query = sqlx::query_scalar!(
-        "update api_keys set revoked_at = coalesce(revoked_at, now()) where id = $1 returning name",
+        "update api_keys
+         set revoked_at = coalesce(revoked_at, now())
+         where id = $1
+         returning name",
         id.0
     );
     let name = query.fetch_optional(&mut **tx).await?;
@@ -122,15 +148,18 @@ pub async fn revoke(tx: &mut Tx, id: KeyId) -> Result<String> {
     Ok(name)
 }
 
+/// Stores a session that has the rights of `key`. There is no notification, because a server
+/// reloads its credentials when it meets a secret that it does not know.
 pub async fn create_session(
     db: impl PgExecutor<'_>,
     key: KeyId,
     secret: &str,
     expires_at: DateTime<Utc>,
 ) -> Result<()> {
+    let hash = Hash::of(secret.as_bytes());
     let query = sqlx::query!(
         "insert into sessions (hash, key_id, expires_at) values ($1, $2, $3)",
-        Hash::of(secret.as_bytes()).0,
+        hash.0,
         key.0,
         expires_at
     );
@@ -138,38 +167,52 @@ pub async fn create_session(
     Ok(())
 }
 
+/// Deletes the session with this `secret`, and notifies [`CHANNEL`] if there was one.
 pub async fn close_session(db: impl PgExecutor<'_>, secret: &str) -> Result<()> {
     let hash = Hash::of(secret.as_bytes());
-    sqlx::query!(
-        "delete from sessions where hash = $1 returning pg_notify($2, '')::text",
+    let query = sqlx::query!(
+        "delete from sessions
+         where hash = $1
+         returning pg_notify($2, '')::text",
         hash.0,
         CHANNEL
-    )
-    .fetch_all(db)
-    .await?;
+    );
+    query.fetch_all(db).await?;
     Ok(())
 }
 
-/// `None` if no key was ever made.
+/// All valid keys and sessions, or `None` if no key has ever been created.
 pub async fn credentials(db: impl PgExecutor<'_>) -> Result<Option<Vec<Credential>>> {
+    // There is a row for each key and for each of its unexpired sessions. Revoked keys are read
+    // too, to tell a store that has never had a key from one whose keys are all revoked.
     let query = sqlx::query!(
-        r#"select id, name, role as "role: Role", revoked_at, secret.hash as "hash!", secret.expires_at
+        r#"select id, name, role as "role: Role", revoked_at,
+                  secret.hash as "hash!", secret.expires_at
            from api_keys k, lateral (
                select k.hash, null::timestamptz as expires_at
-               union all select hash, expires_at from sessions where key_id = k.id and expires_at > now()
+               union all
+               select hash, expires_at
+               from sessions
+               where key_id = k.id and expires_at > now()
            ) secret"#
     );
     let rows = query.fetch_all(db).await?;
-    Ok((!rows.is_empty()).then(|| {
-        let valid = rows.into_iter().filter(|row| row.revoked_at.is_none());
-        Vec::from_iter(valid.map(|row| Credential {
-            hash: row.hash.into(),
+    if rows.is_empty() {
+        return Ok(None);
+    }
+
+    let credentials = rows
+        .into_iter()
+        .filter(|row| row.revoked_at.is_none())
+        .map(|row| Credential {
+            hash: Hash(row.hash),
             caller: Caller {
                 name: row.name,
                 role: row.role,
-                key_id: Some(row.id.into()),
+                key_id: Some(KeyId(row.id)),
             },
             expires_at: row.expires_at,
-        }))
-    }))
+        })
+        .collect();
+    Ok(Some(credentials))
 }

@@ -1,4 +1,7 @@
-//! Models that MLflow's client has logged. Each is a folder of files, which a version can be made from.
+//! Models that MLflow's client has logged.
+//!
+//! A logged model is a folder of artifacts with parameters, tags and metrics. It is not in the
+//! registry, but a model version can be made from it.
 
 use std::collections::BTreeMap;
 
@@ -47,6 +50,7 @@ const LOGGED_MODELS: Searchable = Searchable {
     ties: &[("r.id", "uuid", true)],
 };
 
+/// A row of the table `logged_models`.
 pub struct LoggedModel {
     pub id: LoggedModelId,
     pub experiment_id: ExperimentId,
@@ -57,79 +61,101 @@ pub struct LoggedModel {
     pub status: String,
     pub params: Json<Texts>,
     pub tags: Json<Texts>,
-    /// The latest point of each.
+    /// The latest point of each metric, by its key.
     pub metrics: Json<BTreeMap<String, Point>>,
     pub created_at: DateTime<Utc>,
     pub updated_at: DateTime<Utc>,
 }
 
+/// Changes to a logged model. The default changes nothing.
 #[derive(Default)]
 pub struct Change<'a> {
     pub status: Option<&'a str>,
+    /// Parameters to add. One that is already set keeps its value.
     pub params: TagChanges,
     pub tags: TagChanges,
 }
 
+/// Creates a logged model with the status `PENDING`, and without files.
 pub async fn create(
     tx: &mut Tx,
     experiment: ExperimentId,
     name: &str,
     model_type: Option<&str>,
-    run: Option<RunId>,
+    source_run: Option<RunId>,
 ) -> Result<LoggedModelId> {
     check_text("name", name)?;
     let query = sqlx::query_scalar!(
-        "insert into logged_models (id, experiment_id, name, model_type, source_run_id, params, tags)
-         values ($1, $2, $3, $4, $5, '{}', '{}') returning id",
+        "insert into logged_models (
+             id, experiment_id, name, model_type, source_run_id, params, tags
+         )
+         values ($1, $2, $3, $4, $5, '{}', '{}')
+         returning id",
         Uuid::now_v7(),
         experiment.0,
         name,
         model_type,
-        run as _
+        source_run as _
     );
-    Ok(query.fetch_one(&mut **tx).await?.into())
+    let id = query.fetch_one(&mut **tx).await?;
+    Ok(LoggedModelId(id))
 }
 
+/// Reads the logged models with these `ids`, in that order.
 async fn select(db: impl PgExecutor<'_>, ids: &[Uuid]) -> Result<Vec<LoggedModel>> {
     let query = sqlx::query_as!(
         LoggedModel,
-        r#"select id, experiment_id, name, model_type, source_run_id as "source_run_id: _", status, params as "params: _",
-                  tags as "tags: _", metrics as "metrics: _", created_at, updated_at
-           from logged_models where id = any($1) order by array_position($1, id)"#,
+        r#"select id, experiment_id, name, model_type, source_run_id as "source_run_id: _", status,
+                  params as "params: _", tags as "tags: _", metrics as "metrics: _",
+                  created_at, updated_at
+           from logged_models
+           where id = any($1)
+           order by array_position($1, id)"#,
         ids
     );
     Ok(query.fetch_all(db).await?)
 }
 
 pub async fn get(db: impl PgExecutor<'_>, id: LoggedModelId) -> Result<LoggedModel> {
-    select(db, &[id.0])
-        .await?
-        .pop()
-        .ok_or_else(|| missing("logged model", format!("m-{}", id.0.simple())))
+    let model = select(db, &[id.0]).await?.pop();
+    // The error shows the id in the form that MLflow's client uses.
+    model.ok_or_else(|| missing("logged model", format!("m-{}", id.0.simple())))
 }
 
+/// Searches the logged models of `experiments`. The newest come first, unless `terms` gives an
+/// order.
 pub async fn search(
     db: &PgPool,
     experiments: &[i64],
     terms: Terms<'_>,
     paging: &Paging,
 ) -> Result<Page<LoggedModel>> {
-    let narrow = |sql: &mut Sql| {
+    let restrict_to_experiments = |sql: &mut Sql| {
         sql.push(" and r.experiment_id = any(")
             .push_bind(experiments)
             .push(")");
     };
-    let page = LOGGED_MODELS.search(db, terms, narrow, paging).await?;
+    let ids = LOGGED_MODELS
+        .search(db, terms, restrict_to_experiments, paging)
+        .await?;
     Ok(Page {
-        items: select(db, &page.items).await?,
-        next_cursor: page.next_cursor,
+        items: select(db, &ids.items).await?,
+        next_cursor: ids.next_cursor,
     })
 }
 
+/// Applies `change`, and returns the changed model.
 pub async fn change(tx: &mut Tx, id: LoggedModelId, change: Change<'_>) -> Result<LoggedModel> {
-    check_tags(&change.params).and(check_tags(&change.tags))?;
+    check_tags(&change.params)?;
+    check_tags(&change.tags)?;
+
+    // For a key on both sides of `||`, the right side wins: the old parameter, but the new tag.
     let query = sqlx::query!(
-        "update logged_models set status = coalesce($2, status), params = $3 || params, tags = jsonb_strip_nulls(tags || $4), updated_at = now()
+        "update logged_models
+         set status = coalesce($2, status),
+             params = $3 || params,
+             tags = jsonb_strip_nulls(tags || $4),
+             updated_at = now()
          where id = $1",
         id.0,
         change.status,
@@ -140,14 +166,21 @@ pub async fn change(tx: &mut Tx, id: LoggedModelId, change: Change<'_>) -> Resul
     get(&mut **tx, id).await
 }
 
-/// Keeps, of each metric, the point with the greatest step and time.
+/// Merges `points`, each paired with its metric's key, into the model's metrics. Of each metric,
+/// only the point with the greatest step, and then the greatest time, is kept.
 pub async fn note_metrics(tx: &mut Tx, id: LoggedModelId, points: &[(&str, Point)]) -> Result<()> {
+    // `jsonb_object_agg` keeps the last value of a repeated key, so the order picks the latest.
     let query = sqlx::query!(
-        "update logged_models set metrics = (
-             select jsonb_object_agg(key, point order by point -> 'step', point -> 'timestamp_ms') from (
-                 select * from jsonb_each(metrics) union all select pair ->> 0, pair -> 1 from jsonb_array_elements($2) as pair
-             ) as known (key, point)
-         ) where id = $1",
+        "update logged_models
+         set metrics = (
+             select jsonb_object_agg(key, point order by point -> 'step', point -> 'timestamp_ms')
+             from (
+                 select * from jsonb_each(metrics)
+                 union all
+                 select pair ->> 0, pair -> 1 from jsonb_array_elements($2) as pair
+             ) as old_and_new (key, point)
+         )
+         where id = $1",
         id.0,
         Json(points) as _
     );
@@ -155,11 +188,11 @@ pub async fn note_metrics(tx: &mut Tx, id: LoggedModelId, points: &[(&str, Point
     Ok(())
 }
 
-/// Versions that were made from it keep their files.
+/// Deletes a logged model and its files, or fails if it does not exist. Versions that were made
+/// from it keep their files.
 pub async fn delete(tx: &mut Tx, id: LoggedModelId) -> Result<()> {
     get(&mut **tx, id).await?;
-    sqlx::query!("delete from logged_models where id = $1", id.0)
-        .execute(&mut **tx)
-        .await?;
+    let query = sqlx::query!("delete from logged_models where id = $1", id.0);
+    query.execute(&mut **tx).await?;
     artifacts::delete(&mut **tx, id.0, "").await
 }

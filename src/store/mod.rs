@@ -1,21 +1,11 @@
 //! All SQL, and the blob store.
 //!
-//! A function that takes `impl PgExecutor` is one statement. One that takes a [`Tx`] is part of its
-//! caller's transaction. A blob is durable before the row that names it is written.
+//! A function that takes `impl PgExecutor` runs one statement, on the pool or in a transaction. One
+//! that takes a [`Tx`] is part of its caller's transaction. A blob is always durable before a row
+//! that refers to it is written.
 
-/// An enum whose variants are words: in JSON, in the spec and in a text column.
-macro_rules! text_enum {
-    ($(#[$attribute:meta])* pub enum $name:ident { $($(#[$doc:meta])* $variant:ident),* $(,)? }) => {
-        $(#[$attribute])*
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize, utoipa::ToSchema)]
-        #[derive(strum::Display, strum::EnumString, strum::IntoStaticStr)]
-        #[serde(rename_all = "snake_case")]
-        #[strum(serialize_all = "snake_case")]
-        pub enum $name { $($(#[$doc])* $variant),* }
-
-        $crate::store::types::stored_as_text!($name);
-    };
-}
+#[macro_use]
+mod text_enum;
 
 pub mod alarms;
 pub mod artifacts;
@@ -26,13 +16,17 @@ pub mod ct_results;
 pub mod datasets;
 pub mod dispositions;
 pub mod emission;
+mod errors;
 pub mod events;
 pub mod experiments;
 pub mod frames;
+mod hash;
 pub mod idempotency;
+mod ids;
 pub mod jobs;
 pub mod keys;
 pub mod logged_models;
+mod metric_value;
 pub mod models;
 mod page;
 pub mod parts;
@@ -40,29 +34,54 @@ pub mod processes;
 pub mod queue;
 pub mod runs;
 pub mod search;
+mod served_by;
 pub mod snapshots;
+mod status;
 pub mod studies;
-mod types;
+mod text;
 pub mod upkeep;
 pub mod verdicts;
 pub mod webhooks;
 
 use std::time::Duration;
 
-use anyhow::Context;
+use anyhow::{Context, anyhow};
+use sqlx::migrate::{MigrateError, Migrator};
 use sqlx::postgres::{PgConnectOptions, PgPoolOptions};
-use sqlx::{ConnectOptions, PgExecutor, PgPool};
+use sqlx::{AssertSqlSafe, ConnectOptions, Connection, PgExecutor, PgPool};
 
 use self::blobs::Blobs;
+use self::errors::{missing, taken};
+pub use self::hash::Hash;
+pub use self::ids::*;
+pub use self::metric_value::MetricValue;
 pub use self::page::{Page, Paging};
-pub use self::types::*;
-use crate::error::{Code, Error, Result};
+pub use self::served_by::ServedBy;
+pub use self::status::Status;
+use self::text::check_tags;
+pub use self::text::{TagChanges, Texts, check_name, check_text};
+use crate::error::Result;
 
+/// The pool of connections to Postgres.
 pub type Db = PgPool;
+/// A transaction. It rolls back if it is dropped without a commit.
 pub type Tx = sqlx::Transaction<'static, sqlx::Postgres>;
 
-static MIGRATOR: sqlx::migrate::Migrator = sqlx::migrate!();
+static MIGRATOR: Migrator = sqlx::migrate!();
 
+/// Postgres ends a transaction that is idle for this long. Otherwise a process that is paused, or
+/// has lost power, would keep its locks for hours.
+const IDLE_TRANSACTION_TIMEOUT: &str = "20s";
+/// How long a query waits for a free connection before it fails.
+const ACQUIRE_TIMEOUT: Duration = Duration::from_secs(5);
+/// A connection is tested before use only if it has been idle for this long. A round trip before
+/// every use would cost more than the rare 503 after a restart of Postgres.
+const PING_AFTER_IDLE: Duration = Duration::from_secs(1);
+
+/// Starts a transaction whose statements all see the database as it was at one moment.
+const BEGIN_CONSISTENT_READ: &str = "begin isolation level repeatable read, read only";
+
+/// The database and the blob store. Clones share their connections.
 #[derive(Clone, Debug)]
 pub struct Store {
     pub db: PgPool,
@@ -70,53 +89,29 @@ pub struct Store {
 }
 
 impl Store {
-    /// Connects, and changes nothing.
+    /// Connects without migrating the database or marking the blob store.
     pub async fn connect(
         database_url: &str,
-        blobs: &str,
-        connections: u32,
+        blobs_location: &str,
+        max_connections: u32,
     ) -> anyhow::Result<Self> {
-        let options = database_url
-            .parse::<PgConnectOptions>()
-            .context("the database URL is malformed")?
-            .disable_statement_logging()
-            // A process that is paused or has lost power would otherwise keep its locks for hours.
-            .options([("idle_in_transaction_session_timeout", "20s")]);
-        let pool = PgPoolOptions::new()
-            .max_connections(connections)
-            .acquire_timeout(Duration::from_secs(5));
-        // A round trip before every use would cost more than the rare 503 after a restart.
-        let pool = pool
-            .test_before_acquire(false)
-            .before_acquire(|connection, idle| {
-                Box::pin(async move {
-                    Ok(idle.idle_for < Duration::from_secs(1)
-                        || sqlx::Connection::ping(connection).await.is_ok())
-                })
-            });
-        let db = pool
-            .connect_with(options)
-            .await
-            .context("cannot connect to Postgres")?;
-        Ok(Self {
-            db,
-            blobs: Blobs::open(blobs)?,
-        })
+        let db = connect_pool(database_url, max_connections).await?;
+        let blobs = Blobs::open(blobs_location)?;
+        Ok(Self { db, blobs })
     }
 
-    /// Connects, and applies the migrations that are missing.
-    pub async fn open(database_url: &str, blobs: &str, connections: u32) -> anyhow::Result<Self> {
-        let store = Self::connect(database_url, blobs, connections).await?;
-        MIGRATOR.run(&store.db).await.map_err(|error| match error {
-            sqlx::migrate::MigrateError::VersionMissing(_) => {
-                anyhow::anyhow!("this store was written by a newer Meltwatch; upgrade to open it")
-            }
-            error => anyhow::Error::new(error).context("cannot migrate the database"),
-        })?;
+    /// Connects, applies any missing migrations, and marks the blob store as this database's.
+    pub async fn open(
+        database_url: &str,
+        blobs_location: &str,
+        max_connections: u32,
+    ) -> anyhow::Result<Self> {
+        let store = Self::connect(database_url, blobs_location, max_connections).await?;
+        migrate(&store.db).await?;
         queue::migrate(&store)
             .await
             .context("cannot migrate the job queue")?;
-        upkeep::sign(&store)
+        upkeep::mark_blob_store(&store)
             .await
             .context("cannot use the blob store")?;
         Ok(store)
@@ -126,75 +121,58 @@ impl Store {
         Ok(self.db.begin().await?)
     }
 
-    /// A transaction that may wait for other work for as long as that takes.
-    async fn begin_patient(&self, modes: &str) -> Result<Tx> {
-        let statement = format!("begin {modes}; set local idle_in_transaction_session_timeout = 0");
-        Ok(self.db.begin_with(sqlx::AssertSqlSafe(statement)).await?)
+    /// Starts a transaction with the statement `begin`, and exempts it from
+    /// [`IDLE_TRANSACTION_TIMEOUT`], so that it can stay open during slow work on files or blobs.
+    async fn begin_without_idle_timeout(&self, begin: &'static str) -> Result<Tx> {
+        let statements = format!("{begin}; set local idle_in_transaction_session_timeout = 0");
+        Ok(self.db.begin_with(AssertSqlSafe(statements)).await?)
     }
 
+    /// Fails unless Postgres answers.
     pub async fn ping(&self) -> Result<()> {
         sqlx::query!("select 1 as one").fetch_one(&self.db).await?;
         Ok(())
     }
 }
 
-impl From<sqlx::Error> for Error {
-    fn from(error: sqlx::Error) -> Self {
-        let state = error
-            .as_database_error()
-            .and_then(|error| error.code())
-            .unwrap_or_default();
-        let is_down = matches!(
-            error,
-            sqlx::Error::Io(_)
-                | sqlx::Error::PoolTimedOut
-                | sqlx::Error::PoolClosed
-                | sqlx::Error::Protocol(_)
-        );
-        match state.get(..2) {
-            // A value that no column can hold, such as text with a NUL.
-            Some("22") => Code::InvalidRequest.because(
-                error
-                    .as_database_error()
-                    .map_or("", |error| error.message()),
-            ),
-            // A value that is too large to index, or too deeply nested.
-            Some("54") => Code::TooLarge.because(
-                error
-                    .as_database_error()
-                    .map_or("", |error| error.message()),
-            ),
-            _ if state == "53100" => Code::StorageFull.because("the database has no space left"),
-            // What the request refers to was deleted while it ran.
-            _ if state == "23503" => {
-                Code::Conflict.because("something that this refers to no longer exists")
-            }
-            Some("08" | "40" | "53" | "55" | "57") => Code::Unavailable.because(error),
-            _ if is_down || state == "25P03" => Code::Unavailable.because(error),
-            _ => Self::internal(error),
+async fn connect_pool(database_url: &str, max_connections: u32) -> anyhow::Result<PgPool> {
+    let idle_timeout = (
+        "idle_in_transaction_session_timeout",
+        IDLE_TRANSACTION_TIMEOUT,
+    );
+    let options = database_url
+        .parse::<PgConnectOptions>()
+        .context("the database URL is malformed")?
+        .disable_statement_logging()
+        .options([idle_timeout]);
+
+    PgPoolOptions::new()
+        .max_connections(max_connections)
+        .acquire_timeout(ACQUIRE_TIMEOUT)
+        .test_before_acquire(false)
+        .before_acquire(|connection, metadata| {
+            Box::pin(async move {
+                let was_just_used = metadata.idle_for < PING_AFTER_IDLE;
+                Ok(was_just_used || connection.ping().await.is_ok())
+            })
+        })
+        .connect_with(options)
+        .await
+        .context("cannot connect to Postgres")
+}
+
+async fn migrate(db: &PgPool) -> anyhow::Result<()> {
+    MIGRATOR.run(db).await.map_err(|error| match error {
+        MigrateError::VersionMissing(_) => {
+            anyhow!("this store was written by a newer Meltwatch; upgrade to open it")
         }
-    }
+        error => anyhow::Error::new(error).context("cannot migrate the database"),
+    })
 }
 
-fn missing(what: &str, name: impl std::fmt::Display) -> Error {
-    Code::NotFound.because(format!("there is no {what} {name}"))
-}
-
-/// Words a unique constraint's complaint about `name`.
-fn taken(what: &str, name: &str) -> impl FnOnce(sqlx::Error) -> Error {
-    move |error| match error
-        .as_database_error()
-        .is_some_and(|error| error.is_unique_violation())
-    {
-        true => Code::NameTaken.because(format!("there is {what} named {name} already")),
-        false => error.into(),
-    }
-}
-
-/// Wakes those who listen on `channel`, once the transaction commits.
+/// Sends a Postgres `NOTIFY`. The listeners on `channel` receive it when the transaction commits.
 async fn notify(db: impl PgExecutor<'_>, channel: &str) -> Result<()> {
-    sqlx::query!("select pg_notify($1, '')", channel)
-        .execute(db)
-        .await?;
+    let query = sqlx::query!("select pg_notify($1, '')", channel);
+    query.execute(db).await?;
     Ok(())
 }

@@ -1,5 +1,7 @@
-//! Paging by cursor. A cursor is the sort key of a page's last item, so pages neither repeat nor
-//! drop items while others are written.
+//! Keyset pagination.
+//!
+//! A cursor holds the sort key of a page's last item, as JSON in Base64, and the next page starts
+//! after that key. Unlike an offset, it neither repeats nor skips items while others are written.
 
 use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
 use serde::de::DeserializeOwned;
@@ -10,15 +12,18 @@ use uuid::Uuid;
 use crate::error::{Error, Result, within};
 use crate::limits;
 
+const DEFAULT_PAGE_ITEMS: u32 = 100;
+
+/// Which page of a list to return.
 #[derive(Clone, Debug, Default, Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
 pub struct Paging {
-    /// The most items to return; 100 unless given.
+    /// The maximum number of items to return. The default is 100.
     #[param(minimum = 1, maximum = 10_000)]
     pub limit: Option<u32>,
-    /// The `next_cursor` of the page before.
+    /// The `next_cursor` of the previous page.
     pub cursor: Option<String>,
-    /// Whether the limit is the server's own choice.
+    /// Whether the server chose the limit, which may then exceed the maximum for clients.
     #[serde(skip)]
     is_trusted: bool,
 }
@@ -31,13 +36,14 @@ pub struct Page<T> {
 }
 
 impl Paging {
-    /// One page with everything.
+    /// The whole list as one page.
     pub const ALL: Self = Self {
         limit: Some(u32::MAX),
         cursor: None,
         is_trusted: true,
     };
 
+    /// Paging whose `limit` may exceed [`limits::PAGE_ITEMS`].
     pub fn trusted(limit: u32, cursor: Option<String>) -> Self {
         Self {
             limit: Some(limit),
@@ -46,63 +52,71 @@ impl Paging {
         }
     }
 
-    /// How many rows to ask for: one more than fits, to learn whether another page follows.
+    /// The query's `limit`. It is one more than the page holds, because the extra row shows that
+    /// another page follows.
     pub fn rows(&self) -> Result<i64> {
-        let limit = self.limit.unwrap_or(100);
-        within(
-            "limit",
-            limit,
-            1..=if self.is_trusted {
-                u32::MAX
-            } else {
-                limits::PAGE_ITEMS
-            },
-        )
-        .map(|()| i64::from(limit) + 1)
-    }
-
-    pub fn after<K: DeserializeOwned>(&self) -> Result<Option<K>> {
-        let decode = |cursor: &String| {
-            serde_json::from_slice(&BASE64_URL_SAFE_NO_PAD.decode(cursor).ok()?).ok()
+        let limit = self.limit.unwrap_or(DEFAULT_PAGE_ITEMS);
+        let max_limit = if self.is_trusted {
+            u32::MAX
+        } else {
+            limits::PAGE_ITEMS
         };
-        self.cursor
-            .as_ref()
-            .map(|cursor| decode(cursor).ok_or_else(foreign_cursor))
-            .transpose()
+        within("limit", limit, 1..=max_limit)?;
+        Ok(i64::from(limit) + 1)
     }
 
-    /// The greatest id that the page of a list in falling order of UUIDs may hold.
+    /// The sort key after which the page starts, or `None` for the first page.
+    pub fn after<K: DeserializeOwned>(&self) -> Result<Option<K>> {
+        let Some(cursor) = &self.cursor else {
+            return Ok(None);
+        };
+        let json = BASE64_URL_SAFE_NO_PAD
+            .decode(cursor)
+            .map_err(|_| foreign_cursor())?;
+        let key = serde_json::from_slice(&json).map_err(|_| foreign_cursor())?;
+        Ok(Some(key))
+    }
+
+    /// The greatest id that the page may hold, in a list that is sorted by descending UUID. UUIDs
+    /// of version 7 begin with their time, so such a list starts with the newest item.
     pub(super) fn newest_id(&self) -> Result<Uuid> {
-        Ok(self.after::<Uuid>()?.map_or(Uuid::max(), |id| {
-            Uuid::from_u128(id.as_u128().saturating_sub(1))
-        }))
+        match self.after::<Uuid>()? {
+            Some(last_id) => Ok(Uuid::from_u128(last_id.as_u128().saturating_sub(1))),
+            None => Ok(Uuid::max()),
+        }
     }
 
+    /// Makes the page from the rows that the query returned, which may include the extra one.
     pub fn page<T, K: Serialize>(
         &self,
         mut items: Vec<T>,
-        key: impl Fn(&T) -> K,
+        sort_key: impl Fn(&T) -> K,
     ) -> Result<Page<T>> {
-        let has_more = items.len() as i64 == self.rows()?;
-        items.truncate(items.len() - usize::from(has_more));
-        let next_cursor = items
-            .last()
-            .filter(|_| has_more)
-            .map(|item| Self::cursor(&key(item)))
-            .transpose()?;
+        let has_extra_row = items.len() as i64 == self.rows()?;
+        let mut next_cursor = None;
+        if has_extra_row {
+            items.pop();
+            if let Some(last) = items.last() {
+                next_cursor = Some(Self::cursor(&sort_key(last))?);
+            }
+        }
         Ok(Page { items, next_cursor })
     }
 
-    pub fn cursor(key: &impl Serialize) -> Result<String> {
-        Ok(BASE64_URL_SAFE_NO_PAD.encode(serde_json::to_vec(key)?))
+    /// The cursor of the page that starts after `sort_key`.
+    pub fn cursor(sort_key: &impl Serialize) -> Result<String> {
+        let json = serde_json::to_vec(sort_key)?;
+        Ok(BASE64_URL_SAFE_NO_PAD.encode(json))
     }
 }
 
+/// The error for a cursor that does not hold a sort key of this list.
 pub(super) fn foreign_cursor() -> Error {
     Error::invalid("cursor", "does not come from this list")
 }
 
 impl<T> Page<T> {
+    /// Converts each item, and keeps the cursor.
     pub fn map<U>(self, convert: impl FnMut(T) -> U) -> Page<U> {
         Page {
             items: self.items.into_iter().map(convert).collect(),

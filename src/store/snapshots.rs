@@ -1,4 +1,8 @@
-//! A snapshot is a dataset's state at one moment: a blob that lists its contents, named by its hash.
+//! Snapshots, which record a dataset as it was at one moment.
+//!
+//! A snapshot's contents are listed in a [`Manifest`], which is stored as a blob of JSON. That
+//! blob's hash is the snapshot's id, so an unchanged dataset gives the same snapshot again.
+//! Manifests are never rewritten, so those of earlier releases must stay readable.
 
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
@@ -7,27 +11,29 @@ use utoipa::ToSchema;
 
 use super::blobs::Blobs;
 use super::datasets::{self, Dataset};
-use super::emission;
 use super::emission::formats::sections;
 use super::emission::layers::LayerId;
-use super::emission::pieces;
 use super::emission::recordings::{self, Recording};
+use super::emission::{self, pieces};
 use super::frames::FrameRecord;
-use super::{DatasetId, Hash, Page, Paging, Store, missing};
+use super::{BEGIN_CONSISTENT_READ, DatasetId, Hash, Page, Paging, Store, Tx, missing};
 use crate::emission::episodes::Episode;
 use crate::emission::{LayerEnd, LayerSections, Plate};
 use crate::error::Result;
 use crate::formats::part_order;
 
+/// A dataset as it was at one moment.
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct Snapshot {
     pub id: Hash,
     pub dataset: String,
-    /// Frames or sections.
+    /// How many frames or sections it holds.
     pub items: i64,
     pub created_at: DateTime<Utc>,
 }
 
+/// The contents of a snapshot: the frames of a porosity dataset, or the state of an emission
+/// dataset.
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct Manifest {
     pub process: String,
@@ -40,17 +46,17 @@ pub struct Manifest {
 }
 
 impl Manifest {
-    /// All that it refers to.
+    /// The hashes of all blobs that the manifest refers to.
     pub(super) fn blobs(&self) -> impl Iterator<Item = &Hash> {
-        let recordings = self.emission.iter().flat_map(|state| &state.recordings);
-        let readings = recordings
+        let frames = self.frames.iter().map(|frame| &frame.blob);
+        let readings = self
+            .emission
+            .iter()
+            .flat_map(|state| &state.recordings)
             .filter(|recording| !recording.discarded)
             .filter_map(|recording| recording.blob.as_ref());
-        self.frames
-            .iter()
-            .map(|frame| &frame.blob)
-            .chain(readings)
-            .chain(self.emission.iter().map(|state| &state.sections))
+        let sections = self.emission.iter().map(|state| &state.sections);
+        frames.chain(readings).chain(sections)
     }
 }
 
@@ -69,109 +75,138 @@ pub struct EmissionState {
     pub sections_format: i16,
 }
 
+/// The format in a manifest that was written before formats were numbered.
 fn first_format() -> i16 {
     1
 }
 
+/// One layer of one part in a snapshot.
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct SnapshotLayer {
     pub part: String,
     pub layer: i32,
+    /// How many sections it has.
     pub sections: i32,
-    /// Null if the layer was open.
+    /// Null if the layer had not ended yet.
     #[serde(default = "unknown_end")]
     pub end: Option<LayerEnd>,
 }
 
+/// The end of a layer in a manifest that was written before ends were recorded.
 fn unknown_end() -> Option<LayerEnd> {
     Some(LayerEnd::UNKNOWN)
 }
 
 impl EmissionState {
+    /// Reads the present state of `dataset`, and writes all its sections to one blob.
     pub async fn read(store: &Store, dataset: &Dataset) -> Result<Self> {
-        // Streams go on meanwhile, and all that is read must be of one moment.
-        let mut tx = store
-            .db
-            .begin_with("begin isolation level repeatable read, read only")
-            .await?;
+        // Live streams keep writing meanwhile, so everything is read in one repeatable-read
+        // transaction. That includes the dataset, whose settings may have changed.
+        let mut tx = store.db.begin_with(BEGIN_CONSISTENT_READ).await?;
         let dataset = datasets::get(&mut *tx, &dataset.process, &dataset.name).await?;
         let plate = emission::plate(&mut *tx, &dataset).await?;
         let episodes = emission::episodes(&mut *tx, dataset.id).await?;
         let mut recordings = recordings::all(&mut *tx, dataset.id).await?;
+        // A recording gets its blob when its layer ends.
         recordings.retain(|recording| recording.blob.is_some());
-        let mut parts: Vec<&str> = plate.parts.iter().map(|part| part.part.as_str()).collect();
-        parts.sort_by_key(|part| part_order(part));
-        let mut layers = Vec::new();
-        let mut bytes = Vec::new();
-        for part in parts {
-            let top = LayerId {
-                dataset: dataset.id,
-                part,
-                layer: i32::MAX,
-            };
-            for stored in pieces::up_to(&mut *tx, top, usize::MAX, 0).await? {
-                let LayerSections {
-                    part,
-                    layer,
-                    sections,
-                    end,
-                } = stored.sections;
-                bytes.extend(sections::write(&sections));
-                layers.push(SnapshotLayer {
-                    part,
-                    layer,
-                    sections: sections.len() as i32,
-                    end,
-                });
-            }
-        }
+        let encoded = encode_layers(&mut tx, dataset.id, &plate).await?;
         drop(tx);
-        let sections = store.blobs.put(bytes).await?;
+
+        let sections_blob = store.blobs.put(encoded.bytes).await?;
         Ok(Self {
             plate,
             episodes,
             recordings,
-            layers,
-            sections,
+            layers: encoded.layers,
+            sections: sections_blob,
             sections_format: sections::FORMAT,
         })
     }
 
+    /// Reads the blob of sections, and splits it into its layers again.
     pub async fn layers(&self, blobs: &Blobs) -> Result<Vec<LayerSections>> {
         let bytes = blobs.get(&self.sections).await?;
-        let mut sections = sections::read(self.sections_format, &bytes)?.into_iter();
-        let layer = |layer: &SnapshotLayer| LayerSections {
-            part: layer.part.clone(),
-            layer: layer.layer,
-            sections: sections.by_ref().take(layer.sections as usize).collect(),
-            end: layer.end,
-        };
-        Ok(self.layers.iter().map(layer).collect())
+        let mut remaining = sections::read(self.sections_format, &bytes)?.into_iter();
+
+        let mut layers = Vec::with_capacity(self.layers.len());
+        for layer in &self.layers {
+            let sections = remaining.by_ref().take(layer.sections as usize).collect();
+            layers.push(LayerSections {
+                part: layer.part.clone(),
+                layer: layer.layer,
+                sections,
+                end: layer.end,
+            });
+        }
+        Ok(layers)
     }
 }
 
-/// Stores a snapshot of `dataset`, which holds `items` frames or sections, and returns its id.
+#[derive(Default)]
+struct EncodedLayers {
+    layers: Vec<SnapshotLayer>,
+    /// The sections of all `layers`, one after another.
+    bytes: Vec<u8>,
+}
+
+/// Reads and encodes all layers of `dataset`: part by part, and each part from the bottom up.
+async fn encode_layers(tx: &mut Tx, dataset: DatasetId, plate: &Plate) -> Result<EncodedLayers> {
+    let mut parts: Vec<&str> = plate.parts.iter().map(|part| part.part.as_str()).collect();
+    parts.sort_by_key(|part| part_order(part));
+
+    let mut encoded = EncodedLayers::default();
+    for part in parts {
+        let top = LayerId {
+            dataset,
+            part,
+            layer: i32::MAX,
+        };
+        // This reads the sections of every layer of the part, and none of their `checks`.
+        let stored_layers = pieces::up_to(&mut **tx, top, usize::MAX, 0).await?;
+
+        for stored in stored_layers {
+            let layer = stored.sections;
+            encoded.bytes.extend(sections::write(&layer.sections));
+            encoded.layers.push(SnapshotLayer {
+                part: layer.part,
+                layer: layer.layer,
+                sections: layer.sections.len() as i32,
+                end: layer.end,
+            });
+        }
+    }
+    Ok(encoded)
+}
+
+/// Stores a snapshot of `dataset`, which holds `item_count` frames or sections, and returns its id.
 pub async fn put(
     store: &Store,
     dataset: &Dataset,
     manifest: &Manifest,
-    items: i64,
+    item_count: i64,
 ) -> Result<Hash> {
     let id = store.blobs.put(serde_json::to_vec(manifest)?).await?;
+
+    // The subquery gives null if the dataset has just been deleted. The update attaches an existing
+    // snapshot to a dataset that was deleted and then imported again.
     let query = sqlx::query!(
-        "insert into snapshots (id, dataset_id, dataset, items) values ($1, (select id from datasets where id = $2), $3, $4)
-         on conflict (id) do update set dataset_id = excluded.dataset_id",
+        "insert into snapshots (id, dataset_id, dataset, items)
+         values ($1, (select id from datasets where id = $2), $3, $4)
+         on conflict (id) do update
+         set dataset_id = excluded.dataset_id",
         id.0,
         dataset.id.0,
         dataset.name,
-        items
+        item_count
     );
     query.execute(&store.db).await?;
     Ok(id)
 }
 
+/// Reads the manifest of the snapshot with this id.
 pub async fn manifest(blobs: &Blobs, id: &Hash) -> Result<Manifest> {
-    Ok(serde_json::from_slice(&blobs.get(id).await?)?)
+    let json = blobs.get(id).await?;
+    Ok(serde_json::from_slice(&json)?)
 }
 
 pub async fn get(db: impl PgExecutor<'_>, id: &Hash) -> Result<Snapshot> {
@@ -180,30 +215,32 @@ pub async fn get(db: impl PgExecutor<'_>, id: &Hash) -> Result<Snapshot> {
         "select id, dataset, items, created_at from snapshots where id = $1",
         id.0
     );
-    query
-        .fetch_optional(db)
-        .await?
-        .ok_or_else(|| missing("snapshot", &id.0))
+    let snapshot = query.fetch_optional(db).await?;
+    snapshot.ok_or_else(|| missing("snapshot", &id.0))
 }
 
+/// Lists the snapshots of `dataset`, oldest first.
 pub async fn list(
     db: impl PgExecutor<'_>,
     dataset: DatasetId,
     paging: &Paging,
 ) -> Result<Page<Snapshot>> {
-    let (time, id) = paging
-        .after::<(DateTime<Utc>, String)>()?
-        .unwrap_or_default();
+    let sort_key: Option<(DateTime<Utc>, String)> = paging.after()?;
+    let (after_time, after_id) = sort_key.unwrap_or_default();
     let query = sqlx::query_as!(
         Snapshot,
-        "select id, dataset, items, created_at from snapshots
-         where dataset_id = $1 and (created_at, id) > ($2, $3) order by created_at, id limit $4",
+        "select id, dataset, items, created_at
+         from snapshots
+         where dataset_id = $1 and (created_at, id) > ($2, $3)
+         order by created_at, id
+         limit $4",
         dataset.0,
-        time,
-        id,
+        after_time,
+        after_id,
         paging.rows()?
     );
-    paging.page(query.fetch_all(db).await?, |snapshot| {
+    let snapshots = query.fetch_all(db).await?;
+    paging.page(snapshots, |snapshot| {
         (snapshot.created_at, snapshot.id.clone())
     })
 }

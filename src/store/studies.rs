@@ -1,4 +1,7 @@
-//! A study is a job that queues runs, sleeps until they have ended, and leaves tables as its result.
+//! Studies, which are stored as jobs of the kind `study`.
+//!
+//! A study's job queues some runs and gives up its worker. It is queued again when the last of them
+//! ends, and then either queues more runs or finishes with tables as its result.
 
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
@@ -12,19 +15,20 @@ use crate::error::{Error, Result};
 use crate::formats::report::ResultTable;
 use crate::studies::StudyRequest;
 
+/// A set of runs, with tables of their results.
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct Study {
-    /// Also the id of its job.
+    /// This is also the id of the study's job.
     pub id: JobId,
     pub process: String,
     pub status: Status,
     pub simulated: bool,
     #[schema(value_type = StudyRequest)]
     pub request: Json<StudyRequest>,
-    /// So far: later steps may queue more.
+    /// How many runs it has queued so far. Later steps may queue more.
     pub runs: i64,
     pub ended_runs: i64,
-    /// Empty until it has finished, and in lists.
+    /// Empty until the study has finished, and always empty in a list of studies.
     #[schema(value_type = Vec<ResultTable>)]
     pub tables: Json<Vec<ResultTable>>,
     #[schema(value_type = Option<Error>)]
@@ -33,77 +37,103 @@ pub struct Study {
     pub ended_at: Option<DateTime<Utc>>,
 }
 
+/// Reads studies, from `newest_id` backwards.
+///
+/// Their tables are read only if `limit` is 1. That is so for [`get`], but never for [`list`],
+/// which asks for an extra row.
 async fn select(
     db: impl PgExecutor<'_>,
     process: Option<&str>,
-    from: JobId,
-    rows: i64,
+    newest_id: JobId,
+    limit: i64,
 ) -> Result<Vec<Study>> {
+    // While a study waits for its runs, its job is `scheduled`, but users see it as running.
     let query = sqlx::query_as!(
         Study,
-        r#"select id, process, case when status = 'scheduled' and runs > 0 then 'running' else status end as "status!: _",
-                  (spec -> 'inputs' -> 'simulated')::bool as "simulated!", spec -> 'request' as "request!: _",
-                  runs as "runs!", ended_runs as "ended_runs!",
-                  coalesce(case when $3::bigint = 1 then result -> 'tables' end, '[]') as "tables!: _", error as "error: _", created_at, ended_at
-           from jobs, lateral (select count(*) as runs, count(end_time) as ended_runs from runs where study_id = jobs.id) as counts
-           where kind = 'study' and id <= $1 and ($2::text is null or process = $2) order by id desc limit $3"#,
-        from.0,
+        r#"select id,
+                  process,
+                  case
+                      when status = 'scheduled' and runs > 0 then 'running'
+                      else status
+                  end as "status!: _",
+                  (spec -> 'inputs' -> 'simulated')::bool as "simulated!",
+                  spec -> 'request' as "request!: _",
+                  runs as "runs!",
+                  ended_runs as "ended_runs!",
+                  coalesce(case when $3::bigint = 1 then result -> 'tables' end, '[]')
+                      as "tables!: _",
+                  error as "error: _",
+                  created_at,
+                  ended_at
+           from jobs, lateral (
+               select count(*) as runs, count(end_time) as ended_runs
+               from runs
+               where study_id = jobs.id
+           ) as counts
+           where kind = 'study' and id <= $1 and ($2::text is null or process = $2)
+           order by id desc
+           limit $3"#,
+        newest_id.0,
         process,
-        rows
+        limit
     );
     Ok(query.fetch_all(db).await?)
 }
 
-/// The newest first.
+/// Lists the studies of `process`, or of all processes, newest first and without their tables.
 pub async fn list(
     db: impl PgExecutor<'_>,
     process: Option<&str>,
     paging: &Paging,
 ) -> Result<Page<Study>> {
-    paging.page(
-        select(db, process, paging.newest_id()?.into(), paging.rows()?).await?,
-        |study| study.id,
-    )
+    let newest_id = JobId(paging.newest_id()?);
+    let studies = select(db, process, newest_id, paging.rows()?).await?;
+    paging.page(studies, |study| study.id)
 }
 
 pub async fn get(db: impl PgExecutor<'_>, id: JobId) -> Result<Study> {
-    select(db, None, id, 1)
-        .await?
-        .pop()
-        .filter(|study| study.id == id)
-        .ok_or_else(|| missing("study", id))
+    // If the study does not exist, this reads an older one.
+    let mut studies = select(db, None, id, 1).await?;
+    let study = studies.pop().filter(|study| study.id == id);
+    study.ok_or_else(|| missing("study", id))
 }
 
-/// The study's runs, each with the hash of its settings.
+/// The study's runs, oldest first. Each is paired with the hash of its settings.
 pub async fn runs(db: impl PgExecutor<'_>, study: JobId) -> Result<Vec<(String, RunId)>> {
     let query = sqlx::query!(
-        r#"select study_key as "key!", id from runs where study_id = $1 order by id"#,
+        r#"select study_key as "settings_hash!", id as "id: RunId"
+           from runs
+           where study_id = $1
+           order by id"#,
         study.0
     );
-    Ok(query
-        .fetch_all(db)
-        .await?
-        .into_iter()
-        .map(|run| (run.key, run.id.into()))
-        .collect())
+    let rows = query.fetch_all(db).await?;
+    let runs = rows.into_iter().map(|row| (row.settings_hash, row.id));
+    Ok(runs.collect())
 }
 
-/// Queues the study of a run that has just ended, if that was the last that it waited for.
-pub(super) async fn wake_for(store: &Store, tx: &mut Tx, run: RunId) -> Result<()> {
-    // The lock makes one of two runs that end together see the other's end.
-    let waiting = sqlx::query_scalar!(
-        "select id from jobs where id = (select study_id from runs where id = $1) and ended_at is null for no key update",
-        run.0
+/// Queues the study that `ended_run` belongs to, if any, once none of its runs is unfinished.
+pub(super) async fn wake_if_runs_ended(store: &Store, tx: &mut Tx, ended_run: RunId) -> Result<()> {
+    // Without this lock, the last two runs could end at the same time and each see the other as
+    // unfinished. Then neither would queue the study.
+    let lock_study = sqlx::query_scalar!(
+        r#"select id as "id: JobId"
+           from jobs
+           where id = (select study_id from runs where id = $1) and ended_at is null
+           for no key update"#,
+        ended_run.0
     );
-    let Some(study) = waiting.fetch_optional(&mut **tx).await? else {
+    let Some(study) = lock_study.fetch_optional(&mut **tx).await? else {
         return Ok(());
     };
-    let open = sqlx::query_scalar!(
-        r#"select exists (select from runs where study_id = $1 and end_time is null) as "open!""#,
-        study
+
+    let query = sqlx::query_scalar!(
+        r#"select exists (select from runs where study_id = $1 and end_time is null) as "any!""#,
+        study.0
     );
-    if !open.fetch_one(&mut **tx).await? {
-        queue::issue_ticket(store, tx, study.into(), QueuePosition::default()).await?;
+    let has_unfinished_runs = query.fetch_one(&mut **tx).await?;
+    if !has_unfinished_runs {
+        queue::issue_ticket(store, tx, study, QueuePosition::default()).await?;
     }
     Ok(())
 }

@@ -1,4 +1,9 @@
-//! Webhooks, their places in the event log, and the log of their deliveries.
+//! Webhooks, and the log of their deliveries.
+//!
+//! The event log serves as a transactional outbox, and each webhook has a cursor in it: the column
+//! `after`. A server leases a webhook before it delivers to it, so that one server delivers at a
+//! time. The column `lease` is the fencing token. The column `due_at` is when the lease expires, or
+//! when the next retry is due.
 
 use std::time::Duration;
 
@@ -13,10 +18,13 @@ use super::events::{Event, EventKind};
 use super::{EventId, Page, Paging, Tx, WebhookId, missing};
 use crate::error::Result;
 
+/// A secret is this prefix followed by Base64, as in the Standard Webhooks specification.
 pub const SECRET_PREFIX: &str = "whsec_";
-/// How long a server may stay silent about a webhook before another takes it over.
-const LEASE_S: f64 = 30.0;
+const SECRET_BYTES: usize = 32;
+/// How long a lease lasts after it was taken or renewed. Then another server may take the webhook.
+const LEASE_DURATION: Duration = Duration::from_secs(30);
 
+/// A URL to which events are posted.
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct Webhook {
     pub id: WebhookId,
@@ -24,26 +32,28 @@ pub struct Webhook {
     pub kinds: Vec<EventKind>,
     pub process: Option<String>,
     pub enabled: bool,
-    /// All events up to this one are done with.
+    /// All events up to this one have been delivered or skipped.
     pub after: EventId,
-    /// How often the next event has failed.
+    /// How many attempts to deliver the next event have failed.
     pub failures: i32,
     pub created_at: DateTime<Utc>,
-    /// Whether the answering server's `--webhook-hosts` rules out its URL, so that this server delivers nothing.
+    /// Whether the `--webhook-hosts` of the server that answers forbids the URL. That server then
+    /// delivers nothing to it.
     #[serde(default)]
     #[schema(required)]
     pub blocked: bool,
-    /// What deliveries are signed with. Only the answer to the creation has it.
+    /// The key with which deliveries are signed. It is returned only when the webhook is created.
     pub secret: Option<String>,
 }
 
+/// One attempt to deliver an event.
 #[derive(Clone, Debug, Serialize, ToSchema)]
 pub struct Delivery {
     pub id: i64,
     pub event_id: EventId,
     /// Counted from 1 for each event.
     pub attempt: i32,
-    /// The receiver's status; null if it gave none.
+    /// The HTTP status of the receiver's response. Null if there was no response.
     pub status: Option<i32>,
     /// Null for a success.
     pub error: Option<String>,
@@ -51,63 +61,70 @@ pub struct Delivery {
     pub created_at: DateTime<Utc>,
 }
 
-/// Starts at the end of the log.
+/// Creates a webhook whose cursor is at the end of the event log. Returns it with its secret.
 pub async fn create(
     tx: &mut Tx,
     url: &str,
     kinds: &[EventKind],
     process: Option<&str>,
 ) -> Result<Webhook> {
-    let (id, secret) = (
-        Uuid::now_v7(),
-        format!(
-            "{SECRET_PREFIX}{}",
-            BASE64_STANDARD.encode(rand::random::<[u8; 32]>())
-        ),
-    );
+    let id = WebhookId(Uuid::now_v7());
+    let secret = generate_secret();
     let query = sqlx::query!(
-        "insert into webhooks (id, url, secret, kinds, process, after) select $1, $2, $3, $4, $5, coalesce(max(id), 0) from events",
-        id,
+        "insert into webhooks (id, url, secret, kinds, process, after)
+         select $1, $2, $3, $4, $5, coalesce(max(id), 0)
+         from events",
+        id.0,
         url,
         secret,
         kinds as _,
         process
     );
     query.execute(&mut **tx).await?;
-    Ok(Webhook {
-        secret: Some(secret),
-        ..get(&mut **tx, id.into()).await?
-    })
+
+    let mut webhook = get(&mut **tx, id).await?;
+    webhook.secret = Some(secret);
+    Ok(webhook)
 }
 
-async fn select(db: impl PgExecutor<'_>, from: WebhookId, rows: i64) -> Result<Vec<Webhook>> {
+fn generate_secret() -> String {
+    let bytes: [u8; SECRET_BYTES] = rand::random();
+    format!("{SECRET_PREFIX}{}", BASE64_STANDARD.encode(bytes))
+}
+
+/// Reads webhooks without their secrets, from `newest_id` backwards. `blocked` depends on the
+/// server's settings, so it is left for the caller to set.
+async fn select(db: impl PgExecutor<'_>, newest_id: WebhookId, limit: i64) -> Result<Vec<Webhook>> {
     let query = sqlx::query_as!(
         Webhook,
-        r#"select id, url, kinds as "kinds: _", process, enabled, after, failures, created_at, false as "blocked!", null::text as secret
-           from webhooks where id <= $1 order by id desc limit $2"#,
-        from.0,
-        rows
+        r#"select id, url, kinds as "kinds: _", process, enabled, after, failures, created_at,
+                  false as "blocked!", null::text as secret
+           from webhooks
+           where id <= $1
+           order by id desc
+           limit $2"#,
+        newest_id.0,
+        limit
     );
     Ok(query.fetch_all(db).await?)
 }
 
-/// The newest first.
+/// Lists the webhooks, newest first.
 pub async fn list(db: impl PgExecutor<'_>, paging: &Paging) -> Result<Page<Webhook>> {
-    paging.page(
-        select(db, paging.newest_id()?.into(), paging.rows()?).await?,
-        |webhook| webhook.id,
-    )
+    let newest_id = WebhookId(paging.newest_id()?);
+    let webhooks = select(db, newest_id, paging.rows()?).await?;
+    paging.page(webhooks, |webhook| webhook.id)
 }
 
 pub async fn get(db: impl PgExecutor<'_>, id: WebhookId) -> Result<Webhook> {
-    select(db, id, 1)
-        .await?
-        .pop()
-        .filter(|webhook| webhook.id == id)
-        .ok_or_else(|| missing("webhook", id))
+    // If the webhook does not exist, this reads an older one.
+    let mut webhooks = select(db, id, 1).await?;
+    let webhook = webhooks.pop().filter(|webhook| webhook.id == id);
+    webhook.ok_or_else(|| missing("webhook", id))
 }
 
-/// Also ends any wait for a retry.
+/// Enables or disables a webhook, and moves its cursor to `after`, but not past the end of the log.
+/// Any change also ends its lease and any wait for a retry.
 pub async fn change(
     tx: &mut Tx,
     id: WebhookId,
@@ -115,8 +132,12 @@ pub async fn change(
     after: Option<i64>,
 ) -> Result<Webhook> {
     let query = sqlx::query!(
-        "update webhooks set enabled = coalesce($2, enabled), after = least(coalesce($3, after), (select coalesce(max(id), 0) from events)),
-                             failures = 0, due_at = now(), lease = null
+        "update webhooks
+         set enabled = coalesce($2, enabled),
+             after = least(coalesce($3, after), (select coalesce(max(id), 0) from events)),
+             failures = 0,
+             due_at = now(),
+             lease = null
          where id = $1",
         id.0,
         enabled,
@@ -126,94 +147,118 @@ pub async fn change(
     get(&mut **tx, id).await
 }
 
-/// Returns its URL.
+/// Deletes a webhook and its deliveries, and returns its URL.
 pub async fn delete(tx: &mut Tx, id: WebhookId) -> Result<String> {
     let query = sqlx::query_scalar!("delete from webhooks where id = $1 returning url", id.0);
-    query
-        .fetch_optional(&mut **tx)
-        .await?
-        .ok_or_else(|| missing("webhook", id))
+    let url = query.fetch_optional(&mut **tx).await?;
+    url.ok_or_else(|| missing("webhook", id))
 }
 
-/// The newest first.
+/// Lists a webhook's deliveries, newest first.
 pub async fn deliveries(
     db: impl PgExecutor<'_>,
     id: WebhookId,
     paging: &Paging,
 ) -> Result<Page<Delivery>> {
+    let before_id = paging.after()?.unwrap_or(i64::MAX);
     let query = sqlx::query_as!(
         Delivery,
-        "select id, event_id, attempt, status, error, duration_ms, created_at from deliveries
-         where webhook_id = $1 and id < $2 order by id desc limit $3",
+        "select id, event_id, attempt, status, error, duration_ms, created_at
+         from deliveries
+         where webhook_id = $1 and id < $2
+         order by id desc
+         limit $3",
         id.0,
-        paging.after()?.unwrap_or(i64::MAX),
+        before_id,
         paging.rows()?
     );
-    paging.page(query.fetch_all(db).await?, |delivery| delivery.id)
+    let deliveries = query.fetch_all(db).await?;
+    paging.page(deliveries, |delivery| delivery.id)
 }
 
-/// A webhook that one server delivers to, for as long as it keeps reporting.
+/// A webhook on which this server holds the lease. Each successful delivery renews the lease.
 pub struct Leased {
     pub id: WebhookId,
     pub url: String,
     pub secret: String,
+    /// How many attempts to deliver the next event have failed.
     pub failures: i32,
+    /// The fencing token.
     lease: Uuid,
-    /// The end of the log when the lease was taken.
-    horizon: i64,
+    /// The end of the event log when the lease was taken. Later events wait for the next lease.
+    last_event_id: i64,
 }
 
-/// How one try at an event went.
+/// The outcome of one attempt to deliver an event.
 pub struct Report {
     pub event: EventId,
+    /// The HTTP status of the response, if there was one.
     pub status: Option<u16>,
+    /// `None` if the event was delivered.
     pub error: Option<String>,
     pub took: Duration,
-    /// After an error: when to try again, or `None` to disable the webhook.
+    /// How long to wait after an error. An error without a retry disables the webhook.
     pub retry_in: Option<Duration>,
 }
 
-/// Takes each webhook that is due and lags behind the log.
+/// Leases every enabled webhook that is due, and whose cursor is behind the end of the event log.
 pub async fn lease_due(db: impl PgExecutor<'_>) -> Result<Vec<Leased>> {
     let query = sqlx::query_as!(
         Leased,
-        r#"update webhooks set due_at = now() + make_interval(secs => $1), lease = gen_random_uuid()
-           from (select max(id) as horizon from events) log
-           where enabled and due_at <= now() and after < horizon
-           returning id, url, secret, failures, lease as "lease!", horizon as "horizon!""#,
-        LEASE_S
+        r#"update webhooks
+           set due_at = now() + make_interval(secs => $1), lease = gen_random_uuid()
+           from (select max(id) as last_event_id from events) log
+           where enabled and due_at <= now() and after < last_event_id
+           returning id, url, secret, failures,
+                     lease as "lease!", last_event_id as "last_event_id!""#,
+        LEASE_DURATION.as_secs_f64()
     );
     Ok(query.fetch_all(db).await?)
 }
 
 impl Leased {
-    /// The next events to deliver. There are none once the lease is lost.
+    /// The next batch of events to deliver, in order. It is empty if the lease is lost.
     pub async fn pending(&self, db: impl PgExecutor<'_>) -> Result<Vec<Event>> {
         let query = sqlx::query_as!(
             Event,
-            r#"select e.id, e.created_at, e.process, e.kind as "kind: _", e.data from webhooks w, lateral (
-                   select * from events
-                   where id > w.after and id <= $3 and kind = any(w.kinds) and (w.process is null or process = w.process)
-                   order by id limit 100
-               ) e where w.id = $1 and w.lease = $2 order by e.id"#,
+            r#"select e.id, e.created_at, e.process, e.kind as "kind: _", e.data
+               from webhooks w, lateral (
+                   select *
+                   from events
+                   where id > w.after
+                     and id <= $3
+                     and kind = any(w.kinds)
+                     and (w.process is null or process = w.process)
+                   order by id
+                   limit 100
+               ) e
+               where w.id = $1 and w.lease = $2
+               order by e.id"#,
             self.id.0,
             self.lease,
-            self.horizon
+            self.last_event_id
         );
         Ok(query.fetch_all(db).await?)
     }
 
-    /// Logs a try. Returns whether to go on: it succeeded, and the lease still holds.
+    /// Logs an attempt. A success moves the cursor and renews the lease. A failure schedules the
+    /// retry, or disables the webhook. If the lease is lost, the attempt is only logged.
+    ///
+    /// Returns whether to go on with the next event: the attempt succeeded, and the lease holds.
     pub async fn report(&self, db: impl PgExecutor<'_>, report: &Report) -> Result<bool> {
+        // `$5` is the error, and `$7` is the wait before the retry.
         let query = sqlx::query!(
             "with logged as (
                  insert into deliveries (webhook_id, event_id, attempt, status, error, duration_ms)
-                 select id, $3, failures + 1, $4, $5, $6 from webhooks where id = $1
+                 select id, $3, failures + 1, $4, $5, $6
+                 from webhooks
+                 where id = $1
              )
-             update webhooks set after = case when $5::text is null then $3 else after end,
-                                 failures = case when $5 is null then 0 else failures + 1 end,
-                                 enabled = $5 is null or $7::float8 is not null,
-                                 due_at = now() + make_interval(secs => coalesce($7, $8))
+             update webhooks
+             set after = case when $5::text is null then $3 else after end,
+                 failures = case when $5 is null then 0 else failures + 1 end,
+                 enabled = $5 is null or $7::float8 is not null,
+                 due_at = now() + make_interval(secs => coalesce($7, $8))
              where id = $1 and lease = $2",
             self.id.0,
             self.lease,
@@ -222,18 +267,23 @@ impl Leased {
             report.error,
             report.took.as_millis() as i32,
             report.retry_in.map(|wait| wait.as_secs_f64()),
-            LEASE_S
+            LEASE_DURATION.as_secs_f64()
         );
-        Ok(query.execute(db).await?.rows_affected() == 1 && report.error.is_none())
+        let updated = query.execute(db).await?;
+        let holds_lease = updated.rows_affected() == 1;
+        Ok(holds_lease && report.error.is_none())
     }
 
-    /// Gives the webhook back, with nothing pending.
+    /// Ends the lease. Call this only when nothing is pending, because it also moves the cursor
+    /// past the remaining events, which the webhook does not subscribe to.
     pub async fn release(self, db: impl PgExecutor<'_>) -> Result<()> {
         let query = sqlx::query!(
-            "update webhooks set after = $3, due_at = now(), lease = null where id = $1 and lease = $2",
+            "update webhooks
+             set after = $3, due_at = now(), lease = null
+             where id = $1 and lease = $2",
             self.id.0,
             self.lease,
-            self.horizon
+            self.last_event_id
         );
         query.execute(db).await?;
         Ok(())
