@@ -107,6 +107,7 @@ impl Batch {
 }
 
 impl BatchFrame {
+    /// The frame's own values come first, then the request's, and then those in the file's name.
     fn into_submission(self, defaults: &Submission) -> Submission {
         let named_position = self
             .name

@@ -1,11 +1,14 @@
-//! Watching a build: verdicts on frames, and forecasts and alarms from readings, as they arrive.
+//! Monitoring a build: verdicts on frames, and forecasts and alarms from readings, as they arrive.
 //!
-//! It joins the loaded models to the store, and knows nothing of HTTP.
+//! This module connects the loaded models to the store, and knows nothing of HTTP. What its
+//! verdicts and alarms mean for a part is decided in [`crate::quality`].
 
 pub mod batch;
 pub mod explain;
 pub mod forecasts;
+mod group_commit;
 pub mod live;
+mod method;
 pub mod preview;
 pub mod problems;
 pub mod replay;
@@ -13,7 +16,6 @@ pub mod sample;
 pub mod setup;
 pub mod upload;
 pub mod verdicts;
-mod watcher;
 
 use std::sync::LazyLock;
 
@@ -21,29 +23,34 @@ use tokio::sync::Semaphore;
 
 use crate::error::{Error, Result};
 
-/// Runs `work` without holding up the threads that serve connections. Only twice as many run at
-/// once as there are cores, which bounds the memory of decoded frames.
+/// How many calls of [`compute`] may run at once for each core. This bounds the memory that decoded
+/// frames take.
+const TASKS_PER_CORE: usize = 2;
+/// Work on fewer bytes than this takes less time than handing it to another thread.
+const MIN_OFFLOADED_BYTES: usize = 200_000;
+
+/// Runs CPU-bound `work` on a blocking thread, so that it does not hold up the async runtime.
 pub async fn compute<T: Send + 'static>(
     work: impl FnOnce() -> Result<T> + Send + 'static,
 ) -> Result<T> {
-    static CORES: LazyLock<Semaphore> =
-        LazyLock::new(|| Semaphore::new(2 * rayon::current_num_threads()));
-    let permit = CORES.acquire().await.map_err(Error::internal)?;
-    let work = move || {
+    static PERMITS: LazyLock<Semaphore> =
+        LazyLock::new(|| Semaphore::new(TASKS_PER_CORE * rayon::current_num_threads()));
+
+    let permit = PERMITS.acquire().await.map_err(Error::internal)?;
+    let task = tokio::task::spawn_blocking(move || {
+        // The task owns the permit, because it keeps running if its caller is cancelled.
         let _permit = permit;
         work()
-    };
-    tokio::task::spawn_blocking(work)
-        .await
-        .map_err(Error::internal)?
+    });
+    task.await.map_err(Error::internal)?
 }
 
-/// Like [`compute`], but work on a few `bytes` is done on the spot, which is quicker than handing it over.
+/// Like [`compute`], but work on a small number of `bytes` runs on the current thread.
 async fn compute_if_large<T: Send + 'static>(
     bytes: usize,
     work: impl FnOnce() -> Result<T> + Send + 'static,
 ) -> Result<T> {
-    if bytes < 200_000 {
+    if bytes < MIN_OFFLOADED_BYTES {
         work()
     } else {
         compute(work).await

@@ -1,4 +1,4 @@
-//! Making known that a file, or some of its rows, could not be monitored.
+//! Reporting that a file, or some of its rows, could not be monitored.
 
 use crate::error::Result;
 use crate::metrics::METRICS;
@@ -7,33 +7,35 @@ use crate::store::datasets::Dataset;
 use crate::store::emission::problems::{self, NewStreamProblem, StreamProblem};
 use crate::store::events::{self, EventData, NewEvent, ProblemEvent};
 
+/// Stores and publishes a problem that a sender has found.
 pub async fn report(
     store: &Store,
     dataset: &Dataset,
     problem: &NewStreamProblem,
 ) -> Result<StreamProblem> {
     problem.check()?;
+
     let mut tx = store.begin().await?;
     let stored = problems::put(&mut *tx, dataset.id, problem).await?;
     events::publish(&mut *tx, &[event(dataset, problem)]).await?;
     tx.commit().await?;
-    count(dataset);
+
+    count_in_metrics(dataset);
     Ok(stored)
 }
 
+/// The event that reports `problem`.
 pub(super) fn event(dataset: &Dataset, problem: &NewStreamProblem) -> NewEvent {
-    let NewStreamProblem { file, detail } = problem.clone();
-    EventData::Problem(ProblemEvent {
+    let event = ProblemEvent {
         dataset: dataset.name.clone(),
-        file,
-        detail,
-    })
-    .in_process(&dataset.process)
+        file: problem.file.clone(),
+        detail: problem.detail.clone(),
+    };
+    EventData::Problem(event).in_process(&dataset.process)
 }
 
-pub(super) fn count(dataset: &Dataset) {
-    METRICS
-        .stream_problems
-        .get_or_create(&[("process", dataset.process.clone())])
-        .inc();
+/// Counts one problem of the dataset's process.
+pub(super) fn count_in_metrics(dataset: &Dataset) {
+    let labels = [("process", dataset.process.clone())];
+    METRICS.stream_problems.get_or_create(&labels).inc();
 }

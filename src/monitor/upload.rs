@@ -27,7 +27,8 @@ pub struct FrameUpload<'a> {
 }
 
 impl FrameUpload<'_> {
-    /// Adds the frame. If the dataset has the same file under this name, only its annotation changes.
+    /// Adds the frame. If the dataset already has the same file under this name, only its
+    /// annotation changes.
     pub async fn add(self, store: &Store, tx: &mut Tx, caller: &Caller) -> Result<StoredFrame> {
         let kind = ModelKind::Porosity;
         let dataset =
@@ -44,33 +45,33 @@ impl FrameUpload<'_> {
             described: self.annotation,
             ..measured.record
         };
-        if let Some(known) = frames::named(&mut **tx, dataset.id, &record.name).await? {
-            record = merge(tx, caller, &dataset, known, record).await?;
+        if let Some(stored) = frames::named(&mut **tx, dataset.id, &record.name).await? {
+            record = merge(tx, caller, &dataset, stored, record).await?;
         }
         frames::put_one(tx, dataset.id, record).await
     }
 }
 
-/// The `known` frame with the annotation of the `new` one. A change of its label is audited.
+/// Returns the `stored` frame with the annotation of the `new` one, and audits a changed label.
 async fn merge(
     tx: &mut Tx,
     caller: &Caller,
     dataset: &Dataset,
-    known: StoredFrame,
+    stored: StoredFrame,
     new: FrameRecord,
 ) -> Result<FrameRecord> {
-    if known.record.input_sha256 != new.input_sha256 {
+    if stored.record.input_sha256 != new.input_sha256 {
         let error = Code::Conflict.because("the dataset has another frame of this name");
         return Err(error.in_field("name"));
     }
 
-    let before = known.record.described;
+    let before = stored.record.described;
     let after = new.described.or(before);
     if after.label != before.label || after.pore_size_mm != before.pore_size_mm {
-        labels::relabel(tx, caller, dataset, &known, &after).await?;
+        labels::relabel(tx, caller, dataset, &stored, &after).await?;
     }
     Ok(FrameRecord {
         described: after,
-        ..known.record
+        ..stored.record
     })
 }

@@ -1,10 +1,12 @@
-//! From a frame's bytes to a committed verdict.
+//! Judging one frame: from the bytes of its file to a committed verdict.
 
 use std::sync::Arc;
 
 use bytes::Bytes;
+use chrono::{SubsecRound, Utc};
 use uuid::Uuid;
 
+use super::group_commit::GroupCommit;
 use super::{compute, compute_if_large};
 use crate::catalog;
 use crate::error::{Code, Error, Result};
@@ -12,52 +14,60 @@ use crate::formats::picture::Picture;
 use crate::learn::ModelKind;
 use crate::metrics::METRICS;
 use crate::porosity::{
-    self, Frame, MeltPool, Position, Reason, ScaleSources, TemperatureScale, VerdictLabel,
+    Frame, MeltPool, PorosityRecipe, Position, Reason, ScaleSources, TemperatureScale, VerdictLabel,
 };
 use crate::quality::{self, Evidence};
-use crate::serving::{Batcher, LoadedModel, Work};
+use crate::serving::{Batcher, LoadedModel};
+use crate::store::datasets::{self, Dataset};
 use crate::store::dispositions::ReviewState;
 use crate::store::verdicts::{Origin, Verdict};
-use crate::store::{Hash, Store, Tx, datasets, frames, processes};
+use crate::store::{Hash, Store, Tx, frames, processes};
 
+/// Judges frames, and commits their verdicts.
 pub struct VerdictService {
     store: Store,
-    commits: Batcher<Commit>,
+    commit_queue: Batcher<GroupCommit>,
 }
 
+/// A frame to be judged, with what its request says about it.
 #[derive(Clone)]
 pub struct Submission {
+    /// The file as the sensor saved it.
     pub file: Bytes,
+    /// The temperature scale, if the request gives one.
     pub scale: Option<TemperatureScale>,
     pub origin: Origin,
     pub position: Position,
     pub simulated: bool,
-    /// Keep the frame even if nothing else asks for that.
+    /// Whether to keep the frame even if it is good and belongs to no part or dataset.
     pub keep: bool,
     /// Whether the verdict is to count for no part.
     pub trial: bool,
 }
 
-/// What is left of a frame once it has been read.
-struct Reading {
-    size: (u32, u32),
+/// What a verdict needs to know of a decoded frame, apart from its score.
+struct FrameSummary {
+    width_px: u32,
+    height_px: u32,
     melt_pool: Option<MeltPool>,
+    /// Why the model's score cannot be trusted for this frame.
     doubt: Option<Reason>,
 }
 
 impl VerdictService {
+    /// Starts the background task that commits verdicts.
     pub fn new(store: Store) -> Self {
         Self {
-            commits: Batcher::spawn("verdicts", 4096, 256, [Commit(store.clone())]),
+            commit_queue: GroupCommit::spawn(store.clone()),
             store,
         }
     }
 
-    /// Judges a frame, and stores it if it is to be kept. The verdict has yet to be committed.
+    /// Judges a frame, and stores its file if it is to be kept. The verdict is not committed yet.
     pub async fn judge(&self, model: Arc<LoadedModel>, submission: Submission) -> Result<Verdict> {
         let Submission {
             file,
-            scale,
+            scale: requested_scale,
             origin,
             position,
             simulated,
@@ -65,61 +75,41 @@ impl VerdictService {
             trial,
         } = submission;
         origin.check()?;
-        let (recipe, process) = (
-            model.recipe.porosity()?,
-            model
-                .version
-                .process
-                .as_deref()
-                .unwrap_or(processes::DEFAULT),
-        );
-        if origin.part.is_some() || origin.dataset.is_some() {
+        let recipe = model.recipe.porosity()?;
+        let model_process = model.version.process.as_deref();
+        let process = model_process.unwrap_or(processes::DEFAULT);
+
+        let has_part_or_dataset = origin.part.is_some() || origin.dataset.is_some();
+        if has_part_or_dataset {
             catalog::processes::check_may_hold(process, simulated)?;
         }
         let dataset = match &origin.dataset {
-            Some(name) => Some(self.dataset(process, name, simulated).await?),
+            Some(name) => Some(self.find_or_claim_dataset(process, name, simulated).await?),
             None => None,
         };
         let scale = if Picture::is_in(&file) {
-            self.scale(recipe, process, dataset.as_ref(), scale).await?
+            self.picture_scale(recipe, process, dataset.as_ref(), requested_scale)
+                .await?
         } else {
             None
         };
 
-        let scoring = async {
-            let (reader, file) = (model.clone(), file.clone());
-            let (reading, inputs) =
-                compute(move || read(reader.recipe.porosity()?, &file, scale, &position)).await?;
-            Ok((
-                reading,
-                model
-                    .infer(inputs)
-                    .await?
-                    .first()
-                    .copied()
-                    .unwrap_or(f32::NAN),
-            ))
-        };
-        // Hashing a frame takes as long as judging it, so an idle core does it meanwhile.
-        let hashed = file.clone();
-        let hashing = compute_if_large(file.len(), move || Ok(Hash::of(&hashed)));
-        let ((reading, score), input_sha256) = tokio::try_join!(biased; scoring, hashing)?;
-        let judgement = recipe.judge(score, reading.doubt);
+        // Hashing a frame takes as long as scoring it, so the two run on separate cores.
+        let scoring = score_frame(&model, file.clone(), scale, position);
+        let file_to_hash = file.clone();
+        let hashing = compute_if_large(file.len(), move || Ok(Hash::of(&file_to_hash)));
+        let ((summary, score), input_sha256) = tokio::try_join!(biased; scoring, hashing)?;
+        let judgement = recipe.judge(score, summary.doubt);
 
-        let blob = if keep
-            || judgement.outcome != VerdictLabel::Good
-            || origin.part.is_some()
-            || dataset.is_some()
-        {
-            Some(
-                self.store
-                    .blobs
-                    .put(compute(move || frames::pack(&file)).await?)
-                    .await?,
-            )
+        let must_keep = keep || has_part_or_dataset || judgement.outcome != VerdictLabel::Good;
+        let blob = if must_keep {
+            let packed = compute(move || frames::pack(&file)).await?;
+            Some(self.store.blobs.put(packed).await?)
         } else {
             None
         };
+
+        let is_dataset_simulated = dataset.is_some_and(|dataset| dataset.simulated);
         Ok(Verdict {
             id: Uuid::now_v7().into(),
             label: judgement.outcome,
@@ -127,16 +117,15 @@ impl VerdictService {
             threshold: recipe.threshold,
             reason_code: judgement.reason.as_ref().map(|reason| reason.cause),
             reason: judgement.reason.map(|reason| reason.detail),
-            melt_pool: reading.melt_pool,
+            melt_pool: summary.melt_pool,
             model: model.served_by.clone(),
-            simulated: simulated
-                || model.version.simulated
-                || dataset.is_some_and(|dataset| dataset.simulated),
+            simulated: simulated || model.version.simulated || is_dataset_simulated,
             process: process.into(),
-            created_at: chrono::SubsecRound::trunc_subsecs(chrono::Utc::now(), 6),
+            // Postgres keeps microseconds, and the answer must equal what is read back later.
+            created_at: Utc::now().trunc_subsecs(6),
             input_sha256,
-            width_px: reading.size.0,
-            height_px: reading.size.1,
+            width_px: summary.width_px,
+            height_px: summary.height_px,
             temperature_scale: scale,
             blob,
             origin,
@@ -151,127 +140,106 @@ impl VerdictService {
         })
     }
 
-    /// Commits `verdicts`, all or none, together with any others that are waiting.
+    /// Commits all of `verdicts` or none, in one transaction with those of other waiting requests.
     pub async fn commit(&self, verdicts: Vec<Verdict>) -> Result<Vec<Verdict>> {
-        let verdicts = self.commits.submit(verdicts).await??;
-        count(&verdicts);
-        Ok(verdicts)
+        // The outer result is that of the whole group, and the inner one that of this request.
+        let committed = self.commit_queue.submit(verdicts).await??;
+        count_in_metrics(&committed);
+        Ok(committed)
     }
 
-    /// Writes `verdicts` in a transaction of the caller's.
+    /// Writes `verdicts` in the caller's transaction.
     pub async fn write(&self, tx: &mut Tx, verdicts: &mut [Verdict]) -> Result<()> {
         quality::record(tx, vec![Evidence::Verdicts(verdicts)], Vec::new()).await?;
-        count(verdicts);
+        count_in_metrics(verdicts);
         Ok(())
     }
 
     /// The temperature scale with which a model reads a picture.
-    async fn scale(
+    async fn picture_scale(
         &self,
-        recipe: &porosity::PorosityRecipe,
+        recipe: &PorosityRecipe,
         process: &str,
-        dataset: Option<&datasets::Dataset>,
-        own: Option<TemperatureScale>,
+        dataset: Option<&Dataset>,
+        requested: Option<TemperatureScale>,
     ) -> Result<Option<TemperatureScale>> {
-        let dataset = dataset.and_then(|dataset| dataset.settings.temperature_scale);
         let mut sources = ScaleSources {
-            own,
-            dataset,
+            own: requested,
+            dataset: dataset.and_then(|dataset| dataset.settings.temperature_scale),
             process: None,
         };
-        // The query is spared where it could not matter.
+        // The process's scale costs a query, so it is read only if it would be used.
         if sources.resolve().is_none() && recipe.reads_temperatures() {
-            sources.process = processes::get(&self.store.db, process)
-                .await?
-                .settings
-                .temperature_scale;
+            let process = processes::get(&self.store.db, process).await?;
+            sources.process = process.settings.temperature_scale;
         }
         Ok(recipe.scale(sources.resolve()))
     }
 
-    async fn dataset(
+    /// The dataset that a frame is sent to, which is created if need be.
+    async fn find_or_claim_dataset(
         &self,
         process: &str,
         name: &str,
         simulated: bool,
-    ) -> Result<datasets::Dataset> {
-        if let Some(dataset) = datasets::find(&self.store.db, process, name)
-            .await?
-            .filter(|dataset| dataset.simulated || !simulated)
+    ) -> Result<Dataset> {
+        let kind = ModelKind::Porosity;
+
+        // Usually the dataset exists and may hold the frame, and then no transaction is needed.
+        if let Some(dataset) = datasets::find(&self.store.db, process, name).await?
+            && (dataset.simulated || !simulated)
         {
-            return dataset.of_kind(ModelKind::Porosity);
+            return dataset.of_kind(kind);
         }
+
         let mut tx = self.store.begin().await?;
-        let dataset =
-            catalog::datasets::claim(&mut tx, process, name, ModelKind::Porosity, simulated)
-                .await?;
+        let dataset = catalog::datasets::claim(&mut tx, process, name, kind, simulated).await?;
         tx.commit().await?;
         Ok(dataset)
     }
 }
 
-fn count(verdicts: &[Verdict]) {
+/// Decodes a frame and runs the model on it. The score is NaN if the model gives none.
+async fn score_frame(
+    model: &Arc<LoadedModel>,
+    file: Bytes,
+    scale: Option<TemperatureScale>,
+    position: Position,
+) -> Result<(FrameSummary, f32)> {
+    let task_model = Arc::clone(model);
+    let (summary, inputs) = compute(move || {
+        let recipe = task_model.recipe.porosity()?;
+        let frame = Frame::decode(&file, scale)?;
+        let prepared = recipe.preprocessing.prepare(&frame, &position)?;
+        let summary = FrameSummary {
+            width_px: frame.grid.width as u32,
+            height_px: frame.grid.height as u32,
+            melt_pool: frame.melt_pool(recipe.preprocessing.isotherm_c),
+            doubt: recipe.doubt(&prepared),
+        };
+        Ok((summary, recipe.preprocessing.inputs(&prepared)))
+    })
+    .await?;
+
+    let scores = model.infer(inputs).await?;
+    let score = scores.first().copied().unwrap_or(f32::NAN);
+    Ok((summary, score))
+}
+
+fn count_in_metrics(verdicts: &[Verdict]) {
     for verdict in verdicts {
-        METRICS
-            .verdicts
-            .get_or_create(&[
-                ("process", verdict.process.clone()),
-                ("label", <&str>::from(verdict.label).into()),
-            ])
-            .inc();
+        let label: &str = verdict.label.into();
+        let metric_labels = [
+            ("process", verdict.process.clone()),
+            ("label", label.into()),
+        ];
+        METRICS.verdicts.get_or_create(&metric_labels).inc();
     }
 }
 
+/// The error for a request that needs the frame of a verdict whose frame was not kept.
 pub fn not_kept() -> Error {
     Code::Conflict.because(
         "this verdict's frame is not kept; send a frame with keep, a part or a dataset to keep it",
     )
-}
-
-/// Also gives the model's inputs.
-fn read(
-    recipe: &porosity::PorosityRecipe,
-    file: &[u8],
-    scale: Option<TemperatureScale>,
-    position: &Position,
-) -> Result<(Reading, Vec<f32>)> {
-    let frame = Frame::decode(file, scale)?;
-    let prepared = recipe.preprocessing.prepare(&frame, position)?;
-    let reading = Reading {
-        size: (frame.grid.width as u32, frame.grid.height as u32),
-        melt_pool: frame.melt_pool(recipe.preprocessing.isotherm_c),
-        doubt: recipe.doubt(&prepared),
-    };
-    Ok((reading, recipe.preprocessing.inputs(&prepared)))
-}
-
-/// Verdicts that gather while one commit is being flushed share the next.
-struct Commit(Store);
-
-impl Work for Commit {
-    type Item = Vec<Verdict>;
-    type Output = Result<Vec<Verdict>>;
-
-    async fn run(&mut self, requests: Vec<Vec<Verdict>>) -> Result<Vec<Self::Output>> {
-        let sizes: Vec<usize> = requests.iter().map(Vec::len).collect();
-        let mut all: Vec<Verdict> = requests.into_iter().flatten().collect();
-        let is_committed = match quality::commit_verdicts(&self.0, &mut all).await {
-            Ok(()) => true,
-            Err(error) if sizes.len() == 1 || error.code.status() >= 500 => return Err(error),
-            // One request is at fault, as when its process has just been deleted. The others must not fail with it.
-            Err(_) => false,
-        };
-        let mut all = all.into_iter();
-        let mut outcomes = Vec::new();
-        for size in sizes {
-            let mut own: Vec<Verdict> = all.by_ref().take(size).collect();
-            let outcome = if is_committed {
-                Ok(())
-            } else {
-                quality::commit_verdicts(&self.0, &mut own).await
-            };
-            outcomes.push(outcome.map(|()| own));
-        }
-        Ok(outcomes)
-    }
 }

@@ -1,19 +1,20 @@
-//! Saying how much evidence a part will have, and that it is printed.
+//! Declaring how much evidence a part will have, and closing the part once it is printed.
 
 use chrono::{SubsecRound, Utc};
 use serde::Deserialize;
 use serde_json::json;
 use utoipa::ToSchema;
 
-use super::ledger::{Ledger, Source};
+use super::ledger::{EvidenceSource, Ledger};
 use super::rule;
-use crate::error::{Code, Result, within};
+use crate::error::{Code, Error, Result, within};
 use crate::store::audit::{Action, NewAuditEntry};
 use crate::store::check_text;
 use crate::store::keys::Caller;
 use crate::store::parts::{PartCounts, PartId};
 
-/// Closing needs one of the two numbers, unless it was declared before. Each one that is given must be met.
+/// How much evidence a part has in all. Closing a part needs at least one of the two numbers,
+/// unless one was declared before. The part is OK only if it reaches each number that is given.
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct PartDeclaration {
@@ -23,93 +24,104 @@ pub struct PartDeclaration {
     /// How many layers its live streams have in all.
     #[schema(minimum = 1)]
     expected_layers: Option<i32>,
-    /// For a part whose evidence names none.
+    /// The machine, for a part whose evidence names none.
     machine: Option<String>,
 }
 
 impl PartDeclaration {
+    /// Refuses a number below 1, or an invalid name of a machine.
     pub fn check(&self) -> Result<()> {
-        for (field, count) in [
-            ("expected_frames", self.expected_frames),
-            ("expected_layers", self.expected_layers),
-        ] {
-            within(field, count.unwrap_or(1), 1..=i32::MAX)?;
+        if let Some(frames) = self.expected_frames {
+            within("expected_frames", frames, 1..=i32::MAX)?;
         }
-        self.machine
-            .as_ref()
-            .map_or(Ok(()), |machine| check_text("machine", machine))
+        if let Some(layers) = self.expected_layers {
+            within("expected_layers", layers, 1..=i32::MAX)?;
+        }
+        if let Some(machine) = &self.machine {
+            check_text("machine", machine)?;
+        }
+        Ok(())
     }
 }
 
+/// A request to declare or close one part.
 pub struct Declaration<'a> {
     pub by: &'a Caller,
     pub part: &'a PartId,
     /// The part's name as the caller spelled it.
     pub spelling: &'a str,
     pub given: &'a PartDeclaration,
+    /// Whether the part is printed, so that its result is to be published.
     pub closes: bool,
 }
 
 impl Ledger<'_> {
-    /// A closed part's numbers cannot change, and closing it again changes nothing.
-    pub(super) async fn declare(&mut self, declaration: &Declaration<'_>) -> Result<()> {
-        let Declaration {
-            by,
-            part: id,
-            spelling,
-            given,
-            closes,
-        } = *declaration;
+    /// Sets a part's expected numbers, and closes it if asked to. The numbers of a closed part
+    /// cannot change, and closing it again has no effect.
+    pub(super) async fn declare(&mut self, request: &Declaration<'_>) -> Result<()> {
+        let id = request.part;
         let part = self.part(id)?;
-        let frames = given.expected_frames.or(part.expected_frames);
-        let layers = given.expected_layers.or(part.expected_layers);
-        let has_changed = (frames, layers) != (part.expected_frames, part.expected_layers);
+        let frames = request.given.expected_frames.or(part.expected_frames);
+        let layers = request.given.expected_layers.or(part.expected_layers);
+        let changes_frames = frames != part.expected_frames;
+        let changes_layers = layers != part.expected_layers;
+
         if part.closed_at.is_some() {
-            if !has_changed {
-                return Ok(());
+            if changes_frames {
+                return Err(closed_with_another_number("expected_frames"));
             }
-            let field = if frames == part.expected_frames {
-                "expected_layers"
-            } else {
-                "expected_frames"
-            };
-            return Err(Code::Conflict
-                .because("the part was closed with another number")
-                .in_field(field));
+            if changes_layers {
+                return Err(closed_with_another_number("expected_layers"));
+            }
+            return Ok(());
         }
-        if closes && frames.is_none() && layers.is_none() {
+        if request.closes && frames.is_none() && layers.is_none() {
             let detail = "this or expected_layers is needed, because neither was declared before";
             return Err(Code::Conflict.because(detail).in_field("expected_frames"));
         }
+
         part.expected_frames = frames;
         part.expected_layers = layers;
-        part.closed_at = closes.then(|| Utc::now().trunc_subsecs(6));
-        let (evaluation, _) = rule::evaluate(part);
-
-        self.note_spelling(id, spelling)?;
-        self.note_source(
-            id,
-            Source {
-                machine: given.machine.as_deref(),
-                model: None,
-                simulated: false,
-            },
-        )
-        .await?;
-        if !closes && !has_changed {
-            return Ok(());
+        if request.closes {
+            // Postgres keeps microseconds, and the answer must equal what is read back later.
+            part.closed_at = Some(Utc::now().trunc_subsecs(6));
         }
-        self.count(id, PartCounts::default())?;
+        let evaluation = rule::evaluate(part).evaluation;
+
+        self.note_spelling(id, request.spelling)?;
+        let source = EvidenceSource {
+            machine: request.given.machine.as_deref(),
+            model: None,
+            simulated: false,
+        };
+        self.note_source(id, source).await?;
+
+        let action = if request.closes {
+            Action::Close
+        } else if changes_frames || changes_layers {
+            Action::Change
+        } else {
+            return Ok(());
+        };
+        // No count changes, but this marks the result for publishing.
+        self.add_counts(id, PartCounts::default())?;
+
         let entry = NewAuditEntry {
-            action: if closes {
-                Action::Close
-            } else {
-                Action::Change
-            },
+            action,
             subject: format!("part {id}"),
-            detail: json!({ "expected_frames": frames, "expected_layers": layers, "evaluation": evaluation }),
+            detail: json!({
+                "expected_frames": frames,
+                "expected_layers": layers,
+                "evaluation": evaluation,
+            }),
             part: Some(id.clone()),
         };
-        by.record_all(self.tx, &[entry]).await
+        request.by.record_all(self.tx, &[entry]).await
     }
+}
+
+fn closed_with_another_number(field: &str) -> Error {
+    Code::Conflict
+        .because("the part was closed with another number")
+        .in_field(field)
 }

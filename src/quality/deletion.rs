@@ -21,10 +21,7 @@ pub async fn delete_dataset(store: &Store, caller: &Caller, dataset: &Dataset) -
         .record(&mut tx, Action::Delete, subject, detail)
         .await?;
 
-    let removal = LayerRemoval::Dataset {
-        by: caller,
-        dataset,
-    };
+    let removal = LayerRemoval::Dataset { caller, dataset };
     record(&mut tx, vec![Evidence::LayerRemoval(removal)], Vec::new()).await?;
     tx.commit().await?;
     Ok(())
@@ -43,7 +40,7 @@ pub async fn delete_layer_file(
     recordings::delete(&mut *tx, dataset.id, part, layer).await?;
 
     let removal = LayerRemoval::File {
-        by: caller,
+        caller,
         action: Action::Delete,
         dataset,
         part,

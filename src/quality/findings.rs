@@ -1,7 +1,8 @@
-//! A part's alarms and unmonitored layers, gathered into findings that an engineer decides once.
+//! Grouping a part's alarms and unmonitored layers into findings that an engineer decides at once.
 //!
-//! Alarms of one kind, at one place, in one layer or in consecutive ones are one finding. So are consecutive
-//! unmonitored layers. Each member keeps its own disposition, so one that joins later opens the finding again.
+//! Alarms form one finding if they have the same kind and place, and lie in the same layer or in
+//! consecutive ones. Consecutive unmonitored layers form one finding too. Each member keeps its own
+//! disposition, so a member that joins later reopens the finding.
 
 use serde::Serialize;
 use utoipa::ToSchema;
@@ -14,10 +15,12 @@ use crate::store::parts::layers::{self, Coverage, LayerChoice, PartLayer};
 use crate::store::parts::{self, Having, PartFilter, StoredPart};
 use crate::store::{Page, Paging, Store};
 
-/// Two alarms are at one place if they were raised within this distance, or else so many sections apart.
-const PLACE_MM: f32 = 2.0;
-const PLACE_SECTIONS: usize = 2;
+/// Two alarms are at the same place if they were raised at most this far apart.
+const MAX_DISTANCE_MM: f32 = 2.0;
+/// Where positions cannot be compared, at most this many sections may lie between the two alarms.
+const MAX_GAP_SECTIONS: usize = 2;
 
+/// A group of related alarms, or of consecutive unmonitored layers.
 #[derive(Serialize, ToSchema)]
 pub struct EmissionFinding {
     pub process: String,
@@ -29,9 +32,9 @@ pub struct EmissionFinding {
     pub last_layer: i32,
     /// How many of its members have no disposition.
     pub open: usize,
-    /// `rejected` if any member is, `accepted` if all are, and otherwise null.
+    /// `rejected` if any member is rejected, `accepted` if all are accepted, and otherwise null.
     pub decision: Option<Decision>,
-    /// Its members, from the bottom up. One of the two lists is empty.
+    /// Its members, from the bottom up. Either `alarms` or `layers` is empty.
     pub alarms: Vec<RecordedAlarm>,
     pub layers: Vec<PartLayer>,
 }
@@ -45,7 +48,8 @@ pub enum EmissionFindingKind {
     Unmonitored,
 }
 
-/// The findings of a page of parts: the newest part first, and each part's from the bottom up.
+/// The findings of one page of parts. The newest part comes first, and each part's findings are
+/// listed from the bottom up.
 pub async fn list(
     store: &Store,
     filter: &PartFilter,
@@ -57,73 +61,93 @@ pub async fn list(
     } else {
         Having::Emission
     };
-    let Page {
-        items: parts,
-        next_cursor,
-    } = parts::list(&store.db, filter, having, paging).await?;
-    let mut items = Vec::new();
-    for part in &parts {
-        items.extend(of_part(store, part).await?);
-    }
-    items.retain(|finding| !only_open || finding.open > 0);
-    Ok(Page { items, next_cursor })
-}
-
-async fn of_part(store: &Store, part: &StoredPart) -> Result<Vec<EmissionFinding>> {
-    let filter = AlarmFilter {
-        process: Some(part.key.process.clone()),
-        job: part.key.job().map(Into::into),
-        part: Some(part.key.part.clone()),
-        ..AlarmFilter::default()
-    };
-    let mut alarms = alarms::list(&store.db, &filter, &Paging::ALL).await?.items;
-    alarms.sort_by_key(|recorded| (recorded.alarm.layer, recorded.alarm.section));
-    let mut layers = layers::select(
-        &store.db,
-        LayerChoice {
-            part: Some(part.id),
-            ..LayerChoice::default()
-        },
-    )
-    .await?;
-    // A rejection still counts after its layer was sent again, so it must stay within reach.
-    layers.retain(|layer| layer.coverage == Coverage::Unmonitored || layer.disposition.is_some());
+    let parts = parts::list(&store.db, filter, having, paging).await?;
 
     let mut findings = Vec::new();
-    for alarms in gather(
-        alarms,
+    for part in &parts.items {
+        findings.extend(findings_of_part(store, part).await?);
+    }
+    if only_open {
+        findings.retain(|finding| finding.open > 0);
+    }
+    Ok(Page {
+        items: findings,
+        next_cursor: parts.next_cursor,
+    })
+}
+
+/// All findings of one part, from the bottom up.
+async fn findings_of_part(store: &Store, part: &StoredPart) -> Result<Vec<EmissionFinding>> {
+    let alarm_groups = group_across_layers(
+        load_alarms(store, part).await?,
         |recorded| recorded.alarm.layer,
-        |a, b| continues(&a.alarm, &b.alarm),
-    ) {
+        |earlier, later| is_same_fault(&earlier.alarm, &later.alarm),
+    );
+    let layer_groups = group_across_layers(
+        load_layers_to_review(store, part).await?,
+        |record| record.layer,
+        |earlier, later| earlier.dataset == later.dataset,
+    );
+
+    let mut findings = Vec::new();
+    for alarms in alarm_groups {
         findings.push(EmissionFinding::new(part, alarms, Vec::new()));
     }
-    for layers in gather(layers, |record| record.layer, |a, b| a.dataset == b.dataset) {
+    for layers in layer_groups {
         findings.push(EmissionFinding::new(part, Vec::new(), layers));
     }
     findings.sort_by_key(|finding| finding.first_layer);
     Ok(findings)
 }
 
-/// Groups `members`, which come from the bottom up. Each joins the first group in which it `continues` a member
-/// of its own layer or of the one below.
-fn gather<T>(
+/// A part's alarms, in the order of scanning.
+async fn load_alarms(store: &Store, part: &StoredPart) -> Result<Vec<RecordedAlarm>> {
+    let filter = AlarmFilter {
+        process: Some(part.key.process.clone()),
+        job: part.key.job().map(String::from),
+        part: Some(part.key.part.clone()),
+        ..AlarmFilter::default()
+    };
+    let mut alarms = alarms::list(&store.db, &filter, &Paging::ALL).await?.items;
+    alarms.sort_by_key(|recorded| (recorded.alarm.layer, recorded.alarm.section));
+    Ok(alarms)
+}
+
+/// A part's layers that are unmonitored or have a disposition. A rejection still counts after its
+/// layer was sent again, so a reviewer must still be able to find that layer.
+async fn load_layers_to_review(store: &Store, part: &StoredPart) -> Result<Vec<PartLayer>> {
+    let filter = LayerChoice {
+        part: Some(part.id),
+        ..LayerChoice::default()
+    };
+    let mut layers = layers::select(&store.db, filter).await?;
+    layers.retain(|layer| layer.coverage == Coverage::Unmonitored || layer.disposition.is_some());
+    Ok(layers)
+}
+
+/// Groups `members`, which must be sorted from the bottom up.
+///
+/// Each member joins the first group that has a related member in the same layer or in the layer
+/// below. If there is no such group, it starts a new one.
+fn group_across_layers<T>(
     members: Vec<T>,
     layer_of: impl Fn(&T) -> i32,
-    continues: impl Fn(&T, &T) -> bool,
+    are_related: impl Fn(&T, &T) -> bool,
 ) -> Vec<Vec<T>> {
     let mut finished = Vec::new();
     let mut growing: Vec<Vec<T>> = Vec::new();
     for member in members {
-        let is_near = |other: &T| layer_of(&member).abs_diff(layer_of(other)) <= 1;
-        finished.extend(growing.extract_if(.., |group| !group.last().is_some_and(is_near)));
-        let takes_it = |group: &Vec<T>| {
-            group
-                .iter()
-                .rev()
-                .take_while(|other| is_near(other))
-                .any(|other| continues(other, &member))
+        let is_adjacent = |other: &T| layer_of(&member).abs_diff(layer_of(other)) <= 1;
+
+        // A group that has skipped a layer can never grow again.
+        let has_ended = |group: &mut Vec<T>| !group.last().is_some_and(is_adjacent);
+        finished.extend(growing.extract_if(.., has_ended));
+
+        let has_related_member = |group: &Vec<T>| {
+            let mut adjacent = group.iter().rev().take_while(|other| is_adjacent(other));
+            adjacent.any(|other| are_related(other, &member))
         };
-        match growing.iter().position(takes_it) {
+        match growing.iter().position(has_related_member) {
             Some(index) => growing[index].push(member),
             None => growing.push(vec![member]),
         }
@@ -132,58 +156,85 @@ fn gather<T>(
     finished
 }
 
-fn continues(earlier: &Alarm, later: &Alarm) -> bool {
+/// Whether two alarms have the same dataset, kind and place.
+fn is_same_fault(earlier: &Alarm, later: &Alarm) -> bool {
     if earlier.dataset != later.dataset || earlier.kind != later.kind {
         return false;
     }
-    // A fault of the sensor or of the whole layer has no place.
-    let is_everywhere = |alarm: &Alarm| {
-        alarm.kind == AlarmKind::Sensor
-            || matches!(
-                alarm.cause,
-                AlarmCause::Level | AlarmCause::Drift | AlarmCause::Reference
-            )
-    };
-    if is_everywhere(earlier) || is_everywhere(later) {
-        return is_everywhere(earlier) && is_everywhere(later) || share_sections(earlier, later);
+    if affects_whole_layer(earlier) && affects_whole_layer(later) {
+        return true;
     }
-    match [earlier, later].map(|alarm| alarm.x_mm.zip(alarm.y_mm)) {
-        [Some((x, y)), Some((other_x, other_y))] => (x - other_x).hypot(y - other_y) <= PLACE_MM,
-        _ => share_sections(earlier, later),
+    if affects_whole_layer(earlier) || affects_whole_layer(later) {
+        return have_nearby_sections(earlier, later);
+    }
+    match distance_mm(earlier, later) {
+        Some(distance) => distance <= MAX_DISTANCE_MM,
+        None => have_nearby_sections(earlier, later),
     }
 }
 
-fn share_sections(a: &Alarm, b: &Alarm) -> bool {
-    let reaches = |alarm: &Alarm, section: usize| {
-        alarm
-            .cleared_section
-            .is_none_or(|end| section <= end + PLACE_SECTIONS)
+/// Whether the alarm is about the sensor or the layer as a whole, so that it has no place.
+fn affects_whole_layer(alarm: &Alarm) -> bool {
+    let has_layer_cause = matches!(
+        alarm.cause,
+        AlarmCause::Level | AlarmCause::Drift | AlarmCause::Reference
+    );
+    alarm.kind == AlarmKind::Sensor || has_layer_cause
+}
+
+/// The distance between the places where two alarms were raised, if both have a position.
+fn distance_mm(first: &Alarm, second: &Alarm) -> Option<f32> {
+    let dx = first.x_mm? - second.x_mm?;
+    let dy = first.y_mm? - second.y_mm?;
+    Some(dx.hypot(dy))
+}
+
+/// Whether the sections of two alarms overlap, or nearly do.
+fn have_nearby_sections(first: &Alarm, second: &Alarm) -> bool {
+    let lasts_until = |alarm: &Alarm, section: usize| match alarm.cleared_section {
+        Some(end) => section <= end + MAX_GAP_SECTIONS,
+        None => true,
     };
-    reaches(a, b.section) && reaches(b, a.section)
+    lasts_until(first, second.section) && lasts_until(second, first.section)
+}
+
+/// What a finding needs to know of one of its alarms or layers.
+struct Member<'a> {
+    layer: i32,
+    disposition: Option<&'a Disposition>,
+}
+
+impl Member<'_> {
+    fn is_open(&self) -> bool {
+        self.disposition.is_none()
+    }
+
+    fn is_rejected(&self) -> bool {
+        self.disposition
+            .is_some_and(|disposition| disposition.decision == Decision::Rejected)
+    }
 }
 
 impl EmissionFinding {
+    /// Exactly one of `alarms` and `layers` must have members.
     fn new(part: &StoredPart, alarms: Vec<RecordedAlarm>, layers: Vec<PartLayer>) -> Self {
-        let of_alarms = alarms
-            .iter()
-            .map(|recorded| (recorded.alarm.layer, recorded.disposition.as_ref()));
-        let of_layers = layers
-            .iter()
-            .map(|record| (record.layer, record.disposition.as_ref()));
-        let (numbers, dispositions): (Vec<i32>, Vec<Option<&Disposition>>) =
-            of_alarms.chain(of_layers).unzip();
-        let open = dispositions
-            .iter()
-            .filter(|disposition| disposition.is_none())
-            .count();
-        let decision = if dispositions
-            .iter()
-            .flatten()
-            .any(|given| given.decision == Decision::Rejected)
-        {
+        let alarm_members = alarms.iter().map(|recorded| Member {
+            layer: recorded.alarm.layer,
+            disposition: recorded.disposition.as_ref(),
+        });
+        let layer_members = layers.iter().map(|record| Member {
+            layer: record.layer,
+            disposition: record.disposition.as_ref(),
+        });
+        let members: Vec<Member<'_>> = alarm_members.chain(layer_members).collect();
+
+        let open = members.iter().filter(|member| member.is_open()).count();
+        let decision = if members.iter().any(Member::is_rejected) {
             Some(Decision::Rejected)
+        } else if open == 0 {
+            Some(Decision::Accepted)
         } else {
-            (open == 0).then_some(Decision::Accepted)
+            None
         };
         let kind = match alarms.first().map(|recorded| recorded.alarm.kind) {
             Some(AlarmKind::Hot) => EmissionFindingKind::Hot,
@@ -191,17 +242,16 @@ impl EmissionFinding {
             Some(AlarmKind::Sensor) => EmissionFindingKind::Sensor,
             None => EmissionFindingKind::Unmonitored,
         };
+        let part_name = part.spelling.as_ref().unwrap_or(&part.key.part);
+
         Self {
             process: part.key.process.clone(),
-            job: part.key.job().map(Into::into),
-            part: part
-                .spelling
-                .clone()
-                .unwrap_or_else(|| part.key.part.clone()),
+            job: part.key.job().map(String::from),
+            part: part_name.clone(),
             machine: part.machine.clone(),
             kind,
-            first_layer: numbers[0],
-            last_layer: numbers[numbers.len() - 1],
+            first_layer: members[0].layer,
+            last_layer: members[members.len() - 1].layer,
             open,
             decision,
             alarms,
@@ -216,7 +266,7 @@ mod tests {
 
     #[test]
     fn members_of_consecutive_layers_at_one_place_are_one_group() {
-        let members = vec![
+        let layers_and_places = vec![
             (1, 'a'),
             (1, 'b'),
             (2, 'b'),
@@ -225,11 +275,13 @@ mod tests {
             (4, 'b'),
             (5, 'a'),
         ];
-        let groups = gather(
-            members,
+
+        let groups = group_across_layers(
+            layers_and_places,
             |(layer, _)| *layer,
-            |(_, place), (_, other)| place == other,
+            |(_, place), (_, other_place)| place == other_place,
         );
+
         let layers: Vec<Vec<i32>> = groups
             .iter()
             .map(|group| group.iter().map(|(layer, _)| *layer).collect())

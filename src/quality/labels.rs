@@ -1,7 +1,7 @@
-//! CT results and training labels, which follow each other.
+//! Keeping CT results and training labels in step.
 //!
-//! A verdict's CT result becomes the label of its frame in a dataset, and a new label for such a frame is a CT
-//! result of its verdict.
+//! A verdict's CT result becomes the label of its frame in a dataset. In turn, a new label for such
+//! a frame becomes a CT result of its verdict.
 
 use serde::Deserialize;
 use serde_json::json;
@@ -13,18 +13,20 @@ use crate::error::{Code, Result};
 use crate::learn::ModelKind;
 use crate::porosity::Label;
 use crate::porosity::labels::FrameAnnotation;
-use crate::store::FrameId;
 use crate::store::audit::Action;
 use crate::store::ct_results::NewCtResult;
 use crate::store::datasets::{self, Dataset};
 use crate::store::frames::{self, FrameRecord, StoredFrame};
 use crate::store::keys::Caller;
 use crate::store::verdicts::{self, Verdict};
-use crate::store::{Tx, VerdictId};
+use crate::store::{FrameId, Tx, VerdictId};
 
-/// The dataset for frames that get a CT result and are in no other.
-const INSPECTED: &str = "inspected";
+/// The dataset for a frame that gets a CT result and is not in any dataset yet.
+const DEFAULT_DATASET: &str = "inspected";
+/// The same for a simulated frame, which a dataset of real data would refuse.
+const DEFAULT_SIMULATED_DATASET: &str = "inspected-simulated";
 
+/// What a CT scan found at the place of a verdict's frame.
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 #[schema(example = json!({ "label": "bad", "pore_size_mm": 0.3 }))]
@@ -35,73 +37,72 @@ pub struct CtResult {
     label: Option<Label>,
     /// A frame that stays `bad` keeps its size unless one is given.
     pore_size_mm: Option<f64>,
-    /// The dataset for a frame that is in none yet; `inspected` unless given.
+    /// The dataset for a frame that is not in one yet. The default is `inspected`.
     dataset: Option<String>,
-    /// The verdict's `revision` when it was read. If it has another now, the answer is 409 `stale`.
+    /// The verdict's `revision` when it was read. If it has changed, the answer is 409 `stale`.
     revision: Option<i64>,
 }
 
-/// Records a verdict's CT result. Its frame, if that is still kept, gets the label in a dataset.
-pub async fn inspect(tx: &mut Tx, by: &Caller, id: VerdictId, result: CtResult) -> Result<()> {
+/// Records a verdict's CT result. If the verdict's frame is still kept, it gets the same label in a
+/// dataset.
+pub async fn inspect(tx: &mut Tx, caller: &Caller, id: VerdictId, result: CtResult) -> Result<()> {
     let verdict = verdicts::get(&mut **tx, id).await?;
-    let pore_size_mm = verdict
-        .ct_result
-        .as_ref()
-        .and_then(|known| known.pore_size_mm);
+    let previous_result = verdict.ct_result.as_ref();
     let before = FrameAnnotation {
         label: verdict.ct_label,
-        pore_size_mm,
+        pore_size_mm: previous_result.and_then(|previous| previous.pore_size_mm),
         position: verdict.position,
     };
-    let described = before.relabelled(result.label, result.pore_size_mm)?;
-    if let Some(frame) = verdict.frame() {
-        let dataset = home(tx, &verdict, result.dataset).await?;
+    let annotation = before.relabelled(result.label, result.pore_size_mm)?;
+
+    if let Some(mut frame) = verdict.frame() {
+        let dataset = lock_dataset_for_frame(tx, &verdict, result.dataset).await?;
         match frames::named(&mut **tx, dataset.id, &frame.name).await? {
-            Some(stored) => frames::relabel(&mut **tx, stored.id, &described).await?,
+            Some(stored) => frames::relabel(&mut **tx, stored.id, &annotation).await?,
             None => {
-                frames::put(&mut **tx, dataset.id, &[FrameRecord { described, ..frame }]).await?
+                frame.described = annotation;
+                frames::put(&mut **tx, dataset.id, &[frame]).await?;
             }
         }
     }
-    let new = NewCtResult {
+
+    let new_result = NewCtResult {
         revision: result.revision,
-        ..ct_result(id, &described)
+        ..to_ct_result(id, &annotation)
     };
-    record_ct_results(tx, by, vec![new]).await
+    record_ct_results(tx, caller, vec![new_result]).await
 }
 
-/// The dataset that holds a verdict's frame, or else the `wanted` one.
-async fn home(tx: &mut Tx, verdict: &Verdict, wanted: Option<String>) -> Result<Dataset> {
-    let Some(name) = verdicts::dataset_of(&mut **tx, verdict.id).await? else {
-        let usual = || {
-            if verdict.simulated {
-                format!("{INSPECTED}-simulated")
-            } else {
-                INSPECTED.into()
-            }
-        };
-        let name = wanted.unwrap_or_else(usual);
-        return catalog::datasets::claim(
-            tx,
-            &verdict.process,
-            &name,
-            ModelKind::Porosity,
-            verdict.simulated,
-        )
-        .await;
-    };
-    if wanted.is_some_and(|wanted| wanted != name) {
-        return Err(Code::Conflict
-            .because(format!("the frame is in the dataset {name}"))
-            .in_field("dataset"));
+/// Locks the dataset that holds a verdict's frame. If there is none, this locks the `requested`
+/// dataset or the default one, which is created if need be.
+async fn lock_dataset_for_frame(
+    tx: &mut Tx,
+    verdict: &Verdict,
+    requested: Option<String>,
+) -> Result<Dataset> {
+    let process = &verdict.process;
+    let kind = ModelKind::Porosity;
+
+    if let Some(name) = verdicts::dataset_of(&mut **tx, verdict.id).await? {
+        if requested.is_some_and(|requested| requested != name) {
+            let detail = format!("the frame is in the dataset {name}");
+            return Err(Code::Conflict.because(detail).in_field("dataset"));
+        }
+        return datasets::lock(tx, process, &name, kind).await;
     }
-    datasets::lock(tx, &verdict.process, &name, ModelKind::Porosity).await
+
+    let name = match requested.as_deref() {
+        Some(name) => name,
+        None if verdict.simulated => DEFAULT_SIMULATED_DATASET,
+        None => DEFAULT_DATASET,
+    };
+    catalog::datasets::claim(tx, process, name, kind, verdict.simulated).await
 }
 
-/// Sets or removes the label of one frame, and returns the frame. The caller has locked its dataset.
+/// Sets or removes the label of one frame, and returns the frame. The dataset must be locked.
 pub async fn set_label(
     tx: &mut Tx,
-    by: &Caller,
+    caller: &Caller,
     dataset: &Dataset,
     id: FrameId,
     label: Option<Label>,
@@ -109,60 +110,63 @@ pub async fn set_label(
 ) -> Result<StoredFrame> {
     let mut frame = frames::get(&mut **tx, dataset.id, id).await?;
     let annotation = frame.record.described.relabelled(label, pore_size_mm)?;
-    relabel(tx, by, dataset, &frame, &annotation).await?;
+    relabel(tx, caller, dataset, &frame, &annotation).await?;
+
     frame.record.described = annotation;
     Ok(frame)
 }
 
-/// Gives a frame the label and the size that are `described`. The caller has locked its dataset.
+/// Gives a frame the label and the pore size of `annotation`, and audits the change. The dataset
+/// must be locked.
 pub async fn relabel(
     tx: &mut Tx,
-    by: &Caller,
+    caller: &Caller,
     dataset: &Dataset,
     frame: &StoredFrame,
-    described: &FrameAnnotation,
+    annotation: &FrameAnnotation,
 ) -> Result<()> {
-    frames::relabel(&mut **tx, frame.id, described).await?;
-    let FrameRecord {
-        name,
-        described: before,
-        verdict_id,
-        ..
-    } = &frame.record;
-    if let Some(id) = verdict_id {
-        return record_ct_results(tx, by, vec![ct_result(*id, described)]).await;
+    frames::relabel(&mut **tx, frame.id, annotation).await?;
+
+    // The label of a verdict's frame is audited as that verdict's CT result.
+    if let Some(verdict_id) = frame.record.verdict_id {
+        let result = to_ct_result(verdict_id, annotation);
+        return record_ct_results(tx, caller, vec![result]).await;
     }
-    let detail = json!({ "process": dataset.process, "before": before.label, "label": described.label, "pore_size_mm": described.pore_size_mm });
-    by.record(
-        tx,
-        Action::Label,
-        format!("frame {}/{name}", dataset.name),
-        detail,
-    )
-    .await
+
+    let subject = format!("frame {}/{}", dataset.name, frame.record.name);
+    let detail = json!({
+        "process": dataset.process,
+        "before": frame.record.described.label,
+        "label": annotation.label,
+        "pore_size_mm": annotation.pore_size_mm,
+    });
+    caller.record(tx, Action::Label, subject, detail).await
 }
 
-/// Records the labels of `frames` as the CT results of their verdicts, where they have any.
-pub async fn follow_labels(tx: &mut Tx, by: &Caller, frames: &[&FrameRecord]) -> Result<()> {
-    let results = frames
-        .iter()
-        .filter_map(|frame| Some(ct_result(frame.verdict_id?, &frame.described)))
-        .collect();
-    record_ct_results(tx, by, results).await
+/// Records the label of each of `frames` that has a verdict as that verdict's CT result.
+pub async fn follow_labels(tx: &mut Tx, caller: &Caller, frames: &[&FrameRecord]) -> Result<()> {
+    let mut results = Vec::new();
+    for frame in frames {
+        if let Some(verdict_id) = frame.verdict_id {
+            results.push(to_ct_result(verdict_id, &frame.described));
+        }
+    }
+    record_ct_results(tx, caller, results).await
 }
 
-fn ct_result(verdict_id: VerdictId, described: &FrameAnnotation) -> NewCtResult {
+fn to_ct_result(verdict_id: VerdictId, annotation: &FrameAnnotation) -> NewCtResult {
     NewCtResult {
         verdict_id,
-        label: described.label,
-        pore_size_mm: described.pore_size_mm,
+        label: annotation.label,
+        pore_size_mm: annotation.pore_size_mm,
         revision: None,
     }
 }
 
-async fn record_ct_results(tx: &mut Tx, by: &Caller, results: Vec<NewCtResult>) -> Result<()> {
+async fn record_ct_results(tx: &mut Tx, caller: &Caller, results: Vec<NewCtResult>) -> Result<()> {
     if !results.is_empty() {
-        record(tx, vec![Evidence::CtResults { by, results }], Vec::new()).await?;
+        let evidence = vec![Evidence::CtResults { caller, results }];
+        record(tx, evidence, Vec::new()).await?;
     }
     Ok(())
 }

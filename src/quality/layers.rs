@@ -1,27 +1,26 @@
-//! Live layers and their alarms, as evidence of their parts.
+//! Live layers as evidence of their parts: which have begun, ended, or been removed.
 
 use serde_json::json;
 
-use super::ledger::{Ledger, Source};
+use super::ledger::{EvidenceSource, Ledger};
 use super::rule;
 use crate::emission::ALL_PARTS;
 use crate::emission::alarms::{MonitoredBy, Monitoring};
 use crate::error::Result;
-use crate::store::alarms::{self, Alarm, RecordedAlarm};
+use crate::store::Tx;
 use crate::store::audit::{Action, NewAuditEntry};
 use crate::store::datasets::Dataset;
 use crate::store::emission::layers::LayerId;
-use crate::store::events::{AlarmEvent, AlarmState, EventData};
 use crate::store::keys::Caller;
+use crate::store::parts::PartId;
 use crate::store::parts::layers::{self, Coverage, LayerChoice, PartLayer};
-use crate::store::parts::{PartCounts, PartId};
 use crate::store::verdicts::ServedBy;
-use crate::store::{AlarmId, Tx};
 
-/// A layer has begun, or has ended.
+/// Reports that a part's layer has begun or ended.
 pub struct LayerReport<'a> {
     pub dataset: &'a Dataset,
-    pub stream: i64,
+    /// The id of the stream that carries the layer. A layer that is sent again gets a new one.
+    pub stream_id: i64,
     pub part: String,
     pub layer: i32,
     pub progress: LayerProgress,
@@ -30,34 +29,30 @@ pub struct LayerReport<'a> {
     pub simulated: bool,
 }
 
+/// How far a live layer has come.
 #[derive(Clone, Copy, PartialEq)]
 pub enum LayerProgress {
     Open,
     Ended,
-    /// It has ended, and some of it could not be checked.
-    Lost,
+    /// The layer has ended, but some of it could not be checked.
+    EndedIncomplete,
 }
 
-/// An alarm was raised, or has cleared.
-pub struct RaisedAlarm<'a> {
-    pub dataset: &'a Dataset,
-    pub stream: i64,
-    pub alarm: RecordedAlarm,
-}
-
-/// Some of a dataset's layers are gone, and count as missing until they are sent again.
+/// Reports that layers of a dataset are gone. They count as missing until they are sent again.
 pub enum LayerRemoval<'a> {
-    /// One layer's file was deleted or replaced. Its `part` may stand for all parts.
+    /// One layer's file was deleted or replaced.
     File {
-        by: &'a Caller,
+        caller: &'a Caller,
+        /// What the audit log calls the removal.
         action: Action,
         dataset: &'a Dataset,
+        /// One part's name, or [`ALL_PARTS`].
         part: &'a str,
         layer: i32,
     },
-    /// The dataset was deleted, so its open layers will never end. The ended ones still count.
+    /// The dataset was deleted, so its open layers will never end. Its ended layers still count.
     Dataset {
-        by: &'a Caller,
+        caller: &'a Caller,
         dataset: &'a Dataset,
     },
 }
@@ -69,7 +64,14 @@ impl LayerReport<'_> {
 }
 
 impl LayerRemoval<'_> {
-    async fn layers(&self, tx: &mut Tx) -> Result<Vec<PartLayer>> {
+    /// The parts that lose a layer.
+    pub(super) async fn affected_parts(&self, tx: &mut Tx) -> Result<Vec<PartId>> {
+        let records = self.affected_records(tx).await?;
+        Ok(records.iter().map(PartLayer::part_id).collect())
+    }
+
+    /// The parts' records of the removed layers.
+    async fn affected_records(&self, tx: &mut Tx) -> Result<Vec<PartLayer>> {
         match *self {
             Self::File {
                 dataset,
@@ -77,92 +79,77 @@ impl LayerRemoval<'_> {
                 layer,
                 ..
             } => {
-                let choice = LayerChoice {
+                let filter = LayerChoice {
                     dataset: Some(dataset.id),
                     layer: Some(layer),
                     ..LayerChoice::default()
                 };
-                let mut layers = layers::select(&mut **tx, choice).await?;
-                layers.retain(|found| part == ALL_PARTS || found.part == part);
-                Ok(layers)
+                let mut records = layers::select(&mut **tx, filter).await?;
+                records.retain(|record| part == ALL_PARTS || record.part == part);
+                Ok(records)
             }
             Self::Dataset { dataset, .. } => {
-                let coverage = Some(Coverage::Open);
-                layers::select(
-                    &mut **tx,
-                    LayerChoice {
-                        dataset: Some(dataset.id),
-                        coverage,
-                        ..LayerChoice::default()
-                    },
-                )
-                .await
+                let filter = LayerChoice {
+                    dataset: Some(dataset.id),
+                    coverage: Some(Coverage::Open),
+                    ..LayerChoice::default()
+                };
+                layers::select(&mut **tx, filter).await
             }
         }
-    }
-
-    pub(super) async fn parts(&self, tx: &mut Tx) -> Result<Vec<PartId>> {
-        Ok(self
-            .layers(tx)
-            .await?
-            .iter()
-            .map(PartLayer::part_id)
-            .collect())
     }
 }
 
 impl Ledger<'_> {
+    /// Records that a layer has begun or ended.
     pub(super) async fn add_layer(&mut self, report: &LayerReport<'_>) -> Result<()> {
         let LayerReport { dataset, layer, .. } = *report;
         let part = report.part_id();
+
         let coverage = self.coverage(&part, report).await?;
         self.put_layer(&part, dataset, layer, coverage, &report.monitoring)
             .await?;
-        let machine = dataset.settings.machine.as_deref();
-        self.note_source(
-            &part,
-            Source {
-                machine,
-                model: report.model.as_ref(),
-                simulated: report.simulated,
-            },
-        )
-        .await?;
-        if report.progress == LayerProgress::Open {
-            return Ok(());
-        }
-        let id = LayerId {
-            dataset: dataset.id,
-            part: &report.part,
-            layer,
+
+        let source = EvidenceSource {
+            machine: dataset.settings.machine.as_deref(),
+            model: report.model.as_ref(),
+            simulated: report.simulated,
         };
-        for withdrawn in alarms::withdraw_others(self.tx, id, dataset.job(), report.stream).await? {
-            self.count(&part, PartCounts::default() - rule::of_alarm(&withdrawn))?;
-            self.publish_alarm(
-                dataset,
-                withdrawn.id,
-                withdrawn.alarm.clone(),
-                AlarmState::Withdrawn,
-            );
-            self.recorded.withdrawn_alarms.push(withdrawn.alarm);
+        self.note_source(&part, source).await?;
+
+        if report.progress != LayerProgress::Open {
+            let layer_id = LayerId {
+                dataset: dataset.id,
+                part: &report.part,
+                layer,
+            };
+            self.withdraw_alarms(&part, dataset, layer_id, report.stream_id)
+                .await?;
         }
         Ok(())
     }
 
+    /// How well the reported layer is covered by monitoring.
     async fn coverage(&mut self, part: &PartId, report: &LayerReport<'_>) -> Result<Coverage> {
-        let stored = self.part(part)?.id;
-        Ok(match report.progress {
+        let part_row_id = self.part(part)?.id;
+        let coverage = match report.progress {
             LayerProgress::Open => Coverage::Open,
-            LayerProgress::Ended if report.monitoring.by != MonitoredBy::None => {
-                Coverage::Monitored
+            LayerProgress::EndedIncomplete => Coverage::Unmonitored,
+            LayerProgress::Ended => {
+                if report.monitoring.by != MonitoredBy::None {
+                    Coverage::Monitored
+                } else if layers::can_be_first(self.tx, part_row_id, report.layer).await? {
+                    // A part's first layer has nothing to be compared with, so it is no finding.
+                    Coverage::First
+                } else {
+                    Coverage::Unmonitored
+                }
             }
-            LayerProgress::Ended if layers::can_be_first(self.tx, stored, report.layer).await? => {
-                Coverage::First
-            }
-            LayerProgress::Ended | LayerProgress::Lost => Coverage::Unmonitored,
-        })
+        };
+        Ok(coverage)
     }
 
+    /// Stores one dataset's record of a part's layer, and updates the part's counts.
     async fn put_layer(
         &mut self,
         part: &PartId,
@@ -171,133 +158,59 @@ impl Ledger<'_> {
         coverage: Coverage,
         monitoring: &Monitoring,
     ) -> Result<()> {
-        let stored = self.part(part)?.id;
-        let records = LayerChoice {
-            part: Some(stored),
+        let part_row_id = self.part(part)?.id;
+
+        // Several datasets may record the same layer, which still counts once. So all of its
+        // records are compared, before and after the change.
+        let filter = LayerChoice {
+            part: Some(part_row_id),
             layer: Some(layer),
             ..LayerChoice::default()
         };
-        let before = layers::select(&mut **self.tx, records).await?;
-        layers::put(self.tx, stored, dataset, layer, coverage, monitoring).await?;
-        let after = layers::select(&mut **self.tx, records).await?;
-        self.part(part)?.layer_span = layers::span(self.tx, stored).await?;
-        self.count(
-            part,
-            rule::of_layer_records(&after) - rule::of_layer_records(&before),
-        )
+        let before = layers::select(&mut **self.tx, filter).await?;
+        layers::put(self.tx, part_row_id, dataset, layer, coverage, monitoring).await?;
+        let after = layers::select(&mut **self.tx, filter).await?;
+
+        let layer_span = layers::span(self.tx, part_row_id).await?;
+        self.part(part)?.layer_span = layer_span;
+
+        let change = rule::layer_counts(&after) - rule::layer_counts(&before);
+        self.add_counts(part, change)
     }
 
+    /// Marks the removed layers as deleted, and audits the removal.
     pub(super) async fn remove_layers(&mut self, removal: &LayerRemoval<'_>) -> Result<()> {
-        let (by, action, dataset) = match *removal {
+        let (caller, action, dataset) = match *removal {
             LayerRemoval::File {
-                by,
+                caller,
                 action,
                 dataset,
                 ..
-            } => (by, action, dataset),
-            LayerRemoval::Dataset { by, dataset } => (by, Action::Delete, dataset),
+            } => (caller, action, dataset),
+            LayerRemoval::Dataset { caller, dataset } => (caller, Action::Delete, dataset),
         };
-        let entry = |part: &str, layer: i32, id: Option<PartId>| NewAuditEntry {
+        let audit_entry = |part_name: &str, layer: i32, part: Option<PartId>| NewAuditEntry {
             action,
-            subject: format!("layer {}/{part}/{layer}", dataset.name),
+            subject: format!("layer {}/{part_name}/{layer}", dataset.name),
             detail: json!({ "process": dataset.process }),
-            part: id,
+            part,
         };
+
         let mut entries = Vec::new();
-        for removed in removal.layers(self.tx).await? {
-            let part = removed.part_id();
-            self.put_layer(
-                &part,
-                dataset,
-                removed.layer,
-                Coverage::Deleted,
-                &removed.monitoring,
-            )
-            .await?;
-            entries.push(entry(&removed.part, removed.layer, Some(part)));
+        for record in removal.affected_records(self.tx).await? {
+            let part = record.part_id();
+            let layer = record.layer;
+            self.put_layer(&part, dataset, layer, Coverage::Deleted, &record.monitoring)
+                .await?;
+            entries.push(audit_entry(&record.part, layer, Some(part)));
         }
-        // An imported file is evidence of no part, but its removal is audited too.
+
+        // An imported file is not evidence of any part, but its removal is audited too.
         if let LayerRemoval::File { part, layer, .. } = *removal
             && entries.is_empty()
         {
-            entries.push(entry(part, layer, None));
+            entries.push(audit_entry(part, layer, None));
         }
-        by.record_all(self.tx, &entries).await
-    }
-
-    /// Raising and clearing make one event each, however often the layer is sent.
-    pub(super) async fn add_alarm(&mut self, raised: RaisedAlarm<'_>) -> Result<()> {
-        let RaisedAlarm {
-            dataset,
-            stream,
-            alarm: recorded,
-        } = raised;
-        let earlier = alarms::same_as(self.tx, dataset.id, &recorded.alarm).await?;
-        match &earlier {
-            Some(earlier) => self.update_alarm(earlier, stream, &recorded.alarm).await?,
-            None => self.insert_alarm(dataset, stream, &recorded).await?,
-        }
-        let was_cleared = earlier
-            .as_ref()
-            .is_some_and(|earlier| earlier.alarm.cleared_section.is_some());
-        if recorded.alarm.cleared_section.is_some() && !was_cleared {
-            let id = earlier.map_or(recorded.id, |earlier| earlier.id);
-            self.publish_alarm(dataset, id, recorded.alarm, AlarmState::Cleared);
-        }
-        Ok(())
-    }
-
-    async fn insert_alarm(
-        &mut self,
-        dataset: &Dataset,
-        stream: i64,
-        recorded: &RecordedAlarm,
-    ) -> Result<()> {
-        alarms::insert(self.tx, dataset.id, stream, recorded).await?;
-        let part = recorded.part_id();
-        self.count(&part, rule::of_alarm(recorded))?;
-        let alarm = &recorded.alarm;
-        let source = Source {
-            machine: alarm.machine.as_deref(),
-            model: recorded.model.as_ref(),
-            simulated: alarm.simulated,
-        };
-        self.note_source(&part, source).await?;
-        let raised = Alarm {
-            cleared_section: None,
-            ..alarm.clone()
-        };
-        self.publish_alarm(dataset, recorded.id, raised, AlarmState::Raised);
-        Ok(())
-    }
-
-    /// An alarm that changes loses its acceptance.
-    async fn update_alarm(
-        &mut self,
-        earlier: &RecordedAlarm,
-        stream: i64,
-        alarm: &Alarm,
-    ) -> Result<()> {
-        // While a layer is sent again, only the whole alarm can be compared with the earlier one.
-        let is_unfinished_repeat =
-            earlier.alarm.cleared_section.is_some() && alarm.cleared_section.is_none();
-        let measures = if is_unfinished_repeat {
-            &earlier.alarm
-        } else {
-            alarm
-        };
-        alarms::update(self.tx, earlier.id, stream, measures).await?;
-        let updated = alarms::get(&mut **self.tx, earlier.id).await?;
-        self.count(
-            &earlier.part_id(),
-            rule::of_alarm(&updated) - rule::of_alarm(earlier),
-        )
-    }
-
-    fn publish_alarm(&mut self, dataset: &Dataset, id: AlarmId, alarm: Alarm, state: AlarmState) {
-        self.publish(
-            &dataset.process,
-            EventData::Alarm(AlarmEvent { id, state, alarm }),
-        );
+        caller.record_all(self.tx, &entries).await
     }
 }

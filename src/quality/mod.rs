@@ -1,11 +1,14 @@
-//! A part: its evidence, its result, and the event that tells of it.
+//! A part's evidence, the result that follows from it, and the event that reports the result.
 //!
-//! All evidence enters through [`record`], in its caller's transaction. That locks the parts, stores the evidence,
-//! adds to their running counts whatever it changed, and publishes. So a result cannot fall behind its evidence,
-//! and a part's last event is its result. [`rule`] alone says what each piece counts for.
+//! All evidence enters through [`record`], in its caller's transaction. That function locks the
+//! parts, stores the evidence, updates the parts' running counts and publishes their results. So a
+//! result cannot fall behind its evidence, and a part's last event always holds its current result.
+//! Only [`rule`] decides how each piece of evidence is counted.
 //!
-//! Every transaction takes its locks in one order: job, dataset, stream, parts, verdicts, event log.
+//! To avoid deadlocks, every transaction takes its locks in one order: job, dataset, stream, parts,
+//! verdicts, event log.
 
+mod alarms;
 mod declaration;
 pub mod deletion;
 pub mod findings;
@@ -19,10 +22,11 @@ mod verdicts;
 
 use std::collections::BTreeSet;
 
+pub use self::alarms::AlarmReport;
 pub use self::declaration::{Declaration, PartDeclaration};
-pub use self::layers::{LayerProgress, LayerRemoval, LayerReport, RaisedAlarm};
+pub use self::layers::{LayerProgress, LayerRemoval, LayerReport};
 use self::ledger::Ledger;
-pub use self::ledger::Recorded;
+pub use self::ledger::RecordOutcome;
 pub use self::review::{Ruling, SeenFinding};
 pub use self::verdicts::commit_verdicts;
 use crate::error::Result;
@@ -34,72 +38,85 @@ use crate::store::parts::{self, Having, PartFilter, PartId, PartResult};
 use crate::store::verdicts::Verdict;
 use crate::store::{self, Db, Page, Paging, Store, Tx};
 
-/// Whatever bears on a part's result.
+/// Anything that can change a part's result.
 pub enum Evidence<'a> {
-    /// New ones. Each learns whether it is a repeat, and whether it needs a review.
+    /// New verdicts. Recording them fills in their fields `repeat_of` and `review`.
     Verdicts(&'a mut [Verdict]),
     Layer(LayerReport<'a>),
-    Alarm(Box<RaisedAlarm<'a>>),
+    Alarm(Box<AlarmReport<'a>>),
     LayerRemoval(LayerRemoval<'a>),
     CtResults {
-        by: &'a Caller,
+        caller: &'a Caller,
         results: Vec<NewCtResult>,
     },
-    Ruling {
-        by: &'a Caller,
-        ruling: &'a Ruling,
+    Dispositions {
+        caller: &'a Caller,
+        request: &'a Ruling,
     },
     Declaration(Declaration<'a>),
-    /// The store was upgraded, and the part's last event may no longer hold.
+    /// The database was upgraded, so this part's last event may be out of date.
     Upgrade(PartId),
 }
 
-/// Stores `evidence` in its order. `events` are the caller's own, and are published first. Other writers of
-/// events wait from here until the commit, so call this last.
+impl Evidence<'_> {
+    /// The parts whose results this evidence can change.
+    async fn affected_parts(&self, tx: &mut Tx) -> Result<Vec<PartId>> {
+        match self {
+            Self::Verdicts(verdicts) => Ok(verdicts::counted_parts(verdicts)),
+            Self::Layer(report) => Ok(vec![report.part_id()]),
+            Self::Alarm(report) => Ok(vec![report.alarm.part_id()]),
+            Self::LayerRemoval(removal) => removal.affected_parts(tx).await,
+            Self::CtResults { results, .. } => {
+                let findings = review::inspected_findings(results);
+                review::parts_of_findings(tx, &findings).await
+            }
+            Self::Dispositions { request, .. } => {
+                review::parts_of_findings(tx, &request.finding_ids()).await
+            }
+            Self::Declaration(declaration) => Ok(vec![declaration.part.clone()]),
+            Self::Upgrade(part) => Ok(vec![part.clone()]),
+        }
+    }
+}
+
+/// Stores each piece of `evidence` in order, and updates the parts that it affects.
+///
+/// `events` are the caller's own, and are published before those of the evidence. Publishing locks
+/// the event log until the commit, so call this as the last step of a transaction.
 pub async fn record(
     tx: &mut Tx,
     evidence: Vec<Evidence<'_>>,
     events: Vec<NewEvent>,
-) -> Result<Recorded> {
-    let mut concerned = BTreeSet::new();
-    for each in &evidence {
-        if let Evidence::Verdicts(verdicts) = each {
+) -> Result<RecordOutcome> {
+    let mut affected_parts = BTreeSet::new();
+    for piece in &evidence {
+        // Datasets come before parts in the order of locks.
+        if let Evidence::Verdicts(verdicts) = piece {
             store::verdicts::lock_datasets(tx, verdicts).await?;
         }
-        concerned.extend(each.parts(tx).await?);
+        affected_parts.extend(piece.affected_parts(tx).await?);
     }
-    let mut ledger = Ledger::open(tx, concerned, events).await?;
-    for each in evidence {
-        match each {
+
+    let mut ledger = Ledger::lock_parts(tx, affected_parts, events).await?;
+    for piece in evidence {
+        match piece {
             Evidence::Verdicts(verdicts) => ledger.add_verdicts(verdicts).await?,
             Evidence::Layer(report) => ledger.add_layer(&report).await?,
-            Evidence::Alarm(raised) => ledger.add_alarm(*raised).await?,
+            Evidence::Alarm(report) => ledger.add_alarm(*report).await?,
             Evidence::LayerRemoval(removal) => ledger.remove_layers(&removal).await?,
-            Evidence::CtResults { by, results } => ledger.add_ct_results(by, results).await?,
-            Evidence::Ruling { by, ruling } => ledger.add_ruling(by, ruling).await?,
+            Evidence::CtResults { caller, results } => {
+                ledger.add_ct_results(caller, results).await?;
+            }
+            Evidence::Dispositions { caller, request } => {
+                ledger.add_dispositions(caller, request).await?;
+            }
             Evidence::Declaration(declaration) => ledger.declare(&declaration).await?,
-            Evidence::Upgrade(part) => ledger.check_last_event(&part)?,
+            Evidence::Upgrade(part) => ledger.correct_last_event(&part)?,
         }
     }
-    ledger.close().await
-}
 
-impl Evidence<'_> {
-    /// The parts that it concerns.
-    async fn parts(&self, tx: &mut Tx) -> Result<Vec<PartId>> {
-        Ok(match self {
-            Self::Verdicts(verdicts) => verdicts::counted_parts(verdicts),
-            Self::Layer(report) => vec![report.part_id()],
-            Self::Alarm(raised) => vec![raised.alarm.part_id()],
-            Self::LayerRemoval(removal) => removal.parts(tx).await?,
-            Self::CtResults { results, .. } => {
-                review::parts_of(tx, &review::verdicts_of(results)).await?
-            }
-            Self::Ruling { ruling, .. } => review::parts_of(tx, &ruling.subjects()).await?,
-            Self::Declaration(declaration) => vec![declaration.part.clone()],
-            Self::Upgrade(part) => vec![part.clone()],
-        })
-    }
+    ledger.store_changed_parts().await?;
+    ledger.publish_part_results().await
 }
 
 /// Declares or closes a part, and returns its result.
@@ -107,46 +124,48 @@ pub async fn declare(store: &Store, declaration: Declaration<'_>) -> Result<Part
     store::check_text("part", declaration.spelling)?;
     declaration.part.check()?;
     declaration.given.check()?;
+    // This fails if the process does not exist.
     store::processes::get(&store.db, &declaration.part.process).await?;
 
     let mut tx = store.begin().await?;
     let evidence = vec![Evidence::Declaration(declaration)];
-    let mut recorded = record(&mut tx, evidence, Vec::new()).await?;
+    let mut outcome = record(&mut tx, evidence, Vec::new()).await?;
     tx.commit().await?;
-    Ok(recorded.results.remove(0))
+    Ok(outcome.results.remove(0))
 }
 
-/// Gives the findings of `ruling` their dispositions, which stand once `tx` commits.
-pub async fn dispose(tx: &mut Tx, by: &Caller, ruling: &Ruling) -> Result<Vec<Disposition>> {
-    ruling.check()?;
-    let recorded = record(tx, vec![Evidence::Ruling { by, ruling }], Vec::new()).await?;
-    Ok(recorded.dispositions)
+/// Gives each finding of `request` a disposition. The caller commits `tx`.
+pub async fn dispose(tx: &mut Tx, caller: &Caller, request: &Ruling) -> Result<Vec<Disposition>> {
+    request.check()?;
+
+    let evidence = vec![Evidence::Dispositions { caller, request }];
+    let outcome = record(tx, evidence, Vec::new()).await?;
+    Ok(outcome.dispositions)
 }
 
+/// The current result of one part.
 pub async fn result(store: &Store, part: &PartId) -> Result<PartResult> {
-    parts::get(&store.db, part).await.map(rule::result)
+    let stored = parts::get(&store.db, part).await?;
+    Ok(rule::part_result(stored))
 }
 
-/// The newest parts first.
+/// One page of the results of the parts that match `filter`, the newest part first.
 pub async fn results(db: &Db, filter: &PartFilter, paging: &Paging) -> Result<Page<PartResult>> {
     let page = parts::list(db, filter, Having::Anything, paging).await?;
-    Ok(page.map(rule::result))
+    Ok(page.map(rule::part_result))
 }
 
-/// Publishes the result of each part whose last event, from before an upgrade, says something else.
+/// After an upgrade, publishes the result of each part whose last event has another evaluation.
 pub async fn correct_old_events(store: &Store) -> Result<()> {
     loop {
         let unchecked = parts::unchecked_since_upgrade(&store.db).await?;
         if unchecked.is_empty() {
             return Ok(());
         }
+
         let mut tx = store.begin().await?;
-        record(
-            &mut tx,
-            unchecked.into_iter().map(Evidence::Upgrade).collect(),
-            Vec::new(),
-        )
-        .await?;
+        let evidence = unchecked.into_iter().map(Evidence::Upgrade).collect();
+        record(&mut tx, evidence, Vec::new()).await?;
         tx.commit().await?;
     }
 }

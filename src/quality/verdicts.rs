@@ -2,100 +2,117 @@
 
 use std::collections::HashMap;
 
-use super::ledger::{Ledger, Source};
+use super::ledger::{EvidenceSource, Ledger};
 use super::{Evidence, record, rule};
 use crate::error::Result;
 use crate::store::Store;
+use crate::store::dispositions::ReviewState;
 use crate::store::events::{EventData, NewEvent};
 use crate::store::parts::{PartCounts, PartId};
 use crate::store::verdicts::{self, Verdict};
 
-/// Commits `new`, all or none.
+/// Commits all of the `new` verdicts, or none of them.
 pub async fn commit_verdicts(store: &Store, new: &mut [Verdict]) -> Result<()> {
-    if new
-        .iter()
-        .any(|verdict| counted_part(verdict).is_some() || verdict.origin.dataset.is_some())
-    {
+    if new.iter().any(needs_locks) {
         let mut tx = store.begin().await?;
         record(&mut tx, vec![Evidence::Verdicts(new)], Vec::new()).await?;
-        return Ok(tx.commit().await?);
+        tx.commit().await?;
+        return Ok(());
     }
-    // With nothing to lock, one statement saves the round trips of a transaction.
-    set_reviews(new);
+
+    // With nothing to lock, a single statement saves the round trips of a transaction.
+    set_review_states(new);
     let events: Vec<NewEvent> = new
         .iter()
-        .map(|verdict| event(verdict).in_process(&verdict.process))
+        .map(|verdict| verdict_event(verdict).in_process(&verdict.process))
         .collect();
     verdicts::insert_with_events(&store.db, new, &events).await
 }
 
-fn counted_part(verdict: &Verdict) -> Option<PartId> {
-    verdict.part_id().filter(|_| !verdict.trial)
+/// Whether storing the verdict changes a part or a dataset.
+fn needs_locks(verdict: &Verdict) -> bool {
+    counted_part(verdict).is_some() || verdict.origin.dataset.is_some()
 }
 
+/// The part for which a verdict counts. A trial counts for none, even if it names one.
+fn counted_part(verdict: &Verdict) -> Option<PartId> {
+    if verdict.trial {
+        return None;
+    }
+    verdict.part_id()
+}
+
+/// The parts for which `verdicts` count.
 pub(super) fn counted_parts(verdicts: &[Verdict]) -> Vec<PartId> {
     verdicts.iter().filter_map(counted_part).collect()
 }
 
-fn set_reviews(verdicts: &mut [Verdict]) {
+/// Sets whether each verdict needs a review. A repeat needs none, since its original gets one.
+fn set_review_states(verdicts: &mut [Verdict]) {
     for verdict in verdicts {
         verdict.review = if verdict.repeat_of.is_some() {
-            Default::default()
+            ReviewState::None
         } else {
-            rule::review_of(verdict)
+            rule::review_state(verdict)
         };
     }
 }
 
-fn event(verdict: &Verdict) -> EventData {
+fn verdict_event(verdict: &Verdict) -> EventData {
     EventData::Verdict(verdict.into())
 }
 
 impl Ledger<'_> {
+    /// Counts and stores the `new` verdicts, and queues an event for each.
     pub(super) async fn add_verdicts(&mut self, new: &mut [Verdict]) -> Result<()> {
-        let counted = new
-            .iter_mut()
-            .filter_map(|verdict| Some((counted_part(verdict)?, verdict)));
-        self.count_verdicts(counted.collect()).await?;
-        set_reviews(new);
+        let mut counted = Vec::new();
+        for verdict in new.iter_mut() {
+            if let Some(part) = counted_part(verdict) {
+                counted.push((part, verdict));
+            }
+        }
+        if !counted.is_empty() {
+            self.count_verdicts(counted).await?;
+        }
+
+        set_review_states(new);
         verdicts::insert(self.tx, new).await?;
         for verdict in new {
-            self.publish(&verdict.process, event(verdict));
+            self.queue_event(&verdict.process, verdict_event(verdict));
         }
         Ok(())
     }
 
-    /// A frame counts once, and so does each label that it has been given.
+    /// Adds each verdict to the counts of its part, or marks it as a repeat.
+    ///
+    /// A frame may be sent several times. It counts as one frame, and each label that it gets
+    /// counts once. A later verdict with the same label is a repeat of the first.
     async fn count_verdicts(&mut self, new: Vec<(PartId, &mut Verdict)>) -> Result<()> {
-        if new.is_empty() {
-            return Ok(());
-        }
-        let sent: Vec<&Verdict> = new.iter().map(|(_, verdict)| &**verdict).collect();
-        let frames = verdicts::known_frames(self.tx, &sent).await?;
+        let lookup: Vec<&Verdict> = new.iter().map(|(_, verdict)| &**verdict).collect();
+        let frames = verdicts::known_frames(self.tx, &lookup).await?;
+
+        // The same frame may also occur twice in `new`, so its list grows along the way.
         let mut earlier_by_frame = HashMap::new();
         for ((part, verdict), frame) in new.into_iter().zip(frames) {
-            let earlier = earlier_by_frame
-                .entry(frame.key)
-                .or_insert(frame.verdicts.0);
-            verdict.repeat_of = earlier
-                .iter()
-                .find(|(_, label)| *label == verdict.label)
-                .map(|(id, _)| *id);
+            let stored_verdicts = frame.verdicts.0;
+            let earlier = earlier_by_frame.entry(frame.key).or_insert(stored_verdicts);
+
+            let with_same_label = earlier.iter().find(|(_, label)| *label == verdict.label);
+            verdict.repeat_of = with_same_label.map(|(id, _)| *id);
             if verdict.repeat_of.is_some() {
                 continue;
             }
-            self.count(
-                &part,
-                PartCounts {
-                    frames: earlier.is_empty().into(),
-                    ..rule::of_verdict(verdict)
-                },
-            )?;
+
+            let is_new_frame = earlier.is_empty();
+            let change = PartCounts {
+                frames: is_new_frame.into(),
+                ..rule::verdict_counts(verdict)
+            };
+            self.add_counts(&part, change)?;
             earlier.push((verdict.id, verdict.label));
 
-            let machine = verdict.origin.machine.as_deref();
-            let source = Source {
-                machine,
+            let source = EvidenceSource {
+                machine: verdict.origin.machine.as_deref(),
                 model: Some(&verdict.model),
                 simulated: verdict.simulated,
             };

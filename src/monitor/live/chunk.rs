@@ -1,4 +1,4 @@
-//! A chunk, its answer, and whether it fits its stream.
+//! A chunk of a stream, its receipt, and the check that it continues its stream.
 
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
@@ -9,85 +9,101 @@ use crate::emission::alarms::Monitoring;
 use crate::emission::monitored::MonitoredSection;
 use crate::emission::stream::Checksum;
 use crate::error::{Code, Result};
-use crate::limits;
+use crate::limits::STREAM_BYTES;
 use crate::store::alarms::Alarm;
 use crate::store::emission::problems::NewStreamProblem;
 use crate::store::emission::recordings::Stream;
 
+/// Consecutive bytes of one layer's file.
 pub struct Chunk {
+    /// One part's name, or [`crate::emission::ALL_PARTS`].
     pub part: String,
     pub layer: i32,
+    /// Where in the file `bytes` begin.
     pub offset: u64,
     pub bytes: Bytes,
+    /// Whether the file ends with this chunk.
     pub ends_layer: bool,
-    /// Whether the layer starts anew with this chunk, whatever was streamed of it before.
+    /// Whether the layer starts again with this chunk, discarding what was streamed of it before.
     pub replaces_layer: bool,
+    /// Whether a row that cannot be read is left out. Otherwise the chunk is refused.
     pub skips_bad_rows: bool,
 }
 
+/// The state of a stream after a chunk, and what was found in that chunk.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
 pub struct Receipt {
     /// Where the next chunk starts.
     pub offset: u64,
-    /// Of the bytes that the stream has.
+    /// The checksum of the bytes that the stream has received.
     pub checksum: Checksum,
+    /// Whether the layer has ended.
     pub ended: bool,
-    /// How the layer is monitored; for a file of several parts, the worst of them. Null until it has readings,
-    /// and for a chunk that adds nothing.
+    /// How the layer is monitored. For a file of several parts, this is the weakest monitoring
+    /// among them. Null until the layer has readings, and for a chunk that adds nothing.
     pub monitoring: Option<Monitoring>,
-    /// Those that this chunk completed.
+    /// The sections that this chunk completed.
     pub sections: Vec<MonitoredSection>,
-    /// For the section after the last of them. Null if no model fits the dataset.
+    /// The forecast for the section after the last of `sections`. Null if no model fits the
+    /// dataset.
     pub next: Option<Forecast>,
-    /// Those that this chunk raised or cleared.
+    /// The alarms that this chunk raised or cleared.
     pub alarms: Vec<Alarm>,
-    /// Those that the layer had before it was sent anew, and has ended without.
+    /// The alarms that the layer had before it was sent again, and that it has now ended without.
     pub withdrawn_alarms: Vec<Alarm>,
     /// How many of the layer's rows have been skipped so far.
     pub skipped_rows: u64,
-    /// The first of those, if this chunk held it.
+    /// The layer's first skipped row, if it was in this chunk.
     pub problem: Option<NewStreamProblem>,
 }
 
+/// The bytes of a chunk that its stream does not have yet.
+pub(super) struct NewBytes {
+    pub bytes: Bytes,
+    /// The length of the stream once they are appended.
+    pub end_offset: u64,
+}
+
 impl Chunk {
-    /// How many bytes `stream` has, and those of this chunk that lie beyond them.
-    pub(super) fn unseen(&self, stream: &Stream) -> Result<(u64, Bytes)> {
-        let received = stream
-            .received_bytes
-            .ok_or_else(|| Code::Conflict.because("this layer was imported"))?
-            as u64;
-        let gap = |detail: String| Code::OffsetGap.because(detail).at_offset(received);
-        let seen = received.checked_sub(self.offset).ok_or_else(|| {
-            gap(format!(
-                "the stream continues at {received}, not at {}",
-                self.offset
-            ))
-        })?;
-        let kept = stream.head.get(self.offset as usize..).unwrap_or_default();
-        if kept
-            .iter()
-            .zip(&self.bytes)
-            .any(|(kept, sent)| kept != sent)
-        {
+    /// Checks that this chunk continues or repeats `stream`, and leaves out the repeated bytes.
+    pub(super) fn new_bytes(&self, stream: &Stream) -> Result<NewBytes> {
+        let Some(received) = stream.received_bytes else {
+            return Err(Code::Conflict.because("this layer was imported"));
+        };
+        let received = received as u64;
+
+        let Some(overlap) = received.checked_sub(self.offset) else {
+            let detail = format!("the stream continues at {received}, not at {}", self.offset);
+            return Err(Code::OffsetGap.because(detail).at_offset(received));
+        };
+        if self.contradicts(&stream.head) {
             return Err(Code::Conflict.because(
                 "this layer has other bytes at that offset; another build needs another dataset",
             ));
         }
-        let fresh = self.bytes.slice((seen as usize).min(self.bytes.len())..);
-        if stream.has_ended() && !fresh.is_empty() {
+
+        let repeated_count = (overlap as usize).min(self.bytes.len());
+        let bytes = self.bytes.slice(repeated_count..);
+        if stream.has_ended() && !bytes.is_empty() {
             return Err(Code::Conflict.because(format!("this layer ended at {received} bytes")));
         }
-        if self.ends_layer && seen > self.bytes.len() as u64 {
-            return Err(gap(format!(
-                "the layer cannot end before the {received} bytes that it has"
-            )));
+        if self.ends_layer && overlap > self.bytes.len() as u64 {
+            let detail = format!("the layer cannot end before the {received} bytes that it has");
+            return Err(Code::OffsetGap.because(detail).at_offset(received));
         }
-        if received + fresh.len() as u64 > limits::STREAM_BYTES {
-            return Err(Code::TooLarge.because(format!(
-                "a layer's stream may have at most {} bytes",
-                limits::STREAM_BYTES
-            )));
+
+        let end_offset = received + bytes.len() as u64;
+        if end_offset > STREAM_BYTES {
+            let detail = format!("a layer's stream may have at most {STREAM_BYTES} bytes");
+            return Err(Code::TooLarge.because(detail));
         }
-        Ok((received, fresh))
+        Ok(NewBytes { bytes, end_offset })
+    }
+
+    /// Whether this chunk differs from `head`, the stream's first bytes, where the two overlap.
+    fn contradicts(&self, head: &[u8]) -> bool {
+        let stored = head.get(self.offset as usize..).unwrap_or_default();
+        let mut pairs = stored.iter().zip(&self.bytes);
+        pairs.any(|(stored, sent)| stored != sent)
     }
 }

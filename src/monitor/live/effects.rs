@@ -1,36 +1,48 @@
-//! What a chunk makes known: its receipt, evidence of its parts, events and metrics.
+//! Collecting what a chunk leads to: its receipt, evidence for its parts, events and metrics.
+//!
+//! Evidence and events are written last, because they lock the parts and the event log until the
+//! commit. Broadcasts and metrics follow the commit, because they cannot be rolled back.
 
-use super::Receipt;
-use super::layer::LiveLayer;
+use chrono::Utc;
+use uuid::Uuid;
+
+use super::chunk::{Chunk, Receipt};
 use crate::emission::Forecast;
 use crate::emission::alarms::{Excursion, MonitoredBy, Monitoring};
 use crate::emission::monitored::MonitoredSection;
 use crate::error::Result;
 use crate::metrics::METRICS;
+use crate::monitor::method::MonitoringMethod;
 use crate::monitor::problems;
-use crate::quality::{self, Evidence, LayerProgress, LayerRemoval, LayerReport, RaisedAlarm};
+use crate::quality::{self, AlarmReport, Evidence, LayerProgress, LayerRemoval, LayerReport};
 use crate::store::alarms::{Alarm, RecordedAlarm};
+use crate::store::audit::Action;
 use crate::store::datasets::Dataset;
 use crate::store::emission::layers::LayerId;
 use crate::store::emission::problems::NewStreamProblem;
 use crate::store::events::{EventData, Feed, MonitoringEvent, NewEvent, SectionEvent};
+use crate::store::keys::Caller;
 use crate::store::{Tx, emission};
 
+/// The effects of one chunk, which [`Self::commit`] carries out.
 pub struct Effects<'a> {
-    dataset: &'a Dataset,
-    stream: i64,
+    pub dataset: &'a Dataset,
+    stream_id: i64,
     pub receipt: Receipt,
     evidence: Vec<Evidence<'a>>,
+    /// Events for the event log.
     events: Vec<NewEvent>,
+    /// Events for current listeners only, which are not stored.
     broadcasts: Vec<NewEvent>,
+    /// How each layer that has ended was monitored, for the metrics.
     ended_layers: Vec<MonitoredBy>,
 }
 
 impl<'a> Effects<'a> {
-    pub fn new(dataset: &'a Dataset, stream: i64, receipt: Receipt) -> Self {
+    pub fn new(dataset: &'a Dataset, stream_id: i64, receipt: Receipt) -> Self {
         Self {
             dataset,
-            stream,
+            stream_id,
             receipt,
             evidence: Vec::new(),
             events: Vec::new(),
@@ -39,11 +51,19 @@ impl<'a> Effects<'a> {
         }
     }
 
-    pub fn add_removal(&mut self, removal: LayerRemoval<'a>) {
+    /// Notes that `chunk` replaces an earlier stream, whose layers no longer count for their parts.
+    pub fn add_replacement(&mut self, caller: &'a Caller, chunk: &'a Chunk) {
+        let removal = LayerRemoval::File {
+            caller,
+            action: Action::Change,
+            dataset: self.dataset,
+            part: &chunk.part,
+            layer: chunk.layer,
+        };
         self.evidence.push(Evidence::LayerRemoval(removal));
     }
 
-    /// One part's new sections, and the forecast after them.
+    /// Adds one part's new `sections`, and the forecast for the `next` one.
     pub fn add_sections(&mut self, sections: Vec<MonitoredSection>, next: Option<Forecast>) {
         let Some(last) = sections.last().cloned() else {
             return;
@@ -54,40 +74,43 @@ impl<'a> Effects<'a> {
             last,
             next,
         };
-        self.broadcasts
-            .push(EventData::Section(event.into()).in_process(&self.dataset.process));
+        let event = EventData::Section(event.into()).in_process(&self.dataset.process);
+        self.broadcasts.push(event);
+
         self.receipt.sections.extend(sections);
         self.receipt.next = next;
     }
 
-    /// An alarm that was raised or has cleared.
-    pub fn add_alarm(&mut self, layer: &LiveLayer<'_>, excursion: &Excursion) {
-        let alarm = Alarm::new(
-            self.dataset,
-            layer.id.part,
-            layer.id.layer,
-            excursion,
-            layer.simulated,
-        );
+    /// Adds an alarm that was raised or has cleared.
+    pub fn add_alarm(
+        &mut self,
+        layer: LayerId<'_>,
+        method: &MonitoringMethod<'_>,
+        excursion: &Excursion,
+    ) {
+        let simulated = method.is_simulated_for(self.dataset);
+        let alarm = Alarm::new(self.dataset, layer.part, layer.layer, excursion, simulated);
         self.receipt.alarms.push(alarm.clone());
-        let alarm = RecordedAlarm {
-            id: uuid::Uuid::now_v7().into(),
-            created_at: chrono::Utc::now(),
+
+        // If this alarm is stored already, it keeps its id and this one is not used.
+        let recorded = RecordedAlarm {
+            id: Uuid::now_v7().into(),
+            created_at: Utc::now(),
             process: self.dataset.process.clone(),
             alarm,
-            model: layer.watcher.served_by(),
+            model: method.served_by(),
             disposition: None,
             revision: 0,
         };
-        let raised = RaisedAlarm {
+        let report = AlarmReport {
             dataset: self.dataset,
-            stream: self.stream,
-            alarm,
+            stream_id: self.stream_id,
+            alarm: recorded,
         };
-        self.evidence.push(Evidence::Alarm(raised.into()));
+        self.evidence.push(Evidence::Alarm(Box::new(report)));
     }
 
-    /// Tells of a layer's `monitoring`, unless that is by a model.
+    /// Adds an event that warns of a layer's `monitoring`, unless a model monitors it.
     pub fn add_monitoring(&mut self, layer: LayerId<'_>, monitoring: &Monitoring) {
         if monitoring.by == MonitoredBy::Model {
             return;
@@ -100,57 +123,61 @@ impl<'a> Effects<'a> {
             layer: layer.layer,
             monitoring: monitoring.clone(),
         };
-        self.events
-            .push(EventData::Monitoring(event).in_process(&self.dataset.process));
+        let event = EventData::Monitoring(event).in_process(&self.dataset.process);
+        self.events.push(event);
     }
 
-    /// A layer has begun, or has ended.
+    /// Notes that a layer has begun or ended.
     pub fn add_progress(
         &mut self,
-        layer: &LiveLayer<'_>,
+        layer: LayerId<'_>,
+        method: &MonitoringMethod<'_>,
         progress: LayerProgress,
         monitoring: &Monitoring,
     ) {
         if progress != LayerProgress::Open {
             self.ended_layers.push(monitoring.by);
         }
-        self.evidence.push(Evidence::Layer(LayerReport {
+        let report = LayerReport {
             dataset: self.dataset,
-            stream: self.stream,
-            part: layer.id.part.into(),
-            layer: layer.id.layer,
+            stream_id: self.stream_id,
+            part: layer.part.into(),
+            layer: layer.layer,
             progress,
             monitoring: monitoring.clone(),
-            model: layer.watcher.served_by(),
-            simulated: layer.simulated,
-        }));
+            model: method.served_by(),
+            simulated: method.is_simulated_for(self.dataset),
+        };
+        self.evidence.push(Evidence::Layer(report));
     }
 
-    pub async fn report(&mut self, tx: &mut Tx, problem: &NewStreamProblem) -> Result<()> {
+    /// Stores `problem` now, and adds it to the events and the receipt.
+    pub async fn store_problem(&mut self, tx: &mut Tx, problem: &NewStreamProblem) -> Result<()> {
         emission::problems::put(&mut **tx, self.dataset.id, problem).await?;
         self.events.push(problems::event(self.dataset, problem));
         self.receipt.problem = Some(problem.clone());
         Ok(())
     }
 
-    /// Records the evidence and commits. Only then are the sections broadcast.
+    /// Records the evidence and the events, commits `tx`, and then broadcasts and counts.
     pub async fn commit(mut self, mut tx: Tx, feed: &Feed) -> Result<Receipt> {
-        let recorded = quality::record(&mut tx, self.evidence, self.events).await?;
+        let outcome = quality::record(&mut tx, self.evidence, self.events).await?;
         tx.commit().await?;
-        self.receipt.withdrawn_alarms = recorded.withdrawn_alarms;
+        self.receipt.withdrawn_alarms = outcome.withdrawn_alarms;
 
         for event in &self.broadcasts {
             feed.broadcast(event);
         }
-        for by in self.ended_layers {
+
+        for monitored_by in self.ended_layers {
             let labels = [
                 ("process", self.dataset.process.clone()),
-                ("monitored_by", by.to_string()),
+                ("monitored_by", monitored_by.to_string()),
             ];
             METRICS.layers.get_or_create(&labels).inc();
         }
         if self.receipt.problem.is_some() {
-            problems::count(self.dataset);
+            problems::count_in_metrics(self.dataset);
         }
         Ok(self.receipt)
     }

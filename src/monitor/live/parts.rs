@@ -1,0 +1,89 @@
+//! Monitoring all parts of one stream. A stream holds a layer of one part, or of all parts.
+
+use super::cutting;
+use super::effects::Effects;
+use super::layer::LiveLayer;
+use crate::emission::alarms::Monitoring;
+use crate::emission::stream::StreamState;
+use crate::emission::{LayerSections, Plate, Tally};
+use crate::error::Result;
+use crate::monitor::method::MonitoringMethod;
+use crate::store::Tx;
+use crate::store::emission::layers::LayerId;
+
+/// Monitors a chunk's new sections. `layers` has one entry for each of the stream's parts.
+pub async fn monitor_parts(
+    tx: &mut Tx,
+    plate: &Plate,
+    method: &MonitoringMethod<'_>,
+    layers: Vec<LayerSections>,
+    state: &mut StreamState,
+    effects: &mut Effects<'_>,
+) -> Result<()> {
+    let dataset = effects.dataset;
+    let tally = cutting::tally(state);
+    let has_several_parts = layers.len() > 1;
+
+    for new in layers {
+        let id = LayerId {
+            dataset: dataset.id,
+            part: &new.part,
+            layer: new.layer,
+        };
+        let has_ended = new.end.is_some();
+        let previous_state = state.parts.remove(&new.part);
+
+        // In a file of several parts, a part without sections has not been scanned yet, or has
+        // reached its full height. But if the whole file ends without sections, all parts get the
+        // layer, as an unmonitored one.
+        let has_no_sections = previous_state.is_none() && new.sections.is_empty();
+        let is_file_empty = has_ended && tally.in_sections == 0;
+        if has_several_parts && has_no_sections && !is_file_empty {
+            // A stream from an earlier release may have begun the layer and kept no state for it.
+            let must_end_stored_layer = has_ended && id.exists(&mut **tx).await?;
+            if !must_end_stored_layer {
+                continue;
+            }
+        }
+
+        let mut layer = LiveLayer {
+            id,
+            method,
+            rules: method.rules(plate.parameters(&new.part)?),
+            simulated: method.is_simulated_for(dataset),
+            section_readings: plate.cutting.section_readings,
+            unmonitored_reason: None,
+            skipped_rows: 0,
+        };
+        if has_ended {
+            layer.unmonitored_reason = why_unmonitored(plate, tally, state);
+            layer.skipped_rows = state.parser.skipped.count;
+        }
+
+        let next_state = layer.extend(tx, previous_state, &new, effects).await?;
+        state.parts.insert(new.part, next_state);
+    }
+
+    let monitoring_by_part = state.parts.values().map(|part| part.monitoring.clone());
+    effects.receipt.monitoring = monitoring_by_part.reduce(Monitoring::weaker);
+    Ok(())
+}
+
+/// Why a stream that has just ended cannot count as monitored. `None` if it can.
+fn why_unmonitored(plate: &Plate, tally: Tally, state: &StreamState) -> Option<String> {
+    if let Some(route) = &state.route
+        && let Err(error) = plate.check_sample_rate(route)
+    {
+        return Some(error.detail);
+    }
+    if let Err(error) = tally.check(&plate.cutting) {
+        return Some(error.detail);
+    }
+
+    let skipped = state.parser.skipped.count;
+    if skipped > tally.readings {
+        let total = skipped + tally.readings;
+        return Some(format!("{skipped} of its {total} rows could not be read"));
+    }
+    tally.why_no_section()
+}
