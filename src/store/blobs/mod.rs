@@ -1,7 +1,7 @@
-//! Bytes, in a folder or an S3 bucket.
+//! The blob store, which keeps files in a folder or an S3 bucket.
 //!
-//! A blob is named by its hash and never changes. Scratch objects (uploads that wait for their
-//! import, and checkpoints) are named by their job, and deleted when it ends.
+//! Blobs are content-addressed: each is named by its SHA-256, and never changes. The store also
+//! holds scratch objects, which belong to a job and are deleted when it ends.
 
 mod scratch;
 
@@ -18,161 +18,197 @@ use futures_util::{StreamExt, TryStreamExt};
 use object_store::local::LocalFileSystem;
 use object_store::path::Path;
 use object_store::prefix::PrefixStore;
-use object_store::{ObjectStore, ObjectStoreExt};
+use object_store::{ObjectMeta, ObjectStore, ObjectStoreExt};
+use url::Url;
 
 use super::Hash;
 use crate::error::{Code, Error, Result};
 
+/// The folder that holds a marker file for each database that uses this blob store.
+const MARKERS_ROOT: &str = "stores";
+/// The permissions of a new blob folder: only its owner may enter it.
+const FOLDER_MODE: u32 = 0o700;
+/// From this size on, a hash is computed on a blocking thread, so that other tasks keep running.
+const MIN_BLOCKING_HASH_BYTES: usize = 1 << 20;
+
+/// A handle to the blob store, which is cheap to clone.
 #[derive(Clone, Debug)]
 pub struct Blobs {
     objects: Arc<dyn ObjectStore>,
+    /// The root on the local disk. `None` for a bucket.
     folder: Option<Arc<PathBuf>>,
 }
 
-/// Where a blob lies. One that is set aside waits to be deleted, and can still be read.
+/// The two areas in which a blob can lie.
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Shelf {
+    /// Where every blob is written.
     Kept,
+    /// The trash, for blobs that garbage collection found unreferenced. They can still be read,
+    /// and the next collection deletes or restores them.
     Aside,
 }
 
-pub(super) struct Listed {
+/// One entry of a listing.
+pub(super) struct ListedBlob {
     pub hash: Hash,
+    /// In bytes.
     pub size: u64,
     pub written_at: DateTime<Utc>,
 }
 
 impl Shelf {
     fn root(self) -> Path {
-        Path::from(if let Self::Kept = self {
-            "sha256"
-        } else {
-            "unnamed"
-        })
+        match self {
+            Self::Kept => Path::from("sha256"),
+            Self::Aside => Path::from("unnamed"),
+        }
     }
 
+    /// Blobs are spread over subfolders by the first two digits of their hashes.
     fn path(self, hash: &Hash) -> Path {
-        self.root()
-            .join(hash.0.get(..2).unwrap_or("00"))
-            .join(hash.0.as_str())
+        let digits = hash.0.as_str();
+        let subfolder = digits.get(..2).unwrap_or("00");
+        self.root().join(subfolder).join(digits)
     }
 }
 
 impl Blobs {
-    /// `location` is a folder, a `file:` URL or an `s3:` URL. S3 reads the usual `AWS_*` variables.
+    /// Opens the blob store at `location`, which is a folder, a `file:` URL or an `s3:` URL.
     pub fn open(location: &str) -> anyhow::Result<Self> {
-        let folder = match url::Url::parse(location) {
-            Ok(url) if url.scheme() == "file" => url
-                .to_file_path()
-                .ok()
-                .context("a file URL needs an absolute path")?,
-            Ok(url) => {
-                crate::provision::install_tls();
-                let settings = std::env::vars()
-                    .filter(|(name, _)| name.starts_with("AWS_"))
-                    .map(|(name, value)| (name.to_lowercase(), value));
-                let (store, prefix) = object_store::parse_url_opts(&url, settings)?;
-                return Ok(Self {
-                    objects: Arc::new(PrefixStore::new(store, prefix)),
-                    folder: None,
-                });
+        match Url::parse(location) {
+            Ok(url) if url.scheme() == "file" => {
+                let folder = url.to_file_path().ok();
+                Self::open_folder(folder.context("a file URL needs an absolute path")?)
             }
-            Err(_) => location.into(),
-        };
+            Ok(url) => Self::open_bucket(&url),
+            Err(_) => Self::open_folder(location.into()),
+        }
+    }
+
+    /// Creates the folder if it does not exist.
+    fn open_folder(folder: PathBuf) -> anyhow::Result<Self> {
         DirBuilder::new()
             .recursive(true)
-            .mode(0o700)
+            .mode(FOLDER_MODE)
             .create(&folder)
             .with_context(|| format!("cannot create {}", folder.display()))?;
+
+        let objects = LocalFileSystem::new_with_prefix(&folder)?.with_fsync(true);
         Ok(Self {
-            objects: Arc::new(LocalFileSystem::new_with_prefix(&folder)?.with_fsync(true)),
-            folder: Some(folder.into()),
+            objects: Arc::new(objects),
+            folder: Some(Arc::new(folder)),
         })
     }
 
-    /// A blob that is there already is written again, which mends it if it was corrupt.
+    /// Takes its credentials and other settings from the usual `AWS_*` environment variables.
+    fn open_bucket(url: &Url) -> anyhow::Result<Self> {
+        crate::provision::install_tls();
+
+        let settings = std::env::vars()
+            .filter(|(name, _)| name.starts_with("AWS_"))
+            .map(|(name, value)| (name.to_lowercase(), value));
+        let (bucket, prefix) = object_store::parse_url_opts(url, settings)?;
+        Ok(Self {
+            objects: Arc::new(PrefixStore::new(bucket, prefix)),
+            folder: None,
+        })
+    }
+
+    /// Stores `bytes` durably, and returns their hash.
+    ///
+    /// A blob that exists already is written again, which repairs it if it was corrupt.
     pub async fn put(&self, bytes: impl Into<Bytes>) -> Result<Hash> {
         let bytes = bytes.into();
-        let hash = hash(bytes.clone()).await?;
-        self.objects
-            .put(&Shelf::Kept.path(&hash), bytes.into())
-            .await?;
+        let hash = compute_hash(bytes.clone()).await?;
+        let path = Shelf::Kept.path(&hash);
+        self.objects.put(&path, bytes.into()).await?;
         Ok(hash)
     }
 
+    /// Reads a blob and verifies its hash. It is an error if the blob is missing or corrupt.
     pub async fn get(&self, hash: &Hash) -> Result<Bytes> {
-        let lost = || {
+        self.find(hash).await?.ok_or_else(|| {
             Code::Damaged.because(format!(
                 "the blob {} is missing or corrupt; send its file again, or copy it from a backup",
                 hash.0
             ))
-        };
-        self.find(hash).await?.ok_or_else(lost)
+        })
     }
 
-    /// `None` unless the bytes are there and have this hash.
-    pub(super) async fn find(&self, wanted: &Hash) -> Result<Option<Bytes>> {
-        // A sweep may put the blob back between the first two looks.
-        for shelf in [Shelf::Kept, Shelf::Aside, Shelf::Kept] {
-            let bytes = match self.objects.get(&shelf.path(wanted)).await {
+    /// Reads a blob and verifies its hash. Returns `None` if the blob is missing or corrupt.
+    pub(super) async fn find(&self, hash: &Hash) -> Result<Option<Bytes>> {
+        // Garbage collection may restore the blob from the trash between the first two attempts,
+        // so the main area is tried once more.
+        for area in [Shelf::Kept, Shelf::Aside, Shelf::Kept] {
+            let object = match self.objects.get(&area.path(hash)).await {
+                Ok(object) => object,
                 Err(object_store::Error::NotFound { .. }) => continue,
-                found => found?.bytes().await?,
+                Err(error) => return Err(error.into()),
             };
-            return Ok((hash(bytes.clone()).await? == *wanted).then_some(bytes));
+
+            let bytes = object.bytes().await?;
+            if compute_hash(bytes.clone()).await? != *hash {
+                return Ok(None);
+            }
+            return Ok(Some(bytes));
         }
         Ok(None)
     }
 
+    /// Whether the blob exists in either area. Its contents are not verified.
     pub async fn contains(&self, hash: &Hash) -> bool {
         self.objects.head(&Shelf::Kept.path(hash)).await.is_ok()
             || self.objects.head(&Shelf::Aside.path(hash)).await.is_ok()
     }
 
-    pub(super) fn list(&self, shelf: Shelf) -> BoxStream<'static, Result<Listed>> {
-        let listed = self
-            .objects
-            .list(Some(&shelf.root()))
-            .map_ok(|object| Listed {
-                hash: Hash(object.location.filename().unwrap_or_default().into()),
-                size: object.size,
-                written_at: object.last_modified,
-            });
-        listed.err_into().boxed()
+    /// Lists all blobs in one area.
+    pub(super) fn list(&self, area: Shelf) -> BoxStream<'static, Result<ListedBlob>> {
+        let objects = self.objects.list(Some(&area.root()));
+        let blobs = objects.map_ok(|object| ListedBlob {
+            hash: Hash(file_name(&object).to_owned()),
+            size: object.size,
+            written_at: object.last_modified,
+        });
+        blobs.err_into().boxed()
     }
 
+    /// Moves a blob from one area to the other.
     pub(super) async fn shift(&self, hash: &Hash, from: Shelf, to: Shelf) -> Result<()> {
-        Ok(self
-            .objects
-            .rename(&from.path(hash), &to.path(hash))
-            .await?)
+        let source = from.path(hash);
+        let target = to.path(hash);
+        self.objects.rename(&source, &target).await?;
+        Ok(())
     }
 
+    /// Deletes a blob that is in the trash.
     pub(super) async fn delete_aside(&self, hash: &Hash) -> Result<()> {
-        Ok(self.objects.delete(&Shelf::Aside.path(hash)).await?)
+        self.objects.delete(&Shelf::Aside.path(hash)).await?;
+        Ok(())
     }
 
-    /// The ids of the databases that have used these blobs.
+    /// The ids of the databases that have left a marker in this blob store.
     pub(super) async fn marks(&self) -> Result<Vec<String>> {
-        let marks = self.objects.list(Some(&Path::from("stores")));
-        Ok(marks
-            .map_ok(|mark| mark.location.filename().unwrap_or_default().to_owned())
-            .try_collect()
-            .await?)
+        let markers = self.objects.list(Some(&Path::from(MARKERS_ROOT)));
+        let ids = markers.map_ok(|marker| file_name(&marker).to_owned());
+        Ok(ids.try_collect().await?)
     }
 
-    pub(super) async fn mark(&self, id: &str) -> Result<()> {
-        self.objects
-            .put(
-                &Path::from_iter(["stores", id]),
-                "A Meltwatch database uses these blobs.\n".into(),
-            )
-            .await?;
+    /// Leaves a marker which says that a database uses this blob store.
+    pub(super) async fn mark(&self, database_id: &str) -> Result<()> {
+        let path = Path::from_iter([MARKERS_ROOT, database_id]);
+        let contents = "A Meltwatch database uses these blobs.\n";
+        self.objects.put(&path, contents.into()).await?;
         Ok(())
     }
 }
 
-async fn hash(bytes: Bytes) -> Result<Hash> {
-    if bytes.len() < 1 << 20 {
+fn file_name(object: &ObjectMeta) -> &str {
+    object.location.filename().unwrap_or_default()
+}
+
+async fn compute_hash(bytes: Bytes) -> Result<Hash> {
+    if bytes.len() < MIN_BLOCKING_HASH_BYTES {
         return Ok(Hash::of(&bytes));
     }
     tokio::task::spawn_blocking(move || Hash::of(&bytes))
@@ -182,15 +218,13 @@ async fn hash(bytes: Bytes) -> Result<Hash> {
 
 impl From<object_store::Error> for Error {
     fn from(error: object_store::Error) -> Self {
-        match &error {
-            _ if crate::error::is_full_disk(&error) => {
-                Code::StorageFull.because("the blob store has no space left")
-            }
-            object_store::Error::Generic { store: "S3", .. } => {
-                tracing::error!("{error}");
-                Code::Unavailable.because("the blob store does not answer")
-            }
-            _ => Self::internal(format!("the blob store failed: {error}")),
+        if crate::error::is_full_disk(&error) {
+            return Code::StorageFull.because("the blob store has no space left");
         }
+        if matches!(error, object_store::Error::Generic { store: "S3", .. }) {
+            tracing::error!("{error}");
+            return Code::Unavailable.because("the blob store does not answer");
+        }
+        Self::internal(format!("the blob store failed: {error}"))
     }
 }

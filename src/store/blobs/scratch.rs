@@ -1,8 +1,9 @@
-//! The objects that a job needs only until it ends.
+//! Scratch objects: files that a job needs only until it ends, such as its upload and its
+//! checkpoints. They lie under `scratch/<job id>/`.
 
 use std::collections::HashMap;
 use std::fs::File;
-use std::io::Write;
+use std::io::{ErrorKind, Seek, Write};
 
 use chrono::{DateTime, Utc};
 use futures_util::{StreamExt, TryStreamExt};
@@ -10,70 +11,81 @@ use object_store::buffered::BufWriter;
 use object_store::path::Path;
 use object_store::{GetResultPayload, ObjectStore, ObjectStoreExt};
 use tokio::io::AsyncWriteExt;
+use walkdir::WalkDir;
 
-use super::Blobs;
+use super::{Blobs, file_name};
 use crate::error::Result;
 use crate::store::JobId;
 
-const ROOT: &str = "scratch";
+const SCRATCH_ROOT: &str = "scratch";
+/// The size of one part of a multipart upload. S3 allows none smaller.
+const UPLOAD_PART_BYTES: usize = 5 << 20;
+/// How many parts of one multipart upload are sent at the same time.
+const CONCURRENT_UPLOAD_PARTS: usize = 2;
 
-fn folder_of(job: JobId) -> Path {
-    Path::from_iter([ROOT, &job.to_string()])
-}
+/// For each job, the time at which it last wrote a scratch object.
+type LastWrites = HashMap<JobId, DateTime<Utc>>;
 
 impl Blobs {
-    /// Starts a scratch object, which appears when the writer is shut down.
+    /// Starts to write a scratch object. The object appears when the writer is shut down.
     pub fn scratch_writer(&self, job: JobId, name: &str) -> BufWriter {
-        BufWriter::with_capacity(self.objects.clone(), folder_of(job).join(name), 5 << 20)
-            .with_max_concurrency(2)
+        let path = job_folder(job).join(name);
+        BufWriter::with_capacity(self.objects.clone(), path, UPLOAD_PART_BYTES)
+            .with_max_concurrency(CONCURRENT_UPLOAD_PARTS)
     }
 
+    /// Writes a whole scratch object.
     pub async fn put_scratch(&self, job: JobId, name: &str, bytes: Vec<u8>) -> Result<()> {
-        self.objects
-            .put(&folder_of(job).join(name), bytes.into())
-            .await?;
+        let path = job_folder(job).join(name);
+        self.objects.put(&path, bytes.into()).await?;
         Ok(())
     }
 
-    /// A scratch object as a local file: itself in a folder, and a temporary copy from a bucket.
+    /// Opens a scratch object as a local file. From a bucket, it is downloaded to a temporary one.
     pub async fn open_scratch(&self, job: JobId, name: &str) -> Result<File> {
-        match self.objects.get(&folder_of(job).join(name)).await?.payload {
+        let path = job_folder(job).join(name);
+        let object = self.objects.get(&path).await?;
+
+        match object.payload {
             GetResultPayload::File(file, _) => Ok(file),
             GetResultPayload::Stream(mut chunks) => {
                 let mut file = tempfile::tempfile()?;
                 while let Some(chunk) = chunks.try_next().await? {
                     tokio::task::block_in_place(|| file.write_all(&chunk))?;
                 }
-                std::io::Seek::rewind(&mut file)?;
+                file.rewind()?;
                 Ok(file)
             }
         }
     }
 
+    /// Deletes all scratch objects of a job, if it has any.
     pub async fn delete_scratch(&self, job: JobId) -> Result<()> {
-        if let Some(folder) = &self.folder {
-            // A listing would miss the half-written files of a process that died.
-            return match tokio::fs::remove_dir_all(folder.join(folder_of(job).as_ref())).await {
-                Err(error) if error.kind() != std::io::ErrorKind::NotFound => Err(error.into()),
+        let job_folder = job_folder(job);
+
+        // On a local disk the whole folder is removed, because a listing of objects would miss the
+        // half-written files of a process that died.
+        if let Some(root) = &self.folder {
+            return match tokio::fs::remove_dir_all(root.join(job_folder.as_ref())).await {
+                Err(error) if error.kind() != ErrorKind::NotFound => Err(error.into()),
                 _ => Ok(()),
             };
         }
-        let paths = self
-            .objects
-            .list(Some(&folder_of(job)))
-            .map_ok(|object| object.location)
-            .boxed();
-        Ok(self
-            .objects
-            .delete_stream(paths)
-            .try_for_each(async |_| Ok(()))
-            .await?)
+
+        let objects = self.objects.list(Some(&job_folder));
+        let paths = objects.map_ok(|object| object.location).boxed();
+        let mut deletions = self.objects.delete_stream(paths);
+        while let Some(deletion) = deletions.next().await {
+            deletion?;
+        }
+        Ok(())
     }
 
-    pub(in crate::store) async fn copy_scratch(&self, job: JobId, to: &Self) -> Result<()> {
-        let mut objects = self.objects.list(Some(&folder_of(job)));
+    /// Copies all scratch objects of a job to another blob store.
+    pub(in crate::store) async fn copy_scratch(&self, job: JobId, target: &Self) -> Result<()> {
+        let mut objects = self.objects.list(Some(&job_folder(job)));
         while let Some(object) = objects.try_next().await? {
-            let mut writer = to.scratch_writer(job, object.location.filename().unwrap_or_default());
+            let mut writer = target.scratch_writer(job, file_name(&object));
             let mut chunks = self.objects.get(&object.location).await?.into_stream();
             while let Some(chunk) = chunks.try_next().await? {
                 writer.put(chunk).await?;
@@ -83,34 +95,47 @@ impl Blobs {
         Ok(())
     }
 
-    /// Each job that has scratch objects, whole or not, and when the last was written.
-    pub(in crate::store) async fn scratches(&self) -> Result<HashMap<JobId, DateTime<Utc>>> {
-        let mut jobs = HashMap::new();
-        let mut note = |path: &str, written_at: DateTime<Utc>| {
-            if let Some(job) = path.split('/').nth(1).and_then(|id| id.parse().ok()) {
-                jobs.entry(JobId(job))
-                    .and_modify(|last| *last = written_at.max(*last))
-                    .or_insert(written_at);
-            }
-        };
-        if let Some(folder) = &self.folder {
-            for entry in walkdir::WalkDir::new(folder.join(ROOT))
-                .into_iter()
-                .flatten()
-            {
-                if let (Ok(path), Ok(Ok(time))) = (
-                    entry.path().strip_prefix(&**folder),
-                    entry.metadata().map(|data| data.modified()),
-                ) {
-                    note(&path.to_string_lossy(), time.into());
-                }
-            }
-        } else {
-            let mut objects = self.objects.list(Some(&Path::from(ROOT)));
-            while let Some(object) = objects.try_next().await? {
-                note(object.location.as_ref(), object.last_modified);
-            }
+    /// Finds each job that has scratch objects, complete or not, and the time of its last write.
+    pub(in crate::store) async fn scratches(&self) -> Result<LastWrites> {
+        if let Some(root) = &self.folder {
+            return Ok(last_writes_on_disk(root));
         }
-        Ok(jobs)
+
+        let mut last_writes = LastWrites::new();
+        let mut objects = self.objects.list(Some(&Path::from(SCRATCH_ROOT)));
+        while let Some(object) = objects.try_next().await? {
+            let path = object.location.as_ref();
+            record_write(&mut last_writes, path, object.last_modified);
+        }
+        Ok(last_writes)
+    }
+}
+
+fn job_folder(job: JobId) -> Path {
+    Path::from_iter([SCRATCH_ROOT, &job.to_string()])
+}
+
+/// Walks the file system itself, so that half-written files count too. Entries that cannot be read
+/// are skipped.
+fn last_writes_on_disk(root: &std::path::Path) -> LastWrites {
+    let mut last_writes = LastWrites::new();
+    for entry in WalkDir::new(root.join(SCRATCH_ROOT)).into_iter().flatten() {
+        if let Ok(path) = entry.path().strip_prefix(root)
+            && let Ok(metadata) = entry.metadata()
+            && let Ok(modified) = metadata.modified()
+        {
+            record_write(&mut last_writes, &path.to_string_lossy(), modified.into());
+        }
+    }
+    last_writes
+}
+
+/// Counts a write towards the job that owns `path`. A path outside `scratch/<job id>` is ignored.
+fn record_write(last_writes: &mut LastWrites, path: &str, written_at: DateTime<Utc>) {
+    if let Some(folder_name) = path.split('/').nth(1)
+        && let Ok(id) = folder_name.parse()
+    {
+        let last_write = last_writes.entry(JobId(id)).or_insert(written_at);
+        *last_write = written_at.max(*last_write);
     }
 }

@@ -1,24 +1,26 @@
-//! What kept a file, or some of its rows, from being monitored.
+//! Stream problems: the reasons why a file, or some of its rows, could not be monitored.
 
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use sqlx::PgExecutor;
 use utoipa::ToSchema;
 
-use crate::error::{Result, require};
-use crate::limits;
+use crate::error::{Error, Result};
+use crate::limits::PROBLEM_CHARS;
 use crate::store::{DatasetId, Page, Paging};
 
+/// A report that a file, or some of its rows, could not be monitored.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct NewStreamProblem {
-    /// The file, folder or layer at fault.
+    /// The file, folder or layer that has the problem.
     #[schema(example = "job/1/0.03 - Copy.pcd")]
     pub file: String,
     #[schema(example = "its name gives no layer, so it is not followed")]
     pub detail: String,
 }
 
+/// Why a file, or some of its rows, could not be monitored.
 #[derive(Clone, Debug, Serialize, ToSchema)]
 pub struct StreamProblem {
     pub id: i64,
@@ -29,29 +31,34 @@ pub struct StreamProblem {
 }
 
 impl NewStreamProblem {
+    /// Refuses a report with an empty or overlong field.
     pub fn check(&self) -> Result<()> {
-        let rule = format!("must have 1 to {} characters", limits::PROBLEM_CHARS);
-        for (field, text) in [("file", &self.file), ("detail", &self.detail)] {
-            require(
-                (1..=limits::PROBLEM_CHARS).contains(&text.chars().count()),
-                field,
-                &rule,
-            )?;
-        }
-        Ok(())
+        check_length("file", &self.file)?;
+        check_length("detail", &self.detail)
     }
 }
 
-/// A problem that is reported again keeps its row.
+fn check_length(field: &str, text: &str) -> Result<()> {
+    if !(1..=PROBLEM_CHARS).contains(&text.chars().count()) {
+        let detail = format!("must have 1 to {PROBLEM_CHARS} characters");
+        return Err(Error::invalid(field, detail));
+    }
+    Ok(())
+}
+
+/// Stores a problem. If the same one was reported before, only its time is updated.
 pub async fn put(
     db: impl PgExecutor<'_>,
     dataset: DatasetId,
     problem: &NewStreamProblem,
 ) -> Result<StreamProblem> {
+    // The unique index is on hashes, because the texts can be too long for a B-tree entry.
     let query = sqlx::query_as!(
         StreamProblem,
-        "insert into stream_problems (dataset_id, file, detail) values ($1, $2, $3)
-         on conflict (dataset_id, md5(file), md5(detail)) do update set created_at = now()
+        "insert into stream_problems (dataset_id, file, detail)
+         values ($1, $2, $3)
+         on conflict (dataset_id, md5(file), md5(detail)) do update
+         set created_at = now()
          returning id, created_at, file, detail",
         dataset.0,
         problem.file,
@@ -60,18 +67,24 @@ pub async fn put(
     Ok(query.fetch_one(db).await?)
 }
 
-/// The newest first.
+/// Lists a dataset's problems, the newest first.
 pub async fn list(
     db: impl PgExecutor<'_>,
     dataset: DatasetId,
     paging: &Paging,
 ) -> Result<Page<StreamProblem>> {
+    let before_id = paging.after()?.unwrap_or(i64::MAX);
     let query = sqlx::query_as!(
         StreamProblem,
-        "select id, created_at, file, detail from stream_problems where dataset_id = $1 and id < $2 order by id desc limit $3",
+        "select id, created_at, file, detail
+         from stream_problems
+         where dataset_id = $1 and id < $2
+         order by id desc
+         limit $3",
         dataset.0,
-        paging.after()?.unwrap_or(i64::MAX),
+        before_id,
         paging.rows()?
     );
-    paging.page(query.fetch_all(db).await?, |problem| problem.id)
+    let problems = query.fetch_all(db).await?;
+    paging.page(problems, |problem| problem.id)
 }

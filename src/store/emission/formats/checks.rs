@@ -1,16 +1,29 @@
-//! The forecast and the state of the alarms after each section of a live stream, as little-endian records.
+//! Checks, as fixed-size little-endian records.
+//!
+//! A check holds the forecast and the state of the alarms after one section of a live stream.
 
 use bytemuck::{Pod, Zeroable};
 
-use super::{number, records, stored, unknown_format};
+use super::{
+    MISSING, decode_optional, encode_optional, read_records, unknown_format, write_records,
+};
 use crate::emission::alarms::{AlarmCause, AlarmKind, Band, Check, Signal};
 use crate::emission::{Forecast, Statistics};
 use crate::error::Result;
 
+/// The format in which checks are written.
 pub const FORMAT: i16 = 2;
+/// What error messages call these records.
+const NAME: &str = "forecasts";
 
-/// Kinds and causes are stored as their places here, counted from 1. Only ever append.
+/// The stored model version of a check that no model took part in.
+const NO_MODEL: i32 = 0;
+/// The stored kind and cause of a check without an alarm.
+const NO_ALARM: u8 = 0;
+
+/// An alarm's kind is stored as its position here, counted from 1. Only ever append to this list.
 const KINDS: [AlarmKind; 3] = [AlarmKind::Hot, AlarmKind::Cold, AlarmKind::Sensor];
+/// An alarm's cause is stored as its position here, counted from 1. Only ever append to this list.
 const CAUSES: [AlarmCause; 11] = [
     AlarmCause::Forecast,
     AlarmCause::Local,
@@ -25,26 +38,63 @@ const CAUSES: [AlarmCause; 11] = [
     AlarmCause::FewReadings,
 ];
 
-/// The six statistics, then their lower bounds, then their upper ones.
-type StoredForecast = [[f32; 6]; 3];
+/// Encodes checks in the current [`FORMAT`].
+pub fn write(checks: &[Check]) -> Vec<u8> {
+    write_records(checks, Format2::encode)
+}
 
+/// Decodes checks that were written in `format`.
+pub fn read(format: i16, bytes: &[u8]) -> Result<Vec<Check>> {
+    match format {
+        1 => read_records(NAME, bytes, Format1::decode),
+        2 => read_records(NAME, bytes, Format2::decode),
+        _ => Err(unknown_format(NAME, format)),
+    }
+}
+
+/// A record of 88 bytes. Its only alarm is that of the EWMA chart of forecasts.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 struct Format1 {
     next: StoredForecast,
     ewma: f32,
     limit: f32,
-    /// 1 while the chart of forecasts is in alarm.
+    /// 1 while the chart is in alarm.
     alarm: u32,
-    /// 0 without a model.
     model_version: i32,
 }
 
+impl Format1 {
+    fn decode(self) -> Check {
+        let alarm = if self.alarm == 1 {
+            Some(Signal {
+                kind: AlarmKind::Hot,
+                cause: AlarmCause::Forecast,
+                value: self.ewma,
+                limit: self.limit,
+            })
+        } else {
+            None
+        };
+
+        Check {
+            next: self.next.decode(),
+            next_crosses_layers: true,
+            model_version: decode_model_version(self.model_version),
+            ewma: decode_optional(self.ewma),
+            limit: decode_optional(self.limit),
+            alarm,
+            ..Check::default()
+        }
+    }
+}
+
+/// A record of 120 bytes. The fields are those of [`Check`].
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 struct Format2 {
     next: StoredForecast,
-    /// Mean, low and high.
+    /// The mean of the expected band, then its lower and its upper bound.
     expected: [f32; 3],
     next_expected: f32,
     offset: f32,
@@ -53,107 +103,125 @@ struct Format2 {
     score: f32,
     alarm_value: f32,
     alarm_limit: f32,
-    /// 0 without a model.
     model_version: i32,
-    /// Both 0 without an alarm.
+    /// A position in [`KINDS`], or [`NO_ALARM`].
     alarm_kind: u8,
+    /// A position in [`CAUSES`], or [`NO_ALARM`].
     alarm_cause: u8,
+    /// 0 or 1. It has two bytes, so that the record needs no padding.
     next_crosses_layers: u16,
 }
 
-pub fn write(checks: &[Check]) -> Vec<u8> {
-    bytemuck::cast_slice(&checks.iter().map(Format2::of).collect::<Vec<_>>()).to_vec()
-}
-
-pub fn read(format: i16, bytes: &[u8]) -> Result<Vec<Check>> {
-    match format {
-        1 => Ok(records("forecasts", bytes)?.map(Format1::check).collect()),
-        2 => Ok(records("forecasts", bytes)?.map(Format2::check).collect()),
-        _ => Err(unknown_format("forecasts", format)),
-    }
-}
-
-fn forecast(stored: StoredForecast) -> Option<Forecast> {
-    let [statistics, low, high] = stored.map(Statistics::from_array);
-    statistics.mean.is_finite().then_some(Forecast {
-        statistics,
-        low,
-        high,
-    })
-}
-
-fn code<T: PartialEq>(all: &[T], wanted: Option<T>) -> u8 {
-    let place = all.iter().position(|each| Some(each) == wanted.as_ref());
-    place.map_or(0, |place| place as u8 + 1)
-}
-
-fn decode<T: Copy>(all: &[T], code: u8) -> Option<T> {
-    all.get(usize::from(code).checked_sub(1)?).copied()
-}
-
-impl Format1 {
-    fn check(self) -> Check {
-        let signal = Signal {
-            kind: AlarmKind::Hot,
-            cause: AlarmCause::Forecast,
-            value: self.ewma,
-            limit: self.limit,
-        };
-        Check {
-            next: forecast(self.next),
-            next_crosses_layers: true,
-            model_version: (self.model_version > 0).then_some(self.model_version),
-            ewma: number(self.ewma),
-            limit: number(self.limit),
-            alarm: (self.alarm == 1).then_some(signal),
-            ..Check::default()
-        }
-    }
-}
-
 impl Format2 {
-    fn of(check: &Check) -> Self {
-        let next = check
-            .next
-            .map(|next| [next.statistics, next.low, next.high].map(Statistics::array));
+    fn encode(check: &Check) -> Self {
+        let alarm = check.alarm;
+        let expected = match check.expected {
+            Some(band) => [band.mean, band.low, band.high],
+            None => [MISSING; 3],
+        };
+
         Self {
-            next: next.unwrap_or([[stored(None); 6]; 3]),
-            expected: check
-                .expected
-                .map_or([stored(None); 3], |band| [band.mean, band.low, band.high]),
-            next_expected: stored(check.next_expected),
-            offset: stored(check.offset),
-            ewma: stored(check.ewma),
-            limit: stored(check.limit),
-            score: stored(check.score),
-            alarm_value: stored(check.alarm.map(|alarm| alarm.value)),
-            alarm_limit: stored(check.alarm.map(|alarm| alarm.limit)),
-            model_version: check.model_version.unwrap_or(0),
-            alarm_kind: code(&KINDS, check.alarm.map(|alarm| alarm.kind)),
-            alarm_cause: code(&CAUSES, check.alarm.map(|alarm| alarm.cause)),
+            next: StoredForecast::encode(check.next),
+            expected,
+            next_expected: encode_optional(check.next_expected),
+            offset: encode_optional(check.offset),
+            ewma: encode_optional(check.ewma),
+            limit: encode_optional(check.limit),
+            score: encode_optional(check.score),
+            alarm_value: encode_optional(alarm.map(|alarm| alarm.value)),
+            alarm_limit: encode_optional(alarm.map(|alarm| alarm.limit)),
+            model_version: check.model_version.unwrap_or(NO_MODEL),
+            alarm_kind: encode_variant(&KINDS, alarm.map(|alarm| alarm.kind)),
+            alarm_cause: encode_variant(&CAUSES, alarm.map(|alarm| alarm.cause)),
             next_crosses_layers: check.next_crosses_layers.into(),
         }
     }
 
-    fn check(self) -> Check {
+    fn decode(self) -> Check {
         let [mean, low, high] = self.expected;
-        let alarm = decode(&KINDS, self.alarm_kind).zip(decode(&CAUSES, self.alarm_cause));
         Check {
-            expected: number(mean).map(|mean| Band { mean, low, high }),
-            next_expected: number(self.next_expected),
-            offset: number(self.offset),
-            next: forecast(self.next),
+            expected: decode_optional(mean).map(|mean| Band { mean, low, high }),
+            next_expected: decode_optional(self.next_expected),
+            offset: decode_optional(self.offset),
+            next: self.next.decode(),
             next_crosses_layers: self.next_crosses_layers == 1,
-            model_version: (self.model_version > 0).then_some(self.model_version),
-            ewma: number(self.ewma),
-            limit: number(self.limit),
-            score: number(self.score),
-            alarm: alarm.map(|(kind, cause)| Signal {
-                kind,
-                cause,
-                value: self.alarm_value,
-                limit: self.alarm_limit,
-            }),
+            model_version: decode_model_version(self.model_version),
+            ewma: decode_optional(self.ewma),
+            limit: decode_optional(self.limit),
+            score: decode_optional(self.score),
+            alarm: self.decode_alarm(),
         }
     }
+
+    fn decode_alarm(&self) -> Option<Signal> {
+        Some(Signal {
+            kind: decode_variant(&KINDS, self.alarm_kind)?,
+            cause: decode_variant(&CAUSES, self.alarm_cause)?,
+            value: self.alarm_value,
+            limit: self.alarm_limit,
+        })
+    }
+}
+
+/// The six forecast statistics of the next section, and their bounds. All are NaN if there is no
+/// forecast.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+struct StoredForecast {
+    statistics: [f32; 6],
+    low: [f32; 6],
+    high: [f32; 6],
+}
+
+impl StoredForecast {
+    const NONE: Self = Self {
+        statistics: [MISSING; 6],
+        low: [MISSING; 6],
+        high: [MISSING; 6],
+    };
+
+    fn encode(forecast: Option<Forecast>) -> Self {
+        let Some(forecast) = forecast else {
+            return Self::NONE;
+        };
+        Self {
+            statistics: forecast.statistics.array(),
+            low: forecast.low.array(),
+            high: forecast.high.array(),
+        }
+    }
+
+    fn decode(self) -> Option<Forecast> {
+        let statistics = Statistics::from_array(self.statistics);
+        if !statistics.mean.is_finite() {
+            return None;
+        }
+        Some(Forecast {
+            statistics,
+            low: Statistics::from_array(self.low),
+            high: Statistics::from_array(self.high),
+        })
+    }
+}
+
+fn decode_model_version(stored: i32) -> Option<i32> {
+    if stored > NO_MODEL {
+        Some(stored)
+    } else {
+        None
+    }
+}
+
+/// The position of `variant` in `variants`, counted from 1, or [`NO_ALARM`].
+fn encode_variant<T: PartialEq>(variants: &[T], variant: Option<T>) -> u8 {
+    let Some(variant) = variant else {
+        return NO_ALARM;
+    };
+    let index = variants.iter().position(|listed| *listed == variant);
+    index.map_or(NO_ALARM, |index| index as u8 + 1)
+}
+
+fn decode_variant<T: Copy>(variants: &[T], position: u8) -> Option<T> {
+    let index = usize::from(position).checked_sub(1)?;
+    variants.get(index).copied()
 }

@@ -1,53 +1,58 @@
-//! Sections, as little-endian records.
+//! Sections, as fixed-size little-endian records.
 
 use bytemuck::{Pod, Zeroable};
 
-use super::{number, records, stored, unknown_format};
+use super::{MISSING, read_records, unknown_format, write_records};
 use crate::emission::{Section, SectionPosition, Statistics};
 use crate::error::Result;
 
+/// The format in which sections are written.
 pub const FORMAT: i16 = 2;
+/// What error messages call these records.
+const NAME: &str = "sections";
 
+/// Encodes sections in the current [`FORMAT`].
+pub fn write(sections: &[Section]) -> Vec<u8> {
+    write_records(sections, Format2::encode)
+}
+
+/// Decodes sections that were written in `format`.
+pub fn read(format: i16, bytes: &[u8]) -> Result<Vec<Section>> {
+    match format {
+        1 => read_records(NAME, bytes, Format1::decode),
+        2 => read_records(NAME, bytes, Format2::decode),
+        _ => Err(unknown_format(NAME, format)),
+    }
+}
+
+/// A record of 44 bytes.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 struct Format1 {
-    /// Mean, standard deviation, minimum, maximum and both quartiles.
+    /// The mean, the standard deviation, the minimum, the maximum and both quartiles.
     statistics: [f32; 6],
-    /// x, y and the scan angle.
-    place: [f32; 3],
+    /// x and y in millimetres, and the scan angle in degrees. All are NaN without a position.
+    position: [f32; 3],
     first_reading: u32,
     last_reading: u32,
 }
 
-#[derive(Clone, Copy, Pod, Zeroable)]
-#[repr(C)]
-struct Format2 {
-    first_fields: Format1,
-    dark: f32,
-}
-
-pub fn write(sections: &[Section]) -> Vec<u8> {
-    bytemuck::cast_slice(&sections.iter().map(Format2::of).collect::<Vec<_>>()).to_vec()
-}
-
-pub fn read(format: i16, bytes: &[u8]) -> Result<Vec<Section>> {
-    match format {
-        1 => Ok(records("sections", bytes)?.map(Format1::section).collect()),
-        2 => Ok(records("sections", bytes)?.map(Format2::section).collect()),
-        _ => Err(unknown_format("sections", format)),
-    }
-}
-
 impl Format1 {
-    fn section(self) -> Section {
-        let [x_mm, y_mm, scan_angle_deg] = self.place;
-        Section {
-            statistics: Statistics::from_array(self.statistics),
-            place: number(x_mm).map(|x_mm| SectionPosition {
+    fn decode(self) -> Section {
+        let [x_mm, y_mm, scan_angle_deg] = self.position;
+        let position = if x_mm.is_nan() {
+            None
+        } else {
+            Some(SectionPosition {
                 x_mm,
                 y_mm,
                 scan_angle_deg,
-            }),
+            })
+        };
+
+        Section {
+            statistics: Statistics::from_array(self.statistics),
+            place: position,
             first_reading: self.first_reading,
             last_reading: self.last_reading,
             dark: 0.0,
@@ -55,27 +60,36 @@ impl Format1 {
     }
 }
 
+/// A record of 48 bytes: format 1, followed by one more field.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+struct Format2 {
+    base: Format1,
+    dark: f32,
+}
+
 impl Format2 {
-    fn of(section: &Section) -> Self {
-        let place = section
-            .place
-            .map(|place| [place.x_mm, place.y_mm, place.scan_angle_deg]);
-        let first_fields = Format1 {
-            statistics: section.statistics.array(),
-            place: place.unwrap_or([stored(None); 3]),
-            first_reading: section.first_reading,
-            last_reading: section.last_reading,
+    fn encode(section: &Section) -> Self {
+        let position = match section.place {
+            Some(position) => [position.x_mm, position.y_mm, position.scan_angle_deg],
+            None => [MISSING; 3],
         };
+
         Self {
-            first_fields,
+            base: Format1 {
+                statistics: section.statistics.array(),
+                position,
+                first_reading: section.first_reading,
+                last_reading: section.last_reading,
+            },
             dark: section.dark,
         }
     }
 
-    fn section(self) -> Section {
+    fn decode(self) -> Section {
         Section {
             dark: self.dark,
-            ..self.first_fields.section()
+            ..self.base.decode()
         }
     }
 }

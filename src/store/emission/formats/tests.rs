@@ -1,9 +1,11 @@
-//! The layouts are spelled out here a second time, so that no change to a struct can move them unnoticed.
+//! These tests state the layouts a second time, byte by byte, so that no change to a struct can
+//! move a field unnoticed.
 
 use proptest::prelude::*;
 
 use super::*;
 use crate::emission::alarms::{AlarmCause, AlarmKind, Band, Check, Profile, Signal};
+use crate::emission::readings::{ColumnQuery, packed};
 use crate::emission::stream::StreamState;
 use crate::emission::{Forecast, Section, SectionPosition, Statistics};
 
@@ -11,10 +13,12 @@ fn floats(values: impl IntoIterator<Item = f32>) -> Vec<u8> {
     values.into_iter().flat_map(f32::to_le_bytes).collect()
 }
 
+/// The bytes of the floats 1, 2, … `count`. Each field's value thus shows its position.
 fn counting(count: u8) -> Vec<u8> {
     floats((1..=count).map(f32::from))
 }
 
+/// The forecast that the floats 1 to 18 encode.
 fn counted_forecast() -> Forecast {
     let from = |first: f32| Statistics::from_array(std::array::from_fn(|i| first + i as f32));
     Forecast {
@@ -26,7 +30,7 @@ fn counted_forecast() -> Forecast {
 
 #[test]
 fn sections_of_both_formats_keep_their_layouts() {
-    let bytes = [
+    let format_1 = [
         counting(9),
         10_u32.to_le_bytes().into(),
         11_u32.to_le_bytes().into(),
@@ -50,28 +54,27 @@ fn sections_of_both_formats_keep_their_layouts() {
         last_reading: 11,
         dark: 0.0,
     };
-    assert_eq!(sections::read(1, &bytes).unwrap(), [section]);
+    assert_eq!(sections::read(1, &format_1).unwrap(), [section]);
 
-    let second = [bytes, floats([12.0])].concat();
+    let format_2 = [format_1, floats([12.0])].concat();
     let section = Section {
         dark: 12.0,
         ..section
     };
-    assert_eq!(sections::read(2, &second).unwrap(), [section]);
-    assert_eq!(sections::write(&[section]), second);
-    let nowhere = Section {
+    assert_eq!(sections::read(2, &format_2).unwrap(), [section]);
+    assert_eq!(sections::write(&[section]), format_2);
+
+    let without_position = Section {
         place: None,
         ..section
     };
-    assert_eq!(
-        sections::read(2, &sections::write(&[nowhere])).unwrap(),
-        [nowhere]
-    );
+    let written = sections::write(&[without_position]);
+    assert_eq!(sections::read(2, &written).unwrap(), [without_position]);
 }
 
 #[test]
 fn checks_of_both_formats_keep_their_layouts() {
-    let first = [
+    let format_1 = [
         counting(20),
         1_u32.to_le_bytes().into(),
         7_i32.to_le_bytes().into(),
@@ -91,9 +94,10 @@ fn checks_of_both_formats_keep_their_layouts() {
         }),
         ..Check::default()
     };
-    assert_eq!(checks::read(1, &first).unwrap(), [expected]);
+    assert_eq!(checks::read(1, &format_1).unwrap(), [expected]);
 
-    let second = [counting(28), 7_i32.to_le_bytes().into(), vec![3, 9, 0, 0]].concat();
+    // The last four bytes are the alarm's kind, its cause, and `next_crosses_layers`.
+    let format_2 = [counting(28), 7_i32.to_le_bytes().into(), vec![3, 9, 0, 0]].concat();
     let expected = Check {
         expected: Some(Band {
             mean: 19.0,
@@ -114,27 +118,25 @@ fn checks_of_both_formats_keep_their_layouts() {
         }),
         ..expected
     };
-    assert_eq!(checks::read(2, &second).unwrap(), [expected]);
-    assert_eq!(checks::write(&[expected]), second);
-    assert_eq!(
-        checks::read(2, &checks::write(&[Check::default()])).unwrap(),
-        [Check::default()]
-    );
+    assert_eq!(checks::read(2, &format_2).unwrap(), [expected]);
+    assert_eq!(checks::write(&[expected]), format_2);
+
+    let written = checks::write(&[Check::default()]);
+    assert_eq!(checks::read(2, &written).unwrap(), [Check::default()]);
+}
+
+#[track_caller]
+fn assert_damaged<T>(result: Result<T>) {
+    assert_eq!(result.err().map(|error| error.code), Some(Code::Damaged));
 }
 
 #[test]
 fn unknown_formats_and_torn_records_are_refused() {
-    let errors = [
-        sections::read(3, &[]).map(drop),
-        sections::read(1, &[0; 43]).map(drop),
-        checks::read(3, &[]).map(drop),
-        documents::read::<StreamState>(b"\x03{}").map(drop),
-        documents::read::<Option<Profile>>(b"\x02null").map(drop),
-    ];
-    assert_eq!(
-        errors.map(|outcome| outcome.unwrap_err().code),
-        [Code::Damaged; 5]
-    );
+    assert_damaged(sections::read(3, &[]));
+    assert_damaged(sections::read(1, &[0; 43]));
+    assert_damaged(checks::read(3, &[]));
+    assert_damaged(documents::read::<StreamState>(b"\x03{}"));
+    assert_damaged(documents::read::<Option<Profile>>(b"\x02null"));
 }
 
 proptest! {
@@ -143,16 +145,22 @@ proptest! {
     #[test]
     fn a_stream_that_is_stored_between_chunks_reads_the_same(cut in 0_usize..60) {
         let text = b"area;layer\n1;4\nNaN;4\n2,5;4\n3;4\n";
-        let names = crate::emission::readings::ColumnQuery { column: Some("emission=area".into()) }.names().unwrap();
-        let mut state = StreamState::new(names);
-        let mut frames = Vec::new();
-        let (first, second) = text.split_at(cut.min(text.len()));
-        for (bytes, ends) in [(first, false), (second, true)] {
-            state = documents::read(&documents::write(&state).unwrap()).unwrap();
+        let (first_chunk, last_chunk) = text.split_at(cut.min(text.len()));
+        let columns = ColumnQuery { column: Some("emission=area".into()) };
+
+        let mut state = StreamState::new(columns.names().unwrap());
+        let mut blocks = Vec::new();
+        for (chunk, ends_layer) in [(first_chunk, false), (last_chunk, true)] {
+            let stored = documents::write(&state).unwrap();
+            state = documents::read(&stored).unwrap();
             state.parser.skips_bad_rows = true;
-            frames.extend(state.parse(bytes, "1", 4, ends).unwrap());
+            blocks.extend(state.parse(chunk, "1", 4, ends_layer).unwrap());
         }
-        let values: Vec<f32> = crate::emission::readings::packed::blocks(&frames).flat_map(|block| block.unwrap().value).collect();
-        prop_assert_eq!((values, state.parser.skipped.count), (vec![1.0, 2.5, 3.0], 1));
+
+        let values: Vec<f32> = packed::blocks(&blocks)
+            .flat_map(|block| block.unwrap().value)
+            .collect();
+        prop_assert_eq!(values, vec![1.0, 2.5, 3.0]);
+        prop_assert_eq!(state.parser.skipped.count, 1);
     }
 }
