@@ -1,4 +1,6 @@
-//! What each kind of event says.
+//! The payload of each kind of event.
+//!
+//! These types are stored as JSON and sent to clients, so their serde names are a contract.
 
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -14,9 +16,21 @@ use crate::store::verdicts::Verdict;
 use crate::store::{AlarmId, JobId, RunId, Status, VerdictId};
 
 text_enum! {
-    pub enum EventKind { Verdict, Job, Alias, Section, Alarm, Monitoring, Problem, Disposition, Part }
+    /// What an event is about.
+    pub enum EventKind {
+        Verdict,
+        Job,
+        Alias,
+        Section,
+        Alarm,
+        Monitoring,
+        Problem,
+        Disposition,
+        Part,
+    }
 }
 
+/// An event's kind, and the data of that kind.
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 #[serde(tag = "kind", content = "data", rename_all = "snake_case")]
 pub enum EventData {
@@ -26,7 +40,8 @@ pub enum EventData {
     Job(JobEvent),
     /// An alias was set or removed.
     Alias(AliasEvent),
-    /// A live stream completed one or more sections. Only the event stream has these, and they have no id.
+    /// A live stream completed one or more sections. These events appear only in the event stream,
+    /// and have no id.
     Section(Box<SectionEvent>),
     /// A live stream raised, cleared or withdrew an alarm.
     Alarm(AlarmEvent),
@@ -40,6 +55,7 @@ pub enum EventData {
     Part(Box<PartResult>),
 }
 
+/// A summary of a new verdict.
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct VerdictEvent {
     pub id: VerdictId,
@@ -50,7 +66,7 @@ pub struct VerdictEvent {
     pub part: Option<String>,
     pub layer: Option<i32>,
     pub simulated: bool,
-    /// Whether its label counts for no part.
+    /// Whether the verdict is a trial, whose label counts for no part.
     #[serde(default)]
     pub trial: bool,
 }
@@ -71,6 +87,7 @@ impl From<&Verdict> for VerdictEvent {
     }
 }
 
+/// How a background job ended.
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct JobEvent {
     pub id: JobId,
@@ -79,25 +96,29 @@ pub struct JobEvent {
     pub run_id: Option<RunId>,
 }
 
+/// The new target of a model's alias.
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct AliasEvent {
     pub model: String,
     pub alias: String,
-    /// Null if the alias was removed.
+    /// The version that the alias now points at. Null if the alias was removed.
     pub version: Option<i32>,
 }
 
+/// The progress that one chunk of a live stream made on one part.
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct SectionEvent {
     pub dataset: String,
-    /// How many sections of the part the chunk completed, and the last of them.
+    /// How many sections of the part the chunk completed.
     pub count: usize,
+    /// The last of those sections.
     pub last: MonitoredSection,
-    /// The forecast for the section after it.
+    /// The forecast for the section after `last`.
     pub next: Option<Forecast>,
 }
 
-/// An alarm is `withdrawn` if its layer was sent again, and did not raise it.
+/// What happened to an alarm. It is `withdrawn` if its layer was sent again and did not raise it
+/// this time.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum AlarmState {
@@ -106,6 +127,7 @@ pub enum AlarmState {
     Withdrawn,
 }
 
+/// An alarm whose state has changed.
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct AlarmEvent {
     pub id: AlarmId,
@@ -114,6 +136,7 @@ pub struct AlarmEvent {
     pub alarm: Alarm,
 }
 
+/// A live layer that no model monitors, and how it is monitored instead, if at all.
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct MonitoringEvent {
     pub dataset: String,
@@ -124,6 +147,7 @@ pub struct MonitoringEvent {
     pub monitoring: Monitoring,
 }
 
+/// Why a file, or some of its rows, could not be monitored.
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct ProblemEvent {
     pub dataset: String,
@@ -131,6 +155,7 @@ pub struct ProblemEvent {
     pub detail: String,
 }
 
+/// A person's decision on a finding.
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct DispositionEvent {
     pub finding: Finding,

@@ -1,4 +1,7 @@
-//! Hearing of changes through Postgres's `NOTIFY`: new events, and the sections that are only broadcast.
+//! Delivers events to this server's live subscribers, through Postgres's `NOTIFY`.
+//!
+//! For a stored event, subscribers are only woken, and read it from the table. Section events are
+//! too frequent to store, so they are broadcast: the notification itself carries the event.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -6,155 +9,131 @@ use std::time::Duration;
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use sqlx::PgPool;
-use sqlx::postgres::{PgListener, PgNotification};
 use tokio::sync::{Notify, broadcast, mpsc, watch};
 
 use super::NewEvent;
+use super::listener::{BROADCAST_CHANNEL, listen};
 
-const EVENTS: &str = "events";
-const BROADCASTS: &str = "broadcasts";
-/// So many broadcasts may wait to be sent, or to be read by one subscriber. Any more are dropped.
-const BACKLOG: usize = 1024;
-/// Broadcasts are gathered for so long, so that a plant's streams cost few statements.
-const GATHERING: Duration = Duration::from_millis(25);
-const RECONNECT: Duration = Duration::from_millis(500);
-/// A refresh that failed is repeated after so long.
-const REFRESH: Duration = Duration::from_secs(10);
+/// A trigger on the table `events` notifies this channel of every insert.
+const EVENTS_CHANNEL: &str = "events";
+/// How many broadcasts may wait to be sent, or to be read by one subscriber. Beyond that, some are
+/// dropped.
+const MAX_BACKLOG: usize = 1024;
+/// The pause between two batches of broadcasts, which lets many streams share one statement.
+const BATCH_INTERVAL: Duration = Duration::from_millis(25);
 
-/// An event that is not stored, and so has no id.
+/// A received event that is not stored, and so has no id.
 #[derive(Deserialize)]
 pub struct Broadcast {
+    /// The only field that is parsed, because subscribers filter by it.
     pub process: String,
     /// The whole event.
     #[serde(skip)]
     pub json: String,
 }
 
-/// Tells subscribers when there may be new events, and passes broadcasts between servers. It holds a connection
-/// only while it has subscribers.
+/// A broadcast as it is sent.
+#[derive(Serialize)]
+struct OutgoingBroadcast<'a> {
+    created_at: DateTime<Utc>,
+    #[serde(flatten)]
+    event: &'a NewEvent,
+}
+
+/// Wakes subscribers when there may be new events, and relays broadcasts between servers.
+///
+/// It holds a database connection only while it has subscribers.
 pub struct Feed {
+    /// Signalled when there may be new stored events. Each subscriber holds a receiver.
     changed: watch::Sender<()>,
-    wanted: Arc<Notify>,
+    /// Wakes the listening task, which sleeps while there are no subscribers.
+    subscribed: Arc<Notify>,
+    /// The broadcasts of all servers, on their way to this server's subscribers.
     incoming: broadcast::Sender<Arc<Broadcast>>,
+    /// This server's broadcasts, as JSON, on their way to Postgres.
     outgoing: mpsc::Sender<String>,
 }
 
 impl Feed {
+    /// Spawns the two tasks that send and receive notifications.
     pub fn start(db: PgPool) -> Self {
-        let (outgoing, unsent) = mpsc::channel(BACKLOG);
-        tokio::spawn(send_broadcasts(db.clone(), unsent));
+        let (outgoing, unsent) = mpsc::channel(MAX_BACKLOG);
         let feed = Self {
             changed: watch::Sender::new(()),
-            wanted: Arc::default(),
-            incoming: broadcast::Sender::new(BACKLOG),
+            subscribed: Arc::default(),
+            incoming: broadcast::Sender::new(MAX_BACKLOG),
             outgoing,
         };
-        let changed = feed.changed.clone();
-        let wanted = feed.wanted.clone();
-        let incoming = feed.incoming.clone();
-        let pass_on = move |json: &str| {
-            if let Ok(header) = serde_json::from_str(json) {
-                let _ = incoming.send(Arc::new(Broadcast {
-                    json: json.into(),
-                    ..header
-                }));
-            }
-        };
-        tokio::spawn(async move {
-            loop {
-                wanted.notified().await;
-                listen(db.clone(), &[EVENTS, BROADCASTS], &changed, &pass_on).await;
-            }
-        });
+
+        tokio::spawn(send_broadcasts(db.clone(), unsent));
+        tokio::spawn(listen_while_subscribed(
+            db,
+            feed.subscribed.clone(),
+            feed.changed.clone(),
+            feed.incoming.clone(),
+        ));
         feed
     }
 
-    /// Broadcasts arrive for as long as the first of the two is kept.
+    /// Returns a signal that there may be new stored events, and a receiver of broadcasts.
+    ///
+    /// The signal is what keeps the connection open, so keep it for as long as broadcasts are
+    /// wanted.
     pub fn subscribe(&self) -> (watch::Receiver<()>, broadcast::Receiver<Arc<Broadcast>>) {
-        let receivers = (self.changed.subscribe(), self.incoming.subscribe());
-        self.wanted.notify_one();
-        receivers
+        let changes = self.changed.subscribe();
+        let broadcasts = self.incoming.subscribe();
+        self.subscribed.notify_one();
+        (changes, broadcasts)
     }
 
-    /// Sends `event` to the subscribers of all servers. It neither waits nor stores, and the event may be lost.
+    /// Sends `event` to the subscribers of all servers, without waiting. The event is not stored,
+    /// and may be lost.
     pub fn broadcast(&self, event: &NewEvent) {
-        #[derive(Serialize)]
-        struct Dated<'a> {
-            created_at: DateTime<Utc>,
-            #[serde(flatten)]
-            event: &'a NewEvent,
-        }
-        if let Ok(json) = serde_json::to_string(&Dated {
+        let broadcast = OutgoingBroadcast {
             created_at: Utc::now(),
             event,
-        }) {
+        };
+        if let Ok(json) = serde_json::to_string(&broadcast) {
             let _ = self.outgoing.try_send(json);
         }
     }
 }
 
+/// Waits for a subscriber, listens until the last one has left, and starts again.
+async fn listen_while_subscribed(
+    db: PgPool,
+    subscribed: Arc<Notify>,
+    changed: watch::Sender<()>,
+    incoming: broadcast::Sender<Arc<Broadcast>>,
+) {
+    let relay = |json: &str| {
+        if let Ok(mut broadcast) = serde_json::from_str::<Broadcast>(json) {
+            broadcast.json = json.to_owned();
+            // This fails only if nobody is subscribed.
+            let _ = incoming.send(Arc::new(broadcast));
+        }
+    };
+
+    loop {
+        subscribed.notified().await;
+        listen(&db, &[EVENTS_CHANNEL, BROADCAST_CHANNEL], &changed, &relay).await;
+    }
+}
+
+/// Sends broadcasts in batches until the [`Feed`] is dropped. A batch that fails is not retried.
 async fn send_broadcasts(db: PgPool, mut unsent: mpsc::Receiver<String>) {
     let mut batch = Vec::new();
-    while unsent.recv_many(&mut batch, BACKLOG).await > 0 {
+    while unsent.recv_many(&mut batch, MAX_BACKLOG).await > 0 {
         let query = sqlx::query!(
             "select pg_notify($1, json)::text from unnest($2::text[]) json",
-            BROADCASTS,
+            BROADCAST_CHANNEL,
             &batch
         );
         if let Err(error) = query.fetch_all(&db).await {
             tracing::debug!("cannot broadcast sections: {error}");
         }
+
         batch.clear();
-        tokio::time::sleep(GATHERING).await;
-    }
-}
-
-/// Calls `refresh` after every notification on `channel`, until the pool closes.
-pub async fn follow<F: Future<Output = ()>>(
-    db: PgPool,
-    channel: &'static str,
-    refresh: impl Fn() -> F,
-) {
-    let (changed, mut changes) = watch::channel(());
-    let refreshing = async {
-        loop {
-            let _ = tokio::time::timeout(REFRESH, changes.changed()).await;
-            refresh().await;
-        }
-    };
-    let channels = [channel];
-    tokio::select! {
-        () = listen(db, &channels, &changed, &|_| {}) => {}
-        () = refreshing => {}
-    }
-}
-
-/// Gives each broadcast to `pass_on`. Marks `changed` at every other notification on `channels`, and whenever one
-/// may have been lost. Ends with the pool or with the last receiver.
-async fn listen(
-    db: PgPool,
-    channels: &[&str],
-    changed: &watch::Sender<()>,
-    pass_on: &(dyn Fn(&str) + Sync),
-) {
-    let is_broadcast = |notification: &PgNotification| notification.channel() == BROADCASTS;
-    let hear = async || -> sqlx::Result<()> {
-        let mut listener = PgListener::connect_with(&db).await?;
-        for channel in channels {
-            listener.listen(channel).await?;
-        }
-        changed.send_replace(());
-        loop {
-            match listener.try_recv().await?.filter(is_broadcast) {
-                Some(broadcast) => pass_on(broadcast.payload()),
-                None => changed.send_replace(()),
-            }
-        }
-    };
-    while !db.is_closed() {
-        tokio::select! {
-            _ = hear() => tokio::time::sleep(RECONNECT).await,
-            () = changed.closed() => return,
-        }
+        tokio::time::sleep(BATCH_INTERVAL).await;
     }
 }

@@ -1,7 +1,12 @@
-//! One log of what happened, in the order of commit.
+//! The event log, which records what happened in the order of commit.
+//!
+//! An event is written in the same transaction as the change that it reports (a transactional
+//! outbox). A trigger draws the ids under a lock that lasts until the commit. So a reader who has
+//! seen one event has seen all with lower ids, and can resume from that id.
 
 mod data;
 mod feed;
+mod listener;
 pub mod retention;
 
 use chrono::{DateTime, Utc};
@@ -10,20 +15,26 @@ use sqlx::{PgExecutor, PgPool};
 use utoipa::IntoParams;
 
 pub use self::data::*;
-pub use self::feed::{Broadcast, Feed, follow};
+pub use self::feed::{Broadcast, Feed};
+pub use self::listener::follow;
 use super::{EventId, Page, Paging};
 use crate::error::{Result, require};
 
-/// A stored event. Its `data` was written as an [`EventData`], and is passed on unread.
+/// The most events that one call of [`next`] returns.
+const EVENTS_PER_BATCH: u32 = 1000;
+
+/// A stored event.
 #[derive(Clone, Debug, Serialize)]
 pub struct Event {
     pub id: EventId,
     pub created_at: DateTime<Utc>,
     pub process: String,
     pub kind: EventKind,
+    /// Written from an [`EventData`], and passed on as plain JSON.
     pub data: serde_json::Value,
 }
 
+/// An event that is yet to be published or broadcast.
 #[derive(Clone, Debug, Serialize)]
 pub struct NewEvent {
     pub process: String,
@@ -32,6 +43,7 @@ pub struct NewEvent {
 }
 
 impl EventData {
+    /// Makes this an event of `process`.
     pub fn in_process(self, process: &str) -> NewEvent {
         NewEvent {
             process: process.into(),
@@ -41,16 +53,33 @@ impl EventData {
 }
 
 impl EventKind {
-    /// Refuses the kind that is only broadcast, since waiting for it elsewhere would look like a quiet machine.
+    /// Refuses a request's `field` if it asks the log for a kind that is only broadcast.
+    ///
+    /// Such a request would never get an event, which would look like an idle machine.
     pub fn check_is_stored(self, field: &str) -> Result<()> {
         require(
-            self != Self::Section,
+            self.is_stored(),
             field,
             "sections are not stored as events; follow /events/stream for them",
         )
     }
+
+    fn is_stored(self) -> bool {
+        match self {
+            Self::Section => false,
+            Self::Verdict
+            | Self::Job
+            | Self::Alias
+            | Self::Alarm
+            | Self::Monitoring
+            | Self::Problem
+            | Self::Disposition
+            | Self::Part => true,
+        }
+    }
 }
 
+/// Which events to read. Each field that is set narrows the selection.
 #[derive(Clone, Debug, Default, Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
 pub struct EventFilter {
@@ -60,37 +89,51 @@ pub struct EventFilter {
     pub after: Option<i64>,
 }
 
-/// Other writers of events wait from here until the commit, so call this last.
+/// Appends events to the log.
+///
+/// This takes the log's lock, so all other writers of events wait until the transaction ends. Call
+/// it last.
 pub async fn publish(db: impl PgExecutor<'_>, events: &[NewEvent]) -> Result<()> {
-    if !events.is_empty() {
-        let query = sqlx::query!(
-            "insert into events (process, kind, data)
-             select * from json_to_recordset($1::text::json) as event (process text, kind text, data jsonb)",
-            serde_json::to_string(events)?
-        );
-        query.execute(db).await?;
+    if events.is_empty() {
+        return Ok(());
     }
+
+    let query = sqlx::query!(
+        "insert into events (process, kind, data)
+         select *
+         from json_to_recordset($1::text::json) as event (process text, kind text, data jsonb)",
+        serde_json::to_string(events)?
+    );
+    query.execute(db).await?;
     Ok(())
 }
 
+/// Lists events, the oldest first. A cursor takes precedence over `filter.after`.
 pub async fn list(
     db: impl PgExecutor<'_>,
     filter: &EventFilter,
     paging: &Paging,
 ) -> Result<Page<Event>> {
-    let after = paging.after()?.or(filter.after).unwrap_or(0);
-    let rows = paging.rows()?;
-    // With `kind = $4`, Postgres would walk the index of ids and filter, which is slow once that kind has gone quiet.
-    // With an array it cannot drop `kind` from the order, and takes the index of kinds.
+    let after_id = paging.after()?.or(filter.after).unwrap_or(0);
+    let row_limit = paging.rows()?;
+
     let events = match filter.kind {
         Some(kind) => {
+            // Given `kind = $4`, Postgres would drop `kind` from the order, scan the primary key
+            // and filter. That is slow when the kind is rare. With `any(array[$4])` it must keep
+            // the order, and so uses the index on `(kind, id)`.
             let query = sqlx::query_as!(
                 Event,
-                r#"select id, created_at, process, kind as "kind: _", data from events
-                   where kind = any(array[$4]) and id > $1 and ($2::text is null or process = $2) order by kind, id limit $3"#,
-                after,
+                r#"select id, created_at, process, kind as "kind: _", data
+                   from events
+                   where kind = any(array[$4])
+                     and id > $1
+                     and ($2::text is null or process = $2)
+                   order by kind, id
+                   limit $3"#,
+                after_id,
                 filter.process,
-                rows,
+                row_limit,
                 kind as _
             );
             query.fetch_all(db).await?
@@ -98,11 +141,15 @@ pub async fn list(
         None => {
             let query = sqlx::query_as!(
                 Event,
-                r#"select id, created_at, process, kind as "kind: _", data from events
-                   where id > $1 and ($2::text is null or process = $2) order by id limit $3"#,
-                after,
+                r#"select id, created_at, process, kind as "kind: _", data
+                   from events
+                   where id > $1
+                     and ($2::text is null or process = $2)
+                   order by id
+                   limit $3"#,
+                after_id,
                 filter.process,
-                rows
+                row_limit
             );
             query.fetch_all(db).await?
         }
@@ -110,22 +157,24 @@ pub async fn list(
     paging.page(events, |event| event.id)
 }
 
+/// The id of the newest event, or 0 if the log is empty.
 pub async fn latest(db: impl PgExecutor<'_>) -> Result<i64> {
-    Ok(sqlx::query_scalar!("select max(id) from events")
-        .fetch_one(db)
-        .await?
-        .unwrap_or(0))
+    let query = sqlx::query_scalar!("select max(id) from events");
+    Ok(query.fetch_one(db).await?.unwrap_or(0))
 }
 
-/// The next events that pass `filter`. Moves its `after` past all that were looked at.
+/// Reads the next batch of events that match `filter`, and advances `filter.after` past them.
 pub async fn next(db: &PgPool, filter: &mut EventFilter) -> Result<Vec<Event>> {
-    let seen = latest(db).await?;
-    let page = list(db, filter, &Paging::trusted(1000, None)).await?;
-    let last = page.items.last().map(|event| event.id.0);
-    filter.after = if page.next_cursor.is_some() {
-        last
+    // This is read first, so that the list below is sure to cover every event up to it.
+    let end_of_log = latest(db).await?;
+    let page = list(db, filter, &Paging::trusted(EVENTS_PER_BATCH, None)).await?;
+    let last_returned = page.items.last().map(|event| event.id.0);
+
+    if page.next_cursor.is_some() {
+        filter.after = last_returned;
     } else {
-        last.max(Some(seen)).max(filter.after)
-    };
+        // Also skip the events that did not match, so that no later call scans them again.
+        filter.after = filter.after.max(last_returned).max(Some(end_of_log));
+    }
     Ok(page.items)
 }

@@ -1,9 +1,10 @@
-//! Registered models, their versions and aliases.
+//! The model registry: models, their versions and their aliases.
 //!
-//! A process has one model of each kind, which answers its requests. Any other model is only kept,
-//! and served as plain tensors.
+//! A process has one model of each kind, which answers its requests. Any other model belongs to no
+//! process. It is only stored, and served as plain tensors.
 
 pub mod aliases;
+mod reference;
 pub mod versions;
 
 use std::collections::BTreeMap;
@@ -14,16 +15,17 @@ use sqlx::types::Json;
 use sqlx::{PgExecutor, PgPool};
 use utoipa::ToSchema;
 
-pub use self::aliases::{CHAMPION, ModelReference};
+pub use self::reference::{CHAMPION, ModelReference};
 pub use self::versions::ModelVersion;
-use super::search::{Searchable, Sql, TAGS_COLUMN, Terms};
+use super::search::{ASCENDING, Searchable, Sql, TAGS_COLUMN, Terms};
 use super::{
     Page, Paging, TagChanges, Texts, Tx, check_name, check_tags, missing, notify, processes, taken,
 };
 use crate::error::{Result, require};
 use crate::learn::ModelKind;
+use crate::limits;
 
-/// Notified whenever a reference may have come to mean another version.
+/// The `NOTIFY` channel that tells servers when a [`ModelReference`] may resolve differently.
 pub const CHANNEL: &str = "aliases";
 
 const MODELS: Searchable = Searchable {
@@ -39,46 +41,51 @@ const MODELS: Searchable = Searchable {
         ),
     ],
     keyed: [None, None, TAGS_COLUMN],
-    ties: &[("r.name", "text", false)],
+    ties: &[("r.name", "text", ASCENDING)],
 };
 
+/// A named series of model versions.
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct RegisteredModel {
     pub name: String,
-    /// Null, like `kind`, for a model that answers no process's requests.
+    /// The process whose requests the model answers. If there is none, this and `kind` are null.
     pub process: Option<String>,
     pub kind: Option<ModelKind>,
     pub description: Option<String>,
     #[schema(value_type = BTreeMap<String, String>)]
     pub tags: Json<Texts>,
+    /// The highest version number that the model has had. Numbers are never used twice.
     pub last_version: i32,
+    /// The version that each alias points at.
     #[schema(value_type = BTreeMap<String, i32>)]
     pub aliases: Json<BTreeMap<String, i32>>,
     pub created_at: DateTime<Utc>,
     pub updated_at: DateTime<Utc>,
 }
 
-/// A change to what people say of a model or a version.
+/// A change to the description and the tags of a model or a version.
 #[derive(Clone, Debug, Default)]
 pub struct Remarks {
+    /// `None` leaves the description as it is.
     pub description: Option<String>,
     pub tags: TagChanges,
 }
 
 impl Remarks {
     fn check(&self) -> Result<()> {
-        require(
-            self.description
-                .as_ref()
-                .is_none_or(|text| text.len() <= 65_535),
-            "description",
-            "may have at most 65,535 bytes",
-        )?;
+        if let Some(description) = &self.description {
+            require(
+                description.len() <= limits::DESCRIPTION_BYTES,
+                "description",
+                "may have at most 65,535 bytes",
+            )?;
+        }
         check_tags(&self.tags)
     }
 }
 
-/// The model that a process's runs of one kind become versions of.
+/// The name of a process's model of one kind: `<process>-<kind>`, or only `<kind>` in the default
+/// process.
 pub fn name_for(process: &str, kind: ModelKind) -> String {
     if process == processes::DEFAULT {
         kind.to_string()
@@ -87,69 +94,90 @@ pub fn name_for(process: &str, kind: ModelKind) -> String {
     }
 }
 
-/// The process and the kind that a model of this name has, or would get.
+/// The inverse of [`name_for`]. Returns `None` for a name that it never gives.
+fn parse_name(name: &str) -> Option<(&str, ModelKind)> {
+    let (process, kind) = name.rsplit_once('-').unwrap_or((processes::DEFAULT, name));
+    let kind = kind.parse().ok()?;
+
+    // This refuses other spellings, such as `default-porosity`.
+    if name_for(process, kind) != name {
+        return None;
+    }
+    Some((process, kind))
+}
+
+/// The process and the kind of the model `name`. If no such model exists, those that it would get.
 pub async fn role_of(db: &PgPool, name: &str) -> Result<Option<(String, ModelKind)>> {
     if let Some(model) = find(db, name).await? {
         return Ok(model.process.zip(model.kind));
     }
-    let (process, kind) = name.rsplit_once('-').unwrap_or((processes::DEFAULT, name));
-    let Some(kind) = kind
-        .parse()
-        .ok()
-        .filter(|&kind| name_for(process, kind) == name)
-    else {
+    let Some((process, kind)) = parse_name(name) else {
         return Ok(None);
     };
+
     let query = sqlx::query_scalar!("select name from processes where name = $1", process);
-    Ok(query
-        .fetch_optional(db)
-        .await?
-        .map(|process| (process, kind)))
+    let existing_process = query.fetch_optional(db).await?;
+    Ok(existing_process.map(|process| (process, kind)))
 }
 
-async fn select(db: impl PgExecutor<'_>, names: &[String]) -> Result<Vec<RegisteredModel>> {
+/// Reads the models that exist among `names`, in that order.
+async fn get_many(db: impl PgExecutor<'_>, names: &[String]) -> Result<Vec<RegisteredModel>> {
     let query = sqlx::query_as!(
         RegisteredModel,
-        r#"select name, process, kind as "kind: _", description, tags as "tags: _", last_version, created_at, updated_at,
-                  (select coalesce(jsonb_object_agg(alias, version), '{}') from aliases where model = name) as "aliases!: _"
-           from registered_models where name = any($1) order by array_position($1, name)"#,
+        r#"select name, process, kind as "kind: _", description, tags as "tags: _",
+                  last_version, created_at, updated_at,
+                  (
+                      select coalesce(jsonb_object_agg(alias, version), '{}')
+                      from aliases
+                      where model = name
+                  ) as "aliases!: _"
+           from registered_models
+           where name = any($1)
+           order by array_position($1, name)"#,
         names
     );
     Ok(query.fetch_all(db).await?)
 }
 
-/// Unless the terms give an order, by name.
+/// Searches the models of one process, or all models. The default order is by name.
 pub async fn search(
     db: &PgPool,
     process: Option<&str>,
     terms: Terms<'_>,
     paging: &Paging,
 ) -> Result<Page<RegisteredModel>> {
-    let narrow = |sql: &mut Sql| {
+    let push_scope = |sql: &mut Sql| {
         if let Some(process) = process {
             sql.push(" and r.process = ").push_bind(process);
         }
     };
-    let page = MODELS.search(db, terms, narrow, paging).await?;
+    let names = MODELS.search(db, terms, push_scope, paging).await?;
     Ok(Page {
-        items: select(db, &page.items).await?,
-        next_cursor: page.next_cursor,
+        items: get_many(db, &names.items).await?,
+        next_cursor: names.next_cursor,
     })
 }
 
+/// Reads a model, if it exists.
 pub async fn find(db: impl PgExecutor<'_>, name: &str) -> Result<Option<RegisteredModel>> {
-    Ok(select(db, &[name.into()]).await?.pop())
+    let mut models = get_many(db, &[name.into()]).await?;
+    Ok(models.pop())
 }
 
+/// Reads a model that must exist.
 pub async fn get(db: impl PgExecutor<'_>, name: &str) -> Result<RegisteredModel> {
     find(db, name).await?.ok_or_else(|| missing("model", name))
 }
 
+/// Creates a model without versions. Its name decides whether it belongs to a process.
 pub async fn create(db: &PgPool, name: &str, remarks: &Remarks) -> Result<RegisteredModel> {
-    check_name("name", name).and(remarks.check())?;
+    check_name("name", name)?;
+    remarks.check()?;
     let (process, kind) = role_of(db, name).await?.unzip();
+
     let query = sqlx::query!(
-        "insert into registered_models (name, process, kind, description, tags) values ($1, $2, $3, $4, $5)",
+        "insert into registered_models (name, process, kind, description, tags)
+         values ($1, $2, $3, $4, $5)",
         name,
         process,
         kind as _,
@@ -160,10 +188,15 @@ pub async fn create(db: &PgPool, name: &str, remarks: &Remarks) -> Result<Regist
     get(db, name).await
 }
 
+/// Changes a model's description and tags.
 pub async fn remark(db: &PgPool, name: &str, remarks: &Remarks) -> Result<RegisteredModel> {
     remarks.check()?;
+
     let query = sqlx::query!(
-        "update registered_models set description = coalesce($2, description), tags = jsonb_strip_nulls(tags || $3), updated_at = now()
+        "update registered_models
+         set description = coalesce($2, description),
+             tags = jsonb_strip_nulls(tags || $3),
+             updated_at = now()
          where name = $1",
         name,
         remarks.description,
@@ -173,30 +206,35 @@ pub async fn remark(db: &PgPool, name: &str, remarks: &Remarks) -> Result<Regist
     get(db, name).await
 }
 
+/// Renames a model. Its versions and aliases follow, through `on update cascade`.
 pub async fn rename(tx: &mut Tx, name: &str, new_name: &str) -> Result<RegisteredModel> {
     let query = sqlx::query!(
         "update registered_models set name = $2, updated_at = now() where name = $1",
         name,
         new_name
     );
-    query
-        .execute(&mut **tx)
-        .await
-        .map_err(taken("a model", new_name))?;
+    let renamed = query.execute(&mut **tx).await;
+    renamed.map_err(taken("a model", new_name))?;
+
     notify(&mut **tx, CHANNEL).await?;
     get(&mut **tx, new_name).await
 }
 
 /// Deletes a model with its versions, their files and its aliases.
 pub async fn delete(tx: &mut Tx, name: &str) -> Result<()> {
-    let query = sqlx::query!(
-        "with files as (delete from artifacts where owner in (select id from model_versions where model = $1))
-         delete from aliases where model = $1",
+    // Deleting the model cascades only to its versions, so the files and the aliases go first.
+    let delete_dependents = sqlx::query!(
+        "with files as (
+             delete from artifacts
+             where owner in (select id from model_versions where model = $1)
+         )
+         delete from aliases
+         where model = $1",
         name
     );
-    query.execute(&mut **tx).await?;
-    sqlx::query!("delete from registered_models where name = $1", name)
-        .execute(&mut **tx)
-        .await?;
+    delete_dependents.execute(&mut **tx).await?;
+
+    let delete_model = sqlx::query!("delete from registered_models where name = $1", name);
+    delete_model.execute(&mut **tx).await?;
     notify(&mut **tx, CHANNEL).await
 }

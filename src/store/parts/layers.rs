@@ -1,11 +1,15 @@
-//! A part's live layers, as evidence. Like alarms, they outlive their datasets.
+//! A part's live layers, as evidence for its result.
+//!
+//! Each dataset that streams a layer has its own record of it. Like alarms, these records outlive
+//! their datasets. A record's `edition` rises whenever it is written again, and an acceptance holds
+//! only for the edition that was reviewed.
 
 use serde::{Deserialize, Serialize};
 use sqlx::PgExecutor;
 use sqlx::types::Json;
 use utoipa::ToSchema;
 
-use super::PartId;
+use super::id::PartId;
 use crate::emission::alarms::Monitoring;
 use crate::error::Result;
 use crate::store::datasets::Dataset;
@@ -13,12 +17,23 @@ use crate::store::dispositions::Disposition;
 use crate::store::{DatasetId, PartLayerId, Tx, missing};
 
 text_enum! {
-    /// What a layer does for its part. It is `open` until it ends. It is then `monitored`; or the `first`, which
-    /// had no layer below to be compared with; or `unmonitored`, which needs a disposition. A `deleted` one
-    /// counts as missing until it is sent again.
-    pub enum Coverage { Open, Monitored, First, Unmonitored, Deleted }
+    /// How a layer counts towards its part's result.
+    ///
+    /// - `open`: it has not ended yet.
+    /// - `monitored`: it has ended, and was monitored.
+    /// - `first`: it has ended, and had no layer below it to be compared with.
+    /// - `unmonitored`: it has ended without being monitored, and needs a disposition.
+    /// - `deleted`: it counts as missing until it is sent again.
+    pub enum Coverage {
+        Open,
+        Monitored,
+        First,
+        Unmonitored,
+        Deleted,
+    }
 }
 
+/// One dataset's record of one live layer of a part.
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct PartLayer {
     pub id: PartLayerId,
@@ -29,109 +44,117 @@ pub struct PartLayer {
     pub dataset: String,
     pub coverage: Coverage,
     pub monitoring: Monitoring,
-    /// The last one, unless that accepted the layer before it was sent again.
+    /// The latest disposition. An acceptance no longer holds once the layer has been sent again.
     pub disposition: Option<Disposition>,
-    /// Changes with each disposition, and whenever the layer is sent again.
+    /// A number that changes with each disposition, and whenever the layer is sent again.
     pub revision: i64,
 }
 
 impl PartLayer {
+    /// The part that this layer belongs to.
     pub fn part_id(&self) -> PartId {
         PartId::new(&self.process, Some(&self.job), &self.part)
     }
 }
 
-/// Each field that is set narrows the choice.
+/// Which layers to read. Each field that is set narrows the selection.
 #[derive(Clone, Copy, Default)]
 pub struct LayerChoice<'a> {
     pub ids: Option<&'a [PartLayerId]>,
-    /// The id of a stored part.
+    /// The `id` of a [`StoredPart`](super::StoredPart).
     pub part: Option<i64>,
     pub dataset: Option<DatasetId>,
     pub layer: Option<i32>,
     pub coverage: Option<Coverage>,
 }
 
-/// From the bottom up.
-pub async fn select(db: impl PgExecutor<'_>, choice: LayerChoice<'_>) -> Result<Vec<PartLayer>> {
+/// Reads the layers that match `filter`, from the bottom up.
+pub async fn select(db: impl PgExecutor<'_>, filter: LayerChoice<'_>) -> Result<Vec<PartLayer>> {
+    // The revision is a sum of two numbers that only ever rise, so it changes when either does.
     let query = sqlx::query_scalar!(
-        r#"select to_json(found) as "layer!: Json<PartLayer>" from (
+        r#"select to_json(part_layer) as "layer!: Json<PartLayer>"
+           from (
                select l.id, process, job, part, layer, dataset, coverage, monitoring,
-                      standing_disposition(d, l.edition) as disposition, coalesce(d.id, 0) + l.edition as revision
-               from part_layers l join workpieces w on w.id = workpiece_id
-               left join dispositions d on d.id = (select max(id) from dispositions where layer_id = l.id)
-               where ($1::uuid[] is null or l.id = any($1)) and ($2::bigint is null or workpiece_id = $2)
-                 and ($3::bigint is null or dataset_id = $3) and ($4::int is null or layer = $4) and ($5::text is null or coverage = $5)
+                      standing_disposition(d, l.edition) as disposition,
+                      coalesce(d.id, 0) + l.edition as revision
+               from part_layers l
+               join workpieces w on w.id = workpiece_id
+               left join dispositions d
+                   on d.id = (select max(id) from dispositions where layer_id = l.id)
+               where ($1::uuid[] is null or l.id = any($1))
+                 and ($2::bigint is null or workpiece_id = $2)
+                 and ($3::bigint is null or dataset_id = $3)
+                 and ($4::int is null or layer = $4)
+                 and ($5::text is null or coverage = $5)
                order by layer, dataset_id, workpiece_id
-           ) found"#,
-        choice.ids as _,
-        choice.part,
-        choice.dataset as _,
-        choice.layer,
-        choice.coverage as _
+           ) part_layer"#,
+        filter.ids as _,
+        filter.part,
+        filter.dataset as _,
+        filter.layer,
+        filter.coverage as _
     );
-    // Not prepared, since Postgres's generic plan for all choices could use the index of none.
-    Ok(query
-        .persistent(false)
-        .fetch_all(db)
-        .await?
-        .into_iter()
-        .map(|layer| layer.0)
-        .collect())
+    // A cached statement would get a generic plan, which cannot use an optional filter's index.
+    let rows = query.persistent(false).fetch_all(db).await?;
+    Ok(rows.into_iter().map(|Json(layer)| layer).collect())
 }
 
+/// Reads a layer that must exist.
 pub async fn get(db: impl PgExecutor<'_>, id: PartLayerId) -> Result<PartLayer> {
-    let found = select(
-        db,
-        LayerChoice {
-            ids: Some(&[id]),
-            ..LayerChoice::default()
-        },
-    )
-    .await?
-    .pop();
-    found.ok_or_else(|| missing("layer", id))
+    let filter = LayerChoice {
+        ids: Some(&[id]),
+        ..LayerChoice::default()
+    };
+    let mut layers = select(db, filter).await?;
+    layers.pop().ok_or_else(|| missing("layer", id))
 }
 
-/// Whether `layer` can be a part's first: no other lies below it, or has been the first.
-pub async fn can_be_first(tx: &mut Tx, part: i64, layer: i32) -> Result<bool> {
+/// Whether `layer` can count as a part's first: no layer lies below it, and no higher one counts as
+/// the first already.
+pub async fn can_be_first(tx: &mut Tx, part_id: i64, layer: i32) -> Result<bool> {
     let query = sqlx::query_scalar!(
         r#"select not exists (
-               select from part_layers where workpiece_id = $1 and (layer < $2 or (layer > $2 and coverage = 'first'))
-           ) as "can!""#,
-        part,
+               select from part_layers
+               where workpiece_id = $1
+                 and (layer < $2 or (layer > $2 and coverage = 'first'))
+           ) as "can_be_first!""#,
+        part_id,
         layer
     );
     Ok(query.fetch_one(&mut **tx).await?)
 }
 
-/// How many layers lie between a part's lowest and its highest, both included.
-pub async fn span(tx: &mut Tx, part: i64) -> Result<i32> {
+/// The number of layers from a part's lowest to its highest, both included, or 0 if it has none.
+/// A deleted layer is neither the lowest nor the highest.
+pub async fn span(tx: &mut Tx, part_id: i64) -> Result<i32> {
+    // The result saturates at `i32::MAX`. `least` ignores nulls, so without `having` a part with no
+    // layers would get that maximum.
     let query = sqlx::query_scalar!(
-        "select least(max(layer)::bigint - min(layer) + 1, 2147483647)::int from part_layers
-         where workpiece_id = $1 and coverage <> 'deleted' having count(*) > 0",
-        part
+        "select least(max(layer)::bigint - min(layer) + 1, 2147483647)::int
+         from part_layers
+         where workpiece_id = $1 and coverage <> 'deleted'
+         having count(*) > 0",
+        part_id
     );
-    Ok(query
-        .fetch_optional(&mut **tx)
-        .await?
-        .flatten()
-        .unwrap_or(0))
+    let span = query.fetch_optional(&mut **tx).await?.flatten();
+    Ok(span.unwrap_or(0))
 }
 
-/// A layer that is sent again keeps its id, in a new edition.
+/// Stores a dataset's record of a layer. One that exists already keeps its id, in a new edition.
 pub async fn put(
     tx: &mut Tx,
-    part: i64,
+    part_id: i64,
     dataset: &Dataset,
     layer: i32,
     coverage: Coverage,
     monitoring: &Monitoring,
 ) -> Result<()> {
     let query = sqlx::query!(
-        "insert into part_layers (workpiece_id, layer, dataset_id, dataset, coverage, monitoring) values ($1, $2, $3, $4, $5, $6)
-         on conflict (workpiece_id, layer, dataset_id) do update set (coverage, monitoring, edition) = ($5, $6, part_layers.edition + 1)",
-        part,
+        "insert into part_layers (workpiece_id, layer, dataset_id, dataset, coverage, monitoring)
+         values ($1, $2, $3, $4, $5, $6)
+         on conflict (workpiece_id, layer, dataset_id) do update
+         set coverage = $5, monitoring = $6, edition = part_layers.edition + 1",
+        part_id,
         layer,
         dataset.id.0,
         dataset.name,

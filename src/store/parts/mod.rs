@@ -1,5 +1,9 @@
-//! Printed parts, with the running counts of their evidence. Only `quality` changes them.
+//! Printed parts, with running counts of their evidence.
+//!
+//! Their table is `workpieces`. (The table `parts` holds the parameters of an emission dataset's
+//! parts.) Only [`crate::quality`] changes them, because it alone knows what evidence counts for.
 
+mod id;
 pub mod layers;
 mod result;
 
@@ -9,77 +13,43 @@ use sqlx::PgExecutor;
 use sqlx::types::Json;
 use utoipa::IntoParams;
 
+pub use self::id::PartId;
 pub use self::result::{ModelLineage, PartCounts, PartEvaluation, PartResult};
 use super::verdicts::ServedBy;
-use super::{Hash, Page, Paging, Tx, check_text, missing};
+use super::{Hash, Page, Paging, Tx, missing};
 use crate::error::Result;
 use crate::formats::part_name;
 
-/// What tells one part from all others.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub struct PartId {
-    pub process: String,
-    /// Empty for a part without a job.
-    job: String,
-    /// In its one spelling.
-    pub part: String,
-}
-
-impl PartId {
-    pub fn new(process: &str, job: Option<&str>, part: &str) -> Self {
-        Self {
-            process: process.into(),
-            job: job.unwrap_or_default().into(),
-            part: part_name(part),
-        }
-    }
-
-    pub fn job(&self) -> Option<&str> {
-        Some(self.job.as_str()).filter(|job| !job.is_empty())
-    }
-
-    pub fn check(&self) -> Result<()> {
-        self.job().map_or(Ok(()), |job| check_text("job", job))?;
-        check_text("part", &self.part)
-    }
-}
-
-impl std::fmt::Display for PartId {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let job = self
-            .job()
-            .map_or_else(|| "without a job".into(), |job| format!("of job {job}"));
-        write!(f, "{} {job} in the process {}", self.part, self.process)
-    }
-}
-
-/// The fields are named as the table's columns.
+/// A row of `workpieces`. It is read and written as JSON, so its fields must be named as the
+/// columns are.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct StoredPart {
     pub id: i64,
     #[serde(flatten)]
     pub key: PartId,
-    /// How its frames or its declaration spelled its name, if otherwise than the key.
+    /// How its frames or its declaration spelled its name, if that differs from the key.
     pub spelling: Option<String>,
     pub machine: Option<String>,
     pub expected_frames: Option<i32>,
     pub expected_layers: Option<i32>,
-    /// How many layers lie between its lowest and its highest, both included.
+    /// The number of layers from its lowest to its highest, both included.
     pub layer_span: i32,
     pub counts: PartCounts,
     pub simulated: bool,
     pub models: Vec<ModelLineage>,
     pub created_at: DateTime<Utc>,
     pub closed_at: Option<DateTime<Utc>>,
-    /// What its last event said when the store was upgraded, until that has been checked.
+    /// The evaluation in the part's last event before the store was upgraded. It is cleared once it
+    /// has been compared with the present evaluation.
     pub evaluation_before_upgrade: Option<PartEvaluation>,
 }
 
+/// Which parts to list. Each field that is set narrows the selection.
 #[derive(Clone, Debug, Default, Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
 pub struct PartFilter {
     pub process: Option<String>,
-    /// Empty for the parts without a job.
+    /// An empty value selects the parts without a job.
     pub job: Option<String>,
     pub part: Option<String>,
     pub machine: Option<String>,
@@ -87,9 +57,10 @@ pub struct PartFilter {
     pub search: Option<String>,
 }
 
-/// Narrows a list by the parts' counts.
+/// The evidence that a part must have to be listed.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Having {
+    /// Every part is listed.
     Anything,
     /// Alarms or ended layers.
     Emission,
@@ -97,94 +68,130 @@ pub enum Having {
     OpenEmissionFindings,
 }
 
-/// The newest first.
+/// Lists parts, the newest first.
 pub async fn list(
     db: impl PgExecutor<'_>,
     filter: &PartFilter,
     having: Having,
     paging: &Paging,
 ) -> Result<Page<StoredPart>> {
+    let before_id = paging.after()?.unwrap_or(i64::MAX);
+    let (needs_emission, needs_open_findings) = match having {
+        Having::Anything => (false, false),
+        Having::Emission => (true, false),
+        Having::OpenEmissionFindings => (false, true),
+    };
+
+    // The searched columns are joined by newlines, so that a word cannot match across two of them.
     let query = sqlx::query_scalar!(
-        r#"select to_json(w) as "part!: Json<StoredPart>" from workpieces w
-           where id < $1 and ($2::text is null or process = $2) and ($3::text is null or job = $3)
-             and ($4::text is null or part = $4) and ($5::text is null or machine = $5)
-             and ($6::text is null or strpos(lower(concat_ws(chr(10), job, part, spelling, machine)), lower($6)) > 0)
+        r#"select to_json(w) as "part!: Json<StoredPart>"
+           from workpieces w
+           where id < $1
+             and ($2::text is null or process = $2)
+             and ($3::text is null or job = $3)
+             and ($4::text is null or part = $4)
+             and ($5::text is null or machine = $5)
+             and ($6::text is null
+                  or strpos(lower(concat_ws(chr(10), job, part, spelling, machine)), lower($6)) > 0)
              and (not $7 or counts -> 'alarms' > '0' or counts -> 'layers' > '0')
              and (not $8 or counts -> 'open_alarms' > '0' or counts -> 'open_unmonitored' > '0')
-           order by id desc limit $9"#,
-        paging.after()?.unwrap_or(i64::MAX),
+           order by id desc
+           limit $9"#,
+        before_id,
         filter.process,
         filter.job,
         filter.part.as_deref().map(part_name),
         filter.machine,
         filter.search,
-        having == Having::Emission,
-        having == Having::OpenEmissionFindings,
+        needs_emission,
+        needs_open_findings,
         paging.rows()?
     );
-    // Not prepared, since Postgres's generic plan for all filters could use the index of none.
-    let parts = query.persistent(false).fetch_all(db).await?;
-    paging.page(parts.into_iter().map(|part| part.0).collect(), |part| {
-        part.id
-    })
+    // A cached statement would get a generic plan, which cannot use an optional filter's index.
+    let rows = query.persistent(false).fetch_all(db).await?;
+
+    let parts = rows.into_iter().map(|Json(part)| part).collect();
+    paging.page(parts, |part| part.id)
 }
 
+/// Reads a part that must exist.
 pub async fn get(db: impl PgExecutor<'_>, id: &PartId) -> Result<StoredPart> {
     let query = sqlx::query_scalar!(
-        r#"select to_json(w) as "part!: Json<StoredPart>" from workpieces w where (process, job, part) = ($1, $2, $3)"#,
+        r#"select to_json(w) as "part!: Json<StoredPart>"
+           from workpieces w
+           where (process, job, part) = ($1, $2, $3)"#,
         id.process,
         id.job,
         id.part
     );
-    let part = query
-        .fetch_optional(db)
-        .await?
-        .ok_or_else(|| missing("part", id))?;
-    Ok(part.0)
+    let row = query.fetch_optional(db).await?;
+    let Json(part) = row.ok_or_else(|| missing("part", id))?;
+    Ok(part)
 }
 
-/// Creates the parts that do not exist, and locks all of them in one order. `ids` must be distinct.
+/// Locks parts until the transaction ends, and creates those that do not exist. `ids` must be
+/// distinct.
 pub async fn lock(tx: &mut Tx, ids: &[PartId]) -> Result<Vec<StoredPart>> {
+    // All callers lock in the same order, so they cannot deadlock. The update changes nothing: it
+    // is there to lock and return a row that exists already.
     let query = sqlx::query_scalar!(
         r#"insert into workpieces as w (process, job, part)
-           select * from json_to_recordset($1::text::json) as given (process text, job text, part text) order by 1, 2, 3
-           on conflict (process, job, part) do update set machine = w.machine
+           select *
+           from json_to_recordset($1::text::json) as given (process text, job text, part text)
+           order by process, job, part
+           on conflict (process, job, part) do update
+           set machine = w.machine
            returning to_json(w) as "part!: Json<StoredPart>""#,
         serde_json::to_string(ids)?
     );
-    Ok(query
-        .fetch_all(&mut **tx)
-        .await?
-        .into_iter()
-        .map(|part| part.0)
-        .collect())
+    let rows = query.fetch_all(&mut **tx).await?;
+    Ok(rows.into_iter().map(|Json(part)| part).collect())
 }
 
-/// The caller has locked `parts`.
+/// Writes back parts that the caller got from [`lock`].
 pub async fn update(tx: &mut Tx, parts: &[&StoredPart]) -> Result<()> {
+    let ids: Vec<i64> = parts.iter().map(|part| part.id).collect();
+
+    // The planner cannot see into the JSON. The redundant `any($2)` tells it how few rows are
+    // wanted, so that it uses the primary key.
     let query = sqlx::query!(
         "update workpieces w
-         set (spelling, machine, expected_frames, expected_layers, layer_span, counts, simulated, models, closed_at, evaluation_before_upgrade)
-           = (new.spelling, new.machine, new.expected_frames, new.expected_layers, new.layer_span, new.counts, new.simulated,
-              new.models, new.closed_at, new.evaluation_before_upgrade)
-         from json_populate_recordset(null::workpieces, $1::text::json) new where new.id = w.id and w.id = any($2)",
+         set spelling = new.spelling,
+             machine = new.machine,
+             expected_frames = new.expected_frames,
+             expected_layers = new.expected_layers,
+             layer_span = new.layer_span,
+             counts = new.counts,
+             simulated = new.simulated,
+             models = new.models,
+             closed_at = new.closed_at,
+             evaluation_before_upgrade = new.evaluation_before_upgrade
+         from json_populate_recordset(null::workpieces, $1::text::json) new
+         where new.id = w.id and w.id = any($2)",
         serde_json::to_string(parts)?,
-        &parts.iter().map(|part| part.id).collect::<Vec<_>>()
+        &ids
     );
     query.execute(&mut **tx).await?;
     Ok(())
 }
 
-/// Some of the parts whose last event has not been checked since an upgrade.
+/// The next batch of parts that still have a [`StoredPart::evaluation_before_upgrade`].
 pub async fn unchecked_since_upgrade(db: impl PgExecutor<'_>) -> Result<Vec<PartId>> {
+    const BATCH_PARTS: i64 = 1000;
+
     let query = sqlx::query_as!(
         PartId,
-        "select process, job, part from workpieces where evaluation_before_upgrade is not null order by id limit 1000"
+        "select process, job, part
+         from workpieces
+         where evaluation_before_upgrade is not null
+         order by id
+         limit $1",
+        BATCH_PARTS
     );
     Ok(query.fetch_all(db).await?)
 }
 
-/// A part whose result rests on this version of a model, if there is one.
+/// Finds any one part whose result depends on this version of a model.
 pub async fn one_judged_by(
     db: impl PgExecutor<'_>,
     model: &str,
@@ -192,24 +199,32 @@ pub async fn one_judged_by(
 ) -> Result<Option<PartId>> {
     let query = sqlx::query_as!(
         PartId,
-        "select process, job, part from workpieces
-         where models @> jsonb_build_array(jsonb_build_object('name', $1::text, 'version', $2::int)) limit 1",
+        "select process, job, part
+         from workpieces
+         where models @> jsonb_build_array(jsonb_build_object('name', $1::text, 'version', $2::int))
+         limit 1",
         model,
         version
     );
     Ok(query.fetch_optional(db).await?)
 }
 
+/// Traces a model version back to the snapshots that its run learned from.
 pub async fn lineage(db: impl PgExecutor<'_>, model: &ServedBy) -> Result<ModelLineage> {
     let query = sqlx::query_scalar!(
-        r#"select snapshot as "snapshot: Hash" from run_inputs where run_id = $1 order by position"#,
+        r#"select snapshot as "snapshot: Hash"
+           from run_inputs
+           where run_id = $1
+           order by position"#,
         model.run_id as _
     );
+    let snapshots = query.fetch_all(db).await?;
+
     Ok(ModelLineage {
         name: model.name.clone(),
         version: model.version,
         sha256: model.sha256.clone(),
         run_id: model.run_id,
-        snapshots: query.fetch_all(db).await?,
+        snapshots,
     })
 }

@@ -1,4 +1,6 @@
-//! A part's result, as answers and events give it. `quality::rule` decides it.
+//! A part's result, as the API and events report it.
+//!
+//! These are only the types. The rule that decides a result is in `quality::rule`.
 
 use std::ops::{Add, AddAssign, Sub};
 
@@ -9,7 +11,7 @@ use utoipa::ToSchema;
 
 use crate::store::{Hash, RunId};
 
-/// In the words of OPC UA's Machinery Result.
+/// Whether a part passes. The values are those of OPC UA's Machinery Result.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub enum PartEvaluation {
     #[serde(rename = "OK")]
@@ -19,66 +21,80 @@ pub enum PartEvaluation {
     NotDecidable,
 }
 
+/// A part's evaluation, and the evidence behind it.
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct PartResult {
     pub id: i64,
     pub process: String,
     pub job: Option<String>,
-    /// As its declaration or its frames spelled it.
+    /// The part's name, as its declaration or its frames spelled it.
     pub part: String,
     pub machine: Option<String>,
     pub evaluation: PartEvaluation,
-    /// All that keeps the part from being OK.
+    /// Every reason why the part is not OK.
     #[schema(example = json!(["bad verdicts without a disposition: 2"]))]
     pub reasons: Vec<String>,
     pub expected_frames: Option<i32>,
     pub expected_layers: Option<i32>,
     pub counts: PartCounts,
-    /// The monitored layers, as a share of those that are expected or lie between the lowest and the highest.
-    /// Null if there are none.
+    /// The share of the part's layers that were monitored. The total is `expected_layers`, or the
+    /// number of layers from the lowest to the highest if that is greater. Null if the total is 0.
     pub monitored_share: Option<f64>,
-    /// Whether any of its evidence is.
+    /// Whether any of its evidence is simulated.
     pub simulated: bool,
-    /// Those behind its verdicts, alarms and layers.
+    /// The model versions behind its verdicts, alarms and layers.
     pub models: Vec<ModelLineage>,
     pub created_at: DateTime<Utc>,
     pub closed_at: Option<DateTime<Utc>>,
 }
 
+/// Counts of a part's evidence.
 #[derive(
     Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema, Pod, Zeroable,
 )]
 #[repr(C)]
 pub struct PartCounts {
-    /// The same bytes for the same place and time count once, however often they were sent.
+    /// Distinct frames. The same bytes for the same place and time count once, however often they
+    /// were sent.
     pub frames: i64,
+    /// Verdicts with the label `good`.
     pub good: i64,
+    /// Verdicts with the label `bad`.
     pub bad: i64,
+    /// Verdicts with the label `undecidable`.
     pub undecidable: i64,
     pub alarms: i64,
-    /// Live layers that have ended, and how many of those were monitored.
+    /// Live layers that have ended.
     pub layers: i64,
+    /// Live layers that have ended and were monitored.
     pub monitored_layers: i64,
     /// Live layers that have begun and not ended.
     pub open_layers: i64,
-    /// These four have no disposition. The last are layers that were not monitored.
+    /// `bad` verdicts without a disposition.
     pub open_bad: i64,
+    /// `undecidable` verdicts without a disposition.
     pub open_undecidable: i64,
+    /// Alarms without a disposition.
     pub open_alarms: i64,
+    /// Unmonitored layers without a disposition.
     pub open_unmonitored: i64,
     /// Frames in which CT found a pore, and that have had no disposition since.
     pub open_pores: i64,
+    /// Findings whose disposition is `rejected`.
     pub rejected: i64,
 }
 
-impl PartCounts {
-    const FIELDS: usize = size_of::<Self>() / size_of::<i64>();
+/// The fields of [`PartCounts`], all of which must be `i64`.
+type CountArray = [i64; size_of::<PartCounts>() / size_of::<i64>()];
 
+impl PartCounts {
+    /// Applies `operation` field by field. The fields are cast to an array, so that a new one
+    /// cannot be forgotten here.
     fn combine(self, other: Self, operation: fn(i64, i64) -> i64) -> Self {
-        let [own, other] = [self, other].map(bytemuck::cast::<Self, [i64; Self::FIELDS]>);
-        bytemuck::cast::<[i64; Self::FIELDS], Self>(std::array::from_fn(|field| {
-            operation(own[field], other[field])
-        }))
+        let left: CountArray = bytemuck::cast(self);
+        let right: CountArray = bytemuck::cast(other);
+        let combined: CountArray = std::array::from_fn(|i| operation(left[i], right[i]));
+        bytemuck::cast(combined)
     }
 }
 
@@ -104,11 +120,13 @@ impl AddAssign for PartCounts {
     }
 }
 
+/// A model version, and the run and the data that it came from.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct ModelLineage {
     pub name: String,
     pub version: i32,
     pub sha256: Hash,
     pub run_id: Option<RunId>,
+    /// The snapshots that the run learned from.
     pub snapshots: Vec<Hash>,
 }

@@ -1,4 +1,7 @@
 //! Runs, with their parameters, tags and inputs.
+//!
+//! A run that Meltwatch trains has a process and a kind. One that is trained elsewhere has neither,
+//! and is written through [`outside`].
 
 pub mod metrics;
 pub mod outside;
@@ -15,6 +18,7 @@ use utoipa::ToSchema;
 use self::metrics::Point;
 pub use self::search::{RunSearch, groups, search};
 use super::jobs::Progress;
+pub use super::search::NAME_TAG;
 use super::{
     ExperimentId, Hash, JobId, MetricValue, RunId, Status, TagChanges, Texts, Tx, check_tags,
     check_text, missing,
@@ -22,43 +26,42 @@ use super::{
 use crate::error::{Code, Error, Result};
 use crate::learn::{Metrics, ModelKind};
 
-/// To MLflow, a run's name is also this tag.
-pub const NAME_TAG: &str = "mlflow.runName";
-
+/// One training of a model.
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct Run {
     pub id: RunId,
     pub name: String,
     pub status: Status,
     pub experiment_id: ExperimentId,
-    /// Null, like `kind`, for a run that was trained elsewhere.
+    /// This and `kind` are null for a run that was trained outside Meltwatch.
     pub process: Option<String>,
     pub kind: Option<ModelKind>,
     pub user: Option<String>,
     pub simulated: bool,
-    /// Whether searches leave it out.
+    /// Whether the run is deleted. Searches then leave it out, but its id still finds it.
     pub deleted: bool,
     pub start_time: DateTime<Utc>,
     pub end_time: Option<DateTime<Utc>>,
     /// The latest value of each metric.
     pub metrics: BTreeMap<String, MetricValue>,
-    /// The whole configuration, by dotted names.
+    /// The whole configuration, with dots between the parts of a nested name.
     #[schema(value_type = BTreeMap<String, String>)]
     pub params: Texts,
     #[schema(value_type = BTreeMap<String, String>)]
     pub tags: Texts,
     /// The snapshots that the run learned from.
     pub snapshots: Vec<String>,
-    /// The names of their datasets.
+    /// The name of each snapshot's dataset.
     pub datasets: Vec<String>,
-    /// The model version that it became.
+    /// The model of the first version that was registered from this run.
     pub model: Option<String>,
+    /// The number of that version.
     pub model_version: Option<i32>,
     pub study_id: Option<JobId>,
     pub job_id: Option<JobId>,
     pub progress: Option<Progress>,
     pub error: Option<Error>,
-    /// The whole points behind `metrics`.
+    /// The same as `metrics`, but with each value's step and time, which MLflow's API needs.
     #[serde(skip)]
     pub latest: Vec<(String, Point)>,
     #[serde(skip)]
@@ -66,6 +69,7 @@ pub struct Run {
 }
 
 impl Run {
+    /// The latest value of each metric, as a plain number.
     pub fn numbers(&self) -> Metrics {
         self.metrics
             .iter()
@@ -74,6 +78,7 @@ impl Run {
     }
 }
 
+/// A run that Meltwatch is about to train.
 pub struct NewRun<'a> {
     pub id: RunId,
     pub name: &'a str,
@@ -82,21 +87,33 @@ pub struct NewRun<'a> {
     pub kind: ModelKind,
     pub simulated: bool,
     pub params: &'a Texts,
+    /// The snapshots that it learns from, in order.
     pub snapshots: &'a [Hash],
-    /// Its study, and its key there.
+    /// The study that it belongs to, and the key that identifies it within that study.
     pub study: Option<(JobId, &'a str)>,
 }
 
+/// Creates a scheduled run with its parameters and inputs.
 pub async fn create(tx: &mut Tx, run: NewRun<'_>) -> Result<()> {
     check_text("name", run.name)?;
+    let (study_id, study_key) = run.study.unzip();
+
+    // Unlike `now()`, `clock_timestamp()` keeps the order of runs that one transaction creates.
     let query = sqlx::query!(
         "with run as (
-             insert into runs (id, name, experiment_id, process, kind, simulated, status, start_time, study_id, study_key)
+             insert into runs (
+                 id, name, experiment_id, process, kind, simulated,
+                 status, start_time, study_id, study_key
+             )
              values ($1, $2, $3, $4, $5, $6, 'scheduled', clock_timestamp(), $9, $10)
          ), param as (
-             insert into params (run_id, key, value) select $1, key, value from jsonb_each_text($7)
+             insert into params (run_id, key, value)
+             select $1, key, value
+             from jsonb_each_text($7)
          )
-         insert into run_inputs (run_id, snapshot, position) select $1, * from unnest($8::text[]) with ordinality",
+         insert into run_inputs (run_id, snapshot, position)
+         select $1, *
+         from unnest($8::text[]) with ordinality",
         run.id.0,
         run.name,
         run.experiment.0,
@@ -105,35 +122,83 @@ pub async fn create(tx: &mut Tx, run: NewRun<'_>) -> Result<()> {
         run.simulated,
         Json(run.params) as _,
         run.snapshots as _,
-        run.study.map(|study| study.0.0),
-        run.study.map(|study| study.1)
+        study_id.map(|id| id.0),
+        study_key
     );
     query.execute(&mut **tx).await?;
     Ok(())
 }
 
-/// The runs among `ids`, in that order, deleted or not.
+/// A row of `latest_metrics` as an SQL record: the key, the step, the time and the value.
+type MetricRecord = (String, i64, i64, f64);
+
+fn keyed_point((key, step, timestamp_ms, value): MetricRecord) -> (String, Point) {
+    let point = Point {
+        step,
+        timestamp_ms,
+        value: value.into(),
+    };
+    (key, point)
+}
+
+/// Reads the runs that exist among `ids`, in that order. Deleted runs are included.
 pub async fn get_many(db: impl PgExecutor<'_>, ids: &[RunId]) -> Result<Vec<Run>> {
-    // Arrays of records travel in binary, which is several times cheaper than JSON.
+    // Arrays of records are sent in binary, which is several times cheaper than JSON.
     let query = sqlx::query!(
-        r#"select r.id, r.name, r.status as "status: Status", experiment_id, r.process, r.kind as "kind: ModelKind", user_name, r.simulated,
-                  deleted_at, start_time, end_time, links as "links: Json<outside::Links>",
-                  array(select (key, step, timestamp_ms, value) from latest_metrics where run_id = r.id) as "latest!: Vec<(String, i64, i64, f64)>",
-                  array(select (key, value) from params where run_id = r.id) as "params!: Vec<(String, String)>",
-                  array(select (key, value) from tags where run_id = r.id) as "tags!: Vec<(String, String)>",
-                  array(select snapshot from run_inputs where run_id = r.id order by position) as "snapshots!",
-                  array(select dataset from run_inputs join snapshots s on s.id = snapshot where run_id = r.id order by position) as "datasets!",
-                  v.model as "model?", v.version as "model_version?", study_id as "study_id: JobId", j.id as "job_id?: JobId",
-                  j.progress as "progress?: Json<Progress>", j.error as "error?: Json<Error>"
+        r#"select r.id, r.name, r.status as "status: Status", experiment_id,
+                  r.process, r.kind as "kind: ModelKind", user_name, r.simulated,
+                  deleted_at, start_time, end_time,
+                  links as "links: Json<outside::Links>",
+                  array(
+                      select (key, step, timestamp_ms, value)
+                      from latest_metrics
+                      where run_id = r.id
+                  ) as "latest!: Vec<MetricRecord>",
+                  array(
+                      select (key, value) from params where run_id = r.id
+                  ) as "params!: Vec<(String, String)>",
+                  array(
+                      select (key, value) from tags where run_id = r.id
+                  ) as "tags!: Vec<(String, String)>",
+                  array(
+                      select snapshot from run_inputs where run_id = r.id order by position
+                  ) as "snapshots!",
+                  array(
+                      select dataset
+                      from run_inputs
+                      join snapshots s on s.id = snapshot
+                      where run_id = r.id
+                      order by position
+                  ) as "datasets!",
+                  v.model as "model?",
+                  v.version as "model_version?",
+                  study_id as "study_id: JobId",
+                  j.id as "job_id?: JobId",
+                  j.progress as "progress?: Json<Progress>",
+                  j.error as "error?: Json<Error>"
            from unnest($1::uuid[]) with ordinality as wanted (id, place)
            join runs r using (id)
            left join jobs j on j.run_id = r.id
-           left join lateral (select model, version from model_versions where run_id = r.id order by created_at limit 1) v on true
+           left join lateral (
+               select model, version
+               from model_versions
+               where run_id = r.id
+               order by created_at
+               limit 1
+           ) v on true
            order by place"#,
         ids as _
     );
-    let runs =
-        query.fetch_all(db).await?.into_iter().map(|row| Run {
+    let rows = query.fetch_all(db).await?;
+
+    let runs = rows.into_iter().map(|row| {
+        let latest: Vec<(String, Point)> = row.latest.into_iter().map(keyed_point).collect();
+        let metrics = latest
+            .iter()
+            .map(|(key, point)| (key.clone(), point.value))
+            .collect();
+
+        Run {
             id: row.id.into(),
             name: row.name,
             status: row.status,
@@ -145,11 +210,7 @@ pub async fn get_many(db: impl PgExecutor<'_>, ids: &[RunId]) -> Result<Vec<Run>
             deleted: row.deleted_at.is_some(),
             start_time: row.start_time,
             end_time: row.end_time,
-            metrics: row
-                .latest
-                .iter()
-                .map(|(key, .., value)| (key.clone(), MetricValue(*value)))
-                .collect(),
+            metrics,
             params: row.params.into_iter().collect(),
             tags: row.tags.into_iter().collect(),
             snapshots: row.snapshots,
@@ -158,52 +219,54 @@ pub async fn get_many(db: impl PgExecutor<'_>, ids: &[RunId]) -> Result<Vec<Run>
             model_version: row.model_version,
             study_id: row.study_id,
             job_id: row.job_id,
-            progress: row.progress.map(|progress| progress.0),
-            error: row.error.map(|error| error.0),
-            latest: Vec::from_iter(row.latest.into_iter().map(
-                |(key, step, timestamp_ms, value)| {
-                    (
-                        key,
-                        Point {
-                            step,
-                            timestamp_ms,
-                            value: value.into(),
-                        },
-                    )
-                },
-            )),
+            progress: row.progress.map(|Json(progress)| progress),
+            error: row.error.map(|Json(error)| error),
+            latest,
             links: row.links.0,
-        });
+        }
+    });
     Ok(runs.collect())
 }
 
+/// Reads a run that must exist. It may be deleted.
 pub async fn get(db: impl PgExecutor<'_>, id: RunId) -> Result<Run> {
-    get_many(db, &[id])
-        .await?
-        .pop()
-        .ok_or_else(|| missing("run", id))
+    let mut runs = get_many(db, &[id]).await?;
+    runs.pop().ok_or_else(|| missing("run", id))
 }
 
+/// Changes a run's name.
 pub async fn rename(db: impl PgExecutor<'_>, id: RunId, name: &str) -> Result<()> {
     check_text("name", name)?;
-    sqlx::query!("update runs set name = $2 where id = $1", id.0, name)
-        .execute(db)
-        .await?;
+
+    let query = sqlx::query!("update runs set name = $2 where id = $1", id.0, name);
+    query.execute(db).await?;
     Ok(())
 }
 
+/// Sets and removes tags. [`NAME_TAG`] is not stored as a tag: setting it renames the run.
 pub async fn set_tags(db: impl PgExecutor<'_>, id: RunId, tags: &TagChanges) -> Result<()> {
     check_tags(tags)?;
-    tags.get(NAME_TAG)
-        .into_iter()
-        .flatten()
-        .try_for_each(|name| check_text("name", name))?;
+    if let Some(Some(new_name)) = tags.get(NAME_TAG) {
+        check_text("name", new_name)?;
+    }
+
     let query = sqlx::query!(
-        "with given as (select * from jsonb_each_text($2::jsonb - $3::text)),
-         renamed as (update runs set name = $2 ->> $3 where id = $1 and $2 ->> $3 is not null),
-         removed as (delete from tags where run_id = $1 and key in (select key from given where value is null))
-         insert into tags (run_id, key, value) select $1, key, value from given where value is not null
-         on conflict (run_id, key) do update set value = excluded.value",
+        "with given as (
+             select * from jsonb_each_text($2::jsonb - $3::text)
+         ), renamed as (
+             update runs
+             set name = $2 ->> $3
+             where id = $1 and $2 ->> $3 is not null
+         ), removed as (
+             delete from tags
+             where run_id = $1 and key in (select key from given where value is null)
+         )
+         insert into tags (run_id, key, value)
+         select $1, key, value
+         from given
+         where value is not null
+         on conflict (run_id, key) do update
+         set value = excluded.value",
         id.0,
         Json(tags) as _,
         NAME_TAG
@@ -212,19 +275,22 @@ pub async fn set_tags(db: impl PgExecutor<'_>, id: RunId, tags: &TagChanges) -> 
     Ok(())
 }
 
-/// Hides the run from searches, or shows it again. Its id always finds it, because versions and
-/// verdicts lead back to it.
+/// Soft-deletes a run, or restores it. Refuses a run that Meltwatch is still training.
+///
+/// A deleted run is only hidden from searches, because versions and verdicts refer to it.
 pub async fn set_deleted(tx: &mut Tx, id: RunId, deleted: bool) -> Result<()> {
     let run = get(&mut **tx, id).await?;
     if run.job_id.is_some() && !run.status.has_ended() {
         return Err(Code::Conflict.because("the run has not ended; cancel it first"));
     }
-    sqlx::query!(
-        "update runs set deleted_at = case when $2 then coalesce(deleted_at, now()) end where id = $1",
+
+    let query = sqlx::query!(
+        "update runs
+         set deleted_at = case when $2 then coalesce(deleted_at, now()) end
+         where id = $1",
         id.0,
         deleted
-    )
-    .execute(&mut **tx)
-    .await?;
+    );
+    query.execute(&mut **tx).await?;
     Ok(())
 }

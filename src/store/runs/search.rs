@@ -1,4 +1,4 @@
-//! What runs can be searched by.
+//! Searches and groups runs.
 
 use serde::Deserialize;
 use sqlx::PgPool;
@@ -7,7 +7,7 @@ use utoipa::IntoParams;
 use super::{Run, get_many};
 use crate::error::Result;
 use crate::learn::ModelKind;
-use crate::store::search::{Group, Searchable, Sql, Terms, View};
+use crate::store::search::{DESCENDING, Group, Searchable, Sql, Terms, View};
 use crate::store::{Page, Paging};
 
 const RUNS: Searchable = Searchable {
@@ -39,18 +39,20 @@ const RUNS: Searchable = Searchable {
         Some("select value from tags where run_id = r.id and key = "),
     ],
     ties: &[
-        ("r.start_time", "timestamptz", true),
-        ("r.id", "uuid", true),
+        ("r.start_time", "timestamptz", DESCENDING),
+        ("r.id", "uuid", DESCENDING),
     ],
 };
 
+/// Which runs to find, and in what order. Each field that is set narrows the selection.
 #[derive(Clone, Debug, Default, Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
 pub struct RunSearch {
-    /// In MLflow's grammar.
+    /// Conditions in MLflow's search syntax.
     #[param(example = "metrics.test/pr_auc > 0.9 and params.network = 'compact'")]
     pub filter: Option<String>,
-    /// In MLflow's grammar. Runs without the value come last, and ties go to the newest.
+    /// The order, in MLflow's search syntax. Runs without the value come last. Among equals, the
+    /// newest comes first.
     #[param(example = "metrics.test/pr_auc desc")]
     pub order_by: Option<String>,
     pub process: Option<String>,
@@ -59,6 +61,7 @@ pub struct RunSearch {
     pub study_id: Option<uuid::Uuid>,
     /// Only runs that learned from a dataset of this name.
     pub dataset: Option<String>,
+    /// Several experiments, as MLflow's API can ask for. It takes precedence over `experiment_id`.
     #[serde(skip)]
     pub experiments: Option<Vec<i64>>,
     #[serde(skip)]
@@ -66,7 +69,8 @@ pub struct RunSearch {
 }
 
 impl RunSearch {
-    fn narrow(&self, sql: &mut Sql) {
+    /// Appends the conditions of all fields but `filter`.
+    fn push_scope(&self, sql: &mut Sql) {
         sql.push(self.view.condition("r.deleted_at is not null"));
         if let Some(process) = &self.process {
             sql.push(" and r.process = ").push_bind(process);
@@ -74,47 +78,53 @@ impl RunSearch {
         if let Some(kind) = self.kind {
             sql.push(" and r.kind = ").push_bind(kind);
         }
-        if let Some(experiments) = self
-            .experiments
-            .clone()
-            .or(self.experiment_id.map(|id| vec![id]))
-        {
-            sql.push(" and r.experiment_id = any(")
-                .push_bind(experiments)
-                .push(")");
+        if let Some(experiment_ids) = self.experiment_ids() {
+            sql.push(" and r.experiment_id = any(");
+            sql.push_bind(experiment_ids).push(")");
         }
         if let Some(dataset) = &self.dataset {
-            sql.push(" and r.id in (select run_id from run_inputs join snapshots s on s.id = snapshot where dataset = ").push_bind(dataset).push(")");
+            sql.push(
+                " and r.id in (
+                     select run_id
+                     from run_inputs
+                     join snapshots s on s.id = snapshot
+                     where dataset = ",
+            );
+            sql.push_bind(dataset).push(")");
         }
         if let Some(study) = self.study_id {
             sql.push(" and r.study_id = ").push_bind(study);
         }
     }
+
+    /// The experiments to search in. `None` means all.
+    fn experiment_ids(&self) -> Option<&[i64]> {
+        let single = self.experiment_id.as_ref().map(std::slice::from_ref);
+        self.experiments.as_deref().or(single)
+    }
 }
 
+/// Searches runs. The default order is the newest first.
 pub async fn search(db: &PgPool, search: &RunSearch, paging: &Paging) -> Result<Page<Run>> {
     let terms = Terms {
         filter: search.filter.as_deref(),
         order_by: search.order_by.as_deref(),
     };
-    let page = RUNS
-        .search(db, terms, |sql| search.narrow(sql), paging)
-        .await?;
+    let push_scope = |sql: &mut Sql| search.push_scope(sql);
+
+    let ids = RUNS.search(db, terms, push_scope, paging).await?;
     Ok(Page {
-        items: get_many(db, &page.items).await?,
-        next_cursor: page.next_cursor,
+        items: get_many(db, &ids.items).await?,
+        next_cursor: ids.next_cursor,
     })
 }
 
-/// The largest first.
-pub async fn groups(db: &PgPool, search: &RunSearch, by: Option<&str>) -> Result<Vec<Group>> {
-    RUNS.groups(
-        db,
-        Terms {
-            filter: search.filter.as_deref(),
-            order_by: by,
-        },
-        |sql| search.narrow(sql),
-    )
-    .await
+/// Counts the matching runs for each value of `group_by`, such as `params.network`. The largest
+/// group comes first.
+pub async fn groups(db: &PgPool, search: &RunSearch, group_by: Option<&str>) -> Result<Vec<Group>> {
+    let terms = Terms {
+        filter: search.filter.as_deref(),
+        order_by: group_by,
+    };
+    RUNS.groups(db, terms, |sql| search.push_scope(sql)).await
 }

@@ -1,10 +1,20 @@
-//! MLflow's grammar for filtering and ordering, as in ``metrics.`test/pr_auc` > 0.9 and params.seed = '1'``.
+//! Parses MLflow's search syntax. It knows nothing of tables.
+//!
+//! ```text
+//! filter:    metrics.`test/pr_auc` > 0.9 and params.seed in ('1', '2')
+//! order_by:  metrics.loss desc, name
+//! ```
+
+use strum::VariantArray;
 
 use crate::error::{Error, Result};
 use crate::formats::excerpt;
+use crate::limits::SEARCH_TERMS;
 
-const MOST_TERMS: usize = 20;
+/// Besides white space, these characters end a word that is not quoted.
+const WORD_DELIMITERS: &str = "=!<>(),'\"`";
 
+/// What a term compares or sorts by, with its key or name.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Subject {
     Metric(String),
@@ -13,100 +23,139 @@ pub enum Subject {
     Attribute(String),
 }
 
+/// A comparison. Each is written in SQL as it is in a filter.
+///
+/// The parser tries them in this order, so `<=` must come before `<`.
+#[derive(Clone, Copy, Debug, PartialEq, strum::IntoStaticStr, VariantArray)]
+pub enum Operator {
+    #[strum(serialize = "!=")]
+    NotEqual,
+    #[strum(serialize = "<=")]
+    LessOrEqual,
+    #[strum(serialize = ">=")]
+    GreaterOrEqual,
+    #[strum(serialize = "=")]
+    Equal,
+    #[strum(serialize = "<")]
+    Less,
+    #[strum(serialize = ">")]
+    Greater,
+    #[strum(serialize = "like")]
+    Like,
+    #[strum(serialize = "ilike")]
+    ILike,
+    #[strum(serialize = "in")]
+    In,
+    #[strum(serialize = "not in")]
+    NotIn,
+    #[strum(serialize = "is null")]
+    IsNull,
+    #[strum(serialize = "is not null")]
+    IsNotNull,
+}
+
+/// What follows an operator.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Operand {
+    Value,
+    /// One value with the wildcards of `like`. It can only be compared with text.
+    Pattern,
+    /// One or more values in brackets.
+    List,
+    Nothing,
+}
+
+impl Operator {
+    pub fn as_str(self) -> &'static str {
+        self.into()
+    }
+
+    pub fn operand(self) -> Operand {
+        match self {
+            Self::NotEqual
+            | Self::LessOrEqual
+            | Self::GreaterOrEqual
+            | Self::Equal
+            | Self::Less
+            | Self::Greater => Operand::Value,
+            Self::Like | Self::ILike => Operand::Pattern,
+            Self::In | Self::NotIn => Operand::List,
+            Self::IsNull | Self::IsNotNull => Operand::Nothing,
+        }
+    }
+}
+
+/// One term of a filter.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Condition {
     pub subject: Subject,
-    /// One of [`OPERATORS`], and so safe to put in SQL.
-    pub operator: &'static str,
-    /// None for `is null`, several for `in`, and otherwise one.
+    pub operator: Operator,
+    /// As many as the operator's [`Operand`] has, without their quotes.
     pub values: Vec<String>,
 }
 
+/// One term of an order.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Order {
     pub subject: Subject,
     pub descending: bool,
 }
 
-const OPERATORS: [&str; 12] = [
-    "!=",
-    "<=",
-    ">=",
-    "=",
-    "<",
-    ">",
-    "like",
-    "ilike",
-    "in",
-    "not in",
-    "is null",
-    "is not null",
-];
-
+/// Parses a filter: conditions with `and` between them.
 pub fn conditions(text: &str) -> Result<Vec<Condition>> {
-    Parser {
+    let parser = Parser {
         rest: text,
         field: "filter",
-    }
-    .list("and", Parser::condition)
+    };
+    parser.terms("and", Parser::condition)
 }
 
-/// Reads `subject [asc|desc]`, or several with commas between.
+/// Parses an order: terms of the form `subject [asc|desc]`, with commas between them.
 pub fn orders(text: &str) -> Result<Vec<Order>> {
-    Parser {
+    let parser = Parser {
         rest: text,
         field: "order_by",
-    }
-    .list(",", |parser| {
-        Ok(Order {
-            subject: parser.subject()?,
-            descending: !parser.eat("asc") && parser.eat("desc"),
-        })
-    })
+    };
+    parser.terms(",", Parser::order)
 }
 
+/// A recursive descent parser. Each method consumes what it returns.
 struct Parser<'a> {
+    /// The text that has not been consumed yet.
     rest: &'a str,
+    /// The request's field that errors name.
     field: &'static str,
 }
 
 impl Parser<'_> {
-    fn list<T>(mut self, separator: &str, item: impl Fn(&mut Self) -> Result<T>) -> Result<Vec<T>> {
-        let mut items = Vec::new();
+    /// Parses the whole text as terms with `separator` between them.
+    fn terms<T>(
+        mut self,
+        separator: &str,
+        parse_term: impl Fn(&mut Self) -> Result<T>,
+    ) -> Result<Vec<T>> {
+        let mut terms = Vec::new();
         while !self.rest.trim().is_empty() {
-            if !items.is_empty() && !self.eat(separator) {
+            if !terms.is_empty() && !self.eat(separator) {
                 return Err(self.expected(&format!("{separator:?}")));
             }
-            if items.len() == MOST_TERMS {
-                return Err(Error::invalid(
-                    self.field,
-                    format!("may have at most {MOST_TERMS} terms"),
-                ));
+            if terms.len() == SEARCH_TERMS {
+                let detail = format!("may have at most {SEARCH_TERMS} terms");
+                return Err(Error::invalid(self.field, detail));
             }
-            items.push(item(&mut self)?);
+            terms.push(parse_term(&mut self)?);
         }
-        Ok(items)
+        Ok(terms)
     }
 
     fn condition(&mut self) -> Result<Condition> {
         let subject = self.subject()?;
-        let operator = OPERATORS
-            .into_iter()
-            .find(|operator| self.eat(operator))
-            .ok_or_else(|| self.expected("a comparison"))?;
-        let mut values = Vec::new();
-        if operator.ends_with("in") {
-            while self.eat(if values.is_empty() { "(" } else { "," })
-                && !self.rest.trim_start().starts_with(')')
-            {
-                values.push(self.text("a value")?);
-            }
-            if values.is_empty() || !self.eat(")") {
-                return Err(self.expected("a list in brackets"));
-            }
-        } else if !operator.ends_with("null") {
-            values.push(self.text("a value")?);
-        }
+        let operator = self.operator()?;
+        let values = match operator.operand() {
+            Operand::Value | Operand::Pattern => vec![self.text("a value")?],
+            Operand::List => self.value_list()?,
+            Operand::Nothing => Vec::new(),
+        };
         Ok(Condition {
             subject,
             operator,
@@ -114,97 +163,160 @@ impl Parser<'_> {
         })
     }
 
-    fn subject(&mut self) -> Result<Subject> {
-        type Kind = fn(String) -> Subject;
-        const KINDS: [(&[&str], Kind); 4] = [
-            (&["metrics.", "metric."], Subject::Metric),
-            (
-                &["params.", "param.", "parameters.", "parameter."],
-                Subject::Param,
-            ),
-            (&["tags.", "tag."], Subject::Tag),
-            (
-                &["attributes.", "attribute.", "attr.", "run."],
-                Subject::Attribute,
-            ),
-        ];
-        let kind = KINDS
-            .into_iter()
-            .find(|(prefixes, _)| prefixes.iter().any(|prefix| self.eat(prefix)));
-        Ok(kind.map_or(Subject::Attribute as Kind, |kind| kind.1)(
-            self.text("a name")?,
-        ))
+    fn order(&mut self) -> Result<Order> {
+        let subject = self.subject()?;
+        let descending = if self.eat("asc") {
+            false
+        } else {
+            self.eat("desc")
+        };
+        Ok(Order {
+            subject,
+            descending,
+        })
     }
 
-    /// Text in any of the three quotes, or a bare word.
+    fn subject(&mut self) -> Result<Subject> {
+        let variant = if self.eat_any(&["metrics.", "metric."]) {
+            Subject::Metric
+        } else if self.eat_any(&["params.", "param.", "parameters.", "parameter."]) {
+            Subject::Param
+        } else if self.eat_any(&["tags.", "tag."]) {
+            Subject::Tag
+        } else {
+            // An attribute's prefix is optional.
+            self.eat_any(&["attributes.", "attribute.", "attr.", "run."]);
+            Subject::Attribute
+        };
+        let name = self.text("a name")?;
+        Ok(variant(name))
+    }
+
+    fn operator(&mut self) -> Result<Operator> {
+        for &operator in Operator::VARIANTS {
+            if self.eat(operator.as_str()) {
+                return Ok(operator);
+            }
+        }
+        Err(self.expected("a comparison"))
+    }
+
+    /// Parses `(value, …)`, which must not be empty. A comma may follow the last value.
+    fn value_list(&mut self) -> Result<Vec<String>> {
+        let mut values = Vec::new();
+        let mut has_more = self.eat("(");
+        while has_more && !self.rest.trim_start().starts_with(')') {
+            values.push(self.text("a value")?);
+            has_more = self.eat(",");
+        }
+
+        if values.is_empty() || !self.eat(")") {
+            return Err(self.expected("a list in brackets"));
+        }
+        Ok(values)
+    }
+
+    /// Parses text in any of three kinds of quotes, or a bare word. `what` names it in an error.
     fn text(&mut self, what: &str) -> Result<String> {
         self.rest = self.rest.trim_start();
-        let (text, rest) = match self.rest.chars().next() {
-            Some(quote @ ('\'' | '"' | '`')) => self.rest[1..]
-                .split_once(quote)
-                .ok_or_else(|| self.expected("a closing quote"))?,
-            _ => match self
-                .rest
-                .find(|c: char| c.is_whitespace() || "=!<>(),'\"`".contains(c))
-                .unwrap_or(self.rest.len())
-            {
-                0 => return Err(self.expected(what)),
-                end => self.rest.split_at(end),
-            },
+        match self.rest.chars().next() {
+            Some(quote @ ('\'' | '"' | '`')) => self.quoted_text(quote),
+            _ => self.bare_word(what),
+        }
+    }
+
+    /// The rest must start with `quote`. There are no escapes, so the next one ends the text.
+    fn quoted_text(&mut self, quote: char) -> Result<String> {
+        let after_quote = &self.rest[quote.len_utf8()..];
+        let Some((text, rest)) = after_quote.split_once(quote) else {
+            return Err(self.expected("a closing quote"));
         };
         self.rest = rest;
         Ok(text.into())
     }
 
-    /// Skips `words` if they come next, in any case and spacing.
-    fn eat(&mut self, words: &str) -> bool {
-        let rest = words.split(' ').try_fold(self.rest, |rest, word| {
-            let (head, tail) = rest.trim_start().split_at_checked(word.len())?;
-            let runs_on =
-                word.ends_with(char::is_alphabetic) && tail.starts_with(char::is_alphanumeric);
-            (head.eq_ignore_ascii_case(word) && !runs_on).then_some(tail)
-        });
-        rest.map(|rest| self.rest = rest).is_some()
+    fn bare_word(&mut self, what: &str) -> Result<String> {
+        let ends_word = |c: char| c.is_whitespace() || WORD_DELIMITERS.contains(c);
+        let length = self.rest.find(ends_word).unwrap_or(self.rest.len());
+        if length == 0 {
+            return Err(self.expected(what));
+        }
+
+        let (word, rest) = self.rest.split_at(length);
+        self.rest = rest;
+        Ok(word.into())
+    }
+
+    /// Consumes `tokens` if all of them come next, in any letter case and with any spacing. Returns
+    /// whether it did.
+    fn eat(&mut self, tokens: &str) -> bool {
+        let mut rest = self.rest;
+        for token in tokens.split(' ') {
+            match strip_token(rest, token) {
+                Some(after_token) => rest = after_token,
+                None => return false,
+            }
+        }
+        self.rest = rest;
+        true
+    }
+
+    /// Consumes the first of `alternatives` that comes next. Returns whether there was one.
+    fn eat_any(&mut self, alternatives: &[&str]) -> bool {
+        alternatives.iter().any(|tokens| self.eat(tokens))
     }
 
     fn expected(&self, what: &str) -> Error {
-        Error::invalid(
-            self.field,
-            format!("expected {what} at {}", excerpt(self.rest.trim_start())),
-        )
+        let position = excerpt(self.rest.trim_start());
+        Error::invalid(self.field, format!("expected {what} at {position}"))
     }
+}
+
+/// Returns the text after `token`, if `text` starts with it in any letter case.
+fn strip_token<'a>(text: &'a str, token: &str) -> Option<&'a str> {
+    let (start, rest) = text.trim_start().split_at_checked(token.len())?;
+
+    // A keyword must be a whole word: `in` does not match the start of `index`.
+    let splits_word =
+        token.ends_with(char::is_alphabetic) && rest.starts_with(char::is_alphanumeric);
+    if splits_word || !start.eq_ignore_ascii_case(token) {
+        return None;
+    }
+    Some(rest)
 }
 
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
 
+    use super::Operator::{GreaterOrEqual, In, IsNotNull, Like, NotEqual};
+    use super::Subject::{Attribute, Metric, Param, Tag};
     use super::*;
 
-    #[test]
-    fn every_form_is_read() {
-        let found = conditions("metrics.`test/pr auc`>=-1e-3 AND params.fit.epochs != \"3 and 4\" and tag.a IS NOT  NULL and run_id in ('x', 'y')").unwrap();
-        let condition = |subject, operator, values: &[&str]| Condition {
+    fn condition(subject: Subject, operator: Operator, values: &[&str]) -> Condition {
+        Condition {
             subject,
             operator,
             values: values.iter().map(|&value| value.into()).collect(),
-        };
+        }
+    }
+
+    #[test]
+    fn every_form_is_read() {
+        let filter = "metrics.`test/pr auc`>=-1e-3 AND params.fit.epochs != \"3 and 4\" \
+                      and tag.a IS NOT  NULL and run_id in ('x', 'y')";
         let expected = [
-            condition(Subject::Metric("test/pr auc".into()), ">=", &["-1e-3"]),
-            condition(Subject::Param("fit.epochs".into()), "!=", &["3 and 4"]),
-            condition(Subject::Tag("a".into()), "is not null", &[]),
-            condition(Subject::Attribute("run_id".into()), "in", &["x", "y"]),
+            condition(Metric("test/pr auc".into()), GreaterOrEqual, &["-1e-3"]),
+            condition(Param("fit.epochs".into()), NotEqual, &["3 and 4"]),
+            condition(Tag("a".into()), IsNotNull, &[]),
+            condition(Attribute("run_id".into()), In, &["x", "y"]),
         ];
-        assert_eq!(found, expected);
-        assert_eq!(
-            Vec::from_iter(
-                orders("metrics.a DESC, name")
-                    .unwrap()
-                    .iter()
-                    .map(|order| order.descending)
-            ),
-            [true, false]
-        );
+        assert_eq!(conditions(filter).unwrap(), expected);
+
+        let orders = orders("metrics.a DESC, name").unwrap();
+        let descending: Vec<bool> = orders.iter().map(|order| order.descending).collect();
+        assert_eq!(descending, [true, false]);
+
         assert_eq!(
             conditions("a = 1 or b = 2").unwrap_err().to_string(),
             "filter: expected \"and\" at \"or b = 2\""
@@ -216,13 +328,18 @@ mod tests {
 
         #[test]
         fn quoted_text_comes_back_whole(key in "[^`]{0,12}", value in "[^']{0,12}") {
-            let found = conditions(&format!("tags.`{key}` like '{value}'")).unwrap();
-            prop_assert_eq!(found, [Condition { subject: Subject::Tag(key), operator: "like", values: vec![value] }]);
+            let parsed = conditions(&format!("tags.`{key}` like '{value}'")).unwrap();
+            prop_assert_eq!(parsed, [condition(Tag(key), Like, &[&value])]);
         }
 
         #[test]
-        fn any_text_gives_conditions_or_names_the_field(text in "(tags\\.|in|and|[aé '`(),=<]){0,14}") {
-            prop_assert!(conditions(&text).map_or_else(|error| error.place.field.is_some(), |all| all.len() <= MOST_TERMS));
+        fn any_text_gives_conditions_or_names_the_field(
+            text in "(tags\\.|in|and|[aé '`(),=<]){0,14}",
+        ) {
+            match conditions(&text) {
+                Ok(parsed) => prop_assert!(parsed.len() <= SEARCH_TERMS),
+                Err(error) => prop_assert!(error.place.field.is_some()),
+            }
         }
     }
 }

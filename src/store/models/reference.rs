@@ -1,0 +1,47 @@
+//! The ways in which a request can name one version of a model.
+
+use std::fmt;
+
+/// The alias that requests use unless they name another.
+pub const CHAMPION: &str = "champion";
+
+/// Names one version of a model. The first field is always the model's name.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum ModelReference {
+    /// The version that an alias points at, written `model@alias`.
+    Alias(String, String),
+    /// A version by its number, written `model/3`.
+    Version(String, i32),
+    /// The champion, or the newest version if the model has no champion.
+    Usual(String),
+}
+
+impl ModelReference {
+    /// Refers to the champion of `model`.
+    pub fn champion(model: String) -> Self {
+        Self::Alias(model, CHAMPION.into())
+    }
+
+    /// Reads `model/3` or `model@alias`. Any other text is a model's name, and means its champion.
+    pub fn parse(text: &str) -> Self {
+        if let Some((model, number)) = text.rsplit_once('/')
+            && let Ok(version) = number.parse()
+        {
+            return Self::Version(model.into(), version);
+        }
+        if let Some((model, alias)) = text.rsplit_once('@') {
+            return Self::Alias(model.into(), alias.into());
+        }
+        Self::champion(text.into())
+    }
+}
+
+impl fmt::Display for ModelReference {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Alias(model, alias) => write!(f, "{model}@{alias}"),
+            Self::Version(model, version) => write!(f, "{model}/{version}"),
+            Self::Usual(model) => f.write_str(model),
+        }
+    }
+}

@@ -1,0 +1,78 @@
+//! What evaluations have found out about an uploaded version: its scores, and its recipe.
+//!
+//! An uploaded file may declare only its inputs. Its first evaluation then calibrates the rest of
+//! its recipe, which is stored with the version and never replaced.
+
+use serde_json::Value;
+use sqlx::PgExecutor;
+use sqlx::types::Json;
+
+use super::ModelVersion;
+use crate::error::{Code, Result};
+use crate::learn::Metrics;
+use crate::store::models::CHANNEL;
+use crate::store::{Hash, Tx, notify};
+
+/// The recipe that an evaluation calibrated for this version, if any has.
+pub async fn calibrated_recipe(
+    db: impl PgExecutor<'_>,
+    version: &ModelVersion,
+) -> Result<Option<Value>> {
+    let query = sqlx::query_scalar!(
+        "select recipe from model_versions where id = $1",
+        version.id
+    );
+    Ok(query.fetch_optional(db).await?.flatten())
+}
+
+/// Stores the scores of an uploaded version, and its recipe if this evaluation calibrated one.
+///
+/// A recipe from simulated data marks the version as simulated. A version that Meltwatch trained
+/// is left as it is.
+pub async fn record_evaluation(
+    tx: &mut Tx,
+    version: &ModelVersion,
+    scores: &Metrics,
+    recipe: Option<Value>,
+    data_is_simulated: bool,
+) -> Result<()> {
+    let query = sqlx::query!(
+        "update model_versions
+         set scores = $2,
+             recipe = coalesce($3::jsonb, recipe),
+             simulated = simulated or ($3::jsonb is not null and $4)
+         where id = $1
+           and uploaded
+           and (recipe is null or $3::jsonb is null)",
+        version.id,
+        Json(scores) as _,
+        recipe,
+        data_is_simulated
+    );
+    let updated_rows = query.execute(&mut **tx).await?.rows_affected();
+
+    if version.uploaded && updated_rows == 0 {
+        let detail = "the version was calibrated or deleted meanwhile; evaluate it again";
+        return Err(Code::Conflict.because(detail));
+    }
+    notify(&mut **tx, CHANNEL).await
+}
+
+/// The snapshot on which a version was last evaluated, according to the results of past jobs.
+pub async fn last_evaluated_on(
+    db: impl PgExecutor<'_>,
+    version: &ModelVersion,
+) -> Result<Option<Hash>> {
+    let query = sqlx::query_scalar!(
+        r#"select snapshots.id as "id: Hash"
+           from jobs
+           join snapshots on snapshots.id = result ->> 'snapshot'
+           where kind = 'evaluate'
+             and result @> jsonb_build_object('model', $1::text, 'version', $2::int)
+           order by jobs.id desc
+           limit 1"#,
+        version.model,
+        version.version
+    );
+    Ok(query.fetch_optional(db).await?)
+}

@@ -1,0 +1,222 @@
+//! The metrics of runs.
+//!
+//! The table `metrics` holds every point. For searches, `latest_metrics` repeats the greatest point
+//! of each metric. Points are ordered as in MLflow: by step, then by time, then by value.
+
+mod downsampling;
+
+use std::cmp::Ordering;
+
+use serde::{Deserialize, Serialize};
+use sqlx::PgExecutor;
+use utoipa::ToSchema;
+use uuid::Uuid;
+
+pub use self::downsampling::{Curve, curve};
+use crate::error::Result;
+use crate::store::{MetricValue, Page, Paging, RunId};
+
+/// One logged value of a metric.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize, ToSchema)]
+pub struct Point {
+    pub step: i64,
+    /// Milliseconds since 1970.
+    pub timestamp_ms: i64,
+    pub value: MetricValue,
+}
+
+impl Point {
+    /// The least possible point, after which a first page starts.
+    const MIN: Self = Self {
+        step: i64::MIN,
+        timestamp_ms: i64::MIN,
+        value: MetricValue(f64::NEG_INFINITY),
+    };
+
+    /// A point with the current time.
+    pub fn now(step: i64, value: f64) -> Self {
+        Self {
+            step,
+            timestamp_ms: chrono::Utc::now().timestamp_millis(),
+            value: value.into(),
+        }
+    }
+
+    fn total_cmp(&self, other: &Self) -> Ordering {
+        self.step
+            .cmp(&other.step)
+            .then(self.timestamp_ms.cmp(&other.timestamp_ms))
+            .then(self.value.0.total_cmp(&other.value.0))
+    }
+}
+
+/// A point, after the run and the key of the metric that it belongs to.
+pub type MetricPoint<'a> = (RunId, &'a str, Point);
+
+/// Who logs points.
+#[derive(Clone, Copy, PartialEq)]
+enum Writer {
+    Meltwatch,
+    /// A client may not write to a run that is deleted, or that Meltwatch trained.
+    Client,
+}
+
+/// Logs points of a run that Meltwatch trains, each with its metric's key.
+pub async fn log(db: impl PgExecutor<'_>, run: RunId, points: &[(String, Point)]) -> Result<()> {
+    let points = points
+        .iter()
+        .map(|(key, point)| (run, key.as_str(), *point))
+        .collect();
+    insert(db, points, Writer::Meltwatch).await?;
+    Ok(())
+}
+
+/// Logs points of runs that are trained elsewhere, and returns the runs whose points were accepted.
+///
+/// The points of a run that is missing, deleted or trained by Meltwatch are skipped.
+pub async fn log_outside(
+    db: impl PgExecutor<'_>,
+    points: Vec<MetricPoint<'_>>,
+) -> Result<Vec<RunId>> {
+    insert(db, points, Writer::Client).await
+}
+
+/// Stores points in one statement, and ignores any that is stored already. Returns the runs that
+/// `writer` was allowed to write to.
+async fn insert(
+    db: impl PgExecutor<'_>,
+    points: Vec<MetricPoint<'_>>,
+    writer: Writer,
+) -> Result<Vec<RunId>> {
+    let batch = PointBatch::new(points);
+
+    // `series` has one row for each metric, whose points are the slice `[first:last]` of the arrays
+    // `$5` to `$7`.
+    let query = sqlx::query_scalar!(
+        r#"with series as materialized (
+               select given.*
+               from unnest($1::uuid[], $2::text[], $3::int[], $4::int[])
+                   as given (run_id, key, first, last)
+               where $8 or (select kind is null and deleted_at is null from runs where id = run_id)
+           ), history as (
+               insert into metrics
+               select run_id,
+                      key,
+                      unnest(($5::bigint[])[first:last]),
+                      unnest(($6::bigint[])[first:last]),
+                      unnest(($7::float8[])[first:last])
+               from series
+               on conflict do nothing
+           ), latest as (
+               insert into latest_metrics as old
+               select run_id, key, $5[last], $6[last], $7[last]
+               from series
+               on conflict (run_id, key) do update
+               set (step, timestamp_ms, value)
+                 = (excluded.step, excluded.timestamp_ms, excluded.value)
+               where (excluded.step, excluded.timestamp_ms, excluded.value)
+                   > (old.step, old.timestamp_ms, old.value)
+           )
+           select distinct run_id as "run!: RunId"
+           from series"#,
+        &batch.runs,
+        &batch.keys as _,
+        &batch.first_positions,
+        &batch.last_positions,
+        &batch.steps,
+        &batch.timestamps_ms,
+        &batch.values,
+        writer == Writer::Meltwatch
+    );
+    Ok(query.fetch_all(db).await?)
+}
+
+/// Sorted points, with one array for each column, so that one statement can write them all.
+#[derive(Default)]
+struct PointBatch<'a> {
+    // One element for each metric. Positions count from 1, as those of SQL arrays do.
+    runs: Vec<Uuid>,
+    keys: Vec<&'a str>,
+    first_positions: Vec<i32>,
+    last_positions: Vec<i32>,
+
+    // One element for each point.
+    steps: Vec<i64>,
+    timestamps_ms: Vec<i64>,
+    values: Vec<f64>,
+}
+
+impl<'a> PointBatch<'a> {
+    fn new(mut points: Vec<MetricPoint<'a>>) -> Self {
+        // In the order of the primary key, inserts are faster and two writers cannot deadlock. It
+        // also puts each metric's greatest point last, so Postgres need not search for it.
+        let metric_of = |&(run, key, _): &MetricPoint<'a>| (run, key);
+        points.sort_unstable_by(|left @ (.., left_point), right @ (.., right_point)| {
+            let by_metric = metric_of(left).cmp(&metric_of(right));
+            by_metric.then(left_point.total_cmp(right_point))
+        });
+
+        let each_point = || points.iter().map(|(.., point)| point);
+        let mut batch = Self {
+            steps: each_point().map(|point| point.step).collect(),
+            timestamps_ms: each_point().map(|point| point.timestamp_ms).collect(),
+            values: each_point().map(|point| point.value.0).collect(),
+            ..Self::default()
+        };
+
+        let mut position = 0;
+        for series in points.chunk_by(|left, right| metric_of(left) == metric_of(right)) {
+            let (run, key) = metric_of(&series[0]);
+            batch.runs.push(run.0);
+            batch.keys.push(key);
+            batch.first_positions.push(position + 1);
+            position += series.len() as i32;
+            batch.last_positions.push(position);
+        }
+        batch
+    }
+}
+
+/// Deletes a run's points from `step` on, because the resumed run is about to log them again.
+pub async fn rewind(db: impl PgExecutor<'_>, run: RunId, step: i64) -> Result<()> {
+    let query = sqlx::query!(
+        "with latest as (
+             delete from latest_metrics
+             where run_id = $1 and step >= $2
+         )
+         delete from metrics
+         where run_id = $1 and step >= $2",
+        run.0,
+        step
+    );
+    query.execute(db).await?;
+    Ok(())
+}
+
+/// Lists the points of one metric, by step and then by time.
+pub async fn history(
+    db: impl PgExecutor<'_>,
+    run: RunId,
+    key: &str,
+    paging: &Paging,
+) -> Result<Page<Point>> {
+    let after = paging.after()?.unwrap_or(Point::MIN);
+    let query = sqlx::query_as!(
+        Point,
+        "select step, timestamp_ms, value
+         from metrics
+         where run_id = $1
+           and key = $2
+           and (step, timestamp_ms, value) > ($3, $4, $5)
+         order by step, timestamp_ms, value
+         limit $6",
+        run.0,
+        key,
+        after.step,
+        after.timestamp_ms,
+        after.value.0,
+        paging.rows()?
+    );
+    let points = query.fetch_all(db).await?;
+    paging.page(points, |point| *point)
+}
