@@ -1,41 +1,50 @@
-//! Scoring a registered version on a dataset, through ONNX Runtime.
+//! The job that scores a registered model version on a dataset, through ONNX Runtime.
 //!
-//! An uploaded version keeps these scores for the promotion gate. If its file only declares its
-//! inputs, its first evaluation also calibrates it.
+//! An uploaded version keeps these scores, which the rules of promotion need. If its file only
+//! declares its inputs and has no recipe, its first evaluation also calibrates it.
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use utoipa::ToSchema;
 
-use super::{Attempt, train_emission, train_porosity};
+use super::Attempt;
+use super::train::emission::{LoadedBuild, load_build};
+use super::train::porosity::load_samples;
 use crate::catalog;
-use crate::emission::assessment;
-use crate::error::require;
-use crate::error::{Code, Result};
+use crate::emission::train::{EmissionDeclaration, EmissionTask};
+use crate::emission::{EmissionRecipe, assessment};
+use crate::error::{Code, Result, require};
 use crate::formats::report::Report;
 use crate::learn::{Lineage, Metrics, Processor, Supervisor};
-use crate::porosity::train::PorosityConfig;
+use crate::porosity::PorosityRecipe;
+use crate::porosity::input::Preprocessing;
+use crate::porosity::train::{PorosityConfig, PorosityTask, Sample};
 use crate::serving::{ModelDeclaration, ModelRecipe, Session};
-use crate::store::Store;
 use crate::store::datasets::Dataset;
-use crate::store::models::ModelReference;
-use crate::store::models::versions;
+use crate::store::models::{ModelReference, versions};
 use crate::store::snapshots::{self, Manifest};
-use crate::store::{Hash, processes};
-use crate::{emission, porosity};
+use crate::store::{Hash, Store, processes};
 
+/// How many frames the model scores in one call.
+const FRAMES_PER_BATCH: usize = 8;
+/// The number of threads with which ONNX Runtime uses all cores.
+const ALL_CORES: usize = 0;
+
+/// A job that scores one model version on one snapshot.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Evaluate {
-    pub version: Subject,
-    pub snapshot: Hash,
+    version: VersionKey,
+    snapshot: Hash,
 }
 
+/// Names a version by its number, since an alias could move while the job waits.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Subject {
-    pub model: String,
-    pub version: i32,
+struct VersionKey {
+    model: String,
+    version: i32,
 }
 
+/// The result of an evaluation.
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 #[schema(as = EvaluationResult)]
 pub struct ModelEvaluation {
@@ -48,11 +57,8 @@ pub struct ModelEvaluation {
     pub report: Report,
 }
 
-/// The recipe, if one was made, and the scores.
-type Outcome = (Option<Value>, Metrics, Report);
-
 impl Evaluate {
-    /// Plans to score the version that `reference` names on the present state of `dataset`.
+    /// Makes the job that scores the version that `reference` names on `dataset` as it is now.
     pub async fn plan(
         store: &Store,
         reference: &ModelReference,
@@ -63,137 +69,154 @@ impl Evaluate {
         };
 
         let has_same_kind = version.kind == Some(dataset.kind);
-        require(
-            has_same_kind,
-            "model",
-            &format!("is no process's {} model", dataset.kind),
-        )?;
+        let detail = format!("is no process's {} model", dataset.kind);
+        require(has_same_kind, "model", &detail)?;
+
         // An uploaded version keeps its scores for promotion, so they must be from its own process.
         let has_same_process = version.process.as_ref() == Some(&dataset.process);
-        require(
-            has_same_process || !version.uploaded,
-            "model",
-            "was uploaded for another process, whose datasets must score it",
-        )?;
+        let detail = "was uploaded for another process, whose datasets must score it";
+        require(has_same_process || !version.uploaded, "model", detail)?;
 
-        Ok(Self {
-            version: Subject {
-                model: version.model,
-                version: version.version,
-            },
-            snapshot: catalog::snapshots::take(store, dataset).await?,
-        })
+        let snapshot = catalog::snapshots::take(store, dataset).await?;
+        let version = VersionKey {
+            model: version.model,
+            version: version.version,
+        };
+        Ok(Self { version, snapshot })
     }
 
     pub(super) async fn run(self, attempt: &Attempt) -> Result<()> {
         let store = &attempt.store;
         let version = versions::get(&store.db, &self.version.model, self.version.version).await?;
-        let ((onnx, recipe), manifest) = (
-            ModelRecipe::of(store, &version).await?,
-            snapshots::manifest(&store.blobs, &self.snapshot).await?,
-        );
-        let isotherm_c = processes::get(&store.db, &attempt.process)
-            .await?
-            .settings
-            .melting_isotherm_c;
-        let (is_uploaded, data_is_simulated) = (version.uploaded, manifest.simulated);
-        let work = move |attempt: &Attempt| {
+        let (onnx, recipe) = ModelRecipe::of(store, &version).await?;
+        let manifest = snapshots::manifest(&store.blobs, &self.snapshot).await?;
+        let process = processes::get(&store.db, &attempt.process).await?;
+
+        let isotherm_c = process.settings.melting_isotherm_c;
+        let is_uploaded = version.uploaded;
+        let data_is_simulated = manifest.simulated;
+        let score = move |attempt: &Attempt| {
+            let session = attempt.runtime.session(&onnx, ALL_CORES)?;
             let mut scorer = Scorer {
                 attempt,
                 manifest,
-                session: attempt.runtime.session(&onnx, 0)?.guarded(is_uploaded),
+                session: session.guarded(is_uploaded),
             };
-            match &recipe {
-                ModelRecipe::Porosity(recipe) => {
-                    scorer.porosity(recipe.preprocessing, Some(recipe))
-                }
-                ModelRecipe::Declared(ModelDeclaration::Porosity(declared)) => {
-                    scorer.porosity(declared.preprocessing(isotherm_c), None)
-                }
-                ModelRecipe::Emission(recipe) => scorer.emission(recipe),
-                ModelRecipe::Declared(ModelDeclaration::Emission(declared)) => {
-                    scorer.adopt_emission(declared)
-                }
-                ModelRecipe::Plain => {
-                    Err(Code::InvalidModel.because("only a process's model can be evaluated"))
-                }
-            }
+            scorer.score(&recipe, isotherm_c)
         };
-        let (recipe, mut metrics, mut report) = attempt.compute(work).await?;
+        let Scores {
+            mut metrics,
+            mut report,
+            new_recipe,
+        } = attempt.compute(score).await?;
+        // JSON has no NaN or infinity.
         metrics.retain(|_, value| value.is_finite());
         report.mark_simulated(data_is_simulated || version.simulated);
 
         let mut tx = attempt.begin().await?;
-        versions::record_evaluation(&mut tx, &version, &metrics, recipe, data_is_simulated).await?;
-        attempt
-            .finish(
-                tx,
-                &ModelEvaluation {
-                    model: version.model,
-                    version: version.version,
-                    snapshot: self.snapshot,
-                    metrics,
-                    report,
-                },
-            )
-            .await
+        versions::record_evaluation(&mut tx, &version, &metrics, new_recipe, data_is_simulated)
+            .await?;
+        let evaluation = ModelEvaluation {
+            model: version.model,
+            version: version.version,
+            snapshot: self.snapshot,
+            metrics,
+            report,
+        };
+        attempt.finish(tx, &evaluation).await
     }
 }
 
+/// Runs a model on the data of a snapshot. Its methods block.
 struct Scorer<'a> {
     attempt: &'a Attempt,
     manifest: Manifest,
     session: Session,
 }
 
+struct Scores {
+    metrics: Metrics,
+    report: Report,
+    /// The recipe as JSON, if the model had none and has just been calibrated.
+    new_recipe: Option<Value>,
+}
+
 impl Scorer<'_> {
-    fn porosity(
+    fn score(&mut self, recipe: &ModelRecipe, isotherm_c: f32) -> Result<Scores> {
+        match recipe {
+            ModelRecipe::Porosity(recipe) => {
+                self.score_porosity(recipe.preprocessing, Some(recipe))
+            }
+            ModelRecipe::Declared(ModelDeclaration::Porosity(declaration)) => {
+                self.score_porosity(declaration.preprocessing(isotherm_c), None)
+            }
+            ModelRecipe::Emission(recipe) => self.score_emission(recipe),
+            ModelRecipe::Declared(ModelDeclaration::Emission(declaration)) => {
+                self.calibrate_and_score_emission(declaration)
+            }
+            ModelRecipe::Plain => {
+                Err(Code::InvalidModel.because("only a process's model can be evaluated"))
+            }
+        }
+    }
+
+    /// Scores a porosity model, and calibrates it first if it has no `recipe`.
+    fn score_porosity(
         &mut self,
-        preprocessing: porosity::input::Preprocessing,
-        recipe: Option<&porosity::PorosityRecipe>,
-    ) -> Result<Outcome> {
-        let read = train_porosity::read(
-            self.attempt,
-            std::slice::from_ref(&self.manifest),
-            &preprocessing,
-        )?;
-        let mut scores = Vec::new();
-        for batch in read.samples.chunks(8) {
-            self.attempt
-                .progress("scoring", scores.len() as u64, read.samples.len() as u64)?;
-            scores.extend(
-                self.session.run(&Vec::from_iter(
-                    batch
-                        .iter()
-                        .flat_map(|sample| preprocessing.inputs(&sample.prepared)),
-                ))?,
-            );
-        }
-        if scores.len() != read.samples.len() || !scores.iter().all(|score| score.is_finite()) {
-            return Err(Code::InvalidModel
-                .because("the model does not give one finite score for each frame"));
-        }
-        let task = porosity::train::PorosityTask {
+        preprocessing: Preprocessing,
+        recipe: Option<&PorosityRecipe>,
+    ) -> Result<Scores> {
+        let manifests = std::slice::from_ref(&self.manifest);
+        let loaded = load_samples(self.attempt, manifests, &preprocessing)?;
+        let frame_scores = self.run_on_frames(&loaded.samples, &preprocessing)?;
+
+        let task = PorosityTask {
             config: &PorosityConfig::default(),
             preprocessing,
-            samples: &read.samples,
-            temperature_scale: read.temperature_scale,
+            samples: &loaded.samples,
+            temperature_scale: loaded.temperature_scale,
             first_weights: None,
             processor: Processor::Cpu,
             lineage: &Lineage::default(),
             supervisor: self.attempt,
         };
-        let (recipe, metrics, report) = task.assess(&scores, recipe)?;
-        Ok((
-            recipe.map(serde_json::to_value).transpose()?,
+        let (new_recipe, metrics, report) = task.assess(&frame_scores, recipe)?;
+        Ok(Scores {
             metrics,
             report,
-        ))
+            new_recipe: new_recipe.map(serde_json::to_value).transpose()?,
+        })
     }
 
-    fn emission(&mut self, recipe: &emission::EmissionRecipe) -> Result<Outcome> {
-        let (build, cutting) =
-            train_emission::build(self.attempt, &self.manifest, Some(recipe.section_readings))?;
+    /// The model's output for each of `samples`.
+    fn run_on_frames(
+        &mut self,
+        samples: &[Sample],
+        preprocessing: &Preprocessing,
+    ) -> Result<Vec<f32>> {
+        let total = samples.len() as u64;
+        let mut scores = Vec::new();
+        for batch in samples.chunks(FRAMES_PER_BATCH) {
+            self.attempt
+                .progress("scoring", scores.len() as u64, total)?;
+            let inputs: Vec<f32> = batch
+                .iter()
+                .flat_map(|sample| preprocessing.inputs(&sample.prepared))
+                .collect();
+            scores.extend(self.session.run(&inputs)?);
+        }
+
+        let all_are_finite = scores.iter().all(|score| score.is_finite());
+        if scores.len() != samples.len() || !all_are_finite {
+            let detail = "the model does not give one finite score for each frame";
+            return Err(Code::InvalidModel.because(detail));
+        }
+        Ok(scores)
+    }
+
+    fn score_emission(&mut self, recipe: &EmissionRecipe) -> Result<Scores> {
+        let LoadedBuild { build, cutting } =
+            load_build(self.attempt, &self.manifest, Some(recipe.section_readings))?;
         let (metrics, report) = assessment::of_build(
             &build,
             recipe,
@@ -201,23 +224,31 @@ impl Scorer<'_> {
             self.attempt,
             &mut |inputs| self.session.run(inputs),
         )?;
-        Ok((None, metrics, report))
+        Ok(Scores {
+            metrics,
+            report,
+            new_recipe: None,
+        })
     }
 
-    fn adopt_emission(
+    fn calibrate_and_score_emission(
         &mut self,
-        declared: &emission::train::EmissionDeclaration,
-    ) -> Result<Outcome> {
-        let (build, cutting) =
-            train_emission::build(self.attempt, &self.manifest, declared.section_readings)?;
-        let task = emission::train::EmissionTask {
-            config: &declared.config(),
+        declaration: &EmissionDeclaration,
+    ) -> Result<Scores> {
+        let LoadedBuild { build, cutting } =
+            load_build(self.attempt, &self.manifest, declaration.section_readings)?;
+        let task = EmissionTask {
+            config: &declaration.config(),
             builds: &[build],
             cutting: &cutting,
             lineage: &Lineage::default(),
             supervisor: self.attempt,
         };
         let (recipe, metrics, report) = task.adopt(&mut |inputs| self.session.run(inputs))?;
-        Ok((Some(serde_json::to_value(recipe)?), metrics, report))
+        Ok(Scores {
+            metrics,
+            report,
+            new_recipe: Some(serde_json::to_value(recipe)?),
+        })
     }
 }

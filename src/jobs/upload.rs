@@ -1,4 +1,7 @@
-//! The files of one request, kept end to end in one scratch object until their job has run.
+//! The uploaded files of an import, on their way from the request to the job.
+//!
+//! All files of a request are concatenated in one scratch object, which is deleted when the job
+//! ends. The job's spec holds an [`Upload`], which is the index of that object.
 
 use bytes::Bytes;
 use object_store::buffered::BufWriter;
@@ -7,144 +10,165 @@ use sha2::{Digest, Sha256};
 use tokio::io::AsyncWriteExt;
 
 use super::Attempt;
-use crate::error::{Code, Result};
-use crate::formats::archive::{Entry, Slice};
+use crate::error::{Code, Error, Result};
+use crate::formats::archive::{self, Entry, Slice};
 use crate::limits;
 use crate::store::JobId;
 use crate::store::blobs::Blobs;
 
-const NAME: &str = "upload";
+/// The name of the object among the job's scratch files.
+const SCRATCH_NAME: &str = "upload";
 
+/// The list of a request's files, in the order in which they arrived.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Upload(Vec<Part>);
+#[serde(transparent)]
+pub struct Upload {
+    files: Vec<FileRange>,
+}
 
+/// Where one file lies in the scratch object.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-struct Part {
-    /// What the file is for: the name of its form field.
+struct FileRange {
+    /// The name of the file's form field, which says what the file is for.
     role: String,
     name: String,
     offset: u64,
     length: u64,
 }
 
+/// Streams a request's files into the scratch object.
 pub struct UploadWriter {
     writer: BufWriter,
     upload: Upload,
-    written: u64,
-    /// Of the files' roles, names and bytes, if anybody wants it.
+    written_bytes: u64,
+    /// The hash of the files' roles, names and contents, if the caller asked for it.
     digest: Option<Sha256>,
 }
 
 impl UploadWriter {
+    /// Starts the upload of `job`. A request with an idempotency key needs a digest, by which a
+    /// repeat of it is recognised.
     pub fn new(blobs: &Blobs, job: JobId, with_digest: bool) -> Self {
         Self {
-            writer: blobs.scratch_writer(job, NAME),
+            writer: blobs.scratch_writer(job, SCRATCH_NAME),
             upload: Upload::default(),
-            written: 0,
+            written_bytes: 0,
             digest: with_digest.then(Sha256::new),
         }
     }
 
+    /// Starts the next file, to which all chunks belong from now on.
     pub fn begin_file(&mut self, role: &str, name: &str) -> Result<()> {
-        crate::formats::archive::check_count(self.upload.0.len() + 1)?;
-        self.digest
-            .iter_mut()
-            .for_each(|digest| digest.update(format!("{role:?}{name:?}{}", self.written)));
-        self.upload.0.push(Part {
+        archive::check_count(self.upload.files.len() + 1)?;
+
+        if let Some(digest) = &mut self.digest {
+            digest.update(format!("{role:?}{name:?}{}", self.written_bytes));
+        }
+        self.upload.files.push(FileRange {
             role: role.into(),
+            // Postgres cannot store a NUL in JSON.
             name: name.replace('\0', ""),
-            offset: self.written,
+            offset: self.written_bytes,
             length: 0,
         });
         Ok(())
     }
 
+    /// Appends `chunk` to the current file.
     pub async fn write(&mut self, chunk: Bytes) -> Result<()> {
-        self.written += chunk.len() as u64;
-        if self.written > limits::UPLOAD_BYTES {
-            return Err(Code::TooLarge.because(format!(
-                "an upload may have at most {} bytes",
-                limits::UPLOAD_BYTES
-            )));
+        self.written_bytes += chunk.len() as u64;
+        if self.written_bytes > limits::UPLOAD_BYTES {
+            let detail = format!("an upload may have at most {} bytes", limits::UPLOAD_BYTES);
+            return Err(Code::TooLarge.because(detail));
         }
-        if let Some(part) = self.upload.0.last_mut() {
-            part.length = self.written - part.offset;
+
+        if let Some(file) = self.upload.files.last_mut() {
+            file.length = self.written_bytes - file.offset;
         }
-        self.digest
-            .iter_mut()
-            .for_each(|digest| digest.update(&chunk));
-        Ok(self.writer.put(chunk).await?)
+        if let Some(digest) = &mut self.digest {
+            digest.update(&chunk);
+        }
+        self.writer.put(chunk).await?;
+        Ok(())
     }
 
-    /// Makes the files durable, and returns them with their digest.
+    /// Makes the files durable. Returns their list, and their digest if one was asked for.
     pub async fn finish(mut self) -> Result<(Upload, Option<String>)> {
         self.writer.shutdown().await?;
-        Ok((
-            self.upload,
-            self.digest.map(|digest| hex::encode(digest.finalize())),
-        ))
+        let digest = self.digest.map(|digest| hex::encode(digest.finalize()));
+        Ok((self.upload, digest))
     }
 
+    /// Aborts the upload. A failure is ignored, since the request has failed already.
     pub async fn discard(mut self) {
         let _ = self.writer.abort().await;
     }
 }
 
 impl Upload {
+    /// The name of the first file that was sent as `role`.
     pub fn name_of(&self, role: &str) -> Option<&str> {
-        self.0
-            .iter()
-            .find(|part| part.role == role)
-            .map(|part| part.name.as_str())
+        let file = self.files.iter().find(|file| file.role == role)?;
+        Some(&file.name)
     }
 
-    pub(super) async fn open(&self, attempt: &Attempt) -> Result<Files> {
-        let whole = Slice::whole(
-            attempt
-                .store
-                .blobs
-                .open_scratch(attempt.lease.job, NAME)
-                .await?,
-        )?;
-        Ok(Files(
-            self.0
-                .iter()
-                .map(|part| {
-                    (
-                        part.role.clone(),
-                        Entry::plain(&part.name, whole.part(part.offset, part.length)),
-                    )
-                })
-                .collect(),
-        ))
+    /// Opens the files for the job that they were uploaded for.
+    pub(super) async fn open(&self, attempt: &Attempt) -> Result<UploadedFiles> {
+        let blobs = &attempt.store.blobs;
+        let scratch_file = blobs.open_scratch(attempt.lease.job, SCRATCH_NAME).await?;
+        let whole = Slice::whole(scratch_file)?;
+
+        let files = self.files.iter().map(|file| UploadedFile {
+            role: file.role.clone(),
+            entry: Entry::plain(&file.name, whole.part(file.offset, file.length)),
+        });
+        Ok(UploadedFiles(files.collect()))
     }
 }
 
-pub(super) struct Files(Vec<(String, Entry)>);
+/// The files of an upload, ready to be read.
+pub(super) struct UploadedFiles(Vec<UploadedFile>);
 
-impl Files {
-    pub fn all(&self, role: &str) -> Vec<Entry> {
+struct UploadedFile {
+    role: String,
+    entry: Entry,
+}
+
+/// A parsed table, with the name of its file for later error messages.
+pub(super) struct UploadedTable<T> {
+    pub file_name: String,
+    pub contents: T,
+}
+
+impl UploadedFiles {
+    /// All files that were sent as `role`.
+    pub fn with_role(&self, role: &str) -> Vec<Entry> {
         self.0
             .iter()
-            .filter(|file| file.0 == role)
-            .map(|file| file.1.clone())
+            .filter(|file| file.role == role)
+            .map(|file| file.entry.clone())
             .collect()
     }
 
-    /// Reads the table of `role`, if one was sent, and names its file in any error.
+    /// Parses the table that was sent as `role`, if there is one.
     pub fn table<T>(
         &self,
         role: &str,
-        read: impl FnOnce(&[u8]) -> Result<T>,
-    ) -> Result<Option<(String, T)>> {
-        match &self.all(role)[..] {
+        parse: impl FnOnce(&[u8]) -> Result<T>,
+    ) -> Result<Option<UploadedTable<T>>> {
+        match &self.with_role(role)[..] {
             [] => Ok(None),
-            [entry] => Ok(Some((
-                entry.name.clone(),
-                read(&entry.read(limits::TABLE_BYTES)?)
-                    .map_err(|error| error.in_file(&entry.name))?,
-            ))),
-            _ => Err(crate::error::Error::invalid(role, "takes one file")),
+            [entry] => Ok(Some(UploadedTable {
+                file_name: entry.name.clone(),
+                contents: read_table(entry, parse)?,
+            })),
+            _ => Err(Error::invalid(role, "takes one file")),
         }
     }
+}
+
+/// Reads a table's file and parses it. Any error names the file.
+pub(super) fn read_table<T>(entry: &Entry, parse: impl FnOnce(&[u8]) -> Result<T>) -> Result<T> {
+    let bytes = entry.read(limits::TABLE_BYTES)?;
+    parse(&bytes).map_err(|error| error.in_file(&entry.name))
 }

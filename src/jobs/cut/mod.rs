@@ -1,0 +1,77 @@
+//! Cutting stored recordings into sections.
+//!
+//! An import does this for its new files, a [`Recut`] for a whole dataset, and a run if it wants
+//! sections of another size. These functions block, so they belong inside [`Attempt::compute`].
+
+mod recut;
+
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use bytes::Bytes;
+use rayon::prelude::*;
+
+pub use self::recut::Recut;
+use super::Attempt;
+use super::emission_report::describe_layer;
+use crate::emission::{Cutting, LayerSections, Plate, Tally, layer_order};
+use crate::error::{Code, Result};
+use crate::limits;
+use crate::store::emission::recordings::Recording;
+
+/// Loads a recording's packed readings from the blob store.
+pub(super) fn load_file(attempt: &Attempt, recording: &Recording) -> Result<Bytes> {
+    attempt.block_on(recording.file(&attempt.store.blobs))
+}
+
+/// Cuts `recordings` in parallel, and sets the scale and the tally of each. Returns their layers
+/// part by part, from the bottom up.
+pub(super) fn cut_all(
+    attempt: &Attempt,
+    plate: &Plate,
+    recordings: &mut [Recording],
+) -> Result<Vec<LayerSections>> {
+    let stage = attempt.parallel_stage("cutting", recordings.len());
+    let section_count = AtomicU64::new(0);
+
+    let cut_one = |recording: &mut Recording| {
+        stage.start_item()?;
+        let file = load_file(attempt, recording)?;
+        let cut_file = plate
+            .cut(&recording.part, recording.layer, &file)
+            .map_err(|error| error.in_file(&describe_layer(recording)))?;
+        recording.scale = cut_file.scale;
+        recording.tally = cut_file.tally;
+
+        let new_sections = cut_file.tally.in_sections / u64::from(plate.cutting.section_readings);
+        let earlier_sections = section_count.fetch_add(new_sections, Ordering::Relaxed);
+        if earlier_sections > limits::SECTIONS {
+            let detail = format!(
+                "a dataset may have at most {} sections; make them longer",
+                limits::SECTIONS
+            );
+            return Err(Code::TooLarge.because(detail));
+        }
+        Ok(cut_file.layers)
+    };
+    let layers_by_recording: Vec<Vec<LayerSections>> = recordings
+        .par_iter_mut()
+        .map(cut_one)
+        .collect::<Result<_>>()?;
+
+    let mut layers: Vec<LayerSections> = layers_by_recording.into_iter().flatten().collect();
+    layers.sort_by(|a, b| layer_order(&a.part, a.layer).cmp(&layer_order(&b.part, b.layer)));
+    Ok(layers)
+}
+
+/// Refuses a cutting that has dropped most readings of `recordings`, or has left no section.
+pub(super) fn check_sections(recordings: &[Recording], cutting: &Cutting) -> Result<()> {
+    let tally: Tally = recordings.iter().map(|recording| recording.tally).sum();
+    tally.check(cutting)?;
+
+    if let Some(reason) = tally.why_no_section() {
+        let advice = "check those, lower --section-readings, or give --clean false";
+        let detail = format!("the dataset would be empty, since {reason}; {advice}");
+        return Err(Code::UnfitData.because(detail));
+    }
+    Ok(())
+}

@@ -1,0 +1,79 @@
+//! The report with which an import of readings ends. A recut ends with the same report.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::emission::survey::ScannerScale;
+use crate::emission::{Cutting, LayerSections, Tally};
+use crate::formats::warnings::ImportWarnings;
+use crate::store::emission::recordings::Recording;
+
+/// The result of an import of readings, or of a recut.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
+pub struct EmissionImportReport {
+    pub files: usize,
+    pub sections: usize,
+    pub tally: Tally,
+    /// How many readings a section has.
+    #[serde(default)]
+    pub section_readings: u32,
+    /// The sample rate that the readings were taken to have.
+    #[serde(default)]
+    pub sample_rate_hz: f64,
+    /// Each scale that was used. Readings without positions have none.
+    pub scales: Vec<ScannerScale>,
+    /// Files that hold no readings of the chosen pyrometer.
+    pub skipped: ImportWarnings,
+    /// Layers that were in the dataset already.
+    pub duplicates: ImportWarnings,
+    /// Files whose unfinished last row was left out.
+    pub cut_short: ImportWarnings,
+    pub parts_without_readings: ImportWarnings,
+    /// Layers that lost most of their readings, although the import as a whole did not.
+    #[serde(default)]
+    pub mostly_dropped: ImportWarnings,
+    /// The gaps between a part's layers in the dataset.
+    #[serde(default)]
+    pub missing_layers: ImportWarnings,
+}
+
+impl EmissionImportReport {
+    /// Fills in what came of cutting `recordings` into `layers`.
+    pub(super) fn record_cutting(
+        &mut self,
+        recordings: &[Recording],
+        layers: &[LayerSections],
+        cutting: &Cutting,
+    ) {
+        self.files = recordings.len();
+        self.sections = layers.iter().map(|layer| layer.sections.len()).sum();
+        self.tally = recordings.iter().map(|recording| recording.tally).sum();
+        self.section_readings = cutting.section_readings;
+        self.sample_rate_hz = cutting.sample_rate_hz;
+        self.scales = distinct_scales(recordings);
+
+        for recording in recordings {
+            if recording.tally.check(cutting).is_err() {
+                self.mostly_dropped.warn(describe_layer(recording));
+            }
+        }
+    }
+}
+
+/// Names a recording in a warning or an error.
+pub fn describe_layer(recording: &Recording) -> String {
+    format!("layer {} of part {}", recording.layer, recording.part)
+}
+
+/// The scales of `recordings`, each once, in ascending order.
+fn distinct_scales(recordings: &[Recording]) -> Vec<ScannerScale> {
+    // A float cannot be a key, but the bit patterns of positive floats sort as the floats do.
+    let scales: BTreeMap<u64, ScannerScale> = recordings
+        .iter()
+        .filter_map(|recording| recording.scale)
+        .map(|scale| (scale.bits_per_mm.to_bits(), scale))
+        .collect();
+    scales.into_values().collect()
+}

@@ -1,0 +1,166 @@
+//! One step of a study: it loads the runs that have ended, and calls the design with them.
+
+use std::collections::HashMap;
+
+use serde::Deserialize;
+
+use super::{StudyJob, compared_runs, makes_runs};
+use crate::error::{Error, Result};
+use crate::formats::report::Report;
+use crate::jobs::Attempt;
+use crate::jobs::train::{RunListing, Training};
+use crate::store::runs::{self, Run};
+use crate::store::{RunId, Status, Store, artifacts, studies};
+use crate::studies::{Design, EndedRun, Halt, Lab, TestFrame, Trial, compare};
+
+/// How far a design got with the runs that have ended.
+enum StepOutcome {
+    Finished(Report),
+    /// It needs these runs first. Some of them may be queued already.
+    Waiting(Vec<Trial>),
+}
+
+impl StudyJob {
+    pub(in crate::jobs) async fn run(self, attempt: &Attempt) -> Result<()> {
+        let store = &attempt.store;
+        if !makes_runs(self.request.name) {
+            let report = self.compare_runs(store).await?;
+            return self.finish(attempt, report).await;
+        }
+
+        let keyed_runs = studies::runs(&store.db, attempt.lease.job).await?;
+        let (run_keys, run_ids): (Vec<String>, Vec<RunId>) = keyed_runs.into_iter().unzip();
+        let runs = runs::get_many(&store.db, &run_ids).await?;
+        let ended_runs = self.load_ended_runs(store, &run_keys, &runs).await?;
+        if let Some(error) = error_if_all_failed(&runs) {
+            return Err(error.clone());
+        }
+
+        let study = self.clone();
+        let outcome = attempt.compute(move |_| study.conduct(&ended_runs)).await?;
+        match outcome {
+            StepOutcome::Finished(report) => self.finish(attempt, report).await,
+            StepOutcome::Waiting(mut trials) => {
+                trials.retain(|trial| !run_keys.contains(&trial.key));
+                self.queue_and_wait(attempt, trials).await
+            }
+        }
+    }
+
+    /// The report of a comparison, which has one table.
+    async fn compare_runs(&self, store: &Store) -> Result<Report> {
+        let runs = compared_runs(store, &self.request).await?;
+        let rows: Vec<_> = runs
+            .iter()
+            .map(|run| (run.name.clone(), run.params.clone(), ended_run(run)))
+            .collect();
+        let table = compare(&rows, &self.request.metrics);
+        Ok(Report {
+            tables: vec![table],
+        })
+    }
+
+    /// The results of those `runs` that have ended, by their keys. `keys` has one for each run.
+    async fn load_ended_runs(
+        &self,
+        store: &Store,
+        keys: &[String],
+        runs: &[Run],
+    ) -> Result<HashMap<String, EndedRun>> {
+        let mut ended_runs = HashMap::new();
+        for (key, run) in keys.iter().zip(runs) {
+            if !run.status.has_ended() {
+                continue;
+            }
+            let mut ended = ended_run(run);
+            if run.status == Status::Finished && needs_test_frames(self.request.name) {
+                ended.frames = load_test_frames(store, run.id).await?;
+            }
+            ended_runs.insert(key.clone(), ended);
+        }
+        Ok(ended_runs)
+    }
+
+    fn conduct(&self, ended_runs: &HashMap<String, EndedRun>) -> Result<StepOutcome> {
+        let first_part = self.first_part.clone();
+        let mut lab = Lab::new(self.kind, first_part, &self.request.config, ended_runs);
+        match self.request.conduct(&mut lab) {
+            Ok(report) => Ok(StepOutcome::Finished(report)),
+            Err(Halt::Waiting) => Ok(StepOutcome::Waiting(lab.wanted)),
+            Err(Halt::Failed(error)) => Err(error),
+        }
+    }
+
+    /// Queues a run for each of `trials`, and gives the study's lease back without ending its job.
+    async fn queue_and_wait(&self, attempt: &Attempt, trials: Vec<Trial>) -> Result<()> {
+        let experiment = self.request.name.to_string();
+
+        let mut tx = attempt.begin().await?;
+        for trial in trials {
+            let training = Training {
+                kind: self.kind,
+                settings: trial.settings,
+                inputs: self.inputs.clone(),
+                register: false,
+                promote: false,
+                force: false,
+                promoter: None,
+                gpu: self.request.gpu,
+            };
+            let listing = RunListing {
+                process: &attempt.process,
+                name: &trial.name,
+                experiment: Some(&experiment),
+                study: Some((attempt.lease.job, &trial.key)),
+            };
+            training.queue(&attempt.store, &mut tx, listing).await?;
+        }
+        attempt.lease.release(&mut *tx).await?;
+        tx.commit().await?;
+        Ok(())
+    }
+
+    async fn finish(&self, attempt: &Attempt, mut report: Report) -> Result<()> {
+        report.mark_simulated(self.inputs.simulated);
+        let tx = attempt.begin().await?;
+        attempt.finish(tx, &report).await
+    }
+}
+
+/// The first run's error, if every run has failed. The study then has nothing to tabulate, and
+/// fails with that error too.
+fn error_if_all_failed(runs: &[Run]) -> Option<&Error> {
+    if runs.iter().any(|run| run.status != Status::Failed) {
+        return None;
+    }
+    runs.first()?.error.as_ref()
+}
+
+/// The results of `run`, without its test frames.
+fn ended_run(run: &Run) -> EndedRun {
+    EndedRun {
+        run: run.id.to_string(),
+        metrics: run.numbers(),
+        frames: Vec::new(),
+    }
+}
+
+fn needs_test_frames(design: Design) -> bool {
+    match design {
+        Design::PorosityCv => true,
+        Design::EmissionPaper | Design::PorosityPaper | Design::Sweep | Design::Comparison => false,
+    }
+}
+
+/// Reads a finished porosity run's predictions for its test set.
+async fn load_test_frames(store: &Store, run: RunId) -> Result<Vec<TestFrame>> {
+    #[derive(Deserialize)]
+    struct Predictions {
+        frames: Vec<TestFrame>,
+    }
+
+    let artifact = artifacts::get(&store.db, run.0, "predictions.json").await?;
+    let file = store.blobs.get(&artifact.sha256).await?;
+    let predictions: Predictions = serde_json::from_slice(&file)?;
+    Ok(predictions.frames)
+}
