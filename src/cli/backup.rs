@@ -1,12 +1,14 @@
-//! `meltwatch backup` and `meltwatch restore`. They open the store themselves.
+//! `meltwatch backup` and `meltwatch restore`. They open the store themselves, without a service.
 
 use std::path::PathBuf;
 
 use anyhow::ensure;
 
 use super::client::Client;
-use super::storage::{Private, Storage};
+use super::storage::{PrivatePostgres, StorageOptions};
 use crate::store::{Store, backup};
+
+const DATABASE_CONNECTIONS: u32 = 4;
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -14,20 +16,20 @@ pub struct Options {
     #[arg(value_name = "DIR")]
     folder: PathBuf,
     #[command(flatten)]
-    storage: Storage,
+    storage: StorageOptions,
 }
 
+/// Writes a backup. If blobs are lost, it still writes all else, and then fails.
 pub async fn write(client: &Client, options: &Options) -> anyhow::Result<()> {
     let work = async |store| backup::write(&store, &options.folder, &client.progress_bar()).await;
-    let backup = with_store(&options.storage, Private::Visit, work).await?;
-    client.print(
-        &backup,
-        &format!(
-            "Wrote the store and its {} blobs to {}.",
-            backup.blobs,
-            options.folder.display()
-        ),
-    )?;
+    let backup = with_store(&options.storage, PrivatePostgres::UseExisting, work).await?;
+
+    let text = format!(
+        "Wrote the store and its {} blobs to {}.",
+        backup.blobs,
+        options.folder.display()
+    );
+    client.print(&backup, &text)?;
     ensure!(
         backup.lost.is_empty(),
         "{} blobs were missing or corrupt, and backup.json lists them; all else is in the backup",
@@ -36,6 +38,7 @@ pub async fn write(client: &Client, options: &Options) -> anyhow::Result<()> {
     Ok(())
 }
 
+/// Fills an empty store from a backup.
 pub async fn restore(client: &Client, options: &Options) -> anyhow::Result<()> {
     ensure!(
         options.folder.is_dir(),
@@ -43,25 +46,29 @@ pub async fn restore(client: &Client, options: &Options) -> anyhow::Result<()> {
         options.folder.display()
     );
     let work = async |store| backup::restore(&store, &options.folder, &client.progress_bar()).await;
-    let backup = with_store(&options.storage, Private::Start, work).await?;
-    client.print(
-        &backup,
-        &format!(
-            "Restored the store as it was at {}, with its {} blobs.",
-            backup.created_at.format("%F %T UTC"),
-            backup.blobs
-        ),
-    )
+    let backup = with_store(&options.storage, PrivatePostgres::CreateOrStart, work).await?;
+
+    let text = format!(
+        "Restored the store as it was at {}, with its {} blobs.",
+        backup.created_at.format("%F %T UTC"),
+        backup.blobs
+    );
+    client.print(&backup, &text)
 }
 
+/// Runs `work` on the store, and closes the storage afterwards even if that fails.
 async fn with_store<T>(
-    storage: &Storage,
-    private: Private,
+    options: &StorageOptions,
+    private_postgres: PrivatePostgres,
     work: impl AsyncFnOnce(Store) -> anyhow::Result<T>,
 ) -> anyhow::Result<T> {
-    let reached = storage.reach(private).await?;
-    let outcome =
-        async { work(Store::connect(&reached.database_url, &reached.blobs, 4).await?).await }.await;
-    reached.leave().await;
+    let storage = options.open(private_postgres).await?;
+    let connect_and_work = async {
+        let store =
+            Store::connect(&storage.database_url, &storage.blobs, DATABASE_CONNECTIONS).await?;
+        work(store).await
+    };
+    let outcome = connect_and_work.await;
+    storage.close().await;
     outcome
 }

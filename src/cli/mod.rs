@@ -1,9 +1,14 @@
-//! The command line. The client commands speak only HTTP.
+//! The command line: one module for each command, and a few that they share.
+//!
+//! `serve`, `worker`, `backup` and `restore` open the store themselves. `doctor`, `simulate` and
+//! `openapi` need neither a store nor a service. All others are *client commands*, which reach the
+//! service only through its HTTP API.
 
 mod backup;
 mod client;
 mod demo;
 mod doctor;
+mod files;
 mod import;
 mod keys;
 mod models;
@@ -11,21 +16,29 @@ mod predict;
 mod preview;
 mod processes;
 mod serve;
+mod settings;
+mod signals;
 mod simulate;
 mod solve;
 mod storage;
 mod study;
+mod terminal;
 mod train;
-mod upload;
 mod watch;
 mod worker;
 
+use std::io::{self, IsTerminal};
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 use tracing_subscriber::EnvFilter;
 
 use self::client::Client;
+use self::terminal::{print_error_line, print_line};
+use crate::api;
+
+/// What is logged if `MELTWATCH_LOG` is not set.
+const DEFAULT_LOG_FILTER: &str = "warn,meltwatch=info";
 
 /// Porosity verdicts and overheating forecasts from the pyrometers of metal 3D printers.
 #[derive(Parser)]
@@ -41,7 +54,7 @@ struct Cli {
 enum Command {
     /// Run the service, with its own Postgres and workers unless told otherwise.
     Serve(serve::Options),
-    /// Work on the jobs of a service's database.
+    /// Run the background jobs that are queued in a service's database.
     Worker(worker::Options),
     /// Check that models run here, and on which device.
     Doctor(doctor::Options),
@@ -50,18 +63,18 @@ enum Command {
     Import(import::Command),
     /// Train a model and register it.
     Train(train::Options),
-    /// Cut an emission dataset's readings again.
-    Recut(import::Recut),
+    /// Cut an emission dataset's readings into sections again.
+    Recut(import::RecutOptions),
     /// Simulate the melt pool of each frame of a dataset, for the physics losses.
     Solve(solve::Options),
     /// Run a set of experiments, and print its tables.
     Study(study::Options),
     /// Register an ONNX file that was trained elsewhere.
-    Upload(models::Upload),
+    Upload(models::UploadOptions),
     /// Score a model version on a dataset.
-    Evaluate(models::Evaluate),
+    Evaluate(models::EvaluateOptions),
     /// Point an alias at a version: promote it, or roll back to it.
-    Promote(models::Promote),
+    Promote(models::PromoteOptions),
     /// Write simulated sensor files.
     #[command(subcommand)]
     Simulate(simulate::Command),
@@ -69,7 +82,7 @@ enum Command {
     Watch(watch::Options),
     /// Forecast a whole layer before it is scanned.
     Preview(preview::Options),
-    /// Judge frames.
+    /// Get a verdict on each of some frames.
     Predict(predict::Options),
     /// Create, list and delete processes.
     #[command(subcommand)]
@@ -81,93 +94,96 @@ enum Command {
     Backup(backup::Options),
     /// Fill a new data folder or an empty database from a backup.
     Restore(backup::Options),
-    /// Remove all that `serve --demo` made.
+    /// Remove everything that `serve --demo` created.
     RemoveDemo,
     /// Print the OpenAPI spec.
     Openapi {
-        /// In OpenAPI 3.0, for generators that cannot read 3.1.
+        /// Print it as OpenAPI 3.0, for generators that cannot read 3.1.
         #[arg(long = "3.0")]
         as_3_0: bool,
     },
 }
 
+/// Runs the command that the program's arguments name.
 pub fn main() -> ExitCode {
     let cli = Cli::parse();
-    let filter =
-        EnvFilter::try_from_env("MELTWATCH_LOG").unwrap_or_else(|_| "warn,meltwatch=info".into());
-    let colours = std::io::IsTerminal::is_terminal(&std::io::stderr());
-    tracing_subscriber::fmt()
-        .with_env_filter(filter)
-        .with_target(false)
-        .with_ansi(colours)
-        .with_writer(std::io::stderr)
-        .init();
+    start_logging();
+
     match run(cli) {
         Ok(()) => ExitCode::SUCCESS,
-        Err(error)
-            if error
-                .downcast_ref::<std::io::Error>()
-                .is_some_and(|error| error.kind() == std::io::ErrorKind::BrokenPipe) =>
-        {
-            ExitCode::SUCCESS
-        }
+        // A reader such as `head` has closed the pipe, because it has all the output it wants.
+        Err(error) if is_broken_pipe(&error) => ExitCode::SUCCESS,
         Err(error) => {
-            // Some libraries quote an error's cause in its own message.
-            let mut causes: Vec<String> = error.chain().map(ToString::to_string).collect();
-            causes.dedup_by(|cause, outer| outer.ends_with(&*cause));
-            eprintln!("error: {}", printable(&causes.join(": ")));
+            print_error_line(&format!("error: {}", describe_with_causes(&error)));
             ExitCode::FAILURE
         }
     }
 }
 
-fn run(Cli { command, client }: Cli) -> anyhow::Result<()> {
-    if matches!(command, Command::Worker(_)) {
-        worker::step_back();
+fn start_logging() {
+    let filter =
+        EnvFilter::try_from_env("MELTWATCH_LOG").unwrap_or_else(|_| DEFAULT_LOG_FILTER.into());
+    tracing_subscriber::fmt()
+        .with_env_filter(filter)
+        .with_target(false)
+        .with_ansi(io::stderr().is_terminal())
+        .with_writer(io::stderr)
+        .init();
+}
+
+fn is_broken_pipe(error: &anyhow::Error) -> bool {
+    let io_error = error.downcast_ref::<io::Error>();
+    io_error.is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
+}
+
+fn describe_with_causes(error: &anyhow::Error) -> String {
+    let mut messages: Vec<String> = error.chain().map(ToString::to_string).collect();
+    // Some libraries quote an error's cause in its own message, so it would be printed twice.
+    messages.dedup_by(|cause, outer| outer.ends_with(cause.as_str()));
+    messages.join(": ")
+}
+
+fn run(cli: Cli) -> anyhow::Result<()> {
+    // The runtime's threads inherit the priority, so it is set before they start.
+    if matches!(cli.command, Command::Worker(_)) {
+        worker::lower_priority();
     }
+
     let runtime = tokio::runtime::Runtime::new()?;
-    let outcome = runtime.block_on(async {
-        match command {
-            Command::Serve(options) => serve::run(options).await,
-            Command::Worker(options) => worker::run(options).await,
-            Command::Doctor(options) => doctor::run(&options),
-            Command::Import(command) => import::run(&Client::new(client)?, command).await,
-            Command::Train(options) => train::run(&Client::new(client)?, options).await,
-            Command::Predict(options) => predict::run(&Client::new(client)?, &options).await,
-            Command::Recut(options) => import::recut(&Client::new(client)?, &options).await,
-            Command::Solve(options) => solve::run(&Client::new(client)?, &options).await,
-            Command::Study(options) => study::run(&Client::new(client)?, &options).await,
-            Command::Evaluate(options) => models::evaluate(&Client::new(client)?, &options).await,
-            Command::Simulate(command) => simulate::run(&Client::new(client)?, command),
-            Command::Watch(options) => watch::run(&Client::new(client)?, &options).await,
-            Command::Preview(options) => preview::run(&Client::new(client)?, &options).await,
-            Command::Upload(options) => models::upload(&Client::new(client)?, &options).await,
-            Command::Promote(options) => models::promote(&Client::new(client)?, &options).await,
-            Command::Processes(command) => processes::run(&Client::new(client)?, command).await,
-            Command::Keys(command) => keys::run(&Client::new(client)?, command).await,
-            Command::Backup(options) => backup::write(&Client::new(client)?, &options).await,
-            Command::Restore(options) => backup::restore(&Client::new(client)?, &options).await,
-            Command::RemoveDemo => demo::remove(&Client::new(client)?).await,
-            Command::Openapi { as_3_0: false } => say(&crate::api::spec().to_pretty_json()?),
-            Command::Openapi { as_3_0: true } => {
-                say(&format!("{:#}", crate::api::as_3_0(&crate::api::spec())))
-            }
-        }
-    });
-    // Work that is still blocking a thread has lost its lease, or its listener, by now.
+    let outcome = runtime.block_on(dispatch(cli));
+    // Dropping the runtime would wait for its blocking tasks. Their results are of no use now,
+    // because each has lost its job's lease or the request that was waiting for it.
     runtime.shutdown_background();
     outcome
 }
 
-/// Prints a line of results.
-fn say(text: &str) -> anyhow::Result<()> {
-    Ok(std::io::Write::write_all(
-        &mut std::io::stdout(),
-        format!("{}\n", printable(text)).as_bytes(),
-    )?)
-}
-
-/// Users' text without the control characters that a terminal would obey.
-fn printable(text: &str) -> String {
-    text.replace(|c: char| c.is_control() && c != '\n', "\u{fffd}")
+async fn dispatch(cli: Cli) -> anyhow::Result<()> {
+    let client = || Client::new(cli.client);
+    match cli.command {
+        Command::Serve(options) => serve::run(options).await,
+        Command::Worker(options) => worker::run(options).await,
+        Command::Doctor(options) => doctor::run(&options),
+        Command::Import(command) => import::run(&client()?, command).await,
+        Command::Train(options) => train::run(&client()?, options).await,
+        Command::Recut(options) => import::recut(&client()?, &options).await,
+        Command::Solve(options) => solve::run(&client()?, &options).await,
+        Command::Study(options) => study::run(&client()?, &options).await,
+        Command::Upload(options) => models::upload(&client()?, &options).await,
+        Command::Evaluate(options) => models::evaluate(&client()?, &options).await,
+        Command::Promote(options) => models::promote(&client()?, &options).await,
+        Command::Simulate(command) => simulate::run(&client()?, command),
+        Command::Watch(options) => watch::run(&client()?, &options).await,
+        Command::Preview(options) => preview::run(&client()?, &options).await,
+        Command::Predict(options) => predict::run(&client()?, &options).await,
+        Command::Processes(command) => processes::run(&client()?, command).await,
+        Command::Keys(command) => keys::run(&client()?, command).await,
+        Command::Backup(options) => backup::write(&client()?, &options).await,
+        Command::Restore(options) => backup::restore(&client()?, &options).await,
+        Command::RemoveDemo => demo::remove(&client()?).await,
+        Command::Openapi { as_3_0: false } => print_line(&api::spec().to_pretty_json()?),
+        Command::Openapi { as_3_0: true } => {
+            let spec = api::as_3_0(&api::spec());
+            print_line(&format!("{spec:#}"))
+        }
+    }
 }

@@ -1,4 +1,4 @@
-//! `meltwatch predict`.
+//! `meltwatch predict`: sends frames to the service, and prints a verdict for each.
 
 use std::path::{Path, PathBuf};
 
@@ -7,10 +7,14 @@ use futures_util::{StreamExt, stream};
 use reqwest::Method;
 
 use super::client::Client;
+use super::files;
 use super::import::TemperatureScaleArguments;
+use super::terminal::print_error_line;
 use crate::error::{Code, Error};
 use crate::formats::archive::natural_key;
 use crate::store::verdicts::Verdict;
+
+const CONCURRENT_REQUESTS: usize = 16;
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -23,15 +27,16 @@ pub struct Options {
     scale: TemperatureScaleArguments,
 }
 
+/// The flags that are passed on as each request's query parameters.
 #[derive(clap::Args, serde::Serialize)]
 struct Query {
-    /// NAME@ALIAS or NAME/VERSION [default: the process's champion].
+    /// The version to use, as NAME@ALIAS or NAME/VERSION [default: the process's champion].
     #[arg(long)]
     model: Option<String>,
     /// Add the frames to this dataset.
     #[arg(long)]
     dataset: Option<String>,
-    /// The part that the frames belong to. Naming one keeps them.
+    /// The part that the frames belong to. If one is named, the service keeps the frames.
     #[arg(long)]
     part: Option<String>,
     #[arg(long)]
@@ -46,50 +51,29 @@ struct Query {
     trial: bool,
 }
 
+/// Prints the verdicts in the order of the files. A file that fails does not stop the others, but
+/// the command fails at the end.
 pub async fn run(client: &Client, options: &Options) -> anyhow::Result<()> {
-    let mut files = Vec::new();
-    for path in &options.paths {
-        let mut found = if path.is_dir() {
-            super::upload::members(path)?
-                .into_iter()
-                .map(|member| member.1)
-                .collect()
-        } else {
-            vec![path.clone()]
-        };
-        found.sort_by_cached_key(|file| natural_key(&file.to_string_lossy()));
-        files.extend(found);
-    }
-    let (bar, mut failures) = (client.bar("{wide_bar} {pos}/{len}"), 0);
+    let files = find_frames(&options.paths)?;
+    let bar = client.custom_bar("{wide_bar} {pos}/{len}");
     bar.set_length(files.len() as u64);
-    let mut verdicts = stream::iter(&files)
-        .map(async |file| (file, judge(client, options, file).await))
-        .buffered(16);
-    while let Some((file, verdict)) = verdicts.next().await {
-        match verdict {
+
+    let mut outcomes = stream::iter(&files)
+        .map(async |file| (file, request_verdict(client, options, file).await))
+        .buffered(CONCURRENT_REQUESTS);
+    let mut failures = 0;
+    while let Some((file, outcome)) = outcomes.next().await {
+        match outcome {
             Ok(verdict) => bar.suspend(|| client.print(&verdict, &describe(file, &verdict)))?,
-            Err(error)
-                if error.downcast_ref::<Error>().is_some_and(|error| {
-                    matches!(
-                        error.code,
-                        Code::NoModel | Code::Unavailable | Code::Forbidden
-                    )
-                }) =>
-            {
-                return Err(error);
-            }
+            Err(error) if affects_every_file(&error) => return Err(error),
             Err(error) => {
-                bar.suspend(|| {
-                    eprintln!(
-                        "{}",
-                        super::printable(&format!("{}: {error:#}", file.display()))
-                    )
-                });
+                bar.suspend(|| print_error_line(&format!("{}: {error:#}", file.display())));
                 failures += 1;
             }
         }
         bar.inc(1);
     }
+
     ensure!(
         failures == 0,
         "{failures} of {} files got no verdict",
@@ -98,42 +82,61 @@ pub async fn run(client: &Client, options: &Options) -> anyhow::Result<()> {
     Ok(())
 }
 
-async fn judge(client: &Client, options: &Options, file: &Path) -> anyhow::Result<Verdict> {
-    let name = file
-        .file_name()
-        .context("this is not a file")?
-        .to_string_lossy();
+/// Replaces each folder among `paths` by its files, in natural order.
+fn find_frames(paths: &[PathBuf]) -> anyhow::Result<Vec<PathBuf>> {
+    let mut frames = Vec::new();
+    for path in paths {
+        if path.is_dir() {
+            let mut in_folder = files::list_paths(path)?;
+            in_folder.sort_by_cached_key(|file| natural_key(&file.to_string_lossy()));
+            frames.extend(in_folder);
+        } else {
+            frames.push(path.clone());
+        }
+    }
+    Ok(frames)
+}
+
+async fn request_verdict(
+    client: &Client,
+    options: &Options,
+    file: &Path,
+) -> anyhow::Result<Verdict> {
+    let name = file.file_name().context("this is not a file")?;
+    let frame = tokio::fs::read(file).await?;
     let request = client
-        .scoped(Method::POST, &["porosity", "predictions"])
+        .process_request(Method::POST, &["porosity", "predictions"])
         .query(&options.query)
         .query(&options.scale)
-        .query(&[("name", name)]);
-    client
-        .json(request.body(tokio::fs::read(file).await?))
-        .await
+        .query(&[("name", name.to_string_lossy())])
+        .body(frame);
+    client.fetch(request).await
+}
+
+fn affects_every_file(error: &anyhow::Error) -> bool {
+    let code = error.downcast_ref::<Error>().map(|error| error.code);
+    matches!(
+        code,
+        Some(Code::NoModel | Code::Unavailable | Code::Forbidden)
+    )
 }
 
 fn describe(file: &Path, verdict: &Verdict) -> String {
-    let detail = match (&verdict.reason, verdict.probability) {
-        (Some(reason), _) => reason.clone(),
-        (None, probability) => format!(
-            "probability of a pore {:.3}",
-            probability.unwrap_or(f64::NAN)
-        ),
-    };
-    format!(
-        "{}: {}, {detail}{}{}",
-        file.display(),
-        <&str>::from(verdict.label),
-        if verdict.simulated {
-            " (simulated)"
-        } else {
-            ""
-        },
-        if verdict.trial {
-            " (a trial, which counts for no part)"
-        } else {
-            ""
+    let label: &str = verdict.label.into();
+    let detail = match &verdict.reason {
+        Some(reason) => reason.clone(),
+        None => {
+            let probability = verdict.probability.unwrap_or(f64::NAN);
+            format!("probability of a pore {probability:.3}")
         }
-    )
+    };
+
+    let mut text = format!("{}: {label}, {detail}", file.display());
+    if verdict.simulated {
+        text += " (simulated)";
+    }
+    if verdict.trial {
+        text += " (a trial, which counts for no part)";
+    }
+    text
 }

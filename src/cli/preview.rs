@@ -1,4 +1,4 @@
-//! `meltwatch preview`.
+//! `meltwatch preview`: prints the forecast of a layer that has not been scanned yet.
 
 use reqwest::Method;
 
@@ -8,7 +8,7 @@ use crate::monitor::preview::Preview;
 
 #[derive(clap::Args)]
 pub struct Options {
-    /// The build so far.
+    /// The dataset that holds the build so far.
     #[arg(long, value_name = "NAME")]
     dataset: String,
     #[arg(long)]
@@ -33,26 +33,32 @@ pub async fn run(client: &Client, options: &Options) -> anyhow::Result<()> {
         "preview",
     ];
     let request = client
-        .scoped(Method::GET, &path)
+        .process_request(Method::GET, &path)
         .query(&[("model", &options.model)]);
-    let preview: Preview = client.json(request).await?;
+    let preview: Preview = client.fetch(request).await?;
+    client.print(&preview, &describe(&preview, options.layer))
+}
 
+/// A table with one row for each section, and notes on how far it can be trusted.
+fn describe(preview: &Preview, layer: i32) -> String {
     let mut lines = vec![format!(
         "{:>7} {:>10} {:>10} {:>10}",
         "Section", "Mean", "Low", "High"
     )];
-    for (order, Band { mean, low, high }) in preview.sections.iter().enumerate() {
-        lines.push(format!("{order:>7} {mean:>10.2} {low:>10.2} {high:>10.2}"));
+    for (index, Band { mean, low, high }) in preview.sections.iter().enumerate() {
+        lines.push(format!("{index:>7} {mean:>10.2} {low:>10.2} {high:>10.2}"));
     }
-    let note = if preview.simulated {
+
+    let mark = if preview.simulated {
         " (simulated)"
     } else {
         ""
     };
     lines.push(format!(
-        "\nLayer {layer} of part {}{note}, from {} layers below. It would be {}.",
+        "\nLayer {layer} of part {}{mark}, from {} layers below. It would be {}.",
         preview.part, preview.layers_below, preview.monitoring
     ));
+
     let percent = 100.0 * preview.coverage;
     lines.push(match &preview.model {
         Some(_) => format!("The band is calibrated to hold {percent:.0}% of the sections."),
@@ -60,5 +66,5 @@ pub async fn run(client: &Client, options: &Options) -> anyhow::Result<()> {
             "The band aims at {percent:.0}% of the sections, but no model has calibrated it."
         ),
     });
-    client.print(&preview, &lines.join("\n"))
+    lines.join("\n")
 }

@@ -1,4 +1,4 @@
-//! `meltwatch processes`.
+//! `meltwatch processes`: creates, lists and deletes processes.
 
 use anyhow::ensure;
 use reqwest::Method;
@@ -18,7 +18,7 @@ pub enum Command {
     /// Delete a process with its datasets, runs, models, verdicts and parts.
     Delete {
         name: String,
-        /// Even if it has the results of real parts.
+        /// Delete it even if it has the results of real parts.
         #[arg(long)]
         force: bool,
     },
@@ -26,48 +26,48 @@ pub enum Command {
 
 pub async fn run(client: &Client, command: Command) -> anyhow::Result<()> {
     match command {
-        Command::Create { name } => {
-            // Creating it again would reset its settings.
-            ensure!(
-                list(client).await?.iter().all(|known| known.name != name),
-                "the process {name} exists already"
-            );
-            let process: Process = client
-                .json(
-                    client
-                        .request(Method::PUT, &["processes", &name])
-                        .json(&json!({})),
-                )
-                .await?;
-            client.print(&process, &format!("Created the process {name}."))
-        }
-        Command::List => {
-            let processes = list(client).await?;
-            let names: Vec<&str> = processes
-                .iter()
-                .map(|process| process.name.as_str())
-                .collect();
-            client.print(&processes, &names.join("\n"))
-        }
-        Command::Delete { name, force } => {
-            client
-                .send(
-                    client
-                        .request(Method::DELETE, &["processes", &name])
-                        .query(&[("force", force)]),
-                )
-                .await?;
-            client.print(
-                &json!({ "deleted": name }),
-                &format!("Deleted the process {name}."),
-            )
-        }
+        Command::Create { name } => create(client, &name).await,
+        Command::List => list(client).await,
+        Command::Delete { name, force } => delete(client, &name, force).await,
     }
 }
 
-async fn list(client: &Client) -> anyhow::Result<Vec<Process>> {
+async fn create(client: &Client, name: &str) -> anyhow::Result<()> {
+    // The `PUT` below would reset the settings of an existing process.
+    let processes = fetch_all(client).await?;
+    let exists = processes.iter().any(|process| process.name == name);
+    ensure!(!exists, "the process {name} exists already");
+
+    let request = client
+        .request(Method::PUT, &["processes", name])
+        .json(&json!({}));
+    let process: Process = client.fetch(request).await?;
+    client.print(&process, &format!("Created the process {name}."))
+}
+
+async fn list(client: &Client) -> anyhow::Result<()> {
+    let processes = fetch_all(client).await?;
+    let names: Vec<&str> = processes
+        .iter()
+        .map(|process| process.name.as_str())
+        .collect();
+    client.print(&processes, &names.join("\n"))
+}
+
+async fn delete(client: &Client, name: &str, force: bool) -> anyhow::Result<()> {
+    let request = client
+        .request(Method::DELETE, &["processes", name])
+        .query(&[("force", force)]);
+    client.send(request).await?;
+
+    let text = format!("Deleted the process {name}.");
+    client.print(&json!({ "deleted": name }), &text)
+}
+
+async fn fetch_all(client: &Client) -> anyhow::Result<Vec<Process>> {
     let request = client
         .request(Method::GET, &["processes"])
         .query(&[("limit", limits::PAGE_ITEMS)]);
-    Ok(client.json::<Page<Process>>(request).await?.items)
+    let page: Page<Process> = client.fetch(request).await?;
+    Ok(page.items)
 }

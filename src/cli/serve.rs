@@ -1,41 +1,54 @@
-//! `meltwatch serve`: starts everything, and stops it in the reverse order.
+//! `meltwatch serve`: starts the database, the API and a worker, and stops them in reverse order.
 
-use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Context;
-use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+use clap::builder::BoolishValueParser;
+use rustix::process::{Resource, getrlimit, setrlimit};
 use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
+use url::Url;
 
 use super::demo::Demo;
-use super::say;
-use super::storage::{Private, Reached, Storage};
-use super::worker::{self, Compute};
+use super::signals::stop_on_signal;
+use super::storage::{PrivatePostgres, Storage, StorageOptions};
+use super::terminal::print_line;
+use super::worker::{self, ComputeOptions};
 use crate::access;
 use crate::api::{self, Keyring, Services};
+use crate::jobs::upkeep;
 use crate::jobs::webhooks::{AllowedHost, WebhookDispatcher};
 use crate::serving::Runtime;
 use crate::store::Store;
 use crate::store::keys::{self, Caller, Role};
 
-/// How long requests in flight get to finish.
-const DRAIN: Duration = Duration::from_secs(20);
+const DATABASE_CONNECTIONS: u32 = 20;
+/// How long requests in flight get to finish at shutdown.
+const DRAIN_TIMEOUT: Duration = Duration::from_secs(20);
+/// How long the connection pool gets to close at shutdown.
+const POOL_CLOSE_TIMEOUT: Duration = Duration::from_secs(2);
+
+const SECONDS_PER_DAY: u32 = 86_400;
+const MAX_KEEP_EVENTS_DAYS: f64 = 100_000.0;
 
 #[derive(clap::Args)]
 pub struct Options {
-    /// Any address but loopback needs API keys, and the first start prints one. Port 0 takes any free port.
+    /// The address to listen on. Any address but loopback needs API keys, and the first start
+    /// prints one. Port 0 takes any free port.
     #[arg(long, env = "MELTWATCH_LISTEN", default_value = "127.0.0.1:8080")]
     listen: String,
     #[command(flatten)]
-    storage: Storage,
+    storage: StorageOptions,
     #[command(flatten)]
-    compute: Compute,
+    compute: ComputeOptions,
     /// Fill the process `demo` with simulated data and models, and replay a live build.
-    #[arg(long, env = "MELTWATCH_DEMO", value_parser = clap::builder::BoolishValueParser::new())]
+    #[arg(long, env = "MELTWATCH_DEMO", value_parser = BoolishValueParser::new())]
     demo: bool,
-    /// Create an admin's key and print it: for a proxy's first start, or when all others are lost.
-    #[arg(long, env = "MELTWATCH_NEW_ADMIN_KEY", value_parser = clap::builder::BoolishValueParser::new())]
+    /// Create an admin key and print it. Use this for the first start behind a proxy, or when all
+    /// other keys are lost.
+    #[arg(long, env = "MELTWATCH_NEW_ADMIN_KEY", value_parser = BoolishValueParser::new())]
     new_admin_key: bool,
     /// The only hosts that webhooks may go to, each with or without a port [default: none].
     #[arg(
@@ -45,144 +58,181 @@ pub struct Options {
         value_delimiter = ','
     )]
     webhook_hosts: Vec<AllowedHost>,
-    /// How often unnamed blobs are collected and expired data is dropped. A blob goes at the second sweep.
-    #[arg(long, env = "MELTWATCH_SWEEP_EVERY_S", value_name = "SECONDS", default_value_t = 86_400, value_parser = clap::value_parser!(u32).range(1..))]
+    /// How often garbage collection deletes unreferenced blobs and expired data. A blob is deleted
+    /// by the second collection that finds it unreferenced.
+    #[arg(
+        long,
+        env = "MELTWATCH_SWEEP_EVERY_S",
+        value_name = "SECONDS",
+        default_value_t = SECONDS_PER_DAY,
+        value_parser = clap::value_parser!(u32).range(1..)
+    )]
     sweep_every_s: u32,
-    /// How long events are kept. Those that a webhook has yet to get are kept longer.
-    #[arg(long, env = "MELTWATCH_KEEP_EVENTS_DAYS", value_name = "DAYS", default_value = "90", value_parser = days)]
+    /// How long events are kept. Those that a webhook has not received yet are kept longer.
+    #[arg(
+        long,
+        env = "MELTWATCH_KEEP_EVENTS_DAYS",
+        value_name = "DAYS",
+        default_value = "90",
+        value_parser = parse_days
+    )]
     keep_events_days: Duration,
 }
 
-fn days(text: &str) -> anyhow::Result<Duration> {
-    const DAY_S: f64 = 86_400.0;
+fn parse_days(text: &str) -> anyhow::Result<Duration> {
     let days: f64 = text.parse()?;
-    crate::error::within("days", days, 0.0..=100_000.0)?;
-    Ok(Duration::from_secs_f64(days * DAY_S))
+    crate::error::within("days", days, 0.0..=MAX_KEEP_EVENTS_DAYS)?;
+    Ok(Duration::from_secs_f64(days * f64::from(SECONDS_PER_DAY)))
 }
 
+/// Serves until Ctrl-C or SIGTERM.
 pub async fn run(options: Options) -> anyhow::Result<()> {
-    // The usual 1,024 files would run out long before any queue is full.
-    let files = getrlimit(Resource::Nofile);
-    let _ = setrlimit(
-        Resource::Nofile,
-        Rlimit {
-            current: files.maximum,
-            ..files
-        },
-    );
-    let stop = worker::stop_on_signal()?;
+    raise_open_file_limit();
+    let stop = stop_on_signal()?;
     let listener = TcpListener::bind(&options.listen)
         .await
         .with_context(|| format!("cannot listen on {}", options.listen))?;
+
+    // ONNX Runtime loads while Postgres starts.
     let device = options.compute.device;
-    let runtime = tokio::task::spawn_blocking(move || Runtime::start(device));
-    let reached = options.storage.reach(Private::Start).await;
-    // Even a failed start waits, because exiting while ONNX Runtime loads can crash the process.
-    let (runtime, reached) = (stop.run_until_cancelled(runtime).await, reached?);
-    let serving = async {
-        let Some(runtime) = runtime else {
-            return Ok(());
-        };
-        serve(listener, runtime??, &reached, &options, stop.clone()).await
+    let loading = tokio::task::spawn_blocking(move || Runtime::start(device));
+    let storage = options.storage.open(PrivatePostgres::CreateOrStart).await;
+    // An error of the storage is returned only after this wait, because exiting while ONNX Runtime
+    // loads can crash the process.
+    let loaded = stop.run_until_cancelled(loading).await;
+    let storage = storage?;
+
+    let outcome = match loaded {
+        Some(Ok(Ok(runtime))) => serve(listener, runtime, &storage, &options, &stop).await,
+        Some(Ok(Err(load_error))) => Err(load_error),
+        Some(Err(panic)) => Err(panic.into()),
+        // A signal came during the start.
+        None => Ok(()),
     };
-    let outcome = serving.await;
-    reached.leave().await;
+    storage.close().await;
     outcome
 }
 
+/// Each connection takes a file descriptor, and the usual soft limit of 1,024 would run out long
+/// before any queue is full. If it cannot be raised, the server runs with it.
+fn raise_open_file_limit() {
+    let mut limit = getrlimit(Resource::Nofile);
+    limit.current = limit.maximum;
+    let _ = setrlimit(Resource::Nofile, limit);
+}
+
+/// Starts the services, and runs them until `stop` or until one fails.
 async fn serve(
     listener: TcpListener,
     runtime: Runtime,
-    at: &Reached,
+    storage: &Storage,
     options: &Options,
-    stop: CancellationToken,
+    stop: &CancellationToken,
 ) -> anyhow::Result<()> {
-    let (store, provider, address) = (
-        Store::open(&at.database_url, &at.blobs, 20).await?,
-        runtime.provider,
-        listener.local_addr()?,
-    );
+    let store = Store::open(&storage.database_url, &storage.blobs, DATABASE_CONNECTIONS).await?;
+    let provider = runtime.provider;
+    let address = listener.local_addr()?;
     crate::quality::correct_old_events(&store)
         .await
         .context("cannot check the parts' last events")?;
-    let own_secret = options.demo.then(access::keys::new_secret);
-    let keyring = Keyring::start(
-        store.clone(),
-        address.ip().is_loopback(),
-        own_secret.as_deref(),
-    )
-    .await?;
-    let demo = match own_secret {
-        Some(secret) => Demo::prepare(&store, own_url(address)?, secret).await?,
+
+    // The demo calls the API with a key that is never stored.
+    let demo_secret = options.demo.then(access::keys::new_secret);
+    let is_on_loopback = address.ip().is_loopback();
+    let keyring = Keyring::start(store.clone(), is_on_loopback, demo_secret.as_deref()).await?;
+    let demo = match demo_secret {
+        Some(secret) => Demo::prepare(&store, local_url(address)?, secret).await?,
         None => None,
     };
-    let courier = WebhookDispatcher::new(options.webhook_hosts.clone());
+
+    let dispatcher = WebhookDispatcher::new(options.webhook_hosts.clone());
     let services = Services::start(
         store.clone(),
         runtime,
         keyring.clone(),
-        courier.clone(),
+        dispatcher.clone(),
         stop.clone(),
     )
     .await;
-    let admin_key = admin_key(&store, options.new_admin_key, address).await?;
+    let admin_secret = create_admin_key_if_needed(&store, options, address).await?;
     keyring.reload().await?;
-    say(&format!("Meltwatch is listening on http://{address}"))?;
-    admin_key.map_or(Ok(()), |secret| {
-        say(&format!("This admin key is shown only once: {secret}"))
-    })?;
-    tracing::info!("models run on {provider}; blobs are in {}", at.blobs);
 
-    let api = async {
-        let overdue = async {
-            stop.cancelled().await;
-            tokio::time::sleep(DRAIN).await;
-        };
-        tokio::select! {
-            served = api::serve(listener, services) => served.context("the listener failed"),
-            () = overdue => Ok(()),
-        }
-    };
-    let chores = async {
-        let demo = async {
-            if let Some(demo) = demo
-                && let Err(error) = demo.run(!keyring.is_open()).await
-            {
-                tracing::error!("the demo has stopped: {error:#}");
-            }
-        };
-        let sweeps = crate::jobs::upkeep::run(
-            store.clone(),
-            Duration::from_secs(options.sweep_every_s.into()),
-            options.keep_events_days,
-        );
-        let all = async {
-            tokio::try_join!(courier.run(store.clone()), async {
-                Ok(tokio::join!(demo, sweeps))
-            })
-            .map(drop)
-        };
-        stop.run_until_cancelled(all).await.unwrap_or(Ok(()))
-    };
+    print_line(&format!("Meltwatch is listening on http://{address}"))?;
+    if let Some(secret) = admin_secret {
+        print_line(&format!("This admin key is shown only once: {secret}"))?;
+    }
+    tracing::info!("models run on {provider}; blobs are in {}", storage.blobs);
+
+    let background_tasks = run_background_tasks(&store, dispatcher, demo, &keyring, options);
     let outcome = tokio::try_join!(
-        api,
-        chores,
-        worker::supervise(&at.database_url, &at.blobs, &options.compute, &stop)
+        serve_api(listener, services, stop),
+        async {
+            let outcome = stop.run_until_cancelled(background_tasks).await;
+            outcome.unwrap_or(Ok(()))
+        },
+        worker::supervise(storage, &options.compute, stop)
     );
-    let _ = tokio::time::timeout(Duration::from_secs(2), store.db.close()).await;
-    outcome.map(drop)
+    let _ = tokio::time::timeout(POOL_CLOSE_TIMEOUT, store.db.close()).await;
+    outcome?;
+    Ok(())
 }
 
-/// The secret of a new admin's key, if one is wanted, or needed because the server faces a network and has none.
-async fn admin_key(
+/// Answers requests until `stop`, and then gives those in flight [`DRAIN_TIMEOUT`] to finish.
+async fn serve_api(
+    listener: TcpListener,
+    services: Services,
+    stop: &CancellationToken,
+) -> anyhow::Result<()> {
+    let drain_deadline = async {
+        stop.cancelled().await;
+        tokio::time::sleep(DRAIN_TIMEOUT).await;
+    };
+    tokio::select! {
+        outcome = api::serve(listener, services) => outcome.context("the listener failed"),
+        () = drain_deadline => Ok(()),
+    }
+}
+
+/// Runs webhook delivery, garbage collection and the demo. Only the first can fail the server.
+async fn run_background_tasks(
     store: &Store,
-    is_wanted: bool,
+    dispatcher: Arc<WebhookDispatcher>,
+    demo: Option<Demo>,
+    keyring: &Keyring,
+    options: &Options,
+) -> anyhow::Result<()> {
+    let demo = async {
+        let Some(demo) = demo else { return };
+        let needs_key = !keyring.is_open();
+        if let Err(error) = demo.run(needs_key).await {
+            tracing::error!("the demo has stopped: {error:#}");
+        }
+    };
+    let interval = Duration::from_secs(options.sweep_every_s.into());
+    let garbage_collection = upkeep::run(store.clone(), interval, options.keep_events_days);
+    let infallible_tasks = async {
+        tokio::join!(demo, garbage_collection);
+        Ok(())
+    };
+
+    tokio::try_join!(dispatcher.run(store.clone()), infallible_tasks)?;
+    Ok(())
+}
+
+/// Creates an admin key if `--new-admin-key` asks for one, or if the server can be reached from a
+/// network and has no keys. Returns the new key's secret.
+async fn create_admin_key_if_needed(
+    store: &Store,
+    options: &Options,
     address: SocketAddr,
 ) -> anyhow::Result<Option<String>> {
     let mut tx = store.begin().await?;
-    if !is_wanted && (address.ip().is_loopback() || keys::exist(&mut tx).await?) {
+    let is_on_network = !address.ip().is_loopback();
+    let is_needed = options.new_admin_key || (is_on_network && !keys::exist(&mut tx).await?);
+    if !is_needed {
         return Ok(None);
     }
+
     let secret = access::keys::new_secret();
     let caller = Caller::trusted("serve");
     access::keys::create(&mut tx, &caller, "admin", Role::Admin, &secret).await?;
@@ -190,14 +240,14 @@ async fn admin_key(
     Ok(Some(secret))
 }
 
-/// Where this process reaches its own listener.
-fn own_url(mut address: SocketAddr) -> anyhow::Result<url::Url> {
+/// The URL at which this process reaches its own listener.
+fn local_url(mut address: SocketAddr) -> anyhow::Result<Url> {
     if address.ip().is_unspecified() {
-        address.set_ip(if address.is_ipv4() {
-            Ipv4Addr::LOCALHOST.into()
-        } else {
-            Ipv6Addr::LOCALHOST.into()
-        });
+        let loopback = match address.ip() {
+            IpAddr::V4(_) => Ipv4Addr::LOCALHOST.into(),
+            IpAddr::V6(_) => Ipv6Addr::LOCALHOST.into(),
+        };
+        address.set_ip(loopback);
     }
     Ok(format!("http://{address}").parse()?)
 }

@@ -1,23 +1,34 @@
-//! `meltwatch study`.
+//! `meltwatch study`: queues a study, waits for its runs, and prints its tables.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, bail};
+use indicatif::ProgressBar;
 use reqwest::Method;
 use serde_json::{Value, json};
+use sqlx::types::Json;
 
 use super::client::Client;
-use super::train::{ConfigOptions, read_settings};
-use crate::formats::report::{Format, Report};
+use super::settings::{self, ConfigOptions};
+use super::solve::run_solver;
+use crate::formats::report::{Format, Report, ResultTable};
+use crate::learn::config::{Settings, flatten};
 use crate::store::Status;
 use crate::store::datasets::DatasetSummary;
 use crate::store::studies::Study;
 use crate::studies::Design;
 
+/// The formats that `--output` writes, each with its file extension.
+const OUTPUT_FORMATS: [(Format, &str); 3] = [
+    (Format::Csv, "csv"),
+    (Format::Markdown, "md"),
+    (Format::Latex, "tex"),
+];
+
 #[derive(clap::Args)]
 pub struct Options {
     name: Design,
-    /// May repeat.
+    /// A dataset to train on. May be repeated.
     #[arg(long = "dataset", value_name = "NAME")]
     datasets: Vec<String>,
     #[command(flatten)]
@@ -25,13 +36,13 @@ pub struct Options {
     /// How many seeds each setting is run with.
     #[arg(long)]
     seeds: Option<u64>,
-    /// One axis of a grid, such as hidden_units=8,16,32. May repeat.
+    /// One axis of a grid, such as hidden_units=8,16,32. May be repeated.
     #[arg(long, value_name = "NAME=VALUES")]
     vary: Vec<String>,
-    /// A TOML or JSON file with grid, random, samples and metrics.
+    /// A TOML or JSON file with the keys grid, random, samples and metrics.
     #[arg(long, value_name = "FILE")]
     sweep: Option<PathBuf>,
-    /// For a comparison. May repeat.
+    /// A run to include in a comparison. May be repeated.
     #[arg(long = "run", value_name = "ID")]
     runs: Vec<String>,
     /// Have the runs wait for workers that train on a GPU.
@@ -42,111 +53,116 @@ pub struct Options {
     output: Option<PathBuf>,
 }
 
-impl Options {
-    fn request(&self) -> anyhow::Result<Value> {
-        let mut request = Value::Object(
-            self.sweep
-                .as_deref()
-                .map(read_settings)
-                .transpose()?
-                .unwrap_or_default(),
-        );
-        // TOML reads a dotted name as nesting.
-        let mut grid = crate::learn::config::flatten(
-            &request["grid"].as_object().cloned().unwrap_or_default(),
-        );
-        for axis in &self.vary {
-            let (name, values) = axis
-                .split_once('=')
-                .with_context(|| format!("--vary {axis} lacks =VALUES"))?;
-            grid.insert(
-                name.trim().into(),
-                values.split(',').map(super::train::read_value).collect(),
-            );
+pub async fn run(client: &Client, options: &Options) -> anyhow::Result<()> {
+    // This study's physics losses need a simulated melt pool for each frame.
+    if options.name == Design::PorosityPaper {
+        for dataset in &options.datasets {
+            solve_if_needed(client, dataset).await?;
         }
-        let mut config = crate::learn::config::flatten(
-            &request["config"].as_object().cloned().unwrap_or_default(),
+    }
+
+    let request = client
+        .process_request(Method::POST, &["studies"])
+        .json(&request_body(options)?);
+    let queued: Study = client.fetch(request).await?;
+    let study = wait_for_study(client, &queued).await?;
+
+    if let Some(folder) = &options.output {
+        write_tables(&study.tables, folder)?;
+    }
+    let report = Report {
+        tables: study.tables.to_vec(),
+    };
+    let text = format!(
+        "{}\nStudy {}, with {} runs.",
+        report.markdown(),
+        study.id,
+        study.runs
+    );
+    client.print(&study, &text)
+}
+
+/// Runs the thermal solver on a dataset whose frames have no simulated melt pools.
+async fn solve_if_needed(client: &Client, name: &str) -> anyhow::Result<()> {
+    let request = client.process_request(Method::GET, &["datasets", name]);
+    let dataset: DatasetSummary = client.fetch(request).await?;
+    if dataset.frames > 0 && dataset.with_simulation == 0 {
+        tracing::info!(
+            "{name} has no simulated melt pools, so the solver runs first, with its default wall"
         );
-        config.extend(self.config.read()?);
-        let seeds = self
-            .seeds
-            .map_or_else(|| request["seeds"].take(), Value::from);
-        let given = json!({ "name": self.name, "datasets": self.datasets, "config": config, "grid": grid, "runs": self.runs, "seeds": seeds, "gpu": self.gpu });
-        given
-            .as_object()
-            .into_iter()
-            .flatten()
-            .for_each(|(name, value)| request[name] = value.clone());
-        Ok(request)
+        run_solver(client, name, &json!({})).await?;
+    }
+    Ok(())
+}
+
+/// Starts from the `--sweep` file, and overrides it with the other flags.
+fn request_body(options: &Options) -> anyhow::Result<Value> {
+    let mut body = match &options.sweep {
+        Some(path) => Value::Object(settings::read_file(path)?),
+        None => json!({}),
+    };
+
+    let mut grid = with_dotted_names(&body["grid"]);
+    for axis in &options.vary {
+        let (name, values) = axis
+            .split_once('=')
+            .with_context(|| format!("--vary {axis} lacks =VALUES"))?;
+        let values = values.split(',').map(settings::parse_value).collect();
+        grid.insert(name.trim().into(), values);
+    }
+
+    let mut config = with_dotted_names(&body["config"]);
+    config.extend(options.config.read()?);
+
+    body["name"] = json!(options.name);
+    body["datasets"] = json!(options.datasets);
+    body["config"] = json!(config);
+    body["grid"] = json!(grid);
+    body["runs"] = json!(options.runs);
+    body["seeds"] = match options.seeds {
+        Some(seeds) => json!(seeds),
+        None => body["seeds"].take(),
+    };
+    body["gpu"] = json!(options.gpu);
+    Ok(body)
+}
+
+/// TOML reads a name such as `fit.epochs` as nested tables, but the service expects it dotted.
+fn with_dotted_names(table: &Value) -> Settings {
+    table.as_object().map(flatten).unwrap_or_default()
+}
+
+/// Returns the finished study, or the error with which it ended.
+async fn wait_for_study(client: &Client, study: &Study) -> anyhow::Result<Study> {
+    let id = study.id.to_string();
+    let has_ended = |study: &Study| study.status.has_ended();
+    let study = client
+        .poll_until_ended(&["studies", &id], show_progress, has_ended)
+        .await?;
+
+    if study.status == Status::Finished {
+        return Ok(study);
+    }
+    match study.error {
+        Some(Json(error)) => Err(error.into()),
+        None => bail!("the study was cancelled"),
     }
 }
 
-pub async fn run(client: &Client, options: &Options) -> anyhow::Result<()> {
-    for name in options
-        .datasets
-        .iter()
-        .filter(|_| options.name == Design::PorosityPaper)
-    {
-        let dataset: DatasetSummary = client
-            .json(client.scoped(Method::GET, &["datasets", name]))
-            .await?;
-        if dataset.frames > 0 && dataset.with_simulation == 0 {
-            tracing::info!(
-                "{name} has no simulated melt pools, so the solver runs first, with its default wall"
-            );
-            super::solve::solve(client, name, &json!({})).await?;
+fn show_progress(study: &Study, bar: &ProgressBar) {
+    bar.set_message(format!("{} of {} runs", study.ended_runs, study.runs));
+    bar.set_length(study.runs.max(1) as u64);
+    bar.set_position(study.ended_runs as u64);
+}
+
+fn write_tables(tables: &[ResultTable], folder: &Path) -> anyhow::Result<()> {
+    std::fs::create_dir_all(folder)?;
+    for table in tables {
+        let name = table.name.replace('/', "-");
+        for (format, extension) in OUTPUT_FORMATS {
+            let path = folder.join(format!("table-{name}.{extension}"));
+            std::fs::write(path, table.write(format)?)?;
         }
     }
-    let study: Study = client
-        .json(
-            client
-                .scoped(Method::POST, &["studies"])
-                .json(&options.request()?),
-        )
-        .await?;
-    let show = |study: &Study, bar: &indicatif::ProgressBar| {
-        bar.set_message(format!("{} of {} runs", study.ended_runs, study.runs));
-        bar.set_length(study.runs.max(1) as u64);
-        bar.set_position(study.ended_runs as u64);
-        study.status.has_ended()
-    };
-    let study = client
-        .follow(&["studies", &study.id.to_string()], show)
-        .await?;
-    match (study.status, &study.error) {
-        (Status::Finished, _) => {}
-        (_, Some(error)) => return Err(error.0.clone().into()),
-        _ => bail!("the study was cancelled"),
-    }
-    if let Some(folder) = &options.output {
-        std::fs::create_dir_all(folder)?;
-        for (table, (format, extension)) in study.tables.iter().flat_map(|table| {
-            [
-                (Format::Csv, "csv"),
-                (Format::Markdown, "md"),
-                (Format::Latex, "tex"),
-            ]
-            .map(|format| (table, format))
-        }) {
-            std::fs::write(
-                folder.join(format!(
-                    "table-{}.{extension}",
-                    table.name.replace('/', "-")
-                )),
-                table.write(format)?,
-            )?;
-        }
-    }
-    client.print(
-        &study,
-        &format!(
-            "{}\nStudy {}, with {} runs.",
-            Report {
-                tables: study.tables.0.clone()
-            }
-            .markdown(),
-            study.id,
-            study.runs
-        ),
-    )
+    Ok(())
 }

@@ -1,32 +1,37 @@
-//! `meltwatch train`.
+//! `meltwatch train`: queues a run, waits for it, and prints its report.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, bail};
 use reqwest::Method;
+use serde_json::Value;
 
 use super::client::Client;
+use super::files;
+use super::settings::ConfigOptions;
 use crate::api::ModelDetail;
 use crate::jobs::train::{RunRequest, TrainingResult};
 use crate::learn::ModelKind;
-use crate::learn::config::{Settings, flatten};
 use crate::store::runs::Run;
+
+/// The value of `--weights` that names no file, but weights that the service provides.
+const IMAGENET: &str = "imagenet";
 
 #[derive(clap::Args)]
 pub struct Options {
     kind: ModelKind,
-    /// May repeat.
+    /// A dataset to train on. May be repeated.
     #[arg(long = "dataset", value_name = "NAME", required = true)]
     datasets: Vec<String>,
     #[command(flatten)]
     config: ConfigOptions,
-    /// VGG16's first weights: imagenet, or a safetensors file.
+    /// VGG16's initial weights: imagenet, or a safetensors file.
     #[arg(long, value_name = "FILE")]
     weights: Option<PathBuf>,
     /// Make the result the champion, if it passes the rules of promotion.
     #[arg(long)]
     promote: bool,
-    /// Promote it even if it does not.
+    /// Promote the result even if it fails the rules of promotion.
     #[arg(long, requires = "promote")]
     force: bool,
     /// Wait for a worker that trains on a GPU.
@@ -39,111 +44,67 @@ pub struct Options {
     experiment: Option<String>,
 }
 
-#[derive(clap::Args)]
-pub struct ConfigOptions {
-    /// Settings in TOML, or in JSON if the file starts with a brace.
-    #[arg(long, value_name = "FILE")]
-    config: Option<PathBuf>,
-    /// One setting, such as preset=paper or fit.epochs=20. May repeat, and wins over the file.
-    #[arg(long = "set", value_name = "NAME=VALUE")]
-    changes: Vec<String>,
-}
-
-impl ConfigOptions {
-    pub fn read(&self) -> anyhow::Result<Settings> {
-        let mut settings = flatten(
-            &self
-                .config
-                .as_deref()
-                .map(read_settings)
-                .transpose()?
-                .unwrap_or_default(),
-        );
-        for change in &self.changes {
-            let (name, value) = change
-                .split_once('=')
-                .with_context(|| format!("--set {change} lacks =VALUE"))?;
-            settings.insert(name.trim().into(), read_value(value));
-        }
-        Ok(settings)
-    }
-}
-
-/// JSON, or else text.
-pub fn read_value(text: &str) -> serde_json::Value {
-    serde_json::from_str(text).unwrap_or_else(|_| text.trim().into())
-}
-
-pub fn read_settings(path: &std::path::Path) -> anyhow::Result<Settings> {
-    let read = || {
-        let bytes = std::fs::read(path)?;
-        let (text, ..) = encoding_rs::UTF_8.decode(&bytes);
-        anyhow::Ok(if text.trim_start().starts_with('{') {
-            serde_json::from_str(&text)?
-        } else {
-            toml::from_str(&text)?
-        })
-    };
-    read().with_context(|| format!("cannot read {}", path.display()))
-}
-
+/// Trains a model. If its promotion is refused, the report is still printed, but the command fails.
 pub async fn run(client: &Client, options: Options) -> anyhow::Result<()> {
-    let Options {
-        kind,
-        datasets,
-        config,
-        weights,
-        promote,
-        force,
-        gpu,
-        name,
-        experiment,
-    } = options;
-    let mut config = config.read()?;
-    if let Some(path) = weights {
-        config.insert(
-            "weights".into(),
-            if path.as_os_str() == "imagenet" {
-                "imagenet".into()
-            } else {
-                upload_weights(client, &path).await?
-            },
-        );
-    }
-    let request = RunRequest {
-        kind,
-        datasets,
-        config,
-        promote,
-        force,
-        gpu,
-        name,
-        experiment,
-    };
-    let run: Run = client
-        .json(client.scoped(Method::POST, &["runs"]).json(&request))
-        .await?;
-    let result: TrainingResult = client
-        .finish(run.job_id.context("the run has no job")?)
-        .await?;
+    let queued = queue_run(client, options).await?;
+    let job_id = queued.job_id.context("the run has no job")?;
+    let result: TrainingResult = client.wait_for_job(job_id).await?;
 
+    let run: Run = client.get(&["runs", &queued.id.to_string()]).await?;
+    let text = describe(client, &run, &result).await?;
+    client.print(&run, &text)?;
+    if let Some(refusal) = result.refusal {
+        bail!("not promoted: {refusal}");
+    }
+    Ok(())
+}
+
+async fn queue_run(client: &Client, options: Options) -> anyhow::Result<Run> {
+    let mut config = options.config.read()?;
+    if let Some(path) = &options.weights {
+        let weights = if path.as_os_str() == IMAGENET {
+            IMAGENET.into()
+        } else {
+            upload_weights(client, path).await?
+        };
+        config.insert("weights".into(), weights);
+    }
+
+    let body = RunRequest {
+        kind: options.kind,
+        datasets: options.datasets,
+        config,
+        promote: options.promote,
+        force: options.force,
+        gpu: options.gpu,
+        name: options.name,
+        experiment: options.experiment,
+    };
+    let request = client.process_request(Method::POST, &["runs"]).json(&body);
+    client.fetch(request).await
+}
+
+/// Returns the file's hash, by which a run's settings refer to it.
+async fn upload_weights(client: &Client, path: &Path) -> anyhow::Result<Value> {
+    let weights = files::read(path).await?;
+    let request = client.request(Method::POST, &["weights"]).body(weights);
+    let mut answer: Value = client.fetch(request).await?;
+    Ok(answer["sha256"].take())
+}
+
+/// Fetches a finished run's report, and adds what became of its model.
+async fn describe(client: &Client, run: &Run, result: &TrainingResult) -> anyhow::Result<String> {
+    let (Some(model), Some(version)) = (&run.model, run.model_version) else {
+        bail!("the run registered no model");
+    };
     let id = run.id.to_string();
-    let run: Run = client.get(&["runs", &id]).await?;
-    let (model, version) = run
-        .model
-        .as_ref()
-        .zip(run.model_version)
-        .context("the run registered no model")?;
-    let report = client
-        .send(client.request(Method::GET, &["runs", &id, "artifacts", "report.md"]))
-        .await?
-        .text()
-        .await?;
+    let request = client.request(Method::GET, &["runs", &id, "artifacts", "report.md"]);
+    let report = client.send(request).await?.text().await?;
     let mut text = format!("{report}\nRun {id} is version {version} of {model}.");
+
     if result.promoted {
-        let serving = client
-            .get::<ModelDetail>(&["models", model])
-            .await?
+        let detail: ModelDetail = client.get(&["models", model]).await?;
+        let serving = detail
             .serving
             .context("the service could not load the new champion; see its log")?;
         text += &format!(
@@ -154,23 +115,5 @@ pub async fn run(client: &Client, options: Options) -> anyhow::Result<()> {
             text += &format!("\nCompared with the champion before it: {comparison}.");
         }
     }
-    client.print(&run, &text)?;
-    if let Some(refusal) = result.refusal {
-        bail!("not promoted: {refusal}");
-    }
-    Ok(())
-}
-
-/// Returns the file's hash.
-async fn upload_weights(
-    client: &Client,
-    path: &std::path::Path,
-) -> anyhow::Result<serde_json::Value> {
-    let file = tokio::fs::read(path)
-        .await
-        .with_context(|| format!("cannot read {}", path.display()))?;
-    Ok(client
-        .json::<serde_json::Value>(client.request(Method::POST, &["weights"]).body(file))
-        .await?["sha256"]
-        .take())
+    Ok(text)
 }

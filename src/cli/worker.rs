@@ -1,17 +1,35 @@
-//! `meltwatch worker`, and the one that `serve` keeps running.
+//! `meltwatch worker`, and the supervision of the worker that `serve` starts.
 //!
-//! Jobs run in a process of their own, at low priority and first in line for the out-of-memory
-//! killer, so that nothing they do can take serving down.
+//! Jobs run in an operating system process of their own. It has a low priority and is the first
+//! choice of the out-of-memory killer, so that no job can take the server down.
 
+use std::io;
+use std::path::Path;
 use std::process::Stdio;
 use std::time::Duration;
 
-use anyhow::Context;
-use tokio::signal::unix::{SignalKind, signal};
+use anyhow::{Context, ensure};
+use tokio::process::{Child, Command};
 use tokio_util::sync::CancellationToken;
 
+use super::signals::stop_on_signal;
+use super::storage::{Storage, external_database_url};
 use crate::serving::{Device, Runtime};
 use crate::store::Store;
+
+/// By default there is one worker for each CPU, up to this many.
+const MAX_DEFAULT_WORKERS: usize = 8;
+const BASE_CONNECTIONS: u32 = 8;
+/// Each worker can run a training and an import at once.
+const CONNECTIONS_PER_WORKER: u32 = 2;
+
+const NICE_INCREMENT: i32 = 15;
+/// The highest value that Linux allows.
+const OOM_SCORE_ADJUSTMENT: &str = "1000";
+
+/// How long a supervised worker gets to return its jobs to the queue.
+const SHUTDOWN_TIMEOUT: Duration = Duration::from_secs(3);
+const RESTART_DELAY: Duration = Duration::from_secs(1);
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -22,117 +40,108 @@ pub struct Options {
     #[arg(long, env = "MELTWATCH_BLOBS")]
     blobs: String,
     #[command(flatten)]
-    compute: Compute,
+    compute: ComputeOptions,
     /// Stop when standard input closes.
     #[arg(long, hide = true)]
     supervised: bool,
 }
 
 #[derive(clap::Args)]
-pub struct Compute {
-    /// How many runs train at once, and how many imports. With 0, `serve` leaves jobs to other workers.
-    #[arg(long, env = "MELTWATCH_WORKERS", default_value_t = rayon::current_num_threads().min(8))]
+pub struct ComputeOptions {
+    /// How many runs train at once, and also how many imports run at once. With 0, `serve` leaves
+    /// all jobs to other workers.
+    #[arg(long, env = "MELTWATCH_WORKERS", default_value_t = default_workers())]
     workers: usize,
     /// Where models run.
     #[arg(long, env = "MELTWATCH_DEVICE", default_value = "auto")]
     pub device: Device,
 }
 
-pub fn database_url(flag: Option<String>) -> Option<String> {
-    flag.or_else(|| std::env::var("DATABASE_URL").ok())
-        .filter(|url| !url.is_empty())
+fn default_workers() -> usize {
+    rayon::current_num_threads().min(MAX_DEFAULT_WORKERS)
 }
 
-/// Gives way to serving. Threads inherit this, so call it before starting any.
-pub fn step_back() {
-    let _ = rustix::process::nice(15);
-    let _ = std::fs::write("/proc/self/oom_score_adj", "1000");
+/// Lowers this process's claim to CPU time and memory, where the system allows it. Only threads
+/// that start afterwards inherit the priority.
+pub fn lower_priority() {
+    let _ = rustix::process::nice(NICE_INCREMENT);
+    let _ = std::fs::write("/proc/self/oom_score_adj", OOM_SCORE_ADJUSTMENT);
 }
 
+/// Works on jobs until it is stopped.
 pub async fn run(options: Options) -> anyhow::Result<()> {
     let stop = stop_on_signal()?;
     if options.supervised {
-        let stop = stop.clone();
-        std::thread::spawn(move || {
-            let _ = std::io::copy(&mut std::io::stdin(), &mut std::io::sink());
-            stop.cancel();
-            // With a killed service its database goes too, and nothing can be given back to it.
-            std::thread::sleep(Duration::from_secs(3));
-            std::process::exit(1);
-        });
+        exit_when_stdin_closes(stop.clone());
     }
-    let url = database_url(options.database_url).context("a worker needs --database-url")?;
-    let Compute { workers, device } = options.compute;
-    anyhow::ensure!(workers > 0, "a worker needs --workers of at least 1");
+
+    let database_url =
+        external_database_url(options.database_url).context("a worker needs --database-url")?;
+    let ComputeOptions { workers, device } = options.compute;
+    ensure!(workers > 0, "a worker needs --workers of at least 1");
+
     let runtime = Runtime::start(device)?;
-    let store = Store::open(&url, &options.blobs, 8 + 2 * workers as u32).await?;
+    let connections = BASE_CONNECTIONS + CONNECTIONS_PER_WORKER * workers as u32;
+    let store = Store::open(&database_url, &options.blobs, connections).await?;
     crate::jobs::work(store, runtime, workers, stop).await;
     Ok(())
 }
 
-/// Keeps a worker process running until `stop`.
+/// The server holds the other end of standard input. The pipe closes even if the server is killed,
+/// so the worker is never left running as an orphan.
+fn exit_when_stdin_closes(stop: CancellationToken) {
+    std::thread::spawn(move || {
+        let _ = io::copy(&mut io::stdin(), &mut io::sink());
+        stop.cancel();
+        // A killed server takes its private Postgres with it. A graceful shutdown would then wait
+        // in vain to return the jobs.
+        std::thread::sleep(SHUTDOWN_TIMEOUT);
+        std::process::exit(1);
+    });
+}
+
+/// Keeps a worker process running until `stop`, and restarts it whenever it ends.
 pub async fn supervise(
-    database_url: &str,
-    blobs: &str,
-    compute: &Compute,
+    storage: &Storage,
+    compute: &ComputeOptions,
     stop: &CancellationToken,
 ) -> anyhow::Result<()> {
     let program = std::env::current_exe()?;
     while compute.workers > 0 && !stop.is_cancelled() {
-        let mut command = tokio::process::Command::new(&program);
-        command.args([
-            "worker",
-            "--supervised",
-            "--workers",
-            &compute.workers.to_string(),
-            "--device",
-            &compute.device.to_string(),
-        ]);
-        // The URL may hold a password, which arguments would show to every user.
-        command
-            .env("MELTWATCH_DATABASE_URL", database_url)
-            .env("MELTWATCH_BLOBS", blobs);
-        match command
-            .stdin(Stdio::piped())
-            .stdout(Stdio::null())
-            .process_group(0)
-            .spawn()
-        {
-            Ok(mut worker) => {
-                let lifeline = worker.stdin.take();
-                if let Some(status) = stop.run_until_cancelled(worker.wait()).await {
-                    tracing::error!("the worker ended ({}); starting another", status?);
-                }
-                drop(lifeline);
-                worker.wait().await?;
-            }
+        match spawn(&program, storage, compute) {
+            Ok(worker) => wait_for_exit(worker, stop).await?,
             Err(error) => tracing::error!("cannot start a worker: {error}"),
         }
-        stop.run_until_cancelled(tokio::time::sleep(Duration::from_secs(1)))
-            .await;
+        let delay = tokio::time::sleep(RESTART_DELAY);
+        stop.run_until_cancelled(delay).await;
     }
     Ok(())
 }
 
-/// A token that Ctrl-C or SIGTERM cancels. A second signal ends the process at once.
-pub fn stop_on_signal() -> anyhow::Result<CancellationToken> {
-    let (mut interrupt, mut terminate) = (
-        signal(SignalKind::interrupt())?,
-        signal(SignalKind::terminate())?,
-    );
-    let stop = CancellationToken::new();
-    let token = stop.clone();
-    tokio::spawn(async move {
-        loop {
-            tokio::select! {
-                _ = interrupt.recv() => {}
-                _ = terminate.recv() => {}
-            }
-            if token.is_cancelled() {
-                std::process::exit(130);
-            }
-            token.cancel();
-        }
-    });
-    Ok(stop)
+fn spawn(program: &Path, storage: &Storage, compute: &ComputeOptions) -> io::Result<Child> {
+    Command::new(program)
+        .args(["worker", "--supervised"])
+        .args(["--workers", &compute.workers.to_string()])
+        .args(["--device", &compute.device.to_string()])
+        // The URL may hold a password, and every user of the machine can see arguments.
+        .env("MELTWATCH_DATABASE_URL", &storage.database_url)
+        .env("MELTWATCH_BLOBS", &storage.blobs)
+        .stdin(Stdio::piped())
+        .stdout(Stdio::null())
+        // In a process group of its own, it does not get the terminal's Ctrl-C.
+        .process_group(0)
+        .spawn()
+}
+
+/// Waits until the worker has exited, and asks it to do so at `stop`.
+async fn wait_for_exit(mut worker: Child, stop: &CancellationToken) -> io::Result<()> {
+    // `wait` would close the pipe at once if it stayed in the `Child`.
+    let stdin = worker.stdin.take();
+    if let Some(status) = stop.run_until_cancelled(worker.wait()).await {
+        let status = status?;
+        tracing::error!("the worker ended ({status}); starting another");
+    }
+    drop(stdin);
+    worker.wait().await?;
+    Ok(())
 }

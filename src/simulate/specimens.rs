@@ -21,55 +21,76 @@ const EMISSION_EPOCHS: u32 = 3;
 const PART_SIZE_MM: f32 = 4.0;
 const SECTION_READINGS: u32 = 125;
 
-/// A model to train: its title, its kind, and its training settings as JSON.
-pub type Specimen = (&'static str, ModelKind, &'static str);
+/// A model to train.
+#[derive(Clone, Copy)]
+pub struct Specimen {
+    /// The heading of its results.
+    pub title: &'static str,
+    kind: ModelKind,
+    /// The training settings that differ from the defaults, as a JSON object.
+    settings_json: &'static str,
+}
+
+impl Specimen {
+    /// Whether its training uses the `processor` that is passed to [`train`].
+    pub fn can_train_on_gpu(&self) -> bool {
+        match self.kind {
+            ModelKind::Porosity => true,
+            ModelKind::Emission => false,
+        }
+    }
+}
 
 /// The models that train quickly on any machine.
 pub const SMALL: [Specimen; 8] = [
-    (
-        "Porosity, default",
-        ModelKind::Porosity,
-        r#"{"fit.epochs": 3, "split.folds": 2}"#,
-    ),
-    (
-        "Porosity, compact on jet",
-        ModelKind::Porosity,
-        r#"{"preset": "paper", "fit.epochs": 2, "network": "compact"}"#,
-    ),
-    ("Emission, default", ModelKind::Emission, "{}"),
-    (
-        "Emission, design 2",
-        ModelKind::Emission,
-        r#"{"preset": "paper"}"#,
-    ),
-    (
-        "Emission, Bi-LSTM",
-        ModelKind::Emission,
-        r#"{"preset": "paper", "network": "bi_lstm", "activation": "selu"}"#,
-    ),
-    (
-        "Emission, MLP",
-        ModelKind::Emission,
-        r#"{"preset": "paper", "network": "mlp", "activation": "relu"}"#,
-    ),
-    (
-        "Emission, 1D CNN",
-        ModelKind::Emission,
-        r#"{"preset": "paper", "network": "cnn1d"}"#,
-    ),
-    (
-        "Emission, 2D CNN",
-        ModelKind::Emission,
-        r#"{"preset": "paper", "network": "cnn2d"}"#,
-    ),
+    Specimen {
+        title: "Porosity, default",
+        kind: ModelKind::Porosity,
+        settings_json: r#"{"fit.epochs": 3, "split.folds": 2}"#,
+    },
+    Specimen {
+        title: "Porosity, compact on jet",
+        kind: ModelKind::Porosity,
+        settings_json: r#"{"preset": "paper", "fit.epochs": 2, "network": "compact"}"#,
+    },
+    Specimen {
+        title: "Emission, default",
+        kind: ModelKind::Emission,
+        settings_json: "{}",
+    },
+    Specimen {
+        title: "Emission, design 2",
+        kind: ModelKind::Emission,
+        settings_json: r#"{"preset": "paper"}"#,
+    },
+    Specimen {
+        title: "Emission, Bi-LSTM",
+        kind: ModelKind::Emission,
+        settings_json: r#"{"preset": "paper", "network": "bi_lstm", "activation": "selu"}"#,
+    },
+    Specimen {
+        title: "Emission, MLP",
+        kind: ModelKind::Emission,
+        settings_json: r#"{"preset": "paper", "network": "mlp", "activation": "relu"}"#,
+    },
+    Specimen {
+        title: "Emission, 1D CNN",
+        kind: ModelKind::Emission,
+        settings_json: r#"{"preset": "paper", "network": "cnn1d"}"#,
+    },
+    Specimen {
+        title: "Emission, 2D CNN",
+        kind: ModelKind::Emission,
+        settings_json: r#"{"preset": "paper", "network": "cnn2d"}"#,
+    },
 ];
 
 /// On a CPU, this one takes about a minute and 5 GB.
-pub const VGG16: Specimen = (
-    "Porosity, VGG16",
-    ModelKind::Porosity,
-    r#"{"preset": "paper", "fit.epochs": 1}"#,
-);
+pub const VGG16: Specimen = Specimen {
+    title: "Porosity, VGG16",
+    kind: ModelKind::Porosity,
+    settings_json: r#"{"preset": "paper", "fit.epochs": 1}"#,
+};
 
 /// Trains one sample model. Only porosity models use `processor`.
 pub fn train(
@@ -77,13 +98,12 @@ pub fn train(
     processor: Processor,
     supervisor: &dyn Supervisor,
 ) -> Result<TrainedModel> {
-    let (_, kind, settings) = specimen;
-    let settings = serde_json::from_str(settings)?;
+    let settings = serde_json::from_str(specimen.settings_json)?;
     let lineage = Lineage {
         simulated: true,
         ..Lineage::default()
     };
-    match kind {
+    match specimen.kind {
         ModelKind::Porosity => {
             let config = PorosityConfig::resolve(&settings)?;
             train_porosity(&config, processor, &lineage, supervisor)

@@ -9,6 +9,7 @@ use super::counts::FileCounts;
 use super::file::{DiskFile, LayerKey};
 use super::service::Service;
 use crate::cli::client::Client;
+use crate::cli::terminal::printable;
 use crate::emission::Plate;
 use crate::emission::alarms::{AlarmKind, MonitoredBy, Monitoring};
 use crate::limits;
@@ -51,7 +52,7 @@ impl<'a> Log<'a> {
     pub fn new(client: &'a Client) -> Self {
         Self {
             client,
-            spinner: client.bar("{spinner} {wide_msg}"),
+            spinner: client.custom_bar("{spinner} {wide_msg}"),
             printed_problems: HashSet::new(),
             unsent_problems: VecDeque::new(),
             printed_alarms: PrintedAlarms::default(),
@@ -69,7 +70,7 @@ impl<'a> Log<'a> {
 
     /// Replaces the text beside the spinner.
     pub fn show_progress(&self, text: &str) {
-        self.spinner.set_message(crate::cli::printable(text));
+        self.spinner.set_message(printable(text));
     }
 
     /// Prints what is followed, and what will monitor it.

@@ -29,6 +29,7 @@ use anyhow::{Context, ensure};
 pub use self::options::Options;
 use self::watcher::Watcher;
 use super::client::Client;
+use super::signals::stop_on_signal;
 
 /// Watches until Ctrl-C or until the files are idle, and prints a summary.
 pub async fn run(client: &Client, options: &Options) -> anyhow::Result<()> {
@@ -39,7 +40,7 @@ pub async fn run(client: &Client, options: &Options) -> anyhow::Result<()> {
     );
     let parameter_table = std::fs::read(&options.parameters)
         .with_context(|| format!("cannot read {}", options.parameters.display()))?;
-    let stop = super::worker::stop_on_signal()?;
+    let stop = stop_on_signal()?;
 
     let mut watcher = Watcher::new(client, options, parameter_table)?;
     let outcome = watcher.follow(&stop).await;

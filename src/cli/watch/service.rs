@@ -9,7 +9,7 @@ use serde::de::DeserializeOwned;
 use super::file::LayerKey;
 use super::options::Options;
 use crate::api::ModelDetail;
-use crate::cli::client::{Client, is_passing};
+use crate::cli::client::{Client, is_transient};
 use crate::emission::Plate;
 use crate::emission::parts::PartParameters;
 use crate::error::{Code, Error};
@@ -40,7 +40,7 @@ pub fn error_code(error: &anyhow::Error) -> Option<Code> {
 
 /// Whether the service as a whole is failing, so that all work must wait.
 pub fn is_outage(error: &anyhow::Error) -> bool {
-    is_passing(error) || error_code(error) == Some(Code::StorageFull)
+    is_transient(error) || error_code(error) == Some(Code::StorageFull)
 }
 
 /// The API of one dataset.
@@ -64,7 +64,7 @@ impl<'a> Service<'a> {
             .query(&[("machine", &options.machine), ("job", &options.job)])
             .query(&[("simulated", options.simulated)])
             .body(table.to_vec());
-        self.client.json(request).await.with_context(|| {
+        self.client.fetch(request).await.with_context(|| {
             let table_path = options.parameters.display();
             format!("cannot set up {} with {table_path}", self.dataset)
         })
@@ -84,7 +84,7 @@ impl<'a> Service<'a> {
                 ..part.parameters
             };
             let request = self.request(Method::PUT, &["parts", &part.part]);
-            plate = self.client.json(request.json(&parameters)).await?;
+            plate = self.client.fetch(request.json(&parameters)).await?;
         }
         Ok(plate)
     }
@@ -125,17 +125,19 @@ impl<'a> Service<'a> {
                 ("skip_bad_rows", true),
             ])
             .body(chunk.bytes);
-        self.client.json(request).await
+        self.client.fetch(request).await
     }
 
     async fn get<T: DeserializeOwned>(&self, resource: &str) -> anyhow::Result<T> {
         let request = self.request(Method::GET, &[resource]);
-        self.client.json(request).await
+        self.client.fetch(request).await
     }
 
     /// A request to a path under the dataset's.
     fn request(&self, method: Method, segments: &[&str]) -> RequestBuilder {
         let path = [&["datasets", self.dataset], segments].concat();
-        self.client.scoped(method, &path).timeout(REQUEST_TIMEOUT)
+        self.client
+            .process_request(method, &path)
+            .timeout(REQUEST_TIMEOUT)
     }
 }
