@@ -60,21 +60,17 @@ pub struct Encoding {
 }
 
 impl Encoding {
-    /// An encoding without scaling or bounds. It cannot write inputs until [`Self::fit`] or
+    /// The paper's encoding: absolute, unguided, and blind to the layer below.
+    ///
+    /// It has no scaling or bounds, and cannot write inputs until [`Self::fit`] or
     /// [`Self::unscaled`] has given it those.
-    pub fn new(
-        window: usize,
-        features: Features,
-        relative: bool,
-        previous_layer: bool,
-        guided: bool,
-    ) -> Self {
+    pub fn new(window: usize, features: Features) -> Self {
         Self {
             window,
             features,
-            relative,
-            previous_layer,
-            guided,
+            relative: false,
+            previous_layer: false,
+            guided: false,
             lacks_positions: false,
             trained_settings: None,
             scaling: Scaling::default(),

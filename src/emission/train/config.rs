@@ -172,14 +172,11 @@ impl EmissionConfig {
 
     /// How sections become inputs. Its scaling is not fitted yet.
     pub(super) fn encoding(&self) -> Encoding {
-        let is_guided = self.relative && self.guided;
-        Encoding::new(
-            self.window,
-            self.features,
-            self.relative,
-            self.previous_layer,
-            is_guided,
-        )
+        let mut encoding = Encoding::new(self.window, self.features);
+        encoding.relative = self.relative;
+        encoding.previous_layer = self.previous_layer;
+        encoding.guided = self.relative && self.guided;
+        encoding
     }
 
     /// The hidden layers, each with its activation and dropout, and then a dense output layer.

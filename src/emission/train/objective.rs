@@ -114,7 +114,7 @@ mod tests {
             rows: vec![row; 3],
             spans: Vec::new(),
         };
-        let encoding = Encoding::new(1, Features::All, false, false, false);
+        let encoding = Encoding::new(1, Features::All);
         let examples = [0, 1];
         let outputs: Vec<f32> = [[3.0; 6], [-4.0; 6]].concat();
 

@@ -305,7 +305,7 @@ mod tests {
     fn no_window_crosses_a_part_or_a_set() {
         let builds = [build_of_ten_parts()];
         let series = Series::new(&builds, false, &Default::default());
-        let encoding = Encoding::new(WINDOW, Features::All, false, false, false);
+        let encoding = Encoding::new(WINDOW, Features::All);
 
         for kind in [
             SplitKind::Forward,
