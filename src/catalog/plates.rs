@@ -11,6 +11,7 @@ use crate::store::emission::{self, recordings};
 use crate::store::{Tx, check_name, processes};
 
 /// Changes to a plate.
+#[derive(Clone)]
 pub struct PlateChange {
     /// The parts to add or to change.
     pub parts: Vec<Part>,
@@ -54,19 +55,16 @@ pub async fn apply(
 
     plate.cutting = change.options.apply(&plate.cutting)?;
     plate.columns = change.columns.or(&plate.columns);
-    for part in change.parts {
-        merge_part(&mut plate.parts, part, change.merge)?;
-    }
-
-    require(
-        plate.parts.len() <= limits::PARTS,
-        "part",
-        "a dataset may have at most 10,000 parts",
-    )?;
-    plate
-        .parts
-        .sort_by(|a, b| part_order(&a.part).cmp(&part_order(&b.part)));
+    merge_parts(&mut plate.parts, change.parts, change.merge)?;
     Ok(plate)
+}
+
+/// Brings a plate that an import has `used` up to date with the `latest` one, which may have been
+/// changed while the import ran. The cutting, and what the import measured, are kept.
+pub fn merge_latest(used: &mut Plate, latest: Plate) -> Result<()> {
+    used.columns = latest.columns;
+    used.measured_bits_per_mm = latest.measured_bits_per_mm.or(used.measured_bits_per_mm);
+    merge_parts(&mut used.parts, latest.parts, PartMerge::Replace)
 }
 
 async fn check_has_no_readings(tx: &mut Tx, dataset: &Dataset) -> Result<()> {
@@ -78,6 +76,16 @@ async fn check_has_no_readings(tx: &mut Tx, dataset: &Dataset) -> Result<()> {
         "the dataset's readings were cut with other settings; \
          to change them, cut it again with `meltwatch recut`",
     ))
+}
+
+fn merge_parts(parts: &mut Vec<Part>, new_parts: Vec<Part>, merge: PartMerge) -> Result<()> {
+    for part in new_parts {
+        merge_part(parts, part, merge)?;
+    }
+    let detail = "a dataset may have at most 10,000 parts";
+    require(parts.len() <= limits::PARTS, "part", detail)?;
+    parts.sort_by(|a, b| part_order(&a.part).cmp(&part_order(&b.part)));
+    Ok(())
 }
 
 fn merge_part(parts: &mut Vec<Part>, new: Part, merge: PartMerge) -> Result<()> {

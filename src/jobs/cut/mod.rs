@@ -44,9 +44,9 @@ pub(super) fn cut_all(
 
         let new_sections = cut_file.tally.in_sections / u64::from(plate.cutting.section_readings);
         let earlier_sections = section_count.fetch_add(new_sections, Ordering::Relaxed);
-        if earlier_sections > limits::SECTIONS {
+        if earlier_sections + new_sections > limits::SECTIONS {
             let detail = format!(
-                "a dataset may have at most {} sections; make them longer",
+                "one import or recut may make at most {} sections; make them longer",
                 limits::SECTIONS
             );
             return Err(Code::TooLarge.because(detail));

@@ -16,7 +16,7 @@ pub use super::emission_report::EmissionImportReport;
 use super::emission_report::describe_layer;
 use super::upload::Upload;
 use crate::catalog::plates::{PartMerge, PlateChange};
-use crate::emission::parts::{self, Part, PartTable};
+use crate::emission::parts::{self, PartTable};
 use crate::emission::readings::ColumnNames;
 use crate::emission::{ALL_PARTS, CuttingOptions, Plate, layer_order, layout};
 use crate::error::{Code, Result};
@@ -57,24 +57,23 @@ impl EmissionImport {
             None => PartTable::default(),
         };
         let simulated = self.simulated || part_table.simulated;
-        let plate = self.planned_plate(attempt, part_table.parts).await?;
+        let change = PlateChange {
+            parts: part_table.parts,
+            merge: PartMerge::Update,
+            options: self.options.clone(),
+            columns: self.columns.clone(),
+        };
+        let plate = self.planned_plate(attempt, change.clone()).await?;
 
         let pyrometer = self.pyrometer;
         let read = move |attempt: &Attempt| read_upload(attempt, &files, pyrometer, plate);
         let new = attempt.compute(read).await?;
 
-        self.commit(attempt, new, simulated).await
+        self.commit(attempt, new, change, simulated).await
     }
 
-    /// The plate that the dataset will have with these `parts` and the import's options.
-    async fn planned_plate(&self, attempt: &Attempt, parts: Vec<Part>) -> Result<Plate> {
-        let change = PlateChange {
-            parts,
-            merge: PartMerge::Update,
-            options: self.options.clone(),
-            columns: self.columns.clone(),
-        };
-
+    /// The plate that the dataset would have now, after `change`.
+    async fn planned_plate(&self, attempt: &Attempt, change: PlateChange) -> Result<Plate> {
         // This transaction only reads, so it is never committed.
         let mut tx = attempt.store.begin().await?;
         let dataset = datasets::find(&mut *tx, &attempt.process, &self.dataset).await?;
@@ -82,7 +81,13 @@ impl EmissionImport {
     }
 
     /// Adds the `new` readings to the dataset, and ends the job.
-    async fn commit(&self, attempt: &Attempt, mut new: NewReadings, simulated: bool) -> Result<()> {
+    async fn commit(
+        &self,
+        attempt: &Attempt,
+        mut new: NewReadings,
+        change: PlateChange,
+        simulated: bool,
+    ) -> Result<()> {
         let mut tx = attempt.begin().await?;
         let dataset = catalog::datasets::claim(
             &mut tx,
@@ -100,6 +105,11 @@ impl EmissionImport {
             return Err(Code::Conflict.because(detail));
         }
         remove_duplicates(&mut new, &existing)?;
+
+        // The plate was planned without a lock, so its parts may have changed meanwhile.
+        let latest =
+            catalog::plates::apply(&mut tx, &attempt.process, Some(&dataset), change).await?;
+        catalog::plates::merge_latest(&mut new.plate, latest)?;
 
         quality::limits::set_plate(&mut tx, &self.caller, &dataset, &mut new.plate).await?;
         recordings::put_all(&mut *tx, dataset.id, &new.recordings).await?;

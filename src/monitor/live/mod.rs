@@ -46,17 +46,26 @@ pub struct Live<'a> {
     pub model: Option<&'a LoadedModel>,
 }
 
+/// A stream, and the transaction that holds its lock.
+struct LockedStream {
+    tx: Tx,
+    stream: Stream,
+    /// `None` before the first chunk, and after the last.
+    state: Option<StreamState>,
+    /// The earlier stream of the same layer, if the chunk has replaced one.
+    replaced: Option<Stream>,
+}
+
 impl Live<'_> {
     /// Appends `chunk` to its stream. Bytes that the stream already has are ignored, so a sender
     /// can safely repeat a chunk.
     pub async fn receive(mut self, chunk: Chunk) -> Result<Receipt> {
-        let mut tx = self.store.begin().await?;
-        let replaced = if chunk.replaces_layer {
-            self.remove_stream(&mut tx, &chunk).await?
-        } else {
-            None
-        };
-        let stream = self.lock_or_open_stream(&mut tx, &chunk).await?;
+        let LockedStream {
+            mut tx,
+            stream,
+            state,
+            replaced,
+        } = self.lock_stream(&chunk).await?;
 
         // Answer at once if the chunk changes nothing.
         let new = chunk.new_bytes(&stream)?;
@@ -78,10 +87,7 @@ impl Live<'_> {
         plate.parts_in(&chunk.part)?;
 
         // Parse the new bytes into readings.
-        let state = match stream.state()? {
-            Some(state) => state,
-            None => StreamState::new(plate.columns.clone()),
-        };
+        let state = state.unwrap_or_else(|| StreamState::new(plate.columns.clone()));
         let had_skipped_rows = state.parser.skipped.count > 0;
         let (mut state, new_blocks) = cutting::parse(state, new.bytes, &chunk).await?;
         let replaces_readings = replaced.as_ref().is_some_and(|old| old.has_readings);
@@ -140,9 +146,49 @@ impl Live<'_> {
         effects.commit(tx, self.feed).await
     }
 
+    /// Begins the chunk's transaction, and locks its stream.
+    ///
+    /// Most chunks need no other lock. One that opens or replaces a stream also needs the dataset's,
+    /// and so does one that may measure the scanner's scale. That lock must be taken first.
+    async fn lock_stream(&mut self, chunk: &Chunk) -> Result<LockedStream> {
+        let mut tx = self.store.begin().await?;
+        if !chunk.replaces_layer
+            && let Some(stream) =
+                recordings::lock(&mut tx, self.dataset.id, &chunk.part, chunk.layer).await?
+        {
+            let state = stream.state()?;
+            let has_route = state.as_ref().is_some_and(|state| state.route.is_some());
+            if has_route || stream.has_ended() {
+                return Ok(LockedStream {
+                    tx,
+                    stream,
+                    state,
+                    replaced: None,
+                });
+            }
+            // Waiting for the dataset while holding the stream could deadlock, so start again.
+            tx.rollback().await?;
+            tx = self.store.begin().await?;
+        }
+
+        let Dataset { process, name, .. } = &self.dataset;
+        self.dataset = datasets::lock(&mut tx, process, name, ModelKind::Emission).await?;
+        let replaced = if chunk.replaces_layer {
+            self.remove_stream(&mut tx, chunk).await?
+        } else {
+            None
+        };
+        let stream = recordings::open(&mut tx, self.dataset.id, &chunk.part, chunk.layer).await?;
+        Ok(LockedStream {
+            tx,
+            state: stream.state()?,
+            stream,
+            replaced,
+        })
+    }
+
     /// Deletes and returns the earlier stream of the chunk's layer. An imported file is left alone.
-    async fn remove_stream(&mut self, tx: &mut Tx, chunk: &Chunk) -> Result<Option<Stream>> {
-        self.lock_dataset(tx).await?;
+    async fn remove_stream(&self, tx: &mut Tx, chunk: &Chunk) -> Result<Option<Stream>> {
         let dataset_id = self.dataset.id;
         let Some(stream) = recordings::lock(tx, dataset_id, &chunk.part, chunk.layer).await? else {
             return Ok(None);
@@ -156,29 +202,13 @@ impl Live<'_> {
         Ok(Some(stream))
     }
 
-    /// Locks the chunk's stream. Only opening a new one needs the lock on the whole dataset.
-    async fn lock_or_open_stream(&mut self, tx: &mut Tx, chunk: &Chunk) -> Result<Stream> {
-        let existing = recordings::lock(tx, self.dataset.id, &chunk.part, chunk.layer).await?;
-        if let Some(stream) = existing {
-            return Ok(stream);
-        }
-        self.lock_dataset(tx).await?;
-        recordings::open(tx, self.dataset.id, &chunk.part, chunk.layer).await
-    }
-
-    /// Locks the dataset, and reads it again in case it has changed.
-    async fn lock_dataset(&mut self, tx: &mut Tx) -> Result<()> {
-        let Dataset { process, name, .. } = &self.dataset;
-        self.dataset = datasets::lock(tx, process, name, ModelKind::Emission).await?;
-        Ok(())
-    }
-
     /// Tries to give `state` its route, which needs the scanner's scale. If the plate has no scale
-    /// yet, it is measured from the readings so far, which may still be too few.
+    /// yet, it is measured from the readings so far, which may still be too few. The dataset must be
+    /// locked.
     ///
     /// Returns the packed blocks of all chunks so far, because none of them has been cut.
     async fn set_up_route(
-        &mut self,
+        &self,
         tx: &mut Tx,
         stream: &Stream,
         chunk: &Chunk,
@@ -193,17 +223,12 @@ impl Live<'_> {
         let mut blocks = all_blocks(tx, stream, new_blocks).await?;
 
         if plate.route(&chunk.part, &header)?.is_none() {
-            // Another stream may have measured the scale meanwhile, so look again under the lock.
-            self.lock_dataset(tx).await?;
-            let mut latest_plate = emission::plate(&mut **tx, &self.dataset).await?;
-
+            let mut measured_plate = std::mem::take(plate);
             let part = chunk.part.clone();
             let ends_layer = chunk.ends_layer;
             let measure = move || {
-                if latest_plate.lacks_scale(&header) {
-                    latest_plate.measure_scale(&part, &blocks, ends_layer)?;
-                }
-                Ok((latest_plate, blocks))
+                measured_plate.measure_scale(&part, &blocks, ends_layer)?;
+                Ok((measured_plate, blocks))
             };
             (*plate, blocks) = compute(measure).await?;
             emission::set_plate(tx, &self.dataset, plate).await?;
