@@ -1,160 +1,142 @@
+//! Open access, API keys and sessions.
+
 use std::io::BufRead;
 
 use reqwest::Method;
-use serde_json::{Value, json};
+use rustix::process::Signal;
+use serde_json::json;
 
-use crate::support::{Answer, Server, eventually};
+use crate::support::{Answer, NO_WORKERS, Server, ValueExt, wait_until};
 
 #[tokio::test]
-async fn open_access_refuses_proxies_and_ends_for_good() {
+async fn open_access_refuses_proxies_and_ends_with_the_first_key() {
     let server = Server::start().await;
-    let other = server.another(&["--workers", "0"]);
+    let other = server.start_another(NO_WORKERS);
+
+    // While there is no key, a request must not have passed through a proxy.
     for header in ["x-forwarded-for", "forwarded", "x-real-ip", "via"] {
-        Answer::to(server.request(Method::GET, "runs").header(header, "plant"))
-            .await
-            .problem(403, "foreign_request");
+        let request = server.request(Method::GET, "runs").header(header, "plant");
+        Answer::to(request).await.problem(403, "foreign_request");
     }
+
+    // The first key must be an admin's. Its secret is shown only once.
+    let reader = json!({ "name": "a", "role": "read" });
     server
-        .send(Method::POST, "keys", json!({ "name": "a", "role": "read" }))
+        .post_json("keys", &reader)
         .await
         .problem(400, "invalid_request");
     let key = server.run("keys create first --role admin");
-    let secret = key["secret"].as_str().unwrap();
-    assert!(server.fail("keys list").contains("MELTWATCH_KEY"));
-    assert!(
-        !server
-            .run(&format!("keys list --key {secret}"))
-            .to_string()
-            .contains(secret)
-    );
-    eventually(async || (other.get("runs").await.status == 401).then_some(())).await;
+    let secret = key["secret"].string();
+    server.assert_fails("keys list", "MELTWATCH_KEY");
+    let keys = server.run(&format!("keys list --key {secret}"));
+    assert!(!keys.to_string().contains(secret));
+
+    // Every server now needs a key, and takes one through a proxy too.
+    wait_until(async || other.get("runs").await.status == 401).await;
     let proxied = other
         .request(Method::GET, "runs")
         .header("host", "plant.example")
-        .header("x-forwarded-for", "plant");
-    Answer::to(proxied.basic_auth("anybody", Some(secret)))
-        .await
-        .ok();
+        .header("x-forwarded-for", "plant")
+        .basic_auth("anybody", Some(secret));
+    Answer::to(proxied).await.ok();
 
-    let revoke = format!("keys revoke {} --key {secret}", key["id"].as_str().unwrap());
-    assert!(server.fail(&revoke).contains("the last admin's key"));
+    // An admin's key can be revoked only if another remains.
+    let revoke = format!("keys revoke {} --key {secret}", key["id"].string());
+    server.assert_fails(&revoke, "the last admin's key");
     server.run(&format!("keys create second --role admin --key {secret}"));
     server.run(&revoke);
     server
-        .with(secret, Method::GET, "runs", Value::Null)
-        .await
-        .problem(401, "unauthorized");
-    eventually(async || {
-        (other
-            .with(secret, Method::GET, "runs", Value::Null)
-            .await
-            .status
-            == 401)
-            .then_some(())
-    })
-    .await;
-    server
-        .another(&["--workers", "0"])
+        .with_key(secret)
         .get("runs")
         .await
         .problem(401, "unauthorized");
+    wait_until(async || other.with_key(secret).get("runs").await.status == 401).await;
+
+    // A new server does not return to open access.
+    let third = server.start_another(NO_WORKERS);
+    third.get("runs").await.problem(401, "unauthorized");
 }
 
 #[tokio::test]
 async fn a_listener_beyond_loopback_prints_its_first_key_once() {
     let first = Server::start().await;
-    let mut printed = Vec::new();
-    for flags in [&[][..], &[], &["--new-admin-key"]] {
-        let mut server =
-            first.another(&[&["--workers", "0", "--listen", "0.0.0.0:0"], flags].concat());
-        server.url = server.url.replace("0.0.0.0", "127.0.0.1");
+    // Starts and stops a server, and returns the last word of each line after its address.
+    let printed_keys = async |flags: &[&str]| {
+        let arguments = [NO_WORKERS, &["--listen", "0.0.0.0:0"], flags].concat();
+        let mut server = first.start_another(&arguments);
         server.get("runs").await.problem(401, "unauthorized");
-        server.stop(nix::sys::signal::Signal::SIGTERM);
-        printed.push(Vec::from_iter(
-            (&mut server.output)
-                .lines()
-                .map(|line| line.unwrap().rsplit(' ').next().unwrap().to_owned()),
-        ));
-    }
-    assert_eq!(Vec::from_iter(printed.iter().map(Vec::len)), [1, 0, 1]);
-    assert_eq!(
-        first
-            .with(&printed[2][0], Method::GET, "keys", Value::Null)
-            .await
-            .ok()["items"][1]["hint"],
-        printed[0][0][..7]
-    );
+        server.stop(Signal::TERM);
+
+        let mut keys = Vec::new();
+        for line in (&mut server.output).lines() {
+            keys.push(line.unwrap().rsplit(' ').next().unwrap().to_owned());
+        }
+        keys
+    };
+
+    let at_first_start = printed_keys(&[]).await;
+    let at_second_start = printed_keys(&[]).await;
+    let on_request = printed_keys(&["--new-admin-key"]).await;
+    assert_eq!(at_first_start.len(), 1);
+    assert_eq!(at_second_start.len(), 0);
+    assert_eq!(on_request.len(), 1);
+
+    // The new key works, and the first is still listed.
+    let keys = first.with_key(&on_request[0]).get("keys").await.ok();
+    assert_eq!(keys["items"][1]["hint"], at_first_start[0][..7]);
 }
 
 #[tokio::test]
-async fn a_session_stands_for_its_key_until_either_ends() {
+async fn a_session_acts_as_its_key_until_sign_out_or_revocation() {
     let server = Server::start().await;
-    let [admin, submit] = server.keys(["admin", "submit"]).await;
+    let [admin, submitter] = server.create_keys(["admin", "submit"]).await;
+    // Returns the session's cookie as `name=token`.
     let sign_in = async || {
-        let answer = server
-            .send(Method::POST, "session", json!({ "key": submit }))
-            .await;
+        let credentials = json!({ "key": submitter.key() });
+        let answer = server.post_json("session", &credentials).await;
         let cookie = answer.headers["set-cookie"].to_str().unwrap();
-        assert!(cookie.contains("HttpOnly; SameSite=Strict") && !cookie.contains(&submit));
+        assert!(cookie.contains("HttpOnly; SameSite=Strict"));
+        assert!(!cookie.contains(submitter.key()));
         cookie.split(';').next().unwrap().to_owned()
     };
-    let ask = |method, path, cookie: &str| {
-        server
-            .request(method, path)
-            .header("cookie", format!("theme=dark; {cookie}"))
+    let with_cookie = |method, path, cookie: &str| {
+        let cookies = format!("theme=dark; {cookie}");
+        server.request(method, path).header("cookie", cookies)
     };
-    let (first, second) = (sign_in().await, sign_in().await);
-    assert_eq!(
-        Answer::to(ask(Method::GET, "session", &first)).await.ok()["caller"]["role"],
-        "submit"
-    );
-    Answer::to(ask(Method::POST, "datasets", &first).header("sec-fetch-site", "same-site"))
-        .await
-        .problem(403, "foreign_request");
+    let first = sign_in().await;
+    let second = sign_in().await;
+
+    // A session has its key's role, but another site cannot write with it.
+    let request = with_cookie(Method::GET, "session", &first);
+    assert_eq!(Answer::to(request).await.ok()["caller"]["role"], "submit");
+    let request = with_cookie(Method::POST, "datasets", &first);
+    let cross_site = request.header("sec-fetch-site", "same-site");
+    Answer::to(cross_site).await.problem(403, "foreign_request");
+
+    // A session's token cannot start another session.
+    let (_, token) = first.split_once('=').unwrap();
+    let credentials = json!({ "key": token });
     server
-        .send(
-            Method::POST,
-            "session",
-            json!({ "key": first.split_once('=').unwrap().1 }),
-        )
-        .await
-        .problem(401, "unauthorized");
-    Answer::to(ask(Method::DELETE, "session", &first))
-        .await
-        .ok();
-    Answer::to(ask(Method::GET, "runs", &first))
+        .post_json("session", &credentials)
         .await
         .problem(401, "unauthorized");
 
-    let stream = ask(Method::GET, "events/stream", &second)
-        .send()
-        .await
-        .unwrap();
-    let id = server
-        .with(&admin, Method::GET, "keys", Value::Null)
-        .await
-        .ok()["items"][0]["id"]
-        .clone();
-    server
-        .with(
-            &admin,
-            Method::DELETE,
-            &format!("keys/{}", id.as_str().unwrap()),
-            Value::Null,
-        )
-        .await
-        .ok();
-    Answer::to(ask(Method::GET, "runs", &second))
-        .await
-        .problem(401, "unauthorized");
-    server
-        .with(
-            &admin,
-            Method::POST,
-            "parts/1/close",
-            json!({ "expected_frames": 1 }),
-        )
-        .await
-        .ok();
+    // Signing out ends the first session.
+    let sign_out = with_cookie(Method::DELETE, "session", &first);
+    Answer::to(sign_out).await.ok();
+    let request = with_cookie(Method::GET, "runs", &first);
+    Answer::to(request).await.problem(401, "unauthorized");
+
+    // Revoking the key ends the second, and its event stream gets no later event.
+    let request = with_cookie(Method::GET, "events/stream", &second);
+    let stream = request.send().await.unwrap();
+    let keys = admin.get("keys").await.ok();
+    let newest_key = format!("keys/{}", keys["items"][0]["id"].string());
+    admin.delete(&newest_key).await.ok();
+    let request = with_cookie(Method::GET, "runs", &second);
+    Answer::to(request).await.problem(401, "unauthorized");
+
+    let expected = json!({ "expected_frames": 1 });
+    admin.post_json("parts/1/close", &expected).await.ok();
     assert!(!stream.text().await.unwrap().contains("event: part"));
 }

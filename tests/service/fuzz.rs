@@ -1,9 +1,13 @@
-//! Our parsers, fed seeded mutations of good files. Each must give a result or an error that is
-//! the file's fault. `MELTWATCH_FUZZ_CASES` sets how many each gets.
+//! Fuzzing of the parsers with seeded mutations of valid files.
+//!
+//! A parser may accept or refuse a file, but must neither panic nor report an internal error.
+//! `MELTWATCH_FUZZ_CASES` sets how many files each parser gets.
 
 use std::io::Write;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use meltwatch::emission::parts::{self, PartTable};
+use flate2::Compression;
+use meltwatch::emission::parts;
 use meltwatch::emission::readings::{ColumnNames, packed, read_text};
 use meltwatch::emission::{Cutting, Plate};
 use meltwatch::error::{Code, Result};
@@ -18,9 +22,13 @@ use meltwatch::serving::Datatype;
 use rand::RngExt;
 use rand::seq::IndexedRandom;
 
-use crate::files::{KINDS, spellings};
-use crate::support::frames::{bare, numbered, picture, zip};
+use crate::files::{KINDS, PARAMETERS, variants};
+use crate::support::archives::{gzip, zip};
+use crate::support::frames::{MAX_C, Picture, numbered, to_csv};
 
+const DEFAULT_CASES: u64 = 1500;
+
+/// Bytes that mean something special to one of the parsers.
 const TOKENS: [&[u8]; 20] = [
     b"\n",
     b"\r",
@@ -44,171 +52,207 @@ const TOKENS: [&[u8]; 20] = [
     b"../",
 ];
 
-fn mutate(seeds: &[Vec<u8>], random: &mut Random) -> Vec<u8> {
-    let mut file = seeds.choose(random).unwrap().clone();
-    for _ in 0..1 << random.random_range(0..4) {
-        let start = random.random_range(0..=file.len());
-        let longest = 1 << random.random_range(1..7);
-        let end = file.len().min(start + random.random_range(0..longest));
-        match random.random_range(0..6) {
-            0 => drop(file.drain(start..end)),
-            1 => drop(file.splice(start..start, TOKENS.choose(random).unwrap().iter().copied())),
-            2 => file[start..]
-                .iter_mut()
-                .zip(*TOKENS.choose(random).unwrap())
-                .for_each(|(byte, new)| *byte = *new),
-            3 => file[start..]
-                .iter_mut()
-                .take(1)
-                .for_each(|byte| *byte = random.random()),
-            4 => drop(file.splice(
-                start..start,
-                file[start..end].repeat(random.random_range(1..9)),
-            )),
-            _ => file.truncate(start.max(file.len() / 2)),
-        }
+/// One of `valid_files` after 1, 2, 4 or 8 mutations.
+fn mutated_file(valid_files: &[Vec<u8>], random: &mut Random) -> Vec<u8> {
+    let mut file = valid_files.choose(random).unwrap().clone();
+    let mutations = 1 << random.random_range(0..4);
+    for _ in 0..mutations {
+        mutate(&mut file, random);
     }
     file
 }
 
-fn fuzz<T>(seeds: &[Vec<u8>], read: impl Fn(&[u8]) -> Result<T>) {
-    assert!(
-        seeds.iter().all(|seed| read(seed).is_ok()),
-        "the seeds must be good files"
-    );
-    for case in
-        0..std::env::var("MELTWATCH_FUZZ_CASES").map_or(1500, |count| count.parse().unwrap())
-    {
-        let file = mutate(seeds, &mut random(1, &[case]));
-        let code = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| {
-            read(&file).err().map(|error| error.code)
-        }));
-        assert!(
-            code.is_ok_and(|code| code != Some(Code::Internal)),
-            "case {case}: b\"{}\"",
-            file.escape_ascii()
-        );
+fn mutate(file: &mut Vec<u8>, random: &mut Random) {
+    let start = random.random_range(0..=file.len());
+    let max_length = 1 << random.random_range(1..7);
+    let end = file.len().min(start + random.random_range(0..max_length));
+
+    match random.random_range(0..6) {
+        // Delete a range.
+        0 => {
+            file.drain(start..end);
+        }
+        // Insert a token.
+        1 => {
+            let token = TOKENS.choose(random).unwrap();
+            file.splice(start..start, token.iter().copied());
+        }
+        // Overwrite with a token.
+        2 => {
+            let token = TOKENS.choose(random).unwrap();
+            for (byte, new_byte) in file[start..].iter_mut().zip(*token) {
+                *byte = *new_byte;
+            }
+        }
+        // Change one byte.
+        3 => {
+            if let Some(byte) = file.get_mut(start) {
+                *byte = random.random();
+            }
+        }
+        // Repeat a range.
+        4 => {
+            let copies = file[start..end].repeat(random.random_range(1..9));
+            file.splice(start..start, copies);
+        }
+        // Cut off at most half.
+        _ => file.truncate(start.max(file.len() / 2)),
+    }
+}
+
+fn fuzz<T>(valid_files: &[Vec<u8>], read: impl Fn(&[u8]) -> Result<T>) {
+    for file in valid_files {
+        assert!(read(file).is_ok(), "the files to mutate must be valid");
+    }
+
+    let cases = match std::env::var("MELTWATCH_FUZZ_CASES") {
+        Ok(count) => count.parse().unwrap(),
+        Err(_) => DEFAULT_CASES,
+    };
+    for case in 0..cases {
+        let file = mutated_file(valid_files, &mut random(1, &[case]));
+        let is_handled = match catch_unwind(AssertUnwindSafe(|| read(&file))) {
+            Ok(Ok(_)) => true,
+            Ok(Err(error)) => error.code != Code::Internal,
+            Err(_panic) => false,
+        };
+        assert!(is_handled, "case {case}: b\"{}\"", file.escape_ascii());
     }
 }
 
 #[test]
 fn tables_and_text() {
-    KINDS
-        .into_iter()
-        .for_each(|(clean, read)| fuzz(&spellings(clean), read));
+    for kind in KINDS {
+        fuzz(&variants(kind.plain), kind.read);
+    }
 }
 
 #[test]
-fn frames_up_to_a_models_inputs() {
+fn frames_from_file_to_model_input() {
+    const MELTING_C: f32 = 1636.0;
+
     let grid = Grid::from_fn(21, 12, |x, y| {
         1900.0 - 9.0 * (x.abs_diff(9).pow(2) + y.abs_diff(5)) as f32 / 2.0
     });
-    let pictures = [
-        "grey.png",
-        "deep.png",
-        "jet.png",
-        "grey.jpg",
-        "deep.tif",
-        "float.tif",
-    ]
-    .map(|kind| picture(&grid, kind));
-    fuzz(
-        &[&pictures[..], &[bare(&grid).into(), numbered(&grid).into()]].concat(),
-        |file| {
-            let frame = Frame::decode(
-                file,
-                Some(TemperatureScale {
-                    min_c: 0.0,
-                    max_c: 2107.0,
-                }),
-            )?;
-            let input = if file.len() % 8 == 0 {
-                Input::Jet
-            } else {
-                Input::Window
-            };
-            let preprocessing = PorosityDeclaration {
-                input,
-                measures: true,
-            }
-            .preprocessing(1636.0);
-            Ok((
-                frame.melt_pool(1636.0),
-                preprocessing.prepare(&frame, &Position::default())?.fault(),
-            ))
-        },
-    );
+    let files = [
+        Picture::GreyPng.encode(&grid),
+        Picture::Grey16Png.encode(&grid),
+        Picture::JetPng.encode(&grid),
+        Picture::GreyJpeg.encode(&grid),
+        Picture::Grey16Tiff.encode(&grid),
+        Picture::FloatTiff.encode(&grid),
+        to_csv(&grid).into_bytes(),
+        numbered(&grid).into_bytes(),
+    ];
+
+    fuzz(&files, |file| {
+        let scale = TemperatureScale {
+            min_c: 0.0,
+            max_c: MAX_C,
+        };
+        let frame = Frame::decode(file, Some(scale))?;
+        let melt_pool = frame.melt_pool(MELTING_C);
+
+        // The file's length chooses the kind of input, so that both kinds are covered.
+        let input = if file.len() % 8 == 0 {
+            Input::Jet
+        } else {
+            Input::Window
+        };
+        let declaration = PorosityDeclaration {
+            input,
+            measures: true,
+        };
+        let preprocessing = declaration.preprocessing(MELTING_C);
+        let prepared = preprocessing.prepare(&frame, &Position::default())?;
+        Ok((melt_pool, prepared.fault()))
+    });
+}
+
+/// A file of three tracks of 100 readings. `line` formats one from its position and its emission.
+fn readings_file(header: &str, line: fn(i32, i32) -> String) -> Vec<u8> {
+    let mut text = header.to_owned();
+    for index in 0..300 {
+        let in_track = index % 100;
+        let beam = if in_track >= 10 { 60 } else { 0 };
+        text += &line(32 * in_track, 800 + index % 7 + beam);
+    }
+    text.into_bytes()
+}
+
+/// Converts a text file of readings to the format in which they are stored.
+fn pack(mut text: &[u8]) -> Result<Vec<u8>> {
+    let mut blocks = Vec::new();
+    let header = read_text(&mut text, &ColumnNames::default(), &mut |_, _, block| {
+        packed::append(block, &mut blocks)
+    })?;
+    packed::file(&header, &blocks)
 }
 
 #[test]
-fn readings_up_to_their_sections() {
-    let rows = |row: fn(i32, i32) -> String| {
-        (0..300)
-            .map(|i| row(32 * (i % 100), 800 + i % 7 + 60 * i32::from(i % 100 > 9)))
-            .collect::<String>()
-    };
+fn readings_from_file_to_sections() {
     let texts = [
-        "x_field_size 400\n".to_owned() + &rows(|x, value| format!("{x} -7 {value} 0\n")),
-        "# machine\nx_field_size 400\n".to_owned()
-            + &rows(|x, value| format!("1 {x} 5 0 {value} 0 0 0 1 0\r\n")),
-        "layer;emission\n".to_owned()
-            + &rows(|x, value| format!("1;{}\n", value * i32::from(x > 0))),
+        readings_file("x_field_size 400\n", |x, emission| {
+            format!("{x} -7 {emission} 0\n")
+        }),
+        readings_file("# machine\nx_field_size 400\n", |x, emission| {
+            format!("1 {x} 5 0 {emission} 0 0 0 1 0\r\n")
+        }),
+        // This one has no positions, and each track starts with a dark reading.
+        readings_file("layer;emission\n", |x, emission| {
+            format!("1;{}\n", if x > 0 { emission } else { 0 })
+        }),
     ];
-    let pack = |mut text: &[u8]| {
-        let mut frames = Vec::new();
-        packed::file(
-            &read_text(&mut text, &ColumnNames::default(), &mut |_, _, block| {
-                packed::append(block, &mut frames)
-            })?,
-            &frames,
-        )
-    };
-    let PartTable { parts, .. } = parts::read(KINDS[2].0.as_bytes()).unwrap();
+    let table = parts::read(PARAMETERS.plain.as_bytes()).unwrap();
     let cut = |file: &[u8]| {
         let mut plate = Plate {
             cutting: Cutting {
                 section_readings: 20,
                 ..Cutting::default()
             },
-            parts: parts.clone(),
+            parts: table.parts.clone(),
             ..Plate::default()
         };
-        let (header, frames) = packed::open(file)?;
+        let (header, blocks) = packed::open(file)?;
         if plate.lacks_scale(&header) {
-            plate.measure_scale("1", frames, true)?;
+            plate.measure_scale("1", blocks, true)?;
         }
         plate.cut("1", 1, file)
     };
-    fuzz(&texts.clone().map(String::into_bytes), |text| {
-        cut(&pack(text)?)
-    });
-    fuzz(&texts.map(|text| pack(text.as_bytes()).unwrap()), cut);
+
+    // The text is mutated first, and then the packed format.
+    fuzz(&texts, |text| cut(&pack(text)?));
+    let packed_files = texts.map(|text| pack(&text).unwrap());
+    fuzz(&packed_files, cut);
 }
 
 #[test]
 fn archives_and_their_names() {
+    const MAX_ENTRY_BYTES: usize = 1 << 20;
+
     let files = [
         ("job/1/0.03.pcd", "1 2 3 4\n"),
         ("__MACOSX/._a", "clutter"),
         ("../../frames/Frame_2", "5,6\n"),
     ];
+    // The `tar` crate refuses to write the last name.
     let mut tar = tar::Builder::new(Vec::new());
     for (name, text) in &files[..2] {
         let mut header = tar::Header::new_gnu();
         header.set_size(text.len() as u64);
         tar.append_data(&mut header, name, text.as_bytes()).unwrap();
     }
-    let (tar, mut gzip) = (
-        tar.into_inner().unwrap(),
-        flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast()),
-    );
-    gzip.write_all(&tar).unwrap();
-    fuzz(&[zip(files), tar, gzip.finish().unwrap()], |bytes| {
+    let tar = tar.into_inner().unwrap();
+    let tar_gz = gzip(&tar, Compression::fast());
+
+    fuzz(&[zip(files), tar, tar_gz], |bytes| {
         let mut file = tempfile::tempfile()?;
         file.write_all(bytes)?;
-        unpack(vec![Entry::plain("upload", Slice::whole(file)?)])?
-            .iter()
-            .try_for_each(|entry| entry.read(1 << 20).map(drop))
+        let upload = Entry::plain("upload", Slice::whole(file)?);
+        for entry in unpack(vec![upload])? {
+            entry.read(MAX_ENTRY_BYTES)?;
+        }
+        Ok(())
     });
 }
 
@@ -217,26 +261,22 @@ fn models_and_tensors() {
     let mut graph = Graph::default();
     let x = graph.input("x", &[2]);
     let y = graph.affine(&x, &[1.0, 2.0], &[0.5]);
-    fuzz(&[graph.finish(&y, "y", 1, &()).unwrap()], |onnx| {
+    let model = graph.finish(&y, "y", 1, &()).unwrap();
+    fuzz(&[model], |onnx| {
+        // Sealing a model a second time changes nothing.
         let sealed = seal(onnx, &Default::default())?;
         assert_eq!(seal(&sealed, &Default::default()).as_ref(), Ok(&sealed));
         Ok(())
     });
-    fuzz(
-        &[
-            b"[[1, 2.5], [\"NaN\", -3e2]]".into(),
-            b"\x01\0\0\0a\0\0\0\0".into(),
-        ],
-        |bytes| {
-            let read = |datatype: Datatype| {
-                (
-                    datatype.read_bytes(bytes),
-                    serde_json::from_slice(bytes)
-                        .and_then(|json| datatype.read_json(json))
-                        .ok(),
-                )
-            };
-            Ok([Datatype::Fp32, Datatype::Uint8, Datatype::Bytes].map(read))
-        },
-    );
+
+    let json_tensor = b"[[1, 2.5], [\"NaN\", -3e2]]".to_vec();
+    let binary_tensor = b"\x01\0\0\0a\0\0\0\0".to_vec();
+    fuzz(&[json_tensor, binary_tensor], |bytes| {
+        // No file is valid in both encodings, so only a panic fails here.
+        for datatype in [Datatype::Fp32, Datatype::Uint8, Datatype::Bytes] {
+            let _ = datatype.read_bytes(bytes);
+            let _ = serde_json::from_slice(bytes).and_then(|json| datatype.read_json(json));
+        }
+        Ok(())
+    });
 }

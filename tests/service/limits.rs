@@ -1,148 +1,129 @@
-//! Input past a limit is refused, and the memory that it would need is never taken.
+//! Input past a limit is refused, and the memory that it would need is never allocated.
 
-use std::io::Write;
-
+use flate2::Compression;
 use reqwest::Method;
 use reqwest::multipart::{Form, Part};
-use serde_json::json;
+use serde_json::{Value, json};
+use walkdir::WalkDir;
 
-use crate::support::frames::{bare, frame, zip};
-use crate::support::{Answer, Server};
+use crate::support::archives::{gzip, zip};
+use crate::support::frames::good_csv;
+use crate::support::{Answer, Server, ValueExt};
 
-/// Each input below would take a gigabyte or more if it were believed.
-const MOST_MB: u64 = 600;
+/// Each oversized input below would take a gigabyte or more if the server accepted it.
+const MAX_MEMORY_MB: u64 = 600;
+const MIB: usize = 1 << 20;
 
-fn gzip(bytes: &[u8]) -> Vec<u8> {
-    let mut encoder = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::best());
-    encoder.write_all(bytes).unwrap();
-    encoder.finish().unwrap()
+/// A PNG whose header claims `side` × `side` pixels, and which has no pixel data.
+fn empty_png(side: u32) -> Vec<u8> {
+    const SIGNATURE: &[u8] = b"\x89PNG\r\n\x1a\n";
+    /// 8 bits of grey, the standard compression and filters, and no interlacing.
+    const FORMAT: &[u8] = &[8, 0, 0, 0, 0];
+    const ZLIB_HEADER: &[u8] = b"\x78\x01";
+
+    let side = side.to_be_bytes();
+    let mut file = SIGNATURE.to_vec();
+    file.extend(png_chunk(b"IHDR", &[&side, &side, FORMAT].concat()));
+    file.extend(png_chunk(b"IDAT", ZLIB_HEADER));
+    file.extend(png_chunk(b"IEND", &[]));
+    file
 }
 
-/// A PNG that claims to be `side` pixels square.
-fn hollow_png(side: u32) -> Vec<u8> {
-    let chunk = |body: Vec<u8>| {
-        let mut crc = flate2::Crc::new();
-        crc.update(&body);
-        [
-            &(body.len() as u32 - 4).to_be_bytes()[..],
-            &body,
-            &crc.sum().to_be_bytes(),
-        ]
-        .concat()
-    };
-    let header = [
-        &b"IHDR"[..],
-        &side.to_be_bytes(),
-        &side.to_be_bytes(),
-        &[8, 0, 0, 0, 0],
-    ]
-    .concat();
-    [
-        b"\x89PNG\r\n\x1a\n".to_vec(),
-        chunk(header),
-        chunk(b"IDAT\x78\x01".to_vec()),
-        chunk(b"IEND".to_vec()),
-    ]
-    .concat()
+fn png_chunk(kind: &[u8], data: &[u8]) -> Vec<u8> {
+    let mut crc = flate2::Crc::new();
+    crc.update(kind);
+    crc.update(data);
+    let length = data.len() as u32;
+    [&length.to_be_bytes(), kind, data, &crc.sum().to_be_bytes()].concat()
+}
+
+/// Imports one file of frames, and returns the job once it has ended.
+async fn import(server: &Server, file: Vec<u8>) -> Value {
+    let form = Form::new().part("frames", Part::bytes(file).file_name("upload"));
+    let request = server.request(Method::POST, "datasets/new/imports/frames");
+    let job = Answer::to(request.multipart(form)).await.ok();
+    let path = format!("jobs/{}", job["id"].string());
+    server.wait_until_ended(&path).await
 }
 
 #[tokio::test]
 async fn oversized_input_is_refused_within_a_bound_on_memory() {
-    let server = Server::with_champion().await;
-    let import = async |file: Vec<u8>| {
-        let form = Form::new().part("frames", Part::bytes(file).file_name("upload"));
-        let job = Answer::to(
-            server
-                .request(Method::POST, "datasets/new/imports/frames")
-                .multipart(form),
-        )
-        .await
-        .ok();
-        server
-            .ended(&format!("jobs/{}", job["id"].as_str().unwrap()))
-            .await
-    };
-    // Gzip members may follow each other, so this unpacks to 2 GiB.
-    let bomb = gzip(&vec![b'1'; 16 << 20]).repeat(128);
-    assert_eq!(import(bomb).await["error"]["code"], "too_large");
-    assert_eq!(
-        import(zip([("Frame_1.png", hollow_png(60_000))])).await["error"]["code"],
-        "too_large"
-    );
+    let server = Server::with_porosity_champion().await;
+
+    // Files that unpack or decode to too much. Gzip members may follow each other, so the first
+    // file unpacks to 2 GiB.
+    let bomb = gzip(&vec![b'1'; 16 * MIB], Compression::best()).repeat(128);
+    let huge_picture = empty_png(60_000);
+    for file in [bomb, zip([("Frame_1.png", &huge_picture)])] {
+        assert_eq!(import(&server, file).await["error"]["code"], "too_large");
+    }
+
+    // Frames with too many pixels, and a batch with too many frames.
+    let huge_csv = "1,".repeat(17 * MIB);
+    for frame in [huge_picture, huge_csv.into_bytes()] {
+        let answer = server.post("porosity/predictions", frame).await;
+        answer.problem(413, "too_large");
+    }
+    let batch = json!({ "frames": vec![json!({ "data": "MA" }); 1001] });
     server
-        .post("porosity/predictions", hollow_png(60_000))
-        .await
-        .problem(413, "too_large");
-    server
-        .post("porosity/predictions", "1,".repeat(17 << 20))
-        .await
-        .problem(413, "too_large");
-    server
-        .send(
-            Method::POST,
-            "porosity/batches",
-            json!({ "frames": vec![json!({ "data": "MA" }); 1001] }),
-        )
+        .post_json("porosity/batches", &batch)
         .await
         .problem(413, "too_large");
 
-    let nested = format!(
-        r#"{{"kind": "porosity", "datasets": ["wall"], "config": {}1{}}}"#,
-        r#"{"a":"#.repeat(100_000),
-        "}".repeat(100_000)
-    );
+    // JSON that is nested too deeply, and a page that is too long.
+    let depth = 100_000;
+    let config = format!("{}1{}", r#"{"a":"#.repeat(depth), "}".repeat(depth));
+    let run = format!(r#"{{"kind": "porosity", "datasets": ["wall"], "config": {config}}}"#);
     server
-        .post("runs", nested)
+        .post("runs", run)
         .await
         .problem(400, "invalid_request");
     server
         .get("runs?limit=10001")
         .await
         .problem(400, "invalid_request");
-    let axis = Vec::from_iter(1..=1000);
-    let sweep = json!({ "name": "sweep", "datasets": ["wall"], "grid": { "seed": axis, "fit.epochs": axis, "fit.batch_size": axis } });
+
+    // Work that is too large: a billion runs, a huge network, and a huge tensor.
+    let values: Vec<u32> = (1..=1000).collect();
+    let sweep = json!({
+        "name": "sweep",
+        "datasets": ["wall"],
+        "grid": { "seed": values, "fit.epochs": values, "fit.batch_size": values },
+    });
     server
-        .send(Method::POST, "studies", sweep)
+        .post_json("studies", &sweep)
         .await
         .problem(413, "too_large");
-    assert!(server.fail("train porosity --dataset wall --set preset=paper --set split.folds=20 --set fit.batch_size=1024").contains("GiB"));
-    let tensor = json!({ "inputs": [{ "name": "image", "datatype": "FP32", "shape": [1_u64 << 40, 1, 32, 32], "data": [] }] });
-    assert_eq!(
-        server
-            .send(Method::POST, "/v2/models/porosity/infer", tensor)
-            .await
-            .status,
-        400
+    server.assert_fails(
+        "train porosity --dataset wall --set preset=paper --set split.folds=20 \
+         --set fit.batch_size=1024",
+        "GiB",
     );
+    let shape = [1_u64 << 40, 1, 32, 32];
+    let inference = json!({
+        "inputs": [{ "name": "image", "datatype": "FP32", "shape": shape, "data": [] }],
+    });
+    let answer = server
+        .post_json("/v2/models/porosity/infer", &inference)
+        .await;
+    assert_eq!(answer.status, 400);
 
-    // Names in archives and artifact paths are only ever names.
-    let report = import(zip([
-        ("../../escaped", bare(&frame(false, 1))),
-        ("/absolute", bare(&frame(false, 2))),
-    ]))
-    .await;
-    assert_eq!(report["result"]["added"], 2);
-    let run = server
-        .send(Method::POST, "/api/2.0/mlflow/runs/create", json!({}))
+    // A name in an archive, or an artifact's path, is never used as a path on the disk.
+    let archive = zip([("../../escaped", good_csv(1)), ("/absolute", good_csv(2))]);
+    assert_eq!(import(&server, archive).await["result"]["added"], 2);
+    let created = server
+        .post_json("/api/2.0/mlflow/runs/create", &json!({}))
         .await
-        .ok()["run"]["info"]["run_id"]
-        .clone();
-    let path = format!(
-        "/api/2.0/mlflow-artifacts/artifacts/0/{}/artifacts/..%2F..%2Fescaped",
-        run.as_str().unwrap()
-    );
-    assert_eq!(
-        server.send(Method::PUT, &path, json!("text")).await.status,
-        400
-    );
-    assert!(
-        walkdir::WalkDir::new(server.path(""))
-            .into_iter()
-            .flatten()
-            .all(|entry| entry.file_name() != "escaped")
-    );
+        .ok();
+    let run_id = created["run"]["info"]["run_id"].string();
+    let path =
+        format!("/api/2.0/mlflow-artifacts/artifacts/0/{run_id}/artifacts/..%2F..%2Fescaped");
+    assert_eq!(server.put_json(&path, &json!("text")).await.status, 400);
+    for entry in WalkDir::new(server.path("")).into_iter().flatten() {
+        assert_ne!(entry.file_name(), "escaped");
+    }
 
-    for peak in server.peaks_mb() {
-        assert!(peak < MOST_MB, "a process took {peak} MB");
+    for peak_mb in server.peak_memory_mb() {
+        assert!(peak_mb < MAX_MEMORY_MB, "a process took {peak_mb} MB");
     }
 }

@@ -1,4 +1,5 @@
-//! The real binary against real Postgres and ONNX Runtime. Each test has a server and a database of its own.
+//! Tests of the real binary against real Postgres and ONNX Runtime. Each test has a server and a
+//! database of its own.
 
 mod access;
 mod coverage;

@@ -1,126 +1,84 @@
-use futures_util::future::join_all;
-use reqwest::Method;
+//! How verdicts, alarms, CT results and dispositions make up a part's result.
+//!
+//! Most tests here concern part 7 of the job J.
+
 use serde_json::{Value, json};
 
-use crate::support::frames::{bare, frame};
-use crate::support::series::{READING, READING_QUERY, readings, scaled};
-use crate::support::{Answer, Server, eventually};
+use crate::support::builds::SHORT_SECTIONS;
+use crate::support::frames::{BLANK_CSV, good_csv, porous_csv};
+use crate::support::reviews::{finding_references, verdict_path};
+use crate::support::series::{READ_OPTIONS, READ_QUERY, readings, scaled};
+use crate::support::{Answer, Server, ValueExt, pluck, wait_until};
 
-impl Server {
-    /// Has a frame of part 7 of job J judged, and returns the verdict's path and label.
-    async fn judge(&self, file: String) -> (String, Value) {
-        let verdict = self
-            .post("porosity/predictions?machine=m&job=J&part=7", file)
-            .await
-            .ok();
-        (
-            format!("porosity/predictions/{}", verdict["id"].as_str().unwrap()),
-            verdict["label"].clone(),
-        )
-    }
+/// Gets the verdict for a frame of part 7. `query` has further parameters.
+async fn predict(server: &Server, query: &str, frame: &str) -> Value {
+    let path = format!("porosity/predictions?job=J&part=7&{query}");
+    server.post(&path, frame).await.ok()
+}
 
-    async fn dispose(&self, finding: &str, decision: &str) {
-        self.send(
-            Method::POST,
-            &format!("{finding}/dispositions"),
-            json!({ "decision": decision }),
-        )
-        .await
-        .ok();
-    }
+/// Closes part 7.
+async fn close(server: &Server, expected_frames: u32) -> Answer {
+    let expected = json!({ "expected_frames": expected_frames });
+    server.post_json("parts/7/close?job=J", &expected).await
+}
 
-    async fn evaluation(&self) -> Value {
-        self.get("parts/7?job=J").await.ok()["evaluation"].clone()
-    }
+/// The current evaluation of part 7.
+async fn evaluation(server: &Server) -> Value {
+    server.get("parts/7?job=J").await.ok()["evaluation"].take()
+}
+
+/// Records what CT found at the place of a verdict's frame.
+async fn set_ct_label(server: &Server, verdict: &Value, label: &str) {
+    let path = format!("{}/label", verdict_path(verdict));
+    let ct_result = json!({ "label": label });
+    server.put_json(&path, &ct_result).await.ok();
 }
 
 #[tokio::test]
-async fn a_part_is_ok_only_when_closed_whole_and_cleared() {
-    let server = Server::with_champion().await;
-    let (good, label) = server.judge(bare(&frame(false, 0))).await;
-    assert_eq!(
-        (label, server.evaluation().await),
-        (json!("good"), json!("NotDecidable"))
-    );
-    // A retry is not another frame.
-    server.judge(bare(&frame(false, 0))).await;
-    let closed = server
-        .send(
-            Method::POST,
-            "parts/7/close?job=J",
-            json!({ "expected_frames": 2 }),
-        )
-        .await
-        .ok();
-    assert_eq!(
-        (&closed["evaluation"], &closed["reasons"]),
-        (&json!("NotDecidable"), &json!(["missing frames: 1"]))
-    );
-    server
-        .send(
-            Method::POST,
-            "parts/7/close?job=J",
-            json!({ "expected_frames": 1 }),
-        )
-        .await
-        .problem(409, "conflict");
+async fn a_part_is_ok_only_when_it_is_closed_and_complete_and_its_findings_are_accepted() {
+    let server = Server::with_porosity_champion().await;
 
-    let (blank, _) = server.judge("0".into()).await;
-    assert_eq!(server.evaluation().await, "NotDecidable");
-    server.dispose(&blank, "accepted").await;
-    assert_eq!(server.evaluation().await, "OK");
-    let (bad, label) = server.judge(bare(&frame(true, 1))).await;
-    assert_eq!(
-        (label, server.evaluation().await),
-        (json!("bad"), json!("NotOK"))
-    );
-    assert_eq!(
-        server
-            .items("porosity/predictions?flagged=true&reviewed=false", 1)
-            .await
-            .len(),
-        1
-    );
-    for (decision, evaluation) in [("rejected", "NotOK"), ("accepted", "OK")] {
-        server.dispose(&bad, decision).await;
-        assert_eq!(server.evaluation().await, evaluation);
+    // A part that is still open is not OK.
+    let good = predict(&server, "machine=m", &good_csv(0)).await;
+    assert_eq!(good["label"], "good");
+    assert_eq!(evaluation(&server).await, "NotDecidable");
+
+    // A retry does not count as another frame, and the expected count cannot be changed to fit.
+    predict(&server, "machine=m", &good_csv(0)).await;
+    let closed = close(&server, 2).await.ok();
+    assert_eq!(closed["evaluation"], "NotDecidable");
+    assert_eq!(closed["reasons"], json!(["missing frames: 1"]));
+    close(&server, 1).await.problem(409, "conflict");
+
+    // An undecidable frame completes the part, but needs a disposition.
+    let blank = predict(&server, "machine=m", BLANK_CSV).await;
+    assert_eq!(evaluation(&server).await, "NotDecidable");
+    server.decide(&verdict_path(&blank), "accepted").await;
+    assert_eq!(evaluation(&server).await, "OK");
+
+    // A bad frame fails the part until its last disposition accepts it.
+    let bad = predict(&server, "machine=m", &porous_csv(1)).await;
+    assert_eq!(bad["label"], "bad");
+    assert_eq!(evaluation(&server).await, "NotOK");
+    let to_review = "porosity/predictions?flagged=true&reviewed=false";
+    assert_eq!(server.items(to_review, 1).await.len(), 1);
+    for (decision, expected) in [("rejected", "NotOK"), ("accepted", "OK")] {
+        server.decide(&verdict_path(&bad), decision).await;
+        assert_eq!(evaluation(&server).await, expected);
     }
-    assert_eq!(
-        server
-            .get(&format!("{bad}/dispositions"))
-            .await
-            .ok()
-            .as_array()
-            .unwrap()
-            .len(),
-        2
-    );
+    let history_path = format!("{}/dispositions", verdict_path(&bad));
+    assert_eq!(server.get(&history_path).await.ok().array().len(), 2);
 
-    // A pore that CT finds reopens the part, and deleting its frame does not hide that.
-    server
-        .send(
-            Method::PUT,
-            &format!("{good}/label"),
-            json!({ "label": "bad" }),
-        )
-        .await
-        .ok();
-    server
-        .send(Method::DELETE, "datasets/inspected", Value::Null)
-        .await
-        .ok();
-    assert_eq!(server.evaluation().await, "NotOK");
-    server.dispose(&good, "accepted").await;
+    // A pore that CT finds fails the part again, and deleting its frame does not hide that.
+    set_ct_label(&server, &good, "bad").await;
+    server.delete("datasets/inspected").await.ok();
+    assert_eq!(evaluation(&server).await, "NotOK");
+    server.decide(&verdict_path(&good), "accepted").await;
 
-    let told = Vec::from_iter(
-        server
-            .items("events?kind=part", 100)
-            .await
-            .into_iter()
-            .map(|event| event["data"]["evaluation"].clone()),
-    );
+    // Each change since the closing has its event.
+    let events = server.items("events?kind=part", 100).await;
     assert_eq!(
-        told,
+        pluck(&events, "/data/evaluation"),
         [
             "NotDecidable",
             "NotDecidable",
@@ -132,28 +90,18 @@ async fn a_part_is_ok_only_when_closed_whole_and_cleared() {
             "OK"
         ]
     );
-    let (part, run) = (
-        server.items("parts?machine=m", 1).await.remove(0),
-        server.items("runs", 1).await.remove(0),
-    );
-    assert_eq!(
-        (
-            &part["models"][0]["run_id"],
-            &part["models"][0]["snapshots"]
-        ),
-        (&run["id"], &run["snapshots"])
-    );
+
+    // The part names the run and the snapshots behind its verdicts. It exists only in its job.
+    let part = server.items("parts?machine=m", 1).await.remove(0);
+    let run = server.items("runs", 1).await.remove(0);
+    assert_eq!(part["models"][0]["run_id"], run["id"]);
+    assert_eq!(part["models"][0]["snapshots"], run["snapshots"]);
     server.get("parts/7").await.problem(404, "not_found");
-    let actions = Vec::from_iter(
-        server
-            .items("audit", 3)
-            .await
-            .into_iter()
-            .rev()
-            .map(|entry| entry["action"].clone()),
-    );
+
+    let mut audit = server.items("audit", 3).await;
+    audit.reverse();
     assert_eq!(
-        actions,
+        pluck(&audit, "/action"),
         [
             "label", "promote", "close", "dispose", "dispose", "dispose", "label", "delete",
             "dispose"
@@ -162,57 +110,53 @@ async fn a_part_is_ok_only_when_closed_whole_and_cleared() {
 }
 
 #[tokio::test]
-async fn live_alarms_carry_the_callers_ids_and_hold_their_part() {
-    let server = Server::with_forecaster().await;
-    server.simulate("job", "--layers 8 --seed 3 --episode-rate 0.5");
-    let watch = "watch job --dataset live --machine m --job J --parameters job/parameters.csv --section-readings 250 --until-idle-s 0.1";
-    assert!(server.command(watch).output().unwrap().status.success());
-    let alarms = server.items("alarms?job=J&machine=m", 2).await;
-    assert!(
-        !alarms.is_empty()
-            && alarms
-                .iter()
-                .all(|alarm| alarm["cleared_section"].is_u64() && alarm["model"]["version"] == 1)
+async fn live_alarms_have_the_callers_ids_and_count_for_their_part() {
+    let server = Server::with_emission_champion().await;
+    server.simulate_build("job", "--layers 8 --seed 3 --episode-rate 0.5");
+    let watch = format!(
+        "watch job --dataset live --machine m --job J --parameters job/parameters.csv \
+         {SHORT_SECTIONS} --until-idle-s 0.1"
     );
-    assert_eq!(
-        alarms.len(),
-        server.items("datasets/live/alarms", 100).await.len()
-    );
+    assert!(server.command(&watch).output().unwrap().status.success());
 
-    let part = format!("parts/{}?job=J", alarms[0]["part"].as_str().unwrap());
-    let before = server.get(&part).await.ok();
-    assert!(before["counts"]["open_alarms"].as_u64() > Some(0) && before["simulated"] == true);
-    server
-        .dispose(
-            &format!("alarms/{}", alarms[0]["id"].as_str().unwrap()),
-            "rejected",
-        )
-        .await;
-    assert_eq!(server.get(&part).await.ok()["evaluation"], "NotOK");
+    let alarms = server.items("alarms?job=J&machine=m", 2).await;
+    assert!(!alarms.is_empty());
+    for alarm in &alarms {
+        assert!(alarm["cleared_section"].is_u64());
+        assert_eq!(alarm["model"]["version"], 1);
+    }
+    let of_dataset = server.items("datasets/live/alarms", 100).await;
+    assert_eq!(alarms.len(), of_dataset.len());
+
+    // Rejecting one alarm fails its part.
+    let part_path = format!("parts/{}?job=J", alarms[0]["part"].string());
+    let part = server.get(&part_path).await.ok();
+    assert!(part["counts"]["open_alarms"].as_u64() > Some(0));
+    assert_eq!(part["simulated"], true);
+    let alarm_path = format!("alarms/{}", alarms[0]["id"].string());
+    server.decide(&alarm_path, "rejected").await;
+    assert_eq!(server.get(&part_path).await.ok()["evaluation"], "NotOK");
 }
 
 #[tokio::test]
 async fn a_watched_part_is_ok_once_its_layers_have_ended_and_its_findings_are_decided() {
     let server = Server::start().await;
-    let hot = |layer: u32| {
-        scaled(
-            &readings(layer),
-            if (14..=16).contains(&layer) { 1.4 } else { 1.0 },
-        )
-    };
-    server.write_layers("job", (1..=18).map(|layer| (layer, hot(layer))));
+    let layers = (1..=18).map(|layer| {
+        let factor = if (14..=16).contains(&layer) { 1.4 } else { 1.0 };
+        (layer, scaled(&readings(layer), factor))
+    });
+    server.write_layers("job", layers);
     server.write("parameters.csv", "part,power_w,speed_mm_s\n01,195,800\n");
-    server.replay("job", "live", &format!("{READING} --job J"));
+    server.watch_until_idle("job", "live", &format!("{READ_OPTIONS} --job J"));
+
+    // The part is closed with three hot layers, one open layer and one missing layer.
     server
-        .send_layer("live", "1", 19, &readings(19), false)
+        .send_open_layer("live", "1", 19, &readings(19))
         .await
         .ok();
+    let expected = json!({ "expected_layers": 20 });
     let closed = server
-        .send(
-            Method::POST,
-            "parts/01/close?job=J",
-            json!({ "expected_layers": 20 }),
-        )
+        .post_json("parts/01/close?job=J", &expected)
         .await
         .ok();
     assert_eq!(closed["part"], "01");
@@ -224,254 +168,148 @@ async fn a_watched_part_is_ok_once_its_layers_have_ended_and_its_findings_are_de
             "missing layers: 1"
         ])
     );
+
+    // A dataset with layers cannot move to another job.
+    let parameters = json!({ "power_w": 1, "speed_mm_s": 1 });
     server
-        .send(
-            Method::PUT,
-            "datasets/live/parts/1?job=K",
-            json!({ "power_w": 1, "speed_mm_s": 1 }),
-        )
+        .put_json("datasets/live/parts/1?job=K", &parameters)
         .await
         .problem(409, "conflict");
 
-    server
-        .send_layer("live", "1", 19, &readings(19), true)
-        .await
-        .ok();
-    server.send_layer("live", "1", 20, &[], true).await.ok();
+    // The last layer comes empty. The three hot layers are listed as one finding.
+    server.send_layer("live", "1", 19, &readings(19)).await.ok();
+    server.send_layer("live", "1", 20, &[]).await.ok();
     let findings = server.items("findings?job=J&open=true", 10).await;
-    let brief = |finding: &Value| {
-        json!([
-            finding["kind"],
-            finding["first_layer"],
-            finding["last_layer"]
-        ])
-    };
-    assert_eq!(
-        Value::from_iter(findings.iter().map(brief)),
-        json!([["hot", 14, 16], ["sensor", 20, 20], ["unmonitored", 20, 20]])
-    );
+    assert_eq!(pluck(&findings, "/kind"), ["hot", "sensor", "unmonitored"]);
+    assert_eq!(pluck(&findings, "/first_layer"), [14, 20, 20]);
+    assert_eq!(pluck(&findings, "/last_layer"), [16, 20, 20]);
 
-    let members = |finding: &Value| -> Vec<Value> {
-        let seen = |kind: &str, member: &Value| json!({ "finding": { kind: member["id"] }, "revision": member["revision"] });
-        let alarms = finding["alarms"]
-            .as_array()
-            .unwrap()
-            .iter()
-            .map(|alarm| seen("alarm", alarm));
-        alarms
-            .chain(
-                finding["layers"]
-                    .as_array()
-                    .unwrap()
-                    .iter()
-                    .map(|layer| seen("layer", layer)),
-            )
-            .collect()
-    };
-    let ruling = json!({ "decision": "accepted", "findings": findings.iter().flat_map(members).collect::<Vec<_>>() });
-    assert_eq!(
-        server
-            .send(Method::POST, "dispositions", ruling.clone())
-            .await
-            .ok()["count"],
-        5
-    );
+    // One request accepts them all. That changes their revisions, so it cannot be repeated.
+    let accept_all = json!({ "decision": "accepted", "findings": finding_references(&findings) });
+    let accepted = server.post_json("dispositions", &accept_all).await.ok();
+    assert_eq!(accepted["count"], 5);
     server
-        .send(Method::POST, "dispositions", ruling)
+        .post_json("dispositions", &accept_all)
         .await
         .problem(409, "stale");
-    server
-        .send(Method::DELETE, "datasets/live", Value::Null)
-        .await
-        .ok();
-    let result = server.get("parts/1?job=J").await.ok();
-    assert_eq!(
-        (&result["evaluation"], &result["monitored_share"]),
-        (&json!("OK"), &json!(0.9))
-    );
+
+    // The result, and the record of each layer, outlive the dataset.
+    server.delete("datasets/live").await.ok();
+    let part = server.get("parts/1?job=J").await.ok();
+    assert_eq!(part["evaluation"], "OK");
+    assert_eq!(part["monitored_share"], 0.9);
     let layers = server.get("parts/1/layers?job=J").await.ok();
-    assert_eq!(
-        [0, 1, 19].map(|index| &layers[index]["coverage"]),
-        ["first", "monitored", "unmonitored"]
-    );
+    assert_eq!(layers[0]["coverage"], "first");
+    assert_eq!(layers[1]["coverage"], "monitored");
+    assert_eq!(layers[19]["coverage"], "unmonitored");
 }
 
 #[tokio::test]
-async fn only_the_champions_answers_count_and_its_version_stays() {
-    let server = Server::with_champion().await;
-    server.train_wall("--set seed=1");
-    server
-        .send(
-            Method::POST,
-            "parts/7/close?job=J",
-            json!({ "expected_frames": 1 }),
-        )
-        .await
-        .ok();
-    for (query, porous) in [
-        ("model=porosity/2", false),
-        ("model=porosity/2", true),
-        ("trial=true", true),
-    ] {
-        let verdict = server
-            .post(
-                &format!("porosity/predictions?job=J&part=7&{query}"),
-                bare(&frame(porous, 1)),
-            )
-            .await
-            .ok();
-        assert_eq!(verdict["trial"], true);
-    }
-    assert_eq!(
-        server.get("parts/7?job=J").await.ok()["reasons"],
-        json!(["missing frames: 1"])
-    );
-    assert_eq!(
-        server.items("porosity/predictions?flagged=true", 10).await,
-        [Value::Null; 0]
-    );
+async fn only_the_champions_verdicts_count_and_their_version_cannot_be_deleted() {
+    let server = Server::with_porosity_champion().await;
+    server.train_on_wall("--set seed=1");
+    close(&server, 1).await.ok();
 
-    server
-        .post(
-            "porosity/predictions?job=J&part=7&model=porosity/1",
-            bare(&frame(false, 0)),
-        )
-        .await
-        .ok();
-    assert_eq!(server.evaluation().await, "OK");
+    // Trials neither complete the part nor need a review.
+    for (query, frame) in [
+        ("model=porosity/2", good_csv(1)),
+        ("model=porosity/2", porous_csv(1)),
+        ("trial=true", porous_csv(1)),
+    ] {
+        assert_eq!(predict(&server, query, &frame).await["trial"], true);
+    }
+    let part = server.get("parts/7?job=J").await.ok();
+    assert_eq!(part["reasons"], json!(["missing frames: 1"]));
+    let flagged = server.items("porosity/predictions?flagged=true", 10).await;
+    assert!(flagged.is_empty(), "{flagged:?}");
+
+    // A request that names the champion by its version counts.
+    predict(&server, "model=porosity/1", &good_csv(0)).await;
+    assert_eq!(evaluation(&server).await, "OK");
+
+    // The part's result rests on that version, even when another is the champion.
     server.run("promote porosity 2 --force");
     server
-        .send(Method::DELETE, "models/porosity/versions/1", Value::Null)
+        .delete("models/porosity/versions/1")
         .await
         .problem(409, "conflict");
 }
 
 #[tokio::test]
 async fn a_ct_result_counts_however_it_arrives_and_a_stale_disposition_is_refused() {
-    let server = Server::with_champion().await;
-    let (first, _) = server.judge(bare(&frame(false, 0))).await;
-    let joined = server
-        .post(
-            "porosity/predictions?job=J&part=7&dataset=live",
-            bare(&frame(false, 2)),
-        )
-        .await
-        .ok();
-    server
-        .send(
-            Method::POST,
-            "parts/7/close?job=J",
-            json!({ "expected_frames": 2 }),
-        )
-        .await
-        .ok();
+    let server = Server::with_porosity_champion().await;
+    let first = predict(&server, "machine=m", &good_csv(0)).await;
+    let in_dataset = predict(&server, "dataset=live", &good_csv(2)).await;
+    close(&server, 2).await.ok();
 
-    let id = joined["id"].as_str().unwrap();
+    // An imported table of labels names a frame by its verdict's id.
+    let id = in_dataset["id"].string();
     server.write("ct.csv", format!("frame,label,pore_size_mm\n{id},1,0.25\n"));
     server.run("import frames live --labels ct.csv");
-    assert_eq!(
-        server.items("events?kind=part", 10).await.pop().unwrap()["data"]["evaluation"],
-        "NotOK"
-    );
-    let waiting = server
-        .items("porosity/predictions?flagged=true&reviewed=false", 10)
-        .await
-        .remove(0);
-    assert_eq!(
-        (&waiting["id"], &waiting["ct_result"]["pore_size_mm"]),
-        (&joined["id"], &json!(0.25))
-    );
-    let dispositions = format!("porosity/predictions/{id}/dispositions");
-    let accept = |seen: &Value| json!({ "decision": "accepted", "revision": seen["revision"] });
+    let last_event = server.items("events?kind=part", 10).await.pop().unwrap();
+    assert_eq!(last_event["data"]["evaluation"], "NotOK");
+    let to_review = "porosity/predictions?flagged=true&reviewed=false";
+    let with_pore = server.items(to_review, 10).await.remove(0);
+    assert_eq!(with_pore["id"], id);
+    assert_eq!(with_pore["ct_result"]["pore_size_mm"], 0.25);
+
+    // Only someone who has seen the pore can accept the verdict.
+    let path = verdict_path(&in_dataset);
     server
-        .send(Method::POST, &dispositions, accept(&joined))
+        .accept_revision(&path, &in_dataset)
         .await
         .problem(409, "stale");
-    server
-        .send(Method::POST, &dispositions, accept(&waiting))
-        .await
-        .ok();
-    assert_eq!(server.evaluation().await, "OK");
+    server.accept_revision(&path, &with_pore).await.ok();
+    assert_eq!(evaluation(&server).await, "OK");
 
-    server
-        .send(
-            Method::PATCH,
-            "processes/default",
-            json!({ "keep_raw_days": 0 }),
-        )
-        .await
-        .ok();
-    let _sweeping = server.another(&["--workers", "0", "--sweep-every-s", "1"]);
-    eventually(async || {
-        server.get(&first).await.ok()["blob"]
-            .is_null()
-            .then_some(())
-    })
-    .await;
-    server
-        .send(
-            Method::PUT,
-            &format!("{first}/label"),
-            json!({ "label": "bad" }),
-        )
-        .await
-        .ok();
-    assert_eq!(server.evaluation().await, "NotOK");
-    assert_eq!(
-        server.get(&format!("{first}/ct-results")).await.ok()[0]["actor"],
-        "local"
-    );
+    // A CT result counts even after garbage collection has deleted its frame.
+    let settings = json!({ "keep_raw_days": 0 });
+    server.patch_json("processes/default", &settings).await.ok();
+    let _collector = server.start_another(&["--workers", "0", "--sweep-every-s", "1"]);
+    let path = verdict_path(&first);
+    wait_until(async || server.get(&path).await.ok()["blob"].is_null()).await;
+    set_ct_label(&server, &first, "bad").await;
+    assert_eq!(evaluation(&server).await, "NotOK");
+    let ct_results = server.get(&format!("{path}/ct-results")).await.ok();
+    assert_eq!(ct_results[0]["actor"], "local");
 }
 
 #[tokio::test]
 async fn no_pore_is_lost_to_a_copy_a_repeat_or_a_second_reviewer() {
-    let server = Server::with_champion().await;
-    let file = bare(&frame(false, 0));
-    let judge = async || {
-        server
-            .post(
-                "porosity/predictions?job=J&part=7&dataset=live",
-                file.clone(),
-            )
-            .await
-            .ok()
-    };
-    let first = judge().await;
-    let repeat = judge().await;
-    let [id, repeat_id] = [&first, &repeat].map(|verdict| verdict["id"].as_str().unwrap());
-    server
-        .send(
-            Method::POST,
-            "parts/7/close?job=J",
-            json!({ "expected_frames": 1 }),
-        )
-        .await
-        .ok();
+    let server = Server::with_porosity_champion().await;
+    let frame = good_csv(0);
+    let first = predict(&server, "dataset=live", &frame).await;
+    let repeat = predict(&server, "dataset=live", &frame).await;
+    close(&server, 1).await.ok();
 
-    server.write("scanned/Frame_8", &file);
-    server.write("scanned/Frame_9", &file);
+    // Two copies of the frame have different labels, and the pore wins.
+    server.write("scanned/Frame_8", &frame);
+    server.write("scanned/Frame_9", &frame);
     server.write("ct.csv", "frame,label\n8,1\n9,0\n");
     server.run("import frames live scanned --labels ct.csv");
-    assert_eq!(server.evaluation().await, "NotOK");
+    assert_eq!(evaluation(&server).await, "NotOK");
 
-    let label = format!("porosity/predictions/{id}/label");
-    let unaware = json!({ "label": "good", "revision": first["revision"] });
+    // A label that is based on the revision before the pore is refused.
+    let label_path = format!("{}/label", verdict_path(&first));
+    let outdated = json!({ "label": "good", "revision": first["revision"] });
     server
-        .send(Method::PUT, &label, unaware)
+        .put_json(&label_path, &outdated)
         .await
         .problem(409, "stale");
-    server
-        .send(Method::PUT, &label, json!({ "label": "good" }))
-        .await
-        .ok();
-    server.write("ct.csv", format!("frame,label\n{id},1\n{repeat_id},0\n"));
+    set_ct_label(&server, &first, "good").await;
+
+    // The verdict and its repeat have different labels, and the pore wins again.
+    let first_id = first["id"].string();
+    let repeat_id = repeat["id"].string();
+    let labels = format!("frame,label\n{first_id},1\n{repeat_id},0\n");
+    server.write("ct.csv", labels);
     server.run("import frames live --labels ct.csv");
-    assert_eq!(server.evaluation().await, "NotOK");
+    assert_eq!(evaluation(&server).await, "NotOK");
 }
 
 #[tokio::test]
-async fn a_filter_with_a_misspelt_process_is_refused_and_the_audit_log_knows_processes() {
-    let server = Server::with_champion().await;
+async fn lists_refuse_a_misspelt_process_and_the_audit_log_filters_by_process() {
+    let server = Server::with_porosity_champion().await;
     for list in [
         "events",
         "parts",
@@ -480,154 +318,39 @@ async fn a_filter_with_a_misspelt_process_is_refused_and_the_audit_log_knows_pro
         "porosity/predictions",
         "exports/parts",
     ] {
-        server
-            .get(&format!("{list}?process=defualt"))
-            .await
-            .problem(404, "not_found");
+        let answer = server.get(&format!("{list}?process=defualt")).await;
+        answer.problem(404, "not_found");
     }
-    assert_eq!(
-        server
-            .items("audit?action=promote&process=default", 10)
-            .await
-            .len(),
-        1
-    );
+
+    let promotions = "audit?action=promote&process=default";
+    assert_eq!(server.items(promotions, 10).await.len(), 1);
 }
 
 #[tokio::test]
 async fn names_are_text_in_tables_frames_filters_and_exports() {
-    let server = Server::with_champion().await;
+    let server = Server::with_porosity_champion().await;
+
+    // Reading these names as floating-point numbers would change the first and merge the others.
     let names = ["12E3", "20270102000000001", "20270102000000002"];
-    let table: String = names
-        .iter()
-        .map(|name| format!("{name},195,800\n"))
-        .collect();
-    let request = server.request(Method::PUT, &format!("datasets/live/parts?{READING_QUERY}"));
-    let plate = Answer::to(request.body(format!("part,power_w,speed_mm_s\n{table}")))
-        .await
-        .ok();
-    assert_eq!([0, 1, 2].map(|index| &plate["parts"][index]["part"]), names);
-
-    for query in ["part=a%3B%3D1%2B1", "part=a%3B%3D1%2B1&job=Job-9"] {
-        server
-            .post(&format!("porosity/predictions?{query}"), "0")
-            .await
-            .ok();
+    let mut table = "part,power_w,speed_mm_s\n".to_owned();
+    for name in names {
+        table += &format!("{name},195,800\n");
     }
-    let export = server
-        .get("exports/verdicts?part=a%3B%3D1%2B1&job=")
-        .await
-        .text();
-    assert!(
-        export.starts_with("\u{feff}id,") && export.contains(r#","a;'=1+1","#),
-        "{export}"
-    );
+    let path = format!("datasets/live/parts?{READ_QUERY}");
+    let plate = server.put(&path, table).await.ok();
+    assert_eq!(pluck(plate["parts"].array(), "/part"), names);
+
+    // A spreadsheet could run part of the name `a;=1+1` as a formula, so an export escapes it.
+    let part = "part=a%3B%3D1%2B1";
+    for job in ["", "&job=Job-9"] {
+        let path = format!("porosity/predictions?{part}{job}");
+        server.post(&path, BLANK_CSV).await.ok();
+    }
+    let without_job = format!("exports/verdicts?{part}&job=");
+    let export = server.get(&without_job).await.text();
+    assert!(export.starts_with("\u{feff}id,"), "{export}");
+    assert!(export.contains(r#","a;'=1+1","#), "{export}");
     assert_eq!(export.lines().count(), 2);
+
     assert_eq!(server.items("parts?search=job-", 10).await.len(), 1);
-}
-
-#[tokio::test]
-async fn twins_of_a_keyed_request_create_once() {
-    let server = Server::with_champion().await;
-    let other = server.another(&["--workers", "0"]);
-    let calls = [
-        (
-            "porosity/predictions?part=1",
-            bare(&frame(true, 1)),
-            "porosity/predictions",
-            1,
-        ),
-        (
-            "datasets",
-            json!({ "name": "new", "kind": "emission" }).to_string(),
-            "datasets",
-            2,
-        ),
-        (
-            "runs",
-            json!({ "kind": "porosity", "datasets": ["wall"], "gpu": true }).to_string(),
-            "runs",
-            2,
-        ),
-    ];
-    for (path, body, list, count) in calls {
-        let send = |to: &Server, body: &str| {
-            Answer::to(
-                to.request(Method::POST, path)
-                    .header("idempotency-key", list)
-                    .body(body.to_owned()),
-            )
-        };
-        let answers = Vec::from_iter(
-            join_all(
-                [&server, &other]
-                    .repeat(4)
-                    .into_iter()
-                    .map(|to| send(to, &body)),
-            )
-            .await
-            .into_iter()
-            .map(Answer::ok),
-        );
-        assert!(answers.iter().all(|answer| *answer == answers[0]), "{path}");
-        assert_eq!(server.items(list, 100).await.len(), count, "{path}");
-        send(
-            &other,
-            &body
-                .replace("new", "old")
-                .replace("true", "false")
-                .replacen('1', "2", 1),
-        )
-        .await
-        .problem(422, "key_reused");
-    }
-}
-
-#[tokio::test]
-async fn the_feed_has_no_gaps_under_concurrent_writers() {
-    let server = Server::with_champion().await;
-    let (other, start) = (
-        server.another(&["--workers", "0"]),
-        server.items("events", 100).await.pop().unwrap()["id"].clone(),
-    );
-    let write = async |to: &Server, writer: usize| {
-        for round in 0..25 {
-            to.post(&format!("porosity/predictions?part={writer}-{round}"), "0")
-                .await
-                .ok();
-            to.send(
-                Method::POST,
-                &format!("parts/{writer}-{round}/close"),
-                json!({ "expected_frames": 1 }),
-            )
-            .await
-            .ok();
-        }
-    };
-    let (writers, mut seen) = (
-        join_all(
-            [&server, &other]
-                .repeat(4)
-                .into_iter()
-                .zip(0..)
-                .map(|(to, writer)| write(to, writer)),
-        ),
-        Vec::<Value>::new(),
-    );
-    let mut poll = async || {
-        let after = seen.last().map_or(&start, |event| &event["id"]).clone();
-        seen.extend(other.items(&format!("events?after={after}"), 1000).await);
-    };
-    tokio::select! {
-        _ = writers => {}
-        () = async { loop { poll().await } } => {}
-    }
-    poll().await;
-    assert_eq!(
-        (seen.len(), &seen),
-        (
-            400,
-            &server.items(&format!("events?after={start}"), 1000).await
-        )
-    );
 }

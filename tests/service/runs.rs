@@ -1,25 +1,26 @@
+//! Training runs: their records, splits, settings, cancellation and search.
+
 use reqwest::Method;
+use rustix::process::Signal;
 use serde_json::{Value, json};
 
-use crate::support::{Answer, Server, eventually};
+use crate::support::frames::porous_csv;
+use crate::support::{Answer, Server, ValueExt, pluck, wait_for};
 
-async fn start(server: &Server, config: Value) -> String {
-    let run = server
-        .send(
-            Method::POST,
-            "runs",
-            json!({ "kind": "porosity", "datasets": ["wall"], "config": config }),
-        )
-        .await
-        .ok();
-    format!("runs/{}", run["id"].as_str().unwrap())
+/// Requests a porosity run on the dataset `wall`.
+async fn request_run(server: &Server, config: Value) -> Answer {
+    let request = json!({ "kind": "porosity", "datasets": ["wall"], "config": config });
+    server.post_json("runs", &request).await
 }
 
+fn run_path(run: &Value) -> String {
+    format!("runs/{}", run["id"].string())
+}
+
+/// A run's metrics, without those that measure time.
 fn scores(run: &Value) -> Vec<(&String, &Value)> {
-    run["metrics"]
-        .as_object()
-        .unwrap()
-        .iter()
+    let metrics = run["metrics"].as_object().unwrap().iter();
+    metrics
         .filter(|(key, _)| !key.ends_with("time_s"))
         .collect()
 }
@@ -29,80 +30,48 @@ async fn a_run_records_its_lineage_and_repeats_with_its_seed() {
     let server = Server::start().await;
     server.import_wall("--simulated");
     server.write("config.toml", "seed = 4\n[fit]\nbatch_size = 16\n");
-    let run = server.train_wall("--config config.toml");
-    assert_eq!(
-        (
-            &run["status"],
-            &run["simulated"],
-            &run["params"]["fit.batch_size"]
-        ),
-        (&json!("finished"), &json!(true), &json!("16"))
-    );
-    assert_eq!(run["tags"]["meltwatch.device"], "cpu");
-    assert!(
-        run["tags"]["meltwatch.code_version"]
-            .as_str()
-            .unwrap()
-            .starts_with(env!("CARGO_PKG_VERSION"))
-    );
-    assert!(
-        run["metrics"]["test/pr_auc"].as_f64() > Some(0.95)
-            && run["metrics"]["export/parity"].as_f64() <= Some(1e-4)
-    );
-    assert_eq!(
-        server.get("models/porosity/versions/1").await.ok()["simulated"],
-        true
-    );
+    let run = server.train_on_wall("--config config.toml");
 
-    let path = format!("runs/{}", run["id"].as_str().unwrap());
-    let steps: Vec<Value> = server
-        .items(&format!("{path}/metrics?key=train/loss"), 2)
-        .await
-        .into_iter()
-        .map(|point| point["step"].clone())
-        .collect();
-    assert_eq!(steps, [1, 2, 3]);
-    let split = server
-        .get(&format!("{path}/artifacts/split.json"))
-        .await
-        .ok();
+    assert_eq!(run["status"], "finished");
+    assert_eq!(run["simulated"], true);
+    assert_eq!(run["params"]["fit.batch_size"], "16");
+    assert_eq!(run["tags"]["meltwatch.device"], "cpu");
+    let code_version = run["tags"]["meltwatch.code_version"].string();
+    assert!(code_version.starts_with(env!("CARGO_PKG_VERSION")));
+    assert!(run["metrics"]["test/pr_auc"].number() > 0.95);
+    assert!(run["metrics"]["export/parity"].number() <= 1e-4);
+    let version = server.get("models/porosity/versions/1").await.ok();
+    assert_eq!(version["simulated"], true);
+
+    // The run has a loss for each epoch, and files that describe it.
+    let path = run_path(&run);
+    let losses_path = format!("{path}/metrics?key=train/loss");
+    let losses = server.items(&losses_path, 2).await;
+    assert_eq!(pluck(&losses, "/step"), [1, 2, 3]);
+    let split = server.get(&format!("{path}/artifacts/split.json")).await;
     assert_eq!(
-        split["held_out_folds"][1]["layers"],
+        split.ok()["held_out_folds"][1]["layers"],
         json!([["wall", 2], ["wall", 5], ["wall", 8]])
     );
-    assert!(
-        server
-            .get(&format!("{path}/artifacts/report.md"))
-            .await
-            .text()
-            .contains("(simulated data)")
-    );
+    let report = server.get(&format!("{path}/artifacts/report.md")).await;
+    assert!(report.text().contains("(simulated data)"));
 
-    assert_eq!(
-        scores(&server.train_wall("--config config.toml")),
-        scores(&run)
-    );
-    assert_ne!(
-        scores(&server.train_wall("--config config.toml --set seed=5")),
-        scores(&run)
-    );
+    let same_seed = server.train_on_wall("--config config.toml");
+    assert_eq!(scores(&same_seed), scores(&run));
+    let other_seed = server.train_on_wall("--config config.toml --set seed=5");
+    assert_ne!(scores(&other_seed), scores(&run));
 }
 
 #[tokio::test]
-async fn each_split_holds_out_what_it_says() {
+async fn each_kind_of_split_holds_out_the_right_layers() {
     let server = Server::start().await;
     server.import_wall("");
     let test_layers = async |options: &str| {
-        let run = server.train_wall(options);
-        server
-            .get(&format!(
-                "runs/{}/artifacts/split.json",
-                run["id"].as_str().unwrap()
-            ))
-            .await
-            .ok()["test"]["layers"]
-            .take()
+        let run = server.train_on_wall(options);
+        let path = format!("{}/artifacts/split.json", run_path(&run));
+        server.get(&path).await.ok()["test"]["layers"].take()
     };
+
     assert_eq!(
         test_layers("--set split.kind=forward --set with_position=true").await,
         json!([["wall", 9], ["wall", 10]])
@@ -111,11 +80,9 @@ async fn each_split_holds_out_what_it_says() {
         test_layers("--set split.kind=layers --set split.test_fold=2").await,
         json!([["wall", 3], ["wall", 6], ["wall", 9]])
     );
-    let other = crate::support::frames::bare(&crate::support::frames::frame(true, 500));
-    server
-        .post("datasets/other/frames?layer=1&label=bad", other)
-        .await
-        .ok();
+
+    let upload_path = "datasets/other/frames?layer=1&label=bad";
+    server.post(upload_path, porous_csv(500)).await.ok();
     assert_eq!(
         test_layers("--dataset other --set split.kind=by_dataset").await,
         json!([["other", 1]])
@@ -133,13 +100,7 @@ async fn bad_settings_are_refused_by_name() {
         (json!({ "preset": "mine" }), "preset"),
         (json!({ "fit.patience": 5 }), "fit.patience"),
     ] {
-        let answer = server
-            .send(
-                Method::POST,
-                "runs",
-                json!({ "kind": "porosity", "datasets": ["wall"], "config": config }),
-            )
-            .await;
+        let answer = request_run(&server, config).await;
         assert_eq!(answer.problem(400, "invalid_request")["field"], field);
     }
     assert!(server.items("runs", 10).await.is_empty());
@@ -147,29 +108,28 @@ async fn bad_settings_are_refused_by_name() {
 
 #[tokio::test]
 async fn a_cancelled_run_frees_its_worker_and_registers_nothing() {
+    // The only server has one worker, and a very long run occupies it.
     let mut first = Server::start().await;
-    first.stop(nix::sys::signal::Signal::SIGTERM);
-    let server = first.another(&["--workers", "1"]);
+    first.stop(Signal::TERM);
+    let server = first.start_another(&["--workers", "1"]);
     server.import_wall("");
-    let path = start(&server, json!({ "fit.epochs": 10_000 })).await;
-    let running = eventually(async || {
-        Some(server.get(&path).await.ok()).filter(|run| run["metrics"]["train/loss"].is_number())
+    let config = json!({ "fit.epochs": 10_000 });
+    let path = run_path(&request_run(&server, config).await.ok());
+    let running = wait_for(async || {
+        let run = server.get(&path).await.ok();
+        let has_begun = run["metrics"]["train/loss"].is_number();
+        has_begun.then_some(run)
     })
     .await;
-    assert_eq!(
-        (&running["status"], &running["progress"]["stage"]),
-        (&json!("running"), &json!("training"))
-    );
-    server
-        .send(Method::DELETE, &path, Value::Null)
-        .await
-        .problem(409, "conflict");
+    assert_eq!(running["status"], "running");
+    assert_eq!(running["progress"]["stage"], "training");
+    server.delete(&path).await.problem(409, "conflict");
 
-    assert_eq!(
-        server.post(&format!("{path}/cancel"), "").await.ok()["status"],
-        "killed"
-    );
-    assert_eq!(server.train_wall("")["model_version"], 1);
+    let cancelled = server.post(&format!("{path}/cancel"), "").await.ok();
+    assert_eq!(cancelled["status"], "killed");
+
+    // The next run gets the worker, and the first version number.
+    assert_eq!(server.train_on_wall("")["model_version"], 1);
     assert_eq!(server.get(&path).await.ok()["status"], "killed");
 }
 
@@ -177,72 +137,55 @@ async fn a_cancelled_run_frees_its_worker_and_registers_nothing() {
 async fn searches_filter_sort_and_page() {
     let server = Server::start().await;
     server.import_wall("");
+
+    // Runs 0 to 4 finish. Run 5 fails, and so has no metrics.
     let mut paths = Vec::new();
     for epochs in [2, 1, 3, 1, 2] {
-        paths.push(start(&server, json!({ "fit.epochs": epochs, "split.folds": 2 })).await);
+        let config = json!({ "fit.epochs": epochs, "split.folds": 2 });
+        paths.push(run_path(&request_run(&server, config).await.ok()));
     }
-    // A run that fails has no metrics.
-    paths.push(start(&server, json!({ "split.kind": "by_dataset" })).await);
+    let failing = json!({ "split.kind": "by_dataset" });
+    paths.push(run_path(&request_run(&server, failing).await.ok()));
     for path in &paths {
-        server.ended(path).await;
+        server.wait_until_ended(path).await;
     }
-    server
-        .send(
-            Method::PATCH,
-            &paths[2],
-            json!({ "name": "it's; --", "tags": { "a b": "x'y" } }),
-        )
-        .await
-        .ok();
+    let with_quotes = json!({ "name": "it's; --", "tags": { "a b": "x'y" } });
+    server.patch_json(&paths[2], &with_quotes).await.ok();
 
-    let found = async |filter: &str, order: &str| -> Vec<usize> {
+    // Returns the numbers of the runs that match, fetched one to a page.
+    let search = async |filter: &str, order: &str| -> Vec<usize> {
         let query = serde_urlencoded::to_string([("filter", filter), ("order_by", order)]).unwrap();
-        let place = |run: Value| {
+        let runs = server.items(&format!("runs?{query}"), 1).await;
+        let number_of = |run| {
             paths
                 .iter()
-                .position(|path| path.ends_with(run["id"].as_str().unwrap()))
+                .position(|path| *path == run_path(run))
                 .unwrap()
         };
-        server
-            .items(&format!("runs?{query}"), 1)
-            .await
-            .into_iter()
-            .map(place)
-            .collect()
+        runs.iter().map(number_of).collect()
     };
-    assert_eq!(found("", "").await, [5, 4, 3, 2, 1, 0]);
-    assert_eq!(found("", "metrics.train/loss").await, [2, 4, 0, 3, 1, 5]);
-    assert_eq!(
-        found("", "metrics.`train/loss` DESC, start_time asc").await,
-        [1, 3, 0, 4, 2, 5]
-    );
-    assert_eq!(
-        found(
-            "params.fit.epochs in ('1', '3') and metrics.test/pr_auc > 0.1",
-            ""
-        )
-        .await,
-        [3, 2, 1]
-    );
-    assert_eq!(
-        found("tags.`a b` = \"x'y\" and name ilike 'IT%'", "").await,
-        [2]
-    );
-    assert_eq!(found("attributes.status = 'FAILED'", "").await, [5]);
-    for query in [
-        [("filter", "metrics.a > x")],
-        [("filter", "nothing = 1")],
-        [("order_by", "a b")],
-        [("cursor", "WzFd")],
+    assert_eq!(search("", "").await, [5, 4, 3, 2, 1, 0]);
+    assert_eq!(search("", "metrics.train/loss").await, [2, 4, 0, 3, 1, 5]);
+    let order = "metrics.`train/loss` DESC, start_time asc";
+    assert_eq!(search("", order).await, [1, 3, 0, 4, 2, 5]);
+
+    let filter = "params.fit.epochs in ('1', '3') and metrics.test/pr_auc > 0.1";
+    assert_eq!(search(filter, "").await, [3, 2, 1]);
+    let filter = "tags.`a b` = \"x'y\" and name ilike 'IT%'";
+    assert_eq!(search(filter, "").await, [2]);
+    assert_eq!(search("attributes.status = 'FAILED'", "").await, [5]);
+
+    for invalid in [
+        ("filter", "metrics.a > x"),
+        ("filter", "nothing = 1"),
+        ("order_by", "a b"),
+        ("cursor", "WzFd"),
     ] {
-        Answer::to(server.request(Method::GET, "runs").query(&query))
-            .await
-            .problem(400, "invalid_request");
+        let request = server.request(Method::GET, "runs").query(&[invalid]);
+        Answer::to(request).await.problem(400, "invalid_request");
     }
 
-    server
-        .send(Method::DELETE, &paths[0], Value::Null)
-        .await
-        .ok();
-    assert_eq!(found("", "").await, [5, 4, 3, 2, 1]);
+    // A deleted run is no longer found.
+    server.delete(&paths[0]).await.ok();
+    assert_eq!(search("", "").await, [5, 4, 3, 2, 1]);
 }

@@ -1,166 +1,253 @@
-//! The rule of docs/mes.md, written plainly: a part keeps all its evidence, and its result is worked out anew.
+//! The rule in docs/mes.md for a part's result, written as simply as possible.
+//!
+//! The model keeps all of a part's evidence, and computes the result from scratch each time. It
+//! must share no code with the service.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::{Value, json};
 
-/// `Some(true)` if accepted, and `Some(false)` if rejected.
-pub type Decision = Option<bool>;
-
 #[derive(Default)]
 pub struct Part {
-    /// By place, file, and whether it is a trial. All sendings of a frame are one entry.
+    /// A frame has one entry, however often it is sent.
     pub frames: BTreeMap<FrameKey, Frame>,
-    /// By dataset and layer.
     pub layers: BTreeMap<LayerKey, Layer>,
-    /// By their layer, section and cause.
-    pub alarms: BTreeMap<(LayerKey, String), Alarm>,
-    /// The expected frames and layers, once it is closed.
-    pub closed: Option<(Option<usize>, Option<usize>)>,
+    pub alarms: BTreeMap<AlarmKey, Alarm>,
+    /// `None` until the part is closed.
+    pub expected: Option<ExpectedCounts>,
 }
 
-pub type FrameKey = (u32, usize, bool);
-pub type LayerKey = (String, u32);
+/// What a part must have to be complete. `None` means that it needs no evidence of that kind.
+#[derive(Clone, Copy, Debug)]
+pub struct ExpectedCounts {
+    pub frames: Option<usize>,
+    pub layers: Option<usize>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Decision {
+    Accepted,
+    Rejected,
+}
+
+/// What makes two requests for a verdict concern the same frame.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct FrameKey {
+    pub layer: u32,
+    pub file: FrameFile,
+    pub is_trial: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum FrameFile {
+    Good,
+    Porous,
+    Blank,
+}
 
 #[derive(Default)]
 pub struct Frame {
-    pub verdict: String,
+    pub verdict_id: String,
+    /// The verdict's label.
     pub label: String,
-    pub decision: Decision,
-    pub ct: Option<&'static str>,
+    pub decision: Option<Decision>,
+    pub ct_label: Option<&'static str>,
+    /// Whether there has been a decision since `ct_label` last changed.
     pub is_decided_since_ct: bool,
 }
 
+/// A part's layers may be spread over datasets, and two datasets may have the same layer.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub struct LayerKey {
+    pub dataset: String,
+    pub number: u32,
+}
+
+pub struct Layer {
+    pub state: LayerState,
+    pub decision: Option<Decision>,
+}
+
 #[derive(Clone, Copy, PartialEq)]
-pub enum State {
+pub enum LayerState {
+    /// Its stream has not ended.
     Open,
     Monitored,
+    /// It was not monitored, but needs no disposition, because it is the part's first layer.
     First,
     Unmonitored,
     Deleted,
 }
 
-pub struct Layer {
-    pub state: State,
-    pub decision: Decision,
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+pub struct AlarmKey {
+    pub layer: LayerKey,
+    /// The section in which the alarm was raised.
+    pub section: u64,
+    pub cause: String,
 }
 
 #[derive(Default)]
 pub struct Alarm {
     pub peak: Value,
+    /// Null until the alarm clears.
     pub cleared_section: Value,
-    pub decision: Decision,
+    pub decision: Option<Decision>,
+    /// An alarm that has ever had a decision is never withdrawn.
     pub was_ever_decided: bool,
 }
 
-/// New evidence ends an acceptance, but not a rejection.
-fn after_change(decision: Decision) -> Decision {
-    decision.filter(|is_accepted| !is_accepted)
+/// What remains of a decision when the evidence changes: a rejection stays, and an acceptance ends.
+fn after_new_evidence(decision: Option<Decision>) -> Option<Decision> {
+    match decision {
+        Some(Decision::Rejected) => decision,
+        Some(Decision::Accepted) | None => None,
+    }
 }
 
 impl Alarm {
-    /// An alarm that had cleared, and stands again, is compared once it has cleared again.
-    pub fn measure(&mut self, peak: &Value, cleared_section: &Value) {
+    /// Records how large the alarm is now.
+    pub fn update(&mut self, peak: &Value, cleared_section: &Value) {
+        // When a layer is sent again, an alarm that had cleared is raised again. Whether it has
+        // changed is known only once it has cleared again.
         let is_unfinished_repeat = !self.cleared_section.is_null() && cleared_section.is_null();
-        if !is_unfinished_repeat && (&self.peak, &self.cleared_section) != (peak, cleared_section) {
+        let has_changed = self.peak != *peak || self.cleared_section != *cleared_section;
+
+        if has_changed && !is_unfinished_repeat {
             self.peak = peak.clone();
             self.cleared_section = cleared_section.clone();
-            self.decision = after_change(self.decision);
+            self.decision = after_new_evidence(self.decision);
         }
     }
 }
 
 impl Part {
-    pub fn set_layer(&mut self, key: LayerKey, state: State) {
-        let decision = self
-            .layers
-            .get(&key)
-            .and_then(|layer| after_change(layer.decision));
+    /// Records that a layer was sent or deleted.
+    pub fn set_layer(&mut self, key: LayerKey, state: LayerState) {
+        let previous_decision = self.layers.get(&key).and_then(|layer| layer.decision);
+        let decision = after_new_evidence(previous_decision);
         self.layers.insert(key, Layer { state, decision });
     }
 
-    /// Whether a layer that had nothing below it is excused as the part's first.
-    pub fn can_be_first(&self, (_, layer): &LayerKey) -> bool {
-        let mut others = self.layers.iter().filter(|((_, other), _)| other != layer);
-        !others.any(|((_, other), found)| other < layer || found.state == State::First)
+    /// Whether the layer with this number may count as the part's first: no layer is below it, and
+    /// no layer with another number counts as the first already.
+    pub fn can_be_first(&self, number: u32) -> bool {
+        !self.layers.iter().any(|(key, layer)| {
+            let is_other_first = key.number != number && layer.state == LayerState::First;
+            key.number < number || is_other_first
+        })
     }
 
-    fn heights(&self, states: &[State]) -> usize {
-        let found = self
-            .layers
+    /// The evaluation, and the counts that it rests on.
+    pub fn result(&self) -> Value {
+        json!({
+            "evaluation": self.evaluation(),
+            "frames": self.counted_frames().count(),
+            "alarms": self.alarms.len(),
+            "layers": self.ended_layers(),
+            "monitored_layers": self.monitored_layers(),
+            "open_pores": self.open_pores(),
+            "rejected": self.rejections(),
+        })
+    }
+
+    fn evaluation(&self) -> &'static str {
+        if self.rejections() > 0 || self.open_pores() > 0 || self.has_undecided_verdict("bad") {
+            return "NotOK";
+        }
+
+        let has_undecided_alarm = self.alarms.values().any(|alarm| alarm.decision.is_none());
+        let has_open_layer = !self.layer_numbers(&[LayerState::Open]).is_empty();
+        if self.has_undecided_verdict("undecidable")
+            || has_undecided_alarm
+            || has_open_layer
+            || !self.is_complete()
+        {
+            return "NotDecidable";
+        }
+        "OK"
+    }
+
+    /// Whether the part is closed, and has all the evidence that was expected.
+    fn is_complete(&self) -> bool {
+        let Some(expected) = self.expected else {
+            return false;
+        };
+        let has_frames = expected
+            .frames
+            .is_none_or(|count| self.counted_frames().count() >= count);
+        let has_layers = expected.layers.is_none_or(|count| {
+            self.ended_layers() >= count
+                && self.monitored_layers() > 0
+                && !self.has_undecided_unmonitored_layer()
+                && !self.has_missing_layer()
+        });
+        has_frames && has_layers
+    }
+
+    /// The frames that are not trials.
+    fn counted_frames(&self) -> impl Iterator<Item = &Frame> {
+        self.frames
             .iter()
-            .filter(|(_, layer)| states.contains(&layer.state));
-        found
-            .map(|((_, layer), _)| layer)
-            .collect::<BTreeSet<_>>()
-            .len()
+            .filter(|(key, _)| !key.is_trial)
+            .map(|(_, frame)| frame)
+    }
+
+    fn has_undecided_verdict(&self, label: &str) -> bool {
+        self.counted_frames()
+            .any(|frame| frame.label == label && frame.decision.is_none())
+    }
+
+    /// The pores that CT found and that await a decision. Those of trials count too.
+    fn open_pores(&self) -> usize {
+        self.frames
+            .values()
+            .filter(|frame| frame.ct_label == Some("bad") && !frame.is_decided_since_ct)
+            .count()
+    }
+
+    fn rejections(&self) -> usize {
+        let of_frames = self.frames.values().map(|frame| frame.decision);
+        let of_alarms = self.alarms.values().map(|alarm| alarm.decision);
+        let of_layers = self.layers.values().map(|layer| layer.decision);
+        of_frames
+            .chain(of_alarms)
+            .chain(of_layers)
+            .filter(|decision| *decision == Some(Decision::Rejected))
+            .count()
+    }
+
+    /// The numbers of the layers that are in one of `states`, in any dataset.
+    fn layer_numbers(&self, states: &[LayerState]) -> BTreeSet<u32> {
+        self.layers
+            .iter()
+            .filter(|(_, layer)| states.contains(&layer.state))
+            .map(|(key, _)| key.number)
+            .collect()
+    }
+
+    fn ended_layers(&self) -> usize {
+        use LayerState::{First, Monitored, Unmonitored};
+
+        self.layer_numbers(&[Monitored, First, Unmonitored]).len()
+    }
+
+    fn monitored_layers(&self) -> usize {
+        self.layer_numbers(&[LayerState::Monitored]).len()
+    }
+
+    fn has_undecided_unmonitored_layer(&self) -> bool {
+        self.layers
+            .values()
+            .any(|layer| layer.state == LayerState::Unmonitored && layer.decision.is_none())
     }
 
     /// Whether a layer is missing between the lowest and the highest.
-    fn has_hole(&self) -> bool {
-        let present = self
-            .layers
-            .iter()
-            .filter(|(_, layer)| layer.state != State::Deleted);
-        let heights: BTreeSet<u32> = present.map(|((_, layer), _)| *layer).collect();
-        heights
-            .iter()
-            .zip(heights.iter().skip(1))
-            .any(|(below, above)| above - below > 1)
-    }
+    fn has_missing_layer(&self) -> bool {
+        use LayerState::{First, Monitored, Open, Unmonitored};
 
-    /// The evaluation, and the counts that show what it rests on.
-    pub fn result(&self) -> Value {
-        let counted = || {
-            self.frames
-                .iter()
-                .filter(|((.., is_trial), _)| !is_trial)
-                .map(|(_, frame)| frame)
-        };
-        let is_open =
-            |label: &str| counted().any(|frame| frame.label == label && frame.decision.is_none());
-        let decisions = self.frames.values().map(|frame| frame.decision);
-        let decisions = decisions
-            .chain(self.alarms.values().map(|alarm| alarm.decision))
-            .chain(self.layers.values().map(|layer| layer.decision));
-        let rejected = decisions
-            .filter(|decision| *decision == Some(false))
-            .count();
-        let pores = self
-            .frames
-            .values()
-            .filter(|frame| frame.ct == Some("bad") && !frame.is_decided_since_ct)
-            .count();
-
-        let frames = counted().count();
-        let layers = self.heights(&[State::Monitored, State::First, State::Unmonitored]);
-        let monitored = self.heights(&[State::Monitored]);
-        let has_gap = self
-            .layers
-            .values()
-            .any(|layer| layer.state == State::Unmonitored && layer.decision.is_none())
-            || self.has_hole();
-        let is_covered = self
-            .closed
-            .is_some_and(|(expected_frames, expected_layers)| {
-                expected_frames.is_none_or(|expected| frames >= expected)
-                    && expected_layers
-                        .is_none_or(|expected| layers >= expected && monitored > 0 && !has_gap)
-            });
-        let has_doubt = is_open("undecidable")
-            || self.alarms.values().any(|alarm| alarm.decision.is_none())
-            || self.heights(&[State::Open]) > 0;
-
-        let evaluation = if rejected > 0 || pores > 0 || is_open("bad") {
-            "NotOK"
-        } else if has_doubt || !is_covered {
-            "NotDecidable"
-        } else {
-            "OK"
-        };
-        json!({
-            "evaluation": evaluation, "frames": frames, "alarms": self.alarms.len(), "layers": layers,
-            "monitored_layers": monitored, "open_pores": pores, "rejected": rejected,
-        })
+        let numbers = self.layer_numbers(&[Open, Monitored, First, Unmonitored]);
+        let mut neighbours = numbers.iter().zip(numbers.iter().skip(1));
+        neighbours.any(|(below, above)| above - below > 1)
     }
 }

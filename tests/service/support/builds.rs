@@ -1,31 +1,25 @@
-//! Small simulated builds.
+//! Small builds from the simulator. Their readings have positions, as a machine's pyrometer does.
 
 use serde_json::Value;
 
 use super::Server;
 
-pub const SENSOR: &str = "sensors/2Pyrometer/pyrometer1";
-/// Short sections give a small part enough of them.
-pub const CUTTING: &str = "--section-readings 250";
+/// The folder of the first pyrometer's files, inside a job's folder.
+pub const SENSOR_FOLDER: &str = "sensors/2Pyrometer/pyrometer1";
+/// Sections of the default length would be too few in such small parts.
+pub const SHORT_SECTIONS: &str = "--section-readings 250";
+
+/// The name of a simulated layer's file, which is the layer's height in mm.
+pub fn layer_file_name(layer: u32) -> String {
+    let height_mm = f64::from(3 * layer) / 100.0;
+    format!("{height_mm}.pcd")
+}
 
 impl Server {
-    /// Writes a job folder of two 4 mm parts.
-    pub fn simulate(&self, folder: &str, options: &str) -> Value {
-        self.run(&format!(
-            "simulate build {folder} --parts 2 --size-mm 4 {options}"
-        ))
-    }
-
-    pub fn import_build(&self, dataset: &str, folder: &str) -> Value {
-        self.run(&format!(
-            "import emission {dataset} {folder} --parameters {folder}/parameters.csv {CUTTING}"
-        ))
-    }
-
-    /// With the dataset `build`, and an emission champion trained on it.
-    pub async fn with_forecaster() -> Self {
+    /// Starts a server with the dataset `build`, and an emission champion that is trained on it.
+    pub async fn with_emission_champion() -> Self {
         let server = Self::start().await;
-        server.simulate("build", "--layers 20 --episode-rate 0.15");
+        server.simulate_build("build", "--layers 20 --episode-rate 0.15");
         server.import_build("build", "build");
         server.run(
             "train emission --dataset build --set fit.epochs=4 --set hidden_units=8 --promote",
@@ -33,32 +27,26 @@ impl Server {
         server
     }
 
-    pub async fn sections(&self, dataset: &str) -> Vec<Value> {
-        self.items(&format!("datasets/{dataset}/sections"), 777)
-            .await
+    /// Writes the folder of a job with two parts of 4 mm.
+    pub fn simulate_build(&self, folder: &str, options: &str) -> Value {
+        self.run(&format!(
+            "simulate build {folder} --parts 2 --size-mm 4 {options}"
+        ))
     }
-}
 
-/// Whether two lists are equal, but for the rounding that batch sizes cause in forecasts.
-#[track_caller]
-pub fn assert_alike(found: &Value, expected: &Value) {
-    match (found, expected) {
-        (Value::Array(found), Value::Array(expected)) => {
-            assert_eq!(found.len(), expected.len());
-            found
-                .iter()
-                .zip(expected)
-                .for_each(|(found, expected)| assert_alike(found, expected));
-        }
-        (Value::Object(found), Value::Object(expected)) => expected
-            .iter()
-            .for_each(|(key, expected)| assert_alike(&found[key], expected)),
-        (Value::Number(a), Value::Number(b)) => {
-            assert!(
-                (a.as_f64().unwrap() - b.as_f64().unwrap()).abs() < 1e-3,
-                "{a} is not {b}"
-            )
-        }
-        _ => assert_eq!(found, expected),
+    /// Imports a folder that [`Self::simulate_build`] wrote.
+    pub fn import_build(&self, dataset: &str, folder: &str) -> Value {
+        self.run(&format!(
+            "import emission {dataset} {folder} --parameters {folder}/parameters.csv \
+             {SHORT_SECTIONS}"
+        ))
+    }
+
+    /// All sections of a dataset.
+    pub async fn sections(&self, dataset: &str) -> Vec<Value> {
+        // An odd page size makes pages end in the middle of layers.
+        let page_size = 777;
+        let path = format!("datasets/{dataset}/sections");
+        self.items(&path, page_size).await
     }
 }

@@ -1,299 +1,205 @@
-//! A running `meltwatch serve`, and ways to talk to it.
+//! A running `meltwatch serve`, its folder, and the commands that are run against it.
 
+use std::fs;
 use std::io::{BufRead, BufReader};
-use std::path::{Path, PathBuf};
+use std::ops::Deref;
+use std::path::PathBuf;
 use std::process::{Child, ChildStdout, Command, ExitStatus, Stdio};
 use std::sync::Arc;
 
-use nix::sys::signal::{Signal, kill};
-use reqwest::{Method, RequestBuilder};
-use serde_json::{Value, json};
+use rustix::process::{Pid, Signal, kill_process};
+use serde_json::Value;
 use tempfile::TempDir;
 
+use super::Client;
 use super::database::Database;
-use super::eventually;
 
-/// The binary, untouched by the developer's own settings.
+/// The arguments of a server that answers requests but runs no background jobs.
+pub const NO_WORKERS: &[&str] = &["--workers", "0"];
+
+/// A command for the binary, without the developer's own settings in its environment.
 pub fn meltwatch() -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_meltwatch"));
-    for (name, _) in std::env::vars()
-        .filter(|(name, _)| name.starts_with("MELTWATCH_") || name == "DATABASE_URL")
-    {
-        command.env_remove(name);
+    for (name, _) in std::env::vars() {
+        if name.starts_with("MELTWATCH_") || name == "DATABASE_URL" {
+            command.env_remove(name);
+        }
     }
     command.env("MELTWATCH_LOG", "error");
     command
 }
 
+pub fn send_signal(process: &Child, signal: Signal) {
+    kill_process(Pid::from_child(process), signal).unwrap();
+}
+
+/// A server process, which stops when this is dropped. It dereferences to a [`Client`] with no key.
 pub struct Server {
-    pub url: String,
+    client: Client,
     /// `None` if the server runs its private Postgres.
     pub database: Option<Arc<Database>>,
-    pub http: reqwest::Client,
-    /// What it prints after its address.
+    /// What the server prints after the line with its address.
     pub output: BufReader<ChildStdout>,
+    /// The server's data directory, which also holds the test's input files.
     folder: Arc<TempDir>,
     process: Child,
 }
 
-#[derive(Debug)]
-pub struct Answer {
-    pub status: u16,
-    pub headers: reqwest::header::HeaderMap,
-    pub bytes: Vec<u8>,
-}
-
-impl Answer {
-    pub async fn to(request: RequestBuilder) -> Self {
-        let response = request.send().await.unwrap();
-        Self {
-            status: response.status().as_u16(),
-            headers: response.headers().clone(),
-            bytes: response.bytes().await.unwrap().into(),
-        }
-    }
-
-    pub fn text(&self) -> String {
-        String::from_utf8_lossy(&self.bytes).into()
-    }
-
-    #[track_caller]
-    pub fn ok(self) -> Value {
-        assert!(
-            (200..300).contains(&self.status),
-            "{}: {}",
-            self.status,
-            self.text()
-        );
-        serde_json::from_slice(&self.bytes).unwrap_or_default()
-    }
-
-    #[track_caller]
-    pub fn problem(self, status: u16, code: &str) -> Value {
-        let problem: Value = serde_json::from_slice(&self.bytes).unwrap_or_default();
-        assert_eq!(
-            (self.status, problem["code"].as_str()),
-            (status, Some(code)),
-            "{}",
-            self.text()
-        );
-        assert_eq!(self.headers["content-type"], "application/problem+json");
-        problem
-    }
-}
-
 impl Server {
+    /// Starts a server with an empty folder and an empty database.
     pub async fn start() -> Self {
-        Self::launch(
-            Arc::new(tempfile::tempdir().unwrap()),
-            Some(Arc::new(Database::create().await)),
-            &[],
-        )
+        let folder = tempfile::tempdir().unwrap();
+        let database = Database::create().await;
+        Self::launch(Arc::new(folder), Some(Arc::new(database)), &[])
     }
 
-    pub fn start_private() -> Self {
-        Self::launch(Arc::new(tempfile::tempdir().unwrap()), None, &[])
+    pub fn start_with_private_postgres() -> Self {
+        let folder = tempfile::tempdir().unwrap();
+        Self::launch(Arc::new(folder), None, &[])
     }
 
-    /// Another server on the same store.
-    pub fn another(&self, arguments: &[&str]) -> Self {
+    /// Starts another server with the same folder and database.
+    pub fn start_another(&self, arguments: &[&str]) -> Self {
         Self::launch(self.folder.clone(), self.database.clone(), arguments)
     }
 
+    /// Returns once the server listens.
     fn launch(folder: Arc<TempDir>, database: Option<Arc<Database>>, arguments: &[&str]) -> Self {
         let mut command = meltwatch();
         command
             .args(["serve", "--device", "cpu", "--data-dir"])
             .arg(folder.path())
-            .args(arguments);
-        let mut process = command
+            .args(arguments)
             .env("MELTWATCH_LISTEN", "127.0.0.1:0")
-            .envs(
-                database
-                    .iter()
-                    .map(|database| ("DATABASE_URL", &database.url)),
-            )
-            .stdout(Stdio::piped())
-            .spawn()
-            .unwrap();
-        let (mut line, mut output) = (
-            String::new(),
-            BufReader::new(process.stdout.take().unwrap()),
-        );
-        output.read_line(&mut line).unwrap();
-        let url = line
+            .stdout(Stdio::piped());
+        if let Some(database) = &database {
+            command.env("DATABASE_URL", &database.url);
+        }
+        let mut process = command.spawn().unwrap();
+
+        let mut output = BufReader::new(process.stdout.take().unwrap());
+        let mut first_line = String::new();
+        output.read_line(&mut first_line).unwrap();
+        let url = first_line
             .trim()
             .strip_prefix("Meltwatch is listening on ")
-            .expect("the server did not start")
-            .to_owned();
-        meltwatch::provision::install_tls();
+            .expect("the server did not start");
+
         Self {
-            url,
+            // A server that listens on all interfaces is reached through loopback too.
+            client: Client::new(url.replace("0.0.0.0", "127.0.0.1")),
             database,
-            http: reqwest::Client::builder().no_proxy().build().unwrap(),
             output,
             folder,
             process,
         }
     }
 
+    /// Sends `signal`, and waits until the server has exited.
     pub fn stop(&mut self, signal: Signal) -> ExitStatus {
-        kill(
-            nix::unistd::Pid::from_raw(self.process.id().cast_signed()),
-            signal,
-        )
-        .unwrap();
+        send_signal(&self.process, signal);
         self.process.wait().unwrap()
     }
 
-    /// The most memory that the server, and each of its children, has held. Linux only.
-    pub fn peaks_mb(&self) -> Vec<u64> {
-        let own = self.process.id().to_string();
-        let statuses = std::fs::read_dir("/proc")
-            .into_iter()
-            .flatten()
-            .flatten()
-            .flat_map(|entry| std::fs::read_to_string(entry.path().join("status")));
-        let peak = |status: String| {
-            let field = |name| {
-                status
-                    .lines()
-                    .find_map(|line| line.strip_prefix(name)?.split_whitespace().next())
-            };
-            [field("Pid:"), field("PPid:")]
-                .contains(&Some(&own))
-                .then(|| field("VmHWM:").unwrap().parse::<u64>().unwrap() / 1024)
+    /// The peak resident memory of the server and of each of its child processes. The list is empty
+    /// on a system without `/proc`.
+    pub fn peak_memory_mb(&self) -> Vec<u64> {
+        let Ok(processes) = fs::read_dir("/proc") else {
+            return Vec::new();
         };
-        statuses.filter_map(peak).collect()
+        let server_pid = self.process.id().to_string();
+
+        let mut peaks = Vec::new();
+        for process in processes.flatten() {
+            let Ok(status) = fs::read_to_string(process.path().join("status")) else {
+                continue;
+            };
+            let is_server = status_field(&status, "Pid:") == Some(&server_pid);
+            let is_child = status_field(&status, "PPid:") == Some(&server_pid);
+            if is_server || is_child {
+                let peak_kb: u64 = status_field(&status, "VmHWM:").unwrap().parse().unwrap();
+                peaks.push(peak_kb / 1024);
+            }
+        }
+        peaks
     }
 
-    /// A path in the server's folder, which goes when the test ends.
+    /// A path in the server's folder, which is deleted when the test ends.
     pub fn path(&self, name: &str) -> PathBuf {
         self.folder.path().join(name)
     }
 
+    /// Reads a file in the server's folder.
+    pub fn read(&self, name: &str) -> Vec<u8> {
+        fs::read(self.path(name)).unwrap()
+    }
+
+    /// Reads a text file in the server's folder.
+    pub fn read_text(&self, name: &str) -> String {
+        fs::read_to_string(self.path(name)).unwrap()
+    }
+
+    /// Writes a file in the server's folder, and creates the folders above it.
     pub fn write(&self, name: &str, bytes: impl AsRef<[u8]>) {
         let path = self.path(name);
-        std::fs::create_dir_all(path.parent().unwrap_or(Path::new("/"))).unwrap();
-        std::fs::write(path, bytes).unwrap();
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(path, bytes).unwrap();
     }
 
-    /// `path` lies under `/api/v1` unless it starts with a slash.
-    pub fn request(&self, method: Method, path: &str) -> RequestBuilder {
-        self.http.request(
-            method,
-            format!(
-                "{}{}{path}",
-                self.url,
-                if path.starts_with('/') {
-                    ""
-                } else {
-                    "/api/v1/"
-                }
-            ),
-        )
-    }
-
-    pub async fn get(&self, path: &str) -> Answer {
-        Answer::to(self.request(Method::GET, path)).await
-    }
-
-    pub async fn post(&self, path: &str, body: impl Into<Vec<u8>>) -> Answer {
-        Answer::to(self.request(Method::POST, path).body(body.into())).await
-    }
-
-    pub async fn send(&self, method: Method, path: &str, body: Value) -> Answer {
-        Answer::to(self.request(method, path).json(&body)).await
-    }
-
-    /// Like [`Self::send`], with an API key.
-    pub async fn with(&self, key: &str, method: Method, path: &str, body: Value) -> Answer {
-        Answer::to(self.request(method, path).bearer_auth(key).json(&body)).await
-    }
-
-    /// The secrets of new keys that are named as their `roles`. The first must be an admin.
-    pub async fn keys<const N: usize>(&self, roles: [&str; N]) -> [String; N] {
-        let mut secrets = Vec::<String>::new();
-        for role in roles {
-            let admin = secrets.first().map_or("", String::as_str);
-            let key = self
-                .with(
-                    admin,
-                    Method::POST,
-                    "keys",
-                    json!({ "name": role, "role": role }),
-                )
-                .await
-                .ok();
-            secrets.push(key["secret"].as_str().unwrap().into());
-        }
-        secrets.try_into().unwrap()
-    }
-
-    /// Every item of a list, fetched in pages of `limit`.
-    pub async fn items(&self, path: &str, limit: usize) -> Vec<Value> {
-        let (mut items, mut cursor) = (Vec::new(), None);
-        loop {
-            let page = Answer::to(
-                self.request(Method::GET, path)
-                    .query(&[("limit", limit)])
-                    .query(&[("cursor", &cursor)]),
-            )
-            .await
-            .ok();
-            items.extend(page["items"].as_array().unwrap().clone());
-            let Some(next) = page["next_cursor"].as_str() else {
-                return items;
-            };
-            cursor = Some(next.to_owned());
-        }
-    }
-
-    /// The resource at `path`, once its status is no longer `scheduled` or `running`.
-    pub async fn ended(&self, path: &str) -> Value {
-        eventually(async || {
-            Some(self.get(path).await.ok()).filter(|resource| {
-                !["scheduled", "running"].contains(&resource["status"].as_str().unwrap())
-            })
-        })
-        .await
-    }
-
-    /// A client command, split at spaces, to run in the server's folder.
+    /// A client command that runs in the server's folder. `line` is split at spaces.
     pub fn command(&self, line: &str) -> Command {
         let mut command = meltwatch();
         command
-            .args(line.split(' '))
+            .args(line.split_whitespace())
             .env("MELTWATCH_URL", &self.url)
             .current_dir(self.folder.path());
         command
     }
 
-    /// What a client command prints under `--json`.
+    /// Runs a client command that must succeed, and returns what it prints with `--json`.
     #[track_caller]
     pub fn run(&self, line: &str) -> Value {
         let output = self.command(line).arg("--json").output().unwrap();
-        assert!(
-            output.status.success(),
-            "{line}: {}",
-            String::from_utf8_lossy(&output.stderr)
-        );
+        let errors = String::from_utf8_lossy(&output.stderr);
+        assert!(output.status.success(), "{line}: {errors}");
         serde_json::from_slice(&output.stdout).unwrap()
     }
 
-    /// The message of a client command that fails.
+    /// Runs a client command that must fail, and returns its error message.
     #[track_caller]
-    pub fn fail(&self, line: &str) -> String {
+    pub fn run_failing(&self, line: &str) -> String {
         let output = self.command(line).output().unwrap();
         assert!(!output.status.success(), "{line} succeeded");
         String::from_utf8_lossy(&output.stderr).into()
+    }
+
+    /// Asserts that a client command fails with a message that contains `expected`.
+    #[track_caller]
+    pub fn assert_fails(&self, line: &str, expected: &str) {
+        let message = self.run_failing(line);
+        assert!(message.contains(expected), "{line}: {message}");
+    }
+}
+
+impl Deref for Server {
+    type Target = Client;
+
+    fn deref(&self) -> &Client {
+        &self.client
     }
 }
 
 impl Drop for Server {
     fn drop(&mut self) {
-        if self.process.try_wait().unwrap().is_none() {
-            self.stop(Signal::SIGTERM);
+        let is_running = self.process.try_wait().unwrap().is_none();
+        if is_running {
+            self.stop(Signal::TERM);
         }
     }
+}
+
+/// The first word after `name` in the text of `/proc/<pid>/status`.
+fn status_field<'a>(status: &'a str, name: &str) -> Option<&'a str> {
+    let value = status.lines().find_map(|line| line.strip_prefix(name))?;
+    value.split_whitespace().next()
 }
