@@ -1,15 +1,16 @@
-//! `Idempotency-Key`: a creating call that is sent again gets its first answer again.
+//! Idempotency keys: a creating request that is sent again gets its first response again.
 //!
-//! The answer commits together with what the call created, so no crash and no twin of the request
-//! can make it create twice.
+//! The response is stored in the same transaction as what the request created. So neither a crash
+//! nor a concurrent duplicate of the request can make it create twice.
 
 use axum::Json;
 use axum::extract::FromRequestParts;
 use axum::http::request::Parts;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use utoipa::IntoParams;
+use utoipa::openapi::Required;
 use utoipa::openapi::path::{Parameter, ParameterBuilder, ParameterIn};
+use utoipa::{IntoParams, PartialSchema};
 
 use super::App;
 use super::access::unauthorized;
@@ -19,99 +20,129 @@ use crate::store::{Hash, Tx, check_text, idempotency};
 
 const HEADER: &str = "Idempotency-Key";
 
+/// The extractor for a request's idempotency key. It must follow the handler's guard, which
+/// identifies the caller.
 pub struct Idempotency {
     app: App,
-    /// Who sent which key, and what the request says so far.
-    keyed: Option<(Caller, String, String)>,
+    /// `None` if the request has no idempotency key.
+    keyed: Option<KeyedRequest>,
+}
+
+struct KeyedRequest {
+    /// Each caller has its own idempotency keys.
+    caller: Caller,
+    key: String,
+    /// The text whose hash is the request's fingerprint: its URI, and then its body. A request
+    /// that reuses a key with another fingerprint is refused.
+    content: String,
 }
 
 impl FromRequestParts<App> for Idempotency {
     type Rejection = Error;
 
     async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self> {
-        let Some(key) = parts.headers.get(HEADER) else {
-            return Ok(Self {
-                app: app.clone(),
-                keyed: None,
-            });
-        };
-        let key = String::from_utf8_lossy(key.as_bytes()).into_owned();
-        check_text(HEADER, &key)?;
-        let caller = parts.extensions.get::<Caller>().ok_or_else(unauthorized)?;
         Ok(Self {
             app: app.clone(),
-            keyed: Some((caller.clone(), key, parts.uri.to_string())),
+            keyed: KeyedRequest::from_parts(parts)?,
         })
+    }
+}
+
+impl KeyedRequest {
+    fn from_parts(parts: &Parts) -> Result<Option<Self>> {
+        let Some(header) = parts.headers.get(HEADER) else {
+            return Ok(None);
+        };
+        let key = String::from_utf8_lossy(header.as_bytes()).into_owned();
+        check_text(HEADER, &key)?;
+        let caller = parts.extensions.get::<Caller>().ok_or_else(unauthorized)?;
+
+        Ok(Some(Self {
+            caller: caller.clone(),
+            key,
+            content: parts.uri.to_string(),
+        }))
     }
 }
 
 impl IntoParams for Idempotency {
     fn into_params(_: impl Fn() -> Option<ParameterIn>) -> Vec<Parameter> {
+        let description = "Your own unique name for this request. For seven days, sending the \
+            request again creates nothing and returns the first response.";
         let parameter = ParameterBuilder::new()
             .name(HEADER)
             .parameter_in(ParameterIn::Header)
-            .description(Some("Your own name for this request. For seven days, sending it again creates nothing and gets the first answer."))
-            .required(utoipa::openapi::Required::False)
-            .schema(Some(<String as utoipa::PartialSchema>::schema()));
+            .description(Some(description))
+            .required(Required::False)
+            .schema(Some(String::schema()));
         vec![parameter.build()]
     }
 }
 
 impl Idempotency {
+    /// Whether the request came with an idempotency key.
     pub fn has_key(&self) -> bool {
         self.keyed.is_some()
     }
 
-    /// Adds the request's body to what must be the same in a repeat.
+    /// Adds the request's body, or a digest of it, to the fingerprint.
     pub fn of(mut self, body: &impl Serialize) -> Result<Self> {
-        if let Some((.., said)) = &mut self.keyed {
-            *said += &serde_json::to_string(body)?;
+        if let Some(keyed) = &mut self.keyed {
+            keyed.content += &serde_json::to_string(body)?;
         }
         Ok(self)
     }
 
-    /// Runs `work` and commits its transaction, unless the request has been answered before.
+    /// Runs `work` and commits the transaction that it returns. If the request has been answered
+    /// before, returns the stored response instead.
     pub async fn create<T: Serialize + DeserializeOwned>(
         self,
         work: impl Future<Output = Result<(Tx, T)>>,
     ) -> Result<Json<T>> {
-        Ok(Json(self.create_or_repeat(work).await?.0))
+        let (response, _is_new) = self.create_or_repeat(work).await?;
+        Ok(Json(response))
     }
 
-    /// Also says whether `work` took effect.
+    /// Like [`Self::create`], but also returns whether `work` took effect.
     pub async fn create_or_repeat<T: Serialize + DeserializeOwned>(
         self,
         work: impl Future<Output = Result<(Tx, T)>>,
     ) -> Result<(T, bool)> {
-        let Some((caller, key, said)) = &self.keyed else {
+        let Some(keyed) = &self.keyed else {
             let (tx, created) = work.await?;
-            return Ok(tx.commit().await.map(|()| (created, true))?);
+            tx.commit().await?;
+            return Ok((created, true));
         };
-        let (request, db) = (
-            idempotency::Request {
-                caller,
-                key,
-                fingerprint: Hash::of(said.as_bytes()),
-            },
-            &self.app.store.db,
-        );
-        if let Some(answer) = request.earlier_answer(db).await? {
-            return Ok((serde_json::from_str(&answer)?, false));
+
+        let db = &self.app.store.db;
+        let request = idempotency::Request {
+            caller: &keyed.caller,
+            key: &keyed.key,
+            fingerprint: Hash::of(keyed.content.as_bytes()),
+        };
+        if let Some(stored) = request.earlier_answer(db).await? {
+            return Ok((serde_json::from_str(&stored)?, false));
         }
-        let refusal = match work.await {
+
+        let error = match work.await {
             Ok((mut tx, created)) => {
-                let answer = serde_json::to_string(&created)?;
-                if request.answer(&mut tx, &answer).await? {
-                    return Ok(tx.commit().await.map(|()| (created, true))?);
+                let response = serde_json::to_string(&created)?;
+                let is_first = request.answer(&mut tx, &response).await?;
+                if is_first {
+                    tx.commit().await?;
+                    return Ok((created, true));
                 }
+                // Dropping `tx` rolls the work back.
                 Error::internal("the answer to a twin of this request has vanished")
             }
             Err(error) => error,
         };
-        // A twin has won the race, which may also be why the work failed.
-        Ok((
-            serde_json::from_str(&request.earlier_answer(db).await?.ok_or(refusal)?)?,
-            false,
-        ))
+
+        // A concurrent duplicate may have committed in the meantime. That can also be why the work
+        // failed, for example because the duplicate has taken the name.
+        match request.earlier_answer(db).await? {
+            Some(stored) => Ok((serde_json::from_str(&stored)?, false)),
+            None => Err(error),
+        }
     }
 }

@@ -1,13 +1,13 @@
-//! The HTTP interface. The only user of axum.
+//! The HTTP interface. No other module uses axum.
 //!
-//! A handler reads its request, calls one thing below, and shapes the answer. Each route of our own
-//! is registered together with its part of the OpenAPI spec. `mlflow` and `oip` speak other
-//! people's protocols, over the same store and the same loaded models.
+//! A handler reads its request, calls a lower layer, and shapes the response. Each of Meltwatch's
+//! own routes is registered together with its part of the OpenAPI spec. `mlflow` and `oip`
+//! implement third-party protocols, over the same store and the same loaded models.
 
-/// The routes of some handlers, with their parts of the spec.
+/// Makes the routes of some handlers, each with its part of the spec.
 macro_rules! routes {
     ($($handler:ident),* $(,)?) => {
-        $crate::api::Routes::new()$(.routes($crate::api::spec::describe(
+        $crate::api::Routes::new()$(.routes($crate::api::spec::add_errors_and_security(
             utoipa_axum::routes!($handler),
             $crate::api::access::permission_of(&$handler),
         )))*
@@ -24,127 +24,78 @@ mod observe;
 mod oip;
 mod probes;
 mod problem;
+mod server;
 mod spec;
 mod v1;
 
 use std::sync::Arc;
 
+use axum::Router;
+use axum::handler::Handler;
 use axum::http::Method;
-use axum::routing::MethodRouter;
-use axum::{Router, middleware};
-use tokio::net::TcpListener;
+use axum::routing::{MethodFilter, MethodRouter};
 use tokio_util::sync::CancellationToken;
-use tower_http::catch_panic::CatchPanicLayer;
-use utoipa::OpenApi;
+use utoipa::openapi::OpenApi;
 use utoipa_axum::router::OpenApiRouter;
-use utoipa_swagger_ui::SwaggerUi;
 
+use self::access::Guarded;
 pub use self::access::Keyring;
-use self::access::{Guarded, Reader};
+use self::mlflow::PointWriter;
 pub use self::problem::Problem;
+pub use self::server::serve;
 pub use self::spec::as_3_0;
 pub use self::v1::keys::CreatedKey;
 pub use self::v1::models::ModelDetail;
-use crate::error::{Code, Error};
 use crate::jobs::webhooks::WebhookDispatcher;
 use crate::monitor::verdicts::VerdictService;
 use crate::serving::{Batcher, ModelCache, Runtime};
 use crate::store::Store;
 use crate::store::events::Feed;
 
+/// The state that all handlers share.
 pub struct Services {
     store: Store,
     keyring: Arc<Keyring>,
     courier: Arc<WebhookDispatcher>,
     models: Arc<ModelCache>,
     verdicts: VerdictService,
-    points: Batcher<mlflow::LogPoints>,
+    /// The queue of metric points that MLflow clients log one at a time.
+    points: Batcher<PointWriter>,
     events: Feed,
-    /// Cancelled when the server begins to drain.
+    /// Cancelled when the server begins its graceful shutdown.
     stop: CancellationToken,
 }
 
 impl Services {
-    /// Returns once every champion is warm.
+    /// Starts the background tasks. Returns once every champion is loaded and warmed up.
     pub async fn start(
         store: Store,
         runtime: Runtime,
         keyring: Arc<Keyring>,
-        courier: Arc<WebhookDispatcher>,
+        webhooks: Arc<WebhookDispatcher>,
         stop: CancellationToken,
     ) -> Self {
         Self {
             models: ModelCache::start(store.clone(), runtime).await,
             verdicts: VerdictService::new(store.clone()),
-            points: Batcher::spawn("points", 4096, 1024, [mlflow::LogPoints(store.clone())]),
+            points: PointWriter::spawn(store.clone()),
             events: Feed::start(store.db.clone()),
             store,
             keyring,
-            courier,
+            courier: webhooks,
             stop,
         }
     }
 }
 
+/// The state of axum's router.
 type App = Arc<Services>;
+/// Some of Meltwatch's own routes, with their parts of the spec.
 type Routes = OpenApiRouter<App>;
 
-/// A route of another protocol, which the spec leaves out.
-struct Route(Method, String, MethodRouter<App>);
-
-impl Route {
-    fn new<T: Guarded + 'static>(
-        method: Method,
-        path: impl Into<String>,
-        handler: impl axum::handler::Handler<T, App>,
-    ) -> Self {
-        let filter = method
-            .clone()
-            .try_into()
-            .expect("routes use the standard methods");
-        Self(method, path.into(), axum::routing::on(filter, handler))
-    }
-
-    /// This route, with compressed requests and responses.
-    fn with_compression(self) -> Self {
-        let Self(method, path, router) = self;
-        Self(method, path, compression::in_both_directions(router))
-    }
-}
-
-fn other_routes() -> impl Iterator<Item = Route> {
-    mlflow::routes().into_iter().chain(oip::routes())
-}
-
-/// The method and path of each route that the spec leaves out.
-pub fn other_operations() -> Vec<(String, String)> {
-    other_routes()
-        .map(|Route(method, path, _)| (method.to_string(), path))
-        .collect()
-}
-
-#[derive(OpenApi)]
-#[openapi(
-    info(
-        title = "Meltwatch",
-        license(name = "MIT OR Apache-2.0", identifier = "MIT OR Apache-2.0")
-    ),
-    components(schemas(
-        Problem,
-        crate::jobs::import_frames::FrameImportReport,
-        crate::jobs::import_emission::EmissionImportReport,
-        crate::jobs::evaluate::ModelEvaluation,
-        crate::jobs::solve::SolverReport,
-        crate::emission::train::EmissionConfig,
-        crate::porosity::train::PorosityConfig,
-        crate::formats::report::Report,
-        crate::formats::records::RecordFormat,
-    ))
-)]
-struct Spec;
-
-fn routes() -> (Router<App>, utoipa::openapi::OpenApi) {
-    let (router, mut spec) = Routes::with_openapi(Spec::openapi())
+/// Meltwatch's own routes, and the spec that describes them.
+fn native_routes() -> (Router<App>, OpenApi) {
+    let (router, mut spec) = Routes::with_openapi(spec::without_paths())
         .nest("/api/v1", v1::routes())
         .merge(probes::routes())
         .split_for_parts();
@@ -152,54 +103,51 @@ fn routes() -> (Router<App>, utoipa::openapi::OpenApi) {
     (router, spec)
 }
 
-pub fn spec() -> utoipa::openapi::OpenApi {
-    routes().1
+/// The OpenAPI 3.1 spec of Meltwatch's own routes.
+pub fn spec() -> OpenApi {
+    let (_, spec) = native_routes();
+    spec
 }
 
-/// Serves until `services.stop`, and then until the requests in flight are answered.
-pub async fn serve(listener: TcpListener, services: Services) -> std::io::Result<()> {
-    use axum::Json;
-    use axum::routing::get;
+/// A route of a third-party protocol. The spec leaves these out.
+struct ThirdPartyRoute {
+    method: Method,
+    path: String,
+    router: MethodRouter<App>,
+}
 
-    let (stopped, app) = (services.stop.clone().cancelled_owned(), Arc::new(services));
-    // The explorer would otherwise send the spec to a validator on the internet.
-    let explorer = SwaggerUi::new("/docs")
-        .config(utoipa_swagger_ui::Config::from("/openapi.json").validator_url("none"));
-    let pages = dashboard::routes()
-        .merge(explorer)
-        .route("/openapi.json", get(async || Json(spec())))
-        .route("/openapi-3.0.json", get(async || Json(as_3_0(&spec()))))
-        .layer(compression::compress_responses());
-    let router = other_routes()
-        .fold(routes().0, |router, Route(_, path, handler)| {
-            router.route(&path, handler)
-        })
-        .merge(pages)
-        .fallback(
-            async |_: Reader, uri: axum::http::Uri| match problem::Dialect::of(uri.path()) {
-                problem::Dialect::Own => {
-                    Code::NotFound.because("there is no such path; /docs lists them")
-                }
-                _ => {
-                    Code::Unsupported.because(format!("Meltwatch does not support {}", uri.path()))
-                }
-            },
-        )
-        .method_not_allowed_fallback(async |_: Reader| {
-            Code::MethodNotAllowed.because("the Allow header lists the methods of this path")
-        })
-        .layer(access::csrf_layer())
-        .layer(CatchPanicLayer::custom(|_| {
-            axum::response::IntoResponse::into_response(Error::internal("a handler panicked"))
-        }))
-        .layer(middleware::from_fn_with_state(
-            app.clone(),
-            observe::observe,
-        ))
-        .with_state(app);
-    let listener =
-        axum::serve::ListenerExt::tap_io(listener, |socket| drop(socket.set_nodelay(true)));
-    axum::serve(listener, router.into_make_service())
-        .with_graceful_shutdown(stopped)
-        .await
+impl ThirdPartyRoute {
+    /// The [`Guarded`] bound makes a handler without a guard fail to compile.
+    fn new<Arguments: Guarded + 'static>(
+        method: Method,
+        path: impl Into<String>,
+        handler: impl Handler<Arguments, App>,
+    ) -> Self {
+        let filter =
+            MethodFilter::try_from(method.clone()).expect("routes use the standard methods");
+        Self {
+            method,
+            path: path.into(),
+            router: axum::routing::on(filter, handler),
+        }
+    }
+
+    /// This route, with compressed requests and responses.
+    fn with_compression(self) -> Self {
+        Self {
+            router: compression::in_both_directions(self.router),
+            ..self
+        }
+    }
+}
+
+fn third_party_routes() -> impl Iterator<Item = ThirdPartyRoute> {
+    mlflow::routes().into_iter().chain(oip::routes())
+}
+
+/// The method and path of each route of a third-party protocol.
+pub fn other_operations() -> Vec<(String, String)> {
+    third_party_routes()
+        .map(|route| (route.method.to_string(), route.path))
+        .collect()
 }

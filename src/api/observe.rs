@@ -1,4 +1,7 @@
-//! What surrounds every request: its id, its span, the check of its origin, and its timing.
+//! The middleware around every request.
+//!
+//! It gives the request an id and a tracing span, checks its origin, translates its error for
+//! third-party protocols, and records its duration.
 
 use std::time::Instant;
 
@@ -10,63 +13,79 @@ use axum::response::{IntoResponse, Response};
 use tracing::Instrument;
 
 use super::App;
-use super::problem::Dialect;
+use super::problem::Protocol;
 use crate::metrics::METRICS;
 
 const REQUEST_ID: HeaderName = HeaderName::from_static("x-request-id");
+const MAX_REQUEST_ID_BYTES: usize = 128;
 
+/// The metrics label of all unknown paths and methods. If each had its own, a client could create
+/// any number of time series.
+const OTHER_LABEL: &str = "other";
+
+/// Passes `request` on to `next`, unless its origin is refused.
 pub async fn observe(State(app): State<App>, request: Request, next: Next) -> Response {
     let started = Instant::now();
-    let is_plain =
-        |id: &&str| (1..=128).contains(&id.len()) && id.bytes().all(|byte| byte.is_ascii_graphic());
-    let given = request
-        .headers()
-        .get(REQUEST_ID)
-        .and_then(|id| id.to_str().ok())
-        .filter(is_plain);
-    let id = given.map_or_else(|| format!("{:016x}", rand::random::<u64>()), str::to_owned);
-    // Unknown paths and methods share a label, so that a client cannot grow the metrics.
-    let route = request
-        .extensions()
-        .get::<MatchedPath>()
-        .map_or("other", MatchedPath::as_str)
-        .to_owned();
-    let method = ["GET", "POST", "PUT", "PATCH", "DELETE"]
-        .into_iter()
-        .find(|known| request.method() == *known)
-        .unwrap_or("other");
-
-    let (has_body, dialect) = (
-        !request.body().is_end_stream(),
-        Dialect::of(request.uri().path()),
-    );
+    let id = match client_request_id(&request) {
+        Some(id) => id.to_owned(),
+        None => format!("{:016x}", rand::random::<u64>()),
+    };
+    let route = route_label(&request).to_owned();
+    let method = method_label(&request);
+    let has_body = !request.body().is_end_stream();
+    let protocol = Protocol::from_path(request.uri().path());
 
     let span = tracing::info_span!("request", id, method, route);
     let mut response = match app.keyring.check_origin(&request) {
         Ok(()) => next.run(request).instrument(span.clone()).await,
         Err(error) => error.into_response(),
     };
-    dialect.translate(&mut response);
-    let (status, elapsed) = (response.status(), started.elapsed());
+    protocol.translate_error(&mut response);
+
+    let status = response.status();
+    let elapsed = started.elapsed();
     tracing::debug!(parent: &span, status = status.as_u16(), ?elapsed, "answered");
-    METRICS
-        .requests
-        .get_or_create(&[
-            ("method", method.into()),
-            ("route", route),
-            ("status", status.as_str().into()),
-        ])
-        .observe(elapsed.as_secs_f64());
+    let labels = [
+        ("method", method.into()),
+        ("route", route),
+        ("status", status.as_str().into()),
+    ];
+    let seconds = elapsed.as_secs_f64();
+    METRICS.requests.get_or_create(&labels).observe(seconds);
 
     let headers = response.headers_mut();
-    headers.extend(HeaderValue::try_from(id).map(|id| (REQUEST_ID, id)));
-    headers.insert(
-        header::X_CONTENT_TYPE_OPTIONS,
-        HeaderValue::from_static("nosniff"),
-    );
-    // A refusal may leave the body unread, which ends the connection. A client must know not to reuse it.
+    if let Ok(id) = HeaderValue::try_from(id) {
+        headers.insert(REQUEST_ID, id);
+    }
+    let no_sniffing = HeaderValue::from_static("nosniff");
+    headers.insert(header::X_CONTENT_TYPE_OPTIONS, no_sniffing);
+    // A refused request's body may be left unread, and the server then closes the connection. The
+    // header tells the client not to reuse it.
     if has_body && !status.is_success() {
         headers.insert(header::CONNECTION, HeaderValue::from_static("close"));
     }
     response
+}
+
+/// The request id that the client sent, if it is safe to log and to send back.
+fn client_request_id(request: &Request) -> Option<&str> {
+    let id = request.headers().get(REQUEST_ID)?.to_str().ok()?;
+    let has_valid_length = (1..=MAX_REQUEST_ID_BYTES).contains(&id.len());
+    if has_valid_length && id.bytes().all(|byte| byte.is_ascii_graphic()) {
+        Some(id)
+    } else {
+        None
+    }
+}
+
+fn route_label(request: &Request) -> &str {
+    let matched_path = request.extensions().get::<MatchedPath>();
+    matched_path.map_or(OTHER_LABEL, MatchedPath::as_str)
+}
+
+fn method_label(request: &Request) -> &'static str {
+    ["GET", "POST", "PUT", "PATCH", "DELETE"]
+        .into_iter()
+        .find(|method| request.method() == *method)
+        .unwrap_or(OTHER_LABEL)
 }

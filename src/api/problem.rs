@@ -1,21 +1,30 @@
-//! Errors as RFC 9457 problem documents, or in the shapes that other protocols' clients expect.
+//! Error responses: RFC 9457 problem documents, or the shapes that third-party clients expect.
+//!
+//! Every error first becomes a problem document. On the paths of a third-party protocol, the
+//! middleware in `observe` then has it translated.
 
+use axum::Json;
 use axum::http::{HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use utoipa::ToSchema;
 
+use super::mlflow;
 use crate::error::{Code, Error};
 
+/// The Content-Type of a problem document.
 pub const MEDIA_TYPE: &str = "application/problem+json";
 
+/// The body of an error response, as RFC 9457 defines it.
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct Problem {
     /// `urn:meltwatch:problem:` followed by the code.
     #[serde(rename = "type")]
     pub kind: String,
+    /// A sentence that fits every error with this code.
     pub title: String,
+    /// The HTTP status.
     pub status: u16,
     #[serde(flatten)]
     pub error: Error,
@@ -24,83 +33,85 @@ pub struct Problem {
 impl IntoResponse for Error {
     fn into_response(mut self) -> Response {
         let code = self.code;
-        if code.status() >= 500 {
+        let status = status_code(code.status());
+        if status.is_server_error() {
             tracing::error!("{self}");
         }
         if code == Code::Internal {
-            // The cause may name the server's files or SQL.
+            // The cause may reveal the server's file names or SQL.
             self.detail = "the server's log has the cause, under this answer's X-Request-Id".into();
         }
+
         let problem = Problem {
             kind: format!("urn:meltwatch:problem:{code}"),
             title: code.title().into(),
             status: code.status(),
             error: self.clone(),
         };
-        let status =
-            StatusCode::from_u16(code.status()).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR);
-        let mut response = (
-            status,
-            [(header::CONTENT_TYPE, MEDIA_TYPE)],
-            axum::Json(problem),
-        )
-            .into_response();
+        let content_type = [(header::CONTENT_TYPE, MEDIA_TYPE)];
+        let mut response = (status, content_type, Json(problem)).into_response();
+
+        let headers = response.headers_mut();
         if matches!(code, Code::Overloaded | Code::Unavailable) {
-            response
-                .headers_mut()
-                .insert(header::RETRY_AFTER, HeaderValue::from_static("1"));
+            headers.insert(header::RETRY_AFTER, HeaderValue::from_static("1"));
         }
         if code == Code::Unauthorized {
-            // A challenge for Basic would make browsers ask in a dialog of their own.
-            response
-                .headers_mut()
-                .insert(header::WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));
+            // A challenge for Basic would make browsers open their own login dialog.
+            headers.insert(header::WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));
         }
+
+        // `Protocol::translate_error` takes the error from here.
         response.extensions_mut().insert(self);
         response
     }
 }
 
-#[derive(Clone, Copy, PartialEq)]
-pub enum Dialect {
-    Own,
+/// The protocol of a request, which decides the shape of its errors.
+#[derive(Clone, Copy)]
+pub enum Protocol {
+    /// Meltwatch's own API and pages.
+    Native,
     Mlflow,
-    Oip,
+    OpenInference,
 }
 
-impl Dialect {
-    pub fn of(path: &str) -> Self {
+impl Protocol {
+    /// The protocol to which a path belongs, even if no route has that path.
+    pub fn from_path(path: &str) -> Self {
         let mut segments = path.split('/').skip(1);
         match (segments.next(), segments.next()) {
             (Some("api" | "ajax-api"), Some("2.0" | "3.0")) => Self::Mlflow,
-            (Some("v2"), _) => Self::Oip,
-            _ => Self::Own,
+            (Some("v2"), _) => Self::OpenInference,
+            _ => Self::Native,
         }
     }
 
-    /// Rewrites a problem document, and leaves any other answer as it is.
-    pub fn translate(self, response: &mut Response) {
-        let Some(error) = response
-            .extensions_mut()
-            .remove::<Error>()
-            .filter(|_| self != Self::Own)
-        else {
+    /// Rewrites a problem document in this protocol's shape. Other responses stay as they are.
+    pub fn translate_error(self, response: &mut Response) {
+        let Some(error) = response.extensions_mut().remove::<Error>() else {
             return;
         };
-        let (status, body) = match (self, super::mlflow::error_code(error.code)) {
-            (Self::Mlflow, (status, name)) => (
-                status,
-                json!({ "error_code": name, "message": error.to_string() }),
-            ),
-            _ => (error.code.status(), json!({ "error": error.to_string() })),
+        let body = match self {
+            Self::Native => return,
+            Self::Mlflow => {
+                let code = mlflow::ErrorCode::from(error.code);
+                *response.status_mut() = status_code(code.status);
+                json!({ "error_code": code.name, "message": error.to_string() })
+            }
+            Self::OpenInference => {
+                *response.status_mut() = status_code(error.code.status());
+                json!({ "error": error.to_string() })
+            }
         };
-        *response.status_mut() =
-            StatusCode::from_u16(status).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR);
         *response.body_mut() = body.to_string().into();
-        response.headers_mut().remove(header::CONTENT_LENGTH);
-        response.headers_mut().insert(
-            header::CONTENT_TYPE,
-            HeaderValue::from_static("application/json"),
-        );
+
+        let headers = response.headers_mut();
+        let content_type = HeaderValue::from_static("application/json");
+        headers.remove(header::CONTENT_LENGTH);
+        headers.insert(header::CONTENT_TYPE, content_type);
     }
+}
+
+fn status_code(status: u16) -> StatusCode {
+    StatusCode::from_u16(status).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR)
 }

@@ -1,4 +1,4 @@
-//! The files of runs, logged models and versions, as `mlflow-artifacts:` URIs name them.
+//! Listing, downloading, uploading and deleting the files of runs, logged models and versions.
 
 use axum::Json;
 use axum::extract::State;
@@ -7,105 +7,18 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use uuid::Uuid;
 
-use super::runs::Of;
-use super::wire::{Answer, Call, Id, done, hex};
-use crate::api::App;
+use super::locations::{self, Location, Owner};
+use super::wire::{ForRun, JsonResult, Message, empty_response};
 use crate::api::access::{Admin, Reader, Trainer};
 use crate::api::extract::{LimitedBody, Path};
-use crate::api::v1::download as attachment;
+use crate::api::{App, v1};
 use crate::error::{Code, Result};
 use crate::jobs::train::OWN_FILES;
 use crate::limits;
-use crate::store::artifacts::{self, Artifact, Child};
+use crate::store::artifacts::{self, Artifact};
 use crate::store::audit::Action;
-use crate::store::logged_models::{self, LoggedModel};
-use crate::store::models::ModelVersion;
-use crate::store::runs::{self, Run, outside};
-use crate::store::{LoggedModelId, RunId};
-
-pub const SCHEME: &str = "mlflow-artifacts:/";
-
-pub fn uri_of_run(run: &Run) -> String {
-    format!("{SCHEME}{}/{}/artifacts", run.experiment_id, hex(run.id.0))
-}
-
-pub fn uri_of_logged_model(model: &LoggedModel) -> String {
-    format!(
-        "{SCHEME}{}/models/m-{}/artifacts",
-        model.experiment_id,
-        hex(model.id.0)
-    )
-}
-
-pub fn uri_of_version(version: &ModelVersion) -> String {
-    format!("{SCHEME}versions/{}/artifacts", hex(version.id))
-}
-
-#[derive(Clone, Copy)]
-pub enum Owner {
-    Run(RunId),
-    LoggedModel(LoggedModelId),
-    Version(Uuid),
-}
-
-/// A file or a folder of some owner's.
-pub struct Location {
-    pub owner: Owner,
-    pub path: String,
-}
-
-impl Location {
-    /// Reads what follows [`SCHEME`].
-    pub fn parse(text: &str) -> Result<Self> {
-        let names: Vec<&str> = text
-            .split('/')
-            .filter(|name| !matches!(*name, "" | "."))
-            .collect();
-        let (owner, path) = match &names[..] {
-            ["versions", id, "artifacts", path @ ..] => {
-                (Owner::Version(id.parse().unwrap_or_default()), path)
-            }
-            [_, "models", id, "artifacts", path @ ..] => {
-                (Owner::LoggedModel(Id((*id).into()).logged_model()?), path)
-            }
-            [_, id, "artifacts", path @ ..] => (Owner::Run(Id((*id).into()).run()?), path),
-            _ => {
-                return Err(Code::NotFound.because(
-                    "artifacts lie under a run's, a logged model's or a version's artifact URI",
-                ));
-            }
-        };
-        Ok(Self {
-            owner,
-            path: path.join("/"),
-        })
-    }
-
-    pub fn owner_id(&self) -> Uuid {
-        match self.owner {
-            Owner::Run(RunId(id)) | Owner::LoggedModel(LoggedModelId(id)) | Owner::Version(id) => {
-                id
-            }
-        }
-    }
-
-    async fn check_is_writable(&self, app: &App) -> Result<()> {
-        let top = self.path.split('/').next().unwrap_or_default();
-        match self.owner {
-            Owner::Version(_) => Err(Code::Conflict.because("a version's files never change")),
-            Owner::LoggedModel(id) => logged_models::get(&app.store.db, id).await.map(drop),
-            Owner::Run(id)
-                if outside::check_active(&app.store.db, id).await?
-                    && (top.is_empty() || OWN_FILES.contains(&top)) =>
-            {
-                Err(Code::Conflict.because(
-                    "Meltwatch trained this run, and the files that it wrote never change",
-                ))
-            }
-            Owner::Run(_) => Ok(()),
-        }
-    }
-}
+use crate::store::logged_models;
+use crate::store::runs::{self, outside};
 
 #[derive(Deserialize)]
 pub struct Folder {
@@ -113,41 +26,47 @@ pub struct Folder {
     path: String,
 }
 
-/// Each child's name comes after `prefix`.
-async fn children(app: &App, owner: Uuid, folder: &str, prefix: &str) -> Result<Value> {
-    let describe = |Child { name, size_bytes }| match size_bytes {
-        Some(size) => {
-            json!({ "path": format!("{prefix}{name}"), "is_dir": false, "file_size": size })
-        }
-        None => json!({ "path": format!("{prefix}{name}"), "is_dir": true }),
-    };
-    Ok(artifacts::children(&app.store.db, owner, folder)
-        .await?
-        .into_iter()
-        .map(describe)
-        .collect())
+/// Lists the folder at an artifact URI. The paths in the response are relative to that folder.
+pub async fn list(
+    _: Reader,
+    State(app): State<App>,
+    Message(folder): Message<Folder>,
+) -> JsonResult {
+    let location = Location::parse(&folder.path)?;
+    let files = list_folder(&app, location.owner_id(), &location.path, "").await?;
+    Ok(Json(json!({ "files": files })))
 }
 
-pub async fn list(_: Reader, State(app): State<App>, Call(folder): Call<Folder>) -> Answer {
-    let at = Location::parse(&folder.path)?;
-    Ok(Json(
-        json!({ "files": children(&app, at.owner_id(), &at.path, "").await? }),
-    ))
-}
-
-pub async fn list_of_run(_: Reader, State(app): State<App>, Call(of): Call<Of<Folder>>) -> Answer {
-    let (run, folder) = (
-        runs::get(&app.store.db, of.id()?).await?,
-        of.rest.path.trim_matches('/'),
-    );
+/// Lists a folder of a run. The paths in the response are relative to the run's root folder.
+pub async fn list_for_run(
+    _: Reader,
+    State(app): State<App>,
+    Message(request): Message<ForRun<Folder>>,
+) -> JsonResult {
+    let run = runs::get(&app.store.db, request.run_id()?).await?;
+    let folder = request.fields.path.trim_matches('/');
     let prefix = if folder.is_empty() {
         String::new()
     } else {
         format!("{folder}/")
     };
-    Ok(Json(
-        json!({ "root_uri": uri_of_run(&run), "files": children(&app, run.id.0, folder, &prefix).await? }),
-    ))
+
+    let root_uri = locations::run_uri(&run);
+    let files = list_folder(&app, run.id.0, folder, &prefix).await?;
+    Ok(Json(json!({ "root_uri": root_uri, "files": files })))
+}
+
+/// Describes each file and folder directly inside `folder`, with `prefix` before its name.
+async fn list_folder(app: &App, owner: Uuid, folder: &str, prefix: &str) -> Result<Value> {
+    let children = artifacts::children(&app.store.db, owner, folder).await?;
+    let entries = children.into_iter().map(|child| {
+        let path = format!("{prefix}{}", child.name);
+        match child.size_bytes {
+            Some(size) => json!({ "path": path, "is_dir": false, "file_size": size }),
+            None => json!({ "path": path, "is_dir": true }),
+        }
+    });
+    Ok(entries.collect())
 }
 
 pub async fn download(
@@ -155,16 +74,10 @@ pub async fn download(
     State(app): State<App>,
     Path(path): Path<String>,
 ) -> Result<Response> {
-    let at = Location::parse(&path)?;
-    app.store
-        .blobs
-        .get(
-            &artifacts::get(&app.store.db, at.owner_id(), &at.path)
-                .await?
-                .sha256,
-        )
-        .await
-        .map(attachment)
+    let location = Location::parse(&path)?;
+    let file = artifacts::get(&app.store.db, location.owner_id(), &location.path).await?;
+    let bytes = app.store.blobs.get(&file.sha256).await?;
+    Ok(v1::download(bytes))
 }
 
 pub async fn upload(
@@ -172,27 +85,54 @@ pub async fn upload(
     State(app): State<App>,
     Path(path): Path<String>,
     body: LimitedBody<{ limits::FILE_BYTES }>,
-) -> Answer {
-    let at = Location::parse(&path)?;
-    at.check_is_writable(&app).await?;
-    let file = Artifact::store(&app.store.blobs, &at.path, body.bytes.clone()).await?;
-    artifacts::check_is_free(&app.store.db, at.owner_id(), &at.path).await?;
-    artifacts::put(&app.store.db, at.owner_id(), &[file])
-        .await
-        .map(done)
+) -> JsonResult {
+    let location = Location::parse(&path)?;
+    check_is_writable(&app, &location).await?;
+
+    let file = Artifact::store(&app.store.blobs, &location.path, body.bytes.clone()).await?;
+    artifacts::check_is_free(&app.store.db, location.owner_id(), &location.path).await?;
+    artifacts::put(&app.store.db, location.owner_id(), &[file]).await?;
+    Ok(empty_response())
 }
 
 pub async fn delete(
     Admin(caller): Admin,
     State(app): State<App>,
     Path(path): Path<String>,
-) -> Answer {
-    let at = Location::parse(&path)?;
-    at.check_is_writable(&app).await?;
+) -> JsonResult {
+    let location = Location::parse(&path)?;
+    check_is_writable(&app, &location).await?;
+
     let mut tx = app.store.begin().await?;
-    artifacts::delete(&mut *tx, at.owner_id(), &at.path).await?;
+    artifacts::delete(&mut *tx, location.owner_id(), &location.path).await?;
+    let subject = format!("artifact {path}");
     caller
-        .commit(tx, Action::Delete, format!("artifact {path}"), json!({}))
-        .await
-        .map(done)
+        .commit(tx, Action::Delete, subject, json!({}))
+        .await?;
+    Ok(empty_response())
+}
+
+/// Refuses a location that is immutable, or whose owner is missing or deleted.
+async fn check_is_writable(app: &App, location: &Location) -> Result<()> {
+    match location.owner {
+        Owner::Version(_) => Err(Code::Conflict.because("a version's files never change")),
+        Owner::LoggedModel(id) => {
+            logged_models::get(&app.store.db, id).await?;
+            Ok(())
+        }
+        Owner::Run(id) => {
+            let is_trained_by_meltwatch = outside::check_active(&app.store.db, id).await?;
+            if is_trained_by_meltwatch && covers_training_files(&location.path) {
+                let detail = "Meltwatch trained this run, and the files that it wrote never change";
+                return Err(Code::Conflict.because(detail));
+            }
+            Ok(())
+        }
+    }
+}
+
+/// Whether `path` is a run's root folder, or lies in what Meltwatch's own training writes.
+fn covers_training_files(path: &str) -> bool {
+    let first_segment = path.split('/').next().unwrap_or_default();
+    first_segment.is_empty() || OWN_FILES.contains(&first_segment)
 }

@@ -1,144 +1,166 @@
+//! Experiments, which group runs.
+
 use axum::Json;
 use axum::extract::State;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use super::locations::SCHEME;
 use super::wire::{
-    Answer, Call, Id, Listing, Pair, Search, done, given, lifecycle_stage, pairs, removing, setting,
+    Id, JsonResult, Listing, Message, Pair, Search, empty_response, lifecycle_stage, non_empty,
+    removal_of, to_changes, to_pairs,
 };
 use crate::api::App;
 use crate::api::access::{Admin, Reader, Trainer};
-use crate::error::{Result, require};
+use crate::error::{Error, Result};
 use crate::store::TagChanges;
 use crate::store::audit::Action;
 use crate::store::experiments::{self, Experiment};
 
-fn describe(experiment: Experiment) -> Value {
+/// A message about one experiment.
+#[derive(Deserialize)]
+pub struct ForExperiment<T = ()> {
+    experiment_id: Id,
+    /// The message's other fields.
+    #[serde(flatten)]
+    fields: T,
+}
+
+/// MLflow's `Experiment` message.
+fn experiment_json(experiment: Experiment) -> Value {
     json!({
         "experiment_id": experiment.id.to_string(),
         "name": experiment.name,
-        "artifact_location": format!("mlflow-artifacts:/{}", experiment.id),
+        "artifact_location": format!("{SCHEME}{}", experiment.id),
         "lifecycle_stage": lifecycle_stage(experiment.deleted_at.is_some()),
         "creation_time": experiment.created_at.timestamp_millis(),
         "last_update_time": experiment.updated_at.timestamp_millis(),
-        "tags": pairs(experiment.tags.0),
+        "tags": to_pairs(experiment.tags.0),
     })
 }
 
 #[derive(Deserialize)]
-pub struct Create {
+pub struct CreateExperiment {
     name: String,
     artifact_location: Option<String>,
     #[serde(default)]
     tags: Vec<Pair>,
 }
 
-#[derive(Deserialize)]
-pub struct Named {
-    experiment_name: String,
-}
-
-/// An experiment, and the rest of the message.
-#[derive(Deserialize)]
-pub struct Of<T = ()> {
-    experiment_id: Id,
-    #[serde(flatten)]
-    rest: T,
-}
-
-#[derive(Deserialize)]
-pub struct Rename {
-    new_name: Option<String>,
-}
-
-pub async fn create(_: Trainer, State(app): State<App>, Call(new): Call<Create>) -> Answer {
-    require(
-        given(&new.artifact_location).is_none(),
-        "artifact_location",
-        "is not supported: Meltwatch keeps artifacts in its own blob store",
-    )?;
-    let id = experiments::create(&app.store.db, &new.name, &setting(new.tags)).await?;
+pub async fn create(
+    _: Trainer,
+    State(app): State<App>,
+    Message(request): Message<CreateExperiment>,
+) -> JsonResult {
+    if non_empty(&request.artifact_location).is_some() {
+        let detail = "is not supported: Meltwatch keeps artifacts in its own blob store";
+        return Err(Error::invalid("artifact_location", detail));
+    }
+    let tags = to_changes(request.tags);
+    let id = experiments::create(&app.store.db, &request.name, &tags).await?;
     Ok(Json(json!({ "experiment_id": id.to_string() })))
 }
 
-pub async fn get(_: Reader, State(app): State<App>, Call(of): Call<Of>) -> Answer {
-    Ok(Json(
-        json!({ "experiment": describe(experiments::get(&app.store.db, of.experiment_id.experiment()?).await?) }),
-    ))
+pub async fn get(
+    _: Reader,
+    State(app): State<App>,
+    Message(request): Message<ForExperiment>,
+) -> JsonResult {
+    let id = request.experiment_id.to_experiment_id()?;
+    let experiment = experiments::get(&app.store.db, id).await?;
+    Ok(Json(json!({ "experiment": experiment_json(experiment) })))
 }
 
-pub async fn get_by_name(_: Reader, State(app): State<App>, Call(named): Call<Named>) -> Answer {
-    Ok(Json(
-        json!({ "experiment": describe(experiments::named(&app.store.db, &named.experiment_name).await?) }),
-    ))
+#[derive(Deserialize)]
+pub struct ExperimentName {
+    experiment_name: String,
+}
+
+pub async fn get_by_name(
+    _: Reader,
+    State(app): State<App>,
+    Message(request): Message<ExperimentName>,
+) -> JsonResult {
+    let experiment = experiments::named(&app.store.db, &request.experiment_name).await?;
+    Ok(Json(json!({ "experiment": experiment_json(experiment) })))
 }
 
 pub async fn search(
     _: Reader,
     State(app): State<App>,
-    Call(search): Call<Search>,
+    Message(request): Message<Search>,
 ) -> Result<Listing<Value>> {
-    let page = experiments::search(
-        &app.store.db,
-        search.terms(&search.order_by.join(",")),
-        search.view(),
-        &search.paging()?,
-    )
-    .await?;
-    Ok(Listing("experiments", page.map(describe)))
+    let order_by = request.order_by.join(",");
+    let terms = request.terms(&order_by);
+    let paging = request.paging()?;
+    let page = experiments::search(&app.store.db, terms, request.view(), &paging).await?;
+    Ok(Listing::new("experiments", page.map(experiment_json)))
 }
 
-pub async fn update(_: Trainer, State(app): State<App>, Call(of): Call<Of<Rename>>) -> Answer {
-    experiments::change(
-        &app.store.db,
-        of.experiment_id.experiment()?,
-        given(&of.rest.new_name),
-        &TagChanges::new(),
-    )
-    .await
-    .map(done)
+#[derive(Deserialize)]
+pub struct RenameExperiment {
+    new_name: Option<String>,
 }
 
-pub async fn set_tag(_: Trainer, State(app): State<App>, Call(of): Call<Of<Pair>>) -> Answer {
-    experiments::change(
-        &app.store.db,
-        of.experiment_id.experiment()?,
-        None,
-        &setting([of.rest]),
-    )
-    .await
-    .map(done)
+pub async fn update(
+    _: Trainer,
+    State(app): State<App>,
+    Message(request): Message<ForExperiment<RenameExperiment>>,
+) -> JsonResult {
+    let id = request.experiment_id.to_experiment_id()?;
+    let new_name = non_empty(&request.fields.new_name);
+    experiments::change(&app.store.db, id, new_name, &TagChanges::new()).await?;
+    Ok(empty_response())
 }
 
-pub async fn delete_tag(_: Trainer, State(app): State<App>, Call(of): Call<Of<Pair>>) -> Answer {
-    experiments::change(
-        &app.store.db,
-        of.experiment_id.experiment()?,
-        None,
-        &removing(of.rest.key),
-    )
-    .await
-    .map(done)
+pub async fn set_tag(
+    _: Trainer,
+    State(app): State<App>,
+    Message(request): Message<ForExperiment<Pair>>,
+) -> JsonResult {
+    let id = request.experiment_id.to_experiment_id()?;
+    let tags = to_changes([request.fields]);
+    experiments::change(&app.store.db, id, None, &tags).await?;
+    Ok(empty_response())
 }
 
-pub async fn set_deleted<const DELETED: bool>(
+pub async fn delete_tag(
+    _: Trainer,
+    State(app): State<App>,
+    Message(request): Message<ForExperiment<Pair>>,
+) -> JsonResult {
+    let id = request.experiment_id.to_experiment_id()?;
+    let tags = removal_of(request.fields.key);
+    experiments::change(&app.store.db, id, None, &tags).await?;
+    Ok(empty_response())
+}
+
+pub async fn delete(
     Admin(caller): Admin,
     State(app): State<App>,
-    Call(of): Call<Of>,
-) -> Answer {
-    let (id, mut tx) = (of.experiment_id.experiment()?, app.store.begin().await?);
-    let name = experiments::set_deleted(&mut tx, id, DELETED).await?;
-    caller
-        .commit(
-            tx,
-            if DELETED {
-                Action::Delete
-            } else {
-                Action::Restore
-            },
-            format!("experiment {name}"),
-            json!({ "id": id }),
-        )
-        .await
-        .map(done)
+    Message(request): Message<ForExperiment>,
+) -> JsonResult {
+    let id = request.experiment_id.to_experiment_id()?;
+    let mut tx = app.store.begin().await?;
+    let name = experiments::set_deleted(&mut tx, id, true).await?;
+
+    let subject = format!("experiment {name}");
+    let detail = json!({ "id": id });
+    caller.commit(tx, Action::Delete, subject, detail).await?;
+    Ok(empty_response())
+}
+
+pub async fn restore(
+    Admin(caller): Admin,
+    State(app): State<App>,
+    Message(request): Message<ForExperiment>,
+) -> JsonResult {
+    let id = request.experiment_id.to_experiment_id()?;
+    let mut tx = app.store.begin().await?;
+    let name = experiments::set_deleted(&mut tx, id, false).await?;
+
+    let subject = format!("experiment {name}");
+    let detail = json!({ "id": id });
+    caller.commit(tx, Action::Restore, subject, detail).await?;
+    Ok(empty_response())
 }

@@ -1,51 +1,71 @@
+//! Logged models: MLflow 3's record of a model that a run saved, with its own files and metrics.
+//!
+//! A logged model is not served. It can become the source of a registered model's version.
+
 use axum::Json;
 use axum::extract::State;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::artifacts;
+use super::locations;
 use super::wire::{
-    Answer, Call, Id, Listing, Metric, Pair, Search, done, given, hex, pairs, removing, setting,
+    Id, JsonResult, Listing, Message, MetricView, Pair, Search, empty_response,
+    format_logged_model_id, format_uuid, non_empty, parse_optional_run_id, removal_of, to_changes,
+    to_pairs,
 };
 use crate::api::App;
 use crate::api::access::{Admin, Reader, Trainer};
 use crate::api::extract::Path;
-use crate::error::{Result, require};
+use crate::error::{Error, Result};
 use crate::store::audit::Action;
 use crate::store::logged_models::{self, Change, LoggedModel};
 use crate::store::{LoggedModelId, Tx, experiments};
 
+/// The statuses as they are stored. In messages, each has [`STATUS_PREFIX`] before it.
+const STATUSES: [&str; 3] = ["PENDING", "READY", "UPLOAD_FAILED"];
 const STATUS_PREFIX: &str = "LOGGED_MODEL_";
 
-fn describe(model: LoggedModel) -> Value {
-    let info = json!({
-        "model_id": format!("m-{}", hex(model.id.0)),
-        "experiment_id": model.experiment_id.to_string(),
-        "artifact_uri": artifacts::uri_of_logged_model(&model),
-        "name": model.name,
-        "creation_timestamp_ms": model.created_at.timestamp_millis(),
-        "last_updated_timestamp_ms": model.updated_at.timestamp_millis(),
-        "status": format!("{STATUS_PREFIX}{}", model.status),
-        "model_type": model.model_type,
-        "source_run_id": model.source_run_id.map(|id| hex(id.0)),
-        "tags": pairs(model.tags.0),
-    });
-    json!({ "info": info, "data": { "params": pairs(model.params.0), "metrics": Vec::from_iter(model.metrics.0.into_iter().map(Metric::new)) } })
+const DEFAULT_NAME: &str = "model";
+
+/// MLflow's `LoggedModel` message.
+fn model_json(model: LoggedModel) -> Value {
+    json!({
+        "info": {
+            "model_id": format_logged_model_id(model.id),
+            "experiment_id": model.experiment_id.to_string(),
+            "artifact_uri": locations::logged_model_uri(&model),
+            "name": model.name,
+            "creation_timestamp_ms": model.created_at.timestamp_millis(),
+            "last_updated_timestamp_ms": model.updated_at.timestamp_millis(),
+            "status": format!("{STATUS_PREFIX}{}", model.status),
+            "model_type": model.model_type,
+            "source_run_id": model.source_run_id.map(|id| format_uuid(id.0)),
+            "tags": to_pairs(model.tags.0),
+        },
+        "data": {
+            "params": to_pairs(model.params.0),
+            "metrics": MetricView::list(model.metrics.0),
+        },
+    })
+}
+
+fn model_response(model: LoggedModel) -> Json<Value> {
+    Json(json!({ "model": model_json(model) }))
 }
 
 #[derive(Deserialize)]
-pub struct Create {
+pub struct CreateModel {
     experiment_id: Id,
     name: Option<String>,
     model_type: Option<String>,
     source_run_id: Option<String>,
     #[serde(flatten)]
-    contents: Contents,
+    update: UpdateModel,
 }
 
-/// Of `finalize`, `params` and `tags` alike.
+/// The fields that can change after a logged model is created.
 #[derive(Deserialize)]
-pub struct Contents {
+pub struct UpdateModel {
     status: Option<String>,
     #[serde(default)]
     params: Vec<Pair>,
@@ -53,143 +73,124 @@ pub struct Contents {
     tags: Vec<Pair>,
 }
 
+pub async fn create(
+    _: Trainer,
+    State(app): State<App>,
+    Message(request): Message<CreateModel>,
+) -> JsonResult {
+    let run = parse_optional_run_id(&request.source_run_id)?;
+    let name = non_empty(&request.name).unwrap_or(DEFAULT_NAME);
+    let model_type = non_empty(&request.model_type);
+
+    let mut tx = app.store.begin().await?;
+    let experiment_id = request.experiment_id.to_experiment_id()?;
+    let experiment = experiments::get(&mut *tx, experiment_id).await?.active()?;
+    let id = logged_models::create(&mut tx, experiment.id, name, model_type, run).await?;
+    let model = apply_update(&mut tx, id, request.update).await?;
+    tx.commit().await?;
+    Ok(model_response(model))
+}
+
+/// Serves the three endpoints that finalize a model, log its params, and set its tags.
+pub async fn update(
+    _: Trainer,
+    State(app): State<App>,
+    Path(id): Path<Id>,
+    Message(update): Message<UpdateModel>,
+) -> JsonResult {
+    let mut tx = app.store.begin().await?;
+    let model = apply_update(&mut tx, id.to_logged_model_id()?, update).await?;
+    tx.commit().await?;
+    Ok(model_response(model))
+}
+
+async fn apply_update(tx: &mut Tx, id: LoggedModelId, update: UpdateModel) -> Result<LoggedModel> {
+    let change = Change {
+        status: update.status.as_deref().map(parse_status).transpose()?,
+        params: to_changes(update.params),
+        tags: to_changes(update.tags),
+    };
+    logged_models::change(tx, id, change).await
+}
+
+/// Converts a status in a message to one of [`STATUSES`].
+fn parse_status(text: &str) -> Result<&str> {
+    let status = text.trim_start_matches(STATUS_PREFIX);
+    if !STATUSES.contains(&status) {
+        return Err(Error::invalid("status", "is no status of a logged model"));
+    }
+    Ok(status)
+}
+
+pub async fn get(_: Reader, State(app): State<App>, Path(id): Path<Id>) -> JsonResult {
+    let model = logged_models::get(&app.store.db, id.to_logged_model_id()?).await?;
+    Ok(model_response(model))
+}
+
+/// One term of a search's order. Unlike the other searches, this one sends an object for each.
 #[derive(Deserialize)]
-pub struct Order {
+pub struct OrderTerm {
+    /// An attribute such as `name`, or a kind and a key such as `metrics.loss`.
     field_name: String,
     ascending: Option<bool>,
 }
 
-async fn apply(
-    mut tx: Tx,
-    id: LoggedModelId,
-    Contents {
-        status,
-        params,
-        tags,
-    }: Contents,
-) -> Answer {
-    let status = status
-        .as_deref()
-        .map(|status| status.trim_start_matches(STATUS_PREFIX));
-    require(
-        status.is_none_or(|status| ["PENDING", "READY", "UPLOAD_FAILED"].contains(&status)),
-        "status",
-        "is no status of a logged model",
-    )?;
-    let model = logged_models::change(
-        &mut tx,
-        id,
-        Change {
-            status,
-            params: setting(params),
-            tags: setting(tags),
-        },
-    )
-    .await?;
-    tx.commit().await?;
-    Ok(Json(json!({ "model": describe(model) })))
-}
-
-pub async fn create(_: Trainer, State(app): State<App>, Call(new): Call<Create>) -> Answer {
-    let (run, mut tx) = (
-        given(&new.source_run_id)
-            .map(|id| Id(id.into()).run())
-            .transpose()?,
-        app.store.begin().await?,
-    );
-    let experiment = experiments::get(&mut *tx, new.experiment_id.experiment()?)
-        .await?
-        .active()?
-        .id;
-    let id = logged_models::create(
-        &mut tx,
-        experiment,
-        given(&new.name).unwrap_or("model"),
-        given(&new.model_type),
-        run,
-    )
-    .await?;
-    apply(tx, id, new.contents).await
-}
-
-pub async fn change(
-    _: Trainer,
-    State(app): State<App>,
-    Path(id): Path<Id>,
-    Call(contents): Call<Contents>,
-) -> Answer {
-    apply(app.store.begin().await?, id.logged_model()?, contents).await
-}
-
-pub async fn get(_: Reader, State(app): State<App>, Path(id): Path<Id>) -> Answer {
-    Ok(Json(
-        json!({ "model": describe(logged_models::get(&app.store.db, id.logged_model()?).await?) }),
-    ))
+impl OrderTerm {
+    /// The term as the other searches would send it, such as ``metrics.`loss` desc``.
+    fn to_text(&self) -> String {
+        let is_ascending = self.ascending.unwrap_or(true);
+        let direction = if is_ascending { "asc" } else { "desc" };
+        match self.field_name.split_once('.') {
+            Some((kind, key)) => format!("{kind}.`{}` {direction}", key.trim_matches('`')),
+            None => format!("{} {direction}", self.field_name),
+        }
+    }
 }
 
 pub async fn search(
     _: Reader,
     State(app): State<App>,
-    Call(search): Call<Search<Order>>,
+    Message(request): Message<Search<OrderTerm>>,
 ) -> Result<Listing<Value>> {
-    require(
-        search.datasets.is_empty(),
-        "datasets",
-        "is not supported: metrics are not kept by dataset",
-    )?;
-    let spell = |order: &Order| {
-        let subject = order.field_name.split_once('.').map_or_else(
-            || order.field_name.clone(),
-            |(kind, key)| format!("{kind}.`{}`", key.trim_matches('`')),
-        );
-        format!(
-            "{subject} {}",
-            if order.ascending == Some(false) {
-                "desc"
-            } else {
-                "asc"
-            }
-        )
-    };
-    let order_by = Vec::from_iter(search.order_by.iter().map(spell)).join(",");
-    let page = logged_models::search(
-        &app.store.db,
-        &search.experiments(),
-        search.terms(&order_by),
-        &search.paging()?,
-    )
-    .await?;
-    Ok(Listing("models", page.map(describe)))
+    if !request.datasets.is_empty() {
+        let detail = "is not supported: metrics are not kept by dataset";
+        return Err(Error::invalid("datasets", detail));
+    }
+    let order_terms: Vec<String> = request.order_by.iter().map(OrderTerm::to_text).collect();
+    let order_by = order_terms.join(",");
+    let terms = request.terms(&order_by);
+    let experiments = request.experiment_ids();
+    let paging = request.paging()?;
+
+    let page = logged_models::search(&app.store.db, &experiments, terms, &paging).await?;
+    Ok(Listing::new("models", page.map(model_json)))
 }
 
 pub async fn delete_tag(
     _: Trainer,
     State(app): State<App>,
     Path((id, key)): Path<(Id, String)>,
-) -> Answer {
+) -> JsonResult {
+    let change = Change {
+        tags: removal_of(key),
+        ..Change::default()
+    };
     let mut tx = app.store.begin().await?;
-    logged_models::change(
-        &mut tx,
-        id.logged_model()?,
-        Change {
-            tags: removing(key),
-            ..Change::default()
-        },
-    )
-    .await?;
-    Ok(tx.commit().await.map(done)?)
+    logged_models::change(&mut tx, id.to_logged_model_id()?, change).await?;
+    tx.commit().await?;
+    Ok(empty_response())
 }
 
-pub async fn delete(Admin(caller): Admin, State(app): State<App>, Path(id): Path<Id>) -> Answer {
+pub async fn delete(
+    Admin(caller): Admin,
+    State(app): State<App>,
+    Path(id): Path<Id>,
+) -> JsonResult {
     let mut tx = app.store.begin().await?;
-    logged_models::delete(&mut tx, id.logged_model()?).await?;
+    logged_models::delete(&mut tx, id.to_logged_model_id()?).await?;
+    let subject = format!("logged model {}", id.as_str());
     caller
-        .commit(
-            tx,
-            Action::Delete,
-            format!("logged model {}", id.0),
-            json!({}),
-        )
-        .await
-        .map(done)
+        .commit(tx, Action::Delete, subject, json!({}))
+        .await?;
+    Ok(empty_response())
 }

@@ -1,30 +1,39 @@
-//! What a run reports while it trains.
+//! What a run logs while it trains: metrics, params, tags, inputs and outputs.
 
 use std::collections::BTreeMap;
 
 use axum::extract::State;
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::json;
 
-use super::runs::Of;
-use super::wire::{Answer, Call, Id, Int, Pair, done, removing, run_of, setting};
+use super::point_writer::QueuedPoint;
+use super::wire::{
+    ForRun, Id, Int, JsonResult, Message, Pair, empty_response, parse_run_id, removal_of,
+    to_changes,
+};
 use crate::api::App;
 use crate::api::access::Trainer;
 use crate::error::{Code, Error, Result, require};
-use crate::serving::Work;
+use crate::limits;
 use crate::store::runs::metrics::{self, Point};
+use crate::store::runs::outside::Links;
 use crate::store::runs::{self, outside};
-use crate::store::{MetricValue, RunId, Store, TagChanges, Texts, check_text, logged_models};
+use crate::store::{
+    LoggedModelId, MetricValue, RunId, TagChanges, Texts, check_text, logged_models,
+};
 
-/// In `log-metric`, it names its run itself.
+/// One point of a metric, as a whole message or as an entry of a batch.
 #[derive(Deserialize)]
 pub struct Metric {
+    /// Ignored in a batch, as is `run_uuid`.
     run_id: Option<Id>,
     run_uuid: Option<Id>,
     key: String,
     value: MetricValue,
+    /// Milliseconds since the Unix epoch.
     timestamp: Int,
     step: Option<Int>,
+    /// The logged model that the point describes, if any.
     model_id: Option<Id>,
 }
 
@@ -38,6 +47,79 @@ impl Metric {
     }
 }
 
+pub async fn log_metric(
+    _: Trainer,
+    State(app): State<App>,
+    Message(metric): Message<Metric>,
+) -> JsonResult {
+    let run = parse_run_id(metric.run_id.as_ref(), metric.run_uuid.as_ref())?;
+    if metric.model_id.is_some() {
+        // The logged model must change in the same transaction, which group commit cannot do.
+        let entries = Entries {
+            metrics: &[metric],
+            ..Entries::default()
+        };
+        return write_entries(&app, run, entries).await;
+    }
+
+    check_text("key", &metric.key)?;
+    let queued = QueuedPoint {
+        run,
+        point: metric.point(),
+        key: metric.key,
+    };
+    let is_accepted = app.points.submit(queued).await?;
+    if !is_accepted {
+        return Err(explain_refused_points(&app, run).await);
+    }
+    Ok(empty_response())
+}
+
+pub async fn log_param(
+    _: Trainer,
+    State(app): State<App>,
+    Message(request): Message<ForRun<Pair>>,
+) -> JsonResult {
+    let run = request.run_id()?;
+    let entries = Entries {
+        params: vec![request.fields],
+        ..Entries::default()
+    };
+    write_entries(&app, run, entries).await
+}
+
+pub async fn set_tag(
+    _: Trainer,
+    State(app): State<App>,
+    Message(request): Message<ForRun<Pair>>,
+) -> JsonResult {
+    let run = request.run_id()?;
+    let entries = Entries {
+        tags: to_changes([request.fields]),
+        ..Entries::default()
+    };
+    write_entries(&app, run, entries).await
+}
+
+pub async fn delete_tag(
+    _: Trainer,
+    State(app): State<App>,
+    Message(request): Message<ForRun<Pair>>,
+) -> JsonResult {
+    let id = request.run_id()?;
+    let key = request.fields.key;
+    let run = runs::get(&app.store.db, id).await?;
+    if !run.tags.contains_key(&key) {
+        return Err(Code::NotFound.because(format!("the run has no tag {key}")));
+    }
+
+    let entries = Entries {
+        tags: removal_of(key),
+        ..Entries::default()
+    };
+    write_entries(&app, id, entries).await
+}
+
 #[derive(Deserialize)]
 pub struct Batch {
     run_id: Id,
@@ -49,8 +131,113 @@ pub struct Batch {
     tags: Vec<Pair>,
 }
 
+pub async fn log_batch(
+    _: Trainer,
+    State(app): State<App>,
+    Message(batch): Message<Batch>,
+) -> JsonResult {
+    let is_within_limits = batch.metrics.len() <= limits::MLFLOW_BATCH_METRICS
+        && batch.params.len() <= limits::MLFLOW_BATCH_PAIRS
+        && batch.tags.len() <= limits::MLFLOW_BATCH_PAIRS;
+    // The message spells the limits out, so the build fails if they change without it.
+    const { assert!(limits::MLFLOW_BATCH_METRICS == 1000 && limits::MLFLOW_BATCH_PAIRS == 100) };
+    let detail = "may have at most 1,000 metrics, 100 params and 100 tags";
+    require(is_within_limits, "batch", detail)?;
+
+    let run = batch.run_id.to_run_id()?;
+    let entries = Entries {
+        metrics: &batch.metrics,
+        params: batch.params,
+        tags: to_changes(batch.tags),
+    };
+    write_entries(&app, run, entries).await
+}
+
+/// What one request logs.
+#[derive(Default)]
+struct Entries<'a> {
+    metrics: &'a [Metric],
+    params: Vec<Pair>,
+    tags: TagChanges,
+}
+
+/// Writes all of `entries` to the run, or none.
+async fn write_entries(app: &App, run: RunId, entries: Entries<'_>) -> JsonResult {
+    let params = unique_params(entries.params)?;
+    let model_points = check_and_group_by_model(entries.metrics)?;
+    let points: Vec<_> = entries
+        .metrics
+        .iter()
+        .map(|metric| (run, metric.key.as_str(), metric.point()))
+        .collect();
+    let tags = entries.tags;
+
+    // Points alone take one statement, which saves the round trips of a transaction.
+    if !points.is_empty() && params.is_empty() && tags.is_empty() && model_points.is_empty() {
+        let accepting_runs = metrics::log_outside(&app.store.db, points).await?;
+        if accepting_runs.is_empty() {
+            return Err(explain_refused_points(app, run).await);
+        }
+        return Ok(empty_response());
+    }
+
+    let mut tx = app.store.begin().await?;
+    if points.is_empty() && params.is_empty() {
+        // Tags may change even on a run that Meltwatch trained.
+        outside::check_active(&mut *tx, run).await?;
+    } else {
+        outside::check_writable(&mut *tx, run).await?;
+        outside::log_params(&mut tx, run, &params).await?;
+        metrics::log_outside(&mut *tx, points).await?;
+    }
+    runs::set_tags(&mut *tx, run, &tags).await?;
+    for (model, points) in model_points {
+        logged_models::note_metrics(&mut tx, model, &points).await?;
+    }
+    tx.commit().await?;
+    Ok(empty_response())
+}
+
+/// Collects params into a map. A key may be repeated only with the same value.
+fn unique_params(pairs: Vec<Pair>) -> Result<Texts> {
+    let mut params = Texts::new();
+    for Pair { key, value } in pairs {
+        if params.get(&key).is_some_and(|earlier| *earlier != value) {
+            return Err(Error::invalid(&key, "has two values in this batch"));
+        }
+        params.insert(key, value);
+    }
+    Ok(params)
+}
+
+/// For each logged model, its points with their metrics' keys.
+type ModelPoints<'a> = BTreeMap<LoggedModelId, Vec<(&'a str, Point)>>;
+
+/// Checks every metric's key, and groups those metrics that describe a logged model.
+fn check_and_group_by_model(metrics: &[Metric]) -> Result<ModelPoints<'_>> {
+    let mut model_points = ModelPoints::new();
+    for metric in metrics {
+        check_text("key", &metric.key)?;
+        if let Some(id) = &metric.model_id {
+            let points = model_points.entry(id.to_logged_model_id()?).or_default();
+            points.push((metric.key.as_str(), metric.point()));
+        }
+    }
+    Ok(model_points)
+}
+
+/// Finds out why a run did not accept its points.
+async fn explain_refused_points(app: &App, run: RunId) -> Error {
+    match outside::check_writable(&app.store.db, run).await {
+        Err(error) => error,
+        // The run has been restored since it refused them.
+        Ok(()) => Code::Conflict.because("the run was deleted"),
+    }
+}
+
+/// The datasets and logged models that a run has read or written.
 #[derive(Deserialize)]
-pub struct Links {
+pub struct LinkFields {
     #[serde(default)]
     datasets: Vec<DatasetInput>,
     #[serde(default)]
@@ -67,188 +254,47 @@ struct DatasetInput {
 #[derive(Deserialize)]
 struct ModelLink {
     model_id: String,
+    /// The step at which the run wrote the model. An input has none.
     step: Option<Int>,
 }
 
-/// Single points that gather while one commit is being flushed share the next.
-pub struct LogPoints(pub Store);
-
-impl Work for LogPoints {
-    type Item = (RunId, String, Point);
-    /// Whether the run could take it.
-    type Output = bool;
-
-    async fn run(&mut self, items: Vec<Self::Item>) -> Result<Vec<bool>> {
-        let points = items
-            .iter()
-            .map(|(run, key, point)| (*run, key.as_str(), *point))
-            .collect();
-        let taken = metrics::log_outside(&self.0.db, points).await?;
-        Ok(items.iter().map(|item| taken.contains(&item.0)).collect())
-    }
-}
-
-/// Why a run did not take its points.
-async fn refusal(app: &App, run: RunId) -> Error {
-    outside::check_writable(&app.store.db, run)
-        .await
-        .err()
-        .unwrap_or_else(|| Code::Conflict.because("the run was deleted"))
-}
-
-pub async fn metric(_: Trainer, State(app): State<App>, Call(metric): Call<Metric>) -> Answer {
-    let (run, point) = (
-        run_of(metric.run_id.as_ref(), metric.run_uuid.as_ref())?,
-        metric.point(),
-    );
-    if metric.model_id.is_some() {
-        return log(&app, run, &[metric], Vec::new(), TagChanges::new()).await;
-    }
-    // Points commit in groups, so nothing that the database would refuse may get that far.
-    check_text("key", &metric.key)?;
-    if app.points.submit((run, metric.key, point)).await? {
-        Ok(done(()))
-    } else {
-        Err(refusal(&app, run).await)
-    }
-}
-
-pub async fn param(_: Trainer, State(app): State<App>, Call(of): Call<Of<Pair>>) -> Answer {
-    log(&app, of.id()?, &[], vec![of.rest], TagChanges::new()).await
-}
-
-pub async fn set_tag(_: Trainer, State(app): State<App>, Call(of): Call<Of<Pair>>) -> Answer {
-    log(&app, of.id()?, &[], Vec::new(), setting([of.rest])).await
-}
-
-pub async fn delete_tag(_: Trainer, State(app): State<App>, Call(of): Call<Of<Pair>>) -> Answer {
-    if !runs::get(&app.store.db, of.id()?)
-        .await?
-        .tags
-        .contains_key(&of.rest.key)
-    {
-        return Err(Code::NotFound.because(format!("the run has no tag {}", of.rest.key)));
-    }
-    log(&app, of.id()?, &[], Vec::new(), removing(of.rest.key)).await
-}
-
-pub async fn batch(
+pub async fn log_inputs(
     _: Trainer,
     State(app): State<App>,
-    Call(Batch {
-        run_id,
-        metrics,
-        params,
-        tags,
-    }): Call<Batch>,
-) -> Answer {
-    let fits = metrics.len() <= 1000 && params.len().max(tags.len()) <= 100;
-    require(
-        fits,
-        "batch",
-        "may have at most 1,000 metrics, 100 params and 100 tags",
-    )?;
-    log(&app, run_id.run()?, &metrics, params, setting(tags)).await
+    Message(request): Message<ForRun<LinkFields>>,
+) -> JsonResult {
+    let run = request.run_id()?;
+    let mut links = Links::new();
+    for DatasetInput { dataset, tags } in &request.fields.datasets {
+        // MLflow identifies a dataset by its name and digest. The key is stored, so its format
+        // must not change.
+        let key = format!("dataset {:?}", [dataset.get("name"), dataset.get("digest")]);
+        links.insert(key, json!({ "dataset": dataset, "tags": tags }));
+    }
+    for model in &request.fields.models {
+        let key = format!("input {}", model.model_id);
+        links.insert(key, json!({ "model_id": model.model_id }));
+    }
+    write_links(&app, run, &links).await
 }
 
-/// All or nothing.
-async fn log(
-    app: &App,
-    run: RunId,
-    metrics: &[Metric],
-    pairs: Vec<Pair>,
-    tags: TagChanges,
-) -> Answer {
-    let (mut params, mut of_models) = (Texts::new(), BTreeMap::<_, Vec<_>>::new());
-    for Pair { key, value } in pairs {
-        require(
-            params
-                .insert(key.clone(), value.clone())
-                .is_none_or(|other| other == value),
-            &key,
-            "has two values in this batch",
-        )?;
+pub async fn log_outputs(
+    _: Trainer,
+    State(app): State<App>,
+    Message(request): Message<ForRun<LinkFields>>,
+) -> JsonResult {
+    let run = request.run_id()?;
+    let mut links = Links::new();
+    for model in &request.fields.models {
+        let key = format!("output {}", model.model_id);
+        let Int(step) = model.step.unwrap_or_default();
+        links.insert(key, json!({ "model_id": model.model_id, "step": step }));
     }
-    for metric in metrics {
-        check_text("key", &metric.key)?;
-        if let Some(id) = &metric.model_id {
-            of_models
-                .entry(id.logged_model()?)
-                .or_default()
-                .push((metric.key.as_str(), metric.point()));
-        }
-    }
-    let points = Vec::from_iter(
-        metrics
-            .iter()
-            .map(|metric| (run, metric.key.as_str(), metric.point())),
-    );
-    if !points.is_empty() && params.is_empty() && tags.is_empty() && of_models.is_empty() {
-        return if metrics::log_outside(&app.store.db, points)
-            .await?
-            .is_empty()
-        {
-            Err(refusal(app, run).await)
-        } else {
-            Ok(done(()))
-        };
-    }
-
-    let mut tx = app.store.begin().await?;
-    if points.is_empty() && params.is_empty() {
-        outside::check_active(&mut *tx, run).await?;
-    } else {
-        outside::check_writable(&mut *tx, run).await?;
-        outside::log_params(&mut tx, run, &params).await?;
-        metrics::log_outside(&mut *tx, points).await?;
-    }
-    runs::set_tags(&mut *tx, run, &tags).await?;
-    for (model, points) in of_models {
-        logged_models::note_metrics(&mut tx, model, &points).await?;
-    }
-    Ok(tx.commit().await.map(done)?)
+    write_links(&app, run, &links).await
 }
 
-pub async fn inputs(_: Trainer, State(app): State<App>, Call(of): Call<Of<Links>>) -> Answer {
-    let dataset = |DatasetInput { dataset, tags }: &DatasetInput| {
-        (
-            format!(
-                "dataset {:?}",
-                ["name", "digest"].map(|field| dataset.get(field))
-            ),
-            json!({ "dataset": dataset, "tags": tags }),
-        )
-    };
-    let model = |model: &ModelLink| {
-        (
-            format!("input {}", model.model_id),
-            json!({ "model_id": model.model_id }),
-        )
-    };
-    link(
-        &app,
-        of.id()?,
-        of.rest
-            .datasets
-            .iter()
-            .map(dataset)
-            .chain(of.rest.models.iter().map(model))
-            .collect(),
-    )
-    .await
-}
-
-pub async fn outputs(_: Trainer, State(app): State<App>, Call(of): Call<Of<Links>>) -> Answer {
-    let model = |model: &ModelLink| {
-        (
-            format!("output {}", model.model_id),
-            json!({ "model_id": model.model_id, "step": model.step.unwrap_or_default().0 }),
-        )
-    };
-    link(&app, of.id()?, of.rest.models.iter().map(model).collect()).await
-}
-
-async fn link(app: &App, run: RunId, links: BTreeMap<String, Value>) -> Answer {
+async fn write_links(app: &App, run: RunId, links: &Links) -> JsonResult {
     outside::check_writable(&app.store.db, run).await?;
-    outside::link(&app.store.db, run, &links).await.map(done)
+    outside::link(&app.store.db, run, links).await?;
+    Ok(empty_response())
 }

@@ -1,11 +1,14 @@
-//! MLflow's tracking and registry protocol, under `/api/2.0`.
+//! MLflow's tracking and model registry protocol, under `/api/2.0`.
 //!
-//! Its client retries every 5xx for minutes, so whatever is the caller's fault must be a 4xx.
+//! MLflow's client retries every 5xx response for minutes, so any error that is the caller's fault
+//! must be a 4xx.
 
 mod artifacts;
 mod experiments;
+mod locations;
 mod logged_models;
 mod logging;
+mod point_writer;
 mod registry;
 mod runs;
 mod versions;
@@ -13,17 +16,21 @@ mod wire;
 
 use axum::http::Method;
 
-pub use self::logging::LogPoints;
-use super::Route;
+pub use self::point_writer::PointWriter;
+use super::ThirdPartyRoute;
 use crate::error::Code;
 
-pub fn routes() -> Vec<Route> {
-    macro_rules! calls {
-        ($($($method:ident)|+ $path:literal => $handler:path,)*) => {
-            vec![$($(Route::new(Method::$method, concat!("/api/2.0/mlflow", $path), $handler),)+)*]
-        };
-    }
-    calls! {
+/// Makes routes from rows of the form `METHOD | METHOD "path" => handler,`.
+macro_rules! route_table {
+    ($($($method:ident)|+ $path:literal => $handler:path,)*) => {
+        vec![$($(
+            ThirdPartyRoute::new(Method::$method, concat!("/api/2.0/mlflow", $path), $handler),
+        )+)*]
+    };
+}
+
+pub fn routes() -> Vec<ThirdPartyRoute> {
+    route_table! {
         POST "/experiments/create" => experiments::create,
         GET "/experiments/get" => experiments::get,
         GET "/experiments/get-by-name" => experiments::get_by_name,
@@ -31,26 +38,27 @@ pub fn routes() -> Vec<Route> {
         POST "/experiments/update" => experiments::update,
         POST "/experiments/set-experiment-tag" => experiments::set_tag,
         POST "/experiments/delete-experiment-tag" => experiments::delete_tag,
-        POST "/experiments/delete" => experiments::set_deleted::<true>,
-        POST "/experiments/restore" => experiments::set_deleted::<false>,
+        POST "/experiments/delete" => experiments::delete,
+        POST "/experiments/restore" => experiments::restore,
 
         POST "/runs/create" => runs::create,
         GET "/runs/get" => runs::get,
         POST "/runs/search" => runs::search,
         POST "/runs/update" => runs::update,
-        POST "/runs/delete" => runs::set_deleted::<true>,
-        POST "/runs/restore" => runs::set_deleted::<false>,
-        GET "/metrics/get-history" => runs::history,
+        POST "/runs/delete" => runs::delete,
+        POST "/runs/restore" => runs::restore,
+        GET "/metrics/get-history" => runs::metric_history,
 
-        POST "/runs/log-metric" => logging::metric,
-        POST "/runs/log-parameter" => logging::param,
-        POST "/runs/log-batch" => logging::batch,
+        POST "/runs/log-metric" => logging::log_metric,
+        POST "/runs/log-parameter" => logging::log_param,
+        POST "/runs/log-batch" => logging::log_batch,
         POST "/runs/set-tag" => logging::set_tag,
         POST "/runs/delete-tag" => logging::delete_tag,
-        POST "/runs/log-inputs" => logging::inputs,
-        POST "/runs/outputs" => logging::outputs,
+        POST "/runs/log-inputs" => logging::log_inputs,
+        POST "/runs/outputs" => logging::log_outputs,
 
-        GET "/artifacts/list" => artifacts::list_of_run,
+        GET "/artifacts/list" => artifacts::list_for_run,
+        // These extend the prefix to `/api/2.0/mlflow-artifacts`.
         GET "-artifacts/artifacts" => artifacts::list,
         GET "-artifacts/artifacts/{*path}" => artifacts::download,
         PUT "-artifacts/artifacts/{*path}" => artifacts::upload,
@@ -59,10 +67,10 @@ pub fn routes() -> Vec<Route> {
         POST "/logged-models" => logged_models::create,
         POST "/logged-models/search" => logged_models::search,
         GET "/logged-models/{id}" => logged_models::get,
-        PATCH "/logged-models/{id}" => logged_models::change,
+        PATCH "/logged-models/{id}" => logged_models::update,
         DELETE "/logged-models/{id}" => logged_models::delete,
-        POST "/logged-models/{id}/params" => logged_models::change,
-        PATCH "/logged-models/{id}/tags" => logged_models::change,
+        POST "/logged-models/{id}/params" => logged_models::update,
+        PATCH "/logged-models/{id}/tags" => logged_models::update,
         DELETE "/logged-models/{id}/tags/{key}" => logged_models::delete_tag,
 
         POST "/registered-models/create" => registry::create,
@@ -89,17 +97,39 @@ pub fn routes() -> Vec<Route> {
     }
 }
 
-/// The status and the `error_code` that MLflow's server gives for such a failure.
-pub fn error_code(code: Code) -> (u16, &'static str) {
-    match code {
-        Code::NotFound | Code::NoModel => (404, "RESOURCE_DOES_NOT_EXIST"),
-        Code::Unsupported | Code::MethodNotAllowed => (404, "ENDPOINT_NOT_FOUND"),
-        Code::NameTaken => (400, "RESOURCE_ALREADY_EXISTS"),
-        Code::Unauthorized => (401, "UNAUTHENTICATED"),
-        Code::Forbidden | Code::ForeignRequest => (403, "PERMISSION_DENIED"),
-        Code::Overloaded => (429, "REQUEST_LIMIT_EXCEEDED"),
-        Code::Unavailable => (503, "TEMPORARILY_UNAVAILABLE"),
-        code if code.status() >= 500 => (code.status(), "INTERNAL_ERROR"),
-        _ => (400, "INVALID_PARAMETER_VALUE"),
+/// How MLflow's own server reports a kind of failure.
+pub struct ErrorCode {
+    /// The HTTP status.
+    pub status: u16,
+    /// The `error_code` in the body.
+    pub name: &'static str,
+}
+
+impl From<Code> for ErrorCode {
+    fn from(code: Code) -> Self {
+        let (status, name) = match code {
+            Code::NotFound | Code::NoModel => (404, "RESOURCE_DOES_NOT_EXIST"),
+            Code::Unsupported | Code::MethodNotAllowed => (404, "ENDPOINT_NOT_FOUND"),
+            Code::NameTaken => (400, "RESOURCE_ALREADY_EXISTS"),
+            Code::Unauthorized => (401, "UNAUTHENTICATED"),
+            Code::Forbidden | Code::ForeignRequest => (403, "PERMISSION_DENIED"),
+            Code::Overloaded => (429, "REQUEST_LIMIT_EXCEEDED"),
+            Code::Unavailable => (503, "TEMPORARILY_UNAVAILABLE"),
+            Code::Internal | Code::Damaged | Code::StorageFull => (code.status(), "INTERNAL_ERROR"),
+            Code::InvalidRequest
+            | Code::Conflict
+            | Code::Stopped
+            | Code::OffsetGap
+            | Code::Stale
+            | Code::PromotionRefused
+            | Code::EventsExpired
+            | Code::TooLarge
+            | Code::InvalidFile
+            | Code::ScaleRequired
+            | Code::UnfitData
+            | Code::InvalidModel
+            | Code::KeyReused => (400, "INVALID_PARAMETER_VALUE"),
+        };
+        Self { status, name }
     }
 }

@@ -5,43 +5,88 @@ use axum::extract::State;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::versions::{self, answer_with};
-use super::wire::{Answer, Call, Int, Listing, Pair, Search, done, pairs, removing, setting};
+use super::versions::{version_json, version_response};
+use super::wire::{
+    ForModel, Int, JsonResult, Listing, Message, Pair, RemarkFields, Search, empty_response,
+    removal_of, to_changes, to_pairs,
+};
 use crate::api::App;
 use crate::api::access::{Admin, Reader, Trainer};
 use crate::catalog;
-use crate::error::{Result, require};
-use crate::store::models::{self, ModelReference, RegisteredModel, Remarks};
+use crate::error::{Error, Result};
+use crate::store::models::{self, ModelReference, RegisteredModel, Remarks, versions};
 use crate::store::search::Terms;
 use crate::store::{Page, Paging};
 
-/// A model, and the rest of the message.
-#[derive(Deserialize)]
-pub struct Of<T = ()> {
-    pub name: String,
-    #[serde(flatten)]
-    pub rest: T,
+/// MLflow's `RegisteredModel` message.
+async fn model_json(app: &App, model: RegisteredModel) -> Result<Value> {
+    let latest_versions = latest_versions_json(app, &model.name).await?;
+    let aliases: Vec<Value> = model
+        .aliases
+        .iter()
+        .map(|(alias, version)| json!({ "alias": alias, "version": version.to_string() }))
+        .collect();
+
+    Ok(json!({
+        "latest_versions": latest_versions,
+        "name": model.name,
+        "creation_timestamp": model.created_at.timestamp_millis(),
+        "last_updated_timestamp": model.updated_at.timestamp_millis(),
+        "description": model.description,
+        "tags": to_pairs(model.tags.0),
+        "aliases": aliases,
+    }))
 }
 
-#[derive(Deserialize)]
-pub struct Said {
-    description: Option<String>,
-    #[serde(default)]
-    tags: Vec<Pair>,
+/// MLflow lists the latest version of each stage. Meltwatch has no stages, so it lists at most one.
+async fn latest_versions_json(app: &App, model: &str) -> Result<Vec<Value>> {
+    let paging = Paging::trusted(1, None);
+    let page = versions::search(&app.store.db, Some(model), Terms::default(), &paging).await?;
+    Ok(page.map(version_json).items)
 }
 
-impl From<Said> for Remarks {
-    fn from(said: Said) -> Self {
-        Self {
-            description: said.description,
-            tags: setting(said.tags),
-        }
+async fn model_response(app: &App, model: RegisteredModel) -> JsonResult {
+    let model = model_json(app, model).await?;
+    Ok(Json(json!({ "registered_model": model })))
+}
+
+pub async fn create(
+    _: Trainer,
+    State(app): State<App>,
+    Message(request): Message<ForModel<RemarkFields>>,
+) -> JsonResult {
+    let remarks = Remarks::from(request.fields);
+    let model = models::create(&app.store.db, &request.name, &remarks).await?;
+    model_response(&app, model).await
+}
+
+pub async fn get(
+    _: Reader,
+    State(app): State<App>,
+    Message(request): Message<ForModel>,
+) -> JsonResult {
+    let model = models::get(&app.store.db, &request.name).await?;
+    model_response(&app, model).await
+}
+
+pub async fn search(
+    _: Reader,
+    State(app): State<App>,
+    Message(request): Message<Search>,
+) -> Result<Listing<Value>> {
+    let order_by = request.order_by.join(",");
+    let paging = request.paging()?;
+    let page = models::search(&app.store.db, None, request.terms(&order_by), &paging).await?;
+
+    let mut items = Vec::new();
+    for model in page.items {
+        items.push(model_json(&app, model).await?);
     }
-}
-
-#[derive(Deserialize)]
-pub struct Rename {
-    new_name: String,
+    let next_cursor = page.next_cursor;
+    Ok(Listing::new(
+        "registered_models",
+        Page { items, next_cursor },
+    ))
 }
 
 #[derive(Deserialize)]
@@ -50,182 +95,123 @@ pub struct Stages {
     stages: Vec<String>,
 }
 
-#[derive(Deserialize)]
-pub struct Alias<V = Option<Int>> {
-    alias: String,
-    version: V,
-}
-
-/// Without stages, there is one latest version.
-async fn latest(app: &App, model: &str) -> Result<Vec<Value>> {
-    let page = models::versions::search(
-        &app.store.db,
-        Some(model),
-        Terms::default(),
-        &Paging::trusted(1, None),
-    )
-    .await?;
-    Ok(page.map(versions::describe).items)
-}
-
-async fn describe(app: &App, model: RegisteredModel) -> Result<Value> {
-    let aliases = Vec::from_iter(
-        model
-            .aliases
-            .iter()
-            .map(|(alias, version)| json!({ "alias": alias, "version": version.to_string() })),
-    );
-    Ok(json!({
-        "latest_versions": latest(app, &model.name).await?,
-        "name": model.name,
-        "creation_timestamp": model.created_at.timestamp_millis(),
-        "last_updated_timestamp": model.updated_at.timestamp_millis(),
-        "description": model.description,
-        "tags": pairs(model.tags.0),
-        "aliases": aliases,
-    }))
-}
-
-async fn answer(app: &App, model: RegisteredModel) -> Answer {
-    Ok(Json(
-        json!({ "registered_model": describe(app, model).await? }),
-    ))
-}
-
-pub async fn create(_: Trainer, State(app): State<App>, Call(of): Call<Of<Said>>) -> Answer {
-    answer(
-        &app,
-        models::create(&app.store.db, &of.name, &of.rest.into()).await?,
-    )
-    .await
-}
-
-pub async fn get(_: Reader, State(app): State<App>, Call(of): Call<Of>) -> Answer {
-    answer(&app, models::get(&app.store.db, &of.name).await?).await
-}
-
-pub async fn search(
-    _: Reader,
-    State(app): State<App>,
-    Call(search): Call<Search>,
-) -> Result<Listing<Value>> {
-    let found = models::search(
-        &app.store.db,
-        None,
-        search.terms(&search.order_by.join(",")),
-        &search.paging()?,
-    )
-    .await?;
-    let mut items = Vec::new();
-    for model in found.items {
-        items.push(describe(&app, model).await?);
-    }
-    Ok(Listing(
-        "registered_models",
-        Page {
-            items,
-            next_cursor: found.next_cursor,
-        },
-    ))
-}
-
 pub async fn latest_versions(
     _: Reader,
     State(app): State<App>,
-    Call(of): Call<Of<Stages>>,
-) -> Answer {
-    require(
-        of.rest
-            .stages
-            .iter()
-            .all(|stage| stage.eq_ignore_ascii_case("none")),
-        "stages",
-        "are not supported; use aliases",
-    )?;
-    Ok(Json(
-        json!({ "model_versions": latest(&app, &models::get(&app.store.db, &of.name).await?.name).await? }),
-    ))
+    Message(request): Message<ForModel<Stages>>,
+) -> JsonResult {
+    // Every version is in the stage that MLflow calls "None".
+    for stage in &request.fields.stages {
+        if !stage.eq_ignore_ascii_case("none") {
+            return Err(Error::invalid("stages", "are not supported; use aliases"));
+        }
+    }
+    let model = models::get(&app.store.db, &request.name).await?;
+    let versions = latest_versions_json(&app, &model.name).await?;
+    Ok(Json(json!({ "model_versions": versions })))
 }
 
-pub async fn update(_: Trainer, State(app): State<App>, Call(of): Call<Of<Said>>) -> Answer {
-    answer(
-        &app,
-        models::remark(&app.store.db, &of.name, &of.rest.into()).await?,
-    )
-    .await
+pub async fn update(
+    _: Trainer,
+    State(app): State<App>,
+    Message(request): Message<ForModel<RemarkFields>>,
+) -> JsonResult {
+    let remarks = Remarks::from(request.fields);
+    let model = models::remark(&app.store.db, &request.name, &remarks).await?;
+    model_response(&app, model).await
 }
 
-pub async fn set_tag(_: Trainer, State(app): State<App>, Call(of): Call<Of<Pair>>) -> Answer {
-    models::remark(
-        &app.store.db,
-        &of.name,
-        &Remarks {
-            description: None,
-            tags: setting([of.rest]),
-        },
-    )
-    .await
-    .map(done)
+pub async fn set_tag(
+    _: Trainer,
+    State(app): State<App>,
+    Message(request): Message<ForModel<Pair>>,
+) -> JsonResult {
+    let remarks = Remarks {
+        description: None,
+        tags: to_changes([request.fields]),
+    };
+    models::remark(&app.store.db, &request.name, &remarks).await?;
+    Ok(empty_response())
 }
 
-pub async fn delete_tag(_: Trainer, State(app): State<App>, Call(of): Call<Of<Pair>>) -> Answer {
-    models::remark(
-        &app.store.db,
-        &of.name,
-        &Remarks {
-            description: None,
-            tags: removing(of.rest.key),
-        },
-    )
-    .await
-    .map(done)
+pub async fn delete_tag(
+    _: Trainer,
+    State(app): State<App>,
+    Message(request): Message<ForModel<Pair>>,
+) -> JsonResult {
+    let remarks = Remarks {
+        description: None,
+        tags: removal_of(request.fields.key),
+    };
+    models::remark(&app.store.db, &request.name, &remarks).await?;
+    Ok(empty_response())
+}
+
+#[derive(Deserialize)]
+pub struct RenameModel {
+    new_name: String,
 }
 
 pub async fn rename(
     Admin(caller): Admin,
     State(app): State<App>,
-    Call(of): Call<Of<Rename>>,
-) -> Answer {
-    let model = catalog::models::rename(&app.store, &caller, &of.name, &of.rest.new_name).await?;
+    Message(request): Message<ForModel<RenameModel>>,
+) -> JsonResult {
+    let new_name = &request.fields.new_name;
+    let model = catalog::models::rename(&app.store, &caller, &request.name, new_name).await?;
     app.models.refresh_all().await;
-    answer(&app, model).await
+    model_response(&app, model).await
 }
 
-pub async fn delete(Admin(caller): Admin, State(app): State<App>, Call(of): Call<Of>) -> Answer {
-    catalog::models::delete(&app.store, &caller, &of.name).await?;
+pub async fn delete(
+    Admin(caller): Admin,
+    State(app): State<App>,
+    Message(request): Message<ForModel>,
+) -> JsonResult {
+    catalog::models::delete(&app.store, &caller, &request.name).await?;
     app.models.refresh_all().await;
-    Ok(done(()))
+    Ok(empty_response())
 }
 
-pub async fn get_alias(_: Reader, State(app): State<App>, Call(of): Call<Of<Alias>>) -> Answer {
-    models::versions::find(
-        &app.store.db,
-        &ModelReference::Alias(of.name, of.rest.alias),
-    )
-    .await
-    .map(answer_with)
+/// An alias, and the version that it points at. Only setting an alias requires the version.
+#[derive(Deserialize)]
+pub struct Alias<Version = Option<Int>> {
+    alias: String,
+    version: Version,
+}
+
+pub async fn get_alias(
+    _: Reader,
+    State(app): State<App>,
+    Message(request): Message<ForModel<Alias>>,
+) -> JsonResult {
+    let reference = ModelReference::Alias(request.name, request.fields.alias);
+    let version = versions::find(&app.store.db, &reference).await?;
+    Ok(version_response(version))
 }
 
 pub async fn set_alias(
     Admin(caller): Admin,
     State(app): State<App>,
-    Call(of): Call<Of<Alias<Int>>>,
-) -> Answer {
-    let version =
-        models::versions::get(&app.store.db, &of.name, of.rest.version.version()?).await?;
-    app.models
-        .promote(&caller, &version, &of.rest.alias, false)
-        .await
-        .map(done)
+    Message(request): Message<ForModel<Alias<Int>>>,
+) -> JsonResult {
+    let alias = &request.fields.alias;
+    let number = request.fields.version.to_version_number()?;
+    let version = versions::get(&app.store.db, &request.name, number).await?;
+
+    // MLflow's protocol has no way to force a promotion past its checks.
+    let force = false;
+    app.models.promote(&caller, &version, alias, force).await?;
+    Ok(empty_response())
 }
 
 pub async fn delete_alias(
     Admin(caller): Admin,
     State(app): State<App>,
-    Call(of): Call<Of<Alias>>,
-) -> Answer {
-    app.models
-        .delete_alias(&caller, &of.name, &of.rest.alias)
-        .await
-        .map(done)
+    Message(request): Message<ForModel<Alias>>,
+) -> JsonResult {
+    let model = &request.name;
+    let alias = &request.fields.alias;
+    app.models.delete_alias(&caller, model, alias).await?;
+    Ok(empty_response())
 }

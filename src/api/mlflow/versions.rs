@@ -1,33 +1,53 @@
+//! The versions of registered models.
+
 use axum::Json;
 use axum::extract::State;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::artifacts::{self, Location, Owner, SCHEME};
-use super::registry::{Of, Said};
+use super::locations::{self, Location, Owner};
 use super::wire::{
-    Answer, Call, Id, Int, Listing, Pair, Search, done, given, hex, pairs, removing, setting,
+    ForModel, Id, Int, JsonResult, Listing, Message, Pair, RemarkFields, Search, empty_response,
+    format_uuid, mark_simulated, non_empty, parse_optional_run_id, removal_of, to_changes,
+    to_pairs,
 };
 use crate::api::App;
 use crate::api::access::{Admin, Reader, Trainer};
 use crate::error::{Error, Result, require};
 use crate::store::models::versions::{self, NewVersion};
 use crate::store::models::{self, ModelReference, ModelVersion, Remarks};
-use crate::store::{self, logged_models};
+use crate::store::{artifacts, logged_models};
 
-pub fn describe(version: ModelVersion) -> Value {
-    let (source, mut tags) = (
-        version
-            .source
-            .clone()
-            .unwrap_or_else(|| artifacts::uri_of_version(&version)),
-        version.tags.0,
-    );
-    tags.extend(
-        version
-            .simulated
-            .then(|| ("meltwatch.simulated".into(), "true".into())),
-    );
+/// The scheme of a URI that names a logged model or a registered version.
+const MODELS_SCHEME: &str = "models:/";
+/// The scheme of a URI that names a run and a folder of its artifacts.
+const RUNS_SCHEME: &str = "runs:/";
+
+/// A message about one version of a model.
+type ForVersion<T = ()> = ForModel<VersionFields<T>>;
+
+#[derive(Deserialize)]
+pub struct VersionFields<T> {
+    version: Int,
+    /// The message's fields beside the model's name and the version's number.
+    #[serde(flatten)]
+    change: T,
+}
+
+/// MLflow's `ModelVersion` message.
+pub fn version_json(version: ModelVersion) -> Value {
+    let source = match &version.source {
+        Some(source) => source.clone(),
+        None => locations::version_uri(&version),
+    };
+    let logged_model_id = source
+        .strip_prefix(MODELS_SCHEME)
+        .filter(|id| Id::from(*id).to_logged_model_id().is_ok());
+    let mut tags = version.tags.0;
+    if version.simulated {
+        mark_simulated(&mut tags);
+    }
+
     json!({
         "name": version.model,
         "version": version.version.to_string(),
@@ -35,192 +55,170 @@ pub fn describe(version: ModelVersion) -> Value {
         "last_updated_timestamp": version.created_at.timestamp_millis(),
         "current_stage": "None",
         "description": version.description,
-        "model_id": source.strip_prefix("models:/").filter(|id| Id((*id).into()).logged_model().is_ok()),
+        "model_id": logged_model_id,
         "source": source,
-        "run_id": version.run_id.map(|id| hex(id.0)),
+        "run_id": version.run_id.map(|id| format_uuid(id.0)),
         "run_link": version.run_link,
         "status": "READY",
-        "tags": pairs(tags),
+        "tags": to_pairs(tags),
         "aliases": version.aliases,
     })
 }
 
-pub fn answer_with(version: ModelVersion) -> Json<Value> {
-    Json(json!({ "model_version": describe(version) }))
-}
-
-/// A version's number, and the rest of the message.
-#[derive(Deserialize)]
-pub struct Numbered<T = ()> {
-    version: Int,
-    #[serde(flatten)]
-    rest: T,
+/// The response of an endpoint that returns one version.
+pub fn version_response(version: ModelVersion) -> Json<Value> {
+    Json(json!({ "model_version": version_json(version) }))
 }
 
 #[derive(Deserialize)]
-pub struct Create {
+pub struct CreateVersion {
+    /// The URI of the files that make up the version.
     source: String,
     run_id: Option<String>,
     run_link: Option<String>,
     #[serde(flatten)]
-    said: Said,
-}
-
-/// Only what this store holds can be a source, so no version makes the server read a path or a URL.
-async fn locate(app: &App, source: &str) -> Result<Location> {
-    let whole = |owner| Location {
-        owner,
-        path: String::new(),
-    };
-    if let Some(rest) = source.strip_prefix(SCHEME) {
-        return Location::parse(rest);
-    }
-    if let Some((run, path)) = source
-        .strip_prefix("runs:/")
-        .map(|rest| rest.split_once('/').unwrap_or((rest, "")))
-    {
-        return Location::parse(&format!("0/{run}/artifacts/{path}"));
-    }
-    let unknown = || {
-        Error::invalid(
-            "source",
-            "must be a models:/, runs:/ or mlflow-artifacts:/ URI of this server",
-        )
-    };
-    let model = source.strip_prefix("models:/").ok_or_else(unknown)?;
-    match Id(model.into()).logged_model() {
-        Ok(id) => Ok(whole(Owner::LoggedModel(id))),
-        Err(_) => Ok(whole(Owner::Version(
-            versions::find(&app.store.db, &ModelReference::parse(model))
-                .await?
-                .id,
-        ))),
-    }
+    remarks: RemarkFields,
 }
 
 pub async fn create(
     _: Trainer,
     State(app): State<App>,
-    Call(Of { name, rest: new }): Call<Of<Create>>,
-) -> Answer {
-    let (db, at) = (&app.store.db, locate(&app, &new.source).await?);
-    let (model, files) = (
-        models::get(db, &name).await?.name,
-        store::artifacts::under(db, at.owner_id(), &at.path).await?,
-    );
+    Message(request): Message<ForModel<CreateVersion>>,
+) -> JsonResult {
+    let db = &app.store.db;
+    let fields = request.fields;
+    let source = resolve_source(&app, &fields.source).await?;
+    let model = models::get(db, &request.name).await?;
+    let files = artifacts::under(db, source.owner_id(), &source.path).await?;
     require(!files.is_empty(), "source", "holds no file")?;
-    let run = match at.owner {
+
+    // The run that produced the files takes precedence over the one that the client names.
+    let source_run = match source.owner {
         Owner::Run(run) => Some(run),
         Owner::LoggedModel(id) => logged_models::get(db, id).await?.source_run_id,
         Owner::Version(_) => None,
     };
-    let run = run.or(given(&new.run_id)
-        .map(|id| Id(id.into()).run())
-        .transpose()?);
-    let run_link = given(&new.run_link).map(Into::into);
-    let new = NewVersion {
-        model,
-        run,
+    let named_run = parse_optional_run_id(&fields.run_id)?;
+
+    let new_version = NewVersion {
+        model: model.name,
+        run: source_run.or(named_run),
         files,
-        remarks: new.said.into(),
-        source: Some(new.source),
-        run_link,
+        remarks: fields.remarks.into(),
+        source: Some(fields.source),
+        run_link: non_empty(&fields.run_link).map(str::to_owned),
         ..NewVersion::default()
     };
-    let (tx, version) = app.models.admit(new).await?;
+    let (tx, version) = app.models.admit(new_version).await?;
     tx.commit().await?;
     app.models.refresh_all().await;
-    Ok(answer_with(version))
+    Ok(version_response(version))
 }
 
-async fn find<T>(app: &App, of: &Of<Numbered<T>>) -> Result<ModelVersion> {
-    versions::get(&app.store.db, &of.name, of.rest.version.version()?).await
+/// Finds the files that a source URI names. Only stored artifacts can be a source, so that no
+/// client can make the server read a local path or fetch a URL.
+async fn resolve_source(app: &App, source: &str) -> Result<Location> {
+    if let Some(location) = source.strip_prefix(locations::SCHEME) {
+        return Location::parse(location);
+    }
+    if let Some(run_and_path) = source.strip_prefix(RUNS_SCHEME) {
+        let (run, path) = run_and_path.split_once('/').unwrap_or((run_and_path, ""));
+        // Any experiment will do, because `parse` ignores it.
+        return Location::parse(&format!("0/{run}/artifacts/{path}"));
+    }
+    let Some(model) = source.strip_prefix(MODELS_SCHEME) else {
+        let detail = "must be a models:/, runs:/ or mlflow-artifacts:/ URI of this server";
+        return Err(Error::invalid("source", detail));
+    };
+
+    if let Ok(id) = Id::from(model).to_logged_model_id() {
+        return Ok(Location::root(Owner::LoggedModel(id)));
+    }
+    let version = versions::find(&app.store.db, &ModelReference::parse(model)).await?;
+    Ok(Location::root(Owner::Version(version.id)))
 }
 
-pub async fn get(_: Reader, State(app): State<App>, Call(of): Call<Of<Numbered>>) -> Answer {
-    find(&app, &of).await.map(answer_with)
+/// Reads the version that a message names.
+async fn fetch(app: &App, request: &ForVersion) -> Result<ModelVersion> {
+    let number = request.fields.version.to_version_number()?;
+    versions::get(&app.store.db, &request.name, number).await
+}
+
+pub async fn get(
+    _: Reader,
+    State(app): State<App>,
+    Message(request): Message<ForVersion>,
+) -> JsonResult {
+    let version = fetch(&app, &request).await?;
+    Ok(version_response(version))
 }
 
 pub async fn download_uri(
     _: Reader,
     State(app): State<App>,
-    Call(of): Call<Of<Numbered>>,
-) -> Answer {
-    Ok(Json(
-        json!({ "artifact_uri": artifacts::uri_of_version(&find(&app, &of).await?) }),
-    ))
+    Message(request): Message<ForVersion>,
+) -> JsonResult {
+    let version = fetch(&app, &request).await?;
+    let uri = locations::version_uri(&version);
+    Ok(Json(json!({ "artifact_uri": uri })))
 }
 
 pub async fn search(
     _: Reader,
     State(app): State<App>,
-    Call(search): Call<Search>,
+    Message(request): Message<Search>,
 ) -> Result<Listing<Value>> {
-    let page = versions::search(
-        &app.store.db,
-        None,
-        search.terms(&search.order_by.join(",")),
-        &search.paging()?,
-    )
-    .await?;
-    Ok(Listing("model_versions", page.map(describe)))
-}
-
-async fn remark<T>(
-    app: &App,
-    of: Of<Numbered<T>>,
-    remarks: impl FnOnce(T) -> Remarks,
-) -> Result<ModelVersion> {
-    versions::remark(
-        &app.store.db,
-        &of.name,
-        of.rest.version.version()?,
-        &remarks(of.rest.rest),
-    )
-    .await
+    let order_by = request.order_by.join(",");
+    let paging = request.paging()?;
+    let page = versions::search(&app.store.db, None, request.terms(&order_by), &paging).await?;
+    Ok(Listing::new("model_versions", page.map(version_json)))
 }
 
 pub async fn update(
     _: Trainer,
     State(app): State<App>,
-    Call(of): Call<Of<Numbered<Said>>>,
-) -> Answer {
-    remark(&app, of, Into::into).await.map(answer_with)
+    Message(request): Message<ForVersion<RemarkFields>>,
+) -> JsonResult {
+    let number = request.fields.version.to_version_number()?;
+    let remarks = Remarks::from(request.fields.change);
+    let version = versions::remark(&app.store.db, &request.name, number, &remarks).await?;
+    Ok(version_response(version))
 }
 
 pub async fn set_tag(
     _: Trainer,
     State(app): State<App>,
-    Call(of): Call<Of<Numbered<Pair>>>,
-) -> Answer {
-    remark(&app, of, |tag| Remarks {
+    Message(request): Message<ForVersion<Pair>>,
+) -> JsonResult {
+    let number = request.fields.version.to_version_number()?;
+    let remarks = Remarks {
         description: None,
-        tags: setting([tag]),
-    })
-    .await
-    .map(done)
+        tags: to_changes([request.fields.change]),
+    };
+    versions::remark(&app.store.db, &request.name, number, &remarks).await?;
+    Ok(empty_response())
 }
 
 pub async fn delete_tag(
     _: Trainer,
     State(app): State<App>,
-    Call(of): Call<Of<Numbered<Pair>>>,
-) -> Answer {
-    remark(&app, of, |tag| Remarks {
+    Message(request): Message<ForVersion<Pair>>,
+) -> JsonResult {
+    let number = request.fields.version.to_version_number()?;
+    let remarks = Remarks {
         description: None,
-        tags: removing(tag.key),
-    })
-    .await
-    .map(done)
+        tags: removal_of(request.fields.change.key),
+    };
+    versions::remark(&app.store.db, &request.name, number, &remarks).await?;
+    Ok(empty_response())
 }
 
 pub async fn delete(
     Admin(caller): Admin,
     State(app): State<App>,
-    Call(of): Call<Of<Numbered>>,
-) -> Answer {
-    app.models
-        .delete_version(&caller, &find(&app, &of).await?)
-        .await
-        .map(done)
+    Message(request): Message<ForVersion>,
+) -> JsonResult {
+    let version = fetch(&app, &request).await?;
+    app.models.delete_version(&caller, &version).await?;
+    Ok(empty_response())
 }

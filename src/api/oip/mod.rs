@@ -1,8 +1,12 @@
-//! The Open Inference Protocol (KServe v2), with Triton's binary tensors, under `/v2`.
+//! The Open Inference Protocol (KServe v2) with Triton's binary tensor extension, under `/v2`.
 //!
 //! A request that names no version gets the champion, or else the newest version.
+//!
+//! The body of an inference request or response is JSON. Tensors that are sent in binary follow
+//! that JSON, in the order in which it lists them.
 
-mod wire;
+mod request;
+mod response;
 
 use std::sync::Arc;
 
@@ -13,9 +17,9 @@ use axum::response::Response;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use super::access::{Anybody, Reader, Writer};
 use super::extract::{LimitedBody, Path};
-use super::{App, Route, probes};
-use crate::api::access::{Anybody, Reader, Writer};
+use super::{App, ThirdPartyRoute, probes};
 use crate::error::{Code, Result};
 use crate::limits;
 use crate::serving::{LoadedModel, Port};
@@ -23,138 +27,176 @@ use crate::store::Paging;
 use crate::store::models::{ModelReference, ModelVersion, versions};
 use crate::store::search::Terms;
 
-pub fn routes() -> Vec<Route> {
-    let of_model = |path: &str| {
-        [
-            Route::new(Method::GET, path, metadata),
-            Route::new(
-                Method::GET,
-                format!("{path}/ready"),
-                async |_: Reader, app: State<App>, at: Path<At>| at.0.load(&app).await.map(drop),
-            ),
-            Route::new(Method::GET, format!("{path}/config"), config),
-            Route::new(Method::POST, format!("{path}/infer"), infer).with_compression(),
-        ]
-    };
-    let about = || json!({ "name": "meltwatch", "version": env!("CARGO_PKG_VERSION"), "extensions": ["binary_tensor_data", "model_configuration"] });
-    let own = [
-        Route::new(
-            Method::GET,
-            "/v2",
-            move |_: Reader| async move { Json(about()) },
-        ),
-        Route::new(Method::GET, "/v2/health/live", async |_: Anybody| ()),
-        Route::new(
-            Method::GET,
-            "/v2/health/ready",
-            async |anybody: Anybody, app: State<App>| {
-                probes::readiness(anybody, app).await.map(drop)
-            },
-        ),
-        Route::new(Method::POST, "/v2/repository/index", index),
+/// The header that gives the length of a body's JSON, if binary tensors follow it.
+const JSON_LENGTH_HEADER: &str = "inference-header-content-length";
+
+/// Triton's name for an ONNX model that ONNX Runtime runs.
+const PLATFORM: &str = "onnxruntime_onnx";
+
+pub fn routes() -> Vec<ThirdPartyRoute> {
+    let mut routes = vec![
+        ThirdPartyRoute::new(Method::GET, "/v2", server_metadata),
+        ThirdPartyRoute::new(Method::GET, "/v2/health/live", server_live),
+        ThirdPartyRoute::new(Method::GET, "/v2/health/ready", server_ready),
+        ThirdPartyRoute::new(Method::POST, "/v2/repository/index", repository_index),
     ];
-    own.into_iter()
-        .chain(of_model("/v2/models/{model}"))
-        .chain(of_model("/v2/models/{model}/versions/{version}"))
-        .collect()
+    routes.extend(model_routes("/v2/models/{model}"));
+    routes.extend(model_routes("/v2/models/{model}/versions/{version}"));
+    routes
 }
 
+fn model_routes(path: &str) -> [ThirdPartyRoute; 4] {
+    [
+        ThirdPartyRoute::new(Method::GET, path, model_metadata),
+        ThirdPartyRoute::new(Method::GET, format!("{path}/ready"), model_ready),
+        ThirdPartyRoute::new(Method::GET, format!("{path}/config"), model_config),
+        ThirdPartyRoute::new(Method::POST, format!("{path}/infer"), infer).with_compression(),
+    ]
+}
+
+/// The model that a request's path names.
 #[derive(Deserialize)]
-struct At {
+struct ModelPath {
     model: String,
-    /// A number or an alias.
+    /// A version number or an alias.
     version: Option<String>,
 }
 
-impl At {
+impl ModelPath {
     async fn load(&self, app: &App) -> Result<Arc<LoadedModel>> {
         let model = self.model.clone();
         let reference = match &self.version {
-            Some(version) => version.parse().map_or_else(
-                |_| ModelReference::Alias(model.clone(), version.clone()),
-                |number| ModelReference::Version(model.clone(), number),
-            ),
-            None => match app.models.current(&ModelReference::champion(model.clone())) {
-                Some(champion) => return Ok(champion),
-                None => ModelReference::Usual(model),
+            Some(version) => match version.parse() {
+                Ok(number) => ModelReference::Version(model, number),
+                Err(_) => ModelReference::Alias(model, version.clone()),
             },
+            None => {
+                // A champion that is already in memory needs no query.
+                let champion = ModelReference::champion(model.clone());
+                if let Some(loaded) = app.models.current(&champion) {
+                    return Ok(loaded);
+                }
+                ModelReference::Usual(model)
+            }
         };
-        app.models
-            .get(&reference)
-            .await
-            .map_err(|error| match error.code {
-                Code::NoModel => Code::NotFound.because(format!("there is no model {reference}")),
-                _ => error,
-            })
+
+        match app.models.get(&reference).await {
+            Err(error) if error.code == Code::NoModel => {
+                Err(Code::NotFound.because(format!("there is no model {reference}")))
+            }
+            result => result,
+        }
     }
 }
 
+/// The versions that have an ONNX file, newest first: those of one model, or of all.
 async fn onnx_versions(app: &App, model: Option<&str>) -> Result<Vec<ModelVersion>> {
-    let mut all = versions::search(
-        &app.store.db,
-        model,
-        Terms::default(),
-        &Paging::trusted(limits::PAGE_ITEMS, None),
-    )
-    .await?
-    .items;
-    all.retain(|version| version.sha256.is_some());
-    Ok(all)
+    let paging = Paging::trusted(limits::PAGE_ITEMS, None);
+    let mut page = versions::search(&app.store.db, model, Terms::default(), &paging).await?;
+    page.items.retain(|version| version.sha256.is_some());
+    Ok(page.items)
 }
 
-/// Every ONNX version is ready: one that is not in memory is loaded by its first request.
-async fn index(
+async fn server_metadata(_: Reader) -> Json<Value> {
+    Json(json!({
+        "name": "meltwatch",
+        "version": env!("CARGO_PKG_VERSION"),
+        "extensions": ["binary_tensor_data", "model_configuration"],
+    }))
+}
+
+async fn server_live(_: Anybody) {}
+
+async fn server_ready(anybody: Anybody, app: State<App>) -> Result<()> {
+    probes::readiness(anybody, app).await?;
+    Ok(())
+}
+
+/// Lists every ONNX version as ready, because a version is loaded by its first request. The body
+/// is read so that the connection can be reused, but it is ignored.
+async fn repository_index(
     _: Reader,
     State(app): State<App>,
     _: LimitedBody<{ limits::JSON_BYTES }>,
 ) -> Result<Json<Value>> {
-    let entry = |version: ModelVersion| json!({ "name": version.model, "version": version.version.to_string(), "state": "READY" });
-    Ok(Json(
-        onnx_versions(&app, None)
-            .await?
-            .into_iter()
-            .map(entry)
-            .collect(),
-    ))
+    let versions = onnx_versions(&app, None).await?;
+    let entries = versions.into_iter().map(|version| {
+        json!({
+            "name": version.model,
+            "version": version.version.to_string(),
+            "state": "READY",
+        })
+    });
+    Ok(Json(entries.collect()))
 }
 
-async fn metadata(_: Reader, State(app): State<App>, Path(at): Path<At>) -> Result<Json<Value>> {
-    let model = at.load(&app).await?;
-    let all = if at.version.is_some() {
+async fn model_ready(_: Reader, State(app): State<App>, Path(path): Path<ModelPath>) -> Result<()> {
+    path.load(&app).await?;
+    Ok(())
+}
+
+async fn model_metadata(
+    _: Reader,
+    State(app): State<App>,
+    Path(path): Path<ModelPath>,
+) -> Result<Json<Value>> {
+    let model = path.load(&app).await?;
+    let versions = if path.version.is_some() {
         vec![model.version.clone()]
     } else {
-        onnx_versions(&app, Some(&at.model)).await?
+        onnx_versions(&app, Some(&path.model)).await?
     };
-    let versions = Vec::from_iter(all.iter().rev().map(|version| version.version.to_string()));
-    Ok(Json(
-        json!({ "name": at.model, "versions": versions, "platform": "onnxruntime_onnx", "inputs": model.ports.inputs, "outputs": model.ports.outputs }),
-    ))
+    let oldest_first: Vec<String> = versions
+        .iter()
+        .rev()
+        .map(|version| version.version.to_string())
+        .collect();
+
+    Ok(Json(json!({
+        "name": path.model,
+        "versions": oldest_first,
+        "platform": PLATFORM,
+        "inputs": model.ports.inputs,
+        "outputs": model.ports.outputs,
+    })))
 }
 
-async fn config(_: Reader, State(app): State<App>, Path(at): Path<At>) -> Result<Json<Value>> {
-    let model = at.load(&app).await?;
-    let describe =
-        |ports: &[Port]| {
-            let kind = |port: &Port| format!("TYPE_{}", port.datatype).replace("BYTES", "STRING");
-            Vec::from_iter(ports.iter().map(
-                |port| json!({ "name": port.name, "data_type": kind(port), "dims": port.shape }),
-            ))
-        };
-    // With a batch size of 0, the dims include the axis of examples.
+/// Answers Triton's model configuration extension.
+async fn model_config(
+    _: Reader,
+    State(app): State<App>,
+    Path(path): Path<ModelPath>,
+) -> Result<Json<Value>> {
+    let model = path.load(&app).await?;
+    let inputs: Vec<Value> = model.ports.inputs.iter().map(port_config).collect();
+    let outputs: Vec<Value> = model.ports.outputs.iter().map(port_config).collect();
+
     Ok(Json(json!({
-        "name": at.model, "platform": "onnxruntime_onnx", "backend": "onnxruntime", "max_batch_size": 0,
-        "input": describe(&model.ports.inputs), "output": describe(&model.ports.outputs),
+        "name": path.model,
+        "platform": PLATFORM,
+        "backend": "onnxruntime",
+        // To Triton's clients, 0 means that `dims` includes the batch axis.
+        "max_batch_size": 0,
+        "input": inputs,
+        "output": outputs,
     })))
+}
+
+fn port_config(port: &Port) -> Value {
+    // A configuration calls the protocol's `BYTES` type `TYPE_STRING`.
+    let data_type = format!("TYPE_{}", port.datatype).replace("BYTES", "STRING");
+    json!({ "name": port.name, "data_type": data_type, "dims": port.shape })
 }
 
 async fn infer(
     _: Writer,
     State(app): State<App>,
-    Path(at): Path<At>,
+    Path(path): Path<ModelPath>,
     headers: HeaderMap,
     body: LimitedBody<{ limits::TENSOR_BYTES }>,
 ) -> Result<Response> {
-    let model = at.load(&app).await?;
-    let (inputs, wishes) = wire::read(&headers, &body.bytes, &model.ports)?;
-    wire::write(&model, &wishes, &model.infer_tensors(inputs).await?)
+    let model = path.load(&app).await?;
+    let request = request::decode(&headers, &body.bytes, &model.ports)?;
+    let outputs = model.infer_tensors(request.inputs).await?;
+    response::encode(&model, &request.options, &outputs)
 }

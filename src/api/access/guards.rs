@@ -1,24 +1,26 @@
-//! The extractors by which a handler says who may call it.
+//! Guards: the extractors by which a handler declares who may call it.
 //!
-//! Each handler takes one as its first argument. A route cannot be registered otherwise, since that asks for
-//! [`permission_of`] its handler.
+//! Each handler takes a guard as its first argument. Registering a route requires [`Guarded`], so
+//! a handler without a guard does not compile.
 
 use axum::extract::FromRequestParts;
 use axum::handler::Handler;
 use axum::http::request::Parts;
 
-use super::{Pass, unauthorized};
+use super::secret::Pass;
+use super::unauthorized;
 use crate::access::Permission;
 use crate::api::App;
 use crate::error::{Error, Result};
 use crate::store::keys::Caller;
 
+/// An extractor that refuses callers who lack a permission.
 pub trait Guard {
-    /// `None` if no key is needed.
+    /// The permission that a caller needs, or `None` if no key is needed.
     const PERMISSION: Option<Permission>;
 }
 
-/// For what tells nothing of the store.
+/// Lets every request pass. It is for routes that reveal no stored data.
 pub struct Anybody;
 
 impl Guard for Anybody {
@@ -33,20 +35,22 @@ impl FromRequestParts<App> for Anybody {
     }
 }
 
-/// Refuses the request, or returns its caller and leaves a copy in it for later extractors.
-async fn admit(parts: &mut Parts, app: &App, permission: Permission) -> Result<Caller> {
-    let caller = app
-        .keyring
-        .identify(&Pass::in_headers(&parts.headers))
-        .await?
-        .ok_or_else(unauthorized)?;
+/// Identifies the caller, and checks that it has `permission`. The caller is also stored in the
+/// request's extensions, where later extractors find it.
+async fn authorize(parts: &mut Parts, app: &App, permission: Permission) -> Result<Caller> {
+    let pass = Pass::in_headers(&parts.headers);
+    let Some(caller) = app.keyring.identify(&pass).await? else {
+        return Err(unauthorized());
+    };
     caller.require(permission)?;
     parts.extensions.insert(caller.clone());
     Ok(caller)
 }
 
+/// Defines a guard for each row of the form `Guard: Permission;`.
 macro_rules! guards {
     ($($guard:ident: $permission:ident;)*) => {$(
+        #[doc = concat!("A caller who has [`Permission::", stringify!($permission), "`].")]
         #[allow(dead_code, reason = "not every guard has a handler that asks who called")]
         pub struct $guard(pub Caller);
 
@@ -58,7 +62,7 @@ macro_rules! guards {
             type Rejection = Error;
 
             async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self> {
-                admit(parts, app, Permission::$permission).await.map(Self)
+                authorize(parts, app, Permission::$permission).await.map(Self)
             }
         }
     )*};
@@ -74,21 +78,30 @@ guards! {
     Admin: Admin;
 }
 
-/// A handler's arguments, as axum's [`Handler`] lists them after a marker of its own, if the first is a guard.
+/// The argument types of a handler whose first argument is a guard.
+///
+/// axum's [`Handler`] lists them as a tuple, which begins with a marker type of axum's own.
 pub trait Guarded {
     type Guard: Guard;
 }
 
-macro_rules! guarded {
-    ($(($($other:ident),*))*) => {$(
+/// Implements [`Guarded`] for handlers that have the given arguments after their guard.
+macro_rules! impl_guarded {
+    ($($other:ident),*) => {
         impl<Marker, First: Guard, $($other),*> Guarded for (Marker, First, $($other),*) {
             type Guard = First;
         }
-    )*};
+    };
 }
 
-guarded!(()(A)(A, B)(A, B, C)(A, B, C, D)(A, B, C, D, E));
+impl_guarded!();
+impl_guarded!(A);
+impl_guarded!(A, B);
+impl_guarded!(A, B, C);
+impl_guarded!(A, B, C, D);
+impl_guarded!(A, B, C, D, E);
 
+/// The permission that a handler's guard requires.
 pub fn permission_of<Arguments: Guarded>(_: &impl Handler<Arguments, App>) -> Option<Permission> {
     Arguments::Guard::PERMISSION
 }

@@ -1,0 +1,174 @@
+//! Extractors that buffer a request's body in memory.
+//!
+//! Each body has its own size limit, and all bodies together share one memory budget.
+
+use axum::body::BodyDataStream;
+use axum::extract::multipart::MultipartError;
+use axum::extract::{FromRequest, Multipart, Request};
+use axum::http::header;
+use bytes::{Bytes, BytesMut};
+use futures_util::StreamExt;
+use serde::de::DeserializeOwned;
+use tokio::sync::{Semaphore, SemaphorePermit};
+
+use super::field_error;
+use crate::error::{Code, Error, Result};
+use crate::limits;
+
+/// The bytes that one permit of [`MEMORY_BUDGET`] stands for.
+const PERMIT_BYTES: usize = 1024;
+
+/// The memory that request bodies may still take.
+static MEMORY_BUDGET: Semaphore =
+    Semaphore::const_new(limits::BODIES_IN_MEMORY_BYTES / PERMIT_BYTES);
+
+/// A whole body of at most `LIMIT` bytes, whatever its Content-Type says.
+pub struct LimitedBody<const LIMIT: usize> {
+    pub bytes: Bytes,
+    /// Returns the body's share of the memory budget when it is dropped.
+    _permit: SemaphorePermit<'static>,
+}
+
+impl<S: Send + Sync, const LIMIT: usize> FromRequest<S> for LimitedBody<LIMIT> {
+    type Rejection = Error;
+
+    async fn from_request(request: Request, _: &S) -> Result<Self> {
+        let declared_length = content_length(&request);
+        if declared_length.is_some_and(|length| length > LIMIT) {
+            return Err(body_too_large(LIMIT));
+        }
+
+        // The budget is charged as bytes arrive, so that a mere Content-Length cannot use it up.
+        let mut permit = reserve_memory(0)?;
+        let mut buffer = BytesMut::new();
+        let mut chunks = request.into_body().into_data_stream();
+        while let Some(chunk) = next_chunk(&mut chunks).await? {
+            if buffer.len() + chunk.len() > LIMIT {
+                return Err(body_too_large(LIMIT));
+            }
+            permit.merge(reserve_memory(chunk.len())?);
+
+            // A body that arrives as one chunk needs no copy.
+            if declared_length == Some(chunk.len()) {
+                return Ok(Self {
+                    bytes: chunk,
+                    _permit: permit,
+                });
+            }
+            let remaining = declared_length.unwrap_or(0).saturating_sub(buffer.len());
+            buffer.reserve(remaining);
+            buffer.extend_from_slice(&chunk);
+        }
+        Ok(Self {
+            bytes: buffer.freeze(),
+            _permit: permit,
+        })
+    }
+}
+
+fn content_length(request: &Request) -> Option<usize> {
+    let value = request.headers().get(header::CONTENT_LENGTH)?;
+    value.to_str().ok()?.parse().ok()
+}
+
+/// Takes `bytes` from the memory budget, or fails at once if too little is left.
+fn reserve_memory(bytes: usize) -> Result<SemaphorePermit<'static>> {
+    let permits = bytes.div_ceil(PERMIT_BYTES) as u32;
+    MEMORY_BUDGET
+        .try_acquire_many(permits)
+        .map_err(|_| Code::Overloaded.because("too many bodies are in flight; try again shortly"))
+}
+
+/// Waits for the body's next chunk, but no longer than [`limits::BODY_STALL`].
+async fn next_chunk(chunks: &mut BodyDataStream) -> Result<Option<Bytes>> {
+    let Ok(next) = tokio::time::timeout(limits::BODY_STALL, chunks.next()).await else {
+        return Err(stalled());
+    };
+    next.transpose()
+        .map_err(|error| Code::InvalidRequest.because(format!("the body broke off: {error}")))
+}
+
+/// A JSON body of at most [`limits::JSON_BYTES`].
+pub struct JsonBody<T>(pub T);
+
+impl<S: Send + Sync, T: DeserializeOwned> FromRequest<S> for JsonBody<T> {
+    type Rejection = Error;
+
+    async fn from_request(request: Request, state: &S) -> Result<Self> {
+        let body = LimitedBody::<{ limits::JSON_BYTES }>::from_request(request, state).await?;
+        Self::read(&body.bytes).map(Self)
+    }
+}
+
+impl<T: DeserializeOwned> JsonBody<T> {
+    /// Parses JSON that a client sent. An error names the field at fault.
+    pub fn read(json: &[u8]) -> Result<T> {
+        let plain_error = match serde_json::from_slice(json) {
+            Ok(value) => return Ok(value),
+            Err(error) => error,
+        };
+
+        // Tracking the path to each field is slow, so only a failed parse is repeated with it.
+        let mut deserializer = serde_json::Deserializer::from_slice(json);
+        match serde_path_to_error::deserialize::<_, T>(&mut deserializer) {
+            Err(error) => Err(field_error(error)),
+            // Only the first parse checks for characters after the value.
+            Ok(_) => Err(Code::InvalidRequest.because(plain_error)),
+        }
+    }
+}
+
+/// A multipart form of at most `LIMIT` bytes. Its route must disable axum's default body limit.
+pub struct LimitedForm<const LIMIT: usize> {
+    /// Each field's name, file name and bytes.
+    pub fields: Vec<(String, Option<String>, Bytes)>,
+    /// Returns the form's share of the memory budget when it is dropped.
+    _permit: SemaphorePermit<'static>,
+}
+
+impl<S: Send + Sync, const LIMIT: usize> FromRequest<S> for LimitedForm<LIMIT> {
+    type Rejection = Error;
+
+    async fn from_request(request: Request, state: &S) -> Result<Self> {
+        // The body is buffered under our limits first, and axum then parses the buffer.
+        let (parts, stream) = request.into_parts();
+        let streamed_request = Request::from_parts(parts.clone(), stream);
+        let body = LimitedBody::<LIMIT>::from_request(streamed_request, state).await?;
+        let buffered_request = Request::from_parts(parts, body.bytes.into());
+        let Ok(mut form) = Multipart::from_request(buffered_request, state).await else {
+            return Err(Code::InvalidRequest.because("send multipart/form-data"));
+        };
+
+        let mut fields = Vec::new();
+        while let Some(field) = form.next_field().await.map_err(broken)? {
+            if fields.len() == limits::BATCH_FRAMES {
+                let detail = format!("this form may have at most {} fields", limits::BATCH_FRAMES);
+                return Err(Code::TooLarge.because(detail));
+            }
+            let name = field.name().unwrap_or_default().to_owned();
+            let file_name = field.file_name().map(str::to_owned);
+            let bytes = field.bytes().await.map_err(broken)?;
+            fields.push((name, file_name, bytes));
+        }
+        Ok(Self {
+            fields,
+            _permit: body._permit,
+        })
+    }
+}
+
+fn body_too_large(limit: usize) -> Error {
+    let detail = format!("this request's body may have at most {limit} bytes");
+    Code::TooLarge.because(detail)
+}
+
+/// The error for a multipart form that is malformed or cut short.
+pub fn broken(error: MultipartError) -> Error {
+    Code::InvalidRequest.because(format!("the form broke off: {}", error.body_text()))
+}
+
+/// The error for a client that has sent nothing for [`limits::BODY_STALL`].
+pub fn stalled() -> Error {
+    let seconds = limits::BODY_STALL.as_secs();
+    Code::InvalidRequest.because(format!("nothing of the body arrived for {seconds} s"))
+}
