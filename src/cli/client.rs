@@ -7,7 +7,6 @@ use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use reqwest::{Method, RequestBuilder, Response, StatusCode};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use sqlx::types::Json;
 use url::Url;
 
 use super::terminal::{print_error_line, print_line};
@@ -210,7 +209,7 @@ impl Client {
             return Ok(serde_json::from_value(job.result.unwrap_or_default())?);
         }
         match job.error {
-            Some(Json(error)) => Err(error.into()),
+            Some(error) => Err(error.0.into()),
             None => bail!("the job was cancelled"),
         }
     }

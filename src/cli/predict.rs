@@ -117,7 +117,7 @@ fn affects_every_file(error: &anyhow::Error) -> bool {
     let code = error.downcast_ref::<Error>().map(|error| error.code);
     matches!(
         code,
-        Some(Code::NoModel | Code::Unavailable | Code::Forbidden)
+        Some(Code::NoModel | Code::Unavailable | Code::Unauthorized | Code::Forbidden)
     )
 }
 

@@ -6,7 +6,6 @@ use anyhow::{Context, bail};
 use indicatif::ProgressBar;
 use reqwest::Method;
 use serde_json::{Value, json};
-use sqlx::types::Json;
 
 use super::client::Client;
 use super::settings::{self, ConfigOptions};
@@ -54,6 +53,8 @@ pub struct Options {
 }
 
 pub async fn run(client: &Client, options: &Options) -> anyhow::Result<()> {
+    let body = request_body(options)?;
+
     // This study's physics losses need a simulated melt pool for each frame.
     if options.name == Design::PorosityPaper {
         for dataset in &options.datasets {
@@ -63,7 +64,7 @@ pub async fn run(client: &Client, options: &Options) -> anyhow::Result<()> {
 
     let request = client
         .process_request(Method::POST, &["studies"])
-        .json(&request_body(options)?);
+        .json(&body);
     let queued: Study = client.fetch(request).await?;
     let study = wait_for_study(client, &queued).await?;
 
@@ -102,7 +103,7 @@ fn request_body(options: &Options) -> anyhow::Result<Value> {
         None => json!({}),
     };
 
-    let mut grid = with_dotted_names(&body["grid"]);
+    let mut grid = dotted_settings(&body, "grid")?;
     for axis in &options.vary {
         let (name, values) = axis
             .split_once('=')
@@ -111,7 +112,7 @@ fn request_body(options: &Options) -> anyhow::Result<Value> {
         grid.insert(name.trim().into(), values);
     }
 
-    let mut config = with_dotted_names(&body["config"]);
+    let mut config = dotted_settings(&body, "config")?;
     config.extend(options.config.read()?);
 
     body["name"] = json!(options.name);
@@ -127,9 +128,14 @@ fn request_body(options: &Options) -> anyhow::Result<Value> {
     Ok(body)
 }
 
-/// TOML reads a name such as `fit.epochs` as nested tables, but the service expects it dotted.
-fn with_dotted_names(table: &Value) -> Settings {
-    table.as_object().map(flatten).unwrap_or_default()
+/// The settings under `key`. TOML reads a name such as `fit.epochs` as nested tables, but the
+/// service expects it dotted.
+fn dotted_settings(sweep: &Value, key: &str) -> anyhow::Result<Settings> {
+    match &sweep[key] {
+        Value::Null => Ok(Settings::default()),
+        Value::Object(table) => Ok(flatten(table)),
+        _ => bail!("--sweep: {key} must be a table of settings"),
+    }
 }
 
 /// Returns the finished study, or the error with which it ended.
@@ -144,7 +150,7 @@ async fn wait_for_study(client: &Client, study: &Study) -> anyhow::Result<Study>
         return Ok(study);
     }
     match study.error {
-        Some(Json(error)) => Err(error.into()),
+        Some(error) => Err(error.0.into()),
         None => bail!("the study was cancelled"),
     }
 }

@@ -13,6 +13,7 @@ mod http;
 mod lifecycle;
 mod limits;
 mod live;
+mod locks;
 mod monitoring;
 mod part_model;
 mod physics;

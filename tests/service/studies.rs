@@ -120,6 +120,11 @@ async fn sweeps_and_comparisons_make_tables_of_either_kind_of_run() {
         "study sweep --dataset wall --vary fit.epoch=1,2",
         "fit.epoch: there is no such setting",
     );
+    server.write("list.toml", "grid = [1, 2]");
+    server.assert_fails(
+        "study sweep --dataset wall --sweep list.toml",
+        "grid must be a table",
+    );
     let values: Vec<u32> = (1..100).collect();
     let huge = json!({
         "name": "sweep",
