@@ -37,7 +37,7 @@ pub async fn create(
 ) -> Result<Key> {
     check_text("name", name)?;
     if role != Role::Admin {
-        let has_keys = keys::exist(tx).await?;
+        let has_keys = keys::lock_and_check_any_exist(tx).await?;
         require(
             has_keys,
             "role",
@@ -64,7 +64,7 @@ pub async fn revoke(store: &Store, caller: &Caller, id: KeyId) -> Result<()> {
     let name = keys::revoke(&mut tx, id).await?;
     let detail = json!({ "id": id });
     caller
-        .commit(tx, Action::Revoke, format!("key {name}"), detail)
+        .record_and_commit(tx, Action::Revoke, format!("key {name}"), detail)
         .await
 }
 

@@ -86,7 +86,7 @@ impl Idempotency {
     }
 
     /// Adds the request's body, or a digest of it, to the fingerprint.
-    pub fn of(mut self, body: &impl Serialize) -> Result<Self> {
+    pub fn with_body(mut self, body: &impl Serialize) -> Result<Self> {
         if let Some(keyed) = &mut self.keyed {
             keyed.content += &serde_json::to_string(body)?;
         }
@@ -99,12 +99,12 @@ impl Idempotency {
         self,
         work: impl Future<Output = Result<(Tx, T)>>,
     ) -> Result<Json<T>> {
-        let (response, _is_new) = self.create_or_repeat(work).await?;
+        let (response, _is_new) = self.create_or_replay(work).await?;
         Ok(Json(response))
     }
 
     /// Like [`Self::create`], but also returns whether `work` took effect.
-    pub async fn create_or_repeat<T: Serialize + DeserializeOwned>(
+    pub async fn create_or_replay<T: Serialize + DeserializeOwned>(
         self,
         work: impl Future<Output = Result<(Tx, T)>>,
     ) -> Result<(T, bool)> {
@@ -115,19 +115,19 @@ impl Idempotency {
         };
 
         let db = &self.app.store.db;
-        let request = idempotency::Request {
+        let request = idempotency::IdempotentRequest {
             caller: &keyed.caller,
             key: &keyed.key,
             fingerprint: Hash::of(keyed.content.as_bytes()),
         };
-        if let Some(stored) = request.earlier_answer(db).await? {
+        if let Some(stored) = request.stored_response(db).await? {
             return Ok((serde_json::from_str(&stored)?, false));
         }
 
         let error = match work.await {
             Ok((mut tx, created)) => {
                 let response = serde_json::to_string(&created)?;
-                let is_first = request.answer(&mut tx, &response).await?;
+                let is_first = request.store_response(&mut tx, &response).await?;
                 if is_first {
                     tx.commit().await?;
                     return Ok((created, true));
@@ -140,7 +140,7 @@ impl Idempotency {
 
         // A concurrent duplicate may have committed in the meantime. That can also be why the work
         // failed, for example because the duplicate has taken the name.
-        match request.earlier_answer(db).await? {
+        match request.stored_response(db).await? {
             Some(stored) => Ok((serde_json::from_str(&stored)?, false)),
             None => Err(error),
         }

@@ -43,7 +43,7 @@ pub use self::access::Keyring;
 use self::mlflow::PointWriter;
 pub use self::problem::Problem;
 pub use self::server::serve;
-pub use self::spec::as_3_0;
+pub use self::spec::to_openapi_3_0;
 pub use self::v1::keys::CreatedKey;
 pub use self::v1::models::ModelDetail;
 use crate::jobs::webhooks::WebhookDispatcher;
@@ -56,14 +56,14 @@ use crate::store::events::Feed;
 pub struct Services {
     store: Store,
     keyring: Arc<Keyring>,
-    courier: Arc<WebhookDispatcher>,
+    webhooks: Arc<WebhookDispatcher>,
     models: Arc<ModelCache>,
     verdicts: VerdictService,
     /// The queue of metric points that MLflow clients log one at a time.
-    points: Batcher<PointWriter>,
+    metric_writer: Batcher<PointWriter>,
     events: Feed,
     /// Cancelled when the server begins its graceful shutdown.
-    stop: CancellationToken,
+    shutdown: CancellationToken,
 }
 
 impl Services {
@@ -78,12 +78,12 @@ impl Services {
         Self {
             models: ModelCache::start(store.clone(), runtime).await,
             verdicts: VerdictService::new(store.clone()),
-            points: PointWriter::spawn(store.clone()),
+            metric_writer: PointWriter::spawn(store.clone()),
             events: Feed::start(store.db.clone()),
             store,
             keyring,
-            courier: webhooks,
-            stop,
+            webhooks,
+            shutdown: stop,
         }
     }
 }
@@ -146,7 +146,7 @@ fn third_party_routes() -> impl Iterator<Item = ThirdPartyRoute> {
 }
 
 /// The method and path of each route of a third-party protocol.
-pub fn other_operations() -> Vec<(String, String)> {
+pub fn third_party_operations() -> Vec<(String, String)> {
     third_party_routes()
         .map(|route| (route.method.to_string(), route.path))
         .collect()

@@ -16,13 +16,13 @@ use super::access::{self, Reader};
 use super::observe::observe;
 use super::problem::Protocol;
 use super::{
-    App, Services, as_3_0, compression, dashboard, native_routes, spec, third_party_routes,
+    App, Services, compression, dashboard, native_routes, spec, third_party_routes, to_openapi_3_0,
 };
 use crate::error::{Code, Error};
 
 /// Serves until `services.stop` is cancelled, and then finishes the requests in flight.
 pub async fn serve(listener: TcpListener, services: Services) -> io::Result<()> {
-    let stopped = services.stop.clone().cancelled_owned();
+    let stopped = services.shutdown.clone().cancelled_owned();
     let router = router(Arc::new(services));
 
     // Nagle's algorithm would delay small responses. A socket that refuses the option still works.
@@ -62,7 +62,10 @@ fn pages() -> Router<App> {
     dashboard::routes()
         .merge(explorer)
         .route("/openapi.json", get(async || Json(spec())))
-        .route("/openapi-3.0.json", get(async || Json(as_3_0(&spec()))))
+        .route(
+            "/openapi-3.0.json",
+            get(async || Json(to_openapi_3_0(&spec()))),
+        )
         .layer(compression::compress_responses())
 }
 

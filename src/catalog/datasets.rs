@@ -51,7 +51,7 @@ pub async fn check_target(store: &Store, process: &str, name: &str, kind: ModelK
     processes::get(&store.db, process).await?;
     check_name("dataset", name)?;
     if let Some(dataset) = datasets::find(&store.db, process, name).await? {
-        dataset.of_kind(kind)?;
+        dataset.require_kind(kind)?;
     }
     Ok(())
 }
@@ -85,7 +85,7 @@ pub async fn set_temperature_scale(
 
     let detail = json!({ "process": process, "before": before, "temperature_scale": scale });
     caller
-        .commit(tx, Action::Change, format!("dataset {name}"), detail)
+        .record_and_commit(tx, Action::Change, format!("dataset {name}"), detail)
         .await?;
     Ok(dataset)
 }

@@ -27,10 +27,14 @@ pub fn measure(
     isotherm_c: f32,
 ) -> Result<MeasuredFrame> {
     let frame = Frame::decode(file, scale).map_err(|error| error.in_file(name))?;
-    let blob = frames::pack(file)?;
+    let blob = frames::compress(file)?;
 
     // A grid of numbers holds temperatures already, so no scale applies to it.
-    let temperature_scale = if Picture::is_in(file) { scale } else { None };
+    let temperature_scale = if Picture::has_signature(file) {
+        scale
+    } else {
+        None
+    };
     let record = FrameRecord {
         name: name.into(),
         input_sha256: Hash::of(file),
@@ -57,5 +61,7 @@ pub async fn delete(store: &Store, caller: &Caller, dataset: &Dataset, id: Frame
 
     let subject = format!("frame {}/{}", dataset.name, frame.record.name);
     let detail = json!({ "process": dataset.process, "input_sha256": frame.record.input_sha256 });
-    caller.commit(tx, Action::Delete, subject, detail).await
+    caller
+        .record_and_commit(tx, Action::Delete, subject, detail)
+        .await
 }

@@ -82,7 +82,7 @@ async fn publish_alias_event(
 /// Deletes a version, unless an alias points at it or a part's result rests on it.
 pub async fn delete_version(store: &Store, caller: &Caller, version: &ModelVersion) -> Result<()> {
     let mut tx = store.begin().await?;
-    if let Some(part) = parts::one_judged_by(&mut *tx, &version.model, version.version).await? {
+    if let Some(part) = parts::find_judged_by(&mut *tx, &version.model, version.version).await? {
         let detail = format!("the result of part {part} rests on this version");
         return Err(Code::Conflict.because(detail));
     }
@@ -90,7 +90,9 @@ pub async fn delete_version(store: &Store, caller: &Caller, version: &ModelVersi
 
     let subject = format!("version {}", version.reference());
     let detail = json!({ "process": version.process, "sha256": version.sha256 });
-    caller.commit(tx, Action::Delete, subject, detail).await
+    caller
+        .record_and_commit(tx, Action::Delete, subject, detail)
+        .await
 }
 
 /// Renames a model that belongs to no process.
@@ -100,7 +102,7 @@ pub async fn rename(
     name: &str,
     new_name: &str,
 ) -> Result<RegisteredModel> {
-    let role = models::role_of(&store.db, new_name).await?;
+    let role = models::process_and_kind(&store.db, new_name).await?;
     require(role.is_none(), "new_name", "is kept for a process's model")?;
     check_name("new_name", new_name)?;
 
@@ -111,7 +113,7 @@ pub async fn rename(
 
     let detail = json!({ "name": new_name });
     caller
-        .commit(tx, Action::Change, format!("model {name}"), detail)
+        .record_and_commit(tx, Action::Change, format!("model {name}"), detail)
         .await?;
     Ok(renamed)
 }
@@ -125,7 +127,7 @@ pub async fn delete(store: &Store, caller: &Caller, name: &str) -> Result<()> {
 
     let detail = json!({ "aliases": model.aliases });
     caller
-        .commit(tx, Action::Delete, format!("model {name}"), detail)
+        .record_and_commit(tx, Action::Delete, format!("model {name}"), detail)
         .await
 }
 

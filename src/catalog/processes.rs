@@ -50,7 +50,7 @@ pub async fn put(
     let mut detail = json!(settings);
     detail["process"] = name.into();
     caller
-        .commit(tx, Action::Change, format!("process {name}"), detail)
+        .record_and_commit(tx, Action::Change, format!("process {name}"), detail)
         .await?;
     Ok(process)
 }
@@ -112,7 +112,7 @@ async fn delete_locked(mut tx: Tx, caller: &Caller, name: &str) -> Result<Vec<Jo
     let jobs = processes::delete(&mut tx, name, &model_names).await?;
     let detail = json!({ "process": name });
     caller
-        .commit(tx, Action::Delete, format!("process {name}"), detail)
+        .record_and_commit(tx, Action::Delete, format!("process {name}"), detail)
         .await?;
     Ok(jobs)
 }

@@ -27,6 +27,6 @@ pub async fn delete(store: &Store, caller: &Caller, id: RunId) -> Result<()> {
     let mut tx = store.begin().await?;
     runs::set_deleted(&mut tx, id, true).await?;
     caller
-        .commit(tx, Action::Delete, format!("run {id}"), json!({}))
+        .record_and_commit(tx, Action::Delete, format!("run {id}"), json!({}))
         .await
 }

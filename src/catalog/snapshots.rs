@@ -18,7 +18,7 @@ pub async fn take(store: &Store, dataset: &Dataset) -> Result<Hash> {
     }
     let emission = match dataset.kind {
         ModelKind::Porosity => None,
-        ModelKind::Emission => Some(EmissionState::read(store, dataset).await?),
+        ModelKind::Emission => Some(EmissionState::capture(store, dataset).await?),
     };
 
     let layers = emission.iter().flat_map(|state| &state.layers);

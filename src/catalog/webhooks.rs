@@ -78,13 +78,14 @@ pub async fn update(
     change: &WebhookChange,
 ) -> Result<Webhook> {
     let mut tx = store.begin().await?;
-    let webhook = webhooks::change(&mut tx, id, change.enabled, change.after).await?;
+    let webhook = webhooks::update(&mut tx, id, change.enabled, change.after).await?;
     if let Some(after) = change.after {
-        retention::check(&mut *tx, webhook.process.as_deref(), &webhook.kinds, after).await?;
+        retention::check_not_expired(&mut *tx, webhook.process.as_deref(), &webhook.kinds, after)
+            .await?;
     }
 
     caller
-        .commit(tx, Action::Change, format!("webhook {id}"), json!(change))
+        .record_and_commit(tx, Action::Change, format!("webhook {id}"), json!(change))
         .await?;
     Ok(webhook)
 }
@@ -96,6 +97,6 @@ pub async fn delete(store: &Store, caller: &Caller, id: WebhookId) -> Result<()>
 
     let detail = json!({ "url": url });
     caller
-        .commit(tx, Action::Delete, format!("webhook {id}"), detail)
+        .record_and_commit(tx, Action::Delete, format!("webhook {id}"), detail)
         .await
 }

@@ -9,7 +9,7 @@ use anyhow::ensure;
 use super::terminal::print_line;
 use crate::learn::onnx::Export;
 use crate::learn::{Processor, Supervisor};
-use crate::serving::{Device, Provider, Runtime, TOLERANCE, difference};
+use crate::serving::{Device, PARITY_TOLERANCE, Provider, Runtime, largest_difference};
 use crate::simulate::specimens::{self, Specimen};
 
 /// How far the GPU's training loss may be from the CPU's. The two draw different dropout masks, so
@@ -170,7 +170,7 @@ fn infer(runtime: &Runtime, export: &Export) -> anyhow::Result<Inference> {
     let outputs = session.run(&export.examples)?;
 
     let mut times = Vec::new();
-    for example in export.examples.chunks(session.inputs()) {
+    for example in export.examples.chunks(session.example_length()) {
         let started = Instant::now();
         session.run(example)?;
         times.push(started.elapsed());
@@ -187,13 +187,13 @@ fn compare(
     reference_outputs: &[f32],
 ) -> anyhow::Result<()> {
     let latency = inference.latency;
-    let difference = difference(&inference.outputs, reference_outputs);
+    let difference = largest_difference(&inference.outputs, reference_outputs);
     print_line(&format!(
         "  {provider}: {latency:.1?} an example; outputs within {difference:.1e} of {reference}'s"
     ))?;
     ensure!(
-        difference <= TOLERANCE,
-        "the outputs may differ by at most {TOLERANCE:e}"
+        difference <= PARITY_TOLERANCE,
+        "the outputs may differ by at most {PARITY_TOLERANCE:e}"
     );
     Ok(())
 }

@@ -182,7 +182,7 @@ async fn dispatch(cli: Cli) -> anyhow::Result<()> {
         Command::RemoveDemo => demo::remove(&client()?).await,
         Command::Openapi { as_3_0: false } => print_line(&api::spec().to_pretty_json()?),
         Command::Openapi { as_3_0: true } => {
-            let spec = api::as_3_0(&api::spec());
+            let spec = api::to_openapi_3_0(&api::spec());
             print_line(&format!("{spec:#}"))
         }
     }

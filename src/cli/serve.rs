@@ -228,7 +228,8 @@ async fn create_admin_key_if_needed(
 ) -> anyhow::Result<Option<String>> {
     let mut tx = store.begin().await?;
     let is_on_network = !address.ip().is_loopback();
-    let is_needed = options.new_admin_key || (is_on_network && !keys::exist(&mut tx).await?);
+    let is_needed = options.new_admin_key
+        || (is_on_network && !keys::lock_and_check_any_exist(&mut tx).await?);
     if !is_needed {
         return Ok(None);
     }

@@ -15,7 +15,7 @@ use crate::learn::config::{Settings, flatten};
 use crate::store::Status;
 use crate::store::datasets::DatasetSummary;
 use crate::store::studies::Study;
-use crate::studies::Design;
+use crate::studies::StudyDesign;
 
 /// The formats that `--output` writes, each with its file extension.
 const OUTPUT_FORMATS: [(Format, &str); 3] = [
@@ -26,7 +26,7 @@ const OUTPUT_FORMATS: [(Format, &str); 3] = [
 
 #[derive(clap::Args)]
 pub struct Options {
-    name: Design,
+    name: StudyDesign,
     /// A dataset to train on. May be repeated.
     #[arg(long = "dataset", value_name = "NAME")]
     datasets: Vec<String>,
@@ -56,7 +56,7 @@ pub async fn run(client: &Client, options: &Options) -> anyhow::Result<()> {
     let body = request_body(options)?;
 
     // This study's physics losses need a simulated melt pool for each frame.
-    if options.name == Design::PorosityPaper {
+    if options.name == StudyDesign::PorosityPaper {
         for dataset in &options.datasets {
             solve_if_needed(client, dataset).await?;
         }

@@ -5,19 +5,19 @@ use utoipa::ToSchema;
 
 use super::parts::{LAYER, PART, part_in};
 use crate::error::Result;
-use crate::formats::table::{Column, Table, units};
+use crate::formats::table::{ColumnSpec, Table, units};
 
-const FIRST_READING: Column = Column {
+const FIRST_READING: ColumnSpec = ColumnSpec {
     name: "first_reading",
     stems: &["firstreading"],
     units: units::NONE,
 };
-const PEAK_READING: Column = Column {
+const PEAK_READING: ColumnSpec = ColumnSpec {
     name: "peak_reading",
     stems: &["peakreading"],
     units: units::NONE,
 };
-const LAST_READING: Column = Column {
+const LAST_READING: ColumnSpec = ColumnSpec {
     name: "last_reading",
     stems: &["lastreading"],
     units: units::NONE,

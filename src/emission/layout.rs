@@ -5,7 +5,7 @@
 use std::cmp::Ordering;
 
 use super::parts::DEFAULT_THICKNESS_MM;
-use super::readings::Owner;
+use super::readings::PartAndLayer;
 use crate::error::{Result, require};
 use crate::formats::{part_name, unreadable};
 
@@ -25,7 +25,7 @@ const MAX_THICKNESS_UM: u64 = 5000;
 const ROUNDING_MARGIN_LAYERS: f64 = 1e-6;
 
 /// The number of the pyrometer in whose folder `path` lies.
-pub fn pyrometer(path: &str) -> Option<u32> {
+pub fn pyrometer_in_path(path: &str) -> Option<u32> {
     let mut folders = path.rsplit('/').skip(1);
     folders.find_map(|folder| {
         let folder = folder.to_lowercase();
@@ -39,7 +39,7 @@ pub fn pyrometer(path: &str) -> Option<u32> {
 /// The readings are in the `.pcd` files if there are any, and otherwise in the tables. Only one
 /// pyrometer's files are taken: those of `wanted_pyrometer`, or else of the one with the lowest
 /// number. A lone file is taken whatever its name.
-pub fn select<T>(
+pub fn select_reading_files<T>(
     files: Vec<T>,
     path_of: impl Fn(&T) -> &str,
     wanted_pyrometer: Option<u32>,
@@ -56,12 +56,12 @@ pub fn select<T>(
     };
     let chosen_pyrometer = wanted_pyrometer.or_else(|| {
         let candidates = paths().filter(|path| has_extension(path, extensions));
-        candidates.filter_map(pyrometer).min()
+        candidates.filter_map(pyrometer_in_path).min()
     });
 
     files.into_iter().partition(|file| {
         let path = path_of(file);
-        has_extension(path, extensions) && pyrometer(path) == chosen_pyrometer
+        has_extension(path, extensions) && pyrometer_in_path(path) == chosen_pyrometer
     })
 }
 
@@ -73,7 +73,7 @@ fn has_extension(path: &str, extensions: &[&str]) -> bool {
 /// The part, and the height or layer, that `path` names.
 ///
 /// The file's folder names a part if its name is a number or one of the `known_parts`.
-pub fn owner(path: &str, known_parts: &[&str]) -> Owner {
+pub fn owner_in_path(path: &str, known_parts: &[&str]) -> PartAndLayer {
     let mut components = path.rsplit('/');
     let file_name = components.next().unwrap_or_default();
     let folder = components.next();
@@ -86,7 +86,7 @@ pub fn owner(path: &str, known_parts: &[&str]) -> Owner {
     let file_name = file_name.to_lowercase().replace(',', ".");
     let stem = without_extension(&file_name);
 
-    Owner {
+    PartAndLayer {
         part,
         layer: layer_in_stem(stem),
         height_mm: height_in_stem(stem),
@@ -160,7 +160,7 @@ pub fn check_layer(layer: i32) -> Result<()> {
     require(layer >= 0, "layer", &detail)
 }
 
-impl Owner {
+impl PartAndLayer {
     /// Whether a layer is given, by its number or by its height.
     pub fn names_layer(&self) -> bool {
         self.layer.is_some() || self.height_mm.is_some()
@@ -204,27 +204,27 @@ mod tests {
             "job/parameters.csv",
         ];
 
-        let (by_default, _) = select(paths.clone(), |path| path, None);
+        let (by_default, _) = select_reading_files(paths.clone(), |path| path, None);
         assert_eq!(by_default, [paths[1]]);
 
-        let (on_request, _) = select(paths.clone(), |path| path, Some(2));
+        let (on_request, _) = select_reading_files(paths.clone(), |path| path, Some(2));
         assert_eq!(on_request, [paths[0]]);
     }
 
     #[test]
     fn paths_name_parts_and_heights() {
         assert_eq!(
-            owner("pyrometer1/07/0.27.pcd", &[]),
-            Owner {
+            owner_in_path("pyrometer1/07/0.27.pcd", &[]),
+            PartAndLayer {
                 part: Some("7".into()),
                 layer: None,
                 height_mm: Some(0.27)
             }
         );
-        assert_eq!(owner("pyrometer1/3.pcd", &[]).layer(0.03), Ok(100));
+        assert_eq!(owner_in_path("pyrometer1/3.pcd", &[]).layer(0.03), Ok(100));
         assert_eq!(
-            owner("left/Layer_12.csv", &["left"]),
-            Owner {
+            owner_in_path("left/Layer_12.csv", &["left"]),
+            PartAndLayer {
                 part: Some("left".into()),
                 layer: Some(12),
                 height_mm: None

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::emission::alarms::{AlarmKind, Band, Check};
+use crate::emission::alarms::{AlarmKind, Band, SectionCheck};
 use crate::emission::{Forecast, Section, Statistics};
 
 /// A section with its expectation, its forecast and the state of the control charts.
@@ -58,9 +58,9 @@ pub struct CheckedSections<'a> {
     pub first: usize,
     pub sections: &'a [Section],
     /// One check for each of `sections`.
-    pub checks: &'a [Check],
+    pub checks: &'a [SectionCheck],
     /// The last check of the layer below, whose forecast may be for this layer's first section.
-    pub check_below: Option<&'a Check>,
+    pub check_below: Option<&'a SectionCheck>,
     pub simulated: bool,
 }
 

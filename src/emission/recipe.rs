@@ -3,10 +3,10 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::alarms::{AlarmCalibration, ForecastChart, Rules};
+use super::alarms::{AlarmCalibration, AlarmRules, ForecastChart};
 use super::encoding::Encoding;
 use super::parts::PartParameters;
-use super::{Forecast, Row, Statistics};
+use super::{FeatureRow, Forecast, Statistics};
 use crate::error::{Result, require, within};
 use crate::learn::Scaling;
 use crate::limits;
@@ -61,7 +61,7 @@ pub struct ForecastInterval {
 
 impl ForecastInterval {
     /// The total widening of a forecast from a window that ends with the row `last`.
-    fn widening_after(&self, last: &Row) -> f32 {
+    fn widening_after(&self, last: &FeatureRow) -> f32 {
         let mut widening = 1.0;
         if last.is_next_in_layer_start() {
             widening *= self.start_widening.unwrap_or(1.0);
@@ -100,20 +100,24 @@ impl EmissionRecipe {
     }
 
     /// The alarm rules for a part that this model monitors.
-    pub fn rules<'a>(&'a self, parameters: &'a PartParameters) -> Rules<'a> {
+    pub fn rules<'a>(&'a self, parameters: &'a PartParameters) -> AlarmRules<'a> {
         self.calibration.rules(parameters, Some(self.chart))
     }
 
     /// The window that ends at each of the last `count` of a part's `rows`. It is `None` where too
     /// few rows come before.
-    pub fn last_windows<'a>(&self, rows: &'a [Row], count: usize) -> Vec<Option<&'a [Row]>> {
+    pub fn last_windows<'a>(
+        &self,
+        rows: &'a [FeatureRow],
+        count: usize,
+    ) -> Vec<Option<&'a [FeatureRow]>> {
         let ends = rows.len() - count..rows.len();
         ends.map(|end| self.encoding.window_of(&rows[..=end]))
             .collect()
     }
 
     /// One batch of inputs for the model, with an example for each of `windows` that exists.
-    pub fn inputs(&self, windows: &[Option<&[Row]>]) -> Vec<f32> {
+    pub fn inputs(&self, windows: &[Option<&[FeatureRow]>]) -> Vec<f32> {
         let existing = windows.iter().flatten();
         let example_length = self.encoding.channels() * self.encoding.window;
 
@@ -126,7 +130,7 @@ impl EmissionRecipe {
 
     /// Splits the model's `outputs` for a batch from [`Self::inputs`] into those of each of
     /// `windows`. A missing window gets NaNs.
-    pub fn deal(windows: &[Option<&[Row]>], outputs: &[f32]) -> Vec<Outputs> {
+    pub fn split_outputs(windows: &[Option<&[FeatureRow]>], outputs: &[f32]) -> Vec<Outputs> {
         const MISSING: Outputs = [f32::NAN; OUTPUT_COUNT];
 
         let (examples, _) = outputs.as_chunks::<OUTPUT_COUNT>();
@@ -141,9 +145,9 @@ impl EmissionRecipe {
     }
 
     /// Turns the model's `outputs` for `window` into a forecast. `None` if its mean is not finite.
-    pub fn forecast(&self, window: &[Row], outputs: &Outputs) -> Option<Forecast> {
+    pub fn forecast(&self, window: &[FeatureRow], outputs: &Outputs) -> Option<Forecast> {
         let last = window.last()?;
-        let origin = self.encoding.origin(window);
+        let origin = self.encoding.output_origins(window);
         let centre = std::array::from_fn(|i| origin[i] + self.unscale_output(i, outputs[i]));
 
         let interval = &self.interval;
@@ -152,7 +156,7 @@ impl EmissionRecipe {
             return None;
         }
 
-        let volatility = self.encoding.unrest(window);
+        let volatility = self.encoding.volatility(window);
         let spread = interval.widening_after(last) * (interval.floor + volatility);
         Some(Forecast {
             statistics,
@@ -162,7 +166,7 @@ impl EmissionRecipe {
     }
 
     /// The linear baseline's forecast of the next section's mean.
-    pub fn linear_mean(&self, window: &[Row]) -> f32 {
+    pub fn linear_mean(&self, window: &[FeatureRow]) -> f32 {
         let inputs = self.encoding.inputs(window);
         let inputs_and_intercept = inputs.iter().chain(&[1.0]);
         let output = inputs_and_intercept
@@ -170,7 +174,7 @@ impl EmissionRecipe {
             .map(|(input, weight)| input * weight)
             .sum();
 
-        let origin = self.encoding.origin(window);
+        let origin = self.encoding.output_origins(window);
         origin[MEAN_OUTPUT] + self.unscale_output(MEAN_OUTPUT, output)
     }
 

@@ -10,7 +10,7 @@ pub const START_SECTIONS: usize = 10;
 /// One section's features: the emission paper's fourteen inputs, which are six statistics and eight
 /// physical values, and two more that come from the layers below.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Row {
+pub struct FeatureRow {
     pub statistics: Statistics,
     pub power_w: f32,
     pub speed_mm_s: f32,
@@ -39,7 +39,7 @@ pub struct ExpectedMeans {
     pub offset: f32,
 }
 
-impl Row {
+impl FeatureRow {
     /// A row in which only the part's power, speed and energy density are filled in.
     pub fn of_part(parameters: &PartParameters) -> Self {
         Self {

@@ -85,7 +85,7 @@ impl Statistics {
         vectorised!(_simd => compute_statistics(values))
     }
 
-    pub fn array(self) -> [f32; Self::COUNT] {
+    pub fn to_array(self) -> [f32; Self::COUNT] {
         bytemuck::cast(self)
     }
 
@@ -300,7 +300,7 @@ mod tests {
         ) {
             let values: Vec<f32> = counts.iter().map(|&count| f32::from(count) / divisor).collect();
 
-            let found = Statistics::of(&values).array();
+            let found = Statistics::of(&values).to_array();
             let expected = statistics_by_definition(values);
             for i in 0..Statistics::COUNT {
                 prop_assert!((expected[i] - f64::from(found[i])).abs() < 1e-3, "{found:?}");

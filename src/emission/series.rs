@@ -4,24 +4,25 @@
 use std::ops::Range;
 
 use super::alarms::{
-    AlarmCalibration, Conclusion, Excursion, Expectation, ExpectedSection, History, LayerCursor,
+    AlarmCalibration, Excursion, Expectation, ExpectedSection, LayerConclusion, LayerCursor,
+    LayerHistory,
 };
 use super::episodes::Episode;
 use super::parts::PartParameters;
 use super::row::START_SECTIONS;
-use super::{Build, ExpectedMeans, LayerSections, Row, Section, SectionPosition};
+use super::{Build, ExpectedMeans, FeatureRow, LayerSections, Section, SectionPosition};
 
 /// The rows of all sections of some builds.
 #[derive(Clone, Debug, Default)]
 pub struct Series<'a> {
-    pub rows: Vec<Row>,
+    pub rows: Vec<FeatureRow>,
     /// One span for each layer. Together they cover all rows, in order.
-    pub spans: Vec<Span<'a>>,
+    pub spans: Vec<LayerSpan<'a>>,
 }
 
 /// One layer of one part within a series.
 #[derive(Clone, Debug)]
-pub struct Span<'a> {
+pub struct LayerSpan<'a> {
     pub layer: &'a LayerSections,
     pub parameters: &'a PartParameters,
     /// The layer's episodes of overheating. `None` if they are not known.
@@ -69,11 +70,11 @@ impl<'a> Series<'a> {
         let first_span = self.spans.len();
         let first_row = self.rows.len();
 
-        let mut history = History::default();
+        let mut history = LayerHistory::default();
         let mut below: &[Section] = &[];
         for layer in layers {
             let expectation = history.expect(layer.layer, parameters);
-            let builder = RowMaker {
+            let builder = RowBuilder {
                 parameters,
                 layer: layer.layer,
                 expectation: expectation.as_ref(),
@@ -84,12 +85,12 @@ impl<'a> Series<'a> {
 
             let conclusion = match layer.end {
                 Some(end) => history.conclude(layer, end, expectation.as_ref(), &rules),
-                None => Conclusion {
+                None => LayerConclusion {
                     fault: None,
                     profile: None,
                 },
             };
-            self.spans.push(Span {
+            self.spans.push(LayerSpan {
                 layer,
                 parameters,
                 episodes: episodes_in(build, layer),
@@ -115,7 +116,7 @@ impl<'a> Series<'a> {
     /// the start.
     ///
     /// If the first group would be empty, as in very short layers, it gets all windows.
-    pub fn within_and_starts(&self, ends: &[usize]) -> (Vec<usize>, Vec<usize>) {
+    pub fn split_off_layer_starts(&self, ends: &[usize]) -> (Vec<usize>, Vec<usize>) {
         let is_after_start = |&end: &usize| self.rows[end + 1].order >= START_SECTIONS as f32;
         let (after_start, in_start): (Vec<usize>, Vec<usize>) =
             ends.iter().copied().partition(is_after_start);
@@ -127,7 +128,7 @@ impl<'a> Series<'a> {
     }
 
     /// The rows of `span`'s part, from its first row to the end of `span`.
-    pub fn rows_up_to(&self, span: &Span<'_>) -> &[Row] {
+    pub fn rows_up_to(&self, span: &LayerSpan<'_>) -> &[FeatureRow] {
         &self.rows[span.first_row..span.rows.end]
     }
 }
@@ -142,7 +143,7 @@ fn episodes_in<'a>(build: &'a Build, layer: &LayerSections) -> Option<Vec<&'a Ep
 }
 
 /// Builds the rows of one layer from its sections.
-pub struct RowMaker<'a> {
+pub struct RowBuilder<'a> {
     pub parameters: &'a PartParameters,
     pub layer: i32,
     pub expectation: Option<&'a Expectation>,
@@ -151,9 +152,9 @@ pub struct RowMaker<'a> {
     pub below: &'a [Section],
 }
 
-impl RowMaker<'_> {
+impl RowBuilder<'_> {
     /// The rows of `sections`, which begin with the layer's first.
-    pub fn rows(&self, sections: &[Section]) -> impl Iterator<Item = Row> {
+    pub fn rows(&self, sections: &[Section]) -> impl Iterator<Item = FeatureRow> {
         self.rows_after(LayerCursor::default(), sections)
     }
 
@@ -162,7 +163,7 @@ impl RowMaker<'_> {
         &self,
         mut cursor: LayerCursor,
         sections: &[Section],
-    ) -> impl Iterator<Item = Row> {
+    ) -> impl Iterator<Item = FeatureRow> {
         sections.iter().map(move |section| {
             let index = cursor.sections();
             let expected = cursor.advance(section, self.expectation);
@@ -171,10 +172,15 @@ impl RowMaker<'_> {
     }
 
     /// The row of the `section` at `index` in the layer.
-    pub fn row(&self, index: usize, section: &Section, expected: Option<ExpectedMeans>) -> Row {
+    pub fn row(
+        &self,
+        index: usize,
+        section: &Section,
+        expected: Option<ExpectedMeans>,
+    ) -> FeatureRow {
         let position = section.place.unwrap_or_default();
         let below = self.nearest_below(index, section).unwrap_or(section);
-        Row {
+        FeatureRow {
             statistics: section.statistics,
             layer: self.layer as f32,
             scan_angle_deg: self.planned_angle_deg().unwrap_or(position.scan_angle_deg),
@@ -183,7 +189,7 @@ impl RowMaker<'_> {
             order: index as f32,
             below: below.statistics.mean,
             expected,
-            ..Row::of_part(self.parameters)
+            ..FeatureRow::of_part(self.parameters)
         }
     }
 

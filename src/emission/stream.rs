@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::alarms::{Excursions, LayerMonitor, Monitoring};
-use super::readings::{Block, ColumnNames, Header, Owner, Parser, packed};
+use super::readings::{Block, ColumnNames, Header, Parser, PartAndLayer, packed};
 use super::{ALL_PARTS, Route};
 use crate::error::Result;
 use crate::formats::unreadable;
@@ -43,9 +43,9 @@ impl StreamState {
     /// as packed blocks. `ends` says whether they are the file's last.
     pub fn parse(&mut self, bytes: &[u8], part: &str, layer: i32, ends: bool) -> Result<Vec<u8>> {
         let mut packed_blocks = Vec::new();
-        let mut sink = |_: &Header, owner: &Owner, block: &Block| {
+        let mut sink = |_: &Header, owner: &PartAndLayer, block: &Block| {
             check_owner(owner, part, layer)?;
-            packed::append(block, &mut packed_blocks)
+            packed::append_blocks(block, &mut packed_blocks)
         };
 
         self.parser.feed(bytes, &mut sink)?;
@@ -57,7 +57,7 @@ impl StreamState {
 }
 
 /// Refuses rows whose columns name another layer or part than the stream's.
-fn check_owner(owner: &Owner, part: &str, layer: i32) -> Result<()> {
+fn check_owner(owner: &PartAndLayer, part: &str, layer: i32) -> Result<()> {
     if let Some(named) = owner.layer
         && named != layer
     {

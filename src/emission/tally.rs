@@ -11,7 +11,8 @@ use crate::error::{Code, Result};
 
 /// How many readings went into sections, and how many were dropped for each reason.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
-pub struct Tally {
+#[schema(as = Tally)]
+pub struct ReadingCounts {
     /// All readings.
     pub readings: u64,
     /// Those that went into sections.
@@ -34,7 +35,7 @@ pub struct Tally {
     pub remainder: u64,
 }
 
-impl Tally {
+impl ReadingCounts {
     /// Counts readings that cleaning dropped.
     pub(super) fn count_dropped(&mut self, class: Fate, count: u64) {
         match class {
@@ -92,7 +93,7 @@ impl Tally {
     }
 }
 
-impl Sum for Tally {
+impl Sum for ReadingCounts {
     fn sum<I: Iterator<Item = Self>>(tallies: I) -> Self {
         tallies.fold(Self::default(), |total, tally| Self {
             readings: total.readings + tally.readings,

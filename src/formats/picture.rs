@@ -34,7 +34,7 @@ impl Picture {
     }
 
     /// Whether `bytes` start like a PNG, JPEG or TIFF file.
-    pub fn is_in(bytes: &[u8]) -> bool {
+    pub fn has_signature(bytes: &[u8]) -> bool {
         supported_format(bytes).is_some()
     }
 }

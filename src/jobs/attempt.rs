@@ -159,7 +159,7 @@ impl Attempt {
 
         let checkpoint = update.checkpoint.as_deref();
         self.lease
-            .report(&mut tx, &update.progress, checkpoint)
+            .report_progress(&mut tx, &update.progress, checkpoint)
             .await?;
 
         if let Some(run) = self.run

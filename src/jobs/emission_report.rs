@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::emission::survey::ScannerScale;
-use crate::emission::{Cutting, LayerSections, Tally};
+use crate::emission::{Cutting, LayerSections, ReadingCounts};
 use crate::formats::warnings::ImportWarnings;
 use crate::store::emission::recordings::Recording;
 
@@ -15,7 +15,7 @@ use crate::store::emission::recordings::Recording;
 pub struct EmissionImportReport {
     pub files: usize,
     pub sections: usize,
-    pub tally: Tally,
+    pub tally: ReadingCounts,
     /// How many readings a section has.
     #[serde(default)]
     pub section_readings: u32,

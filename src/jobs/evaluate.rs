@@ -32,7 +32,7 @@ const ALL_CORES: usize = 0;
 
 /// A job that scores one model version on one snapshot.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Evaluate {
+pub struct EvaluationJob {
     version: VersionKey,
     snapshot: Hash,
 }
@@ -57,7 +57,7 @@ pub struct ModelEvaluation {
     pub report: Report,
 }
 
-impl Evaluate {
+impl EvaluationJob {
     /// Makes the job that scores the version that `reference` names on `dataset` as it is now.
     pub async fn plan(
         store: &Store,
@@ -88,8 +88,8 @@ impl Evaluate {
     pub(super) async fn run(self, attempt: &Attempt) -> Result<()> {
         let store = &attempt.store;
         let version = versions::get(&store.db, &self.version.model, self.version.version).await?;
-        let (onnx, recipe) = ModelRecipe::of(store, &version).await?;
-        let manifest = snapshots::manifest(&store.blobs, &self.snapshot).await?;
+        let (onnx, recipe) = ModelRecipe::fetch(store, &version).await?;
+        let manifest = snapshots::read_manifest(&store.blobs, &self.snapshot).await?;
         let process = processes::get(&store.db, &attempt.process).await?;
 
         let isotherm_c = process.settings.melting_isotherm_c;
@@ -100,7 +100,7 @@ impl Evaluate {
             let mut scorer = Scorer {
                 attempt,
                 manifest,
-                session: session.guarded(is_uploaded),
+                session: session.with_time_limit(is_uploaded),
             };
             scorer.score(&recipe, isotherm_c)
         };
@@ -217,7 +217,7 @@ impl Scorer<'_> {
     fn score_emission(&mut self, recipe: &EmissionRecipe) -> Result<Scores> {
         let LoadedBuild { build, cutting } =
             load_build(self.attempt, &self.manifest, Some(recipe.section_readings))?;
-        let (metrics, report) = assessment::of_build(
+        let (metrics, report) = assessment::score_build(
             &build,
             recipe,
             cutting.sample_rate_hz,
@@ -244,7 +244,8 @@ impl Scorer<'_> {
             lineage: &Lineage::default(),
             supervisor: self.attempt,
         };
-        let (recipe, metrics, report) = task.adopt(&mut |inputs| self.session.run(inputs))?;
+        let (recipe, metrics, report) =
+            task.calibrate_uploaded(&mut |inputs| self.session.run(inputs))?;
         Ok(Scores {
             metrics,
             report,

@@ -36,9 +36,9 @@ pub enum JobSpec {
     ImportFrames(import_frames::FrameImport),
     ImportEmission(import_emission::EmissionImport),
     Recut(cut::Recut),
-    Solve(solve::Solve),
+    Solve(solve::SolverJob),
     Train(train::Training),
-    Evaluate(evaluate::Evaluate),
+    Evaluate(evaluate::EvaluationJob),
     Study(study::StudyJob),
 }
 

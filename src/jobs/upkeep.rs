@@ -17,7 +17,7 @@ pub async fn run(store: Store, period: Duration, event_age: Duration) {
     let poll_interval = (period / POLLS_PER_PERIOD).min(MAX_POLL_INTERVAL);
     while !store.db.is_closed() {
         tokio::time::sleep(poll_interval).await;
-        match upkeep::sweep(&store, period, event_age).await {
+        match upkeep::collect_garbage(&store, period, event_age).await {
             Ok(Some(garbage)) => log(garbage),
             Ok(None) => {}
             // An outage would log the same error at every poll.

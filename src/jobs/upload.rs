@@ -11,7 +11,7 @@ use tokio::io::AsyncWriteExt;
 
 use super::Attempt;
 use crate::error::{Code, Error, Result};
-use crate::formats::archive::{self, Entry, Slice};
+use crate::formats::archive::{self, InputFile, Slice};
 use crate::limits;
 use crate::store::JobId;
 use crate::store::blobs::Blobs;
@@ -107,7 +107,7 @@ impl UploadWriter {
 
 impl Upload {
     /// The name of the first file that was sent as `role`.
-    pub fn name_of(&self, role: &str) -> Option<&str> {
+    pub fn file_name(&self, role: &str) -> Option<&str> {
         let file = self.files.iter().find(|file| file.role == role)?;
         Some(&file.name)
     }
@@ -120,7 +120,7 @@ impl Upload {
 
         let files = self.files.iter().map(|file| UploadedFile {
             role: file.role.clone(),
-            entry: Entry::plain(&file.name, whole.part(file.offset, file.length)),
+            entry: InputFile::plain(&file.name, whole.part(file.offset, file.length)),
         });
         Ok(UploadedFiles(files.collect()))
     }
@@ -131,7 +131,7 @@ pub(super) struct UploadedFiles(Vec<UploadedFile>);
 
 struct UploadedFile {
     role: String,
-    entry: Entry,
+    entry: InputFile,
 }
 
 /// A parsed table, with the name of its file for later error messages.
@@ -142,7 +142,7 @@ pub(super) struct UploadedTable<T> {
 
 impl UploadedFiles {
     /// All files that were sent as `role`.
-    pub fn with_role(&self, role: &str) -> Vec<Entry> {
+    pub fn with_role(&self, role: &str) -> Vec<InputFile> {
         self.0
             .iter()
             .filter(|file| file.role == role)
@@ -168,7 +168,10 @@ impl UploadedFiles {
 }
 
 /// Reads a table's file and parses it. Any error names the file.
-pub(super) fn read_table<T>(entry: &Entry, parse: impl FnOnce(&[u8]) -> Result<T>) -> Result<T> {
+pub(super) fn read_table<T>(
+    entry: &InputFile,
+    parse: impl FnOnce(&[u8]) -> Result<T>,
+) -> Result<T> {
     let bytes = entry.read(limits::TABLE_BYTES)?;
     parse(&bytes).map_err(|error| error.in_file(&entry.name))
 }

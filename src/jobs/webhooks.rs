@@ -17,7 +17,7 @@ use crate::error::{Error, Result, require};
 use crate::limits;
 use crate::store::Store;
 use crate::store::events::Event;
-use crate::store::webhooks::{self, Leased, Report, SECRET_PREFIX, Webhook};
+use crate::store::webhooks::{self, DeliveryAttempt, LeasedWebhook, SECRET_PREFIX, Webhook};
 
 /// How often a server looks for webhooks that have events to deliver.
 const POLL_INTERVAL: Duration = Duration::from_millis(100);
@@ -73,7 +73,7 @@ impl WebhookDispatcher {
     }
 
     /// Parses a webhook's URL, and refuses one that this server may not deliver to.
-    pub fn check(&self, url: &str) -> Result<Url> {
+    pub fn check_url(&self, url: &str) -> Result<Url> {
         let is_short_enough = url.len() <= limits::WEBHOOK_URL_BYTES;
         require(is_short_enough, "url", "may have at most 2,000 bytes")?;
         let url = Url::parse(url).map_err(|error| Error::invalid("url", error))?;
@@ -94,7 +94,7 @@ impl WebhookDispatcher {
     /// Sets the webhook's `blocked` according to whether this server may deliver to it.
     pub fn mark_if_blocked(&self, webhook: Webhook) -> Webhook {
         Webhook {
-            blocked: self.check(&webhook.url).is_err(),
+            blocked: self.check_url(&webhook.url).is_err(),
             ..webhook
         }
     }
@@ -136,16 +136,16 @@ impl WebhookDispatcher {
         &self,
         store: &Store,
         http: &reqwest::Client,
-        mut webhook: Leased,
+        mut webhook: LeasedWebhook,
     ) -> Result<()> {
         loop {
-            let events = webhook.pending(&store.db).await?;
+            let events = webhook.pending_events(&store.db).await?;
             if events.is_empty() {
                 return webhook.release(&store.db).await;
             }
             for event in events {
                 let report = self.deliver(http, &webhook, &event).await;
-                let may_continue = webhook.report(&store.db, &report).await?;
+                let may_continue = webhook.record_attempt(&store.db, &report).await?;
                 if !may_continue {
                     return Ok(());
                 }
@@ -155,7 +155,12 @@ impl WebhookDispatcher {
     }
 
     /// Tries once to deliver `event`, and decides whether and when to try again.
-    async fn deliver(&self, http: &reqwest::Client, webhook: &Leased, event: &Event) -> Report {
+    async fn deliver(
+        &self,
+        http: &reqwest::Client,
+        webhook: &LeasedWebhook,
+        event: &Event,
+    ) -> DeliveryAttempt {
         let started = Instant::now();
         let (status, error) = match self.post(http, webhook, event).await {
             Ok(status) if status.is_success() => (Some(status), None),
@@ -175,11 +180,11 @@ impl WebhookDispatcher {
             None
         };
 
-        Report {
+        DeliveryAttempt {
             event: event.id,
             status: status.map(|status| status.as_u16()),
             error,
-            took: started.elapsed(),
+            duration: started.elapsed(),
             retry_in,
         }
     }
@@ -188,7 +193,7 @@ impl WebhookDispatcher {
     async fn post(
         &self,
         http: &reqwest::Client,
-        webhook: &Leased,
+        webhook: &LeasedWebhook,
         event: &Event,
     ) -> anyhow::Result<StatusCode> {
         let payload = json!({
@@ -205,7 +210,7 @@ impl WebhookDispatcher {
         let signature = sign(&webhook.secret, &message_id, timestamp, &payload)?;
 
         // The allowed hosts may have changed since the webhook was created.
-        let url = self.check(&webhook.url)?;
+        let url = self.check_url(&webhook.url)?;
         let request = http
             .post(url)
             .header("webhook-id", message_id)
@@ -248,7 +253,7 @@ mod tests {
             "http://127.0.0.1:9000/a",
             "http://[::1]:5/",
         ] {
-            assert!(dispatcher.check(url).is_ok(), "{url}");
+            assert!(dispatcher.check_url(url).is_ok(), "{url}");
         }
         for url in [
             "http://127.0.0.1/",
@@ -257,7 +262,7 @@ mod tests {
             "ftp://mes.example/",
             "mes.example",
         ] {
-            assert!(dispatcher.check(url).is_err(), "{url}");
+            assert!(dispatcher.check_url(url).is_err(), "{url}");
         }
     }
 }

@@ -77,7 +77,7 @@ pub fn flatten(settings: &Settings) -> Settings {
 
 /// Formats a setting's value as a run's parameter: a string without its quotes, and anything else
 /// as JSON.
-pub fn spell(value: &Value) -> String {
+pub fn parameter_text(value: &Value) -> String {
     match value {
         Value::String(text) => text.clone(),
         other => other.to_string(),

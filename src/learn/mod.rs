@@ -30,7 +30,7 @@ use rand::{Rng, SeedableRng};
 
 pub use self::architecture::{Activation, Architecture, Layer, Shape, Stage};
 pub use self::engine::{Engine, Processor};
-pub use self::fit::{Learner, Objective, Plan, Schedule, fit};
+pub use self::fit::{Learner, Objective, Schedule, TrainingPlan, fit};
 pub use self::forest::Forest;
 pub use self::network::Network;
 pub use self::optimiser::Optimiser;

@@ -3,14 +3,14 @@
 use std::sync::Arc;
 
 use super::compute;
-use super::verdicts::not_kept;
+use super::verdicts::frame_not_kept;
 use crate::error::{Code, Result};
 use crate::porosity::Frame;
-use crate::porosity::explanation::{Explanation, Probe};
-use crate::porosity::input::Prepared;
+use crate::porosity::explanation::{Explainer, Explanation};
+use crate::porosity::input::PreparedFrame;
 use crate::serving::{LoadedModel, ModelCache};
+use crate::store::ServedBy;
 use crate::store::models::ModelReference;
-use crate::store::verdicts::ServedBy;
 use crate::store::{Store, VerdictId, verdicts};
 
 /// About how many input values go to the model at once. The batches are small, so that live frames
@@ -24,8 +24,8 @@ pub async fn explain(
     id: VerdictId,
 ) -> Result<(Explanation, Frame)> {
     let verdict = verdicts::get(&store.db, id).await?;
-    let frame_record = verdict.frame().ok_or_else(not_kept)?;
-    let file = frame_record.file(&store.blobs).await?;
+    let frame_record = verdict.frame().ok_or_else(frame_not_kept)?;
+    let file = frame_record.read_file(&store.blobs).await?;
     let model = load_version(models, verdict.model).await?;
 
     let task_model = Arc::clone(&model);
@@ -80,10 +80,10 @@ async fn infer_log_odds(model: &LoadedModel, inputs: &[Vec<f32>]) -> Result<Vec<
 fn probe<'a>(
     model: &'a LoadedModel,
     frame: &'a Frame,
-    prepared: &'a Prepared,
-) -> Result<Probe<'a>> {
+    prepared: &'a PreparedFrame,
+) -> Result<Explainer<'a>> {
     let recipe = model.recipe.porosity()?;
-    Ok(Probe {
+    Ok(Explainer {
         preprocessing: &recipe.preprocessing,
         normal: &recipe.normal,
         frame,

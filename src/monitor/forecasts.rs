@@ -5,12 +5,12 @@ use utoipa::ToSchema;
 
 use crate::emission::parts::PartParameters;
 use crate::emission::{
-    EmissionRecipe, Encoding, ExpectedMeans, Features, Forecast, Row, Statistics,
+    EmissionRecipe, Encoding, ExpectedMeans, FeatureRow, Features, Forecast, Statistics,
 };
 use crate::error::{Error, Result};
 use crate::limits::READING_MAGNITUDE;
 use crate::serving::LoadedModel;
-use crate::store::verdicts::ServedBy;
+use crate::store::ServedBy;
 
 /// A valid power or speed, which stands in for a missing one that the model does not read.
 const PLACEHOLDER_SETTING: f64 = 1.0;
@@ -97,7 +97,7 @@ pub async fn forecast(model: &LoadedModel, request: &ForecastRequest) -> Result<
     let window = request.window(encoding)?;
 
     let raw_outputs = model.infer(encoding.inputs(&window)).await?;
-    let outputs = EmissionRecipe::deal(&[Some(window.as_slice())], &raw_outputs);
+    let outputs = EmissionRecipe::split_outputs(&[Some(window.as_slice())], &raw_outputs);
     let Some(forecast) = recipe.forecast(&window, &outputs[0]) else {
         let detail = "the model gives no finite forecast for these";
         return Err(Error::invalid("sections", detail));
@@ -125,7 +125,7 @@ fn has_physical_features(encoding: &Encoding) -> bool {
 
 impl ForecastRequest {
     /// Validates the last sections, and turns them into the rows that the model reads.
-    fn window(&self, encoding: &Encoding) -> Result<Vec<Row>> {
+    fn window(&self, encoding: &Encoding) -> Result<Vec<FeatureRow>> {
         let full_length = encoding.window;
         let Some(first) = self.sections.len().checked_sub(full_length) else {
             let detail = format!("the model needs the last {full_length}");
@@ -139,7 +139,9 @@ impl ForecastRequest {
         }
 
         // At the start of a layer, a guided model's window is shorter.
-        let length = encoding.window_of(&rows).map_or(full_length, <[Row]>::len);
+        let length = encoding
+            .window_of(&rows)
+            .map_or(full_length, <[FeatureRow]>::len);
         rows.drain(..full_length - length);
 
         // The model is given expected means for all rows of a window, or for none.
@@ -172,7 +174,12 @@ impl ForecastRequest {
 
 impl RecentSection {
     /// Validates the section at `index` in the request, and turns it into a row.
-    fn to_row(self, index: usize, encoding: &Encoding, parameters: &PartParameters) -> Result<Row> {
+    fn to_row(
+        self,
+        index: usize,
+        encoding: &Encoding,
+        parameters: &PartParameters,
+    ) -> Result<FeatureRow> {
         let is_physical = has_physical_features(encoding);
         let needs_position = is_physical && !encoding.lacks_positions;
 
@@ -213,7 +220,7 @@ impl RecentSection {
         };
         let mean_below = self.previous_layer_mean;
 
-        Ok(Row {
+        Ok(FeatureRow {
             statistics,
             expected,
             layer: number("layer", layer, is_physical)?,
@@ -222,7 +229,7 @@ impl RecentSection {
             y_mm: number("y_mm", self.y_mm, needs_position)?,
             scan_angle_deg: number("scan_angle_deg", self.scan_angle_deg, needs_position)?,
             below: number("previous_layer_mean", mean_below, encoding.previous_layer)?,
-            ..Row::of_part(parameters)
+            ..FeatureRow::of_part(parameters)
         })
     }
 }

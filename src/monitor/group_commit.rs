@@ -2,7 +2,7 @@
 
 use crate::error::Result;
 use crate::quality::commit_verdicts;
-use crate::serving::{Batcher, Work};
+use crate::serving::{BatchWorker, Batcher};
 use crate::store::Store;
 use crate::store::verdicts::Verdict;
 
@@ -25,7 +25,7 @@ impl GroupCommit {
     }
 }
 
-impl Work for GroupCommit {
+impl BatchWorker for GroupCommit {
     /// The verdicts of one request.
     type Item = Vec<Verdict>;
     type Output = Result<Vec<Verdict>>;

@@ -5,17 +5,18 @@
 use std::sync::LazyLock;
 
 use crate::emission::alarms::{
-    AlarmCalibration, Check, Expectation, History, MonitoredBy, Monitoring, PATTERN_LAYERS, Rules,
+    AlarmCalibration, AlarmRules, Expectation, LayerHistory, MonitoredBy, Monitoring,
+    PATTERN_LAYERS, SectionCheck,
 };
 use crate::emission::parts::PartParameters;
-use crate::emission::{Cutting, EmissionRecipe, Encoding, Forecast, Row};
+use crate::emission::{Cutting, EmissionRecipe, Encoding, FeatureRow, Forecast};
 use crate::error::Result;
 use crate::serving::LoadedModel;
+use crate::store::ServedBy;
 use crate::store::Tx;
 use crate::store::datasets::Dataset;
 use crate::store::emission::layers::LayerId;
 use crate::store::emission::pieces;
-use crate::store::verdicts::ServedBy;
 
 /// How many windows go to the model at once.
 const WINDOWS_PER_BATCH: usize = 256;
@@ -111,14 +112,18 @@ impl<'a> MonitoringMethod<'a> {
     }
 
     /// The alarm rules for a part with these `parameters`.
-    pub fn rules(&self, parameters: &'a PartParameters) -> Rules<'a> {
+    pub fn rules(&self, parameters: &'a PartParameters) -> AlarmRules<'a> {
         let forecast_chart = self.recipe().map(|recipe| recipe.chart);
         self.calibration().rules(parameters, forecast_chart)
     }
 
     /// The forecast after each of the last `count` of a part's `rows`. It is `None` without a
     /// model, and where too few rows come before.
-    pub async fn forecasts(&self, rows: &[Row], count: usize) -> Result<Vec<Option<Forecast>>> {
+    pub async fn forecasts(
+        &self,
+        rows: &[FeatureRow],
+        count: usize,
+    ) -> Result<Vec<Option<Forecast>>> {
         let Self::Model { model, recipe } = self else {
             return Ok(vec![None; count]);
         };
@@ -132,7 +137,7 @@ impl<'a> MonitoringMethod<'a> {
                 model.infer(inputs).await?
             };
 
-            let outputs_by_window = EmissionRecipe::deal(windows, &raw_outputs);
+            let outputs_by_window = EmissionRecipe::split_outputs(windows, &raw_outputs);
             for (window, outputs) in windows.iter().zip(outputs_by_window) {
                 forecasts.push(window.and_then(|window| recipe.forecast(window, &outputs)));
             }
@@ -141,8 +146,8 @@ impl<'a> MonitoringMethod<'a> {
     }
 
     /// Notes in `check` which model made its forecast, and whether that holds across layers.
-    pub fn attribute_to_model(&self, check: Check) -> Check {
-        Check {
+    pub fn attribute_to_model(&self, check: SectionCheck) -> SectionCheck {
+        SectionCheck {
             model_version: self.model_version(),
             next_crosses_layers: self.encoding().is_some_and(|encoding| !encoding.guided),
             ..check
@@ -150,7 +155,11 @@ impl<'a> MonitoringMethod<'a> {
     }
 
     /// Tells the user how a layer with this `expectation` is monitored, and what weakens that.
-    pub fn monitoring(&self, expectation: Option<&Expectation>, rules: &Rules<'_>) -> Monitoring {
+    pub fn monitoring(
+        &self,
+        expectation: Option<&Expectation>,
+        rules: &AlarmRules<'_>,
+    ) -> Monitoring {
         let by = self.monitored_by(expectation, rules);
         let model_version = if by == MonitoredBy::Model {
             self.model_version()
@@ -174,7 +183,11 @@ impl<'a> MonitoringMethod<'a> {
         }
     }
 
-    fn monitored_by(&self, expectation: Option<&Expectation>, rules: &Rules<'_>) -> MonitoredBy {
+    fn monitored_by(
+        &self,
+        expectation: Option<&Expectation>,
+        rules: &AlarmRules<'_>,
+    ) -> MonitoredBy {
         if expectation.is_some() {
             match self {
                 Self::Model { .. } => MonitoredBy::Model,
@@ -191,13 +204,13 @@ impl<'a> MonitoringMethod<'a> {
     }
 
     /// Why there is no model, or why it is of less use for this part.
-    fn model_weakness(&self, rules: &Rules<'_>) -> Option<String> {
+    fn model_weakness(&self, rules: &AlarmRules<'_>) -> Option<String> {
         let encoding = match self {
             Self::Model { recipe, .. } => &recipe.encoding,
             Self::HistoryOnly { reason } => return Some(reason.clone()),
         };
 
-        let untrained = encoding.untrained_settings(&Row::of_part(rules.parameters));
+        let untrained = encoding.untrained_settings(&FeatureRow::of_part(rules.parameters));
         if !untrained.is_empty() {
             let settings = untrained.join(", ");
             Some(format!("outside the model's training range: {settings}"))
@@ -210,7 +223,7 @@ impl<'a> MonitoringMethod<'a> {
 }
 
 /// Why the layers below give no expectation, or only a rough one.
-fn history_weakness(expectation: Option<&Expectation>, rules: &Rules<'_>) -> Option<String> {
+fn history_weakness(expectation: Option<&Expectation>, rules: &AlarmRules<'_>) -> Option<String> {
     match expectation {
         Some(expectation) if expectation.is_distant() => Some(format!(
             "the {PATTERN_LAYERS} layers below it are missing, so its expectation is rough"
@@ -227,12 +240,16 @@ fn history_weakness(expectation: Option<&Expectation>, rules: &Rules<'_>) -> Opt
 ///
 /// Live layers store their share of it when they end. For imported layers it is computed from all
 /// their sections, starting at the part's first layer.
-pub async fn history_below(tx: &mut Tx, layer: LayerId<'_>, rules: &Rules<'_>) -> Result<History> {
+pub async fn history_below(
+    tx: &mut Tx,
+    layer: LayerId<'_>,
+    rules: &AlarmRules<'_>,
+) -> Result<LayerHistory> {
     if let Some(history) = layer.stored_history(&mut **tx).await? {
         return Ok(history);
     }
 
     let layers = pieces::below(&mut **tx, layer, usize::MAX).await?;
-    let history = tokio::task::block_in_place(|| History::of(layers.iter(), rules));
+    let history = tokio::task::block_in_place(|| LayerHistory::from_layers(layers.iter(), rules));
     Ok(history)
 }

@@ -7,9 +7,9 @@ use super::method::{MonitoringMethod, history_below};
 use crate::emission::alarms::{Band, Monitoring, PATTERN_LAYERS};
 use crate::error::{Code, Error, Result};
 use crate::serving::LoadedModel;
+use crate::store::ServedBy;
 use crate::store::datasets::Dataset;
 use crate::store::emission::layers::LayerId;
-use crate::store::verdicts::ServedBy;
 use crate::store::{Store, emission};
 
 /// The forecast of a whole layer, made from the layers below.

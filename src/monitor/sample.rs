@@ -48,7 +48,7 @@ pub async fn readings(
     };
 
     let plate = emission::plate(&store.db, dataset).await?;
-    let file = recording.file(&store.blobs).await?;
+    let file = recording.packed_readings(&store.blobs).await?;
     compute(move || sample_file(&file, &recording, &plate, count)).await
 }
 
@@ -60,7 +60,7 @@ fn sample_file(
     count: u64,
 ) -> Result<ReadingSample> {
     let mut sample = ReadingSample::default();
-    let (header, packed_blocks) = packed::open(file)?;
+    let (header, packed_blocks) = packed::split_file(file)?;
     let Some(mut route) = plate.route(&recording.part, &header)? else {
         return Ok(sample);
     };
@@ -73,9 +73,11 @@ fn sample_file(
     };
 
     let mut block_start = 0;
-    for block in packed::blocks(packed_blocks) {
+    for block in packed::decode_blocks(packed_blocks) {
         let block = block?;
-        route.pipeline.push_watched(&block, false, &mut on_kept);
+        route
+            .pipeline
+            .push_with_observer(&block, false, &mut on_kept);
         sample.add_from_block(&block, block_start, stride, units_per_mm);
         block_start += block.len() as u64;
     }
@@ -83,7 +85,7 @@ fn sample_file(
     let no_readings = Block::default();
     route
         .pipeline
-        .push_watched(&no_readings, true, &mut on_kept);
+        .push_with_observer(&no_readings, true, &mut on_kept);
 
     for &reading in &sample.reading {
         sample.kept.push(kept.contains(reading));

@@ -45,7 +45,7 @@ impl FrameUpload<'_> {
             described: self.annotation,
             ..measured.record
         };
-        if let Some(stored) = frames::named(&mut **tx, dataset.id, &record.name).await? {
+        if let Some(stored) = frames::find_by_name(&mut **tx, dataset.id, &record.name).await? {
             record = merge(tx, caller, &dataset, stored, record).await?;
         }
         frames::put_one(tx, dataset.id, record).await

@@ -87,7 +87,7 @@ impl VerdictService {
             Some(name) => Some(self.find_or_claim_dataset(process, name, simulated).await?),
             None => None,
         };
-        let scale = if Picture::is_in(&file) {
+        let scale = if Picture::has_signature(&file) {
             self.picture_scale(recipe, process, dataset.as_ref(), requested_scale)
                 .await?
         } else {
@@ -103,7 +103,7 @@ impl VerdictService {
 
         let must_keep = keep || has_part_or_dataset || judgement.outcome != VerdictLabel::Good;
         let blob = if must_keep {
-            let packed = compute(move || frames::pack(&file)).await?;
+            let packed = compute(move || frames::compress(&file)).await?;
             Some(self.store.blobs.put(packed).await?)
         } else {
             None
@@ -189,7 +189,7 @@ impl VerdictService {
         if let Some(dataset) = datasets::find(&self.store.db, process, name).await?
             && (dataset.simulated || !simulated)
         {
-            return dataset.of_kind(kind);
+            return dataset.require_kind(kind);
         }
 
         let mut tx = self.store.begin().await?;
@@ -215,7 +215,7 @@ async fn score_frame(
             width_px: frame.grid.width as u32,
             height_px: frame.grid.height as u32,
             melt_pool: frame.melt_pool(recipe.preprocessing.isotherm_c),
-            doubt: recipe.doubt(&prepared),
+            doubt: recipe.undecidable_reason(&prepared),
         };
         Ok((summary, recipe.preprocessing.inputs(&prepared)))
     })
@@ -238,7 +238,7 @@ fn count_in_metrics(verdicts: &[Verdict]) {
 }
 
 /// The error for a request that needs the frame of a verdict whose frame was not kept.
-pub fn not_kept() -> Error {
+pub fn frame_not_kept() -> Error {
     Code::Conflict.because(
         "this verdict's frame is not kept; send a frame with keep, a part or a dataset to keep it",
     )

@@ -10,7 +10,7 @@ use std::ops::Range;
 use std::sync::LazyLock;
 
 use super::melt_pool::Covariance;
-use super::reason::{Cause, Reason};
+use super::reason::{Reason, UndecidableCause};
 use super::window::{CELLS, SIDE_CELLS, Window};
 use crate::formats::grid::Grid;
 use crate::simd::sum;
@@ -102,10 +102,12 @@ impl MeasuredWindow {
     /// Returns the reason, if any, why no model can use this window.
     pub fn unusable_reason(&self) -> Option<Reason> {
         if self.rise_c() <= MIN_RISE_C || self.window.coverage == 0.0 {
-            return Some(Cause::Blank.because("no spot is hotter than the rest"));
+            return Some(UndecidableCause::Blank.because("no spot is hotter than the rest"));
         }
         if !self.measures.iter().all(|measure| measure.is_finite()) {
-            return Some(Cause::OtherUnits.because("the values are too large to be temperatures"));
+            return Some(
+                UndecidableCause::OtherUnits.because("the values are too large to be temperatures"),
+            );
         }
         None
     }

@@ -22,7 +22,7 @@ use utoipa::ToSchema;
 
 pub use self::frame::{Frame, ScaleSources, TemperatureScale};
 pub use self::melt_pool::MeltPool;
-pub use self::reason::{Cause, Reason};
+pub use self::reason::{Reason, UndecidableCause};
 pub use self::recipe::{Judgement, PorosityRecipe, VerdictLabel};
 
 /// What computed tomography (CT) found at the place where a frame was taken.

@@ -5,7 +5,8 @@ use utoipa::ToSchema;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
-pub enum Cause {
+#[schema(as = Cause)]
+pub enum UndecidableCause {
     /// The frame has no hot spot.
     Blank,
     /// The frame has a plateau at its highest value.
@@ -21,12 +22,12 @@ pub enum Cause {
 /// Why a frame is undecidable.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Reason {
-    pub cause: Cause,
+    pub cause: UndecidableCause,
     /// An explanation for the user.
     pub detail: String,
 }
 
-impl Cause {
+impl UndecidableCause {
     pub(super) fn because(self, detail: impl Into<String>) -> Reason {
         Reason {
             cause: self,

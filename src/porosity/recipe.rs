@@ -4,10 +4,10 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::explanation::NormalProfile;
-use super::input::{Input, JET_SIDE, Prepared, Preprocessing};
+use super::input::{InputKind, JET_SIDE, PreparedFrame, Preprocessing};
 use super::validity::InputRange;
 use super::window::SIDE_CELLS;
-use super::{Cause, Reason, TemperatureScale};
+use super::{Reason, TemperatureScale, UndecidableCause};
 use crate::error::{Result, require, within};
 use crate::learn::metrics::ProbabilityCalibration;
 
@@ -81,7 +81,8 @@ impl PorosityRecipe {
     /// Validates a recipe that Meltwatch may not have written, such as one in an uploaded model.
     pub fn check(&self) -> Result<()> {
         let preprocessing = &self.preprocessing;
-        let is_full_size_jet = preprocessing.input == Input::Jet && preprocessing.side == JET_SIDE;
+        let is_full_size_jet =
+            preprocessing.input == InputKind::Jet && preprocessing.side == JET_SIDE;
         require(
             preprocessing.side == SIDE_CELLS || is_full_size_jet,
             "side",
@@ -102,7 +103,7 @@ impl PorosityRecipe {
 
     /// Whether the model learned from temperatures, and not from the raw levels of pictures.
     pub fn reads_temperatures(&self) -> bool {
-        self.preprocessing.input == Input::Window
+        self.preprocessing.input == InputKind::Window
             || self.range.is_some()
             || self.temperature_scale.is_some()
     }
@@ -119,10 +120,10 @@ impl PorosityRecipe {
     }
 
     /// Returns the reason, if any, why the model's score for this frame cannot be trusted.
-    pub fn doubt(&self, prepared: &Prepared) -> Option<Reason> {
+    pub fn undecidable_reason(&self, prepared: &PreparedFrame) -> Option<Reason> {
         match (&self.range, &prepared.measured) {
             (Some(range), Some(measured)) => range.check(measured, self.preprocessing.isotherm_c),
-            _ => prepared.fault(),
+            _ => prepared.unusable_reason(),
         }
     }
 
@@ -131,7 +132,7 @@ impl PorosityRecipe {
     /// An invalid frame is always undecidable. A novel frame can be bad, but never good.
     pub fn judge(&self, score: f32, doubt: Option<Reason>) -> Judgement {
         let novelty = match doubt {
-            Some(reason) if reason.cause != Cause::Novel => {
+            Some(reason) if reason.cause != UndecidableCause::Novel => {
                 return Judgement::undecidable(reason, None);
             }
             novelty => novelty,
@@ -139,7 +140,7 @@ impl PorosityRecipe {
 
         let probability = self.calibration.probability(f64::from(score));
         if probability.is_nan() {
-            let reason = Cause::Novel.because("the model gives no score for this frame");
+            let reason = UndecidableCause::Novel.because("the model gives no score for this frame");
             return Judgement::undecidable(reason, None);
         }
         if probability >= self.threshold {

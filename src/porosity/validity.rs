@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::measures::{MeasuredWindow, measure};
 use super::window::Window;
-use super::{Cause, Reason};
+use super::{Reason, UndecidableCause};
 use crate::learn::Scaling;
 use crate::learn::metrics::quantile;
 
@@ -107,9 +107,9 @@ impl InputRange {
             return None;
         }
         let cause = if frame.rise_c() < BLANK_RISE_SHARE * core {
-            Cause::Blank
+            UndecidableCause::Blank
         } else {
-            Cause::OtherUnits
+            UndecidableCause::OtherUnits
         };
         Some(cause.because(format!(
             "the hottest spot reads {core:.0}, but training frames read {coolest:.0} to \
@@ -123,7 +123,7 @@ impl InputRange {
             return None;
         }
         let detail = format!("{} pixels share the highest value", window.plateau_px);
-        Some(Cause::Saturated.because(detail))
+        Some(UndecidableCause::Saturated.because(detail))
     }
 
     fn check_coverage(&self, window: &Window) -> Option<Reason> {
@@ -133,7 +133,7 @@ impl InputRange {
         }
         let percent = 100.0 * window.coverage;
         let detail = format!("only {percent:.0}% of the pixels around the pool are valid");
-        Some(Cause::OtherSensor.because(detail))
+        Some(UndecidableCause::OtherSensor.because(detail))
     }
 
     fn check_noise(&self, window: &Window) -> Option<Reason> {
@@ -142,7 +142,7 @@ impl InputRange {
         if (lowest / NOISE_FACTOR..=highest * NOISE_FACTOR).contains(&noise) {
             return None;
         }
-        Some(Cause::OtherSensor.because(format!(
+        Some(UndecidableCause::OtherSensor.because(format!(
             "the pixel noise is {noise:.1} °C, but that of training frames {lowest:.1} to \
              {highest:.1} °C"
         )))
@@ -161,13 +161,13 @@ impl InputRange {
         let converted_distance = self.distance(&measure(&converted, isotherm_c));
         if distance > KELVIN_DISTANCE_FACTOR * converted_distance {
             let detail = "the frame looks like a melt pool in kelvin, not in °C";
-            return Some(Cause::OtherUnits.because(detail));
+            return Some(UndecidableCause::OtherUnits.because(detail));
         }
 
         let cause = if distance > OTHER_SENSOR_DISTANCE_FACTOR * self.greatest_distance {
-            Cause::OtherSensor
+            UndecidableCause::OtherSensor
         } else {
-            Cause::Novel
+            UndecidableCause::Novel
         };
         let ratio = distance / self.novel_distance;
         Some(cause.because(format!(

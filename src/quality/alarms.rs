@@ -28,7 +28,7 @@ impl Ledger<'_> {
             alarm: new,
         } = report;
 
-        let known = alarms::same_as(self.tx, dataset.id, &new.alarm).await?;
+        let known = alarms::find_matching(self.tx, dataset.id, &new.alarm).await?;
         match &known {
             Some(known) => self.update_alarm(known, stream_id, &new.alarm).await?,
             None => self.insert_alarm(dataset, stream_id, &new).await?,
@@ -99,7 +99,8 @@ impl Ledger<'_> {
         layer: LayerId<'_>,
         stream_id: i64,
     ) -> Result<()> {
-        for withdrawn in alarms::withdraw_others(self.tx, layer, dataset.job(), stream_id).await? {
+        for withdrawn in alarms::delete_superseded(self.tx, layer, dataset.job(), stream_id).await?
+        {
             let change = PartCounts::default() - rule::alarm_counts(&withdrawn);
             self.add_counts(part, change)?;
 

@@ -45,12 +45,12 @@ impl PartDeclaration {
 }
 
 /// A request to declare or close one part.
-pub struct Declaration<'a> {
-    pub by: &'a Caller,
+pub struct DeclarationRequest<'a> {
+    pub caller: &'a Caller,
     pub part: &'a PartId,
     /// The part's name as the caller spelled it.
     pub spelling: &'a str,
-    pub given: &'a PartDeclaration,
+    pub declared: &'a PartDeclaration,
     /// Whether the part is printed, so that its result is to be published.
     pub closes: bool,
 }
@@ -58,11 +58,11 @@ pub struct Declaration<'a> {
 impl Ledger<'_> {
     /// Sets a part's expected numbers, and closes it if asked to. The numbers of a closed part
     /// cannot change, and closing it again has no effect.
-    pub(super) async fn declare(&mut self, request: &Declaration<'_>) -> Result<()> {
+    pub(super) async fn declare(&mut self, request: &DeclarationRequest<'_>) -> Result<()> {
         let id = request.part;
         let part = self.part(id)?;
-        let frames = request.given.expected_frames.or(part.expected_frames);
-        let layers = request.given.expected_layers.or(part.expected_layers);
+        let frames = request.declared.expected_frames.or(part.expected_frames);
+        let layers = request.declared.expected_layers.or(part.expected_layers);
         let changes_frames = frames != part.expected_frames;
         let changes_layers = layers != part.expected_layers;
 
@@ -90,7 +90,7 @@ impl Ledger<'_> {
 
         self.note_spelling(id, request.spelling)?;
         let source = EvidenceSource {
-            machine: request.given.machine.as_deref(),
+            machine: request.declared.machine.as_deref(),
             model: None,
             simulated: false,
         };
@@ -116,7 +116,7 @@ impl Ledger<'_> {
             }),
             part: Some(id.clone()),
         };
-        request.by.record_all(self.tx, &[entry]).await
+        request.caller.record_all(self.tx, &[entry]).await
     }
 }
 

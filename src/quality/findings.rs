@@ -11,8 +11,8 @@ use crate::emission::alarms::{AlarmCause, AlarmKind};
 use crate::error::Result;
 use crate::store::alarms::{self, Alarm, AlarmFilter, RecordedAlarm};
 use crate::store::dispositions::{Decision, Disposition};
-use crate::store::parts::layers::{self, Coverage, LayerChoice, PartLayer};
-use crate::store::parts::{self, Having, PartFilter, StoredPart};
+use crate::store::parts::layers::{self, Coverage, PartLayer, PartLayerFilter};
+use crate::store::parts::{self, EvidenceFilter, PartFilter, StoredPart};
 use crate::store::{Page, Paging, Store};
 
 /// Two alarms are at the same place if they were raised at most this far apart.
@@ -57,9 +57,9 @@ pub async fn list(
     paging: &Paging,
 ) -> Result<Page<EmissionFinding>> {
     let having = if only_open {
-        Having::OpenEmissionFindings
+        EvidenceFilter::OpenEmissionFindings
     } else {
-        Having::Emission
+        EvidenceFilter::Emission
     };
     let parts = parts::list(&store.db, filter, having, paging).await?;
 
@@ -116,9 +116,9 @@ async fn load_alarms(store: &Store, part: &StoredPart) -> Result<Vec<RecordedAla
 /// A part's layers that are unmonitored or have a disposition. A rejection still counts after its
 /// layer was sent again, so a reviewer must still be able to find that layer.
 async fn load_layers_to_review(store: &Store, part: &StoredPart) -> Result<Vec<PartLayer>> {
-    let filter = LayerChoice {
+    let filter = PartLayerFilter {
         part: Some(part.id),
-        ..LayerChoice::default()
+        ..PartLayerFilter::default()
     };
     let mut layers = layers::select(&store.db, filter).await?;
     layers.retain(|layer| layer.coverage == Coverage::Unmonitored || layer.disposition.is_some());

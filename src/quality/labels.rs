@@ -45,7 +45,12 @@ pub struct CtResult {
 
 /// Records a verdict's CT result. If the verdict's frame is still kept, it gets the same label in a
 /// dataset.
-pub async fn inspect(tx: &mut Tx, caller: &Caller, id: VerdictId, result: CtResult) -> Result<()> {
+pub async fn record_ct_result(
+    tx: &mut Tx,
+    caller: &Caller,
+    id: VerdictId,
+    result: CtResult,
+) -> Result<()> {
     let verdict = verdicts::get(&mut **tx, id).await?;
     let previous_result = verdict.ct_result.as_ref();
     let before = FrameAnnotation {
@@ -57,7 +62,7 @@ pub async fn inspect(tx: &mut Tx, caller: &Caller, id: VerdictId, result: CtResu
 
     if let Some(mut frame) = verdict.frame() {
         let dataset = lock_dataset_for_frame(tx, &verdict, result.dataset).await?;
-        match frames::named(&mut **tx, dataset.id, &frame.name).await? {
+        match frames::find_by_name(&mut **tx, dataset.id, &frame.name).await? {
             Some(stored) => frames::relabel(&mut **tx, stored.id, &annotation).await?,
             None => {
                 frame.described = annotation;
@@ -144,7 +149,11 @@ pub async fn relabel(
 }
 
 /// Records the label of each of `frames` that has a verdict as that verdict's CT result.
-pub async fn follow_labels(tx: &mut Tx, caller: &Caller, frames: &[&FrameRecord]) -> Result<()> {
+pub async fn record_labels_as_ct_results(
+    tx: &mut Tx,
+    caller: &Caller,
+    frames: &[&FrameRecord],
+) -> Result<()> {
     let mut results = Vec::new();
     for frame in frames {
         if let Some(verdict_id) = frame.verdict_id {

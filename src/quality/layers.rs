@@ -7,14 +7,14 @@ use super::rule;
 use crate::emission::ALL_PARTS;
 use crate::emission::alarms::{MonitoredBy, Monitoring};
 use crate::error::Result;
+use crate::store::ServedBy;
 use crate::store::Tx;
 use crate::store::audit::{Action, NewAuditEntry};
 use crate::store::datasets::Dataset;
 use crate::store::emission::layers::LayerId;
 use crate::store::keys::Caller;
 use crate::store::parts::PartId;
-use crate::store::parts::layers::{self, Coverage, LayerChoice, PartLayer};
-use crate::store::verdicts::ServedBy;
+use crate::store::parts::layers::{self, Coverage, PartLayer, PartLayerFilter};
 
 /// Reports that a part's layer has begun or ended.
 pub struct LayerReport<'a> {
@@ -79,20 +79,20 @@ impl LayerRemoval<'_> {
                 layer,
                 ..
             } => {
-                let filter = LayerChoice {
+                let filter = PartLayerFilter {
                     dataset: Some(dataset.id),
                     layer: Some(layer),
-                    ..LayerChoice::default()
+                    ..PartLayerFilter::default()
                 };
                 let mut records = layers::select(&mut **tx, filter).await?;
                 records.retain(|record| part == ALL_PARTS || record.part == part);
                 Ok(records)
             }
             Self::Dataset { dataset, .. } => {
-                let filter = LayerChoice {
+                let filter = PartLayerFilter {
                     dataset: Some(dataset.id),
                     coverage: Some(Coverage::Open),
-                    ..LayerChoice::default()
+                    ..PartLayerFilter::default()
                 };
                 layers::select(&mut **tx, filter).await
             }
@@ -162,10 +162,10 @@ impl Ledger<'_> {
 
         // Several datasets may record the same layer, which still counts once. So all of its
         // records are compared, before and after the change.
-        let filter = LayerChoice {
+        let filter = PartLayerFilter {
             part: Some(part_row_id),
             layer: Some(layer),
-            ..LayerChoice::default()
+            ..PartLayerFilter::default()
         };
         let before = layers::select(&mut **self.tx, filter).await?;
         layers::put(self.tx, part_row_id, dataset, layer, coverage, monitoring).await?;

@@ -6,12 +6,12 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::rule;
 use crate::error::{Code, Result};
+use crate::store::ServedBy;
 use crate::store::Tx;
 use crate::store::alarms::Alarm;
 use crate::store::dispositions::Disposition;
 use crate::store::events::{self, EventData, NewEvent};
 use crate::store::parts::{self, PartCounts, PartId, PartResult, StoredPart};
-use crate::store::verdicts::ServedBy;
 
 /// Collects changes to locked parts in memory, so that each part is written and published once.
 pub struct Ledger<'a> {

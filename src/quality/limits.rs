@@ -85,7 +85,7 @@ async fn inherit_limits(
 ) -> Result<()> {
     // The newest dataset comes last, so its limits replace the older ones in the map.
     let mut previous_by_part = HashMap::new();
-    let limits_elsewhere = emission::limits_elsewhere(&mut **tx, dataset).await?;
+    let limits_elsewhere = emission::limits_in_other_datasets(&mut **tx, dataset).await?;
     for previous in &limits_elsewhere {
         previous_by_part.insert(part_name(&previous.part), previous);
     }

@@ -23,18 +23,18 @@ mod verdicts;
 use std::collections::BTreeSet;
 
 pub use self::alarms::AlarmReport;
-pub use self::declaration::{Declaration, PartDeclaration};
+pub use self::declaration::{DeclarationRequest, PartDeclaration};
 pub use self::layers::{LayerProgress, LayerRemoval, LayerReport};
 use self::ledger::Ledger;
 pub use self::ledger::RecordOutcome;
-pub use self::review::{Ruling, SeenFinding};
+pub use self::review::{DispositionRequest, SeenFinding};
 pub use self::verdicts::commit_verdicts;
 use crate::error::Result;
 use crate::store::ct_results::NewCtResult;
 use crate::store::dispositions::Disposition;
 use crate::store::events::NewEvent;
 use crate::store::keys::Caller;
-use crate::store::parts::{self, Having, PartFilter, PartId, PartResult};
+use crate::store::parts::{self, EvidenceFilter, PartFilter, PartId, PartResult};
 use crate::store::verdicts::Verdict;
 use crate::store::{self, Db, Page, Paging, Store, Tx};
 
@@ -51,9 +51,9 @@ pub enum Evidence<'a> {
     },
     Dispositions {
         caller: &'a Caller,
-        request: &'a Ruling,
+        request: &'a DispositionRequest,
     },
-    Declaration(Declaration<'a>),
+    Declaration(DeclarationRequest<'a>),
     /// The database was upgraded, so this part's last event may be out of date.
     Upgrade(PartId),
 }
@@ -120,10 +120,10 @@ pub async fn record(
 }
 
 /// Declares or closes a part, and returns its result.
-pub async fn declare(store: &Store, declaration: Declaration<'_>) -> Result<PartResult> {
+pub async fn declare(store: &Store, declaration: DeclarationRequest<'_>) -> Result<PartResult> {
     store::check_text("part", declaration.spelling)?;
     declaration.part.check()?;
-    declaration.given.check()?;
+    declaration.declared.check()?;
     // This fails if the process does not exist.
     store::processes::get(&store.db, &declaration.part.process).await?;
 
@@ -135,7 +135,11 @@ pub async fn declare(store: &Store, declaration: Declaration<'_>) -> Result<Part
 }
 
 /// Gives each finding of `request` a disposition. The caller commits `tx`.
-pub async fn dispose(tx: &mut Tx, caller: &Caller, request: &Ruling) -> Result<Vec<Disposition>> {
+pub async fn dispose(
+    tx: &mut Tx,
+    caller: &Caller,
+    request: &DispositionRequest,
+) -> Result<Vec<Disposition>> {
     request.check()?;
 
     let evidence = vec![Evidence::Dispositions { caller, request }];
@@ -151,7 +155,7 @@ pub async fn result(store: &Store, part: &PartId) -> Result<PartResult> {
 
 /// One page of the results of the parts that match `filter`, the newest part first.
 pub async fn results(db: &Db, filter: &PartFilter, paging: &Paging) -> Result<Page<PartResult>> {
-    let page = parts::list(db, filter, Having::Anything, paging).await?;
+    let page = parts::list(db, filter, EvidenceFilter::Anything, paging).await?;
     Ok(page.map(rule::part_result))
 }
 

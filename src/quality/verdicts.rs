@@ -89,7 +89,7 @@ impl Ledger<'_> {
     /// counts once. A later verdict with the same label is a repeat of the first.
     async fn count_verdicts(&mut self, new: Vec<(PartId, &mut Verdict)>) -> Result<()> {
         let lookup: Vec<&Verdict> = new.iter().map(|(_, verdict)| &**verdict).collect();
-        let frames = verdicts::known_frames(self.tx, &lookup).await?;
+        let frames = verdicts::frame_histories(self.tx, &lookup).await?;
 
         // The same frame may also occur twice in `new`, so its list grows along the way.
         let mut earlier_by_frame = HashMap::new();

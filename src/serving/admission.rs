@@ -36,8 +36,8 @@ impl ModelCache {
     /// A process's model must have one. Any other model may have none, and is then not served.
     async fn examine(&self, mut new: NewVersion) -> Result<NewVersion> {
         let store = &self.store;
-        new.role = models::role_of(&store.db, &new.model).await?;
-        let kind = new.role.as_ref().map(|(_process, kind)| *kind);
+        new.process_and_kind = models::process_and_kind(&store.db, &new.model).await?;
+        let kind = new.process_and_kind.as_ref().map(|(_process, kind)| *kind);
         if new.files.len() > limits::VERSION_FILES {
             let detail = format!("a version may have at most {} files", limits::VERSION_FILES);
             return Err(Code::TooLarge.because(detail));
@@ -110,7 +110,7 @@ fn check_model(
     kind: Option<ModelKind>,
 ) -> Result<CheckedModel> {
     let onnx = onnx::seal(onnx, data_files)?;
-    let mut session = runtime.session(&onnx, 1)?.guarded(true);
+    let mut session = runtime.session(&onnx, 1)?.with_time_limit(true);
     let Some(expected_kind) = kind else {
         return Ok(CheckedModel {
             onnx,

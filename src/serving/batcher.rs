@@ -11,7 +11,7 @@ use crate::error::{Code, Error, Result};
 use crate::metrics::METRICS;
 
 /// A worker of a [`Batcher`].
-pub trait Work: Send + 'static {
+pub trait BatchWorker: Send + 'static {
     type Item: Send + 'static;
     type Output: Send + 'static;
 
@@ -23,17 +23,17 @@ pub trait Work: Send + 'static {
 }
 
 /// The sending end of a queue. Its workers end once it is dropped and the queue is empty.
-pub struct Batcher<W: Work> {
+pub struct Batcher<W: BatchWorker> {
     sender: mpsc::Sender<Request<W>>,
 }
 
-struct Request<W: Work> {
+struct Request<W: BatchWorker> {
     item: W::Item,
     queued_at: Instant,
     reply: oneshot::Sender<Result<W::Output>>,
 }
 
-impl<W: Work> Batcher<W> {
+impl<W: BatchWorker> Batcher<W> {
     /// Starts a task for each worker. `name` labels the queue's metrics.
     pub fn spawn(
         name: &str,
@@ -66,7 +66,7 @@ impl<W: Work> Batcher<W> {
     }
 }
 
-async fn run_worker<W: Work>(
+async fn run_worker<W: BatchWorker>(
     mut worker: W,
     queue: Arc<Mutex<mpsc::Receiver<Request<W>>>>,
     batch_size: usize,
@@ -144,7 +144,7 @@ mod tests {
     /// Answers each item with the size of its batch.
     struct Count;
 
-    impl Work for Count {
+    impl BatchWorker for Count {
         type Item = ();
         type Output = usize;
 

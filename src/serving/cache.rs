@@ -47,7 +47,11 @@ impl ModelCache {
             let cache = follower.clone();
             async move { cache.refresh_all().await }
         };
-        tokio::spawn(events::follow(db, models::CHANNEL, on_change));
+        tokio::spawn(events::refresh_on_notification(
+            db,
+            models::CHANNEL,
+            on_change,
+        ));
         cache
     }
 
@@ -113,7 +117,7 @@ impl ModelCache {
         let store = &self.store;
         let mut approval = None;
         if alias == CHAMPION && version.kind.is_some() {
-            let candidate = Contender::of(store, version).await?;
+            let candidate = Contender::fetch(store, version).await?;
             let seek = Approval::seek(store, &self.runtime, &version.model, candidate, force);
             approval = Some(seek.await?);
         }

@@ -5,7 +5,7 @@
 use std::time::{Duration, Instant};
 
 use super::runtime::ALL_CORES;
-use super::{Provider, Runtime, Session, Tensor, Work};
+use super::{BatchWorker, Provider, Runtime, Session, Tensor};
 use crate::error::{Code, Result};
 
 /// A model with a smaller file gets a session for each core.
@@ -59,7 +59,7 @@ impl WarmSessions {
         let mut example_time = Duration::MAX;
         for _ in 0..count {
             let is_uploaded = origin != Origin::Trained;
-            let mut session = runtime.session(onnx, threads)?.guarded(is_uploaded);
+            let mut session = runtime.session(onnx, threads)?.with_time_limit(is_uploaded);
             for _ in 0..WARM_UP_RUNS {
                 example_time = example_time.min(time_warm_up(&mut session, origin)?);
             }
@@ -146,7 +146,7 @@ pub struct Inference {
     may_run_inline: bool,
 }
 
-impl Work for Inference {
+impl BatchWorker for Inference {
     type Item = Payload;
     type Output = Result<Payload>;
 
@@ -164,7 +164,7 @@ impl Inference {
     /// A request may hold many examples, so the number of requests does not tell.
     fn is_small(&self, requests: &[Payload]) -> bool {
         let values: usize = requests.iter().map(Payload::value_count).sum();
-        values <= MAX_FAST_BATCH * self.session.inputs()
+        values <= MAX_FAST_BATCH * self.session.example_length()
     }
 
     fn run_batch(&mut self, requests: Vec<Payload>) -> Result<Vec<Result<Payload>>> {

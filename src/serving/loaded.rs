@@ -5,9 +5,9 @@ use std::sync::Arc;
 use super::inference::{Inference, Origin, Payload, WarmSessions};
 use super::{Batcher, ModelRecipe, Ports, Runtime, Tensor, Values};
 use crate::error::{Code, Error, Result};
+use crate::store::ServedBy;
 use crate::store::Store;
 use crate::store::models::ModelVersion;
-use crate::store::verdicts::ServedBy;
 
 pub struct LoadedModel {
     pub version: ModelVersion,
@@ -24,7 +24,7 @@ impl LoadedModel {
         store: &Store,
         version: ModelVersion,
     ) -> Result<Self> {
-        let (onnx, recipe) = ModelRecipe::of(store, &version).await?;
+        let (onnx, recipe) = ModelRecipe::fetch(store, &version).await?;
         let served_by = ServedBy {
             name: version.model.clone(),
             version: version.version,

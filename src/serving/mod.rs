@@ -14,11 +14,11 @@ mod runtime;
 mod session;
 mod tensor;
 
-pub use self::batcher::{Batcher, Work};
+pub use self::batcher::{BatchWorker, Batcher};
 pub use self::cache::ModelCache;
 pub use self::loaded::LoadedModel;
-pub use self::promotion::{Approval, Contender, History};
+pub use self::promotion::{Approval, Contender, Provenance};
 pub use self::recipe::{ModelDeclaration, ModelRecipe};
-pub use self::runtime::{Device, Provider, Runtime, TOLERANCE, difference};
+pub use self::runtime::{Device, PARITY_TOLERANCE, Provider, Runtime, largest_difference};
 pub use self::session::{Ports, Session};
 pub use self::tensor::{Datatype, Port, Tensor, Values};

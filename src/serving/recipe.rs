@@ -37,7 +37,7 @@ pub enum ModelDeclaration {
 
 impl ModelRecipe {
     /// Fetches a version's ONNX file and its recipe.
-    pub async fn of(store: &Store, version: &ModelVersion) -> Result<(Bytes, Self)> {
+    pub async fn fetch(store: &Store, version: &ModelVersion) -> Result<(Bytes, Self)> {
         let onnx = store.blobs.get(version.onnx()?).await?;
         let calibrated = versions::calibrated_recipe(&store.db, version).await?;
         let recipe = match (version.kind, calibrated) {
@@ -53,7 +53,7 @@ impl ModelRecipe {
 
     /// Reads the recipe in a file's metadata, and whether the model learned from simulated data.
     pub fn read(onnx: &[u8]) -> Result<(Self, bool)> {
-        let mut metadata: serde_json::Map<String, Value> = onnx::card(onnx)?;
+        let mut metadata: serde_json::Map<String, Value> = onnx::read_card(onnx)?;
 
         // Only the model card that Meltwatch writes has a format. Anything else is a declaration.
         let Some(format) = metadata.get("format") else {
@@ -187,7 +187,7 @@ impl Signature {
         let ports = &session.ports.inputs;
         let actual: Vec<Vec<i64>> = ports.iter().map(|port| port.shape.clone()).collect();
 
-        let takes_floats = session.inputs() > 0;
+        let takes_floats = session.example_length() > 0;
         let detail = format!(
             "the recipe gives floats of the shapes {expected:?}, where -1 is any number of \
              examples, but the model takes {actual:?}"
@@ -199,7 +199,7 @@ impl Signature {
     fn check_outputs(&self, session: &mut Session) -> Result<()> {
         let length = self.output_length;
         for examples in [1, 3] {
-            let zeros = vec![0.0; examples * session.inputs()];
+            let zeros = vec![0.0; examples * session.example_length()];
             let outputs = session.run(&zeros)?.len();
             let detail = format!(
                 "the first must have {length} for each example, but has {outputs} for {examples}"

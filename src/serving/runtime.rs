@@ -16,7 +16,7 @@ use crate::learn::onnx::{Export, Graph};
 use crate::provision::onnxruntime;
 
 /// How far ONNX Runtime's outputs may lie from the trainer's, as measured by [`difference`].
-pub const TOLERANCE: f32 = 1e-4;
+pub const PARITY_TOLERANCE: f32 = 1e-4;
 
 /// The number of threads with which ONNX Runtime uses all cores.
 pub(super) const ALL_CORES: usize = 0;
@@ -115,11 +115,11 @@ impl Runtime {
     pub fn check_parity(&self, export: &Export) -> Result<f32> {
         let mut session = self.session(&export.onnx, ALL_CORES)?;
         let outputs = session.run(&export.examples)?;
-        let difference = difference(&outputs, &export.outputs);
-        if difference > TOLERANCE {
+        let difference = largest_difference(&outputs, &export.outputs);
+        if difference > PARITY_TOLERANCE {
             return Err(Code::InvalidModel.because(format!(
                 "ONNX Runtime's outputs differ from the trainer's by {difference:e}, \
-                 more than {TOLERANCE:e}"
+                 more than {PARITY_TOLERANCE:e}"
             )));
         }
         Ok(difference)
@@ -132,7 +132,7 @@ impl Runtime {
             .builder(1)?
             .with_profiling(folder.path().join("profile"))?;
         let mut session = Session::new(builder, onnx)?;
-        session.run(&vec![0.0; session.inputs()])?;
+        session.run(&vec![0.0; session.example_length()])?;
         let profile = std::fs::read(session.end_profiling()?)?;
         let events: Vec<ProfileEvent> = serde_json::from_slice(&profile)?;
 
@@ -201,7 +201,7 @@ fn find_library(device: Device, try_cuda: bool) -> anyhow::Result<PathBuf> {
 ///
 /// It is absolute where the expected value lies within ±1, and relative elsewhere. It is infinite
 /// if the lengths differ or a value is NaN.
-pub fn difference(actual: &[f32], expected: &[f32]) -> f32 {
+pub fn largest_difference(actual: &[f32], expected: &[f32]) -> f32 {
     if actual.len() != expected.len() {
         return f32::INFINITY;
     }

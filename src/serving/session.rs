@@ -43,7 +43,7 @@ impl Session {
 
     /// Sets whether a run is stopped after [`limits::INFERENCE_TIME`]. An uploaded graph needs this,
     /// because it may loop for ever.
-    pub fn guarded(self, has_time_limit: bool) -> Self {
+    pub fn with_time_limit(self, has_time_limit: bool) -> Self {
         Self {
             has_time_limit,
             ..self
@@ -53,7 +53,7 @@ impl Session {
     /// The length of one example, which holds its values for each input, one after another.
     ///
     /// This is 0 unless all inputs are floats whose shape is fixed after the batch axis.
-    pub fn inputs(&self) -> usize {
+    pub fn example_length(&self) -> usize {
         let lengths = self.ports.inputs.iter().map(floats_per_example);
         lengths.sum::<Option<usize>>().unwrap_or(0)
     }
@@ -93,7 +93,7 @@ impl Session {
 
     /// Makes one tensor for each input, from that input's stretch of every example.
     fn split_by_input(&self, examples: &[f32]) -> Vec<Tensor> {
-        let rows = examples.chunks_exact(self.inputs());
+        let rows = examples.chunks_exact(self.example_length());
         let mut tensors = Vec::new();
         let mut start = 0;
         for port in &self.ports.inputs {

@@ -130,7 +130,7 @@ pub struct AlarmFilter {
 
 /// Finds the stored alarm with the same identity as `alarm`. Either `alarm` continues it, or an
 /// earlier stream of the layer raised it.
-pub async fn same_as(
+pub async fn find_matching(
     tx: &mut Tx,
     dataset: DatasetId,
     alarm: &Alarm,
@@ -200,7 +200,7 @@ pub async fn update(tx: &mut Tx, id: AlarmId, stream: i64, alarm: &Alarm) -> Res
 
 /// Deletes and returns the alarms of `job` that earlier streams of `layer` raised, but `stream` did
 /// not. An alarm with a disposition is kept.
-pub async fn withdraw_others(
+pub async fn delete_superseded(
     tx: &mut Tx,
     layer: LayerId<'_>,
     job: &str,
@@ -279,7 +279,7 @@ async fn select(
         filter.job,
         filter.part.as_deref().map(part_name),
         filter.reviewed,
-        paging.rows()?
+        paging.query_limit()?
     );
 
     // A cached prepared statement may get a generic plan. That plan does not know which filters

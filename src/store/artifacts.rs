@@ -23,7 +23,7 @@ pub struct Artifact {
 }
 
 /// An entry in the listing of a folder.
-pub struct Child {
+pub struct FolderEntry {
     pub name: String,
     /// `None` if the entry is a folder.
     pub size_bytes: Option<i64>,
@@ -84,7 +84,11 @@ pub async fn put(db: impl PgExecutor<'_>, owner: Uuid, files: &[Artifact]) -> Re
 
 /// Refuses a `path` that is the name of a folder, or that would lie inside a file. No client could
 /// download both a file and a folder of the same name.
-pub async fn check_is_free(db: impl PgExecutor<'_>, owner: Uuid, path: &str) -> Result<()> {
+pub async fn check_no_path_conflict(
+    db: impl PgExecutor<'_>,
+    owner: Uuid,
+    path: &str,
+) -> Result<()> {
     let ancestors: Vec<&str> = path
         .match_indices('/')
         .map(|(slash, _)| &path[..slash])
@@ -120,7 +124,7 @@ pub async fn list(db: impl PgExecutor<'_>, owner: Uuid, paging: &Paging) -> Resu
          limit $3",
         owner,
         after_path,
-        paging.rows()?
+        paging.query_limit()?
     );
     let artifacts = query.fetch_all(db).await?;
     paging.page(artifacts, |artifact| artifact.path.clone())
@@ -141,7 +145,11 @@ pub async fn get(db: impl PgExecutor<'_>, owner: Uuid, path: &str) -> Result<Art
 
 /// If `path` is a folder, returns the files at any depth in it, with paths relative to it. If it is
 /// a file, returns that file, with only its name as its path.
-pub async fn under(db: impl PgExecutor<'_>, owner: Uuid, path: &str) -> Result<Vec<Artifact>> {
+pub async fn files_under(
+    db: impl PgExecutor<'_>,
+    owner: Uuid,
+    path: &str,
+) -> Result<Vec<Artifact>> {
     let query = sqlx::query_as!(
         Artifact,
         r#"select case
@@ -161,9 +169,13 @@ pub async fn under(db: impl PgExecutor<'_>, owner: Uuid, path: &str) -> Result<V
 }
 
 /// The files and folders that lie directly in `folder`, ordered by name.
-pub async fn children(db: impl PgExecutor<'_>, owner: Uuid, folder: &str) -> Result<Vec<Child>> {
+pub async fn list_folder(
+    db: impl PgExecutor<'_>,
+    owner: Uuid,
+    folder: &str,
+) -> Result<Vec<FolderEntry>> {
     let query = sqlx::query_as!(
-        Child,
+        FolderEntry,
         r#"select distinct
                   split_part(relative_path, '/', 1) as "name!",
                   case when strpos(relative_path, '/') = 0 then size_bytes end as size_bytes

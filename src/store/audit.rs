@@ -111,7 +111,7 @@ impl Caller {
     }
 
     /// Adds an entry as [`Caller::record`] does, and then commits `tx`.
-    pub async fn commit(
+    pub async fn record_and_commit(
         &self,
         mut tx: Tx,
         action: Action,
@@ -147,7 +147,7 @@ pub async fn list(
         filter.process,
         filter.job,
         filter.part.as_deref().map(part_name),
-        paging.rows()?
+        paging.query_limit()?
     );
 
     // A cached prepared statement may get a generic plan. That plan does not know which filters

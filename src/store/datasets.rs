@@ -72,7 +72,7 @@ impl Dataset {
     }
 
     /// Returns the dataset, or fails if it is of another kind.
-    pub fn of_kind(self, kind: ModelKind) -> Result<Self> {
+    pub fn require_kind(self, kind: ModelKind) -> Result<Self> {
         if self.kind != kind {
             return Err(Code::Conflict.because(format!(
                 "the dataset {} holds {} data, not {kind} data",
@@ -125,7 +125,7 @@ pub async fn list(
     paging: &Paging,
 ) -> Result<Page<Dataset>> {
     let after_id = paging.after()?.unwrap_or(0);
-    let datasets = select(db, process, None, after_id, paging.rows()?).await?;
+    let datasets = select(db, process, None, after_id, paging.query_limit()?).await?;
     paging.page(datasets, |dataset| dataset.id)
 }
 
@@ -200,7 +200,7 @@ pub async fn lock(tx: &mut Tx, process: &str, name: &str, kind: ModelKind) -> Re
     query.fetch_optional(&mut **tx).await?;
 
     let dataset = get(&mut **tx, process, name).await?;
-    dataset.of_kind(kind)
+    dataset.require_kind(kind)
 }
 
 /// Like [`lock`], but creates the dataset if the process has none of this name.
@@ -225,7 +225,7 @@ pub async fn lock_or_create(
     upsert.execute(&mut **tx).await?;
 
     let dataset = get(&mut **tx, process, name).await?;
-    dataset.of_kind(kind)
+    dataset.require_kind(kind)
 }
 
 /// Checks `settings`, and replaces the dataset's settings with them.

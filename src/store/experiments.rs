@@ -8,9 +8,9 @@ use sqlx::types::Json;
 use sqlx::{PgExecutor, PgPool};
 use utoipa::ToSchema;
 
-use super::search::{Searchable, Sql, TAGS_COLUMN, Terms, View};
+use super::search::{JSON_TAG_LOOKUP, SearchTerms, Searchable, Sql, View};
 use super::{
-    ExperimentId, Page, Paging, TagChanges, Texts, Tx, check_tags, check_text, missing, taken,
+    ExperimentId, Page, Paging, TagChanges, TextMap, Tx, check_tags, check_text, missing, taken,
 };
 use crate::error::{Code, Result, require};
 
@@ -26,8 +26,8 @@ const EXPERIMENTS: Searchable = Searchable {
         (&["creation_time"], "r.created_at", "timestamptz"),
         (&["last_update_time"], "r.updated_at", "timestamptz"),
     ],
-    keyed: [None, None, TAGS_COLUMN],
-    ties: &[("r.id", "bigint", true)],
+    key_lookups: [None, None, JSON_TAG_LOOKUP],
+    tie_breakers: &[("r.id", "bigint", true)],
 };
 
 /// A named group of runs.
@@ -36,7 +36,7 @@ pub struct Experiment {
     pub id: ExperimentId,
     pub name: String,
     #[schema(value_type = BTreeMap<String, String>)]
-    pub tags: Json<Texts>,
+    pub tags: Json<TextMap>,
     pub created_at: DateTime<Utc>,
     pub updated_at: DateTime<Utc>,
     pub deleted_at: Option<DateTime<Utc>>,
@@ -44,7 +44,7 @@ pub struct Experiment {
 
 impl Experiment {
     /// Returns the experiment, or fails if it is deleted.
-    pub fn active(self) -> Result<Self> {
+    pub fn require_active(self) -> Result<Self> {
         if self.deleted_at.is_some() {
             let detail = format!("the experiment {} is deleted; restore it first", self.name);
             return Err(Code::Conflict.because(detail));
@@ -78,7 +78,7 @@ pub async fn get(db: impl PgExecutor<'_>, id: ExperimentId) -> Result<Experiment
 }
 
 /// The experiment with this name, even if it is deleted.
-pub async fn named(db: impl PgExecutor<'_>, name: &str) -> Result<Experiment> {
+pub async fn get_by_name(db: impl PgExecutor<'_>, name: &str) -> Result<Experiment> {
     let experiment = select(db, &[], Some(name)).await?.pop();
     experiment.ok_or_else(|| missing("experiment", name))
 }
@@ -86,7 +86,7 @@ pub async fn named(db: impl PgExecutor<'_>, name: &str) -> Result<Experiment> {
 /// Searches the experiments. The newest come first, unless `terms` gives an order.
 pub async fn search(
     db: &PgPool,
-    terms: Terms<'_>,
+    terms: SearchTerms<'_>,
     view: View,
     paging: &Paging,
 ) -> Result<Page<Experiment>> {
@@ -138,13 +138,13 @@ pub async fn ensure(db: impl PgExecutor<'_>, name: &str) -> Result<ExperimentId>
 }
 
 /// Renames an experiment if `new_name` is given, and changes its tags. Fails if it is deleted.
-pub async fn change(
+pub async fn update(
     db: &PgPool,
     id: ExperimentId,
     new_name: Option<&str>,
     tags: &TagChanges,
 ) -> Result<()> {
-    let experiment = get(db, id).await?.active()?;
+    let experiment = get(db, id).await?.require_active()?;
     let name = new_name.unwrap_or(&experiment.name);
     check_text("new_name", name)?;
     check_tags(tags)?;

@@ -65,7 +65,7 @@ pub struct FrameFilter {
 ///
 /// The verdict on a flagged frame waits for this, so chunks of the file are compressed in parallel.
 /// A zstd decoder reads the concatenated results as one stream.
-pub fn pack(file: &[u8]) -> Result<Vec<u8>> {
+pub fn compress(file: &[u8]) -> Result<Vec<u8>> {
     let chunks: Vec<Vec<u8>> = file
         .par_chunks(COMPRESSION_CHUNK_BYTES)
         .map(|chunk| zstd::bulk::compress(chunk, ZSTD_LEVEL))
@@ -74,15 +74,15 @@ pub fn pack(file: &[u8]) -> Result<Vec<u8>> {
 }
 
 /// Decompresses a blob that [`pack`] made.
-pub fn unpack(blob: &[u8]) -> Result<Vec<u8>> {
+pub fn decompress(blob: &[u8]) -> Result<Vec<u8>> {
     Ok(zstd::decode_all(blob)?)
 }
 
 impl FrameRecord {
     /// Reads the file as the sensor saved it.
-    pub async fn file(&self, blobs: &Blobs) -> Result<Vec<u8>> {
+    pub async fn read_file(&self, blobs: &Blobs) -> Result<Vec<u8>> {
         let compressed = blobs.get(&self.blob).await?;
-        unpack(&compressed)
+        decompress(&compressed)
     }
 }
 
@@ -124,7 +124,7 @@ pub async fn list(
     paging: &Paging,
 ) -> Result<Page<StoredFrame>> {
     let after_id = paging.after()?.unwrap_or(0);
-    let frames = select(db, dataset, filter, after_id, paging.rows()?).await?;
+    let frames = select(db, dataset, filter, after_id, paging.query_limit()?).await?;
     paging.page(frames, |frame| frame.id)
 }
 
@@ -143,7 +143,7 @@ pub async fn get(db: impl PgExecutor<'_>, dataset: DatasetId, id: FrameId) -> Re
 }
 
 /// The frame of `dataset` with this name, if there is one.
-pub async fn named(
+pub async fn find_by_name(
     db: impl PgExecutor<'_>,
     dataset: DatasetId,
     name: &str,
@@ -194,7 +194,7 @@ pub async fn put(
 /// Like [`put`] for one frame. Returns the frame as it is stored.
 pub async fn put_one(tx: &mut Tx, dataset: DatasetId, frame: FrameRecord) -> Result<StoredFrame> {
     put(&mut **tx, dataset, std::slice::from_ref(&frame)).await?;
-    let stored = named(&mut **tx, dataset, &frame.name).await?;
+    let stored = find_by_name(&mut **tx, dataset, &frame.name).await?;
     stored.ok_or_else(|| missing("frame", frame.name))
 }
 
@@ -216,7 +216,7 @@ pub async fn relabel(
 
 /// Replaces the simulated melt pools of all frames of `dataset`. A frame whose name is not in
 /// `pools_by_name` is left without one.
-pub async fn set_simulated(
+pub async fn set_simulated_pools(
     db: impl PgExecutor<'_>,
     dataset: DatasetId,
     pools_by_name: &HashMap<&str, SimulatedPool>,

@@ -11,7 +11,7 @@ use super::{Hash, Tx};
 use crate::error::{Code, Result};
 
 /// A request with an idempotency key.
-pub struct Request<'a> {
+pub struct IdempotentRequest<'a> {
     pub caller: &'a Caller,
     /// The idempotency key, which the client chose.
     pub key: &'a str,
@@ -19,7 +19,7 @@ pub struct Request<'a> {
     pub fingerprint: Hash,
 }
 
-impl Request<'_> {
+impl IdempotentRequest<'_> {
     /// Each API key has its own idempotency keys. Callers without one share the nil UUID.
     fn api_key_id(&self) -> Uuid {
         self.caller.key_id.map_or(Uuid::nil(), |id| id.0)
@@ -27,7 +27,7 @@ impl Request<'_> {
 
     /// The response that is stored under this idempotency key, if any. Fails if the key was used
     /// for a different request.
-    pub async fn earlier_answer(&self, db: impl PgExecutor<'_>) -> Result<Option<String>> {
+    pub async fn stored_response(&self, db: impl PgExecutor<'_>) -> Result<Option<String>> {
         let query = sqlx::query!(
             "select fingerprint, answer
              from answers
@@ -48,7 +48,7 @@ impl Request<'_> {
 
     /// Stores `response`. Returns false if a concurrent request with the same key has committed
     /// first, in which case the caller must roll `tx` back.
-    pub async fn answer(&self, tx: &mut Tx, response: &str) -> Result<bool> {
+    pub async fn store_response(&self, tx: &mut Tx, response: &str) -> Result<bool> {
         let query = sqlx::query!(
             "insert into answers (key_id, idempotency_key, fingerprint, answer)
              values ($1, $2, $3, $4)

@@ -144,7 +144,7 @@ pub async fn list(
     paging: &Paging,
 ) -> Result<Page<Job>> {
     let newest_id = JobId(paging.newest_id()?);
-    let jobs = select(db, filter, newest_id, paging.rows()?).await?;
+    let jobs = select(db, filter, newest_id, paging.query_limit()?).await?;
     paging.page(jobs, |job| job.id)
 }
 
@@ -217,7 +217,7 @@ impl Lease {
 
     /// Records the job's progress, and its `checkpoint` if there is a new one. `tx` must come from
     /// [`Lease::begin`], which checks the lease.
-    pub async fn report(
+    pub async fn report_progress(
         self,
         tx: &mut Tx,
         progress: &Progress,

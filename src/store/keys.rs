@@ -78,7 +78,7 @@ pub struct Credential {
 
 /// Whether a key has ever been created. This locks the table, so that nobody else can create one
 /// until the transaction ends.
-pub async fn exist(tx: &mut Tx) -> Result<bool> {
+pub async fn lock_and_check_any_exist(tx: &mut Tx) -> Result<bool> {
     let lock_table = sqlx::query!("lock table api_keys in share row exclusive mode");
     lock_table.execute(&mut **tx).await?;
 
@@ -115,7 +115,7 @@ pub async fn list(db: impl PgExecutor<'_>, paging: &Paging) -> Result<Page<Key>>
            order by id desc
            limit $2"#,
         paging.newest_id()?,
-        paging.rows()?
+        paging.query_limit()?
     );
     let keys = query.fetch_all(db).await?;
     paging.page(keys, |key| key.id)

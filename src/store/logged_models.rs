@@ -11,10 +11,10 @@ use sqlx::{PgExecutor, PgPool};
 use uuid::Uuid;
 
 use super::runs::metrics::Point;
-use super::search::{Searchable, Sql, TAGS_COLUMN, Terms};
+use super::search::{JSON_TAG_LOOKUP, SearchTerms, Searchable, Sql};
 use super::{
-    ExperimentId, LoggedModelId, Page, Paging, RunId, TagChanges, Texts, Tx, artifacts, check_tags,
-    check_text, missing,
+    ExperimentId, LoggedModelId, Page, Paging, RunId, TagChanges, TextMap, Tx, artifacts,
+    check_tags, check_text, missing,
 };
 use crate::error::Result;
 
@@ -42,12 +42,12 @@ const LOGGED_MODELS: Searchable = Searchable {
             "timestamptz",
         ),
     ],
-    keyed: [
+    key_lookups: [
         Some("select (value ->> 'value')::float8 from jsonb_each(r.metrics) where key = "),
         Some("select r.params ->> "),
-        TAGS_COLUMN,
+        JSON_TAG_LOOKUP,
     ],
-    ties: &[("r.id", "uuid", true)],
+    tie_breakers: &[("r.id", "uuid", true)],
 };
 
 /// A row of the table `logged_models`.
@@ -59,8 +59,8 @@ pub struct LoggedModel {
     pub source_run_id: Option<RunId>,
     /// `PENDING`, `READY` or `UPLOAD_FAILED`.
     pub status: String,
-    pub params: Json<Texts>,
-    pub tags: Json<Texts>,
+    pub params: Json<TextMap>,
+    pub tags: Json<TextMap>,
     /// The latest point of each metric, by its key.
     pub metrics: Json<BTreeMap<String, Point>>,
     pub created_at: DateTime<Utc>,
@@ -69,7 +69,7 @@ pub struct LoggedModel {
 
 /// Changes to a logged model. The default changes nothing.
 #[derive(Default)]
-pub struct Change<'a> {
+pub struct LoggedModelChange<'a> {
     pub status: Option<&'a str>,
     /// Parameters to add. One that is already set keeps its value.
     pub params: TagChanges,
@@ -127,7 +127,7 @@ pub async fn get(db: impl PgExecutor<'_>, id: LoggedModelId) -> Result<LoggedMod
 pub async fn search(
     db: &PgPool,
     experiments: &[i64],
-    terms: Terms<'_>,
+    terms: SearchTerms<'_>,
     paging: &Paging,
 ) -> Result<Page<LoggedModel>> {
     let restrict_to_experiments = |sql: &mut Sql| {
@@ -145,7 +145,11 @@ pub async fn search(
 }
 
 /// Applies `change`, and returns the changed model.
-pub async fn change(tx: &mut Tx, id: LoggedModelId, change: Change<'_>) -> Result<LoggedModel> {
+pub async fn update(
+    tx: &mut Tx,
+    id: LoggedModelId,
+    change: LoggedModelChange<'_>,
+) -> Result<LoggedModel> {
     check_tags(&change.params)?;
     check_tags(&change.tags)?;
 
@@ -168,7 +172,7 @@ pub async fn change(tx: &mut Tx, id: LoggedModelId, change: Change<'_>) -> Resul
 
 /// Merges `points`, each paired with its metric's key, into the model's metrics. Of each metric,
 /// only the point with the greatest step, and then the greatest time, is kept.
-pub async fn note_metrics(tx: &mut Tx, id: LoggedModelId, points: &[(&str, Point)]) -> Result<()> {
+pub async fn merge_metrics(tx: &mut Tx, id: LoggedModelId, points: &[(&str, Point)]) -> Result<()> {
     // `jsonb_object_agg` keeps the last value of a repeated key, so the order picks the latest.
     let query = sqlx::query!(
         "update logged_models

@@ -59,7 +59,7 @@ pub use self::page::{Page, Paging};
 pub use self::served_by::ServedBy;
 pub use self::status::Status;
 use self::text::check_tags;
-pub use self::text::{TagChanges, Texts, check_name, check_text};
+pub use self::text::{TagChanges, TextMap, check_name, check_text};
 use crate::error::Result;
 
 /// The pool of connections to Postgres.

@@ -54,7 +54,7 @@ impl Paging {
 
     /// The query's `limit`. It is one more than the page holds, because the extra row shows that
     /// another page follows.
-    pub fn rows(&self) -> Result<i64> {
+    pub fn query_limit(&self) -> Result<i64> {
         let limit = self.limit.unwrap_or(DEFAULT_PAGE_ITEMS);
         let max_limit = if self.is_trusted {
             u32::MAX
@@ -92,7 +92,7 @@ impl Paging {
         mut items: Vec<T>,
         sort_key: impl Fn(&T) -> K,
     ) -> Result<Page<T>> {
-        let has_extra_row = items.len() as i64 == self.rows()?;
+        let has_extra_row = items.len() as i64 == self.query_limit()?;
         let mut next_cursor = None;
         if has_extra_row {
             items.pop();

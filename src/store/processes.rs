@@ -101,7 +101,7 @@ pub async fn list(db: impl PgExecutor<'_>, paging: &Paging) -> Result<Page<Proce
            order by name
            limit $2"#,
         after_name,
-        paging.rows()?
+        paging.query_limit()?
     );
     let processes = query.fetch_all(db).await?;
     paging.page(processes, |process| process.name.clone())

@@ -99,7 +99,7 @@ fn unknown_end() -> Option<LayerEnd> {
 
 impl EmissionState {
     /// Reads the present state of `dataset`, and writes all its sections to one blob.
-    pub async fn read(store: &Store, dataset: &Dataset) -> Result<Self> {
+    pub async fn capture(store: &Store, dataset: &Dataset) -> Result<Self> {
         // Live streams keep writing meanwhile, so everything is read in one repeatable-read
         // transaction. That includes the dataset, whose settings may have changed.
         let mut tx = store.db.begin_with(BEGIN_CONSISTENT_READ).await?;
@@ -204,7 +204,7 @@ pub async fn put(
 }
 
 /// Reads the manifest of the snapshot with this id.
-pub async fn manifest(blobs: &Blobs, id: &Hash) -> Result<Manifest> {
+pub async fn read_manifest(blobs: &Blobs, id: &Hash) -> Result<Manifest> {
     let json = blobs.get(id).await?;
     Ok(serde_json::from_slice(&json)?)
 }
@@ -237,7 +237,7 @@ pub async fn list(
         dataset.0,
         after_time,
         after_id,
-        paging.rows()?
+        paging.query_limit()?
     );
     let snapshots = query.fetch_all(db).await?;
     paging.page(snapshots, |snapshot| {

@@ -87,7 +87,7 @@ pub async fn list(
     paging: &Paging,
 ) -> Result<Page<Study>> {
     let newest_id = JobId(paging.newest_id()?);
-    let studies = select(db, process, newest_id, paging.rows()?).await?;
+    let studies = select(db, process, newest_id, paging.query_limit()?).await?;
     paging.page(studies, |study| study.id)
 }
 

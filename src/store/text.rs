@@ -6,7 +6,7 @@ use crate::error::{Result, require};
 use crate::limits;
 
 /// Tags or parameters, by key.
-pub type Texts = BTreeMap<String, String>;
+pub type TextMap = BTreeMap<String, String>;
 /// Changes to tags, by key. A value of `None` removes the tag.
 pub type TagChanges = BTreeMap<String, Option<String>>;
 

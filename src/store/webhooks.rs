@@ -112,7 +112,7 @@ async fn select(db: impl PgExecutor<'_>, newest_id: WebhookId, limit: i64) -> Re
 /// Lists the webhooks, newest first.
 pub async fn list(db: impl PgExecutor<'_>, paging: &Paging) -> Result<Page<Webhook>> {
     let newest_id = WebhookId(paging.newest_id()?);
-    let webhooks = select(db, newest_id, paging.rows()?).await?;
+    let webhooks = select(db, newest_id, paging.query_limit()?).await?;
     paging.page(webhooks, |webhook| webhook.id)
 }
 
@@ -125,7 +125,7 @@ pub async fn get(db: impl PgExecutor<'_>, id: WebhookId) -> Result<Webhook> {
 
 /// Enables or disables a webhook, and moves its cursor to `after`, but not past the end of the log.
 /// Any change also ends its lease and any wait for a retry.
-pub async fn change(
+pub async fn update(
     tx: &mut Tx,
     id: WebhookId,
     enabled: Option<bool>,
@@ -170,14 +170,14 @@ pub async fn deliveries(
          limit $3",
         id.0,
         before_id,
-        paging.rows()?
+        paging.query_limit()?
     );
     let deliveries = query.fetch_all(db).await?;
     paging.page(deliveries, |delivery| delivery.id)
 }
 
 /// A webhook on which this server holds the lease. Each successful delivery renews the lease.
-pub struct Leased {
+pub struct LeasedWebhook {
     pub id: WebhookId,
     pub url: String,
     pub secret: String,
@@ -190,21 +190,21 @@ pub struct Leased {
 }
 
 /// The outcome of one attempt to deliver an event.
-pub struct Report {
+pub struct DeliveryAttempt {
     pub event: EventId,
     /// The HTTP status of the response, if there was one.
     pub status: Option<u16>,
     /// `None` if the event was delivered.
     pub error: Option<String>,
-    pub took: Duration,
+    pub duration: Duration,
     /// How long to wait after an error. An error without a retry disables the webhook.
     pub retry_in: Option<Duration>,
 }
 
 /// Leases every enabled webhook that is due, and whose cursor is behind the end of the event log.
-pub async fn lease_due(db: impl PgExecutor<'_>) -> Result<Vec<Leased>> {
+pub async fn lease_due(db: impl PgExecutor<'_>) -> Result<Vec<LeasedWebhook>> {
     let query = sqlx::query_as!(
-        Leased,
+        LeasedWebhook,
         r#"update webhooks
            set due_at = now() + make_interval(secs => $1), lease = gen_random_uuid()
            from (select max(id) as last_event_id from events) log
@@ -216,9 +216,9 @@ pub async fn lease_due(db: impl PgExecutor<'_>) -> Result<Vec<Leased>> {
     Ok(query.fetch_all(db).await?)
 }
 
-impl Leased {
+impl LeasedWebhook {
     /// The next batch of events to deliver, in order. It is empty if the lease is lost.
-    pub async fn pending(&self, db: impl PgExecutor<'_>) -> Result<Vec<Event>> {
+    pub async fn pending_events(&self, db: impl PgExecutor<'_>) -> Result<Vec<Event>> {
         let query = sqlx::query_as!(
             Event,
             r#"select e.id, e.created_at, e.process, e.kind as "kind: _", e.data
@@ -245,7 +245,11 @@ impl Leased {
     /// retry, or disables the webhook. If the lease is lost, the attempt is only logged.
     ///
     /// Returns whether to go on with the next event: the attempt succeeded, and the lease holds.
-    pub async fn report(&self, db: impl PgExecutor<'_>, report: &Report) -> Result<bool> {
+    pub async fn record_attempt(
+        &self,
+        db: impl PgExecutor<'_>,
+        report: &DeliveryAttempt,
+    ) -> Result<bool> {
         // `$5` is the error, and `$7` is the wait before the retry.
         let query = sqlx::query!(
             "with logged as (
@@ -265,7 +269,7 @@ impl Leased {
             report.event.0,
             report.status.map(i32::from),
             report.error,
-            report.took.as_millis() as i32,
+            report.duration.as_millis() as i32,
             report.retry_in.map(|wait| wait.as_secs_f64()),
             LEASE_DURATION.as_secs_f64()
         );

@@ -33,7 +33,7 @@ impl From<Error> for Halt {
 
 /// A run that a design needs.
 #[derive(Clone, Debug)]
-pub struct Trial {
+pub struct PlannedRun {
     /// The hash of its settings. Tables that need the same settings therefore share one run.
     pub key: String,
     pub name: String,
@@ -60,7 +60,7 @@ pub struct TestFrame {
 }
 
 /// Answers a design's requests from the runs that have ended, and collects the missing ones.
-pub struct Lab<'a> {
+pub struct RunPlanner<'a> {
     pub kind: ModelKind,
     /// The dataset's first part, which stands for the emission paper's block 1.
     pub first_part: Option<String>,
@@ -71,10 +71,10 @@ pub struct Lab<'a> {
     /// The runs that have ended, by the keys of their trials.
     ended: &'a HashMap<String, EndedRun>,
     /// The runs that the design has asked for and that have not ended.
-    pub wanted: Vec<Trial>,
+    pub wanted: Vec<PlannedRun>,
 }
 
-impl<'a> Lab<'a> {
+impl<'a> RunPlanner<'a> {
     pub fn new(
         kind: ModelKind,
         first_part: Option<String>,
@@ -130,7 +130,7 @@ impl<'a> Lab<'a> {
             if let Some(run) = self.ended.get(&key) {
                 group.runs.push(run);
             } else if self.wanted.iter().all(|trial| trial.key != key) {
-                self.wanted.push(Trial {
+                self.wanted.push(PlannedRun {
                     key,
                     name: format!("{name}, seed {seed}"),
                     settings: settings.clone(),

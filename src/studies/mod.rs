@@ -1,6 +1,6 @@
 //! Studies: which runs to make, and the tables of their results.
 //!
-//! Each design is a plain function. It asks a [`Lab`] for runs, and returns [`Halt::Waiting`] where
+//! Each design is a plain function. It asks a [`RunPlanner`] for runs, and returns [`Halt::Waiting`] where
 //! it needs results that are missing. Once those runs have ended, it is called again from the
 //! start. So a study keeps no state apart from its runs. This module knows nothing of jobs or SQL.
 
@@ -18,7 +18,7 @@ use serde_json::Value;
 use utoipa::ToSchema;
 
 pub use self::comparison::compare;
-pub use self::lab::{EndedRun, Halt, Lab, TestFrame, Trial};
+pub use self::lab::{EndedRun, Halt, PlannedRun, RunPlanner, TestFrame};
 use self::sweep::Distribution;
 use crate::emission::train::EmissionConfig;
 use crate::error::{Error, Result, require, within};
@@ -43,7 +43,8 @@ use crate::porosity::train::PorosityConfig;
 )]
 #[serde(rename_all = "kebab-case")]
 #[strum(serialize_all = "kebab-case")]
-pub enum Design {
+#[schema(as = Design)]
+pub enum StudyDesign {
     /// The emission paper's tables 4 to 11.
     EmissionPaper,
     /// The porosity paper's tables 1 to 5.
@@ -64,7 +65,7 @@ pub enum Design {
     "grid": { "hidden_units": [8, 16] }
 }))]
 pub struct StudyRequest {
-    pub name: Design,
+    pub name: StudyDesign,
     #[serde(default)]
     pub datasets: Vec<String>,
     /// Settings for all of its runs.
@@ -98,9 +99,9 @@ impl StudyRequest {
     /// Returns the kind of model that the design is for, unless it works with either kind.
     pub fn kind(&self) -> Option<ModelKind> {
         match self.name {
-            Design::EmissionPaper => Some(ModelKind::Emission),
-            Design::PorosityPaper | Design::PorosityCv => Some(ModelKind::Porosity),
-            Design::Sweep | Design::Comparison => None,
+            StudyDesign::EmissionPaper => Some(ModelKind::Emission),
+            StudyDesign::PorosityPaper | StudyDesign::PorosityCv => Some(ModelKind::Porosity),
+            StudyDesign::Sweep | StudyDesign::Comparison => None,
         }
     }
 
@@ -109,20 +110,20 @@ impl StudyRequest {
         within("seeds", self.seed_count(), 1..=limits::STUDY_SEEDS as u64)?;
         within("metrics", self.metrics.len(), 0..=limits::STUDY_METRICS)?;
 
-        let allowed_runs = if self.name == Design::Comparison {
+        let allowed_runs = if self.name == StudyDesign::Comparison {
             1..=limits::STUDY_RUNS
         } else {
             0..=0
         };
         within("runs", self.runs.len(), allowed_runs)?;
 
-        let takes_grid = matches!(self.name, Design::Sweep | Design::PorosityCv);
+        let takes_grid = matches!(self.name, StudyDesign::Sweep | StudyDesign::PorosityCv);
         require(
             takes_grid || self.grid.is_empty(),
             "grid",
             "is for sweep and porosity-cv",
         )?;
-        let takes_random = self.name == Design::Sweep;
+        let takes_random = self.name == StudyDesign::Sweep;
         require(
             takes_random || self.random.is_empty(),
             "random",
@@ -132,13 +133,15 @@ impl StudyRequest {
 
     /// Runs the design as far as the lab's ended runs allow. Returns the tables if it gets to the
     /// end. Otherwise the lab lists the runs that must be made first.
-    pub fn conduct(&self, lab: &mut Lab<'_>) -> Result<Report, Halt> {
+    pub fn conduct(&self, lab: &mut RunPlanner<'_>) -> Result<Report, Halt> {
         let tables = match self.name {
-            Design::EmissionPaper => emission_paper::conduct(lab, self.seed_count())?,
-            Design::PorosityPaper => porosity_paper::conduct(lab, self.seed_count())?,
-            Design::PorosityCv => porosity_cv::conduct(lab, self)?,
-            Design::Sweep => sweep::conduct(lab, self)?,
-            Design::Comparison => return Err(Error::internal("a comparison makes no runs").into()),
+            StudyDesign::EmissionPaper => emission_paper::conduct(lab, self.seed_count())?,
+            StudyDesign::PorosityPaper => porosity_paper::conduct(lab, self.seed_count())?,
+            StudyDesign::PorosityCv => porosity_cv::conduct(lab, self)?,
+            StudyDesign::Sweep => sweep::conduct(lab, self)?,
+            StudyDesign::Comparison => {
+                return Err(Error::internal("a comparison makes no runs").into());
+            }
         };
         Ok(Report { tables })
     }

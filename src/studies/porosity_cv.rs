@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 use serde_json::{Value, json};
 
 use super::lab::{RunGroup, mean};
-use super::{Halt, Lab, StudyRequest, TestFrame, sweep};
+use super::{Halt, RunPlanner, StudyRequest, TestFrame, sweep};
 use crate::formats::report::Better::{Higher, Lower};
 use crate::formats::report::{Cell, ResultColumn, ResultTable, number, text};
 use crate::learn::config::Config;
@@ -32,7 +32,7 @@ struct Estimate {
 }
 
 /// Cross-validates every point of the request's grid, and tabulates the results.
-pub fn conduct(lab: &mut Lab<'_>, request: &StudyRequest) -> Result<Vec<ResultTable>, Halt> {
+pub fn conduct(lab: &mut RunPlanner<'_>, request: &StudyRequest) -> Result<Vec<ResultTable>, Halt> {
     let seeds = request.seed_count();
     let protocol = json!({ "split.kind": "cross_validation", "split.folds": 5 });
 
@@ -212,7 +212,7 @@ mod tests {
         };
 
         let no_runs = HashMap::new();
-        let mut lab = Lab::new(ModelKind::Porosity, None, &request.config, &no_runs);
+        let mut lab = RunPlanner::new(ModelKind::Porosity, None, &request.config, &no_runs);
         assert!(matches!(conduct(&mut lab, &request), Err(Halt::Waiting)));
 
         let ended = lab
@@ -220,7 +220,7 @@ mod tests {
             .into_iter()
             .map(|trial| (trial.key, run.clone()))
             .collect();
-        let mut lab = Lab::new(ModelKind::Porosity, None, &request.config, &ended);
+        let mut lab = RunPlanner::new(ModelKind::Porosity, None, &request.config, &ended);
         conduct(&mut lab, &request).unwrap().remove(0)
     }
 

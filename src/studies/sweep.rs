@@ -10,10 +10,10 @@ use utoipa::ToSchema;
 
 use super::comparison::{choose_metrics, metric_column};
 use super::lab::{RunGroup, check_run_count};
-use super::{Halt, Lab, StudyRequest};
+use super::{Halt, RunPlanner, StudyRequest};
 use crate::error::{Error, Result, require};
 use crate::formats::report::{ResultColumn, ResultTable, text};
-use crate::learn::config::{Settings, spell};
+use crate::learn::config::{Settings, parameter_text};
 use crate::learn::{Random, random};
 
 /// How many times the random settings are drawn, unless the request gives a number.
@@ -66,7 +66,7 @@ impl Distribution {
 }
 
 /// Runs every point of the search, and tabulates the results.
-pub fn conduct(lab: &mut Lab<'_>, request: &StudyRequest) -> Result<Vec<ResultTable>, Halt> {
+pub fn conduct(lab: &mut RunPlanner<'_>, request: &StudyRequest) -> Result<Vec<ResultTable>, Halt> {
     let points = search_points(lab, request)?;
     let mut groups = Vec::new();
     for point in &points {
@@ -100,7 +100,10 @@ fn results_table(
 
     let mut table = ResultTable::new("sweep", "Sweep", columns);
     for (point, group) in points.iter().zip(groups) {
-        let mut cells: Vec<_> = point.values().map(|value| text(spell(value))).collect();
+        let mut cells: Vec<_> = point
+            .values()
+            .map(|value| text(parameter_text(value)))
+            .collect();
         for metric in &metrics {
             cells.push(group.mean_cell(metric));
             if shows_deviations {
@@ -119,7 +122,7 @@ fn results_table(
 /// Returns the points to try: each random draw, combined with each point of the grid.
 ///
 /// The draws depend only on the request, so each step of a study gets the same points.
-pub fn search_points(lab: &Lab<'_>, request: &StudyRequest) -> Result<Vec<Settings>> {
+pub fn search_points(lab: &RunPlanner<'_>, request: &StudyRequest) -> Result<Vec<Settings>> {
     let samples = if request.random.is_empty() {
         1
     } else {
@@ -184,7 +187,7 @@ pub fn describe(point: &Settings) -> String {
     }
     let assignments: Vec<String> = point
         .iter()
-        .map(|(name, value)| format!("{name} = {}", spell(value)))
+        .map(|(name, value)| format!("{name} = {}", parameter_text(value)))
         .collect();
     assignments.join(", ")
 }

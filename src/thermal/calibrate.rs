@@ -6,7 +6,7 @@ use std::time::Instant;
 
 use super::curves::interpolate;
 use super::pool::{Pool, TopView};
-use super::print::{SampleTime, Schedule};
+use super::print::{PrintSchedule, SampleTime};
 use super::wall::{MAX_ABSORPTIVITY, MIN_ABSORPTIVITY, Wall};
 use crate::error::{Code, Result};
 use crate::learn::Supervisor;
@@ -61,13 +61,13 @@ pub fn solve(
 ) -> Result<Solution> {
     let starts_s = layer_starts_s(wall, observations)?;
     let mut wall = wall.clone();
-    let mut previous: Option<Trial> = None;
+    let mut previous: Option<Attempt> = None;
     let mut builds = 0;
     loop {
         let solution = simulate_build(&wall, &starts_s, observations, isotherm_c, supervisor)?;
         builds += 1;
 
-        let trial = Trial::new(&wall, &solution.pools, observations);
+        let trial = Attempt::new(&wall, &solution.pools, observations);
         if trial.bias_c.abs() < TOLERANCE_C || builds == MAX_BUILDS {
             return Ok(Solution { builds, ..solution });
         }
@@ -78,7 +78,7 @@ pub fn solve(
 
 /// How one simulated build compares with the measured peaks.
 #[derive(Clone, Copy)]
-struct Trial {
+struct Attempt {
     absorptivity: f64,
     /// The mean of the simulated less the measured peak.
     bias_c: f64,
@@ -86,7 +86,7 @@ struct Trial {
     rise_c: f64,
 }
 
-impl Trial {
+impl Attempt {
     fn new(wall: &Wall, pools: &[Pool], observations: &[Observation]) -> Self {
         let mut total_bias_c = 0.0;
         let mut total_rise_c = 0.0;
@@ -129,7 +129,7 @@ fn simulate_build(
 ) -> Result<Solution> {
     let samples = plan_samples(wall, layer_starts_s, observations);
     let sample_times: Vec<SampleTime> = samples.iter().map(|sample| sample.at).collect();
-    let schedule = Schedule {
+    let schedule = PrintSchedule {
         layer_starts_s,
         samples: &sample_times,
         power_share: &|_| 1.0,

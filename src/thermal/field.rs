@@ -111,7 +111,7 @@ struct Row {
 /// The state of the half of the body that is solved.
 ///
 /// Only rows with metal are stored. Each has a slot, which is its index in `rows` plus 1.
-pub struct Field {
+pub struct TemperatureField {
     pub mesh: Mesh,
     curves: Curves,
     surroundings: Surroundings,
@@ -125,7 +125,7 @@ pub struct Field {
     stride: usize,
 }
 
-impl Field {
+impl TemperatureField {
     /// A mesh without any metal.
     pub fn new(mesh: Mesh, curves: Curves, surroundings: Surroundings) -> Self {
         let stride = mesh.columns.next_multiple_of(LANES) + LANES;

@@ -29,7 +29,7 @@ mod wall;
 pub use self::calibrate::{Observation, Solution, solve};
 pub use self::material::Material;
 pub use self::pool::{Pool, TopView};
-pub use self::print::{EnergyBalance, SampleTime, Schedule};
+pub use self::print::{EnergyBalance, PrintSchedule, SampleTime};
 pub use self::wall::Wall;
 
 #[cfg(test)]

@@ -3,7 +3,7 @@
 //! Metal is added by element activation: the cells just ahead of the beam become metal, at the
 //! ambient temperature.
 
-use super::field::{Field, Surroundings};
+use super::field::{Surroundings, TemperatureField};
 use super::layout::{Layout, mesh_wall};
 use super::mesh::RowPosition;
 use super::pool::TopView;
@@ -17,7 +17,7 @@ use crate::limits;
 const M2_PER_MM2: f32 = 1e-6;
 
 /// When each layer is printed, with what power, and when the surface is sampled.
-pub struct Schedule<'a> {
+pub struct PrintSchedule<'a> {
     /// When the beam starts to move, for each layer.
     pub layer_starts_s: &'a [f64],
     /// Sorted by layer, and then by time.
@@ -56,7 +56,7 @@ impl Wall {
     /// Simulates a whole build, and calls `on_sample` for each of the schedule's samples in turn.
     pub fn print(
         &self,
-        schedule: &Schedule<'_>,
+        schedule: &PrintSchedule<'_>,
         supervisor: &dyn Supervisor,
         on_sample: &mut (dyn FnMut(TopView) + Send),
     ) -> Result<EnergyBalance> {
@@ -80,8 +80,8 @@ impl Wall {
 /// A build in progress.
 struct Simulation<'a> {
     wall: &'a Wall,
-    schedule: &'a Schedule<'a>,
-    field: Field,
+    schedule: &'a PrintSchedule<'a>,
+    field: TemperatureField,
     layout: Layout,
     step_s: f64,
     now_s: f64,
@@ -92,7 +92,7 @@ struct Simulation<'a> {
 
 impl<'a> Simulation<'a> {
     /// The bare substrate, at the moment when the laser is first switched on.
-    fn new(wall: &'a Wall, schedule: &'a Schedule<'a>) -> Self {
+    fn new(wall: &'a Wall, schedule: &'a PrintSchedule<'a>) -> Self {
         let (mesh, layout) = mesh_wall(wall, schedule.layer_starts_s.len());
         let all_xs = 0..mesh.widths_mm.len();
         let all_columns = 0..mesh.columns;
@@ -101,7 +101,8 @@ impl<'a> Simulation<'a> {
             convection_w_mm2_k: wall.convection_w_m2_k as f32 * M2_PER_MM2,
             emissivity: wall.material.emissivity as f32,
         };
-        let mut field = Field::new(mesh, wall.material.curves(wall.ambient_c), surroundings);
+        let mut field =
+            TemperatureField::new(mesh, wall.material.curves(wall.ambient_c), surroundings);
         field.activate(all_xs, 0..layout.substrate_rows_deep, all_columns);
 
         Self {

@@ -17,7 +17,7 @@ use serde::{Deserialize, Serialize};
 use statrs::function::erf::erf;
 use utoipa::ToSchema;
 
-use super::field::Field;
+use super::field::TemperatureField;
 use super::mesh::RowPosition;
 
 /// The source is cut off at this many semi-axes from its centre.
@@ -60,7 +60,7 @@ struct HeatedRow {
 
 impl Beam {
     /// A beam that shines from above on the rows with z below `top`.
-    pub fn new(shape: Goldak, field: &Field, top: usize) -> Self {
+    pub fn new(shape: Goldak, field: &TemperatureField, top: usize) -> Self {
         let widths = field.mesh.widths_mm.iter().copied();
         let heights_downward = field.mesh.heights_mm[..top].iter().rev().copied();
         let x_weights = cell_integrals(widths, shape.half_width_mm);
@@ -82,7 +82,7 @@ impl Beam {
     /// Shines `joules` on the metal around `y_mm`, for a beam that moves toward greater y, and
     /// returns the energy that the whole body absorbs. The field is half the body, so it gets half
     /// of that.
-    pub fn heat(&self, field: &mut Field, y_mm: f64, joules: f32) -> f32 {
+    pub fn heat(&self, field: &mut TemperatureField, y_mm: f64, joules: f32) -> f32 {
         let Goldak {
             front_mm, rear_mm, ..
         } = self.shape;
@@ -137,7 +137,7 @@ impl Beam {
 }
 
 /// The cells among `columns` that are metal in a row, counted from the first of `columns`.
-fn metal_among(field: &Field, row: RowPosition, columns: &Range<usize>) -> Range<usize> {
+fn metal_among(field: &TemperatureField, row: RowPosition, columns: &Range<usize>) -> Range<usize> {
     let metal = field.metal(row);
     let relative = |column: usize| column.clamp(columns.start, columns.end) - columns.start;
     relative(metal.start)..relative(metal.end)

@@ -3,7 +3,7 @@
 
 use std::f64::consts::TAU;
 
-use super::field::{Field, Surroundings};
+use super::field::{Surroundings, TemperatureField};
 use super::mesh::{Mesh, RowPosition};
 use super::source::{Beam, Goldak};
 use super::*;
@@ -40,7 +40,7 @@ fn cell_count(length_mm: f32, cell_mm: f32) -> usize {
 }
 
 /// Solves the same problem numerically, in an insulated block of cubic cells.
-fn solve_moving_source(cell_mm: f32) -> Field {
+fn solve_moving_source(cell_mm: f32) -> TemperatureField {
     let constant_properties = Material {
         density_kg_m3: 4000.0,
         conductivity_w_m_k: vec![[0.0, 20.0]],
@@ -62,7 +62,7 @@ fn solve_moving_source(cell_mm: f32) -> Field {
         cell_length_mm: cell_mm,
         columns,
     };
-    let mut field = Field::new(mesh, constant_properties.curves(0.0), insulated);
+    let mut field = TemperatureField::new(mesh, constant_properties.curves(0.0), insulated);
     field.activate(0..rows, 0..rows, 0..columns);
 
     let sphere = Goldak {
@@ -192,7 +192,7 @@ fn a_hot_block_cools_by_convection_and_radiation() {
         emissivity: 0.5,
     };
     let row = RowPosition { x: 0, z: 0 };
-    let mut field = Field::new(mesh, Material::default().curves(25.0), surroundings);
+    let mut field = TemperatureField::new(mesh, Material::default().curves(25.0), surroundings);
     field.activate(0..1, 0..1, 0..2);
     field.add_heat(row, 0, [3.0; 2].into_iter());
     let kelvin = f64::from(field.temperature_c(row, 0).unwrap()) + 273.15;

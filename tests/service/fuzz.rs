@@ -11,11 +11,11 @@ use meltwatch::emission::parts;
 use meltwatch::emission::readings::{ColumnNames, packed, read_text};
 use meltwatch::emission::{Cutting, Plate};
 use meltwatch::error::{Code, Result};
-use meltwatch::formats::archive::{Entry, Slice, unpack};
+use meltwatch::formats::archive::{InputFile, Slice, unpack};
 use meltwatch::formats::grid::Grid;
 use meltwatch::learn::onnx::{Graph, seal};
 use meltwatch::learn::{Random, random};
-use meltwatch::porosity::input::Input;
+use meltwatch::porosity::input::InputKind;
 use meltwatch::porosity::train::PorosityDeclaration;
 use meltwatch::porosity::{Frame, Position, TemperatureScale};
 use meltwatch::serving::Datatype;
@@ -155,9 +155,9 @@ fn frames_from_file_to_model_input() {
 
         // The file's length chooses the kind of input, so that both kinds are covered.
         let input = if file.len() % 8 == 0 {
-            Input::Jet
+            InputKind::Jet
         } else {
-            Input::Window
+            InputKind::Window
         };
         let declaration = PorosityDeclaration {
             input,
@@ -165,7 +165,7 @@ fn frames_from_file_to_model_input() {
         };
         let preprocessing = declaration.preprocessing(MELTING_C);
         let prepared = preprocessing.prepare(&frame, &Position::default())?;
-        Ok((melt_pool, prepared.fault()))
+        Ok((melt_pool, prepared.unusable_reason()))
     });
 }
 
@@ -184,9 +184,9 @@ fn readings_file(header: &str, line: fn(i32, i32) -> String) -> Vec<u8> {
 fn pack(mut text: &[u8]) -> Result<Vec<u8>> {
     let mut blocks = Vec::new();
     let header = read_text(&mut text, &ColumnNames::default(), &mut |_, _, block| {
-        packed::append(block, &mut blocks)
+        packed::append_blocks(block, &mut blocks)
     })?;
-    packed::file(&header, &blocks)
+    packed::make_file(&header, &blocks)
 }
 
 #[test]
@@ -213,7 +213,7 @@ fn readings_from_file_to_sections() {
             parts: table.parts.clone(),
             ..Plate::default()
         };
-        let (header, blocks) = packed::open(file)?;
+        let (header, blocks) = packed::split_file(file)?;
         if plate.lacks_scale(&header) {
             plate.measure_scale("1", blocks, true)?;
         }
@@ -248,7 +248,7 @@ fn archives_and_their_names() {
     fuzz(&[zip(files), tar, tar_gz], |bytes| {
         let mut file = tempfile::tempfile()?;
         file.write_all(bytes)?;
-        let upload = Entry::plain("upload", Slice::whole(file)?);
+        let upload = InputFile::plain("upload", Slice::whole(file)?);
         for entry in unpack(vec![upload])? {
             entry.read(MAX_ENTRY_BYTES)?;
         }

@@ -110,7 +110,7 @@ fn operations() -> Vec<(String, String)> {
             operations.push((method.to_uppercase(), path.clone()));
         }
     }
-    operations.extend(meltwatch::api::other_operations());
+    operations.extend(meltwatch::api::third_party_operations());
     operations
 }
 

@@ -7,7 +7,7 @@ use axum::extract::FromRequestParts;
 use axum::handler::Handler;
 use axum::http::request::Parts;
 
-use super::secret::Pass;
+use super::secret::PresentedSecret;
 use super::unauthorized;
 use crate::access::Permission;
 use crate::api::App;
@@ -38,7 +38,7 @@ impl FromRequestParts<App> for Anybody {
 /// Identifies the caller, and checks that it has `permission`. The caller is also stored in the
 /// request's extensions, where later extractors find it.
 async fn authorize(parts: &mut Parts, app: &App, permission: Permission) -> Result<Caller> {
-    let pass = Pass::in_headers(&parts.headers);
+    let pass = PresentedSecret::from_headers(&parts.headers);
     let Some(caller) = app.keyring.identify(&pass).await? else {
         return Err(unauthorized());
     };

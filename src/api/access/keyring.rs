@@ -8,7 +8,7 @@ use chrono::Utc;
 use tokio::sync::Mutex;
 
 use super::origin;
-use super::secret::Pass;
+use super::secret::PresentedSecret;
 use crate::error::Result;
 use crate::store::keys::{self, Caller, Credential};
 use crate::store::{Hash, Store, events};
@@ -57,7 +57,7 @@ impl Keyring {
                 let _ = keyring.reload().await;
             }
         };
-        tokio::spawn(events::follow(db, keys::CHANNEL, reload));
+        tokio::spawn(events::refresh_on_notification(db, keys::CHANNEL, reload));
     }
 
     /// Replaces the cache with the credentials that the database holds now.
@@ -77,7 +77,7 @@ impl Keyring {
     }
 
     /// The caller to whom `pass` belongs, according to the cache alone.
-    pub fn holder(&self, pass: &Pass) -> Option<Caller> {
+    pub fn cached_caller(&self, pass: &PresentedSecret) -> Option<Caller> {
         let hash = pass.hash();
         if hash.is_some() && hash == self.demo_hash.as_ref() {
             return Some(Caller::trusted("demo"));
@@ -98,11 +98,11 @@ impl Keyring {
 
     /// The caller to whom `pass` belongs. An unknown secret causes a reload, because another
     /// server may have created it a moment ago.
-    pub async fn identify(&self, pass: &Pass) -> Result<Option<Caller>> {
-        let caller = self.holder(pass);
+    pub async fn identify(&self, pass: &PresentedSecret) -> Result<Option<Caller>> {
+        let caller = self.cached_caller(pass);
         if caller.is_none() && pass.hash().is_some() {
             self.reload().await?;
-            return Ok(self.holder(pass));
+            return Ok(self.cached_caller(pass));
         }
         Ok(caller)
     }

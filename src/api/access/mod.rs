@@ -11,7 +11,7 @@ mod secret;
 pub use self::guards::*;
 pub use self::keyring::Keyring;
 pub use self::origin::csrf_layer;
-pub use self::secret::{COOKIE, Pass, session};
+pub use self::secret::{PresentedSecret, SESSION_COOKIE, session_secret};
 use crate::error::{Code, Error};
 
 /// The error for a request without a valid key or session.

@@ -6,25 +6,25 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use crate::store::Hash;
 
 /// The name of the cookie that holds the dashboard's session token.
-pub const COOKIE: &str = "meltwatch_session";
+pub const SESSION_COOKIE: &str = "meltwatch_session";
 
 /// The hash of the secret that a request came with, if it had one. It may be invalid.
 #[derive(Clone)]
-pub struct Pass(Option<Hash>);
+pub struct PresentedSecret(Option<Hash>);
 
-impl Pass {
+impl PresentedSecret {
     /// Takes the secret from the Authorization header. Only a request without that header is
     /// identified by its session cookie.
-    pub fn in_headers(headers: &HeaderMap) -> Self {
+    pub fn from_headers(headers: &HeaderMap) -> Self {
         let Some(authorization) = headers.get(header::AUTHORIZATION) else {
-            return Self::of(session(headers));
+            return Self::from_secret(session_secret(headers));
         };
         let secret = authorization.to_str().ok().and_then(authorization_secret);
-        Self::of(secret.as_deref())
+        Self::from_secret(secret.as_deref())
     }
 
     /// Hashes `secret`, without any whitespace around it.
-    pub fn of(secret: Option<&str>) -> Self {
+    pub fn from_secret(secret: Option<&str>) -> Self {
         Self(secret.map(|secret| Hash::of(secret.trim().as_bytes())))
     }
 
@@ -55,11 +55,16 @@ fn basic_secret(credentials: &str) -> Option<String> {
 }
 
 /// The session token in the request's cookies.
-pub fn session(headers: &HeaderMap) -> Option<&str> {
+pub fn session_secret(headers: &HeaderMap) -> Option<&str> {
     headers
         .get_all(header::COOKIE)
         .iter()
         .filter_map(|line| line.to_str().ok())
         .flat_map(|line| line.split(';'))
-        .find_map(|cookie| cookie.trim().strip_prefix(COOKIE)?.strip_prefix('='))
+        .find_map(|cookie| {
+            cookie
+                .trim()
+                .strip_prefix(SESSION_COOKIE)?
+                .strip_prefix('=')
+        })
 }

@@ -82,7 +82,7 @@ fn reserve_memory(bytes: usize) -> Result<SemaphorePermit<'static>> {
 /// Waits for the body's next chunk, but no longer than [`limits::BODY_STALL`].
 async fn next_chunk(chunks: &mut BodyDataStream) -> Result<Option<Bytes>> {
     let Ok(next) = tokio::time::timeout(limits::BODY_STALL, chunks.next()).await else {
-        return Err(stalled());
+        return Err(stall_error());
     };
     next.transpose()
         .map_err(|error| Code::InvalidRequest.because(format!("the body broke off: {error}")))
@@ -96,13 +96,13 @@ impl<S: Send + Sync, T: DeserializeOwned> FromRequest<S> for JsonBody<T> {
 
     async fn from_request(request: Request, state: &S) -> Result<Self> {
         let body = LimitedBody::<{ limits::JSON_BYTES }>::from_request(request, state).await?;
-        Self::read(&body.bytes).map(Self)
+        Self::parse(&body.bytes).map(Self)
     }
 }
 
 impl<T: DeserializeOwned> JsonBody<T> {
     /// Parses JSON that a client sent. An error names the field at fault.
-    pub fn read(json: &[u8]) -> Result<T> {
+    pub fn parse(json: &[u8]) -> Result<T> {
         let plain_error = match serde_json::from_slice(json) {
             Ok(value) => return Ok(value),
             Err(error) => error,
@@ -140,14 +140,14 @@ impl<S: Send + Sync, const LIMIT: usize> FromRequest<S> for LimitedForm<LIMIT> {
         };
 
         let mut fields = Vec::new();
-        while let Some(field) = form.next_field().await.map_err(broken)? {
+        while let Some(field) = form.next_field().await.map_err(multipart_error)? {
             if fields.len() == limits::BATCH_FRAMES {
                 let detail = format!("this form may have at most {} fields", limits::BATCH_FRAMES);
                 return Err(Code::TooLarge.because(detail));
             }
             let name = field.name().unwrap_or_default().to_owned();
             let file_name = field.file_name().map(str::to_owned);
-            let bytes = field.bytes().await.map_err(broken)?;
+            let bytes = field.bytes().await.map_err(multipart_error)?;
             fields.push((name, file_name, bytes));
         }
         Ok(Self {
@@ -163,12 +163,12 @@ fn body_too_large(limit: usize) -> Error {
 }
 
 /// The error for a multipart form that is malformed or cut short.
-pub fn broken(error: MultipartError) -> Error {
+pub fn multipart_error(error: MultipartError) -> Error {
     Code::InvalidRequest.because(format!("the form broke off: {}", error.body_text()))
 }
 
 /// The error for a client that has sent nothing for [`limits::BODY_STALL`].
-pub fn stalled() -> Error {
+pub fn stall_error() -> Error {
     let seconds = limits::BODY_STALL.as_secs();
     Code::InvalidRequest.because(format!("nothing of the body arrived for {seconds} s"))
 }

@@ -12,7 +12,7 @@ use axum::extract::FromRequestParts;
 use axum::http::request::Parts;
 use serde::de::DeserializeOwned;
 
-pub use self::body::{JsonBody, LimitedBody, LimitedForm, broken, stalled};
+pub use self::body::{JsonBody, LimitedBody, LimitedForm, multipart_error, stall_error};
 pub use self::query::{Queries, Query};
 use crate::error::{Code, Error, Result};
 

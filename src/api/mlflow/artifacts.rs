@@ -13,7 +13,7 @@ use crate::api::access::{Admin, Reader, Trainer};
 use crate::api::extract::{LimitedBody, Path};
 use crate::api::{App, v1};
 use crate::error::{Code, Result};
-use crate::jobs::train::OWN_FILES;
+use crate::jobs::train::RESERVED_ARTIFACTS;
 use crate::limits;
 use crate::store::artifacts::{self, Artifact};
 use crate::store::audit::Action;
@@ -58,7 +58,7 @@ pub async fn list_for_run(
 
 /// Describes each file and folder directly inside `folder`, with `prefix` before its name.
 async fn list_folder(app: &App, owner: Uuid, folder: &str, prefix: &str) -> Result<Value> {
-    let children = artifacts::children(&app.store.db, owner, folder).await?;
+    let children = artifacts::list_folder(&app.store.db, owner, folder).await?;
     let entries = children.into_iter().map(|child| {
         let path = format!("{prefix}{}", child.name);
         match child.size_bytes {
@@ -90,7 +90,7 @@ pub async fn upload(
     check_is_writable(&app, &location).await?;
 
     let file = Artifact::store(&app.store.blobs, &location.path, body.bytes.clone()).await?;
-    artifacts::check_is_free(&app.store.db, location.owner_id(), &location.path).await?;
+    artifacts::check_no_path_conflict(&app.store.db, location.owner_id(), &location.path).await?;
     artifacts::put(&app.store.db, location.owner_id(), &[file]).await?;
     Ok(empty_response())
 }
@@ -107,7 +107,7 @@ pub async fn delete(
     artifacts::delete(&mut *tx, location.owner_id(), &location.path).await?;
     let subject = format!("artifact {path}");
     caller
-        .commit(tx, Action::Delete, subject, json!({}))
+        .record_and_commit(tx, Action::Delete, subject, json!({}))
         .await?;
     Ok(empty_response())
 }
@@ -134,5 +134,5 @@ async fn check_is_writable(app: &App, location: &Location) -> Result<()> {
 /// Whether `path` is a run's root folder, or lies in what Meltwatch's own training writes.
 fn covers_training_files(path: &str) -> bool {
     let first_segment = path.split('/').next().unwrap_or_default();
-    first_segment.is_empty() || OWN_FILES.contains(&first_segment)
+    first_segment.is_empty() || RESERVED_ARTIFACTS.contains(&first_segment)
 }

@@ -81,7 +81,7 @@ pub async fn get_by_name(
     State(app): State<App>,
     Message(request): Message<ExperimentName>,
 ) -> JsonResult {
-    let experiment = experiments::named(&app.store.db, &request.experiment_name).await?;
+    let experiment = experiments::get_by_name(&app.store.db, &request.experiment_name).await?;
     Ok(Json(json!({ "experiment": experiment_json(experiment) })))
 }
 
@@ -109,7 +109,7 @@ pub async fn update(
 ) -> JsonResult {
     let id = request.experiment_id.to_experiment_id()?;
     let new_name = non_empty(&request.fields.new_name);
-    experiments::change(&app.store.db, id, new_name, &TagChanges::new()).await?;
+    experiments::update(&app.store.db, id, new_name, &TagChanges::new()).await?;
     Ok(empty_response())
 }
 
@@ -120,7 +120,7 @@ pub async fn set_tag(
 ) -> JsonResult {
     let id = request.experiment_id.to_experiment_id()?;
     let tags = to_changes([request.fields]);
-    experiments::change(&app.store.db, id, None, &tags).await?;
+    experiments::update(&app.store.db, id, None, &tags).await?;
     Ok(empty_response())
 }
 
@@ -131,7 +131,7 @@ pub async fn delete_tag(
 ) -> JsonResult {
     let id = request.experiment_id.to_experiment_id()?;
     let tags = removal_of(request.fields.key);
-    experiments::change(&app.store.db, id, None, &tags).await?;
+    experiments::update(&app.store.db, id, None, &tags).await?;
     Ok(empty_response())
 }
 
@@ -146,7 +146,9 @@ pub async fn delete(
 
     let subject = format!("experiment {name}");
     let detail = json!({ "id": id });
-    caller.commit(tx, Action::Delete, subject, detail).await?;
+    caller
+        .record_and_commit(tx, Action::Delete, subject, detail)
+        .await?;
     Ok(empty_response())
 }
 
@@ -161,6 +163,8 @@ pub async fn restore(
 
     let subject = format!("experiment {name}");
     let detail = json!({ "id": id });
-    caller.commit(tx, Action::Restore, subject, detail).await?;
+    caller
+        .record_and_commit(tx, Action::Restore, subject, detail)
+        .await?;
     Ok(empty_response())
 }

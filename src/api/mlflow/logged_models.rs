@@ -18,7 +18,7 @@ use crate::api::access::{Admin, Reader, Trainer};
 use crate::api::extract::Path;
 use crate::error::{Error, Result};
 use crate::store::audit::Action;
-use crate::store::logged_models::{self, Change, LoggedModel};
+use crate::store::logged_models::{self, LoggedModel, LoggedModelChange};
 use crate::store::{LoggedModelId, Tx, experiments};
 
 /// The statuses as they are stored. In messages, each has [`STATUS_PREFIX`] before it.
@@ -84,7 +84,9 @@ pub async fn create(
 
     let mut tx = app.store.begin().await?;
     let experiment_id = request.experiment_id.to_experiment_id()?;
-    let experiment = experiments::get(&mut *tx, experiment_id).await?.active()?;
+    let experiment = experiments::get(&mut *tx, experiment_id)
+        .await?
+        .require_active()?;
     let id = logged_models::create(&mut tx, experiment.id, name, model_type, run).await?;
     let model = apply_update(&mut tx, id, request.update).await?;
     tx.commit().await?;
@@ -105,12 +107,12 @@ pub async fn update(
 }
 
 async fn apply_update(tx: &mut Tx, id: LoggedModelId, update: UpdateModel) -> Result<LoggedModel> {
-    let change = Change {
+    let change = LoggedModelChange {
         status: update.status.as_deref().map(parse_status).transpose()?,
         params: to_changes(update.params),
         tags: to_changes(update.tags),
     };
-    logged_models::change(tx, id, change).await
+    logged_models::update(tx, id, change).await
 }
 
 /// Converts a status in a message to one of [`STATUSES`].
@@ -171,12 +173,12 @@ pub async fn delete_tag(
     State(app): State<App>,
     Path((id, key)): Path<(Id, String)>,
 ) -> JsonResult {
-    let change = Change {
+    let change = LoggedModelChange {
         tags: removal_of(key),
-        ..Change::default()
+        ..LoggedModelChange::default()
     };
     let mut tx = app.store.begin().await?;
-    logged_models::change(&mut tx, id.to_logged_model_id()?, change).await?;
+    logged_models::update(&mut tx, id.to_logged_model_id()?, change).await?;
     tx.commit().await?;
     Ok(empty_response())
 }
@@ -190,7 +192,7 @@ pub async fn delete(
     logged_models::delete(&mut tx, id.to_logged_model_id()?).await?;
     let subject = format!("logged model {}", id.as_str());
     caller
-        .commit(tx, Action::Delete, subject, json!({}))
+        .record_and_commit(tx, Action::Delete, subject, json!({}))
         .await?;
     Ok(empty_response())
 }

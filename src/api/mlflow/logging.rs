@@ -19,7 +19,7 @@ use crate::store::runs::metrics::{self, Point};
 use crate::store::runs::outside::Links;
 use crate::store::runs::{self, outside};
 use crate::store::{
-    LoggedModelId, MetricValue, RunId, TagChanges, Texts, check_text, logged_models,
+    LoggedModelId, MetricValue, RunId, TagChanges, TextMap, check_text, logged_models,
 };
 
 /// One point of a metric, as a whole message or as an entry of a batch.
@@ -68,7 +68,7 @@ pub async fn log_metric(
         point: metric.point(),
         key: metric.key,
     };
-    let is_accepted = app.points.submit(queued).await?;
+    let is_accepted = app.metric_writer.submit(queued).await?;
     if !is_accepted {
         return Err(explain_refused_points(&app, run).await);
     }
@@ -174,7 +174,7 @@ async fn write_entries(app: &App, run: RunId, entries: Entries<'_>) -> JsonResul
 
     // Points alone take one statement, which saves the round trips of a transaction.
     if !points.is_empty() && params.is_empty() && tags.is_empty() && model_points.is_empty() {
-        let accepting_runs = metrics::log_outside(&app.store.db, points).await?;
+        let accepting_runs = metrics::log_external(&app.store.db, points).await?;
         if accepting_runs.is_empty() {
             return Err(explain_refused_points(app, run).await);
         }
@@ -188,19 +188,19 @@ async fn write_entries(app: &App, run: RunId, entries: Entries<'_>) -> JsonResul
     } else {
         outside::check_writable(&mut *tx, run).await?;
         outside::log_params(&mut tx, run, &params).await?;
-        metrics::log_outside(&mut *tx, points).await?;
+        metrics::log_external(&mut *tx, points).await?;
     }
     runs::set_tags(&mut *tx, run, &tags).await?;
     for (model, points) in model_points {
-        logged_models::note_metrics(&mut tx, model, &points).await?;
+        logged_models::merge_metrics(&mut tx, model, &points).await?;
     }
     tx.commit().await?;
     Ok(empty_response())
 }
 
 /// Collects params into a map. A key may be repeated only with the same value.
-fn unique_params(pairs: Vec<Pair>) -> Result<Texts> {
-    let mut params = Texts::new();
+fn unique_params(pairs: Vec<Pair>) -> Result<TextMap> {
+    let mut params = TextMap::new();
     for Pair { key, value } in pairs {
         if params.get(&key).is_some_and(|earlier| *earlier != value) {
             return Err(Error::invalid(&key, "has two values in this batch"));
@@ -295,6 +295,6 @@ pub async fn log_outputs(
 
 async fn write_links(app: &App, run: RunId, links: &Links) -> JsonResult {
     outside::check_writable(&app.store.db, run).await?;
-    outside::link(&app.store.db, run, links).await?;
+    outside::add_links(&app.store.db, run, links).await?;
     Ok(empty_response())
 }

@@ -3,7 +3,7 @@
 //! The points that arrive while one commit is being flushed to disk all share the next commit.
 
 use crate::error::Result;
-use crate::serving::{Batcher, Work};
+use crate::serving::{BatchWorker, Batcher};
 use crate::store::runs::metrics::{self, Point};
 use crate::store::{RunId, Store};
 
@@ -32,7 +32,7 @@ impl PointWriter {
     }
 }
 
-impl Work for PointWriter {
+impl BatchWorker for PointWriter {
     type Item = QueuedPoint;
     /// Whether the point's run accepted it.
     type Output = bool;
@@ -42,7 +42,7 @@ impl Work for PointWriter {
             .iter()
             .map(|item| (item.run, item.key.as_str(), item.point))
             .collect();
-        let accepting_runs = metrics::log_outside(&self.store.db, points).await?;
+        let accepting_runs = metrics::log_external(&self.store.db, points).await?;
 
         let accepted = items.iter().map(|item| accepting_runs.contains(&item.run));
         Ok(accepted.collect())

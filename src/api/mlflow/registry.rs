@@ -14,8 +14,8 @@ use crate::api::App;
 use crate::api::access::{Admin, Reader, Trainer};
 use crate::catalog;
 use crate::error::{Error, Result};
-use crate::store::models::{self, ModelReference, RegisteredModel, Remarks, versions};
-use crate::store::search::Terms;
+use crate::store::models::{self, Annotations, ModelReference, RegisteredModel, versions};
+use crate::store::search::SearchTerms;
 use crate::store::{Page, Paging};
 
 /// MLflow's `RegisteredModel` message.
@@ -41,7 +41,8 @@ async fn model_json(app: &App, model: RegisteredModel) -> Result<Value> {
 /// MLflow lists the latest version of each stage. Meltwatch has no stages, so it lists at most one.
 async fn latest_versions_json(app: &App, model: &str) -> Result<Vec<Value>> {
     let paging = Paging::trusted(1, None);
-    let page = versions::search(&app.store.db, Some(model), Terms::default(), &paging).await?;
+    let page =
+        versions::search(&app.store.db, Some(model), SearchTerms::default(), &paging).await?;
     Ok(page.map(version_json).items)
 }
 
@@ -55,7 +56,7 @@ pub async fn create(
     State(app): State<App>,
     Message(request): Message<ForModel<RemarkFields>>,
 ) -> JsonResult {
-    let remarks = Remarks::from(request.fields);
+    let remarks = Annotations::from(request.fields);
     let model = models::create(&app.store.db, &request.name, &remarks).await?;
     model_response(&app, model).await
 }
@@ -116,8 +117,8 @@ pub async fn update(
     State(app): State<App>,
     Message(request): Message<ForModel<RemarkFields>>,
 ) -> JsonResult {
-    let remarks = Remarks::from(request.fields);
-    let model = models::remark(&app.store.db, &request.name, &remarks).await?;
+    let remarks = Annotations::from(request.fields);
+    let model = models::annotate(&app.store.db, &request.name, &remarks).await?;
     model_response(&app, model).await
 }
 
@@ -126,11 +127,11 @@ pub async fn set_tag(
     State(app): State<App>,
     Message(request): Message<ForModel<Pair>>,
 ) -> JsonResult {
-    let remarks = Remarks {
+    let remarks = Annotations {
         description: None,
         tags: to_changes([request.fields]),
     };
-    models::remark(&app.store.db, &request.name, &remarks).await?;
+    models::annotate(&app.store.db, &request.name, &remarks).await?;
     Ok(empty_response())
 }
 
@@ -139,11 +140,11 @@ pub async fn delete_tag(
     State(app): State<App>,
     Message(request): Message<ForModel<Pair>>,
 ) -> JsonResult {
-    let remarks = Remarks {
+    let remarks = Annotations {
         description: None,
         tags: removal_of(request.fields.key),
     };
-    models::remark(&app.store.db, &request.name, &remarks).await?;
+    models::annotate(&app.store.db, &request.name, &remarks).await?;
     Ok(empty_response())
 }
 

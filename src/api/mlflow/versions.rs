@@ -15,7 +15,7 @@ use crate::api::App;
 use crate::api::access::{Admin, Reader, Trainer};
 use crate::error::{Error, Result, require};
 use crate::store::models::versions::{self, NewVersion};
-use crate::store::models::{self, ModelReference, ModelVersion, Remarks};
+use crate::store::models::{self, Annotations, ModelReference, ModelVersion};
 use crate::store::{artifacts, logged_models};
 
 /// The scheme of a URI that names a logged model or a registered version.
@@ -89,7 +89,7 @@ pub async fn create(
     let fields = request.fields;
     let source = resolve_source(&app, &fields.source).await?;
     let model = models::get(db, &request.name).await?;
-    let files = artifacts::under(db, source.owner_id(), &source.path).await?;
+    let files = artifacts::files_under(db, source.owner_id(), &source.path).await?;
     require(!files.is_empty(), "source", "holds no file")?;
 
     // The run that produced the files takes precedence over the one that the client names.
@@ -104,7 +104,7 @@ pub async fn create(
         model: model.name,
         run: source_run.or(named_run),
         files,
-        remarks: fields.remarks.into(),
+        annotations: fields.remarks.into(),
         source: Some(fields.source),
         run_link: non_empty(&fields.run_link).map(str::to_owned),
         ..NewVersion::default()
@@ -180,8 +180,8 @@ pub async fn update(
     Message(request): Message<ForVersion<RemarkFields>>,
 ) -> JsonResult {
     let number = request.fields.version.to_version_number()?;
-    let remarks = Remarks::from(request.fields.change);
-    let version = versions::remark(&app.store.db, &request.name, number, &remarks).await?;
+    let remarks = Annotations::from(request.fields.change);
+    let version = versions::annotate(&app.store.db, &request.name, number, &remarks).await?;
     Ok(version_response(version))
 }
 
@@ -191,11 +191,11 @@ pub async fn set_tag(
     Message(request): Message<ForVersion<Pair>>,
 ) -> JsonResult {
     let number = request.fields.version.to_version_number()?;
-    let remarks = Remarks {
+    let remarks = Annotations {
         description: None,
         tags: to_changes([request.fields.change]),
     };
-    versions::remark(&app.store.db, &request.name, number, &remarks).await?;
+    versions::annotate(&app.store.db, &request.name, number, &remarks).await?;
     Ok(empty_response())
 }
 
@@ -205,11 +205,11 @@ pub async fn delete_tag(
     Message(request): Message<ForVersion<Pair>>,
 ) -> JsonResult {
     let number = request.fields.version.to_version_number()?;
-    let remarks = Remarks {
+    let remarks = Annotations {
         description: None,
         tags: removal_of(request.fields.change.key),
     };
-    versions::remark(&app.store.db, &request.name, number, &remarks).await?;
+    versions::annotate(&app.store.db, &request.name, number, &remarks).await?;
     Ok(empty_response())
 }
 

@@ -25,7 +25,7 @@ use crate::limits;
 use crate::serving::{LoadedModel, Port};
 use crate::store::Paging;
 use crate::store::models::{ModelReference, ModelVersion, versions};
-use crate::store::search::Terms;
+use crate::store::search::SearchTerms;
 
 /// The header that gives the length of a body's JSON, if binary tensors follow it.
 const JSON_LENGTH_HEADER: &str = "inference-header-content-length";
@@ -76,7 +76,7 @@ impl ModelPath {
                 if let Some(loaded) = app.models.current(&champion) {
                     return Ok(loaded);
                 }
-                ModelReference::Usual(model)
+                ModelReference::ChampionOrNewest(model)
             }
         };
 
@@ -92,7 +92,7 @@ impl ModelPath {
 /// The versions that have an ONNX file, newest first: those of one model, or of all.
 async fn onnx_versions(app: &App, model: Option<&str>) -> Result<Vec<ModelVersion>> {
     let paging = Paging::trusted(limits::PAGE_ITEMS, None);
-    let mut page = versions::search(&app.store.db, model, Terms::default(), &paging).await?;
+    let mut page = versions::search(&app.store.db, model, SearchTerms::default(), &paging).await?;
     page.items.retain(|version| version.sha256.is_some());
     Ok(page.items)
 }

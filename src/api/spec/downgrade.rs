@@ -6,7 +6,7 @@ use utoipa::openapi::OpenApi;
 type Schema = Map<String, Value>;
 
 /// The spec in OpenAPI 3.0.
-pub fn as_3_0(spec: &OpenApi) -> Value {
+pub fn to_openapi_3_0(spec: &OpenApi) -> Value {
     let mut spec = json!(spec);
     spec["openapi"] = "3.0.3".into();
     if let Some(license) = spec["info"]["license"].as_object_mut() {

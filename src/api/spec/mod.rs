@@ -8,7 +8,7 @@ use utoipa::openapi::security::{Http, HttpAuthScheme, SecurityRequirement, Secur
 use utoipa::openapi::{Content, OpenApi, Ref, ResponseBuilder};
 use utoipa_axum::router::UtoipaMethodRouter;
 
-pub use self::downgrade::as_3_0;
+pub use self::downgrade::to_openapi_3_0;
 use super::App;
 use super::problem::{self, Problem};
 use crate::access::Permission;

@@ -81,7 +81,7 @@ async fn create_dataset(
         let summary = datasets::summarise(&mut *tx, dataset).await?;
         Ok((tx, summary))
     };
-    let summary = idempotency.of(&request)?.create(create).await?;
+    let summary = idempotency.with_body(&request)?.create(create).await?;
     Ok((StatusCode::CREATED, summary))
 }
 
@@ -189,6 +189,6 @@ async fn get_snapshot(
     Path(id): Path<Hash>,
 ) -> Result<Json<Manifest>> {
     let snapshot = snapshots::get(&app.store.db, &id).await?;
-    let manifest = snapshots::manifest(&app.store.blobs, &snapshot.id).await?;
+    let manifest = snapshots::read_manifest(&app.store.blobs, &snapshot.id).await?;
     Ok(Json(manifest))
 }

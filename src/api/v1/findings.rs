@@ -15,7 +15,7 @@ use crate::api::idempotency::Idempotency;
 use crate::api::{App, Routes};
 use crate::error::Result;
 use crate::quality::findings::{self, EmissionFinding};
-use crate::quality::{self, Ruling, SeenFinding};
+use crate::quality::{self, DispositionRequest, SeenFinding};
 use crate::store::alarms::{self, AlarmFilter, RecordedAlarm};
 use crate::store::dispositions::{self, Decision, Disposition, Finding};
 use crate::store::keys::Caller;
@@ -80,14 +80,14 @@ struct Decided {
     path = "/dispositions",
     tag = "quality",
     params(Idempotency),
-    request_body = Ruling,
+    request_body = DispositionRequest,
     responses((status = CREATED, description = "How many were decided", body = Decided)),
 )]
 async fn dispose_of_findings(
     Reviewer(caller): Reviewer,
     State(app): State<App>,
     idempotency: Idempotency,
-    JsonBody(ruling): JsonBody<Ruling>,
+    JsonBody(ruling): JsonBody<DispositionRequest>,
 ) -> Result<(StatusCode, Json<Decided>)> {
     let create = async {
         let mut tx = app.store.begin().await?;
@@ -95,7 +95,7 @@ async fn dispose_of_findings(
         let count = dispositions.len();
         Ok((tx, Decided { count }))
     };
-    let decided = idempotency.of(&ruling)?.create(create).await?;
+    let decided = idempotency.with_body(&ruling)?.create(create).await?;
     Ok((StatusCode::CREATED, decided))
 }
 
@@ -273,7 +273,7 @@ async fn dispose_of_one(
         finding,
         revision: request.revision,
     };
-    let ruling = Ruling {
+    let ruling = DispositionRequest {
         decision: request.decision,
         note: request.note.clone(),
         findings: vec![seen],
@@ -283,6 +283,6 @@ async fn dispose_of_one(
         let mut dispositions = quality::dispose(&mut tx, caller, &ruling).await?;
         Ok((tx, dispositions.remove(0)))
     };
-    let disposition = idempotency.of(request)?.create(create).await?;
+    let disposition = idempotency.with_body(request)?.create(create).await?;
     Ok((StatusCode::CREATED, disposition))
 }

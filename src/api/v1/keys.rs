@@ -77,7 +77,10 @@ async fn create_key(
         let key = access::keys::create(&mut tx, &caller, name, *role, &secret).await?;
         Ok((tx, key))
     };
-    let (key, is_new) = idempotency.of(&request)?.create_or_repeat(create).await?;
+    let (key, is_new) = idempotency
+        .with_body(&request)?
+        .create_or_replay(create)
+        .await?;
 
     // A failed reload must not fail the request, since this is the only chance to send the secret.
     // This server then learns of the key in the same way as other servers do.

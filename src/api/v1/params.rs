@@ -36,7 +36,7 @@ impl ProcessScope {
     /// Looks up a dataset of this process, and refuses one that does not hold emission data.
     pub async fn emission_dataset(&self, app: &App, name: &str) -> Result<Dataset> {
         let dataset = self.dataset(app, name).await?;
-        dataset.of_kind(ModelKind::Emission)
+        dataset.require_kind(ModelKind::Emission)
     }
 
     /// This process's emission champion, if this server has one loaded. It does not load one.

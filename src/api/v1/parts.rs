@@ -10,8 +10,8 @@ use crate::api::access::{Ingester, Reader};
 use crate::api::extract::{JsonBody, Path, Queries};
 use crate::api::{App, Routes};
 use crate::error::Result;
-use crate::quality::{self, Declaration, PartDeclaration};
-use crate::store::parts::layers::{self, LayerChoice, PartLayer};
+use crate::quality::{self, DeclarationRequest, PartDeclaration};
+use crate::store::parts::layers::{self, PartLayer, PartLayerFilter};
 use crate::store::parts::{self, PartFilter, PartId, PartResult};
 use crate::store::{Page, Paging, processes};
 
@@ -88,9 +88,9 @@ async fn list_part_layers(
     let part_id = PartId::new(scope.process(), query.job.as_deref(), &name);
     let part = parts::get(&app.store.db, &part_id).await?;
 
-    let filter = LayerChoice {
+    let filter = PartLayerFilter {
         part: Some(part.id),
-        ..LayerChoice::default()
+        ..PartLayerFilter::default()
     };
     let layers = layers::select(&app.store.db, filter).await?;
     Ok(Json(layers))
@@ -113,11 +113,11 @@ async fn declare_part(
     JsonBody(request): JsonBody<PartDeclaration>,
 ) -> Result<Json<PartResult>> {
     let part_id = PartId::new(scope.process(), query.job.as_deref(), &name);
-    let declaration = Declaration {
-        by: &caller,
+    let declaration = DeclarationRequest {
+        caller: &caller,
         part: &part_id,
         spelling: &name,
-        given: &request,
+        declared: &request,
         closes: false,
     };
     let result = quality::declare(&app.store, declaration).await?;
@@ -144,11 +144,11 @@ async fn close_part(
     JsonBody(request): JsonBody<PartDeclaration>,
 ) -> Result<Json<PartResult>> {
     let part_id = PartId::new(scope.process(), query.job.as_deref(), &name);
-    let declaration = Declaration {
-        by: &caller,
+    let declaration = DeclarationRequest {
+        caller: &caller,
         part: &part_id,
         spelling: &name,
-        given: &request,
+        declared: &request,
         closes: true,
     };
     let result = quality::declare(&app.store, declaration).await?;

@@ -14,7 +14,7 @@ use crate::api::{App, Routes};
 use crate::error::Result;
 use crate::monitor::compute;
 use crate::monitor::explain::explain;
-use crate::monitor::verdicts::not_kept;
+use crate::monitor::verdicts::frame_not_kept;
 use crate::porosity::explanation::Explanation;
 use crate::quality::labels::{self, CtResult};
 use crate::store::ct_results::{self, RecordedCtResult};
@@ -90,8 +90,8 @@ async fn get_prediction_file(
     Path(id): Path<VerdictId>,
 ) -> Result<Response> {
     let verdict = verdicts::get(&app.store.db, id).await?;
-    let frame = verdict.frame().ok_or_else(not_kept)?;
-    let file = frame.file(&app.store.blobs).await?;
+    let frame = verdict.frame().ok_or_else(frame_not_kept)?;
+    let file = frame.read_file(&app.store.blobs).await?;
     Ok(download(file))
 }
 
@@ -110,7 +110,7 @@ async fn get_prediction_pixels(
 ) -> Result<Json<Pixels>> {
     let verdict = verdicts::get(&app.store.db, id).await?;
     let process = processes::get(&app.store.db, &verdict.process).await?;
-    let frame = verdict.frame().ok_or_else(not_kept)?;
+    let frame = verdict.frame().ok_or_else(frame_not_kept)?;
 
     let pixels = read_pixels(&app, &frame, process.settings.melting_isotherm_c).await?;
     Ok(Json(pixels))
@@ -135,7 +135,7 @@ async fn label_prediction(
     JsonBody(ct_result): JsonBody<CtResult>,
 ) -> Result<Json<Verdict>> {
     let mut tx = app.store.begin().await?;
-    labels::inspect(&mut tx, &caller, id, ct_result).await?;
+    labels::record_ct_result(&mut tx, &caller, id, ct_result).await?;
     tx.commit().await?;
 
     let verdict = verdicts::get(&app.store.db, id).await?;

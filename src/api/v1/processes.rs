@@ -114,7 +114,7 @@ fn apply_changes(mut settings: Value, changes: Map<String, Value>) -> Result<Pro
         settings[name] = value;
     }
     let body = serde_json::to_vec(&settings)?;
-    JsonBody::read(&body)
+    JsonBody::parse(&body)
 }
 
 #[derive(Deserialize, IntoParams)]

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::access::keys::{KEY_PREFIX, SESSION_LIFETIME, open_session};
-use crate::api::access::{self, Anybody, COOKIE, Pass};
+use crate::api::access::{self, Anybody, PresentedSecret, SESSION_COOKIE};
 use crate::api::extract::JsonBody;
 use crate::api::{App, Routes};
 use crate::error::Result;
@@ -37,7 +37,7 @@ async fn get_session(
     State(app): State<App>,
     headers: HeaderMap,
 ) -> Result<Json<Session>> {
-    let credential = Pass::in_headers(&headers);
+    let credential = PresentedSecret::from_headers(&headers);
     let caller = app.keyring.identify(&credential).await?;
     let open = app.keyring.is_open();
     Ok(Json(Session { open, caller }))
@@ -69,9 +69,9 @@ async fn sign_in(
     // Only an API key counts here. With a session's secret, a session could prolong itself.
     let key = request.key.trim();
     let credential = if key.starts_with(KEY_PREFIX) {
-        Pass::of(Some(key))
+        PresentedSecret::from_secret(Some(key))
     } else {
-        Pass::of(None)
+        PresentedSecret::from_secret(None)
     };
     let caller = app.keyring.identify(&credential).await?;
     let caller = caller.ok_or_else(access::unauthorized)?;
@@ -98,7 +98,7 @@ async fn sign_out(
     State(app): State<App>,
     headers: HeaderMap,
 ) -> Result<impl IntoResponse> {
-    if let Some(secret) = access::session(&headers) {
+    if let Some(secret) = access::session_secret(&headers) {
         keys::close_session(&app.store.db, secret).await?;
         app.keyring.reload().await?;
     }
@@ -113,5 +113,7 @@ fn session_cookie(request_headers: &HeaderMap, secret: &str, max_age_s: i64) -> 
     let origin = request_headers.get(header::ORIGIN);
     let is_https = origin.is_some_and(|origin| origin.as_bytes().starts_with(b"https:"));
     let secure = if is_https { "; Secure" } else { "" };
-    format!("{COOKIE}={secret}; Path=/; Max-Age={max_age_s}; HttpOnly; SameSite=Strict{secure}")
+    format!(
+        "{SESSION_COOKIE}={secret}; Path=/; Max-Age={max_age_s}; HttpOnly; SameSite=Strict{secure}"
+    )
 }

@@ -12,7 +12,7 @@ use crate::api::idempotency::Idempotency;
 use crate::api::{App, Routes};
 use crate::error::Result;
 use crate::jobs::JobSpec;
-use crate::jobs::solve::{Solve, SolverRequest};
+use crate::jobs::solve::{SolverJob, SolverRequest};
 use crate::learn::ModelKind;
 use crate::store::jobs::Job;
 
@@ -41,11 +41,11 @@ async fn solve(
     JsonBody(request): JsonBody<SolverRequest>,
 ) -> Result<(StatusCode, Json<Job>)> {
     request.wall.check()?;
-    let idempotency = idempotency.of(&request)?;
+    let idempotency = idempotency.with_body(&request)?;
     let dataset = scope.dataset(&app, &name).await?;
-    let dataset = dataset.of_kind(ModelKind::Porosity)?;
+    let dataset = dataset.require_kind(ModelKind::Porosity)?;
 
-    let spec = JobSpec::Solve(Solve {
+    let spec = JobSpec::Solve(SolverJob {
         dataset: dataset.name,
         request,
     });

@@ -16,7 +16,7 @@ use crate::emission::layout;
 use crate::error::{Error, Result, within};
 use crate::formats::part_name;
 use crate::limits::{CHUNK_BYTES, SAMPLE_READINGS};
-use crate::monitor::live::{Chunk, Live, Receipt};
+use crate::monitor::live::{Chunk, ChunkReceiver, Receipt};
 use crate::monitor::sample::{self, ReadingSample};
 use crate::store::emission::problems::{self, NewStreamProblem, StreamProblem};
 use crate::store::emission::recordings::{self, Recording};
@@ -179,7 +179,7 @@ async fn send_readings(
         replaces_layer: query.replace,
         skips_bad_rows: query.skip_bad_rows,
     };
-    let live = Live {
+    let live = ChunkReceiver {
         store: &app.store,
         feed: &app.events,
         caller: &caller,

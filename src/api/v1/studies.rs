@@ -62,7 +62,7 @@ async fn start_study(
     Query(scope): Query<ProcessScope>,
     JsonBody(request): JsonBody<StudyRequest>,
 ) -> Result<(StatusCode, Json<Study>)> {
-    let idempotency = idempotency.of(&request)?;
+    let idempotency = idempotency.with_body(&request)?;
     let submit = jobs::study::submit(&app.store, scope.process(), request);
     let study = idempotency.create(submit).await?;
     Ok((StatusCode::ACCEPTED, study))

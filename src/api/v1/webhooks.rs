@@ -39,7 +39,7 @@ async fn list_webhooks(
     Query(paging): Query<Paging>,
 ) -> Result<Json<Page<Webhook>>> {
     let page = webhooks::list(&app.store.db, &paging).await?;
-    let page = page.map(|webhook| app.courier.mark_if_blocked(webhook));
+    let page = page.map(|webhook| app.webhooks.mark_if_blocked(webhook));
     Ok(Json(page))
 }
 
@@ -58,13 +58,13 @@ async fn create_webhook(
     idempotency: Idempotency,
     JsonBody(request): JsonBody<NewWebhook>,
 ) -> Result<(StatusCode, Json<Webhook>)> {
-    let url = app.courier.check(&request.url)?;
+    let url = app.webhooks.check_url(&request.url)?;
     let create = async {
         let mut tx = app.store.begin().await?;
         let webhook = catalog::webhooks::create(&mut tx, &caller, &request, &url).await?;
         Ok((tx, webhook))
     };
-    let webhook = idempotency.of(&request)?.create(create).await?;
+    let webhook = idempotency.with_body(&request)?.create(create).await?;
     Ok((StatusCode::CREATED, webhook))
 }
 
@@ -82,7 +82,7 @@ async fn get_webhook(
     Path(id): Path<WebhookId>,
 ) -> Result<Json<Webhook>> {
     let webhook = webhooks::get(&app.store.db, id).await?;
-    let webhook = app.courier.mark_if_blocked(webhook);
+    let webhook = app.webhooks.mark_if_blocked(webhook);
     Ok(Json(webhook))
 }
 
@@ -104,7 +104,7 @@ async fn update_webhook(
     JsonBody(change): JsonBody<WebhookChange>,
 ) -> Result<Json<Webhook>> {
     let webhook = catalog::webhooks::update(&app.store, &caller, id, &change).await?;
-    let webhook = app.courier.mark_if_blocked(webhook);
+    let webhook = app.webhooks.mark_if_blocked(webhook);
     Ok(Json(webhook))
 }
 

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use crate::emission::Tally;
+use crate::emission::ReadingCounts;
 use crate::formats::warnings::ImportWarnings;
 use crate::jobs::import_emission::EmissionImportReport;
 use crate::jobs::import_frames::FrameImportReport;
@@ -92,7 +92,7 @@ pub fn describe_emission(result: &ImportResult<EmissionImportReport>) -> String 
 }
 
 /// Adds a line for each reason for which cleaning dropped any readings.
-fn push_dropped_readings(lines: &mut Vec<String>, tally: &Tally) {
+fn push_dropped_readings(lines: &mut Vec<String>, tally: &ReadingCounts) {
     let dropped = [
         (tally.parked, "parked"),
         (tally.turning, "turning"),

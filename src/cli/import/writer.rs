@@ -14,7 +14,7 @@ use crate::cli::files::ListedFile;
 use crate::emission::layout;
 use crate::emission::readings::{ColumnNames, packed, read_text};
 use crate::error::{Error, Result};
-use crate::jobs::import_emission::EPISODES;
+use crate::jobs::import_emission::EPISODES_PATH;
 
 const CHUNK_BYTES: usize = 1 << 20;
 /// A tar entry's data is padded with zeros to a multiple of this.
@@ -86,9 +86,9 @@ impl BodyWriter {
     ) -> Result<()> {
         // A table of episodes holds no readings, but the import needs it.
         let episode_tables: Vec<ListedFile> = files
-            .extract_if(.., |file| file.name.ends_with(EPISODES))
+            .extract_if(.., |file| file.name.ends_with(EPISODES_PATH))
             .collect();
-        let (selected, skipped) = layout::select(files, |file| &file.name, pyrometer);
+        let (selected, skipped) = layout::select_reading_files(files, |file| &file.name, pyrometer);
         let (to_pack, unchanged): (Vec<_>, Vec<_>) = selected
             .into_iter()
             .partition(|file| pack && file.name.to_lowercase().ends_with(".pcd"));
@@ -158,9 +158,9 @@ fn pack_readings(path: &Path) -> Result<Vec<u8>> {
     let mut file = File::open(path)?;
     let mut blocks = Vec::new();
     let header = read_text(&mut file, &ColumnNames::default(), &mut |_, _, block| {
-        packed::append(block, &mut blocks)
+        packed::append_blocks(block, &mut blocks)
     })?;
-    packed::file(&header, &blocks)
+    packed::make_file(&header, &blocks)
 }
 
 /// The header of a tar entry, with the extension that a long name needs. The `tar` crate is not

@@ -220,8 +220,8 @@ impl Folder {
                 continue;
             };
 
-            let pyrometer = layout::pyrometer(&name);
-            let owner = layout::owner(&name, &parts);
+            let pyrometer = layout::pyrometer_in_path(&name);
+            let owner = layout::owner_in_path(&name, &parts);
             let file = DiskFile {
                 name,
                 path: entry.into_path(),
@@ -284,7 +284,7 @@ fn unknown_type_problem(name: &str, parts: &[&str]) -> Option<NewStreamProblem> 
         None => name,
     };
     let names_layer_of_part = |path: &str| {
-        let owner = layout::owner(path, parts);
+        let owner = layout::owner_in_path(path, parts);
         owner.part.is_some() && owner.names_layer()
     };
     if !names_layer_of_part(name) && !names_layer_of_part(stem) {

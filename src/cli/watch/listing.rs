@@ -7,14 +7,14 @@ use std::path::Path;
 use super::file::{DiskFile, LayerKey};
 use super::log::problem;
 use crate::emission::Plate;
-use crate::emission::readings::Owner;
+use crate::emission::readings::PartAndLayer;
 use crate::error::Result;
 use crate::store::emission::problems::NewStreamProblem;
 
 pub struct FoundFile {
     pub file: DiskFile,
     /// The part and the layer or height that its path names.
-    pub owner: Owner,
+    pub owner: PartAndLayer,
 }
 
 pub struct Listing {
@@ -113,8 +113,8 @@ impl Listing {
     }
 }
 
-fn layer_key(plate: &Plate, owner: &Owner) -> Result<LayerKey> {
-    let (part, thickness_mm) = plate.place(owner.part.as_deref())?;
+fn layer_key(plate: &Plate, owner: &PartAndLayer) -> Result<LayerKey> {
+    let (part, thickness_mm) = plate.resolve_part(owner.part.as_deref())?;
     let layer = owner.layer(thickness_mm)?;
     Ok(LayerKey { part, layer })
 }

@@ -16,16 +16,16 @@ const D2: f32 = 1.128;
 
 /// What the section means of the last few layers were, in the sensor's unit.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub(super) struct Baseline {
+pub(super) struct RecentLevel {
     pub centre: f32,
     pub deviation: f32,
 }
 
-impl Baseline {
+impl RecentLevel {
     /// The centre is the median. The deviation is the mean moving range divided by d₂, as in an
     /// individuals (I-MR) chart. Unlike the spread around the centre, the moving range hardly grows
     /// when the level changes along a layer.
-    pub fn of(profiles: &[&Profile]) -> Self {
+    pub fn from_profiles(profiles: &[&Profile]) -> Self {
         let recent = &profiles[profiles.len().saturating_sub(BASELINE_LAYERS)..];
         let means: Vec<f32> = recent
             .iter()

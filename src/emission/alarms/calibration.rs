@@ -29,7 +29,7 @@ pub struct AlarmCalibration {
 
 /// Everything that a part's layers are judged by, apart from their expectations.
 #[derive(Clone, Copy, Debug)]
-pub struct Rules<'a> {
+pub struct AlarmRules<'a> {
     pub parameters: &'a PartParameters,
     /// The local chart's upper control limit, in its standard deviations.
     pub width: f32,
@@ -71,12 +71,12 @@ impl AlarmCalibration {
         &'a self,
         parameters: &'a PartParameters,
         forecast_chart: Option<ForecastChart>,
-    ) -> Rules<'a> {
+    ) -> AlarmRules<'a> {
         let reference = self
             .references
             .iter()
             .find(|reference| reference.applies_to(parameters));
-        Rules {
+        AlarmRules {
             parameters,
             width: self.width,
             band_factor: self.band_factor,

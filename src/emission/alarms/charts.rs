@@ -15,7 +15,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{AlarmCause, AlarmKind, ExpectedSection, Rules, Signal, sensor};
+use super::{AlarmCause, AlarmKind, AlarmRules, ExpectedSection, Signal, sensor};
 use crate::emission::Statistics;
 use crate::learn::metrics::mean;
 
@@ -107,7 +107,7 @@ impl Charts {
         &mut self,
         section: &Statistics,
         expected: Option<ExpectedSection<'_>>,
-        rules: &Rules<'_>,
+        rules: &AlarmRules<'_>,
     ) -> ChartOutcome {
         let band = expected.map(|expected| expected.own.band(rules.band_factor));
         if self.update_sensor_alarm(sensor::fault(section, band)) {
@@ -162,7 +162,7 @@ impl Charts {
         &mut self,
         section: &Statistics,
         expected: Option<ExpectedSection<'_>>,
-        rules: &Rules<'_>,
+        rules: &AlarmRules<'_>,
     ) -> [Option<Point>; 4] {
         let fixed_limit = self.plot_fixed_limit(section.mean, rules.parameters.limit);
         let Some(expected) = expected else {

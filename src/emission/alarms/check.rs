@@ -5,7 +5,7 @@ use crate::emission::{ExpectedMeans, Forecast};
 
 /// The expectation, the forecast and the state of the charts at the end of a section.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub struct Check {
+pub struct SectionCheck {
     /// What was expected of this section's mean. `None` if the layer has no expectation.
     pub expected: Option<Band>,
     /// The expected mean of the next section.
@@ -30,7 +30,7 @@ pub struct Check {
     pub alarm: Option<Signal>,
 }
 
-impl Check {
+impl SectionCheck {
     /// The inputs that a guided model takes from the expectation, if the layer has one.
     pub fn expected_means(&self) -> Option<ExpectedMeans> {
         Some(ExpectedMeans {

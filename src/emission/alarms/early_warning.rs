@@ -6,8 +6,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::baseline::Baseline;
-use super::{AlarmCause, AlarmKind, ExpectedSection, ForecastChart, Rules, Signal};
+use super::baseline::RecentLevel;
+use super::{AlarmCause, AlarmKind, AlarmRules, ExpectedSection, ForecastChart, Signal};
 
 /// An alarm needs this many sections in a row above the limit, because the section in which a
 /// sensor fails spoils one forecast.
@@ -33,7 +33,7 @@ impl EarlyWarning {
         &mut self,
         forecast: f32,
         expected: Option<ExpectedSection<'_>>,
-        rules: &Rules<'_>,
+        rules: &AlarmRules<'_>,
     ) -> Option<Signal> {
         let chart = rules.forecast_chart?;
         let baseline = expected.map(|expected| expected.layer.baseline);
@@ -95,7 +95,7 @@ impl EarlyWarning {
 
     /// The value to which the EWMA must fall for an alarm to clear: halfway back to the centre
     /// line, or into the expected band. This hysteresis keeps one episode from raising many alarms.
-    fn clearing_threshold(&self, limit: f32, baseline: Option<Baseline>) -> f32 {
+    fn clearing_threshold(&self, limit: f32, baseline: Option<RecentLevel>) -> f32 {
         let halfway = match baseline {
             Some(baseline) => f32::midpoint(baseline.centre, limit).min(limit),
             None => limit,

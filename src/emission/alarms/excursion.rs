@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{AlarmKind, Check, Signal};
+use super::{AlarmKind, SectionCheck, Signal};
 use crate::emission::{Section, SectionPosition};
 
 /// One alarm of a layer.
@@ -89,7 +89,11 @@ pub struct Excursions {
 impl Excursions {
     /// All alarms in a layer's `sections` so far. Unless the layer has ended, the last may still
     /// stand.
-    pub fn of_layer(sections: &[Section], checks: &[Check], has_ended: bool) -> Vec<Excursion> {
+    pub fn of_layer(
+        sections: &[Section],
+        checks: &[SectionCheck],
+        has_ended: bool,
+    ) -> Vec<Excursion> {
         let mut tracker = Self::default();
         let mut excursions = Vec::new();
         for (section, check) in sections.iter().zip(checks) {
@@ -111,7 +115,7 @@ impl Excursions {
     }
 
     /// Takes the layer's next section, and returns the alarm that cleared with it.
-    pub fn push(&mut self, section: &Section, check: &Check) -> Option<Excursion> {
+    pub fn push(&mut self, section: &Section, check: &SectionCheck) -> Option<Excursion> {
         let previous_kind = self.standing.map(|standing| standing.signal.kind);
         let kind = check.alarm.map(|signal| signal.kind);
         let cleared = if kind == previous_kind {

@@ -6,7 +6,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::Expectation;
-use super::baseline::Baseline;
+use super::baseline::RecentLevel;
 use crate::learn::metrics::quantile;
 
 /// Tukey's fence: an outlier lies more than this many interquartile ranges above the upper
@@ -69,7 +69,7 @@ impl ForecastChart {
 
     /// The highest EWMA of a layer's `forecasts`, in standard deviations above the baseline's
     /// centre. `None` if there is no finite one.
-    fn standardised_peak(self, baseline: Baseline, forecasts: &[f32]) -> Option<f32> {
+    fn standardised_peak(self, baseline: RecentLevel, forecasts: &[f32]) -> Option<f32> {
         let mut ewma = baseline.centre;
         let mut peak = f32::NEG_INFINITY;
         for &forecast in forecasts {

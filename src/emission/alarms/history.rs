@@ -17,12 +17,12 @@ const LEVEL_TOLERANCE: f32 = 0.2;
 
 /// The profiles of a part's latest layers.
 #[derive(Clone, Debug, Default)]
-pub struct History {
+pub struct LayerHistory {
     /// From the bottom up. All were scanned with the same power and speed.
     profiles: Vec<Profile>,
 }
 
-impl History {
+impl LayerHistory {
     /// The number of layers that are kept. Those beyond [`PATTERN_LAYERS`] serve only to estimate
     /// how much the level varies.
     pub const LAYERS: usize = 32;

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::charts::Charts;
-use super::{AlarmKind, Check, EarlyWarning, Expectation, LayerCursor, Rules};
+use super::{AlarmKind, AlarmRules, EarlyWarning, Expectation, LayerCursor, SectionCheck};
 use crate::emission::{Forecast, Section};
 
 /// The state of all charts within one layer. Between two sections it can be stored, and resumed by
@@ -23,7 +23,7 @@ pub struct LayerMonitor {
 
 impl LayerMonitor {
     /// How far the layer has come.
-    pub fn course(&self) -> LayerCursor {
+    pub fn cursor(&self) -> LayerCursor {
         self.cursor
     }
 
@@ -36,8 +36,8 @@ impl LayerMonitor {
         section: &Section,
         next: Option<Forecast>,
         expectation: Option<&Expectation>,
-        rules: &Rules<'_>,
-    ) -> Check {
+        rules: &AlarmRules<'_>,
+    ) -> SectionCheck {
         let expected = self.cursor.advance(section, expectation);
 
         let measured = self.measured.step(&section.statistics, expected, rules);
@@ -60,7 +60,7 @@ impl LayerMonitor {
             _ => (self.forecasts.ewma, self.forecasts.limit),
         };
 
-        Check {
+        SectionCheck {
             expected: expected.map(|expected| expected.own.band(rules.band_factor)),
             next_expected: expected.map(|expected| expected.next.mean),
             offset: expected.map(|expected| expected.offset),
@@ -69,7 +69,7 @@ impl LayerMonitor {
             limit,
             score: measured.score,
             alarm: measured.alarm.or(early_warning),
-            ..Check::default()
+            ..SectionCheck::default()
         }
     }
 }

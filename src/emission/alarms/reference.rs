@@ -49,7 +49,10 @@ pub struct ReferenceLayer<'a> {
 impl Reference {
     /// Summarises the `layers` that were scanned with `parameters`. `None` if they are too few to
     /// show how much they vary.
-    pub fn of(parameters: &PartParameters, mut layers: Vec<ReferenceLayer<'_>>) -> Option<Self> {
+    pub fn from_layers(
+        parameters: &PartParameters,
+        mut layers: Vec<ReferenceLayer<'_>>,
+    ) -> Option<Self> {
         let group_count = layers.len() / LEVEL_LAYERS;
         let expectations = layers.iter().filter_map(|layer| layer.expectation);
         let level_deviation = median(expectations.map(|expectation| expectation.level_deviation));

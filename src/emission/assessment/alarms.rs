@@ -5,10 +5,10 @@
 
 use super::{Assessment, SetMetrics};
 use crate::emission::alarms::{
-    AlarmKind, Check, EarlyWarning, Excursion, Excursions, LayerCursor, LayerMonitor,
+    AlarmKind, EarlyWarning, Excursion, Excursions, LayerCursor, LayerMonitor, SectionCheck,
 };
 use crate::emission::episodes::Episode;
-use crate::emission::{Section, Span};
+use crate::emission::{LayerSpan, Section};
 use crate::formats::report::Better::{Higher, Lower};
 use crate::formats::report::{ResultColumn, ResultTable, number, text};
 use crate::learn::Metrics;
@@ -48,7 +48,7 @@ impl Source {
 
 impl Assessment<'_> {
     /// Scores the alarms that the layers of `spans` would have raised in a live build.
-    pub fn alarms(&self, set: &str, spans: &[&Span<'_>], metrics: &mut Metrics) {
+    pub fn alarms(&self, set: &str, spans: &[&LayerSpan<'_>], metrics: &mut Metrics) {
         if spans.is_empty() {
             return;
         }
@@ -78,7 +78,7 @@ impl Assessment<'_> {
 
     /// The alarms that `source` raises in one layer. A fault that the layer's end showed counts as
     /// measured.
-    fn excursions(&self, span: &Span<'_>, source: Source) -> Vec<Excursion> {
+    fn excursions(&self, span: &LayerSpan<'_>, source: Source) -> Vec<Excursion> {
         let (checks, fault_at_end) = match source {
             Source::All | Source::Measured => (self.replay_monitor(span, source), span.fault),
             Source::Forecast => (self.replay_early_warning(span), None),
@@ -89,7 +89,7 @@ impl Assessment<'_> {
     }
 
     /// Runs a layer's monitor, which gets forecasts only if `source` includes them.
-    fn replay_monitor(&self, span: &Span<'_>, source: Source) -> Vec<Check> {
+    fn replay_monitor(&self, span: &LayerSpan<'_>, source: Source) -> Vec<SectionCheck> {
         let rules = self.recipe.rules(span.parameters);
         let mut monitor = LayerMonitor::default();
 
@@ -105,7 +105,7 @@ impl Assessment<'_> {
     }
 
     /// Runs the chart of forecasts alone. The checks hold nothing but its alarms.
-    fn replay_early_warning(&self, span: &Span<'_>) -> Vec<Check> {
+    fn replay_early_warning(&self, span: &LayerSpan<'_>) -> Vec<SectionCheck> {
         let rules = self.recipe.rules(span.parameters);
         let mut cursor = LayerCursor::default();
         let mut chart = EarlyWarning::default();
@@ -113,7 +113,7 @@ impl Assessment<'_> {
         let mut checks = Vec::with_capacity(span.rows.len());
         for (row, section) in span.rows.clone().zip(&span.layer.sections) {
             let expected = cursor.advance(section, span.expectation.as_ref());
-            let mut check = Check::default();
+            let mut check = SectionCheck::default();
             if let Some(forecast) = self.forecast(row) {
                 check.alarm = chart.step(forecast.statistics.mean, expected, &rules);
             }
@@ -136,7 +136,7 @@ struct AlarmScore {
 }
 
 impl AlarmScore {
-    fn add_layer(&mut self, span: &Span<'_>, excursions: &[Excursion]) {
+    fn add_layer(&mut self, span: &LayerSpan<'_>, excursions: &[Excursion]) {
         let sections = &span.layer.sections;
         let episodes = span.episodes.as_deref().unwrap_or_default();
         self.raised += excursions.len() as u32;
@@ -204,7 +204,7 @@ fn catches(alarm: &Excursion, episode: &Episode, sections: &[Section]) -> bool {
 
 /// The number of readings from the raising of `alarm` to the peak of the `episode` that it catches.
 /// It is negative if the alarm came after the peak.
-fn lead_readings(alarm: &Excursion, episode: &Episode, span: &Span<'_>) -> f64 {
+fn lead_readings(alarm: &Excursion, episode: &Episode, span: &LayerSpan<'_>) -> f64 {
     let sections = &span.layer.sections;
     let was_raised_at_end = span.fault == Some(*alarm);
     let raising_section = if was_raised_at_end {

@@ -54,7 +54,7 @@ impl Assessment<'_> {
         with_baselines: bool,
         metrics: &mut Metrics,
     ) {
-        let (after_start, in_start) = self.series.within_and_starts(ends);
+        let (after_start, in_start) = self.series.split_off_layer_starts(ends);
         self.score_model(set, &after_start, metrics);
 
         if with_baselines {

@@ -8,13 +8,13 @@ mod error_sums;
 mod forecasts;
 mod previews;
 
-use super::{Build, EmissionRecipe, Forecast, Outputs, Row, Series, Span};
+use super::{Build, EmissionRecipe, FeatureRow, Forecast, LayerSpan, Outputs, Series};
 use crate::error::Result;
 use crate::formats::report::Report;
 use crate::learn::{Metrics, Supervisor};
 
 /// Runs a model on the concatenated inputs of some windows, and returns their concatenated outputs.
-pub type Model<'a> = &'a mut dyn FnMut(&[f32]) -> Result<Vec<f32>>;
+pub type RunModel<'a> = &'a mut dyn FnMut(&[f32]) -> Result<Vec<f32>>;
 
 /// A series with a model's outputs for it, ready to be scored.
 pub struct Assessment<'a> {
@@ -27,7 +27,7 @@ pub struct Assessment<'a> {
 
 impl Assessment<'_> {
     /// The window whose last row is `end`. The caller must know that there is one.
-    pub fn window(&self, end: usize) -> &[Row] {
+    pub fn window(&self, end: usize) -> &[FeatureRow] {
         self.recipe.encoding.window_at(&self.series.rows, end)
     }
 
@@ -65,12 +65,12 @@ impl SetMetrics<'_> {
 }
 
 /// Scores `model` on a whole build, which counts as the test set.
-pub fn of_build(
+pub fn score_build(
     build: &Build,
     recipe: &EmissionRecipe,
     sample_rate_hz: f64,
     supervisor: &dyn Supervisor,
-    model: Model<'_>,
+    model: RunModel<'_>,
 ) -> Result<(Metrics, Report)> {
     const SET: &str = "test";
 
@@ -85,7 +85,7 @@ pub fn of_build(
     };
 
     let ends = all_window_ends(&series, recipe);
-    let spans: Vec<&Span<'_>> = series.spans.iter().collect();
+    let spans: Vec<&LayerSpan<'_>> = series.spans.iter().collect();
     let mut metrics = Metrics::new();
     assessment.forecasts(SET, &ends, true, &mut metrics);
     assessment.previews(SET, &spans, &mut metrics);
@@ -112,7 +112,7 @@ pub fn outputs(
     series: &Series<'_>,
     recipe: &EmissionRecipe,
     supervisor: &dyn Supervisor,
-    model: Model<'_>,
+    model: RunModel<'_>,
 ) -> Result<Vec<Outputs>> {
     let mut outputs = Vec::with_capacity(series.rows.len());
     for (index, span) in series.spans.iter().enumerate() {
@@ -125,12 +125,12 @@ pub fn outputs(
 /// Runs `model` on the window that ends at each row of `span`. A row without a window gets NaNs.
 pub fn outputs_of_span(
     series: &Series<'_>,
-    span: &Span<'_>,
+    span: &LayerSpan<'_>,
     recipe: &EmissionRecipe,
-    model: Model<'_>,
+    model: RunModel<'_>,
 ) -> Result<Vec<Outputs>> {
     let windows = recipe.last_windows(series.rows_up_to(span), span.rows.len());
     let inputs = recipe.inputs(&windows);
     let outputs = model(&inputs)?;
-    Ok(EmissionRecipe::deal(&windows, &outputs))
+    Ok(EmissionRecipe::split_outputs(&windows, &outputs))
 }

@@ -2,7 +2,7 @@
 
 use super::error_sums::ErrorSums;
 use super::{Assessment, SetMetrics};
-use crate::emission::{Row, Span};
+use crate::emission::{FeatureRow, LayerSpan};
 use crate::formats::report::Better::Lower;
 use crate::formats::report::{ResultColumn, ResultTable, number, text};
 use crate::learn::Metrics;
@@ -10,7 +10,7 @@ use crate::learn::Metrics;
 impl Assessment<'_> {
     /// Compares each section of `spans` with the section at the same index in its layer's preview.
     /// The baseline is the section at that index in the layer below.
-    pub fn previews(&self, set: &str, spans: &[&Span<'_>], metrics: &mut Metrics) {
+    pub fn previews(&self, set: &str, spans: &[&LayerSpan<'_>], metrics: &mut Metrics) {
         let band_factor = self.recipe.calibration.band_factor;
 
         let mut preview_errors = ErrorSums::default();
@@ -48,7 +48,7 @@ impl Assessment<'_> {
 
     /// The rows of the nearest layer below `span` that has any. `None` if the part has no such
     /// layer.
-    fn rows_below(&self, span: &Span<'_>) -> Option<&[Row]> {
+    fn rows_below(&self, span: &LayerSpan<'_>) -> Option<&[FeatureRow]> {
         let earlier_rows = &self.series.rows[span.first_row..span.rows.start];
         let sections_below = earlier_rows.last()?.order as usize + 1;
         Some(&earlier_rows[earlier_rows.len() - sections_below..])

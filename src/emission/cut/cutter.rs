@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::emission::clean::Fate;
 use crate::emission::readings::Block;
-use crate::emission::{Cutting, LayerEnd, Rectangle, Section, Tally};
+use crate::emission::{Cutting, LayerEnd, ReadingCounts, Rectangle, Section};
 
 /// The beam stays on its part until it jumps at least this far, by Manhattan distance.
 const MIN_JUMP_MM: f32 = 0.5;
@@ -41,7 +41,7 @@ pub struct Cutter {
     unlit: u64,
     /// The readings since the last section that were the dark starts of tracks.
     dark: u64,
-    pub tally: Tally,
+    pub tally: ReadingCounts,
 }
 
 /// The readings of one part that do not fill a section yet.
@@ -86,7 +86,7 @@ impl Cutter {
             last: None,
             unlit: 0,
             dark: 0,
-            tally: Tally::default(),
+            tally: ReadingCounts::default(),
         }
     }
 

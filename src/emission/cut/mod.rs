@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use self::cutter::{Cutter, KeptSink, ReadingRun};
 use super::clean::{Cleaner, DarkStarts, Fate};
 use super::readings::Block;
-use super::{Cutting, LayerEnd, Rectangle, Section, Tally};
+use super::{Cutting, LayerEnd, ReadingCounts, Rectangle, Section};
 
 /// Below this rate, a turn between two lines has too few readings to show in the scanner's motion.
 const MIN_MOTION_RATE_HZ: f64 = 10_000.0;
@@ -72,11 +72,11 @@ impl Pipeline {
     /// Takes the file's next readings, and returns the sections that they complete. Each comes with
     /// the index of its part among the footprints.
     pub fn push(&mut self, block: &Block, ended: bool) -> Vec<(usize, Section)> {
-        self.push_watched(block, ended, &mut |_, _, _, _| {})
+        self.push_with_observer(block, ended, &mut |_, _, _, _| {})
     }
 
     /// Does the same as [`Self::push`], and also gives each run of kept readings to `on_kept`.
-    pub fn push_watched(
+    pub fn push_with_observer(
         &mut self,
         block: &Block,
         ended: bool,
@@ -119,7 +119,7 @@ impl Pipeline {
     }
 
     /// What has become of the readings so far.
-    pub fn tally(&self) -> Tally {
+    pub fn tally(&self) -> ReadingCounts {
         self.cutter.tally
     }
 

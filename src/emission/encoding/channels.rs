@@ -10,7 +10,7 @@
 //! | The expectation | With `guided` | 3 | 3 |
 
 use super::{Encoding, Features};
-use crate::emission::{ExpectedMeans, Row};
+use crate::emission::{ExpectedMeans, FeatureRow};
 use crate::learn::metrics::mean;
 
 /// The number of channels of a relative model with all four groups.
@@ -32,7 +32,7 @@ pub(super) struct Channels {
 impl Encoding {
     /// The channels of one `row` of `window`.
     #[inline(always)]
-    pub(super) fn channels_of(&self, row: &Row, window: &[Row]) -> Channels {
+    pub(super) fn channels_of(&self, row: &FeatureRow, window: &[FeatureRow]) -> Channels {
         let last = &window[window.len() - 1];
         let mut channels = Channels::default();
 
@@ -86,7 +86,7 @@ impl Channels {
     /// Adds the mean as a change from the window's `last` section, the spread of the readings
     /// around that mean, and then the mean itself.
     #[inline(always)]
-    fn add_relative_statistics(&mut self, row: &Row, last: &Row) {
+    fn add_relative_statistics(&mut self, row: &FeatureRow, last: &FeatureRow) {
         let own = row.statistics;
         self.add_changes([
             own.mean - last.statistics.mean,
@@ -104,7 +104,7 @@ impl Channels {
     /// The distance is measured along and across the last section's hatch lines, so that a layer
     /// looks the same at any hatch angle.
     #[inline(always)]
-    fn add_relative_geometry(&mut self, row: &Row, last: &Row) {
+    fn add_relative_geometry(&mut self, row: &FeatureRow, last: &FeatureRow) {
         let (sin, cos) = last.scan_angle_deg.to_radians().sin_cos();
         let dx = row.x_mm - last.x_mm;
         let dy = row.y_mm - last.y_mm;
@@ -140,7 +140,7 @@ impl Channels {
 /// A layer may have no expectation, as a part's first layer has none. A flat level then stands in,
 /// halfway between the window's last section and the window's mean.
 #[inline(always)]
-pub(super) fn expected_means(row: &Row, window: &[Row]) -> ExpectedMeans {
+pub(super) fn expected_means(row: &FeatureRow, window: &[FeatureRow]) -> ExpectedMeans {
     if let Some(expected) = row.expected {
         return expected;
     }

@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use self::channels::{Channels, RELATIVE_SETTINGS_CHANNEL, expected_means};
-use super::Row;
+use super::FeatureRow;
 use crate::learn::Scaling;
 
 /// The lowest and the highest value of a range.
@@ -90,7 +90,7 @@ impl Encoding {
     }
 
     /// Learns the scaling and the bounds from training `windows`.
-    pub fn fit<'a>(&mut self, windows: impl Iterator<Item = &'a [Row]> + Clone) {
+    pub fn fit<'a>(&mut self, windows: impl Iterator<Item = &'a [FeatureRow]> + Clone) {
         let rows = || windows.clone().flatten();
         self.lacks_positions = rows().all(|row| row.x_mm == 0.0 && row.y_mm == 0.0);
         self.trained_settings = Some(std::array::from_fn(|setting| {
@@ -126,7 +126,7 @@ impl Encoding {
 
     /// The number of inputs for each section.
     pub fn channels(&self) -> usize {
-        let row = Row::default();
+        let row = FeatureRow::default();
         self.channels_of(&row, &[row]).count
     }
 
@@ -142,7 +142,7 @@ impl Encoding {
 
     /// The window that ends with the last of `rows`, which must belong to one part. `None` if they
     /// are too few. At the start of a layer, a guided model's window is shorter than a full one.
-    pub fn window_of<'a>(&self, rows: &'a [Row]) -> Option<&'a [Row]> {
+    pub fn window_of<'a>(&self, rows: &'a [FeatureRow]) -> Option<&'a [FeatureRow]> {
         let rows_in_layer = rows.last()?.order as usize + 1;
         let length = if self.guided {
             self.window.min(rows_in_layer)
@@ -158,13 +158,17 @@ impl Encoding {
     /// # Panics
     ///
     /// If no window ends there. Take `end` from [`Self::window_ends`].
-    pub fn window_at<'a>(&self, rows: &'a [Row], end: usize) -> &'a [Row] {
+    pub fn window_at<'a>(&self, rows: &'a [FeatureRow], end: usize) -> &'a [FeatureRow] {
         self.window_of(&rows[..=end]).expect("a window ends here")
     }
 
     /// The last row of each window that lies in `range`, together with the section that it
     /// forecasts. The rows in `range` must belong to one part.
-    pub fn window_ends(&self, rows: &[Row], range: Range<usize>) -> impl Iterator<Item = usize> {
+    pub fn window_ends(
+        &self,
+        rows: &[FeatureRow],
+        range: Range<usize>,
+    ) -> impl Iterator<Item = usize> {
         let candidates = range.start..range.end.saturating_sub(1);
         candidates.filter(move |&end| {
             // No input says that a layer is over, so a guided model forecasts only within a layer.
@@ -174,7 +178,7 @@ impl Encoding {
     }
 
     /// The inputs for one window.
-    pub fn inputs(&self, window: &[Row]) -> Vec<f32> {
+    pub fn inputs(&self, window: &[FeatureRow]) -> Vec<f32> {
         let mut inputs = vec![0.0; self.bounds.len() * self.window];
         self.write(window, &mut inputs);
         inputs
@@ -182,7 +186,7 @@ impl Encoding {
 
     /// Writes the inputs for one window into `inputs`. A short window is padded at the front with
     /// zeros, which stand for each channel's training mean.
-    pub fn write(&self, window: &[Row], inputs: &mut [f32]) {
+    pub fn write(&self, window: &[FeatureRow], inputs: &mut [f32]) {
         let missing_steps = self.window - window.len();
         if missing_steps > 0 {
             inputs.fill(0.0);
@@ -205,7 +209,7 @@ impl Encoding {
     ///
     /// For a relative model, the standard deviation starts from that of the last section. The other
     /// five start from the last section's mean, or from the next one's expected mean if guided.
-    pub fn origin(&self, window: &[Row]) -> [f32; 6] {
+    pub fn output_origins(&self, window: &[FeatureRow]) -> [f32; 6] {
         let last = &window[window.len() - 1];
         if !self.relative {
             return [0.0; 6];
@@ -221,8 +225,8 @@ impl Encoding {
 
     /// The volatility of a window: the mean absolute step between consecutive section means. For a
     /// guided model, the expected steps are subtracted first.
-    pub(super) fn unrest(&self, window: &[Row]) -> f32 {
-        let residual = |row: &Row| match row.expected {
+    pub(super) fn volatility(&self, window: &[FeatureRow]) -> f32 {
+        let residual = |row: &FeatureRow| match row.expected {
             Some(expected) if self.guided => row.statistics.mean - expected.own,
             _ => row.statistics.mean,
         };
@@ -236,7 +240,7 @@ impl Encoding {
 
     /// The names of those of `row`'s power, speed and energy density that lie outside the range
     /// that the model was trained on.
-    pub fn untrained_settings(&self, row: &Row) -> Vec<&'static str> {
+    pub fn untrained_settings(&self, row: &FeatureRow) -> Vec<&'static str> {
         let ranges = self
             .trained_settings
             .or_else(|| self.settings_from_bounds())
@@ -263,7 +267,7 @@ impl Encoding {
     }
 }
 
-fn settings_of(row: &Row) -> [f32; 3] {
+fn settings_of(row: &FeatureRow) -> [f32; 3] {
     [row.power_w, row.speed_mm_s, row.energy_density_j_mm3]
 }
 

@@ -3,29 +3,29 @@
 use super::{Part, PartParameters};
 use crate::emission::Rectangle;
 use crate::error::{Code, Error, Result};
-use crate::formats::table::{Column, Field, Row, Table, units};
+use crate::formats::table::{ColumnSpec, FoundColumn, Table, TableRow, units};
 use crate::formats::{part_name, part_order, unreadable};
 use crate::limits;
 
 const DEGREES: units::Units = &[("deg", 1.0), ("degrees", 1.0)];
 
-pub const PART: Column = Column {
+pub const PART: ColumnSpec = ColumnSpec {
     name: "part",
     stems: &["part", "partid", "partnumber", "partno", "block", "sample"],
     units: units::NONE,
 };
 /// A parameter table has no such column, but other tables have it beside [`PART`].
-pub const LAYER: Column = Column {
+pub const LAYER: ColumnSpec = ColumnSpec {
     name: "layer",
     stems: &["layer", "layernumber", "layerno"],
     units: units::NONE,
 };
-const POWER: Column = Column {
+const POWER: ColumnSpec = ColumnSpec {
     name: "power_w",
     stems: &["power", "laserpower"],
     units: &[("w", 1.0), ("kw", 1e3)],
 };
-const SPEED: Column = Column {
+const SPEED: ColumnSpec = ColumnSpec {
     name: "speed_mm_s",
     stems: &[
         "speed",
@@ -42,42 +42,42 @@ const SPEED: Column = Column {
         ("mmmin", 1.0 / 60.0),
     ],
 };
-const HATCH: Column = Column {
+const HATCH: ColumnSpec = ColumnSpec {
     name: "hatch_mm",
     stems: &["hatch", "hatchspacing", "hatchdistance"],
     units: units::MM,
 };
-const THICKNESS: Column = Column {
+const THICKNESS: ColumnSpec = ColumnSpec {
     name: "thickness_mm",
     stems: &["thickness", "layerthickness", "layerheight"],
     units: units::MM,
 };
-const ENERGY_DENSITY: Column = Column {
+const ENERGY_DENSITY: ColumnSpec = ColumnSpec {
     name: "energy_density_j_mm3",
     stems: &["energydensity"],
     units: &[("jmm3", 1.0), ("jmm³", 1.0)],
 };
-const SCAN_ANGLE: Column = Column {
+const SCAN_ANGLE: ColumnSpec = ColumnSpec {
     name: "scan_angle_deg",
     stems: &["scanangle"],
     units: DEGREES,
 };
-const ANGLE_STEP: Column = Column {
+const ANGLE_STEP: ColumnSpec = ColumnSpec {
     name: "angle_step_deg",
     stems: &["anglestep"],
     units: DEGREES,
 };
-const LIMIT: Column = Column {
+const LIMIT: ColumnSpec = ColumnSpec {
     name: "limit",
     stems: &["limit", "upperlimit"],
     units: &[("mv", 1.0)],
 };
-const CENTRE_X: Column = Column {
+const CENTRE_X: ColumnSpec = ColumnSpec {
     name: "x_mm",
     stems: &["x"],
     units: units::MM,
 };
-const CENTRE_Y: Column = Column {
+const CENTRE_Y: ColumnSpec = ColumnSpec {
     name: "y_mm",
     stems: &["y"],
     units: units::MM,
@@ -127,7 +127,7 @@ pub fn read(bytes: &[u8]) -> Result<PartTable> {
 }
 
 /// Reads the name of the part in a table's row.
-pub fn part_in(row: Row<'_>, field: Option<Field>) -> Result<String> {
+pub fn part_in(row: TableRow<'_>, field: Option<FoundColumn>) -> Result<String> {
     match row.text(field) {
         Some(text) => Ok(part_name(text)),
         None => Err(unreadable("the part has no name").at_line(row.line())),
@@ -136,16 +136,16 @@ pub fn part_in(row: Row<'_>, field: Option<Field>) -> Result<String> {
 
 /// Where each parameter's column is in one table, if the table has it.
 struct ParameterFields {
-    power: Option<Field>,
-    speed: Option<Field>,
-    hatch: Option<Field>,
-    thickness: Option<Field>,
-    energy_density: Option<Field>,
-    scan_angle: Option<Field>,
-    angle_step: Option<Field>,
-    limit: Option<Field>,
-    centre_x: Option<Field>,
-    centre_y: Option<Field>,
+    power: Option<FoundColumn>,
+    speed: Option<FoundColumn>,
+    hatch: Option<FoundColumn>,
+    thickness: Option<FoundColumn>,
+    energy_density: Option<FoundColumn>,
+    scan_angle: Option<FoundColumn>,
+    angle_step: Option<FoundColumn>,
+    limit: Option<FoundColumn>,
+    centre_x: Option<FoundColumn>,
+    centre_y: Option<FoundColumn>,
 }
 
 impl ParameterFields {
@@ -164,7 +164,7 @@ impl ParameterFields {
         })
     }
 
-    fn read(&self, row: Row<'_>) -> Result<PartParameters> {
+    fn read(&self, row: TableRow<'_>) -> Result<PartParameters> {
         Ok(PartParameters {
             hatch_mm: row.number(self.hatch)?,
             thickness_mm: row.number(self.thickness)?,
@@ -179,7 +179,7 @@ impl ParameterFields {
     }
 
     /// A table gives only a part's centre, so its footprint is a point.
-    fn read_footprint(&self, row: Row<'_>) -> Result<Option<Rectangle>> {
+    fn read_footprint(&self, row: TableRow<'_>) -> Result<Option<Rectangle>> {
         let x_mm = row.number(self.centre_x)?;
         let y_mm = row.number(self.centre_y)?;
         let centre = x_mm.zip(y_mm);

@@ -9,7 +9,7 @@ pub use self::route::Route;
 use super::parts::{DEFAULT_THICKNESS_MM, Part, PartParameters};
 use super::readings::{ColumnNames, Header, packed};
 use super::survey::{self, ScannerScale};
-use super::{Cutting, LayerEnd, LayerSections, Pipeline, Rectangle, Tally, layout};
+use super::{Cutting, LayerEnd, LayerSections, Pipeline, ReadingCounts, Rectangle, layout};
 use crate::error::{Code, Error, Result};
 
 /// Takes the place of a part's name for a file that holds all parts.
@@ -37,7 +37,7 @@ pub struct Plate {
 pub struct CutFile {
     /// `None` for readings without positions.
     pub scale: Option<ScannerScale>,
-    pub tally: Tally,
+    pub tally: ReadingCounts,
     /// One for each part in the file.
     pub layers: Vec<LayerSections>,
 }
@@ -68,7 +68,7 @@ impl Plate {
     ///
     /// `named_part` is the one that the file's path or columns name. A file that names none holds
     /// the plate's only part, or else [`ALL_PARTS`].
-    pub fn place(&self, named_part: Option<&str>) -> Result<(String, f64)> {
+    pub fn resolve_part(&self, named_part: Option<&str>) -> Result<(String, f64)> {
         let parts = self.parts_in(named_part.unwrap_or(ALL_PARTS))?;
         let name = match parts[..] {
             [only] => &only.part,
@@ -119,7 +119,7 @@ impl Plate {
 
     /// The separate melted areas that a whole packed file shows. Without a scale, none are found.
     pub fn melted_areas(&self, file: &[u8]) -> Result<Vec<Rectangle>> {
-        let (header, packed_blocks) = packed::open(file)?;
+        let (header, packed_blocks) = packed::split_file(file)?;
         match self.scale(&header) {
             Some(scale) => survey::melted_areas(packed_blocks, &self.cutting, scale.bits_per_mm),
             None => Ok(Vec::new()),
@@ -155,11 +155,11 @@ impl Plate {
 
     /// Cleans and cuts a whole packed file of this `part` and `layer`.
     pub fn cut(&self, part: &str, layer: i32, file: &[u8]) -> Result<CutFile> {
-        let (header, packed_blocks) = packed::open(file)?;
+        let (header, packed_blocks) = packed::split_file(file)?;
         if packed_blocks.is_empty() {
             return Ok(CutFile {
                 scale: None,
-                tally: Tally::default(),
+                tally: ReadingCounts::default(),
                 layers: self.empty_layers(part, layer)?,
             });
         }
@@ -173,7 +173,7 @@ impl Plate {
             return Err(centres_needed(&areas));
         }
 
-        let mut route = self.route(part, &header)?.ok_or_else(unsurveyed)?;
+        let mut route = self.route(part, &header)?.ok_or_else(unknown_scale_error)?;
         let mut layers = route.push(layer, packed_blocks, true)?;
         self.check_sample_rate(&route)?;
 
@@ -273,7 +273,7 @@ fn format_centre(area: &Rectangle) -> String {
 }
 
 /// The error for a file whose scale is neither given nor measurable.
-pub fn unsurveyed() -> Error {
+pub fn unknown_scale_error() -> Error {
     let detail = "no scanned line was found from which to measure the scale; give bits_per_mm";
     Code::UnfitData.because(detail)
 }

@@ -33,7 +33,7 @@ impl Route {
             .map(|part| LayerSections::new(part, layer))
             .collect();
 
-        for block in packed::blocks(packed_blocks) {
+        for block in packed::decode_blocks(packed_blocks) {
             self.push_block(&block?, false, &mut layers)?;
         }
         if ended {

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::names::{ColumnNames, ColumnRole, is_same_heading};
 use crate::emission::parts::{LAYER, PART};
 use crate::error::{Error, Result};
-use crate::formats::table::{Column, Field, units};
+use crate::formats::table::{ColumnSpec, FoundColumn, units};
 use crate::formats::{excerpt, unreadable};
 
 /// Lengths are converted to millimetres. The scanner's bits stay as they are.
@@ -17,17 +17,17 @@ const AXIS_UNITS: units::Units = &[
     ("bits", 1.0),
     ("bit", 1.0),
 ];
-const X: Column = Column {
+const X: ColumnSpec = ColumnSpec {
     name: "x",
     stems: &["x"],
     units: AXIS_UNITS,
 };
-const Y: Column = Column {
+const Y: ColumnSpec = ColumnSpec {
     name: "y",
     stems: &["y"],
     units: AXIS_UNITS,
 };
-const EMISSION: Column = Column {
+const EMISSION: ColumnSpec = ColumnSpec {
     name: "emission",
     stems: &[
         "emission",
@@ -41,12 +41,12 @@ const EMISSION: Column = Column {
     ],
     units: &[("mv", 1.0), ("v", 1e3), ("au", 1.0)],
 };
-const STATUS: Column = Column {
+const STATUS: ColumnSpec = ColumnSpec {
     name: "status",
     stems: &["laseron", "beamon", "status"],
     units: units::NONE,
 };
-const HEIGHT: Column = Column {
+const HEIGHT: ColumnSpec = ColumnSpec {
     name: "z_mm",
     stems: &["z", "height"],
     units: units::MM,
@@ -66,14 +66,14 @@ pub struct Columns {
     /// The number of cells in a row.
     pub width: usize,
     /// The emission.
-    pub value: Field,
+    pub value: FoundColumn,
     /// x and y.
-    pub position: Option<[Field; 2]>,
+    pub position: Option<[FoundColumn; 2]>,
     pub status: Option<usize>,
     pub part: Option<usize>,
     pub layer: Option<usize>,
     /// Set only if there is no `layer`.
-    pub height: Option<Field>,
+    pub height: Option<FoundColumn>,
     /// Whether the positions are lengths rather than bits, if the heading of x has a unit.
     pub in_mm: Option<bool>,
     /// Whether the layout came from headings, rather than from the width of a `.pcd` row.
@@ -85,8 +85,8 @@ impl Columns {
     pub fn from_pcd_width(width: usize) -> Option<Self> {
         let short = Self {
             width,
-            value: Field::unconverted(2),
-            position: Some([Field::unconverted(0), Field::unconverted(1)]),
+            value: FoundColumn::unconverted(2),
+            position: Some([FoundColumn::unconverted(0), FoundColumn::unconverted(1)]),
             status: None,
             part: None,
             layer: None,
@@ -98,8 +98,8 @@ impl Columns {
             SHORT_PCD_WIDTH => Some(short),
             // t x y z intensity sensor1 sensor2 sensor3 status controller
             LONG_PCD_WIDTH => Some(Self {
-                value: Field::unconverted(4),
-                position: Some([Field::unconverted(1), Field::unconverted(2)]),
+                value: FoundColumn::unconverted(4),
+                position: Some([FoundColumn::unconverted(1), FoundColumn::unconverted(2)]),
                 status: Some(8),
                 ..short
             }),
@@ -140,10 +140,10 @@ impl Columns {
     }
 
     /// Where the columns of a [`Block`](super::Block) come from: x, y, the value and the status.
-    pub fn block_fields(&self) -> [Option<Field>; 4] {
+    pub fn block_fields(&self) -> [Option<FoundColumn>; 4] {
         let x = self.position.map(|[x, _]| x);
         let y = self.position.map(|[_, y]| y);
-        let status = self.status.map(Field::unconverted);
+        let status = self.status.map(FoundColumn::unconverted);
         [x, y, Some(self.value), status]
     }
 
@@ -202,7 +202,7 @@ impl HeaderRow<'_> {
         })
     }
 
-    fn find_position(&self) -> Result<Option<[Field; 2]>> {
+    fn find_position(&self) -> Result<Option<[FoundColumn; 2]>> {
         let x = self.find(ColumnRole::X, &X)?;
         let y = self.find(ColumnRole::Y, &Y)?;
         match (x, y) {
@@ -215,20 +215,25 @@ impl HeaderRow<'_> {
     }
 
     /// The column that the user named for `role`, or else the one with a usual heading.
-    fn find(&self, role: ColumnRole, column: &Column) -> Result<Option<Field>> {
+    fn find(&self, role: ColumnRole, column: &ColumnSpec) -> Result<Option<FoundColumn>> {
         match self.names.heading(role) {
             Some(wanted) => Ok(Some(self.find_named(wanted, role, column)?)),
             None => self.find_usual(column),
         }
     }
 
-    fn find_named(&self, wanted: &str, role: ColumnRole, column: &Column) -> Result<Field> {
+    fn find_named(
+        &self,
+        wanted: &str,
+        role: ColumnRole,
+        column: &ColumnSpec,
+    ) -> Result<FoundColumn> {
         let Some(index) = self.index_of(wanted) else {
             return Err(no_such_heading(wanted, self.headings));
         };
         let heading = self.headings[index];
         if let Some(unit) = column.unit_of(heading) {
-            return Ok(Field {
+            return Ok(FoundColumn {
                 index,
                 factor: unit.factor,
             });
@@ -239,10 +244,10 @@ impl HeaderRow<'_> {
         if is_length && heading.contains(['(', '[']) {
             return Err(column.unknown_unit(heading));
         }
-        Ok(Field::unconverted(index))
+        Ok(FoundColumn::unconverted(index))
     }
 
-    fn find_usual(&self, column: &Column) -> Result<Option<Field>> {
+    fn find_usual(&self, column: &ColumnSpec) -> Result<Option<FoundColumn>> {
         // Headings that the user gave to other roles are blanked, so the rest keep their indices.
         let available = self.headings.iter().map(|&heading| {
             if self.names.has_heading(heading) {

@@ -93,7 +93,7 @@ pub struct Header {
 
 /// The part and the layer to which readings belong, as far as their file has columns for these.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Owner {
+pub struct PartAndLayer {
     pub part: Option<String>,
     pub layer: Option<i32>,
     /// The layer's height, in a file that gives this in place of its number.
@@ -101,7 +101,7 @@ pub struct Owner {
 }
 
 /// Receives each block of a file in turn. All readings of one block have the same owner.
-pub type Sink<'a> = &'a mut dyn FnMut(&Header, &Owner, &Block) -> Result<()>;
+pub type Sink<'a> = &'a mut dyn FnMut(&Header, &PartAndLayer, &Block) -> Result<()>;
 
 /// Whether a sensor or a scanner could have given `value`. This rules out NaN, and keeps sums of
 /// squares finite.

@@ -78,14 +78,14 @@ fn new_compressor() -> Compressor<'static> {
 }
 
 /// Makes a whole file from a header and the packed blocks that `append_blocks` wrote.
-pub fn file(header: &Header, packed: &[u8]) -> Result<Vec<u8>> {
+pub fn make_file(header: &Header, packed: &[u8]) -> Result<Vec<u8>> {
     let header = serde_json::to_vec(header)?;
     let header_length = (header.len() as u32).to_le_bytes();
     Ok([MAGIC, &header_length, &header, packed].concat())
 }
 
 /// Splits a file into its header and its packed blocks, which `decode_blocks` can decode.
-pub fn open(file: &[u8]) -> Result<(Header, &[u8])> {
+pub fn split_file(file: &[u8]) -> Result<(Header, &[u8])> {
     let mut rest = file.strip_prefix(MAGIC).ok_or_else(damaged)?;
     let json = take_length_prefixed(&mut rest).ok_or_else(damaged)?;
     let header: Header = serde_json::from_slice(json).map_err(|_| damaged())?;
@@ -98,7 +98,7 @@ pub fn open(file: &[u8]) -> Result<(Header, &[u8])> {
 }
 
 /// Packs `readings` into as many blocks as they need, and appends those to `packed`.
-pub fn append(readings: &Block, packed: &mut Vec<u8>) -> Result<()> {
+pub fn append_blocks(readings: &Block, packed: &mut Vec<u8>) -> Result<()> {
     for start in (0..readings.len()).step_by(MAX_BLOCK_READINGS) {
         let end = readings.len().min(start + MAX_BLOCK_READINGS);
         let count = (end - start) as u32;
@@ -116,7 +116,7 @@ pub fn append(readings: &Block, packed: &mut Vec<u8>) -> Result<()> {
 }
 
 /// Decodes packed blocks, one at a time.
-pub fn blocks(mut packed: &[u8]) -> impl Iterator<Item = Result<Block>> {
+pub fn decode_blocks(mut packed: &[u8]) -> impl Iterator<Item = Result<Block>> {
     std::iter::from_fn(move || {
         if packed.is_empty() {
             return None;
@@ -281,7 +281,7 @@ fn unzigzag(coded: u32) -> u32 {
 impl Serialize for Block {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let mut packed = Vec::new();
-        append(self, &mut packed).map_err(serde::ser::Error::custom)?;
+        append_blocks(self, &mut packed).map_err(serde::ser::Error::custom)?;
         serializer.serialize_str(&BASE64_STANDARD.encode(packed))
     }
 }
@@ -294,7 +294,7 @@ impl<'de> Deserialize<'de> for Block {
             .map_err(serde::de::Error::custom)?;
 
         let mut readings = Self::default();
-        for block in blocks(&packed) {
+        for block in decode_blocks(&packed) {
             let block = block.map_err(serde::de::Error::custom)?;
             readings.extend(&block, 0..block.len());
         }

@@ -10,9 +10,9 @@ use parquet::file::reader::{FileReader, RowGroupReader, SerializedFileReader};
 use parquet::schema::types::SchemaDescriptor;
 
 use super::columns::{Columns, no_emission_column};
-use super::{Block, ColumnNames, Header, Owner, Sink, fits_machine_as_mm, is_plausible};
+use super::{Block, ColumnNames, Header, PartAndLayer, Sink, fits_machine_as_mm, is_plausible};
 use crate::error::Result;
-use crate::formats::table::Field;
+use crate::formats::table::FoundColumn;
 use crate::formats::{part_name, unreadable};
 
 /// The bytes with which a Parquet file starts.
@@ -83,7 +83,7 @@ impl GroupDecoder {
         schema: &SchemaDescriptor,
         columns: &Columns,
     ) -> Result<Self> {
-        let open = |field: Option<Field>| {
+        let open = |field: Option<FoundColumn>| {
             field
                 .map(|field| ColumnDecoder::open(group, schema, field))
                 .transpose()
@@ -94,8 +94,8 @@ impl GroupDecoder {
             y: open(y)?,
             value: open(value)?,
             status: open(status)?,
-            part: open(columns.part.map(Field::unconverted))?,
-            layer: open(columns.layer.map(Field::unconverted))?,
+            part: open(columns.part.map(FoundColumn::unconverted))?,
+            layer: open(columns.layer.map(FoundColumn::unconverted))?,
             height: open(columns.height)?,
             part_names: Vec::new(),
         })
@@ -134,12 +134,12 @@ impl GroupDecoder {
         )
     }
 
-    fn owner(&self, cells: OwnerCells) -> Owner {
+    fn owner(&self, cells: OwnerCells) -> PartAndLayer {
         let name_of = |part: f64| match self.part_names.get(part as usize) {
             Some(name) => name.clone(),
             None => part.to_string(),
         };
-        Owner {
+        PartAndLayer {
             part: cells.part.map(name_of),
             layer: cells.layer.map(|layer| layer as i32),
             height_mm: cells.height,
@@ -216,7 +216,11 @@ struct ColumnDecoder {
 }
 
 impl ColumnDecoder {
-    fn open(group: &dyn RowGroupReader, schema: &SchemaDescriptor, field: Field) -> Result<Self> {
+    fn open(
+        group: &dyn RowGroupReader,
+        schema: &SchemaDescriptor,
+        field: FoundColumn,
+    ) -> Result<Self> {
         let column = schema.column(field.index);
         let is_list = column.max_rep_level() > 0;
         if is_list || column.converted_type() == ConvertedType::DECIMAL {

@@ -17,13 +17,13 @@ struct Parsed {
 /// Consecutive readings that have one owner.
 #[derive(Debug, PartialEq)]
 struct Group {
-    owner: Owner,
+    owner: PartAndLayer,
     block: Block,
 }
 
 fn read_in_chunks(text: &str, chunk_bytes: usize) -> Result<Parsed> {
     let mut groups: Vec<Group> = Vec::new();
-    let mut sink = |_: &Header, owner: &Owner, block: &Block| {
+    let mut sink = |_: &Header, owner: &PartAndLayer, block: &Block| {
         match groups.last_mut() {
             Some(group) if group.owner == *owner => group.block.extend(block, 0..block.len()),
             _ => groups.push(Group {
@@ -232,7 +232,7 @@ fn bad_rows_can_be_skipped_and_counted() {
     let text = format!("{good}1 2 nan nan\n{good}14 5{garbage}\n{good}1450");
     for chunk_bytes in [100, ONE_CHUNK] {
         let mut readings = 0;
-        let mut sink = |_: &Header, _: &Owner, block: &Block| {
+        let mut sink = |_: &Header, _: &PartAndLayer, block: &Block| {
             readings += block.len();
             Ok(())
         };
@@ -315,13 +315,13 @@ proptest! {
     ) {
         let block = Block { x, y, value, status: Vec::new() };
         let mut bytes = Vec::new();
-        packed::append(&block, &mut bytes).unwrap();
-        let unpacked: Result<Vec<Block>> = packed::blocks(&bytes).collect();
+        packed::append_blocks(&block, &mut bytes).unwrap();
+        let unpacked: Result<Vec<Block>> = packed::decode_blocks(&bytes).collect();
         prop_assert_eq!(unpacked.unwrap(), [block]);
 
         let offset = damaged_offset % bytes.len();
         bytes[offset] = damaged_byte;
-        for block in packed::blocks(&bytes).flatten() {
+        for block in packed::decode_blocks(&bytes).flatten() {
             prop_assert_eq!(block.x.len(), block.len());
         }
     }

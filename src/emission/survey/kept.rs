@@ -33,13 +33,13 @@ pub fn for_each_kept(
         }
     };
 
-    for block in packed::blocks(packed_blocks) {
+    for block in packed::decode_blocks(packed_blocks) {
         let block = block?;
         if block.x.is_empty() {
             return Err(packed::damaged());
         }
-        pipeline.push_watched(&block, false, &mut on_kept);
+        pipeline.push_with_observer(&block, false, &mut on_kept);
     }
-    pipeline.push_watched(&Block::default(), ended, &mut on_kept);
+    pipeline.push_with_observer(&Block::default(), ended, &mut on_kept);
     Ok(())
 }

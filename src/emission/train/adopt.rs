@@ -3,7 +3,7 @@
 use serde::Deserialize;
 
 use super::{EmissionConfig, EmissionTask, MEAN};
-use crate::emission::assessment::{self, Model};
+use crate::emission::assessment::{self, RunModel};
 use crate::emission::{EmissionRecipe, Encoding, Features, Statistics};
 use crate::error::Result;
 use crate::formats::report::Report;
@@ -42,7 +42,10 @@ impl EmissionDeclaration {
 impl EmissionTask<'_> {
     /// Calibrates the intervals and charts of `model` on the lower layers, and scores it on the top
     /// ones, as training does.
-    pub fn adopt(&self, model: Model<'_>) -> Result<(EmissionRecipe, Metrics, Report)> {
+    pub fn calibrate_uploaded(
+        &self,
+        model: RunModel<'_>,
+    ) -> Result<(EmissionRecipe, Metrics, Report)> {
         let series = self.series();
         let partition = self.partition(&series)?;
         let (scaled_recipe, _) = self.fit_baseline(&series, &partition)?;

@@ -125,7 +125,7 @@ fn mean_square_error(linear: &LinearModel, examples: &[Example]) -> f32 {
 /// The ends of the validation windows on which models are compared. Those at a layer's start are
 /// left out if there are others, as they are in the main scores.
 pub fn validation_sample(series: &Series<'_>, partition: &Partition) -> Vec<usize> {
-    let (within_layers, _) = series.within_and_starts(partition.ends_of(Set::Validation));
+    let (within_layers, _) = series.split_off_layer_starts(partition.ends_of(Set::Validation));
     sample_evenly(&within_layers, MAX_VALIDATION_WINDOWS).collect()
 }
 
@@ -147,7 +147,7 @@ pub fn scaled_target(recipe: &EmissionRecipe, series: &Series<'_>, end: usize) -
 
 /// The statistics of the section after `end`, as changes from the encoding's origin.
 fn unscaled_target(encoding: &Encoding, series: &Series<'_>, end: usize) -> Outputs {
-    let origin = encoding.origin(encoding.window_at(&series.rows, end));
-    let actual = series.rows[end + 1].statistics.array();
+    let origin = encoding.output_origins(encoding.window_at(&series.rows, end));
+    let actual = series.rows[end + 1].statistics.to_array();
     std::array::from_fn(|i| actual[i] - origin[i])
 }

@@ -7,10 +7,10 @@
 use super::split::{Partition, Set};
 use super::{EmissionTask, MEAN, sample_evenly};
 use crate::emission::alarms::{AlarmCalibration, ForecastChart, Reference, ReferenceLayer};
-use crate::emission::assessment::{Assessment, Model};
+use crate::emission::assessment::{Assessment, RunModel};
 use crate::emission::parts::PartParameters;
 use crate::emission::recipe::ForecastInterval;
-use crate::emission::{EmissionRecipe, Outputs, Row, Series, Span, Statistics};
+use crate::emission::{EmissionRecipe, FeatureRow, LayerSpan, Outputs, Series, Statistics};
 use crate::error::Result;
 use crate::learn::metrics::{mean, quantile};
 
@@ -23,7 +23,7 @@ const MIN_SPREAD_FLOOR: f32 = 1e-6;
 
 /// A window, the model's outputs for it, and the section that followed.
 struct Case<'a> {
-    window: &'a [Row],
+    window: &'a [FeatureRow],
     outputs: Outputs,
     actual: Statistics,
 }
@@ -37,7 +37,7 @@ impl EmissionTask<'_> {
         partition: &Partition,
         outputs: &[Outputs],
         recipe: &mut EmissionRecipe,
-        model: Model<'_>,
+        model: RunModel<'_>,
     ) -> Result<()> {
         let ends = partition.calibration_ends();
         self.calibrate_interval(series, ends, outputs, recipe, model)?;
@@ -69,7 +69,7 @@ impl EmissionTask<'_> {
         ends: &[usize],
         outputs: &[Outputs],
         recipe: &mut EmissionRecipe,
-        model: Model<'_>,
+        model: RunModel<'_>,
     ) -> Result<()> {
         let encoding = &recipe.encoding;
         let sample_cases = |ends: &[usize], max_count: usize| -> Vec<Case<'_>> {
@@ -80,11 +80,11 @@ impl EmissionTask<'_> {
             };
             sample_evenly(ends, max_count).map(case_at).collect()
         };
-        let (within_layers, at_starts) = series.within_and_starts(ends);
+        let (within_layers, at_starts) = series.split_off_layer_starts(ends);
         let cases = sample_cases(&within_layers, MAX_INTERVAL_WINDOWS);
 
         // The scores depend on the floor and the coverage, so those are set first.
-        let mean_unrest = mean(cases.iter().map(|case| encoding.unrest(case.window)));
+        let mean_unrest = mean(cases.iter().map(|case| encoding.volatility(case.window)));
         recipe.interval = ForecastInterval {
             coverage: self.config.coverage,
             floor: mean_unrest.max(MIN_SPREAD_FLOOR),
@@ -111,7 +111,11 @@ impl EmissionTask<'_> {
     }
 
     /// Sets the control chart of forecasts from those of `spans` that have an expectation.
-    fn calibrate_chart(&self, assessment: &Assessment<'_>, spans: &[&Span<'_>]) -> ForecastChart {
+    fn calibrate_chart(
+        &self,
+        assessment: &Assessment<'_>,
+        spans: &[&LayerSpan<'_>],
+    ) -> ForecastChart {
         let layers = spans.iter().filter_map(|span| {
             let expectation = span.expectation.as_ref()?;
             let forecasts = span.rows.clone().filter_map(|end| assessment.forecast(end));
@@ -132,8 +136,8 @@ fn interval_factor(recipe: &EmissionRecipe, cases: &[Case<'_>], statistic: usize
         let Some(forecast) = recipe.forecast(case.window, &case.outputs) else {
             continue;
         };
-        let error = forecast.statistics.array()[statistic] - case.actual.array()[statistic];
-        let spread = recipe.interval.floor + recipe.encoding.unrest(case.window);
+        let error = forecast.statistics.to_array()[statistic] - case.actual.to_array()[statistic];
+        let spread = recipe.interval.floor + recipe.encoding.volatility(case.window);
         scores.push(error.abs() / spread);
     }
     conformal_quantile(scores, recipe.interval.coverage)
@@ -151,15 +155,16 @@ fn unguided_widening(
     recipe: &EmissionRecipe,
     cases: &[Case<'_>],
     base_factor: f32,
-    model: Model<'_>,
+    model: RunModel<'_>,
 ) -> Result<Option<f32>> {
-    let rows: Vec<Vec<Row>> = cases
+    let rows: Vec<Vec<FeatureRow>> = cases
         .iter()
         .map(|case| without_expectations(case.window))
         .collect();
-    let windows: Vec<Option<&[Row]>> = rows.iter().map(|rows| Some(rows.as_slice())).collect();
+    let windows: Vec<Option<&[FeatureRow]>> =
+        rows.iter().map(|rows| Some(rows.as_slice())).collect();
     let flat_outputs = model(&recipe.inputs(&windows))?;
-    let outputs = EmissionRecipe::deal(&windows, &flat_outputs);
+    let outputs = EmissionRecipe::split_outputs(&windows, &flat_outputs);
 
     let unguided_case = |i: usize| Case {
         window: &rows[i],
@@ -170,7 +175,7 @@ fn unguided_widening(
     Ok(widening(recipe, &unguided_cases, base_factor))
 }
 
-fn without_expectations(window: &[Row]) -> Vec<Row> {
+fn without_expectations(window: &[FeatureRow]) -> Vec<FeatureRow> {
     let mut rows = window.to_vec();
     for row in &mut rows {
         row.expected = None;
@@ -180,7 +185,7 @@ fn without_expectations(window: &[Row]) -> Vec<Row> {
 
 /// The half-width, in standard deviations, at which the previews' bands hold `coverage` of the
 /// sections of `spans`.
-fn band_factor(spans: &[&Span<'_>], coverage: f64) -> Option<f32> {
+fn band_factor(spans: &[&LayerSpan<'_>], coverage: f64) -> Option<f32> {
     let mut scores = Vec::new();
     for span in spans {
         let Some(expectation) = &span.expectation else {
@@ -215,7 +220,7 @@ struct ReferenceGroup<'a> {
 }
 
 /// One reference for each set of parameters among the healthy layers of `spans`.
-fn references(spans: &[&Span<'_>]) -> Vec<Reference> {
+fn references(spans: &[&LayerSpan<'_>]) -> Vec<Reference> {
     let mut groups: Vec<ReferenceGroup<'_>> = Vec::new();
     for span in spans {
         let Some(level) = span.healthy_level else {
@@ -241,6 +246,6 @@ fn references(spans: &[&Span<'_>]) -> Vec<Reference> {
 
     groups
         .into_iter()
-        .filter_map(|group| Reference::of(group.parameters, group.layers))
+        .filter_map(|group| Reference::from_layers(group.parameters, group.layers))
         .collect()
 }

@@ -8,7 +8,7 @@ use crate::emission::alarms::AlarmCalibration;
 use crate::emission::{Encoding, Features, Statistics};
 use crate::error::{Result, require, within};
 use crate::learn::config::Config;
-use crate::learn::{Activation, Architecture, Layer, Optimiser, Plan, Schedule, Shape};
+use crate::learn::{Activation, Architecture, Layer, Optimiser, Schedule, Shape, TrainingPlan};
 use crate::limits;
 
 /// The kernels of the two convolutional networks, as height and width.
@@ -48,7 +48,7 @@ pub struct EmissionConfig {
     /// How much the mean counts in the loss, against 1 for each other statistic.
     pub mean_weight: f64,
     pub split: Split,
-    pub fit: Plan,
+    pub fit: TrainingPlan,
     /// The share of sections that a prediction interval should hold.
     pub coverage: f64,
     pub chart: ChartSettings,
@@ -116,7 +116,7 @@ impl Default for EmissionConfig {
                 validation_share: 0.15,
                 piece_windows: 5,
             },
-            fit: Plan {
+            fit: TrainingPlan {
                 epochs: 30,
                 batch_size: 64,
                 optimiser: Optimiser::Adam,
@@ -153,7 +153,7 @@ impl EmissionConfig {
                 validation_share: 0.0,
                 ..default.split
             },
-            fit: Plan {
+            fit: TrainingPlan {
                 epochs: 20,
                 batch_size: 32,
                 learning_rate: 0.02,

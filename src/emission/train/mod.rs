@@ -31,7 +31,7 @@ use self::forecaster::Forecaster;
 use self::split::{Partition, Set};
 use super::alarms::AlarmCalibration;
 use super::assessment::{self, Assessment};
-use super::{Build, Cutting, EmissionRecipe, Outputs, Series, Span};
+use super::{Build, Cutting, EmissionRecipe, LayerSpan, Outputs, Series};
 use crate::error::Result;
 use crate::learn::onnx::Export;
 use crate::learn::{Lineage, Metrics, Supervisor, TrainedModel, random};
@@ -135,7 +135,7 @@ impl EmissionTask<'_> {
         let spans = series.spans.par_iter().enumerate();
         let outputs_by_span = spans.map_init(
             || forecaster.predictor(),
-            |predictor, (index, span): (usize, &Span<'_>)| {
+            |predictor, (index, span): (usize, &LayerSpan<'_>)| {
                 self.supervisor
                     .progress("scoring", index as u64, span_count)?;
                 let mut model = |inputs: &[f32]| Ok(predictor.predict(inputs));

@@ -93,7 +93,7 @@ impl WindowObjective<'_> {
     /// The value of which an example's error in one statistic is taken as a percentage.
     #[inline]
     fn percentage_base(&self, example: usize, statistic: usize) -> f32 {
-        let actual = self.series.rows[example + 1].statistics.array()[statistic];
+        let actual = self.series.rows[example + 1].statistics.to_array()[statistic];
         let min_base = MIN_MAPE_BASE_SHARE * self.units[statistic];
         actual.abs().max(min_base).max(MIN_MAPE_BASE)
     }
@@ -102,13 +102,13 @@ impl WindowObjective<'_> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::emission::{Features, Row};
+    use crate::emission::{FeatureRow, Features};
 
     #[test]
     fn each_loss_has_its_value_and_the_gradient_of_finite_differences() {
-        let row = Row {
+        let row = FeatureRow {
             statistics: Statistics::from_array([50.0; 6]),
-            ..Row::default()
+            ..FeatureRow::default()
         };
         let series = Series {
             rows: vec![row; 3],

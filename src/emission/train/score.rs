@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::EmissionTask;
 use super::split::{Partition, Set};
 use crate::emission::assessment::Assessment;
-use crate::emission::{Series, Span};
+use crate::emission::{LayerSpan, Series};
 use crate::error::Result;
 use crate::formats::report::Report;
 use crate::learn::Metrics;
@@ -79,7 +79,7 @@ pub fn artifacts(
 
 /// For each layer, the sets of its sections, run-length encoded as pairs of a set and a count.
 fn split_json(series: &Series<'_>, partition: &Partition) -> Vec<Value> {
-    let layer_json = |span: &Span<'_>| {
+    let layer_json = |span: &LayerSpan<'_>| {
         let runs = partition.sets_of(span).chunk_by(|a, b| a == b);
         let runs: Vec<(Set, usize)> = runs.map(|run| (run[0], run.len())).collect();
         json!({

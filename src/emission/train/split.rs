@@ -10,7 +10,7 @@ use rand::seq::SliceRandom;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::emission::{Encoding, Series, Span};
+use crate::emission::{Encoding, LayerSpan, Series};
 use crate::error::{Code, Result, require, within};
 use crate::learn::Random;
 
@@ -110,7 +110,7 @@ impl Partition {
     }
 
     /// The set of each of a layer's sections.
-    pub fn sets_of(&self, span: &Span<'_>) -> &[Set] {
+    pub fn sets_of(&self, span: &LayerSpan<'_>) -> &[Set] {
         &self.sets[span.rows.clone()]
     }
 
@@ -119,7 +119,7 @@ impl Partition {
         &self,
         series: &'a Series<'a>,
         predicate: impl Fn(&[Set]) -> bool,
-    ) -> Vec<&'a Span<'a>> {
+    ) -> Vec<&'a LayerSpan<'a>> {
         series
             .spans
             .iter()
@@ -128,7 +128,7 @@ impl Partition {
     }
 
     /// The layers that have sections, all of which are in `set`.
-    pub fn spans_wholly_in<'a>(&self, series: &'a Series<'a>, set: Set) -> Vec<&'a Span<'a>> {
+    pub fn spans_wholly_in<'a>(&self, series: &'a Series<'a>, set: Set) -> Vec<&'a LayerSpan<'a>> {
         self.spans(series, |sets| sets.iter().all(|&each| each == set))
     }
 }
@@ -268,7 +268,7 @@ fn items_for_share(share: f64, count: usize) -> usize {
 /// The rows of each part of the series.
 fn rows_by_part(series: &Series<'_>) -> Vec<Range<usize>> {
     let parts = series.spans.chunk_by(|a, b| a.first_span == b.first_span);
-    let rows_of = |spans: &[Span<'_>]| spans[0].rows.start..spans[spans.len() - 1].rows.end;
+    let rows_of = |spans: &[LayerSpan<'_>]| spans[0].rows.start..spans[spans.len() - 1].rows.end;
     parts.map(rows_of).collect()
 }
 

@@ -11,7 +11,7 @@ use crate::error::{Code, Result};
 
 /// A file that was uploaded, by itself or inside an archive.
 #[derive(Clone, Debug)]
-pub struct Entry {
+pub struct InputFile {
     /// Its path, with forward slashes.
     pub name: String,
     /// Its uncompressed size in bytes.
@@ -31,7 +31,7 @@ pub(super) enum Source {
     },
 }
 
-impl Entry {
+impl InputFile {
     /// An entry whose contents are the bytes of `slice`.
     pub fn plain(name: &str, slice: Slice) -> Self {
         Self {

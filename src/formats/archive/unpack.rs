@@ -7,7 +7,7 @@ use std::io::{self, BufReader, Read};
 use flate2::bufread::MultiGzDecoder;
 use zip::ZipArchive;
 
-use super::entry::{Entry, Source};
+use super::entry::{InputFile, Source};
 use super::slice::Slice;
 use super::{damaged, paths};
 use crate::error::{Code, Error, Result};
@@ -23,7 +23,7 @@ const GUNZIP_BUFFER_BYTES: usize = 1 << 20;
 
 /// Replaces each archive among `uploads` by its entries, and leaves out hidden and system files.
 /// An archive inside an archive is not opened.
-pub fn unpack(uploads: Vec<Entry>) -> Result<Vec<Entry>> {
+pub fn unpack(uploads: Vec<InputFile>) -> Result<Vec<InputFile>> {
     let mut entries = Vec::new();
     for upload in uploads {
         let files = expand(&upload).map_err(|error| error.in_file(&upload.name))?;
@@ -46,7 +46,7 @@ pub fn check_count(files: usize) -> Result<()> {
 }
 
 /// The entries of `upload` if it is an archive, or else the upload itself.
-fn expand(upload: &Entry) -> Result<Vec<Entry>> {
+fn expand(upload: &InputFile) -> Result<Vec<InputFile>> {
     let Source::Plain(slice) = &upload.source else {
         return Ok(vec![upload.clone()]);
     };
@@ -64,7 +64,7 @@ fn expand(upload: &Entry) -> Result<Vec<Entry>> {
             return tar_entries(&contents);
         }
         let name = upload.name.trim_end_matches(".gz");
-        return Ok(vec![Entry::plain(name, contents)]);
+        return Ok(vec![InputFile::plain(name, contents)]);
     }
 
     if is_tar(slice) {
@@ -80,7 +80,7 @@ fn is_tar(slice: &Slice) -> bool {
 }
 
 /// The regular files of a tar archive. Tar does not compress, so each is a slice of the archive.
-fn tar_entries(slice: &Slice) -> Result<Vec<Entry>> {
+fn tar_entries(slice: &Slice) -> Result<Vec<InputFile>> {
     let mut archive = tar::Archive::new(slice.clone());
     let mut entries = Vec::new();
     for member in archive.entries_with_seek().map_err(damaged)? {
@@ -94,14 +94,14 @@ fn tar_entries(slice: &Slice) -> Result<Vec<Entry>> {
             return Err(damaged("it is cut short"));
         }
         let path = member.path_bytes();
-        entries.push(Entry::plain(&String::from_utf8_lossy(&path), contents));
+        entries.push(InputFile::plain(&String::from_utf8_lossy(&path), contents));
         check_count(entries.len())?;
     }
     Ok(entries)
 }
 
 /// The files that a zip archive's directory lists. Nothing is decompressed yet.
-fn zip_entries(slice: Slice) -> Result<Vec<Entry>> {
+fn zip_entries(slice: Slice) -> Result<Vec<InputFile>> {
     let max_bytes = max_unpacked_bytes(slice.length());
     let archive = ZipArchive::new(slice).map_err(damaged)?;
     check_count(archive.len())?;
@@ -119,7 +119,7 @@ fn zip_entries(slice: Slice) -> Result<Vec<Entry>> {
         }
 
         let path = member.name().map_err(damaged)?;
-        entries.push(Entry {
+        entries.push(InputFile {
             name: paths::normalise(&path),
             size: member.size(),
             source: Source::Zipped {

@@ -43,7 +43,7 @@ const COMMON_UNITS: &[&str] = &[
 ];
 
 /// A column that a reader looks for.
-pub struct Column {
+pub struct ColumnSpec {
     /// The documented heading, which error messages use.
     pub name: &'static str,
     /// Every accepted heading, in lower case and without unit, spaces or punctuation. If a table
@@ -54,13 +54,13 @@ pub struct Column {
 
 /// Where a column was found in one table.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Field {
+pub struct FoundColumn {
     pub index: usize,
     /// Converts the table's numbers to the column's first unit.
     pub factor: f64,
 }
 
-impl Field {
+impl FoundColumn {
     pub fn unconverted(index: usize) -> Self {
         Self { index, factor: 1.0 }
     }
@@ -89,7 +89,7 @@ struct Candidate<'a> {
     matched: HeadingMatch,
 }
 
-impl Column {
+impl ColumnSpec {
     /// Whether `heading` stands for this column, even if its unit is unknown.
     pub fn matches(&self, heading: &str) -> bool {
         self.match_heading(heading).is_some()
@@ -97,7 +97,7 @@ impl Column {
 
     /// Finds the heading that matches this column best. It is an error if two match equally well,
     /// or if the best one has an unknown unit.
-    pub fn find<'a>(&self, headings: impl Iterator<Item = &'a str>) -> Result<Option<Field>> {
+    pub fn find<'a>(&self, headings: impl Iterator<Item = &'a str>) -> Result<Option<FoundColumn>> {
         let mut candidates = Vec::new();
         for (index, heading) in headings.enumerate() {
             if let Some(matched) = self.match_heading(heading) {
@@ -126,7 +126,7 @@ impl Column {
         let Some(factor) = best.matched.factor else {
             return Err(self.unknown_unit(best.heading));
         };
-        Ok(Some(Field {
+        Ok(Some(FoundColumn {
             index: best.index,
             factor,
         }))

@@ -9,8 +9,8 @@ mod sheets;
 
 use csv::StringRecord;
 
-pub use self::column::{Column, Field, Unit, units, with_units};
-pub use self::row::Row;
+pub use self::column::{ColumnSpec, FoundColumn, Unit, units, with_units};
+pub use self::row::TableRow;
 use super::number::DecimalMark;
 use super::unreadable;
 use crate::error::Result;
@@ -18,7 +18,7 @@ use crate::error::Result;
 /// How much of a file's start is examined to tell whether it is a table.
 const SNIFF_BYTES: usize = 512;
 
-const SIMULATED: Column = Column {
+const SIMULATED: ColumnSpec = ColumnSpec {
     name: "simulated",
     stems: &["simulated"],
     units: units::NONE,
@@ -50,7 +50,7 @@ struct Record {
 
 impl Table {
     /// Reads the first table in the file that has all `required` columns.
-    pub fn read(bytes: &[u8], required: &[&Column]) -> Result<Self> {
+    pub fn read(bytes: &[u8], required: &[&ColumnSpec]) -> Result<Self> {
         let Some(mut table) = sheets::find_table(bytes, required)? else {
             let names: Vec<&str> = required.iter().map(|column| column.name).collect();
             return Err(unreadable(format!(
@@ -69,19 +69,19 @@ impl Table {
     }
 
     /// Whether a text file begins like a table with the `required` columns.
-    pub fn is_in(file: &[u8], required: &[&Column]) -> bool {
+    pub fn is_table(file: &[u8], required: &[&ColumnSpec]) -> bool {
         let start = &file[..file.len().min(SNIFF_BYTES)];
         start.iter().any(u8::is_ascii_alphabetic) && Self::read(start, required).is_ok()
     }
 
     /// Where `column` is, if the table has it.
-    pub fn find(&self, column: &Column) -> Result<Option<Field>> {
+    pub fn find(&self, column: &ColumnSpec) -> Result<Option<FoundColumn>> {
         column
             .find(self.header.cells.iter())
             .map_err(|error| error.at_line(self.header.line))
     }
 
-    pub fn heading(&self, field: Field) -> &str {
+    pub fn heading(&self, field: FoundColumn) -> &str {
         &self.header.cells[field.index]
     }
 
@@ -93,8 +93,10 @@ impl Table {
     }
 
     /// The rows below the header, without the empty ones.
-    pub fn rows(&self) -> impl Iterator<Item = Row<'_>> {
-        self.records.iter().map(|record| Row::new(self, record))
+    pub fn rows(&self) -> impl Iterator<Item = TableRow<'_>> {
+        self.records
+            .iter()
+            .map(|record| TableRow::new(self, record))
     }
 
     /// Refuses a row that has a value to the right of the last heading.

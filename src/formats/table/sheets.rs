@@ -5,7 +5,7 @@ use std::io::Cursor;
 use calamine::{Data, Reader, Xlsx};
 use csv::StringRecord;
 
-use super::column::Column;
+use super::column::ColumnSpec;
 use super::{Record, Source, Table};
 use crate::error::{Code, Error, Result};
 use crate::formats::number::DecimalMark;
@@ -20,7 +20,7 @@ const COMPOUND_FILE_MAGIC: &[u8] = b"\xd0\xcf\x11\xe0";
 type Workbook<'a> = Xlsx<Cursor<&'a [u8]>>;
 
 /// The first table in the file whose header has all `required` columns.
-pub fn find_table(bytes: &[u8], required: &[&Column]) -> Result<Option<Table>> {
+pub fn find_table(bytes: &[u8], required: &[&ColumnSpec]) -> Result<Option<Table>> {
     if bytes.starts_with(XLSX_MAGIC) {
         find_in_workbook(bytes, required)
     } else if bytes.starts_with(COMPOUND_FILE_MAGIC) {
@@ -32,7 +32,7 @@ pub fn find_table(bytes: &[u8], required: &[&Column]) -> Result<Option<Table>> {
     }
 }
 
-fn find_in_text(bytes: &[u8], required: &[&Column]) -> Result<Option<Table>> {
+fn find_in_text(bytes: &[u8], required: &[&ColumnSpec]) -> Result<Option<Table>> {
     let (text, ..) = encoding_rs::UTF_8.decode(bytes);
     let text = text.replace("\r\n", "\n").replace('\r', "\n");
 
@@ -102,7 +102,7 @@ fn detect_mark(records: &[Record], separator: u8) -> Option<DecimalMark> {
     Some(DecimalMark::Point)
 }
 
-fn find_in_workbook(bytes: &[u8], required: &[&Column]) -> Result<Option<Table>> {
+fn find_in_workbook(bytes: &[u8], required: &[&ColumnSpec]) -> Result<Option<Table>> {
     let mut workbook = open_workbook(bytes)?;
     for name in workbook.sheet_names() {
         let mut rows = sheet_records(&mut workbook, &name)?.into_iter().map(Ok);
@@ -181,13 +181,13 @@ fn sheet_records(workbook: &mut Workbook<'_>, name: &str) -> Result<Vec<Record>>
 /// above it that cannot be parsed are ignored.
 fn find_header(
     rows: &mut impl Iterator<Item = Result<Record>>,
-    required: &[&Column],
+    required: &[&ColumnSpec],
 ) -> Option<Record> {
     rows.take(limits::TABLE_HEADER_ROWS)
         .flatten()
         .find(|record| {
             let has_column =
-                |column: &&Column| record.cells.iter().any(|cell| column.matches(cell));
+                |column: &&ColumnSpec| record.cells.iter().any(|cell| column.matches(cell));
             required.iter().all(has_column)
         })
 }

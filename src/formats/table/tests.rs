@@ -1,11 +1,11 @@
 use super::*;
 
-const PART: Column = Column {
+const PART: ColumnSpec = ColumnSpec {
     name: "part",
     stems: &["part"],
     units: units::NONE,
 };
-const HEIGHT: Column = Column {
+const HEIGHT: ColumnSpec = ColumnSpec {
     name: "height_mm",
     stems: &["height"],
     units: units::MM,

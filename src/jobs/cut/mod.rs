@@ -13,14 +13,14 @@ use rayon::prelude::*;
 pub use self::recut::Recut;
 use super::Attempt;
 use super::emission_report::describe_layer;
-use crate::emission::{Cutting, LayerSections, Plate, Tally, layer_order};
+use crate::emission::{Cutting, LayerSections, Plate, ReadingCounts, layer_order};
 use crate::error::{Code, Result};
 use crate::limits;
 use crate::store::emission::recordings::Recording;
 
 /// Loads a recording's packed readings from the blob store.
 pub(super) fn load_file(attempt: &Attempt, recording: &Recording) -> Result<Bytes> {
-    attempt.block_on(recording.file(&attempt.store.blobs))
+    attempt.block_on(recording.packed_readings(&attempt.store.blobs))
 }
 
 /// Cuts `recordings` in parallel, and sets the scale and the tally of each. Returns their layers
@@ -65,7 +65,7 @@ pub(super) fn cut_all(
 
 /// Refuses a cutting that has dropped most readings of `recordings`, or has left no section.
 pub(super) fn check_sections(recordings: &[Recording], cutting: &Cutting) -> Result<()> {
-    let tally: Tally = recordings.iter().map(|recording| recording.tally).sum();
+    let tally: ReadingCounts = recordings.iter().map(|recording| recording.tally).sum();
     tally.check(cutting)?;
 
     if let Some(reason) = tally.why_no_section() {

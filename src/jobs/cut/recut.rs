@@ -68,7 +68,7 @@ impl Recut {
         }
 
         quality::limits::set_plate(&mut tx, &self.caller, &dataset, &mut recut.plate).await?;
-        layers::forget_sections(&mut *tx, dataset.id).await?;
+        layers::delete_sections(&mut *tx, dataset.id).await?;
         layers::put_all(&mut tx, dataset.id, &recut.layers).await?;
         recordings::put_all(&mut *tx, dataset.id, &recut.recordings).await?;
 

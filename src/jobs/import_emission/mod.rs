@@ -29,7 +29,7 @@ use crate::store::keys::Caller;
 use crate::{catalog, quality};
 
 /// Where in a job folder the simulator writes its table of episodes.
-pub const EPISODES: &str = "truth/episodes.csv";
+pub const EPISODES_PATH: &str = "truth/episodes.csv";
 
 /// A job that adds uploaded readings to a dataset, and creates the dataset if need be.
 #[derive(Clone, Debug, Serialize, Deserialize)]

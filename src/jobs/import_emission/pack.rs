@@ -4,10 +4,10 @@
 
 use rayon::prelude::*;
 
-use crate::emission::readings::{self, Block, ColumnNames, Header, Owner, packed, parquet};
+use crate::emission::readings::{self, Block, ColumnNames, Header, PartAndLayer, packed, parquet};
 use crate::emission::{Plate, layout};
 use crate::error::{Error, Result};
-use crate::formats::archive::{self, Entry};
+use crate::formats::archive::{self, InputFile};
 use crate::formats::unreadable;
 use crate::jobs::Attempt;
 use crate::jobs::emission_report::EmissionImportReport;
@@ -22,7 +22,7 @@ const FILES_PER_OPEN_LAYER: usize = 100;
 pub struct PackedLayer {
     pub file_name: String,
     /// The part and the layer, as far as the file's columns or its path name them.
-    pub owner: Owner,
+    pub owner: PartAndLayer,
     pub header: Header,
     pub blob: Hash,
 }
@@ -38,18 +38,18 @@ enum FileContents {
 /// Packs `entries` in parallel, and warns of those without readings. Fails if none has any.
 pub fn pack_all(
     attempt: &Attempt,
-    entries: &[Entry],
+    entries: &[InputFile],
     plate: &Plate,
     report: &mut EmissionImportReport,
 ) -> Result<Vec<PackedLayer>> {
     let stage = attempt.parallel_stage("reading", entries.len());
     let part_names: Vec<&str> = plate.parts.iter().map(|part| part.part.as_str()).collect();
-    let pack_one = |entry: &Entry| {
+    let pack_one = |entry: &InputFile| {
         stage.start_item()?;
         let packer = FilePacker {
             attempt,
             entry,
-            owner_from_path: layout::owner(&entry.name, &part_names),
+            owner_from_path: layout::owner_in_path(&entry.name, &part_names),
         };
         // A file that is named after a layer must hold readings.
         let may_be_other_table = !packer.owner_from_path.names_layer();
@@ -99,13 +99,13 @@ fn no_readings() -> Error {
 /// Packs one uploaded file.
 struct FilePacker<'a> {
     attempt: &'a Attempt,
-    entry: &'a Entry,
-    owner_from_path: Owner,
+    entry: &'a InputFile,
+    owner_from_path: PartAndLayer,
 }
 
 /// The readings of one part in the layer that is being read.
 struct OpenLayer {
-    owner: Owner,
+    owner: PartAndLayer,
     packed_blocks: Vec<u8>,
 }
 
@@ -121,7 +121,7 @@ impl FilePacker<'_> {
         // To bound the memory, a layer is stored as soon as the next one begins.
         let mut open_layers: Vec<OpenLayer> = Vec::new();
         let mut earlier_layers = Vec::new();
-        let mut add_block = |header: &Header, owner: &Owner, block: &Block| {
+        let mut add_block = |header: &Header, owner: &PartAndLayer, block: &Block| {
             self.attempt.keep_going()?;
             for ended in open_layers.extract_if(.., |open| !is_same_layer(&open.owner, owner)) {
                 earlier_layers.push(self.store_layer(ended, header)?);
@@ -129,7 +129,7 @@ impl FilePacker<'_> {
             archive::check_count(earlier_layers.len() + FILES_PER_OPEN_LAYER * open_layers.len())?;
 
             let layer = find_or_open(&mut open_layers, owner);
-            packed::append(block, &mut layer.packed_blocks)
+            packed::append_blocks(block, &mut layer.packed_blocks)
         };
 
         let final_header = self.entry.stream(|reader| {
@@ -155,23 +155,23 @@ impl FilePacker<'_> {
     fn store_packed_file(&self) -> Result<Vec<PackedLayer>> {
         let file = self.entry.read(limits::RECORDING_BYTES)?;
         let (header, blocks) =
-            packed::open(&file).map_err(|error| error.in_file(&self.entry.name))?;
+            packed::split_file(&file).map_err(|error| error.in_file(&self.entry.name))?;
         if blocks.is_empty() {
             return Ok(Vec::new());
         }
-        let layer = self.store(file, &Owner::default(), &header)?;
+        let layer = self.store(file, &PartAndLayer::default(), &header)?;
         Ok(vec![layer])
     }
 
     fn store_layer(&self, layer: OpenLayer, header: &Header) -> Result<PackedLayer> {
-        let file = packed::file(header, &layer.packed_blocks)?;
+        let file = packed::make_file(header, &layer.packed_blocks)?;
         self.store(file, &layer.owner, header)
     }
 
     fn store(
         &self,
         file: Vec<u8>,
-        owner_from_columns: &Owner,
+        owner_from_columns: &PartAndLayer,
         header: &Header,
     ) -> Result<PackedLayer> {
         let blob = self.attempt.block_on(self.attempt.store.blobs.put(file))?;
@@ -184,12 +184,15 @@ impl FilePacker<'_> {
     }
 }
 
-fn is_same_layer(a: &Owner, b: &Owner) -> bool {
+fn is_same_layer(a: &PartAndLayer, b: &PartAndLayer) -> bool {
     a.layer == b.layer && a.height_mm == b.height_mm
 }
 
 /// The layer of `owner` among `open_layers`. It is added if it is not there yet.
-fn find_or_open<'a>(open_layers: &'a mut Vec<OpenLayer>, owner: &Owner) -> &'a mut OpenLayer {
+fn find_or_open<'a>(
+    open_layers: &'a mut Vec<OpenLayer>,
+    owner: &PartAndLayer,
+) -> &'a mut OpenLayer {
     match open_layers.iter().position(|layer| layer.owner == *owner) {
         Some(index) => &mut open_layers[index],
         None => open_layers.push_mut(OpenLayer {

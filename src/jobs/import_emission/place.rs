@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use super::pack::PackedLayer;
-use crate::emission::readings::{Header, Owner};
+use crate::emission::readings::{Header, PartAndLayer};
 use crate::emission::{ALL_PARTS, Plate, layout};
 use crate::error::Result;
 use crate::formats::{part_order, unreadable};
@@ -64,8 +64,8 @@ pub fn place_all(plate: &mut Plate, files: Vec<PackedLayer>) -> Result<Vec<Place
     Ok(placed_layers)
 }
 
-fn find_place(plate: &Plate, owner: &Owner, default_layer: Option<i32>) -> Result<Place> {
-    let (part, thickness_mm) = plate.place(owner.part.as_deref())?;
+fn find_place(plate: &Plate, owner: &PartAndLayer, default_layer: Option<i32>) -> Result<Place> {
+    let (part, thickness_mm) = plate.resolve_part(owner.part.as_deref())?;
     let layer = match owner.layer(thickness_mm) {
         Ok(layer) => layer,
         Err(error) => default_layer.ok_or(error)?,

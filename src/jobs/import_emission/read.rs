@@ -2,14 +2,14 @@
 //!
 //! It writes blobs, but nothing to the dataset.
 
-use super::EPISODES;
+use super::EPISODES_PATH;
 use super::pack::pack_all;
 use super::place::{PlacedLayer, place_all};
 use crate::emission::episodes::{self, Episode};
 use crate::emission::readings::packed;
 use crate::emission::{ALL_PARTS, LayerSections, Plate, layout};
 use crate::error::Result;
-use crate::formats::archive::{self, Entry};
+use crate::formats::archive::{self, InputFile};
 use crate::formats::warnings::ImportWarnings;
 use crate::jobs::emission_report::{EmissionImportReport, describe_layer};
 use crate::jobs::upload::{UploadedFiles, read_table};
@@ -39,7 +39,8 @@ pub fn read_upload(
     let episodes = take_episodes(&mut entries, files)?;
 
     let mut report = EmissionImportReport::default();
-    let (chosen_entries, other_entries) = layout::select(entries, |entry| &entry.name, pyrometer);
+    let (chosen_entries, other_entries) =
+        layout::select_reading_files(entries, |entry| &entry.name, pyrometer);
     for entry in other_entries {
         report.skipped.warn(entry.name);
     }
@@ -73,9 +74,12 @@ pub fn read_upload(
 
 /// Takes the simulator's tables of episodes out of `entries`, and reads the last one. A table that
 /// was uploaded in the role `episodes` takes precedence.
-fn take_episodes(entries: &mut Vec<Entry>, files: &UploadedFiles) -> Result<Option<Vec<Episode>>> {
-    let mut tables: Vec<Entry> = entries
-        .extract_if(.., |entry| entry.name.ends_with(EPISODES))
+fn take_episodes(
+    entries: &mut Vec<InputFile>,
+    files: &UploadedFiles,
+) -> Result<Option<Vec<Episode>>> {
+    let mut tables: Vec<InputFile> = entries
+        .extract_if(.., |entry| entry.name.ends_with(EPISODES_PATH))
         .collect();
     tables.extend(files.with_role("episodes"));
 
@@ -94,7 +98,7 @@ fn measure_scale(attempt: &Attempt, plate: &mut Plate, layers: &[PlacedLayer]) -
             continue;
         }
         let file = cut::load_file(attempt, recording)?;
-        let (_, blocks) = packed::open(&file)?;
+        let (_, blocks) = packed::split_file(&file)?;
         let has_ended = true;
         plate
             .measure_scale(&recording.part, blocks, has_ended)

@@ -114,7 +114,8 @@ impl FrameImport {
         datasets::set_settings(&mut *tx, dataset.id, &dataset.settings).await?;
 
         let relabelled_frames = relabelled(&old_frames, &changed_frames);
-        quality::labels::follow_labels(&mut tx, &self.caller, &relabelled_frames).await?;
+        quality::labels::record_labels_as_ct_results(&mut tx, &self.caller, &relabelled_frames)
+            .await?;
         attempt.finish(tx, &report).await
     }
 }

@@ -9,7 +9,7 @@ use tokio::task::JoinHandle;
 use super::FrameImportReport;
 use crate::catalog;
 use crate::error::{Error, Result};
-use crate::formats::archive::{self, Entry};
+use crate::formats::archive::{self, InputFile};
 use crate::jobs::Attempt;
 use crate::jobs::upload::{UploadedFiles, UploadedTable};
 use crate::limits;
@@ -65,7 +65,10 @@ pub fn read_upload(
 }
 
 /// Unpacks `uploads`, and returns the files that should be frames in the order of their numbers.
-fn frame_entries(uploads: Vec<Entry>, report: &mut FrameImportReport) -> Result<Vec<Entry>> {
+fn frame_entries(
+    uploads: Vec<InputFile>,
+    report: &mut FrameImportReport,
+) -> Result<Vec<InputFile>> {
     let mut entries = Vec::new();
     for entry in archive::unpack(uploads)? {
         if is_document(&entry) {
@@ -78,7 +81,7 @@ fn frame_entries(uploads: Vec<Entry>, report: &mut FrameImportReport) -> Result<
     Ok(entries)
 }
 
-fn is_document(entry: &Entry) -> bool {
+fn is_document(entry: &InputFile) -> bool {
     let name = entry.base_name().to_lowercase();
     DOCUMENT_EXTENSIONS.contains(&entry.extension().as_str())
         || DOCUMENT_PREFIXES
@@ -89,13 +92,13 @@ fn is_document(entry: &Entry) -> bool {
 /// Measures each frame and stores its blob. One batch is written while the next one is read.
 fn store_frames(
     attempt: &Attempt,
-    entries: &[Entry],
+    entries: &[InputFile],
     scale: Option<TemperatureScale>,
     isotherm_c: f32,
     report: &mut FrameImportReport,
 ) -> Result<Vec<FrameRecord>> {
     let stage = attempt.parallel_stage("reading frames", entries.len());
-    let measure = |entry: &Entry| -> Result<Option<_>> {
+    let measure = |entry: &InputFile| -> Result<Option<_>> {
         stage.start_item()?;
         let file = entry.read(limits::FRAME_BYTES)?;
         // People keep the tables in the same folder as the frames.

@@ -34,7 +34,7 @@ pub struct SolverRequest {
 
 /// A job that runs the thermal solver for a dataset of frames.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Solve {
+pub struct SolverJob {
     pub dataset: String,
     pub request: SolverRequest,
 }
@@ -47,7 +47,7 @@ struct PlacedFrame<'a> {
     measured_peak_c: Option<f64>,
 }
 
-impl Solve {
+impl SolverJob {
     pub(super) async fn run(self, attempt: &Attempt) -> Result<()> {
         let db = &attempt.store.db;
         let process = processes::get(db, &attempt.process).await?;
@@ -96,7 +96,7 @@ impl Solve {
         )
         .await?;
         let pools = pools_by_frame_name(&frames, &solution.pools);
-        frames::set_simulated(&mut *tx, dataset.id, &pools).await?;
+        frames::set_simulated_pools(&mut *tx, dataset.id, &pools).await?;
         attempt.finish(tx, &report).await
     }
 }

@@ -16,7 +16,7 @@ use crate::learn::ModelKind;
 use crate::store::jobs::Ending;
 use crate::store::runs::{self, Run};
 use crate::store::{JobId, RunId, Store, studies};
-use crate::studies::{Design, StudyRequest};
+use crate::studies::{StudyDesign, StudyRequest};
 
 /// A study's request, with what was looked up for it when it was made.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -49,10 +49,13 @@ pub(super) async fn cancel_runs(store: &Store, study: JobId) -> Result<()> {
 }
 
 /// Whether a design trains runs of its own, and does not just tabulate existing ones.
-fn makes_runs(design: Design) -> bool {
+fn makes_runs(design: StudyDesign) -> bool {
     match design {
-        Design::EmissionPaper | Design::PorosityPaper | Design::PorosityCv | Design::Sweep => true,
-        Design::Comparison => false,
+        StudyDesign::EmissionPaper
+        | StudyDesign::PorosityPaper
+        | StudyDesign::PorosityCv
+        | StudyDesign::Sweep => true,
+        StudyDesign::Comparison => false,
     }
 }
 

@@ -13,7 +13,7 @@ use crate::store::datasets::{self, Dataset};
 use crate::store::emission::layers::{self, LayerFilter};
 use crate::store::studies::{self, Study};
 use crate::store::{JobId, Store, Tx};
-use crate::studies::{Design, Halt, Lab, StudyRequest};
+use crate::studies::{Halt, RunPlanner, StudyDesign, StudyRequest};
 
 /// Checks `request` and queues its study, which starts once the returned transaction commits.
 pub async fn submit(store: &Store, process: &str, request: StudyRequest) -> Result<(Tx, Study)> {
@@ -83,17 +83,20 @@ fn check_settings(
     first_part: Option<String>,
 ) -> Result<()> {
     let no_ended_runs = HashMap::new();
-    let mut lab = Lab::new(kind, first_part, &request.config, &no_ended_runs);
+    let mut lab = RunPlanner::new(kind, first_part, &request.config, &no_ended_runs);
     match request.conduct(&mut lab) {
         Ok(_) | Err(Halt::Waiting) => Ok(()),
         Err(Halt::Failed(error)) => Err(error),
     }
 }
 
-fn needs_simulated_pools(design: Design) -> bool {
+fn needs_simulated_pools(design: StudyDesign) -> bool {
     match design {
-        Design::PorosityPaper => true,
-        Design::EmissionPaper | Design::PorosityCv | Design::Sweep | Design::Comparison => false,
+        StudyDesign::PorosityPaper => true,
+        StudyDesign::EmissionPaper
+        | StudyDesign::PorosityCv
+        | StudyDesign::Sweep
+        | StudyDesign::Comparison => false,
     }
 }
 

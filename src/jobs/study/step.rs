@@ -11,13 +11,13 @@ use crate::jobs::Attempt;
 use crate::jobs::train::{RunListing, Training};
 use crate::store::runs::{self, Run};
 use crate::store::{RunId, Status, Store, artifacts, studies};
-use crate::studies::{Design, EndedRun, Halt, Lab, TestFrame, Trial, compare};
+use crate::studies::{EndedRun, Halt, PlannedRun, RunPlanner, StudyDesign, TestFrame, compare};
 
 /// How far a design got with the runs that have ended.
 enum StepOutcome {
     Finished(Report),
     /// It needs these runs first. Some of them may be queued already.
-    Waiting(Vec<Trial>),
+    Waiting(Vec<PlannedRun>),
 }
 
 impl StudyJob {
@@ -83,7 +83,7 @@ impl StudyJob {
 
     fn conduct(&self, ended_runs: &HashMap<String, EndedRun>) -> Result<StepOutcome> {
         let first_part = self.first_part.clone();
-        let mut lab = Lab::new(self.kind, first_part, &self.request.config, ended_runs);
+        let mut lab = RunPlanner::new(self.kind, first_part, &self.request.config, ended_runs);
         match self.request.conduct(&mut lab) {
             Ok(report) => Ok(StepOutcome::Finished(report)),
             Err(Halt::Waiting) => Ok(StepOutcome::Waiting(lab.wanted)),
@@ -92,7 +92,7 @@ impl StudyJob {
     }
 
     /// Queues a run for each of `trials`, and gives the study's lease back without ending its job.
-    async fn queue_and_wait(&self, attempt: &Attempt, trials: Vec<Trial>) -> Result<()> {
+    async fn queue_and_wait(&self, attempt: &Attempt, trials: Vec<PlannedRun>) -> Result<()> {
         let experiment = self.request.name.to_string();
 
         let mut tx = attempt.begin().await?;
@@ -140,15 +140,18 @@ fn error_if_all_failed(runs: &[Run]) -> Option<&Error> {
 fn ended_run(run: &Run) -> EndedRun {
     EndedRun {
         run: run.id.to_string(),
-        metrics: run.numbers(),
+        metrics: run.metric_values(),
         frames: Vec::new(),
     }
 }
 
-fn needs_test_frames(design: Design) -> bool {
+fn needs_test_frames(design: StudyDesign) -> bool {
     match design {
-        Design::PorosityCv => true,
-        Design::EmissionPaper | Design::PorosityPaper | Design::Sweep | Design::Comparison => false,
+        StudyDesign::PorosityCv => true,
+        StudyDesign::EmissionPaper
+        | StudyDesign::PorosityPaper
+        | StudyDesign::Sweep
+        | StudyDesign::Comparison => false,
     }
 }
 

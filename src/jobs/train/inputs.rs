@@ -40,7 +40,7 @@ impl RunInputs {
         };
         for name in dataset_names {
             let dataset = datasets::get(&store.db, process, name).await?;
-            let dataset = dataset.of_kind(kind)?;
+            let dataset = dataset.require_kind(kind)?;
             let snapshot = catalog::snapshots::take(store, &dataset).await?;
             inputs.snapshots.push(snapshot);
             inputs.simulated |= dataset.simulated;

@@ -20,14 +20,14 @@ pub use self::request::{RunRequest, submit};
 use super::JobSpec;
 use crate::error::{Result, require};
 use crate::learn::ModelKind;
-use crate::learn::config::{Settings, spell};
+use crate::learn::config::{Settings, parameter_text};
 use crate::store::keys::Caller;
 use crate::store::models::versions::MODEL_FILE;
 use crate::store::runs::{self, NewRun};
-use crate::store::{JobId, RunId, Store, Texts, Tx, experiments, models};
+use crate::store::{JobId, RunId, Store, TextMap, Tx, experiments, models};
 
 /// The artifacts that training writes for a run. Clients may not write to these paths.
-pub const OWN_FILES: [&str; 6] = [
+pub const RESERVED_ARTIFACTS: [&str; 6] = [
     MODEL_FILE,
     "config.json",
     "report.json",
@@ -81,10 +81,10 @@ impl Training {
         let experiment_name = listing.experiment.unwrap_or(&model_name);
         let experiment = experiments::ensure(&mut **tx, experiment_name).await?;
 
-        let params: Texts = self
+        let params: TextMap = self
             .settings
             .iter()
-            .map(|(name, value)| (name.clone(), spell(value)))
+            .map(|(name, value)| (name.clone(), parameter_text(value)))
             .collect();
         let run = NewRun {
             id: run_id,

@@ -83,7 +83,7 @@ pub fn load_samples(
     let stage = attempt.parallel_stage("reading frames", frames.len());
     let load_one = |&DatasetFrame { dataset, record }: &DatasetFrame<'_>| {
         stage.start_item()?;
-        let file = attempt.block_on(record.file(&attempt.store.blobs))?;
+        let file = attempt.block_on(record.read_file(&attempt.store.blobs))?;
         let frame = Frame::decode(&file, record.temperature_scale)?;
         let mut sample = Sample::new(
             dataset,
@@ -99,7 +99,7 @@ pub fn load_samples(
 
     // A blank frame teaches nothing. It would also widen the range of inputs that the model
     // accepts, until blank frames counted as normal.
-    samples.retain(|sample| sample.prepared.fault().is_none());
+    samples.retain(|sample| sample.prepared.unusable_reason().is_none());
 
     Ok(LoadedSamples {
         unusable_frames: frames.len() - samples.len(),

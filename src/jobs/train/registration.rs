@@ -6,7 +6,7 @@ use super::Training;
 use crate::error::{Code, Error, Result, require};
 use crate::jobs::Attempt;
 use crate::learn::Metrics;
-use crate::serving::{Approval, Contender, History, ModelRecipe};
+use crate::serving::{Approval, Contender, ModelRecipe, Provenance};
 use crate::store::artifacts::{self, Artifact};
 use crate::store::keys::Caller;
 use crate::store::models::versions::{self, MODEL_FILE, NewVersion};
@@ -38,7 +38,7 @@ pub async fn register(tx: &mut Tx, model: &str, run: RunId) -> Result<ModelVersi
 
     let version = NewVersion {
         model: model.into(),
-        role,
+        process_and_kind: role,
         run: Some(run.id),
         files: vec![file.clone()],
         onnx: Some(file),
@@ -67,7 +67,7 @@ impl Training {
             recipe,
             scores: scores.clone(),
             simulated,
-            history: History::Trained {
+            provenance: Provenance::Trained {
                 snapshots: self.inputs.snapshots.clone(),
                 files: files.to_vec(),
             },

@@ -94,7 +94,7 @@ async fn check_model_name_is_free(store: &Store, process: &str, kind: ModelKind)
     let name = models::name_for(process, kind);
     let existing = models::find(&store.db, &name).await?;
     if existing.is_some_and(|model| model.kind.is_none()) {
-        return Err(versions::name_is_not_free(&name));
+        return Err(versions::name_taken_error(&name));
     }
     Ok(())
 }

@@ -115,7 +115,8 @@ impl Training {
         };
         let mut manifests = Vec::new();
         for snapshot in &inputs.snapshots {
-            let manifest = attempt.block_on(snapshots::manifest(&attempt.store.blobs, snapshot))?;
+            let manifest =
+                attempt.block_on(snapshots::read_manifest(&attempt.store.blobs, snapshot))?;
             manifests.push(manifest);
         }
 

@@ -1,6 +1,6 @@
 //! One network in training, and the work that it does in an epoch.
 
-use super::plan::Plan;
+use super::plan::TrainingPlan;
 use crate::error::{Code, Result};
 use crate::learn::{Engine, Network, Random, random};
 
@@ -85,7 +85,7 @@ impl<O: Objective> Learner<O> {
     }
 
     /// Whether, at the start of `epoch`, the validation loss has not improved for too long.
-    pub(super) fn has_stopped_early(&self, plan: &Plan, epoch: u32) -> bool {
+    pub(super) fn has_stopped_early(&self, plan: &TrainingPlan, epoch: u32) -> bool {
         match &self.best {
             Some(best) => epoch - best.epoch > plan.patience,
             None => false,
@@ -96,7 +96,7 @@ impl<O: Objective> Learner<O> {
     /// size of each finished training batch, and an error from it stops the epoch.
     pub(super) fn run_epoch(
         &mut self,
-        plan: &Plan,
+        plan: &TrainingPlan,
         epoch: u32,
         add_progress: &dyn Fn(usize) -> Result<()>,
     ) -> Result<EpochLosses> {
@@ -123,7 +123,7 @@ impl<O: Objective> Learner<O> {
     /// Takes an optimiser step for each batch of the epoch, and returns the mean training loss.
     fn train(
         &mut self,
-        plan: &Plan,
+        plan: &TrainingPlan,
         epoch: u32,
         add_progress: &dyn Fn(usize) -> Result<()>,
     ) -> Result<f64> {

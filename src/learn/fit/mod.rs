@@ -14,7 +14,7 @@ use rayon::prelude::*;
 
 use self::learner::EpochLosses;
 pub use self::learner::{Learner, Objective};
-pub use self::plan::{Plan, Schedule};
+pub use self::plan::{Schedule, TrainingPlan};
 use super::Supervisor;
 use crate::error::Result;
 
@@ -24,7 +24,7 @@ use crate::error::Result;
 /// checkpoint can hold them all.
 pub fn fit<O: Objective>(
     learners: &mut [Learner<O>],
-    plan: &Plan,
+    plan: &TrainingPlan,
     supervisor: &dyn Supervisor,
 ) -> Result<()> {
     let finished_epochs = match supervisor.checkpoint()? {

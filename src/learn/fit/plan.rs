@@ -36,7 +36,8 @@ impl Schedule {
 /// How to fit a network.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
-pub struct Plan {
+#[schema(as = Plan)]
+pub struct TrainingPlan {
     pub epochs: u32,
     pub batch_size: usize,
     pub optimiser: Optimiser,
@@ -48,7 +49,7 @@ pub struct Plan {
     pub patience: u32,
 }
 
-impl Plan {
+impl TrainingPlan {
     /// Refuses settings that are out of range.
     pub fn check(&self) -> Result<()> {
         within("fit.epochs", self.epochs, 1..=10_000)?;

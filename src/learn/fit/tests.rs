@@ -68,7 +68,7 @@ impl Supervisor for Interrupter {
     }
 }
 
-const PLAN: Plan = Plan {
+const PLAN: TrainingPlan = TrainingPlan {
     epochs: 60,
     batch_size: 20,
     optimiser: Optimiser::Adam,

@@ -26,7 +26,7 @@ pub struct Export {
 }
 
 /// Reads the model card that [`Graph::finish`] put into a file's metadata.
-pub fn card<T: DeserializeOwned>(onnx: &[u8]) -> Result<T> {
+pub fn read_card<T: DeserializeOwned>(onnx: &[u8]) -> Result<T> {
     let model = proto::Metadata::decode(onnx).map_err(|error| Code::InvalidModel.because(error))?;
     let mut entries = model.metadata_props.into_iter();
     let Some(entry) = entries.find(|entry| entry.key == CARD_KEY) else {

@@ -12,7 +12,7 @@ use crate::error::{Code, Result};
 use crate::limits::STREAM_BYTES;
 use crate::store::alarms::Alarm;
 use crate::store::emission::problems::NewStreamProblem;
-use crate::store::emission::recordings::Stream;
+use crate::store::emission::recordings::LockedRecording;
 
 /// Consecutive bytes of one layer's file.
 pub struct Chunk {
@@ -66,7 +66,7 @@ pub(super) struct NewBytes {
 
 impl Chunk {
     /// Checks that this chunk continues or repeats `stream`, and leaves out the repeated bytes.
-    pub(super) fn new_bytes(&self, stream: &Stream) -> Result<NewBytes> {
+    pub(super) fn new_bytes(&self, stream: &LockedRecording) -> Result<NewBytes> {
         let Some(received) = stream.received_bytes else {
             return Err(Code::Conflict.because("this layer was imported"));
         };

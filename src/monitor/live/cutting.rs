@@ -7,7 +7,7 @@ use bytes::Bytes;
 
 use super::chunk::Chunk;
 use crate::emission::stream::StreamState;
-use crate::emission::{LayerSections, Plate, Tally};
+use crate::emission::{LayerSections, Plate, ReadingCounts};
 use crate::error::Result;
 use crate::monitor::compute_if_large;
 
@@ -62,9 +62,9 @@ pub async fn cut(
 }
 
 /// What has become of the readings that were cut so far.
-pub fn tally(state: &StreamState) -> Tally {
+pub fn tally(state: &StreamState) -> ReadingCounts {
     match &state.route {
         Some(route) => route.pipeline.tally(),
-        None => Tally::default(),
+        None => ReadingCounts::default(),
     }
 }

@@ -3,7 +3,7 @@
 use super::effects::Effects;
 use super::rows::EarlierSections;
 use crate::emission::alarms::{
-    Excursion, Excursions, Expectation, LayerMonitor, MonitoredBy, Monitoring, Rules,
+    AlarmRules, Excursion, Excursions, Expectation, LayerMonitor, MonitoredBy, Monitoring,
 };
 use crate::emission::monitored::CheckedSections;
 use crate::emission::stream::PartState;
@@ -19,7 +19,7 @@ use crate::store::emission::pieces;
 pub struct LiveLayer<'a> {
     pub id: LayerId<'a>,
     pub method: &'a MonitoringMethod<'a>,
-    pub rules: Rules<'a>,
+    pub rules: AlarmRules<'a>,
     pub simulated: bool,
     /// The number of readings in one section.
     pub section_readings: u32,
@@ -159,7 +159,7 @@ impl LiveLayer<'_> {
 
         let parameters = self.rules.parameters;
         let (mut rows, maker) = earlier.rows(self.id.layer, parameters, expectation, self.method);
-        rows.extend(maker.rows_after(state.monitor.course(), new));
+        rows.extend(maker.rows_after(state.monitor.cursor(), new));
         let forecasts = self.method.forecasts(&rows, new.len()).await?;
 
         let EarlierSections { below, mut tail } = earlier;
@@ -176,7 +176,7 @@ impl LiveLayer<'_> {
         let checked = CheckedSections {
             part: self.id.part,
             layer: self.id.layer,
-            first: tail.first,
+            first: tail.first_section,
             sections: &tail.sections,
             checks: &tail.checks,
             check_below: below.last().and_then(|below| below.checks.last()),
@@ -223,5 +223,5 @@ impl LiveLayer<'_> {
 
 /// How many of the layer's sections have been checked and stored.
 fn checked_count(state: &PartState) -> usize {
-    state.monitor.course().sections()
+    state.monitor.cursor().sections()
 }

@@ -20,14 +20,14 @@ use super::compute;
 use super::method::MonitoringMethod;
 use crate::emission::readings::packed;
 use crate::emission::stream::StreamState;
-use crate::emission::{Plate, unsurveyed};
+use crate::emission::{Plate, unknown_scale_error};
 use crate::error::Result;
 use crate::formats::unreadable;
 use crate::learn::ModelKind;
 use crate::serving::LoadedModel;
 use crate::store::datasets::{self, Dataset};
 use crate::store::emission::problems::NewStreamProblem;
-use crate::store::emission::recordings::{self, Advance, Recording, Stream};
+use crate::store::emission::recordings::{self, LockedRecording, Recording, StreamUpdate};
 use crate::store::events::Feed;
 use crate::store::keys::Caller;
 use crate::store::{Hash, Store, Tx, emission};
@@ -36,7 +36,7 @@ use crate::store::{Hash, Store, Tx, emission};
 const HEAD_BYTES: usize = 1024;
 
 /// Receives one chunk of one of a dataset's streams.
-pub struct Live<'a> {
+pub struct ChunkReceiver<'a> {
     pub store: &'a Store,
     /// Where new sections are broadcast.
     pub feed: &'a Feed,
@@ -49,14 +49,14 @@ pub struct Live<'a> {
 /// A stream, and the transaction that holds its lock.
 struct LockedStream {
     tx: Tx,
-    stream: Stream,
+    stream: LockedRecording,
     /// `None` before the first chunk, and after the last.
     state: Option<StreamState>,
     /// The earlier stream of the same layer, if the chunk has replaced one.
-    replaced: Option<Stream>,
+    replaced: Option<LockedRecording>,
 }
 
-impl Live<'_> {
+impl ChunkReceiver<'_> {
     /// Appends `chunk` to its stream. Bytes that the stream already has are ignored, so a sender
     /// can safely repeat a chunk.
     pub async fn receive(mut self, chunk: Chunk) -> Result<Receipt> {
@@ -135,11 +135,11 @@ impl Live<'_> {
         } else {
             Some(&state)
         };
-        let advance = Advance {
+        let advance = StreamUpdate {
             recording: &recording,
             head: &head,
             state: next_state,
-            frames: &new_blocks,
+            blocks: &new_blocks,
         };
         stream.advance(&mut tx, advance).await?;
 
@@ -188,7 +188,7 @@ impl Live<'_> {
     }
 
     /// Deletes and returns the earlier stream of the chunk's layer. An imported file is left alone.
-    async fn remove_stream(&self, tx: &mut Tx, chunk: &Chunk) -> Result<Option<Stream>> {
+    async fn remove_stream(&self, tx: &mut Tx, chunk: &Chunk) -> Result<Option<LockedRecording>> {
         let dataset_id = self.dataset.id;
         let Some(stream) = recordings::lock(tx, dataset_id, &chunk.part, chunk.layer).await? else {
             return Ok(None);
@@ -210,7 +210,7 @@ impl Live<'_> {
     async fn set_up_route(
         &self,
         tx: &mut Tx,
-        stream: &Stream,
+        stream: &LockedRecording,
         chunk: &Chunk,
         new_blocks: &[u8],
         plate: &mut Plate,
@@ -236,7 +236,7 @@ impl Live<'_> {
 
         state.route = plate.route(&chunk.part, &header)?;
         if chunk.ends_layer && state.route.is_none() {
-            return Err(unsurveyed());
+            return Err(unknown_scale_error());
         }
         Ok(blocks)
     }
@@ -245,24 +245,24 @@ impl Live<'_> {
     async fn store_file(
         &self,
         tx: &mut Tx,
-        stream: &Stream,
+        stream: &LockedRecording,
         state: &StreamState,
         new_blocks: &[u8],
     ) -> Result<Hash> {
         let blocks = all_blocks(tx, stream, new_blocks).await?;
-        let file = packed::file(&state.parser.header, &blocks)?;
+        let file = packed::make_file(&state.parser.header, &blocks)?;
         self.store.blobs.put(file).await
     }
 }
 
 /// The packed blocks of the stream's earlier chunks, followed by `new_blocks`.
-async fn all_blocks(tx: &mut Tx, stream: &Stream, new_blocks: &[u8]) -> Result<Vec<u8>> {
-    let earlier_blocks = stream.frames(tx).await?;
+async fn all_blocks(tx: &mut Tx, stream: &LockedRecording, new_blocks: &[u8]) -> Result<Vec<u8>> {
+    let earlier_blocks = stream.blocks(tx).await?;
     Ok([earlier_blocks.as_slice(), new_blocks].concat())
 }
 
 /// The stream's first [`HEAD_BYTES`] bytes, once `new_bytes` are appended to it.
-fn extended_head(stream: &Stream, new_bytes: &[u8]) -> Vec<u8> {
+fn extended_head(stream: &LockedRecording, new_bytes: &[u8]) -> Vec<u8> {
     let room = HEAD_BYTES - stream.head.len();
     let added = &new_bytes[..new_bytes.len().min(room)];
     [stream.head.as_slice(), added].concat()

@@ -5,7 +5,7 @@ use super::effects::Effects;
 use super::layer::LiveLayer;
 use crate::emission::alarms::Monitoring;
 use crate::emission::stream::StreamState;
-use crate::emission::{LayerSections, Plate, Tally};
+use crate::emission::{LayerSections, Plate, ReadingCounts};
 use crate::error::Result;
 use crate::monitor::method::MonitoringMethod;
 use crate::store::Tx;
@@ -70,7 +70,7 @@ pub async fn monitor_parts(
 }
 
 /// Why a stream that has just ended cannot count as monitored. `None` if it can.
-fn why_unmonitored(plate: &Plate, tally: Tally, state: &StreamState) -> Option<String> {
+fn why_unmonitored(plate: &Plate, tally: ReadingCounts, state: &StreamState) -> Option<String> {
     if let Some(route) = &state.route
         && let Err(error) = plate.check_sample_rate(route)
     {

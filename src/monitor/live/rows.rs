@@ -5,7 +5,7 @@
 
 use crate::emission::alarms::Expectation;
 use crate::emission::parts::PartParameters;
-use crate::emission::{Row, RowMaker, Section};
+use crate::emission::{FeatureRow, RowBuilder, Section};
 use crate::error::Result;
 use crate::monitor::method::MonitoringMethod;
 use crate::store::Tx;
@@ -61,12 +61,12 @@ impl EarlierSections {
         parameters: &'a PartParameters,
         expectation: Option<&'a Expectation>,
         method: &MonitoringMethod<'_>,
-    ) -> (Vec<Row>, RowMaker<'a>) {
+    ) -> (Vec<FeatureRow>, RowBuilder<'a>) {
         let mut rows = Vec::new();
         let mut sections_below: &[Section] = &[];
         for stored in &self.below {
             let sections = &stored.sections.sections;
-            let maker = RowMaker {
+            let maker = RowBuilder {
                 parameters,
                 layer: stored.sections.layer,
                 expectation: None,
@@ -78,7 +78,7 @@ impl EarlierSections {
             }
         }
 
-        let maker = RowMaker {
+        let maker = RowBuilder {
             parameters,
             layer,
             expectation,
@@ -86,7 +86,7 @@ impl EarlierSections {
         };
         let tail = &self.tail;
         for (offset, (section, check)) in tail.sections.iter().zip(&tail.checks).enumerate() {
-            rows.push(maker.row(tail.first + offset, section, check.expected_means()));
+            rows.push(maker.row(tail.first_section + offset, section, check.expected_means()));
         }
         (rows, maker)
     }

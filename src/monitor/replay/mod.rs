@@ -42,7 +42,7 @@ impl DatasetReplay<'_> {
         paging: &Paging,
     ) -> Result<Page<MonitoredSection>> {
         let cursor = paging.after::<Cursor>()?;
-        let max_items = paging.rows()? as usize;
+        let max_items = paging.query_limit()? as usize;
         let plate = emission::plate(&self.store.db, self.dataset).await?;
         let method = MonitoringMethod::choose(self.model, &plate.cutting);
 
@@ -88,7 +88,7 @@ impl DatasetReplay<'_> {
     /// One page of alarms.
     pub async fn alarms(&self, paging: &Paging) -> Result<Page<Alarm>> {
         let cursor = paging.after::<Cursor>()?;
-        let max_items = paging.rows()? as usize;
+        let max_items = paging.query_limit()? as usize;
         let plate = emission::plate(&self.store.db, self.dataset).await?;
         let method = MonitoringMethod::choose(self.model, &plate.cutting);
 

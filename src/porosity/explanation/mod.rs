@@ -12,7 +12,7 @@ use utoipa::ToSchema;
 
 pub use self::normal::NormalProfile;
 use super::Frame;
-use super::input::{Prepared, Preprocessing};
+use super::input::{PreparedFrame, Preprocessing};
 use super::melt_pool::largest_region;
 use super::window::SIDE_CELLS;
 
@@ -27,7 +27,7 @@ pub struct Explanation {
     pub measures: Vec<Measure>,
     /// How much each patch of `view` raised the log-odds of a pore, row by row.
     pub influence: Vec<Vec<f32>>,
-    pub view: Square,
+    pub view: FieldOfView,
     /// The column and row of each pixel on the edge of the melt pool.
     pub outline: Vec<[usize; 2]>,
 }
@@ -44,7 +44,8 @@ pub struct Measure {
 
 /// The part of the frame that the model sees. It may reach past the frame's edges.
 #[derive(Clone, Copy, Debug, Serialize, ToSchema)]
-pub struct Square {
+#[schema(as = Square)]
+pub struct FieldOfView {
     pub left_px: isize,
     pub top_px: isize,
     pub side_px: usize,
@@ -52,14 +53,14 @@ pub struct Square {
 
 /// Explains one frame. The caller runs the model on [`Self::inputs`], and passes the results to
 /// [`Self::explain`].
-pub struct Probe<'a> {
+pub struct Explainer<'a> {
     pub preprocessing: &'a Preprocessing,
     pub normal: &'a NormalProfile,
     pub frame: &'a Frame,
-    pub prepared: &'a Prepared,
+    pub prepared: &'a PreparedFrame,
 }
 
-impl Probe<'_> {
+impl Explainer<'_> {
     /// Returns the model's inputs for the frame itself, and then with each patch faded, row by row.
     pub fn inputs(&self) -> Vec<Vec<f32>> {
         let patches = self.patches_per_side();
@@ -88,7 +89,7 @@ impl Probe<'_> {
         Explanation {
             measures: self.normal.compare(self.prepared, melt_pool),
             influence,
-            view: Square {
+            view: FieldOfView {
                 left_px: corner.left,
                 top_px: corner.top,
                 side_px,
@@ -107,7 +108,7 @@ impl Probe<'_> {
 
     /// Fades one patch into the mean good frame. The mask is a Gaussian whose standard deviation
     /// is one patch, because a hard edge would itself look abnormal to the model.
-    fn fade_patch(&self, column: usize, row: usize) -> Prepared {
+    fn fade_patch(&self, column: usize, row: usize) -> PreparedFrame {
         let patches = self.patches_per_side() as f32;
         let centre_x = (column as f32 + 0.5) / patches;
         let centre_y = (row as f32 + 0.5) / patches;

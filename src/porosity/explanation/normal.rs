@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Measure;
 use crate::learn::metrics::quantile;
-use crate::porosity::input::{Prepared, Preprocessing};
+use crate::porosity::input::{PreparedFrame, Preprocessing};
 use crate::porosity::{MeltPool, measures};
 
 /// The names of the melt pool's measures, which come before those of the window.
@@ -23,7 +23,7 @@ pub struct NormalProfile {
 
 impl NormalProfile {
     /// Summarises the `good` training frames, each with its melt pool if it has temperatures.
-    pub fn fit(preprocessing: &Preprocessing, good: &[(&Prepared, Option<MeltPool>)]) -> Self {
+    pub fn fit(preprocessing: &Preprocessing, good: &[(&PreparedFrame, Option<MeltPool>)]) -> Self {
         let mut mean_thumbnail = vec![0.0; preprocessing.thumbnail_len()];
         for (prepared, _) in good {
             let thumbnail = preprocessing.thumbnail(prepared);
@@ -47,7 +47,7 @@ impl NormalProfile {
     }
 
     /// Sets each measure of a frame beside its normal range.
-    pub(super) fn compare(&self, prepared: &Prepared, pool: Option<MeltPool>) -> Vec<Measure> {
+    pub(super) fn compare(&self, prepared: &PreparedFrame, pool: Option<MeltPool>) -> Vec<Measure> {
         let names = POOL_MEASURE_NAMES.into_iter().chain(measures::NAMES);
         let values = all_measures(prepared, pool).unwrap_or_default();
         names
@@ -65,7 +65,7 @@ impl NormalProfile {
 }
 
 /// Returns the measures of the pool and then of the window, if the frame has temperatures.
-fn all_measures(prepared: &Prepared, pool: Option<MeltPool>) -> Option<Vec<f32>> {
+fn all_measures(prepared: &PreparedFrame, pool: Option<MeltPool>) -> Option<Vec<f32>> {
     let pool = pool?;
     let window_measures = &prepared.measured.as_ref()?.measures;
     let pool_measures = [

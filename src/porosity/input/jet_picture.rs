@@ -4,7 +4,7 @@
 
 use crate::formats::jet;
 use crate::porosity::pixels::{Corner, byte_level, crop, max_value};
-use crate::porosity::{Cause, Frame, Reason};
+use crate::porosity::{Frame, Reason, UndecidableCause};
 
 /// The width and height of the paper's pictures, in pixels.
 pub const JET_SIDE: usize = 224;
@@ -99,7 +99,7 @@ pub fn unusable_reason(colours: &[u8]) -> Option<Reason> {
             .all(|colour| colour.abs_diff(plane[0]) <= BLANK_TOLERANCE)
     };
     if colours.chunks_exact(plane_len).all(is_flat) {
-        return Some(Cause::Blank.because("the picture has one colour"));
+        return Some(UndecidableCause::Blank.because("the picture has one colour"));
     }
 
     let colour_at = |i: usize| {
@@ -114,7 +114,9 @@ pub fn unusable_reason(colours: &[u8]) -> Option<Reason> {
         .filter(|&i| colour_at(i) == hottest_colour)
         .count();
     if saturated_pixels * 100 > plane_len {
-        return Some(Cause::Saturated.because("over 1% of the picture has the highest level"));
+        return Some(
+            UndecidableCause::Saturated.because("over 1% of the picture has the highest level"),
+        );
     }
     None
 }

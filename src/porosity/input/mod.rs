@@ -26,7 +26,8 @@ const MAX_WINDOW_INPUT: f32 = 10.0;
 /// The kind of image that a network sees.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
-pub enum Input {
+#[schema(as = Input)]
+pub enum InputKind {
     /// The absolute temperatures around the pool, and measures of them.
     Window,
     /// The paper's picture: the frame is scaled by its own range, cropped around its hottest pixel
@@ -37,7 +38,7 @@ pub enum Input {
 /// How one model's inputs are made from a frame.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Preprocessing {
-    pub input: Input,
+    pub input: InputKind,
     /// The width and height of the network's image. A jet picture is averaged down to this size.
     pub side: usize,
     /// The temperature at which the material melts.
@@ -51,7 +52,7 @@ pub struct Preprocessing {
 
 /// A frame, reduced to what a model needs of it.
 #[derive(Clone, Debug)]
-pub struct Prepared {
+pub struct PreparedFrame {
     /// Absent for a picture without a temperature scale.
     pub measured: Option<MeasuredWindow>,
     /// The jet picture's red, green and blue planes. It is empty for a window.
@@ -60,9 +61,9 @@ pub struct Prepared {
     pub side_input: Vec<f32>,
 }
 
-impl Prepared {
+impl PreparedFrame {
     /// Returns the reason, if any, why no model can use this frame.
-    pub fn fault(&self) -> Option<Reason> {
+    pub fn unusable_reason(&self) -> Option<Reason> {
         match &self.measured {
             Some(measured) => measured.unusable_reason(),
             None => jet_picture::unusable_reason(&self.colours),
@@ -74,8 +75,8 @@ impl Preprocessing {
     /// Returns the shape of the network's image.
     pub fn image(&self) -> Shape {
         match self.input {
-            Input::Window => Shape::new(1, SIDE_CELLS, SIDE_CELLS),
-            Input::Jet => Shape::new(jet_picture::CHANNELS, self.side, self.side),
+            InputKind::Window => Shape::new(1, SIDE_CELLS, SIDE_CELLS),
+            InputKind::Jet => Shape::new(jet_picture::CHANNELS, self.side, self.side),
         }
     }
 
@@ -102,17 +103,17 @@ impl Preprocessing {
     /// Returns how many measures the side input starts with.
     fn measure_count(&self) -> usize {
         match self.input {
-            Input::Window if !self.without_measures => MODEL_MEASURES,
-            Input::Window | Input::Jet => 0,
+            InputKind::Window if !self.without_measures => MODEL_MEASURES,
+            InputKind::Window | InputKind::Jet => 0,
         }
     }
 
     /// Reduces a frame to what the model needs. Fails if the model needs temperatures or a
     /// position, and they are missing.
-    pub fn prepare(&self, frame: &Frame, position: &Position) -> Result<Prepared> {
+    pub fn prepare(&self, frame: &Frame, position: &Position) -> Result<PreparedFrame> {
         let mut prepared = match self.input {
-            Input::Window => self.prepare_window(frame)?,
-            Input::Jet => self.prepare_jet(frame),
+            InputKind::Window => self.prepare_window(frame)?,
+            InputKind::Jet => self.prepare_jet(frame),
         };
         if self.with_position {
             prepared.side_input.extend(position_inputs(position)?);
@@ -120,23 +121,23 @@ impl Preprocessing {
         Ok(prepared)
     }
 
-    fn prepare_window(&self, frame: &Frame) -> Result<Prepared> {
+    fn prepare_window(&self, frame: &Frame) -> Result<PreparedFrame> {
         let measured = MeasuredWindow::new(frame.temperatures()?, self.isotherm_c);
-        Ok(Prepared {
+        Ok(PreparedFrame {
             side_input: measured.measures[..self.measure_count()].to_vec(),
             measured: Some(measured),
             colours: Vec::new(),
         })
     }
 
-    fn prepare_jet(&self, frame: &Frame) -> Prepared {
+    fn prepare_jet(&self, frame: &Frame) -> PreparedFrame {
         // The network does not see the window, but validity checks and explanations use it.
         let measured = if frame.is_celsius {
             Some(MeasuredWindow::new(&frame.grid, self.isotherm_c))
         } else {
             None
         };
-        Prepared {
+        PreparedFrame {
             measured,
             colours: jet_picture::colour_planes(frame, self.side),
             side_input: Vec::new(),
@@ -144,7 +145,7 @@ impl Preprocessing {
     }
 
     /// Returns the model's inputs for one frame: the image, followed by the side input.
-    pub fn inputs(&self, prepared: &Prepared) -> Vec<f32> {
+    pub fn inputs(&self, prepared: &PreparedFrame) -> Vec<f32> {
         let mut inputs = vec![0.0; self.image().size()];
         self.write_image(prepared, 1.0, &mut inputs);
         inputs.extend(&prepared.side_input);
@@ -153,7 +154,7 @@ impl Preprocessing {
 
     /// Writes the network's image. `brightness` multiplies a jet picture's colours. It is 1 except
     /// in the paper's augmentation.
-    pub fn write_image(&self, prepared: &Prepared, brightness: f32, image: &mut [f32]) {
+    pub fn write_image(&self, prepared: &PreparedFrame, brightness: f32, image: &mut [f32]) {
         let Some(window) = self.input_window(prepared) else {
             jet_picture::write_normalised(&prepared.colours, self.side, brightness, image);
             return;
@@ -167,7 +168,7 @@ impl Preprocessing {
     }
 
     /// Returns the square of the frame that the network sees: its corner, and its side in pixels.
-    pub(super) fn field_of_view(&self, frame: &Frame, prepared: &Prepared) -> (Corner, usize) {
+    pub(super) fn field_of_view(&self, frame: &Frame, prepared: &PreparedFrame) -> (Corner, usize) {
         match self.input_window(prepared) {
             Some(window) => (window.corner, SIDE_PX),
             None => (jet_picture::corner(frame), JET_SIDE),
@@ -175,10 +176,10 @@ impl Preprocessing {
     }
 
     /// Returns the window if it is the network's image, and `None` if the jet picture is.
-    fn input_window<'a>(&self, prepared: &'a Prepared) -> Option<&'a Window> {
+    fn input_window<'a>(&self, prepared: &'a PreparedFrame) -> Option<&'a Window> {
         match self.input {
-            Input::Window => prepared.measured.as_ref().map(|measured| &measured.window),
-            Input::Jet => None,
+            InputKind::Window => prepared.measured.as_ref().map(|measured| &measured.window),
+            InputKind::Jet => None,
         }
     }
 }

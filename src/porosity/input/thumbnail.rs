@@ -3,7 +3,7 @@
 //! A thumbnail has the window's resolution. It holds one plane of temperatures, or three planes of
 //! colours.
 
-use super::{Input, Prepared, Preprocessing};
+use super::{InputKind, PreparedFrame, Preprocessing};
 use crate::porosity::measures::measure;
 use crate::porosity::window::{CELLS, SIDE_CELLS};
 
@@ -14,7 +14,7 @@ impl Preprocessing {
     }
 
     /// Returns the window's cells, or the jet picture sampled at the centre of each cell.
-    pub(in crate::porosity) fn thumbnail(&self, prepared: &Prepared) -> Vec<f32> {
+    pub(in crate::porosity) fn thumbnail(&self, prepared: &PreparedFrame) -> Vec<f32> {
         if let Some(window) = self.input_window(prepared) {
             return window.cells.clone();
         }
@@ -33,10 +33,10 @@ impl Preprocessing {
     /// `opacity(x, y)` is the thumbnail's share at each place. Both coordinates run from 0 to 1.
     pub(in crate::porosity) fn fade(
         &self,
-        prepared: &Prepared,
+        prepared: &PreparedFrame,
         thumbnail: &[f32],
         opacity: impl Fn(f32, f32) -> f32,
-    ) -> Prepared {
+    ) -> PreparedFrame {
         let block_side = self.side / SIDE_CELLS;
         let blend = |index: usize, value: f32| {
             let column = index % self.side;
@@ -52,7 +52,7 @@ impl Preprocessing {
         for (index, colour) in faded.colours.iter_mut().enumerate() {
             *colour = blend(index, f32::from(*colour)).round() as u8;
         }
-        if self.input == Input::Window
+        if self.input == InputKind::Window
             && let Some(measured) = &mut faded.measured
         {
             let cells = &mut measured.window.cells;

@@ -8,9 +8,9 @@ pub use self::join::{FrameAnnotation, Joined, join};
 pub use self::names::position_in_name;
 use super::{Label, Position};
 use crate::error::Result;
-use crate::formats::table::{Column, Field, Row, Table, units};
+use crate::formats::table::{ColumnSpec, FoundColumn, Table, TableRow, units};
 
-const FRAME: Column = Column {
+const FRAME: ColumnSpec = ColumnSpec {
     name: "frame",
     stems: &[
         "frame",
@@ -27,7 +27,7 @@ const FRAME: Column = Column {
     ],
     units: units::NONE,
 };
-const LABEL: Column = Column {
+const LABEL: ColumnSpec = ColumnSpec {
     name: "label",
     stems: &[
         "porositylabel",
@@ -39,32 +39,32 @@ const LABEL: Column = Column {
     ],
     units: units::NONE,
 };
-const PORE_SIZE: Column = Column {
+const PORE_SIZE: ColumnSpec = ColumnSpec {
     name: "pore_size_mm",
     stems: &["porositysize", "poresize", "porediameter"],
     units: units::MM,
 };
-const LAYER: Column = Column {
+const LAYER: ColumnSpec = ColumnSpec {
     name: "layer",
     stems: &["layer", "layernumber", "layerno"],
     units: units::NONE,
 };
-const TIME: Column = Column {
+const TIME: ColumnSpec = ColumnSpec {
     name: "time_s",
     stems: &["time", "t"],
     units: units::SECONDS,
 };
-const X: Column = Column {
+const X: ColumnSpec = ColumnSpec {
     name: "x_mm",
     stems: &["x"],
     units: units::MM,
 };
-const Y: Column = Column {
+const Y: ColumnSpec = ColumnSpec {
     name: "y_mm",
     stems: &["y"],
     units: units::MM,
 };
-const Z: Column = Column {
+const Z: ColumnSpec = ColumnSpec {
     name: "z_mm",
     stems: &["z"],
     units: units::MM,
@@ -109,11 +109,11 @@ pub struct LabelRow {
 
 /// Where one table has the columns of a [`Position`].
 pub struct PositionColumns {
-    layer: Option<Field>,
-    time: Option<Field>,
-    x: Option<Field>,
-    y: Option<Field>,
-    z: Option<Field>,
+    layer: Option<FoundColumn>,
+    time: Option<FoundColumn>,
+    x: Option<FoundColumn>,
+    y: Option<FoundColumn>,
+    z: Option<FoundColumn>,
 }
 
 impl PositionColumns {
@@ -127,7 +127,7 @@ impl PositionColumns {
         })
     }
 
-    pub fn read(&self, row: Row<'_>) -> Result<Position> {
+    pub fn read(&self, row: TableRow<'_>) -> Result<Position> {
         Ok(Position {
             layer: row.integer(self.layer)?,
             time_s: row.number(self.time)?,
@@ -140,7 +140,7 @@ impl PositionColumns {
 
 /// Whether a file that was uploaded among frames is a label table.
 pub fn is_table(file: &[u8]) -> bool {
-    Table::is_in(file, &[&FRAME, &LABEL])
+    Table::is_table(file, &[&FRAME, &LABEL])
 }
 
 /// Reads a label table. It must have a column of frames and a column of labels.
@@ -169,7 +169,7 @@ pub fn read(bytes: &[u8]) -> Result<LabelTable> {
 }
 
 /// Reads a label that is given as a number or as a word. An empty cell is no label.
-fn read_label(row: Row<'_>, column: Option<Field>) -> Result<Option<Label>> {
+fn read_label(row: TableRow<'_>, column: Option<FoundColumn>) -> Result<Option<Label>> {
     let (Some(field), Some(text)) = (column, row.text(column)) else {
         return Ok(None);
     };
@@ -179,7 +179,7 @@ fn read_label(row: Row<'_>, column: Option<Field>) -> Result<Option<Label>> {
         Ok(Some(1.0)) => Ok(Some(Label::Bad)),
         _ if GOOD_WORDS.contains(&word.as_str()) => Ok(Some(Label::Good)),
         _ if BAD_WORDS.contains(&word.as_str()) => Ok(Some(Label::Bad)),
-        _ => Err(row.fault(field, "is not a label; use 0 or 1, good or bad, no or yes")),
+        _ => Err(row.cell_error(field, "is not a label; use 0 or 1, good or bad, no or yes")),
     }
 }
 

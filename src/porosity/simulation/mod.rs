@@ -6,12 +6,12 @@ pub use self::matching::match_rows;
 use super::labels::PositionColumns;
 use super::{Position, SimulatedPool};
 use crate::error::Result;
-use crate::formats::table::{Column, Field, Row, Table, units};
+use crate::formats::table::{ColumnSpec, FoundColumn, Table, TableRow, units};
 use crate::formats::unreadable;
 
 const ZERO_CELSIUS_K: f64 = 273.15;
 
-const PEAK: Column = Column {
+const PEAK: ColumnSpec = ColumnSpec {
     name: "peak_c",
     stems: &[
         "peak",
@@ -24,12 +24,12 @@ const PEAK: Column = Column {
     ],
     units: &[("c", 1.0), ("degc", 1.0), ("k", 1.0)],
 };
-const LENGTH: Column = Column {
+const LENGTH: ColumnSpec = ColumnSpec {
     name: "length_mm",
     stems: &["length", "poollength", "meltpoollength"],
     units: units::MM,
 };
-const WIDTH: Column = Column {
+const WIDTH: ColumnSpec = ColumnSpec {
     name: "width_mm",
     stems: &["width", "poolwidth", "meltpoolwidth"],
     units: units::MM,
@@ -46,7 +46,7 @@ pub struct SimulationRow {
 
 /// Whether a file that was uploaded among frames is a simulation table.
 pub fn is_table(file: &[u8]) -> bool {
-    Table::is_in(file, &[&PEAK, &LENGTH])
+    Table::is_table(file, &[&PEAK, &LENGTH])
 }
 
 /// Reads a simulation table. Peak temperatures in kelvin are converted to °C.
@@ -58,11 +58,11 @@ pub fn read(bytes: &[u8]) -> Result<Vec<SimulationRow>> {
 
 /// Where one table has each of its columns.
 struct SimulationColumns {
-    peak: Option<Field>,
+    peak: Option<FoundColumn>,
     /// The value that the peak column has at 0 °C.
     peak_zero: f64,
-    length: Option<Field>,
-    width: Option<Field>,
+    length: Option<FoundColumn>,
+    width: Option<FoundColumn>,
     position: PositionColumns,
 }
 
@@ -79,7 +79,7 @@ impl SimulationColumns {
         })
     }
 
-    fn read(&self, row: Row<'_>) -> Result<SimulationRow> {
+    fn read(&self, row: TableRow<'_>) -> Result<SimulationRow> {
         let pool = SimulatedPool {
             peak_c: row.required(self.peak, &PEAK)? - self.peak_zero,
             length_mm: row.number(self.length)?,

@@ -9,7 +9,7 @@ use crate::error::Result;
 use crate::formats::report::Report;
 use crate::learn::Metrics;
 use crate::porosity::PorosityRecipe;
-use crate::porosity::input::{Input, JET_SIDE, Preprocessing};
+use crate::porosity::input::{InputKind, JET_SIDE, Preprocessing};
 use crate::porosity::window::SIDE_CELLS;
 
 /// The inputs that a model trained elsewhere declares. Its one output can be any score that rises
@@ -17,7 +17,7 @@ use crate::porosity::window::SIDE_CELLS;
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct PorosityDeclaration {
-    pub input: Input,
+    pub input: InputKind,
     /// Whether a second input takes the window's measures.
     #[serde(default)]
     pub measures: bool,
@@ -27,8 +27,8 @@ impl PorosityDeclaration {
     /// Returns the preprocessing that gives the declared inputs.
     pub fn preprocessing(&self, isotherm_c: f32) -> Preprocessing {
         let side = match self.input {
-            Input::Window => SIDE_CELLS,
-            Input::Jet => JET_SIDE,
+            InputKind::Window => SIDE_CELLS,
+            InputKind::Jet => JET_SIDE,
         };
         Preprocessing {
             input: self.input,

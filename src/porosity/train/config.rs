@@ -8,8 +8,8 @@ use super::physics::{Coupling, Mask, Method, Physics, Population, Ratio};
 use super::split::{Split, SplitKind};
 use crate::error::{Result, require, within};
 use crate::learn::config::Config;
-use crate::learn::{Architecture, Optimiser, Plan, Schedule};
-use crate::porosity::input::{Input, JET_SIDE, Preprocessing};
+use crate::learn::{Architecture, Optimiser, Schedule, TrainingPlan};
+use crate::porosity::input::{InputKind, JET_SIDE, Preprocessing};
 use crate::porosity::window::SIDE_CELLS;
 
 /// The isotherm changes no input's shape, so this one serves where only shapes matter.
@@ -21,7 +21,7 @@ const DEFAULT_BASE_LAYERS: i32 = 2;
 pub struct PorosityConfig {
     pub preset: String,
     pub seed: u64,
-    pub input: Input,
+    pub input: InputKind,
     /// Adds layer, x and y to the inputs. What the model learns from them does not transfer to
     /// another part.
     pub with_position: bool,
@@ -30,10 +30,10 @@ pub struct PorosityConfig {
     pub weights: Option<String>,
     /// How many of the network's layers with weights are not trained, counted from the input.
     pub frozen_layers: usize,
-    pub blend: Blend,
+    pub blend: EnsembleShares,
     pub split: Split,
     pub balance: Balance,
-    pub fit: Plan,
+    pub fit: TrainingPlan,
     pub physics: Physics,
     pub decision: Decision,
     /// The cost of one missed pore, counted in false alarms.
@@ -52,7 +52,8 @@ fn default_base_layers() -> i32 {
 /// trees see the measures, but not the image.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
-pub struct Blend {
+#[schema(as = Blend)]
+pub struct EnsembleShares {
     pub network: f64,
     pub svm: f64,
     pub trees: f64,
@@ -85,12 +86,12 @@ impl Default for PorosityConfig {
         Self {
             preset: "default".into(),
             seed: 0,
-            input: Input::Window,
+            input: InputKind::Window,
             with_position: false,
             network: NetworkKind::Compact,
             weights: None,
             frozen_layers: 0,
-            blend: Blend {
+            blend: EnsembleShares {
                 network: 0.2,
                 svm: 0.8,
                 trees: 0.8,
@@ -103,7 +104,7 @@ impl Default for PorosityConfig {
                 test_dataset: None,
             },
             balance: Balance::Sampling,
-            fit: Plan {
+            fit: TrainingPlan {
                 epochs: 30,
                 batch_size: 32,
                 optimiser: Optimiser::Adam,
@@ -136,9 +137,9 @@ impl PorosityConfig {
         let default = Self::default();
         Self {
             preset: "paper".into(),
-            input: Input::Jet,
+            input: InputKind::Jet,
             network: NetworkKind::Vgg16,
-            blend: Blend {
+            blend: EnsembleShares {
                 network: 1.0,
                 svm: 0.0,
                 trees: 0.0,
@@ -150,7 +151,7 @@ impl PorosityConfig {
                 ..default.split.clone()
             },
             balance: Balance::Copies,
-            fit: Plan {
+            fit: TrainingPlan {
                 epochs: 100,
                 batch_size: 16,
                 optimiser: Optimiser::Sgd,
@@ -199,12 +200,12 @@ impl PorosityConfig {
 
     /// Only this combination sees pictures at the paper's full size.
     fn is_vgg16_on_jet(&self) -> bool {
-        self.network == NetworkKind::Vgg16 && self.input == Input::Jet
+        self.network == NetworkKind::Vgg16 && self.input == InputKind::Jet
     }
 }
 
-impl Blend {
-    fn check(&self, input: Input) -> Result<()> {
+impl EnsembleShares {
+    fn check(&self, input: InputKind) -> Result<()> {
         within("blend.network", self.network, 0.0..=100.0)?;
         within("blend.svm", self.svm, 0.0..=100.0)?;
         within("blend.trees", self.trees, 0.0..=100.0)?;
@@ -216,7 +217,7 @@ impl Blend {
             "needs a weight above 0",
         )?;
         require(
-            input == Input::Window || weight_on_measures == 0.0,
+            input == InputKind::Window || weight_on_measures == 0.0,
             "blend",
             "jet pictures have no measures: set blend.svm and blend.trees to 0",
         )

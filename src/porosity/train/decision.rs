@@ -93,7 +93,7 @@ impl PorosityTask<'_> {
     ) -> Vec<Prediction> {
         let mut predictions = Vec::with_capacity(samples.len());
         for (&sample, &score) in samples.iter().zip(scores) {
-            let doubt = recipe.doubt(&self.samples[sample].prepared);
+            let doubt = recipe.undecidable_reason(&self.samples[sample].prepared);
             predictions.push(Prediction {
                 sample,
                 score: f64::from(score),

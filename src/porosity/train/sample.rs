@@ -1,7 +1,7 @@
 //! A labelled frame, reduced to what training needs.
 
 use crate::error::Result;
-use crate::porosity::input::{Prepared, Preprocessing};
+use crate::porosity::input::{PreparedFrame, Preprocessing};
 use crate::porosity::labels::FrameAnnotation;
 use crate::porosity::{Frame, Label, MeltPool, SimulatedPool};
 
@@ -11,7 +11,7 @@ pub struct Sample {
     pub name: String,
     pub layer: Option<i32>,
     pub porous: bool,
-    pub prepared: Prepared,
+    pub prepared: PreparedFrame,
     /// Absent for a picture without a temperature scale.
     pub melt_pool: Option<MeltPool>,
     pub simulated_pool: Option<SimulatedPool>,

@@ -17,7 +17,7 @@ use crate::store::keys::Caller;
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 #[schema(as = JointRuling)]
-pub struct Ruling {
+pub struct DispositionRequest {
     pub decision: Decision,
     #[schema(example = "Inside the machining allowance")]
     pub note: Option<String>,
@@ -33,7 +33,7 @@ pub struct SeenFinding {
     pub revision: Option<i64>,
 }
 
-impl Ruling {
+impl DispositionRequest {
     /// The findings without their revisions.
     pub(in crate::quality) fn finding_ids(&self) -> Vec<Finding> {
         self.findings.iter().map(|seen| seen.finding).collect()
@@ -57,7 +57,7 @@ impl Ledger<'_> {
     pub(in crate::quality) async fn add_dispositions(
         &mut self,
         caller: &Caller,
-        request: &Ruling,
+        request: &DispositionRequest,
     ) -> Result<()> {
         let requested = self.lock_and_load(&request.finding_ids()).await?;
         for SeenFinding { finding, revision } in &request.findings {

@@ -10,14 +10,14 @@ mod dispositions;
 use std::collections::BTreeMap;
 
 pub(super) use self::ct_results::inspected_findings;
-pub use self::dispositions::{Ruling, SeenFinding};
+pub use self::dispositions::{DispositionRequest, SeenFinding};
 use super::ledger::Ledger;
 use super::rule;
 use crate::error::{Code, Result};
 use crate::store::Tx;
 use crate::store::alarms::{self, RecordedAlarm};
 use crate::store::dispositions::{Disposition, Finding};
-use crate::store::parts::layers::{self, LayerChoice, PartLayer};
+use crate::store::parts::layers::{self, PartLayer, PartLayerFilter};
 use crate::store::parts::{PartCounts, PartId};
 use crate::store::verdicts::{self, Verdict};
 
@@ -122,9 +122,9 @@ async fn load(tx: &mut Tx, findings: &[Finding]) -> Result<LoadedFindings> {
         }
     }
     if !layer_ids.is_empty() {
-        let filter = LayerChoice {
+        let filter = PartLayerFilter {
             ids: Some(&layer_ids),
-            ..LayerChoice::default()
+            ..PartLayerFilter::default()
         };
         for layer in layers::select(&mut **tx, filter).await? {
             let finding = Finding::Layer(layer.id);

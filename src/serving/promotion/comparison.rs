@@ -3,7 +3,7 @@
 use serde::de::DeserializeOwned;
 use tokio::runtime::Handle;
 
-use super::contender::{Contender, History};
+use super::contender::{Contender, Provenance};
 use crate::error::{Code, Result};
 use crate::serving::runtime::ALL_CORES;
 use crate::serving::{Runtime, Session};
@@ -35,8 +35,8 @@ pub struct Entrant {
 impl Entrant {
     async fn load(store: &Store, contender: Contender) -> Result<Self> {
         let mut manifests = Vec::new();
-        for id in contender.history.snapshots() {
-            manifests.push(snapshots::manifest(&store.blobs, id).await?);
+        for id in contender.provenance.snapshots() {
+            manifests.push(snapshots::read_manifest(&store.blobs, id).await?);
         }
         Ok(Self {
             contender,
@@ -82,9 +82,9 @@ impl Contest {
 
     pub fn session(&self, entrant: &Entrant) -> Result<Session> {
         let contender = &entrant.contender;
-        let is_uploaded = matches!(contender.history, History::Uploaded { .. });
+        let is_uploaded = matches!(contender.provenance, Provenance::Uploaded { .. });
         let session = self.runtime.session(&contender.onnx, ALL_CORES)?;
-        Ok(session.guarded(is_uploaded))
+        Ok(session.with_time_limit(is_uploaded))
     }
 
     /// Reads a JSON file of the entrant's run. `None` if the entrant was trained elsewhere.
@@ -93,7 +93,7 @@ impl Contest {
         entrant: &Entrant,
         path: &str,
     ) -> Result<Option<T>> {
-        let History::Trained { files, .. } = &entrant.contender.history else {
+        let Provenance::Trained { files, .. } = &entrant.contender.provenance else {
             return Ok(None);
         };
         let Some(file) = files.iter().find(|file| file.path == path) else {

@@ -15,11 +15,11 @@ pub struct Contender {
     pub recipe: ModelRecipe,
     pub scores: Metrics,
     pub simulated: bool,
-    pub history: History,
+    pub provenance: Provenance,
 }
 
 /// Which data a model has seen.
-pub enum History {
+pub enum Provenance {
     /// Meltwatch trained it on these snapshots. The run's files say what was held out.
     Trained {
         snapshots: Vec<Hash>,
@@ -34,19 +34,19 @@ pub enum History {
 
 impl Contender {
     /// Fetches a registered version.
-    pub async fn of(store: &Store, version: &ModelVersion) -> Result<Self> {
-        let (onnx, recipe) = ModelRecipe::of(store, version).await?;
+    pub async fn fetch(store: &Store, version: &ModelVersion) -> Result<Self> {
+        let (onnx, recipe) = ModelRecipe::fetch(store, version).await?;
         Ok(Self {
             onnx,
             recipe,
-            scores: version.numbers(),
+            scores: version.score_values(),
             simulated: version.simulated,
-            history: History::fetch(store, version).await?,
+            provenance: Provenance::fetch(store, version).await?,
         })
     }
 }
 
-impl History {
+impl Provenance {
     async fn fetch(store: &Store, version: &ModelVersion) -> Result<Self> {
         if !version.uploaded
             && let Some(run_id) = version.run_id

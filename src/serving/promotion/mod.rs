@@ -11,7 +11,7 @@ mod forecasts;
 mod verdicts;
 
 use self::comparison::{Comparison, Contest};
-pub use self::contender::{Contender, History};
+pub use self::contender::{Contender, Provenance};
 use super::{ModelRecipe, Runtime};
 use crate::catalog;
 use crate::catalog::models::PromotionBasis;
@@ -127,7 +127,7 @@ async fn compare(
     candidate: Contender,
     champion: &ModelVersion,
 ) -> Result<Option<Comparison>> {
-    let champion = Contender::of(store, champion).await?;
+    let champion = Contender::fetch(store, champion).await?;
     let contest = Contest::load(store, runtime, candidate, champion).await?;
 
     let comparing = tokio::task::spawn_blocking(move || {

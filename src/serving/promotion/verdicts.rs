@@ -165,7 +165,7 @@ fn prepare_inputs(
     recipe: &PorosityRecipe,
     record: &FrameRecord,
 ) -> Result<Option<Vec<f32>>> {
-    let file = contest.block_on(record.file(&contest.store.blobs))?;
+    let file = contest.block_on(record.read_file(&contest.store.blobs))?;
     let frame = Frame::decode(&file, recipe.scale(record.temperature_scale))?;
     let preprocessing = &recipe.preprocessing;
     let Ok(prepared) = preprocessing.prepare(&frame, &record.described.position) else {

@@ -18,4 +18,4 @@ mod surge;
 pub use self::files::{Summary, write};
 pub use self::recording::SimulatedRecording;
 pub use self::sensor::BITS_PER_MM;
-pub use self::settings::{Dialect, Settings, Shape};
+pub use self::settings::{PartShape, PcdVariant, Settings};

@@ -1,6 +1,6 @@
 //! Writing readings as the text of a machine's `.pcd` file.
 
-use super::settings::Dialect;
+use super::settings::PcdVariant;
 use crate::emission::readings::Block;
 
 const SCANNER_HEADER: &str = "\
@@ -20,7 +20,7 @@ const STATUS_COLUMNS: &str = "# t x y z intensity sensor1 sensor2 sensor3 status
 const MICROSECONDS_PER_READING: i32 = 10;
 
 /// The file of a layer at `height_mm`.
-pub fn encode(readings: &Block, dialect: Dialect, height_mm: f64) -> Vec<u8> {
+pub fn encode(readings: &Block, dialect: PcdVariant, height_mm: f64) -> Vec<u8> {
     let height_um = (height_mm * 1e3) as i32;
     let mut text = header(dialect).into_bytes();
     let mut digits = itoa::Buffer::new();
@@ -30,9 +30,9 @@ pub fn encode(readings: &Block, dialect: Dialect, height_mm: f64) -> Vec<u8> {
         let y = readings.y[i] as i32;
         let value = readings.value[i] as i32;
         let row: &[i32] = match dialect {
-            Dialect::Header => &[x, y, value, value],
-            Dialect::Bare => &[to_16_bits(x), to_16_bits(y), value, value],
-            Dialect::Status => {
+            PcdVariant::Header => &[x, y, value, value],
+            PcdVariant::Bare => &[to_16_bits(x), to_16_bits(y), value, value],
+            PcdVariant::Status => {
                 let time_us = MICROSECONDS_PER_READING * i as i32;
                 let status = readings.status[i] as i32;
                 &[time_us, x, y, height_um, value, 0, 0, 0, status, 0]
@@ -50,11 +50,11 @@ pub fn encode(readings: &Block, dialect: Dialect, height_mm: f64) -> Vec<u8> {
     text
 }
 
-fn header(dialect: Dialect) -> String {
+fn header(dialect: PcdVariant) -> String {
     match dialect {
-        Dialect::Header => SCANNER_HEADER.to_owned(),
-        Dialect::Bare => String::new(),
-        Dialect::Status => {
+        PcdVariant::Header => SCANNER_HEADER.to_owned(),
+        PcdVariant::Bare => String::new(),
+        PcdVariant::Status => {
             let filler = "# simulated\n".repeat(FILLER_LINES);
             format!("{SCANNER_HEADER}{filler}{STATUS_COLUMNS}")
         }

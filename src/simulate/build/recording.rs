@@ -84,14 +84,14 @@ impl Settings {
 mod tests {
     use super::*;
     use crate::emission::clean::{Cleaner, Fate};
-    use crate::simulate::build::Shape;
+    use crate::simulate::build::PartShape;
 
     #[test]
     fn cleaning_agrees_with_the_truth() {
         for (shape, size_mm) in [
-            (Shape::Square, 10.0),
-            (Shape::Triangle, 5.0),
-            (Shape::Disc, 3.0),
+            (PartShape::Square, 10.0),
+            (PartShape::Triangle, 5.0),
+            (PartShape::Disc, 3.0),
         ] {
             let settings = Settings {
                 shape,

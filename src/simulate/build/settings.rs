@@ -27,7 +27,7 @@ pub struct Settings {
     #[arg(long, default_value_t = 0)]
     pub seed: u64,
     #[arg(long, default_value = "square")]
-    pub shape: Shape,
+    pub shape: PartShape,
     /// A square's or a triangle's side, or a disc's diameter.
     #[arg(long, default_value_t = 10.0)]
     pub size_mm: f32,
@@ -42,7 +42,7 @@ pub struct Settings {
     #[arg(long, default_value_t = 0.1)]
     pub episode_rate: f64,
     #[arg(long, default_value = "header")]
-    pub dialect: Dialect,
+    pub dialect: PcdVariant,
     /// Write all parts of a layer to one file.
     #[arg(long)]
     pub one_file: bool,
@@ -51,7 +51,7 @@ pub struct Settings {
 /// The cross-section of every part.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum, Serialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Shape {
+pub enum PartShape {
     Square,
     Triangle,
     Disc,
@@ -60,7 +60,7 @@ pub enum Shape {
 /// The variant of the `.pcd` format that is written.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum, Serialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Dialect {
+pub enum PcdVariant {
     /// Eight header lines, and 20-bit coordinates.
     Header,
     /// No header, and 16-bit coordinates.
@@ -126,9 +126,9 @@ impl Settings {
     /// The corners of a part, anticlockwise. Each shape is a regular polygon.
     pub(super) fn outline(&self, index: u32) -> Vec<Point> {
         let (corners, circumradius_mm) = match self.shape {
-            Shape::Square => (4, self.size_mm / 2_f32.sqrt()),
-            Shape::Triangle => (3, self.size_mm / 3_f32.sqrt()),
-            Shape::Disc => (DISC_CORNERS, self.size_mm / 2.0),
+            PartShape::Square => (4, self.size_mm / 2_f32.sqrt()),
+            PartShape::Triangle => (3, self.size_mm / 3_f32.sqrt()),
+            PartShape::Disc => (DISC_CORNERS, self.size_mm / 2.0),
         };
         let centre = self.centre_on_plate(index);
         let plate_to_scanner = Rotation2::new(PLATE_ROTATION_DEG.to_radians());

@@ -20,7 +20,7 @@ use crate::error::{Result, within};
 use crate::formats::grid::Grid;
 use crate::learn::metrics::sigmoid;
 use crate::learn::{Random, Supervisor, random};
-use crate::thermal::{Pool, SampleTime, Schedule, TopView, Wall};
+use crate::thermal::{Pool, PrintSchedule, SampleTime, TopView, Wall};
 
 /// The time from one frame to the next.
 const FRAME_PERIOD_S: f64 = 0.1524;
@@ -91,12 +91,12 @@ pub fn write(settings: &Settings, folder: &Path, supervisor: &dyn Supervisor) ->
         power_shares.get(next_frame).copied().unwrap_or(1.0)
     };
 
-    let steady = Schedule {
+    let steady = PrintSchedule {
         layer_starts_s: &layer_starts_s,
         samples: &frame_times,
         power_share: &|_| 1.0,
     };
-    let sagging = Schedule {
+    let sagging = PrintSchedule {
         power_share: &sagging_power,
         ..steady
     };
@@ -156,7 +156,7 @@ fn draw_power_share(sag_rate: f64, random: &mut Random) -> f64 {
 /// Prints the wall, and returns its top surface at each of the schedule's samples.
 fn top_views(
     wall: &Wall,
-    schedule: &Schedule<'_>,
+    schedule: &PrintSchedule<'_>,
     supervisor: &dyn Supervisor,
 ) -> Result<Vec<TopView>> {
     let mut views = Vec::new();

@@ -37,7 +37,7 @@ const CONCURRENT_BLOB_COPIES: usize = 16;
 
 /// A backup's manifest.
 #[derive(Debug, Serialize, Deserialize)]
-pub struct Backup {
+pub struct BackupManifest {
     /// The [`FORMAT_VERSION`] of the program that wrote the backup.
     format: u32,
     /// The last migration that had been applied to the tables.

@@ -9,11 +9,11 @@ use futures_util::TryStreamExt;
 use sqlx::AssertSqlSafe;
 
 use super::{
-    Backup, FORMAT_VERSION, MANIFEST_FILE, applied_migration, copy_blobs, list_tables,
+    BackupManifest, FORMAT_VERSION, MANIFEST_FILE, applied_migration, copy_blobs, list_tables,
     newest_migration, open_blobs, table_path, unfinished_jobs,
 };
 use crate::learn::Supervisor;
-use crate::store::blobs::{Blobs, Shelf};
+use crate::store::blobs::{BlobArea, Blobs};
 use crate::store::events::retention;
 use crate::store::queue::{self, QueuePosition};
 use crate::store::{Hash, MIGRATOR, Store, Tx, upkeep};
@@ -28,7 +28,7 @@ pub async fn restore(
     store: &Store,
     folder: &Path,
     supervisor: &dyn Supervisor,
-) -> anyhow::Result<Backup> {
+) -> anyhow::Result<BackupManifest> {
     let backup = read_manifest(folder)?;
     create_schema(store, backup.migration).await?;
     upkeep::mark_blob_store(store).await?;
@@ -54,10 +54,10 @@ pub async fn restore(
     Ok(backup)
 }
 
-fn read_manifest(folder: &Path) -> anyhow::Result<Backup> {
+fn read_manifest(folder: &Path) -> anyhow::Result<BackupManifest> {
     let json = std::fs::read(folder.join(MANIFEST_FILE))
         .with_context(|| format!("{} holds no finished backup", folder.display()))?;
-    let backup: Backup =
+    let backup: BackupManifest =
         serde_json::from_slice(&json).context("the backup's manifest is damaged")?;
     ensure!(
         backup.format <= FORMAT_VERSION && backup.migration <= newest_migration(),
@@ -102,7 +102,7 @@ async fn restore_blobs(
     expected_count: u64,
     supervisor: &dyn Supervisor,
 ) -> anyhow::Result<()> {
-    let listing = source.list(Shelf::Kept);
+    let listing = source.list(BlobArea::Main);
     let hashes: Vec<Hash> = listing.map_ok(|blob| blob.hash).try_collect().await?;
     let lost = copy_blobs(source, target, &hashes, supervisor).await?;
 

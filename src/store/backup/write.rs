@@ -10,7 +10,7 @@ use chrono::Utc;
 use futures_util::TryStreamExt;
 
 use super::{
-    Backup, FORMAT_VERSION, MANIFEST_FILE, TABLES_FOLDER, applied_migration, copy_blobs,
+    BackupManifest, FORMAT_VERSION, MANIFEST_FILE, TABLES_FOLDER, applied_migration, copy_blobs,
     list_tables, newest_migration, open_blobs, table_path, unfinished_jobs,
 };
 use crate::learn::Supervisor;
@@ -27,7 +27,7 @@ pub async fn write(
     store: &Store,
     folder: &Path,
     supervisor: &dyn Supervisor,
-) -> anyhow::Result<Backup> {
+) -> anyhow::Result<BackupManifest> {
     let migration = applied_migration(store)
         .await?
         .context("this database holds no Meltwatch store")?;
@@ -64,7 +64,7 @@ pub async fn write(
     // This fails if the lock was lost together with its connection.
     lock.commit().await?;
 
-    let backup = Backup {
+    let backup = BackupManifest {
         format: FORMAT_VERSION,
         migration,
         created_at,
@@ -133,7 +133,7 @@ async fn blobs_to_copy(blobs: &Blobs, references: &BlobReferences) -> Vec<Hash> 
 
 /// Finishes the backup. A new file survives a power loss only once its folder has been synced, so
 /// the folder of the tables is synced before the manifest appears.
-fn write_manifest(folder: &Path, backup: &Backup) -> anyhow::Result<()> {
+fn write_manifest(folder: &Path, backup: &BackupManifest) -> anyhow::Result<()> {
     File::open(folder.join(TABLES_FOLDER))?.sync_all()?;
 
     let mut manifest = File::create(folder.join(MANIFEST_FILE))?;

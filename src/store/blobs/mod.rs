@@ -41,12 +41,12 @@ pub struct Blobs {
 
 /// The two areas in which a blob can lie.
 #[derive(Clone, Copy, Debug)]
-pub(super) enum Shelf {
+pub(super) enum BlobArea {
     /// Where every blob is written.
-    Kept,
+    Main,
     /// The trash, for blobs that garbage collection found unreferenced. They can still be read,
     /// and the next collection deletes or restores them.
-    Aside,
+    Trash,
 }
 
 /// One entry of a listing.
@@ -57,11 +57,11 @@ pub(super) struct ListedBlob {
     pub written_at: DateTime<Utc>,
 }
 
-impl Shelf {
+impl BlobArea {
     fn root(self) -> Path {
         match self {
-            Self::Kept => Path::from("sha256"),
-            Self::Aside => Path::from("unnamed"),
+            Self::Main => Path::from("sha256"),
+            Self::Trash => Path::from("unnamed"),
         }
     }
 
@@ -121,7 +121,7 @@ impl Blobs {
     pub async fn put(&self, bytes: impl Into<Bytes>) -> Result<Hash> {
         let bytes = bytes.into();
         let hash = compute_hash(bytes.clone()).await?;
-        let path = Shelf::Kept.path(&hash);
+        let path = BlobArea::Main.path(&hash);
         self.objects.put(&path, bytes.into()).await?;
         Ok(hash)
     }
@@ -140,7 +140,7 @@ impl Blobs {
     pub(super) async fn find(&self, hash: &Hash) -> Result<Option<Bytes>> {
         // Garbage collection may restore the blob from the trash between the first two attempts,
         // so the main area is tried once more.
-        for area in [Shelf::Kept, Shelf::Aside, Shelf::Kept] {
+        for area in [BlobArea::Main, BlobArea::Trash, BlobArea::Main] {
             let object = match self.objects.get(&area.path(hash)).await {
                 Ok(object) => object,
                 Err(object_store::Error::NotFound { .. }) => continue,
@@ -158,12 +158,12 @@ impl Blobs {
 
     /// Whether the blob exists in either area. Its contents are not verified.
     pub async fn contains(&self, hash: &Hash) -> bool {
-        self.objects.head(&Shelf::Kept.path(hash)).await.is_ok()
-            || self.objects.head(&Shelf::Aside.path(hash)).await.is_ok()
+        self.objects.head(&BlobArea::Main.path(hash)).await.is_ok()
+            || self.objects.head(&BlobArea::Trash.path(hash)).await.is_ok()
     }
 
     /// Lists all blobs in one area.
-    pub(super) fn list(&self, area: Shelf) -> BoxStream<'static, Result<ListedBlob>> {
+    pub(super) fn list(&self, area: BlobArea) -> BoxStream<'static, Result<ListedBlob>> {
         let objects = self.objects.list(Some(&area.root()));
         let blobs = objects.map_ok(|object| ListedBlob {
             hash: Hash(file_name(&object).to_owned()),
@@ -174,7 +174,7 @@ impl Blobs {
     }
 
     /// Moves a blob from one area to the other.
-    pub(super) async fn shift(&self, hash: &Hash, from: Shelf, to: Shelf) -> Result<()> {
+    pub(super) async fn move_blob(&self, hash: &Hash, from: BlobArea, to: BlobArea) -> Result<()> {
         let source = from.path(hash);
         let target = to.path(hash);
         self.objects.rename(&source, &target).await?;
@@ -182,20 +182,20 @@ impl Blobs {
     }
 
     /// Deletes a blob that is in the trash.
-    pub(super) async fn delete_aside(&self, hash: &Hash) -> Result<()> {
-        self.objects.delete(&Shelf::Aside.path(hash)).await?;
+    pub(super) async fn delete_from_trash(&self, hash: &Hash) -> Result<()> {
+        self.objects.delete(&BlobArea::Trash.path(hash)).await?;
         Ok(())
     }
 
     /// The ids of the databases that have left a marker in this blob store.
-    pub(super) async fn marks(&self) -> Result<Vec<String>> {
+    pub(super) async fn database_markers(&self) -> Result<Vec<String>> {
         let markers = self.objects.list(Some(&Path::from(MARKERS_ROOT)));
         let ids = markers.map_ok(|marker| file_name(&marker).to_owned());
         Ok(ids.try_collect().await?)
     }
 
     /// Leaves a marker which says that a database uses this blob store.
-    pub(super) async fn mark(&self, database_id: &str) -> Result<()> {
+    pub(super) async fn put_database_marker(&self, database_id: &str) -> Result<()> {
         let path = Path::from_iter([MARKERS_ROOT, database_id]);
         let contents = "A Meltwatch database uses these blobs.\n";
         self.objects.put(&path, contents.into()).await?;

@@ -96,7 +96,7 @@ impl Blobs {
     }
 
     /// Finds each job that has scratch objects, complete or not, and the time of its last write.
-    pub(in crate::store) async fn scratches(&self) -> Result<LastWrites> {
+    pub(in crate::store) async fn last_scratch_writes(&self) -> Result<LastWrites> {
         if let Some(root) = &self.folder {
             return Ok(last_writes_on_disk(root));
         }

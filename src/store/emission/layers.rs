@@ -12,7 +12,7 @@ use utoipa::{IntoParams, ToSchema};
 use super::formats::documents;
 pub use super::layer_id::LayerId;
 use super::pieces;
-use crate::emission::alarms::{Conclusion, Expectation, History, Monitoring, Profile};
+use crate::emission::alarms::{Expectation, LayerConclusion, LayerHistory, Monitoring, Profile};
 use crate::emission::{LayerEnd, LayerSections};
 use crate::error::Result;
 use crate::store::{DatasetId, Tx};
@@ -112,7 +112,7 @@ pub async fn put_all(tx: &mut Tx, dataset: DatasetId, layers: &[LayerSections]) 
 /// Deletes all sections of a dataset, and everything that was computed from them.
 ///
 /// The row of a live layer stays, because it records how that layer was monitored.
-pub async fn forget_sections(db: impl PgExecutor<'_>, dataset: DatasetId) -> Result<()> {
+pub async fn delete_sections(db: impl PgExecutor<'_>, dataset: DatasetId) -> Result<()> {
     let query = sqlx::query!(
         "with sections as (
              delete from layer_pieces
@@ -210,7 +210,7 @@ impl LayerId<'_> {
         self,
         db: impl PgExecutor<'_>,
         end: LayerEnd,
-        conclusion: &Conclusion,
+        conclusion: &LayerConclusion,
     ) -> Result<()> {
         let fault = conclusion.fault.as_ref();
         let fault = fault.map(documents::write).transpose()?;
@@ -235,7 +235,7 @@ impl LayerId<'_> {
     ///
     /// Returns `None` if one of them was not concluded live, as after an import or a recut. The
     /// history must then be computed from the sections.
-    pub async fn stored_history(self, db: impl PgExecutor<'_>) -> Result<Option<History>> {
+    pub async fn stored_history(self, db: impl PgExecutor<'_>) -> Result<Option<LayerHistory>> {
         let query = sqlx::query_scalar!(
             "select profile
              from layers
@@ -248,11 +248,11 @@ impl LayerId<'_> {
             self.dataset.0,
             self.part,
             self.layer,
-            History::LAYERS as i64
+            LayerHistory::LAYERS as i64
         );
         let highest_first = query.fetch_all(db).await?;
 
-        let mut history = History::default();
+        let mut history = LayerHistory::default();
         for stored in highest_first.into_iter().rev() {
             let Some(bytes) = stored else {
                 return Ok(None);

@@ -83,7 +83,7 @@ pub struct PartLimit {
 }
 
 /// The limits of all parts in the other datasets of the same build job, the oldest dataset first.
-pub async fn limits_elsewhere(
+pub async fn limits_in_other_datasets(
     db: impl PgExecutor<'_>,
     dataset: &Dataset,
 ) -> Result<Vec<PartLimit>> {

@@ -9,7 +9,7 @@ use sqlx::types::Json;
 
 use super::formats::{checks, documents, sections};
 use super::layer_id::LayerId;
-use crate::emission::alarms::{Check, Excursion};
+use crate::emission::alarms::{Excursion, SectionCheck};
 use crate::emission::{LayerEnd, LayerSections, Section};
 use crate::error::Result;
 use crate::store::{DatasetId, Tx};
@@ -22,7 +22,7 @@ const SECTIONS_PER_PIECE: usize = 12;
 pub struct StoredLayer {
     pub sections: LayerSections,
     /// The check of each section, as it was made live. Empty for an imported layer.
-    pub checks: Vec<Check>,
+    pub checks: Vec<SectionCheck>,
     /// The alarm that the end of a live layer raised.
     pub fault: Option<Excursion>,
 }
@@ -30,9 +30,9 @@ pub struct StoredLayer {
 /// The last sections of a streamed layer, with their checks. It begins at the start of a piece.
 pub struct Tail {
     /// The index within the layer of the first of `sections`.
-    pub first: usize,
+    pub first_section: usize,
     pub sections: Vec<Section>,
-    pub checks: Vec<Check>,
+    pub checks: Vec<SectionCheck>,
 }
 
 /// A layer, joined with one of its pieces. The piece's columns are null if the layer has none.
@@ -157,7 +157,7 @@ pub async fn tail(
     let pieces = query.fetch_all(db).await?;
 
     let mut tail = Tail {
-        first: first_piece * SECTIONS_PER_PIECE,
+        first_section: first_piece * SECTIONS_PER_PIECE,
         sections: Vec::new(),
         checks: Vec::new(),
     };
@@ -180,7 +180,7 @@ pub async fn put_tail(
     tail: &Tail,
     unchanged_sections: usize,
 ) -> Result<()> {
-    let first_piece = tail.first / SECTIONS_PER_PIECE;
+    let first_piece = tail.first_section / SECTIONS_PER_PIECE;
     let first_changed_piece = unchanged_sections / SECTIONS_PER_PIECE;
     let section_pieces = tail.sections.chunks(SECTIONS_PER_PIECE);
     let check_pieces = tail.checks.chunks(SECTIONS_PER_PIECE);
@@ -224,7 +224,13 @@ struct PieceBatch<'a> {
 }
 
 impl<'a> PieceBatch<'a> {
-    fn push(&mut self, layer: LayerId<'a>, piece: usize, sections: &[Section], checks: &[Check]) {
+    fn push(
+        &mut self,
+        layer: LayerId<'a>,
+        piece: usize,
+        sections: &[Section],
+        checks: &[SectionCheck],
+    ) {
         self.parts.push(layer.part);
         self.layers.push(layer.layer);
         self.pieces.push(piece as i32);

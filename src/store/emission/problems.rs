@@ -83,7 +83,7 @@ pub async fn list(
          limit $3",
         dataset.0,
         before_id,
-        paging.rows()?
+        paging.query_limit()?
     );
     let problems = query.fetch_all(db).await?;
     paging.page(problems, |problem| problem.id)

@@ -16,7 +16,7 @@ use utoipa::IntoParams;
 
 pub use self::data::*;
 pub use self::feed::{Broadcast, Feed};
-pub use self::listener::follow;
+pub use self::listener::refresh_on_notification;
 use super::{EventId, Page, Paging};
 use crate::error::{Result, require};
 
@@ -115,7 +115,7 @@ pub async fn list(
     paging: &Paging,
 ) -> Result<Page<Event>> {
     let after_id = paging.after()?.or(filter.after).unwrap_or(0);
-    let row_limit = paging.rows()?;
+    let row_limit = paging.query_limit()?;
 
     let events = match filter.kind {
         Some(kind) => {
@@ -158,15 +158,15 @@ pub async fn list(
 }
 
 /// The id of the newest event, or 0 if the log is empty.
-pub async fn latest(db: impl PgExecutor<'_>) -> Result<i64> {
+pub async fn latest_id(db: impl PgExecutor<'_>) -> Result<i64> {
     let query = sqlx::query_scalar!("select max(id) from events");
     Ok(query.fetch_one(db).await?.unwrap_or(0))
 }
 
 /// Reads the next batch of events that match `filter`, and advances `filter.after` past them.
-pub async fn next(db: &PgPool, filter: &mut EventFilter) -> Result<Vec<Event>> {
+pub async fn next_batch(db: &PgPool, filter: &mut EventFilter) -> Result<Vec<Event>> {
     // This is read first, so that the list below is sure to cover every event up to it.
-    let end_of_log = latest(db).await?;
+    let end_of_log = latest_id(db).await?;
     let page = list(db, filter, &Paging::trusted(EVENTS_PER_BATCH, None)).await?;
     let last_returned = page.items.last().map(|event| event.id.0);
 

@@ -44,7 +44,7 @@ pub async fn expire(db: impl PgExecutor<'_>, max_age: Duration) -> Result<()> {
 ///
 /// Empty `kinds` means all kinds. An `after_id` of 0 asks for the oldest event that is kept, and is
 /// never refused.
-pub async fn check(
+pub async fn check_not_expired(
     db: impl PgExecutor<'_>,
     process: Option<&str>,
     kinds: &[EventKind],

@@ -17,9 +17,10 @@ use utoipa::ToSchema;
 
 pub use self::reference::{CHAMPION, ModelReference};
 pub use self::versions::ModelVersion;
-use super::search::{ASCENDING, Searchable, Sql, TAGS_COLUMN, Terms};
+use super::search::{ASCENDING, JSON_TAG_LOOKUP, SearchTerms, Searchable, Sql};
 use super::{
-    Page, Paging, TagChanges, Texts, Tx, check_name, check_tags, missing, notify, processes, taken,
+    Page, Paging, TagChanges, TextMap, Tx, check_name, check_tags, missing, notify, processes,
+    taken,
 };
 use crate::error::{Result, require};
 use crate::learn::ModelKind;
@@ -40,8 +41,8 @@ const MODELS: Searchable = Searchable {
             "timestamptz",
         ),
     ],
-    keyed: [None, None, TAGS_COLUMN],
-    ties: &[("r.name", "text", ASCENDING)],
+    key_lookups: [None, None, JSON_TAG_LOOKUP],
+    tie_breakers: &[("r.name", "text", ASCENDING)],
 };
 
 /// A named series of model versions.
@@ -53,7 +54,7 @@ pub struct RegisteredModel {
     pub kind: Option<ModelKind>,
     pub description: Option<String>,
     #[schema(value_type = BTreeMap<String, String>)]
-    pub tags: Json<Texts>,
+    pub tags: Json<TextMap>,
     /// The highest version number that the model has had. Numbers are never used twice.
     pub last_version: i32,
     /// The version that each alias points at.
@@ -65,13 +66,13 @@ pub struct RegisteredModel {
 
 /// A change to the description and the tags of a model or a version.
 #[derive(Clone, Debug, Default)]
-pub struct Remarks {
+pub struct Annotations {
     /// `None` leaves the description as it is.
     pub description: Option<String>,
     pub tags: TagChanges,
 }
 
-impl Remarks {
+impl Annotations {
     fn check(&self) -> Result<()> {
         if let Some(description) = &self.description {
             require(
@@ -107,7 +108,7 @@ fn parse_name(name: &str) -> Option<(&str, ModelKind)> {
 }
 
 /// The process and the kind of the model `name`. If no such model exists, those that it would get.
-pub async fn role_of(db: &PgPool, name: &str) -> Result<Option<(String, ModelKind)>> {
+pub async fn process_and_kind(db: &PgPool, name: &str) -> Result<Option<(String, ModelKind)>> {
     if let Some(model) = find(db, name).await? {
         return Ok(model.process.zip(model.kind));
     }
@@ -143,7 +144,7 @@ async fn get_many(db: impl PgExecutor<'_>, names: &[String]) -> Result<Vec<Regis
 pub async fn search(
     db: &PgPool,
     process: Option<&str>,
-    terms: Terms<'_>,
+    terms: SearchTerms<'_>,
     paging: &Paging,
 ) -> Result<Page<RegisteredModel>> {
     let push_scope = |sql: &mut Sql| {
@@ -170,10 +171,10 @@ pub async fn get(db: impl PgExecutor<'_>, name: &str) -> Result<RegisteredModel>
 }
 
 /// Creates a model without versions. Its name decides whether it belongs to a process.
-pub async fn create(db: &PgPool, name: &str, remarks: &Remarks) -> Result<RegisteredModel> {
+pub async fn create(db: &PgPool, name: &str, remarks: &Annotations) -> Result<RegisteredModel> {
     check_name("name", name)?;
     remarks.check()?;
-    let (process, kind) = role_of(db, name).await?.unzip();
+    let (process, kind) = process_and_kind(db, name).await?.unzip();
 
     let query = sqlx::query!(
         "insert into registered_models (name, process, kind, description, tags)
@@ -189,7 +190,7 @@ pub async fn create(db: &PgPool, name: &str, remarks: &Remarks) -> Result<Regist
 }
 
 /// Changes a model's description and tags.
-pub async fn remark(db: &PgPool, name: &str, remarks: &Remarks) -> Result<RegisteredModel> {
+pub async fn annotate(db: &PgPool, name: &str, remarks: &Annotations) -> Result<RegisteredModel> {
     remarks.check()?;
 
     let query = sqlx::query!(

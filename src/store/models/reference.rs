@@ -13,7 +13,7 @@ pub enum ModelReference {
     /// A version by its number, written `model/3`.
     Version(String, i32),
     /// The champion, or the newest version if the model has no champion.
-    Usual(String),
+    ChampionOrNewest(String),
 }
 
 impl ModelReference {
@@ -41,7 +41,7 @@ impl fmt::Display for ModelReference {
         match self {
             Self::Alias(model, alias) => write!(f, "{model}@{alias}"),
             Self::Version(model, version) => write!(f, "{model}/{version}"),
-            Self::Usual(model) => f.write_str(model),
+            Self::ChampionOrNewest(model) => f.write_str(model),
         }
     }
 }

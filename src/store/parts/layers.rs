@@ -59,7 +59,7 @@ impl PartLayer {
 
 /// Which layers to read. Each field that is set narrows the selection.
 #[derive(Clone, Copy, Default)]
-pub struct LayerChoice<'a> {
+pub struct PartLayerFilter<'a> {
     pub ids: Option<&'a [PartLayerId]>,
     /// The `id` of a [`StoredPart`](super::StoredPart).
     pub part: Option<i64>,
@@ -69,7 +69,10 @@ pub struct LayerChoice<'a> {
 }
 
 /// Reads the layers that match `filter`, from the bottom up.
-pub async fn select(db: impl PgExecutor<'_>, filter: LayerChoice<'_>) -> Result<Vec<PartLayer>> {
+pub async fn select(
+    db: impl PgExecutor<'_>,
+    filter: PartLayerFilter<'_>,
+) -> Result<Vec<PartLayer>> {
     // The revision is a sum of two numbers that only ever rise, so it changes when either does.
     let query = sqlx::query_scalar!(
         r#"select to_json(part_layer) as "layer!: Json<PartLayer>"
@@ -101,9 +104,9 @@ pub async fn select(db: impl PgExecutor<'_>, filter: LayerChoice<'_>) -> Result<
 
 /// Reads a layer that must exist.
 pub async fn get(db: impl PgExecutor<'_>, id: PartLayerId) -> Result<PartLayer> {
-    let filter = LayerChoice {
+    let filter = PartLayerFilter {
         ids: Some(&[id]),
-        ..LayerChoice::default()
+        ..PartLayerFilter::default()
     };
     let mut layers = select(db, filter).await?;
     layers.pop().ok_or_else(|| missing("layer", id))

@@ -15,7 +15,7 @@ use utoipa::IntoParams;
 
 pub use self::id::PartId;
 pub use self::result::{ModelLineage, PartCounts, PartEvaluation, PartResult};
-use super::verdicts::ServedBy;
+use super::ServedBy;
 use super::{Hash, Page, Paging, Tx, missing};
 use crate::error::Result;
 use crate::formats::part_name;
@@ -59,7 +59,7 @@ pub struct PartFilter {
 
 /// The evidence that a part must have to be listed.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Having {
+pub enum EvidenceFilter {
     /// Every part is listed.
     Anything,
     /// Alarms or ended layers.
@@ -72,14 +72,14 @@ pub enum Having {
 pub async fn list(
     db: impl PgExecutor<'_>,
     filter: &PartFilter,
-    having: Having,
+    having: EvidenceFilter,
     paging: &Paging,
 ) -> Result<Page<StoredPart>> {
     let before_id = paging.after()?.unwrap_or(i64::MAX);
     let (needs_emission, needs_open_findings) = match having {
-        Having::Anything => (false, false),
-        Having::Emission => (true, false),
-        Having::OpenEmissionFindings => (false, true),
+        EvidenceFilter::Anything => (false, false),
+        EvidenceFilter::Emission => (true, false),
+        EvidenceFilter::OpenEmissionFindings => (false, true),
     };
 
     // The searched columns are joined by newlines, so that a word cannot match across two of them.
@@ -105,7 +105,7 @@ pub async fn list(
         filter.search,
         needs_emission,
         needs_open_findings,
-        paging.rows()?
+        paging.query_limit()?
     );
     // A cached statement would get a generic plan, which cannot use an optional filter's index.
     let rows = query.persistent(false).fetch_all(db).await?;
@@ -192,7 +192,7 @@ pub async fn unchecked_since_upgrade(db: impl PgExecutor<'_>) -> Result<Vec<Part
 }
 
 /// Finds any one part whose result depends on this version of a model.
-pub async fn one_judged_by(
+pub async fn find_judged_by(
     db: impl PgExecutor<'_>,
     model: &str,
     version: i32,

@@ -20,7 +20,7 @@ pub use self::search::{RunSearch, groups, search};
 use super::jobs::Progress;
 pub use super::search::NAME_TAG;
 use super::{
-    ExperimentId, Hash, JobId, MetricValue, RunId, Status, TagChanges, Texts, Tx, check_tags,
+    ExperimentId, Hash, JobId, MetricValue, RunId, Status, TagChanges, TextMap, Tx, check_tags,
     check_text, missing,
 };
 use crate::error::{Code, Error, Result};
@@ -46,9 +46,9 @@ pub struct Run {
     pub metrics: BTreeMap<String, MetricValue>,
     /// The whole configuration, with dots between the parts of a nested name.
     #[schema(value_type = BTreeMap<String, String>)]
-    pub params: Texts,
+    pub params: TextMap,
     #[schema(value_type = BTreeMap<String, String>)]
-    pub tags: Texts,
+    pub tags: TextMap,
     /// The snapshots that the run learned from.
     pub snapshots: Vec<String>,
     /// The name of each snapshot's dataset.
@@ -70,7 +70,7 @@ pub struct Run {
 
 impl Run {
     /// The latest value of each metric, as a plain number.
-    pub fn numbers(&self) -> Metrics {
+    pub fn metric_values(&self) -> Metrics {
         self.metrics
             .iter()
             .map(|(key, value)| (key.clone(), value.0))
@@ -86,7 +86,7 @@ pub struct NewRun<'a> {
     pub process: &'a str,
     pub kind: ModelKind,
     pub simulated: bool,
-    pub params: &'a Texts,
+    pub params: &'a TextMap,
     /// The snapshots that it learns from, in order.
     pub snapshots: &'a [Hash],
     /// The study that it belongs to, and the key that identifies it within that study.

@@ -10,14 +10,14 @@ use uuid::Uuid;
 
 use crate::error::{Code, Error, Result, require};
 use crate::limits;
-use crate::store::{ExperimentId, RunId, Status, Texts, Tx, check_text, missing};
+use crate::store::{ExperimentId, RunId, Status, TextMap, Tx, check_text, missing};
 
 /// The datasets and logged models that a run read or wrote, as MLflow describes them. Each key is
 /// `<kind> <name>`.
 pub type Links = BTreeMap<String, Value>;
 
 /// A run that a client has started.
-pub struct Start<'a> {
+pub struct NewExternalRun<'a> {
     pub experiment: ExperimentId,
     pub name: &'a str,
     pub user: Option<&'a str>,
@@ -26,7 +26,7 @@ pub struct Start<'a> {
 }
 
 /// Creates a run with the status `running`.
-pub async fn start(tx: &mut Tx, run: Start<'_>) -> Result<RunId> {
+pub async fn start(tx: &mut Tx, run: NewExternalRun<'_>) -> Result<RunId> {
     check_text("run_name", run.name)?;
     if let Some(user) = run.user {
         check_text("user_id", user)?;
@@ -92,7 +92,7 @@ pub async fn set_status(
 }
 
 /// Stores parameters. As in MLflow, one may be logged again, but only with the same value.
-pub async fn log_params(tx: &mut Tx, id: RunId, params: &Texts) -> Result<()> {
+pub async fn log_params(tx: &mut Tx, id: RunId, params: &TextMap) -> Result<()> {
     for (key, value) in params {
         check_text("params", key)?;
         require(
@@ -128,7 +128,7 @@ pub async fn log_params(tx: &mut Tx, id: RunId, params: &Texts) -> Result<()> {
 }
 
 /// Adds links to a run. A link that exists already keeps its first value.
-pub async fn link(db: impl PgExecutor<'_>, id: RunId, links: &Links) -> Result<()> {
+pub async fn add_links(db: impl PgExecutor<'_>, id: RunId, links: &Links) -> Result<()> {
     let query = sqlx::query!(
         "update runs set links = $2 || links where id = $1",
         id.0,

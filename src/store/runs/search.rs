@@ -7,7 +7,7 @@ use utoipa::IntoParams;
 use super::{Run, get_many};
 use crate::error::Result;
 use crate::learn::ModelKind;
-use crate::store::search::{DESCENDING, Group, Searchable, Sql, Terms, View};
+use crate::store::search::{DESCENDING, Group, SearchTerms, Searchable, Sql, View};
 use crate::store::{Page, Paging};
 
 const RUNS: Searchable = Searchable {
@@ -33,12 +33,12 @@ const RUNS: Searchable = Searchable {
         ),
         (&["end_time"], "r.end_time", "timestamptz"),
     ],
-    keyed: [
+    key_lookups: [
         Some("select value from latest_metrics where run_id = r.id and key = "),
         Some("select value from params where run_id = r.id and key = "),
         Some("select value from tags where run_id = r.id and key = "),
     ],
-    ties: &[
+    tie_breakers: &[
         ("r.start_time", "timestamptz", DESCENDING),
         ("r.id", "uuid", DESCENDING),
     ],
@@ -106,7 +106,7 @@ impl RunSearch {
 
 /// Searches runs. The default order is the newest first.
 pub async fn search(db: &PgPool, search: &RunSearch, paging: &Paging) -> Result<Page<Run>> {
-    let terms = Terms {
+    let terms = SearchTerms {
         filter: search.filter.as_deref(),
         order_by: search.order_by.as_deref(),
     };
@@ -122,7 +122,7 @@ pub async fn search(db: &PgPool, search: &RunSearch, paging: &Paging) -> Result<
 /// Counts the matching runs for each value of `group_by`, such as `params.network`. The largest
 /// group comes first.
 pub async fn groups(db: &PgPool, search: &RunSearch, group_by: Option<&str>) -> Result<Vec<Group>> {
-    let terms = Terms {
+    let terms = SearchTerms {
         filter: search.filter.as_deref(),
         order_by: group_by,
     };

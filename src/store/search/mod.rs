@@ -29,10 +29,10 @@ pub(super) struct Searchable {
     pub attributes: &'static [Attribute],
     /// The subqueries that look up a metric, a parameter and a tag, in that order. Each ends where
     /// the key is to be appended, and is `None` if the table's rows have no such values.
-    pub keyed: [Option<&'static str>; 3],
+    pub key_lookups: [Option<&'static str>; 3],
     /// The sort keys that follow the user's. Together they must be unique, or pages could repeat or
     /// skip rows.
-    pub ties: &'static [TieBreaker],
+    pub tie_breakers: &'static [TieBreaker],
 }
 
 /// A value that every row has: the names that a user may call it, its SQL expression, and its SQL
@@ -46,11 +46,11 @@ pub(super) const ASCENDING: bool = false;
 pub(super) const DESCENDING: bool = true;
 
 /// The subquery that looks up a tag, for a table that keeps its tags in a JSON column.
-pub(super) const TAGS_COLUMN: Option<&str> = Some("select r.tags ->> ");
+pub(super) const JSON_TAG_LOOKUP: Option<&str> = Some("select r.tags ->> ");
 
 /// A search as the user wrote it.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Terms<'a> {
+pub struct SearchTerms<'a> {
     pub filter: Option<&'a str>,
     pub order_by: Option<&'a str>,
 }
@@ -93,7 +93,7 @@ impl Searchable {
     pub async fn search<Id>(
         &self,
         db: &PgPool,
-        terms: Terms<'_>,
+        terms: SearchTerms<'_>,
         push_scope: impl Fn(&mut Sql),
         paging: &Paging,
     ) -> Result<Page<Id>>
@@ -102,7 +102,7 @@ impl Searchable {
     {
         let search = Search::parse(self, terms)?;
         let after = paging.after::<Cursor>()?;
-        let row_limit = paging.rows()?;
+        let row_limit = paging.query_limit()?;
 
         // The rows that have a metric can be read in order from an index, so they are tried alone
         // first. Only if they do not fill the page must all rows be sorted.
@@ -127,7 +127,7 @@ impl Searchable {
     pub async fn groups(
         &self,
         db: &PgPool,
-        terms: Terms<'_>,
+        terms: SearchTerms<'_>,
         push_scope: impl FnOnce(&mut Sql),
     ) -> Result<Vec<Group>> {
         let search = Search::parse(self, terms)?;

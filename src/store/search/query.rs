@@ -19,7 +19,7 @@
 //! ```
 
 use super::filter::{self, Condition, Operand, Order, Subject};
-use super::{NAME_TAG, Searchable, Sql, Terms};
+use super::{NAME_TAG, SearchTerms, Searchable, Sql};
 use crate::error::{Error, Result};
 use crate::store::page::foreign_cursor;
 
@@ -60,7 +60,7 @@ struct SortKey {
 }
 
 impl<'a> Search<'a> {
-    pub fn parse(table: &'a Searchable, terms: Terms<'_>) -> Result<Self> {
+    pub fn parse(table: &'a Searchable, terms: SearchTerms<'_>) -> Result<Self> {
         Ok(Self {
             table,
             conditions: filter::conditions(terms.filter.unwrap_or_default())?,
@@ -136,7 +136,7 @@ impl<'a> Search<'a> {
                 nullable: true,
             });
         }
-        for &(expression, sql_type, descending) in self.table.ties {
+        for &(expression, sql_type, descending) in self.table.tie_breakers {
             keys.push(SortKey {
                 column: Column::new(expression, sql_type),
                 descending,
@@ -179,7 +179,7 @@ impl<'a> Search<'a> {
 
     /// Joins a subject's value as `s<index>.value`. An attribute needs no join.
     fn push_join(&self, sql: &mut Sql, subject: &Subject, index: usize) -> Result<()> {
-        let [metric_lookup, param_lookup, tag_lookup] = self.table.keyed;
+        let [metric_lookup, param_lookup, tag_lookup] = self.table.key_lookups;
         let (lookup, key) = match subject {
             Subject::Metric(key) => (metric_lookup, key),
             Subject::Param(key) => (param_lookup, key),

@@ -11,7 +11,7 @@ const MAX_UPLOAD_DAYS: i64 = 1;
 
 /// Deletes the scratch objects of ended jobs and of abandoned uploads.
 pub(super) async fn delete_unused_scratch(store: &Store) -> Result<()> {
-    for (job, written_at) in store.blobs.scratches().await? {
+    for (job, written_at) in store.blobs.last_scratch_writes().await? {
         let query = sqlx::query_scalar!(
             r#"select ended_at is not null as "ended!" from jobs where id = $1"#,
             job.0

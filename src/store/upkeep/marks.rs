@@ -6,7 +6,7 @@
 use futures_util::TryStreamExt;
 
 use crate::error::Result;
-use crate::store::blobs::{Blobs, Shelf};
+use crate::store::blobs::{BlobArea, Blobs};
 use crate::store::{Hash, Store};
 
 /// The mark for a database that wrote blobs without leaving a mark of its own.
@@ -26,7 +26,7 @@ pub async fn mark_blob_store(store: &Store) -> Result<()> {
     let database = query.fetch_one(&store.db).await?;
     let own_mark = database.id.to_string();
 
-    let marks = store.blobs.marks().await?;
+    let marks = store.blobs.database_markers().await?;
     if marks.contains(&own_mark) {
         return Ok(());
     }
@@ -38,12 +38,12 @@ pub async fn mark_blob_store(store: &Store) -> Result<()> {
         None => false,
     };
     if marks.is_empty() && !has_our_blob && has_any_blob(&store.blobs).await? {
-        store.blobs.mark(UNKNOWN_DATABASE).await?;
+        store.blobs.put_database_marker(UNKNOWN_DATABASE).await?;
     }
-    store.blobs.mark(&own_mark).await
+    store.blobs.put_database_marker(&own_mark).await
 }
 
 async fn has_any_blob(blobs: &Blobs) -> Result<bool> {
-    let first = blobs.list(Shelf::Kept).try_next().await?;
+    let first = blobs.list(BlobArea::Main).try_next().await?;
     Ok(first.is_some())
 }

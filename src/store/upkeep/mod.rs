@@ -19,7 +19,7 @@ use uuid::Uuid;
 
 pub(super) use self::marks::mark_blob_store;
 pub(super) use self::references::BlobReferences;
-use super::blobs::{Blobs, Shelf};
+use super::blobs::{BlobArea, Blobs};
 use super::events::retention;
 use super::hash::HashBytes;
 use super::{Hash, Store, Tx};
@@ -75,7 +75,7 @@ pub async fn is_backing_up(db: impl PgExecutor<'_>) -> Result<bool> {
 ///
 /// Returns `None` if no blobs were looked at: because some server has collected within `period`, a
 /// backup or another collection is running, or another database uses the same blob store.
-pub async fn sweep(
+pub async fn collect_garbage(
     store: &Store,
     period: Duration,
     max_event_age: Duration,
@@ -96,7 +96,7 @@ pub async fn sweep(
     expiry::expire_rows(&store.db).await?;
     retention::expire(&store.db, max_event_age).await?;
 
-    if store.blobs.marks().await? != [due.store_id.to_string()] {
+    if store.blobs.database_markers().await? != [due.store_id.to_string()] {
         tracing::warn!(
             "no blobs are collected, because the marks under stores/ show that another database \
              uses them too"
@@ -152,21 +152,25 @@ async fn collect_blobs(
     let may_delete = due.previous_at <= due.cutoff;
     let mut collected = CollectedGarbage::default();
 
-    let mut aside = blobs.list(Shelf::Aside);
+    let mut aside = blobs.list(BlobArea::Trash);
     while let Some(blob) = aside.try_next().await? {
         if must_keep(&blob.hash) {
-            blobs.shift(&blob.hash, Shelf::Aside, Shelf::Kept).await?;
+            blobs
+                .move_blob(&blob.hash, BlobArea::Trash, BlobArea::Main)
+                .await?;
         } else if may_delete {
-            blobs.delete_aside(&blob.hash).await?;
+            blobs.delete_from_trash(&blob.hash).await?;
             collected.deleted += 1;
             collected.deleted_bytes += blob.size;
         }
     }
 
-    let mut kept = blobs.list(Shelf::Kept);
+    let mut kept = blobs.list(BlobArea::Main);
     while let Some(blob) = kept.try_next().await? {
         if !must_keep(&blob.hash) && blob.written_at < due.cutoff {
-            blobs.shift(&blob.hash, Shelf::Kept, Shelf::Aside).await?;
+            blobs
+                .move_blob(&blob.hash, BlobArea::Main, BlobArea::Trash)
+                .await?;
             collected.set_aside += 1;
         }
     }

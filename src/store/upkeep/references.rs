@@ -89,7 +89,7 @@ impl BlobReferences {
     }
 
     async fn add_from_manifest(&mut self, blobs: &Blobs, snapshot_id: &Hash) -> Result<()> {
-        match snapshots::manifest(blobs, snapshot_id).await {
+        match snapshots::read_manifest(blobs, snapshot_id).await {
             Ok(manifest) => {
                 let hashes = manifest.blobs().filter_map(Hash::to_bytes);
                 self.required.extend(hashes);

@@ -12,19 +12,23 @@ use chrono::{DateTime, Datelike, Utc};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
-pub use self::read::{KnownFrame, VerdictFilter, dataset_of, find_all, get, known_frames, list};
+pub use self::read::{
+    FrameHistory, VerdictFilter, dataset_of, find_all, frame_histories, get, list,
+};
 pub use self::write::{insert, insert_with_events, lock, lock_datasets, set_reviews};
+use super::ServedBy;
 use super::ct_results::RecordedCtResult;
 use super::dispositions::{Disposition, ReviewState};
 use super::frames::FrameRecord;
 use super::parts::PartId;
-pub use super::served_by::ServedBy;
 use super::text::check_optional_text;
 use super::{Hash, VerdictId};
 use crate::error::{Result, within};
 use crate::formats::part_name;
 use crate::porosity::labels::FrameAnnotation;
-use crate::porosity::{Cause, Label, MeltPool, Position, TemperatureScale, VerdictLabel};
+use crate::porosity::{
+    Label, MeltPool, Position, TemperatureScale, UndecidableCause, VerdictLabel,
+};
 
 /// The years in which a frame's `acquired_at` may lie.
 const ACQUISITION_YEARS: RangeInclusive<i32> = 1900..=9999;
@@ -41,7 +45,7 @@ pub struct Verdict {
     pub threshold: f64,
     /// Why the frame is undecidable.
     pub reason: Option<String>,
-    pub reason_code: Option<Cause>,
+    pub reason_code: Option<UndecidableCause>,
     /// Null for a picture without a temperature scale.
     pub melt_pool: Option<MeltPool>,
     pub model: ServedBy,

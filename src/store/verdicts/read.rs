@@ -112,7 +112,7 @@ async fn select(
         filter.layer,
         filter.flagged,
         filter.reviewed,
-        paging.rows()?
+        paging.query_limit()?
     );
 
     // A cached prepared statement may get a generic plan. That plan does not know which filters
@@ -134,7 +134,7 @@ pub async fn dataset_of(db: impl PgExecutor<'_>, id: VerdictId) -> Result<Option
 }
 
 /// What is already stored about one frame of a part.
-pub struct KnownFrame {
+pub struct FrameHistory {
     /// Identifies the frame. It is the same each time that the frame is sent.
     pub key: Uuid,
     /// The stored verdicts on the frame, oldest first, without trials and repeats.
@@ -143,11 +143,11 @@ pub struct KnownFrame {
 
 /// Looks up the frame of each of `verdicts`, in the same order. They must all name a part, and not
 /// be stored yet.
-pub async fn known_frames(tx: &mut Tx, verdicts: &[&Verdict]) -> Result<Vec<KnownFrame>> {
+pub async fn frame_histories(tx: &mut Tx, verdicts: &[&Verdict]) -> Result<Vec<FrameHistory>> {
     // `frame_key` is an SQL function that hashes a frame's content, place and time. The subquery's
     // conditions match a partial index on that expression.
     let query = sqlx::query_as!(
-        KnownFrame,
+        FrameHistory,
         r#"select md5(new.part_key || new_key)::uuid as "key!",
                   (
                       select coalesce(json_agg(json_build_array(id, label) order by id), '[]')

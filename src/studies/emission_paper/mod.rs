@@ -13,10 +13,10 @@ mod welch;
 use serde_json::{Value, json};
 
 use self::tables::{BenchmarkRow, Caption, FactorialRow, LOSSES, TuningRow};
-use super::{Halt, Lab, sweep};
+use super::{Halt, RunPlanner, sweep};
 use crate::error::{Code, Result};
 use crate::formats::report::{ResultTable, text};
-use crate::learn::config::{Settings, spell};
+use crate::learn::config::{Settings, parameter_text};
 
 /// Each network's value for the setting `network`, and its title.
 const NETWORKS: [(&str, &str); 5] = [
@@ -76,7 +76,7 @@ const DESIGN_2_WINDOWS: Tuning = Tuning {
 };
 
 /// Runs the paper's experiments, and makes their tables.
-pub fn conduct(lab: &mut Lab<'_>, seeds: u64) -> Result<Vec<ResultTable>, Halt> {
+pub fn conduct(lab: &mut RunPlanner<'_>, seeds: u64) -> Result<Vec<ResultTable>, Halt> {
     // These are the settings of the paper's section 4.1.
     lab.set_defaults(&json!({
         "preset": "paper",
@@ -143,7 +143,7 @@ impl Tuning {
 /// Asks the lab for the runs of each experiment. The methods take the `design` to run, as the
 /// settings that it changes.
 struct Experiments<'lab, 'runs> {
-    lab: &'lab mut Lab<'runs>,
+    lab: &'lab mut RunPlanner<'runs>,
     seeds: u64,
     /// The settings that step 1 has chosen so far, as a JSON object.
     tuned: Value,
@@ -241,7 +241,7 @@ impl<'runs> Experiments<'_, 'runs> {
 
         let mut rows = Vec::new();
         for point in points {
-            let levels: Vec<String> = point.values().map(spell).collect();
+            let levels: Vec<String> = point.values().map(parameter_text).collect();
             let name = format!("step 2, {}", levels.join(", "));
             let changes = [design, &self.tuned, &Value::Object(point.clone())];
             let group = self.lab.request_runs(&name, &changes, self.seeds)?;

@@ -5,7 +5,7 @@ use statrs::statistics::Statistics;
 use super::welch;
 use crate::formats::report::Better::{self, Lower};
 use crate::formats::report::{Cell, ResultColumn, ResultTable, number, text};
-use crate::learn::config::{Settings, spell};
+use crate::learn::config::{Settings, parameter_text};
 use crate::learn::metrics::quantile;
 use crate::studies::lab::RunGroup;
 
@@ -193,7 +193,11 @@ pub fn factorial<'a>(
     ]);
 
     for row in rows {
-        let mut cells: Vec<_> = row.point.values().map(|value| text(spell(value))).collect();
+        let mut cells: Vec<_> = row
+            .point
+            .values()
+            .map(|value| text(parameter_text(value)))
+            .collect();
         cells.extend(error_cells(&row.group));
         cells.push(number(row.relative_rmse("validation")));
         cells.push(number(row.relative_rmse("test")));

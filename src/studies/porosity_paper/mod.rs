@@ -11,11 +11,11 @@ use serde_json::json;
 use self::figures::{COUNTS, Figure, PERCENTAGES};
 use self::published::{METHODS, MODELS, PublishedModel};
 use super::lab::RunGroup;
-use super::{Halt, Lab};
+use super::{Halt, RunPlanner};
 use crate::error::Result;
 use crate::formats::report::Better::Higher;
 use crate::formats::report::{Cell, ResultColumn, ResultTable, number, text};
-use crate::learn::config::spell;
+use crate::learn::config::parameter_text;
 use crate::learn::metrics::ConfusionMatrix;
 use crate::porosity::train::Baseline;
 
@@ -81,16 +81,16 @@ const MODEL_TABLES: [ModelTable; 4] = [
 ];
 
 /// Runs the paper's models, and makes its five tables.
-pub fn conduct(lab: &mut Lab<'_>, seeds: u64) -> Result<Vec<ResultTable>, Halt> {
+pub fn conduct(lab: &mut RunPlanner<'_>, seeds: u64) -> Result<Vec<ResultTable>, Halt> {
     lab.set_defaults(&json!({ "preset": "paper", "network": "compact" }));
     let mut tables = vec![methods_table(lab, seeds)?];
     let models = run_models(lab, seeds)?;
     tables.extend(MODEL_TABLES.iter().map(|layout| layout.tabulate(&models)));
 
     let settings = lab.settings(&[])?;
-    let network = spell(&settings["network"]);
-    let coupling = spell(&settings["physics.coupling"]);
-    let epochs = spell(&settings["fit.epochs"]);
+    let network = parameter_text(&settings["network"]);
+    let coupling = parameter_text(&settings["physics.coupling"]);
+    let epochs = parameter_text(&settings["fit.epochs"]);
     let note = format!(
         "Ours: the {network} network, {coupling} coupling, up to {epochs} epochs, means over \
          {seeds} seeds. The paper's figures, computed from its counts, are for VGG16 on its 1,557 \
@@ -103,7 +103,7 @@ pub fn conduct(lab: &mut Lab<'_>, seeds: u64) -> Result<Vec<ResultTable>, Halt> 
 }
 
 /// Runs PICNN1 under each method of implementation, for table 1.
-fn methods_table(lab: &mut Lab<'_>, seeds: u64) -> Result<ResultTable> {
+fn methods_table(lab: &mut RunPlanner<'_>, seeds: u64) -> Result<ResultTable> {
     let figures = [PERCENTAGES, COUNTS].concat();
     let mut columns = vec![ResultColumn::label("Method"), ResultColumn::label("Set")];
     columns.extend(figures::columns(&figures));
@@ -126,7 +126,7 @@ fn methods_table(lab: &mut Lab<'_>, seeds: u64) -> Result<ResultTable> {
 }
 
 /// Runs each model of tables 2 to 5, and waits for all of them.
-fn run_models<'a>(lab: &mut Lab<'a>, seeds: u64) -> Result<Vec<Model<'a>>, Halt> {
+fn run_models<'a>(lab: &mut RunPlanner<'a>, seeds: u64) -> Result<Vec<Model<'a>>, Halt> {
     let mut models = Vec::new();
     for published in &MODELS {
         let lambdas = match published.loss {

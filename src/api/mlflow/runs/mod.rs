@@ -18,7 +18,7 @@ use crate::api::App;
 use crate::api::access::{Admin, Reader, Trainer};
 use crate::error::{Error, Result, within};
 use crate::store::audit::Action;
-use crate::store::runs::outside::{self, Start};
+use crate::store::runs::outside::{self, NewExternalRun};
 use crate::store::runs::{self, NAME_TAG, RunSearch, metrics};
 use crate::store::{ExperimentId, Paging, Status, experiments};
 
@@ -61,8 +61,10 @@ pub async fn create(
         .unwrap_or(&random_name);
 
     let mut tx = app.store.begin().await?;
-    let experiment = experiments::get(&mut *tx, experiment_id).await?.active()?;
-    let start = Start {
+    let experiment = experiments::get(&mut *tx, experiment_id)
+        .await?
+        .require_active()?;
+    let start = NewExternalRun {
         experiment: experiment.id,
         name,
         user: non_empty(&request.user_id),
@@ -158,7 +160,7 @@ pub async fn delete(
     runs::set_deleted(&mut tx, id, true).await?;
     let subject = format!("run {id}");
     caller
-        .commit(tx, Action::Delete, subject, json!({}))
+        .record_and_commit(tx, Action::Delete, subject, json!({}))
         .await?;
     Ok(empty_response())
 }
@@ -173,7 +175,7 @@ pub async fn restore(
     runs::set_deleted(&mut tx, id, false).await?;
     let subject = format!("run {id}");
     caller
-        .commit(tx, Action::Restore, subject, json!({}))
+        .record_and_commit(tx, Action::Restore, subject, json!({}))
         .await?;
     Ok(empty_response())
 }

@@ -20,7 +20,7 @@ pub use self::search::{Listing, Search};
 use crate::api::extract::{JsonBody, LimitedBody};
 use crate::error::{Error, Result};
 use crate::limits;
-use crate::store::models::Remarks;
+use crate::store::models::Annotations;
 
 /// Room for a full batch of params and tags, even if every character is escaped.
 const MESSAGE_BYTES: usize = 4 * limits::JSON_BYTES;
@@ -44,11 +44,11 @@ impl<S: Send + Sync, T: DeserializeOwned> FromRequest<S> for Message<T> {
         let query = request.uri().query();
         if query.is_some() || request.method().is_safe() {
             let json = query_to_json(query.unwrap_or_default()).to_string();
-            return JsonBody::read(json.as_bytes()).map(Self);
+            return JsonBody::parse(json.as_bytes()).map(Self);
         }
 
         let body = LimitedBody::<MESSAGE_BYTES>::from_request(request, state).await?;
-        JsonBody::read(&body.bytes).map(Self)
+        JsonBody::parse(&body.bytes).map(Self)
     }
 }
 
@@ -84,7 +84,7 @@ pub struct RemarkFields {
     tags: Vec<Pair>,
 }
 
-impl From<RemarkFields> for Remarks {
+impl From<RemarkFields> for Annotations {
     fn from(fields: RemarkFields) -> Self {
         Self {
             description: fields.description,

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::store::{TagChanges, Texts};
+use crate::store::{TagChanges, TextMap};
 
 /// A tag or a param.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -13,7 +13,7 @@ pub struct Pair {
 }
 
 /// Lists stored tags or params for a response.
-pub fn to_pairs(texts: Texts) -> Vec<Pair> {
+pub fn to_pairs(texts: TextMap) -> Vec<Pair> {
     texts
         .into_iter()
         .map(|(key, value)| Pair { key, value })
@@ -34,6 +34,6 @@ pub fn removal_of(key: String) -> TagChanges {
 }
 
 /// Adds the simulated mark as a tag, because MLflow has no field for it.
-pub fn mark_simulated(tags: &mut Texts) {
+pub fn mark_simulated(tags: &mut TextMap) {
     tags.insert("meltwatch.simulated".into(), "true".into());
 }

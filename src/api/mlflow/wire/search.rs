@@ -11,7 +11,7 @@ use super::non_empty;
 use super::numbers::Int;
 use crate::error::{Result, within};
 use crate::limits;
-use crate::store::search::{Terms, View};
+use crate::store::search::{SearchTerms, View};
 use crate::store::{Page, Paging};
 
 const DEFAULT_MAX_RESULTS: i64 = 1000;
@@ -74,8 +74,8 @@ impl<Order> Search<Order> {
     }
 
     /// The filter, together with the order as one comma-separated text.
-    pub fn terms<'a>(&'a self, order_by: &'a str) -> Terms<'a> {
-        Terms {
+    pub fn terms<'a>(&'a self, order_by: &'a str) -> SearchTerms<'a> {
+        SearchTerms {
             filter: self.filter.as_deref(),
             order_by: Some(order_by),
         }

@@ -50,7 +50,7 @@ fn stored_events(
     let state = (app, log_changes, filter);
     let pages = stream::unfold(state, async |(app, mut log_changes, mut filter)| {
         loop {
-            let page = events::next(&app.store.db, &mut filter).await.ok()?;
+            let page = events::next_batch(&app.store.db, &mut filter).await.ok()?;
             if !page.is_empty() {
                 return Some((stream::iter(page), (app, log_changes, filter)));
             }

@@ -13,7 +13,7 @@ use axum::response::IntoResponse;
 use axum::response::sse::{KeepAlive, Sse};
 use futures_util::StreamExt;
 
-use crate::api::access::{Pass, Reader};
+use crate::api::access::{PresentedSecret, Reader};
 use crate::api::extract::{Queries, Query};
 use crate::api::{App, Routes};
 use crate::error::{Error, Result};
@@ -86,14 +86,15 @@ async fn stream_events(
             check_none_expired(&app, &filter, last_seen).await?;
             last_seen
         }
-        None => events::latest(&app.store.db).await?,
+        None => events::latest_id(&app.store.db).await?,
     };
 
-    let credential = Pass::in_headers(&headers);
-    let shutdown = app.stop.clone().cancelled_owned();
+    let credential = PresentedSecret::from_headers(&headers);
+    let shutdown = app.shutdown.clone().cancelled_owned();
     let events = messages::follow(app.clone(), filter, start_after);
     // The key is checked for each event, so that a revoked key gets no more of them.
-    let events = events.take_while(move |_| ready(app.keyring.holder(&credential).is_some()));
+    let events =
+        events.take_while(move |_| ready(app.keyring.cached_caller(&credential).is_some()));
     let messages = messages::opening(start_after)
         .chain(events)
         .take_until(shutdown);
@@ -108,7 +109,7 @@ async fn stream_events(
 async fn check_none_expired(app: &App, filter: &EventFilter, last_seen: i64) -> Result<()> {
     let process = filter.process.as_deref();
     let kinds = filter.kind.as_slice();
-    retention::check(&app.store.db, process, kinds, last_seen).await
+    retention::check_not_expired(&app.store.db, process, kinds, last_seen).await
 }
 
 /// Reads the header that a client of server-sent events sends when it reconnects.

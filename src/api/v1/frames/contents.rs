@@ -13,7 +13,7 @@ use crate::api::v1::responses::{Binary, download, png};
 use crate::api::{App, Routes};
 use crate::error::Result;
 use crate::monitor::compute;
-use crate::porosity::input::Input;
+use crate::porosity::input::InputKind;
 use crate::porosity::train::PorosityDeclaration;
 use crate::porosity::{Frame, MeltPool};
 use crate::store::frames::{self, FrameRecord};
@@ -60,7 +60,7 @@ async fn get_frame_pixels(
 #[into_params(parameter_in = Query)]
 struct InputQuery {
     #[param(inline)]
-    input: Input,
+    input: InputKind,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -163,7 +163,7 @@ async fn get_frame_file(
     Query(scope): Query<ProcessScope>,
 ) -> Result<Response> {
     let resolved = resolve_frame(&app, &scope, &path).await?;
-    let file = resolved.record.file(&app.store.blobs).await?;
+    let file = resolved.record.read_file(&app.store.blobs).await?;
     Ok(download(file))
 }
 
@@ -207,7 +207,7 @@ async fn with_decoded_frame<T: Send + 'static>(
     record: &FrameRecord,
     work: impl FnOnce(Frame) -> Result<T> + Send + 'static,
 ) -> Result<T> {
-    let file = record.file(&app.store.blobs).await?;
+    let file = record.read_file(&app.store.blobs).await?;
     let scale = record.temperature_scale;
     compute(move || {
         let frame = Frame::decode(&file, scale)?;

@@ -128,7 +128,7 @@ async fn upload_frame(
         let frame = upload.add(&app.store, &mut tx, &caller).await?;
         Ok((tx, frame))
     };
-    let frame = idempotency.of(&hash)?.create(create).await?;
+    let frame = idempotency.with_body(&hash)?.create(create).await?;
     Ok((StatusCode::CREATED, frame))
 }
 

@@ -8,7 +8,7 @@ use uuid::Uuid;
 
 use crate::access::Permission;
 use crate::api::App;
-use crate::api::extract::{broken, stalled};
+use crate::api::extract::{multipart_error, stall_error};
 use crate::api::idempotency::Idempotency;
 use crate::error::{Code, Error, Result};
 use crate::jobs::upload::{Upload, UploadWriter};
@@ -62,14 +62,17 @@ impl ImportRequest<'_> {
 
         let queue = async {
             let mut tx = store.begin().await?;
-            if let Some(table) = upload.name_of("labels") {
+            if let Some(table) = upload.file_name("labels") {
                 self.authorise_labels(&mut tx, table, job_id).await?;
             }
             let spec = make_spec(upload);
             let job = spec.submit(store, &mut tx, job_id, self.process).await?;
             Ok((tx, job))
         };
-        let (job, is_new) = idempotency.of(&digest)?.create_or_repeat(queue).await?;
+        let (job, is_new) = idempotency
+            .with_body(&digest)?
+            .create_or_replay(queue)
+            .await?;
         if !is_new {
             // The first request's job has its own copy of the files.
             jobs::clear_scratch(store, job_id).await;
@@ -110,7 +113,7 @@ impl ImportRequest<'_> {
 /// Waits for the next piece of a form, and gives up if the client sends nothing for too long.
 async fn with_stall_timeout<T>(read: impl Future<Output = Result<T, MultipartError>>) -> Result<T> {
     match timeout(BODY_STALL, read).await {
-        Ok(piece) => piece.map_err(broken),
-        Err(_elapsed) => Err(stalled()),
+        Ok(piece) => piece.map_err(multipart_error),
+        Err(_elapsed) => Err(stall_error()),
     }
 }

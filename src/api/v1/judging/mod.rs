@@ -92,7 +92,7 @@ async fn predict_base64(
     request: VerdictRequest,
     body: LimitedBody<BATCH_BYTES>,
 ) -> Result<Json<Verdict>> {
-    let encoded: EncodedFrame = JsonBody::read(&body.bytes)?;
+    let encoded: EncodedFrame = JsonBody::parse(&body.bytes)?;
     let frame = encoded.decode()?;
     let verdict = request.judge_one(&caller, vec![frame]).await?;
     Ok(Json(verdict))
@@ -157,7 +157,7 @@ async fn predict_batch(
 ) -> Result<Json<VerdictBatch>> {
     // Decoding a large body takes long, so this thread's other tasks move to another thread.
     let frames = block_in_place(|| {
-        let batch: FrameBatch = JsonBody::read(&body.bytes)?;
+        let batch: FrameBatch = JsonBody::parse(&body.bytes)?;
         batch.decode()
     })?;
     let verdicts = request.judge_all(&caller, frames).await?;

@@ -100,7 +100,7 @@ impl VerdictRequest {
             return app.verdicts.commit(verdicts).await;
         }
 
-        let idempotency = idempotency.of(&batch.fingerprint())?;
+        let idempotency = idempotency.with_body(&batch.fingerprint())?;
         let create = async {
             let mut verdicts = judge_batch(&app, &choice, caller, batch).await?;
             let mut tx = app.store.begin().await?;

@@ -13,9 +13,9 @@ use crate::api::access::Reader;
 use crate::api::extract::{Path, Queries};
 use crate::api::{App, Routes};
 use crate::error::Result;
+use crate::store::ServedBy;
 use crate::store::models::{self, ModelReference, RegisteredModel};
-use crate::store::search::Terms;
-use crate::store::verdicts::ServedBy;
+use crate::store::search::SearchTerms;
 use crate::store::{Page, Paging};
 
 pub fn routes() -> Routes {
@@ -38,7 +38,7 @@ async fn list_models(
     Queries((filter, paging)): Queries<(ProcessFilter, Paging)>,
 ) -> Result<Json<Page<RegisteredModel>>> {
     let process = filter.process.as_deref();
-    let page = models::search(&app.store.db, process, Terms::default(), &paging).await?;
+    let page = models::search(&app.store.db, process, SearchTerms::default(), &paging).await?;
     Ok(Json(page))
 }
 

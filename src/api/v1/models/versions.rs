@@ -15,14 +15,14 @@ use crate::api::v1::params::ModelChoice;
 use crate::api::v1::responses::{Binary, download};
 use crate::api::{App, Routes};
 use crate::error::Result;
-use crate::jobs::evaluate::Evaluate;
+use crate::jobs::evaluate::EvaluationJob;
 use crate::jobs::{JobSpec, train};
 use crate::limits::FILE_BYTES;
 use crate::store::artifacts::Artifact;
 use crate::store::jobs::Job;
 use crate::store::models::versions::{self, MODEL_FILE, NewVersion};
 use crate::store::models::{self, ModelVersion};
-use crate::store::search::Terms;
+use crate::store::search::SearchTerms;
 use crate::store::{Page, Paging, RunId};
 
 pub fn routes() -> Routes {
@@ -60,7 +60,7 @@ async fn list_versions(
 ) -> Result<Json<Page<ModelVersion>>> {
     let db = &app.store.db;
     let model = models::get(db, &name).await?;
-    let page = versions::search(db, Some(&model.name), Terms::default(), &paging).await?;
+    let page = versions::search(db, Some(&model.name), SearchTerms::default(), &paging).await?;
     Ok(Json(page))
 }
 
@@ -92,7 +92,7 @@ async fn register_version(
         let version = train::register(&mut tx, &name, run_id).await?;
         Ok((tx, version))
     };
-    let version = idempotency.of(&run_id)?.create(create).await?;
+    let version = idempotency.with_body(&run_id)?.create(create).await?;
     Ok((StatusCode::CREATED, version))
 }
 
@@ -151,7 +151,7 @@ async fn upload_version(
     body: LimitedBody<FILE_BYTES>,
 ) -> Result<(StatusCode, Json<ModelVersion>)> {
     let file = Artifact::store(&app.store.blobs, MODEL_FILE, body.bytes.clone()).await?;
-    let idempotency = idempotency.of(&file.sha256)?;
+    let idempotency = idempotency.with_body(&file.sha256)?;
 
     let new_version = NewVersion {
         model,
@@ -183,7 +183,7 @@ async fn evaluate(
 ) -> Result<(StatusCode, Json<Job>)> {
     let dataset = choice.scope().dataset(&app, &name).await?;
     let reference = choice.reference(dataset.kind);
-    let evaluation = Evaluate::plan(&app.store, &reference, &dataset).await?;
+    let evaluation = EvaluationJob::plan(&app.store, &reference, &dataset).await?;
 
     let spec = JobSpec::Evaluate(evaluation);
     let job = queue_job(&app, idempotency, spec, &dataset.process).await?;

@@ -75,7 +75,7 @@ async fn start_run(
     Query(scope): Query<ProcessScope>,
     JsonBody(request): JsonBody<RunRequest>,
 ) -> Result<(StatusCode, Json<Run>)> {
-    let idempotency = idempotency.of(&request)?;
+    let idempotency = idempotency.with_body(&request)?;
     let submit = train::submit(&app.store, &caller, scope.process(), request);
     let run = idempotency.create(submit).await?;
     Ok((StatusCode::ACCEPTED, run))

@@ -15,7 +15,7 @@ use crate::learn::ModelKind;
 use crate::learn::config::Settings;
 use crate::limits::FILE_BYTES;
 use crate::store::experiments::{self, Experiment};
-use crate::store::search::{Terms, View};
+use crate::store::search::{SearchTerms, View};
 use crate::store::{Hash, Page, Paging};
 use crate::studies;
 
@@ -36,7 +36,7 @@ async fn list_experiments(
     State(app): State<App>,
     Query(paging): Query<Paging>,
 ) -> Result<Json<Page<Experiment>>> {
-    let terms = Terms {
+    let terms = SearchTerms {
         filter: None,
         order_by: Some("experiment_id"),
     };

@@ -18,30 +18,34 @@ use super::charts::Charts;
 use super::profile::is_same_cross_section;
 use super::timeline::Timeline;
 use super::{
-    AlarmKind, Estimate, Excursion, Expectation, History, LayerCursor, Profile, Rules, Signal,
+    AlarmKind, AlarmRules, Estimate, Excursion, Expectation, LayerCursor, LayerHistory, Profile,
+    Signal,
 };
 use crate::emission::parts::PartParameters;
 use crate::emission::{LayerEnd, LayerSections, Section};
 use crate::learn::metrics::median;
 
 /// The outcome of judging an ended layer.
-pub struct Conclusion {
+pub struct LayerConclusion {
     /// An alarm that none of the layer's sections had raised.
     pub fault: Option<Excursion>,
     /// `None` if the readings cannot be trusted, and there is no expectation to replace them.
     pub profile: Option<Profile>,
 }
 
-impl Conclusion {
+impl LayerConclusion {
     /// The layer's level with its faults removed.
     pub fn healthy_level(&self) -> Option<f32> {
         self.profile.as_ref().map(Profile::level)
     }
 }
 
-impl History {
+impl LayerHistory {
     /// Replays a part's `layers`, from the bottom up. Layers that are still open are skipped.
-    pub fn of<'a>(layers: impl Iterator<Item = &'a LayerSections>, rules: &Rules<'_>) -> Self {
+    pub fn from_layers<'a>(
+        layers: impl Iterator<Item = &'a LayerSections>,
+        rules: &AlarmRules<'_>,
+    ) -> Self {
         let mut history = Self::default();
         for layer in layers {
             let Some(end) = layer.end else { continue };
@@ -60,8 +64,8 @@ impl History {
         layer: &LayerSections,
         end: LayerEnd,
         expectation: Option<&Expectation>,
-        rules: &Rules<'_>,
-    ) -> Conclusion {
+        rules: &AlarmRules<'_>,
+    ) -> LayerConclusion {
         let ended = EndedLayer::new(self, layer, end, expectation, rules);
 
         let had_sensor_alarm = ended.sections_in_alarm(AlarmKind::Sensor) > 0;
@@ -78,11 +82,11 @@ impl History {
 
 /// An ended layer, with the values that several of its tests need.
 struct EndedLayer<'a> {
-    history: &'a History,
+    history: &'a LayerHistory,
     layer: &'a LayerSections,
     end: LayerEnd,
     expectation: Option<&'a Expectation>,
-    rules: &'a Rules<'a>,
+    rules: &'a AlarmRules<'a>,
     /// The measured mean of each section.
     means: Vec<f32>,
     timeline: Timeline,
@@ -105,11 +109,11 @@ struct ChartedSection {
 
 impl<'a> EndedLayer<'a> {
     fn new(
-        history: &'a History,
+        history: &'a LayerHistory,
         layer: &'a LayerSections,
         end: LayerEnd,
         expectation: Option<&'a Expectation>,
-        rules: &'a Rules<'a>,
+        rules: &'a AlarmRules<'a>,
     ) -> Self {
         let sections = &layer.sections;
         let means: Vec<f32> = sections
@@ -143,15 +147,15 @@ impl<'a> EndedLayer<'a> {
     }
 
     /// Concludes a layer whose readings cannot be trusted. It is assumed to have been as expected.
-    fn conclude_untrusted(&self, fault: Option<Excursion>) -> Conclusion {
+    fn conclude_untrusted(&self, fault: Option<Excursion>) -> LayerConclusion {
         let profile = self
             .expectation
             .map(|expectation| self.substitute_profile(expectation));
-        Conclusion { fault, profile }
+        LayerConclusion { fault, profile }
     }
 
     /// Concludes a layer with sound readings, by testing its level.
-    fn conclude_trusted(&self) -> Conclusion {
+    fn conclude_trusted(&self) -> LayerConclusion {
         let off_reference = self.off_reference();
         let signal = match off_reference {
             Some(off_reference) => Some(off_reference.signal),
@@ -169,7 +173,7 @@ impl<'a> EndedLayer<'a> {
 
         let has_level_fault = signal.is_some();
         let correction = self.correction(has_level_fault, off_reference);
-        Conclusion {
+        LayerConclusion {
             fault,
             profile: Some(self.repaired_profile(correction)),
         }
@@ -231,13 +235,13 @@ impl<'a> EndedLayer<'a> {
 fn replay_charts(
     sections: &[Section],
     expectation: Option<&Expectation>,
-    rules: &Rules<'_>,
+    rules: &AlarmRules<'_>,
 ) -> (Vec<Estimate>, Vec<ChartedSection>) {
     let parameters_without_limit = PartParameters {
         limit: None,
         ..*rules.parameters
     };
-    let rules = Rules {
+    let rules = AlarmRules {
         parameters: &parameters_without_limit,
         ..*rules
     };

@@ -10,8 +10,8 @@ use serde::{Deserialize, Serialize};
 
 use self::blend::{Blend, WeightedLayers, bilateral_filter};
 use super::band::Estimate;
-use super::baseline::Baseline;
-use super::history::{History, LEVEL_LAYERS, PATTERN_LAYERS};
+use super::baseline::RecentLevel;
+use super::history::{LEVEL_LAYERS, LayerHistory, PATTERN_LAYERS};
 use super::profile::{Cusum, ExpectationErrors};
 use super::timeline::{Timeline, interpolate};
 use crate::emission::parts::PartParameters;
@@ -53,7 +53,7 @@ pub struct Expectation {
     pub(super) recent_level: f32,
     /// The state of the drift chart after the layer below.
     pub(super) drift: Cusum,
-    pub(super) baseline: Baseline,
+    pub(super) baseline: RecentLevel,
 }
 
 impl Expectation {
@@ -100,7 +100,7 @@ impl Expectation {
     }
 }
 
-impl History {
+impl LayerHistory {
     /// Makes the expectation of `layer`. `None` if no layer below was scanned with the power and
     /// speed of `parameters`.
     pub fn expect(&self, layer: i32, parameters: &PartParameters) -> Option<Expectation> {
@@ -146,7 +146,7 @@ impl History {
             level_deviation,
             recent_level,
             drift: nearest.drift,
-            baseline: Baseline::of(&profiles),
+            baseline: RecentLevel::from_profiles(&profiles),
         })
     }
 }

@@ -156,7 +156,7 @@ pub fn calibration_of(build: Build) -> AlarmCalibration {
         level: span.healthy_level.unwrap(),
         expectation: span.expectation.as_ref(),
     });
-    let reference = Reference::of(series.spans[0].parameters, layers.collect()).unwrap();
+    let reference = Reference::from_layers(series.spans[0].parameters, layers.collect()).unwrap();
     AlarmCalibration {
         references: vec![reference],
         ..AlarmCalibration::default()

@@ -14,12 +14,12 @@ use super::AlarmCause::{
     Weakened,
 };
 use super::AlarmKind::{Cold, Hot, Sensor};
-use super::{AlarmCalibration, AlarmCause, History};
+use super::{AlarmCalibration, AlarmCause, LayerHistory};
 use crate::emission::parts::PartParameters;
-use crate::emission::{LayerEnd, Row, Series};
+use crate::emission::{FeatureRow, LayerEnd, Series};
 use crate::learn::metrics::mean;
 
-fn residual(row: &Row) -> f32 {
+fn residual(row: &FeatureRow) -> f32 {
     row.statistics.mean - row.expected.unwrap().own
 }
 
@@ -310,7 +310,8 @@ fn other_parameters_start_a_new_history() {
     let build = healthy();
     let parameters = build.parts[0].parameters;
     let calibration = AlarmCalibration::default();
-    let history = History::of(build.layers.iter(), &calibration.rules(&parameters, None));
+    let history =
+        LayerHistory::from_layers(build.layers.iter(), &calibration.rules(&parameters, None));
     assert!(history.expect(LAYERS + 1, &parameters).is_some());
 
     let more_power = PartParameters {

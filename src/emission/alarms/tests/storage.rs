@@ -7,7 +7,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use crate::emission::alarms::{
-    AlarmCalibration, Conclusion, Excursions, ForecastChart, History, LayerMonitor,
+    AlarmCalibration, Excursions, ForecastChart, LayerConclusion, LayerHistory, LayerMonitor,
 };
 use crate::emission::parts::PartParameters;
 use crate::emission::{Forecast, LayerEnd, LayerSections, Section, Statistics};
@@ -50,7 +50,7 @@ proptest! {
         let calibration = AlarmCalibration::default();
         let rules = calibration.rules(&parameters, Some(CHART));
 
-        let mut history = History::default();
+        let mut history = LayerHistory::default();
         for (number, sections) in (1..).zip(layers) {
             let layer = LayerSections { sections, ..LayerSections::new("1", number) };
             let expectation = history.expect(number, &parameters);
@@ -67,7 +67,7 @@ proptest! {
                 prop_assert!(reads_back(&excursions), "{excursions:?}");
             }
 
-            let Conclusion { fault, profile } =
+            let LayerConclusion { fault, profile } =
                 history.conclude(&layer, LayerEnd::UNKNOWN, expectation.as_ref(), &rules);
             prop_assert!(reads_back(&fault), "{fault:?}");
             prop_assert!(reads_back(&profile), "{profile:?}");

@@ -22,7 +22,7 @@ use serde::{Deserialize, Serialize};
 use self::plain_rows::PlainRows;
 use self::row::{Reading, TextRow};
 use super::columns::Columns;
-use super::{Block, ColumnNames, Header, Owner, Sink, fits_machine_as_mm};
+use super::{Block, ColumnNames, Header, PartAndLayer, Sink, fits_machine_as_mm};
 use crate::error::{Error, Result};
 use crate::formats::number::DecimalMark;
 use crate::formats::{excerpt, separator, unreadable};
@@ -62,7 +62,7 @@ pub struct Parser {
     /// The error for numbers that stood below headings without an emission. It is returned only if
     /// no better header follows.
     unknown_header: Option<Error>,
-    owner: Owner,
+    owner: PartAndLayer,
     /// The cells from which `owner` was parsed. A row with the same text in them has that owner.
     owner_cells: Vec<String>,
     /// The number of lines so far, including the one that is being parsed.

@@ -13,7 +13,7 @@ use super::integer_rows::MAX_COLUMNS;
 use crate::emission::readings::columns::Columns;
 use crate::emission::readings::{Block, is_plausible};
 use crate::formats::number::DecimalMark;
-use crate::formats::table::Field;
+use crate::formats::table::FoundColumn;
 use crate::simd::vectorised;
 
 const VECTOR_BYTES: usize = 64;
@@ -108,10 +108,10 @@ impl PlainRows<'_> {
     /// The number in each of `fields`, and 0 for those that the file lacks. Returns `None` if any
     /// of them needs the slow path.
     #[inline(always)]
-    fn parse_fields(&self, row: &Row<'_>, fields: &[Option<Field>; 4]) -> Option<[f32; 4]> {
+    fn parse_fields(&self, row: &Row<'_>, fields: &[Option<FoundColumn>; 4]) -> Option<[f32; 4]> {
         let mut numbers = [0.0; 4];
         for (number, field) in numbers.iter_mut().zip(fields) {
-            if let Some(Field { index, factor }) = *field {
+            if let Some(FoundColumn { index, factor }) = *field {
                 let cell = row.cell(index);
                 let parsed = self.mark.parse_short(row.window, cell.start, cell.end)?;
                 *number = (parsed * factor) as f32;

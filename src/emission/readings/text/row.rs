@@ -2,10 +2,10 @@
 
 use super::line;
 use crate::emission::readings::columns::Columns;
-use crate::emission::readings::{Owner, is_plausible};
+use crate::emission::readings::{PartAndLayer, is_plausible};
 use crate::error::{Error, Result};
 use crate::formats::number::{DecimalMark, ambiguity_advice};
-use crate::formats::table::Field;
+use crate::formats::table::FoundColumn;
 use crate::formats::{excerpt, part_name, separator, unreadable};
 
 /// A row that has been split into its cells.
@@ -23,7 +23,7 @@ pub struct Reading {
     /// 1 if the laser was on, and otherwise 0.
     pub status: Option<f32>,
     /// Set if the text of the row's part, layer or height differs from that of the row before.
-    pub new_owner: Option<Owner>,
+    pub new_owner: Option<PartAndLayer>,
 }
 
 impl<'a> TextRow<'a> {
@@ -88,13 +88,13 @@ impl<'a> TextRow<'a> {
         Ok(())
     }
 
-    fn owner(&self, columns: &Columns) -> Result<Owner> {
+    fn owner(&self, columns: &Columns) -> Result<PartAndLayer> {
         let layer = columns.layer.map(|index| self.number(index)).transpose()?;
         let height_mm = columns
             .height
             .map(|field| self.converted(field))
             .transpose()?;
-        Ok(Owner {
+        Ok(PartAndLayer {
             part: columns.part.map(|index| part_name(self.cells[index])),
             layer: layer.map(|layer| layer as i32),
             height_mm,
@@ -111,7 +111,7 @@ impl<'a> TextRow<'a> {
     }
 
     /// The number in `field`, converted from the unit of its heading.
-    fn converted(&self, field: Field) -> Result<f64> {
+    fn converted(&self, field: FoundColumn) -> Result<f64> {
         Ok(self.number(field.index)? * field.factor)
     }
 

@@ -3,7 +3,7 @@
 use crate::formats::report::Better::{Higher, Lower};
 use crate::formats::report::{ResultColumn, ResultTable, number, text};
 use crate::learn::Metrics;
-use crate::porosity::input::Input;
+use crate::porosity::input::InputKind;
 use crate::porosity::train::baseline::Baseline;
 use crate::porosity::train::config::{Balance, PorosityConfig};
 use crate::porosity::train::physics::{Coupling, Population};
@@ -109,7 +109,7 @@ fn caveats(config: &PorosityConfig) -> Vec<&'static str> {
              brightness is temperature.",
         );
     }
-    if config.input == Input::Jet {
+    if config.input == InputKind::Jet {
         caveats
             .push("Flaw: scaling each frame by its own range discards its absolute temperatures.");
     }

@@ -7,7 +7,7 @@ use bytemuck::{Pod, Zeroable};
 use super::{
     MISSING, decode_optional, encode_optional, read_records, unknown_format, write_records,
 };
-use crate::emission::alarms::{AlarmCause, AlarmKind, Band, Check, Signal};
+use crate::emission::alarms::{AlarmCause, AlarmKind, Band, SectionCheck, Signal};
 use crate::emission::{Forecast, Statistics};
 use crate::error::Result;
 
@@ -39,12 +39,12 @@ const CAUSES: [AlarmCause; 11] = [
 ];
 
 /// Encodes checks in the current [`FORMAT`].
-pub fn write(checks: &[Check]) -> Vec<u8> {
+pub fn write(checks: &[SectionCheck]) -> Vec<u8> {
     write_records(checks, Format2::encode)
 }
 
 /// Decodes checks that were written in `format`.
-pub fn read(format: i16, bytes: &[u8]) -> Result<Vec<Check>> {
+pub fn read(format: i16, bytes: &[u8]) -> Result<Vec<SectionCheck>> {
     match format {
         1 => read_records(NAME, bytes, Format1::decode),
         2 => read_records(NAME, bytes, Format2::decode),
@@ -65,7 +65,7 @@ struct Format1 {
 }
 
 impl Format1 {
-    fn decode(self) -> Check {
+    fn decode(self) -> SectionCheck {
         let alarm = if self.alarm == 1 {
             Some(Signal {
                 kind: AlarmKind::Hot,
@@ -77,19 +77,19 @@ impl Format1 {
             None
         };
 
-        Check {
+        SectionCheck {
             next: self.next.decode(),
             next_crosses_layers: true,
             model_version: decode_model_version(self.model_version),
             ewma: decode_optional(self.ewma),
             limit: decode_optional(self.limit),
             alarm,
-            ..Check::default()
+            ..SectionCheck::default()
         }
     }
 }
 
-/// A record of 120 bytes. The fields are those of [`Check`].
+/// A record of 120 bytes. The fields are those of [`SectionCheck`].
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 struct Format2 {
@@ -113,7 +113,7 @@ struct Format2 {
 }
 
 impl Format2 {
-    fn encode(check: &Check) -> Self {
+    fn encode(check: &SectionCheck) -> Self {
         let alarm = check.alarm;
         let expected = match check.expected {
             Some(band) => [band.mean, band.low, band.high],
@@ -137,9 +137,9 @@ impl Format2 {
         }
     }
 
-    fn decode(self) -> Check {
+    fn decode(self) -> SectionCheck {
         let [mean, low, high] = self.expected;
-        Check {
+        SectionCheck {
             expected: decode_optional(mean).map(|mean| Band { mean, low, high }),
             next_expected: decode_optional(self.next_expected),
             offset: decode_optional(self.offset),
@@ -185,9 +185,9 @@ impl StoredForecast {
             return Self::NONE;
         };
         Self {
-            statistics: forecast.statistics.array(),
-            low: forecast.low.array(),
-            high: forecast.high.array(),
+            statistics: forecast.statistics.to_array(),
+            low: forecast.low.to_array(),
+            high: forecast.high.to_array(),
         }
     }
 

@@ -77,7 +77,7 @@ impl Format2 {
 
         Self {
             base: Format1 {
-                statistics: section.statistics.array(),
+                statistics: section.statistics.to_array(),
                 position,
                 first_reading: section.first_reading,
                 last_reading: section.last_reading,

@@ -4,7 +4,7 @@
 use proptest::prelude::*;
 
 use super::*;
-use crate::emission::alarms::{AlarmCause, AlarmKind, Band, Check, Profile, Signal};
+use crate::emission::alarms::{AlarmCause, AlarmKind, Band, Profile, SectionCheck, Signal};
 use crate::emission::readings::{ColumnQuery, packed};
 use crate::emission::stream::StreamState;
 use crate::emission::{Forecast, Section, SectionPosition, Statistics};
@@ -80,7 +80,7 @@ fn checks_of_both_formats_keep_their_layouts() {
         7_i32.to_le_bytes().into(),
     ]
     .concat();
-    let expected = Check {
+    let expected = SectionCheck {
         next: Some(counted_forecast()),
         next_crosses_layers: true,
         model_version: Some(7),
@@ -92,13 +92,13 @@ fn checks_of_both_formats_keep_their_layouts() {
             value: 19.0,
             limit: 20.0,
         }),
-        ..Check::default()
+        ..SectionCheck::default()
     };
     assert_eq!(checks::read(1, &format_1).unwrap(), [expected]);
 
     // The last four bytes are the alarm's kind, its cause, and `next_crosses_layers`.
     let format_2 = [counting(28), 7_i32.to_le_bytes().into(), vec![3, 9, 0, 0]].concat();
-    let expected = Check {
+    let expected = SectionCheck {
         expected: Some(Band {
             mean: 19.0,
             low: 20.0,
@@ -121,8 +121,11 @@ fn checks_of_both_formats_keep_their_layouts() {
     assert_eq!(checks::read(2, &format_2).unwrap(), [expected]);
     assert_eq!(checks::write(&[expected]), format_2);
 
-    let written = checks::write(&[Check::default()]);
-    assert_eq!(checks::read(2, &written).unwrap(), [Check::default()]);
+    let written = checks::write(&[SectionCheck::default()]);
+    assert_eq!(
+        checks::read(2, &written).unwrap(),
+        [SectionCheck::default()]
+    );
 }
 
 #[track_caller]
@@ -157,7 +160,7 @@ proptest! {
             blocks.extend(state.parse(chunk, "1", 4, ends_layer).unwrap());
         }
 
-        let values: Vec<f32> = packed::blocks(&blocks)
+        let values: Vec<f32> = packed::decode_blocks(&blocks)
             .flat_map(|block| block.unwrap().value)
             .collect();
         prop_assert_eq!(values, vec![1.0, 2.5, 3.0]);

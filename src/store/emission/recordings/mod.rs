@@ -12,10 +12,10 @@ use sqlx::types::Json;
 use utoipa::ToSchema;
 
 use self::stream::stored_checksum;
-pub use self::stream::{Advance, Stream, lock, open};
+pub use self::stream::{LockedRecording, StreamUpdate, lock, open};
 use crate::emission::stream::Checksum;
 use crate::emission::survey::ScannerScale;
-use crate::emission::{ALL_PARTS, Tally};
+use crate::emission::{ALL_PARTS, ReadingCounts};
 use crate::error::{Code, Error, Result};
 use crate::store::blobs::Blobs;
 use crate::store::{DatasetId, Hash, missing};
@@ -29,7 +29,7 @@ pub struct Recording {
     /// The hash of the packed readings. Null while the layer is open.
     pub blob: Option<Hash>,
     pub scale: Option<ScannerScale>,
-    pub tally: Tally,
+    pub tally: ReadingCounts,
     /// The offset at which a stream continues. Null for an imported file.
     pub received_bytes: Option<i64>,
     /// The checksum of a stream's bytes. Null for an imported file.
@@ -51,7 +51,7 @@ impl Recording {
             layer,
             blob: Some(blob),
             scale: None,
-            tally: Tally::default(),
+            tally: ReadingCounts::default(),
             received_bytes: None,
             checksum: None,
             skipped_rows: 0,
@@ -60,7 +60,7 @@ impl Recording {
     }
 
     /// Reads the packed readings. Refuses a layer that is open, or whose readings were discarded.
-    pub async fn file(&self, blobs: &Blobs) -> Result<Bytes> {
+    pub async fn packed_readings(&self, blobs: &Blobs) -> Result<Bytes> {
         let Some(blob) = &self.blob else {
             return Err(self.conflict("is still open; end it first"));
         };
@@ -85,7 +85,7 @@ pub async fn all(db: impl PgExecutor<'_>, dataset: DatasetId) -> Result<Vec<Reco
                   layer,
                   blob as "blob: Hash",
                   scale as "scale: Json<ScannerScale>",
-                  tally as "tally: Json<Tally>",
+                  tally as "tally: Json<ReadingCounts>",
                   received_bytes,
                   crc32,
                   case when crc32 is null then head end as head,

@@ -13,7 +13,7 @@ use crate::store::emission::formats::documents;
 use crate::store::{DatasetId, Tx};
 
 /// A recording whose row is locked until the transaction ends.
-pub struct Stream {
+pub struct LockedRecording {
     pub id: i64,
     /// The offset at which the stream continues. `None` for an imported file.
     pub received_bytes: Option<i64>,
@@ -27,7 +27,7 @@ pub struct Stream {
 }
 
 /// What is stored after one chunk.
-pub struct Advance<'a> {
+pub struct StreamUpdate<'a> {
     /// The recording as it is with this chunk.
     pub recording: &'a Recording,
     /// The first bytes of the stream. They replace the stored ones only if they are longer.
@@ -35,7 +35,7 @@ pub struct Advance<'a> {
     /// What the next chunk continues from. `None` once the layer has ended.
     pub state: Option<&'a StreamState>,
     /// The chunk's readings, as packed blocks.
-    pub frames: &'a [u8],
+    pub blocks: &'a [u8],
 }
 
 /// Locks a recording, if it exists. Its dataset cannot be deleted until the transaction ends.
@@ -44,11 +44,11 @@ pub async fn lock(
     dataset: DatasetId,
     part: &str,
     layer: i32,
-) -> Result<Option<Stream>> {
+) -> Result<Option<LockedRecording>> {
     // The subquery locks the dataset's row before the recording's. Deleting a dataset takes the
     // locks in the same order, so the two cannot deadlock.
     let query = sqlx::query_as!(
-        Stream,
+        LockedRecording,
         r#"select id,
                   received_bytes,
                   coalesce(head, '') as "head!",
@@ -70,7 +70,12 @@ pub async fn lock(
 /// Locks a recording, after creating it as an empty stream if it does not exist.
 ///
 /// The caller must have locked the dataset.
-pub async fn open(tx: &mut Tx, dataset: DatasetId, part: &str, layer: i32) -> Result<Stream> {
+pub async fn open(
+    tx: &mut Tx,
+    dataset: DatasetId,
+    part: &str,
+    layer: i32,
+) -> Result<LockedRecording> {
     // Nothing is inserted if the layer has a file for this part or for all parts (`$4`). Nor is a
     // file for all parts inserted if the layer has any file.
     let query = sqlx::query!(
@@ -95,7 +100,7 @@ pub async fn open(tx: &mut Tx, dataset: DatasetId, part: &str, layer: i32) -> Re
     })
 }
 
-impl Stream {
+impl LockedRecording {
     pub fn has_ended(&self) -> bool {
         self.state.is_none()
     }
@@ -121,7 +126,7 @@ impl Stream {
     }
 
     /// Reads the packed blocks of all chunks so far, joined in order.
-    pub async fn frames(&self, tx: &mut Tx) -> Result<Vec<u8>> {
+    pub async fn blocks(&self, tx: &mut Tx) -> Result<Vec<u8>> {
         let query = sqlx::query_scalar!(
             "select frames
              from recording_chunks
@@ -136,7 +141,7 @@ impl Stream {
     /// Stores a chunk's readings and the stream's new state.
     ///
     /// Once the recording has its blob, that holds all readings, and the chunks are deleted.
-    pub async fn advance(&self, tx: &mut Tx, update: Advance<'_>) -> Result<()> {
+    pub async fn advance(&self, tx: &mut Tx, update: StreamUpdate<'_>) -> Result<()> {
         let recording = update.recording;
         let state = update.state.map(documents::write).transpose()?;
         let crc32 = recording.checksum.map(|checksum| i64::from(checksum.crc32));
@@ -168,7 +173,7 @@ impl Stream {
              where id = $1",
             self.id,
             recording.received_bytes,
-            update.frames,
+            update.blocks,
             recording.blob as _,
             recording.scale.map(Json) as _,
             Json(recording.tally) as _,

@@ -16,13 +16,15 @@ use utoipa::ToSchema;
 use uuid::Uuid;
 
 pub use self::evaluation::{calibrated_recipe, last_evaluated_on, record_evaluation};
-pub use self::registration::{MODEL_FILE, NewVersion, name_is_not_free, register};
+pub use self::registration::{MODEL_FILE, NewVersion, name_taken_error, register};
 use super::reference::{CHAMPION, ModelReference};
-use super::{CHANNEL, Remarks};
+use super::{Annotations, CHANNEL};
 use crate::error::{Code, Result};
 use crate::learn::{Metrics, ModelKind};
-use crate::store::search::{ASCENDING, DESCENDING, Searchable, Sql, TAGS_COLUMN, Terms};
-use crate::store::{Hash, MetricValue, Page, Paging, RunId, Texts, Tx, artifacts, missing, notify};
+use crate::store::search::{ASCENDING, DESCENDING, JSON_TAG_LOOKUP, SearchTerms, Searchable, Sql};
+use crate::store::{
+    Hash, MetricValue, Page, Paging, RunId, TextMap, Tx, artifacts, missing, notify,
+};
 
 const VERSIONS: Searchable = Searchable {
     table: "model_versions",
@@ -38,8 +40,8 @@ const VERSIONS: Searchable = Searchable {
             "timestamptz",
         ),
     ],
-    keyed: [None, None, TAGS_COLUMN],
-    ties: &[
+    key_lookups: [None, None, JSON_TAG_LOOKUP],
+    tie_breakers: &[
         ("r.model", "text", ASCENDING),
         ("r.version", "int", DESCENDING),
     ],
@@ -69,7 +71,7 @@ pub struct ModelVersion {
     pub aliases: Vec<String>,
     pub description: Option<String>,
     #[schema(value_type = BTreeMap<String, String>)]
-    pub tags: Json<Texts>,
+    pub tags: Json<TextMap>,
     /// The location from which MLflow's client created the version.
     pub source: Option<String>,
     pub run_link: Option<String>,
@@ -90,7 +92,7 @@ impl ModelVersion {
     }
 
     /// The scores as plain numbers. Empty if the version has none.
-    pub fn numbers(&self) -> Metrics {
+    pub fn score_values(&self) -> Metrics {
         let Some(Json(scores)) = &self.scores else {
             return Metrics::new();
         };
@@ -128,7 +130,7 @@ async fn get_many(db: impl PgExecutor<'_>, ids: &[Uuid]) -> Result<Vec<ModelVers
 pub async fn search(
     db: &PgPool,
     model: Option<&str>,
-    terms: Terms<'_>,
+    terms: SearchTerms<'_>,
     paging: &Paging,
 ) -> Result<Page<ModelVersion>> {
     let push_scope = |sql: &mut Sql| {
@@ -154,7 +156,7 @@ async fn resolve_id(db: impl PgExecutor<'_>, reference: &ModelReference) -> Resu
     let (model, alias, version) = match reference {
         ModelReference::Alias(model, alias) => (model, Some(alias), None),
         ModelReference::Version(model, version) => (model, None, Some(*version)),
-        ModelReference::Usual(model) => (model, None, None),
+        ModelReference::ChampionOrNewest(model) => (model, None, None),
     };
 
     // An alias or a number leaves at most one row. Without either, the order puts the champion
@@ -189,11 +191,11 @@ pub async fn get(db: &PgPool, model: &str, version: i32) -> Result<ModelVersion>
 }
 
 /// Changes a version's description and tags.
-pub async fn remark(
+pub async fn annotate(
     db: &PgPool,
     model: &str,
     version: i32,
-    remarks: &Remarks,
+    remarks: &Annotations,
 ) -> Result<ModelVersion> {
     remarks.check()?;
 

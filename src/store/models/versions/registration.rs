@@ -7,7 +7,7 @@ use super::{ModelVersion, get_many};
 use crate::error::{Code, Error, Result};
 use crate::learn::ModelKind;
 use crate::store::artifacts::{self, Artifact};
-use crate::store::models::{CHANNEL, Remarks};
+use crate::store::models::{Annotations, CHANNEL};
 use crate::store::{RunId, Tx, check_name, missing, notify};
 
 /// The path of the ONNX file among the artifacts of a run that Meltwatch trained.
@@ -18,7 +18,7 @@ pub const MODEL_FILE: &str = "model.onnx";
 pub struct NewVersion {
     pub model: String,
     /// The model's process and kind, if it answers a process's requests.
-    pub role: Option<(String, ModelKind)>,
+    pub process_and_kind: Option<(String, ModelKind)>,
     /// The run that the version is said to come from. It is ignored if no such run exists.
     pub run: Option<RunId>,
     pub files: Vec<Artifact>,
@@ -26,7 +26,7 @@ pub struct NewVersion {
     pub onnx: Option<Artifact>,
     /// The version is also marked as simulated if its run is.
     pub simulated: bool,
-    pub remarks: Remarks,
+    pub annotations: Annotations,
     pub source: Option<String>,
     pub run_link: Option<String>,
 }
@@ -47,10 +47,10 @@ impl NewVersion {
 /// uploaded, and has no scores until it is evaluated.
 pub async fn register(tx: &mut Tx, new: &NewVersion) -> Result<ModelVersion> {
     check_name("model", &new.model)?;
-    new.remarks.check()?;
+    new.annotations.check()?;
 
     let Some(id) = insert(tx, new).await? else {
-        return Err(name_is_not_free(&new.model));
+        return Err(name_taken_error(&new.model));
     };
     artifacts::put(&mut **tx, id, &new.files).await?;
     notify(&mut **tx, CHANNEL).await?;
@@ -62,7 +62,7 @@ pub async fn register(tx: &mut Tx, new: &NewVersion) -> Result<ModelVersion> {
 /// Returns the new version's id, or `None` if the model exists and does not belong to the process
 /// that `new` names.
 async fn insert(tx: &mut Tx, new: &NewVersion) -> Result<Option<Uuid>> {
-    let (process, kind) = new.role.clone().unzip();
+    let (process, kind) = new.process_and_kind.clone().unzip();
     let onnx_hash = new.onnx.as_ref().map(|file| &file.sha256.0);
 
     // `model` draws the next version number. `training_run` has a row only if Meltwatch trained
@@ -106,8 +106,8 @@ async fn insert(tx: &mut Tx, new: &NewVersion) -> Result<Option<Uuid>> {
         onnx_hash,
         new.size_bytes(),
         new.simulated,
-        new.remarks.description,
-        Json(&new.remarks.tags) as _,
+        new.annotations.description,
+        Json(&new.annotations.tags) as _,
         new.source,
         new.run_link,
         MODEL_FILE
@@ -116,7 +116,7 @@ async fn insert(tx: &mut Tx, new: &NewVersion) -> Result<Option<Uuid>> {
 }
 
 /// The error for a process whose model cannot be created, because another model has its name.
-pub fn name_is_not_free(model: &str) -> Error {
+pub fn name_taken_error(model: &str) -> Error {
     Code::NameTaken.because(format!(
         "the process needs the name {model} for its model, and another model has it; \
          rename that one"

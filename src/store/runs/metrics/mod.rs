@@ -74,7 +74,7 @@ pub async fn log(db: impl PgExecutor<'_>, run: RunId, points: &[(String, Point)]
 /// Logs points of runs that are trained elsewhere, and returns the runs whose points were accepted.
 ///
 /// The points of a run that is missing, deleted or trained by Meltwatch are skipped.
-pub async fn log_outside(
+pub async fn log_external(
     db: impl PgExecutor<'_>,
     points: Vec<MetricPoint<'_>>,
 ) -> Result<Vec<RunId>> {
@@ -215,7 +215,7 @@ pub async fn history(
         after.step,
         after.timestamp_ms,
         after.value.0,
-        paging.rows()?
+        paging.query_limit()?
     );
     let points = query.fetch_all(db).await?;
     paging.page(points, |point| *point)
