@@ -1,8 +1,9 @@
 //! Changing and deleting processes, and the settings that they pass on to their data.
 
-use serde_json::json;
+use serde_json::{Map, Value, json};
 
 use crate::error::{Code, Error, Result};
+use crate::formats;
 use crate::learn::ModelKind;
 use crate::porosity::{ScaleSources, TemperatureScale};
 use crate::store::audit::Action;
@@ -38,8 +39,44 @@ pub fn check_may_hold(process: &str, simulated: bool) -> Result<()> {
     Ok(())
 }
 
-/// Creates the process or replaces its settings, and commits `tx`.
+/// Creates the process or replaces its settings.
 pub async fn put(
+    store: &Store,
+    caller: &Caller,
+    name: &str,
+    settings: &ProcessSettings,
+) -> Result<Process> {
+    let tx = store.begin().await?;
+    put_and_commit(tx, caller, name, settings).await
+}
+
+/// Replaces the settings that `changes` names, and keeps the others.
+pub async fn update(
+    store: &Store,
+    caller: &Caller,
+    name: &str,
+    changes: Map<String, Value>,
+) -> Result<Process> {
+    let mut tx = store.begin().await?;
+    let current = processes::lock(&mut tx, name).await?;
+    let settings = apply_changes(&current.settings, changes)?;
+    put_and_commit(tx, caller, name, &settings).await
+}
+
+/// Overwrites top-level fields of `settings`. The outcome is parsed like a request's body, so that
+/// an error names the field at fault.
+fn apply_changes(
+    settings: &ProcessSettings,
+    changes: Map<String, Value>,
+) -> Result<ProcessSettings> {
+    let mut merged = json!(settings);
+    for (name, value) in changes {
+        merged[name] = value;
+    }
+    formats::json::parse(&serde_json::to_vec(&merged)?)
+}
+
+async fn put_and_commit(
     mut tx: Tx,
     caller: &Caller,
     name: &str,

@@ -7,6 +7,7 @@ pub mod archive;
 pub(crate) mod digits;
 pub mod grid;
 pub mod jet;
+pub(crate) mod json;
 pub mod number;
 mod part_name;
 pub mod picture;

@@ -51,10 +51,24 @@ impl JobSpec {
         id: JobId,
         process: &str,
     ) -> Result<Job> {
+        self.authorise(tx, id, process).await?;
         // This refuses a process that does not exist.
         processes::get(&mut **tx, process).await?;
         self.queue(store, tx, id, process, None).await?;
         jobs::get(&mut **tx, id).await
+    }
+
+    /// Checks any permission that the job needs because of the files that came with it.
+    async fn authorise(&self, tx: &mut Tx, id: JobId, process: &str) -> Result<()> {
+        match self {
+            Self::ImportFrames(import) => import.authorise_labels(tx, id, process).await,
+            Self::ImportEmission(_)
+            | Self::Recut(_)
+            | Self::Solve(_)
+            | Self::Train(_)
+            | Self::Evaluate(_)
+            | Self::Study(_) => Ok(()),
+        }
     }
 
     /// Inserts the job and its ticket. A training job also names its `run`.

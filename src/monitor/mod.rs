@@ -14,6 +14,7 @@ pub mod problems;
 pub mod replay;
 pub mod sample;
 pub mod setup;
+pub mod stored_frames;
 pub mod upload;
 pub mod verdicts;
 

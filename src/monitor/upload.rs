@@ -3,16 +3,17 @@
 use bytes::Bytes;
 
 use super::compute;
+use crate::access::Permission;
 use crate::catalog;
 use crate::error::{Code, Result};
 use crate::learn::ModelKind;
-use crate::porosity::TemperatureScale;
 use crate::porosity::labels::FrameAnnotation;
+use crate::porosity::{Label, TemperatureScale};
 use crate::quality::labels;
 use crate::store::datasets::Dataset;
 use crate::store::frames::{self, FrameRecord, StoredFrame};
 use crate::store::keys::Caller;
-use crate::store::{Store, Tx, processes};
+use crate::store::{Hash, Store, Tx, check_text, processes};
 
 /// A frame for a dataset, which is created if need be.
 pub struct FrameUpload<'a> {
@@ -27,6 +28,22 @@ pub struct FrameUpload<'a> {
 }
 
 impl FrameUpload<'_> {
+    /// Refuses a `label` from a caller who may only add frames without one.
+    pub fn authorise_label(caller: &Caller, label: Option<Label>) -> Result<()> {
+        if label.is_some() {
+            caller.require_for("a label", Permission::Label)?;
+        }
+        Ok(())
+    }
+
+    /// The frame's name. It defaults to the file's hash, so that a file without a name is added
+    /// only once.
+    pub fn choose_name(requested: Option<String>, file_hash: &Hash) -> Result<String> {
+        let name = requested.unwrap_or_else(|| file_hash.0.clone());
+        check_text("name", &name)?;
+        Ok(name)
+    }
+
     /// Adds the frame. If the dataset already has the same file under this name, only its
     /// annotation changes.
     pub async fn add(self, store: &Store, tx: &mut Tx, caller: &Caller) -> Result<StoredFrame> {

@@ -19,7 +19,7 @@ use crate::store::datasets::{self, Dataset};
 use crate::store::frames::{self, FrameRecord, StoredFrame};
 use crate::store::keys::Caller;
 use crate::store::verdicts::{self, Verdict};
-use crate::store::{FrameId, Tx, VerdictId};
+use crate::store::{FrameId, Store, Tx, VerdictId};
 
 /// The dataset for a frame that gets a CT result and is not in any dataset yet.
 const DEFAULT_DATASET: &str = "inspected";
@@ -46,12 +46,13 @@ pub struct CtResult {
 /// Records a verdict's CT result. If the verdict's frame is still kept, it gets the same label in a
 /// dataset.
 pub async fn record_ct_result(
-    tx: &mut Tx,
+    store: &Store,
     caller: &Caller,
     id: VerdictId,
     result: CtResult,
 ) -> Result<()> {
-    let verdict = verdicts::get(&mut **tx, id).await?;
+    let mut tx = store.begin().await?;
+    let verdict = verdicts::get(&mut *tx, id).await?;
     let previous_result = verdict.ct_result.as_ref();
     let before = FrameAnnotation {
         label: verdict.ct_label,
@@ -61,12 +62,12 @@ pub async fn record_ct_result(
     let annotation = before.relabelled(result.label, result.pore_size_mm)?;
 
     if let Some(mut frame) = verdict.frame() {
-        let dataset = lock_dataset_for_frame(tx, &verdict, result.dataset).await?;
-        match frames::find_by_name(&mut **tx, dataset.id, &frame.name).await? {
-            Some(stored) => frames::relabel(&mut **tx, stored.id, &annotation).await?,
+        let dataset = lock_dataset_for_frame(&mut tx, &verdict, result.dataset).await?;
+        match frames::find_by_name(&mut *tx, dataset.id, &frame.name).await? {
+            Some(stored) => frames::relabel(&mut *tx, stored.id, &annotation).await?,
             None => {
                 frame.described = annotation;
-                frames::put(&mut **tx, dataset.id, &[frame]).await?;
+                frames::put(&mut *tx, dataset.id, &[frame]).await?;
             }
         }
     }
@@ -75,7 +76,9 @@ pub async fn record_ct_result(
         revision: result.revision,
         ..to_ct_result(id, &annotation)
     };
-    record_ct_results(tx, caller, vec![new_result]).await
+    record_ct_results(&mut tx, caller, vec![new_result]).await?;
+    tx.commit().await?;
+    Ok(())
 }
 
 /// Locks the dataset that holds a verdict's frame. If there is none, this locks the `requested`
@@ -104,18 +107,23 @@ async fn lock_dataset_for_frame(
     catalog::datasets::claim(tx, process, name, kind, verdict.simulated).await
 }
 
-/// Sets or removes the label of one frame, and returns the frame. The dataset must be locked.
+/// Sets or removes the label of one frame, and returns the frame.
 pub async fn set_label(
-    tx: &mut Tx,
+    store: &Store,
     caller: &Caller,
-    dataset: &Dataset,
+    process: &str,
+    dataset_name: &str,
     id: FrameId,
     label: Option<Label>,
     pore_size_mm: Option<f64>,
 ) -> Result<StoredFrame> {
-    let mut frame = frames::get(&mut **tx, dataset.id, id).await?;
+    let mut tx = store.begin().await?;
+    let dataset = datasets::lock(&mut tx, process, dataset_name, ModelKind::Porosity).await?;
+    let mut frame = frames::get(&mut *tx, dataset.id, id).await?;
+
     let annotation = frame.record.described.relabelled(label, pore_size_mm)?;
-    relabel(tx, caller, dataset, &frame, &annotation).await?;
+    relabel(&mut tx, caller, &dataset, &frame, &annotation).await?;
+    tx.commit().await?;
 
     frame.record.described = annotation;
     Ok(frame)

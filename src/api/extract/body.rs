@@ -11,8 +11,8 @@ use futures_util::StreamExt;
 use serde::de::DeserializeOwned;
 use tokio::sync::{Semaphore, SemaphorePermit};
 
-use super::field_error;
 use crate::error::{Code, Error, Result};
+use crate::formats::json;
 use crate::limits;
 
 /// The bytes that one permit of [`MEMORY_BUDGET`] stands for.
@@ -96,25 +96,7 @@ impl<S: Send + Sync, T: DeserializeOwned> FromRequest<S> for JsonBody<T> {
 
     async fn from_request(request: Request, state: &S) -> Result<Self> {
         let body = LimitedBody::<{ limits::JSON_BYTES }>::from_request(request, state).await?;
-        Self::parse(&body.bytes).map(Self)
-    }
-}
-
-impl<T: DeserializeOwned> JsonBody<T> {
-    /// Parses JSON that a client sent. An error names the field at fault.
-    pub fn parse(json: &[u8]) -> Result<T> {
-        let plain_error = match serde_json::from_slice(json) {
-            Ok(value) => return Ok(value),
-            Err(error) => error,
-        };
-
-        // Tracking the path to each field is slow, so only a failed parse is repeated with it.
-        let mut deserializer = serde_json::Deserializer::from_slice(json);
-        match serde_path_to_error::deserialize::<_, T>(&mut deserializer) {
-            Err(error) => Err(field_error(error)),
-            // Only the first parse checks for characters after the value.
-            Ok(_) => Err(Code::InvalidRequest.because(plain_error)),
-        }
+        json::parse(&body.bytes).map(Self)
     }
 }
 

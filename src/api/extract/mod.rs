@@ -6,8 +6,6 @@
 mod body;
 mod query;
 
-use std::fmt::Display;
-
 use axum::extract::FromRequestParts;
 use axum::http::request::Parts;
 use serde::de::DeserializeOwned;
@@ -27,16 +25,5 @@ impl<S: Send + Sync, T: DeserializeOwned + Send> FromRequestParts<S> for Path<T>
             Ok(axum::extract::Path(parameters)) => Ok(Self(parameters)),
             Err(rejection) => Err(Code::InvalidRequest.because(rejection.body_text())),
         }
-    }
-}
-
-/// Converts a deserialization error into one that names the field at fault, if there is one.
-fn field_error<E: Display>(error: serde_path_to_error::Error<E>) -> Error {
-    let field = error.path().to_string();
-    let is_root = field == ".";
-    if is_root {
-        Code::InvalidRequest.because(error.inner())
-    } else {
-        Error::invalid(&field, error.inner())
     }
 }

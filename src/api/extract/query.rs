@@ -7,8 +7,8 @@ use axum::extract::FromRequestParts;
 use axum::http::request::Parts;
 use serde::de::DeserializeOwned;
 
-use super::field_error;
 use crate::error::{Error, Result};
+use crate::formats::json::field_error;
 
 /// The query, read into one struct.
 pub struct Query<T>(pub T);

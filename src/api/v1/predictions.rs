@@ -134,10 +134,7 @@ async fn label_prediction(
     Path(id): Path<VerdictId>,
     JsonBody(ct_result): JsonBody<CtResult>,
 ) -> Result<Json<Verdict>> {
-    let mut tx = app.store.begin().await?;
-    labels::record_ct_result(&mut tx, &caller, id, ct_result).await?;
-    tx.commit().await?;
-
+    labels::record_ct_result(&app.store, &caller, id, ct_result).await?;
     let verdict = verdicts::get(&app.store.db, id).await?;
     Ok(Json(verdict))
 }

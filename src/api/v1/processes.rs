@@ -4,7 +4,7 @@ use axum::Json;
 use axum::extract::State;
 use axum::http::StatusCode;
 use serde::Deserialize;
-use serde_json::{Map, Value, json};
+use serde_json::{Map, Value};
 use utoipa::IntoParams;
 
 use crate::api::access::{Admin, Reader};
@@ -78,8 +78,7 @@ async fn put_process(
     Path(name): Path<String>,
     JsonBody(settings): JsonBody<ProcessSettings>,
 ) -> Result<Json<Process>> {
-    let tx = app.store.begin().await?;
-    let process = catalog::processes::put(tx, &caller, &name, &settings).await?;
+    let process = catalog::processes::put(&app.store, &caller, &name, &settings).await?;
     Ok(Json(process))
 }
 
@@ -100,21 +99,8 @@ async fn update_process(
     Path(name): Path<String>,
     JsonBody(changes): JsonBody<Map<String, Value>>,
 ) -> Result<Json<Process>> {
-    let mut tx = app.store.begin().await?;
-    let current = processes::lock(&mut tx, &name).await?;
-    let settings = apply_changes(json!(current.settings), changes)?;
-    let process = catalog::processes::put(tx, &caller, &name, &settings).await?;
+    let process = catalog::processes::update(&app.store, &caller, &name, changes).await?;
     Ok(Json(process))
-}
-
-/// Overwrites top-level fields of `settings`. The outcome is parsed like a request's body, so that
-/// an error names the field at fault.
-fn apply_changes(mut settings: Value, changes: Map<String, Value>) -> Result<ProcessSettings> {
-    for (name, value) in changes {
-        settings[name] = value;
-    }
-    let body = serde_json::to_vec(&settings)?;
-    JsonBody::parse(&body)
 }
 
 #[derive(Deserialize, IntoParams)]

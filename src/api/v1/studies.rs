@@ -98,10 +98,7 @@ async fn cancel_study(
     State(app): State<App>,
     Path(id): Path<JobId>,
 ) -> Result<Json<Study>> {
-    // Looking the study up refuses the id of any other kind of job.
-    let study = studies::get(&app.store.db, id).await?;
-    jobs::cancel(&app.store, study.id).await?;
-
+    jobs::study::cancel(&app.store, id).await?;
     let cancelled = studies::get(&app.store.db, id).await?;
     Ok(Json(cancelled))
 }

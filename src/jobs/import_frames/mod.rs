@@ -11,18 +11,21 @@ mod tables;
 use std::collections::HashMap;
 
 use serde::{Deserialize, Serialize};
+use serde_json::json;
 use utoipa::ToSchema;
 
 use self::read::{NewFrames, read_upload};
 use super::Attempt;
 use super::upload::Upload;
+use crate::access::Permission;
 use crate::error::Result;
 use crate::formats::warnings::ImportWarnings;
 use crate::learn::ModelKind;
 use crate::porosity::TemperatureScale;
+use crate::store::audit::Action;
 use crate::store::frames::{self, FrameRecord};
 use crate::store::keys::Caller;
-use crate::store::{datasets, processes};
+use crate::store::{JobId, Tx, datasets, processes};
 use crate::{catalog, quality};
 
 /// How many frames one SQL statement writes.
@@ -62,6 +65,25 @@ pub struct FrameImportReport {
 }
 
 impl FrameImport {
+    /// If the upload has a table of labels, checks that the caller may set labels, and records the
+    /// table in the audit log.
+    pub(super) async fn authorise_labels(
+        &self,
+        tx: &mut Tx,
+        job: JobId,
+        process: &str,
+    ) -> Result<()> {
+        let Some(table) = self.upload.file_name("labels") else {
+            return Ok(());
+        };
+        let caller = &self.caller;
+        caller.require_for("a table of labels", Permission::Label)?;
+
+        let subject = format!("dataset {}", self.dataset);
+        let detail = json!({ "process": process, "table": table, "job": job });
+        caller.record(tx, Action::Label, subject, detail).await
+    }
+
     pub(super) async fn run(self, attempt: &Attempt) -> Result<()> {
         let db = &attempt.store.db;
         let files = self.upload.open(attempt).await?;

@@ -30,6 +30,13 @@ pub struct StudyJob {
     first_part: Option<String>,
 }
 
+/// Cancels a study and its runs.
+pub async fn cancel(store: &Store, id: JobId) -> Result<()> {
+    // Looking the study up refuses the id of any other kind of job.
+    let study = studies::get(&store.db, id).await?;
+    super::cancel(store, study.id).await
+}
+
 /// Cancels the unfinished runs of a job that has ended. Only a study has any.
 pub(super) async fn cancel_runs(store: &Store, study: JobId) -> Result<()> {
     let keyed_runs = studies::runs(&store.db, study).await?;

@@ -1,8 +1,8 @@
 //! A training run, from its request to its registered model.
 //!
-//! This file defines the job and queues it. `request` makes one from a user's request, and `run`
-//! is what the worker does with it. `porosity` and `emission` load the data for each kind of model,
-//! and `registration` makes a version of the result.
+//! This file defines, queues and cancels the job. `request` makes one from a user's request, and
+//! `run` is what the worker does with it. `porosity` and `emission` load the data for each kind of
+//! model, and `registration` makes a version of the result.
 
 pub(super) mod emission;
 mod inputs;
@@ -18,7 +18,7 @@ pub use self::inputs::RunInputs;
 pub use self::registration::{TrainingResult, register};
 pub use self::request::{RunRequest, submit};
 use super::JobSpec;
-use crate::error::{Result, require};
+use crate::error::{Code, Result, require};
 use crate::learn::ModelKind;
 use crate::learn::config::{Settings, parameter_text};
 use crate::store::keys::Caller;
@@ -105,6 +105,15 @@ impl Training {
             .await?;
         Ok(run_id)
     }
+}
+
+/// Cancels the job that trains a run. Refuses a run that is trained elsewhere.
+pub async fn cancel(store: &Store, id: RunId) -> Result<()> {
+    let run = runs::get(&store.db, id).await?;
+    let Some(job_id) = run.job_id else {
+        return Err(Code::Conflict.because("this run is not trained here"));
+    };
+    super::cancel(store, job_id).await
 }
 
 fn can_train_on_gpu(kind: ModelKind) -> bool {

@@ -20,7 +20,7 @@ pub use self::listener::refresh_on_notification;
 use super::{EventId, Page, Paging};
 use crate::error::{Result, require};
 
-/// The most events that one call of [`next`] returns.
+/// The most events that one call of [`next_batch`] returns.
 const EVENTS_PER_BATCH: u32 = 1000;
 
 /// A stored event.
@@ -89,6 +89,19 @@ pub struct EventFilter {
     pub after: Option<i64>,
 }
 
+impl EventFilter {
+    /// Refuses to continue after `last_seen` if later events that pass this filter have expired.
+    pub async fn check_none_expired(&self, db: impl PgExecutor<'_>, last_seen: i64) -> Result<()> {
+        let process = self.process.as_deref();
+        retention::check_not_expired(db, process, self.kind.as_slice(), last_seen).await
+    }
+
+    /// The id after which a page starts. A cursor takes precedence over `after`.
+    fn last_seen(&self, paging: &Paging) -> Result<i64> {
+        Ok(paging.after()?.or(self.after).unwrap_or(0))
+    }
+}
+
 /// Appends events to the log.
 ///
 /// This takes the log's lock, so all other writers of events wait until the transaction ends. Call
@@ -108,13 +121,24 @@ pub async fn publish(db: impl PgExecutor<'_>, events: &[NewEvent]) -> Result<()>
     Ok(())
 }
 
-/// Lists events, the oldest first. A cursor takes precedence over `filter.after`.
-pub async fn list(
+/// Lists events, the oldest first. Fails if some that the reader has not seen have expired.
+pub async fn list(db: &PgPool, filter: &EventFilter, paging: &Paging) -> Result<Page<Event>> {
+    let page = read_page(db, filter, paging).await?;
+
+    // This is checked after the page is read. Otherwise events could expire between the two steps,
+    // and be missing from the page unnoticed.
+    let last_seen = filter.last_seen(paging)?;
+    filter.check_none_expired(db, last_seen).await?;
+    Ok(page)
+}
+
+/// Reads one page of the events that are still kept.
+async fn read_page(
     db: impl PgExecutor<'_>,
     filter: &EventFilter,
     paging: &Paging,
 ) -> Result<Page<Event>> {
-    let after_id = paging.after()?.or(filter.after).unwrap_or(0);
+    let after_id = filter.last_seen(paging)?;
     let row_limit = paging.query_limit()?;
 
     let events = match filter.kind {
@@ -165,9 +189,9 @@ pub async fn latest_id(db: impl PgExecutor<'_>) -> Result<i64> {
 
 /// Reads the next batch of events that match `filter`, and advances `filter.after` past them.
 pub async fn next_batch(db: &PgPool, filter: &mut EventFilter) -> Result<Vec<Event>> {
-    // This is read first, so that the list below is sure to cover every event up to it.
+    // This is read first, so that the page below is sure to cover every event up to it.
     let end_of_log = latest_id(db).await?;
-    let page = list(db, filter, &Paging::trusted(EVENTS_PER_BATCH, None)).await?;
+    let page = read_page(db, filter, &Paging::trusted(EVENTS_PER_BATCH, None)).await?;
     let last_returned = page.items.last().map(|event| event.id.0);
 
     if page.next_cursor.is_some() {

@@ -17,10 +17,10 @@ pub use self::ids::{
 pub use self::numbers::{Int, MetricView};
 pub use self::pairs::{Pair, mark_simulated, removal_of, to_changes, to_pairs};
 pub use self::search::{Listing, Search};
-use crate::api::extract::{JsonBody, LimitedBody};
+use crate::api::extract::LimitedBody;
 use crate::error::{Error, Result};
-use crate::limits;
 use crate::store::models::Annotations;
+use crate::{formats, limits};
 
 /// Room for a full batch of params and tags, even if every character is escaped.
 const MESSAGE_BYTES: usize = 4 * limits::JSON_BYTES;
@@ -44,11 +44,11 @@ impl<S: Send + Sync, T: DeserializeOwned> FromRequest<S> for Message<T> {
         let query = request.uri().query();
         if query.is_some() || request.method().is_safe() {
             let json = query_to_json(query.unwrap_or_default()).to_string();
-            return JsonBody::parse(json.as_bytes()).map(Self);
+            return formats::json::parse(json.as_bytes()).map(Self);
         }
 
         let body = LimitedBody::<MESSAGE_BYTES>::from_request(request, state).await?;
-        JsonBody::parse(&body.bytes).map(Self)
+        formats::json::parse(&body.bytes).map(Self)
     }
 }
 

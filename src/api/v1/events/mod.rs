@@ -17,7 +17,7 @@ use crate::api::access::{PresentedSecret, Reader};
 use crate::api::extract::{Queries, Query};
 use crate::api::{App, Routes};
 use crate::error::{Error, Result};
-use crate::store::events::{self, Event, EventFilter, retention};
+use crate::store::events::{self, Event, EventFilter};
 use crate::store::{Page, Paging, processes};
 
 /// How long a stream may be silent before it sends a comment to keep the connection open.
@@ -48,11 +48,6 @@ async fn list_events(
     }
     processes::check_filter(&app.store.db, filter.process.as_deref()).await?;
     let page = events::list(&app.store.db, &filter, &paging).await?;
-
-    // This is checked after the page is read. Otherwise events could expire between the two steps,
-    // and be missing from the page unnoticed.
-    let last_seen = paging.after()?.or(filter.after).unwrap_or(0);
-    check_none_expired(&app, &filter, last_seen).await?;
     Ok(Json(page))
 }
 
@@ -83,7 +78,7 @@ async fn stream_events(
     processes::check_filter(&app.store.db, filter.process.as_deref()).await?;
     let start_after = match last_event_id(&headers)?.or(filter.after) {
         Some(last_seen) => {
-            check_none_expired(&app, &filter, last_seen).await?;
+            filter.check_none_expired(&app.store.db, last_seen).await?;
             last_seen
         }
         None => events::latest_id(&app.store.db).await?,
@@ -103,13 +98,6 @@ async fn stream_events(
     // Without this header, nginx would hold messages back in its buffer.
     let no_buffering = [("x-accel-buffering", "no")];
     Ok((no_buffering, Sse::new(messages).keep_alive(keep_alive)))
-}
-
-/// Refuses to continue after `last_seen` if later events that pass `filter` have expired.
-async fn check_none_expired(app: &App, filter: &EventFilter, last_seen: i64) -> Result<()> {
-    let process = filter.process.as_deref();
-    let kinds = filter.kind.as_slice();
-    retention::check_not_expired(&app.store.db, process, kinds, last_seen).await
 }
 
 /// Reads the header that a client of server-sent events sends when it reconnects.

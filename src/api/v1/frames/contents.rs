@@ -12,12 +12,11 @@ use crate::api::v1::params::{FramePath, ProcessScope, TemperatureScaleQuery};
 use crate::api::v1::responses::{Binary, download, png};
 use crate::api::{App, Routes};
 use crate::error::Result;
-use crate::monitor::compute;
+use crate::monitor::stored_frames::{self, ResolvedFrame, with_decoded_frame};
 use crate::porosity::input::InputKind;
 use crate::porosity::train::PorosityDeclaration;
 use crate::porosity::{Frame, MeltPool};
-use crate::store::frames::{self, FrameRecord};
-use crate::store::processes;
+use crate::store::frames::FrameRecord;
 
 pub fn routes() -> Routes {
     routes![
@@ -100,7 +99,7 @@ async fn get_frame_inputs(
         let measures = image.split_off(preprocessing.image().size());
         Ok(FrameInputs { image, measures })
     };
-    let inputs = with_decoded_frame(&app, &resolved.record, preprocess).await?;
+    let inputs = with_decoded_frame(&app.store.blobs, &resolved.record, preprocess).await?;
     Ok(Json(inputs))
 }
 
@@ -137,7 +136,7 @@ async fn get_frame_picture(
         };
         frame.picture(range)
     };
-    let picture = with_decoded_frame(&app, &resolved.record, draw).await?;
+    let picture = with_decoded_frame(&app.store.blobs, &resolved.record, draw).await?;
     Ok(png(picture))
 }
 
@@ -167,26 +166,9 @@ async fn get_frame_file(
     Ok(download(file))
 }
 
-/// A frame, with the settings that are needed to interpret it.
-struct ResolvedFrame {
-    /// Its temperature scale is the one that applies, which may be its dataset's or process's.
-    record: FrameRecord,
-    /// The process's melting isotherm, which outlines the melt pool.
-    isotherm_c: f32,
-}
-
-/// Looks up a frame, and the settings that it inherits from its dataset and its process.
+/// Looks up the frame that a request names.
 async fn resolve_frame(app: &App, scope: &ProcessScope, path: &FramePath) -> Result<ResolvedFrame> {
-    let dataset = scope.dataset(app, &path.dataset).await?;
-    let process = processes::get(&app.store.db, scope.process()).await?;
-    let frame = frames::get(&app.store.db, dataset.id, path.frame_id()).await?;
-
-    let mut record = frame.record;
-    record.temperature_scale = process.scale_of(Some(&dataset), record.temperature_scale);
-    Ok(ResolvedFrame {
-        record,
-        isotherm_c: process.settings.melting_isotherm_c,
-    })
+    stored_frames::resolve(&app.store, scope.process(), &path.dataset, path.frame_id()).await
 }
 
 /// Decodes a stored frame, and measures its melt pool at `isotherm_c`.
@@ -198,20 +180,5 @@ pub async fn read_pixels(app: &App, record: &FrameRecord, isotherm_c: f32) -> Re
             rows: frame.grid.rows().map(<[f32]>::to_vec).collect(),
         })
     };
-    with_decoded_frame(app, record, to_pixels).await
-}
-
-/// Fetches a frame's file, then decodes it and runs `work` on it without blocking other requests.
-async fn with_decoded_frame<T: Send + 'static>(
-    app: &App,
-    record: &FrameRecord,
-    work: impl FnOnce(Frame) -> Result<T> + Send + 'static,
-) -> Result<T> {
-    let file = record.read_file(&app.store.blobs).await?;
-    let scale = record.temperature_scale;
-    compute(move || {
-        let frame = Frame::decode(&file, scale)?;
-        work(frame)
-    })
-    .await
+    with_decoded_frame(&app.store.blobs, record, to_pixels).await
 }

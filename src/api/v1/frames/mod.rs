@@ -11,21 +11,19 @@ use utoipa::{IntoParams, ToSchema};
 pub(super) use self::contents::{Pixels, read_pixels};
 use super::params::{FramePath, PositionQuery, ProcessScope, Provenance, TemperatureScaleQuery};
 use super::responses::Binary;
-use crate::access::Permission;
 use crate::api::access::{Admin, Labeller, Reader, Writer};
 use crate::api::extract::{JsonBody, LimitedBody, Path, Queries, Query};
 use crate::api::idempotency::Idempotency;
 use crate::api::{App, Routes};
 use crate::catalog;
 use crate::error::Result;
-use crate::learn::ModelKind;
 use crate::limits::FRAME_BYTES;
 use crate::monitor::upload::FrameUpload;
 use crate::porosity::Label;
 use crate::porosity::labels::FrameAnnotation;
 use crate::quality::labels;
 use crate::store::frames::{self, FrameFilter, StoredFrame};
-use crate::store::{Hash, Page, Paging, check_text, datasets};
+use crate::store::{Hash, Page, Paging};
 
 pub fn routes() -> Routes {
     let frames = routes![
@@ -101,9 +99,7 @@ async fn upload_frame(
     Queries((scope, position, ct_result, scale, provenance)): Queries<UploadQuery>,
     body: LimitedBody<FRAME_BYTES>,
 ) -> Result<(StatusCode, Json<StoredFrame>)> {
-    if ct_result.label.is_some() {
-        caller.require_for("a label", Permission::Label)?;
-    }
+    FrameUpload::authorise_label(&caller, ct_result.label)?;
     let unlabelled = FrameAnnotation {
         position: position.to_position()?,
         ..FrameAnnotation::default()
@@ -111,13 +107,10 @@ async fn upload_frame(
     let annotation = unlabelled.relabelled(ct_result.label, ct_result.pore_size_mm)?;
 
     let hash = Hash::of(&body.bytes);
-    let name = position.name.unwrap_or_else(|| hash.0.clone());
-    check_text("name", &name)?;
-
     let upload = FrameUpload {
         process: scope.process(),
         dataset: &dataset,
-        name,
+        name: FrameUpload::choose_name(position.name, &hash)?,
         file: body.bytes.clone(),
         scale: scale.to_scale()?,
         annotation,
@@ -183,17 +176,16 @@ async fn relabel_frame(
     Query(scope): Query<ProcessScope>,
     JsonBody(change): JsonBody<Relabelling>,
 ) -> Result<Json<StoredFrame>> {
-    let Relabelling {
-        label,
-        pore_size_mm,
-    } = change;
-    let process = scope.process();
-    let id = path.frame_id();
-
-    let mut tx = app.store.begin().await?;
-    let dataset = datasets::lock(&mut tx, process, &path.dataset, ModelKind::Porosity).await?;
-    let frame = labels::set_label(&mut tx, &caller, &dataset, id, label, pore_size_mm).await?;
-    tx.commit().await?;
+    let frame = labels::set_label(
+        &app.store,
+        &caller,
+        scope.process(),
+        &path.dataset,
+        path.frame_id(),
+        change.label,
+        change.pore_size_mm,
+    )
+    .await?;
     Ok(Json(frame))
 }
 

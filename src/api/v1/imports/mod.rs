@@ -81,9 +81,7 @@ async fn import_frames(
 
     let request = ImportRequest {
         app: &app,
-        caller: &caller,
         process: scope.process(),
-        dataset: &name,
         field_names: FrameFiles::FIELDS,
     };
     let make_spec = |upload| {
@@ -170,9 +168,7 @@ async fn import_emission(
 
     let request = ImportRequest {
         app: &app,
-        caller: &caller,
         process: scope.process(),
-        dataset: &name,
         field_names: EmissionFiles::FIELDS,
     };
     let make_spec = |upload| {

@@ -2,11 +2,9 @@
 
 use axum::extract::Multipart;
 use axum::extract::multipart::{MultipartError, MultipartRejection};
-use serde_json::json;
 use tokio::time::timeout;
 use uuid::Uuid;
 
-use crate::access::Permission;
 use crate::api::App;
 use crate::api::extract::{multipart_error, stall_error};
 use crate::api::idempotency::Idempotency;
@@ -14,21 +12,17 @@ use crate::error::{Code, Error, Result};
 use crate::jobs::upload::{Upload, UploadWriter};
 use crate::jobs::{self, JobSpec};
 use crate::limits::BODY_STALL;
-use crate::store::audit::Action;
+use crate::store::JobId;
 use crate::store::jobs::Job;
-use crate::store::keys::Caller;
-use crate::store::{JobId, Tx};
 
 /// A body that should be a multipart form. The rejection is kept so that our own error, which lists
 /// the expected fields, can replace it.
 pub type UploadForm = Result<Multipart, MultipartRejection>;
 
-/// Who imports into which dataset.
+/// A request to import files into a dataset of `process`.
 pub struct ImportRequest<'a> {
     pub app: &'a App,
-    pub caller: &'a Caller,
     pub process: &'a str,
-    pub dataset: &'a str,
     /// The fields that the form may have.
     pub field_names: &'a [&'a str],
 }
@@ -62,9 +56,6 @@ impl ImportRequest<'_> {
 
         let queue = async {
             let mut tx = store.begin().await?;
-            if let Some(table) = upload.file_name("labels") {
-                self.authorise_labels(&mut tx, table, job_id).await?;
-            }
             let spec = make_spec(upload);
             let job = spec.submit(store, &mut tx, job_id, self.process).await?;
             Ok((tx, job))
@@ -97,16 +88,6 @@ impl ImportRequest<'_> {
             }
         }
         Ok(())
-    }
-
-    /// Checks that the caller may set labels, and records the table of labels in the audit log.
-    async fn authorise_labels(&self, tx: &mut Tx, table: &str, job_id: JobId) -> Result<()> {
-        let caller = self.caller;
-        caller.require_for("a table of labels", Permission::Label)?;
-
-        let subject = format!("dataset {}", self.dataset);
-        let detail = json!({ "process": self.process, "table": table, "job": job_id });
-        caller.record(tx, Action::Label, subject, detail).await
     }
 }
 

@@ -18,9 +18,10 @@ use super::params::{ModelChoice, PositionQuery, Provenance, TemperatureScaleQuer
 use super::responses::Binary;
 use crate::api::Routes;
 use crate::api::access::Writer;
-use crate::api::extract::{JsonBody, LimitedBody, LimitedForm};
+use crate::api::extract::{LimitedBody, LimitedForm};
 use crate::api::idempotency::Idempotency;
 use crate::error::Result;
+use crate::formats::json;
 use crate::limits::{BATCH_BYTES, FRAME_BYTES};
 use crate::monitor::batch::BatchFrame;
 use crate::store::verdicts::{Origin, Verdict};
@@ -92,7 +93,7 @@ async fn predict_base64(
     request: VerdictRequest,
     body: LimitedBody<BATCH_BYTES>,
 ) -> Result<Json<Verdict>> {
-    let encoded: EncodedFrame = JsonBody::parse(&body.bytes)?;
+    let encoded: EncodedFrame = json::parse(&body.bytes)?;
     let frame = encoded.decode()?;
     let verdict = request.judge_one(&caller, vec![frame]).await?;
     Ok(Json(verdict))
@@ -157,7 +158,7 @@ async fn predict_batch(
 ) -> Result<Json<VerdictBatch>> {
     // Decoding a large body takes long, so this thread's other tasks move to another thread.
     let frames = block_in_place(|| {
-        let batch: FrameBatch = JsonBody::parse(&body.bytes)?;
+        let batch: FrameBatch = json::parse(&body.bytes)?;
         batch.decode()
     })?;
     let verdicts = request.judge_all(&caller, frames).await?;

@@ -18,7 +18,7 @@ use crate::api::extract::{JsonBody, Path, Queries, Query};
 use crate::api::idempotency::Idempotency;
 use crate::api::{App, Routes};
 use crate::catalog;
-use crate::error::{Code, Result};
+use crate::error::Result;
 use crate::jobs::train::{self, RunRequest};
 use crate::store::runs::{self, Run, RunSearch};
 use crate::store::search::Group;
@@ -154,12 +154,7 @@ async fn cancel_run(
     State(app): State<App>,
     Path(id): Path<RunId>,
 ) -> Result<Json<Run>> {
-    let run = runs::get(&app.store.db, id).await?;
-    let Some(job_id) = run.job_id else {
-        return Err(Code::Conflict.because("this run is not trained here"));
-    };
-    crate::jobs::cancel(&app.store, job_id).await?;
-
+    train::cancel(&app.store, id).await?;
     let cancelled = runs::get(&app.store.db, id).await?;
     Ok(Json(cancelled))
 }
