@@ -37,6 +37,29 @@ struct KeyedRequest {
     content: String,
 }
 
+/// The response to a creating request.
+pub struct IdempotentOutcome<T> {
+    pub response: T,
+    /// Whether this request's work was committed. If not, `response` is that of its duplicate.
+    pub took_effect: bool,
+}
+
+impl<T: DeserializeOwned> IdempotentOutcome<T> {
+    fn created(response: T) -> Self {
+        Self {
+            response,
+            took_effect: true,
+        }
+    }
+
+    fn replayed(stored_response: &str) -> Result<Self> {
+        Ok(Self {
+            response: serde_json::from_str(stored_response)?,
+            took_effect: false,
+        })
+    }
+}
+
 impl FromRequestParts<App> for Idempotency {
     type Rejection = Error;
 
@@ -99,19 +122,19 @@ impl Idempotency {
         self,
         work: impl Future<Output = Result<(Tx, T)>>,
     ) -> Result<Json<T>> {
-        let (response, _is_new) = self.create_or_replay(work).await?;
-        Ok(Json(response))
+        let outcome = self.create_or_replay(work).await?;
+        Ok(Json(outcome.response))
     }
 
     /// Like [`Self::create`], but also returns whether `work` took effect.
     pub async fn create_or_replay<T: Serialize + DeserializeOwned>(
         self,
         work: impl Future<Output = Result<(Tx, T)>>,
-    ) -> Result<(T, bool)> {
+    ) -> Result<IdempotentOutcome<T>> {
         let Some(keyed) = &self.keyed else {
             let (tx, created) = work.await?;
             tx.commit().await?;
-            return Ok((created, true));
+            return Ok(IdempotentOutcome::created(created));
         };
 
         let db = &self.app.store.db;
@@ -121,7 +144,7 @@ impl Idempotency {
             fingerprint: Hash::of(keyed.content.as_bytes()),
         };
         if let Some(stored) = request.stored_response(db).await? {
-            return Ok((serde_json::from_str(&stored)?, false));
+            return IdempotentOutcome::replayed(&stored);
         }
 
         let error = match work.await {
@@ -130,7 +153,7 @@ impl Idempotency {
                 let is_first = request.store_response(&mut tx, &response).await?;
                 if is_first {
                     tx.commit().await?;
-                    return Ok((created, true));
+                    return Ok(IdempotentOutcome::created(created));
                 }
                 // Dropping `tx` rolls the work back.
                 Error::internal("the answer to a twin of this request has vanished")
@@ -141,7 +164,7 @@ impl Idempotency {
         // A concurrent duplicate may have committed in the meantime. That can also be why the work
         // failed, for example because the duplicate has taken the name.
         match request.stored_response(db).await? {
-            Some(stored) => Ok((serde_json::from_str(&stored)?, false)),
+            Some(stored) => IdempotentOutcome::replayed(&stored),
             None => Err(error),
         }
     }

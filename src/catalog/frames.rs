@@ -44,7 +44,7 @@ pub fn measure(
         temperature_scale,
         melt_pool: frame.melt_pool(isotherm_c),
         simulated_pool: None,
-        described: FrameAnnotation {
+        annotation: FrameAnnotation {
             position: position_in_name(name),
             ..FrameAnnotation::default()
         },

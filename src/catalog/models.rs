@@ -102,8 +102,12 @@ pub async fn rename(
     name: &str,
     new_name: &str,
 ) -> Result<RegisteredModel> {
-    let role = models::process_and_kind(&store.db, new_name).await?;
-    require(role.is_none(), "new_name", "is kept for a process's model")?;
+    let purpose = models::purpose(&store.db, new_name).await?;
+    require(
+        purpose.is_none(),
+        "new_name",
+        "is kept for a process's model",
+    )?;
     check_name("new_name", new_name)?;
 
     let mut tx = store.begin().await?;

@@ -25,7 +25,7 @@ pub async fn update(
 /// Hides a run from searches. Its metrics and files stay, so that it can be restored.
 pub async fn delete(store: &Store, caller: &Caller, id: RunId) -> Result<()> {
     let mut tx = store.begin().await?;
-    runs::set_deleted(&mut tx, id, true).await?;
+    runs::delete(&mut tx, id).await?;
     caller
         .record_and_commit(tx, Action::Delete, format!("run {id}"), json!({}))
         .await

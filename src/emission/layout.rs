@@ -34,6 +34,13 @@ pub fn pyrometer_in_path(path: &str) -> Option<u32> {
     })
 }
 
+/// The files of a job folder, divided by [`select_reading_files`].
+pub struct FileSelection<T> {
+    /// The files that hold the readings.
+    pub readings: Vec<T>,
+    pub skipped: Vec<T>,
+}
+
 /// Divides `files` into those that hold the readings, and the rest.
 ///
 /// The readings are in the `.pcd` files if there are any, and otherwise in the tables. Only one
@@ -43,9 +50,12 @@ pub fn select_reading_files<T>(
     files: Vec<T>,
     path_of: impl Fn(&T) -> &str,
     wanted_pyrometer: Option<u32>,
-) -> (Vec<T>, Vec<T>) {
+) -> FileSelection<T> {
     if files.len() == 1 {
-        return (files, Vec::new());
+        return FileSelection {
+            readings: files,
+            skipped: Vec::new(),
+        };
     }
 
     let paths = || files.iter().map(&path_of);
@@ -59,10 +69,11 @@ pub fn select_reading_files<T>(
         candidates.filter_map(pyrometer_in_path).min()
     });
 
-    files.into_iter().partition(|file| {
+    let (readings, skipped) = files.into_iter().partition(|file| {
         let path = path_of(file);
         has_extension(path, extensions) && pyrometer_in_path(path) == chosen_pyrometer
-    })
+    });
+    FileSelection { readings, skipped }
 }
 
 fn has_extension(path: &str, extensions: &[&str]) -> bool {
@@ -204,11 +215,11 @@ mod tests {
             "job/parameters.csv",
         ];
 
-        let (by_default, _) = select_reading_files(paths.clone(), |path| path, None);
-        assert_eq!(by_default, [paths[1]]);
+        let by_default = select_reading_files(paths.clone(), |path| path, None);
+        assert_eq!(by_default.readings, [paths[1]]);
 
-        let (on_request, _) = select_reading_files(paths.clone(), |path| path, Some(2));
-        assert_eq!(on_request, [paths[0]]);
+        let on_request = select_reading_files(paths.clone(), |path| path, Some(2));
+        assert_eq!(on_request.readings, [paths[0]]);
     }
 
     #[test]

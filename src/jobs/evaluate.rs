@@ -180,10 +180,11 @@ impl Scorer<'_> {
             lineage: &Lineage::default(),
             supervisor: self.attempt,
         };
-        let (new_recipe, metrics, report) = task.assess(&frame_scores, recipe)?;
+        let assessment = task.assess(&frame_scores, recipe)?;
+        let new_recipe = assessment.new_recipe;
         Ok(Scores {
-            metrics,
-            report,
+            metrics: assessment.metrics,
+            report: assessment.report,
             new_recipe: new_recipe.map(serde_json::to_value).transpose()?,
         })
     }
@@ -244,12 +245,11 @@ impl Scorer<'_> {
             lineage: &Lineage::default(),
             supervisor: self.attempt,
         };
-        let (recipe, metrics, report) =
-            task.calibrate_uploaded(&mut |inputs| self.session.run(inputs))?;
+        let calibrated = task.calibrate_uploaded(&mut |inputs| self.session.run(inputs))?;
         Ok(Scores {
-            metrics,
-            report,
-            new_recipe: Some(serde_json::to_value(recipe)?),
+            metrics: calibrated.metrics,
+            report: calibrated.report,
+            new_recipe: Some(serde_json::to_value(calibrated.recipe)?),
         })
     }
 }

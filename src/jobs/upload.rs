@@ -45,15 +45,30 @@ pub struct UploadWriter {
     digest: Option<Sha256>,
 }
 
+/// What an [`UploadWriter`] has stored.
+pub struct FinishedUpload {
+    pub upload: Upload,
+    /// In hexadecimal. Only a writer from [`UploadWriter::with_digest`] computes it.
+    pub digest: Option<String>,
+}
+
 impl UploadWriter {
-    /// Starts the upload of `job`. A request with an idempotency key needs a digest, by which a
-    /// repeat of it is recognised.
-    pub fn new(blobs: &Blobs, job: JobId, with_digest: bool) -> Self {
+    /// Starts the upload of `job`.
+    pub fn new(blobs: &Blobs, job: JobId) -> Self {
         Self {
             writer: blobs.scratch_writer(job, SCRATCH_NAME),
             upload: Upload::default(),
             written_bytes: 0,
-            digest: with_digest.then(Sha256::new),
+            digest: None,
+        }
+    }
+
+    /// Like [`Self::new`], but also hashes the files. A request with an idempotency key needs the
+    /// digest, by which a repeat of it is recognised.
+    pub fn with_digest(blobs: &Blobs, job: JobId) -> Self {
+        Self {
+            digest: Some(Sha256::new()),
+            ..Self::new(blobs, job)
         }
     }
 
@@ -92,11 +107,14 @@ impl UploadWriter {
         Ok(())
     }
 
-    /// Makes the files durable. Returns their list, and their digest if one was asked for.
-    pub async fn finish(mut self) -> Result<(Upload, Option<String>)> {
+    /// Makes the files durable.
+    pub async fn finish(mut self) -> Result<FinishedUpload> {
         self.writer.shutdown().await?;
         let digest = self.digest.map(|digest| hex::encode(digest.finalize()));
-        Ok((self.upload, digest))
+        Ok(FinishedUpload {
+            upload: self.upload,
+            digest,
+        })
     }
 
     /// Aborts the upload. A failure is ignored, since the request has failed already.
@@ -107,7 +125,7 @@ impl UploadWriter {
 
 impl Upload {
     /// The name of the first file that was sent as `role`.
-    pub fn file_name(&self, role: &str) -> Option<&str> {
+    pub(super) fn file_name(&self, role: &str) -> Option<&str> {
         let file = self.files.iter().find(|file| file.role == role)?;
         Some(&file.name)
     }

@@ -48,7 +48,10 @@ pub async fn explain(
 }
 
 async fn load_version(models: &ModelCache, served_by: ServedBy) -> Result<Arc<LoadedModel>> {
-    let reference = ModelReference::Version(served_by.name, served_by.version);
+    let reference = ModelReference::Version {
+        model: served_by.name,
+        version: served_by.version,
+    };
     match models.get(&reference).await {
         Err(error) if error.code == Code::NoModel => {
             Err(Code::Conflict.because("the model version that gave this verdict was deleted"))

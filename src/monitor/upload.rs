@@ -59,7 +59,7 @@ impl FrameUpload<'_> {
         store.blobs.put(measured.blob).await?;
 
         let mut record = FrameRecord {
-            described: self.annotation,
+            annotation: self.annotation,
             ..measured.record
         };
         if let Some(stored) = frames::find_by_name(&mut **tx, dataset.id, &record.name).await? {
@@ -82,13 +82,13 @@ async fn merge(
         return Err(error.in_field("name"));
     }
 
-    let before = stored.record.described;
-    let after = new.described.or(before);
+    let before = stored.record.annotation;
+    let after = new.annotation.or(before);
     if after.label != before.label || after.pore_size_mm != before.pore_size_mm {
         labels::relabel(tx, caller, dataset, &stored, &after).await?;
     }
     Ok(FrameRecord {
-        described: after,
+        annotation: after,
         ..stored.record
     })
 }

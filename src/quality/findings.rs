@@ -48,18 +48,25 @@ pub enum EmissionFindingKind {
     Unmonitored,
 }
 
+/// Which findings to list.
+#[derive(Clone, Copy, PartialEq)]
+pub enum FindingSelection {
+    All,
+    /// Only those in which some alarm or layer has no disposition.
+    Open,
+}
+
 /// The findings of one page of parts. The newest part comes first, and each part's findings are
 /// listed from the bottom up.
 pub async fn list(
     store: &Store,
     filter: &PartFilter,
-    only_open: bool,
+    selection: FindingSelection,
     paging: &Paging,
 ) -> Result<Page<EmissionFinding>> {
-    let having = if only_open {
-        EvidenceFilter::OpenEmissionFindings
-    } else {
-        EvidenceFilter::Emission
+    let having = match selection {
+        FindingSelection::All => EvidenceFilter::Emission,
+        FindingSelection::Open => EvidenceFilter::OpenEmissionFindings,
     };
     let parts = parts::list(&store.db, filter, having, paging).await?;
 
@@ -67,7 +74,7 @@ pub async fn list(
     for part in &parts.items {
         findings.extend(findings_of_part(store, part).await?);
     }
-    if only_open {
+    if selection == FindingSelection::Open {
         findings.retain(|finding| finding.open > 0);
     }
     Ok(Page {

@@ -66,7 +66,7 @@ pub async fn record_ct_result(
         match frames::find_by_name(&mut *tx, dataset.id, &frame.name).await? {
             Some(stored) => frames::relabel(&mut *tx, stored.id, &annotation).await?,
             None => {
-                frame.described = annotation;
+                frame.annotation = annotation;
                 frames::put(&mut *tx, dataset.id, &[frame]).await?;
             }
         }
@@ -121,11 +121,11 @@ pub async fn set_label(
     let dataset = datasets::lock(&mut tx, process, dataset_name, ModelKind::Porosity).await?;
     let mut frame = frames::get(&mut *tx, dataset.id, id).await?;
 
-    let annotation = frame.record.described.relabelled(label, pore_size_mm)?;
+    let annotation = frame.record.annotation.relabelled(label, pore_size_mm)?;
     relabel(&mut tx, caller, &dataset, &frame, &annotation).await?;
     tx.commit().await?;
 
-    frame.record.described = annotation;
+    frame.record.annotation = annotation;
     Ok(frame)
 }
 
@@ -149,7 +149,7 @@ pub async fn relabel(
     let subject = format!("frame {}/{}", dataset.name, frame.record.name);
     let detail = json!({
         "process": dataset.process,
-        "before": frame.record.described.label,
+        "before": frame.record.annotation.label,
         "label": annotation.label,
         "pore_size_mm": annotation.pore_size_mm,
     });
@@ -165,7 +165,7 @@ pub async fn record_labels_as_ct_results(
     let mut results = Vec::new();
     for frame in frames {
         if let Some(verdict_id) = frame.verdict_id {
-            results.push(to_ct_result(verdict_id, &frame.described));
+            results.push(to_ct_result(verdict_id, &frame.annotation));
         }
     }
     record_ct_results(tx, caller, results).await

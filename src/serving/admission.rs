@@ -36,8 +36,8 @@ impl ModelCache {
     /// A process's model must have one. Any other model may have none, and is then not served.
     async fn examine(&self, mut new: NewVersion) -> Result<NewVersion> {
         let store = &self.store;
-        new.process_and_kind = models::process_and_kind(&store.db, &new.model).await?;
-        let kind = new.process_and_kind.as_ref().map(|(_process, kind)| *kind);
+        new.purpose = models::purpose(&store.db, &new.model).await?;
+        let kind = new.purpose.as_ref().map(|purpose| purpose.kind);
         if new.files.len() > limits::VERSION_FILES {
             let detail = format!("a version may have at most {} files", limits::VERSION_FILES);
             return Err(Code::TooLarge.because(detail));

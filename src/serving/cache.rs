@@ -137,7 +137,10 @@ impl ModelCache {
         }
         tx.commit().await?;
 
-        let reference = ModelReference::Alias(version.model.clone(), alias.into());
+        let reference = ModelReference::Alias {
+            model: version.model.clone(),
+            alias: alias.into(),
+        };
         match loaded {
             Some(loaded) => self.insert(reference, loaded),
             None => self.remove(&reference),
@@ -148,7 +151,10 @@ impl ModelCache {
     /// Deletes an alias, and stops serving it.
     pub async fn delete_alias(&self, caller: &Caller, model: &str, alias: &str) -> Result<()> {
         let _updating = self.update_lock.lock().await;
-        let reference = ModelReference::Alias(model.into(), alias.into());
+        let reference = ModelReference::Alias {
+            model: model.into(),
+            alias: alias.into(),
+        };
         let version = versions::find(&self.store.db, &reference).await?;
 
         let mut tx = self.store.begin().await?;
@@ -209,7 +215,7 @@ impl ModelCache {
 }
 
 fn is_champion(reference: &ModelReference) -> bool {
-    matches!(reference, ModelReference::Alias(_, alias) if alias == CHAMPION)
+    matches!(reference, ModelReference::Alias { alias, .. } if alias == CHAMPION)
 }
 
 /// Whether a model that was loaded for `a` can answer for `b`. Renaming a model changes its answers'

@@ -8,7 +8,7 @@ use sqlx::types::Json;
 use sqlx::{PgExecutor, PgPool};
 use utoipa::ToSchema;
 
-use super::search::{JSON_TAG_LOOKUP, SearchTerms, Searchable, Sql, View};
+use super::search::{Attribute, KeyLookups, SearchTerms, Searchable, Sql, TieBreaker, View};
 use super::{
     ExperimentId, Page, Paging, TagChanges, TextMap, Tx, check_tags, check_text, missing, taken,
 };
@@ -21,13 +21,33 @@ const EXPERIMENTS: Searchable = Searchable {
     table: "experiments",
     id: "r.id",
     attributes: &[
-        (&["name"], "r.name", "text"),
-        (&["experiment_id"], "r.id", "bigint"),
-        (&["creation_time"], "r.created_at", "timestamptz"),
-        (&["last_update_time"], "r.updated_at", "timestamptz"),
+        Attribute {
+            names: &["name"],
+            expression: "r.name",
+            sql_type: "text",
+        },
+        Attribute {
+            names: &["experiment_id"],
+            expression: "r.id",
+            sql_type: "bigint",
+        },
+        Attribute {
+            names: &["creation_time"],
+            expression: "r.created_at",
+            sql_type: "timestamptz",
+        },
+        Attribute {
+            names: &["last_update_time"],
+            expression: "r.updated_at",
+            sql_type: "timestamptz",
+        },
     ],
-    key_lookups: [None, None, JSON_TAG_LOOKUP],
-    tie_breakers: &[("r.id", "bigint", true)],
+    key_lookups: KeyLookups::JSON_TAGS_ONLY,
+    tie_breakers: &[TieBreaker {
+        expression: "r.id",
+        sql_type: "bigint",
+        descending: true,
+    }],
 };
 
 /// A named group of runs.
@@ -162,19 +182,24 @@ pub async fn update(
     Ok(())
 }
 
-/// Deletes or restores an experiment together with its runs, and returns its name.
-///
+/// Soft-deletes an experiment together with its runs, and returns its name.
+pub async fn delete(tx: &mut Tx, id: ExperimentId) -> Result<String> {
+    require(
+        id != DEFAULT_EXPERIMENT,
+        "experiment_id",
+        "the default experiment cannot be deleted",
+    )?;
+    set_deleted(tx, id, true).await
+}
+
+/// Undoes [`delete`], and returns the experiment's name.
+pub async fn restore(tx: &mut Tx, id: ExperimentId) -> Result<String> {
+    set_deleted(tx, id, false).await
+}
+
 /// Only the runs whose `deleted_at` equals the experiment's are changed. So a run that was deleted
 /// on its own stays deleted when the experiment is restored.
-pub async fn set_deleted(tx: &mut Tx, id: ExperimentId, deleted: bool) -> Result<String> {
-    if deleted {
-        require(
-            id != DEFAULT_EXPERIMENT,
-            "experiment_id",
-            "the default experiment cannot be deleted",
-        )?;
-    }
-
+async fn set_deleted(tx: &mut Tx, id: ExperimentId, deleted: bool) -> Result<String> {
     let before = get(&mut **tx, id).await?;
     let query = sqlx::query!(
         "with experiment as (

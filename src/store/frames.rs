@@ -37,7 +37,7 @@ pub struct FrameRecord {
     pub melt_pool: Option<MeltPool>,
     pub simulated_pool: Option<SimulatedPool>,
     #[serde(flatten)]
-    pub described: FrameAnnotation,
+    pub annotation: FrameAnnotation,
     /// The verdict with which the frame arrived, if it came live.
     pub verdict_id: Option<VerdictId>,
 }

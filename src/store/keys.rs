@@ -2,6 +2,8 @@
 //!
 //! A key can be revoked but is never deleted, so a store that has had a key always requires one.
 
+use std::collections::HashMap;
+
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use sqlx::PgExecutor;
@@ -69,11 +71,17 @@ pub struct Key {
 
 /// A valid key or session.
 pub struct Credential {
-    /// The hash of its secret.
-    pub hash: Hash,
     pub caller: Caller,
     /// Only sessions expire.
     pub expires_at: Option<DateTime<Utc>>,
+}
+
+/// The credentials that a store accepts.
+pub enum Credentials {
+    /// No key has ever been created.
+    NeverHadKey,
+    /// All valid keys and sessions, by the hash of their secret. Empty if every key is revoked.
+    Valid(HashMap<Hash, Credential>),
 }
 
 /// Whether a key has ever been created. This locks the table, so that nobody else can create one
@@ -181,8 +189,8 @@ pub async fn close_session(db: impl PgExecutor<'_>, secret: &str) -> Result<()> 
     Ok(())
 }
 
-/// All valid keys and sessions, or `None` if no key has ever been created.
-pub async fn credentials(db: impl PgExecutor<'_>) -> Result<Option<Vec<Credential>>> {
+/// Reads all valid keys and sessions.
+pub async fn credentials(db: impl PgExecutor<'_>) -> Result<Credentials> {
     // There is a row for each key and for each of its unexpired sessions. Revoked keys are read
     // too, to tell a store that has never had a key from one whose keys are all revoked.
     let query = sqlx::query!(
@@ -198,21 +206,20 @@ pub async fn credentials(db: impl PgExecutor<'_>) -> Result<Option<Vec<Credentia
     );
     let rows = query.fetch_all(db).await?;
     if rows.is_empty() {
-        return Ok(None);
+        return Ok(Credentials::NeverHadKey);
     }
 
-    let credentials = rows
-        .into_iter()
-        .filter(|row| row.revoked_at.is_none())
-        .map(|row| Credential {
-            hash: Hash(row.hash),
+    let mut by_hash = HashMap::new();
+    for row in rows.into_iter().filter(|row| row.revoked_at.is_none()) {
+        let credential = Credential {
             caller: Caller {
                 name: row.name,
                 role: row.role,
                 key_id: Some(KeyId(row.id)),
             },
             expires_at: row.expires_at,
-        })
-        .collect();
-    Ok(Some(credentials))
+        };
+        by_hash.insert(Hash(row.hash), credential);
+    }
+    Ok(Credentials::Valid(by_hash))
 }

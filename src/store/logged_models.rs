@@ -11,7 +11,7 @@ use sqlx::{PgExecutor, PgPool};
 use uuid::Uuid;
 
 use super::runs::metrics::Point;
-use super::search::{JSON_TAG_LOOKUP, SearchTerms, Searchable, Sql};
+use super::search::{Attribute, KeyLookups, SearchTerms, Searchable, Sql, TieBreaker};
 use super::{
     ExperimentId, LoggedModelId, Page, Paging, RunId, TagChanges, TextMap, Tx, artifacts,
     check_tags, check_text, missing,
@@ -22,32 +22,52 @@ const LOGGED_MODELS: Searchable = Searchable {
     table: "logged_models",
     id: "r.id",
     attributes: &[
-        (&["name"], "r.name", "text"),
-        (
-            &["model_id"],
-            "'m-' || replace(r.id::text, '-', '')",
-            "text",
-        ),
-        (&["model_type"], "r.model_type", "text"),
-        (&["status"], "lower(r.status)", "text"),
-        (&["source_run_id"], "r.source_run_id", "uuid"),
-        (
-            &["creation_time", "creation_timestamp"],
-            "r.created_at",
-            "timestamptz",
-        ),
-        (
-            &["last_updated_time", "last_updated_timestamp"],
-            "r.updated_at",
-            "timestamptz",
-        ),
+        Attribute {
+            names: &["name"],
+            expression: "r.name",
+            sql_type: "text",
+        },
+        Attribute {
+            names: &["model_id"],
+            expression: "'m-' || replace(r.id::text, '-', '')",
+            sql_type: "text",
+        },
+        Attribute {
+            names: &["model_type"],
+            expression: "r.model_type",
+            sql_type: "text",
+        },
+        Attribute {
+            names: &["status"],
+            expression: "lower(r.status)",
+            sql_type: "text",
+        },
+        Attribute {
+            names: &["source_run_id"],
+            expression: "r.source_run_id",
+            sql_type: "uuid",
+        },
+        Attribute {
+            names: &["creation_time", "creation_timestamp"],
+            expression: "r.created_at",
+            sql_type: "timestamptz",
+        },
+        Attribute {
+            names: &["last_updated_time", "last_updated_timestamp"],
+            expression: "r.updated_at",
+            sql_type: "timestamptz",
+        },
     ],
-    key_lookups: [
-        Some("select (value ->> 'value')::float8 from jsonb_each(r.metrics) where key = "),
-        Some("select r.params ->> "),
-        JSON_TAG_LOOKUP,
-    ],
-    tie_breakers: &[("r.id", "uuid", true)],
+    key_lookups: KeyLookups {
+        metric: Some("select (value ->> 'value')::float8 from jsonb_each(r.metrics) where key = "),
+        param: Some("select r.params ->> "),
+        ..KeyLookups::JSON_TAGS_ONLY
+    },
+    tie_breakers: &[TieBreaker {
+        expression: "r.id",
+        sql_type: "uuid",
+        descending: true,
+    }],
 };
 
 /// A row of the table `logged_models`.

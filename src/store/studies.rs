@@ -98,18 +98,24 @@ pub async fn get(db: impl PgExecutor<'_>, id: JobId) -> Result<Study> {
     study.ok_or_else(|| missing("study", id))
 }
 
-/// The study's runs, oldest first. Each is paired with the hash of its settings.
-pub async fn runs(db: impl PgExecutor<'_>, study: JobId) -> Result<Vec<(String, RunId)>> {
-    let query = sqlx::query!(
-        r#"select study_key as "settings_hash!", id as "id: RunId"
+/// One run of a study.
+pub struct StudyRun {
+    pub id: RunId,
+    /// The hash of the run's settings, which identifies it within the study.
+    pub key: String,
+}
+
+/// The study's runs, oldest first.
+pub async fn runs(db: impl PgExecutor<'_>, study: JobId) -> Result<Vec<StudyRun>> {
+    let query = sqlx::query_as!(
+        StudyRun,
+        r#"select id as "id: RunId", study_key as "key!"
            from runs
            where study_id = $1
            order by id"#,
         study.0
     );
-    let rows = query.fetch_all(db).await?;
-    let runs = rows.into_iter().map(|row| (row.settings_hash, row.id));
-    Ok(runs.collect())
+    Ok(query.fetch_all(db).await?)
 }
 
 /// Queues the study that `ended_run` belongs to, if any, once none of its runs is unfinished.

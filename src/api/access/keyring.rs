@@ -1,6 +1,5 @@
 //! A cache of all valid API keys and sessions, so that authenticating a request needs no query.
 
-use std::collections::HashMap;
 use std::sync::{Arc, PoisonError, RwLock, RwLockReadGuard};
 
 use axum::extract::Request;
@@ -10,19 +9,15 @@ use tokio::sync::Mutex;
 use super::origin;
 use super::secret::PresentedSecret;
 use crate::error::Result;
-use crate::store::keys::{self, Caller, Credential};
+use crate::store::keys::{self, Caller, Credentials};
 use crate::store::{Hash, Store, events};
-
-/// Credentials by the hash of their secret.
-type Credentials = HashMap<Hash, Credential>;
 
 /// Finds the caller to whom a secret belongs.
 pub struct Keyring {
     store: Store,
     /// Whether the server listens only on a loopback address.
     is_on_loopback: bool,
-    /// `None` as long as no key has ever been created.
-    credentials: RwLock<Option<Credentials>>,
+    credentials: RwLock<Credentials>,
     /// Held for a whole reload, so that an older query's result never replaces a newer one's.
     reload_lock: Mutex<()>,
     /// The hash of the secret with which the demo calls the server that it runs in.
@@ -36,14 +31,14 @@ impl Keyring {
         is_on_loopback: bool,
         demo_secret: Option<&str>,
     ) -> Result<Arc<Self>> {
+        let credentials = keys::credentials(&store.db).await?;
         let keyring = Arc::new(Self {
             store,
             is_on_loopback,
-            credentials: RwLock::default(),
+            credentials: RwLock::new(credentials),
             reload_lock: Mutex::default(),
             demo_hash: demo_secret.map(|secret| Hash::of(secret.as_bytes())),
         });
-        keyring.reload().await?;
         keyring.clone().spawn_reloader();
         Ok(keyring)
     }
@@ -63,8 +58,7 @@ impl Keyring {
     /// Replaces the cache with the credentials that the database holds now.
     pub async fn reload(&self) -> Result<()> {
         let _reloading = self.reload_lock.lock().await;
-        let stored = keys::credentials(&self.store.db).await?;
-        let reloaded = stored.map(index_by_hash);
+        let reloaded = keys::credentials(&self.store.db).await?;
 
         let cache = self.credentials.write();
         *cache.unwrap_or_else(PoisonError::into_inner) = reloaded;
@@ -73,7 +67,7 @@ impl Keyring {
 
     /// Whether the server runs without keys, so that anybody on this machine is an admin.
     pub fn is_open(&self) -> bool {
-        self.is_on_loopback && self.cached_credentials().is_none()
+        self.is_on_loopback && matches!(*self.cached_credentials(), Credentials::NeverHadKey)
     }
 
     /// The caller to whom `pass` belongs, according to the cache alone.
@@ -84,10 +78,10 @@ impl Keyring {
         }
 
         match &*self.cached_credentials() {
-            None if self.is_on_loopback => Some(Caller::local()),
-            None => None,
-            Some(credentials) => {
-                let credential = credentials.get(hash?)?;
+            Credentials::NeverHadKey if self.is_on_loopback => Some(Caller::local()),
+            Credentials::NeverHadKey => None,
+            Credentials::Valid(by_hash) => {
+                let credential = by_hash.get(hash?)?;
                 if credential.expires_at.is_some_and(|end| end <= Utc::now()) {
                     return None;
                 }
@@ -115,15 +109,8 @@ impl Keyring {
         Ok(())
     }
 
-    fn cached_credentials(&self) -> RwLockReadGuard<'_, Option<Credentials>> {
+    fn cached_credentials(&self) -> RwLockReadGuard<'_, Credentials> {
         let cache = self.credentials.read();
         cache.unwrap_or_else(PoisonError::into_inner)
     }
-}
-
-fn index_by_hash(credentials: Vec<Credential>) -> Credentials {
-    credentials
-        .into_iter()
-        .map(|credential| (credential.hash.clone(), credential))
-        .collect()
 }

@@ -100,10 +100,17 @@ impl<S: Send + Sync, T: DeserializeOwned> FromRequest<S> for JsonBody<T> {
     }
 }
 
+/// One field of a [`LimitedForm`].
+pub struct FormField {
+    pub name: String,
+    /// The name of the file, if the client sent one.
+    pub file_name: Option<String>,
+    pub bytes: Bytes,
+}
+
 /// A multipart form of at most `LIMIT` bytes. Its route must disable axum's default body limit.
 pub struct LimitedForm<const LIMIT: usize> {
-    /// Each field's name, file name and bytes.
-    pub fields: Vec<(String, Option<String>, Bytes)>,
+    pub fields: Vec<FormField>,
     /// Returns the form's share of the memory budget when it is dropped.
     _permit: SemaphorePermit<'static>,
 }
@@ -130,7 +137,11 @@ impl<S: Send + Sync, const LIMIT: usize> FromRequest<S> for LimitedForm<LIMIT> {
             let name = field.name().unwrap_or_default().to_owned();
             let file_name = field.file_name().map(str::to_owned);
             let bytes = field.bytes().await.map_err(multipart_error)?;
-            fields.push((name, file_name, bytes));
+            fields.push(FormField {
+                name,
+                file_name,
+                bytes,
+            });
         }
         Ok(Self {
             fields,

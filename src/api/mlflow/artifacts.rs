@@ -18,7 +18,8 @@ use crate::limits;
 use crate::store::artifacts::{self, Artifact};
 use crate::store::audit::Action;
 use crate::store::logged_models;
-use crate::store::runs::{self, outside};
+use crate::store::runs;
+use crate::store::runs::external::{self, TrainedBy};
 
 #[derive(Deserialize)]
 pub struct Folder {
@@ -121,8 +122,8 @@ async fn check_is_writable(app: &App, location: &Location) -> Result<()> {
             Ok(())
         }
         Owner::Run(id) => {
-            let is_trained_by_meltwatch = outside::check_active(&app.store.db, id).await?;
-            if is_trained_by_meltwatch && covers_training_files(&location.path) {
+            let trained_by = external::check_active(&app.store.db, id).await?;
+            if trained_by == TrainedBy::Meltwatch && covers_training_files(&location.path) {
                 let detail = "Meltwatch trained this run, and the files that it wrote never change";
                 return Err(Code::Conflict.because(detail));
             }

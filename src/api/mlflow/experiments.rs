@@ -142,7 +142,7 @@ pub async fn delete(
 ) -> JsonResult {
     let id = request.experiment_id.to_experiment_id()?;
     let mut tx = app.store.begin().await?;
-    let name = experiments::set_deleted(&mut tx, id, true).await?;
+    let name = experiments::delete(&mut tx, id).await?;
 
     let subject = format!("experiment {name}");
     let detail = json!({ "id": id });
@@ -159,7 +159,7 @@ pub async fn restore(
 ) -> JsonResult {
     let id = request.experiment_id.to_experiment_id()?;
     let mut tx = app.store.begin().await?;
-    let name = experiments::set_deleted(&mut tx, id, false).await?;
+    let name = experiments::restore(&mut tx, id).await?;
 
     let subject = format!("experiment {name}");
     let detail = json!({ "id": id });

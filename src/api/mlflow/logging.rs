@@ -15,9 +15,9 @@ use crate::api::App;
 use crate::api::access::Trainer;
 use crate::error::{Code, Error, Result, require};
 use crate::limits;
-use crate::store::runs::metrics::{self, Point};
-use crate::store::runs::outside::Links;
-use crate::store::runs::{self, outside};
+use crate::store::runs::external::Links;
+use crate::store::runs::metrics::{self, MetricPoint, Point};
+use crate::store::runs::{self, external};
 use crate::store::{
     LoggedModelId, MetricValue, RunId, TagChanges, TextMap, check_text, logged_models,
 };
@@ -168,7 +168,11 @@ async fn write_entries(app: &App, run: RunId, entries: Entries<'_>) -> JsonResul
     let points: Vec<_> = entries
         .metrics
         .iter()
-        .map(|metric| (run, metric.key.as_str(), metric.point()))
+        .map(|metric| MetricPoint {
+            run,
+            key: &metric.key,
+            point: metric.point(),
+        })
         .collect();
     let tags = entries.tags;
 
@@ -184,10 +188,10 @@ async fn write_entries(app: &App, run: RunId, entries: Entries<'_>) -> JsonResul
     let mut tx = app.store.begin().await?;
     if points.is_empty() && params.is_empty() {
         // Tags may change even on a run that Meltwatch trained.
-        outside::check_active(&mut *tx, run).await?;
+        external::check_active(&mut *tx, run).await?;
     } else {
-        outside::check_writable(&mut *tx, run).await?;
-        outside::log_params(&mut tx, run, &params).await?;
+        external::check_writable(&mut *tx, run).await?;
+        external::log_params(&mut tx, run, &params).await?;
         metrics::log_external(&mut *tx, points).await?;
     }
     runs::set_tags(&mut *tx, run, &tags).await?;
@@ -228,7 +232,7 @@ fn check_and_group_by_model(metrics: &[Metric]) -> Result<ModelPoints<'_>> {
 
 /// Finds out why a run did not accept its points.
 async fn explain_refused_points(app: &App, run: RunId) -> Error {
-    match outside::check_writable(&app.store.db, run).await {
+    match external::check_writable(&app.store.db, run).await {
         Err(error) => error,
         // The run has been restored since it refused them.
         Ok(()) => Code::Conflict.because("the run was deleted"),
@@ -294,7 +298,7 @@ pub async fn log_outputs(
 }
 
 async fn write_links(app: &App, run: RunId, links: &Links) -> JsonResult {
-    outside::check_writable(&app.store.db, run).await?;
-    outside::add_links(&app.store.db, run, links).await?;
+    external::check_writable(&app.store.db, run).await?;
+    external::add_links(&app.store.db, run, links).await?;
     Ok(empty_response())
 }

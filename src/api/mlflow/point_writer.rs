@@ -4,7 +4,7 @@
 
 use crate::error::Result;
 use crate::serving::{BatchWorker, Batcher};
-use crate::store::runs::metrics::{self, Point};
+use crate::store::runs::metrics::{self, MetricPoint, Point};
 use crate::store::{RunId, Store};
 
 /// The most points that may wait. Further requests are refused as overload.
@@ -40,7 +40,11 @@ impl BatchWorker for PointWriter {
     async fn run(&mut self, items: Vec<QueuedPoint>) -> Result<Vec<bool>> {
         let points = items
             .iter()
-            .map(|item| (item.run, item.key.as_str(), item.point))
+            .map(|item| MetricPoint {
+                run: item.run,
+                key: &item.key,
+                point: item.point,
+            })
             .collect();
         let accepting_runs = metrics::log_external(&self.store.db, points).await?;
 

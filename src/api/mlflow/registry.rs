@@ -186,7 +186,10 @@ pub async fn get_alias(
     State(app): State<App>,
     Message(request): Message<ForModel<Alias>>,
 ) -> JsonResult {
-    let reference = ModelReference::Alias(request.name, request.fields.alias);
+    let reference = ModelReference::Alias {
+        model: request.name,
+        alias: request.fields.alias,
+    };
     let version = versions::find(&app.store.db, &reference).await?;
     Ok(version_response(version))
 }

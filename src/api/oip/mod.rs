@@ -67,8 +67,14 @@ impl ModelPath {
         let model = self.model.clone();
         let reference = match &self.version {
             Some(version) => match version.parse() {
-                Ok(number) => ModelReference::Version(model, number),
-                Err(_) => ModelReference::Alias(model, version.clone()),
+                Ok(number) => ModelReference::Version {
+                    model,
+                    version: number,
+                },
+                Err(_) => ModelReference::Alias {
+                    model,
+                    alias: version.clone(),
+                },
             },
             None => {
                 // A champion that is already in memory needs no query.
@@ -76,7 +82,7 @@ impl ModelPath {
                 if let Some(loaded) = app.models.current(&champion) {
                     return Ok(loaded);
                 }
-                ModelReference::ChampionOrNewest(model)
+                ModelReference::ChampionOrNewest { model }
             }
         };
 

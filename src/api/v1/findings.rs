@@ -14,7 +14,7 @@ use crate::api::extract::{JsonBody, Path, Queries};
 use crate::api::idempotency::Idempotency;
 use crate::api::{App, Routes};
 use crate::error::Result;
-use crate::quality::findings::{self, EmissionFinding};
+use crate::quality::findings::{self, EmissionFinding, FindingSelection};
 use crate::quality::{self, DispositionRequest, SeenFinding};
 use crate::store::alarms::{self, AlarmFilter, RecordedAlarm};
 use crate::store::dispositions::{self, Decision, Disposition, Finding};
@@ -62,7 +62,12 @@ async fn list_findings(
     Queries((filter, open_filter, paging)): Queries<(PartFilter, OpenFilter, Paging)>,
 ) -> Result<Json<Page<EmissionFinding>>> {
     processes::check_filter(&app.store.db, filter.process.as_deref()).await?;
-    let page = findings::list(&app.store, &filter, open_filter.open, &paging).await?;
+    let selection = if open_filter.open {
+        FindingSelection::Open
+    } else {
+        FindingSelection::All
+    };
+    let page = findings::list(&app.store, &filter, selection, &paging).await?;
     Ok(Json(page))
 }
 

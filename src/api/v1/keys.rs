@@ -77,7 +77,7 @@ async fn create_key(
         let key = access::keys::create(&mut tx, &caller, name, *role, &secret).await?;
         Ok((tx, key))
     };
-    let (key, is_new) = idempotency
+    let outcome = idempotency
         .with_body(&request)?
         .create_or_replay(create)
         .await?;
@@ -87,7 +87,12 @@ async fn create_key(
     let _ = app.keyring.reload().await;
 
     // A repeated request got the first request's key, to which this secret does not belong.
-    let secret = if is_new { Some(secret) } else { None };
+    let secret = if outcome.took_effect {
+        Some(secret)
+    } else {
+        None
+    };
+    let key = outcome.response;
     Ok((StatusCode::CREATED, Json(CreatedKey { key, secret })))
 }
 

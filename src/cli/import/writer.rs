@@ -88,13 +88,14 @@ impl BodyWriter {
         let episode_tables: Vec<ListedFile> = files
             .extract_if(.., |file| file.name.ends_with(EPISODES_PATH))
             .collect();
-        let (selected, skipped) = layout::select_reading_files(files, |file| &file.name, pyrometer);
-        let (to_pack, unchanged): (Vec<_>, Vec<_>) = selected
+        let selection = layout::select_reading_files(files, |file| &file.name, pyrometer);
+        let (to_pack, unchanged): (Vec<_>, Vec<_>) = selection
+            .readings
             .into_iter()
             .partition(|file| pack && file.name.to_lowercase().ends_with(".pcd"));
 
         // Skipped files are sent as empty entries, so that the import's report lists them.
-        for file in &skipped {
+        for file in &selection.skipped {
             self.write_entry(file, &[])?;
         }
         to_pack.par_iter().try_for_each(|file| {

@@ -39,13 +39,17 @@ impl EmissionDeclaration {
     }
 }
 
+/// An uploaded model's new recipe, and how well the model does with it.
+pub struct CalibratedUpload {
+    pub recipe: EmissionRecipe,
+    pub metrics: Metrics,
+    pub report: Report,
+}
+
 impl EmissionTask<'_> {
     /// Calibrates the intervals and charts of `model` on the lower layers, and scores it on the top
     /// ones, as training does.
-    pub fn calibrate_uploaded(
-        &self,
-        model: RunModel<'_>,
-    ) -> Result<(EmissionRecipe, Metrics, Report)> {
+    pub fn calibrate_uploaded(&self, model: RunModel<'_>) -> Result<CalibratedUpload> {
         let series = self.series();
         let partition = self.partition(&series)?;
         let (scaled_recipe, _) = self.fit_baseline(&series, &partition)?;
@@ -57,7 +61,11 @@ impl EmissionTask<'_> {
         let mut metrics = Metrics::new();
         let assessment = self.assessment(&series, &recipe, &outputs);
         let report = self.score(&assessment, &partition, &mut metrics);
-        Ok((recipe, metrics, report))
+        Ok(CalibratedUpload {
+            recipe,
+            metrics,
+            report,
+        })
     }
 }
 

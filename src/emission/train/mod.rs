@@ -25,7 +25,7 @@ mod split;
 
 use rayon::prelude::*;
 
-pub use self::adopt::EmissionDeclaration;
+pub use self::adopt::{CalibratedUpload, EmissionDeclaration};
 pub use self::config::EmissionConfig;
 use self::forecaster::Forecaster;
 use self::split::{Partition, Set};

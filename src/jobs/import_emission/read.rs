@@ -39,13 +39,12 @@ pub fn read_upload(
     let episodes = take_episodes(&mut entries, files)?;
 
     let mut report = EmissionImportReport::default();
-    let (chosen_entries, other_entries) =
-        layout::select_reading_files(entries, |entry| &entry.name, pyrometer);
-    for entry in other_entries {
+    let selection = layout::select_reading_files(entries, |entry| &entry.name, pyrometer);
+    for entry in selection.skipped {
         report.skipped.warn(entry.name);
     }
 
-    let packed_layers = pack_all(attempt, &chosen_entries, &plate, &mut report)?;
+    let packed_layers = pack_all(attempt, &selection.readings, &plate, &mut report)?;
     let placed_layers = place_all(&mut plate, packed_layers)?;
     measure_scale(attempt, &mut plate, &placed_layers)?;
 

@@ -57,13 +57,13 @@ pub fn add_frames(
 pub fn warn_of_unlabelled_and_copies(frames: &[FrameRecord], report: &mut FrameImportReport) {
     let mut first_by_hash: HashMap<&Hash, &FrameRecord> = HashMap::new();
     for frame in frames {
-        if frame.described.label.is_none() {
+        if frame.annotation.label.is_none() {
             report.unlabelled.warn(&frame.name);
         }
 
         let first = first_by_hash.entry(&frame.input_sha256).or_insert(frame);
-        if let Some(first_label) = first.described.label
-            && let Some(label) = frame.described.label
+        if let Some(first_label) = first.annotation.label
+            && let Some(label) = frame.annotation.label
             && label != first_label
         {
             report.contradictions.warn(format!(

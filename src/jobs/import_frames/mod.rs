@@ -159,14 +159,14 @@ fn relabelled<'a>(
 ) -> Vec<&'a FrameRecord> {
     let old_annotations: HashMap<&str, _> = old_frames
         .iter()
-        .map(|frame| (frame.name.as_str(), &frame.described))
+        .map(|frame| (frame.name.as_str(), &frame.annotation))
         .collect();
 
     let is_relabelled = |frame: &&FrameRecord| {
         let Some(old) = old_annotations.get(frame.name.as_str()) else {
             return false;
         };
-        old.label != frame.described.label || old.pore_size_mm != frame.described.pore_size_mm
+        old.label != frame.annotation.label || old.pore_size_mm != frame.annotation.pore_size_mm
     };
     changed_frames.iter().filter(is_relabelled).collect()
 }

@@ -33,7 +33,7 @@ pub fn apply_labels(
         let Some(annotation) = annotation else {
             continue;
         };
-        if let Some(old_label) = frame.described.label
+        if let Some(old_label) = frame.annotation.label
             && let Some(new_label) = annotation.label
             && new_label != old_label
         {
@@ -42,7 +42,7 @@ pub fn apply_labels(
             report.contradictions.warn(warning);
         }
         // Where a cell is empty, the frame keeps its old value.
-        frame.described = annotation.or(frame.described);
+        frame.annotation = annotation.or(frame.annotation);
     }
     Ok(())
 }
@@ -54,25 +54,25 @@ pub fn apply_labels(
 pub fn label_judged_copies(frames: &mut [FrameRecord]) {
     let mut annotation_by_hash: HashMap<Hash, FrameAnnotation> = HashMap::new();
     for frame in frames.iter() {
-        if frame.verdict_id.is_some() || frame.described.label.is_none() {
+        if frame.verdict_id.is_some() || frame.annotation.label.is_none() {
             continue;
         }
         let annotation = annotation_by_hash
             .entry(frame.input_sha256.clone())
-            .or_insert(frame.described);
+            .or_insert(frame.annotation);
         // If copies contradict each other, the one with the pore counts.
-        if frame.described.label == Some(Label::Bad) {
-            *annotation = frame.described;
+        if frame.annotation.label == Some(Label::Bad) {
+            *annotation = frame.annotation;
         }
     }
 
     for frame in frames {
         if frame.verdict_id.is_some()
-            && frame.described.label.is_none()
+            && frame.annotation.label.is_none()
             && let Some(annotation) = annotation_by_hash.get(&frame.input_sha256)
         {
-            frame.described.label = annotation.label;
-            frame.described.pore_size_mm = annotation.pore_size_mm;
+            frame.annotation.label = annotation.label;
+            frame.annotation.pore_size_mm = annotation.pore_size_mm;
         }
     }
 }
@@ -85,7 +85,7 @@ pub fn apply_simulation(
 ) -> Result<()> {
     let positions: Vec<_> = frames
         .iter()
-        .map(|frame| frame.described.position)
+        .map(|frame| frame.annotation.position)
         .collect();
     let row_of_each_frame = simulation::match_rows(&positions, rows);
     let matched_rows: HashSet<usize> = row_of_each_frame.iter().flatten().copied().collect();

@@ -104,7 +104,7 @@ impl SolverJob {
 impl<'a> PlacedFrame<'a> {
     /// Returns `None` if the frame lacks a layer or a time.
     fn new(frame: &'a FrameRecord) -> Option<Self> {
-        let position = &frame.described.position;
+        let position = &frame.annotation.position;
         let peak_c = frame.melt_pool.map(|pool| f64::from(pool.peak_c));
         Some(Self {
             name: &frame.name,

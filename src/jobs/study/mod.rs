@@ -39,8 +39,8 @@ pub async fn cancel(store: &Store, id: JobId) -> Result<()> {
 
 /// Cancels the unfinished runs of a job that has ended. Only a study has any.
 pub(super) async fn cancel_runs(store: &Store, study: JobId) -> Result<()> {
-    let keyed_runs = studies::runs(&store.db, study).await?;
-    let run_ids: Vec<RunId> = keyed_runs.into_iter().map(|(_, id)| id).collect();
+    let study_runs = studies::runs(&store.db, study).await?;
+    let run_ids: Vec<RunId> = study_runs.iter().map(|run| run.id).collect();
     let runs = runs::get_many(&store.db, &run_ids).await?;
 
     // The newest go first, so that a worker that becomes free finds no further run to start.

@@ -9,7 +9,7 @@ use crate::error::{Error, Result};
 use crate::formats::report::Report;
 use crate::jobs::Attempt;
 use crate::jobs::train::{RunListing, Training};
-use crate::store::runs::{self, Run};
+use crate::store::runs::{self, Run, StudyMembership};
 use crate::store::{RunId, Status, Store, artifacts, studies};
 use crate::studies::{EndedRun, Halt, PlannedRun, RunPlanner, StudyDesign, TestFrame, compare};
 
@@ -28,8 +28,9 @@ impl StudyJob {
             return self.finish(attempt, report).await;
         }
 
-        let keyed_runs = studies::runs(&store.db, attempt.lease.job).await?;
-        let (run_keys, run_ids): (Vec<String>, Vec<RunId>) = keyed_runs.into_iter().unzip();
+        let study_runs = studies::runs(&store.db, attempt.lease.job).await?;
+        let run_ids: Vec<RunId> = study_runs.iter().map(|run| run.id).collect();
+        let run_keys: Vec<String> = study_runs.into_iter().map(|run| run.key).collect();
         let runs = runs::get_many(&store.db, &run_ids).await?;
         let ended_runs = self.load_ended_runs(store, &run_keys, &runs).await?;
         if let Some(error) = error_if_all_failed(&runs) {
@@ -111,7 +112,10 @@ impl StudyJob {
                 process: &attempt.process,
                 name: &trial.name,
                 experiment: Some(&experiment),
-                study: Some((attempt.lease.job, &trial.key)),
+                study: Some(StudyMembership {
+                    study_id: attempt.lease.job,
+                    key: &trial.key,
+                }),
             };
             training.queue(&attempt.store, &mut tx, listing).await?;
         }

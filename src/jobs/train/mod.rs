@@ -23,7 +23,7 @@ use crate::learn::ModelKind;
 use crate::learn::config::{Settings, parameter_text};
 use crate::store::keys::Caller;
 use crate::store::models::versions::MODEL_FILE;
-use crate::store::runs::{self, NewRun};
+use crate::store::runs::{self, NewRun, StudyMembership};
 use crate::store::{JobId, RunId, Store, TextMap, Tx, experiments, models};
 
 /// The artifacts that training writes for a run. Clients may not write to these paths.
@@ -64,8 +64,7 @@ pub(super) struct RunListing<'a> {
     pub name: &'a str,
     /// The default is the model's name.
     pub experiment: Option<&'a str>,
-    /// The run's study, and the run's key in that study.
-    pub study: Option<(JobId, &'a str)>,
+    pub study: Option<StudyMembership<'a>>,
 }
 
 impl Training {

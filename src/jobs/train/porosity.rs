@@ -89,7 +89,7 @@ pub fn load_samples(
             dataset,
             &record.name,
             &frame,
-            &record.described,
+            &record.annotation,
             preprocessing,
         )?;
         sample.simulated_pool = record.simulated_pool;
@@ -128,7 +128,7 @@ fn distinct_labelled_frames(manifests: &[Manifest]) -> Vec<DatasetFrame<'_>> {
 
     for manifest in manifests {
         for record in &manifest.frames {
-            let Some(label) = record.described.label else {
+            let Some(label) = record.annotation.label else {
                 continue;
             };
             let agreed_label = agreed_labels

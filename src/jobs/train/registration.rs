@@ -10,7 +10,7 @@ use crate::serving::{Approval, Contender, ModelRecipe, Provenance};
 use crate::store::artifacts::{self, Artifact};
 use crate::store::keys::Caller;
 use crate::store::models::versions::{self, MODEL_FILE, NewVersion};
-use crate::store::models::{self, ModelVersion};
+use crate::store::models::{self, ModelPurpose, ModelVersion};
 use crate::store::{RunId, Tx, runs};
 
 /// The result of a training job, which says what became of the promotion.
@@ -29,16 +29,16 @@ pub async fn register(tx: &mut Tx, model: &str, run: RunId) -> Result<ModelVersi
     let run = runs::get(&mut **tx, run).await?;
     let file = artifacts::get(&mut **tx, run.id.0, MODEL_FILE).await?;
 
-    let role = run.process.zip(run.kind);
-    let is_run_of_model = role
+    let purpose = ModelPurpose::from_columns(run.process, run.kind);
+    let is_run_of_model = purpose
         .as_ref()
-        .is_some_and(|(process, kind)| models::name_for(process, *kind) == model);
+        .is_some_and(|purpose| models::name_for(&purpose.process, purpose.kind) == model);
     let detail = "is of another process or kind than this model";
     require(is_run_of_model, "run_id", detail)?;
 
     let version = NewVersion {
         model: model.into(),
-        process_and_kind: role,
+        purpose,
         run: Some(run.id),
         files: vec![file.clone()],
         onnx: Some(file),

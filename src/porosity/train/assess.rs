@@ -40,6 +40,14 @@ impl PorosityDeclaration {
     }
 }
 
+/// How well a finished model does on labelled frames.
+pub struct PorosityAssessment {
+    pub metrics: Metrics,
+    pub report: Report,
+    /// The recipe that was fitted, if the model had none.
+    pub new_recipe: Option<PorosityRecipe>,
+}
+
 impl PorosityTask<'_> {
     /// Computes a model's metrics and report from its `scores`, one for each sample.
     ///
@@ -48,13 +56,12 @@ impl PorosityTask<'_> {
         &self,
         scores: &[f32],
         recipe: Option<&PorosityRecipe>,
-    ) -> Result<(Option<PorosityRecipe>, Metrics, Report)> {
+    ) -> Result<PorosityAssessment> {
         if let Some(recipe) = recipe {
             let all_samples: Vec<usize> = (0..scores.len()).collect();
             let predictions = self.predict(recipe, &all_samples, scores);
             let note = "Frames that the model learned from, if any, are counted too.";
-            let (metrics, report) = self.summarise(predictions, note);
-            return Ok((None, metrics, report));
+            return Ok(self.summarise(predictions, note));
         }
 
         let folds = self.partition()?.folds;
@@ -65,15 +72,22 @@ impl PorosityTask<'_> {
         let (recipe, predictions) = self.cross_fit(&folds, &held_out_scores);
         let note = "Each frame was judged by a calibration and a threshold from the other layers. \
                     Frames that the model itself learned from, if any, are counted too.";
-        let (metrics, report) = self.summarise(predictions, note);
-        Ok((Some(recipe), metrics, report))
+        Ok(PorosityAssessment {
+            new_recipe: Some(recipe),
+            ..self.summarise(predictions, note)
+        })
     }
 
-    fn summarise(&self, test: Vec<Prediction>, note: &str) -> (Metrics, Report) {
+    fn summarise(&self, test: Vec<Prediction>, note: &str) -> PorosityAssessment {
         let predictions = HeldOutPredictions {
             test,
             ..HeldOutPredictions::default()
         };
-        predictions.assessment(self.config, self.samples, note)
+        let (metrics, report) = predictions.assessment(self.config, self.samples, note);
+        PorosityAssessment {
+            metrics,
+            report,
+            new_recipe: None,
+        }
     }
 }

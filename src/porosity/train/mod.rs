@@ -21,7 +21,7 @@ use std::time::Instant;
 
 use rayon::prelude::*;
 
-pub use self::assess::PorosityDeclaration;
+pub use self::assess::{PorosityAssessment, PorosityDeclaration};
 pub use self::baseline::Baseline;
 use self::config::Balance;
 pub use self::config::PorosityConfig;

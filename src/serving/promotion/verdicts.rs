@@ -58,7 +58,7 @@ pub fn compare(contest: &Contest) -> Result<Option<Comparison>> {
             cases.push(Case {
                 candidate,
                 champion,
-                is_porous: frame.described.label == Some(Label::Bad),
+                is_porous: frame.annotation.label == Some(Label::Bad),
             });
         }
     }
@@ -67,7 +67,7 @@ pub fn compare(contest: &Contest) -> Result<Option<Comparison>> {
 
 fn labelled_frames(snapshot: &Manifest) -> impl Iterator<Item = &FrameRecord> {
     let frames = snapshot.frames.iter();
-    frames.filter(|frame| frame.described.label.is_some())
+    frames.filter(|frame| frame.annotation.label.is_some())
 }
 
 /// The labelled frames of both models' snapshots, without copies.
@@ -168,7 +168,7 @@ fn prepare_inputs(
     let file = contest.block_on(record.read_file(&contest.store.blobs))?;
     let frame = Frame::decode(&file, recipe.scale(record.temperature_scale))?;
     let preprocessing = &recipe.preprocessing;
-    let Ok(prepared) = preprocessing.prepare(&frame, &record.described.position) else {
+    let Ok(prepared) = preprocessing.prepare(&frame, &record.annotation.position) else {
         return Ok(None);
     };
     Ok(Some(preprocessing.inputs(&prepared)))

@@ -17,7 +17,7 @@ use utoipa::ToSchema;
 
 pub use self::reference::{CHAMPION, ModelReference};
 pub use self::versions::ModelVersion;
-use super::search::{ASCENDING, JSON_TAG_LOOKUP, SearchTerms, Searchable, Sql};
+use super::search::{Attribute, KeyLookups, SearchTerms, Searchable, Sql, TieBreaker};
 use super::{
     Page, Paging, TagChanges, TextMap, Tx, check_name, check_tags, missing, notify, processes,
     taken,
@@ -33,16 +33,28 @@ const MODELS: Searchable = Searchable {
     table: "registered_models",
     id: "r.name",
     attributes: &[
-        (&["name"], "r.name", "text"),
-        (&["creation_timestamp"], "r.created_at", "timestamptz"),
-        (
-            &["last_updated_timestamp", "timestamp"],
-            "r.updated_at",
-            "timestamptz",
-        ),
+        Attribute {
+            names: &["name"],
+            expression: "r.name",
+            sql_type: "text",
+        },
+        Attribute {
+            names: &["creation_timestamp"],
+            expression: "r.created_at",
+            sql_type: "timestamptz",
+        },
+        Attribute {
+            names: &["last_updated_timestamp", "timestamp"],
+            expression: "r.updated_at",
+            sql_type: "timestamptz",
+        },
     ],
-    key_lookups: [None, None, JSON_TAG_LOOKUP],
-    tie_breakers: &[("r.name", "text", ASCENDING)],
+    key_lookups: KeyLookups::JSON_TAGS_ONLY,
+    tie_breakers: &[TieBreaker {
+        expression: "r.name",
+        sql_type: "text",
+        descending: false,
+    }],
 };
 
 /// A named series of model versions.
@@ -62,6 +74,23 @@ pub struct RegisteredModel {
     pub aliases: Json<BTreeMap<String, i32>>,
     pub created_at: DateTime<Utc>,
     pub updated_at: DateTime<Utc>,
+}
+
+/// Which requests a model answers. A model that belongs to no process has no purpose.
+#[derive(Clone, Debug)]
+pub struct ModelPurpose {
+    pub process: String,
+    pub kind: ModelKind,
+}
+
+impl ModelPurpose {
+    /// Combines the two columns of a model or a run, which are either both set or both null.
+    pub fn from_columns(process: Option<String>, kind: Option<ModelKind>) -> Option<Self> {
+        Some(Self {
+            process: process?,
+            kind: kind?,
+        })
+    }
 }
 
 /// A change to the description and the tags of a model or a version.
@@ -107,10 +136,10 @@ fn parse_name(name: &str) -> Option<(&str, ModelKind)> {
     Some((process, kind))
 }
 
-/// The process and the kind of the model `name`. If no such model exists, those that it would get.
-pub async fn process_and_kind(db: &PgPool, name: &str) -> Result<Option<(String, ModelKind)>> {
+/// The purpose of the model `name`. If no such model exists, the one that it would get.
+pub async fn purpose(db: &PgPool, name: &str) -> Result<Option<ModelPurpose>> {
     if let Some(model) = find(db, name).await? {
-        return Ok(model.process.zip(model.kind));
+        return Ok(ModelPurpose::from_columns(model.process, model.kind));
     }
     let Some((process, kind)) = parse_name(name) else {
         return Ok(None);
@@ -118,7 +147,7 @@ pub async fn process_and_kind(db: &PgPool, name: &str) -> Result<Option<(String,
 
     let query = sqlx::query_scalar!("select name from processes where name = $1", process);
     let existing_process = query.fetch_optional(db).await?;
-    Ok(existing_process.map(|process| (process, kind)))
+    Ok(existing_process.map(|process| ModelPurpose { process, kind }))
 }
 
 /// Reads the models that exist among `names`, in that order.
@@ -174,7 +203,9 @@ pub async fn get(db: impl PgExecutor<'_>, name: &str) -> Result<RegisteredModel>
 pub async fn create(db: &PgPool, name: &str, remarks: &Annotations) -> Result<RegisteredModel> {
     check_name("name", name)?;
     remarks.check()?;
-    let (process, kind) = process_and_kind(db, name).await?.unzip();
+    let purpose = purpose(db, name).await?;
+    let process = purpose.as_ref().map(|purpose| &purpose.process);
+    let kind = purpose.as_ref().map(|purpose| purpose.kind);
 
     let query = sqlx::query!(
         "insert into registered_models (name, process, kind, description, tags)

@@ -5,21 +5,24 @@ use std::fmt;
 /// The alias that requests use unless they name another.
 pub const CHAMPION: &str = "champion";
 
-/// Names one version of a model. The first field is always the model's name.
+/// Names one version of a model.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum ModelReference {
     /// The version that an alias points at, written `model@alias`.
-    Alias(String, String),
+    Alias { model: String, alias: String },
     /// A version by its number, written `model/3`.
-    Version(String, i32),
+    Version { model: String, version: i32 },
     /// The champion, or the newest version if the model has no champion.
-    ChampionOrNewest(String),
+    ChampionOrNewest { model: String },
 }
 
 impl ModelReference {
     /// Refers to the champion of `model`.
     pub fn champion(model: String) -> Self {
-        Self::Alias(model, CHAMPION.into())
+        Self::Alias {
+            model,
+            alias: CHAMPION.into(),
+        }
     }
 
     /// Reads `model/3` or `model@alias`. Any other text is a model's name, and means its champion.
@@ -27,10 +30,16 @@ impl ModelReference {
         if let Some((model, number)) = text.rsplit_once('/')
             && let Ok(version) = number.parse()
         {
-            return Self::Version(model.into(), version);
+            return Self::Version {
+                model: model.into(),
+                version,
+            };
         }
         if let Some((model, alias)) = text.rsplit_once('@') {
-            return Self::Alias(model.into(), alias.into());
+            return Self::Alias {
+                model: model.into(),
+                alias: alias.into(),
+            };
         }
         Self::champion(text.into())
     }
@@ -39,9 +48,9 @@ impl ModelReference {
 impl fmt::Display for ModelReference {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Alias(model, alias) => write!(f, "{model}@{alias}"),
-            Self::Version(model, version) => write!(f, "{model}/{version}"),
-            Self::ChampionOrNewest(model) => f.write_str(model),
+            Self::Alias { model, alias } => write!(f, "{model}@{alias}"),
+            Self::Version { model, version } => write!(f, "{model}/{version}"),
+            Self::ChampionOrNewest { model } => f.write_str(model),
         }
     }
 }

@@ -1,10 +1,10 @@
 //! Runs, with their parameters, tags and inputs.
 //!
 //! A run that Meltwatch trains has a process and a kind. One that is trained elsewhere has neither,
-//! and is written through [`outside`].
+//! and is written through [`external`].
 
+pub mod external;
 pub mod metrics;
-pub mod outside;
 mod search;
 
 use std::collections::BTreeMap;
@@ -65,7 +65,7 @@ pub struct Run {
     #[serde(skip)]
     pub latest: Vec<(String, Point)>,
     #[serde(skip)]
-    pub links: outside::Links,
+    pub links: external::Links,
 }
 
 impl Run {
@@ -89,14 +89,20 @@ pub struct NewRun<'a> {
     pub params: &'a TextMap,
     /// The snapshots that it learns from, in order.
     pub snapshots: &'a [Hash],
-    /// The study that it belongs to, and the key that identifies it within that study.
-    pub study: Option<(JobId, &'a str)>,
+    pub study: Option<StudyMembership<'a>>,
+}
+
+/// The study that a run belongs to.
+#[derive(Clone, Copy)]
+pub struct StudyMembership<'a> {
+    pub study_id: JobId,
+    /// The hash of the run's settings, which identifies it within the study.
+    pub key: &'a str,
 }
 
 /// Creates a scheduled run with its parameters and inputs.
 pub async fn create(tx: &mut Tx, run: NewRun<'_>) -> Result<()> {
     check_text("name", run.name)?;
-    let (study_id, study_key) = run.study.unzip();
 
     // Unlike `now()`, `clock_timestamp()` keeps the order of runs that one transaction creates.
     let query = sqlx::query!(
@@ -122,8 +128,8 @@ pub async fn create(tx: &mut Tx, run: NewRun<'_>) -> Result<()> {
         run.simulated,
         Json(run.params) as _,
         run.snapshots as _,
-        study_id.map(|id| id.0),
-        study_key
+        run.study.map(|membership| membership.study_id.0),
+        run.study.map(|membership| membership.key)
     );
     query.execute(&mut **tx).await?;
     Ok(())
@@ -148,7 +154,7 @@ pub async fn get_many(db: impl PgExecutor<'_>, ids: &[RunId]) -> Result<Vec<Run>
         r#"select r.id, r.name, r.status as "status: Status", experiment_id,
                   r.process, r.kind as "kind: ModelKind", user_name, r.simulated,
                   deleted_at, start_time, end_time,
-                  links as "links: Json<outside::Links>",
+                  links as "links: Json<external::Links>",
                   array(
                       select (key, step, timestamp_ms, value)
                       from latest_metrics
@@ -275,10 +281,19 @@ pub async fn set_tags(db: impl PgExecutor<'_>, id: RunId, tags: &TagChanges) -> 
     Ok(())
 }
 
-/// Soft-deletes a run, or restores it. Refuses a run that Meltwatch is still training.
+/// Soft-deletes a run. Refuses a run that Meltwatch is still training.
 ///
 /// A deleted run is only hidden from searches, because versions and verdicts refer to it.
-pub async fn set_deleted(tx: &mut Tx, id: RunId, deleted: bool) -> Result<()> {
+pub async fn delete(tx: &mut Tx, id: RunId) -> Result<()> {
+    set_deleted(tx, id, true).await
+}
+
+/// Undoes [`delete`].
+pub async fn restore(tx: &mut Tx, id: RunId) -> Result<()> {
+    set_deleted(tx, id, false).await
+}
+
+async fn set_deleted(tx: &mut Tx, id: RunId, deleted: bool) -> Result<()> {
     let run = get(&mut **tx, id).await?;
     if run.job_id.is_some() && !run.status.has_ended() {
         return Err(Code::Conflict.because("the run has not ended; cancel it first"));

@@ -7,40 +7,82 @@ use utoipa::IntoParams;
 use super::{Run, get_many};
 use crate::error::Result;
 use crate::learn::ModelKind;
-use crate::store::search::{DESCENDING, Group, SearchTerms, Searchable, Sql, View};
+use crate::store::search::{
+    Attribute, Group, KeyLookups, SearchTerms, Searchable, Sql, TieBreaker, View,
+};
 use crate::store::{Page, Paging};
 
 const RUNS: Searchable = Searchable {
     table: "runs",
     id: "r.id",
     attributes: &[
-        (&["id", "run_id"], "r.id", "uuid"),
-        (
-            &["name", "run_name", "run name", "Run name", "Run Name"],
-            "r.name",
-            "text",
-        ),
-        (&["status"], "r.status", "text"),
-        (&["process"], "r.process", "text"),
-        (&["kind"], "r.kind", "text"),
-        (&["experiment_id"], "r.experiment_id", "bigint"),
-        (&["user_id"], "r.user_name", "text"),
-        (&["simulated"], "r.simulated", "bool"),
-        (
-            &["start_time", "created", "Created"],
-            "r.start_time",
-            "timestamptz",
-        ),
-        (&["end_time"], "r.end_time", "timestamptz"),
+        Attribute {
+            names: &["id", "run_id"],
+            expression: "r.id",
+            sql_type: "uuid",
+        },
+        Attribute {
+            names: &["name", "run_name", "run name", "Run name", "Run Name"],
+            expression: "r.name",
+            sql_type: "text",
+        },
+        Attribute {
+            names: &["status"],
+            expression: "r.status",
+            sql_type: "text",
+        },
+        Attribute {
+            names: &["process"],
+            expression: "r.process",
+            sql_type: "text",
+        },
+        Attribute {
+            names: &["kind"],
+            expression: "r.kind",
+            sql_type: "text",
+        },
+        Attribute {
+            names: &["experiment_id"],
+            expression: "r.experiment_id",
+            sql_type: "bigint",
+        },
+        Attribute {
+            names: &["user_id"],
+            expression: "r.user_name",
+            sql_type: "text",
+        },
+        Attribute {
+            names: &["simulated"],
+            expression: "r.simulated",
+            sql_type: "bool",
+        },
+        Attribute {
+            names: &["start_time", "created", "Created"],
+            expression: "r.start_time",
+            sql_type: "timestamptz",
+        },
+        Attribute {
+            names: &["end_time"],
+            expression: "r.end_time",
+            sql_type: "timestamptz",
+        },
     ],
-    key_lookups: [
-        Some("select value from latest_metrics where run_id = r.id and key = "),
-        Some("select value from params where run_id = r.id and key = "),
-        Some("select value from tags where run_id = r.id and key = "),
-    ],
+    key_lookups: KeyLookups {
+        metric: Some("select value from latest_metrics where run_id = r.id and key = "),
+        param: Some("select value from params where run_id = r.id and key = "),
+        tag: Some("select value from tags where run_id = r.id and key = "),
+    },
     tie_breakers: &[
-        ("r.start_time", "timestamptz", DESCENDING),
-        ("r.id", "uuid", DESCENDING),
+        TieBreaker {
+            expression: "r.start_time",
+            sql_type: "timestamptz",
+            descending: true,
+        },
+        TieBreaker {
+            expression: "r.id",
+            sql_type: "uuid",
+            descending: true,
+        },
     ],
 };
 

@@ -27,26 +27,44 @@ pub(super) struct Searchable {
     /// The column that a search returns.
     pub id: &'static str,
     pub attributes: &'static [Attribute],
-    /// The subqueries that look up a metric, a parameter and a tag, in that order. Each ends where
-    /// the key is to be appended, and is `None` if the table's rows have no such values.
-    pub key_lookups: [Option<&'static str>; 3],
+    pub key_lookups: KeyLookups,
     /// The sort keys that follow the user's. Together they must be unique, or pages could repeat or
     /// skip rows.
     pub tie_breakers: &'static [TieBreaker],
 }
 
-/// A value that every row has: the names that a user may call it, its SQL expression, and its SQL
-/// type. Errors list the first name. A `timestamptz` is compared as milliseconds since 1970.
-type Attribute = (&'static [&'static str], &'static str, &'static str);
+/// A value that every row has.
+pub(super) struct Attribute {
+    /// What a user may call it. Errors list the first name.
+    pub names: &'static [&'static str],
+    pub expression: &'static str,
+    /// A `timestamptz` is compared as milliseconds since 1970.
+    pub sql_type: &'static str,
+}
 
-/// A sort key that is never null: its SQL expression, its SQL type, and [`ASCENDING`] or
-/// [`DESCENDING`].
-type TieBreaker = (&'static str, &'static str, bool);
-pub(super) const ASCENDING: bool = false;
-pub(super) const DESCENDING: bool = true;
+/// The subqueries that look up a row's value for a key. Each ends where the key is to be appended,
+/// and is `None` if the table's rows have no such values.
+pub(super) struct KeyLookups {
+    pub metric: Option<&'static str>,
+    pub param: Option<&'static str>,
+    pub tag: Option<&'static str>,
+}
 
-/// The subquery that looks up a tag, for a table that keeps its tags in a JSON column.
-pub(super) const JSON_TAG_LOOKUP: Option<&str> = Some("select r.tags ->> ");
+impl KeyLookups {
+    /// For a table that keeps its tags in a JSON column, and has no metrics or parameters.
+    pub const JSON_TAGS_ONLY: Self = Self {
+        metric: None,
+        param: None,
+        tag: Some("select r.tags ->> "),
+    };
+}
+
+/// A sort key that is never null.
+pub(super) struct TieBreaker {
+    pub expression: &'static str,
+    pub sql_type: &'static str,
+    pub descending: bool,
+}
 
 /// A search as the user wrote it.
 #[derive(Clone, Copy, Debug, Default)]

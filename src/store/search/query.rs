@@ -136,10 +136,10 @@ impl<'a> Search<'a> {
                 nullable: true,
             });
         }
-        for &(expression, sql_type, descending) in self.table.tie_breakers {
+        for tie_breaker in self.table.tie_breakers {
             keys.push(SortKey {
-                column: Column::new(expression, sql_type),
-                descending,
+                column: Column::new(tie_breaker.expression, tie_breaker.sql_type),
+                descending: tie_breaker.descending,
                 nullable: false,
             });
         }
@@ -179,11 +179,11 @@ impl<'a> Search<'a> {
 
     /// Joins a subject's value as `s<index>.value`. An attribute needs no join.
     fn push_join(&self, sql: &mut Sql, subject: &Subject, index: usize) -> Result<()> {
-        let [metric_lookup, param_lookup, tag_lookup] = self.table.key_lookups;
+        let lookups = &self.table.key_lookups;
         let (lookup, key) = match subject {
-            Subject::Metric(key) => (metric_lookup, key),
-            Subject::Param(key) => (param_lookup, key),
-            Subject::Tag(key) => (tag_lookup, key),
+            Subject::Metric(key) => (lookups.metric, key),
+            Subject::Param(key) => (lookups.param, key),
+            Subject::Tag(key) => (lookups.tag, key),
             Subject::Attribute(_) => return Ok(()),
         };
         let Some(lookup) = lookup else {
@@ -216,16 +216,16 @@ impl<'a> Search<'a> {
 
     fn attribute_column(&self, name: &str) -> Result<Column> {
         let mut attributes = self.table.attributes.iter();
-        let attribute = attributes.find(|(names, ..)| names.contains(&name));
-        let Some(&(_, expression, sql_type)) = attribute else {
+        let Some(attribute) = attributes.find(|attribute| attribute.names.contains(&name)) else {
             return Err(self.unknown_attribute(name));
         };
 
-        if sql_type == "timestamptz" {
+        let expression = attribute.expression;
+        if attribute.sql_type == "timestamptz" {
             let milliseconds = format!("floor(extract(epoch from {expression}) * 1000)");
             return Ok(Column::new(milliseconds, "numeric"));
         }
-        Ok(Column::new(expression, sql_type))
+        Ok(Column::new(expression, attribute.sql_type))
     }
 
     fn unknown_attribute(&self, name: &str) -> Error {
@@ -234,7 +234,7 @@ impl<'a> Search<'a> {
         }
 
         let attributes = self.table.attributes.iter();
-        let valid_names: Vec<&str> = attributes.map(|(names, ..)| names[0]).collect();
+        let valid_names: Vec<&str> = attributes.map(|attribute| attribute.names[0]).collect();
         let detail = format!(
             "is none of the attributes {}; write metrics., params. or tags. before a key",
             valid_names.join(", ")

@@ -118,7 +118,7 @@ impl Verdict {
             temperature_scale: self.temperature_scale,
             melt_pool: self.melt_pool,
             simulated_pool: None,
-            described: annotation,
+            annotation,
             verdict_id: Some(self.id),
         })
     }

@@ -18,7 +18,7 @@ use crate::api::App;
 use crate::api::access::{Admin, Reader, Trainer};
 use crate::error::{Error, Result, within};
 use crate::store::audit::Action;
-use crate::store::runs::outside::{self, NewExternalRun};
+use crate::store::runs::external::{self, NewExternalRun, TrainedBy};
 use crate::store::runs::{self, NAME_TAG, RunSearch, metrics};
 use crate::store::{ExperimentId, Paging, Status, experiments};
 
@@ -70,7 +70,7 @@ pub async fn create(
         user: non_empty(&request.user_id),
         time: start_time,
     };
-    let id = outside::start(&mut tx, start).await?;
+    let id = external::start(&mut tx, start).await?;
     runs::set_tags(&mut *tx, id, &tags).await?;
     let run = runs::get(&mut *tx, id).await?;
     tx.commit().await?;
@@ -132,9 +132,9 @@ pub async fn update(
 
     // A client that resumes a run only to tag it sets the status on entry and on exit. If Meltwatch
     // trained the run, its job decides the status, so those updates are ignored and not refused.
-    let is_trained_by_meltwatch = outside::check_active(&mut *tx, id).await?;
-    if !is_trained_by_meltwatch {
-        outside::set_status(&mut *tx, id, status, end_time).await?;
+    let trained_by = external::check_active(&mut *tx, id).await?;
+    if trained_by == TrainedBy::Client {
+        external::set_status(&mut *tx, id, status, end_time).await?;
     }
     if let Some(name) = non_empty(&update.run_name) {
         runs::rename(&mut *tx, id, name).await?;
@@ -157,7 +157,7 @@ pub async fn delete(
 ) -> JsonResult {
     let id = request.run_id()?;
     let mut tx = app.store.begin().await?;
-    runs::set_deleted(&mut tx, id, true).await?;
+    runs::delete(&mut tx, id).await?;
     let subject = format!("run {id}");
     caller
         .record_and_commit(tx, Action::Delete, subject, json!({}))
@@ -172,7 +172,7 @@ pub async fn restore(
 ) -> JsonResult {
     let id = request.run_id()?;
     let mut tx = app.store.begin().await?;
-    runs::set_deleted(&mut tx, id, false).await?;
+    runs::restore(&mut tx, id).await?;
     let subject = format!("run {id}");
     caller
         .record_and_commit(tx, Action::Restore, subject, json!({}))

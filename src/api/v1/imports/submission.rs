@@ -9,7 +9,7 @@ use crate::api::App;
 use crate::api::extract::{multipart_error, stall_error};
 use crate::api::idempotency::Idempotency;
 use crate::error::{Code, Error, Result};
-use crate::jobs::upload::{Upload, UploadWriter};
+use crate::jobs::upload::{FinishedUpload, Upload, UploadWriter};
 use crate::jobs::{self, JobSpec};
 use crate::limits::BODY_STALL;
 use crate::store::JobId;
@@ -44,15 +44,17 @@ impl ImportRequest<'_> {
         };
 
         let job_id = JobId(Uuid::now_v7());
-        // The digest only serves to recognise a repeated request.
-        let needs_digest = idempotency.has_key();
-        let mut writer = UploadWriter::new(&store.blobs, job_id, needs_digest);
+        let mut writer = if idempotency.has_key() {
+            UploadWriter::with_digest(&store.blobs, job_id)
+        } else {
+            UploadWriter::new(&store.blobs, job_id)
+        };
         if let Err(error) = self.receive_files(form, &mut writer).await {
             writer.discard().await;
             jobs::clear_scratch(store, job_id).await;
             return Err(error);
         }
-        let (upload, digest) = writer.finish().await?;
+        let FinishedUpload { upload, digest } = writer.finish().await?;
 
         let queue = async {
             let mut tx = store.begin().await?;
@@ -60,15 +62,15 @@ impl ImportRequest<'_> {
             let job = spec.submit(store, &mut tx, job_id, self.process).await?;
             Ok((tx, job))
         };
-        let (job, is_new) = idempotency
+        let outcome = idempotency
             .with_body(&digest)?
             .create_or_replay(queue)
             .await?;
-        if !is_new {
+        if !outcome.took_effect {
             // The first request's job has its own copy of the files.
             jobs::clear_scratch(store, job_id).await;
         }
-        Ok(job)
+        Ok(outcome.response)
     }
 
     /// Passes each of the form's files to `writer`, chunk by chunk.

@@ -112,14 +112,14 @@ pub struct FrameForm {
 /// budget for bodies.
 pub fn take_form_frames(form: &mut LimitedForm<BATCH_BYTES>) -> Result<Vec<BatchFrame>> {
     let mut frames = Vec::new();
-    for (field_name, file_name, file) in form.fields.drain(..) {
-        if field_name != "frame" {
+    for field in form.fields.drain(..) {
+        if field.name != "frame" {
             let detail = "is not a field of this form; send frame, and all else in the query";
-            return Err(Error::invalid(&field_name, detail));
+            return Err(Error::invalid(&field.name, detail));
         }
         frames.push(BatchFrame {
-            file,
-            name: file_name,
+            file: field.bytes,
+            name: field.file_name,
             ..BatchFrame::default()
         });
     }

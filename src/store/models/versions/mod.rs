@@ -21,7 +21,7 @@ use super::reference::{CHAMPION, ModelReference};
 use super::{Annotations, CHANNEL};
 use crate::error::{Code, Result};
 use crate::learn::{Metrics, ModelKind};
-use crate::store::search::{ASCENDING, DESCENDING, JSON_TAG_LOOKUP, SearchTerms, Searchable, Sql};
+use crate::store::search::{Attribute, KeyLookups, SearchTerms, Searchable, Sql, TieBreaker};
 use crate::store::{
     Hash, MetricValue, Page, Paging, RunId, TextMap, Tx, artifacts, missing, notify,
 };
@@ -30,20 +30,44 @@ const VERSIONS: Searchable = Searchable {
     table: "model_versions",
     id: "r.id",
     attributes: &[
-        (&["name"], "r.model", "text"),
-        (&["version_number", "version"], "r.version", "int"),
-        (&["run_id"], "r.run_id", "uuid"),
-        (&["source_path"], "r.source", "text"),
-        (
-            &["creation_timestamp", "last_updated_timestamp"],
-            "r.created_at",
-            "timestamptz",
-        ),
+        Attribute {
+            names: &["name"],
+            expression: "r.model",
+            sql_type: "text",
+        },
+        Attribute {
+            names: &["version_number", "version"],
+            expression: "r.version",
+            sql_type: "int",
+        },
+        Attribute {
+            names: &["run_id"],
+            expression: "r.run_id",
+            sql_type: "uuid",
+        },
+        Attribute {
+            names: &["source_path"],
+            expression: "r.source",
+            sql_type: "text",
+        },
+        Attribute {
+            names: &["creation_timestamp", "last_updated_timestamp"],
+            expression: "r.created_at",
+            sql_type: "timestamptz",
+        },
     ],
-    key_lookups: [None, None, JSON_TAG_LOOKUP],
+    key_lookups: KeyLookups::JSON_TAGS_ONLY,
     tie_breakers: &[
-        ("r.model", "text", ASCENDING),
-        ("r.version", "int", DESCENDING),
+        TieBreaker {
+            expression: "r.model",
+            sql_type: "text",
+            descending: false,
+        },
+        TieBreaker {
+            expression: "r.version",
+            sql_type: "int",
+            descending: true,
+        },
     ],
 };
 
@@ -81,7 +105,10 @@ pub struct ModelVersion {
 impl ModelVersion {
     /// Refers to this version by its number.
     pub fn reference(&self) -> ModelReference {
-        ModelReference::Version(self.model.clone(), self.version)
+        ModelReference::Version {
+            model: self.model.clone(),
+            version: self.version,
+        }
     }
 
     /// The hash of the ONNX file. It is an error if the version has none.
@@ -154,9 +181,9 @@ pub async fn resolve(db: &PgPool, reference: &ModelReference) -> Result<Option<M
 
 async fn resolve_id(db: impl PgExecutor<'_>, reference: &ModelReference) -> Result<Option<Uuid>> {
     let (model, alias, version) = match reference {
-        ModelReference::Alias(model, alias) => (model, Some(alias), None),
-        ModelReference::Version(model, version) => (model, None, Some(*version)),
-        ModelReference::ChampionOrNewest(model) => (model, None, None),
+        ModelReference::Alias { model, alias } => (model, Some(alias), None),
+        ModelReference::Version { model, version } => (model, None, Some(*version)),
+        ModelReference::ChampionOrNewest { model } => (model, None, None),
     };
 
     // An alias or a number leaves at most one row. Without either, the order puts the champion
@@ -187,7 +214,11 @@ pub async fn find(db: &PgPool, reference: &ModelReference) -> Result<ModelVersio
 
 /// Reads a version that must exist, by its number.
 pub async fn get(db: &PgPool, model: &str, version: i32) -> Result<ModelVersion> {
-    find(db, &ModelReference::Version(model.into(), version)).await
+    let reference = ModelReference::Version {
+        model: model.into(),
+        version,
+    };
+    find(db, &reference).await
 }
 
 /// Changes a version's description and tags.

@@ -5,9 +5,8 @@ use uuid::Uuid;
 
 use super::{ModelVersion, get_many};
 use crate::error::{Code, Error, Result};
-use crate::learn::ModelKind;
 use crate::store::artifacts::{self, Artifact};
-use crate::store::models::{Annotations, CHANNEL};
+use crate::store::models::{Annotations, CHANNEL, ModelPurpose};
 use crate::store::{RunId, Tx, check_name, missing, notify};
 
 /// The path of the ONNX file among the artifacts of a run that Meltwatch trained.
@@ -17,8 +16,8 @@ pub const MODEL_FILE: &str = "model.onnx";
 #[derive(Clone, Debug, Default)]
 pub struct NewVersion {
     pub model: String,
-    /// The model's process and kind, if it answers a process's requests.
-    pub process_and_kind: Option<(String, ModelKind)>,
+    /// `None` if the model belongs to no process.
+    pub purpose: Option<ModelPurpose>,
     /// The run that the version is said to come from. It is ignored if no such run exists.
     pub run: Option<RunId>,
     pub files: Vec<Artifact>,
@@ -62,7 +61,8 @@ pub async fn register(tx: &mut Tx, new: &NewVersion) -> Result<ModelVersion> {
 /// Returns the new version's id, or `None` if the model exists and does not belong to the process
 /// that `new` names.
 async fn insert(tx: &mut Tx, new: &NewVersion) -> Result<Option<Uuid>> {
-    let (process, kind) = new.process_and_kind.clone().unzip();
+    let process = new.purpose.as_ref().map(|purpose| &purpose.process);
+    let kind = new.purpose.as_ref().map(|purpose| purpose.kind);
     let onnx_hash = new.onnx.as_ref().map(|file| &file.sha256.0);
 
     // `model` draws the next version number. `training_run` has a row only if Meltwatch trained

@@ -50,8 +50,13 @@ impl Point {
     }
 }
 
-/// A point, after the run and the key of the metric that it belongs to.
-pub type MetricPoint<'a> = (RunId, &'a str, Point);
+/// A point of one metric of one run.
+pub struct MetricPoint<'a> {
+    pub run: RunId,
+    /// The metric's key.
+    pub key: &'a str,
+    pub point: Point,
+}
 
 /// Who logs points.
 #[derive(Clone, Copy, PartialEq)]
@@ -65,7 +70,11 @@ enum Writer {
 pub async fn log(db: impl PgExecutor<'_>, run: RunId, points: &[(String, Point)]) -> Result<()> {
     let points = points
         .iter()
-        .map(|(key, point)| (run, key.as_str(), *point))
+        .map(|(key, point)| MetricPoint {
+            run,
+            key,
+            point: *point,
+        })
         .collect();
     insert(db, points, Writer::Meltwatch).await?;
     Ok(())
@@ -150,13 +159,13 @@ impl<'a> PointBatch<'a> {
     fn new(mut points: Vec<MetricPoint<'a>>) -> Self {
         // In the order of the primary key, inserts are faster and two writers cannot deadlock. It
         // also puts each metric's greatest point last, so Postgres need not search for it.
-        let metric_of = |&(run, key, _): &MetricPoint<'a>| (run, key);
-        points.sort_unstable_by(|left @ (.., left_point), right @ (.., right_point)| {
+        let metric_of = |entry: &MetricPoint<'a>| (entry.run, entry.key);
+        points.sort_unstable_by(|left, right| {
             let by_metric = metric_of(left).cmp(&metric_of(right));
-            by_metric.then(left_point.total_cmp(right_point))
+            by_metric.then(left.point.total_cmp(&right.point))
         });
 
-        let each_point = || points.iter().map(|(.., point)| point);
+        let each_point = || points.iter().map(|entry| &entry.point);
         let mut batch = Self {
             steps: each_point().map(|point| point.step).collect(),
             timestamps_ms: each_point().map(|point| point.timestamp_ms).collect(),

@@ -25,6 +25,14 @@ pub struct NewExternalRun<'a> {
     pub time: DateTime<Utc>,
 }
 
+/// Who trains, or has trained, a run.
+#[derive(Clone, Copy, PartialEq)]
+pub enum TrainedBy {
+    Meltwatch,
+    /// A program that reports through MLflow's API.
+    Client,
+}
+
 /// Creates a run with the status `running`.
 pub async fn start(tx: &mut Tx, run: NewExternalRun<'_>) -> Result<RunId> {
     check_text("run_name", run.name)?;
@@ -46,8 +54,8 @@ pub async fn start(tx: &mut Tx, run: NewExternalRun<'_>) -> Result<RunId> {
     Ok(RunId(id))
 }
 
-/// Refuses a run that is missing or deleted. Returns whether Meltwatch trained it.
-pub async fn check_active(db: impl PgExecutor<'_>, id: RunId) -> Result<bool> {
+/// Refuses a run that is missing or deleted. Returns who trained it.
+pub async fn check_active(db: impl PgExecutor<'_>, id: RunId) -> Result<TrainedBy> {
     let query = sqlx::query!("select kind, deleted_at from runs where id = $1", id.0);
     let Some(run) = query.fetch_optional(db).await? else {
         // MLflow writes a run's id without hyphens.
@@ -57,19 +65,21 @@ pub async fn check_active(db: impl PgExecutor<'_>, id: RunId) -> Result<bool> {
     if run.deleted_at.is_some() {
         return Err(Code::Conflict.because("the run is deleted; restore it first"));
     }
-    Ok(run.kind.is_some())
+    match run.kind {
+        Some(_) => Ok(TrainedBy::Meltwatch),
+        None => Ok(TrainedBy::Client),
+    }
 }
 
 /// Like [`check_active`], but also refuses a run that Meltwatch trained. The metrics of such a run
 /// decide promotions, so no client may change them.
 pub async fn check_writable(db: impl PgExecutor<'_>, id: RunId) -> Result<()> {
-    let trained_by_meltwatch = check_active(db, id).await?;
-    if trained_by_meltwatch {
-        return Err(Code::Conflict.because(
+    match check_active(db, id).await? {
+        TrainedBy::Client => Ok(()),
+        TrainedBy::Meltwatch => Err(Code::Conflict.because(
             "Meltwatch trained this run, so only its name, its tags and new files can be written",
-        ));
+        )),
     }
-    Ok(())
 }
 
 /// Sets a run's status and its end time. `None` leaves a value as it is.
