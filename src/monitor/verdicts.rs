@@ -148,10 +148,10 @@ impl VerdictService {
         Ok(committed)
     }
 
-    /// Writes `verdicts` in the caller's transaction.
+    /// Writes `verdicts` in the caller's transaction. Once that has committed, the caller passes
+    /// them to [`count_in_metrics`].
     pub async fn write(&self, tx: &mut Tx, verdicts: &mut [Verdict]) -> Result<()> {
         quality::record(tx, vec![Evidence::Verdicts(verdicts)], Vec::new()).await?;
-        count_in_metrics(verdicts);
         Ok(())
     }
 
@@ -226,7 +226,8 @@ async fn score_frame(
     Ok((summary, score))
 }
 
-fn count_in_metrics(verdicts: &[Verdict]) {
+/// Adds committed verdicts to `meltwatch_verdicts_total`.
+pub fn count_in_metrics(verdicts: &[Verdict]) {
     for verdict in verdicts {
         let label: &str = verdict.label.into();
         let metric_labels = [

@@ -10,9 +10,12 @@ use utoipa::ToSchema;
 use uuid::Uuid;
 
 use super::blobs::Blobs;
-use super::{Hash, Page, Paging, missing};
+use super::{Hash, Page, Paging, Tx, missing};
 use crate::error::{Error, Result, require};
 use crate::limits;
+
+/// The first of the two keys of the advisory lock on an owner's paths, "path" in ASCII.
+const PATHS_LOCK: i32 = 0x7061_7468;
 
 /// A file of a run or a model.
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
@@ -82,13 +85,32 @@ pub async fn put(db: impl PgExecutor<'_>, owner: Uuid, files: &[Artifact]) -> Re
     Ok(())
 }
 
+/// Like [`put`] for a file whose path a client has chosen, which may conflict with another's.
+pub async fn put_unless_conflicting(tx: &mut Tx, owner: Uuid, file: Artifact) -> Result<()> {
+    lock_paths(tx, owner).await?;
+    check_no_path_conflict(&mut **tx, owner, &file.path).await?;
+    put(&mut **tx, owner, &[file]).await
+}
+
+/// Makes other uploads to `owner` wait until `tx` ends. Otherwise uploads of `a` and `a/b` could
+/// both pass the check for conflicts before either is inserted.
+///
+/// Owners are rows of several tables, so this is an advisory lock and not a row lock.
+async fn lock_paths(tx: &mut Tx, owner: Uuid) -> Result<()> {
+    // The last 32 bits of an id are random. Two owners that share them only wait for each other.
+    let owner_key = owner.as_u128() as i32;
+    let query = sqlx::query!(
+        "select pg_advisory_xact_lock($1, $2)::text",
+        PATHS_LOCK,
+        owner_key
+    );
+    query.fetch_one(&mut **tx).await?;
+    Ok(())
+}
+
 /// Refuses a `path` that is the name of a folder, or that would lie inside a file. No client could
 /// download both a file and a folder of the same name.
-pub async fn check_no_path_conflict(
-    db: impl PgExecutor<'_>,
-    owner: Uuid,
-    path: &str,
-) -> Result<()> {
+async fn check_no_path_conflict(db: impl PgExecutor<'_>, owner: Uuid, path: &str) -> Result<()> {
     let ancestors: Vec<&str> = path
         .match_indices('/')
         .map(|(slash, _)| &path[..slash])

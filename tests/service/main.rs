@@ -20,6 +20,7 @@ mod physics;
 mod processes;
 mod project;
 mod promotion;
+mod protocols;
 mod quality;
 mod real_data;
 mod real_emission;

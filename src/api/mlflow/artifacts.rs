@@ -18,6 +18,7 @@ use crate::limits;
 use crate::store::artifacts::{self, Artifact};
 use crate::store::audit::Action;
 use crate::store::logged_models;
+use crate::store::models::versions;
 use crate::store::runs;
 use crate::store::runs::external::{self, TrainedBy};
 
@@ -34,6 +35,11 @@ pub async fn list(
     Message(folder): Message<Folder>,
 ) -> JsonResult {
     let location = Location::parse(&folder.path)?;
+    if let Owner::Version(id) = location.owner {
+        // This refuses a version that does not exist.
+        versions::get_by_id(&app.store.db, id).await?;
+    }
+
     let files = list_folder(&app, location.owner_id(), &location.path, "").await?;
     Ok(Json(json!({ "files": files })))
 }
@@ -91,8 +97,9 @@ pub async fn upload(
     check_is_writable(&app, &location).await?;
 
     let file = Artifact::store(&app.store.blobs, &location.path, body.bytes.clone()).await?;
-    artifacts::check_no_path_conflict(&app.store.db, location.owner_id(), &location.path).await?;
-    artifacts::put(&app.store.db, location.owner_id(), &[file]).await?;
+    let mut tx = app.store.begin().await?;
+    artifacts::put_unless_conflicting(&mut tx, location.owner_id(), file).await?;
+    tx.commit().await?;
     Ok(empty_response())
 }
 

@@ -67,8 +67,7 @@ impl Location {
 
         let (owner, path) = match &segments[..] {
             ["versions", id, "artifacts", path @ ..] => {
-                // A malformed id becomes the nil UUID, which owns no files.
-                let id = id.parse().unwrap_or_default();
+                let id = Id::from(*id).to_version_id()?;
                 (Owner::Version(id), path)
             }
             [_experiment, "models", id, "artifacts", path @ ..] => {

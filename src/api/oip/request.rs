@@ -162,16 +162,18 @@ fn select_outputs(
         return Ok(all.collect());
     }
 
-    let mut selected = Vec::new();
+    let mut selected: Vec<SelectedOutput> = Vec::new();
     for output in requested {
         let index = port_index(ports, &output.name)?;
+        let is_repeated = selected.iter().any(|earlier| earlier.index == index);
+        require(!is_repeated, "outputs", "names one twice")?;
+
         let parameters = supported_parameters(output.parameters, &output.name)?;
         selected.push(SelectedOutput {
             index,
             encoding: encoding(parameters.binary_data, default_encoding),
         });
     }
-    require(selected.len() <= ports.len(), "outputs", "names one twice")?;
     Ok(selected)
 }
 

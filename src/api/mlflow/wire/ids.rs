@@ -43,6 +43,11 @@ impl Id {
         Ok(LoggedModelId(uuid))
     }
 
+    /// The UUID by which an artifact URI names a model version.
+    pub fn to_version_id(&self) -> Result<Uuid> {
+        self.0.parse().map_err(|_| self.not_found("model version"))
+    }
+
     fn not_found(&self, resource: &str) -> Error {
         Code::NotFound.because(format!("there is no {resource} {}", excerpt(&self.0)))
     }

@@ -33,23 +33,30 @@ pub fn empty_response() -> Json<Value> {
     Json(json!({}))
 }
 
-/// The extractor for a request's message. It reads the query string of a GET, or of any other
-/// request that has one, and otherwise the JSON body.
+/// The extractor for a request's message. That of a GET is its query string. That of any other
+/// request is its JSON body, or its query string if the body is empty.
 pub struct Message<T>(pub T);
 
 impl<S: Send + Sync, T: DeserializeOwned> FromRequest<S> for Message<T> {
     type Rejection = Error;
 
     async fn from_request(request: Request, state: &S) -> Result<Self> {
-        let query = request.uri().query();
-        if query.is_some() || request.method().is_safe() {
-            let json = query_to_json(query.unwrap_or_default()).to_string();
-            return formats::json::parse(json.as_bytes()).map(Self);
+        let uri = request.uri().clone();
+        if request.method().is_safe() {
+            return parse_query(uri.query().unwrap_or_default()).map(Self);
         }
 
         let body = LimitedBody::<MESSAGE_BYTES>::from_request(request, state).await?;
-        formats::json::parse(&body.bytes).map(Self)
+        match uri.query() {
+            Some(query) if body.bytes.is_empty() => parse_query(query).map(Self),
+            _ => formats::json::parse(&body.bytes).map(Self),
+        }
     }
+}
+
+fn parse_query<T: DeserializeOwned>(query: &str) -> Result<T> {
+    let json = query_to_json(query).to_string();
+    formats::json::parse(json.as_bytes())
 }
 
 /// Converts a query string to the JSON that the same message would have as a body.

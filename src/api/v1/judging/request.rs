@@ -1,6 +1,5 @@
 //! What all requests for verdicts share: their query, and judging and committing their frames.
 
-use axum::Json;
 use axum::extract::FromRequestParts;
 use axum::http::request::Parts;
 use bytes::Bytes;
@@ -14,7 +13,7 @@ use crate::api::v1::params::{ModelChoice, PositionQuery, Provenance, Temperature
 use crate::error::{Error, Result};
 use crate::learn::ModelKind;
 use crate::monitor::batch::{Batch, BatchFrame};
-use crate::monitor::verdicts::Submission;
+use crate::monitor::verdicts::{Submission, count_in_metrics};
 use crate::store::keys::Caller;
 use crate::store::verdicts::{Origin, Verdict};
 
@@ -107,8 +106,11 @@ impl VerdictRequest {
             app.verdicts.write(&mut tx, &mut verdicts).await?;
             Ok((tx, verdicts))
         };
-        let Json(verdicts) = idempotency.create(create).await?;
-        Ok(verdicts)
+        let outcome = idempotency.create_or_replay(create).await?;
+        if outcome.took_effect {
+            count_in_metrics(&outcome.response);
+        }
+        Ok(outcome.response)
     }
 }
 

@@ -221,6 +221,12 @@ pub async fn get(db: &PgPool, model: &str, version: i32) -> Result<ModelVersion>
     find(db, &reference).await
 }
 
+/// Reads a version that must exist, by the id under which its files are stored.
+pub async fn get_by_id(db: impl PgExecutor<'_>, id: Uuid) -> Result<ModelVersion> {
+    let mut versions = get_many(db, &[id]).await?;
+    versions.pop().ok_or_else(|| missing("model version", id))
+}
+
 /// Changes a version's description and tags.
 pub async fn annotate(
     db: &PgPool,

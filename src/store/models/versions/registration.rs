@@ -3,11 +3,11 @@
 use sqlx::types::Json;
 use uuid::Uuid;
 
-use super::{ModelVersion, get_many};
+use super::{ModelVersion, get_by_id};
 use crate::error::{Code, Error, Result};
 use crate::store::artifacts::{self, Artifact};
 use crate::store::models::{Annotations, CHANNEL, ModelPurpose};
-use crate::store::{RunId, Tx, check_name, missing, notify};
+use crate::store::{RunId, Tx, check_name, notify};
 
 /// The path of the ONNX file among the artifacts of a run that Meltwatch trained.
 pub const MODEL_FILE: &str = "model.onnx";
@@ -54,8 +54,7 @@ pub async fn register(tx: &mut Tx, new: &NewVersion) -> Result<ModelVersion> {
     artifacts::put(&mut **tx, id, &new.files).await?;
     notify(&mut **tx, CHANNEL).await?;
 
-    let mut versions = get_many(&mut **tx, &[id]).await?;
-    versions.pop().ok_or_else(|| missing("model version", id))
+    get_by_id(&mut **tx, id).await
 }
 
 /// Returns the new version's id, or `None` if the model exists and does not belong to the process
