@@ -1,4 +1,4 @@
-//! gzip and deflate, for the dashboard's files and for Open Inference.
+//! gzip and deflate, for the dashboard, the API's documentation and Open Inference's `infer`.
 //!
 //! Other routes have neither. Most clients ask for compression by default, and on a plant's network
 //! it would cost a verdict or a metric more time than it saves.
@@ -28,6 +28,8 @@ pub fn compress_responses() -> CompressionLayer<SizeAbove> {
 /// Lets `route` take compressed requests and give compressed responses. The limit on its body
 /// applies to the decompressed bytes.
 pub fn in_both_directions(route: MethodRouter<App>) -> MethodRouter<App> {
+    // The last layer runs first. An unknown encoding passes through, so that it is refused in our
+    // own error format.
     let decompress_requests = RequestDecompressionLayer::new().pass_through_unaccepted(true);
     let route: MethodRouter<App> = route.layer(map_request(refuse_unknown_encoding));
     let route: MethodRouter<App> = route.layer(decompress_requests);

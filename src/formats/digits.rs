@@ -4,7 +4,7 @@
 //! little-endian machine word, and arithmetic on that word handles all of them at once. The first
 //! character is the lowest byte of the word.
 //!
-//! A word is loaded so that it ends where its cell ends. The units digit then always has the same
+//! A word is aligned so that it ends where its cell ends. The units digit then always has the same
 //! place, whatever the cell's length. The lower bytes may belong to earlier cells, and must be
 //! cleared before the digits are combined.
 
@@ -17,11 +17,12 @@ use fearless_simd::{u8x64, u32x16};
 const UNROLL: usize = 4;
 
 /// Loads a word from `window` at the offset of each set bit of `starts`, lowest first. Stores the
-/// words at the start of `words`, and returns their number.
+/// words at the start of `words`, and returns their number. Callers get `starts` by shifting the mask
+/// of their cells' ends, so that each bit marks the first byte of a word.
 ///
 /// The loop visits the set bits as simdjson's does: `trailing_zeros` finds the lowest one, and
 /// `bits & (bits - 1)` clears it. It runs in whole groups of [`UNROLL`], which saves branches. So
-/// it may store up to three meaningless words after the last, and `words` needs room for them.
+/// it may store up to three meaningless words after the last, and panics if `words` has no room.
 /// Those are loaded from offset 64, so `window` must be one word longer than the mask's 64 bytes.
 /// That length also lets the compiler drop the bounds checks on the loads.
 #[inline(always)]

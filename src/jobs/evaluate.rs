@@ -111,7 +111,7 @@ impl EvaluationJob {
         } = attempt.compute(score).await?;
         // JSON has no NaN or infinity.
         metrics.retain(|_, value| value.is_finite());
-        report.mark_simulated(data_is_simulated || version.simulated);
+        report.set_simulated(data_is_simulated || version.simulated);
 
         let mut tx = attempt.begin().await?;
         versions::record_evaluation(&mut tx, &version, &metrics, new_recipe, data_is_simulated)

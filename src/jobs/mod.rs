@@ -138,7 +138,7 @@ pub async fn cancel(store: &Store, id: JobId) -> Result<()> {
     let was_cancelled_before = job.status == Status::Killed;
 
     let tx = store.begin().await?;
-    let has_ended_now = end(store, tx, id, Ending::Killed).await?;
+    let has_ended_now = end(store, tx, id, Ending::Cancelled).await?;
     if !has_ended_now && !was_cancelled_before {
         return Err(Code::Conflict.because("the job has ended already"));
     }

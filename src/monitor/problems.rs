@@ -7,7 +7,7 @@ use crate::store::datasets::Dataset;
 use crate::store::emission::problems::{self, NewStreamProblem, StreamProblem};
 use crate::store::events::{self, EventData, NewEvent, ProblemEvent};
 
-/// Stores and publishes a problem that a sender has found.
+/// Stores and publishes a problem that a client such as `watch` has found.
 pub async fn report(
     store: &Store,
     dataset: &Dataset,
@@ -34,7 +34,7 @@ pub(super) fn event(dataset: &Dataset, problem: &NewStreamProblem) -> NewEvent {
     EventData::Problem(event).in_process(&dataset.process)
 }
 
-/// Counts one problem of the dataset's process.
+/// Counts a problem in the Prometheus metrics. Call it after the commit.
 pub(super) fn count_in_metrics(dataset: &Dataset) {
     let labels = [("process", dataset.process.clone())];
     METRICS.stream_problems.get_or_create(&labels).inc();

@@ -23,7 +23,7 @@ pub struct Job {
     pub process: String,
     pub kind: String,
     pub status: Status,
-    /// How many times a worker has started it.
+    /// How many times a worker has started it. A study is started again after each of its steps.
     pub attempt: i32,
     #[schema(value_type = Option<Progress>)]
     pub progress: Option<Json<Progress>>,
@@ -91,8 +91,7 @@ pub enum Ending {
     /// It succeeded, with this result.
     Finished(Value),
     Failed(Error),
-    /// It was cancelled.
-    Killed,
+    Cancelled,
 }
 
 /// Stores `job` and queues it. Workers see it once `tx` commits.
@@ -149,7 +148,7 @@ pub async fn list(
 }
 
 pub async fn get(db: impl PgExecutor<'_>, id: JobId) -> Result<Job> {
-    // If the job does not exist, this reads an older one.
+    // `select` returns the newest job at or below `id`, so the id must be checked.
     let mut jobs = select(db, &JobFilter::default(), id, 1).await?;
     let job = jobs.pop().filter(|job| job.id == id);
     job.ok_or_else(|| missing("job", id))
@@ -198,7 +197,7 @@ pub async fn claim(db: impl PgExecutor<'_>, ticket: Ticket) -> Result<Option<Cla
 
 impl Lease {
     /// Starts a transaction, or fails with [`Code::Stopped`] if the lease is lost. The transaction
-    /// locks the job's row, so the lease cannot be lost before it ends.
+    /// locks the job's row, so the lease cannot be lost before the transaction ends.
     pub async fn begin(self, store: &Store) -> Result<Tx> {
         let mut tx = store.begin().await?;
         let lock_job = sqlx::query!(
@@ -236,7 +235,7 @@ impl Lease {
     }
 
     /// Gives the job back unfinished, so that the next claim does not count this attempt as a
-    /// crash. Does nothing if the lease is lost.
+    /// crash. It does not queue the job again. Does nothing if the lease is lost.
     pub async fn release(self, db: impl PgExecutor<'_>) -> Result<()> {
         let query = sqlx::query!(
             "with job as (
@@ -258,11 +257,13 @@ impl Lease {
 }
 
 /// Ends a job and its run, and publishes an event. Returns false if the job had already ended.
+///
+/// This does not check the lease, so a worker must pass a `tx` from [`Lease::begin`].
 pub async fn end(store: &Store, tx: &mut Tx, id: JobId, ending: Ending) -> Result<bool> {
     let (status, result, error) = match ending {
         Ending::Finished(result) => (Status::Finished, Some(result), None),
         Ending::Failed(error) => (Status::Failed, None, Some(Json(error))),
-        Ending::Killed => (Status::Killed, None, None),
+        Ending::Cancelled => (Status::Killed, None, None),
     };
     let query = sqlx::query!(
         r#"with job as (

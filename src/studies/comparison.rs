@@ -125,5 +125,5 @@ pub(super) fn metric_column(metric: &str) -> ResultColumn {
     } else {
         None
     };
-    ResultColumn::figure(metric, decimals, better)
+    ResultColumn::numeric(metric, decimals, better)
 }

@@ -6,7 +6,7 @@
 
 mod comparison;
 mod emission_paper;
-mod lab;
+mod planner;
 mod porosity_cv;
 mod porosity_paper;
 mod sweep;
@@ -18,7 +18,7 @@ use serde_json::Value;
 use utoipa::ToSchema;
 
 pub use self::comparison::compare;
-pub use self::lab::{EndedRun, Halt, PlannedRun, RunPlanner, TestFrame};
+pub use self::planner::{EndedRun, Halt, PlannedRun, RunPlanner, TestFrame};
 use self::sweep::Distribution;
 use crate::emission::train::EmissionConfig;
 use crate::error::{Error, Result, require, within};
@@ -108,6 +108,9 @@ impl StudyRequest {
     /// Checks the request's limits, and that it sets no field that its design would ignore.
     pub fn check(&self) -> Result<()> {
         within("seeds", self.seed_count(), 1..=limits::STUDY_SEEDS as u64)?;
+        if self.name == StudyDesign::EmissionPaper {
+            emission_paper::check_seeds(self.seed_count())?;
+        }
         within("metrics", self.metrics.len(), 0..=limits::STUDY_METRICS)?;
 
         let allowed_runs = if self.name == StudyDesign::Comparison {
@@ -131,14 +134,14 @@ impl StudyRequest {
         )
     }
 
-    /// Runs the design as far as the lab's ended runs allow. Returns the tables if it gets to the
-    /// end. Otherwise the lab lists the runs that must be made first.
-    pub fn conduct(&self, lab: &mut RunPlanner<'_>) -> Result<Report, Halt> {
+    /// Runs the design as far as the planner's ended runs allow. Returns the tables if it gets to the
+    /// end. Otherwise the planner lists the runs that must be made first.
+    pub fn conduct(&self, planner: &mut RunPlanner<'_>) -> Result<Report, Halt> {
         let tables = match self.name {
-            StudyDesign::EmissionPaper => emission_paper::conduct(lab, self.seed_count())?,
-            StudyDesign::PorosityPaper => porosity_paper::conduct(lab, self.seed_count())?,
-            StudyDesign::PorosityCv => porosity_cv::conduct(lab, self)?,
-            StudyDesign::Sweep => sweep::conduct(lab, self)?,
+            StudyDesign::EmissionPaper => emission_paper::conduct(planner, self.seed_count())?,
+            StudyDesign::PorosityPaper => porosity_paper::conduct(planner, self.seed_count())?,
+            StudyDesign::PorosityCv => porosity_cv::conduct(planner, self)?,
+            StudyDesign::Sweep => sweep::conduct(planner, self)?,
             StudyDesign::Comparison => {
                 return Err(Error::internal("a comparison makes no runs").into());
             }

@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 
-use super::lab::{RunGroup, mean};
+use super::planner::{RunGroup, mean};
 use super::{Halt, RunPlanner, StudyRequest, TestFrame, sweep};
 use crate::formats::report::Better::{Higher, Lower};
 use crate::formats::report::{Cell, ResultColumn, ResultTable, number, text};
@@ -32,41 +32,44 @@ struct Estimate {
 }
 
 /// Cross-validates every point of the request's grid, and tabulates the results.
-pub fn conduct(lab: &mut RunPlanner<'_>, request: &StudyRequest) -> Result<Vec<ResultTable>, Halt> {
+pub fn conduct(
+    planner: &mut RunPlanner<'_>,
+    request: &StudyRequest,
+) -> Result<Vec<ResultTable>, Halt> {
     let seeds = request.seed_count();
     let protocol = json!({ "split.kind": "cross_validation", "split.folds": 5 });
 
     let mut variants = Vec::new();
-    for point in sweep::search_points(lab, request)? {
+    for point in sweep::search_points(planner, request)? {
         let name = sweep::describe(&point);
         let changes = [&Value::Object(point), &protocol];
-        let group = lab.request_runs(&name, &changes, seeds)?;
-        let config = PorosityConfig::resolve(&lab.settings(&changes)?)?;
+        let group = planner.request_runs(&name, &changes, seeds)?;
+        let config = PorosityConfig::resolve(&planner.settings(&changes)?)?;
         variants.push(Variant {
             name,
             config,
             group,
         });
     }
-    lab.wait()?;
+    planner.halt_if_runs_are_missing()?;
     Ok(vec![results_table(&variants, seeds)])
 }
 
 fn results_table(variants: &[Variant<'_>], seeds: u64) -> ResultTable {
     let columns = [
         ResultColumn::label("Setting"),
-        ResultColumn::figure("PR-AUC", 3, Higher),
-        ResultColumn::figure("sd", 3, None),
-        ResultColumn::figure("Low", 3, None),
-        ResultColumn::figure("High", 3, None),
-        ResultColumn::figure("Against the first", 4, Higher),
-        ResultColumn::figure("Low of that", 4, None),
-        ResultColumn::figure("High of that", 4, None),
-        ResultColumn::figure(&above_base_title(variants), 3, Higher),
-        ResultColumn::figure("Pores found", 1, Higher),
-        ResultColumn::figure("False alarms", 1, Lower),
-        ResultColumn::figure("Term fires on good", 2, None),
-        ResultColumn::figure("Term fires on porous", 2, None),
+        ResultColumn::numeric("PR-AUC", 3, Higher),
+        ResultColumn::numeric("sd", 3, None),
+        ResultColumn::numeric("Low", 3, None),
+        ResultColumn::numeric("High", 3, None),
+        ResultColumn::numeric("Against the first", 4, Higher),
+        ResultColumn::numeric("Low of that", 4, None),
+        ResultColumn::numeric("High of that", 4, None),
+        ResultColumn::numeric(&above_base_title(variants), 3, Higher),
+        ResultColumn::numeric("Pores found", 1, Higher),
+        ResultColumn::numeric("False alarms", 1, Lower),
+        ResultColumn::numeric("Term fires on good", 2, None),
+        ResultColumn::numeric("Term fires on porous", 2, None),
     ];
     let mut table = ResultTable::new(
         "cross-validation",
@@ -212,16 +215,19 @@ mod tests {
         };
 
         let no_runs = HashMap::new();
-        let mut lab = RunPlanner::new(ModelKind::Porosity, None, &request.config, &no_runs);
-        assert!(matches!(conduct(&mut lab, &request), Err(Halt::Waiting)));
+        let mut planner = RunPlanner::new(ModelKind::Porosity, None, &request.config, &no_runs);
+        assert!(matches!(
+            conduct(&mut planner, &request),
+            Err(Halt::Waiting)
+        ));
 
-        let ended = lab
+        let ended = planner
             .wanted
             .into_iter()
             .map(|trial| (trial.key, run.clone()))
             .collect();
-        let mut lab = RunPlanner::new(ModelKind::Porosity, None, &request.config, &ended);
-        conduct(&mut lab, &request).unwrap().remove(0)
+        let mut planner = RunPlanner::new(ModelKind::Porosity, None, &request.config, &ended);
+        conduct(&mut planner, &request).unwrap().remove(0)
     }
 
     #[test]

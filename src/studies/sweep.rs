@@ -9,7 +9,7 @@ use serde_json::Value;
 use utoipa::ToSchema;
 
 use super::comparison::{choose_metrics, metric_column};
-use super::lab::{RunGroup, check_run_count};
+use super::planner::{RunGroup, check_run_count};
 use super::{Halt, RunPlanner, StudyRequest};
 use crate::error::{Error, Result, require};
 use crate::formats::report::{ResultColumn, ResultTable, text};
@@ -66,14 +66,17 @@ impl Distribution {
 }
 
 /// Runs every point of the search, and tabulates the results.
-pub fn conduct(lab: &mut RunPlanner<'_>, request: &StudyRequest) -> Result<Vec<ResultTable>, Halt> {
-    let points = search_points(lab, request)?;
+pub fn conduct(
+    planner: &mut RunPlanner<'_>,
+    request: &StudyRequest,
+) -> Result<Vec<ResultTable>, Halt> {
+    let points = search_points(planner, request)?;
     let mut groups = Vec::new();
     for point in &points {
         let changes = Value::Object(point.clone());
-        groups.push(lab.request_runs(&describe(point), &[&changes], request.seed_count())?);
+        groups.push(planner.request_runs(&describe(point), &[&changes], request.seed_count())?);
     }
-    lab.wait()?;
+    planner.halt_if_runs_are_missing()?;
     Ok(vec![results_table(request, &points, &groups)])
 }
 
@@ -94,7 +97,7 @@ fn results_table(
     for metric in &metrics {
         columns.push(metric_column(metric));
         if shows_deviations {
-            columns.push(ResultColumn::figure(&format!("{metric} sd"), 4, None));
+            columns.push(ResultColumn::numeric(&format!("{metric} sd"), 4, None));
         }
     }
 
@@ -122,7 +125,7 @@ fn results_table(
 /// Returns the points to try: each random draw, combined with each point of the grid.
 ///
 /// The draws depend only on the request, so each step of a study gets the same points.
-pub fn search_points(lab: &RunPlanner<'_>, request: &StudyRequest) -> Result<Vec<Settings>> {
+pub fn search_points(planner: &RunPlanner<'_>, request: &StudyRequest) -> Result<Vec<Settings>> {
     let samples = if request.random.is_empty() {
         1
     } else {
@@ -140,7 +143,7 @@ pub fn search_points(lab: &RunPlanner<'_>, request: &StudyRequest) -> Result<Vec
     )?;
     check_run_count(point_count.saturating_mul(request.seed_count() as usize))?;
 
-    let base = lab.settings(&[])?;
+    let base = planner.settings(&[])?;
     let seed = base["seed"].as_u64().unwrap_or(0);
     let mut random = random(seed, &[SEARCH_STREAM]);
     let mut points = Vec::new();

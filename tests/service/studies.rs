@@ -120,6 +120,10 @@ async fn sweeps_and_comparisons_make_tables_of_either_kind_of_run() {
         "study sweep --dataset wall --vary fit.epoch=1,2",
         "fit.epoch: there is no such setting",
     );
+    server.assert_fails(
+        "study emission-paper --dataset wall --seeds 19",
+        "seeds: must be between 1 and 18",
+    );
     server.write("list.toml", "grid = [1, 2]");
     server.assert_fails(
         "study sweep --dataset wall --sweep list.toml",

@@ -420,13 +420,19 @@ async fn a_refused_file_is_sent_once_it_is_fixed_and_a_deleted_open_one_fails_th
         .encode_utf16()
         .flat_map(u16::to_le_bytes)
         .collect();
-    server.write("job/1/layer2.csv", utf_16);
+    server.write("job/1/layer2.csv", &utf_16);
 
     let mut watch = Watch::start(&server);
     watch.wait_for_line("UTF-16 cannot be streamed");
     server.write_healthy_layers("job", 2..=2);
     watch.wait_for_line("layer2.csv is monitored again");
     watch.wait_for_line("layer 2 has ended");
+
+    // The same failure is reported again after a recovery.
+    server.write("job/1/layer2.csv", &utf_16);
+    watch.wait_for_line("UTF-16 cannot be streamed");
+    server.write_healthy_layers("job", 2..=2);
+    watch.wait_for_line("layer2.csv is monitored again");
     assert!(watch.interrupt().success());
 
     // Layer 3 was still open when the watch stopped.

@@ -48,6 +48,8 @@ async fn get_job(_: Reader, State(app): State<App>, Path(id): Path<JobId>) -> Re
 }
 
 /// Cancel a job.
+///
+/// A job that has finished or failed gives a `conflict`. Cancelling twice does no harm.
 #[utoipa::path(
     post,
     path = "/jobs/{id}/cancel",
@@ -65,7 +67,7 @@ async fn cancel_job(
     Ok(Json(job))
 }
 
-/// Queues a job that has no upload. A repeated request gets the job of the first one.
+/// Queues a job that needs no uploaded file. A repeated request gets the job of the first one.
 pub(super) async fn queue_job(
     app: &App,
     idempotency: Idempotency,

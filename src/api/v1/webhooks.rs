@@ -43,7 +43,9 @@ async fn list_webhooks(
     Ok(Json(page))
 }
 
-/// Create a webhook, which posts later events to a URL as Standard Webhooks.
+/// Create a webhook.
+///
+/// Future events are posted to its URL, signed as the Standard Webhooks specification says.
 #[utoipa::path(
     post,
     path = "/webhooks",
@@ -86,9 +88,9 @@ async fn get_webhook(
     Ok(Json(webhook))
 }
 
-/// Pause or resume a webhook, or move it in the event log.
+/// Pause or resume a webhook, or set the event after which it continues.
 ///
-/// An event that waits for a retry is tried at once.
+/// This also resets its count of failures, so an event that waits for a retry is tried at once.
 #[utoipa::path(
     patch,
     path = "/webhooks/{id}",
@@ -139,6 +141,7 @@ async fn list_deliveries(
     Path(id): Path<WebhookId>,
     Query(paging): Query<Paging>,
 ) -> Result<Json<Page<Delivery>>> {
+    // An unknown webhook is an error, and not an empty page.
     let webhook = webhooks::get(&app.store.db, id).await?;
     let page = webhooks::deliveries(&app.store.db, webhook.id, &paging).await?;
     Ok(Json(page))

@@ -224,11 +224,11 @@ pub(super) fn table(metrics: SetMetrics<'_>) -> Option<ResultTable> {
 
     let columns = [
         ResultColumn::label("Chart"),
-        ResultColumn::figure("Alarms", 0, None),
-        ResultColumn::figure("Episodes", 0, None),
-        ResultColumn::figure("Share caught", 3, Higher),
-        ResultColumn::figure("Median lead (ms)", 0, Higher),
-        ResultColumn::figure("False alarms per 1,000", 2, Lower),
+        ResultColumn::numeric("Alarms", 0, None),
+        ResultColumn::numeric("Episodes", 0, None),
+        ResultColumn::numeric("Share caught", 3, Higher),
+        ResultColumn::numeric("Median lead (ms)", 0, Higher),
+        ResultColumn::numeric("False alarms per 1,000", 2, Lower),
     ];
     let mut table = ResultTable::new("alarms", "Alarms", columns);
     for source in Source::EACH {

@@ -129,10 +129,10 @@ impl Assessment<'_> {
 pub(super) fn table(metrics: SetMetrics<'_>, nominal_coverage: f64) -> ResultTable {
     let columns = [
         ResultColumn::label("Forecast"),
-        ResultColumn::figure("RMSE", 3, Lower),
-        ResultColumn::figure("MAE", 3, Lower),
-        ResultColumn::figure("MAPE (%)", 3, Lower),
-        ResultColumn::figure("RMSE at layer starts", 3, Lower),
+        ResultColumn::numeric("RMSE", 3, Lower),
+        ResultColumn::numeric("MAE", 3, Lower),
+        ResultColumn::numeric("MAPE (%)", 3, Lower),
+        ResultColumn::numeric("RMSE at layer starts", 3, Lower),
     ];
     let mut table = ResultTable::new("forecasts", "Error of the next section's mean", columns);
     for Forecaster { prefix, title } in [MODEL, PERSISTENCE, WINDOW_MEAN, LINEAR] {

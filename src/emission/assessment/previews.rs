@@ -62,9 +62,9 @@ pub(super) fn table(metrics: SetMetrics<'_>, nominal_coverage: f64) -> Option<Re
 
     let columns = [
         ResultColumn::label("Forecast"),
-        ResultColumn::figure("RMSE", 3, Lower),
-        ResultColumn::figure("MAE", 3, Lower),
-        ResultColumn::figure("MAPE (%)", 3, Lower),
+        ResultColumn::numeric("RMSE", 3, Lower),
+        ResultColumn::numeric("MAE", 3, Lower),
+        ResultColumn::numeric("MAPE (%)", 3, Lower),
     ];
     let mut table = ResultTable::new(
         "previews",

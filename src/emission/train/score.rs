@@ -59,7 +59,7 @@ impl EmissionTask<'_> {
         if partition.ends_of(Set::Validation).is_empty() {
             forecast_notes.push(NO_VALIDATION_NOTE.into());
         }
-        report.mark_simulated(self.lineage.simulated);
+        report.set_simulated(self.lineage.simulated);
         report
     }
 }

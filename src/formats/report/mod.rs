@@ -28,8 +28,9 @@ pub struct ResultTable {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct ResultColumn {
     pub title: String,
-    /// How many decimals to show. Without it, numbers are shown as they are.
+    /// How many decimals to show. Without it, and always in CSV, numbers are shown as they are.
     pub decimals: Option<usize>,
+    /// A hint for the dashboard, which marks the best cell.
     pub better: Option<Better>,
 }
 
@@ -100,7 +101,7 @@ impl ResultColumn {
     }
 
     /// A column of measured numbers. It is aligned right, and shown rounded to `decimals`.
-    pub fn figure(title: &str, decimals: usize, better: impl Into<Option<Better>>) -> Self {
+    pub fn numeric(title: &str, decimals: usize, better: impl Into<Option<Better>>) -> Self {
         Self {
             title: title.into(),
             decimals: Some(decimals),
@@ -155,7 +156,7 @@ impl Report {
     }
 
     /// Sets the flag `simulated` on every table.
-    pub fn mark_simulated(&mut self, simulated: bool) {
+    pub fn set_simulated(&mut self, simulated: bool) {
         for table in &mut self.tables {
             table.simulated = simulated;
         }
@@ -170,7 +171,7 @@ mod tests {
     fn user_text_stays_text_in_every_format() {
         let columns = [
             ResultColumn::label("Run"),
-            ResultColumn::figure("RMSE", 2, Better::Lower),
+            ResultColumn::numeric("RMSE", 2, Better::Lower),
         ];
         let mut table = ResultTable::new("t", "T", columns);
         let row = table.push([text("=cmd|<b>\n\\input{x}"), number(-1.234)]);

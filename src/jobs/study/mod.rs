@@ -49,7 +49,7 @@ pub(super) async fn cancel_runs(store: &Store, study: JobId) -> Result<()> {
             && let Some(job) = run.job_id
         {
             let tx = store.begin().await?;
-            super::end(store, tx, job, Ending::Killed).await?;
+            super::end(store, tx, job, Ending::Cancelled).await?;
         }
     }
     Ok(())

@@ -83,8 +83,8 @@ fn check_settings(
     first_part: Option<String>,
 ) -> Result<()> {
     let no_ended_runs = HashMap::new();
-    let mut lab = RunPlanner::new(kind, first_part, &request.config, &no_ended_runs);
-    match request.conduct(&mut lab) {
+    let mut planner = RunPlanner::new(kind, first_part, &request.config, &no_ended_runs);
+    match request.conduct(&mut planner) {
         Ok(_) | Err(Halt::Waiting) => Ok(()),
         Err(Halt::Failed(error)) => Err(error),
     }

@@ -84,10 +84,10 @@ impl StudyJob {
 
     fn conduct(&self, ended_runs: &HashMap<String, EndedRun>) -> Result<StepOutcome> {
         let first_part = self.first_part.clone();
-        let mut lab = RunPlanner::new(self.kind, first_part, &self.request.config, ended_runs);
-        match self.request.conduct(&mut lab) {
+        let mut planner = RunPlanner::new(self.kind, first_part, &self.request.config, ended_runs);
+        match self.request.conduct(&mut planner) {
             Ok(report) => Ok(StepOutcome::Finished(report)),
-            Err(Halt::Waiting) => Ok(StepOutcome::Waiting(lab.wanted)),
+            Err(Halt::Waiting) => Ok(StepOutcome::Waiting(planner.wanted)),
             Err(Halt::Failed(error)) => Err(error),
         }
     }
@@ -125,7 +125,7 @@ impl StudyJob {
     }
 
     async fn finish(&self, attempt: &Attempt, mut report: Report) -> Result<()> {
-        report.mark_simulated(self.inputs.simulated);
+        report.set_simulated(self.inputs.simulated);
         let tx = attempt.begin().await?;
         attempt.finish(tx, &report).await
     }

@@ -28,16 +28,20 @@ pub struct ConfidenceInterval {
 /// all their items. The interval holds the middle 95% of the results. Whole groups are drawn
 /// because the items within one need not be independent.
 ///
-/// Resamples for which `statistic` returns `None` are left out. If none remains, there is no
-/// interval.
+/// Resamples for which `statistic` returns `None` are left out. There is no interval if none
+/// remains, or if there are fewer than two groups, since all resamples would then be the same.
 pub fn bootstrap<T: Copy>(
     groups: &[Vec<T>],
     statistic: impl Fn(&[T]) -> Option<f64>,
 ) -> Option<ConfidenceInterval> {
-    let mut random = random(SEED, &[]);
+    if groups.len() < 2 {
+        return None;
+    }
+
+    let mut generator = random(SEED, &[]);
     let mut estimates = Vec::with_capacity(RESAMPLES);
     for _ in 0..RESAMPLES {
-        let drawn_groups = groups.choose_iter(&mut random)?.take(groups.len());
+        let drawn_groups = groups.choose_iter(&mut generator)?.take(groups.len());
         let resample: Vec<T> = drawn_groups.flatten().copied().collect();
         if let Some(estimate) = statistic(&resample) {
             estimates.push(estimate);

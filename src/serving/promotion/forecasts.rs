@@ -260,11 +260,12 @@ fn compare_errors(pairs: &[SquaredErrors]) -> Option<Comparison> {
     })
 }
 
-/// Whether the whole confidence interval of the ratio lies above 1.
+/// Whether the whole confidence interval of the ratio lies above 1. A single block gives no
+/// interval, and then the champion gets the benefit of the doubt.
 fn is_beyond_chance(pairs: &[SquaredErrors]) -> bool {
     let blocks: Vec<Vec<SquaredErrors>> = pairs
         .chunks(BLOCK_SECTIONS)
         .map(|block| vec![SquaredErrors::sum(block)])
         .collect();
-    bootstrap(&blocks, rmse_ratio).is_some_and(|interval| interval.low > 1.0)
+    bootstrap(&blocks, rmse_ratio).is_none_or(|interval| interval.low > 1.0)
 }

@@ -2,7 +2,7 @@
 //!
 //! The paper compares networks, and then tunes an LSTM in two steps. Step 1 chooses the window, the
 //! hidden units and the batch size, one after another. Step 2 is a full factorial experiment over
-//! the other settings. *Design 1* looks at a single layer, and *design 2* at three.
+//! the other settings. *Design 1* has one LSTM layer, and *design 2* has three.
 //!
 //! The paper tunes on its test scores. Here a tenth of the data is set aside for validation, and
 //! every choice is made on that.
@@ -14,9 +14,10 @@ use serde_json::{Value, json};
 
 use self::tables::{BenchmarkRow, Caption, FactorialRow, LOSSES, TuningRow};
 use super::{Halt, RunPlanner, sweep};
-use crate::error::{Code, Result};
+use crate::error::{Code, Result, within};
 use crate::formats::report::{ResultTable, text};
 use crate::learn::config::{Settings, parameter_text};
+use crate::limits;
 
 /// Each network's value for the setting `network`, and its title.
 const NETWORKS: [(&str, &str); 5] = [
@@ -64,9 +65,13 @@ const STEP_1: [Tuning; 3] = [
             "Table 8. Step 1.3: the batch size, for design 1 on one part",
         ),
         setting: "fit.batch_size",
+        // Larger batches train faster.
         cheapest_first: &[64, 32, 16, 8],
     },
 ];
+
+/// The combinations of step 2's factors.
+const FACTORIAL_SETTINGS: usize = 108;
 
 /// This one is only reported. Nothing is chosen from it.
 const DESIGN_2_WINDOWS: Tuning = Tuning {
@@ -75,22 +80,31 @@ const DESIGN_2_WINDOWS: Tuning = Tuning {
     cheapest_first: WINDOWS,
 };
 
-/// Runs the paper's experiments, and makes their tables.
-pub fn conduct(lab: &mut RunPlanner<'_>, seeds: u64) -> Result<Vec<ResultTable>, Halt> {
+/// Refuses so many seeds that step 2, which comes after hundreds of runs, could not be queued.
+pub fn check_seeds(seeds: u64) -> Result<()> {
+    let max_seeds = limits::STUDY_RUNS / FACTORIAL_SETTINGS;
+    within("seeds", seeds, 1..=max_seeds as u64)
+}
+
+/// Asks for the paper's experiments, and makes their tables.
+///
+/// It halts wherever a choice needs runs that have not ended, and is called again from the top when
+/// they have. So only the last call's tables, which have all their runs, are kept.
+pub fn conduct(planner: &mut RunPlanner<'_>, seeds: u64) -> Result<Vec<ResultTable>, Halt> {
     // These are the settings of the paper's section 4.1.
-    lab.set_defaults(&json!({
+    planner.set_defaults(&json!({
         "preset": "paper",
         "split.kind": "fixed",
         "split.validation_share": 0.1,
         "activation": "relu",
         "fit.learning_rate": 0.005,
     }));
-    let one_part = lab.first_part.as_slice();
+    let one_part = planner.first_part.as_slice();
     let design_1 = json!({ "layers": 1, "parts": one_part });
     let design_2_on_one_part = json!({ "layers": 3, "parts": one_part });
     let design_2 = json!({ "layers": 3 });
     let mut experiments = Experiments {
-        lab,
+        planner,
         seeds,
         tuned: json!({}),
     };
@@ -113,7 +127,7 @@ pub fn conduct(lab: &mut RunPlanner<'_>, seeds: u64) -> Result<Vec<ResultTable>,
     let best = best_of_factorial(&factorial)?;
     let ablation = experiments.ablate(&design_2, best)?;
     let section_sizes = experiments.vary_section_size(&design_2, best)?;
-    experiments.lab.wait()?;
+    experiments.planner.halt_if_runs_are_missing()?;
 
     let table_10 = Caption::new(
         "10",
@@ -140,10 +154,10 @@ impl Tuning {
     }
 }
 
-/// Asks the lab for the runs of each experiment. The methods take the `design` to run, as the
+/// Asks the planner for the runs of each experiment. The methods take the `design` to run, as the
 /// settings that it changes.
-struct Experiments<'lab, 'runs> {
-    lab: &'lab mut RunPlanner<'runs>,
+struct Experiments<'planner, 'runs> {
+    planner: &'planner mut RunPlanner<'runs>,
     seeds: u64,
     /// The settings that step 1 has chosen so far, as a JSON object.
     tuned: Value,
@@ -159,7 +173,7 @@ impl<'runs> Experiments<'_, 'runs> {
                 let name = format!("table {}, {title}, {loss}", caption.name);
                 let changes = json!({ "network": network, "loss": loss });
                 by_loss.push(
-                    self.lab
+                    self.planner
                         .request_runs(&name, &[design, &changes], self.seeds)?,
                 );
             }
@@ -173,7 +187,7 @@ impl<'runs> Experiments<'_, 'runs> {
         let seeds = self.seeds.max(MIN_T_TEST_SEEDS);
         let mut request_runs = |network: &str| {
             let changes = json!({ "network": network });
-            self.lab
+            self.planner
                 .request_runs(&format!("{network}, 3 layers"), &[design, &changes], seeds)
         };
         let lstm = request_runs("lstm")?;
@@ -188,16 +202,16 @@ impl<'runs> Experiments<'_, 'runs> {
         for &value in tuning.cheapest_first {
             let name = format!("table {}, {setting} = {value}", tuning.caption.name);
             let changes = [design, &self.tuned, &json!({ setting: value })];
-            let group = self.lab.request_runs(&name, &changes, self.seeds)?;
+            let group = self.planner.request_runs(&name, &changes, self.seeds)?;
             rows.push(TuningRow { value, group });
         }
         Ok(rows)
     }
 
-    /// Waits for each value of one setting, and keeps the cheapest one that is good enough.
+    /// Runs each value of one setting, and keeps the cheapest one that is good enough.
     fn tune(&mut self, tuning: &Tuning, design: &Value) -> Result<ResultTable, Halt> {
         let rows = self.try_values(tuning, design)?;
-        self.lab.wait()?;
+        self.planner.halt_if_runs_are_missing()?;
 
         let setting = tuning.setting;
         let Some(chosen) = first_good_enough(&rows) else {
@@ -216,7 +230,7 @@ impl<'runs> Experiments<'_, 'runs> {
         Ok(table)
     }
 
-    /// Runs step 2, which has 36 settings for each of three splits, and waits for it.
+    /// Runs step 2, which has 36 settings for each of three splits.
     fn run_factorial(&mut self, design: &Value) -> Result<Vec<FactorialRow<'runs>>, Halt> {
         let factors = [
             (
@@ -244,10 +258,10 @@ impl<'runs> Experiments<'_, 'runs> {
             let levels: Vec<String> = point.values().map(parameter_text).collect();
             let name = format!("step 2, {}", levels.join(", "));
             let changes = [design, &self.tuned, &Value::Object(point.clone())];
-            let group = self.lab.request_runs(&name, &changes, self.seeds)?;
+            let group = self.planner.request_runs(&name, &changes, self.seeds)?;
             rows.push(FactorialRow { point, group });
         }
-        self.lab.wait()?;
+        self.planner.halt_if_runs_are_missing()?;
         Ok(rows)
     }
 
@@ -300,11 +314,12 @@ impl<'runs> Experiments<'_, 'runs> {
         let mut table = tables::error_table(caption, &["Model"]);
         for (title, variation) in variations {
             let changes = [design, &best_settings, variation];
-            let group = self.lab.request_runs(title, &changes, self.seeds)?;
+            let group = self.planner.request_runs(title, &changes, self.seeds)?;
             tables::add_error_row(&mut table, text(title), &group);
         }
         table.notes.push(format!(
-            "With the setting of the lowest validation RMSE over persistence's: {description}."
+            "Uses the setting of step 2 with the lowest ratio of validation RMSE to that of \
+             persistence: {description}."
         ));
         Ok(table)
     }

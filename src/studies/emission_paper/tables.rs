@@ -7,7 +7,7 @@ use crate::formats::report::Better::{self, Lower};
 use crate::formats::report::{Cell, ResultColumn, ResultTable, number, text};
 use crate::learn::config::{Settings, parameter_text};
 use crate::learn::metrics::quantile;
-use crate::studies::lab::RunGroup;
+use crate::studies::planner::RunGroup;
 
 /// The losses that networks are trained with. Each is also the name of a metric.
 pub const LOSSES: [&str; 3] = ["rmse", "mae", "mape"];
@@ -99,7 +99,7 @@ pub fn error_table(caption: Caption, labels: &[&str]) -> ResultTable {
         .map(|label| ResultColumn::label(label))
         .collect();
     for column in ERROR_COLUMNS {
-        columns.push(ResultColumn::figure(
+        columns.push(ResultColumn::numeric(
             column.title,
             column.decimals,
             column.better,
@@ -188,8 +188,8 @@ pub fn factorial<'a>(
         column.better = None;
     }
     table.columns.extend([
-        ResultColumn::figure("RMSE over persistence's, validation", 3, Lower),
-        ResultColumn::figure("RMSE over persistence's, test", 3, None),
+        ResultColumn::numeric("RMSE over persistence's, validation", 3, Lower),
+        ResultColumn::numeric("RMSE over persistence's, test", 3, None),
     ]);
 
     for row in rows {
@@ -214,11 +214,11 @@ pub fn factorial<'a>(
 pub fn activations(rows: &[FactorialRow<'_>]) -> ResultTable {
     let columns = [
         ResultColumn::label("Activation"),
-        ResultColumn::figure("Mean RMSE", 3, Lower),
-        ResultColumn::figure("Median RMSE", 3, Lower),
-        ResultColumn::figure("Mean MAE", 3, Lower),
-        ResultColumn::figure("Median MAE", 3, Lower),
-        ResultColumn::figure("Settings in which it beats ReLU", 0, None),
+        ResultColumn::numeric("Mean RMSE", 3, Lower),
+        ResultColumn::numeric("Median RMSE", 3, Lower),
+        ResultColumn::numeric("Mean MAE", 3, Lower),
+        ResultColumn::numeric("Median MAE", 3, Lower),
+        ResultColumn::numeric("Settings in which it beats ReLU", 0, None),
     ];
     let title = "Test errors of the activations over the 36 settings of step 2";
     let mut table = ResultTable::new("activations", title, columns);
@@ -268,11 +268,11 @@ fn count_wins(groups: &[&RunGroup<'_>], rivals: &[&RunGroup<'_>]) -> usize {
 pub fn t_test<'a>(lstm: &RunGroup<'a>, bi_lstm: &RunGroup<'a>) -> ResultTable {
     let columns = [
         ResultColumn::label("Metric"),
-        ResultColumn::figure("LSTM", 3, None),
-        ResultColumn::figure("Bi-LSTM", 3, None),
-        ResultColumn::figure("t", 2, None),
-        ResultColumn::figure("Degrees of freedom", 1, None),
-        ResultColumn::figure("p", 3, None),
+        ResultColumn::numeric("LSTM", 3, None),
+        ResultColumn::numeric("Bi-LSTM", 3, None),
+        ResultColumn::numeric("t", 2, None),
+        ResultColumn::numeric("Degrees of freedom", 1, None),
+        ResultColumn::numeric("p", 3, None),
     ];
     let mut table = ResultTable::new("t-test", "LSTM against Bi-LSTM, three layers", columns);
 

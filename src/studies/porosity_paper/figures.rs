@@ -3,7 +3,7 @@
 use crate::formats::report::Better::{self, Higher, Lower};
 use crate::formats::report::{Cell, ResultColumn, number};
 use crate::learn::metrics::ConfusionMatrix;
-use crate::studies::lab::RunGroup;
+use crate::studies::planner::RunGroup;
 
 /// One quantity, which gets a column for our value and one for the paper's.
 #[derive(Clone, Copy)]
@@ -88,7 +88,7 @@ impl Figure {
             Unit::Percent => 2,
             Unit::Frames => 1,
         };
-        ResultColumn::figure(self.title, decimals, self.better)
+        ResultColumn::numeric(self.title, decimals, self.better)
     }
 
     fn paper_column(&self) -> ResultColumn {
@@ -96,7 +96,7 @@ impl Figure {
             Unit::Percent => 2,
             Unit::Frames => 0,
         };
-        ResultColumn::figure(&format!("Paper: {}", self.title), decimals, None)
+        ResultColumn::numeric(&format!("Paper: {}", self.title), decimals, None)
     }
 
     fn cell(&self, value: Option<f64>) -> Option<Cell> {

@@ -10,7 +10,7 @@ use serde_json::json;
 
 use self::figures::{COUNTS, Figure, PERCENTAGES};
 use self::published::{METHODS, MODELS, PublishedModel};
-use super::lab::RunGroup;
+use super::planner::RunGroup;
 use super::{Halt, RunPlanner};
 use crate::error::Result;
 use crate::formats::report::Better::Higher;
@@ -81,13 +81,13 @@ const MODEL_TABLES: [ModelTable; 4] = [
 ];
 
 /// Runs the paper's models, and makes its five tables.
-pub fn conduct(lab: &mut RunPlanner<'_>, seeds: u64) -> Result<Vec<ResultTable>, Halt> {
-    lab.set_defaults(&json!({ "preset": "paper", "network": "compact" }));
-    let mut tables = vec![methods_table(lab, seeds)?];
-    let models = run_models(lab, seeds)?;
+pub fn conduct(planner: &mut RunPlanner<'_>, seeds: u64) -> Result<Vec<ResultTable>, Halt> {
+    planner.set_defaults(&json!({ "preset": "paper", "network": "compact" }));
+    let mut tables = vec![methods_table(planner, seeds)?];
+    let models = run_models(planner, seeds)?;
     tables.extend(MODEL_TABLES.iter().map(|layout| layout.tabulate(&models)));
 
-    let settings = lab.settings(&[])?;
+    let settings = planner.settings(&[])?;
     let network = parameter_text(&settings["network"]);
     let coupling = parameter_text(&settings["physics.coupling"]);
     let epochs = parameter_text(&settings["fit.epochs"]);
@@ -103,7 +103,7 @@ pub fn conduct(lab: &mut RunPlanner<'_>, seeds: u64) -> Result<Vec<ResultTable>,
 }
 
 /// Runs PICNN1 under each method of implementation, for table 1.
-fn methods_table(lab: &mut RunPlanner<'_>, seeds: u64) -> Result<ResultTable> {
+fn methods_table(planner: &mut RunPlanner<'_>, seeds: u64) -> Result<ResultTable> {
     let figures = [PERCENTAGES, COUNTS].concat();
     let mut columns = vec![ResultColumn::label("Method"), ResultColumn::label("Set")];
     columns.extend(figures::columns(&figures));
@@ -112,7 +112,8 @@ fn methods_table(lab: &mut RunPlanner<'_>, seeds: u64) -> Result<ResultTable> {
 
     for method in METHODS {
         let changes = json!({ "physics.loss": 1, "physics.method": method.name });
-        let group = lab.request_runs(&format!("PICNN1, {}", method.name), &[&changes], seeds)?;
+        let group =
+            planner.request_runs(&format!("PICNN1, {}", method.name), &[&changes], seeds)?;
         for (set, published) in [
             ("train", method.training),
             ("validation", method.validation),
@@ -126,7 +127,7 @@ fn methods_table(lab: &mut RunPlanner<'_>, seeds: u64) -> Result<ResultTable> {
 }
 
 /// Runs each model of tables 2 to 5, and waits for all of them.
-fn run_models<'a>(lab: &mut RunPlanner<'a>, seeds: u64) -> Result<Vec<Model<'a>>, Halt> {
+fn run_models<'a>(planner: &mut RunPlanner<'a>, seeds: u64) -> Result<Vec<Model<'a>>, Halt> {
     let mut models = Vec::new();
     for published in &MODELS {
         let lambdas = match published.loss {
@@ -140,7 +141,7 @@ fn run_models<'a>(lab: &mut RunPlanner<'a>, seeds: u64) -> Result<Vec<Model<'a>>
             },
             // Loss 5 is the sum of the losses 3 and 4, each with the λ that did best by itself.
             5 => {
-                lab.wait()?;
+                planner.halt_if_runs_are_missing()?;
                 Lambdas {
                     temperature: best_lambda(&models, |lambdas| lambdas.temperature),
                     ratio: best_lambda(&models, |lambdas| lambdas.ratio),
@@ -161,14 +162,14 @@ fn run_models<'a>(lab: &mut RunPlanner<'a>, seeds: u64) -> Result<Vec<Model<'a>>
             "physics.lambda_t": lambda_t,
             "physics.lambda_r": lambda_r,
         });
-        let group = lab.request_runs(&name, &[&changes], seeds)?;
+        let group = planner.request_runs(&name, &[&changes], seeds)?;
         models.push(Model {
             published,
             lambdas,
             group,
         });
     }
-    lab.wait()?;
+    planner.halt_if_runs_are_missing()?;
     Ok(models)
 }
 
@@ -244,7 +245,7 @@ impl ModelTable {
         ];
         columns.extend(figures::columns(self.figures));
         if self.shows_pr_auc {
-            columns.push(ResultColumn::figure("PR-AUC", 3, Higher));
+            columns.push(ResultColumn::numeric("PR-AUC", 3, Higher));
         }
         columns
     }

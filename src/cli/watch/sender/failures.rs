@@ -10,8 +10,11 @@ use crate::cli::watch::service::{error_code, is_outage};
 use crate::error::Code;
 
 impl Sender<'_> {
-    /// Handles an error in a layer's turn. If it concerns that file alone, the file is marked as
-    /// failed and reported. Any other error is returned.
+    /// Handles an error in a layer's turn.
+    ///
+    /// If our view of the stream was stale, it is reloaded and the turn can be taken again. If the
+    /// error concerns that file alone, the file is marked as failed and reported. Any other error
+    /// is returned.
     pub(super) async fn handle_error(
         &mut self,
         key: &LayerKey,
@@ -24,35 +27,44 @@ impl Sender<'_> {
 
         let code = error_code(&error);
         let may_be_out_of_date = matches!(code, Some(Code::OffsetGap | Code::Conflict));
-        if may_be_out_of_date && self.reload_changes_stream(key).await? {
+        if may_be_out_of_date && self.reload_and_check_if_stale(key).await? {
             return Ok(Turn::Progressed);
         }
 
         let followed = self.layers.followed_mut(key);
         let failure = match code {
+            // These concern the key, the process or the dataset, and so every file.
             Some(Code::Unauthorized | Code::Forbidden | Code::ForeignRequest | Code::NotFound) => {
                 return Err(error);
             }
+            Some(Code::Internal) => Failure::Temporary,
             Some(_) => Failure::Refused(followed.file.stamp),
-            None if is_file_error(&error) => Failure::Unreadable,
+            None if is_file_error(&error) => Failure::Temporary,
             None => return Err(error),
         };
-        followed.failure = Some(failure);
-        let detail = format!("it is not monitored: {error:#}");
-        log.report_once(problem(&followed.file.name, detail))?;
+        let had_failed = followed.failure.replace(failure).is_some();
+        let problem = problem(
+            &followed.file.name,
+            format!("it is not monitored: {error:#}"),
+        );
+        if had_failed {
+            log.report_once(problem)?;
+        } else {
+            log.report(problem)?;
+        }
         Ok(Turn::Done)
     }
 
     /// Reloads the streams, and returns whether that of `key` differs from what was assumed. It
     /// does after a restore from a backup, or when a second `watch` follows the same folder.
-    async fn reload_changes_stream(&mut self, key: &LayerKey) -> anyhow::Result<bool> {
+    async fn reload_and_check_if_stale(&mut self, key: &LayerKey) -> anyhow::Result<bool> {
         let assumed = self.layers.stream(key);
         self.reload_streams().await?;
         let actual = self.layers.stream(key);
 
         let is_closed = |stream: Stream| stream.has_ended || stream.is_imported;
         let differs = actual.offset != assumed.offset || is_closed(actual) != is_closed(assumed);
-        // A chunk that replaces the layer does not depend on what the service had.
+        // A replacing chunk ignores the old state, so a stale view cannot explain its refusal.
         Ok(differs && !assumed.must_replace)
     }
 

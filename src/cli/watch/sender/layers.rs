@@ -50,8 +50,9 @@ pub struct FollowedFile {
 pub enum Failure {
     /// The service refused the file at this stamp. It is tried again when it changes.
     Refused(Stamp),
-    /// The file could not be read. It is tried again each time that it is listed.
-    Unreadable,
+    /// The file could not be read, or the service failed on it. It is tried again each time that it
+    /// is listed.
+    Temporary,
 }
 
 /// A layer may have a file, a stream, or both. A file that disappears keeps its entry.
@@ -117,7 +118,7 @@ impl Layers {
             let stream = self.stream(key);
             match followed.failure {
                 Some(Failure::Refused(_)) => counts.refused += 1,
-                Some(Failure::Unreadable) => counts.unreadable += 1,
+                Some(Failure::Temporary) => counts.unreadable += 1,
                 None if stream.is_imported => counts.imported += 1,
                 None if !stream.has_ended && followed.is_listed => counts.open += 1,
                 None => {}

@@ -85,7 +85,7 @@ impl<'a> Sender<'a> {
                 && followed.file.path == file.path
             {
                 let has_changed = followed.file.update_stamp(file.stamp);
-                if has_changed || followed.failure == Some(Failure::Unreadable) {
+                if has_changed || followed.failure == Some(Failure::Temporary) {
                     self.due.insert(key);
                 }
                 has_any_changed |= has_changed;

@@ -84,7 +84,7 @@ impl HeldOutPredictions {
         let mut report = Report {
             tables: vec![table::test_table(task.config, &metrics, notes)],
         };
-        report.mark_simulated(task.lineage.simulated);
+        report.set_simulated(task.lineage.simulated);
 
         let artifacts = vec![
             ("split.json", artifacts::split_json(partition, samples)?),

@@ -14,22 +14,25 @@ pub fn test_table(config: &PorosityConfig, metrics: &Metrics, notes: Vec<String>
     let metric_columns = [
         (
             "pores_found",
-            ResultColumn::figure("Pores found", 0, Higher),
+            ResultColumn::numeric("Pores found", 0, Higher),
         ),
-        ("pores_missed", ResultColumn::figure("Missed", 0, Lower)),
+        ("pores_missed", ResultColumn::numeric("Missed", 0, Lower)),
         (
             "false_alarms",
-            ResultColumn::figure("False alarms", 0, Lower),
+            ResultColumn::numeric("False alarms", 0, Lower),
         ),
-        ("undecidable", ResultColumn::figure("Undecidable", 0, None)),
-        ("pr_auc", ResultColumn::figure("PR-AUC", 3, Higher)),
-        ("mcc", ResultColumn::figure("MCC", 3, Higher)),
-        ("accuracy", ResultColumn::figure("Accuracy", 4, Higher)),
+        ("undecidable", ResultColumn::numeric("Undecidable", 0, None)),
+        ("pr_auc", ResultColumn::numeric("PR-AUC", 3, Higher)),
+        ("mcc", ResultColumn::numeric("MCC", 3, Higher)),
+        ("accuracy", ResultColumn::numeric("Accuracy", 4, Higher)),
         (
             "weighted_precision",
-            ResultColumn::figure("Precision", 3, Higher),
+            ResultColumn::numeric("Precision", 3, Higher),
         ),
-        ("weighted_recall", ResultColumn::figure("Recall", 3, Higher)),
+        (
+            "weighted_recall",
+            ResultColumn::numeric("Recall", 3, Higher),
+        ),
     ];
     let mut columns = vec![ResultColumn::label("Model")];
     columns.extend(metric_columns.iter().map(|(_, column)| column.clone()));

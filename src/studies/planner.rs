@@ -20,7 +20,7 @@ const MAX_NAME_CHARS_BEFORE_SEED: usize = 200;
 /// Why a design stopped before it made its tables.
 #[derive(Debug)]
 pub enum Halt {
-    /// It needs the results of the runs that the lab lists as wanted.
+    /// It needs the results of the runs that the planner lists as wanted.
     Waiting,
     Failed(Error),
 }
@@ -142,7 +142,7 @@ impl<'a> RunPlanner<'a> {
     }
 
     /// Halts the design, unless every run that it has asked for has ended.
-    pub(super) fn wait(&self) -> Result<(), Halt> {
+    pub(super) fn halt_if_runs_are_missing(&self) -> Result<(), Halt> {
         if self.wanted.is_empty() {
             Ok(())
         } else {
@@ -159,7 +159,10 @@ fn trial_key(settings: &Settings) -> String {
 /// Fails if a study may not queue this many runs at once.
 pub(super) fn check_run_count(count: usize) -> Result<()> {
     if count > limits::STUDY_RUNS {
-        let detail = format!("a study may have at most {} runs", limits::STUDY_RUNS);
+        let detail = format!(
+            "a study may queue at most {} runs in one step",
+            limits::STUDY_RUNS
+        );
         return Err(Code::TooLarge.because(detail));
     }
     Ok(())
