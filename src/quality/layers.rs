@@ -117,7 +117,9 @@ impl Ledger<'_> {
         };
         self.note_source(&part, source).await?;
 
-        if report.progress != LayerProgress::Open {
+        // Once a part is closed, only a reviewer can clear it of an alarm.
+        let is_closed = self.part(&part)?.closed_at.is_some();
+        if report.progress != LayerProgress::Open && !is_closed {
             let layer_id = LayerId {
                 dataset: dataset.id,
                 part: &report.part,

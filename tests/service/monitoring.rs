@@ -258,6 +258,26 @@ async fn a_layer_that_is_sent_again_has_its_alarms_once() {
     answer.problem(400, "invalid_request");
 }
 
+#[tokio::test]
+async fn a_closed_part_keeps_the_alarm_of_a_layer_that_is_sent_again() {
+    let server = Server::start().await;
+    server.write_healthy_layers("job", 1..=9);
+    server.watch_until_idle("job", "live", READ_OPTIONS);
+    let hot = scaled(&readings(10), 1.4);
+    server.send_layer("live", "1", 10, &hot).await.ok();
+    let counts = json!({ "expected_layers": 10 });
+    server
+        .post_json("parts/1/close?job=live", &counts)
+        .await
+        .ok();
+
+    server.send_layer("live", "1", 10, &readings(10)).await.ok();
+
+    let part = server.get("parts/1?job=live").await.ok();
+    assert_eq!(part["evaluation"], "NotDecidable");
+    assert_eq!(part["counts"]["alarms"], 1);
+}
+
 /// Gives what a faulty pyrometer reads, from the line's index and the true value.
 type Fault = fn(usize, i32) -> i32;
 

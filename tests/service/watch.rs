@@ -327,7 +327,12 @@ async fn layers_that_nothing_could_check_are_unmonitored_and_fail_the_watch() {
     let server = Server::start().await;
     server.write_healthy_layers("job", 1..=2);
     server.simulate_build("fast", "--layers 2");
+    // At the default rate of 100 kHz, steps of 0.4 mm would be 40 m/s.
+    let sparse_rows: String = (0..5000)
+        .map(|step| format!("{:.1},1.5,230\n", f64::from(step % 100) * 0.4))
+        .collect();
     for (folder, contents) in [
+        ("sparse", format!("x_mm,y_mm,emission\n{sparse_rows}")),
         ("off", format!("status,area_px\n{}", "0,230\n".repeat(500))),
         ("blank", "area_px\n".to_owned()),
         ("broken", format!("area_px\n{}", "NaN\n".repeat(500))),
@@ -343,6 +348,11 @@ async fn layers_that_nothing_could_check_are_unmonitored_and_fail_the_watch() {
         ("off", usual.as_str(), "the beam was off for 500"),
         ("blank", &usual, "it has no readings"),
         ("broken", &usual, "500 of its 500 rows could not be read"),
+        (
+            "sparse",
+            "--parameters parameters.csv",
+            "give the real --sample-rate-hz",
+        ),
         ("fast", wrong_rate, "give the real --sample-rate-hz"),
     ] {
         let line = format!("watch {folder} --dataset {folder} --until-idle-s 0.1 {options}");

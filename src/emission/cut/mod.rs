@@ -25,13 +25,15 @@ pub struct Pipeline {
     /// status column.
     dark_starts: Option<DarkStarts>,
     cutter: Cutter,
-    /// Reveals a wrong sample rate. It is measured only while `dark_starts` cleans, since `cleaner`
-    /// reveals a wrong rate by dropping most readings.
+    /// Reveals a wrong sample rate.
     #[serde(default)]
     path: PathLength,
 }
 
-/// How far the scanner has moved.
+/// One step in this many is measured. A prime cannot fall in step with a scanner's updates.
+const MEASURED_STEP_INTERVAL: usize = 61;
+
+/// How far the scanner has moved in a sample of its steps.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 struct PathLength {
     /// The number of steps from one reading to the next that were measured.
@@ -42,8 +44,9 @@ struct PathLength {
 
 impl PathLength {
     fn add(&mut self, block: &Block) {
-        for (x, y) in block.x.windows(2).zip(block.y.windows(2)) {
-            let step = (x[1] - x[0]).hypot(y[1] - y[0]);
+        let (x, y) = (&block.x, &block.y);
+        for i in (1..x.len()).step_by(MEASURED_STEP_INTERVAL) {
+            let step = (x[i] - x[i - 1]).hypot(y[i] - y[i - 1]);
             self.steps += 1;
             self.bits += f64::from(step);
         }
@@ -101,12 +104,12 @@ impl Pipeline {
             }
         };
 
+        self.path.add(block);
         if !should_clean {
             sink(block, 0..block.len(), first_reading, Fate::Kept);
         } else if let Some(dark_starts) = &mut self.dark_starts
             && block.status.is_empty()
         {
-            self.path.add(block);
             dark_starts.push(block, ended, &mut sink);
         } else {
             self.cleaner.push(block, ended, &mut sink);
@@ -128,8 +131,8 @@ impl Pipeline {
         self.cutter.layer_end(part)
     }
 
-    /// The scanner's mean speed, if the sample rate is as given. It is known only for readings with
-    /// positions whose rate is too low for cleaning by motion.
+    /// The scanner's mean speed, if the sample rate is as given. `None` for readings without
+    /// positions.
     pub(super) fn mean_speed_mm_s(&self) -> Option<f64> {
         if self.path.bits > 0.0 {
             let distance_mm = self.path.bits / self.cutter.bits_per_mm;
@@ -138,6 +141,12 @@ impl Pipeline {
         } else {
             None
         }
+    }
+
+    /// Whether the readings are taken to be only those with the beam on. Others may include long
+    /// pauses of the scanner.
+    pub(super) fn has_beam_always_on(&self) -> bool {
+        self.dark_starts.is_some() && self.cutter.cutting.clean && self.tally().flagged == 0
     }
 
     /// Whether `block` has positions, if this pipeline needs them.

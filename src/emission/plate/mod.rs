@@ -18,6 +18,10 @@ pub const ALL_PARTS: &str = "*";
 const MAX_LISTED_AREAS: usize = 32;
 /// Pauses lower the scanner's mean speed, but not below this share of the scan speed.
 const MIN_MEAN_SPEED_SHARE: f64 = 0.1;
+/// Jumps raise the scanner's mean speed, but not above both of these: a multiple of the scan speed,
+/// and a scanner's speed in a jump.
+const MAX_MEAN_SPEED_FACTOR: f64 = 5.0;
+const JUMP_SPEED_MM_S: f64 = 6000.0;
 
 /// A build's parts, and the settings with which its files are read and cut.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -191,22 +195,27 @@ impl Plate {
     }
 
     /// Refuses the sample rate if, at that rate, the scanner of an ended file would have moved far
-    /// more slowly than the slowest of the file's parts is scanned.
+    /// more slowly or far faster than the file's parts are scanned.
     pub fn check_sample_rate(&self, route: &Route) -> Result<()> {
         let Some(mean_speed_mm_s) = route.pipeline.mean_speed_mm_s() else {
             return Ok(());
         };
-        let scan_speed_mm_s = self
+        let scan_speeds_mm_s = self
             .parts
             .iter()
             .filter(|part| route.parts.contains(&part.part))
-            .map(|part| part.parameters.speed_mm_s)
-            .fold(f64::INFINITY, f64::min);
+            .map(|part| part.parameters.speed_mm_s);
+        let slowest_mm_s = scan_speeds_mm_s.clone().fold(f64::INFINITY, f64::min);
+        let fastest_mm_s = scan_speeds_mm_s.fold(0.0, f64::max);
 
-        if mean_speed_mm_s < MIN_MEAN_SPEED_SHARE * scan_speed_mm_s {
+        let is_too_slow = route.pipeline.has_beam_always_on()
+            && mean_speed_mm_s < MIN_MEAN_SPEED_SHARE * slowest_mm_s;
+        let is_too_fast =
+            mean_speed_mm_s > JUMP_SPEED_MM_S.max(MAX_MEAN_SPEED_FACTOR * fastest_mm_s);
+        if is_too_slow || is_too_fast {
             return Err(Code::UnfitData.because(format!(
                 "at {} Hz, the positions move at {mean_speed_mm_s:.0} mm/s, but the scan speed is \
-                 {scan_speed_mm_s} mm/s; give the real --sample-rate-hz",
+                 {slowest_mm_s} mm/s; give the real --sample-rate-hz",
                 self.cutting.sample_rate_hz
             )));
         }

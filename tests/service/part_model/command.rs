@@ -40,7 +40,6 @@ pub struct LayerUpload {
 pub enum Target {
     Frame { part: usize, key: FrameKey },
     Emission { part: usize },
-    Closing { part: usize },
 }
 
 impl Command {
@@ -79,13 +78,16 @@ impl Command {
             Self::DecideFrame(key, _) | Self::SetCtLabel(key, _) => {
                 vec![Target::Frame { part, key }]
             }
-            Self::SendLayer(_) | Self::DeleteLayer(_) | Self::DecideEmission(_) => {
+            // Closing decides whether a layer that is sent again withdraws its alarms.
+            Self::SendLayer(_)
+            | Self::DeleteLayer(_)
+            | Self::DecideEmission(_)
+            | Self::Close(_) => {
                 vec![Target::Emission { part }]
             }
             Self::DeleteDataset => (0..PART_NAMES.len())
                 .map(|part| Target::Emission { part })
                 .collect(),
-            Self::Close(_) => vec![Target::Closing { part }],
         }
     }
 }

@@ -262,8 +262,9 @@ fn record_receipt(part: &mut Part, layer: LayerKey, receipt: &Value) {
         cause: alarm["cause"].string().to_owned(),
     };
 
-    // When a layer ends, those of its earlier alarms that were not raised again are withdrawn.
-    if receipt["ended"] == true {
+    // When a layer ends, those of its earlier alarms that were not raised again are withdrawn,
+    // unless the part is closed.
+    if receipt["ended"] == true && part.expected.is_none() {
         let raised: BTreeSet<AlarmKey> = alarms.iter().map(key_of).collect();
         part.alarms.retain(|key, alarm| {
             key.layer != layer || alarm.was_ever_decided || raised.contains(key)
