@@ -1,10 +1,10 @@
 //! Working out what a change does to a dataset's plate: its parts, and how its readings are cut.
 
 use crate::emission::parts::Part;
-use crate::emission::readings::ColumnNames;
 use crate::emission::{ALL_PARTS, CuttingOptions, Plate};
 use crate::error::{Code, Result, require};
 use crate::formats::part_order;
+use crate::formats::table::ColumnNames;
 use crate::limits;
 use crate::store::datasets::Dataset;
 use crate::store::emission::{self, recordings};

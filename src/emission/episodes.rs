@@ -5,22 +5,19 @@ use utoipa::ToSchema;
 
 use super::parts::{LAYER, PART, part_in};
 use crate::error::Result;
-use crate::formats::table::{ColumnSpec, Table, units};
+use crate::formats::table::{ColumnNames, Role, Schema, Table, TableRow};
 
-const FIRST_READING: ColumnSpec = ColumnSpec {
-    name: "first_reading",
-    stems: &["firstreading"],
-    units: units::NONE,
+const FIRST_READING: Role = Role::new("first_reading", &["firstreading"]);
+const PEAK_READING: Role = Role {
+    keywords: &["peak"],
+    ..Role::new("peak_reading", &["peakreading"])
 };
-const PEAK_READING: ColumnSpec = ColumnSpec {
-    name: "peak_reading",
-    stems: &["peakreading"],
-    units: units::NONE,
-};
-const LAST_READING: ColumnSpec = ColumnSpec {
-    name: "last_reading",
-    stems: &["lastreading"],
-    units: units::NONE,
+const LAST_READING: Role = Role::new("last_reading", &["lastreading"]);
+
+pub const SCHEMA: Schema = Schema {
+    name: "episodes",
+    required: &[&PART, &LAYER, &FIRST_READING, &LAST_READING],
+    optional: &[&PEAK_READING],
 };
 
 /// A stretch of one layer that is known to have overheated. Readings are numbered in their layer's
@@ -36,29 +33,31 @@ pub struct Episode {
 }
 
 /// Reads a table of episodes. An episode whose peak is not given peaks in its middle.
-pub fn read(bytes: &[u8]) -> Result<Vec<Episode>> {
-    let table = Table::read(bytes, &[&PART, &LAYER, &FIRST_READING, &LAST_READING])?;
-    let part_field = table.find(&PART)?;
-    let layer_field = table.find(&LAYER)?;
-    let first_field = table.find(&FIRST_READING)?;
-    let peak_field = table.find(&PEAK_READING)?;
-    let last_field = table.find(&LAST_READING)?;
+pub fn read(bytes: &[u8], names: &ColumnNames) -> Result<Vec<Episode>> {
+    let table = Table::read(bytes, &SCHEMA, names)?;
+    table.rows().map(read_row).collect()
+}
 
-    let mut episodes = Vec::new();
-    for row in table.rows() {
-        let first = row.required(first_field, &FIRST_READING)?;
-        let last = row.required(last_field, &LAST_READING)?;
-        let part = part_in(row, part_field)?;
-        let layer = row.required(layer_field, &LAYER)?;
-        let peak = row.number(peak_field)?.unwrap_or(first.midpoint(last));
-
-        episodes.push(Episode {
-            part,
-            layer: layer as i32,
-            first_reading: first as u32,
-            peak_reading: peak as u32,
-            last_reading: last as u32,
-        });
+fn read_row(row: TableRow<'_>) -> Result<Episode> {
+    let first_reading = read_count(row, &FIRST_READING)?;
+    let last_reading = read_count(row, &LAST_READING)?;
+    if last_reading < first_reading {
+        return Err(row.error(&LAST_READING, "lies before the first reading"));
     }
-    Ok(episodes)
+    let peak_reading = match row.text(&PEAK_READING) {
+        Some(_) => read_count(row, &PEAK_READING)?,
+        None => first_reading.midpoint(last_reading),
+    };
+    Ok(Episode {
+        part: part_in(row)?,
+        layer: read_count(row, &LAYER)? as i32,
+        first_reading,
+        peak_reading,
+        last_reading,
+    })
+}
+
+fn read_count(row: TableRow<'_>, role: &Role) -> Result<u32> {
+    let count = row.integer(role)?.and_then(|number| number.try_into().ok());
+    count.ok_or_else(|| row.error(role, "must be a whole number from 0 up"))
 }

@@ -45,3 +45,7 @@ pub use self::row::{ExpectedMeans, FeatureRow};
 pub use self::section::{LayerEnd, Section, SectionPosition, Statistics};
 pub use self::series::{LayerSpan, RowBuilder, Series};
 pub use self::tally::ReadingCounts;
+use crate::formats::table::Schema;
+
+/// The kinds of table that an import of readings takes.
+pub const TABLES: &[&Schema] = &[&readings::SCHEMA, &parts::SCHEMA, &episodes::SCHEMA];

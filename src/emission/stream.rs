@@ -6,9 +6,10 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::alarms::{Excursions, LayerMonitor, Monitoring};
-use super::readings::{Block, ColumnNames, Header, Parser, PartAndLayer, packed};
+use super::readings::{Block, Header, Parser, PartAndLayer, packed};
 use super::{ALL_PARTS, Route};
 use crate::error::Result;
+use crate::formats::table::ColumnNames;
 use crate::formats::unreadable;
 
 /// How far one layer's file has been parsed, cut and monitored.

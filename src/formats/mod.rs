@@ -16,6 +16,8 @@ pub mod report;
 pub(crate) mod separator;
 mod spreadsheet;
 pub mod table;
+pub mod text;
+pub mod units;
 pub mod warnings;
 
 use std::fmt::Display;

@@ -1,4 +1,4 @@
-//! Parsing the number in a cell, with a decimal point or a decimal comma.
+//! Parsing the number in a cell, with a decimal point or a decimal comma, or its truth value.
 
 use super::digits::combine_eight_digits;
 
@@ -9,6 +9,37 @@ const NARROW_NO_BREAK_SPACE: char = '\u{202f}';
 
 /// The ways in which programs write "no value".
 const MISSING_VALUES: [&str; 8] = ["", "nan", "na", "n/a", "#n/a", "null", "none", "-"];
+
+/// How spreadsheets and people write true and false in their languages, in lower case.
+const TRUE_WORDS: &[&str] = &[
+    "1",
+    "true",
+    "yes",
+    "y",
+    "on",
+    "wahr",
+    "ja",
+    "vrai",
+    "oui",
+    "verdadero",
+    "sí",
+    "vero",
+    "verdadeiro",
+    "waar",
+    "sant",
+    "sand",
+    "sann",
+    "tosi",
+    "prawda",
+    "pravda",
+    "igaz",
+    "doğru",
+    "истина",
+];
+const FALSE_WORDS: &[&str] = &[
+    "0", "false", "no", "n", "off", "falsch", "nein", "faux", "non", "falso", "onwaar", "falskt",
+    "falsk", "usann", "epätosi", "fałsz", "nepravda", "hamis", "yanliş", "ложь",
+];
 
 /// The character between a number's whole and fractional parts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -135,6 +166,18 @@ pub fn ambiguity_advice(file_kind: &str) -> String {
     format!(
         "may have decimals or grouped thousands; save the {file_kind} without thousands separators"
     )
+}
+
+/// Reads a truth value, in any letter case.
+pub fn parse_boolean(cell: &str) -> Option<bool> {
+    let word = cell.to_lowercase();
+    if TRUE_WORDS.contains(&word.as_str()) {
+        Some(true)
+    } else if FALSE_WORDS.contains(&word.as_str()) {
+        Some(false)
+    } else {
+        None
+    }
 }
 
 /// Whether `cell` is empty, or is a word for "no value" such as `NaN` or `N/A`.

@@ -11,8 +11,8 @@ use utoipa::ToSchema;
 use super::text::check_optional_text;
 use super::{DatasetId, Page, Paging, Tx, missing};
 use crate::emission::Cutting;
-use crate::emission::readings::ColumnNames;
 use crate::error::{Code, Result};
+use crate::formats::table::ColumnNames;
 use crate::learn::ModelKind;
 use crate::porosity::TemperatureScale;
 

@@ -1,8 +1,9 @@
 //! Each kind of file gives the same result however it was saved.
 
-use meltwatch::emission::readings::{Block, ColumnNames, read_text};
+use meltwatch::emission::readings::{Block, read_text};
 use meltwatch::emission::{episodes, parts};
 use meltwatch::error::Result;
+use meltwatch::formats::table::ColumnNames;
 use meltwatch::porosity::{Frame, labels, simulation};
 
 /// A kind of text file that Meltwatch reads.
@@ -22,7 +23,7 @@ const LABELS: FileKind = FileKind {
     plain: "frame,label,pore_size_mm,layer\n7,1,0.25,3\n8,0,,4\n",
     read: |file| {
         let mut description = String::new();
-        for row in labels::read(file)?.rows {
+        for row in labels::read(file, &ColumnNames::default())?.rows {
             let fields = (row.frame, row.label, row.pore_size_mm, row.position);
             description += &format!("{fields:?}");
         }
@@ -32,14 +33,14 @@ const LABELS: FileKind = FileKind {
 
 pub const PARAMETERS: FileKind = FileKind {
     plain: "part,power_w,speed_mm_s,hatch_mm\n1,120.5,600,0.04\n2,150,800,0.1\n",
-    read: |file| Ok(format!("{:?}", parts::read(file)?)),
+    read: |file| Ok(format!("{:?}", parts::read(file, &ColumnNames::default())?)),
 };
 
 const SIMULATION: FileKind = FileKind {
     plain: "time_s,peak_c,length_mm\n0.15,1900.5,1.25\n0.3,1910,1.5\n",
     read: |file| {
         let mut description = String::new();
-        for row in simulation::read(file)? {
+        for row in simulation::read(file, &ColumnNames::default())? {
             description += &format!("{:?}", (row.position, row.pool));
         }
         Ok(description)
@@ -48,7 +49,12 @@ const SIMULATION: FileKind = FileKind {
 
 const EPISODES: FileKind = FileKind {
     plain: "part,layer,first_reading,last_reading\n1,3,100,900\n2,5,0,70\n",
-    read: |file| Ok(format!("{:?}", episodes::read(file)?)),
+    read: |file| {
+        Ok(format!(
+            "{:?}",
+            episodes::read(file, &ColumnNames::default())?
+        ))
+    },
 };
 
 const READINGS: FileKind = FileKind {
@@ -182,7 +188,7 @@ fn a_workbooks_numbers_may_be_text_with_a_decimal_comma() {
         sheet.write_row(1, 0, ["1", power]).unwrap();
         sheet.write(1, 2, 1.234).unwrap();
 
-        let table = parts::read(&workbook.save_to_buffer().unwrap())?;
+        let table = parts::read(&workbook.save_to_buffer().unwrap(), &ColumnNames::default())?;
         let parameters = &table.parts[0].parameters;
         Ok((parameters.power_w, parameters.speed_mm_s))
     };

@@ -8,11 +8,12 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use flate2::Compression;
 use meltwatch::emission::parts;
-use meltwatch::emission::readings::{ColumnNames, packed, read_text};
+use meltwatch::emission::readings::{packed, read_text};
 use meltwatch::emission::{Cutting, Plate};
 use meltwatch::error::{Code, Result};
 use meltwatch::formats::archive::{InputFile, Slice, unpack};
 use meltwatch::formats::grid::Grid;
+use meltwatch::formats::table::ColumnNames;
 use meltwatch::learn::onnx::{Graph, seal};
 use meltwatch::learn::{Random, random};
 use meltwatch::porosity::input::InputKind;
@@ -203,7 +204,7 @@ fn readings_from_file_to_sections() {
             format!("1;{}\n", if x > 0 { emission } else { 0 })
         }),
     ];
-    let table = parts::read(PARAMETERS.plain.as_bytes()).unwrap();
+    let table = parts::read(PARAMETERS.plain.as_bytes(), &ColumnNames::default()).unwrap();
     let cut = |file: &[u8]| {
         let mut plate = Plate {
             cutting: Cutting {

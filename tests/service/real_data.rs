@@ -7,8 +7,9 @@ use std::os::unix::fs::symlink;
 use std::path::Path;
 
 use meltwatch::emission::clean::{Cleaner, Fate};
-use meltwatch::emission::readings::{Block, ColumnNames, Header, read_text};
+use meltwatch::emission::readings::{Block, Header, read_text};
 use meltwatch::formats::grid::Grid;
+use meltwatch::formats::table::ColumnNames;
 
 use crate::support::frames::{in_field, to_csv};
 use crate::support::{Server, ValueExt, real_data};

@@ -12,10 +12,10 @@ use crate::api::extract::{JsonBody, LimitedBody, Path, Queries, Query};
 use crate::api::{App, Routes};
 use crate::catalog::plates::{PartMerge, PlateChange};
 use crate::emission::parts::{self, Part, PartParameters, PartTable};
-use crate::emission::readings::ColumnQuery;
 use crate::emission::{CuttingOptions, Plate};
 use crate::error::Result;
 use crate::formats::part_name;
+use crate::formats::table::ColumnQuery;
 use crate::limits::JSON_BYTES;
 use crate::monitor::compute;
 use crate::monitor::setup::BuildSetup;
@@ -91,7 +91,8 @@ async fn put_parts(
     Queries(query): Queries<PlateQuery>,
     body: LimitedBody<JSON_BYTES>,
 ) -> Result<Json<Plate>> {
-    let table = compute(move || parts::read(&body.bytes)).await?;
+    let names = query.2.names(crate::emission::TABLES)?;
+    let table = compute(move || parts::read(&body.bytes, &names)).await?;
     let plate = set_parts(&app, &caller, &dataset, table, PartMerge::Update, query).await?;
     Ok(Json(plate))
 }
@@ -145,7 +146,7 @@ async fn set_parts(
         parts: table.parts,
         merge,
         options,
-        columns: columns.names()?,
+        columns: columns.names(crate::emission::TABLES)?,
     };
     let setup = BuildSetup {
         process: scope.process(),

@@ -22,6 +22,7 @@ use super::runner::CommandRunner;
 use crate::cli::client::Client;
 use crate::cli::files;
 use crate::formats::archive::natural_key;
+use crate::formats::table::ColumnNames;
 use crate::limits;
 use crate::porosity::labels;
 use crate::store::Page;
@@ -152,7 +153,7 @@ fn height_um(layer_file: &Path) -> Option<u64> {
 /// Declares a part, and then requests a verdict on each frame of the wall in `folder`.
 async fn send_frames(client: &Client, folder: &Path, job: &str, part: &str) -> anyhow::Result<()> {
     let table = fs::read(folder.join("labels.csv"))?;
-    let rows = labels::read(&table)?.rows;
+    let rows = labels::read(&table, &ColumnNames::default())?.rows;
     let mut interval = tokio::time::interval(FRAME_INTERVAL);
 
     let declaration = client

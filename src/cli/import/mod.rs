@@ -22,7 +22,7 @@ use self::report::ImportResult;
 use self::writer::Content;
 use super::client::Client;
 use crate::emission::CuttingOptions;
-use crate::emission::readings::ColumnArguments;
+use crate::formats::table::ColumnArguments;
 use crate::store::jobs::Job;
 
 #[derive(clap::Subcommand)]

@@ -12,8 +12,9 @@ use tokio::sync::mpsc;
 
 use crate::cli::files::ListedFile;
 use crate::emission::layout;
-use crate::emission::readings::{ColumnNames, packed, read_text};
+use crate::emission::readings::{packed, read_text};
 use crate::error::{Error, Result};
+use crate::formats::table::ColumnNames;
 use crate::jobs::import_emission::EPISODES_PATH;
 
 const CHUNK_BYTES: usize = 1 << 20;

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use crate::emission::CuttingOptions;
-use crate::emission::readings::ColumnArguments;
+use crate::formats::table::ColumnArguments;
 
 #[derive(clap::Args)]
 pub struct Options {

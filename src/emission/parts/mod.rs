@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 pub(super) use self::table::{LAYER, PART, part_in};
-pub use self::table::{PartTable, read};
+pub use self::table::{PartTable, SCHEMA, read};
 use super::Rectangle;
 use crate::error::{Result, within};
 

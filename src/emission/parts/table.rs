@@ -3,84 +3,110 @@
 use super::{Part, PartParameters};
 use crate::emission::Rectangle;
 use crate::error::{Code, Error, Result};
-use crate::formats::table::{ColumnSpec, FoundColumn, Table, TableRow, units};
-use crate::formats::{part_name, part_order, unreadable};
+use crate::formats::table::{ColumnNames, Role, SIMULATED, Schema, Table, TableRow};
+use crate::formats::{part_name, part_order, units, unreadable};
 use crate::limits;
 
-const DEGREES: units::Units = &[("deg", 1.0), ("degrees", 1.0)];
-
-pub const PART: ColumnSpec = ColumnSpec {
-    name: "part",
-    stems: &["part", "partid", "partnumber", "partno", "block", "sample"],
-    units: units::NONE,
+pub const PART: Role = Role {
+    vague_stems: &["block", "sample"],
+    ..Role::new(
+        "part",
+        &["part", "partid", "partnumber", "partno", "partname"],
+    )
 };
 /// A parameter table has no such column, but other tables have it beside [`PART`].
-pub const LAYER: ColumnSpec = ColumnSpec {
-    name: "layer",
-    stems: &["layer", "layernumber", "layerno"],
-    units: units::NONE,
+pub const LAYER: Role = Role::new("layer", &["layer", "layernumber", "layerno"]);
+pub const POWER: Role = Role {
+    keywords: &["power"],
+    quantity: units::POWER,
+    usual_values: 5.0..=20_000.0,
+    ..Role::new("power_w", &["power", "laserpower"])
 };
-const POWER: ColumnSpec = ColumnSpec {
-    name: "power_w",
-    stems: &["power", "laserpower"],
-    units: &[("w", 1.0), ("kw", 1e3)],
+const SPEED: Role = Role {
+    keywords: &["speed", "velocity"],
+    quantity: units::SPEED,
+    usual_values: 3.0..=20_000.0,
+    ..Role::new(
+        "speed_mm_s",
+        &[
+            "speed",
+            "scanspeed",
+            "laserspeed",
+            "scanningspeed",
+            "velocity",
+        ],
+    )
 };
-const SPEED: ColumnSpec = ColumnSpec {
-    name: "speed_mm_s",
-    stems: &[
-        "speed",
-        "scanspeed",
-        "laserspeed",
-        "scanningspeed",
-        "velocity",
-    ],
-    units: &[
-        ("mms", 1.0),
-        ("mmpers", 1.0),
-        ("mmsec", 1.0),
-        ("ms", 1e3),
-        ("mmmin", 1.0 / 60.0),
-    ],
+const HATCH: Role = Role {
+    keywords: &["hatch", "hatching", "spacing"],
+    quantity: units::LENGTH,
+    usual_values: 0.005..=5.0,
+    ..Role::new(
+        "hatch_mm",
+        &["hatch", "hatchspacing", "hatchspace", "hatchdistance"],
+    )
 };
-const HATCH: ColumnSpec = ColumnSpec {
-    name: "hatch_mm",
-    stems: &["hatch", "hatchspacing", "hatchdistance"],
-    units: units::MM,
+const THICKNESS: Role = Role {
+    keywords: &["thickness", "slice"],
+    quantity: units::LENGTH,
+    usual_values: 0.005..=3.0,
+    ..Role::new(
+        "thickness_mm",
+        &[
+            "thickness",
+            "layerthickness",
+            "slicethickness",
+            "layerheight",
+        ],
+    )
 };
-const THICKNESS: ColumnSpec = ColumnSpec {
-    name: "thickness_mm",
-    stems: &["thickness", "layerthickness", "layerheight"],
-    units: units::MM,
+const ENERGY_DENSITY: Role = Role {
+    keywords: &["ved", "energy"],
+    quantity: units::ENERGY_DENSITY,
+    ..Role::new("energy_density_j_mm3", &["energydensity"])
 };
-const ENERGY_DENSITY: ColumnSpec = ColumnSpec {
-    name: "energy_density_j_mm3",
-    stems: &["energydensity"],
-    units: &[("jmm3", 1.0), ("jmm³", 1.0)],
+const SCAN_ANGLE: Role = Role {
+    keywords: &["angle"],
+    quantity: units::ANGLE,
+    ..Role::new("scan_angle_deg", &["scanangle"])
 };
-const SCAN_ANGLE: ColumnSpec = ColumnSpec {
-    name: "scan_angle_deg",
-    stems: &["scanangle"],
-    units: DEGREES,
+const ANGLE_STEP: Role = Role {
+    keywords: &["rotation"],
+    quantity: units::ANGLE,
+    ..Role::new("angle_step_deg", &["anglestep"])
 };
-const ANGLE_STEP: ColumnSpec = ColumnSpec {
-    name: "angle_step_deg",
-    stems: &["anglestep"],
-    units: DEGREES,
+const LIMIT: Role = Role {
+    keywords: &["limit", "threshold", "alarm"],
+    quantity: units::SIGNAL,
+    ..Role::new("limit", &["limit", "upperlimit", "alarmlimit"])
 };
-const LIMIT: ColumnSpec = ColumnSpec {
-    name: "limit",
-    stems: &["limit", "upperlimit"],
-    units: &[("mv", 1.0)],
+const CENTRE_X: Role = Role {
+    keywords: &["x"],
+    quantity: units::LENGTH,
+    usual_values: -2000.0..=2000.0,
+    ..Role::new("x_mm", &["x", "xposition", "centrex", "centerx"])
 };
-const CENTRE_X: ColumnSpec = ColumnSpec {
-    name: "x_mm",
-    stems: &["x"],
-    units: units::MM,
-};
-const CENTRE_Y: ColumnSpec = ColumnSpec {
+const CENTRE_Y: Role = Role {
     name: "y_mm",
-    stems: &["y"],
-    units: units::MM,
+    stems: &["y", "yposition", "centrey", "centery"],
+    keywords: &["y"],
+    ..CENTRE_X
+};
+
+pub const SCHEMA: Schema = Schema {
+    name: "parameters",
+    required: &[&PART, &POWER, &SPEED],
+    optional: &[
+        &HATCH,
+        &THICKNESS,
+        &ENERGY_DENSITY,
+        &SCAN_ANGLE,
+        &ANGLE_STEP,
+        &LIMIT,
+        &CENTRE_X,
+        &CENTRE_Y,
+        &SIMULATED,
+    ],
 };
 
 /// The contents of a parameter table.
@@ -93,15 +119,13 @@ pub struct PartTable {
 }
 
 /// Reads a parameter table from a text file or a workbook, and checks each part's parameters.
-pub fn read(bytes: &[u8]) -> Result<PartTable> {
-    let table = Table::read(bytes, &[&PART, &POWER, &SPEED])?;
-    let part_field = table.find(&PART)?;
-    let parameter_fields = ParameterFields::find(&table)?;
+pub fn read(bytes: &[u8], names: &ColumnNames) -> Result<PartTable> {
+    let table = Table::read(bytes, &SCHEMA, names)?;
     let simulated = table.says_simulated()?;
 
     let mut parts: Vec<Part> = Vec::new();
     for row in table.rows() {
-        let part = part_in(row, part_field)?;
+        let part = part_in(row)?;
         let is_repeated = parts.iter().any(|other| other.part == part);
         if is_repeated || parts.len() == limits::PARTS {
             let detail = format!(
@@ -111,7 +135,7 @@ pub fn read(bytes: &[u8]) -> Result<PartTable> {
             return Err(unreadable(detail).at_line(row.line()));
         }
 
-        let parameters = parameter_fields.read(row)?;
+        let parameters = read_parameters(row)?;
         if let Err(error) = parameters.check() {
             let error = Error {
                 code: Code::InvalidFile,
@@ -127,62 +151,32 @@ pub fn read(bytes: &[u8]) -> Result<PartTable> {
 }
 
 /// Reads the name of the part in a table's row.
-pub fn part_in(row: TableRow<'_>, field: Option<FoundColumn>) -> Result<String> {
-    match row.text(field) {
+pub fn part_in(row: TableRow<'_>) -> Result<String> {
+    match row.text(&PART) {
         Some(text) => Ok(part_name(text)),
         None => Err(unreadable("the part has no name").at_line(row.line())),
     }
 }
 
-/// Where each parameter's column is in one table, if the table has it.
-struct ParameterFields {
-    power: Option<FoundColumn>,
-    speed: Option<FoundColumn>,
-    hatch: Option<FoundColumn>,
-    thickness: Option<FoundColumn>,
-    energy_density: Option<FoundColumn>,
-    scan_angle: Option<FoundColumn>,
-    angle_step: Option<FoundColumn>,
-    limit: Option<FoundColumn>,
-    centre_x: Option<FoundColumn>,
-    centre_y: Option<FoundColumn>,
+fn read_parameters(row: TableRow<'_>) -> Result<PartParameters> {
+    Ok(PartParameters {
+        power_w: row.required(&POWER)?,
+        speed_mm_s: row.required(&SPEED)?,
+        hatch_mm: row.number(&HATCH)?,
+        thickness_mm: row.number(&THICKNESS)?,
+        energy_density_j_mm3: row.number(&ENERGY_DENSITY)?,
+        scan_angle_deg: row.number(&SCAN_ANGLE)?,
+        angle_step_deg: row.number(&ANGLE_STEP)?,
+        limit: row.number(&LIMIT)?,
+        footprint: read_footprint(row)?,
+    })
 }
 
-impl ParameterFields {
-    fn find(table: &Table) -> Result<Self> {
-        Ok(Self {
-            power: table.find(&POWER)?,
-            speed: table.find(&SPEED)?,
-            hatch: table.find(&HATCH)?,
-            thickness: table.find(&THICKNESS)?,
-            energy_density: table.find(&ENERGY_DENSITY)?,
-            scan_angle: table.find(&SCAN_ANGLE)?,
-            angle_step: table.find(&ANGLE_STEP)?,
-            limit: table.find(&LIMIT)?,
-            centre_x: table.find(&CENTRE_X)?,
-            centre_y: table.find(&CENTRE_Y)?,
-        })
-    }
-
-    fn read(&self, row: TableRow<'_>) -> Result<PartParameters> {
-        Ok(PartParameters {
-            hatch_mm: row.number(self.hatch)?,
-            thickness_mm: row.number(self.thickness)?,
-            energy_density_j_mm3: row.number(self.energy_density)?,
-            scan_angle_deg: row.number(self.scan_angle)?,
-            angle_step_deg: row.number(self.angle_step)?,
-            limit: row.number(self.limit)?,
-            footprint: self.read_footprint(row)?,
-            power_w: row.required(self.power, &POWER)?,
-            speed_mm_s: row.required(self.speed, &SPEED)?,
-        })
-    }
-
-    /// A table gives only a part's centre, so its footprint is a point.
-    fn read_footprint(&self, row: TableRow<'_>) -> Result<Option<Rectangle>> {
-        let x_mm = row.number(self.centre_x)?;
-        let y_mm = row.number(self.centre_y)?;
-        let centre = x_mm.zip(y_mm);
-        Ok(centre.map(|(x_mm, y_mm)| Rectangle::point(x_mm as f32, y_mm as f32)))
+/// A table gives only a part's centre, so its footprint is a point.
+fn read_footprint(row: TableRow<'_>) -> Result<Option<Rectangle>> {
+    match (row.number(&CENTRE_X)?, row.number(&CENTRE_Y)?) {
+        (Some(x_mm), Some(y_mm)) => Ok(Some(Rectangle::point(x_mm as f32, y_mm as f32))),
+        (None, None) => Ok(None),
+        _ => Err(unreadable("a part's centre needs both x_mm and y_mm").at_line(row.line())),
     }
 }

@@ -7,10 +7,11 @@ use utoipa::ToSchema;
 
 pub use self::route::Route;
 use super::parts::{DEFAULT_THICKNESS_MM, Part, PartParameters};
-use super::readings::{ColumnNames, Header, packed};
+use super::readings::{Header, packed};
 use super::survey::{self, ScannerScale};
 use super::{Cutting, LayerEnd, LayerSections, Pipeline, ReadingCounts, Rectangle, layout};
 use crate::error::{Code, Error, Result};
+use crate::formats::table::ColumnNames;
 
 /// Takes the place of a part's name for a file that holds all parts.
 pub const ALL_PARTS: &str = "*";

@@ -2,54 +2,41 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::names::{ColumnNames, ColumnRole, is_same_heading};
 use crate::emission::parts::{LAYER, PART};
 use crate::error::{Error, Result};
-use crate::formats::table::{ColumnSpec, FoundColumn, units};
-use crate::formats::{excerpt, unreadable};
+use crate::formats::table::{Column, ColumnNames, Mapping, Role, Schema};
+use crate::formats::{units, unreadable};
 
-/// Lengths are converted to millimetres. The scanner's bits stay as they are.
-const AXIS_UNITS: units::Units = &[
-    ("mm", 1.0),
-    ("um", 1e-3),
-    ("µm", 1e-3),
-    ("m", 1e3),
-    ("bits", 1.0),
-    ("bit", 1.0),
-];
-const X: ColumnSpec = ColumnSpec {
-    name: "x",
-    stems: &["x"],
-    units: AXIS_UNITS,
+const X: Role = Role {
+    keywords: &["x"],
+    quantity: units::SCANNER_POSITION,
+    ..Role::new("x", &["x", "xposition"])
 };
-const Y: ColumnSpec = ColumnSpec {
+const Y: Role = Role {
     name: "y",
-    stems: &["y"],
-    units: AXIS_UNITS,
+    stems: &["y", "yposition"],
+    keywords: &["y"],
+    ..X
 };
-const EMISSION: ColumnSpec = ColumnSpec {
-    name: "emission",
-    stems: &[
-        "emission",
-        "intensity",
-        "pyrometer",
-        "pyro",
-        "reading",
-        "signal",
-        "value",
-        "mv",
-    ],
-    units: &[("mv", 1.0), ("v", 1e3), ("au", 1.0)],
+const EMISSION: Role = Role {
+    vague_stems: &["reading", "signal", "value", "mv"],
+    quantity: units::SIGNAL,
+    ..Role::new("emission", &["emission", "intensity", "pyrometer", "pyro"])
 };
-const STATUS: ColumnSpec = ColumnSpec {
-    name: "status",
-    stems: &["laseron", "beamon", "status"],
-    units: units::NONE,
+const STATUS: Role = Role {
+    vague_stems: &["status"],
+    ..Role::new("status", &["laseron", "beamon"])
 };
-const HEIGHT: ColumnSpec = ColumnSpec {
-    name: "z_mm",
-    stems: &["z", "height"],
-    units: units::MM,
+const HEIGHT: Role = Role {
+    vague_stems: &["height"],
+    quantity: units::LENGTH,
+    ..Role::new("z_mm", &["z"])
+};
+
+pub const SCHEMA: Schema = Schema {
+    name: "readings",
+    required: &[&EMISSION],
+    optional: &[&X, &Y, &STATUS, &PART, &LAYER, &HEIGHT],
 };
 
 /// The number of columns in the shorter of the machine's two `.pcd` dialects.
@@ -57,8 +44,28 @@ const SHORT_PCD_WIDTH: usize = 4;
 /// The number of columns in the longer dialect.
 pub const LONG_PCD_WIDTH: usize = 10;
 
-/// How many headings an error message lists at most.
-const MAX_LISTED_HEADINGS: usize = 20;
+/// Where a column is, and how its numbers are converted.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct FoundColumn {
+    pub index: usize,
+    /// Converts the file's numbers to the base unit.
+    pub factor: f64,
+}
+
+impl FoundColumn {
+    pub fn unconverted(index: usize) -> Self {
+        Self { index, factor: 1.0 }
+    }
+}
+
+impl From<Column> for FoundColumn {
+    fn from(column: Column) -> Self {
+        Self {
+            index: column.index,
+            factor: column.unit.map_or(1.0, |unit| unit.factor),
+        }
+    }
+}
 
 /// The layout of a file's rows. It is stored as part of a live stream's state.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -109,32 +116,35 @@ impl Columns {
 
     /// The layout that `headings` describe, or `None` if none of them stands for the emission.
     pub fn from_headings(headings: &[&str], names: &ColumnNames) -> Result<Option<Self>> {
-        let header = HeaderRow { headings, names };
-        if let Some(wanted) = names.heading(ColumnRole::Emission)
-            && header.index_of(wanted).is_none()
-        {
-            return Ok(None);
-        }
-        let Some(value) = header.find(ColumnRole::Emission, &EMISSION)? else {
+        let mapping = Mapping::new(&SCHEMA, headings, names);
+        let Some(value) = mapping.column(&EMISSION) else {
             return Ok(None);
         };
+        mapping.check()?;
 
-        let position = header.find_position()?;
-        let x_unit = position.and_then(|[x, _]| X.unit_of(headings[x.index]));
-        let layer = header.find(ColumnRole::Layer, &LAYER)?;
-        let status = header.find(ColumnRole::Status, &STATUS)?;
-        let part = header.find(ColumnRole::Part, &PART)?;
-        let height = header.find(ColumnRole::ZMm, &HEIGHT)?;
+        let position = match (mapping.column(&X), mapping.column(&Y)) {
+            (Some(x), Some(y)) => Some([x, y]),
+            (None, None) => None,
+            _ => {
+                let detail =
+                    "only one of x and y has a column; name both, as in --column y=HEADING";
+                return Err(unreadable(detail));
+            }
+        };
+        let x_unit = position.and_then(|[x, _]| x.unit);
+        let index_of = |role| mapping.column(role).map(|column| column.index);
+        let layer = index_of(&LAYER);
+        let height = mapping.column(&HEIGHT).map(FoundColumn::from);
 
         Ok(Some(Self {
             width: headings.len(),
-            value,
-            position,
-            status: status.map(|field| field.index),
-            part: part.map(|field| field.index),
-            layer: layer.map(|field| field.index),
+            value: value.into(),
+            position: position.map(|axes| axes.map(FoundColumn::from)),
+            status: index_of(&STATUS),
+            part: index_of(&PART),
+            layer,
             height: if layer.is_none() { height } else { None },
-            in_mm: x_unit.map(|unit| !unit.name.starts_with("bit")),
+            in_mm: x_unit.map(|unit| unit.symbol != units::BITS),
             is_named: true,
         }))
     }
@@ -156,111 +166,12 @@ impl Columns {
 
 /// The error for `headings` among which [`Columns::from_headings`] finds no emission.
 pub fn no_emission_column(headings: &[&str], names: &ColumnNames) -> Error {
-    let error = match names.heading(ColumnRole::Emission) {
-        Some(wanted) => no_such_heading(wanted, headings),
-        None => unreadable(format!(
-            "none of the headings {} is known as this column; \
-             name it with --column emission=HEADING",
-            list_headings(headings)
-        )),
-    };
+    let problem = Mapping::new(&SCHEMA, headings, names).check().err();
+    let error = problem.unwrap_or_else(|| unreadable("no heading is known as this column"));
     error.in_field(EMISSION.name)
 }
 
 /// Whether `error` is about the emission column, so that the file may be a table of something else.
 pub fn is_other_table(error: &Error) -> bool {
     error.place.field.as_deref() == Some(EMISSION.name)
-}
-
-fn no_such_heading(wanted: &str, headings: &[&str]) -> Error {
-    unreadable(format!(
-        "no column is headed {}; the headings are {}",
-        excerpt(wanted),
-        list_headings(headings)
-    ))
-}
-
-fn list_headings(headings: &[&str]) -> String {
-    let listed = headings.iter().take(MAX_LISTED_HEADINGS);
-    let quoted: Vec<String> = listed.map(excerpt).collect();
-    quoted.join(", ")
-}
-
-/// A file's headings, together with the roles that the user assigned to some of them.
-struct HeaderRow<'a> {
-    headings: &'a [&'a str],
-    names: &'a ColumnNames,
-}
-
-impl HeaderRow<'_> {
-    /// The index of the heading that the user calls `wanted`.
-    fn index_of(&self, wanted: &str) -> Option<usize> {
-        let headings = || self.headings.iter();
-        let exact = headings().position(|heading| is_same_heading(heading, wanted));
-        exact.or_else(|| {
-            headings().position(|heading| is_same_heading(without_added_unit(heading), wanted))
-        })
-    }
-
-    fn find_position(&self) -> Result<Option<[FoundColumn; 2]>> {
-        let x = self.find(ColumnRole::X, &X)?;
-        let y = self.find(ColumnRole::Y, &Y)?;
-        match (x, y) {
-            (Some(x), Some(y)) => Ok(Some([x, y])),
-            (None, None) => Ok(None),
-            _ => Err(unreadable(
-                "only one of x and y has a column; name both, as in --column y=HEADING",
-            )),
-        }
-    }
-
-    /// The column that the user named for `role`, or else the one with a usual heading.
-    fn find(&self, role: ColumnRole, column: &ColumnSpec) -> Result<Option<FoundColumn>> {
-        match self.names.heading(role) {
-            Some(wanted) => Ok(Some(self.find_named(wanted, role, column)?)),
-            None => self.find_usual(column),
-        }
-    }
-
-    fn find_named(
-        &self,
-        wanted: &str,
-        role: ColumnRole,
-        column: &ColumnSpec,
-    ) -> Result<FoundColumn> {
-        let Some(index) = self.index_of(wanted) else {
-            return Err(no_such_heading(wanted, self.headings));
-        };
-        let heading = self.headings[index];
-        if let Some(unit) = column.unit_of(heading) {
-            return Ok(FoundColumn {
-                index,
-                factor: unit.factor,
-            });
-        }
-
-        // The emission may be in any unit, but a length in an unknown one would be misread.
-        let is_length = matches!(role, ColumnRole::X | ColumnRole::Y | ColumnRole::ZMm);
-        if is_length && heading.contains(['(', '[']) {
-            return Err(column.unknown_unit(heading));
-        }
-        Ok(FoundColumn::unconverted(index))
-    }
-
-    fn find_usual(&self, column: &ColumnSpec) -> Result<Option<FoundColumn>> {
-        // Headings that the user gave to other roles are blanked, so the rest keep their indices.
-        let available = self.headings.iter().map(|&heading| {
-            if self.names.has_heading(heading) {
-                ""
-            } else {
-                heading
-            }
-        });
-        column.find(available)
-    }
-}
-
-/// `heading` without the unit in brackets that a row of units below the header may have added.
-fn without_added_unit(heading: &str) -> &str {
-    heading.rsplit_once(" (").map_or(heading, |(name, _)| name)
 }

@@ -5,7 +5,6 @@
 //! cleans readings or cuts them into sections.
 
 mod columns;
-mod names;
 pub mod packed;
 pub mod parquet;
 mod text;
@@ -14,8 +13,7 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
-pub use self::columns::is_other_table;
-pub use self::names::{ColumnArguments, ColumnNames, ColumnQuery};
+pub use self::columns::{SCHEMA, is_other_table};
 pub use self::text::{Parser, read_text};
 use crate::error::Result;
 use crate::limits;

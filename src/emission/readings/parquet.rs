@@ -10,9 +10,10 @@ use parquet::file::reader::{FileReader, RowGroupReader, SerializedFileReader};
 use parquet::schema::types::SchemaDescriptor;
 
 use super::columns::{Columns, no_emission_column};
-use super::{Block, ColumnNames, Header, PartAndLayer, Sink, fits_machine_as_mm, is_plausible};
+use super::{Block, Header, PartAndLayer, Sink, fits_machine_as_mm, is_plausible};
+use crate::emission::readings::columns::FoundColumn;
 use crate::error::Result;
-use crate::formats::table::FoundColumn;
+use crate::formats::table::ColumnNames;
 use crate::formats::{part_name, unreadable};
 
 /// The bytes with which a Parquet file starts.

@@ -1,6 +1,7 @@
 use proptest::prelude::*;
 
 use super::*;
+use crate::formats::table::ColumnQuery;
 
 /// A chunk size that holds any test's whole text.
 const ONE_CHUNK: usize = 1 << 20;
@@ -54,7 +55,7 @@ fn read_named(text: &str, column: &str) -> Result<(Header, Block)> {
     let query = ColumnQuery {
         column: Some(column.into()),
     };
-    let names = query.names()?;
+    let names = query.names(&[&SCHEMA])?;
     let mut readings = Block::default();
     let header = read_text(&mut text.as_bytes(), &names, &mut |_, _, block| {
         readings.extend(block, 0..block.len());

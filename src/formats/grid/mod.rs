@@ -54,7 +54,7 @@ impl Grid {
 
     /// Parses UTF-8 text, or UTF-16 with a byte order mark. A missing value becomes 0.
     pub fn parse(bytes: &[u8]) -> Result<Self> {
-        let (text, ..) = encoding_rs::UTF_8.decode(bytes);
+        let text = super::text::decode(bytes);
         let dialect = Dialect::detect(&text)?;
 
         let mut lines = lines::split(&text)

@@ -1,95 +1,107 @@
 //! Tables with named columns, from CSV or an Excel workbook.
 //!
-//! Callers say which columns they need. The header is the first row that has all of them, under
-//! any of their accepted headings. The rows above it are ignored.
+//! A [`Schema`] says which roles the columns can have. The header is the first row that has all
+//! required ones, and its [`Mapping`] gives each column its role and its unit.
 
-mod column;
+mod header;
+mod mapping;
+mod names;
+mod report;
 mod row;
+mod schema;
 mod sheets;
 
-use csv::StringRecord;
-
-pub use self::column::{ColumnSpec, FoundColumn, Unit, units, with_units};
+pub use self::mapping::{Column, Mapping, with_units};
+pub use self::names::{ColumnArguments, ColumnNames, ColumnQuery};
+pub use self::report::{ColumnReport, SHOWN_ROWS, TableReport};
 pub use self::row::TableRow;
-use super::number::DecimalMark;
-use super::unreadable;
+pub use self::schema::{Role, Schema};
+use self::sheets::{Record, Separator};
+use super::number::{DecimalMark, parse_boolean};
+use super::{excerpt, separator, units, unreadable};
 use crate::error::Result;
 
 /// How much of a file's start is examined to tell whether it is a table.
-const SNIFF_BYTES: usize = 512;
+const SNIFF_BYTES: usize = 1024;
 
-const SIMULATED: ColumnSpec = ColumnSpec {
-    name: "simulated",
-    stems: &["simulated"],
-    units: units::NONE,
-};
+/// A last row that starts with one of these words sums up the others.
+const TOTAL_WORDS: &[&str] = &[
+    "total", "totals", "sum", "summe", "gesamt", "mean", "average",
+];
 
-/// A header and the rows below it. Cells stay text until a [`Row`] is asked for a number.
+/// The column with which the simulators mark their tables.
+pub const SIMULATED: Role = Role::new("simulated", &["simulated"]);
+
+/// A header and the rows below it. Cells stay text until a [`TableRow`] is asked for a number.
 pub struct Table {
-    header: Record,
+    pub mapping: Mapping,
+    header_line: u64,
     records: Vec<Record>,
-    source: Source,
-}
-
-/// The kind of file that a table came from, which decides how its numbers are parsed.
-#[derive(Clone, Copy)]
-enum Source {
-    Text {
-        /// The decimal mark, or `None` if nothing in the file settles it.
-        mark: Option<DecimalMark>,
-    },
-    Workbook,
-}
-
-/// The cells of one row.
-struct Record {
-    /// The line of the file or the row of the sheet, counted from 1.
-    line: u64,
-    cells: StringRecord,
+    /// The decimal mark of the numbers that are written as text, if the file settles it.
+    mark: Option<DecimalMark>,
+    /// What was left out.
+    notes: Vec<String>,
 }
 
 impl Table {
-    /// Reads the first table in the file that has all `required` columns.
-    pub fn read(bytes: &[u8], required: &[&ColumnSpec]) -> Result<Self> {
-        let Some(mut table) = sheets::find_table(bytes, required)? else {
-            let names: Vec<&str> = required.iter().map(|column| column.name).collect();
-            return Err(unreadable(format!(
-                "no row names the columns that this table needs: {}",
-                names.join(", ")
-            )));
-        };
+    /// Reads the first table in the file that has all required columns of `schema`.
+    pub fn read(bytes: &[u8], schema: &'static Schema, names: &ColumnNames) -> Result<Self> {
+        let table = Self::open(bytes, schema, names)?;
+        let at_header = |error: crate::error::Error| error.at_line(table.header_line);
+        table.mapping.check().map_err(at_header)?;
         table.check_row_widths()?;
-
-        // Tables that were pasted together repeat their header.
-        let headings = &table.header.cells;
-        table.records.retain(|record| record.cells != *headings);
-
-        table.merge_row_of_units();
         Ok(table)
     }
 
-    /// Whether a text file begins like a table with the `required` columns.
-    pub fn is_table(file: &[u8], required: &[&ColumnSpec]) -> bool {
-        let start = &file[..file.len().min(SNIFF_BYTES)];
-        start.iter().any(u8::is_ascii_alphabetic) && Self::read(start, required).is_ok()
+    /// Says how [`Self::read`] sees the file, even if it would refuse it. `None` if it has no rows.
+    pub fn describe(
+        file: &str,
+        bytes: &[u8],
+        schema: &'static Schema,
+        names: &ColumnNames,
+    ) -> Option<TableReport> {
+        let table = Self::open(bytes, schema, names).ok()?;
+        let mut report = TableReport::new(file, &table.mapping);
+        for record in table.records.iter().take(SHOWN_ROWS) {
+            report.add_row(record.cells.iter());
+        }
+        report.notes = table.notes;
+        Some(report)
     }
 
-    /// Where `column` is, if the table has it.
-    pub fn find(&self, column: &ColumnSpec) -> Result<Option<FoundColumn>> {
-        column
-            .find(self.header.cells.iter())
-            .map_err(|error| error.at_line(self.header.line))
+    /// Whether the file is a workbook with a table of `schema`, or text that begins like one.
+    pub fn fits(bytes: &[u8], schema: &'static Schema, names: &ColumnNames) -> bool {
+        let start = if sheets::is_workbook(bytes) {
+            bytes
+        } else {
+            &bytes[..bytes.len().min(SNIFF_BYTES)]
+        };
+        start.iter().any(u8::is_ascii_alphabetic)
+            && header::find(start, schema, names).is_ok_and(|found| found.mapping.is_header())
     }
 
-    pub fn heading(&self, field: FoundColumn) -> &str {
-        &self.header.cells[field.index]
-    }
+    /// Takes the row that is most like a header, and tidies the rows below it.
+    fn open(bytes: &[u8], schema: &'static Schema, names: &ColumnNames) -> Result<Self> {
+        let found = header::find(bytes, schema, names)?;
+        let mut table = Self {
+            mapping: found.mapping,
+            header_line: found.header.line,
+            records: found.rows_below,
+            mark: None,
+            notes: found.notes,
+        };
 
-    /// Whether the table has a column `simulated` that is true in any row.
-    pub fn says_simulated(&self) -> Result<bool> {
-        let field = self.find(&SIMULATED)?;
-        let mut cells = self.rows().filter_map(|row| row.text(field));
-        Ok(cells.any(is_true))
+        // Tables that were pasted together repeat their header.
+        table
+            .records
+            .retain(|record| record.cells != found.header.cells);
+        table.merge_row_of_units(names);
+        table.drop_row_of_totals();
+        for title in &found.titles {
+            table.mapping.check_title(title);
+        }
+        table.mark = table.detect_mark(found.separator);
+        Ok(table)
     }
 
     /// The rows below the header, without the empty ones.
@@ -99,9 +111,22 @@ impl Table {
             .map(|record| TableRow::new(self, record))
     }
 
+    /// Whether the table has a column [`SIMULATED`] that is true in any row.
+    pub fn says_simulated(&self) -> Result<bool> {
+        let mut is_simulated = false;
+        for row in self.rows() {
+            if let Some(cell) = row.text(&SIMULATED) {
+                let value = parse_boolean(cell);
+                is_simulated |=
+                    value.ok_or_else(|| row.error(&SIMULATED, "is not true or false"))?;
+            }
+        }
+        Ok(is_simulated)
+    }
+
     /// Refuses a row that has a value to the right of the last heading.
     fn check_row_widths(&self) -> Result<()> {
-        let width = self.header.cells.len();
+        let width = self.mapping.headings().len();
         for record in &self.records {
             let mut surplus = record.cells.iter().skip(width);
             if surplus.any(|cell| !cell.is_empty()) {
@@ -116,26 +141,62 @@ impl Table {
     }
 
     /// If the first row gives units, moves them into the headings and drops every copy of that row.
-    fn merge_row_of_units(&mut self) {
+    fn merge_row_of_units(&mut self, names: &ColumnNames) {
         let Some(first) = self.records.first() else {
             return;
         };
-        let headings: Vec<&str> = self.header.cells.iter().collect();
+        let headings: Vec<&str> = self.mapping.headings().iter().map(String::as_str).collect();
         let row_below: Vec<&str> = first.cells.iter().collect();
         let Some(merged) = with_units(&headings, &row_below) else {
             return;
         };
 
-        let units = self.records.remove(0).cells;
-        self.records.retain(|record| record.cells != units);
-        self.header.cells = merged.into();
+        let row_of_units = self.records.remove(0).cells;
+        self.records.retain(|record| record.cells != row_of_units);
+        let merged: Vec<&str> = merged.iter().map(String::as_str).collect();
+        self.mapping = Mapping::new(self.mapping.schema, &merged, names);
     }
-}
 
-fn is_true(cell: &str) -> bool {
-    ["true", "1", "yes"]
-        .iter()
-        .any(|word| cell.eq_ignore_ascii_case(word))
+    fn drop_row_of_totals(&mut self) {
+        if let [_, .., last] = &self.records[..]
+            && let Some(word) = last.cells.iter().find(|cell| !cell.is_empty())
+            && TOTAL_WORDS.contains(&units::normalise(word).as_str())
+        {
+            let note = format!(
+                "line {}, {}, is left out as a row of totals",
+                last.line,
+                excerpt(word)
+            );
+            self.notes.push(note);
+            self.records.pop();
+        }
+    }
+
+    /// The decimal mark that the numbers prove, or else the one that the separator implies. Names
+    /// such as `1.10` prove nothing.
+    fn detect_mark(&self, separator: Separator) -> Option<DecimalMark> {
+        let columns = self.mapping.columns().iter();
+        let name_columns: Vec<usize> = columns
+            .filter(|column| column.role.quantity == units::NONE)
+            .map(|column| column.index)
+            .collect();
+        let numbers = || {
+            let cells = self.records.iter().flat_map(Record::text_cells);
+            cells
+                .filter(|(index, cell)| !name_columns.contains(index) && cell.contains(['.', ',']))
+                .map(|(_, cell)| units::split_unit(cell).0)
+        };
+
+        let mut proofs = numbers().filter_map(DecimalMark::proven_by);
+        if let Some(first) = proofs.next() {
+            return proofs.all(|mark| mark == first).then_some(first);
+        }
+
+        // Programs that separate by commas write decimal points, unless they quote the numbers.
+        let implies_points = separator == Separator::Byte(separator::COMMA)
+            && !numbers().any(|number| number.contains(','));
+        implies_points.then_some(DecimalMark::Point)
+    }
 }
 
 #[cfg(test)]

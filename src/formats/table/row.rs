@@ -1,15 +1,12 @@
 //! Reading text and numbers from the cells of a table's row.
 
-use super::column::{ColumnSpec, FoundColumn};
-use super::{Record, Source, Table};
+use super::sheets::Record;
+use super::{Column, Role, Table};
 use crate::error::{Error, Result};
 use crate::formats::number::{DecimalMark, ambiguity_advice, is_missing};
-use crate::formats::{excerpt, unreadable};
+use crate::formats::{excerpt, units, unreadable};
 
-/// One row of a [`Table`].
-///
-/// Its methods take the optional field that [`Table::find`] returns, and treat a column that the
-/// table lacks like an empty cell.
+/// One row of a [`Table`]. A role that has no column is treated like an empty cell.
 #[derive(Clone, Copy)]
 pub struct TableRow<'a> {
     table: &'a Table,
@@ -26,68 +23,116 @@ impl<'a> TableRow<'a> {
         self.record.line
     }
 
+    /// All of its cells, including those without a role.
+    pub fn cells(self) -> impl Iterator<Item = &'a str> {
+        self.record.cells.iter()
+    }
+
     /// The cell's text, or `None` if it has no value.
-    pub fn text(self, field: Option<FoundColumn>) -> Option<&'a str> {
-        let cell = self.record.cells.get(field?.index)?;
+    pub fn text(self, role: &Role) -> Option<&'a str> {
+        let column = self.table.mapping.column(role)?;
+        let cell = self.record.cells.get(column.index)?;
         if is_missing(cell) { None } else { Some(cell) }
     }
 
-    /// The cell's number, converted to the column's first unit.
-    pub fn number(self, field: Option<FoundColumn>) -> Result<Option<f64>> {
-        let (Some(field), Some(cell)) = (field, self.text(field)) else {
+    /// The cell's number, in the base unit of its role.
+    pub fn number(self, role: &Role) -> Result<Option<f64>> {
+        let (Some(column), Some(cell)) = (self.table.mapping.column(role), self.text(role)) else {
             return Ok(None);
         };
+        if role.quantity == units::TIME
+            && let Some(seconds) = parse_clock_time(cell)
+        {
+            return Ok(Some(seconds));
+        }
 
-        let mark = match self.known_mark(cell) {
-            Some(mark) => mark,
-            None if DecimalMark::is_ambiguous(cell) => {
-                let advice = ambiguity_advice("table") + ", or as xlsx with cells of numbers";
-                return Err(self.cell_error(field, &advice));
-            }
-            None => DecimalMark::Point,
+        let (digits, suffix) = units::split_unit(cell);
+        let number = self.parse(column, digits)?;
+        let unit = if suffix.is_empty() {
+            column.unit
+        } else {
+            let unit = role.quantity.unit(suffix);
+            Some(unit.ok_or_else(|| self.unknown_unit(role))?)
         };
-        match mark.parse(cell) {
-            Some(number) if number.is_finite() => Ok(Some(number * field.factor)),
-            _ => Err(self.cell_error(field, "is not a number")),
+
+        match (unit, role.quantity.base()) {
+            (Some(unit), _) => Ok(Some(unit.to_base(number))),
+            (None, Some(base)) if !role.usual_values.contains(&number) => {
+                let advice = self.table.mapping.unit_advice(column);
+                let problem = format!("is implausible in {}; {advice}", base.symbol);
+                Err(self.error(role, &problem))
+            }
+            (None, _) => Ok(Some(number)),
         }
     }
 
     /// The cell's number, which must be whole.
-    pub fn integer(self, field: Option<FoundColumn>) -> Result<Option<i32>> {
-        let (Some(field), Some(number)) = (field, self.number(field)?) else {
+    pub fn integer(self, role: &Role) -> Result<Option<i32>> {
+        let Some(number) = self.number(role)? else {
             return Ok(None);
         };
         let integer = number as i32;
         if f64::from(integer) != number {
-            return Err(self.cell_error(field, "is not a whole number"));
+            return Err(self.error(role, "is not a whole number"));
         }
         Ok(Some(integer))
     }
 
     /// The number in a cell that must not be empty.
-    pub fn required(self, field: Option<FoundColumn>, column: &ColumnSpec) -> Result<f64> {
-        let Some(number) = self.number(field)? else {
+    pub fn required(self, role: &Role) -> Result<f64> {
+        let Some(number) = self.number(role)? else {
             let error = unreadable("a number is needed here");
-            return Err(error.at_line(self.line()).in_field(column.name));
+            return Err(error.at_line(self.line()).in_field(role.name));
         };
         Ok(number)
     }
 
     /// An error that quotes the cell, says its `problem`, and names its line and column.
-    pub fn cell_error(self, field: FoundColumn, problem: &str) -> Error {
-        let cell = self.record.cells.get(field.index).unwrap_or_default();
-        unreadable(format!("{} {problem}", excerpt(cell)))
-            .at_line(self.line())
-            .in_field(self.table.heading(field))
+    pub fn error(self, role: &Role, problem: &str) -> Error {
+        let mapping = &self.table.mapping;
+        let heading = match mapping.column(role) {
+            Some(column) => &mapping.headings()[column.index],
+            None => role.name,
+        };
+        let cell = excerpt(self.text(role).unwrap_or_default());
+        let error = unreadable(format!("{cell} {problem}"));
+        error.at_line(self.line()).in_field(heading)
     }
 
-    /// The decimal mark of `cell`, if the file or the cell itself settles it.
-    fn known_mark(self, cell: &str) -> Option<DecimalMark> {
-        match self.table.source {
-            Source::Text { mark } => mark,
-            // A workbook's numbers come with points, so a cell with a comma was typed as text.
-            Source::Workbook if cell.contains(',') => DecimalMark::proven_by(cell),
-            Source::Workbook => Some(DecimalMark::Point),
-        }
+    fn parse(self, column: Column, digits: &str) -> Result<f64> {
+        let known_mark = if self.record.is_number(column.index) {
+            Some(DecimalMark::Point)
+        } else {
+            self.table.mark.or_else(|| DecimalMark::proven_by(digits))
+        };
+        let mark = match known_mark {
+            Some(mark) => mark,
+            None if DecimalMark::is_ambiguous(digits) => {
+                let advice = ambiguity_advice("table") + ", or as xlsx with cells of numbers";
+                return Err(self.error(column.role, &advice));
+            }
+            None => DecimalMark::Point,
+        };
+        let number = mark.parse(digits).filter(|number| number.is_finite());
+        number.ok_or_else(|| self.error(column.role, "is not a number"))
     }
+
+    fn unknown_unit(self, role: &Role) -> Error {
+        if role.quantity == units::NONE {
+            return self.error(role, "is not a number");
+        }
+        let known = role.quantity.symbols();
+        self.error(role, &format!("has a unit that is none of: {known}"))
+    }
+}
+
+/// The seconds in `h:mm:ss`. Two fields are refused, since they could be hours or minutes.
+fn parse_clock_time(cell: &str) -> Option<f64> {
+    let (hours, rest) = cell.split_once(':')?;
+    let (minutes, seconds) = rest.split_once(':')?;
+    let hours = f64::from(hours.parse::<u16>().ok()?);
+    let minutes = f64::from(minutes.parse::<u8>().ok()?);
+    let seconds: f64 = seconds.replace(',', ".").parse().ok()?;
+    let is_valid = minutes < 60.0 && (0.0..60.0).contains(&seconds);
+    is_valid.then_some((hours * 60.0 + minutes) * 60.0 + seconds)
 }

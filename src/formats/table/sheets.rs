@@ -1,15 +1,12 @@
-//! Finding a table among a workbook's sheets, or among the ways of splitting a text file.
+//! Reading a file as rows of cells: each sheet of a workbook, or text with each possible separator.
 
 use std::io::Cursor;
 
-use calamine::{Data, Reader, Xlsx};
+use calamine::{Data, ExcelDateTime, Reader, Xlsx};
 use csv::StringRecord;
 
-use super::column::ColumnSpec;
-use super::{Record, Source, Table};
 use crate::error::{Code, Error, Result};
-use crate::formats::number::DecimalMark;
-use crate::formats::{separator, unreadable};
+use crate::formats::{separator, text, unreadable};
 use crate::limits;
 
 /// An xlsx workbook is a zip archive.
@@ -17,54 +14,125 @@ const XLSX_MAGIC: &[u8] = b"PK\x03\x04";
 /// Microsoft's compound file format, which holds xls workbooks and encrypted xlsx ones.
 const COMPOUND_FILE_MAGIC: &[u8] = b"\xd0\xcf\x11\xe0";
 
+const MICROSECONDS_PER_DAY: f64 = 86_400e6;
+
 type Workbook<'a> = Xlsx<Cursor<&'a [u8]>>;
 
-/// The first table in the file whose header has all `required` columns.
-pub fn find_table(bytes: &[u8], required: &[&ColumnSpec]) -> Result<Option<Table>> {
-    if bytes.starts_with(XLSX_MAGIC) {
-        find_in_workbook(bytes, required)
-    } else if bytes.starts_with(COMPOUND_FILE_MAGIC) {
-        Err(unreadable(
-            "this is an old or encrypted Excel file; save it as xlsx or CSV",
-        ))
-    } else {
-        find_in_text(bytes, required)
+/// One way to see a file as rows.
+pub struct Sheet {
+    /// The rows that have any value.
+    pub records: Vec<Record>,
+    pub separator: Separator,
+}
+
+/// What separates the cells of a [`Sheet`].
+#[derive(Clone, Copy, PartialEq)]
+pub enum Separator {
+    Byte(u8),
+    Workbook { sheet: usize },
+}
+
+/// The cells of one row.
+#[derive(Default)]
+pub struct Record {
+    /// The line of the file or the row of the sheet, counted from 1.
+    pub line: u64,
+    pub cells: StringRecord,
+    /// The cells that a workbook holds as numbers, in order. Their text has a decimal point.
+    number_cells: Vec<usize>,
+}
+
+impl Record {
+    pub fn has_value(&self) -> bool {
+        self.cells.iter().any(|cell| !cell.is_empty())
+    }
+
+    pub fn is_number(&self, index: usize) -> bool {
+        self.number_cells.binary_search(&index).is_ok()
+    }
+
+    /// The cells whose text is the user's own, with their indices.
+    pub fn text_cells(&self) -> impl Iterator<Item = (usize, &str)> {
+        let cells = self.cells.iter().enumerate();
+        cells.filter(|&(index, _)| !self.is_number(index))
+    }
+
+    /// All cells as one line.
+    pub fn text(&self) -> String {
+        let cells: Vec<&str> = self.cells.iter().collect();
+        cells.join(" ")
     }
 }
 
-fn find_in_text(bytes: &[u8], required: &[&ColumnSpec]) -> Result<Option<Table>> {
-    let (text, ..) = encoding_rs::UTF_8.decode(bytes);
-    let text = text.replace("\r\n", "\n").replace('\r', "\n");
+pub fn is_workbook(bytes: &[u8]) -> bool {
+    bytes.starts_with(XLSX_MAGIC)
+}
 
-    for separator in separator::table_candidates() {
-        let mut rows = text_records(&text, separator);
-        let Some(header) = find_header(&mut rows, required) else {
-            continue;
-        };
-        let records = collect_filled(rows)?;
-        let mark = detect_mark(&records, separator);
-        return Ok(Some(Table {
-            header,
-            records,
-            source: Source::Text { mark },
-        }));
+/// Gives `visit` each sheet until it returns true. Returns the names of a workbook's sheets.
+pub fn for_each_sheet(bytes: &[u8], mut visit: impl FnMut(Sheet) -> bool) -> Result<Vec<String>> {
+    if bytes.starts_with(COMPOUND_FILE_MAGIC) {
+        let detail = "this is an old or encrypted Excel file; save it as xlsx or CSV";
+        return Err(unreadable(detail));
     }
-    Ok(None)
+
+    if is_workbook(bytes) {
+        let mut workbook = open_workbook(bytes)?;
+        let names = workbook.sheet_names();
+        for (sheet, name) in names.iter().enumerate() {
+            let records = sheet_records(&mut workbook, name)?;
+            let separator = Separator::Workbook { sheet };
+            if visit(Sheet { records, separator }) {
+                break;
+            }
+        }
+        return Ok(names);
+    }
+
+    let text = text::decode(bytes)
+        .replace("\r\n", "\n")
+        .replace('\r', "\n");
+    let first_line_end = text.find('\n').unwrap_or(text.len());
+    if text[..first_line_end].contains('\0') {
+        let detail = "this is no text, or it is UTF-16 without a byte order mark; save it as UTF-8";
+        return Err(unreadable(detail));
+    }
+    for byte in separator::table_candidates() {
+        let records = text_records(&text, byte)?;
+        let separator = Separator::Byte(byte);
+        if visit(Sheet { records, separator }) {
+            break;
+        }
+    }
+    Ok(Vec::new())
 }
 
 /// Parses `text` as CSV with this `separator`.
-fn text_records(text: &str, separator: u8) -> impl Iterator<Item = Result<Record>> {
+fn text_records(text: &str, separator: u8) -> Result<Vec<Record>> {
     let reader = csv::ReaderBuilder::new()
         .delimiter(separator)
         .has_headers(false)
         .flexible(true)
         .trim(csv::Trim::All)
         .from_reader(text.as_bytes());
-    reader.into_records().map(move |cells| {
+
+    let mut records = Vec::new();
+    let mut cell_count = 0;
+    for cells in reader.into_records() {
         let cells = cells.map_err(unreadable)?;
-        let line = line_number(text, &cells);
-        Ok(Record { line, cells })
-    })
+        cell_count += cells.len();
+        if cell_count > limits::TABLE_CELLS {
+            return Err(too_large());
+        }
+        let record = Record {
+            line: line_number(text, &cells),
+            cells,
+            number_cells: Vec::new(),
+        };
+        if record.has_value() {
+            records.push(record);
+        }
+    }
+    Ok(records)
 }
 
 /// The line of `text` on which `cells` start.
@@ -73,55 +141,9 @@ fn line_number(text: &str, cells: &StringRecord) -> u64 {
         return 0;
     };
     // The position that the csv crate gives lies before any empty lines above the record.
-    let rest = &text[position.byte() as usize..];
-    let empty_lines = rest.bytes().take_while(|&byte| byte == b'\n').count();
+    let rest = &text.as_bytes()[position.byte() as usize..];
+    let empty_lines = rest.iter().take_while(|&&byte| byte == b'\n').count();
     position.line() + empty_lines as u64
-}
-
-/// The decimal mark that any cell proves, or else the one that the separator implies.
-fn detect_mark(records: &[Record], separator: u8) -> Option<DecimalMark> {
-    let marked_cells = || {
-        records
-            .iter()
-            .flat_map(|record| &record.cells)
-            .filter(|cell| cell.contains(['.', ',']))
-    };
-    if let Some(mark) = marked_cells().find_map(DecimalMark::proven_by) {
-        return Some(mark);
-    }
-    if separator::allows_decimal_comma(separator) {
-        return None;
-    }
-
-    // Programs that separate by commas write decimal points, unless they quote the numbers.
-    let has_ambiguous_comma =
-        marked_cells().any(|cell| cell.contains(',') && DecimalMark::is_ambiguous(cell));
-    if has_ambiguous_comma {
-        return None;
-    }
-    Some(DecimalMark::Point)
-}
-
-fn find_in_workbook(bytes: &[u8], required: &[&ColumnSpec]) -> Result<Option<Table>> {
-    let mut workbook = open_workbook(bytes)?;
-    for name in workbook.sheet_names() {
-        let mut rows = sheet_records(&mut workbook, &name)?.into_iter().map(Ok);
-        let Some(header) = find_header(&mut rows, required) else {
-            continue;
-        };
-
-        // In a workbook, a cell to the right of the table is a note and not a shifted value.
-        let mut records = collect_filled(rows)?;
-        for record in &mut records {
-            record.cells.truncate(header.cells.len());
-        }
-        return Ok(Some(Table {
-            header,
-            records,
-            source: Source::Workbook,
-        }));
-    }
-    Ok(None)
 }
 
 fn open_workbook(bytes: &[u8]) -> Result<Workbook<'_>> {
@@ -151,8 +173,12 @@ fn sheet_records(workbook: &mut Workbook<'_>, name: &str) -> Result<Vec<Record>>
     let mut records: Vec<Record> = Vec::new();
     let mut cell_count = 0;
     while let Some(cell) = reader.next_cell().map_err(unreadable)? {
-        let text = Data::from(cell.get_value().clone()).to_string();
-        if text.is_empty() {
+        let value = Data::from(cell.get_value().clone());
+        let text = match &value {
+            Data::DateTime(time) => time_text(time),
+            value => value.to_string(),
+        };
+        if text.trim().is_empty() {
             continue;
         }
 
@@ -162,7 +188,7 @@ fn sheet_records(workbook: &mut Workbook<'_>, name: &str) -> Result<Vec<Record>>
             Some(record) if record.line == line => record,
             _ => records.push_mut(Record {
                 line,
-                cells: StringRecord::new(),
+                ..Record::default()
             }),
         };
 
@@ -172,41 +198,23 @@ fn sheet_records(workbook: &mut Workbook<'_>, name: &str) -> Result<Vec<Record>>
             return Err(too_large());
         }
         record.cells.extend(std::iter::repeat_n("", skipped_cells));
+        if matches!(value, Data::Int(_) | Data::Float(_) | Data::DateTime(_)) {
+            record.number_cells.push(record.cells.len());
+        }
         record.cells.push_field(text.trim());
     }
     Ok(records)
 }
 
-/// Consumes `rows` up to the first that has all `required` columns, and returns that row. Rows
-/// above it that cannot be parsed are ignored.
-fn find_header(
-    rows: &mut impl Iterator<Item = Result<Record>>,
-    required: &[&ColumnSpec],
-) -> Option<Record> {
-    rows.take(limits::TABLE_HEADER_ROWS)
-        .flatten()
-        .find(|record| {
-            let has_column =
-                |column: &&ColumnSpec| record.cells.iter().any(|cell| column.matches(cell));
-            required.iter().all(has_column)
-        })
-}
-
-/// Collects the `rows` that are not empty.
-fn collect_filled(rows: impl Iterator<Item = Result<Record>>) -> Result<Vec<Record>> {
-    let mut records = Vec::new();
-    let mut cell_count = 0;
-    for record in rows {
-        let record = record?;
-        cell_count += record.cells.len();
-        if cell_count > limits::TABLE_CELLS {
-            return Err(too_large());
-        }
-        if record.cells.iter().any(|cell| !cell.is_empty()) {
-            records.push(record);
-        }
+/// Excel counts times in days. A time is written with its unit, and a date so that it is no number.
+fn time_text(time: &ExcelDateTime) -> String {
+    let days = time.as_f64();
+    if time.is_duration() || days < 1.0 {
+        let seconds = (days * MICROSECONDS_PER_DAY).round() / 1e6;
+        format!("{seconds} s")
+    } else {
+        format!("a date, on day {days:.0}")
     }
-    Ok(records)
 }
 
 fn too_large() -> Error {

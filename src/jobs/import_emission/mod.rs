@@ -17,9 +17,9 @@ use super::emission_report::describe_layer;
 use super::upload::Upload;
 use crate::catalog::plates::{PartMerge, PlateChange};
 use crate::emission::parts::{self, PartTable};
-use crate::emission::readings::ColumnNames;
 use crate::emission::{ALL_PARTS, CuttingOptions, Plate, layer_order, layout};
 use crate::error::{Code, Result};
+use crate::formats::table::ColumnNames;
 use crate::formats::warnings::ImportWarnings;
 use crate::learn::ModelKind;
 use crate::store::datasets;
@@ -52,7 +52,7 @@ pub struct EmissionImport {
 impl EmissionImport {
     pub(super) async fn run(self, attempt: &Attempt) -> Result<()> {
         let files = self.upload.open(attempt).await?;
-        let part_table = match files.table("parameters", parts::read)? {
+        let part_table = match files.table("parameters", |file| parts::read(file, &self.columns))? {
             Some(table) => table.contents,
             None => PartTable::default(),
         };

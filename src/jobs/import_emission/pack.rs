@@ -4,10 +4,11 @@
 
 use rayon::prelude::*;
 
-use crate::emission::readings::{self, Block, ColumnNames, Header, PartAndLayer, packed, parquet};
+use crate::emission::readings::{self, Block, Header, PartAndLayer, packed, parquet};
 use crate::emission::{Plate, layout};
 use crate::error::{Error, Result};
 use crate::formats::archive::{self, InputFile};
+use crate::formats::table::ColumnNames;
 use crate::formats::unreadable;
 use crate::jobs::Attempt;
 use crate::jobs::emission_report::EmissionImportReport;

@@ -85,7 +85,7 @@ fn take_episodes(
     let Some(table) = tables.last() else {
         return Ok(None);
     };
-    let episodes = read_table(table, episodes::read)?;
+    let episodes = read_table(table, |file| episodes::read(file, &Default::default()))?;
     Ok(Some(episodes))
 }
 

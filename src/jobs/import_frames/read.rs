@@ -44,8 +44,10 @@ pub fn read_upload(
     scale: Option<TemperatureScale>,
     isotherm_c: f32,
 ) -> Result<NewFrames> {
-    let labels = files.table("labels", labels::read)?;
-    let simulation = files.table("simulation", simulation::read)?;
+    let labels = files.table("labels", |file| labels::read(file, &Default::default()))?;
+    let simulation = files.table("simulation", |file| {
+        simulation::read(file, &Default::default())
+    })?;
 
     let mut report = FrameImportReport::default();
     let entries = frame_entries(files.with_role("frames"), &mut report)?;
@@ -102,7 +104,10 @@ fn store_frames(
         stage.start_item()?;
         let file = entry.read(limits::FRAME_BYTES)?;
         // People keep the tables in the same folder as the frames.
-        if labels::is_table(&file) || simulation::is_table(&file) {
+        if [&labels::SCHEMA, &simulation::SCHEMA]
+            .iter()
+            .any(|schema| crate::formats::table::Table::fits(&file, schema, &Default::default()))
+        {
             return Ok(None);
         }
         let frame = catalog::frames::measure(&entry.name, &file, scale, isotherm_c)?;

@@ -8,83 +8,88 @@ pub use self::join::{FrameAnnotation, Joined, join};
 pub use self::names::position_in_name;
 use super::{Label, Position};
 use crate::error::Result;
-use crate::formats::table::{ColumnSpec, FoundColumn, Table, TableRow, units};
+use crate::formats::number::parse_boolean;
+use crate::formats::table::{ColumnNames, Role, SIMULATED, Schema, Table, TableRow};
+use crate::formats::{excerpt, units, unreadable};
+use crate::limits;
 
-const FRAME: ColumnSpec = ColumnSpec {
-    name: "frame",
-    stems: &[
+const FRAME: Role = Role {
+    vague_stems: &["name", "id"],
+    keywords: &["frame", "image", "file", "picture"],
+    ..Role::new(
         "frame",
-        "filename",
-        "file",
-        "framename",
-        "frameid",
-        "framenumber",
-        "frameno",
-        "image",
-        "imagename",
-        "name",
-        "id",
-    ],
-    units: units::NONE,
+        &[
+            "frame",
+            "framename",
+            "frameid",
+            "framenumber",
+            "frameno",
+            "framefile",
+            "file",
+            "filename",
+            "image",
+            "imagename",
+            "imagefile",
+        ],
+    )
 };
-const LABEL: ColumnSpec = ColumnSpec {
-    name: "label",
-    stems: &[
-        "porositylabel",
-        "label",
-        "porous",
-        "porosity",
-        "pore",
-        "class",
-    ],
-    units: units::NONE,
+const LABEL: Role = Role {
+    vague_stems: &["porous", "porosity", "pore", "class"],
+    keywords: &["label"],
+    ..Role::new("label", &["label", "porositylabel"])
 };
-const PORE_SIZE: ColumnSpec = ColumnSpec {
-    name: "pore_size_mm",
-    stems: &["porositysize", "poresize", "porediameter"],
-    units: units::MM,
+const PORE_SIZE: Role = Role {
+    keywords: &["diameter", "size"],
+    quantity: units::LENGTH,
+    usual_values: 0.0..=5.0,
+    ..Role::new(
+        "pore_size_mm",
+        &["poresize", "porositysize", "porediameter"],
+    )
 };
-const LAYER: ColumnSpec = ColumnSpec {
-    name: "layer",
-    stems: &["layer", "layernumber", "layerno"],
-    units: units::NONE,
+pub(super) const LAYER: Role = Role {
+    keywords: &["layer"],
+    ..Role::new("layer", &["layer", "layernumber", "layerno"])
 };
-const TIME: ColumnSpec = ColumnSpec {
-    name: "time_s",
-    stems: &["time", "t"],
-    units: units::SECONDS,
+pub(super) const TIME: Role = Role {
+    vague_stems: &["t"],
+    keywords: &["time"],
+    quantity: units::TIME,
+    ..Role::new("time_s", &["time"])
 };
-const X: ColumnSpec = ColumnSpec {
-    name: "x_mm",
-    stems: &["x"],
-    units: units::MM,
+pub(super) const X: Role = Role {
+    keywords: &["x"],
+    quantity: units::LENGTH,
+    usual_values: -2000.0..=2000.0,
+    ..Role::new("x_mm", &["x", "xposition"])
 };
-const Y: ColumnSpec = ColumnSpec {
+pub(super) const Y: Role = Role {
     name: "y_mm",
-    stems: &["y"],
-    units: units::MM,
+    stems: &["y", "yposition"],
+    keywords: &["y"],
+    ..X
 };
-const Z: ColumnSpec = ColumnSpec {
+pub(super) const Z: Role = Role {
     name: "z_mm",
-    stems: &["z"],
-    units: units::MM,
+    stems: &["z", "zposition"],
+    keywords: &["z"],
+    ..X
 };
 
-/// The words, in lower case, that label a frame as good. So does the number 0.
-const GOOD_WORDS: &[&str] = &[
-    "good",
-    "no",
-    "n",
-    "false",
-    "ok",
-    "pass",
-    "dense",
-    "non-porous",
-    "nonporous",
-];
-/// The words, in lower case, that label a frame as bad. So does the number 1.
-const BAD_WORDS: &[&str] = &[
-    "bad", "yes", "y", "true", "nok", "notok", "ng", "fail", "porous", "pore",
+pub const SCHEMA: Schema = Schema {
+    name: "labels",
+    required: &[&FRAME, &LABEL],
+    optional: &[&PORE_SIZE, &LAYER, &TIME, &X, &Y, &Z, &SIMULATED],
+};
+
+/// The words, in lower case, that label a frame as good. So do 0 and the words for false.
+const GOOD_WORDS: &[&str] = &["good", "ok", "pass", "dense", "non-porous", "nonporous"];
+/// The words, in lower case, that label a frame as bad. So do 1 and the words for true.
+const BAD_WORDS: &[&str] = &["bad", "nok", "notok", "ng", "fail", "porous", "pore"];
+
+/// A cell that ends in one of these is a frame's file name.
+const FRAME_EXTENSIONS: &[&str] = &[
+    ".csv", ".txt", ".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".npy",
 ];
 
 /// The contents of a label table.
@@ -107,60 +112,12 @@ pub struct LabelRow {
     pub position: Position,
 }
 
-/// Where one table has the columns of a [`Position`].
-pub struct PositionColumns {
-    layer: Option<FoundColumn>,
-    time: Option<FoundColumn>,
-    x: Option<FoundColumn>,
-    y: Option<FoundColumn>,
-    z: Option<FoundColumn>,
-}
-
-impl PositionColumns {
-    pub fn find(table: &Table) -> Result<Self> {
-        Ok(Self {
-            layer: table.find(&LAYER)?,
-            time: table.find(&TIME)?,
-            x: table.find(&X)?,
-            y: table.find(&Y)?,
-            z: table.find(&Z)?,
-        })
-    }
-
-    pub fn read(&self, row: TableRow<'_>) -> Result<Position> {
-        Ok(Position {
-            layer: row.integer(self.layer)?,
-            time_s: row.number(self.time)?,
-            x_mm: row.number(self.x)?,
-            y_mm: row.number(self.y)?,
-            z_mm: row.number(self.z)?,
-        })
-    }
-}
-
-/// Whether a file that was uploaded among frames is a label table.
-pub fn is_table(file: &[u8]) -> bool {
-    Table::is_table(file, &[&FRAME, &LABEL])
-}
-
 /// Reads a label table. It must have a column of frames and a column of labels.
-pub fn read(bytes: &[u8]) -> Result<LabelTable> {
-    let table = Table::read(bytes, &[&FRAME, &LABEL])?;
-    let frame_column = table.find(&FRAME)?;
-    let label_column = table.find(&LABEL)?;
-    let pore_size_column = table.find(&PORE_SIZE)?;
-    let position_columns = PositionColumns::find(&table)?;
-
-    let mut rows = Vec::new();
-    for row in table.rows() {
-        let frame = row.text(frame_column).unwrap_or_default();
-        rows.push(LabelRow {
-            line: row.line(),
-            frame: frame.replace(char::is_control, "\u{fffd}"),
-            label: read_label(row, label_column)?,
-            pore_size_mm: row.number(pore_size_column)?,
-            position: position_columns.read(row)?,
-        });
+pub fn read(bytes: &[u8], names: &ColumnNames) -> Result<LabelTable> {
+    let table = Table::read(bytes, &SCHEMA, names)?;
+    let rows: Vec<LabelRow> = table.rows().map(read_row).collect::<Result<_>>()?;
+    if names.heading(&SCHEMA, &FRAME).is_none() {
+        check_frame_column(&table, &rows)?;
     }
     Ok(LabelTable {
         rows,
@@ -168,19 +125,100 @@ pub fn read(bytes: &[u8]) -> Result<LabelTable> {
     })
 }
 
+fn read_row(row: TableRow<'_>) -> Result<LabelRow> {
+    let pore_size_mm = row.number(&PORE_SIZE)?;
+    if pore_size_mm.is_some_and(|size| !(0.0..=limits::PORE_MM).contains(&size)) {
+        let problem = format!("is no pore size from 0 to {} mm", limits::PORE_MM);
+        return Err(row.error(&PORE_SIZE, &problem));
+    }
+    let frame = row.text(&FRAME).unwrap_or_default();
+    Ok(LabelRow {
+        line: row.line(),
+        frame: frame.replace(char::is_control, "\u{fffd}"),
+        label: read_label(row)?,
+        pore_size_mm,
+        position: read_position(row)?,
+    })
+}
+
+/// Reads where and when a row's frame was taken.
+pub(super) fn read_position(row: TableRow<'_>) -> Result<Position> {
+    Ok(Position {
+        layer: row.integer(&LAYER)?,
+        time_s: row.number(&TIME)?,
+        x_mm: row.number(&X)?,
+        y_mm: row.number(&Y)?,
+        z_mm: row.number(&Z)?,
+    })
+}
+
 /// Reads a label that is given as a number or as a word. An empty cell is no label.
-fn read_label(row: TableRow<'_>, column: Option<FoundColumn>) -> Result<Option<Label>> {
-    let (Some(field), Some(text)) = (column, row.text(column)) else {
+fn read_label(row: TableRow<'_>) -> Result<Option<Label>> {
+    let Some(text) = row.text(&LABEL) else {
         return Ok(None);
     };
     let word = text.to_lowercase();
-    match row.number(column) {
-        Ok(Some(0.0)) => Ok(Some(Label::Good)),
-        Ok(Some(1.0)) => Ok(Some(Label::Bad)),
+    match (row.number(&LABEL), parse_boolean(text)) {
+        (Ok(Some(0.0)), _) | (_, Some(false)) => Ok(Some(Label::Good)),
+        (Ok(Some(1.0)), _) | (_, Some(true)) => Ok(Some(Label::Bad)),
         _ if GOOD_WORDS.contains(&word.as_str()) => Ok(Some(Label::Good)),
         _ if BAD_WORDS.contains(&word.as_str()) => Ok(Some(Label::Bad)),
-        _ => Err(row.cell_error(field, "is not a label; use 0 or 1, good or bad, no or yes")),
+        _ => Err(row.error(&LABEL, "is not a label; use 0 or 1, good or bad, no or yes")),
     }
+}
+
+/// Refuses a column of frames that may only count the rows: one of numbers beside another column of
+/// file names, or one with a vague heading in what looks like a CT scan's list of pores.
+fn check_frame_column(table: &Table, rows: &[LabelRow]) -> Result<()> {
+    let mapping = &table.mapping;
+    let (Some(column), Some(first_row)) = (mapping.column(&FRAME), table.rows().next()) else {
+        return Ok(());
+    };
+    let heading = &mapping.headings()[column.index];
+    let advice = mapping.naming_advice(&FRAME);
+    let refuse = |detail: String| Err(unreadable(detail).in_field(FRAME.name));
+    if rows.iter().any(|row| names_frame_file(&row.frame)) {
+        return Ok(());
+    }
+
+    let is_vague = !FRAME.stems.contains(&units::normalise(heading).as_str());
+    for (index, other) in first_row.cells().enumerate() {
+        let Some(other_heading) = mapping.headings().get(index) else {
+            break;
+        };
+        let has_role = mapping.columns().iter().any(|column| column.index == index);
+        let could_name_frames =
+            names_frame_file(other) || (is_vague && FRAME.is_near_miss(other_heading));
+        if could_name_frames && !has_role {
+            return refuse(format!(
+                "both {} and {} could name the frames; choose with {advice}",
+                excerpt(heading),
+                excerpt(other_heading)
+            ));
+        }
+    }
+
+    let describes_pore = |row: &LabelRow| {
+        let has_details = row.pore_size_mm.is_some() || row.position.x_mm.is_some();
+        row.label == Some(Label::Bad) && has_details
+    };
+    if is_vague && rows.iter().all(describes_pore) {
+        return refuse(format!(
+            "this looks like a list of pores, whose {} numbers pores and not frames; a label table \
+             has a row for each frame. If it is one, name that column with {advice}",
+            excerpt(heading)
+        ));
+    }
+    Ok(())
+}
+
+fn names_frame_file(cell: &str) -> bool {
+    let name = cell.to_lowercase();
+    let has_extension = FRAME_EXTENSIONS
+        .iter()
+        .any(|extension| name.ends_with(extension));
+    has_extension
+        || (name.starts_with("frame") && name.ends_with(|last: char| last.is_ascii_digit()))
 }
 
 #[cfg(test)]

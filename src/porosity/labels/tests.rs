@@ -1,7 +1,7 @@
 use super::*;
 
 fn join_table(names: &[&str], table: &str) -> Result<Joined> {
-    let table = read(table.as_bytes()).unwrap();
+    let table = read(table.as_bytes(), &ColumnNames::default()).unwrap();
     join(names, &table.rows)
 }
 
@@ -84,6 +84,42 @@ fn a_row_that_fits_two_frames_is_an_error() {
 
 #[test]
 fn an_unknown_label_is_an_error() {
-    let error = read(b"frame,label\n1,2").unwrap_err();
+    let error = read(b"frame,label\n1,2", &ColumnNames::default()).unwrap_err();
     assert_eq!(error.place.line, Some(2));
+}
+
+#[test]
+fn a_row_counter_is_never_taken_for_the_frame() {
+    let frames = |table: &str| -> Result<Vec<String>> {
+        let table = read(table.as_bytes(), &ColumnNames::default())?;
+        Ok(table.rows.into_iter().map(|row| row.frame).collect())
+    };
+
+    assert_eq!(
+        frames("id,image file,label\n1,f9.png,bad").unwrap(),
+        ["f9.png"]
+    );
+    assert_eq!(frames("id,label\n1,bad\n2,good").unwrap(), ["1", "2"]);
+    for (table, reason) in [
+        ("id,Bild,label\n1,f9.png,bad", "could name the frames"),
+        ("id,camera frame,label\n1,9,bad", "could name the frames"),
+        ("frame,file,label\n1,f9.png,bad", "could be this column"),
+        (
+            "Id,x,y,z,Pore size,Class\n1,0,4,2,0.4,pore",
+            "a list of pores",
+        ),
+    ] {
+        let error = frames(table).unwrap_err();
+        assert!(error.detail.contains(reason), "{error}");
+    }
+}
+
+#[test]
+fn a_spreadsheets_booleans_are_read_in_its_language() {
+    let table = "frame;porous;simulated\n1;FALSCH;VRAI\n2;Verdadero;VRAI";
+    let table = read(table.as_bytes(), &ColumnNames::default()).unwrap();
+
+    let labels: Vec<_> = table.rows.iter().map(|row| row.label).collect();
+    assert_eq!(labels, [Some(Label::Good), Some(Label::Bad)]);
+    assert!(table.simulated);
 }

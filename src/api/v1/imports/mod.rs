@@ -16,9 +16,9 @@ use crate::api::extract::{Path, Queries};
 use crate::api::idempotency::Idempotency;
 use crate::api::{App, Routes};
 use crate::catalog::datasets::check_target;
-use crate::emission::readings::ColumnQuery;
 use crate::emission::{Cutting, CuttingOptions};
 use crate::error::Result;
+use crate::formats::table::ColumnQuery;
 use crate::jobs::JobSpec;
 use crate::jobs::import_emission::EmissionImport;
 use crate::jobs::import_frames::FrameImport;
@@ -163,7 +163,7 @@ async fn import_emission(
 ) -> Result<(StatusCode, Json<Job>)> {
     // Invalid options are refused now, before the files are uploaded.
     options.apply(&Cutting::default())?;
-    let columns = columns.names()?;
+    let columns = columns.names(crate::emission::TABLES)?;
     check_target(&app.store, scope.process(), &name, ModelKind::Emission).await?;
 
     let request = ImportRequest {

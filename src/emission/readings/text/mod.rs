@@ -22,9 +22,10 @@ use serde::{Deserialize, Serialize};
 use self::plain_rows::PlainRows;
 use self::row::{Reading, TextRow};
 use super::columns::Columns;
-use super::{Block, ColumnNames, Header, PartAndLayer, Sink, fits_machine_as_mm};
+use super::{Block, Header, PartAndLayer, Sink, fits_machine_as_mm};
 use crate::error::{Error, Result};
 use crate::formats::number::DecimalMark;
+use crate::formats::table::ColumnNames;
 use crate::formats::{excerpt, separator, unreadable};
 use crate::limits;
 

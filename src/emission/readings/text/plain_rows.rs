@@ -11,9 +11,9 @@ use fearless_simd_macros::simd;
 
 use super::integer_rows::MAX_COLUMNS;
 use crate::emission::readings::columns::Columns;
+use crate::emission::readings::columns::FoundColumn;
 use crate::emission::readings::{Block, is_plausible};
 use crate::formats::number::DecimalMark;
-use crate::formats::table::FoundColumn;
 use crate::simd::vectorised;
 
 const VECTOR_BYTES: usize = 64;

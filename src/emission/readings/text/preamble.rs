@@ -6,7 +6,7 @@
 use std::ops::Range;
 
 use super::{EXPECTED, Parser, line};
-use crate::emission::readings::columns::{Columns, LONG_PCD_WIDTH, no_emission_column};
+use crate::emission::readings::columns::{Columns, LONG_PCD_WIDTH, SCHEMA, no_emission_column};
 use crate::emission::readings::{Block, Sink};
 use crate::error::Result;
 use crate::formats::table::with_units;
@@ -104,7 +104,7 @@ impl Parser {
         } else if line.is_numeric
             && let Some(columns) = Columns::from_pcd_width(line.width)
         {
-            if !self.names.is_empty() {
+            if self.names.has_any(&SCHEMA) {
                 return Err(unreadable(
                     "columns were named, but this file has no headings",
                 ));
@@ -150,7 +150,7 @@ impl Parser {
     /// Whether `line` holds numbers below as many words, which then seem to be their headings.
     fn is_below_unknown_headings(&self, line: &SplitLine<'_>) -> bool {
         let may_be_pcd_row =
-            line.separator == separator::SPACE && line.width != 1 && self.names.is_empty();
+            line.separator == separator::SPACE && line.width != 1 && !self.names.has_any(&SCHEMA);
         line.is_numeric && line.width == self.words_above.len() && !may_be_pcd_row
     }
 }

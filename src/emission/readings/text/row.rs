@@ -2,10 +2,10 @@
 
 use super::line;
 use crate::emission::readings::columns::Columns;
+use crate::emission::readings::columns::FoundColumn;
 use crate::emission::readings::{PartAndLayer, is_plausible};
 use crate::error::{Error, Result};
 use crate::formats::number::{DecimalMark, ambiguity_advice};
-use crate::formats::table::FoundColumn;
 use crate::formats::{excerpt, part_name, separator, unreadable};
 
 /// A row that has been split into its cells.

@@ -5,9 +5,10 @@ use proptest::prelude::*;
 
 use super::*;
 use crate::emission::alarms::{AlarmCause, AlarmKind, Band, Profile, SectionCheck, Signal};
-use crate::emission::readings::{ColumnQuery, packed};
+use crate::emission::readings::packed;
 use crate::emission::stream::StreamState;
 use crate::emission::{Forecast, Section, SectionPosition, Statistics};
+use crate::formats::table::ColumnQuery;
 
 fn floats(values: impl IntoIterator<Item = f32>) -> Vec<u8> {
     values.into_iter().flat_map(f32::to_le_bytes).collect()
@@ -151,7 +152,7 @@ proptest! {
         let (first_chunk, last_chunk) = text.split_at(cut.min(text.len()));
         let columns = ColumnQuery { column: Some("emission=area".into()) };
 
-        let mut state = StreamState::new(columns.names().unwrap());
+        let mut state = StreamState::new(columns.names(crate::emission::TABLES).unwrap());
         let mut blocks = Vec::new();
         for (chunk, ends_layer) in [(first_chunk, false), (last_chunk, true)] {
             let stored = documents::write(&state).unwrap();

@@ -1,0 +1,73 @@
+//! How a file's columns were read, for an import's report.
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use super::Mapping;
+
+/// How many rows a report shows.
+pub const SHOWN_ROWS: usize = 5;
+/// A report shows at most this many columns, and this many characters of a cell.
+const SHOWN_COLUMNS: usize = 200;
+const SHOWN_CHARS: usize = 100;
+
+/// Which column of a file took which role.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct TableReport {
+    pub file: String,
+    /// What the file was read as: `labels`, `simulation`, `parameters`, `episodes` or `readings`.
+    pub kind: String,
+    pub columns: Vec<ColumnReport>,
+    /// The roles that a column of this kind of file can have. The query parameter `column` assigns
+    /// one as `<kind>.<role>=<heading>`.
+    pub roles: Vec<String>,
+    /// The first rows as the file has them, with one cell for each column.
+    pub first_rows: Vec<Vec<String>>,
+    /// What else in the file was left out or assumed.
+    pub notes: Vec<String>,
+}
+
+/// One column of a file.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct ColumnReport {
+    pub heading: String,
+    /// Null for a column that was ignored.
+    pub role: Option<String>,
+    /// The unit in which its numbers were read. A cell that names its own unit was read in that.
+    pub unit: Option<String>,
+    /// Whether the file names no unit for the column.
+    pub unit_is_assumed: bool,
+}
+
+impl TableReport {
+    /// A report without rows or notes.
+    pub fn new(file: &str, mapping: &Mapping) -> Self {
+        let mut columns = mapping.report();
+        columns.truncate(SHOWN_COLUMNS);
+        Self {
+            file: file.into(),
+            kind: mapping.schema.name.into(),
+            columns,
+            roles: mapping
+                .schema
+                .roles()
+                .map(|role| role.name.into())
+                .collect(),
+            ..Self::default()
+        }
+    }
+
+    /// Shows a row, unless there are enough already.
+    pub fn add_row<'a>(&mut self, cells: impl Iterator<Item = &'a str>) {
+        if self.first_rows.len() < SHOWN_ROWS {
+            let padded = cells.chain(std::iter::repeat(""));
+            let row = padded.take(self.columns.len()).map(shown_text).collect();
+            self.first_rows.push(row);
+        }
+    }
+}
+
+fn shown_text(cell: &str) -> String {
+    let printable = cell.chars().filter(|character| !character.is_control());
+    printable.take(SHOWN_CHARS).collect()
+}

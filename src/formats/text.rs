@@ -1,0 +1,64 @@
+//! Turning a file's bytes into text. Every reader of text files does so here.
+
+use std::borrow::Cow;
+
+use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
+use encoding_rs::Encoding;
+
+/// The detector is slow, and sees only this much beyond a file's first byte that is not ASCII.
+const SAMPLE_BYTES: usize = 4096;
+
+/// The encoding of `bytes`, unless they start with a byte order mark.
+pub fn detect_encoding(bytes: &[u8]) -> &'static Encoding {
+    let sample_end = bytes
+        .len()
+        .min(Encoding::ascii_valid_up_to(bytes) + SAMPLE_BYTES);
+    let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
+    detector.feed(&bytes[..sample_end], sample_end == bytes.len());
+    detector.guess(None, Utf8Detection::Allow)
+}
+
+/// Decodes a whole file. A byte order mark overrides the detected encoding.
+pub fn decode(bytes: &[u8]) -> Cow<'_, str> {
+    let (text, ..) = detect_encoding(bytes).decode(bytes);
+    text
+}
+
+#[cfg(test)]
+mod tests {
+    use encoding_rs::{GBK, SHIFT_JIS, UTF_8, WINDOWS_1251, WINDOWS_1252};
+
+    use super::*;
+
+    #[test]
+    fn spreadsheets_are_read_in_their_own_code_page() {
+        for (encoding, text) in [
+            (UTF_8, "part;Hatch (µm)\nWürfel;44"),
+            (WINDOWS_1252, "part;Hatch (µm)\n1;44"),
+            (WINDOWS_1252, "x (µm);y (µm);emission (mV)\n1;2;3"),
+            (WINDOWS_1252, "part;hatch in µm;thickness / µm\n1;44;30"),
+            (WINDOWS_1252, "part;hatch_µm\n1;44"),
+            (WINDOWS_1252, "part;hatch\n1;44 µm"),
+            (WINDOWS_1252, "part;hatch\n;µm\n1;44"),
+            (WINDOWS_1252, "time;Peak (°C);Length [µm]\n1;2;3"),
+            (WINDOWS_1252, "Temperature in °F\n1;2;3"),
+            (WINDOWS_1252, "part;power_w\nWürfel;120\nPièce_1;150"),
+            (WINDOWS_1252, "part;power_w\nWürfel;120"),
+            (WINDOWS_1252, "part;speed\n1;1\u{a0}200"),
+            (
+                WINDOWS_1252,
+                "part;Energy density (J/mm³);Angle (°)\n1;60;67",
+            ),
+            (
+                WINDOWS_1252,
+                "frame;label;Pore size (µm);Bemerkung\n1;good;;schön\n2;bad;310;größer",
+            ),
+            (WINDOWS_1251, "part;power_w\nДеталь первая;120"),
+            (SHIFT_JIS, "part;power_w\n試験片のサンプル;120"),
+            (GBK, "part;power_w\n第一个零件的参数;120"),
+        ] {
+            let (bytes, ..) = encoding.encode(text);
+            assert_eq!(decode(&bytes), text, "{}", encoding.name());
+        }
+    }
+}
