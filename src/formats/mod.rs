@@ -15,6 +15,7 @@ pub mod records;
 pub mod report;
 pub(crate) mod separator;
 mod spreadsheet;
+pub mod stack;
 pub mod table;
 pub mod text;
 pub mod units;

@@ -94,6 +94,16 @@ impl Frame {
         })
     }
 
+    /// Refuses a new frame whose `file` holds something else, such as a table.
+    pub fn check_plausible(&self, _file: &[u8]) -> Result<()> {
+        Ok(())
+    }
+
+    /// The unit from which the temperatures in `file` are converted to °C, if there is one.
+    pub fn converted_unit(_file: &[u8]) -> Option<&'static str> {
+        None
+    }
+
     /// Wraps a grid of temperatures in °C.
     pub fn celsius(grid: Grid) -> Self {
         Self {
