@@ -101,6 +101,7 @@ pub fn owner_in_path(path: &str, known_parts: &[&str]) -> PartAndLayer {
         part,
         layer: layer_in_stem(stem),
         height_mm: height_in_stem(stem),
+        laser: None,
     }
 }
 
@@ -185,6 +186,7 @@ impl PartAndLayer {
             part: self.part.clone().or_else(|| fallback.part.clone()),
             layer: layer_source.layer,
             height_mm: layer_source.height_mm,
+            laser: self.laser.or(fallback.laser),
         }
     }
 
@@ -229,7 +231,8 @@ mod tests {
             PartAndLayer {
                 part: Some("7".into()),
                 layer: None,
-                height_mm: Some(0.27)
+                height_mm: Some(0.27),
+                laser: None
             }
         );
         assert_eq!(owner_in_path("pyrometer1/3.pcd", &[]).layer(0.03), Ok(100));
@@ -238,7 +241,8 @@ mod tests {
             PartAndLayer {
                 part: Some("left".into()),
                 layer: Some(12),
-                height_mm: None
+                height_mm: None,
+                laser: None
             }
         );
     }

@@ -265,7 +265,7 @@ mod tests {
             x: vec![0.0; 101],
             y: (0..101_u8).map(|i| f32::from(i) * 2.0).collect(),
             value: vec![900.0; 101],
-            status: Vec::new(),
+            ..Block::default()
         };
 
         let position = SectionPosition::measure(&readings, 10.0, 30.0);

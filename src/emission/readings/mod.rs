@@ -5,6 +5,7 @@
 //! cleans readings or cuts them into sections.
 
 mod columns;
+mod describe;
 pub mod packed;
 pub mod parquet;
 mod text;
@@ -14,12 +15,16 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 
 pub use self::columns::{SCHEMA, is_other_table};
+pub use self::describe::describe;
 pub use self::text::{Parser, read_text};
 use crate::error::Result;
 use crate::limits;
 
 /// No machine has a position this many millimetres from its origin.
 const MAX_MACHINE_MM: f32 = 2000.0;
+
+/// The number of columns in a [`Block`].
+const BLOCK_COLUMNS: usize = 5;
 
 /// Consecutive readings in the order of time, stored column by column.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -32,6 +37,8 @@ pub struct Block {
     pub value: Vec<f32>,
     /// 1 where the machine reports that the laser was on. Empty if it does not report that.
     pub status: Vec<f32>,
+    /// The laser's power. Empty unless the file gives it in a unit that converts to watts.
+    pub power_w: Vec<f32>,
 }
 
 impl Block {
@@ -65,16 +72,25 @@ impl Block {
     }
 
     /// The order of the columns is part of the packed format.
-    fn columns(&self) -> [&Vec<f32>; 4] {
-        [&self.x, &self.y, &self.value, &self.status]
+    fn columns(&self) -> [&Vec<f32>; BLOCK_COLUMNS] {
+        [&self.x, &self.y, &self.value, &self.status, &self.power_w]
     }
 
-    fn columns_mut(&mut self) -> [&mut Vec<f32>; 4] {
-        [&mut self.x, &mut self.y, &mut self.value, &mut self.status]
+    fn columns_mut(&mut self) -> [&mut Vec<f32>; BLOCK_COLUMNS] {
+        [
+            &mut self.x,
+            &mut self.y,
+            &mut self.value,
+            &mut self.status,
+            &mut self.power_w,
+        ]
     }
 }
 
 /// What is known about a file of readings as a whole. A packed file stores it as JSON.
+///
+/// The fields after `cut_short` are not stored while they are unset, so that a file packs to the
+/// same bytes, and so to the same hash, in every release.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Header {
     /// Whether the positions are in millimetres. Otherwise they are in the scanner's bits.
@@ -83,10 +99,22 @@ pub struct Header {
     pub bits_per_mm: Option<f64>,
     /// Whether the file ended in the middle of a row, as one that is still being written may.
     pub cut_short: bool,
-    /// Whether the file has no x and y. This is not stored when false, so that a file with
-    /// positions packs to the same bytes, and so to the same hash, in every release.
+    /// Whether the file has no x and y.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub lacks_positions: bool,
+    /// Whether the machine has left out the time in which the beam was off.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub beam_always_on: bool,
+    /// The readings in a second, if the file's times give that.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub sample_rate_hz: Option<f64>,
+    /// The rows that were left out because a value was missing.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub skipped_rows: u64,
+}
+
+fn is_zero(count: &u64) -> bool {
+    *count == 0
 }
 
 /// The part and the layer to which readings belong, as far as their file has columns for these.
@@ -96,6 +124,9 @@ pub struct PartAndLayer {
     pub layer: Option<i32>,
     /// The layer's height, in a file that gives this in place of its number.
     pub height_mm: Option<f64>,
+    /// The laser's number, on a machine that has several.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub laser: Option<u32>,
 }
 
 /// Receives each block of a file in turn. All readings of one block have the same owner.

@@ -4,10 +4,12 @@
 //!
 //! ```text
 //! file    = MAGIC, length (u32), the header as JSON, block…
-//! block   = length (u32), Zstandard(number of readings (u32), x, y, value, status)
+//! block   = length (u32), Zstandard(number of readings (u32), x, y, value, status, [power])
 //! column  = Coding::Absent (u8), 0 (u8)
 //!         | Coding (u8), number of planes (u8), first code (u32), plane…
 //! ```
+//!
+//! A block without power ends after its status, as all did before that column was added.
 //!
 //! A column goes through four steps before Zstandard sees it:
 //!
@@ -35,8 +37,8 @@ use crate::simd::vectorised;
 pub const MAGIC: &[u8] = b"\x89meltwatch readings 1\n";
 
 const MAX_BLOCK_READINGS: usize = 1 << 16;
-/// A reading takes at most 16 bytes before compression. The 17th leaves room for the headers.
-const MAX_UNCOMPRESSED_BYTES: u64 = 17 * MAX_BLOCK_READINGS as u64;
+/// A reading takes at most 20 bytes before compression. The 21st leaves room for the headers.
+const MAX_UNCOMPRESSED_BYTES: u64 = 21 * MAX_BLOCK_READINGS as u64;
 /// One plane for each byte of a code.
 const MAX_PLANES: u8 = 4;
 
@@ -103,7 +105,9 @@ pub fn append_blocks(readings: &Block, packed: &mut Vec<u8>) -> Result<()> {
         let end = readings.len().min(start + MAX_BLOCK_READINGS);
         let count = (end - start) as u32;
         let mut bytes = count.to_le_bytes().to_vec();
-        for column in readings.columns() {
+        let [always_stored @ .., power] = readings.columns();
+        let optional = (!power.is_empty()).then_some(power);
+        for column in always_stored.into_iter().chain(optional) {
             let values = column.get(start..end).unwrap_or_default();
             vectorised!(_simd => encode_column(values, &mut bytes));
         }
@@ -158,8 +162,12 @@ fn decode_block(compressed: &[u8]) -> Option<Block> {
     let mut rest = bytes.as_slice();
     let count = take_u32(&mut rest)? as usize;
     let mut block = Block::default();
-    for column in block.columns_mut() {
+    let [always_stored @ .., power] = block.columns_mut();
+    for column in always_stored {
         *column = vectorised!(_simd => decode_column(&mut rest, count))?;
+    }
+    if !rest.is_empty() {
+        *power = vectorised!(_simd => decode_column(&mut rest, count))?;
     }
     if block.len() != count || block.x.len() != block.y.len() {
         return None;

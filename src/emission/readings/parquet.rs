@@ -144,6 +144,7 @@ impl GroupDecoder {
             part: cells.part.map(name_of),
             layer: cells.layer.map(|layer| layer as i32),
             height_mm: cells.height,
+            laser: None,
         }
     }
 }
@@ -204,6 +205,7 @@ impl Batch {
             y: to_f32(&self.y),
             value: to_f32(&self.value),
             status: to_f32(&self.status),
+            power_w: Vec::new(),
         }
     }
 }

@@ -314,7 +314,7 @@ proptest! {
         value in column(),
         (damaged_offset, damaged_byte) in any::<(usize, u8)>(),
     ) {
-        let block = Block { x, y, value, status: Vec::new() };
+        let block = Block { x, y, value, ..Block::default() };
         let mut bytes = Vec::new();
         packed::append_blocks(&block, &mut bytes).unwrap();
         let unpacked: Result<Vec<Block>> = packed::decode_blocks(&bytes).collect();

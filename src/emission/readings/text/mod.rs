@@ -120,7 +120,7 @@ impl Parser {
             x: Vec::with_capacity(capacity),
             y: Vec::with_capacity(capacity),
             value: Vec::with_capacity(capacity),
-            status: Vec::new(),
+            ..Block::default()
         };
 
         let bytes = self.complete_unfinished_line(chunk, &mut block, sink)?;

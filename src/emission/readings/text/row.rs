@@ -98,6 +98,7 @@ impl<'a> TextRow<'a> {
             part: columns.part.map(|index| part_name(self.cells[index])),
             layer: layer.map(|layer| layer as i32),
             height_mm,
+            laser: None,
         })
     }
 
