@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+use super::import_overview::ImportOverview;
 use crate::emission::survey::ScannerScale;
 use crate::emission::{Cutting, LayerSections, ReadingCounts};
 use crate::formats::warnings::ImportWarnings;
@@ -37,6 +38,11 @@ pub struct EmissionImportReport {
     /// The gaps between a part's layers in the dataset.
     #[serde(default)]
     pub missing_layers: ImportWarnings,
+    /// Rows that were left out because they lack a value. Each example stands for one file.
+    #[serde(default)]
+    pub skipped_rows: ImportWarnings,
+    #[serde(flatten)]
+    pub overview: ImportOverview,
 }
 
 impl EmissionImportReport {

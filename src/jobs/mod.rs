@@ -10,6 +10,7 @@ mod emission_report;
 pub mod evaluate;
 pub mod import_emission;
 pub mod import_frames;
+pub mod import_overview;
 pub mod solve;
 pub mod study;
 pub mod train;

@@ -22,6 +22,9 @@ pub struct Job {
     pub id: JobId,
     pub process: String,
     pub kind: String,
+    /// The name of the dataset that an import, a recut or the solver writes to.
+    #[serde(default)]
+    pub dataset: Option<String>,
     pub status: Status,
     /// How many times a worker has started it. A study is started again after each of its steps.
     pub attempt: i32,
@@ -118,8 +121,9 @@ async fn select(
 ) -> Result<Vec<Job>> {
     let query = sqlx::query_as!(
         Job,
-        r#"select id, process, kind, status as "status: _", attempt, progress as "progress: _",
-                  result, error as "error: _", run_id as "run_id: _", created_at, ended_at
+        r#"select id, process, kind, spec ->> 'dataset' as dataset, status as "status: _", attempt,
+                  progress as "progress: _", result,
+                  error as "error: _", run_id as "run_id: _", created_at, ended_at
            from jobs
            where id <= $1
              and ($2::text is null or process = $2)

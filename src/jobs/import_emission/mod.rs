@@ -10,7 +10,7 @@ mod read;
 
 use serde::{Deserialize, Serialize};
 
-use self::read::{NewReadings, read_upload};
+use self::read::{NewReadings, read_upload, select_files};
 use super::Attempt;
 pub use super::emission_report::EmissionImportReport;
 use super::emission_report::describe_layer;
@@ -23,8 +23,8 @@ use crate::formats::table::ColumnNames;
 use crate::formats::warnings::ImportWarnings;
 use crate::learn::ModelKind;
 use crate::store::datasets;
+use crate::store::emission::layers;
 use crate::store::emission::recordings::{self, Recording};
-use crate::store::emission::{self, layers};
 use crate::store::keys::Caller;
 use crate::{catalog, quality};
 
@@ -44,6 +44,9 @@ pub struct EmissionImport {
     pub pyrometer: Option<u32>,
     /// Whether the request marks the data as simulated. The parameter table can do so too.
     pub simulated: bool,
+    /// Whether only to report what the import would do.
+    #[serde(default)]
+    pub dry_run: bool,
     /// Who asked for the import.
     #[serde(default = "Caller::local")]
     pub caller: Caller,
@@ -66,7 +69,11 @@ impl EmissionImport {
         let plate = self.planned_plate(attempt, change.clone()).await?;
 
         let pyrometer = self.pyrometer;
-        let read = move |attempt: &Attempt| read_upload(attempt, &files, pyrometer, plate);
+        let read = move |attempt: &Attempt| {
+            let entries = crate::formats::archive::unpack(files.with_role("readings"))?;
+            let selection = select_files(entries, pyrometer, &plate)?;
+            read_upload(attempt, &selection.readings, plate)
+        };
         let new = attempt.compute(read).await?;
 
         self.commit(attempt, new, change, simulated).await
@@ -114,9 +121,6 @@ impl EmissionImport {
         quality::limits::set_plate(&mut tx, &self.caller, &dataset, &mut new.plate).await?;
         recordings::put_all(&mut *tx, dataset.id, &new.recordings).await?;
         layers::put_all(&mut tx, dataset.id, &new.layers).await?;
-        if let Some(episodes) = &new.episodes {
-            emission::add_episodes(&mut *tx, dataset.id, episodes).await?;
-        }
 
         let mut report = new.report;
         report.record_cutting(&new.recordings, &new.layers, &new.plate.cutting);

@@ -2,17 +2,15 @@
 //!
 //! It writes blobs, but nothing to the dataset.
 
-use super::EPISODES_PATH;
 use super::pack::pack_all;
 use super::place::{PlacedLayer, place_all};
-use crate::emission::episodes::{self, Episode};
+use crate::emission::layout::FileSelection;
 use crate::emission::readings::packed;
 use crate::emission::{ALL_PARTS, LayerSections, Plate, layout};
 use crate::error::Result;
-use crate::formats::archive::{self, InputFile};
+use crate::formats::archive::InputFile;
 use crate::formats::warnings::ImportWarnings;
 use crate::jobs::emission_report::{EmissionImportReport, describe_layer};
-use crate::jobs::upload::{UploadedFiles, read_table};
 use crate::jobs::{Attempt, cut};
 use crate::store::emission::recordings::Recording;
 
@@ -22,29 +20,31 @@ pub struct NewReadings {
     pub plate: Plate,
     pub recordings: Vec<Recording>,
     pub layers: Vec<LayerSections>,
-    /// `None` if the upload has no table of episodes.
-    pub episodes: Option<Vec<Episode>>,
     /// The warnings so far. The counts are filled in at the end of the import.
     pub report: EmissionImportReport,
 }
 
-/// Packs the readings of `pyrometer` into blobs, and cuts them as `plate` says.
+/// Divides the upload's files, without its tables, into the readings to import and the rest.
+pub fn select_files(
+    entries: Vec<InputFile>,
+    pyrometer: Option<u32>,
+    _plate: &Plate,
+) -> Result<FileSelection<InputFile>> {
+    Ok(layout::select_reading_files(
+        entries,
+        |entry| &entry.name,
+        pyrometer,
+    ))
+}
+
+/// Packs the `readings` into blobs, and cuts them as `plate` says.
 pub fn read_upload(
     attempt: &Attempt,
-    files: &UploadedFiles,
-    pyrometer: Option<u32>,
+    readings: &[InputFile],
     mut plate: Plate,
 ) -> Result<NewReadings> {
-    let mut entries = archive::unpack(files.with_role("readings"))?;
-    let episodes = take_episodes(&mut entries, files)?;
-
     let mut report = EmissionImportReport::default();
-    let selection = layout::select_reading_files(entries, |entry| &entry.name, pyrometer);
-    for entry in selection.skipped {
-        report.skipped.warn(entry.name);
-    }
-
-    let packed_layers = pack_all(attempt, &selection.readings, &plate, &mut report)?;
+    let packed_layers = pack_all(attempt, readings, &plate, &mut report)?;
     let placed_layers = place_all(&mut plate, packed_layers)?;
     measure_scale(attempt, &mut plate, &placed_layers)?;
 
@@ -66,27 +66,8 @@ pub fn read_upload(
         plate,
         recordings,
         layers,
-        episodes,
         report,
     })
-}
-
-/// Takes the simulator's tables of episodes out of `entries`, and reads the last one. A table that
-/// was uploaded in the role `episodes` takes precedence.
-fn take_episodes(
-    entries: &mut Vec<InputFile>,
-    files: &UploadedFiles,
-) -> Result<Option<Vec<Episode>>> {
-    let mut tables: Vec<InputFile> = entries
-        .extract_if(.., |entry| entry.name.ends_with(EPISODES_PATH))
-        .collect();
-    tables.extend(files.with_role("episodes"));
-
-    let Some(table) = tables.last() else {
-        return Ok(None);
-    };
-    let episodes = read_table(table, |file| episodes::read(file, &Default::default()))?;
-    Ok(Some(episodes))
 }
 
 /// If the files need a scale and `plate` has none, measures it from the first file that has enough

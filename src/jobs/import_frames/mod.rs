@@ -16,12 +16,14 @@ use utoipa::ToSchema;
 
 use self::read::{NewFrames, read_upload};
 use super::Attempt;
+use super::import_overview::ImportOverview;
 use super::upload::Upload;
 use crate::access::Permission;
 use crate::error::Result;
+use crate::formats::table::{ColumnNames, Schema};
 use crate::formats::warnings::ImportWarnings;
 use crate::learn::ModelKind;
-use crate::porosity::TemperatureScale;
+use crate::porosity::{TemperatureScale, labels, simulation};
 use crate::store::audit::Action;
 use crate::store::frames::{self, FrameRecord};
 use crate::store::keys::Caller;
@@ -41,6 +43,11 @@ pub struct FrameImport {
     pub scale: Option<TemperatureScale>,
     /// Whether the request marks the data as simulated. The label table can do so too.
     pub simulated: bool,
+    #[serde(default)]
+    pub columns: ColumnNames,
+    /// Whether only to report what the import would do.
+    #[serde(default)]
+    pub dry_run: bool,
     /// Who asked for the import.
     #[serde(default = "Caller::local")]
     pub caller: Caller,
@@ -62,9 +69,17 @@ pub struct FrameImportReport {
     pub frames_without_simulation: ImportWarnings,
     /// The rows of the simulation table that were matched with no frame.
     pub simulations_without_frame: ImportWarnings,
+    /// How the frames were read: their size, a unit that was converted, a stack that was split.
+    #[serde(default)]
+    pub notes: ImportWarnings,
+    #[serde(flatten)]
+    pub overview: ImportOverview,
 }
 
 impl FrameImport {
+    /// The kinds of table that an import of frames takes.
+    pub const TABLES: &[&Schema] = &[&labels::SCHEMA, &simulation::SCHEMA];
+
     /// If the upload has a table of labels, checks that the caller may set labels, and records the
     /// table in the audit log.
     pub(super) async fn authorise_labels(

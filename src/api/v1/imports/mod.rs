@@ -49,7 +49,22 @@ impl FrameFiles {
     const FIELDS: &[&str] = &["frames", "labels", "simulation"];
 }
 
-type FramesQuery = (ProcessScope, TemperatureScaleQuery, Provenance);
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+struct DryRunQuery {
+    /// Only report what the import would do. The job then finishes even if the import would fail,
+    /// and gives that error as its report's `refusal`.
+    #[serde(default)]
+    dry_run: bool,
+}
+
+type FramesQuery = (
+    ProcessScope,
+    TemperatureScaleQuery,
+    ColumnQuery,
+    Provenance,
+    DryRunQuery,
+);
 
 /// Import frames and their labels.
 ///
@@ -62,7 +77,9 @@ type FramesQuery = (ProcessScope, TemperatureScaleQuery, Provenance);
         ("dataset" = String, Path),
         ProcessScope,
         TemperatureScaleQuery,
+        ColumnQuery,
         Provenance,
+        DryRunQuery,
         Idempotency,
     ),
     request_body(content = FrameFiles, content_type = "multipart/form-data"),
@@ -73,10 +90,11 @@ async fn import_frames(
     State(app): State<App>,
     idempotency: Idempotency,
     Path(name): Path<String>,
-    Queries((scope, scale, provenance)): Queries<FramesQuery>,
+    Queries((scope, scale, columns, provenance, trial)): Queries<FramesQuery>,
     form: UploadForm,
 ) -> Result<(StatusCode, Json<Job>)> {
     let scale = scale.to_scale()?;
+    let columns = columns.names(FrameImport::TABLES)?;
     check_target(&app.store, scope.process(), &name, ModelKind::Porosity).await?;
 
     let request = ImportRequest {
@@ -89,7 +107,9 @@ async fn import_frames(
             dataset: name.clone(),
             upload,
             scale,
+            columns,
             simulated: provenance.simulated,
+            dry_run: trial.dry_run,
             caller: caller.clone(),
         })
     };
@@ -101,9 +121,9 @@ async fn import_frames(
 #[expect(dead_code, reason = "it only describes the form to the spec")]
 struct EmissionFiles {
     /// A `.pcd`, CSV or Parquet file under its path in the job folder, or a zip, tar or tar.gz of
-    /// that folder. The field may repeat.
-    #[schema(value_type = String, format = Binary)]
-    readings: Binary,
+    /// that folder. The field may repeat. Without it, the tables change what the dataset has.
+    #[schema(value_type = Option<String>, format = Binary, nullable = false)]
+    readings: Option<Binary>,
     /// A table with the columns part, power_w and speed_mm_s. It is needed unless the dataset knows
     /// the parts.
     #[schema(value_type = Option<String>, format = Binary, nullable = false)]
@@ -131,6 +151,7 @@ type EmissionQuery = (
     ColumnQuery,
     PyrometerQuery,
     Provenance,
+    DryRunQuery,
 );
 
 /// Import a build's readings.
@@ -148,6 +169,7 @@ type EmissionQuery = (
         ColumnQuery,
         PyrometerQuery,
         Provenance,
+        DryRunQuery,
         Idempotency,
     ),
     request_body(content = EmissionFiles, content_type = "multipart/form-data"),
@@ -158,7 +180,7 @@ async fn import_emission(
     State(app): State<App>,
     idempotency: Idempotency,
     Path(name): Path<String>,
-    Queries((scope, options, columns, sensor, provenance)): Queries<EmissionQuery>,
+    Queries((scope, options, columns, sensor, provenance, trial)): Queries<EmissionQuery>,
     form: UploadForm,
 ) -> Result<(StatusCode, Json<Job>)> {
     // Invalid options are refused now, before the files are uploaded.
@@ -179,6 +201,7 @@ async fn import_emission(
             columns,
             pyrometer: sensor.pyrometer,
             simulated: provenance.simulated,
+            dry_run: trial.dry_run,
             caller: caller.clone(),
         })
     };
