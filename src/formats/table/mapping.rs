@@ -147,8 +147,8 @@ impl Mapping {
         let exact = headings().position(|heading| is_same_heading(heading, wanted));
         let Some(index) = exact.or_else(|| headings().position(differs_by_unit)) else {
             let detail = format!(
-                "no column is headed {}, which was named now or for an earlier import; \
-                 the headings are {}; choose with {}",
+                "no column is headed {}; the headings are {}. A dataset remembers such a name, \
+                 until you give another with {}",
                 excerpt(wanted),
                 self.list_headings(),
                 self.naming_advice(role)
