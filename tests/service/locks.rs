@@ -3,6 +3,8 @@
 
 use reqwest::Method;
 use serde_json::json;
+use std::process::Stdio;
+
 use sqlx::{Connection, PgConnection};
 
 use crate::support::builds::{SENSOR_FOLDER, layer_file_name};
@@ -92,7 +94,8 @@ async fn an_import_keeps_a_limit_that_was_set_while_it_ran() {
 
     let mut lock = HeldLock::take(&server, LOCK_DATASETS).await;
     let line = format!("import emission build second --parameters parameters.csv {READ_OPTIONS}");
-    let mut import = server.command(&line).spawn().unwrap();
+    let mut command = server.command(&line);
+    let mut import = command.stdout(Stdio::null()).spawn().unwrap();
     lock.wait_until_it_blocks(1).await;
     lock.execute(r#"update parts set parameters = parameters || '{"limit": 300}'; commit"#)
         .await;
