@@ -96,6 +96,8 @@ pub fn for_each_sheet(bytes: &[u8], mut visit: impl FnMut(Sheet) -> bool) -> Res
         let detail = "this is no text, or it is UTF-16 without a byte order mark; save it as UTF-8";
         return Err(unreadable(detail));
     }
+    // Exports with fixed widths pad their text with NUL.
+    let text = text.replace('\0', "");
     for byte in separator::table_candidates() {
         let records = text_records(&text, byte)?;
         let separator = Separator::Byte(byte);
