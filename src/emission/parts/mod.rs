@@ -1,5 +1,6 @@
 //! The parts of a build, and the parameters with which each is scanned.
 
+mod quantam;
 mod table;
 
 use std::ops::RangeInclusive;
@@ -7,13 +8,54 @@ use std::ops::RangeInclusive;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+pub use self::table::SCHEMA;
 pub(super) use self::table::{LAYER, PART, part_in};
-pub use self::table::{PartTable, SCHEMA, read};
 use super::Rectangle;
 use crate::error::{Result, within};
+use crate::formats::part_order;
+use crate::formats::table::{ColumnNames, Table, TableReport};
 
 pub const DEFAULT_THICKNESS_MM: f64 = 0.03;
 const DEFAULT_HATCH_MM: f64 = 0.1;
+
+/// The contents of a parameter table.
+#[derive(Clone, Debug, Default)]
+pub struct PartTable {
+    /// In the order of their numbers.
+    pub parts: Vec<Part>,
+    /// Whether the table marks the build as simulated.
+    pub simulated: bool,
+}
+
+/// Reads a parameter table or an export of QuantAM, from a text file or a workbook, and checks each
+/// part's parameters.
+pub fn read(bytes: &[u8], names: &ColumnNames) -> Result<PartTable> {
+    let mut table = if quantam::fits(bytes) {
+        PartTable {
+            parts: quantam::read(bytes)?,
+            simulated: false,
+        }
+    } else {
+        table::read(bytes, names)?
+    };
+    let parts = &mut table.parts;
+    parts.sort_by(|a, b| part_order(&a.part).cmp(&part_order(&b.part)));
+    Ok(table)
+}
+
+/// Says how [`read`] sees the file, even if it would refuse it. `None` if it has no rows.
+pub fn describe(file: &str, bytes: &[u8], names: &ColumnNames) -> Option<TableReport> {
+    if quantam::fits(bytes) {
+        Some(quantam::describe(file, bytes))
+    } else {
+        Table::describe(file, bytes, &SCHEMA, names)
+    }
+}
+
+/// Whether the file begins like one that [`read`] takes.
+pub fn fits(bytes: &[u8], names: &ColumnNames) -> bool {
+    Table::fits(bytes, &SCHEMA, names) || quantam::fits(bytes)
+}
 
 /// A part's name and its parameters.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]

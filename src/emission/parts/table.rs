@@ -1,10 +1,10 @@
 //! Reading a parameter table, which has one row for each part.
 
-use super::{Part, PartParameters};
+use super::{Part, PartParameters, PartTable};
 use crate::emission::Rectangle;
 use crate::error::{Code, Error, Result};
 use crate::formats::table::{ColumnNames, Role, SIMULATED, Schema, Table, TableRow};
-use crate::formats::{part_name, part_order, units, unreadable};
+use crate::formats::{part_name, units, unreadable};
 use crate::limits;
 
 pub const PART: Role = Role {
@@ -22,7 +22,7 @@ pub const POWER: Role = Role {
     usual_values: 5.0..=20_000.0,
     ..Role::new("power_w", &["power", "laserpower"])
 };
-const SPEED: Role = Role {
+pub const SPEED: Role = Role {
     keywords: &["speed", "velocity"],
     quantity: units::SPEED,
     usual_values: 3.0..=20_000.0,
@@ -37,7 +37,7 @@ const SPEED: Role = Role {
         ],
     )
 };
-const HATCH: Role = Role {
+pub const HATCH: Role = Role {
     keywords: &["hatch", "hatching", "spacing"],
     quantity: units::LENGTH,
     usual_values: 0.005..=5.0,
@@ -46,7 +46,7 @@ const HATCH: Role = Role {
         &["hatch", "hatchspacing", "hatchspace", "hatchdistance"],
     )
 };
-const THICKNESS: Role = Role {
+pub const THICKNESS: Role = Role {
     keywords: &["thickness", "slice"],
     quantity: units::LENGTH,
     usual_values: 0.005..=3.0,
@@ -80,13 +80,13 @@ const LIMIT: Role = Role {
     quantity: units::SIGNAL,
     ..Role::new("limit", &["limit", "upperlimit", "alarmlimit"])
 };
-const CENTRE_X: Role = Role {
+pub const CENTRE_X: Role = Role {
     keywords: &["x"],
     quantity: units::LENGTH,
     usual_values: -2000.0..=2000.0,
     ..Role::new("x_mm", &["x", "xposition", "centrex", "centerx"])
 };
-const CENTRE_Y: Role = Role {
+pub const CENTRE_Y: Role = Role {
     name: "y_mm",
     stems: &["y", "yposition", "centrey", "centery"],
     keywords: &["y"],
@@ -109,16 +109,7 @@ pub const SCHEMA: Schema = Schema {
     ],
 };
 
-/// The contents of a parameter table.
-#[derive(Clone, Debug, Default)]
-pub struct PartTable {
-    /// In the order of their numbers.
-    pub parts: Vec<Part>,
-    /// Whether the table marks the build as simulated.
-    pub simulated: bool,
-}
-
-/// Reads a parameter table from a text file or a workbook, and checks each part's parameters.
+/// Reads a table with one row for each part.
 pub fn read(bytes: &[u8], names: &ColumnNames) -> Result<PartTable> {
     let table = Table::read(bytes, &SCHEMA, names)?;
     let simulated = table.says_simulated()?;
@@ -126,28 +117,33 @@ pub fn read(bytes: &[u8], names: &ColumnNames) -> Result<PartTable> {
     let mut parts: Vec<Part> = Vec::new();
     for row in table.rows() {
         let part = part_in(row)?;
-        let is_repeated = parts.iter().any(|other| other.part == part);
-        if is_repeated || parts.len() == limits::PARTS {
-            let detail = format!(
-                "part {part} is listed twice, or there are over {} parts",
-                limits::PARTS
-            );
-            return Err(unreadable(detail).at_line(row.line()));
-        }
-
         let parameters = read_parameters(row)?;
-        if let Err(error) = parameters.check() {
-            let error = Error {
-                code: Code::InvalidFile,
-                ..error
-            };
-            return Err(error.at_line(row.line()));
-        }
-        parts.push(Part { part, parameters });
+        add_part(&mut parts, Part { part, parameters }, row.line())?;
+    }
+    Ok(PartTable { parts, simulated })
+}
+
+/// Checks the part that stands on a table's `line`, and adds it to the earlier `parts`.
+pub fn add_part(parts: &mut Vec<Part>, new: Part, line: u64) -> Result<()> {
+    let is_repeated = parts.iter().any(|other| other.part == new.part);
+    if is_repeated || parts.len() == limits::PARTS {
+        let detail = format!(
+            "part {} is listed twice, or there are over {} parts",
+            new.part,
+            limits::PARTS
+        );
+        return Err(unreadable(detail).at_line(line));
     }
 
-    parts.sort_by(|a, b| part_order(&a.part).cmp(&part_order(&b.part)));
-    Ok(PartTable { parts, simulated })
+    if let Err(error) = new.parameters.check() {
+        let error = Error {
+            code: Code::InvalidFile,
+            ..error
+        };
+        return Err(error.at_line(line));
+    }
+    parts.push(new);
+    Ok(())
 }
 
 /// Reads the name of the part in a table's row.
@@ -173,7 +169,7 @@ fn read_parameters(row: TableRow<'_>) -> Result<PartParameters> {
 }
 
 /// A table gives only a part's centre, so its footprint is a point.
-fn read_footprint(row: TableRow<'_>) -> Result<Option<Rectangle>> {
+pub fn read_footprint(row: TableRow<'_>) -> Result<Option<Rectangle>> {
     match (row.number(&CENTRE_X)?, row.number(&CENTRE_Y)?) {
         (Some(x_mm), Some(y_mm)) => Ok(Some(Rectangle::point(x_mm as f32, y_mm as f32))),
         (None, None) => Ok(None),

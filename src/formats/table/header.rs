@@ -32,8 +32,21 @@ struct Likeness {
 /// Finds the first row that has all required columns. If there is none, the most similar row is
 /// returned, and its mapping says what is missing.
 pub fn find(bytes: &[u8], schema: &'static Schema, names: &ColumnNames) -> Result<FoundHeader> {
+    let found = find_among(bytes, schema, names, |records| records)?;
+    found.ok_or_else(|| unreadable("the file has no row of headings"))
+}
+
+/// Does the same as [`find`] among the rows that `select` keeps of each sheet. `None` if none of
+/// them has headings.
+pub fn find_among(
+    bytes: &[u8],
+    schema: &'static Schema,
+    names: &ColumnNames,
+    select: impl Fn(Vec<Record>) -> Vec<Record>,
+) -> Result<Option<FoundHeader>> {
     let mut best: Option<(Likeness, FoundHeader)> = None;
-    let sheet_names = for_each_sheet(bytes, |sheet| {
+    let sheet_names = for_each_sheet(bytes, |mut sheet| {
+        sheet.records = select(sheet.records);
         if let Some((likeness, found)) = find_in_sheet(sheet, schema, names)
             && best.as_ref().is_none_or(|(best, _)| likeness > *best)
         {
@@ -43,7 +56,7 @@ pub fn find(bytes: &[u8], schema: &'static Schema, names: &ColumnNames) -> Resul
     })?;
 
     let Some((_, mut found)) = best else {
-        return Err(unreadable("the file has no row of headings"));
+        return Ok(None);
     };
     if let Separator::Workbook { sheet } = found.separator
         && sheet_names.len() > 1
@@ -52,7 +65,7 @@ pub fn find(bytes: &[u8], schema: &'static Schema, names: &ColumnNames) -> Resul
         let note = format!("only the sheet {name} of {} is read", sheet_names.len());
         found.notes.push(note);
     }
-    Ok(found)
+    Ok(Some(found))
 }
 
 fn find_in_sheet(

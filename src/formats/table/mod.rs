@@ -3,6 +3,7 @@
 //! A [`Schema`] says which roles the columns can have. The header is the first row that has all
 //! required ones, and its [`Mapping`] gives each column its role and its unit.
 
+mod blocks;
 mod header;
 mod mapping;
 mod names;
@@ -11,6 +12,8 @@ mod row;
 mod schema;
 mod sheets;
 
+pub use self::blocks::TableBlock;
+use self::header::FoundHeader;
 pub use self::mapping::{Column, Mapping, with_units};
 pub use self::names::{ColumnArguments, ColumnNames, ColumnQuery};
 pub use self::report::{ColumnReport, SHOWN_ROWS, TableReport};
@@ -47,9 +50,7 @@ impl Table {
     /// Reads the first table in the file that has all required columns of `schema`.
     pub fn read(bytes: &[u8], schema: &'static Schema, names: &ColumnNames) -> Result<Self> {
         let table = Self::open(bytes, schema, names)?;
-        let at_header = |error: crate::error::Error| error.at_line(table.header_line);
-        table.mapping.check().map_err(at_header)?;
-        table.check_row_widths()?;
+        table.check()?;
         Ok(table)
     }
 
@@ -71,18 +72,19 @@ impl Table {
 
     /// Whether the file is a workbook with a table of `schema`, or text that begins like one.
     pub fn fits(bytes: &[u8], schema: &'static Schema, names: &ColumnNames) -> bool {
-        let start = if sheets::is_workbook(bytes) {
-            bytes
-        } else {
-            &bytes[..bytes.len().min(SNIFF_BYTES)]
-        };
+        let start = start_of(bytes);
         start.iter().any(u8::is_ascii_alphabetic)
             && header::find(start, schema, names).is_ok_and(|found| found.mapping.is_header())
     }
 
-    /// Takes the row that is most like a header, and tidies the rows below it.
+    /// Takes the row that is most like a header.
     fn open(bytes: &[u8], schema: &'static Schema, names: &ColumnNames) -> Result<Self> {
         let found = header::find(bytes, schema, names)?;
+        Ok(Self::tidy(found, names))
+    }
+
+    /// Makes a table of the rows below a header.
+    fn tidy(found: FoundHeader, names: &ColumnNames) -> Self {
         let mut table = Self {
             mapping: found.mapping,
             header_line: found.header.line,
@@ -101,7 +103,14 @@ impl Table {
             table.mapping.check_title(title);
         }
         table.mark = table.detect_mark(found.separator);
-        Ok(table)
+        table
+    }
+
+    /// Refuses a table whose columns are unclear.
+    fn check(&self) -> Result<()> {
+        let at_header = |error: crate::error::Error| error.at_line(self.header_line);
+        self.mapping.check().map_err(at_header)?;
+        self.check_row_widths()
     }
 
     /// The rows below the header, without the empty ones.
@@ -196,6 +205,15 @@ impl Table {
         let implies_points = separator == Separator::Byte(separator::COMMA)
             && !numbers().any(|number| number.contains(','));
         implies_points.then_some(DecimalMark::Point)
+    }
+}
+
+/// As much of a file as is examined to tell whether it is a table.
+fn start_of(bytes: &[u8]) -> &[u8] {
+    if sheets::is_workbook(bytes) {
+        bytes
+    } else {
+        &bytes[..bytes.len().min(SNIFF_BYTES)]
     }
 }
 
