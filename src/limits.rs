@@ -111,6 +111,8 @@ pub const WINDOW_SECTIONS: RangeInclusive<usize> = 1..=500;
 pub const SECTIONS: u64 = 20_000_000;
 /// The rectangles in `keep`, and separately in `exclude`.
 pub const RECTANGLES: usize = 100;
+/// The highest number of a laser. A higher one in a file's name is more likely a power.
+pub const LASER_NUMBER: u32 = 32;
 /// The parts of one dataset.
 pub const PARTS: usize = 10_000;
 /// A stream problem's file name, and separately its detail.

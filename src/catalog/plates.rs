@@ -1,5 +1,6 @@
 //! Working out what a change does to a dataset's plate: its parts, and how its readings are cut.
 
+use crate::emission::lasers::is_other_laser;
 use crate::emission::parts::Part;
 use crate::emission::{ALL_PARTS, CuttingOptions, Plate};
 use crate::error::{Code, Result, require};
@@ -41,8 +42,15 @@ pub async fn apply(
     let process = processes::get(&mut **tx, process).await?;
     let mut plate = match dataset {
         Some(dataset) if dataset.settings.cutting.is_some() => {
-            let plate = emission::plate(&mut **tx, dataset).await?;
-            if change.options.apply(&plate.cutting)? != plate.cutting {
+            let mut plate = emission::plate(&mut **tx, dataset).await?;
+            // Until there are readings, a wrong laser can be corrected.
+            if is_other_laser(plate.cutting.laser, change.options.laser)
+                && recordings::all(&mut **tx, dataset.id).await?.is_empty()
+            {
+                plate.cutting.laser = None;
+            }
+            let new_cutting = change.options.apply(&plate.cutting)?;
+            if !plate.cutting.is_kept_by(&new_cutting) {
                 check_has_no_readings(tx, dataset).await?;
             }
             plate

@@ -29,6 +29,9 @@ pub struct Cutting {
     pub exclude: Vec<Rectangle>,
     /// Readings are refused if cleaning and the ends of layers would drop a greater share of them.
     pub max_dropped_share: f64,
+    /// The one laser whose readings the dataset holds. Absent until an option or the data names one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub laser: Option<u32>,
 }
 
 impl Default for Cutting {
@@ -42,6 +45,7 @@ impl Default for Cutting {
             keep: Vec::new(),
             exclude: Vec::new(),
             max_dropped_share: 0.5,
+            laser: None,
         }
     }
 }
@@ -67,8 +71,21 @@ impl Cutting {
         }
         within("sample_rate_hz", self.sample_rate_hz, 1.0..=1e8)?;
         within("max_dropped_share", self.max_dropped_share, 0.0..=1.0)?;
+        if let Some(laser) = self.laser {
+            within("laser", laser, 0..=limits::LASER_NUMBER)?;
+        }
         check_rectangles("keep", &self.keep)?;
         check_rectangles("exclude", &self.exclude)
+    }
+
+    /// Whether sections that were cut with `self` stay valid under `new`. They do if nothing
+    /// changes, except that a laser is named for the first time.
+    pub fn is_kept_by(&self, new: &Self) -> bool {
+        let with_laser = Self {
+            laser: self.laser.or(new.laser),
+            ..self.clone()
+        };
+        with_laser == *new
     }
 
     /// Whether `keep` or `exclude` has a rectangle.

@@ -35,6 +35,11 @@ impl LayerSections {
             end: None,
         }
     }
+
+    /// Whether the layer has ended with readings that fill no section.
+    pub fn has_remainder(&self) -> bool {
+        self.end.is_some_and(|end| end.remainder > 0.0)
+    }
 }
 
 /// A sort key that orders parts by their numbers, and each part's layers from the bottom up. The

@@ -22,6 +22,8 @@ pub struct MonitoredSection {
     pub y_mm: Option<f32>,
     /// The direction of the hatch lines, from 0 to 180, anticlockwise from x, after rotation.
     pub scan_angle_deg: Option<f32>,
+    /// The mean power of its readings. Null unless their file gives the power.
+    pub power_w: Option<f32>,
     /// The index of its first reading in the layer's file, from 0. Dropped readings are counted.
     pub first_reading: u32,
     /// The index of its last reading, counted in the same way.
@@ -79,6 +81,7 @@ impl CheckedSections<'_> {
             x_mm: section.place.map(|place| place.x_mm),
             y_mm: section.place.map(|place| place.y_mm),
             scan_angle_deg: section.place.map(|place| place.scan_angle_deg),
+            power_w: section.power_w,
             first_reading: section.first_reading,
             last_reading: section.last_reading,
             expected: check.expected,

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use utoipa::IntoParams;
 
-use super::{Cutting, EmissionRecipe, Rectangle};
+use super::{Cutting, EmissionRecipe, Rectangle, lasers};
 use crate::error::{Error, Result};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, IntoParams, clap::Args)]
@@ -18,7 +18,7 @@ pub struct CuttingOptions {
     /// The scanner's scale; otherwise from the files' headers, or measured.
     #[arg(long)]
     pub bits_per_mm: Option<f64>,
-    /// Readings a second; 100,000 unless given.
+    /// Readings a second; otherwise from the times in a Renishaw file, or 100,000.
     #[arg(long)]
     pub sample_rate_hz: Option<f64>,
     /// False keeps the readings taken with the beam off.
@@ -34,6 +34,9 @@ pub struct CuttingOptions {
     /// Refuse readings of which a greater share would be dropped; 0.5 unless given.
     #[arg(long)]
     pub max_dropped_share: Option<f64>,
+    /// Which laser's readings to take, if the data has several. The dataset remembers it.
+    #[arg(long)]
+    pub laser: Option<u32>,
 }
 
 impl CuttingOptions {
@@ -50,6 +53,23 @@ impl CuttingOptions {
         }
         self.sample_rate_hz = self.sample_rate_hz.or(recipe.sample_rate_hz);
         self
+    }
+
+    /// Whether neither these options nor `base` set a sample rate, so that a file may give it.
+    pub fn leave_rate_open(&self, base: &Cutting) -> bool {
+        self.sample_rate_hz.is_none() && base.sample_rate_hz == Cutting::default().sample_rate_hz
+    }
+
+    /// These options with the sample rate that a file gives. A section size that was set in `base`
+    /// is kept.
+    pub fn with_rate_of_file(&self, base: &Cutting, rate_hz: f64) -> Self {
+        let default_size = Cutting::default().section_readings;
+        let own_size = Some(base.section_readings).filter(|&size| size != default_size);
+        Self {
+            sample_rate_hz: Some(rate_hz),
+            section_readings: self.section_readings.or(own_size),
+            ..self.clone()
+        }
     }
 
     /// Returns `base` with these changes, or refuses them if the result is not valid.
@@ -81,6 +101,7 @@ impl CuttingOptions {
             keep,
             exclude,
             max_dropped_share: self.max_dropped_share.unwrap_or(base.max_dropped_share),
+            laser: lasers::merge(base.laser, self.laser)?,
         };
         cutting.check()?;
         Ok(cutting)

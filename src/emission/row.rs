@@ -15,6 +15,8 @@ pub struct FeatureRow {
     pub power_w: f32,
     pub speed_mm_s: f32,
     pub energy_density_j_mm3: f32,
+    /// The section's own power, if its readings give it. See [`Self::beam_inputs`].
+    pub section_power_w: Option<f32>,
     pub layer: f32,
     pub scan_angle_deg: f32,
     pub x_mm: f32,
@@ -50,8 +52,56 @@ impl FeatureRow {
         }
     }
 
+    /// The power, the speed and the energy density that a model reads. The section's own power
+    /// replaces the part's, and the energy density changes in proportion.
+    #[inline(always)]
+    pub fn beam_inputs(&self) -> [f32; 3] {
+        match self.section_power_w {
+            Some(power_w) => {
+                let energy_density = self.energy_density_j_mm3 * (power_w / self.power_w);
+                [power_w, self.speed_mm_s, energy_density]
+            }
+            None => [self.power_w, self.speed_mm_s, self.energy_density_j_mm3],
+        }
+    }
+
     /// Whether the next section still belongs to the start of this layer.
     pub fn is_next_in_layer_start(&self) -> bool {
         self.order + 1.0 < START_SECTIONS as f32
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::emission::{Encoding, Features, RowBuilder, Section};
+
+    #[test]
+    fn a_sections_own_power_replaces_the_parts_in_a_models_inputs() {
+        let parameters = PartParameters {
+            power_w: 200.0,
+            speed_mm_s: 800.0,
+            energy_density_j_mm3: Some(60.0),
+            ..PartParameters::default()
+        };
+        let builder = RowBuilder {
+            parameters: &parameters,
+            layer: 1,
+            expectation: None,
+            below: &[],
+        };
+        let encoding = Encoding::new(1, Features::Physical).unscaled();
+
+        for (power_w, expected) in [
+            (None, [200.0, 800.0, 60.0]),
+            (Some(100.0), [100.0, 800.0, 30.0]),
+        ] {
+            let section = Section {
+                power_w,
+                ..Section::default()
+            };
+            let inputs = encoding.inputs(&[builder.row(0, &section, None)]);
+            assert_eq!(inputs[..3], expected);
+        }
     }
 }

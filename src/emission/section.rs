@@ -45,6 +45,8 @@ pub struct Section {
     /// The readings that were dropped as dark starts since the previous section, as a share of this
     /// section's own readings.
     pub dark: f32,
+    /// The mean power of its readings, if their file gives it.
+    pub power_w: Option<f32>,
 }
 
 /// Where a section was scanned, after rotation.
@@ -199,20 +201,22 @@ impl Section {
                 rotation_deg,
             ))
         };
+        let has_power = !readings.power_w.is_empty();
         Self {
             statistics: Statistics::of(&readings.value),
             place: position,
             first_reading: *numbers.start() as u32,
             last_reading: *numbers.end() as u32,
             dark: 0.0,
+            power_w: has_power.then(|| precise_mean(&readings.power_w) as f32),
         }
     }
 }
 
 impl SectionPosition {
     fn measure(readings: &Block, bits_per_mm: f64, rotation_deg: f64) -> Self {
-        let x = mean_coordinate(&readings.x) / bits_per_mm;
-        let y = mean_coordinate(&readings.y) / bits_per_mm;
+        let x = precise_mean(&readings.x) / bits_per_mm;
+        let y = precise_mean(&readings.y) / bits_per_mm;
         let (sin, cos) = rotation_deg.to_radians().sin_cos();
         let scan_angle_deg = scan_direction_deg(readings) - rotation_deg;
         Self {
@@ -224,7 +228,7 @@ impl SectionPosition {
 }
 
 /// Sums differences from the first value, to keep the rounding error small.
-fn mean_coordinate(values: &[f32]) -> f64 {
+fn precise_mean(values: &[f32]) -> f64 {
     let first = values[0];
     let total_offset = sum(values, |value| value - first);
     f64::from(first) + f64::from(total_offset) / values.len() as f64

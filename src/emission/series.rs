@@ -182,6 +182,7 @@ impl RowBuilder<'_> {
         let below = self.nearest_below(index, section).unwrap_or(section);
         FeatureRow {
             statistics: section.statistics,
+            section_power_w: section.power_w,
             layer: self.layer as f32,
             scan_angle_deg: self.planned_angle_deg().unwrap_or(position.scan_angle_deg),
             x_mm: position.x_mm,

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::alarms::{Excursions, LayerMonitor, Monitoring};
+use super::lasers::LaserChoice;
 use super::readings::{Block, Header, Parser, PartAndLayer, packed};
 use super::{ALL_PARTS, Route};
 use crate::error::Result;
@@ -20,6 +21,9 @@ pub struct StreamState {
     pub route: Option<Route>,
     /// The state of each part whose layer has begun, by the part's name.
     pub parts: BTreeMap<String, PartState>,
+    /// Rows of another laser than the chosen one are left out.
+    #[serde(default)]
+    pub lasers: LaserChoice,
 }
 
 /// How far one part's layer has been monitored.
@@ -37,6 +41,7 @@ impl StreamState {
             parser: Parser::new(columns),
             route: None,
             parts: BTreeMap::new(),
+            lasers: LaserChoice::default(),
         }
     }
 
@@ -45,6 +50,9 @@ impl StreamState {
     pub fn parse(&mut self, bytes: &[u8], part: &str, layer: i32, ends: bool) -> Result<Vec<u8>> {
         let mut packed_blocks = Vec::new();
         let mut sink = |_: &Header, owner: &PartAndLayer, block: &Block| {
+            if !self.lasers.admit(owner.laser) {
+                return Ok(());
+            }
             check_owner(owner, part, layer)?;
             packed::append_blocks(block, &mut packed_blocks)
         };

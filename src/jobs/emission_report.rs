@@ -25,7 +25,7 @@ pub struct EmissionImportReport {
     pub sample_rate_hz: f64,
     /// Each scale that was used. Readings without positions have none.
     pub scales: Vec<ScannerScale>,
-    /// Files that hold no readings of the chosen pyrometer.
+    /// Files that hold no readings of the chosen pyrometer and laser, each with the reason.
     pub skipped: ImportWarnings,
     /// Layers that were in the dataset already.
     pub duplicates: ImportWarnings,
@@ -46,6 +46,16 @@ pub struct EmissionImportReport {
 }
 
 impl EmissionImportReport {
+    /// Counts the rows that were left out of one file.
+    pub(super) fn record_skipped_rows(&mut self, file_name: &str, count: u64) {
+        if count > 0 {
+            let rows = &mut self.skipped_rows;
+            let total = u64::from(rows.count) + count;
+            rows.warn(format!("{file_name}: {count}"));
+            rows.count = u32::try_from(total).unwrap_or(u32::MAX);
+        }
+    }
+
     /// Fills in what came of cutting `recordings` into `layers`.
     pub(super) fn record_cutting(
         &mut self,

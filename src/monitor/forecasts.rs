@@ -57,6 +57,8 @@ pub struct RecentSection {
     x_mm: Option<f32>,
     y_mm: Option<f32>,
     scan_angle_deg: Option<f32>,
+    /// The mean power of its readings, which the model reads in place of the part's.
+    power_w: Option<f32>,
     /// For a model that was trained with `previous_layer`: the mean of the nearest section below.
     previous_layer_mean: Option<f32>,
     /// Send `expected`, `next_expected` and `layer_offset` as a dataset lists them. Unless every
@@ -218,11 +220,13 @@ impl RecentSection {
             // Assume that the section lies far enough into its layer for a full window.
             None => Some((encoding.window + index) as f32),
         };
+        let power_w = self.power_w.map(|power_w| required("power_w", power_w));
         let mean_below = self.previous_layer_mean;
 
         Ok(FeatureRow {
             statistics,
             expected,
+            section_power_w: power_w.transpose()?,
             layer: number("layer", layer, is_physical)?,
             order: number("section", index_in_layer, is_physical)?,
             x_mm: number("x_mm", self.x_mm, needs_position)?,

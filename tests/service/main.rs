@@ -14,6 +14,7 @@ mod lifecycle;
 mod limits;
 mod live;
 mod locks;
+mod machines;
 mod monitoring;
 mod part_model;
 mod physics;

@@ -142,6 +142,8 @@ struct ChunkQuery {
     /// Leave out the rows that cannot be read, and report them, instead of refusing the chunk.
     #[serde(default)]
     skip_bad_rows: bool,
+    /// The laser that the file is of. A dataset of another laser refuses it.
+    laser: Option<u32>,
 }
 
 /// Send the next bytes of a layer's file.
@@ -173,6 +175,7 @@ async fn send_readings(
     let chunk = Chunk {
         part: part_name(&path.part),
         layer: path.layer,
+        laser: query.laser,
         offset: query.offset,
         bytes: body.bytes.clone(),
         ends_layer: query.end,

@@ -22,6 +22,7 @@ use self::report::ImportResult;
 use self::writer::Content;
 use super::client::Client;
 use crate::emission::CuttingOptions;
+use crate::emission::layout::Sensor;
 use crate::formats::table::ColumnArguments;
 use crate::store::jobs::Job;
 
@@ -138,7 +139,10 @@ async fn import_emission(client: &Client, options: &EmissionOptions) -> anyhow::
             name: "readings",
             path: Some(&options.path),
             content: Content::Readings {
-                pyrometer: options.pyrometer,
+                sensor: Sensor {
+                    pyrometer: options.pyrometer,
+                    laser: options.cutting.laser,
+                },
                 // Packing parses the files here, and only the service can apply `--column`.
                 pack: columns.column.is_none(),
             },

@@ -11,12 +11,13 @@ use rayon::prelude::*;
 use tokio::sync::mpsc;
 
 use crate::cli::files::ListedFile;
-use crate::emission::layout;
-use crate::emission::readings::{packed, read_text};
+use crate::emission::layout::{self, Sensor, SkippedFile};
+use crate::emission::readings::{PartAndLayer, packed, read_text};
 use crate::error::{Error, Result};
 use crate::formats::table::ColumnNames;
-use crate::jobs::import_emission::EPISODES_PATH;
+use crate::limits;
 
+const TABLE_EXTENSIONS: &[&str] = &[".csv", ".tsv", ".txt", ".xlsx"];
 const CHUNK_BYTES: usize = 1 << 20;
 /// A tar entry's data is padded with zeros to a multiple of this.
 const TAR_BLOCK_BYTES: usize = 512;
@@ -26,10 +27,9 @@ const TAR_BLOCK_BYTES: usize = 512;
 pub enum Content {
     /// Every file is sent unchanged.
     Plain,
-    /// A machine's job folder, of which only one pyrometer's readings are sent.
+    /// A machine's job folder, of which only one sensor's readings are sent.
     Readings {
-        /// By default, the pyrometer with the lowest number is taken.
-        pyrometer: Option<u32>,
+        sensor: Sensor,
         /// Whether `.pcd` files are converted to the packed format, at a tenth of their size.
         pack: bool,
     },
@@ -72,39 +72,31 @@ impl BodyWriter {
             }
             Source::Folder { files, content } => match content {
                 Content::Plain => self.stream_entries(&files),
-                Content::Readings { pyrometer, pack } => {
-                    self.write_job_folder(files, pyrometer, pack)
-                }
+                Content::Readings { sensor, pack } => self.write_job_folder(files, sensor, pack),
             },
         }
     }
 
-    fn write_job_folder(
-        &self,
-        mut files: Vec<ListedFile>,
-        pyrometer: Option<u32>,
-        pack: bool,
-    ) -> Result<()> {
-        // A table of episodes holds no readings, but the import needs it.
-        let episode_tables: Vec<ListedFile> = files
-            .extract_if(.., |file| file.name.ends_with(EPISODES_PATH))
-            .collect();
-        let selection = layout::select_reading_files(files, |file| &file.name, pyrometer);
-        let (to_pack, unchanged): (Vec<_>, Vec<_>) = selection
+    fn write_job_folder(&self, files: Vec<ListedFile>, sensor: Sensor, pack: bool) -> Result<()> {
+        let selection = layout::select_reading_files(files, |file| &file.name, sensor);
+        let (to_pack, mut unchanged): (Vec<_>, Vec<_>) = selection
             .readings
             .into_iter()
             .partition(|file| pack && file.name.to_lowercase().ends_with(".pcd"));
 
         // Skipped files are sent as empty entries, so that the import's report lists them.
-        for file in &selection.skipped {
-            self.write_entry(file, &[])?;
+        for SkippedFile { file, .. } in selection.skipped {
+            if may_be_table(&file) {
+                unchanged.push(file);
+            } else {
+                self.write_entry(&file, &[])?;
+            }
         }
         to_pack.par_iter().try_for_each(|file| {
             let bytes = pack_readings(&file.path).map_err(|error| error.in_file(&file.name))?;
             self.write_entry(file, &bytes)
         })?;
-        self.stream_entries(&unchanged)?;
-        self.stream_entries(&episode_tables)
+        self.stream_entries(&unchanged)
     }
 
     /// Writes a tar entry for each file, and reads its data a chunk at a time.
@@ -155,13 +147,34 @@ impl BodyWriter {
     }
 }
 
+/// Whether a file without readings may be a table of parameters or episodes, which the import needs.
+fn may_be_table(file: &ListedFile) -> bool {
+    let name = file.name.to_lowercase();
+    let has_extension = |extension: &&str| name.ends_with(extension);
+    TABLE_EXTENSIONS.iter().any(has_extension)
+        && file.size <= limits::TABLE_BYTES as u64
+        && !layout::owner_in_path(&name, &[]).names_layer()
+}
+
 /// Converts a text file of readings to the packed format.
+///
+/// That format cannot say that rows differ in their part, layer or laser. So a file with such
+/// columns is returned as it is.
 fn pack_readings(path: &Path) -> Result<Vec<u8>> {
     let mut file = File::open(path)?;
     let mut blocks = Vec::new();
-    let header = read_text(&mut file, &ColumnNames::default(), &mut |_, _, block| {
-        packed::append_blocks(block, &mut blocks)
-    })?;
+    let mut names_owners = false;
+    let header = read_text(
+        &mut file,
+        &ColumnNames::default(),
+        &mut |_, owner, block| {
+            names_owners |= *owner != PartAndLayer::default();
+            packed::append_blocks(block, &mut blocks)
+        },
+    )?;
+    if names_owners {
+        return Ok(std::fs::read(path)?);
+    }
     packed::make_file(&header, &blocks)
 }
 

@@ -7,6 +7,7 @@ use std::path::Path;
 use super::file::{DiskFile, LayerKey};
 use super::log::problem;
 use crate::emission::Plate;
+use crate::emission::lasers::LaserChoice;
 use crate::emission::readings::PartAndLayer;
 use crate::error::Result;
 use crate::store::emission::problems::NewStreamProblem;
@@ -56,6 +57,25 @@ impl Listing {
                 "pyrometer {wanted} has no files, but pyrometer {others} has"
             ))
         }
+    }
+
+    /// Removes the files of other lasers than the `chosen` one, and returns what was seen.
+    ///
+    /// Beside files that name their laser, one that does not could be of any, so it is not followed.
+    pub fn keep_laser(&mut self, chosen: Option<u32>) -> LaserChoice {
+        let mut lasers = LaserChoice::new(chosen);
+        self.files.retain(|found| lasers.admit(found.owner.laser));
+
+        if lasers.has_seen_any() {
+            for found in self
+                .files
+                .extract_if(.., |found| found.owner.laser.is_none())
+            {
+                let detail = "it is not followed, since it names no laser, unlike the other files";
+                self.problems.push(problem(&found.file.name, detail));
+            }
+        }
+        lasers
     }
 
     /// The heights of the files that are named by their height.

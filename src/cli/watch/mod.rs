@@ -9,6 +9,7 @@
 //! |---|---|
 //! | `watcher` | The main loop, and what to do during an outage |
 //! | `folder`, `listing` | Finding the layer files, and their parts and layers |
+//! | `sample_rate` | Taking the sample rate from the first file |
 //! | `sender` | Keeping the service's streams equal to those files |
 //! | `file`, `service` | Reading the disk, and making requests |
 //! | `log`, `alarms`, `counts` | What is printed |
@@ -20,6 +21,7 @@ mod folder;
 mod listing;
 mod log;
 mod options;
+mod sample_rate;
 mod sender;
 mod service;
 mod watcher;

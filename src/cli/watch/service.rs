@@ -10,8 +10,8 @@ use super::file::LayerKey;
 use super::options::Options;
 use crate::api::ModelDetail;
 use crate::cli::client::{Client, is_transient};
-use crate::emission::Plate;
 use crate::emission::parts::PartParameters;
+use crate::emission::{CuttingOptions, Plate};
 use crate::error::{Code, Error};
 use crate::learn::ModelKind;
 use crate::monitor::live::Receipt;
@@ -26,6 +26,7 @@ const REQUEST_TIMEOUT: Duration = Duration::from_secs(300);
 
 /// The next bytes of a layer's file.
 pub struct Chunk {
+    pub laser: Option<u32>,
     pub offset: u64,
     pub bytes: Vec<u8>,
     pub ends_layer: bool,
@@ -68,6 +69,16 @@ impl<'a> Service<'a> {
             let table_path = options.parameters.display();
             format!("cannot set up {} with {table_path}", self.dataset)
         })
+    }
+
+    /// Changes how a dataset without readings is cut. One of its parts is sent along unchanged,
+    /// since no request sets the cutting alone.
+    pub async fn put_cutting(&self, cutting: &CuttingOptions) -> anyhow::Result<Plate> {
+        let plate: Plate = self.get("parts").await?;
+        let part = plate.parts.first().context("no part is listed")?;
+        let request = self.request(Method::PUT, &["parts", &part.part]);
+        let request = request.query(cutting).json(&part.parameters);
+        self.client.fetch(request).await
     }
 
     /// Gives each part that has no layer thickness the one in `measured`. The parts are fetched
@@ -119,6 +130,7 @@ impl<'a> Service<'a> {
         let request = self
             .request(Method::POST, &path)
             .query(&[("offset", chunk.offset)])
+            .query(&[("laser", chunk.laser)])
             .query(&[
                 ("end", chunk.ends_layer),
                 ("replace", chunk.replaces_layer),

@@ -1,5 +1,6 @@
 //! The main loop: listing the folder now and then, sending in between, and waiting out outages.
 
+use std::collections::BTreeMap;
 use std::ops::ControlFlow;
 use std::time::{Duration, Instant};
 
@@ -7,9 +8,12 @@ use anyhow::{Context, bail, ensure};
 use tokio::time::sleep;
 use tokio_util::sync::CancellationToken;
 
+use super::file::{DiskFile, LayerKey};
 use super::folder::Folder;
+use super::listing::Listing;
 use super::log::{Log, problem};
 use super::options::Options;
+use super::sample_rate::{self, FileRate};
 use super::sender::{Phase, Sender};
 use super::service::{Service, is_outage};
 use crate::cli::client::Client;
@@ -42,6 +46,8 @@ pub struct Watcher<'a> {
     log: Log<'a>,
     /// `None` until the service has answered.
     plate: Option<Plate>,
+    /// The laser whose files are followed. Like the pyrometer, it never changes once it is known.
+    laser: Option<u32>,
     is_first_scan: bool,
     next_scan_at: Instant,
     started_at: Instant,
@@ -68,6 +74,7 @@ impl<'a> Watcher<'a> {
             sender: Sender::new(service),
             log: Log::new(client),
             plate: None,
+            laser: None,
             is_first_scan: true,
             next_scan_at: Instant::now(),
             started_at: Instant::now(),
@@ -183,6 +190,7 @@ impl<'a> Watcher<'a> {
         let folder = self.folder.name();
         self.log
             .print_introduction(&folder, &self.options.dataset, &plate, champion)?;
+        self.laser = plate.cutting.laser;
         self.plate = Some(plate);
         self.active_at = Instant::now();
         Ok(())
@@ -190,13 +198,13 @@ impl<'a> Watcher<'a> {
 
     /// Lists the folder, and passes its layer files to the sender.
     async fn scan(&mut self) -> anyhow::Result<()> {
-        let plate = self.plate.as_mut().context("the dataset is not set up")?;
+        let mut plate = self.plate.clone().context("the dataset is not set up")?;
         let started_at = Instant::now();
-        let listing = self.folder.list(plate);
+        let listing = self.folder.list(&plate);
         let pause = SCAN_INTERVAL.max(SCAN_BACKOFF_FACTOR * started_at.elapsed());
         self.next_scan_at = Instant::now() + pause;
 
-        let listing = match listing {
+        let mut listing = match listing {
             Ok(listing) => listing,
             Err(error) => return self.report_lost_folder(&error.to_string()),
         };
@@ -213,21 +221,28 @@ impl<'a> Watcher<'a> {
         {
             bail!("there is nothing to watch: {reason}");
         }
+        self.choose_laser(&mut listing)?;
 
         // The service must turn heights into layers with the same thickness as this command does,
         // also after a restart that sees more files.
         let mut measured = plate.clone();
         measured.learn_thickness(&listing.heights_mm());
-        if measured != *plate {
-            *plate = self.service.put_missing_thicknesses(&measured).await?;
+        if measured != plate {
+            plate = self.service.put_missing_thicknesses(&measured).await?;
+            self.plate = Some(plate.clone());
         }
 
-        let assignment = listing.assign_layers(plate, &self.sender.paths());
+        let mut assignment = listing.assign_layers(&plate, &self.sender.paths());
         for problem in assignment.problems {
             self.log.report_once(problem)?;
         }
         if assignment.files.is_empty() {
             self.report_empty_folder()?;
+        } else if !self
+            .settle_sample_rate(&plate, &mut assignment.files)
+            .await?
+        {
+            return Ok(());
         }
         let has_changed = self.sender.update_files(assignment.files);
         if self.is_first_scan {
@@ -239,6 +254,53 @@ impl<'a> Watcher<'a> {
             self.active_at = Instant::now();
         }
         Ok(())
+    }
+
+    /// Leaves only one laser's files in `listing`, and reports those of the others.
+    fn choose_laser(&mut self, listing: &mut Listing) -> anyhow::Result<()> {
+        let lasers = listing.keep_laser(self.laser);
+        self.laser = lasers.resolve()?;
+        // While the machine is writing, this laser's first file may still come.
+        if self.is_idle() {
+            lasers.require_chosen()?;
+        }
+        if let Some(others) = lasers.others() {
+            let detail = format!(
+                "the files of {others} are not monitored here; \
+                 each laser needs its own watch and dataset, with --laser and the same --job"
+            );
+            self.log.report_once(problem(&self.folder.name(), detail))?;
+        }
+        Ok(())
+    }
+
+    /// Gives a new dataset the sample rate of its first file, unless it has been given one. Returns
+    /// whether the `files` may be sent, after which the rate cannot change.
+    async fn settle_sample_rate(
+        &mut self,
+        plate: &Plate,
+        files: &mut BTreeMap<LayerKey, DiskFile>,
+    ) -> anyhow::Result<bool> {
+        let given = &self.options.cutting;
+        let has_begun = self.sender.has_streams() || self.sender.counts().total > 0;
+        if has_begun || !given.leave_rate_open(&plate.cutting) {
+            return Ok(true);
+        }
+
+        match sample_rate::of_first_file(files, &plate.columns) {
+            FileRate::NotYetKnown => Ok(self.is_idle()),
+            FileRate::NotStated => Ok(true),
+            FileRate::Hertz(rate_hz) => {
+                let cutting = given.with_rate_of_file(&plate.cutting, rate_hz);
+                let plate = self.service.put_cutting(&cutting).await?;
+                self.log.note(&format!(
+                    "The first file has {rate_hz} readings a second, so a section has {} readings.",
+                    plate.cutting.section_readings
+                ))?;
+                self.plate = Some(plate);
+                Ok(true)
+            }
+        }
     }
 
     /// Compares the files that were there at the start with what the dataset already has.

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use self::cutter::{Cutter, KeptSink, ReadingRun};
 use super::clean::{Cleaner, DarkStarts, Fate};
-use super::readings::Block;
+use super::readings::{Block, Header};
 use super::{Cutting, LayerEnd, ReadingCounts, Rectangle, Section};
 
 /// Below this rate, a turn between two lines has too few readings to show in the scanner's motion.
@@ -28,6 +28,9 @@ pub struct Pipeline {
     /// Reveals a wrong sample rate.
     #[serde(default)]
     path: PathLength,
+    /// Whether the file leaves out the time of the scanner's jumps.
+    #[serde(default)]
+    omits_jumps: bool,
 }
 
 /// One step in this many is measured. A prime cannot fall in step with a scanner's updates.
@@ -69,7 +72,21 @@ impl Pipeline {
             dark_starts,
             cutter: Cutter::new(cutting, bits_per_mm.unwrap_or(1.0), footprints),
             path: PathLength::default(),
+            omits_jumps: false,
         }
+    }
+
+    /// Adapts the pipeline to what a file's `header` says of the beam.
+    ///
+    /// If the machine has left out the time in which the beam was off, the scanner's turns and
+    /// jumps lie between the readings. Its motion then says nothing about the beam or the sample
+    /// rate.
+    pub fn for_file(mut self, header: &Header) -> Self {
+        if header.beam_always_on {
+            self.dark_starts = Some(DarkStarts::new(self.cutter.cutting.sample_rate_hz));
+            self.omits_jumps = true;
+        }
+        self
     }
 
     /// Takes the file's next readings, and returns the sections that they complete. Each comes with
@@ -132,9 +149,9 @@ impl Pipeline {
     }
 
     /// The scanner's mean speed, if the sample rate is as given. `None` for readings without
-    /// positions.
+    /// positions, or without the time of the jumps.
     pub(super) fn mean_speed_mm_s(&self) -> Option<f64> {
-        if self.path.bits > 0.0 {
+        if self.path.bits > 0.0 && !self.omits_jumps {
             let distance_mm = self.path.bits / self.cutter.bits_per_mm;
             let duration_s = self.path.steps as f64 / self.cutter.cutting.sample_rate_hz;
             Some(distance_mm / duration_s)

@@ -46,12 +46,8 @@ impl Encoding {
         }
 
         if self.features != Features::Statistical {
-            channels.add_absolute([
-                row.power_w,
-                row.speed_mm_s,
-                row.energy_density_j_mm3,
-                row.layer,
-            ]);
+            channels.add_absolute(row.beam_inputs());
+            channels.add_absolute([row.layer]);
             if self.relative {
                 channels.add_relative_geometry(row, last);
             } else {

@@ -126,7 +126,9 @@ impl Plate {
     pub fn melted_areas(&self, file: &[u8]) -> Result<Vec<Rectangle>> {
         let (header, packed_blocks) = packed::split_file(file)?;
         match self.scale(&header) {
-            Some(scale) => survey::melted_areas(packed_blocks, &self.cutting, scale.bits_per_mm),
+            Some(scale) => {
+                survey::melted_areas(&header, packed_blocks, &self.cutting, scale.bits_per_mm)
+            }
             None => Ok(Vec::new()),
         }
     }
@@ -154,7 +156,7 @@ impl Plate {
         Ok(Some(Route {
             scale,
             parts: parts.iter().map(|part| part.part.clone()).collect(),
-            pipeline: Pipeline::new(&self.cutting, bits_per_mm, footprints),
+            pipeline: Pipeline::new(&self.cutting, bits_per_mm, footprints).for_file(header),
         }))
     }
 
@@ -162,10 +164,15 @@ impl Plate {
     pub fn cut(&self, part: &str, layer: i32, file: &[u8]) -> Result<CutFile> {
         let (header, packed_blocks) = packed::split_file(file)?;
         if packed_blocks.is_empty() {
+            // Another laser may have scanned the whole layer.
+            let layers = match self.cutting.laser {
+                Some(_) => Vec::new(),
+                None => self.empty_layers(part, layer)?,
+            };
             return Ok(CutFile {
                 scale: None,
                 tally: ReadingCounts::default(),
-                layers: self.empty_layers(part, layer)?,
+                layers,
             });
         }
 
@@ -186,6 +193,8 @@ impl Plate {
         let has_sections = |layer: &LayerSections| !layer.sections.is_empty();
         if layers.iter().any(has_sections) {
             layers.retain(has_sections);
+        } else if self.cutting.laser.is_some() {
+            layers.retain(LayerSections::has_remainder);
         }
 
         Ok(CutFile {

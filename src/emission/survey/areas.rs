@@ -6,6 +6,7 @@
 use std::collections::HashMap;
 
 use super::kept::for_each_kept;
+use crate::emission::readings::Header;
 use crate::emission::{Cutting, Pipeline, Rectangle};
 use crate::error::Result;
 use crate::learn::metrics::quantile;
@@ -41,11 +42,13 @@ type Grid = HashMap<Cell, Visits>;
 /// The bounding boxes of the separate areas that the beam melts in one whole file, in the order in
 /// which it first visits them.
 pub fn melted_areas(
+    header: &Header,
     packed_blocks: &[u8],
     cutting: &Cutting,
     bits_per_mm: f64,
 ) -> Result<Vec<Rectangle>> {
-    let mut grid = count_readings(packed_blocks, cutting, bits_per_mm)?;
+    let pipeline = Pipeline::new(cutting, Some(bits_per_mm), Vec::new()).for_file(header);
+    let mut grid = count_readings(packed_blocks, pipeline, bits_per_mm)?;
     remove_sparse_cells(&mut grid);
 
     let mut seeds: Vec<(u64, Cell)> = grid
@@ -64,12 +67,11 @@ pub fn melted_areas(
     Ok(areas)
 }
 
-fn count_readings(packed_blocks: &[u8], cutting: &Cutting, bits_per_mm: f64) -> Result<Grid> {
+fn count_readings(packed_blocks: &[u8], pipeline: Pipeline, bits_per_mm: f64) -> Result<Grid> {
     let cell_index = |bits: f32| {
         let index = (bits / bits_per_mm as f32 / CELL_MM).floor();
         index.clamp(-MAX_CELL_INDEX, MAX_CELL_INDEX) as i32
     };
-    let pipeline = Pipeline::new(cutting, Some(bits_per_mm), Vec::new());
 
     let mut grid = Grid::new();
     for_each_kept(packed_blocks, true, pipeline, |reading| {

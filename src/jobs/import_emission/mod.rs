@@ -4,13 +4,14 @@
 //! and cuts them into sections. Then it locks the dataset and stores everything in one transaction,
 //! so an import that fails leaves the dataset as it was.
 
+mod one_laser;
 mod pack;
 mod place;
 mod read;
 
 use serde::{Deserialize, Serialize};
 
-use self::read::{NewReadings, read_upload, select_files};
+use self::read::{NewReadings, open_rate, read_upload, select_files};
 use super::Attempt;
 pub use super::emission_report::EmissionImportReport;
 use super::emission_report::describe_layer;
@@ -69,10 +70,11 @@ impl EmissionImport {
         let plate = self.planned_plate(attempt, change.clone()).await?;
 
         let pyrometer = self.pyrometer;
+        let open_rate = open_rate(attempt, &self.dataset, &self.options, &plate).await?;
         let read = move |attempt: &Attempt| {
             let entries = crate::formats::archive::unpack(files.with_role("readings"))?;
             let selection = select_files(entries, pyrometer, &plate)?;
-            read_upload(attempt, &selection.readings, plate)
+            read_upload(attempt, &selection.readings, plate, open_rate.as_ref())
         };
         let new = attempt.compute(read).await?;
 
@@ -106,7 +108,8 @@ impl EmissionImport {
         .await?;
 
         let existing = recordings::all(&mut *tx, dataset.id).await?;
-        let has_same_cutting = dataset.settings.cutting.as_ref() == Some(&new.plate.cutting);
+        let stored_cutting = dataset.settings.cutting.as_ref();
+        let has_same_cutting = stored_cutting.is_some_and(|old| old.is_kept_by(&new.plate.cutting));
         if !existing.is_empty() && !has_same_cutting {
             let detail = "the dataset was cut with other settings meanwhile; import again";
             return Err(Code::Conflict.because(detail));

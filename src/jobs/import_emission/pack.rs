@@ -76,6 +76,7 @@ pub fn pack_all(
                 if layers[0].header.cut_short {
                     report.cut_short.warn(&entry.name);
                 }
+                report.record_skipped_rows(&entry.name, layers[0].header.skipped_rows);
                 all_layers.extend(layers);
             }
             FileContents::OtherTable(error) => {
@@ -112,7 +113,7 @@ struct OpenLayer {
 
 impl FilePacker<'_> {
     /// Stores each layer of the file. The file's last layer comes first in the result, and only its
-    /// header says whether the file was cut short.
+    /// header says whether the file was cut short, and how many of its rows were skipped.
     fn pack(&self, columns: &ColumnNames) -> Result<Vec<PackedLayer>> {
         let first_bytes = self.entry.start(packed::MAGIC.len())?;
         if first_bytes.starts_with(packed::MAGIC) {

@@ -2,17 +2,19 @@
 //!
 //! It writes blobs, but nothing to the dataset.
 
+use super::one_laser::keep_one_laser;
 use super::pack::pack_all;
 use super::place::{PlacedLayer, place_all};
-use crate::emission::layout::FileSelection;
+use crate::emission::layout::{FileSelection, Sensor};
 use crate::emission::readings::packed;
-use crate::emission::{ALL_PARTS, LayerSections, Plate, layout};
+use crate::emission::{ALL_PARTS, CuttingOptions, LayerSections, Plate, layout};
 use crate::error::Result;
 use crate::formats::archive::InputFile;
 use crate::formats::warnings::ImportWarnings;
 use crate::jobs::emission_report::{EmissionImportReport, describe_layer};
 use crate::jobs::{Attempt, cut};
-use crate::store::emission::recordings::Recording;
+use crate::store::datasets;
+use crate::store::emission::recordings::{self, Recording};
 
 /// What an upload holds, ready to be added to its dataset.
 pub struct NewReadings {
@@ -28,24 +30,54 @@ pub struct NewReadings {
 pub fn select_files(
     entries: Vec<InputFile>,
     pyrometer: Option<u32>,
-    _plate: &Plate,
+    plate: &Plate,
 ) -> Result<FileSelection<InputFile>> {
-    Ok(layout::select_reading_files(
-        entries,
-        |entry| &entry.name,
+    let sensor = Sensor {
         pyrometer,
-    ))
+        laser: plate.cutting.laser,
+    };
+    let selection = layout::select_reading_files(entries, |entry| &entry.name, sensor);
+    selection.check_lasers()?;
+    Ok(selection)
 }
 
-/// Packs the `readings` into blobs, and cuts them as `plate` says.
+/// The import's `options`, if the files may set the sample rate. They may unless one was given, or
+/// `dataset` has readings.
+pub async fn open_rate(
+    attempt: &Attempt,
+    dataset: &str,
+    options: &CuttingOptions,
+    plate: &Plate,
+) -> Result<Option<CuttingOptions>> {
+    let db = &attempt.store.db;
+    let has_readings = match datasets::find(db, &attempt.process, dataset).await? {
+        Some(dataset) => !recordings::all(db, dataset.id).await?.is_empty(),
+        None => false,
+    };
+    let is_open = !has_readings && options.leave_rate_open(&plate.cutting);
+    Ok(is_open.then(|| options.clone()))
+}
+
+/// Packs the `readings` into blobs, and cuts them as `plate` says. With an [`open_rate`], the lowest
+/// layer that gives a sample rate sets it.
 pub fn read_upload(
     attempt: &Attempt,
     readings: &[InputFile],
     mut plate: Plate,
+    open_rate: Option<&CuttingOptions>,
 ) -> Result<NewReadings> {
     let mut report = EmissionImportReport::default();
-    let packed_layers = pack_all(attempt, readings, &plate, &mut report)?;
+    let mut packed_layers = pack_all(attempt, readings, &plate, &mut report)?;
+    keep_one_laser(&mut packed_layers, &mut plate.cutting, &mut report.skipped)?;
     let placed_layers = place_all(&mut plate, packed_layers)?;
+
+    let mut headers = placed_layers.iter().map(|layer| layer.header);
+    if let Some(options) = open_rate
+        && let Some(rate_hz) = headers.find_map(|header| header.sample_rate_hz)
+    {
+        let options = options.with_rate_of_file(&plate.cutting, rate_hz);
+        plate.cutting = options.apply(&plate.cutting)?;
+    }
     measure_scale(attempt, &mut plate, &placed_layers)?;
 
     let mut recordings: Vec<Recording> = placed_layers

@@ -19,6 +19,8 @@ pub struct Chunk {
     /// One part's name, or [`crate::emission::ALL_PARTS`].
     pub part: String,
     pub layer: i32,
+    /// The laser that the file is of, if the sender knows it.
+    pub laser: Option<u32>,
     /// Where in the file `bytes` begin.
     pub offset: u64,
     pub bytes: Bytes,
@@ -53,7 +55,7 @@ pub struct Receipt {
     pub withdrawn_alarms: Vec<Alarm>,
     /// How many of the layer's rows have been skipped so far.
     pub skipped_rows: u64,
-    /// The layer's first skipped row, if it was in this chunk.
+    /// The layer's first skipped row, or first row of another laser, if it was in this chunk.
     pub problem: Option<NewStreamProblem>,
 }
 

@@ -20,7 +20,7 @@ use super::compute;
 use super::method::MonitoringMethod;
 use crate::emission::readings::packed;
 use crate::emission::stream::StreamState;
-use crate::emission::{Plate, unknown_scale_error};
+use crate::emission::{Plate, lasers, unknown_scale_error};
 use crate::error::Result;
 use crate::formats::unreadable;
 use crate::learn::ModelKind;
@@ -87,7 +87,9 @@ impl ChunkReceiver<'_> {
         plate.parts_in(&chunk.part)?;
 
         // Parse the new bytes into readings.
-        let state = state.unwrap_or_else(|| StreamState::new(plate.columns.clone()));
+        let mut state = state.unwrap_or_else(|| StreamState::new(plate.columns.clone()));
+        state.lasers.chosen = lasers::merge(plate.cutting.laser, chunk.laser)?;
+        let had_other_lasers = state.lasers.others().is_some();
         let had_skipped_rows = state.parser.skipped.count > 0;
         let (mut state, new_blocks) = cutting::parse(state, new.bytes, &chunk).await?;
         let replaces_readings = replaced.as_ref().is_some_and(|old| old.has_readings);
@@ -95,6 +97,7 @@ impl ChunkReceiver<'_> {
             let detail = "the new bytes hold no reading, so the layer stays as it was";
             return Err(unreadable(detail));
         }
+        self.learn_laser(&mut tx, &mut plate, &state).await?;
 
         // Cut the readings into sections.
         let uncut_blocks = if state.route.is_some() {
@@ -116,6 +119,9 @@ impl ChunkReceiver<'_> {
         let mut effects = Effects::new(&self.dataset, stream.id, receipt);
         if replaced.is_some() {
             effects.add_replacement(self.caller, &chunk);
+        }
+        if !had_other_lasers && let Some(problem) = other_lasers(&state, &chunk) {
+            effects.store_problem(&mut tx, &problem).await?;
         }
         if !had_skipped_rows && let Some(problem) = first_skipped_row(&state, &chunk) {
             effects.store_problem(&mut tx, &problem).await?;
@@ -202,6 +208,19 @@ impl ChunkReceiver<'_> {
         Ok(Some(stream))
     }
 
+    /// Refuses a stream of several lasers of which none is chosen, and lets a dataset that has no
+    /// laser remember the stream's.
+    async fn learn_laser(&self, tx: &mut Tx, plate: &mut Plate, state: &StreamState) -> Result<()> {
+        let laser = state.lasers.resolve()?;
+        // The dataset is locked only until the stream has its route, which is after its first rows.
+        if laser != plate.cutting.laser && state.route.is_none() {
+            plate.cutting.laser = laser;
+            plate.cutting.check()?;
+            emission::set_plate(tx, &self.dataset, plate).await?;
+        }
+        Ok(())
+    }
+
     /// Tries to give `state` its route, which needs the scanner's scale. If the plate has no scale
     /// yet, it is measured from the readings so far, which may still be too few. The dataset must be
     /// locked.
@@ -221,6 +240,10 @@ impl ChunkReceiver<'_> {
         }
         let header = state.parser.header;
         let mut blocks = all_blocks(tx, stream, new_blocks).await?;
+        // All rows so far may be of other lasers.
+        if blocks.is_empty() {
+            return Ok(blocks);
+        }
 
         if plate.route(&chunk.part, &header)?.is_none() {
             let mut measured_plate = std::mem::take(plate);
@@ -281,6 +304,15 @@ fn open_recording(chunk: &Chunk, state: &StreamState, receipt: &Receipt) -> Reco
         skipped_rows: state.parser.skipped.count,
         discarded: false,
     }
+}
+
+/// The rows of other lasers in the stream, as a problem to report.
+fn other_lasers(state: &StreamState, chunk: &Chunk) -> Option<NewStreamProblem> {
+    let others = state.lasers.others()?;
+    Some(NewStreamProblem {
+        file: format!("part {}", chunk.part),
+        detail: format!("the rows of {others} are skipped, and need a dataset of their own"),
+    })
 }
 
 /// The first row of the stream that could not be read, as a problem to report.

@@ -33,10 +33,14 @@ pub async fn monitor_parts(
         let has_ended = new.end.is_some();
         let previous_state = state.parts.remove(&new.part);
 
+        let has_no_sections = previous_state.is_none() && new.sections.is_empty();
+        if has_no_sections && is_left_to_other_lasers(plate, &new, tally, state) {
+            continue;
+        }
+
         // In a file of several parts, a part without sections has not been scanned yet, or has
         // reached its full height. But if the whole file ends without sections, all parts get the
         // layer, as an unmonitored one.
-        let has_no_sections = previous_state.is_none() && new.sections.is_empty();
         let is_file_empty = has_ended && tally.in_sections == 0;
         if has_several_parts && has_no_sections && !is_file_empty {
             // A stream from an earlier release may have begun the layer and kept no state for it.
@@ -67,6 +71,23 @@ pub async fn monitor_parts(
     let monitoring_by_part = state.parts.values().map(|part| part.monitoring.clone());
     effects.receipt.monitoring = monitoring_by_part.reduce(Monitoring::weaker);
     Ok(())
+}
+
+/// Whether the dataset's laser has, so far, scanned nothing of a `layer` that has no sections.
+///
+/// The part then gets no record of the layer, so it counts as missing unless another laser's
+/// dataset has it. Readings that were unreadable, or all lost in cleaning, could be of any part.
+fn is_left_to_other_lasers(
+    plate: &Plate,
+    layer: &LayerSections,
+    tally: ReadingCounts,
+    state: &StreamState,
+) -> bool {
+    let has_kept_any = tally.in_sections + tally.remainder > 0;
+    let is_all_ruled_out = tally.readings == tally.flagged + tally.excluded;
+    let is_accounted_for = (has_kept_any || is_all_ruled_out) && state.parser.skipped.count == 0;
+    let is_untouched = layer.end.is_none() || (is_accounted_for && !layer.has_remainder());
+    plate.cutting.laser.is_some() && is_untouched
 }
 
 /// Why a stream that has just ended cannot count as monitored. `None` if it can.

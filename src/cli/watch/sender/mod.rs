@@ -160,6 +160,11 @@ impl<'a> Sender<'a> {
         self.had_files_at_start && counts.refused == counts.total
     }
 
+    /// Whether the service has any layer at all.
+    pub fn has_streams(&self) -> bool {
+        !self.layers.streams.is_empty()
+    }
+
     /// Whether the service has any layer of `part`, or of a file that holds all parts.
     pub fn has_stream_for(&self, part: &str) -> bool {
         let mut keys = self.layers.streams.keys();

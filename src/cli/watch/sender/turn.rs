@@ -61,6 +61,7 @@ impl Sender<'_> {
         let stream = self.layers.stream(key);
         let file = &mut self.layers.followed_mut(key).file;
         let bytes = file.read_chunk(stream.offset)?;
+        let laser = layout::laser_in_path(&file.name);
 
         let is_at_end = bytes.is_empty();
         if is_at_end {
@@ -76,6 +77,7 @@ impl Sender<'_> {
         }
 
         let chunk = Chunk {
+            laser,
             offset: stream.offset,
             bytes,
             ends_layer: is_at_end,

@@ -37,12 +37,16 @@ fn read_records<Record: Pod, Item>(
     decode: impl Fn(Record) -> Item,
 ) -> Result<Vec<Item>> {
     if !bytes.len().is_multiple_of(size_of::<Record>()) {
-        return Err(Code::Damaged.because(format!("stored {what} are cut short")));
+        return Err(cut_short(what));
     }
     let records = bytes
         .chunks_exact(size_of::<Record>())
         .map(bytemuck::pod_read_unaligned);
     Ok(records.map(decode).collect())
+}
+
+fn cut_short(what: &str) -> Error {
+    Code::Damaged.because(format!("stored {what} are cut short"))
 }
 
 fn unknown_format(what: &str, format: i16) -> Error {

@@ -54,6 +54,7 @@ fn sections_of_both_formats_keep_their_layouts() {
         first_reading: 10,
         last_reading: 11,
         dark: 0.0,
+        power_w: None,
     };
     assert_eq!(sections::read(1, &format_1).unwrap(), [section]);
 
@@ -64,6 +65,16 @@ fn sections_of_both_formats_keep_their_layouts() {
     };
     assert_eq!(sections::read(2, &format_2).unwrap(), [section]);
     assert_eq!(sections::write(&[section]), format_2);
+
+    let with_power = Section {
+        dark: 0.0,
+        power_w: Some(13.0),
+        ..section
+    };
+    let mixed = [&format_2[..44], &floats([-0.0, 13.0]), &format_2].concat();
+    assert_eq!(sections::write(&[with_power, section]), mixed);
+    assert_eq!(sections::read(2, &mixed).unwrap(), [with_power, section]);
+    assert_damaged(sections::read(2, &mixed[..48]));
 
     let without_position = Section {
         place: None,

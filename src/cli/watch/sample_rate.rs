@@ -1,0 +1,38 @@
+//! Taking a new dataset's sample rate from its first file, as an import does.
+
+use std::collections::BTreeMap;
+
+use super::file::{DiskFile, LayerKey};
+use crate::emission::readings::Parser;
+use crate::formats::table::ColumnNames;
+
+/// What a folder's files say about their sample rate.
+pub enum FileRate {
+    /// No file has given a reading yet.
+    NotYetKnown,
+    NotStated,
+    Hertz(f64),
+}
+
+/// The rate that the first of `files` with any readings gives.
+pub fn of_first_file(files: &mut BTreeMap<LayerKey, DiskFile>, columns: &ColumnNames) -> FileRate {
+    for file in files.values_mut() {
+        // The sender reports what is wrong with a file.
+        let Ok(start) = file.read_chunk(0) else {
+            return FileRate::NotStated;
+        };
+        let mut parser = Parser::new(columns.clone());
+        parser.skips_bad_rows = true;
+        let parsed = parser.feed(&start, &mut |_, _, _| Ok(()));
+
+        let header = parser.header;
+        if let Some(rate_hz) = header.sample_rate_hz {
+            return FileRate::Hertz(rate_hz);
+        }
+        // A file of exposure points may need more rows to show its rate.
+        if parsed.is_err() || (parser.has_rows() && !header.beam_always_on) {
+            return FileRate::NotStated;
+        }
+    }
+    FileRate::NotYetKnown
+}

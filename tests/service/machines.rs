@@ -1,0 +1,209 @@
+//! Other machines' files: Renishaw's packets and QuantAM table, several lasers, power for each
+//! reading, and Aconity's names.
+
+use std::fmt::Write;
+
+use serde_json::{Value, json};
+
+use crate::support::series::PARAMETERS;
+use crate::support::{Server, ValueExt, pluck};
+
+const QUANTAM: &str = r#"#,Renishaw,Material,Development
+
+#,Tab - -1,Parent Parts
+#,"Sr. No.","Source Index","Layer Thickness","X Position","Y Position",
+ID.,"[T0C1]","[T0C2]","[T-1C1]","[T-1C2]","[T-1C3]",
+,"1","Part(1)","0.06","-40.5","10.25",
+,"2","Part(2)","0.06","40.5","10.25",
+
+#,Tab - 10,Scan Volume
+#,"Sr. No.","Source Index","Hatches Power","Hatches Point Distance","Hatches Exposure Time",
+ID.,"[T0C1]","[T0C2]","[T10C5]","[T10C7]","[T10C8]",
+,"1.1","Part(1)","200","75","50",
+,"2.1","Part(2)","240","75","50",
+,"1.s","Part(1)","100","50","100",
+"#;
+
+const PACKET_HEADER: &str = "Start time\tDuration\tDemand X\tDemand Y\tDemand focus\t\
+    Demand laser power (mean)\tMeltVIEW plasma (mean)\tMeltVIEW melt pool (mean)\t\
+    LaserVIEW (mean)\tLaser back reflection (mean)\tLaser output power (mean)\t\r\n";
+const CENTRES_X_MM: [f64; 2] = [-40.5, 40.5];
+const EXPOSURE_US: u32 = 50;
+const JUMP_US: u32 = 400;
+const POINTS_PER_LINE: u32 = 20;
+/// At 20 kHz, a section has 250 readings, so a part has four sections in each layer.
+const POINTS_PER_PART: u32 = 1000;
+/// The layer in which laser 2 scans nothing.
+const IDLE_LAYER: u32 = 3;
+
+/// The exposure points of one laser on `parts`. Their mean is 1000 × laser + 100 × part.
+fn packets(laser: u32, parts: &[u32]) -> String {
+    let mut text = PACKET_HEADER.to_owned();
+    let mut time_us = 0;
+    for &part in parts {
+        for point in 0..POINTS_PER_PART {
+            let step = point % POINTS_PER_LINE;
+            let x_mm = CENTRES_X_MM[part as usize - 1] + 0.075 * f64::from(step);
+            let y_mm = 8.0 + 0.1 * f64::from(point / POINTS_PER_LINE);
+            let value = 1000 * laser + 100 * part + 10 * (point % 5) - 20;
+            time_us += EXPOSURE_US + if step == 0 { JUMP_US } else { 0 };
+            write!(text, "{time_us}\t{EXPOSURE_US}\t{x_mm:.3}\t{y_mm:.3}\t0\t").unwrap();
+            write!(text, "2000\t{value}\t{value}\t500\t40\t1900\t\r\n").unwrap();
+        }
+    }
+    text
+}
+
+/// Writes four layers. Laser 1 scans part 1, and laser 2 part 2, except in the [`IDLE_LAYER`].
+fn write_renishaw_job(server: &Server) {
+    server.write("parameters.csv", QUANTAM);
+    for layer in 1..=4 {
+        let parts_of_lasers: [&[u32]; 2] = match layer {
+            IDLE_LAYER => [&[1, 2], &[]],
+            _ => [&[1], &[2]],
+        };
+        for (laser, parts) in (1..).zip(parts_of_lasers) {
+            let name = format!("job/Packet data for layer {layer}, laser {laser}.txt");
+            server.write(&name, packets(laser, parts));
+        }
+    }
+}
+
+/// What was measured in each section.
+async fn measured(server: &Server, dataset: &str) -> Vec<Value> {
+    let fields = ["part", "layer", "mean", "power_w", "x_mm", "last_reading"];
+    let sections = server.sections(dataset).await;
+    let measured = |section: &Value| fields.iter().map(|field| section[field].clone()).collect();
+    sections.iter().map(measured).collect()
+}
+
+#[tokio::test]
+async fn a_renishaw_job_is_imported_one_laser_at_a_time() {
+    let server = Server::start().await;
+    write_renishaw_job(&server);
+    let import = "import emission second job --parameters parameters.csv";
+    server.assert_fails(import, "lasers 1 and 2");
+    server.assert_fails(&format!("{import} --laser 3"), "lasers 1 and 2");
+
+    let report = &server.run(&format!("{import} --laser 2"))["report"];
+    assert_eq!(report["sample_rate_hz"], 20_000.0);
+    assert_eq!(report["tally"]["in_sections"], 3 * POINTS_PER_PART);
+    assert!(report.to_string().contains("it is of laser 1"), "{report}");
+    let sections = server.sections("second").await;
+    assert_eq!(pluck(&sections, "/part"), vec![json!("2"); 12]);
+    assert_eq!(pluck(&sections, "/mean"), vec![json!(2200.0); 12]);
+    assert_eq!(pluck(&sections, "/power_w"), vec![Value::Null; 12]);
+
+    let plate = server.get("datasets/second/parts").await.ok();
+    assert_eq!(plate["cutting"]["laser"], 2);
+    assert_eq!(plate["parts"][1]["power_w"], 240.0);
+    assert_eq!(plate["parts"][1]["speed_mm_s"], 1500.0);
+
+    // The dataset remembers its laser and its rate.
+    assert_eq!(server.run(import)["report"]["duplicates"]["count"], 3);
+    server.assert_fails(&format!("{import} --laser 1"), "is for laser 2");
+    server.assert_fails("recut second --laser 1", "is for laser 2");
+    let path = "datasets/second/parts/*/layers/9/readings?offset=0&laser=1";
+    let answer = server.post(path, packets(1, &[1])).await;
+    answer.problem(409, "conflict");
+
+    let given_rate = "import emission given job --parameters parameters.csv --laser 1 \
+                      --sample-rate-hz 10000";
+    assert_eq!(server.run(given_rate)["report"]["section_readings"], 125);
+}
+
+#[tokio::test]
+async fn each_laser_is_watched_as_it_is_imported_and_an_idle_one_gives_no_finding() {
+    let server = Server::start().await;
+    write_renishaw_job(&server);
+    let undecided = "watch job --dataset live1 --parameters parameters.csv --until-idle-s 0.1";
+    server.assert_fails(undecided, "lasers 1 and 2");
+
+    let watch_and_compare = async |laser: u32| {
+        let live = format!("live{laser}");
+        let printed = server.watch_until_idle("job", &live, &format!("--laser {laser} --job J"));
+        assert!(printed.contains("are not monitored here"), "{printed}");
+        server.run(&format!(
+            "import emission imported job --parameters parameters.csv --laser {laser}"
+        ));
+        let sections = measured(&server, &live).await;
+        assert_eq!(sections, measured(&server, "imported").await);
+        server.delete("datasets/imported").await;
+    };
+    let counts = async |part: &str| {
+        let parts = server.items("parts?job=J", 10).await;
+        let found = parts.iter().find(|result| result["part"] == part);
+        found.map(|result| result["counts"].clone())
+    };
+
+    // Laser 2 says nothing of part 1, nor of the layer in which it was idle.
+    watch_and_compare(2).await;
+    assert_eq!(counts("1").await, None);
+    let part_2 = counts("2").await.unwrap();
+    assert_eq!(part_2["layers"], 3);
+    assert_eq!(part_2["open_unmonitored"], 0);
+
+    watch_and_compare(1).await;
+    let part_1 = counts("1").await.unwrap();
+    assert_eq!(part_1["layers"], 4);
+    assert_eq!(part_1["open_unmonitored"], 0);
+    assert_eq!(counts("2").await.unwrap()["layers"], 4);
+}
+
+#[tokio::test]
+async fn a_laser_column_divides_the_rows_and_each_section_has_its_own_power() {
+    let server = Server::start().await;
+    let mut csv = "laser,emission,power (kW)\n".to_owned();
+    for row in 0..100 {
+        let power_kw = if row < 75 { 0.25 } else { 0.125 };
+        writeln!(csv, "1,900,{power_kw}\n2,300,0.5").unwrap();
+    }
+    server.write("job/1/layer1.csv", csv + "1,NaN,0.25\n1,NaN,0.25\n");
+    server.write("parameters.csv", PARAMETERS);
+    let options = "--sample-rate-hz 4000";
+    let import = format!("import emission imported job --parameters parameters.csv {options}");
+    server.assert_fails(&import, "lasers 1 and 2");
+
+    let report = &server.run(&format!("{import} --laser 1"))["report"];
+    let skipped = report["skipped"]["examples"][0].string();
+    assert!(skipped.contains("the rows of laser 2"), "{report}");
+    assert_eq!(report["skipped_rows"]["count"], 2);
+    let sections = server.sections("imported").await;
+    assert_eq!(pluck(&sections, "/mean"), [900.0, 900.0]);
+    assert_eq!(pluck(&sections, "/power_w"), [250.0, 187.5]);
+
+    let undecided = "watch job --dataset live --parameters parameters.csv --until-idle-s 0.1";
+    server.run_failing(&format!("{undecided} {options}"));
+    let printed = server.watch_until_idle("job", "live", &format!("{options} --laser 1"));
+    assert!(printed.contains("laser 2"), "{printed}");
+    let live = measured(&server, "live").await;
+    assert_eq!(live, measured(&server, "imported").await);
+
+    server.run("recut imported --section-readings 100");
+    let sections = server.sections("imported").await;
+    assert_eq!(pluck(&sections, "/power_w"), [218.75]);
+}
+
+#[tokio::test]
+async fn a_dataset_learns_its_only_laser_and_underscores_are_decimal_points() {
+    let server = Server::start().await;
+    server.write("parameters.csv", PARAMETERS);
+    let rows = format!("emission\n{}", "900\n".repeat(50));
+    for name in ["a/laser2/1/00_15", "a/laser2/1/00_18", "b/laser1/1/00_21"] {
+        server.write(&format!("{name}.pcd"), &rows);
+    }
+    let options = "--sample-rate-hz 4000";
+
+    let import = format!("import emission imported --parameters parameters.csv {options}");
+    server.run(&format!("{import} a"));
+    server.watch_until_idle("a", "live", options);
+    for dataset in ["imported", "live"] {
+        assert_eq!(pluck(&server.sections(dataset).await, "/layer"), [5, 6]);
+        let plate = server.get(&format!("datasets/{dataset}/parts")).await.ok();
+        assert_eq!(plate["cutting"]["laser"], 2);
+    }
+
+    server.assert_fails(&format!("{import} b"), "is for laser 2");
+    let watch = "watch b --dataset live --parameters parameters.csv --until-idle-s 0.1";
+    server.assert_fails(watch, "is for laser 2");
+}
