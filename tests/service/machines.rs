@@ -6,7 +6,7 @@ use std::fmt::Write;
 use serde_json::{Value, json};
 
 use crate::support::series::PARAMETERS;
-use crate::support::{Server, ValueExt, pluck};
+use crate::support::{Server, ValueExt, pluck, real_data};
 
 const QUANTAM: &str = r#"#,Renishaw,Material,Development
 
@@ -204,6 +204,21 @@ async fn a_dataset_learns_its_only_laser_and_underscores_are_decimal_points() {
     }
 
     server.assert_fails(&format!("{import} b"), "is for laser 2");
+    server.assert_fails(&format!("{import} b/laser1/1/00_21.pcd"), "is for laser 2");
     let watch = "watch b --dataset live --parameters parameters.csv --until-idle-s 0.1";
     server.assert_fails(watch, "is for laser 2");
+}
+
+#[test]
+#[ignore = "needs the real data in MELTWATCH_REAL_DATA"]
+fn a_real_export_of_quantam_gives_its_six_parts() {
+    let file = std::fs::read(real_data("machines").join("quantam-parts.csv")).unwrap();
+    let table = meltwatch::emission::parts::read(&file, &Default::default()).unwrap();
+
+    let names: Vec<&str> = table.parts.iter().map(|part| part.part.as_str()).collect();
+    assert_eq!(names, ["1", "2", "3", "4", "5", "6"]);
+    let last = table.parts[5].parameters;
+    assert_eq!([last.power_w, last.speed_mm_s], [200.0, 1500.0]);
+    assert_eq!([last.thickness_mm, last.hatch_mm], [Some(0.03), Some(0.09)]);
+    assert_eq!(last.footprint.unwrap().distance(54.537, 72.583), 0.0);
 }

@@ -14,6 +14,7 @@ use tokio::sync::mpsc;
 
 use super::writer::{BodyWriter, Content, Source};
 use crate::cli::files;
+use crate::emission::layout;
 
 /// How many chunks a field's thread may read ahead of the network.
 const BUFFERED_CHUNKS: usize = 4;
@@ -72,8 +73,15 @@ fn stream_path(path: &Path, content: Content, bar: &ProgressBar) -> anyhow::Resu
     Ok(part.file_name(file_name(&path, content)))
 }
 
-/// A single layer file is sent with its folder's name, because that names the printed part.
+/// A single layer file is sent with its folder's name, because that names the printed part. If it
+/// lies in a laser's folder, the name includes both.
 fn file_name(path: &Path, content: Content) -> String {
+    let with_two_folders = files::upload_name(path, 3);
+    let is_readings = matches!(content, Content::Readings { .. });
+    if is_readings && path.is_file() && names_laser_by_folder(&with_two_folders) {
+        return with_two_folders;
+    }
+
     let extension = path.extension().unwrap_or_default();
     let is_layer_file = match content {
         Content::Plain => false,
@@ -81,4 +89,9 @@ fn file_name(path: &Path, content: Content) -> String {
     };
     let components = if is_layer_file { 2 } else { 1 };
     files::upload_name(path, components)
+}
+
+fn names_laser_by_folder(path: &str) -> bool {
+    let (folders, _) = path.rsplit_once('/').unwrap_or_default();
+    layout::laser_in_path(folders).is_some()
 }

@@ -91,6 +91,9 @@ impl<'a> Log<'a> {
             plate.cutting.section_readings,
             plate.cutting.sample_rate_hz
         ))?;
+        if let Some(laser) = plate.cutting.laser {
+            self.note(&format!("Only laser {laser} is monitored."))?;
+        }
         for part in &plate.parts {
             if let Some(limit) = part.parameters.limit {
                 self.note(&format!("Part {} has the fixed limit {limit}.", part.part))?;

@@ -13,9 +13,11 @@ mod effects;
 mod layer;
 mod parts;
 mod rows;
+mod skipped;
 
 pub use self::chunk::{Chunk, Receipt};
 use self::effects::Effects;
+use self::skipped::{first_skipped_row, other_lasers};
 use super::compute;
 use super::method::MonitoringMethod;
 use crate::emission::readings::packed;
@@ -26,7 +28,6 @@ use crate::formats::unreadable;
 use crate::learn::ModelKind;
 use crate::serving::LoadedModel;
 use crate::store::datasets::{self, Dataset};
-use crate::store::emission::problems::NewStreamProblem;
 use crate::store::emission::recordings::{self, LockedRecording, Recording, StreamUpdate};
 use crate::store::events::Feed;
 use crate::store::keys::Caller;
@@ -304,22 +305,4 @@ fn open_recording(chunk: &Chunk, state: &StreamState, receipt: &Receipt) -> Reco
         skipped_rows: state.parser.skipped.count,
         discarded: false,
     }
-}
-
-/// The rows of other lasers in the stream, as a problem to report.
-fn other_lasers(state: &StreamState, chunk: &Chunk) -> Option<NewStreamProblem> {
-    let others = state.lasers.others()?;
-    Some(NewStreamProblem {
-        file: format!("part {}", chunk.part),
-        detail: format!("the rows of {others} are skipped, and need a dataset of their own"),
-    })
-}
-
-/// The first row of the stream that could not be read, as a problem to report.
-fn first_skipped_row(state: &StreamState, chunk: &Chunk) -> Option<NewStreamProblem> {
-    let reason = state.parser.skipped.first.as_ref()?;
-    Some(NewStreamProblem {
-        file: format!("part {}, layer {}", chunk.part, chunk.layer),
-        detail: format!("{reason}; this row is skipped, and so are any later bad ones"),
-    })
 }
