@@ -90,7 +90,7 @@ test("a failed import names its file, and its event reaches a webhook", async ({
       buffer: Buffer.from("900,901,902\n903\n904,905,906\n"),
     });
     await button(page, "Import").click();
-    await expect(page.getByRole("alert")).toContainText("ragged.csv");
+    await expect(card(page, "Import into ragged").getByRole("alert")).toContainText("ragged.csv");
     await expect(page.getByRole("group", { name: "Chosen files" })).toContainText("ragged.csv");
 
     await page.goto("/#/admin/webhooks");

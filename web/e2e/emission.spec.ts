@@ -106,13 +106,14 @@ test("import readings without positions, and preview the next layer", async ({ p
     .getByLabel("Choose files")
     .setInputFiles([service.file("series.csv"), service.file("parameters.csv")]);
   await page.getByLabel("Mark the data as simulated").check();
-  await button(page, "Import").click();
-  await expect(page.getByRole("alert")).toContainText("--column");
-  await page.getByLabel("Column headings").fill("emission=glow");
+  await expect(page.getByRole("alert")).toContainText("the role “Emission”");
+  await page.getByLabel("Role of the column glow").selectOption("Emission");
   await page.getByLabel("Sample rate (Hz)").fill("2000");
+  await expect(page.getByText("Would cut 12,000 readings")).toBeVisible();
+  await expect(button(page, "Import")).toBeEnabled();
   await checkAccessibility(page);
   await button(page, "Import").click();
-  await expect(page.getByText("A section has 25 readings, at 2,000 Hz.")).toBeVisible();
+  await expect(card(page, "Import into series")).toContainText("A section has 25 readings, at 2,000 Hz.");
 
   await link(page, "Open the dataset").click();
   await expect(

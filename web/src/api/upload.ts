@@ -1,5 +1,7 @@
 import { ApiError } from "./error";
 
+const cancelled = () => new Error("The upload was cancelled.");
+
 /** Posts a form. Unlike `fetch`, XMLHttpRequest reports the progress of an upload. */
 export function upload<T>(
   url: string,
@@ -8,6 +10,7 @@ export function upload<T>(
   signal: AbortSignal,
 ): Promise<T> {
   return new Promise((resolve, reject) => {
+    if (signal.aborted) return reject(cancelled());
     const request = new XMLHttpRequest();
     request.open("POST", url);
     request.responseType = "json";
@@ -17,7 +20,7 @@ export function upload<T>(
       else reject(ApiError.of(request.status, request.response));
     };
     request.onerror = () => reject(ApiError.unreachable());
-    request.onabort = () => reject(new Error("The upload was cancelled."));
+    request.onabort = () => reject(cancelled());
     signal.addEventListener("abort", () => request.abort());
     request.send(form);
   });

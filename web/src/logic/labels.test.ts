@@ -9,6 +9,11 @@ test("an untouched form changes nothing, although it rounds the size", () => {
   expect(labelChange({}, draftOf({}))).toBeUndefined();
 });
 
+test("an emptied size is cleared", () => {
+  expect(labelChange(pore, { label: "bad", size: " " })).toEqual({ label: "bad", pore_size_mm: null });
+  expect(labelChange({}, { label: "bad", size: "" })).toEqual({ label: "bad" });
+});
+
 test("only a pore has a size", () => {
   expect(labelChange({}, { label: "bad", size: "0.3" })).toEqual({ label: "bad", pore_size_mm: 0.3 });
   expect(labelChange(pore, { label: "good", size: "0.3" })).toEqual({ label: "good" });

@@ -16,7 +16,8 @@ export interface LabelDraft {
 
 export interface LabelChange {
   label: Label | null;
-  pore_size_mm?: number;
+  /** Null clears the size. */
+  pore_size_mm?: number | null;
 }
 
 export function draftOf({ label, pore_size_mm }: StoredLabel): LabelDraft {
@@ -32,8 +33,8 @@ export const hasInvalidSize = ({ label, size }: LabelDraft) =>
 /** Undefined if there is nothing to save. An untouched size is left out, which keeps all its digits. */
 export function labelChange(stored: StoredLabel, draft: LabelDraft): LabelChange | undefined {
   const before = draftOf(stored);
-  const hasNewSize = draft.label === "bad" && draft.size.trim() !== "" && draft.size !== before.size;
-  if (hasNewSize) return { label: "bad", pore_size_mm: parseNumber(draft.size) };
+  const hasNewSize = draft.label === "bad" && draft.size.trim() !== before.size;
+  if (hasNewSize) return { label: "bad", pore_size_mm: parseNumber(draft.size) ?? null };
   return draft.label === before.label ? undefined : { label: draft.label || null };
 }
 

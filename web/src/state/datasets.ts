@@ -1,6 +1,7 @@
-/** Lists, reads and deletes datasets, and starts the thermal solver. */
+/** Lists, reads and deletes datasets, and starts the thermal solver and recuts. */
 import { useMutation, useQuery } from "@tanstack/react-query";
 import { api, fetchAllPages, unwrap } from "../api/client";
+import { cuttingQuery, type OptionTexts } from "../logic/importOptions";
 import { MAX_PAGE_SIZE, NO_REFETCH, SLOW_POLL_MS } from "./cache";
 
 /** What names a dataset. */
@@ -41,4 +42,12 @@ export const useRunSolver = (ref: DatasetRef) =>
   useMutation({
     mutationFn: () =>
       unwrap(api.POST("/api/v1/datasets/{dataset}/simulations", { params: datasetParams(ref), body: {} })),
+  });
+
+export const useRecut = ({ process, name }: DatasetRef) =>
+  useMutation({
+    mutationFn: (options: OptionTexts) => {
+      const params = { path: { dataset: name }, query: { process, ...cuttingQuery(options) } };
+      return unwrap(api.POST("/api/v1/datasets/{dataset}/recut", { params }));
+    },
   });

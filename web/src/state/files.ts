@@ -1,8 +1,40 @@
 /** Files from a drop or a file dialog, with their paths below the chosen folder. */
+import { plural } from "../logic/format";
 
 export interface PickedFile {
   file: File;
   path: string;
+}
+
+/** Chosen files that the browser no longer reads, because they were changed or deleted since. */
+export class OutdatedFilesError extends Error {
+  constructor(readonly paths: string[]) {
+    const [first, ...others] = paths;
+    super(
+      others.length === 0
+        ? `The file ${first} has changed since you chose it. Choose it again.`
+        : `The file ${first} and ${plural(others.length, "other")} have changed since you chose them. Choose them again.`,
+    );
+  }
+}
+
+/** How many files are tried at once. */
+const FILES_PER_BATCH = 100;
+
+/** Throws an `OutdatedFilesError` unless all `files` can be read. A browser refuses one that has changed. */
+export async function checkUnchanged(files: PickedFile[]): Promise<void> {
+  const outdated: string[] = [];
+  const check = async ({ file, path }: PickedFile) => {
+    try {
+      await file.slice(0, 1).arrayBuffer();
+    } catch {
+      outdated.push(path);
+    }
+  };
+  for (let start = 0; start < files.length; start += FILES_PER_BATCH) {
+    await Promise.all(files.slice(start, start + FILES_PER_BATCH).map(check));
+  }
+  if (outdated.length > 0) throw new OutdatedFilesError(outdated.sort());
 }
 
 export const fromInput = (files: Iterable<File>): PickedFile[] =>

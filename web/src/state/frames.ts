@@ -1,10 +1,11 @@
 /** The frames of a porosity dataset, their pixels and their labels. */
 import { keepPreviousData, queryOptions, useMutation, useQuery } from "@tanstack/react-query";
 import { api, fetchAllPages, unwrap } from "../api/client";
-import type { Frame, Schemas } from "../api/types";
+import type { Dataset, Frame, Schemas } from "../api/types";
 import { validRange } from "../logic/pool";
 import { IMMUTABLE, MAX_PAGE_SIZE, queryClient } from "./cache";
 import { datasetParams, type DatasetRef } from "./datasets";
+import { useProcessSettings } from "./processes";
 
 const framesQuery = ({ process, name }: DatasetRef) =>
   queryOptions({
@@ -32,14 +33,18 @@ const fetchPixels = (ref: DatasetRef, id: number, signal: AbortSignal) =>
     api.GET("/api/v1/datasets/{dataset}/frames/{frame}/pixels", { params: frameParams(ref, id), signal }),
   );
 
-export const useFramePixels = (ref: DatasetRef, frame: Frame) =>
-  useQuery({
+/** A frame's pixels and its melt pool. They are fetched again when the isotherm or a scale changes. */
+export function useFramePixels(dataset: Dataset, frame: Frame) {
+  const process = useProcessSettings(dataset.process);
+  const scales = [frame.temperature_scale, dataset.settings.temperature_scale, process?.temperature_scale];
+  return useQuery({
     ...IMMUTABLE,
-    queryKey: ["pixels", frame.id, frame.temperature_scale],
-    queryFn: ({ signal }) => fetchPixels(ref, frame.id, signal),
+    queryKey: ["pixels", frame.id, scales, process?.melting_isotherm_c],
+    queryFn: ({ signal }) => fetchPixels(dataset, frame.id, signal),
     // Stepping through a wall must not flicker.
     placeholderData: keepPreviousData,
   });
+}
 
 /** A run's predictions know a frame only by name. Null if it has since left its dataset. */
 export const namedFrameQuery = (ref: DatasetRef, name: string) =>
@@ -69,4 +74,10 @@ export const useRelabel = (ref: DatasetRef, id: number) =>
       queryClient.setQueryData(framesQuery(ref).queryKey, (frames) =>
         frames?.map((frame) => (frame.id === id ? changed : frame)),
       ),
+  });
+
+export const useDeleteFrame = (ref: DatasetRef, id: number) =>
+  useMutation({
+    mutationFn: () =>
+      unwrap(api.DELETE("/api/v1/datasets/{dataset}/frames/{frame}", { params: frameParams(ref, id) })),
   });

@@ -1,38 +1,67 @@
-/** Uploads the files of an import. */
-import { useMutation } from "@tanstack/react-query";
+/** Uploads the files of an import, and of the dry run that shows how they will be read. */
+import { keepPreviousData, useMutation, useQuery } from "@tanstack/react-query";
 import { useEffect, useRef, useState } from "react";
-import type { Job, ModelKind } from "../api/types";
+import { api, byId, unwrap } from "../api/client";
+import { ApiError } from "../api/error";
+import type { ImportReport, Job, ModelKind } from "../api/types";
 import { upload } from "../api/upload";
 import { urlOf } from "../api/urls";
-import { type ImportFiles, TABLE_FIELDS } from "../logic/importFiles";
+import type { ChosenFile, Planned } from "../logic/importFiles";
+import { emissionQuery, framesQuery, type OptionTexts } from "../logic/importOptions";
+import { takeSample } from "../logic/importSample";
+import { isActive } from "../logic/runs";
+import { IMMUTABLE } from "./cache";
 import type { DatasetRef } from "./datasets";
-import type { PickedFile } from "./files";
+import { checkUnchanged, type PickedFile } from "./files";
+
+export type ImportFile = PickedFile & ChosenFile;
 
 export interface ImportRequest extends DatasetRef {
   kind: ModelKind;
-  files: ImportFiles<PickedFile>;
-  simulated?: boolean;
-  frames: { min_c?: number; max_c?: number };
-  emission: {
-    column?: string;
-    sample_rate_hz?: number;
-    section_readings?: number;
-    bits_per_mm?: number;
-    max_dropped_share?: number;
-  };
+  /** Without the unused ones. */
+  files: Planned<ImportFile>[];
+  simulated: boolean;
+  options: OptionTexts;
 }
 
-function importUrl({ process, name, kind, simulated, frames, emission }: ImportRequest) {
+function importUrl({ process, name, kind, simulated, options }: ImportRequest, dry_run: boolean) {
   const path = { dataset: name };
+  const query = { process, simulated, dry_run };
   return kind === "porosity"
     ? urlOf("post", "/api/v1/datasets/{dataset}/imports/frames", {
         path,
-        query: { process, simulated, ...frames },
+        query: { ...query, ...framesQuery(options) },
       })
     : urlOf("post", "/api/v1/datasets/{dataset}/imports/emission", {
         path,
-        query: { process, simulated, ...emission },
+        query: { ...query, ...emissionQuery(options) },
       });
+}
+
+function importForm({ kind, files }: ImportRequest): FormData {
+  const dataField = kind === "porosity" ? "frames" : "readings";
+  const form = new FormData();
+  // A layer file's folder names its part, so each file is sent with its path.
+  for (const { file, path, role } of files) form.append(role === "data" ? dataField : role, file, path);
+  return form;
+}
+
+interface Sending {
+  isDryRun: boolean;
+  onProgress: (share: number) => void;
+  signal: AbortSignal;
+}
+
+async function send(request: ImportRequest, { isDryRun, onProgress, signal }: Sending): Promise<Job> {
+  // The files that people edit are in the sample. Trying all would delay a large upload.
+  await checkUnchanged(takeSample(request.files).files);
+  try {
+    return await upload<Job>(importUrl(request, isDryRun), importForm(request), onProgress, signal);
+  } catch (error) {
+    // A browser reports a file that it cannot read as it does a failure of the network.
+    if (error instanceof ApiError && error.status === 0) await checkUnchanged(request.files);
+    throw error;
+  }
 }
 
 /** Uploads files for an import. `sent` is the share that has gone out. Unmounting cancels the upload. */
@@ -42,19 +71,55 @@ export function useImport() {
   useEffect(() => () => abort.current?.abort(), []);
   const mutation = useMutation({
     mutationFn: (request: ImportRequest) => {
-      const { kind, files } = request;
-      const form = new FormData();
-      for (const field of TABLE_FIELDS[kind]) {
-        const table = files.tables[field];
-        if (table) form.append(field, table.file);
-      }
-      // A layer file's folder names its part, so each file is sent with its path.
-      const dataField = kind === "porosity" ? "frames" : "readings";
-      for (const { file, path } of files.data) form.append(dataField, file, path);
       setSent(0);
       abort.current = new AbortController();
-      return upload<Job>(importUrl(request), form, setSent, abort.current.signal);
+      return send(request, { isDryRun: false, onProgress: setSent, signal: abort.current.signal });
     },
   });
   return { ...mutation, sent, cancel: () => abort.current?.abort() };
 }
+
+/** A dry run starts once the form has been left alone for this long. */
+const DRY_RUN_DELAY_MS = 400;
+const DRY_RUN_POLL_MS = 250;
+
+async function pause(durationMs: number, signal: AbortSignal) {
+  await new Promise((resolve) => setTimeout(resolve, durationMs));
+  signal.throwIfAborted();
+}
+
+async function dryRun(request: ImportRequest, signal: AbortSignal): Promise<ImportReport> {
+  await pause(DRY_RUN_DELAY_MS, signal);
+  let job = await send(request, { isDryRun: true, onProgress: () => {}, signal });
+  while (isActive(job.status)) {
+    await pause(DRY_RUN_POLL_MS, signal);
+    job = await unwrap(api.GET("/api/v1/jobs/{id}", byId(job.id)));
+  }
+  if (job.status !== "finished") throw new Error(job.error?.detail ?? "The check was cancelled.");
+  return job.result as ImportReport;
+}
+
+/** How the service would read `request`. The last answer stays until the next has come. */
+export function useDryRun(request: ImportRequest, enabled: boolean) {
+  const versions = request.files.map(({ path, role, file }) => [path, role, file.size, file.lastModified]);
+  const query = useQuery({
+    ...IMMUTABLE,
+    // The answer holds only while the dataset stays as it is, so it is not kept for later.
+    gcTime: 0,
+    queryKey: enabled ? ["dry-run", importUrl(request, true), versions] : ["dry-run"],
+    queryFn: async ({ signal }) => ({ request, report: await dryRun(request, signal) }),
+    placeholderData: keepPreviousData,
+    enabled,
+  });
+  const isCurrent = enabled && query.data?.request.kind === request.kind;
+  return {
+    report: isCurrent ? query.data?.report : undefined,
+    /** The files that `report` is about. */
+    checkedFiles: query.data?.request.files ?? [],
+    isChecking: query.isFetching,
+    error: query.error,
+    retry: () => void query.refetch(),
+  };
+}
+
+export type DryRun = ReturnType<typeof useDryRun>;

@@ -1,85 +1,103 @@
-import { sum } from "d3-array";
+/** The files of an import, each with its role or the reason why it is not used. */
 import { X } from "lucide-react";
+import { useState } from "react";
 import type { ModelKind } from "../../api/types";
-import { formatBytes, plural } from "../../logic/format";
-import { type ImportFiles, TABLE_FIELDS, type TableField } from "../../logic/importFiles";
+import { capitalised, formatCount, plural } from "../../logic/format";
+import { DATA_TITLES, type FileRole, TABLE_FIELDS, TABLE_TITLES } from "../../logic/importFiles";
+import { inFormWords } from "../../logic/importOptions";
+import type { FileRow } from "../../logic/importRows";
 import type { PickedFile } from "../../state/files";
 import { Button } from "../ui/Button";
 import { FileButton } from "../ui/DropZone";
+import { SearchBox, Select } from "../ui/Fields";
 import { Table } from "../ui/Table";
 
-const TABLES: Record<TableField, { title: string; hint: string }> = {
-  labels: {
-    title: "Label table",
-    hint: "CT results, with the columns frame and label. Training needs them.",
-  },
-  simulation: { title: "Simulation table", hint: "Optional: melt pools from your own FEA." },
-  parameters: {
-    title: "Parameter table",
-    hint: "With the columns part, power_w and speed_mm_s. A new dataset needs it.",
-  },
-  episodes: { title: "Episode table", hint: "Optional: known overheating, to score alarms against." },
-};
+const FIRST_ROWS = 6;
+const MORE_ROWS = 100;
 
 interface Props {
   kind: ModelKind;
-  files: ImportFiles<PickedFile>;
-  onChange: (files: ImportFiles<PickedFile>) => void;
+  rows: FileRow[];
+  /** The files that have changed on disk since they were chosen. */
+  outdated: string[];
+  onAssign: (path: string, role: FileRole) => void;
+  onReplace: (file: PickedFile) => void;
+  onRemove: (path: string) => void;
+  onClear: () => void;
 }
 
-function describe(files: PickedFile[]): string {
-  const name = files.length === 1 ? files[0]!.path : plural(files.length, "file");
-  const size = sum(files, ({ file }) => file.size);
-  return `${name} (${formatBytes(size)})`;
+function describeCounts(rows: FileRow[]): string {
+  const chosen = rows.filter(({ isChosen }) => isChosen).length;
+  const unused = rows.filter(({ role }) => role === "unused").length;
+  return unused > 0 ? `${plural(chosen, "file")}, ${formatCount(unused)} not used` : plural(chosen, "file");
 }
 
-/** Which file goes into which field of the import. */
-export function ChosenFiles({ kind, files, onChange }: Props) {
-  const rows = [
-    {
-      title: kind === "porosity" ? "Frames" : "Readings",
-      hint: "None chosen yet.",
-      isTable: false,
-      chosen: files.data,
-      set: (data: PickedFile[]) => onChange({ ...files, data }),
-    },
-    ...TABLE_FIELDS[kind].map((field) => ({
-      ...TABLES[field],
-      isTable: true,
-      chosen: files.tables[field] ? [files.tables[field]] : [],
-      set: ([table]: PickedFile[]) => onChange({ ...files, tables: { ...files.tables, [field]: table } }),
-    })),
+export function ChosenFiles({ kind, rows, outdated, onAssign, onReplace, onRemove, onClear }: Props) {
+  const [search, setSearch] = useState("");
+  const [limit, setLimit] = useState(FIRST_ROWS);
+  const found = rows.filter(({ path }) => path.toLowerCase().includes(search.toLowerCase()));
+  const roles: (readonly [FileRole, string])[] = [
+    ["data", DATA_TITLES[kind]],
+    ...TABLE_FIELDS[kind].map((field) => [field, TABLE_TITLES[field]] as const),
+    ["unused", "Not used"],
   ];
+
+  const nameCell = ({ path, reason, isChosen }: FileRow) => (
+    <>
+      {path}
+      {!isChosen && <span className="muted"> (in an archive)</span>}
+      {reason && <div className="note">{capitalised(inFormWords(reason))}</div>}
+      {outdated.includes(path) && (
+        <div className="row">
+          <FileButton label={`Choose ${path} again`} onFiles={([picked]) => onReplace({ ...picked!, path })}>
+            Choose it again
+          </FileButton>
+        </div>
+      )}
+    </>
+  );
+  const roleCell = ({ path, role, isChosen }: FileRow) => (
+    <Select
+      aria-label={`Role of ${path}`}
+      disabled={!isChosen}
+      value={role}
+      options={roles}
+      onChange={(role) => onAssign(path, role)}
+    />
+  );
+  const removeCell = ({ path, isChosen }: FileRow) =>
+    isChosen && <Button variant="quiet" icon={X} label={`Remove ${path}`} onClick={() => onRemove(path)} />;
+
   return (
-    <div className="framed">
-      <Table
-        label="Chosen files"
-        rows={rows}
-        columns={[
-          { title: "Content", cell: ({ title }) => <strong>{title}</strong> },
-          {
-            title: "Files",
-            kind: "prose",
-            cell: ({ chosen, hint }) =>
-              chosen.length ? describe(chosen) : <span className="muted">{hint}</span>,
-          },
-          {
-            title: "Change",
-            kind: "actions",
-            cell: ({ title, chosen, isTable, set }) => {
-              if (chosen.length > 0) {
-                return <Button variant="quiet" icon={X} label={`Remove: ${title}`} onClick={() => set([])} />;
-              }
-              if (!isTable) return null;
-              return (
-                <FileButton label={title} onFiles={set}>
-                  Choose
-                </FileButton>
-              );
-            },
-          },
-        ]}
-      />
+    <div className="stack tight">
+      <div className="row">
+        <h2 className="grow wordy">{describeCounts(rows)}</h2>
+        {(rows.length > FIRST_ROWS || search) && (
+          <SearchBox label="Find a file" value={search} onChange={setSearch} />
+        )}
+        <Button onClick={onClear}>Remove all</Button>
+      </div>
+      <div className="framed files">
+        <Table
+          label="Chosen files"
+          short
+          rows={found.slice(0, limit)}
+          rowKey={({ path }) => path}
+          isMarked={({ isAtFault }) => isAtFault}
+          columns={[
+            { title: "File", kind: "prose", cell: nameCell },
+            { title: "Role", cell: roleCell },
+            { title: "Remove", kind: "actions", cell: removeCell },
+          ]}
+        />
+      </div>
+      {found.length > limit && (
+        <div className="row more">
+          <Button variant="quiet" onClick={() => setLimit(limit + MORE_ROWS)}>
+            Show more of the other {formatCount(found.length - limit)}
+          </Button>
+        </div>
+      )}
     </div>
   );
 }

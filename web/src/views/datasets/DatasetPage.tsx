@@ -1,9 +1,10 @@
-import { Play, Thermometer, Trash2, Upload } from "lucide-react";
+import { Play, Scissors, Thermometer, Trash2, Upload } from "lucide-react";
 import { useParams } from "react-router";
 import type { Dataset } from "../../api/types";
 import { describeContents } from "../../logic/datasets";
 import { plural } from "../../logic/format";
 import { useDataset, useDeleteDataset } from "../../state/datasets";
+import { useRefreshAfterJobs } from "../../state/jobs";
 import { useAddress, useGoTo, useProcess } from "../../state/view";
 import { SimulatedBadge } from "../ui/Badge";
 import { LinkButton } from "../ui/Button";
@@ -14,6 +15,7 @@ import { Loaded } from "../ui/States";
 import { EmissionDataset } from "./EmissionDataset";
 import { EmptyDataset } from "./EmptyDataset";
 import { FramesDataset } from "./FramesDataset";
+import { Recut } from "./Recut";
 import { Solver } from "./Solver";
 
 function Content({ dataset }: { dataset: Dataset }) {
@@ -46,6 +48,11 @@ function Content({ dataset }: { dataset: Dataset }) {
             {() => <Solver dataset={dataset} />}
           </DialogButton>
         )}
+        {kind === "emission" && layers > 0 && (
+          <DialogButton text="Cut again" icon={Scissors} permission="train" title="Cut the readings again">
+            {() => <Recut dataset={dataset} />}
+          </DialogButton>
+        )}
         <LinkButton to={to(["import"], { dataset: name })} icon={Upload} permission="upload">
           Add files
         </LinkButton>
@@ -65,7 +72,9 @@ function Content({ dataset }: { dataset: Dataset }) {
 }
 
 export function DatasetPage() {
-  const dataset = useDataset({ process: useProcess(), name: useParams().name! });
+  const process = useProcess();
+  const dataset = useDataset({ process, name: useParams().name! });
+  useRefreshAfterJobs(process);
   return (
     <Loaded query={dataset} height={480}>
       {(dataset) => <Content dataset={dataset} />}

@@ -83,6 +83,7 @@ function Wall({ dataset, frames }: { dataset: Dataset; frames: Frame[] }) {
   const chosenIndex = frames.findIndex(({ id }) => id === view.number("frame"));
   const index = Math.max(0, chosenIndex);
   const frame = frames[index]!;
+  const neighbour = frames[index + 1] ?? frames[index - 1];
 
   const scoreOf = ({ name }: Frame) => scores.data?.probabilities.get(name);
   const colour = ({ item }: { item: Frame }) => {
@@ -146,7 +147,7 @@ function Wall({ dataset, frames }: { dataset: Dataset; frames: Frame[] }) {
           onChange={(position) => view.set({ frame: frames[position]!.id })}
         />
       </Card>
-      <FramePanel dataset={dataset} frame={frame} />
+      <FramePanel dataset={dataset} frame={frame} onDeleted={() => view.set({ frame: neighbour?.id })} />
     </div>
   );
 }

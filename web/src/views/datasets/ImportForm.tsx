@@ -1,102 +1,180 @@
-import { useState } from "react";
-import type { ModelKind } from "../../api/types";
+/** The form of an import. Each change to it starts a dry run, which shows how the files will be read. */
+import { useMemo, useState } from "react";
 import { DATA_KIND_OPTIONS } from "../../logic/datasets";
 import { DEMO } from "../../logic/demo";
-import { addFiles, guessKind, type ImportFiles, suggestedName, TABLE_FIELDS } from "../../logic/importFiles";
-import { parseNumber } from "../../logic/numbers";
-import { useDatasets } from "../../state/datasets";
-import type { PickedFile } from "../../state/files";
-import { useImport } from "../../state/imports";
+import { plural } from "../../logic/format";
+import { addFiles, assignRole } from "../../logic/importFiles";
+import { hasInvalidNumber } from "../../logic/importOptions";
+import { fileRows, holdsReadings } from "../../logic/importRows";
+import { takeSample, wholeSelection } from "../../logic/importSample";
+import { OutdatedFilesError, type PickedFile } from "../../state/files";
+import { type ImportDraft, useImportDraft } from "../../state/importDraft";
+import { type ImportFile, useDryRun, useImport } from "../../state/imports";
 import { useJob } from "../../state/jobs";
-import { useProcess, useViewState } from "../../state/view";
+import { useViewState } from "../../state/view";
 import { Button } from "../ui/Button";
 import { DropZone } from "../ui/DropZone";
 import { Checkbox, SegmentedControl, TextField } from "../ui/Fields";
 import { Form } from "../ui/Form";
 import { Card } from "../ui/Page";
 import { Progress } from "../ui/Progress";
+import { Notice } from "../ui/States";
 import { ChosenFiles } from "./ChosenFiles";
-import { ImportOptionFields, NO_OPTIONS } from "./ImportOptionFields";
+import { formError } from "./formError";
+import { ImportOptionFields } from "./ImportOptionFields";
+import { ImportPreview } from "./ImportPreview";
 
-const NO_FILES: ImportFiles<PickedFile> = { data: [], tables: {} };
+/** A dry run needs a dataset's name before the user has given one. */
+const UNNAMED = "unnamed";
+
+const NEEDED_TABLES = {
+  porosity: "Training needs a label table of CT results, with the columns frame and label.",
+  emission: "A new dataset needs a parameter table, with the columns part, power_w and speed_mm_s.",
+};
+
+const ReplacedNotice = ({ paths: [first, ...others] }: { paths: string[] }) =>
+  first && (
+    <Notice tone="info">
+      Your latest choice replaced {first}
+      {others.length > 0 && ` and ${plural(others.length, "other file")} of the same name`}.
+    </Notice>
+  );
 
 /** Stays mounted, but hidden, while `job` runs, so that a failed import can be corrected and sent again. */
 export function ImportForm({ job }: { job: string | undefined }) {
   const view = useViewState();
-  const process = useProcess();
   const upload = useImport();
-  const [files, setFiles] = useState(NO_FILES);
-  const [typedName, setName] = useState(view.text("dataset"));
-  const [chosenKind, setKind] = useState<ModelKind>();
-  const [isMarkedSimulated, setSimulated] = useState(false);
-  const simulated = isMarkedSimulated || process === DEMO;
-  const [options, setOptions] = useState(NO_OPTIONS);
-  const name = typedName ?? suggestedName(files);
-  const existing = useDatasets(process).data?.find((dataset) => dataset.name === name);
-  const kind = chosenKind ?? guessKind(files) ?? existing?.kind ?? "porosity";
+  const { draft, setDraft, request, planned, shownName, existing, isKindKnown } = useImportDraft();
+  const { process, name, kind, files, options } = request;
   const status = useJob(job).data?.status;
-  if (job && status !== "failed" && status !== "killed") return null;
+  const isHidden = !!job && status !== "failed" && status !== "killed";
 
+  const [checked, setChecked] = useState<"sample" | "all" | "none">("sample");
+  const sample = useMemo(
+    () => (checked === "all" ? wholeSelection(files) : takeSample(files)),
+    [checked, files],
+  );
+  const canCheck = !isHidden && sample.files.length > 0 && !hasInvalidNumber(kind, options);
+  const dryRun = useDryRun(
+    { ...request, name: name || UNNAMED, files: sample.files },
+    canCheck && checked !== "none",
+  );
+  if (isHidden) return null;
+
+  const { report } = dryRun;
+  if (!isKindKnown && report && !dryRun.isChecking && holdsReadings(report)) {
+    setDraft({ ...draft, kindInArchive: "emission" });
+  }
+
+  const outdatedError = [upload.error, dryRun.error].find((error) => error instanceof OutdatedFilesError);
+  const outdated = outdatedError?.paths ?? [];
+  const refusedFile = report?.refusal?.file;
+  const rows = fileRows({
+    planned,
+    checked: dryRun.checkedFiles,
+    reported: report?.file_roles ?? [],
+    faultyPaths: refusedFile ? [refusedFile, ...outdated] : outdated,
+  });
+
+  const edit = (change: (old: ImportDraft) => Partial<ImportDraft>) => {
+    if (upload.isError) upload.reset();
+    if (checked === "none") setChecked("sample");
+    setDraft((old) => ({ ...old, replaced: [], ...change(old) }));
+  };
+  const set = (change: Partial<ImportDraft>) => edit(() => change);
+  const add = (more: PickedFile[]) => edit((old) => addFiles<ImportFile>(old.files, more, outdated));
   const submit = () =>
-    upload.mutate(
-      {
-        process,
-        name,
-        kind,
-        files,
-        simulated: simulated || undefined,
-        frames: { min_c: parseNumber(options.min_c), max_c: parseNumber(options.max_c) },
-        emission: {
-          column: options.column.trim() || undefined,
-          sample_rate_hz: parseNumber(options.sample_rate_hz),
-          section_readings: parseNumber(options.section_readings),
-          bits_per_mm: parseNumber(options.bits_per_mm),
-          max_dropped_share: parseNumber(options.max_dropped_share),
-        },
-      },
-      { onSuccess: ({ id }) => view.set({ job: id, dataset: name }, { push: true }) },
-    );
+    upload.mutate(request, { onSuccess: ({ id }) => view.set({ job: id, dataset: name }, { push: true }) });
+
   const uploading = upload.isPending && (
     <>
       <Progress label="Uploading" share={upload.sent} />
       <Button onClick={upload.cancel}>Cancel</Button>
     </>
   );
-  const isEmpty = files.data.length === 0 && !TABLE_FIELDS[kind].some((field) => files.tables[field]);
+  const checking = dryRun.isChecking && (
+    <>
+      <Progress label="Checking the files" />
+      <Button onClick={() => setChecked("none")}>Skip the check</Button>
+    </>
+  );
   return (
     <Card>
       <Form
         submit="Import"
-        permission={kind === "porosity" && files.tables.labels ? "label" : "upload"}
-        action={upload}
-        disabled={isEmpty}
+        permission={rows.some(({ role }) => role === "labels") ? "label" : "upload"}
+        action={{ isPending: upload.isPending, error: outdatedError ?? formError(upload.error) }}
+        disabled={files.length === 0 || dryRun.isChecking}
         onSubmit={submit}
-        beside={uploading}
+        beside={uploading || checking}
       >
-        <DropZone
-          many
-          title="Drop a folder, an archive or files here"
-          disabled={upload.isPending}
-          onFiles={(more) => setFiles((old) => addFiles(old, more))}
-        >
-          Frames as grids of °C or as pictures, or readings as a job folder or one file. Tables among them are
-          known by their names.
-        </DropZone>
-        <SegmentedControl label="Kind of data" value={kind} options={DATA_KIND_OPTIONS} onChange={setKind} />
-        <ChosenFiles kind={kind} files={files} onChange={setFiles} />
-        <div className="fields wide">
-          <TextField
-            label="Dataset name"
-            required
-            value={name}
-            onChange={setName}
-            hint={existing && "It exists, and is added to."}
-          />
-          <ImportOptionFields kind={kind} options={options} onChange={setOptions} />
-        </div>
-        <Checkbox checked={simulated} disabled={process === DEMO} onChange={setSimulated}>
-          Mark the data as simulated
-        </Checkbox>
+        <fieldset className="stack" disabled={upload.isPending}>
+          <DropZone
+            many
+            title="Drop a folder, an archive or files here"
+            disabled={upload.isPending}
+            onFiles={add}
+          >
+            Frames as grids of °C or as pictures, or readings as a job folder or one file, with their tables.
+            A table alone changes a dataset that exists.
+          </DropZone>
+          <div className="row">
+            <SegmentedControl
+              label="Kind of data"
+              value={kind}
+              options={DATA_KIND_OPTIONS}
+              onChange={(kind) => set({ kind })}
+            />
+            <span className="note">{NEEDED_TABLES[kind]}</span>
+          </div>
+          <ReplacedNotice paths={draft.replaced} />
+          {planned.length > 0 && (
+            <ChosenFiles
+              kind={kind}
+              rows={rows}
+              outdated={outdated}
+              onAssign={(path, role) => set({ files: assignRole(draft.files, path, role) })}
+              onReplace={(file) => add([file])}
+              onRemove={(path) => set({ files: draft.files.filter((file) => file.path !== path) })}
+              onClear={() => set({ files: [], kindInArchive: undefined })}
+            />
+          )}
+          <div className="fields wide">
+            <TextField
+              label="Dataset name"
+              required
+              pattern=".*\S.*"
+              value={shownName}
+              onChange={(name) => set({ name })}
+              hint={existing && "It exists, and is added to."}
+            />
+            <ImportOptionFields
+              kind={kind}
+              options={options}
+              cutting={existing?.settings.cutting}
+              onChange={(options) => set({ options })}
+            />
+          </div>
+          <Checkbox
+            checked={request.simulated}
+            disabled={process === DEMO}
+            onChange={(simulated) => set({ simulated })}
+          >
+            Mark the data as simulated
+          </Checkbox>
+          {(report || dryRun.error || sample.leftOut > 0) && checked !== "none" && (
+            <ImportPreview
+              dryRun={dryRun}
+              sample={sample}
+              onCheckAll={() => setChecked("all")}
+              editing={{
+                text: options.column ?? "",
+                remembered: existing?.settings.columns ?? {},
+                onChange: (column) => set({ options: { ...options, column } }),
+              }}
+            />
+          )}
+        </fieldset>
       </Form>
     </Card>
   );

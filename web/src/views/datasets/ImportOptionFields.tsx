@@ -1,72 +1,81 @@
 /** The optional fields of an import, which differ between frames and emission readings. */
-import type { ModelKind } from "../../api/types";
-import { NumberField, TextField } from "../ui/Fields";
-
-export const NO_OPTIONS = {
-  min_c: "",
-  max_c: "",
-  column: "",
-  sample_rate_hz: "",
-  section_readings: "",
-  bits_per_mm: "",
-  max_dropped_share: "",
-};
-
-type ImportOptions = typeof NO_OPTIONS;
+import type { ModelKind, Schemas } from "../../api/types";
+import { OPTION_LABELS, type OptionName, type OptionTexts } from "../../logic/importOptions";
+import { NumberField, SelectField, TextField } from "../ui/Fields";
 
 interface Props {
-  kind: ModelKind;
-  options: ImportOptions;
-  onChange: (options: ImportOptions) => void;
+  options: OptionTexts;
+  onChange: (options: OptionTexts) => void;
+  /** How the dataset is cut so far. An empty field keeps that. */
+  cutting?: Schemas["Cutting"] | null;
 }
 
-export function ImportOptionFields({ kind, options, onChange }: Props) {
-  const option = (key: keyof ImportOptions) => ({
-    value: options[key],
-    onChange: (text: string) => onChange({ ...options, [key]: text }),
+const fieldProps = ({ options, onChange }: Props, name: OptionName) => ({
+  label: OPTION_LABELS[name],
+  value: options[name] ?? "",
+  onChange: (text: string) => onChange({ ...options, [name]: text }),
+});
+
+const AREAS_HINT = "left,bottom,right,top in mm, with ; between several";
+
+/** The options that say how readings become sections. */
+export function CuttingFields(props: Props) {
+  const { cutting } = props;
+  const numberProps = (name: OptionName & keyof Schemas["Cutting"], usual: string) => {
+    const current = cutting?.[name];
+    return { ...fieldProps(props, name), placeholder: typeof current === "number" ? String(current) : usual };
+  };
+  const areaProps = (name: "keep" | "exclude") => ({
+    ...fieldProps(props, name),
+    placeholder: cutting?.[name]?.length ? "As before" : "None",
+    hint: AREAS_HINT,
   });
-  if (kind === "porosity") {
-    return (
-      <>
-        <NumberField label="Lowest level (°C)" placeholder="Only for pictures" {...option("min_c")} />
-        <NumberField label="Highest level (°C)" placeholder="Only for pictures" {...option("max_c")} />
-      </>
-    );
-  }
-  // The server's errors name the command line's flags, so each hint gives the flag of its field.
   return (
     <>
+      <NumberField {...numberProps("sample_rate_hz", "From the files, or 100000")} />
+      <NumberField {...numberProps("section_readings", "Those of 12.5 ms")} whole min={1} />
+      <NumberField {...numberProps("bits_per_mm", "From the files")} />
+      <NumberField {...numberProps("rotation_deg", "0")} />
+      <NumberField {...numberProps("max_dropped_share", "0.5")} min={0} max={1} />
+      <SelectField
+        {...fieldProps(props, "clean")}
+        options={[
+          ["", cutting ? `As before: ${cutting.clean ? "yes" : "no"}` : "As usual"],
+          ["true", "Yes"],
+          ["false", "No"],
+        ]}
+      />
+      <TextField {...areaProps("keep")} />
+      <TextField {...areaProps("exclude")} />
+    </>
+  );
+}
+
+export function ImportOptionFields({ kind, ...props }: Props & { kind: ModelKind }) {
+  const laser = props.cutting?.laser;
+  return (
+    <>
+      {kind === "porosity" ? (
+        <>
+          <NumberField {...fieldProps(props, "min_c")} placeholder="Only for pictures" />
+          <NumberField {...fieldProps(props, "max_c")} placeholder="Only for pictures" />
+        </>
+      ) : (
+        <>
+          <NumberField
+            {...fieldProps(props, "laser")}
+            placeholder={laser == null ? "Only if there are several" : String(laser)}
+            whole
+            min={0}
+          />
+          <NumberField {...fieldProps(props, "pyrometer")} placeholder="The first" whole min={0} />
+          <CuttingFields {...props} />
+        </>
+      )}
       <TextField
-        label="Column headings"
-        placeholder="The usual ones"
-        hint="--column, as in emission=area_px, with ; between several"
-        {...option("column")}
-      />
-      <NumberField
-        label="Sample rate (Hz)"
-        placeholder="100000"
-        hint="--sample-rate-hz"
-        {...option("sample_rate_hz")}
-      />
-      <NumberField
-        label="Readings in a section"
-        placeholder="Those of 12.5 ms"
-        hint="--section-readings"
-        {...option("section_readings")}
-      />
-      <NumberField
-        label="Scanner scale (bits/mm)"
-        placeholder="From the files"
-        hint="--bits-per-mm"
-        {...option("bits_per_mm")}
-      />
-      <NumberField
-        label="Greatest dropped share"
-        placeholder="0.5"
-        hint="--max-dropped-share"
-        min={0}
-        max={1}
-        {...option("max_dropped_share")}
+        {...fieldProps(props, "column")}
+        placeholder="By their headings"
+        hint="Filled in as you give columns their roles"
       />
     </>
   );

@@ -1,9 +1,10 @@
 import { DEMO } from "../../logic/demo";
+import { failureInFormWords } from "../../logic/importOptions";
 import { useProcess, useViewState } from "../../state/view";
 import { Card, PageHeader } from "../ui/Page";
 import { JobOutcome } from "../ui/Progress";
 import { ImportForm } from "./ImportForm";
-import { ImportReport } from "./ImportReport";
+import { ImportResult } from "./ImportResult";
 import { LeaveDemo } from "./LeaveDemo";
 
 export function ImportPage() {
@@ -20,7 +21,9 @@ export function ImportPage() {
       />
       {job && (
         <Card title={dataset ? `Import into ${dataset}` : "Import"}>
-          <JobOutcome id={job}>{(job) => <ImportReport job={job} dataset={dataset} />}</JobOutcome>
+          <JobOutcome id={job} reword={failureInFormWords}>
+            {(job) => <ImportResult job={job} />}
+          </JobOutcome>
         </Card>
       )}
       {mustLeaveDemo ? <LeaveDemo /> : <ImportForm job={job} />}

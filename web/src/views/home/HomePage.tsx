@@ -22,13 +22,13 @@ import { DemoCard } from "./DemoCard";
 import { FirstSteps } from "./FirstSteps";
 import { Summary } from "./Summary";
 
-function JobLink({ job: { id, kind, run_id } }: { job: Job }) {
+function JobLink({ job: { id, kind, run_id, dataset } }: { job: Job }) {
   const title = capitalised(kind.replaceAll("_", " "));
   if (run_id) return <AppLink path={["runs", run_id]}>{title}</AppLink>;
   if (kind === "study") return <AppLink path={["studies", id]}>{title}</AppLink>;
   if (!kind.startsWith("import_")) return title;
   return (
-    <AppLink path={["import"]} view={{ job: id }}>
+    <AppLink path={["import"]} view={{ job: id, dataset: dataset ?? undefined }}>
       {title}
     </AppLink>
   );
@@ -62,7 +62,16 @@ function Activity({ process }: { process: string }) {
                 label="Jobs"
                 rows={jobs}
                 columns={[
-                  { title: "Job", cell: (job) => <JobLink job={job} /> },
+                  {
+                    title: "Job",
+                    kind: "prose",
+                    cell: (job) => (
+                      <>
+                        <JobLink job={job} />
+                        {job.dataset && <div className="note">{job.dataset}</div>}
+                      </>
+                    ),
+                  },
                   { title: "Status", cell: ({ status }) => <StatusBadge of={status} /> },
                   {
                     title: "Ended",

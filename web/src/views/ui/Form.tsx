@@ -1,11 +1,12 @@
 import { type ReactNode, useRef } from "react";
+import type { Failure } from "../../api/types";
 import { Button, type ButtonOptions } from "./Button";
 import { ErrorNotice } from "./States";
 
 /** The state of the mutation that a form starts. */
 export interface Action {
   isPending: boolean;
-  error: Error | null;
+  error: Error | Failure | null;
 }
 
 interface FormProps extends ButtonOptions {

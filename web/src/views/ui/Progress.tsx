@@ -1,5 +1,5 @@
 import type { ReactNode } from "react";
-import type { Job } from "../../api/types";
+import type { Failure, Job } from "../../api/types";
 import { capitalised, formatPercent } from "../../logic/format";
 import { isActive } from "../../logic/runs";
 import { useCancelJob, useJob } from "../../state/jobs";
@@ -23,15 +23,22 @@ export function WorkProgress({ work: { status, progress } }: { work: Pick<Job, "
   return <Progress label={capitalised(progress?.stage ?? "running")} share={share} />;
 }
 
+interface OutcomeProps {
+  id: string;
+  /** Puts an error into the words of the form that started the job. */
+  reword?: (failure: Failure) => Failure;
+  children: (job: Job) => ReactNode;
+}
+
 /** Shows a job until it ends, and then its result or its error. */
-export function JobOutcome({ id, children }: { id: string; children: (job: Job) => ReactNode }) {
+export function JobOutcome({ id, reword = (failure) => failure, children }: OutcomeProps) {
   const cancel = useCancelJob(id);
   return (
     <Loaded query={useJob(id)} height={40}>
       {(job) => {
         if (job.status === "finished") return children(job);
         if (job.status === "killed") return <Notice tone="warn">The job was cancelled.</Notice>;
-        if (!isActive(job.status)) return <ErrorNotice error={job.error} />;
+        if (!isActive(job.status)) return <ErrorNotice error={job.error && reword(job.error)} />;
         return (
           <>
             <div className="row">

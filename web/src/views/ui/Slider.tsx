@@ -42,7 +42,7 @@ export function Stepper({ label, index, length, textOf, onChange }: StepperProps
   const [draft, setDraft] = useDebouncedState(index, onChange, STEPPER_DEBOUNCE_MS);
   const step = (by: number) => setDraft(clamp(draft + by, 0, length - 1));
   return (
-    <div className="row nowrap grow">
+    <div className="row nowrap grow stepper">
       <Slider label={label} value={draft} max={length - 1} text={textOf(draft)} onChange={setDraft} />
       <Button icon={ChevronLeft} label={`Previous ${label.toLowerCase()}`} onClick={() => step(-1)} />
       <Button icon={ChevronRight} label={`Next ${label.toLowerCase()}`} onClick={() => step(1)} />

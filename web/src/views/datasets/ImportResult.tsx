@@ -1,0 +1,56 @@
+/** The report of a finished import, and where to go from it. */
+import { Play } from "lucide-react";
+import type { ImportReport, Job, Schemas } from "../../api/types";
+import { capitalised } from "../../logic/format";
+import { isTableField, TABLE_TITLES } from "../../logic/importFiles";
+import { failureInFormWords, inFormWords } from "../../logic/importOptions";
+import { useAddress } from "../../state/view";
+import { LinkButton } from "../ui/Button";
+import { ErrorNotice, Notice } from "../ui/States";
+import { Table } from "../ui/Table";
+import { ImportSummary } from "./ImportSummary";
+import { TableReading } from "./TableReading";
+
+const FileRoles = ({ files }: { files: Schemas["FileRole"][] }) => (
+  <div className="framed">
+    <Table
+      label="Tables and unused files"
+      short
+      rows={files}
+      columns={[
+        { title: "File", kind: "prose", cell: ({ name }) => name },
+        {
+          title: "Role",
+          cell: ({ role }) => (role && isTableField(role) ? TABLE_TITLES[role] : <strong>Not used</strong>),
+        },
+        { title: "Reason", kind: "prose", cell: ({ reason }) => capitalised(inFormWords(reason)) },
+      ]}
+    />
+  </div>
+);
+
+export function ImportResult({ job: { dataset, result } }: { job: Job }) {
+  const to = useAddress();
+  const report = result as ImportReport;
+  const { dry_run, refusal, file_roles = [], tables = [] } = report;
+  return (
+    <>
+      {dry_run && <Notice tone="warn">This was a dry run, which stored nothing.</Notice>}
+      {refusal ? <ErrorNotice error={failureInFormWords(refusal)} /> : <ImportSummary report={report} />}
+      {dataset && !dry_run && (
+        <div className="row">
+          <LinkButton to={to(["datasets", dataset])} variant="primary">
+            Open the dataset
+          </LinkButton>
+          <LinkButton to={to(["runs", "new"], { dataset })} icon={Play} permission="train">
+            Train a model
+          </LinkButton>
+        </div>
+      )}
+      {file_roles.length > 0 && <FileRoles files={file_roles} />}
+      {tables.map((table, index) => (
+        <TableReading key={index} table={table} />
+      ))}
+    </>
+  );
+}

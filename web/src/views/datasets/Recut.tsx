@@ -1,0 +1,43 @@
+/** Cuts a dataset's stored readings into sections again, with other settings. */
+import { useState } from "react";
+import type { Dataset, ImportReport } from "../../api/types";
+import { failureInFormWords, type OptionTexts } from "../../logic/importOptions";
+import { useRecut } from "../../state/datasets";
+import { useJob } from "../../state/jobs";
+import { Form } from "../ui/Form";
+import { JobOutcome } from "../ui/Progress";
+import { formError } from "./formError";
+import { CuttingFields } from "./ImportOptionFields";
+import { ImportSummary } from "./ImportSummary";
+
+export function Recut({ dataset }: { dataset: Dataset }) {
+  const recut = useRecut(dataset);
+  const [options, setOptions] = useState<OptionTexts>({});
+  const job = recut.data?.id;
+  const status = useJob(job).data?.status;
+  const showsForm = !job || status === "failed" || status === "killed";
+  return (
+    <>
+      {job && (
+        <JobOutcome id={job} reword={failureInFormWords}>
+          {({ result }) => <ImportSummary report={result as ImportReport} />}
+        </JobOutcome>
+      )}
+      {showsForm && (
+        <Form
+          submit="Cut again"
+          action={{ isPending: recut.isPending, error: formError(recut.error) }}
+          onSubmit={() => recut.mutate(options)}
+        >
+          <p>
+            An empty field stays as it is. Forecasts that were made live are discarded, and earlier runs keep
+            their sections.
+          </p>
+          <div className="fields">
+            <CuttingFields options={options} onChange={setOptions} cutting={dataset.settings.cutting} />
+          </div>
+        </Form>
+      )}
+    </>
+  );
+}
