@@ -78,6 +78,8 @@ pub const PACKING_RATIO: u64 = 900;
 pub const FILES: usize = 1_000_000;
 /// A frame's file.
 pub const FRAME_BYTES: usize = 64 * MIB;
+/// A file of an import that holds a stack of frames.
+pub const STACK_BYTES: usize = 1024 * MIB;
 /// A frame's width times its height.
 pub const FRAME_PIXELS: usize = 4096 * 4096;
 /// A table's file.

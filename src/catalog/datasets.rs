@@ -5,7 +5,8 @@ use serde_json::json;
 use utoipa::ToSchema;
 
 use super::processes::check_may_hold;
-use crate::error::{Code, Result};
+use crate::error::{Code, Result, require};
+use crate::formats::table::ColumnNames;
 use crate::learn::ModelKind;
 use crate::porosity::TemperatureScale;
 use crate::store::audit::Action;
@@ -34,6 +35,11 @@ pub async fn claim(
     simulated: bool,
 ) -> Result<Dataset> {
     check_name("dataset", name)?;
+    if let Err(error) = check_new_name(name)
+        && datasets::find(&mut **tx, process, name).await?.is_none()
+    {
+        return Err(error);
+    }
     processes::get(&mut **tx, process).await?;
     check_may_hold(process, simulated)?;
 
@@ -50,10 +56,26 @@ pub async fn claim(
 pub async fn check_target(store: &Store, process: &str, name: &str, kind: ModelKind) -> Result<()> {
     processes::get(&store.db, process).await?;
     check_name("dataset", name)?;
-    if let Some(dataset) = datasets::find(&store.db, process, name).await? {
-        dataset.require_kind(kind)?;
-    }
+    let Some(dataset) = datasets::find(&store.db, process, name).await? else {
+        return check_new_name(name);
+    };
+    dataset.require_kind(kind)?;
     Ok(())
+}
+
+/// Refuses white space around the name of a new dataset, since `wall ` looks like `wall`. A dataset
+/// that has such a name already stays usable.
+fn check_new_name(name: &str) -> Result<()> {
+    let detail = "a name may not begin or end with a space";
+    require(name == name.trim(), "dataset", detail)
+}
+
+/// The `given` headings, together with those that `dataset` remembers.
+pub fn column_names(given: ColumnNames, dataset: Option<&Dataset>) -> ColumnNames {
+    match dataset {
+        Some(dataset) => given.or(&dataset.settings.columns),
+        None => given,
+    }
 }
 
 /// Creates an empty dataset, under a name that the process does not have yet.

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::formats::picture::Picture;
 use crate::porosity::labels::{FrameAnnotation, position_in_name};
 use crate::porosity::{Frame, TemperatureScale};
@@ -26,7 +26,9 @@ pub fn measure(
     scale: Option<TemperatureScale>,
     isotherm_c: f32,
 ) -> Result<MeasuredFrame> {
-    let frame = Frame::decode(file, scale).map_err(|error| error.in_file(name))?;
+    let in_file = |error: Error| error.in_file(name);
+    let frame = Frame::decode(file, scale).map_err(in_file)?;
+    frame.check_plausible(file).map_err(in_file)?;
     let blob = frames::compress(file)?;
 
     // A grid of numbers holds temperatures already, so no scale applies to it.

@@ -5,9 +5,10 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::import_overview::ImportOverview;
+use super::import_overview::{FileRole, ImportOverview};
 use crate::emission::survey::ScannerScale;
-use crate::emission::{Cutting, LayerSections, ReadingCounts};
+use crate::emission::{Cutting, LayerSections, Plate, ReadingCounts};
+use crate::error::Result;
 use crate::formats::warnings::ImportWarnings;
 use crate::store::emission::recordings::Recording;
 
@@ -54,6 +55,49 @@ impl EmissionImportReport {
             rows.warn(format!("{file_name}: {count}"));
             rows.count = u32::try_from(total).unwrap_or(u32::MAX);
         }
+    }
+
+    /// Lists a file that is not used.
+    pub(super) fn skip_file(&mut self, file: FileRole) {
+        self.skipped.warn(file.to_string());
+        self.overview.add_file(file);
+    }
+
+    /// Takes over all that `later` has found, and keeps this report's files and tables before its.
+    pub(super) fn add_warnings(&mut self, mut later: Self) {
+        self.skipped.merge(later.skipped);
+        for file in later.overview.file_roles {
+            self.overview.add_file(file);
+        }
+        later.skipped = std::mem::take(&mut self.skipped);
+        later.overview = std::mem::take(&mut self.overview);
+        *self = later;
+    }
+
+    /// Reports what an import has changed in a dataset that was set up before.
+    pub(super) fn record_changes(
+        &mut self,
+        before: &Plate,
+        after: &Plate,
+        added_episodes: usize,
+    ) -> Result<()> {
+        let overview = &mut self.overview;
+        for part in &after.parts {
+            let subject = format!("part {}", part.part);
+            match before.parameters(&part.part) {
+                Ok(old_parameters) => {
+                    overview.compare(&subject, old_parameters, &part.parameters)?
+                }
+                Err(_) => overview.changes.warn(format!("{subject} is new")),
+            }
+        }
+        overview.compare("cutting", &before.cutting, &after.cutting)?;
+        if added_episodes > 0 {
+            overview
+                .changes
+                .warn(format!("new episodes of overheating: {added_episodes}"));
+        }
+        Ok(())
     }
 
     /// Fills in what came of cutting `recordings` into `layers`.

@@ -9,6 +9,7 @@ pub mod cut;
 mod emission_report;
 pub mod evaluate;
 pub mod import_emission;
+mod import_files;
 pub mod import_frames;
 pub mod import_overview;
 pub mod solve;
@@ -52,7 +53,7 @@ impl JobSpec {
         id: JobId,
         process: &str,
     ) -> Result<Job> {
-        self.authorise(tx, id, process).await?;
+        self.authorise()?;
         // This refuses a process that does not exist.
         processes::get(&mut **tx, process).await?;
         self.queue(store, tx, id, process, None).await?;
@@ -60,9 +61,9 @@ impl JobSpec {
     }
 
     /// Checks any permission that the job needs because of the files that came with it.
-    async fn authorise(&self, tx: &mut Tx, id: JobId, process: &str) -> Result<()> {
+    fn authorise(&self) -> Result<()> {
         match self {
-            Self::ImportFrames(import) => import.authorise_labels(tx, id, process).await,
+            Self::ImportFrames(import) => import.authorise(),
             Self::ImportEmission(_)
             | Self::Recut(_)
             | Self::Solve(_)

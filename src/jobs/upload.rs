@@ -10,7 +10,7 @@ use sha2::{Digest, Sha256};
 use tokio::io::AsyncWriteExt;
 
 use super::Attempt;
-use crate::error::{Code, Error, Result};
+use crate::error::{Code, Result};
 use crate::formats::archive::{self, InputFile, Slice};
 use crate::limits;
 use crate::store::JobId;
@@ -124,10 +124,9 @@ impl UploadWriter {
 }
 
 impl Upload {
-    /// The name of the first file that was sent as `role`.
-    pub(super) fn file_name(&self, role: &str) -> Option<&str> {
-        let file = self.files.iter().find(|file| file.role == role)?;
-        Some(&file.name)
+    /// Whether any file was sent as `role`.
+    pub(super) fn has_role(&self, role: &str) -> bool {
+        self.files.iter().any(|file| file.role == role)
     }
 
     /// Opens the files for the job that they were uploaded for.
@@ -152,12 +151,6 @@ struct UploadedFile {
     entry: InputFile,
 }
 
-/// A parsed table, with the name of its file for later error messages.
-pub(super) struct UploadedTable<T> {
-    pub file_name: String,
-    pub contents: T,
-}
-
 impl UploadedFiles {
     /// All files that were sent as `role`.
     pub fn with_role(&self, role: &str) -> Vec<InputFile> {
@@ -167,29 +160,4 @@ impl UploadedFiles {
             .map(|file| file.entry.clone())
             .collect()
     }
-
-    /// Parses the table that was sent as `role`, if there is one.
-    pub fn table<T>(
-        &self,
-        role: &str,
-        parse: impl FnOnce(&[u8]) -> Result<T>,
-    ) -> Result<Option<UploadedTable<T>>> {
-        match &self.with_role(role)[..] {
-            [] => Ok(None),
-            [entry] => Ok(Some(UploadedTable {
-                file_name: entry.name.clone(),
-                contents: read_table(entry, parse)?,
-            })),
-            _ => Err(Error::invalid(role, "takes one file")),
-        }
-    }
-}
-
-/// Reads a table's file and parses it. Any error names the file.
-pub(super) fn read_table<T>(
-    entry: &InputFile,
-    parse: impl FnOnce(&[u8]) -> Result<T>,
-) -> Result<T> {
-    let bytes = entry.read(limits::TABLE_BYTES)?;
-    parse(&bytes).map_err(|error| error.in_file(&entry.name))
 }

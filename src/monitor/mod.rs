@@ -9,6 +9,7 @@ pub mod forecasts;
 mod group_commit;
 pub mod live;
 mod method;
+pub mod pools;
 pub mod preview;
 pub mod problems;
 pub mod replay;

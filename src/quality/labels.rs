@@ -12,7 +12,7 @@ use crate::catalog;
 use crate::error::{Code, Result};
 use crate::learn::ModelKind;
 use crate::porosity::Label;
-use crate::porosity::labels::FrameAnnotation;
+use crate::porosity::labels::{FrameAnnotation, PoreSizeChange};
 use crate::store::audit::Action;
 use crate::store::ct_results::NewCtResult;
 use crate::store::datasets::{self, Dataset};
@@ -35,8 +35,10 @@ pub struct CtResult {
     #[serde(deserialize_with = "Option::deserialize")]
     #[schema(required)]
     label: Option<Label>,
-    /// A frame that stays `bad` keeps its size unless one is given.
-    pore_size_mm: Option<f64>,
+    /// Null removes the size. If it is left out, a frame that stays `bad` keeps its size.
+    #[serde(default)]
+    #[schema(value_type = Option<f64>)]
+    pore_size_mm: PoreSizeChange,
     /// The dataset for a frame that is not in one yet. The default is `inspected`.
     dataset: Option<String>,
     /// The verdict's `revision` when it was read. If it has changed, the answer is 409 `stale`.
@@ -115,13 +117,13 @@ pub async fn set_label(
     dataset_name: &str,
     id: FrameId,
     label: Option<Label>,
-    pore_size_mm: Option<f64>,
+    pore_size: PoreSizeChange,
 ) -> Result<StoredFrame> {
     let mut tx = store.begin().await?;
     let dataset = datasets::lock(&mut tx, process, dataset_name, ModelKind::Porosity).await?;
     let mut frame = frames::get(&mut *tx, dataset.id, id).await?;
 
-    let annotation = frame.record.annotation.relabelled(label, pore_size_mm)?;
+    let annotation = frame.record.annotation.relabelled(label, pore_size)?;
     relabel(&mut tx, caller, &dataset, &frame, &annotation).await?;
     tx.commit().await?;
 

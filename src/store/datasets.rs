@@ -38,7 +38,7 @@ pub struct DatasetSettings {
     pub temperature_scale: Option<TemperatureScale>,
     /// How an emission dataset's readings become sections.
     pub cutting: Option<Cutting>,
-    /// The column headings that were given for its files of readings.
+    /// The column headings that were given for its tables and its files of readings.
     pub columns: ColumnNames,
     /// The scanner's scale, if it had to be measured.
     pub measured_bits_per_mm: Option<f64>,
@@ -127,6 +127,13 @@ pub async fn list(
     let after_id = paging.after()?.unwrap_or(0);
     let datasets = select(db, process, None, after_id, paging.query_limit()?).await?;
     paging.page(datasets, |dataset| dataset.id)
+}
+
+/// The names of all datasets of one `kind` in `process`.
+pub async fn names(db: impl PgExecutor<'_>, process: &str, kind: ModelKind) -> Result<Vec<String>> {
+    let datasets = select(db, Some(process), None, 0, i64::MAX).await?;
+    let of_kind = datasets.into_iter().filter(|dataset| dataset.kind == kind);
+    Ok(of_kind.map(|dataset| dataset.name).collect())
 }
 
 /// Like [`get`], but returns `None` if there is no such dataset.

@@ -32,8 +32,8 @@ pub struct FrameRecord {
     pub width_px: u32,
     pub height_px: u32,
     pub temperature_scale: Option<TemperatureScale>,
-    /// The melt pool as measured when the frame arrived. Null for a picture that had no
-    /// temperature scale then.
+    /// The melt pool at the process's melting isotherm. Null for a picture without a temperature
+    /// scale.
     pub melt_pool: Option<MeltPool>,
     pub simulated_pool: Option<SimulatedPool>,
     #[serde(flatten)]
@@ -225,6 +225,24 @@ pub async fn set_simulated_pools(
         "update frames set simulated_pool = $2::jsonb -> name where dataset_id = $1",
         dataset.0,
         Json(pools_by_name) as _
+    );
+    query.execute(db).await?;
+    Ok(())
+}
+
+/// Stores the melt pools of `frames`, and nothing else about them.
+pub async fn set_melt_pools(
+    db: impl PgExecutor<'_>,
+    dataset: DatasetId,
+    frames: &[FrameRecord],
+) -> Result<()> {
+    let query = sqlx::query!(
+        "update frames
+         set melt_pool = measured.melt_pool
+         from json_populate_recordset(null::frames, $2::text::json) as measured
+         where frames.dataset_id = $1 and frames.name = measured.name",
+        dataset.0,
+        serde_json::to_string(frames)?
     );
     query.execute(db).await?;
     Ok(())

@@ -25,6 +25,9 @@ pub struct Job {
     /// The name of the dataset that an import, a recut or the solver writes to.
     #[serde(default)]
     pub dataset: Option<String>,
+    /// Whether it is an import that only reports what it would do.
+    #[serde(default)]
+    pub dry_run: bool,
     pub status: Status,
     /// How many times a worker has started it. A study is started again after each of its steps.
     pub attempt: i32,
@@ -54,6 +57,9 @@ pub struct JobFilter {
     pub process: Option<String>,
     pub status: Option<Status>,
     pub kind: Option<String>,
+    /// Whether dry runs are listed too.
+    #[serde(default)]
+    pub dry_runs: bool,
 }
 
 /// A job that is not stored yet.
@@ -121,7 +127,8 @@ async fn select(
 ) -> Result<Vec<Job>> {
     let query = sqlx::query_as!(
         Job,
-        r#"select id, process, kind, spec ->> 'dataset' as dataset, status as "status: _", attempt,
+        r#"select id, process, kind, spec ->> 'dataset' as dataset,
+                  spec @> '{"dry_run": true}' as "dry_run!", status as "status: _", attempt,
                   progress as "progress: _", result,
                   error as "error: _", run_id as "run_id: _", created_at, ended_at
            from jobs
@@ -129,13 +136,15 @@ async fn select(
              and ($2::text is null or process = $2)
              and ($3::text is null or status = $3)
              and ($4::text is null or kind = $4)
+             and ($6 or not spec @> '{"dry_run": true}')
            order by id desc
            limit $5"#,
         newest_id.0,
         filter.process,
         filter.status as _,
         filter.kind,
-        limit
+        limit,
+        filter.dry_runs
     );
     Ok(query.fetch_all(db).await?)
 }
@@ -153,7 +162,11 @@ pub async fn list(
 
 pub async fn get(db: impl PgExecutor<'_>, id: JobId) -> Result<Job> {
     // `select` returns the newest job at or below `id`, so the id must be checked.
-    let mut jobs = select(db, &JobFilter::default(), id, 1).await?;
+    let any_job = JobFilter {
+        dry_runs: true,
+        ..JobFilter::default()
+    };
+    let mut jobs = select(db, &any_job, id, 1).await?;
     let job = jobs.pop().filter(|job| job.id == id);
     job.ok_or_else(|| missing("job", id))
 }

@@ -120,6 +120,12 @@ pub async fn get(db: impl PgExecutor<'_>, name: &str) -> Result<Process> {
     const ADVICE: &str =
         "check its spelling, or have an admin create it with `meltwatch processes create`";
 
+    let process = find(db, name).await?;
+    process.ok_or_else(|| missing("process", format!("{name}; {ADVICE}")))
+}
+
+/// Like [`get`], but returns `None` if there is no such process.
+pub async fn find(db: impl PgExecutor<'_>, name: &str) -> Result<Option<Process>> {
     let query = sqlx::query_as!(
         Process,
         r#"select name, settings as "settings: _", created_at
@@ -127,8 +133,7 @@ pub async fn get(db: impl PgExecutor<'_>, name: &str) -> Result<Process> {
            where name = $1"#,
         name
     );
-    let process = query.fetch_optional(db).await?;
-    process.ok_or_else(|| missing("process", format!("{name}; {ADVICE}")))
+    Ok(query.fetch_optional(db).await?)
 }
 
 /// Creates the process, or replaces its settings.

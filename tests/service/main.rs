@@ -10,6 +10,7 @@ mod events;
 mod files;
 mod fuzz;
 mod http;
+mod imports;
 mod lifecycle;
 mod limits;
 mod live;

@@ -13,6 +13,7 @@ use crate::api::idempotency::Idempotency;
 use crate::api::{App, Routes};
 use crate::catalog::datasets::{NewDataset, set_temperature_scale};
 use crate::error::Result;
+use crate::monitor::pools;
 use crate::porosity::TemperatureScale;
 use crate::store::datasets::{self, DatasetSummary};
 use crate::store::snapshots::{self, Manifest, Snapshot};
@@ -113,6 +114,8 @@ struct DatasetChange {
 }
 
 /// Set a dataset's temperature scale.
+///
+/// The answer comes once the melt pools of its frames have been measured again.
 #[utoipa::path(
     patch,
     path = "/datasets/{dataset}",
@@ -130,6 +133,7 @@ async fn update_dataset(
 ) -> Result<Json<DatasetSummary>> {
     let scale = change.temperature_scale;
     let dataset = set_temperature_scale(&app.store, &caller, scope.process(), &name, scale).await?;
+    pools::update_datasets(&app.store, scope.process(), vec![name]).await?;
     let summary = datasets::summarise(&app.store.db, dataset).await?;
     Ok(Json(summary))
 }

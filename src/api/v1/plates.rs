@@ -10,17 +10,18 @@ use super::responses::Binary;
 use crate::api::access::{Reader, Writer};
 use crate::api::extract::{JsonBody, LimitedBody, Path, Queries, Query};
 use crate::api::{App, Routes};
+use crate::catalog::datasets::column_names;
 use crate::catalog::plates::{PartMerge, PlateChange};
 use crate::emission::parts::{self, Part, PartParameters, PartTable};
-use crate::emission::{CuttingOptions, Plate};
+use crate::emission::{CuttingOptions, Plate, TABLES};
 use crate::error::Result;
 use crate::formats::part_name;
 use crate::formats::table::ColumnQuery;
 use crate::limits::JSON_BYTES;
 use crate::monitor::compute;
 use crate::monitor::setup::BuildSetup;
-use crate::store::emission;
 use crate::store::keys::Caller;
+use crate::store::{datasets, emission};
 
 pub fn routes() -> Routes {
     routes![get_plate, put_parts, put_part]
@@ -91,7 +92,9 @@ async fn put_parts(
     Queries(query): Queries<PlateQuery>,
     body: LimitedBody<JSON_BYTES>,
 ) -> Result<Json<Plate>> {
-    let names = query.2.names(crate::emission::TABLES)?;
+    let (scope, _, columns, ..) = &query;
+    let existing = datasets::find(&app.store.db, scope.process(), &dataset).await?;
+    let names = column_names(columns.names(TABLES)?, existing.as_ref());
     let table = compute(move || parts::read(&body.bytes, &names)).await?;
     let plate = set_parts(&app, &caller, &dataset, table, PartMerge::Update, query).await?;
     Ok(Json(plate))
@@ -146,7 +149,7 @@ async fn set_parts(
         parts: table.parts,
         merge,
         options,
-        columns: columns.names(crate::emission::TABLES)?,
+        columns: columns.names(TABLES)?,
     };
     let setup = BuildSetup {
         process: scope.process(),

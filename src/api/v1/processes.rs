@@ -12,6 +12,7 @@ use crate::api::extract::{JsonBody, Path, Query};
 use crate::api::{App, Routes};
 use crate::catalog;
 use crate::error::Result;
+use crate::monitor::pools;
 use crate::store::processes::{self, Process, ProcessSettings};
 use crate::store::{JobId, Page, Paging};
 
@@ -78,7 +79,9 @@ async fn put_process(
     Path(name): Path<String>,
     JsonBody(settings): JsonBody<ProcessSettings>,
 ) -> Result<Json<Process>> {
+    let before = processes::find(&app.store.db, &name).await?;
     let process = catalog::processes::put(&app.store, &caller, &name, &settings).await?;
+    pools::follow_process(&app.store, before, &process).await?;
     Ok(Json(process))
 }
 
@@ -99,7 +102,9 @@ async fn update_process(
     Path(name): Path<String>,
     JsonBody(changes): JsonBody<Map<String, Value>>,
 ) -> Result<Json<Process>> {
+    let before = processes::find(&app.store.db, &name).await?;
     let process = catalog::processes::update(&app.store, &caller, &name, changes).await?;
+    pools::follow_process(&app.store, before, &process).await?;
     Ok(Json(process))
 }
 

@@ -6,8 +6,10 @@
 //! | `form` | The multipart form of an upload |
 //! | `writer` | The bytes of one file or folder in that form |
 //! | `report` | What is printed |
+//! | `overview` | The part of that about columns |
 
 mod form;
+mod overview;
 mod report;
 mod writer;
 
@@ -24,6 +26,7 @@ use super::client::Client;
 use crate::emission::CuttingOptions;
 use crate::emission::layout::Sensor;
 use crate::formats::table::ColumnArguments;
+use crate::jobs::import_overview::ImportOverview;
 use crate::store::jobs::Job;
 
 #[derive(clap::Subcommand)]
@@ -42,7 +45,7 @@ pub struct FramesOptions {
     /// dataset already has.
     #[arg(required_unless_present_any = ["labels", "simulation"])]
     path: Option<PathBuf>,
-    /// A CSV or xlsx table with the columns frame and label.
+    /// A CSV or xlsx table with the columns frame and label [default: the one among the frames].
     #[arg(long, value_name = "FILE")]
     labels: Option<PathBuf>,
     /// A table of simulated melt pools, with the column peak_c and either times or positions.
@@ -50,19 +53,26 @@ pub struct FramesOptions {
     simulation: Option<PathBuf>,
     #[command(flatten)]
     scale: TemperatureScaleArguments,
+    #[command(flatten)]
+    columns: ColumnArguments,
     /// Mark the data as coming from a simulator.
     #[arg(long)]
     simulated: bool,
+    /// Only show how the files would be read and what would change. It fails if the import would.
+    #[arg(long)]
+    dry_run: bool,
 }
 
 #[derive(clap::Args)]
 pub struct EmissionOptions {
     /// The dataset. It is created if it does not exist.
     name: String,
-    /// A job folder, an archive of one, or a .pcd, CSV or Parquet file.
-    path: PathBuf,
+    /// A job folder, an archive of one, or a .pcd, CSV or Parquet file. Without it, the tables
+    /// change what the dataset already has.
+    #[arg(required_unless_present_any = ["parameters", "episodes"])]
+    path: Option<PathBuf>,
     /// A CSV or xlsx table with the columns part, power_w and speed_mm_s. It is required unless the
-    /// dataset already has the parts.
+    /// dataset already has the parts, or the job folder holds such a table.
     #[arg(long, value_name = "FILE")]
     parameters: Option<PathBuf>,
     /// A table of known overheating, to score alarms against.
@@ -78,6 +88,9 @@ pub struct EmissionOptions {
     /// Mark the data as coming from a simulator.
     #[arg(long)]
     simulated: bool,
+    /// Only show how the files would be read and what would change. It fails if the import would.
+    #[arg(long)]
+    dry_run: bool,
 }
 
 #[derive(clap::Args)]
@@ -111,7 +124,11 @@ async fn import_frames(client: &Client, options: &FramesOptions) -> anyhow::Resu
     let request = client
         .process_request(Method::POST, &["datasets", dataset, "imports", "frames"])
         .query(&options.scale)
-        .query(&[("simulated", options.simulated)]);
+        .query(&options.columns.query())
+        .query(&[
+            ("simulated", options.simulated),
+            ("dry_run", options.dry_run),
+        ]);
     let fields = [
         Field::plain("labels", options.labels.as_deref()),
         Field::plain("simulation", options.simulation.as_deref()),
@@ -120,7 +137,8 @@ async fn import_frames(client: &Client, options: &FramesOptions) -> anyhow::Resu
 
     let job = upload(client, dataset, request, &fields).await?;
     let result = wait_for_result(client, dataset, &job).await?;
-    client.print(&result, &report::describe_frames(dataset, &result))
+    client.print(&result, &report::describe_frames(&result))?;
+    fail_if_refused(result.report.overview)
 }
 
 async fn import_emission(client: &Client, options: &EmissionOptions) -> anyhow::Result<()> {
@@ -131,13 +149,16 @@ async fn import_emission(client: &Client, options: &EmissionOptions) -> anyhow::
         .query(&options.cutting)
         .query(&columns)
         .query(&[("pyrometer", options.pyrometer)])
-        .query(&[("simulated", options.simulated)]);
+        .query(&[
+            ("simulated", options.simulated),
+            ("dry_run", options.dry_run),
+        ]);
     let fields = [
         Field::plain("parameters", options.parameters.as_deref()),
         Field::plain("episodes", options.episodes.as_deref()),
         Field {
             name: "readings",
-            path: Some(&options.path),
+            path: options.path.as_deref(),
             content: Content::Readings {
                 sensor: Sensor {
                     pyrometer: options.pyrometer,
@@ -151,7 +172,8 @@ async fn import_emission(client: &Client, options: &EmissionOptions) -> anyhow::
 
     let job = upload(client, dataset, request, &fields).await?;
     let result = wait_for_result(client, dataset, &job).await?;
-    client.print(&result, &report::describe_emission(&result))
+    client.print(&result, &report::describe_emission(&result))?;
+    fail_if_refused(result.report.overview)
 }
 
 /// Cuts the stored readings of an emission dataset into sections again.
@@ -187,7 +209,21 @@ async fn wait_for_result<R: DeserializeOwned>(
     job: &Job,
 ) -> anyhow::Result<ImportResult<R>> {
     let report = client.wait_for_job(job.id).await?;
+    if job.dry_run {
+        return Ok(ImportResult {
+            summary: None,
+            report,
+        });
+    }
     let request = client.process_request(Method::GET, &["datasets", dataset]);
-    let summary = client.fetch(request).await?;
+    let summary = Some(client.fetch(request).await?);
     Ok(ImportResult { summary, report })
+}
+
+/// Ends a dry run with the error that the real import would have.
+fn fail_if_refused(overview: ImportOverview) -> anyhow::Result<()> {
+    match overview.refusal {
+        Some(error) => Err(error.into()),
+        None => Ok(()),
+    }
 }

@@ -11,7 +11,7 @@ mod unpack;
 use std::fmt::Display;
 
 pub use self::entry::InputFile;
-pub use self::paths::{is_clutter, natural_key, strip_shared_folder};
+pub use self::paths::{is_clutter, natural_key};
 pub use self::slice::Slice;
 pub use self::unpack::{check_count, unpack};
 use super::unreadable;

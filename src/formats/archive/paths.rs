@@ -37,24 +37,3 @@ pub fn natural_key(name: &str) -> Vec<(usize, Vec<u8>)> {
         })
         .collect()
 }
-
-/// Removes the leading folders that all `paths` have in common, so that a folder and an archive of
-/// it give the same names.
-pub fn strip_shared_folder(paths: Vec<&mut String>) {
-    let Some(first) = paths.first() else {
-        return;
-    };
-
-    let mut shared_length = 0;
-    for (slash, _) in first.match_indices('/') {
-        let folder = &first[..=slash];
-        if !paths.iter().all(|path| path.starts_with(folder)) {
-            break;
-        }
-        shared_length = folder.len();
-    }
-
-    for path in paths {
-        path.replace_range(..shared_length, "");
-    }
-}

@@ -19,6 +19,9 @@ const GZIP_MAGIC: &[u8] = b"\x1f\x8b";
 const TAR_MAGIC: [u8; 5] = *b"ustar";
 const TAR_MAGIC_OFFSET: u64 = 257;
 
+/// These files are zip archives too, but their members mean nothing by themselves.
+const OFFICE_EXTENSIONS: &[&str] = &["xlsx", "xlsm", "xlsb", "docx", "pptx", "ods", "odt"];
+
 const GUNZIP_BUFFER_BYTES: usize = 1 << 20;
 
 /// Replaces each archive among `uploads` by its entries, and leaves out hidden and system files.
@@ -52,9 +55,8 @@ fn expand(upload: &InputFile) -> Result<Vec<InputFile>> {
     };
     let magic = upload.start(ZIP_MAGIC.len())?;
 
-    // A workbook is a zip archive too, but it is read as a table.
     let is_zip = magic == ZIP_MAGIC || magic == EMPTY_ZIP_MAGIC;
-    if is_zip && upload.extension() != "xlsx" {
+    if is_zip && !OFFICE_EXTENSIONS.contains(&upload.extension().as_str()) {
         return zip_entries(slice.clone());
     }
 

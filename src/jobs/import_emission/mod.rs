@@ -4,6 +4,7 @@
 //! and cuts them into sections. Then it locks the dataset and stores everything in one transaction,
 //! so an import that fails leaves the dataset as it was.
 
+mod files;
 mod one_laser;
 mod pack;
 mod place;
@@ -11,26 +12,27 @@ mod read;
 
 use serde::{Deserialize, Serialize};
 
-use self::read::{NewReadings, open_rate, read_upload, select_files};
+use self::files::{FORM, choose_readings};
+use self::read::{NewReadings, open_rate, read_upload};
 use super::Attempt;
 pub use super::emission_report::EmissionImportReport;
 use super::emission_report::describe_layer;
+use super::import_overview::ImportOverview;
 use super::upload::Upload;
 use crate::catalog::plates::{PartMerge, PlateChange};
-use crate::emission::parts::{self, PartTable};
+use crate::emission::episodes::{self, Episode};
+use crate::emission::parts;
 use crate::emission::{ALL_PARTS, CuttingOptions, Plate, layer_order, layout};
 use crate::error::{Code, Result};
+use crate::formats::archive::InputFile;
 use crate::formats::table::ColumnNames;
 use crate::formats::warnings::ImportWarnings;
 use crate::learn::ModelKind;
-use crate::store::datasets;
-use crate::store::emission::layers;
 use crate::store::emission::recordings::{self, Recording};
+use crate::store::emission::{self, layers};
 use crate::store::keys::Caller;
+use crate::store::{DatasetId, Tx, datasets};
 use crate::{catalog, quality};
-
-/// Where in a job folder the simulator writes its table of episodes.
-pub const EPISODES_PATH: &str = "truth/episodes.csv";
 
 /// A job that adds uploaded readings to a dataset, and creates the dataset if need be.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -53,32 +55,98 @@ pub struct EmissionImport {
     pub caller: Caller,
 }
 
+/// What an upload holds, ready to be added to its dataset.
+struct NewBuild {
+    readings: NewReadings,
+    change: PlateChange,
+    /// `None` if the upload has no table of episodes.
+    episodes: Option<Vec<Episode>>,
+    simulated: bool,
+}
+
 impl EmissionImport {
     pub(super) async fn run(self, attempt: &Attempt) -> Result<()> {
-        let files = self.upload.open(attempt).await?;
-        let part_table = match files.table("parameters", |file| parts::read(file, &self.columns))? {
-            Some(table) => table.contents,
-            None => PartTable::default(),
+        let mut report = EmissionImportReport {
+            overview: ImportOverview::new(self.dry_run),
+            ..EmissionImportReport::default()
         };
-        let simulated = self.simulated || part_table.simulated;
-        let change = PlateChange {
-            parts: part_table.parts,
+        let writes = match self.read(attempt, &mut report).await {
+            Ok(new) => self.write(attempt, new, &mut report).await,
+            Err(error) => Err(error),
+        };
+        let tx = report.overview.conclude(attempt, writes).await?;
+        attempt.finish(tx, &report).await
+    }
+
+    async fn read(&self, attempt: &Attempt, report: &mut EmissionImportReport) -> Result<NewBuild> {
+        let dataset = datasets::find(&attempt.store.db, &attempt.process, &self.dataset).await?;
+        let names = catalog::datasets::column_names(self.columns.clone(), dataset.as_ref());
+        let files = self.upload.open(attempt).await?;
+        let mut upload = FORM
+            .sort(attempt, files, &names, &mut report.overview)
+            .await?;
+        report.skipped = upload.skipped.clone();
+
+        // The readings are described before the tables are parsed, so that a refusal shows both.
+        let mut change = PlateChange {
+            parts: Vec::new(),
             merge: PartMerge::Update,
             options: self.options.clone(),
             columns: self.columns.clone(),
         };
+        let has_only_tables = upload.data.is_empty();
+        let data = std::mem::take(&mut upload.data);
+        let reading_files = self.choose_files(attempt, data, &change, report).await?;
+
+        let part_table = upload.parse(&parts::SCHEMA, |file| parts::read(file, &names))?;
+        let part_table = part_table.map(|table| table.contents).unwrap_or_default();
+        let episodes = upload.parse(&episodes::SCHEMA, |file| episodes::read(file, &names))?;
+        change.parts = part_table.parts;
+
         let plate = self.planned_plate(attempt, change.clone()).await?;
-
-        let pyrometer = self.pyrometer;
-        let open_rate = open_rate(attempt, &self.dataset, &self.options, &plate).await?;
-        let read = move |attempt: &Attempt| {
-            let entries = crate::formats::archive::unpack(files.with_role("readings"))?;
-            let selection = select_files(entries, pyrometer, &plate)?;
-            read_upload(attempt, &selection.readings, plate, open_rate.as_ref())
+        let readings = if has_only_tables {
+            NewReadings {
+                plate,
+                recordings: Vec::new(),
+                layers: Vec::new(),
+                report: EmissionImportReport::default(),
+            }
+        } else {
+            let open_rate = open_rate(attempt, &self.dataset, &self.options, &plate).await?;
+            let read = move |attempt: &Attempt| {
+                read_upload(attempt, &reading_files, plate, open_rate.as_ref())
+            };
+            attempt.compute(read).await?
         };
-        let new = attempt.compute(read).await?;
+        Ok(NewBuild {
+            readings,
+            change,
+            episodes: episodes.map(|table| table.contents),
+            simulated: self.simulated || part_table.simulated,
+        })
+    }
 
-        self.commit(attempt, new, change, simulated).await
+    /// Chooses one sensor's files among `data`, and reports their columns and the other files.
+    async fn choose_files(
+        &self,
+        attempt: &Attempt,
+        data: Vec<InputFile>,
+        change: &PlateChange,
+        report: &mut EmissionImportReport,
+    ) -> Result<Vec<InputFile>> {
+        if data.is_empty() {
+            return Ok(data);
+        }
+        let plate = self.planned_plate(attempt, change.clone()).await?;
+        let pyrometer = self.pyrometer;
+        let choose = move |_: &Attempt| choose_readings(data, pyrometer, &plate);
+        let chosen = attempt.compute(choose).await?;
+
+        report.overview.tables.extend(chosen.descriptions);
+        for file in chosen.unused {
+            report.skip_file(file);
+        }
+        Ok(chosen.files)
     }
 
     /// The plate that the dataset would have now, after `change`.
@@ -89,21 +157,21 @@ impl EmissionImport {
         catalog::plates::apply(&mut tx, &attempt.process, dataset.as_ref(), change).await
     }
 
-    /// Adds the `new` readings to the dataset, and ends the job.
-    async fn commit(
+    /// Adds the `build` to the dataset, in a transaction that is not committed yet.
+    async fn write(
         &self,
         attempt: &Attempt,
-        mut new: NewReadings,
-        change: PlateChange,
-        simulated: bool,
-    ) -> Result<()> {
+        build: NewBuild,
+        report: &mut EmissionImportReport,
+    ) -> Result<Tx> {
+        let mut new = build.readings;
         let mut tx = attempt.begin().await?;
         let dataset = catalog::datasets::claim(
             &mut tx,
             &attempt.process,
             &self.dataset,
             ModelKind::Emission,
-            simulated,
+            build.simulated,
         )
         .await?;
 
@@ -118,18 +186,39 @@ impl EmissionImport {
 
         // The plate was planned without a lock, so its parts may have changed meanwhile.
         let latest =
-            catalog::plates::apply(&mut tx, &attempt.process, Some(&dataset), change).await?;
+            catalog::plates::apply(&mut tx, &attempt.process, Some(&dataset), build.change).await?;
         catalog::plates::merge_latest(&mut new.plate, latest)?;
 
+        let old_plate = emission::plate(&mut *tx, &dataset).await?;
         quality::limits::set_plate(&mut tx, &self.caller, &dataset, &mut new.plate).await?;
         recordings::put_all(&mut *tx, dataset.id, &new.recordings).await?;
         layers::put_all(&mut tx, dataset.id, &new.layers).await?;
+        let added_episodes = match &build.episodes {
+            Some(episodes) => add_episodes(&mut tx, dataset.id, episodes).await?,
+            None => 0,
+        };
 
-        let mut report = new.report;
+        let was_set_up = dataset.settings.cutting.is_some();
+        if was_set_up {
+            report.record_changes(&old_plate, &new.plate, added_episodes)?;
+        }
+        report.add_warnings(new.report);
         report.record_cutting(&new.recordings, &new.layers, &new.plate.cutting);
         report.missing_layers = missing_layers(existing.iter().chain(&new.recordings));
-        attempt.finish(tx, &report).await
+        Ok(tx)
     }
+}
+
+/// Adds `episodes` to those of a dataset, and returns how many were new to it.
+async fn add_episodes(tx: &mut Tx, dataset: DatasetId, episodes: &[Episode]) -> Result<usize> {
+    let before = emission::episodes(&mut **tx, dataset)
+        .await?
+        .unwrap_or_default();
+    emission::add_episodes(&mut **tx, dataset, episodes).await?;
+    let after = emission::episodes(&mut **tx, dataset)
+        .await?
+        .unwrap_or_default();
+    Ok(after.len().saturating_sub(before.len()))
 }
 
 /// Takes the layers that the dataset has already out of `new`, with a warning for each. Fails if

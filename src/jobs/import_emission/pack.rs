@@ -12,6 +12,7 @@ use crate::formats::table::ColumnNames;
 use crate::formats::unreadable;
 use crate::jobs::Attempt;
 use crate::jobs::emission_report::EmissionImportReport;
+use crate::jobs::import_overview::FileRole;
 use crate::learn::Supervisor;
 use crate::limits;
 use crate::store::Hash;
@@ -69,8 +70,7 @@ pub fn pack_all(
     for (entry, contents) in entries.iter().zip(files) {
         match contents {
             FileContents::Readings(layers) if layers.is_empty() => {
-                let warning = format!("{} has no readings", entry.name);
-                report.skipped.warn(warning);
+                report.skip_file(FileRole::unused(&entry.name, "it has no readings"));
             }
             FileContents::Readings(layers) => {
                 if layers[0].header.cut_short {
@@ -80,7 +80,8 @@ pub fn pack_all(
                 all_layers.extend(layers);
             }
             FileContents::OtherTable(error) => {
-                report.skipped.warn(error.to_string());
+                let reason = format!("it has no column of emission; {}", error.detail);
+                report.skip_file(FileRole::unused(&entry.name, reason));
                 last_table_error = Some(error);
             }
         }

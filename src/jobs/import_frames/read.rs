@@ -2,136 +2,180 @@
 //!
 //! It writes blobs, but nothing to the dataset.
 
+use std::collections::BTreeMap;
+
 use futures_util::future::try_join_all;
 use rayon::prelude::*;
 use tokio::task::JoinHandle;
 
-use super::FrameImportReport;
-use crate::catalog;
-use crate::error::{Error, Result};
+use crate::catalog::frames::{self, MeasuredFrame};
+use crate::error::{Code, Error, Result};
 use crate::formats::archive::{self, InputFile};
+use crate::formats::stack;
+use crate::formats::table::ColumnNames;
+use crate::formats::warnings::ImportWarnings;
 use crate::jobs::Attempt;
-use crate::jobs::upload::{UploadedFiles, UploadedTable};
+use crate::jobs::import_files::{ParsedTable, SortedUpload};
 use crate::limits;
-use crate::porosity::TemperatureScale;
 use crate::porosity::labels::{self, LabelTable};
 use crate::porosity::simulation::{self, SimulationRow};
+use crate::porosity::{Frame, TemperatureScale};
+use crate::store::Hash;
 use crate::store::frames::FrameRecord;
-use crate::store::{Hash, check_text};
 
-/// Files with these extensions often lie beside the frames, and are skipped.
-const DOCUMENT_EXTENSIONS: [&str; 12] = [
-    "md", "pdf", "xlsx", "xls", "docx", "json", "xml", "html", "ini", "log", "py", "m",
-];
-/// Files whose names start with these are skipped too. The second covers both spellings of licence.
-const DOCUMENT_PREFIXES: [&str; 2] = ["readme", "licen"];
-/// How many frames are read in parallel before their blobs are written.
-const FRAMES_PER_BATCH: usize = 64;
+/// How many files are read in parallel before their blobs are written.
+const FILES_PER_BATCH: usize = 64;
+/// A batch ends early once its files have this many bytes, as a few stacks do.
+const BYTES_PER_BATCH: u64 = 256 << 20;
+/// Files with these extensions may be stacks, and so may be larger than one frame.
+const STACK_EXTENSIONS: &[&str] = &["tif", "tiff", "npy"];
 
 /// What an upload holds, ready to be added to its dataset.
 pub struct NewFrames {
+    /// Each is named by its whole path in the upload.
     pub frames: Vec<FrameRecord>,
-    pub labels: Option<UploadedTable<LabelTable>>,
-    pub simulation: Option<UploadedTable<Vec<SimulationRow>>>,
-    /// So far it lists only the files that were skipped.
-    pub report: FrameImportReport,
+    pub labels: Option<ParsedTable<LabelTable>>,
+    pub simulation: Option<ParsedTable<Vec<SimulationRow>>>,
+    /// The stacks that were split, and the units that were converted.
+    pub notes: ImportWarnings,
 }
 
-/// Parses the upload's tables, and measures and stores its frames.
-pub fn read_upload(
-    attempt: &Attempt,
-    files: &UploadedFiles,
-    scale: Option<TemperatureScale>,
-    isotherm_c: f32,
-) -> Result<NewFrames> {
-    let labels = files.table("labels", |file| labels::read(file, &Default::default()))?;
-    let simulation = files.table("simulation", |file| {
-        simulation::read(file, &Default::default())
-    })?;
+/// How the files of an upload are read.
+pub struct FrameReader {
+    pub names: ColumnNames,
+    pub scale: Option<TemperatureScale>,
+    pub isotherm_c: f32,
+    /// A dry run writes no blobs.
+    pub dry_run: bool,
+}
 
-    let mut report = FrameImportReport::default();
-    let entries = frame_entries(files.with_role("frames"), &mut report)?;
-    let mut frames = store_frames(attempt, &entries, scale, isotherm_c, &mut report)?;
+/// The frames of one uploaded file.
+struct MeasuredFile {
+    frames: Vec<MeasuredFrame>,
+    is_stack: bool,
+    converted_unit: Option<&'static str>,
+}
 
-    archive::strip_shared_folder(frames.iter_mut().map(|frame| &mut frame.name).collect());
-    for frame in &frames {
-        check_text("name", &frame.name).map_err(|error| error.in_file(&frame.name))?;
+impl FrameReader {
+    /// Parses the upload's tables, and measures and stores its frames.
+    pub fn read(&self, attempt: &Attempt, upload: &SortedUpload) -> Result<NewFrames> {
+        let names = &self.names;
+        let mut new = NewFrames {
+            frames: Vec::new(),
+            labels: upload.parse(&labels::SCHEMA, |file| labels::read(file, names))?,
+            simulation: upload.parse(&simulation::SCHEMA, |file| simulation::read(file, names))?,
+            notes: ImportWarnings::default(),
+        };
+        self.store_frames(attempt, &upload.data, &mut new)?;
+        Ok(new)
     }
 
-    Ok(NewFrames {
-        frames,
-        labels,
-        simulation,
-        report,
-    })
-}
+    /// Measures each frame and stores its blob. One batch is written while the next one is read.
+    fn store_frames(
+        &self,
+        attempt: &Attempt,
+        files: &[InputFile],
+        new: &mut NewFrames,
+    ) -> Result<()> {
+        let stage = attempt.parallel_stage("reading frames", files.len());
+        let measure = |file: &InputFile| {
+            stage.start_item()?;
+            self.measure_file(file).map_err(|error| blame(file, error))
+        };
 
-/// Unpacks `uploads`, and returns the files that should be frames in the order of their numbers.
-fn frame_entries(
-    uploads: Vec<InputFile>,
-    report: &mut FrameImportReport,
-) -> Result<Vec<InputFile>> {
-    let mut entries = Vec::new();
-    for entry in archive::unpack(uploads)? {
-        if is_document(&entry) {
-            report.skipped.warn(entry.name);
+        let mut frames_by_unit: BTreeMap<&str, usize> = BTreeMap::new();
+        let mut pending_writes = Vec::new();
+        for batch in batches(files) {
+            let measured_files: Vec<_> = batch.par_iter().map(measure).collect();
+            finish_writes(attempt, &mut pending_writes)?;
+
+            for (file, measured) in batch.iter().zip(measured_files) {
+                let measured = measured?;
+                let count = measured.frames.len();
+                if measured.is_stack {
+                    new.notes
+                        .warn(format!("{} is a stack of {count} frames", file.name));
+                }
+                if let Some(unit) = measured.converted_unit {
+                    *frames_by_unit.entry(unit).or_default() += count;
+                }
+
+                for MeasuredFrame { record, blob } in measured.frames {
+                    new.frames.push(record);
+                    if !self.dry_run {
+                        let blobs = attempt.store.blobs.clone();
+                        pending_writes.push(tokio::spawn(async move { blobs.put(blob).await }));
+                    }
+                }
+            }
+            archive::check_count(new.frames.len())?;
+        }
+
+        for (unit, count) in frames_by_unit {
+            new.notes
+                .warn(format!("frames converted from {unit} to °C: {count}"));
+        }
+        finish_writes(attempt, &mut pending_writes)
+    }
+
+    fn measure_file(&self, file: &InputFile) -> Result<MeasuredFile> {
+        let may_be_stack = STACK_EXTENSIONS.contains(&file.extension().as_str());
+        let max_bytes = if may_be_stack {
+            limits::STACK_BYTES
         } else {
-            entries.push(entry);
-        }
+            limits::FRAME_BYTES
+        };
+        let bytes = file.read(max_bytes)?;
+        let measure =
+            |name: &str, bytes: &[u8]| frames::measure(name, bytes, self.scale, self.isotherm_c);
+
+        let Some(pages) = stack::split(&bytes)? else {
+            if bytes.len() > limits::FRAME_BYTES {
+                let detail = format!("a frame may have at most {} bytes", limits::FRAME_BYTES);
+                return Err(Code::TooLarge.because(detail));
+            }
+            return Ok(MeasuredFile {
+                frames: vec![measure(&file.name, &bytes)?],
+                is_stack: false,
+                converted_unit: Frame::converted_unit(&bytes),
+            });
+        };
+        let frames = pages
+            .par_iter()
+            .enumerate()
+            .map(|(index, page)| measure(&stack::frame_name(&file.name, index + 1), page))
+            .collect::<Result<_>>()?;
+        Ok(MeasuredFile {
+            frames,
+            is_stack: true,
+            converted_unit: None,
+        })
     }
-    entries.sort_by_cached_key(|entry| archive::natural_key(&entry.name));
-    Ok(entries)
 }
 
-fn is_document(entry: &InputFile) -> bool {
-    let name = entry.base_name().to_lowercase();
-    DOCUMENT_EXTENSIONS.contains(&entry.extension().as_str())
-        || DOCUMENT_PREFIXES
-            .iter()
-            .any(|prefix| name.starts_with(prefix))
+/// Names the file in an error, and says what to do if it was never meant as a frame.
+fn blame(file: &InputFile, mut error: Error) -> Error {
+    if error.code == Code::InvalidFile {
+        error.detail += ". If this file is no frame, leave it out, \
+                         or give it with --labels or --simulation";
+    }
+    error.in_file(&file.name)
 }
 
-/// Measures each frame and stores its blob. One batch is written while the next one is read.
-fn store_frames(
-    attempt: &Attempt,
-    entries: &[InputFile],
-    scale: Option<TemperatureScale>,
-    isotherm_c: f32,
-    report: &mut FrameImportReport,
-) -> Result<Vec<FrameRecord>> {
-    let stage = attempt.parallel_stage("reading frames", entries.len());
-    let measure = |entry: &InputFile| -> Result<Option<_>> {
-        stage.start_item()?;
-        let file = entry.read(limits::FRAME_BYTES)?;
-        // People keep the tables in the same folder as the frames.
-        if [&labels::SCHEMA, &simulation::SCHEMA]
-            .iter()
-            .any(|schema| crate::formats::table::Table::fits(&file, schema, &Default::default()))
-        {
-            return Ok(None);
-        }
-        let frame = catalog::frames::measure(&entry.name, &file, scale, isotherm_c)?;
-        Ok(Some(frame))
-    };
-
-    let mut records = Vec::new();
-    let mut pending_writes = Vec::new();
-    for batch in entries.chunks(FRAMES_PER_BATCH) {
-        let measured_frames: Vec<_> = batch.par_iter().map(measure).collect();
-        finish_writes(attempt, &mut pending_writes)?;
-
-        for (entry, measured) in batch.iter().zip(measured_frames) {
-            let Some(frame) = measured? else {
-                report.skipped.warn(&entry.name);
-                continue;
-            };
-            let blobs = attempt.store.blobs.clone();
-            pending_writes.push(tokio::spawn(async move { blobs.put(frame.blob).await }));
-            records.push(frame.record);
+fn batches(files: &[InputFile]) -> Vec<&[InputFile]> {
+    let mut batches = Vec::new();
+    let mut start = 0;
+    let mut bytes = 0;
+    for (index, file) in files.iter().enumerate() {
+        bytes += file.size;
+        let end = index + 1;
+        if end - start == FILES_PER_BATCH || bytes >= BYTES_PER_BATCH || end == files.len() {
+            batches.push(&files[start..end]);
+            start = end;
+            bytes = 0;
         }
     }
-    finish_writes(attempt, &mut pending_writes)?;
-    Ok(records)
+    batches
 }
 
 /// Waits for all `writes`, and leaves the list empty.

@@ -6,7 +6,7 @@ use super::FrameImportReport;
 use crate::error::Result;
 use crate::formats::unreadable;
 use crate::porosity::Label;
-use crate::porosity::labels::{self, FrameAnnotation, LabelRow};
+use crate::porosity::labels::{self, FrameAnnotation, LabelRow, UploadPaths};
 use crate::porosity::simulation::{self, SimulationRow};
 use crate::store::Hash;
 use crate::store::frames::FrameRecord;
@@ -14,11 +14,12 @@ use crate::store::frames::FrameRecord;
 /// Gives each frame the values of the row that names it. `frames` must not be empty.
 pub fn apply_labels(
     frames: &mut [FrameRecord],
+    upload_paths: &UploadPaths,
     rows: &[LabelRow],
     report: &mut FrameImportReport,
 ) -> Result<()> {
     let names: Vec<&str> = frames.iter().map(|frame| frame.name.as_str()).collect();
-    let joined = labels::join(&names, rows)?;
+    let joined = labels::join(&names, upload_paths, rows)?;
     if joined.frames.iter().all(Option::is_none) {
         let example = names[0];
         let detail = format!("no row names a frame; the frames have names such as {example}");

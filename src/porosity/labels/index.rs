@@ -4,17 +4,28 @@ use std::collections::HashMap;
 use std::slice;
 
 use super::LabelRow;
-use super::names::{frame_number, position_in_name, stem};
+use super::names::{frame_number, position_in_name, without_extension};
 
 /// The times in file names are rounded to a tenth of a second, so they can be off by half of that.
 const TIME_TOLERANCE_S: f64 = 0.051;
 
+/// The paths of the frames that were uploaded together with a table, by the index of each frame.
+pub type UploadPaths = HashMap<usize, String>;
+
+/// The frames that a row could mean.
+#[derive(Clone, Copy, Default)]
+pub struct Candidates<'a> {
+    pub frames: &'a [usize],
+    /// How many components of the row's path they have. It is 0 for a number or a time.
+    pub depth: usize,
+}
+
 /// The ways in which a row can name a frame, from the most exact to the least.
 #[derive(PartialEq, Eq, Hash)]
 enum Key {
-    /// The whole name, in lower case.
+    /// The file name with any number of its nearest folders, in lower case.
     Path(String),
-    /// The name without folders and extension.
+    /// The same without the extension.
     Stem(String),
     /// The number that ends the name.
     Number(u64),
@@ -33,13 +44,29 @@ pub struct FrameIndex {
 }
 
 impl FrameIndex {
-    pub fn new(names: &[&str]) -> Self {
+    pub fn new(names: &[&str], upload_paths: &UploadPaths) -> Self {
         let mut by_key: HashMap<Key, Vec<usize>> = HashMap::new();
         let mut by_time = Vec::new();
         for (frame, name) in names.iter().enumerate() {
-            let mut add_key = |key| by_key.entry(key).or_default().push(frame);
-            add_key(Key::Path(name.to_lowercase()));
-            add_key(Key::Stem(stem(name)));
+            let mut add_key = |key| {
+                let frames = by_key.entry(key).or_default();
+                if frames.last() != Some(&frame) {
+                    frames.push(frame);
+                }
+            };
+
+            // With `./`, a row can name a frame without a folder apart from its namesakes in one.
+            let mut paths = vec![format!("./{name}")];
+            if let Some(path) = upload_paths.get(&frame) {
+                let file_name = path.rsplit('/').next().unwrap_or_default();
+                paths.extend([path.clone(), format!("./{file_name}")]);
+            }
+            for path in paths {
+                for tail in tails(&path.to_lowercase()) {
+                    add_key(Key::Path(tail.into()));
+                    add_key(Key::Stem(without_extension(tail).into()));
+                }
+            }
             if let Some(number) = frame_number(name) {
                 add_key(Key::Number(number));
             }
@@ -54,10 +81,14 @@ impl FrameIndex {
     /// Returns the frames that fit `row` by the most exact key that any frame fits.
     ///
     /// If the row gives a number that no name ends in, its time is used instead.
-    pub fn candidates(&self, row: &LabelRow) -> &[usize] {
-        if let Some(frames) = self.find_by_name(&row.frame) {
-            return frames;
-        }
+    pub fn candidates(&self, row: &LabelRow) -> Candidates<'_> {
+        self.find_by_name(&row.frame).unwrap_or_else(|| Candidates {
+            frames: self.find_by_number(row),
+            depth: 0,
+        })
+    }
+
+    fn find_by_number(&self, row: &LabelRow) -> &[usize] {
         let Some(number) = parse_whole_number(&row.frame) else {
             return &[];
         };
@@ -74,19 +105,15 @@ impl FrameIndex {
         }
     }
 
-    /// Tries the whole path, then the path with fewer and fewer leading folders, and then its stem.
-    fn find_by_name(&self, name: &str) -> Option<&Vec<usize>> {
+    /// Tries the whole path, and then the path with fewer and fewer leading folders.
+    fn find_by_name(&self, name: &str) -> Option<Candidates<'_>> {
         let path = name.to_lowercase().replace('\\', "/");
-        let mut tail = path.as_str();
-        loop {
-            if let Some(frames) = self.by_key.get(&Key::Path(tail.into())) {
-                return Some(frames);
-            }
-            match tail.split_once('/') {
-                Some((_folder, rest)) => tail = rest,
-                None => return self.by_key.get(&Key::Stem(stem(&path))),
-            }
-        }
+        tails(&path).find_map(|tail| {
+            let by_stem = || self.by_key.get(&Key::Stem(without_extension(tail).into()));
+            let frames = self.by_key.get(&Key::Path(tail.into())).or_else(by_stem)?;
+            let depth = tail.split('/').count();
+            Some(Candidates { frames, depth })
+        })
     }
 
     /// Returns the frame that is nearest in time, if it lies within the tolerance.
@@ -101,6 +128,11 @@ impl FrameIndex {
             .min_by(|a, b| distance(a).total_cmp(&distance(b)));
         nearest.filter(|frame| distance(frame) <= TIME_TOLERANCE_S)
     }
+}
+
+/// `a/b/c`, `b/c` and `c`.
+fn tails(path: &str) -> impl Iterator<Item = &str> {
+    std::iter::successors(Some(path), |tail| Some(tail.split_once('/')?.1))
 }
 
 /// Parses a number such as `538`. Spreadsheets turn that into `538.0` or `538,0`, which count too.

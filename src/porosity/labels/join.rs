@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::LabelRow;
-use super::index::FrameIndex;
+use super::index::{Candidates, FrameIndex, UploadPaths};
 use crate::error::{Result, within};
 use crate::formats::warnings::ImportWarnings;
 use crate::formats::{excerpt, unreadable};
@@ -23,6 +23,23 @@ pub struct FrameAnnotation {
     pub position: Position,
 }
 
+/// What becomes of a pore size. In JSON, a number sets it, null clears it, and a field that is left
+/// out keeps it.
+#[derive(Clone, Copy, Debug, Default, Deserialize)]
+#[serde(from = "Option<f64>")]
+pub enum PoreSizeChange {
+    #[default]
+    Keep,
+    Clear,
+    Set(f64),
+}
+
+impl From<Option<f64>> for PoreSizeChange {
+    fn from(size_mm: Option<f64>) -> Self {
+        size_mm.map_or(Self::Clear, Self::Set)
+    }
+}
+
 impl FrameAnnotation {
     /// Returns this annotation, with what is missing taken from `older`. The label and the pore
     /// size always come from the same one of the two.
@@ -35,15 +52,16 @@ impl FrameAnnotation {
         }
     }
 
-    /// Returns this annotation with another label. A frame that is then porous keeps its pore
-    /// size, unless a new one is given.
-    pub fn relabelled(self, label: Option<Label>, pore_size_mm: Option<f64>) -> Result<Self> {
-        if let Some(size) = pore_size_mm {
-            within("pore_size_mm", size, 0.0..=limits::PORE_MM)?;
-        }
-        let pore_size_mm = match label {
-            Some(Label::Bad) => pore_size_mm.or(self.pore_size_mm),
-            Some(Label::Good) | None => pore_size_mm,
+    /// Returns this annotation with another label. Only a frame that is then porous can keep its
+    /// pore size.
+    pub fn relabelled(self, label: Option<Label>, change: PoreSizeChange) -> Result<Self> {
+        let pore_size_mm = match change {
+            PoreSizeChange::Set(size) => {
+                within("pore_size_mm", size, 0.0..=limits::PORE_MM)?;
+                Some(size)
+            }
+            PoreSizeChange::Keep if label == Some(Label::Bad) => self.pore_size_mm,
+            PoreSizeChange::Keep | PoreSizeChange::Clear => None,
         };
         Ok(Self {
             label,
@@ -67,16 +85,19 @@ pub struct Joined {
 }
 
 /// Joins `rows` to the frames with these file `names`. Fails if a row could mean several frames.
-pub fn join(names: &[&str], rows: &[LabelRow]) -> Result<Joined> {
-    let index = FrameIndex::new(names);
+pub fn join(names: &[&str], upload_paths: &UploadPaths, rows: &[LabelRow]) -> Result<Joined> {
+    let index = FrameIndex::new(names, upload_paths);
+    let candidates: Vec<Candidates> = rows.iter().map(|row| index.candidates(row)).collect();
+    let best_depths = best_depths(names.len(), &candidates);
+
     let mut joined = Joined {
         frames: vec![None; names.len()],
         ..Joined::default()
     };
     let mut first_rows: HashMap<usize, &LabelRow> = HashMap::new();
 
-    for row in rows {
-        match *index.candidates(row) {
+    for (row, candidates) in rows.iter().zip(candidates) {
+        match narrow(row, candidates, &best_depths, upload_paths)[..] {
             [] => {
                 let warning = format!("line {}: {}", row.line, row.frame);
                 joined.labels_without_frame.warn(warning);
@@ -87,7 +108,8 @@ pub fn join(names: &[&str], rows: &[LabelRow]) -> Result<Joined> {
             }
             [first, second, ..] => {
                 let detail = format!(
-                    "{} fits both {} and {}; name the file in full",
+                    "{} fits both {} and {}; send the table together with its frames, \
+                     or name the file with its folder, which is ./ if it has none",
                     excerpt(&row.frame),
                     names[first],
                     names[second]
@@ -97,6 +119,40 @@ pub fn join(names: &[&str], rows: &[LabelRow]) -> Result<Joined> {
         }
     }
     Ok(joined)
+}
+
+/// For each frame, the greatest depth with which a row names it and no other.
+fn best_depths(frame_count: usize, candidates: &[Candidates]) -> Vec<usize> {
+    let mut depths = vec![0; frame_count];
+    for Candidates { frames, depth } in candidates {
+        if let [frame] = **frames {
+            depths[frame] = depths[frame].max(*depth);
+        }
+    }
+    depths
+}
+
+/// Decides between frames that have the same file name or number in different folders.
+fn narrow(
+    row: &LabelRow,
+    candidates: Candidates,
+    best_depths: &[usize],
+    upload_paths: &UploadPaths,
+) -> Vec<usize> {
+    // If one row names a/1, then the row b/1 means another frame, even if the dataset lacks that.
+    let mut frames = candidates.frames.to_vec();
+    frames.retain(|&frame| best_depths[frame] <= candidates.depth);
+    let names_folder = row.frame.contains(['/', '\\']);
+    if frames.is_empty() && !names_folder {
+        return candidates.frames.to_vec();
+    }
+
+    // A table is about the frames that it came with, rather than about their older namesakes.
+    let is_uploaded = |frame: &usize| upload_paths.contains_key(frame);
+    if frames.iter().any(is_uploaded) {
+        frames.retain(is_uploaded);
+    }
+    frames
 }
 
 impl Joined {

@@ -4,7 +4,8 @@ mod index;
 mod join;
 mod names;
 
-pub use self::join::{FrameAnnotation, Joined, join};
+pub use self::index::UploadPaths;
+pub use self::join::{FrameAnnotation, Joined, PoreSizeChange, join};
 pub use self::names::position_in_name;
 use super::{Label, Position};
 use crate::error::Result;

@@ -2,8 +2,8 @@
 
 use crate::porosity::Position;
 
-const FRAME_EXTENSIONS: [&str; 9] = [
-    "csv", "txt", "tsv", "dat", "png", "jpg", "jpeg", "tif", "tiff",
+const FRAME_EXTENSIONS: [&str; 11] = [
+    "csv", "txt", "tsv", "dat", "png", "jpg", "jpeg", "tif", "tiff", "bmp", "npy",
 ];
 const WORD_SEPARATORS: [char; 3] = ['_', '-', ' '];
 /// The shortest word that is taken for a hash. It is the length of a UUID's last group.
@@ -12,15 +12,16 @@ const MIN_HASH_CHARS: usize = 12;
 const WORDS_WITH_BARE_COORDINATES: usize = 5;
 
 /// Returns the name in lower case, without folders and without a frame's extension.
-pub fn stem(name: &str) -> String {
-    let file_name = name
-        .rsplit(['/', '\\'])
-        .next()
-        .unwrap_or(name)
-        .to_lowercase();
-    match file_name.rsplit_once('.') {
-        Some((stem, extension)) if FRAME_EXTENSIONS.contains(&extension) => stem.to_owned(),
-        _ => file_name,
+fn stem(name: &str) -> String {
+    let file_name = name.rsplit(['/', '\\']).next().unwrap_or(name);
+    without_extension(&file_name.to_lowercase()).to_owned()
+}
+
+/// Removes a frame's extension from a `path` in lower case.
+pub fn without_extension(path: &str) -> &str {
+    match path.rsplit_once('.') {
+        Some((rest, extension)) if FRAME_EXTENSIONS.contains(&extension) => rest,
+        _ => path,
     }
 }
 

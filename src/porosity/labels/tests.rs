@@ -2,7 +2,7 @@ use super::*;
 
 fn join_table(names: &[&str], table: &str) -> Result<Joined> {
     let table = read(table.as_bytes(), &ColumnNames::default()).unwrap();
-    join(names, &table.rows)
+    join(names, &UploadPaths::new(), &table.rows)
 }
 
 fn labels(joined: &Joined) -> Vec<Option<Label>> {
@@ -80,6 +80,23 @@ fn repeats_and_contradictions_are_reported() {
 fn a_row_that_fits_two_frames_is_an_error() {
     let error = join_table(&["a/f_1", "b/f_1"], "frame,label\n1,0").unwrap_err();
     assert!(error.detail.contains("fits both"), "{error}");
+}
+
+#[test]
+fn folders_decide_between_namesakes() {
+    let names = ["f_1.csv", "b/f_1.csv"];
+    let labels_of =
+        |rows: &str| labels(&join_table(&names, &format!("frame,label\n{rows}")).unwrap());
+    let (bad, good) = (Some(Label::Bad), Some(Label::Good));
+
+    assert_eq!(labels_of("top/a/f_1.csv,1\ntop/b/f_1,0"), [bad, good]);
+    assert_eq!(labels_of("f_1.csv,1\nb/f_1.csv,0"), [bad, good]);
+    assert_eq!(labels_of("./f_1.csv,1"), [bad, None]);
+    assert!(join_table(&names, "frame,label\nf_1.csv,1").is_err());
+
+    let joined = join_table(&["b/f_1"], "frame,label\na/f_1,1\nb/f_1,0").unwrap();
+    assert_eq!(labels(&joined), [good]);
+    assert_eq!(joined.labels_without_frame.count, 1);
 }
 
 #[test]

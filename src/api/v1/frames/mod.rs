@@ -18,12 +18,13 @@ use crate::api::{App, Routes};
 use crate::catalog;
 use crate::error::Result;
 use crate::limits::FRAME_BYTES;
+use crate::monitor::pools;
 use crate::monitor::upload::FrameUpload;
 use crate::porosity::Label;
-use crate::porosity::labels::FrameAnnotation;
+use crate::porosity::labels::{FrameAnnotation, PoreSizeChange};
 use crate::quality::labels;
 use crate::store::frames::{self, FrameFilter, StoredFrame};
-use crate::store::{Hash, Page, Paging};
+use crate::store::{Hash, Page, Paging, processes};
 
 pub fn routes() -> Routes {
     let frames = routes![
@@ -104,7 +105,7 @@ async fn upload_frame(
         position: position.to_position()?,
         ..FrameAnnotation::default()
     };
-    let annotation = unlabelled.relabelled(ct_result.label, ct_result.pore_size_mm)?;
+    let annotation = unlabelled.relabelled(ct_result.label, ct_result.pore_size_mm.into())?;
 
     let hash = Hash::of(&body.bytes);
     let upload = FrameUpload {
@@ -140,7 +141,16 @@ async fn get_frame(
     Query(scope): Query<ProcessScope>,
 ) -> Result<Json<StoredFrame>> {
     let dataset = scope.dataset(&app, &path.dataset).await?;
-    let frame = frames::get(&app.store.db, dataset.id, path.frame_id()).await?;
+    let process = processes::get(&app.store.db, scope.process()).await?;
+    let mut frame = frames::get(&app.store.db, dataset.id, path.frame_id()).await?;
+    // A frame that came with a verdict was measured at its model's isotherm.
+    pools::measure(
+        &app.store.blobs,
+        &process,
+        &dataset,
+        &mut [&mut frame.record],
+    )
+    .await?;
     Ok(Json(frame))
 }
 
@@ -153,8 +163,10 @@ struct Relabelling {
     #[serde(deserialize_with = "Option::deserialize")]
     #[schema(required)]
     label: Option<Label>,
-    /// A frame that stays `bad` keeps its size unless one is given.
-    pore_size_mm: Option<f64>,
+    /// Null removes the size. If it is left out, a frame that stays `bad` keeps its size.
+    #[serde(default)]
+    #[schema(value_type = Option<f64>)]
+    pore_size_mm: PoreSizeChange,
 }
 
 /// Change a frame's label.

@@ -1,0 +1,114 @@
+//! Telling readings from the tables in a job folder, and reporting how the readings were chosen.
+
+use rayon::prelude::*;
+
+use super::read::select_files;
+use crate::emission::{Plate, episodes, layout, parts, readings};
+use crate::error::Result;
+use crate::formats::archive::InputFile;
+use crate::formats::table::{ColumnNames, Schema, Table, TableReport};
+use crate::jobs::import_files::{FileKind, ImportForm, has_header, head};
+use crate::jobs::import_overview::FileRole;
+
+const TABLES: &[&Schema] = &[&parts::SCHEMA, &episodes::SCHEMA];
+pub const FORM: ImportForm = ImportForm {
+    data_field: "readings",
+    tables: TABLES,
+    fits,
+    describe: describe_table,
+    recognise,
+};
+
+const TABLE_EXTENSIONS: &[&str] = &["csv", "tsv", "txt"];
+/// How much of a file of readings is read to describe it. Its header and first rows fit in this.
+const DESCRIBED_BYTES: usize = 16 * 1024;
+/// A report describes at most this many files of readings.
+const MAX_DESCRIPTIONS: usize = 20;
+
+/// Parameters may also come as a slicer's export, which is no plain table.
+fn fits(bytes: &[u8], schema: &'static Schema, names: &ColumnNames) -> bool {
+    has_header(bytes, schema, names) || (is_of_parameters(schema) && parts::fits(bytes, names))
+}
+
+fn describe_table(
+    file: &str,
+    bytes: &[u8],
+    schema: &'static Schema,
+    names: &ColumnNames,
+) -> Option<TableReport> {
+    if is_of_parameters(schema) {
+        parts::describe(file, bytes, names)
+    } else {
+        Table::describe(file, bytes, schema, names)
+    }
+}
+
+fn is_of_parameters(schema: &Schema) -> bool {
+    schema.name == parts::SCHEMA.name
+}
+
+fn recognise(file: &InputFile, names: &ColumnNames) -> Result<FileKind> {
+    let is_layer_file = layout::owner_in_path(&file.name, &[]).names_layer();
+    if is_layer_file || !TABLE_EXTENSIONS.contains(&file.extension().as_str()) {
+        return Ok(FileKind::Data);
+    }
+
+    // Readings may have columns for the part, the power and the speed, as a parameter table has.
+    let head = head(file)?;
+    if has_header(&head, &readings::SCHEMA, names) {
+        return Ok(FileKind::Data);
+    }
+    let mut schemas = TABLES.iter().copied();
+    let schema = schemas.find(|schema| fits(&head, schema, names));
+    Ok(schema.map_or(FileKind::Data, FileKind::Table))
+}
+
+/// The files of readings that an import takes.
+pub struct ChosenReadings {
+    pub files: Vec<InputFile>,
+    /// The first of them with each distinct header.
+    pub descriptions: Vec<TableReport>,
+    pub unused: Vec<FileRole>,
+}
+
+/// Chooses the readings of one sensor among `files`.
+pub fn choose_readings(
+    files: Vec<InputFile>,
+    pyrometer: Option<u32>,
+    plate: &Plate,
+) -> Result<ChosenReadings> {
+    let selection = select_files(files, pyrometer, plate)?;
+
+    // Another sensor may have thousands of files, so they come after the odd ones.
+    let extension = selection.readings.first().map(InputFile::extension);
+    let mut skipped = selection.skipped;
+    skipped.sort_by_cached_key(|skipped| Some(skipped.file.extension()) == extension);
+    let unused = skipped
+        .iter()
+        .map(|skipped| FileRole::unused(&skipped.file.name, skipped.reason.to_string()))
+        .collect();
+
+    Ok(ChosenReadings {
+        descriptions: describe_distinct(&selection.readings, &plate.columns)?,
+        files: selection.readings,
+        unused,
+    })
+}
+
+fn describe_distinct(files: &[InputFile], names: &ColumnNames) -> Result<Vec<TableReport>> {
+    let describe = |file: &InputFile| {
+        let head = file.start(DESCRIBED_BYTES)?;
+        let report = readings::describe(&file.name, &head, names);
+        Ok(report.into_iter().collect())
+    };
+    let merge = |mut reports: Vec<TableReport>, later_reports: Vec<TableReport>| {
+        for later in later_reports {
+            let is_distinct = reports.iter().all(|report| report.columns != later.columns);
+            if is_distinct && reports.len() < MAX_DESCRIPTIONS {
+                reports.push(later);
+            }
+        }
+        Ok(reports)
+    };
+    files.par_iter().map(describe).try_reduce(Vec::new, merge)
+}
