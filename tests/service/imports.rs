@@ -189,6 +189,20 @@ async fn a_parameter_table_is_found_and_may_come_alone() {
 }
 
 #[tokio::test]
+async fn a_simulated_job_folder_brings_its_tables() {
+    let server = Server::start().await;
+    server.simulate_build("job", "--layers 2");
+
+    let imported = server.run("import emission build job");
+    let tables = &imported["report"]["tables"].array()[..2];
+    assert_eq!(
+        pluck(tables, "/file"),
+        ["job/parameters.csv", "job/truth/episodes.csv"]
+    );
+    assert_eq!(imported["simulated"], true);
+}
+
+#[tokio::test]
 async fn pool_figures_follow_the_scale_and_the_isotherm() {
     let server = Server::start().await;
     let picture = Picture::Grey16Png.encode(&good_frame(1));

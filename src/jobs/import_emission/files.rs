@@ -10,10 +10,9 @@ use crate::formats::table::{ColumnNames, Schema, Table, TableReport};
 use crate::jobs::import_files::{FileKind, ImportForm, has_header, head};
 use crate::jobs::import_overview::FileRole;
 
-const TABLES: &[&Schema] = &[&parts::SCHEMA, &episodes::SCHEMA];
 pub const FORM: ImportForm = ImportForm {
     data_field: "readings",
-    tables: TABLES,
+    tables: &[&parts::SCHEMA, &episodes::SCHEMA],
     fits,
     describe: describe_table,
     recognise,
@@ -58,9 +57,19 @@ fn recognise(file: &InputFile, names: &ColumnNames) -> Result<FileKind> {
     if has_header(&head, &readings::SCHEMA, names) {
         return Ok(FileKind::Data);
     }
-    let mut schemas = TABLES.iter().copied();
-    let schema = schemas.find(|schema| fits(&head, schema, names));
-    Ok(schema.map_or(FileKind::Data, FileKind::Table))
+    if fits(&head, &parts::SCHEMA, names) {
+        return Ok(FileKind::Table(&parts::SCHEMA));
+    }
+    if !fits(&head, &episodes::SCHEMA, names) {
+        return Ok(FileKind::Data);
+    }
+
+    // Other lists of stretches have the same columns, such as the simulator's `beam.csv`.
+    if file.base_name().to_lowercase().contains("episode") {
+        return Ok(FileKind::Table(&episodes::SCHEMA));
+    }
+    let reason = "it lists stretches of readings; if they overheated, give it with --episodes";
+    Ok(FileKind::Unused(reason.into()))
 }
 
 /// The files of readings that an import takes.
