@@ -20,6 +20,8 @@ pub const FILE_BYTES: usize = 640 * MIB;
 pub const BATCH_FRAMES: usize = 1000;
 /// The body of one batch of verdicts.
 pub const BATCH_BYTES: usize = 256 * MIB;
+/// The batches with stacks that one server unpacks and judges at once. Others wait.
+pub const CONCURRENT_STACK_BATCHES: usize = 2;
 /// An inference request once it is decompressed, and separately its response.
 pub const TENSOR_BYTES: usize = 64 * MIB;
 /// All request bodies that one server holds in memory at once.
@@ -82,6 +84,10 @@ pub const FRAME_BYTES: usize = 64 * MIB;
 pub const STACK_BYTES: usize = 1024 * MIB;
 /// A frame's width times its height.
 pub const FRAME_PIXELS: usize = 4096 * 4096;
+/// The frames in one multi-page TIFF or NumPy array.
+pub const STACK_FRAMES: usize = 10_000;
+/// How much larger than its file such a stack may be once it is unpacked.
+pub const STACK_GROWTH_BYTES: usize = 256 * MIB;
 /// A table's file.
 pub const TABLE_BYTES: usize = 256 * MIB;
 /// An xlsx file, unpacked.

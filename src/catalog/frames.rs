@@ -17,6 +17,8 @@ pub struct MeasuredFrame {
     pub record: FrameRecord,
     /// The compressed file, which must be in the blob store before the record is written.
     pub blob: Vec<u8>,
+    /// The unit from which its temperatures were converted to °C.
+    pub converted_from: Option<&'static str>,
 }
 
 /// Reads, measures and compresses a frame's file. Its position is taken from its `name`.
@@ -52,7 +54,11 @@ pub fn measure(
         },
         verdict_id: None,
     };
-    Ok(MeasuredFrame { record, blob })
+    Ok(MeasuredFrame {
+        record,
+        blob,
+        converted_from: frame.converted_from,
+    })
 }
 
 /// Deletes a frame from its dataset. Snapshots that hold it keep it.

@@ -5,6 +5,8 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, ensure};
 use futures_util::{StreamExt, stream};
 use reqwest::Method;
+use reqwest::multipart::{Form, Part};
+use serde::Deserialize;
 
 use super::client::Client;
 use super::files;
@@ -12,13 +14,14 @@ use super::import::TemperatureScaleArguments;
 use super::terminal::print_error_line;
 use crate::error::{Code, Error};
 use crate::formats::archive::natural_key;
+use crate::formats::stack;
 use crate::store::verdicts::Verdict;
 
 const CONCURRENT_REQUESTS: usize = 16;
 
 #[derive(clap::Args)]
 pub struct Options {
-    /// Frames, or folders of them. With --json, each verdict is one line.
+    /// Frames, stacks of frames, or folders of them. With --json, each verdict is one line.
     #[arg(value_name = "FILE", required = true)]
     paths: Vec<PathBuf>,
     #[command(flatten)]
@@ -51,6 +54,12 @@ struct Query {
     trial: bool,
 }
 
+/// The service's answer to a batch.
+#[derive(Deserialize)]
+struct VerdictBatch {
+    verdicts: Vec<Verdict>,
+}
+
 /// Prints the verdicts in the order of the files. A file that fails does not stop the others, but
 /// the command fails at the end.
 pub async fn run(client: &Client, options: &Options) -> anyhow::Result<()> {
@@ -59,12 +68,12 @@ pub async fn run(client: &Client, options: &Options) -> anyhow::Result<()> {
     bar.set_length(files.len() as u64);
 
     let mut outcomes = stream::iter(&files)
-        .map(async |file| (file, request_verdict(client, options, file).await))
+        .map(async |file| (file, request_verdicts(client, options, file).await))
         .buffered(CONCURRENT_REQUESTS);
     let mut failures = 0;
     while let Some((file, outcome)) = outcomes.next().await {
         match outcome {
-            Ok(verdict) => bar.suspend(|| client.print(&verdict, &describe(file, &verdict)))?,
+            Ok(verdicts) => bar.suspend(|| print_verdicts(client, file, &verdicts))?,
             Err(error) if affects_every_file(&error) => return Err(error),
             Err(error) => {
                 bar.suspend(|| print_error_line(&format!("{}: {error:#}", file.display())));
@@ -97,20 +106,42 @@ fn find_frames(paths: &[PathBuf]) -> anyhow::Result<Vec<PathBuf>> {
     Ok(frames)
 }
 
-async fn request_verdict(
+/// The verdict on a frame, or those on the frames of a stack.
+async fn request_verdicts(
     client: &Client,
     options: &Options,
     file: &Path,
-) -> anyhow::Result<Verdict> {
+) -> anyhow::Result<Vec<Verdict>> {
     let name = file.file_name().context("this is not a file")?;
-    let frame = tokio::fs::read(file).await?;
-    let request = client
-        .process_request(Method::POST, &["porosity", "predictions"])
-        .query(&options.query)
-        .query(&options.scale)
-        .query(&[("name", name.to_string_lossy())])
-        .body(frame);
-    client.fetch(request).await
+    let name = name.to_string_lossy().into_owned();
+    let bytes = tokio::fs::read(file).await?;
+    let request = |path: &[&str]| {
+        client
+            .process_request(Method::POST, path)
+            .query(&options.query)
+            .query(&options.scale)
+            .query(&[("name", &name)])
+    };
+
+    if stack::frame_count(&bytes)? == 1 {
+        let request = request(&["porosity", "predictions"]).body(bytes);
+        return Ok(vec![client.fetch(request).await?]);
+    }
+    let form = Form::new().part("frame", Part::bytes(bytes).file_name(name.clone()));
+    let request = request(&["porosity", "batches", "multipart"]).multipart(form);
+    let batch: VerdictBatch = client.fetch(request).await?;
+    Ok(batch.verdicts)
+}
+
+fn print_verdicts(client: &Client, file: &Path, verdicts: &[Verdict]) -> anyhow::Result<()> {
+    for (verdict, number) in verdicts.iter().zip(1..) {
+        let mut name = file.display().to_string();
+        if verdicts.len() > 1 {
+            name += &format!(", frame {number}");
+        }
+        client.print(verdict, &describe(&name, verdict))?;
+    }
+    Ok(())
 }
 
 fn affects_every_file(error: &anyhow::Error) -> bool {
@@ -121,7 +152,7 @@ fn affects_every_file(error: &anyhow::Error) -> bool {
     )
 }
 
-fn describe(file: &Path, verdict: &Verdict) -> String {
+fn describe(name: &str, verdict: &Verdict) -> String {
     let label: &str = verdict.label.into();
     let detail = match &verdict.reason {
         Some(reason) => reason.clone(),
@@ -131,7 +162,7 @@ fn describe(file: &Path, verdict: &Verdict) -> String {
         }
     };
 
-    let mut text = format!("{}: {label}, {detail}", file.display());
+    let mut text = format!("{name}: {label}, {detail}");
     if verdict.simulated {
         text += " (simulated)";
     }

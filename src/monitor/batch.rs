@@ -1,15 +1,18 @@
-//! Judging all frames of one request.
+//! Judging all frames of one request, including those in stacks.
 
 use std::sync::Arc;
 
 use bytes::Bytes;
 use futures_util::{StreamExt, TryStreamExt, stream};
 use serde::Serialize;
+use tokio::sync::{Semaphore, SemaphorePermit};
 
+use super::compute;
 use super::verdicts::{Submission, VerdictService};
 use crate::access::Permission;
-use crate::error::{Code, Result, require};
-use crate::limits::{BATCH_FRAMES, FRAME_BYTES};
+use crate::error::{Code, Error, Result, require};
+use crate::formats::stack;
+use crate::limits::{BATCH_BYTES, BATCH_FRAMES, CONCURRENT_STACK_BATCHES, FRAME_BYTES};
 use crate::porosity::Position;
 use crate::porosity::labels::position_in_name;
 use crate::serving::LoadedModel;
@@ -20,8 +23,11 @@ use crate::store::verdicts::{Origin, Verdict};
 /// How many frames of one batch are judged at a time.
 const CONCURRENT_FRAMES: usize = 8;
 
+/// A small file can unpack to many frames, so the memory budget for bodies does not cover stacks.
+static STACK_BATCHES: Semaphore = Semaphore::const_new(CONCURRENT_STACK_BATCHES);
+
 /// One frame, and what the request says about it alone.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct BatchFrame {
     pub file: Bytes,
     /// The file's name, from which layer, time and position may be read.
@@ -35,6 +41,8 @@ pub struct Batch {
     frames: Vec<BatchFrame>,
     /// What the request says about all of its frames. A frame's own values take precedence.
     defaults: Submission,
+    /// Held while frames from stacks are in memory.
+    stack_permit: Option<SemaphorePermit<'static>>,
 }
 
 impl Batch {
@@ -43,11 +51,34 @@ impl Batch {
         require(!frames.is_empty(), "frames", "needs at least one")?;
         let has_large_frame = frames.iter().any(|frame| frame.file.len() > FRAME_BYTES);
         if frames.len() > BATCH_FRAMES || has_large_frame {
-            let detail =
-                format!("a batch may have {BATCH_FRAMES} frames, of {FRAME_BYTES} bytes each");
-            return Err(Code::TooLarge.because(detail));
+            return Err(too_large());
         }
-        Ok(Self { frames, defaults })
+        Ok(Self {
+            frames,
+            defaults,
+            stack_permit: None,
+        })
+    }
+
+    /// Like [`Self::new`], but each stack among `files` is replaced by its frames.
+    pub async fn with_stacks(files: Vec<BatchFrame>, defaults: Submission) -> Result<Self> {
+        let (frame_count, files) = compute(move || Ok((count_frames(&files)?, files))).await?;
+        if frame_count > BATCH_FRAMES {
+            return Err(too_large());
+        }
+        if frame_count == files.len() {
+            return Self::new(files, defaults);
+        }
+
+        let permit = STACK_BATCHES.acquire().await.map_err(Error::internal)?;
+        // The task owns the permit, because it keeps running if the request is cancelled.
+        compute(move || {
+            Ok(Self {
+                stack_permit: Some(permit),
+                ..Self::new(split_stacks(files)?, defaults)?
+            })
+        })
+        .await
     }
 
     /// What must be the same when the request is repeated under an idempotency key.
@@ -78,6 +109,7 @@ impl Batch {
         let Self {
             frames,
             mut defaults,
+            stack_permit: _stack_permit,
         } = self;
         defaults.trial |= !is_champion;
         if !defaults.trial {
@@ -87,17 +119,10 @@ impl Batch {
         let has_several = frames.len() > 1;
         let mut pending = Vec::with_capacity(frames.len());
         for (index, frame) in frames.into_iter().enumerate() {
-            let name_in_errors = match &frame.name {
-                None if has_several => Some(format!("frame {}", index + 1)),
-                name => name.clone(),
-            };
+            let name_in_errors = frame.name_in_errors(index, has_several);
             let verdict = service.judge(Arc::clone(model), frame.into_submission(&defaults));
-            pending.push(async move {
-                verdict.await.map_err(|error| match name_in_errors {
-                    Some(name) => error.in_file(&name),
-                    None => error,
-                })
-            });
+            pending
+                .push(async move { verdict.await.map_err(|error| blame(error, name_in_errors)) });
         }
         stream::iter(pending)
             .buffered(CONCURRENT_FRAMES)
@@ -107,6 +132,14 @@ impl Batch {
 }
 
 impl BatchFrame {
+    /// A frame without a name is called by its place, unless it is the only one.
+    fn name_in_errors(&self, index: usize, has_several: bool) -> Option<String> {
+        match &self.name {
+            None if has_several => Some(format!("frame {}", index + 1)),
+            name => name.clone(),
+        }
+    }
+
     /// The frame's own values come first, then the request's, and then those in the file's name.
     fn into_submission(self, defaults: &Submission) -> Submission {
         let named_position = self
@@ -121,4 +154,57 @@ impl BatchFrame {
             ..defaults.clone()
         }
     }
+}
+
+/// The number of frames in `files`, with those in stacks.
+fn count_frames(files: &[BatchFrame]) -> Result<usize> {
+    let mut count = 0;
+    for (index, file) in files.iter().enumerate() {
+        count += stack::frame_count(&file.file)
+            .map_err(|error| blame(error, file.name_in_errors(index, files.len() > 1)))?;
+    }
+    Ok(count)
+}
+
+/// Replaces each stack by its frames, which share what the request says about the stack.
+fn split_stacks(files: Vec<BatchFrame>) -> Result<Vec<BatchFrame>> {
+    let has_several = files.len() > 1;
+    let mut frames = Vec::new();
+    let mut unpacked_bytes = 0;
+    for (index, file) in files.into_iter().enumerate() {
+        let pages = stack::split(&file.file)
+            .map_err(|error| blame(error, file.name_in_errors(index, has_several)))?;
+        let Some(pages) = pages else {
+            frames.push(file);
+            continue;
+        };
+
+        unpacked_bytes += pages.iter().map(Vec::len).sum::<usize>();
+        if unpacked_bytes > BATCH_BYTES {
+            return Err(too_large());
+        }
+        for (page, number) in pages.into_iter().zip(1..) {
+            let stack_name = file.name.as_deref();
+            frames.push(BatchFrame {
+                file: page.into(),
+                name: stack_name.map(|name| stack::frame_name(name, number)),
+                ..file.clone()
+            });
+        }
+    }
+    Ok(frames)
+}
+
+fn blame(error: Error, file_name: Option<String>) -> Error {
+    match file_name {
+        Some(name) => error.in_file(&name),
+        None => error,
+    }
+}
+
+fn too_large() -> Error {
+    Code::TooLarge.because(format!(
+        "a batch may have {BATCH_FRAMES} frames, with those in stacks, of {FRAME_BYTES} bytes \
+         each and {BATCH_BYTES} bytes in all"
+    ))
 }

@@ -210,6 +210,7 @@ async fn score_frame(
     let (summary, inputs) = compute(move || {
         let recipe = task_model.recipe.porosity()?;
         let frame = Frame::decode(&file, scale)?;
+        frame.check_plausible(&file)?;
         let prepared = recipe.preprocessing.prepare(&frame, &position)?;
         let summary = FrameSummary {
             width_px: frame.grid.width as u32,

@@ -5,13 +5,13 @@ use utoipa::ToSchema;
 
 use super::MeltPool;
 use super::pixels::{byte_level, max_value, valid_range, valid_values};
-use crate::error::{Code, Result, require};
-use crate::formats::grid::Grid;
+use crate::error::{Code, Error, Result, require};
+use crate::formats::grid::{ABSOLUTE_ZERO_C, Grid, TextGrid};
 use crate::formats::jet;
-use crate::formats::picture::{Picture, encode_png};
+use crate::formats::picture::{Format, Picture, encode_png};
+use crate::formats::units::Unit;
 use crate::simd::vectorised;
 
-const ABSOLUTE_ZERO_C: f32 = -273.15;
 /// The highest temperature that a scale may have.
 const MAX_SCALE_C: f32 = 1e6;
 
@@ -70,38 +70,52 @@ pub struct Frame {
     pub grid: Grid,
     /// Whether the pixels are °C. Otherwise they are a picture's levels, from 0 to 1.
     pub is_celsius: bool,
+    /// The symbol of the unit that the file states, if the pixels were converted from it.
+    pub converted_from: Option<&'static str>,
+    /// Why the text around the pixels shows that the file is not one frame in a known unit.
+    objection: Option<Error>,
 }
 
 impl Frame {
     /// Reads a frame as the sensor saved it: a text grid or a picture.
     ///
-    /// `scale` applies only to pictures of levels. Text grids are taken as °C, and so are pictures
-    /// of floating-point values if any value is above 1.
+    /// `scale` applies only to pictures of levels. Text grids hold temperatures, and so do
+    /// pictures of floating-point values if any value is above 1. They are in °C unless the file
+    /// states another unit.
     pub fn decode(bytes: &[u8], scale: Option<TemperatureScale>) -> Result<Self> {
         let mut grid = match Picture::decode(bytes)? {
-            None => return Ok(Self::celsius(Grid::parse(bytes)?)),
-            Some(Picture::Values(grid)) if max_value(&grid.values) > 1.0 => {
-                return Ok(Self::celsius(grid));
+            None => {
+                let text = TextGrid::parse(bytes)?;
+                return Ok(Self {
+                    objection: text.objection,
+                    ..Self::in_unit(text.grid, text.unit)
+                });
             }
-            Some(Picture::Values(grid) | Picture::Levels(grid)) => grid,
+            Some(Picture::Values(grid, unit)) if max_value(&grid.values) > 1.0 => {
+                return Ok(Self::in_unit(grid, unit));
+            }
+            Some(Picture::Values(grid, _) | Picture::Levels(grid)) => grid,
         };
         if let Some(scale) = scale {
             vectorised!(_simd => scale.convert_to_celsius(&mut grid.values));
         }
         Ok(Self {
-            grid,
             is_celsius: scale.is_some(),
+            ..Self::celsius(grid)
         })
     }
 
-    /// Refuses a new frame whose `file` holds something else, such as a table.
-    pub fn check_plausible(&self, _file: &[u8]) -> Result<()> {
-        Ok(())
-    }
-
-    /// The unit from which the temperatures in `file` are converted to °C, if there is one.
-    pub fn converted_unit(_file: &[u8]) -> Option<&'static str> {
-        None
+    /// Refuses a new frame whose `file` holds something else, such as a table, several grids or
+    /// numbers that are no temperatures. Stored frames are not checked again.
+    pub fn check_plausible(&self, file: &[u8]) -> Result<()> {
+        if let Some(objection) = &self.objection {
+            return Err(objection.clone());
+        }
+        match Format::of(file) {
+            None | Some(Format::Npy) => self.grid.check_is_frame(),
+            // Nobody saves a table as a picture.
+            Some(_) => Ok(()),
+        }
     }
 
     /// Wraps a grid of temperatures in °C.
@@ -109,6 +123,22 @@ impl Frame {
         Self {
             grid,
             is_celsius: true,
+            converted_from: None,
+            objection: None,
+        }
+    }
+
+    /// Converts a grid of temperatures to °C. Invalid pixels stay as they are.
+    fn in_unit(mut grid: Grid, unit: Option<&'static Unit>) -> Self {
+        let Some(unit) = unit.filter(|unit| unit.needs_conversion()) else {
+            return Self::celsius(grid);
+        };
+        for value in grid.values.iter_mut().filter(|value| **value > 0.0) {
+            *value = unit.to_base(f64::from(*value)).max(0.0) as f32;
+        }
+        Self {
+            converted_from: Some(unit.symbol),
+            ..Self::celsius(grid)
         }
     }
 
@@ -117,7 +147,8 @@ impl Frame {
         if !self.is_celsius {
             return Err(Code::ScaleRequired.because(
                 "this picture has no temperature scale: give min_c and max_c in the request, or \
-                 set the temperature_scale of its dataset or process",
+                 set the temperature_scale of its dataset or process. If it holds whole °C in 16 \
+                 bits or more, max_c is 65535",
             ));
         }
         Ok(&self.grid)

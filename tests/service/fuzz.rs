@@ -3,7 +3,7 @@
 //! A parser may accept or refuse a file, but must neither panic nor report an internal error.
 //! `MELTWATCH_FUZZ_CASES` sets how many files each parser gets.
 
-use std::io::Write;
+use std::io::{Cursor, Write};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use flate2::Compression;
@@ -13,6 +13,7 @@ use meltwatch::emission::{Cutting, Plate};
 use meltwatch::error::{Code, Result};
 use meltwatch::formats::archive::{InputFile, Slice, unpack};
 use meltwatch::formats::grid::Grid;
+use meltwatch::formats::stack;
 use meltwatch::formats::table::ColumnNames;
 use meltwatch::learn::onnx::{Graph, seal};
 use meltwatch::learn::{Random, random};
@@ -22,7 +23,11 @@ use meltwatch::porosity::{Frame, Position, TemperatureScale};
 use meltwatch::serving::Datatype;
 use rand::RngExt;
 use rand::seq::IndexedRandom;
+use tiff::encoder::colortype::Gray8;
+use tiff::encoder::{TiffEncoder, TiffKind, TiffKindBig, TiffKindStandard};
+use tiff::tags::Tag;
 
+use crate::cameras::{bmp, flir_csv, npy_stack, tiff_stack};
 use crate::files::{KINDS, PARAMETERS, variants};
 use crate::support::archives::{gzip, zip};
 use crate::support::frames::{MAX_C, Picture, numbered, to_csv};
@@ -144,6 +149,11 @@ fn frames_from_file_to_model_input() {
         Picture::FloatTiff.encode(&grid),
         to_csv(&grid).into_bytes(),
         numbered(&grid).into_bytes(),
+        flir_csv(&grid).into_bytes(),
+        "Temperature in K\n950,\"1,650\",\"1,800\"\n".into(),
+        "1900 K;1910,5 K\n1920 K;1930 K\n".into(),
+        bmp(&grid),
+        npy_stack(std::slice::from_ref(&grid)),
     ];
 
     fuzz(&files, |file| {
@@ -152,6 +162,7 @@ fn frames_from_file_to_model_input() {
             max_c: MAX_C,
         };
         let frame = Frame::decode(file, Some(scale))?;
+        frame.check_plausible(file)?;
         let melt_pool = frame.melt_pool(MELTING_C);
 
         // The file's length chooses the kind of input, so that both kinds are covered.
@@ -167,6 +178,52 @@ fn frames_from_file_to_model_input() {
         let preprocessing = declaration.preprocessing(MELTING_C);
         let prepared = preprocessing.prepare(&frame, &Position::default())?;
         Ok((melt_pool, prepared.unusable_reason()))
+    });
+}
+
+/// A TIFF of two small pages, so that most mutations hit its tags.
+fn tagged_tiff<K: TiffKind>(tags: &[(Tag, &[u16])]) -> Vec<u8> {
+    let mut file = Cursor::new(Vec::new());
+    let mut encoder = TiffEncoder::<_, K>::new_generic(&mut file).unwrap();
+    for _ in 0..2 {
+        let mut page = encoder.new_image::<Gray8>(4, 3).unwrap();
+        for (tag, values) in tags {
+            page.encoder().write_tag(*tag, *values).unwrap();
+        }
+        page.write_data(&[7; 12]).unwrap();
+    }
+    file.into_inner()
+}
+
+#[test]
+fn stacks_and_their_frames() {
+    let grids = vec![Grid::from_fn(4, 3, |x, y| (1400 + x + y) as f32); 3];
+    let min_is_white: [(Tag, &[u16]); 1] = [(Tag::PhotometricInterpretation, &[0])];
+    let files = [
+        npy_stack(&grids),
+        tiff_stack(&grids),
+        tagged_tiff::<TiffKindBig>(&min_is_white),
+        tagged_tiff::<TiffKindStandard>(&[
+            (Tag::PhotometricInterpretation, &[3]),
+            (Tag::BitsPerSample, &[2]),
+            (Tag::ColorMap, &[0, 9000, 40_000, 65_535].repeat(3)),
+        ]),
+        tagged_tiff::<TiffKindStandard>(&[
+            (Tag::ImageWidth, &[2]),
+            (Tag::SamplesPerPixel, &[2]),
+            (Tag::ExtraSamples, &[2]),
+        ]),
+    ];
+
+    fuzz(&files, |file| {
+        let Some(frames) = stack::split(file)? else {
+            return Frame::decode(file, None)?.check_plausible(file);
+        };
+        assert_eq!(stack::frame_count(file), Ok(frames.len()));
+        for frame in frames {
+            Frame::decode(&frame, None).unwrap();
+        }
+        Ok(())
     });
 }
 

@@ -2,6 +2,7 @@
 //! database of its own.
 
 mod access;
+mod cameras;
 mod coverage;
 mod datasets;
 mod demo;

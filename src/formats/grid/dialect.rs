@@ -1,16 +1,22 @@
 //! Detecting how a grid is written, and which of its lines are not data.
 
-use super::lines::is_blank;
+use super::lines::{self, is_blank};
 use super::{check_size, counts_up};
 use crate::error::Result;
 use crate::formats::number::{DecimalMark, ambiguity_advice, is_missing};
+use crate::formats::units::{TEMPERATURE, normalise, split_unit};
 use crate::formats::{excerpt, separator, unreadable};
+
+/// The words with which FLIR's programs label a frame, as in `Frame 1`.
+const FRAME_WORDS: [&str; 3] = ["frame", "bild", "image"];
 
 /// How the rows of one grid are written.
 pub struct Dialect {
     pub separator: u8,
     pub mark: DecimalMark,
     pub margin: Margin,
+    /// The column in the very middle of the last row, if its cell is empty.
+    pub empty_middle_column: Option<usize>,
     /// The number of cells in the last row, without its margin.
     width: usize,
 }
@@ -29,7 +35,11 @@ impl Dialect {
             .rsplit(['\n', '\r'])
             .find(|line| !is_blank(line))
             .unwrap_or_default();
-        let separator = separator::of_grid(last_row);
+        let separator = if is_spaced_with_decimal_commas(last_row) {
+            separator::SPACE
+        } else {
+            separator::of_grid(last_row)
+        };
 
         // An absurdly wide row is refused before memory is allocated for its cells.
         let separator_count = memchr::memchr_iter(separator, last_row.as_bytes()).count();
@@ -47,13 +57,18 @@ impl Dialect {
         let mark = if separator::allows_decimal_comma(separator) {
             detect_mark(&cells, text)?
         } else {
-            DecimalMark::Point
+            detect_quoted_mark(&cells, text)
         };
+
+        let width = cells.len().saturating_sub(margin.left + margin.right);
+        let middle = margin.left + width / 2;
+        let has_empty_middle = width % 2 == 1 && cells[middle].is_empty();
         Ok(Self {
             separator,
             mark,
             margin,
-            width: cells.len().saturating_sub(margin.left + margin.right),
+            empty_middle_column: has_empty_middle.then_some(middle),
+            width,
         })
     }
 
@@ -67,8 +82,51 @@ impl Dialect {
         if !has_word {
             return false;
         }
-        let number_count = cells().filter(|cell| is_number(cell)).count();
-        2 * number_count <= self.width
+        let is_temperature = |cell: &str| {
+            let (number, unit) = split_unit(cell);
+            is_number(number) && TEMPERATURE.unit(unit).is_some()
+        };
+        let numbers = cells().filter(|cell| is_number(cell) || is_temperature(cell));
+        2 * numbers.count() <= self.width
+    }
+
+    /// Whether the `title` gives each column a name of its own, as `x,y,temp` does. Programs name
+    /// the columns of a frame only with a series, such as `V1,V2,V3` or `A,B,C`.
+    pub fn names_columns(&self, title: &str) -> bool {
+        let names: Vec<&str> = split_cells(title, self.separator)
+            .filter(|name| !name.is_empty())
+            .take(self.width + 1)
+            .collect();
+        // Between spaces, the words of a sentence would pass for names.
+        let has_number = names.iter().any(|name| self.mark.parse(name).is_some());
+        if self.separator == separator::SPACE || names.len() != self.width || has_number {
+            return false;
+        }
+
+        let without_digits = |name: &&str| name.replace(|c: char| c.is_ascii_digit(), "");
+        // The first name may be that of the row numbers.
+        let mut stems: Vec<String> = names.iter().skip(1).map(without_digits).collect();
+        stems.dedup();
+        let is_lettered = names.windows(2).any(|pair| pair == ["A", "B"]);
+        stems.len() > 1 && !is_lettered
+    }
+
+    /// The first cell of a header row, which may state a unit.
+    pub fn corner<'a>(&self, header: &'a str) -> &'a str {
+        let end = header.find(char::from(self.separator));
+        &header[..end.unwrap_or(header.len())]
+    }
+
+    /// How many bytes to skip of a row that starts with a label such as `Frame 1`. If the other
+    /// rows have an empty cell in its place, its separator stays, so that this row has one too.
+    pub fn frame_label_bytes(&self, row: &str) -> Option<usize> {
+        let (label, _) = row.split_once(char::from(self.separator))?;
+        let normal = normalise(label);
+        let word = normal.trim_end_matches(|c: char| c.is_ascii_digit());
+        if word == normal || !FRAME_WORDS.contains(&word) {
+            return None;
+        }
+        Some(label.len() + usize::from(self.margin.left == 0))
     }
 
     /// Whether `line` numbers the columns. It may start with a corner cell above the row numbers.
@@ -102,9 +160,65 @@ fn detect_mark(cells: &[&str], text: &str) -> Result<DecimalMark> {
     }
 }
 
-fn split_cells(line: &str, separator: u8) -> impl Iterator<Item = &str> {
+/// The decimal mark between commas. It is a point, unless a quoted cell such as `"1650,5"` proves
+/// otherwise. So `"1,650"` is 1650.
+fn detect_quoted_mark(last_cells: &[&str], text: &str) -> DecimalMark {
+    let proves = |cell: &str, mark| DecimalMark::proven_by(cell) == Some(mark);
+    let last_row_proves_point = || {
+        last_cells
+            .iter()
+            .any(|cell| proves(cell, DecimalMark::Point))
+    };
+    if memchr::memchr(b'"', text.as_bytes()).is_none() || last_row_proves_point() {
+        return DecimalMark::Point;
+    }
+
+    let has_decimal_comma = lines::split(text)
+        .filter(|line| has_quoted_comma(line.text, separator::COMMA))
+        .flat_map(|line| split_cells(line.text, separator::COMMA))
+        .any(|cell| proves(split_unit(cell).0, DecimalMark::Comma));
+    if has_decimal_comma {
+        DecimalMark::Comma
+    } else {
+        DecimalMark::Point
+    }
+}
+
+/// Whether `row` is like `950,5 980,5`, which could pass for 950, 5 980 and 5 between commas.
+fn is_spaced_with_decimal_commas(row: &str) -> bool {
+    let is_digits = |text: &str| !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit());
+    let is_decimal = |word: &str| {
+        let parts = word.trim_start_matches('-').split_once(',');
+        parts.is_some_and(|(whole, fraction)| is_digits(whole) && is_digits(fraction))
+    };
+    let words = || row.split(' ').filter(|word| !word.is_empty());
+    words().nth(1).is_some() && words().all(is_decimal)
+}
+
+/// Whether commas separate the cells of `line`, and one of its cells has a comma inside quotes.
+///
+/// Quotes around a whole line do not count. A spreadsheet adds them when it has opened the file
+/// as a single column.
+pub fn has_quoted_comma(line: &str, separator: u8) -> bool {
+    if separator != separator::COMMA || memchr::memchr(b'"', line.as_bytes()).is_none() {
+        return false;
+    }
+    let whole_line = unquote(line);
+    let mut quoted_parts = line.split('"').skip(1).step_by(2);
+    let has_closing_quote = line.matches('"').nth(1).is_some();
+    has_closing_quote && quoted_parts.any(|part| part.contains(',') && part.trim() != whole_line)
+}
+
+/// The cells of `line`, without their quotes.
+pub fn split_cells(line: &str, separator: u8) -> impl Iterator<Item = &str> {
     let keeps_empty_cells = separator != separator::SPACE;
-    line.split(char::from(separator))
+    let heeds_quotes = has_quoted_comma(line, separator);
+    let mut is_quoted = false;
+    let ends_cell = move |character: char| {
+        is_quoted ^= heeds_quotes && character == '"';
+        character == char::from(separator) && !is_quoted
+    };
+    line.split(ends_cell)
         .filter(move |cell| keeps_empty_cells || !cell.is_empty())
         .map(unquote)
 }

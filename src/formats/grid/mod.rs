@@ -1,17 +1,18 @@
-//! A rectangle of numbers, and parsing one from text.
-//!
-//! The text may have title lines, a header row that numbers the columns, and a first column that
-//! numbers the rows. All three are recognised and dropped.
+//! A rectangle of numbers: parsing one from text, and checking that it is a frame.
 
 mod dialect;
 mod integers;
 mod lines;
+mod parse;
+mod plausible;
 mod row;
+mod titles;
 
 use std::ops::Range;
 
-use self::dialect::{Dialect, Margin};
-use super::unreadable;
+use self::dialect::Margin;
+pub use self::parse::TextGrid;
+pub use self::plausible::ABSOLUTE_ZERO_C;
 use crate::error::{Code, Result};
 use crate::limits;
 
@@ -52,53 +53,9 @@ impl Grid {
         self.values.chunks_exact(self.width)
     }
 
-    /// Parses UTF-8 text, or UTF-16 with a byte order mark. A missing value becomes 0.
+    /// Parses the numbers of a text grid. [`TextGrid`] also has what the text says about them.
     pub fn parse(bytes: &[u8]) -> Result<Self> {
-        let text = super::text::decode(bytes);
-        let dialect = Dialect::detect(&text)?;
-
-        let mut lines = lines::split(&text)
-            .filter(|line| !lines::is_blank(line.text))
-            .skip_while(|line| dialect.is_title(line.text))
-            .peekable();
-        let header = lines.next_if(|line| dialect.is_header(line.text));
-
-        let capacity = (text.len() / TYPICAL_CELL_BYTES).min(limits::FRAME_PIXELS);
-        let mut grid = Self {
-            width: 0,
-            height: 0,
-            values: Vec::with_capacity(capacity),
-        };
-        for line in lines {
-            let row_start = grid.values.len();
-            row::read(&dialect, &text, line.range(), &mut grid.values)
-                .map_err(|error| error.at_line(line.number))?;
-
-            let width = grid.values.len() - row_start;
-            if grid.height > 0 && width != grid.width {
-                let detail = format!(
-                    "this row has {width} values, but the rows above have {}",
-                    grid.width
-                );
-                return Err(unreadable(detail).at_line(line.number));
-            }
-            grid.width = width;
-            grid.height += 1;
-            check_size(grid.width, grid.height)?;
-        }
-        if grid.values.is_empty() {
-            return Err(unreadable(
-                "expected a PNG, JPEG or TIFF picture or rows of numbers, but found neither",
-            ));
-        }
-
-        grid.drop_empty_margin(dialect.margin);
-        // Without a header, one or two rows are too few to tell row numbers from data.
-        let may_have_row_numbers = header.is_some() || grid.height > 2;
-        if may_have_row_numbers {
-            grid.drop_row_numbers();
-        }
-        Ok(grid)
+        Ok(TextGrid::parse(bytes)?.grid)
     }
 
     /// Drops the columns of zeros that come from separators at the start or end of every row. At
@@ -117,7 +74,7 @@ impl Grid {
 
     /// Drops the first column if it numbers the rows and is not the only column.
     fn drop_row_numbers(&mut self) {
-        let first_column = self.rows().map(|row| f64::from(row[0]));
+        let first_column = self.column(0).map(f64::from);
         let has_row_numbers = counts_up(first_column) && self.width > 1;
         if has_row_numbers {
             self.keep_columns(1..self.width);

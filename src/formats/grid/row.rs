@@ -1,30 +1,79 @@
 //! Parsing one row of a grid.
 //!
 //! A row of small whole numbers takes the fast path in `integers`. Any other row is parsed cell by
-//! cell: with the short-number parser where that applies, and otherwise with the general one.
+//! cell: with the short-number parser where that applies, and otherwise with the general one. Only a
+//! row with a comma inside quotes is split without vectors.
 
 use std::ops::Range;
 
 use fearless_simd::prelude::*;
 use fearless_simd::u8x64;
 
-use super::dialect::{Dialect, unquote};
-use super::{TYPICAL_CELL_BYTES, check_size, integers};
+use super::dialect::{Dialect, has_quoted_comma, split_cells, unquote};
+use super::{Grid, TYPICAL_CELL_BYTES, check_size, integers};
 use crate::error::Result;
 use crate::formats::number::{DecimalMark, is_missing};
+use crate::formats::units::{TEMPERATURE, Unit, split_unit};
 use crate::formats::{excerpt, separator, unreadable};
 use crate::simd::vectorised;
 
 const VECTOR_BYTES: usize = 64;
 
+/// The cells of a grid that have a unit after their number, as `1923 K` has.
+#[derive(Default)]
+pub struct CellUnits {
+    unit: Option<&'static Unit>,
+    count: usize,
+}
+
+impl CellUnits {
+    /// The unit of the whole `grid`. If one valid pixel has a unit, all must have it.
+    pub fn of_grid(&self, grid: &Grid) -> Result<Option<&'static Unit>> {
+        if let Some(unit) = self.unit
+            && self.count < grid.values.iter().filter(|&&value| value > 0.0).count()
+        {
+            return Err(unreadable(format!(
+                "only some cells are in {}; give all cells the same unit",
+                unit.symbol
+            )));
+        }
+        Ok(self.unit)
+    }
+
+    /// Parses a cell with a temperature unit, unless an earlier cell has another.
+    fn parse(&mut self, cell: &str, mark: DecimalMark) -> Option<f64> {
+        let (number, unit) = split_unit(cell);
+        let unit = TEMPERATURE.unit(unit)?;
+        let number = mark.parse(number)?;
+        if *self.unit.get_or_insert(unit) != unit {
+            return None;
+        }
+        self.count += 1;
+        Some(number)
+    }
+}
+
 /// Appends the values of `text[row]`. The fast parsers also load the bytes around the row, which
 /// is why this takes the whole text.
-pub fn read(dialect: &Dialect, text: &str, row: Range<usize>, values: &mut Vec<f32>) -> Result<()> {
+pub fn read(
+    dialect: &Dialect,
+    text: &str,
+    row: Range<usize>,
+    values: &mut Vec<f32>,
+    units: &mut CellUnits,
+) -> Result<()> {
     check_size(row.len() / TYPICAL_CELL_BYTES, 1)?;
     if integers::read(text.as_bytes(), row.clone(), dialect.separator, values) {
         return Ok(());
     }
-    vectorised!(simd => read_cells(simd, dialect, text, row, values))
+    let line = &text[row.clone()];
+    if has_quoted_comma(line, dialect.separator) {
+        for (cell, column) in split_cells(line, dialect.separator).zip(1..) {
+            values.push(parse_cell(cell, dialect.mark, column, units)?);
+        }
+        return Ok(());
+    }
+    vectorised!(simd => read_cells(simd, dialect, text, row, values, units))
 }
 
 /// Cells are so short that a search for each separator would be slow. So one vector comparison
@@ -36,6 +85,7 @@ fn read_cells<S: Simd>(
     text: &str,
     row: Range<usize>,
     values: &mut Vec<f32>,
+    units: &mut CellUnits,
 ) -> Result<()> {
     let bytes = text.as_bytes();
     let first_value = values.len();
@@ -64,7 +114,7 @@ fn read_cells<S: Simd>(
                 None => {
                     let cell = unquote(&text[start..end]);
                     let column = values.len() - first_value + 1;
-                    values.push(parse_cell(cell, dialect.mark, column)?);
+                    values.push(parse_cell(cell, dialect.mark, column, units)?);
                 }
             }
             cell_ends &= cell_ends - 1;
@@ -74,8 +124,9 @@ fn read_cells<S: Simd>(
 }
 
 /// Parses a cell in any notation. `column` counts from 1, and is only for the error message.
-fn parse_cell(cell: &str, mark: DecimalMark, column: usize) -> Result<f32> {
-    match mark.parse(cell).map(|value| value as f32) {
+fn parse_cell(cell: &str, mark: DecimalMark, column: usize, units: &mut CellUnits) -> Result<f32> {
+    let number = mark.parse(cell).or_else(|| units.parse(cell, mark));
+    match number.map(|value| value as f32) {
         Some(value) if value.is_finite() => Ok(value),
         _ if is_missing(cell) => Ok(0.0),
         _ => Err(unreadable(format!(

@@ -65,6 +65,168 @@ fn faults_name_their_line() {
     assert_eq!(empty.code, Code::InvalidFile);
 }
 
+/// The grid of a text that is accepted as a new frame, and the symbol of its unit.
+fn accept(text: &str) -> Result<(Grid, Option<&'static str>)> {
+    let parsed = TextGrid::parse(text.as_bytes())?;
+    if let Some(objection) = parsed.objection {
+        return Err(objection);
+    }
+    parsed.grid.check_is_frame()?;
+    Ok((parsed.grid, parsed.unit.map(|unit| unit.symbol)))
+}
+
+/// The text of a grid with commas between its cells.
+fn write(width: usize, height: usize, value: impl FnMut(usize, usize) -> f32) -> String {
+    let mut text = String::new();
+    for row in Grid::from_fn(width, height, value).rows() {
+        let numbers: Vec<String> = row.iter().map(f32::to_string).collect();
+        text += &(numbers.join(",") + "\n");
+    }
+    text
+}
+
+#[test]
+fn commas_inside_numbers_do_not_split_them() {
+    for (text, expected) in [
+        (
+            "950,\"1,650\"\n\"1,800\",980",
+            [950.0, 1650.0, 1800.0, 980.0],
+        ),
+        ("\"1,650.5\",\"1,800\"\n0,0", [1650.5, 1800.0, 0.0, 0.0]),
+        ("\"950,5\",\"1.650,25\"\n0,0", [950.5, 1650.25, 0.0, 0.0]),
+        ("950,5 980,5\n960,5 970,5", [950.5, 980.5, 960.5, 970.5]),
+        ("\"950,980\"\n\"960,970\"", [950.0, 980.0, 960.0, 970.0]),
+    ] {
+        let grid = parse(text).unwrap();
+        assert_eq!((grid.width, &grid.values[..]), (2, &expected[..]), "{text}");
+    }
+}
+
+#[test]
+fn a_stated_unit_is_found_or_refused() {
+    let rows = "1900,1910,1920\n1930,1940,1950\n";
+    for (title, unit) in [
+        ("Temperature in kelvin", Some("K")),
+        ("Temp_K", Some("K")),
+        ("Units = Temperature (F)", Some("°F")),
+        ("K,K,K", Some("K")),
+        ("V1 (°F),V2 (°F),V3 (°F)", Some("°F")),
+        ("Ambient (K): 293\nUnit: °C", Some("°C")),
+        ("Ambient: 20 °C\nTemperature [K]", Some("K")),
+        ("Ambient: 20 °C", None),
+        (
+            "Camera K by Optics Inc.\nFocus: inf\nUnit: mm\nThreshold: 50 counts",
+            None,
+        ),
+    ] {
+        let found = accept(&format!("{title}\n{rows}")).map(|(_, unit)| unit);
+        assert_eq!(found, Ok(unit), "{title}");
+    }
+    let corner = accept("T [K],0,1\n0,1900,1910\n1,1920,1930").unwrap();
+    assert_eq!(corner.1, Some("K"));
+    let cells = accept("1900 K,1910 K\n0,1920K").unwrap();
+    assert_eq!(cells.0.values, [1900.0, 1910.0, 0.0, 1920.0]);
+    assert_eq!(cells.1, Some("K"));
+
+    for (title, reason) in [
+        ("Units = Counts", "not in °C"),
+        ("Unit: 0.1 K", "not in °C"),
+        ("Radiance [W/(sr m2)]", "not in °C"),
+        ("Max: 1950 K", "unclear"),
+        ("Ambient (K): 293", "unclear"),
+        ("Temperature in K\nTemperature in °F", "unclear"),
+        ("1900 K,1910 K,1920 K", "only some cells"),
+    ] {
+        let detail = accept(&format!("{title}\n{rows}")).unwrap_err().detail;
+        assert!(detail.contains(reason), "{title}: {detail}");
+    }
+}
+
+#[test]
+fn flir_exports_are_read() {
+    let metadata = "File:,C:\\IR_0001.seq\n\nParameters:,Emissivity:,0.95\n\
+                    ,Refl. temp.:,68.0 °F\n,Distance:,1.0 m\n\n";
+    let first_row = "Frame 1,1900.5,1910,1920,1930\n";
+    for second_row in [",1940,1950,1960,1970\n", "1940,1950,1960,1970\n"] {
+        let frame = format!("{first_row}{second_row}");
+        let (grid, unit) = accept(&format!("{metadata}{frame}")).unwrap();
+        assert_eq!((grid.width, grid.height, grid.values[0]), (4, 2, 1900.5));
+        assert_eq!(unit, Some("°F"));
+
+        let two = format!("{frame}\n{}", frame.replace("Frame 1", "Frame 2"));
+        assert!(parse(&two).unwrap_err().detail.contains("several grids"));
+    }
+}
+
+#[test]
+fn tables_and_joined_grids_are_not_frames() {
+    let plain = write(4, 4, |x, y| (1400 + 7 * x + y) as f32);
+    let numbered = write(5, 4, |x, y| if x == 0 { y } else { 1400 + x } as f32);
+    let wide_table = write(10, 30, |x, y| {
+        (y + 2) as f32 * [1.0, 0.01, 90.0][x % 3] + 5.0
+    });
+    for (text, reason) in [
+        (
+            write(3, 16, |x, y| [y % 4, y / 4, 1500][x] as f32),
+            "only 3 values",
+        ),
+        (write(4, 500, |x, y| (800 + x + y) as f32), "only 4 values"),
+        (format!("x,y,z,temp\n{plain}"), "names its columns"),
+        (format!("# scanner.id = 1\n{plain}"), "Aconity"),
+        ("7,1\n8,0\n".to_owned(), "only 0 and 1"),
+        (
+            "-1000 2000 860 860\n-1010 2000 NaN NaN".to_owned(),
+            "absolute zero",
+        ),
+        (
+            "1000 2000 860 860\n1010 2000 861 861".to_owned(),
+            "one reading twice",
+        ),
+        (wide_table, "different quantities"),
+        (format!("{plain}\n{plain}"), "blank lines"),
+        (format!("{plain}Second frame\n{plain}"), "between its rows"),
+        (
+            format!("0,1,2,3\n{plain}").repeat(2),
+            "header row is repeated",
+        ),
+        (numbered.repeat(2), "start again"),
+        ("1400,1500,,1400,1500\n".repeat(2), "empty column"),
+    ] {
+        let detail = accept(&text).unwrap_err().detail;
+        assert!(detail.contains(reason), "{reason}: {detail}");
+    }
+}
+
+#[test]
+fn small_thin_and_blank_frames_are_frames() {
+    let sizes = [
+        (1, 1),
+        (4, 4),
+        (8, 8),
+        (4, 16),
+        (24, 32),
+        (256, 1),
+        (16, 400),
+    ];
+    for (width, height) in sizes {
+        let pool = |x: usize, y: usize| {
+            let distance = x.abs_diff(width / 2) + y.abs_diff(height / 2);
+            1900_usize.saturating_sub(200 * distance).max(25) as f32
+        };
+        let noise = |x: usize, y: usize| ((x * x * 7 + y * y * 5 + x * y + 2) % 3) as f32;
+        for text in [
+            write(width, height, pool),
+            write(width, height, pool).replace('\n', "\n\n"),
+            write(width, height, noise),
+            write(width, height, |_, _| 0.0),
+        ] {
+            let (grid, _) = accept(&text).unwrap();
+            assert_eq!((grid.width, grid.height), (width, height));
+        }
+    }
+    assert!(accept("A,B,C\n1400,1500,1600").is_ok());
+}
+
 /// Mostly numbers that the fast path takes, and now and then one that is too long for it.
 fn cell() -> impl Strategy<Value = u32> {
     prop_oneof![
@@ -93,6 +255,21 @@ proptest! {
             text += &numbers.join(",");
             text += &ending;
         }
+        prop_assert_eq!(parse(&text), Ok(grid));
+    }
+
+    #[test]
+    fn quoted_thousands_read_back(width in 2_usize..20, cells in prop::collection::vec(cell(), 60)) {
+        let grouped = |&cell: &u32| match cell {
+            ..1000 => cell.to_string(),
+            _ => format!("\"{},{:03}\"", cell / 1000, cell % 1000),
+        };
+        let mut text = String::new();
+        for row in cells.chunks_exact(width) {
+            let numbers: Vec<String> = row.iter().map(grouped).collect();
+            text += &(numbers.join(",") + "\n");
+        }
+        let grid = Grid::from_fn(width, cells.len() / width, |x, y| cells[y * width + x] as f32);
         prop_assert_eq!(parse(&text), Ok(grid));
     }
 

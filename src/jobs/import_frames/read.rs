@@ -17,9 +17,9 @@ use crate::formats::warnings::ImportWarnings;
 use crate::jobs::Attempt;
 use crate::jobs::import_files::{ParsedTable, SortedUpload};
 use crate::limits;
+use crate::porosity::TemperatureScale;
 use crate::porosity::labels::{self, LabelTable};
 use crate::porosity::simulation::{self, SimulationRow};
-use crate::porosity::{Frame, TemperatureScale};
 use crate::store::Hash;
 use crate::store::frames::FrameRecord;
 
@@ -53,7 +53,6 @@ pub struct FrameReader {
 struct MeasuredFile {
     frames: Vec<MeasuredFrame>,
     is_stack: bool,
-    converted_unit: Option<&'static str>,
 }
 
 impl FrameReader {
@@ -96,11 +95,11 @@ impl FrameReader {
                     new.notes
                         .warn(format!("{} is a stack of {count} frames", file.name));
                 }
-                if let Some(unit) = measured.converted_unit {
+                if let Some(unit) = measured.frames[0].converted_from {
                     *frames_by_unit.entry(unit).or_default() += count;
                 }
 
-                for MeasuredFrame { record, blob } in measured.frames {
+                for MeasuredFrame { record, blob, .. } in measured.frames {
                     new.frames.push(record);
                     if !self.dry_run {
                         let blobs = attempt.store.blobs.clone();
@@ -137,7 +136,6 @@ impl FrameReader {
             return Ok(MeasuredFile {
                 frames: vec![measure(&file.name, &bytes)?],
                 is_stack: false,
-                converted_unit: Frame::converted_unit(&bytes),
             });
         };
         let frames = pages
@@ -148,7 +146,6 @@ impl FrameReader {
         Ok(MeasuredFile {
             frames,
             is_stack: true,
-            converted_unit: None,
         })
     }
 }

@@ -41,7 +41,7 @@ pub fn routes() -> Routes {
 /// Judge a frame.
 ///
 /// The body is one frame as the sensor saved it, whatever its Content-Type says. The verdict is
-/// committed before it is returned.
+/// committed before it is returned. A stack of frames goes to `/porosity/batches`.
 #[utoipa::path(
     post,
     path = "/porosity/predictions",
@@ -134,7 +134,8 @@ struct VerdictBatch {
 
 /// Judge up to 1,000 frames that are sent inside JSON.
 ///
-/// If one cannot be read, none gets a verdict.
+/// A multi-page TIFF or a NumPy array with three axes counts as its frames, in their order. If one
+/// frame cannot be read, none gets a verdict.
 #[utoipa::path(
     post,
     path = "/porosity/batches",
@@ -167,7 +168,8 @@ async fn predict_batch(
 
 /// Judge up to 1,000 frames that are sent as a form.
 ///
-/// If one cannot be read, none gets a verdict.
+/// A multi-page TIFF or a NumPy array with three axes counts as its frames, in their order. If one
+/// frame cannot be read, none gets a verdict.
 #[utoipa::path(
     post,
     path = "/porosity/batches/multipart",

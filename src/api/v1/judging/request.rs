@@ -79,19 +79,25 @@ impl VerdictRequest {
             let detail = "must be sent exactly once; /porosity/batches takes more";
             return Err(Error::invalid("frame", detail));
         }
-        let mut verdicts = self.judge_all(caller, frames).await?;
+        let batch = Batch::new(frames, self.defaults.clone())?;
+        let mut verdicts = self.judge_and_commit(caller, batch).await?;
         Ok(verdicts.swap_remove(0))
     }
 
-    /// Judges `frames`. Their verdicts are committed together, or not at all.
-    pub async fn judge_all(self, caller: &Caller, frames: Vec<BatchFrame>) -> Result<Vec<Verdict>> {
+    /// Judges `files`, each of which is a frame or a stack of frames.
+    pub async fn judge_all(self, caller: &Caller, files: Vec<BatchFrame>) -> Result<Vec<Verdict>> {
+        let batch = Batch::with_stacks(files, self.defaults.clone()).await?;
+        self.judge_and_commit(caller, batch).await
+    }
+
+    /// The verdicts are committed together, or not at all.
+    async fn judge_and_commit(self, caller: &Caller, batch: Batch) -> Result<Vec<Verdict>> {
         let Self {
             app,
             idempotency,
             choice,
-            defaults,
+            ..
         } = self;
-        let batch = Batch::new(frames, defaults)?;
 
         if !idempotency.has_key() {
             // Without a key to store, the verdicts can share a commit with those of other requests.
