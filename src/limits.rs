@@ -107,8 +107,10 @@ pub const STREAM_BYTES: u64 = 4 * GIB;
 pub const RECORDING_BYTES: usize = 1024 * MIB;
 /// The lines that may precede a file's first reading.
 pub const HEADER_LINES: u64 = 200;
-/// A line of readings whose end has not arrived yet.
+/// A line of readings.
 pub const LINE_BYTES: usize = 64 * KIB;
+/// The rows of readings that may wait for a later one to prove the file's decimal mark.
+pub const WAITING_ROW_BYTES: usize = 256 * KIB;
 /// The absolute value of a position or a reading must stay below this.
 pub const READING_MAGNITUDE: f32 = 1e9;
 /// The readings in one section.

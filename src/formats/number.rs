@@ -42,7 +42,7 @@ const FALSE_WORDS: &[&str] = &[
 ];
 
 /// The character between a number's whole and fractional parts.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 #[repr(u8)]
 pub enum DecimalMark {
     Point = b'.',

@@ -65,11 +65,20 @@ const READINGS: FileKind = FileKind {
             readings.extend(block, 0..block.len());
             Ok(())
         })?;
-        Ok(format!("{:?}", (header.in_mm, readings)))
+        Ok(format!("{:?}", (header, readings)))
     },
 };
 
-pub const KINDS: [FileKind; 6] = [FRAME, LABELS, PARAMETERS, SIMULATION, EPISODES, READINGS];
+/// Readings in the layout of Renishaw's packet files.
+const PACKETS: FileKind = FileKind {
+    plain: "Start time,Demand X,Demand Y,MeltVIEW melt pool (mean),MeltVIEW melt pool (median)\n\
+            0,0.5,-1.25,801,800\n20,0.52,-1.25,870.5,870\n40,0.54,-1.25,865,860\n",
+    ..READINGS
+};
+
+pub const KINDS: [FileKind; 7] = [
+    FRAME, LABELS, PARAMETERS, SIMULATION, EPISODES, READINGS, PACKETS,
+];
 
 /// Pairs of a cell separator and a decimal mark.
 const DIALECTS: [(&str, &str); 5] = [(",", "."), (";", ","), (";", "."), ("\t", "."), ("\t", ",")];

@@ -8,7 +8,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use flate2::Compression;
 use meltwatch::emission::parts;
-use meltwatch::emission::readings::{packed, read_text};
+use meltwatch::emission::readings::{describe, packed, read_text};
 use meltwatch::emission::{Cutting, Plate};
 use meltwatch::error::{Code, Result};
 use meltwatch::formats::archive::{InputFile, Slice, unpack};
@@ -256,6 +256,17 @@ fn readings_from_file_to_sections() {
         readings_file("# machine\nx_field_size 400\n", |x, emission| {
             format!("1 {x} 5 0 {emission} 0 0 0 1 0\r\n")
         }),
+        readings_file(
+            "Start time\tDuration\tDemand X\tDemand Y\tDemand focus\tDemand laser power (mean)\t\
+             MeltVIEW plasma (mean)\tMeltVIEW melt pool (mean)\tMeltVIEW melt pool (median)\t\n",
+            |x, emission| {
+                let time = 20 * x / 32;
+                let x_mm = f64::from(x) / 2621.0;
+                format!(
+                    "{time}\t20\t{x_mm:.9}\t-7.250000\t0.000000\t2100.000\t640.000\t{emission}.500\t{emission}\t\n"
+                )
+            },
+        ),
         // This one has no positions, and each track starts with a dark reading.
         readings_file("layer;emission\n", |x, emission| {
             format!("1;{}\n", if x > 0 { emission } else { 0 })
@@ -279,9 +290,15 @@ fn readings_from_file_to_sections() {
     };
 
     // The text is mutated first, and then the packed format.
-    fuzz(&texts, |text| cut(&pack(text)?));
+    let describe_and_cut = |file: &[u8], packed: Result<Vec<u8>>| {
+        describe("file", file, &ColumnNames::default());
+        cut(&packed?)
+    };
+    fuzz(&texts, |text| describe_and_cut(text, pack(text)));
     let packed_files = texts.map(|text| pack(&text).unwrap());
-    fuzz(&packed_files, cut);
+    fuzz(&packed_files, |file| {
+        describe_and_cut(file, Ok(file.into()))
+    });
 }
 
 #[test]

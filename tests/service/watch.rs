@@ -426,21 +426,18 @@ async fn missing_layers_are_reported_and_an_emptied_file_replaces_nothing() {
 async fn a_refused_file_is_sent_once_it_is_fixed_and_a_deleted_open_one_fails_the_watch() {
     let server = Server::start().await;
     server.write_healthy_layers("job", 1..=3);
-    let utf_16: Vec<u8> = "\u{feff}area_px\n230\n"
-        .encode_utf16()
-        .flat_map(u16::to_le_bytes)
-        .collect();
-    server.write("job/1/layer2.csv", &utf_16);
+    let refused = "area_px,x\n230,1\n";
+    server.write("job/1/layer2.csv", refused);
 
     let mut watch = Watch::start(&server);
-    watch.wait_for_line("UTF-16 cannot be streamed");
+    watch.wait_for_line("only one of x and y");
     server.write_healthy_layers("job", 2..=2);
     watch.wait_for_line("layer2.csv is monitored again");
     watch.wait_for_line("layer 2 has ended");
 
     // The same failure is reported again after a recovery.
-    server.write("job/1/layer2.csv", &utf_16);
-    watch.wait_for_line("UTF-16 cannot be streamed");
+    server.write("job/1/layer2.csv", refused);
+    watch.wait_for_line("only one of x and y");
     server.write_healthy_layers("job", 2..=2);
     watch.wait_for_line("layer2.csv is monitored again");
     assert!(watch.interrupt().success());

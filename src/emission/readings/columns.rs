@@ -1,48 +1,11 @@
-//! Working out which column of a file of readings holds what.
+//! Where a file's rows hold what, and which values those cells can have.
 
 use serde::{Deserialize, Serialize};
 
-use crate::emission::parts::{LAYER, PART};
-use crate::error::{Error, Result};
-use crate::formats::table::{Column, ColumnNames, Mapping, Role, Schema};
-use crate::formats::{units, unreadable};
+use super::{BLOCK_COLUMNS, MAX_MACHINE_MM};
 
-const X: Role = Role {
-    keywords: &["x"],
-    quantity: units::SCANNER_POSITION,
-    ..Role::new("x", &["x", "xposition"])
-};
-const Y: Role = Role {
-    name: "y",
-    stems: &["y", "yposition"],
-    keywords: &["y"],
-    ..X
-};
-const EMISSION: Role = Role {
-    vague_stems: &["reading", "signal", "value", "mv"],
-    quantity: units::SIGNAL,
-    ..Role::new("emission", &["emission", "intensity", "pyrometer", "pyro"])
-};
-const STATUS: Role = Role {
-    vague_stems: &["status"],
-    ..Role::new("status", &["laseron", "beamon"])
-};
-const HEIGHT: Role = Role {
-    vague_stems: &["height"],
-    quantity: units::LENGTH,
-    ..Role::new("z_mm", &["z"])
-};
-
-pub const SCHEMA: Schema = Schema {
-    name: "readings",
-    required: &[&EMISSION],
-    optional: &[&X, &Y, &STATUS, &PART, &LAYER, &HEIGHT],
-};
-
-/// The number of columns in the shorter of the machine's two `.pcd` dialects.
-const SHORT_PCD_WIDTH: usize = 4;
-/// The number of columns in the longer dialect.
-pub const LONG_PCD_WIDTH: usize = 10;
+/// No scanner counts further than this, which is 2²⁴.
+const MAX_BITS: f32 = 16_777_216.0;
 
 /// Where a column is, and how its numbers are converted.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -58,15 +21,6 @@ impl FoundColumn {
     }
 }
 
-impl From<Column> for FoundColumn {
-    fn from(column: Column) -> Self {
-        Self {
-            index: column.index,
-            factor: column.unit.map_or(1.0, |unit| unit.factor),
-        }
-    }
-}
-
 /// The layout of a file's rows. It is stored as part of a live stream's state.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Columns {
@@ -77,101 +31,97 @@ pub struct Columns {
     /// x and y.
     pub position: Option<[FoundColumn; 2]>,
     pub status: Option<usize>,
+    pub power: Option<FoundColumn>,
     pub part: Option<usize>,
     pub layer: Option<usize>,
     /// Set only if there is no `layer`.
     pub height: Option<FoundColumn>,
-    /// Whether the positions are lengths rather than bits, if the heading of x has a unit.
+    pub laser: Option<usize>,
+    /// The times from which the sample rate is measured, in microseconds.
+    pub time: Option<usize>,
+    /// Whether the positions are lengths rather than bits, if the file states their unit.
     pub in_mm: Option<bool>,
     /// Whether the layout came from headings, rather than from the width of a `.pcd` row.
     pub is_named: bool,
+    /// Whether a row may have more or fewer cells than `width`.
+    #[serde(default)]
+    pub is_ragged: bool,
+    /// Whether the heading of `laser` leaves open that it says if the laser is on.
+    #[serde(default)]
+    pub laser_may_be_status: bool,
 }
 
 impl Columns {
-    /// The layout of a `.pcd` file whose rows have `width` numbers, if there is such a dialect.
-    pub fn from_pcd_width(width: usize) -> Option<Self> {
-        let short = Self {
-            width,
-            value: FoundColumn::unconverted(2),
-            position: Some([FoundColumn::unconverted(0), FoundColumn::unconverted(1)]),
-            status: None,
-            part: None,
-            layer: None,
-            height: None,
-            in_mm: None,
-            is_named: false,
-        };
-        match width {
-            SHORT_PCD_WIDTH => Some(short),
-            // t x y z intensity sensor1 sensor2 sensor3 status controller
-            LONG_PCD_WIDTH => Some(Self {
-                value: FoundColumn::unconverted(4),
-                position: Some([FoundColumn::unconverted(1), FoundColumn::unconverted(2)]),
-                status: Some(8),
-                ..short
-            }),
-            _ => None,
-        }
-    }
-
-    /// The layout that `headings` describe, or `None` if none of them stands for the emission.
-    pub fn from_headings(headings: &[&str], names: &ColumnNames) -> Result<Option<Self>> {
-        let mapping = Mapping::new(&SCHEMA, headings, names);
-        let Some(value) = mapping.column(&EMISSION) else {
-            return Ok(None);
-        };
-        mapping.check()?;
-
-        let position = match (mapping.column(&X), mapping.column(&Y)) {
-            (Some(x), Some(y)) => Some([x, y]),
-            (None, None) => None,
-            _ => {
-                let detail =
-                    "only one of x and y has a column; name both, as in --column y=HEADING";
-                return Err(unreadable(detail));
-            }
-        };
-        let x_unit = position.and_then(|[x, _]| x.unit);
-        let index_of = |role| mapping.column(role).map(|column| column.index);
-        let layer = index_of(&LAYER);
-        let height = mapping.column(&HEIGHT).map(FoundColumn::from);
-
-        Ok(Some(Self {
-            width: headings.len(),
-            value: value.into(),
-            position: position.map(|axes| axes.map(FoundColumn::from)),
-            status: index_of(&STATUS),
-            part: index_of(&PART),
-            layer,
-            height: if layer.is_none() { height } else { None },
-            in_mm: x_unit.map(|unit| unit.symbol != units::BITS),
-            is_named: true,
-        }))
-    }
-
-    /// Where the columns of a [`Block`](super::Block) come from: x, y, the value and the status.
-    pub fn block_fields(&self) -> [Option<FoundColumn>; 4] {
+    /// Where the columns of a [`Block`](super::Block) come from, in its order.
+    pub fn block_fields(&self) -> [Option<FoundColumn>; BLOCK_COLUMNS] {
         let x = self.position.map(|[x, _]| x);
         let y = self.position.map(|[_, y]| y);
         let status = self.status.map(FoundColumn::unconverted);
-        [x, y, Some(self.value), status]
+        [x, y, Some(self.value), status, self.power]
     }
 
     /// The indices of the cells that make up an owner.
     pub fn owner_indices(&self) -> impl Iterator<Item = usize> {
         let height = self.height.map(|field| field.index);
-        [self.part, self.layer, height].into_iter().flatten()
+        [self.part, self.layer, height, self.laser]
+            .into_iter()
+            .flatten()
+    }
+
+    /// The indices of all cells that are read.
+    pub fn wanted_indices(&self) -> impl Iterator<Item = usize> {
+        let fields = self.block_fields().into_iter().flatten();
+        fields.map(|field| field.index).chain(self.owner_indices())
+    }
+
+    /// How many cells a row needs to have all that are read.
+    pub fn wanted_width(&self) -> usize {
+        self.wanted_indices().max().map_or(0, |last| last + 1)
+    }
+
+    /// Whether a machine could be at this x or y, in the unit that the file states.
+    #[inline(always)]
+    pub fn allows_coordinate(&self, coordinate: f32) -> bool {
+        match self.in_mm {
+            None => true,
+            Some(true) => coordinate.abs() < MAX_MACHINE_MM,
+            Some(false) => coordinate.abs() <= MAX_BITS && coordinate.trunc() == coordinate,
+        }
+    }
+
+    /// Like [`Self::allows_coordinate`], with what an error says after quoting the cell.
+    pub fn check_coordinate(&self, coordinate: f32) -> Result<f32, String> {
+        if self.allows_coordinate(coordinate) {
+            return Ok(coordinate);
+        }
+        let reason = if self.in_mm == Some(true) {
+            format!("lies {MAX_MACHINE_MM} mm or more from the machine's origin")
+        } else {
+            format!("is no position in bits, which are whole numbers up to {MAX_BITS}")
+        };
+        Err(format!("{reason}; is the unit that the file states right?"))
+    }
+
+    /// The laser with this `number`, or what an error says after quoting the cell.
+    pub fn check_laser(&self, number: f64) -> Result<u32, String> {
+        let laser = number as u32;
+        if f64::from(laser) != number {
+            return Err("is not a laser's number".into());
+        }
+        if laser == 0 && self.laser_may_be_status {
+            return Err("may be a laser's number or mean that the laser is off; \
+                        give --column laser=laser or --column status=laser"
+                .into());
+        }
+        Ok(laser)
     }
 }
 
-/// The error for `headings` among which [`Columns::from_headings`] finds no emission.
-pub fn no_emission_column(headings: &[&str], names: &ColumnNames) -> Error {
-    let problem = Mapping::new(&SCHEMA, headings, names).check().err();
-    let error = problem.unwrap_or_else(|| unreadable("no heading is known as this column"));
-    error.in_field(EMISSION.name)
-}
-
-/// Whether `error` is about the emission column, so that the file may be a table of something else.
-pub fn is_other_table(error: &Error) -> bool {
-    error.place.field.as_deref() == Some(EMISSION.name)
+/// The layer with this `number`, or what an error says after quoting the cell.
+pub fn check_layer(number: f64) -> Result<i32, String> {
+    let layer = number as i32;
+    if f64::from(layer) != number {
+        return Err("is not a whole layer number; a height needs --column z_mm=HEADING".into());
+    }
+    Ok(layer)
 }

@@ -6,22 +6,30 @@
 
 mod columns;
 mod describe;
+mod headings;
 pub mod packed;
 pub mod parquet;
+mod renishaw;
+mod roles;
 mod text;
 
 use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
-pub use self::columns::{SCHEMA, is_other_table};
 pub use self::describe::describe;
+pub use self::headings::is_other_table;
+pub use self::roles::SCHEMA;
 pub use self::text::{Parser, read_text};
 use crate::error::Result;
+use crate::formats::unreadable;
 use crate::limits;
 
 /// No machine has a position this many millimetres from its origin.
 const MAX_MACHINE_MM: f32 = 2000.0;
+
+/// No sensor has a sample rate outside this range.
+const VALID_SAMPLE_RATE_HZ: Range<f64> = 1.0..1e8;
 
 /// The number of columns in a [`Block`].
 const BLOCK_COLUMNS: usize = 5;
@@ -111,6 +119,35 @@ pub struct Header {
     /// The rows that were left out because a value was missing.
     #[serde(default, skip_serializing_if = "is_zero")]
     pub skipped_rows: u64,
+}
+
+impl Header {
+    /// What an import's report says about the file beyond its columns.
+    fn notes(&self) -> Vec<String> {
+        let mut notes = Vec::new();
+        if self.beam_always_on {
+            notes.push("each row is an exposure point, so the beam counts as always on".into());
+        }
+        if let Some(rate) = self.sample_rate_hz {
+            notes.push(format!(
+                "the times of the first rows give a sample rate of {rate} Hz"
+            ));
+        }
+        notes
+    }
+
+    /// Refuses a file that has more rows with a missing value than `readings`. `example` says
+    /// where such a value is.
+    fn check_skipped_rows(&self, readings: u64, example: &str) -> Result<()> {
+        let skipped = self.skipped_rows;
+        if skipped <= readings {
+            return Ok(());
+        }
+        let total = skipped + readings;
+        let detail =
+            format!("{skipped} of its {total} rows lack a value that is needed: {example}");
+        Err(unreadable(detail))
+    }
 }
 
 fn is_zero(count: &u64) -> bool {

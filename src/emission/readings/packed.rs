@@ -28,7 +28,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use zstd::bulk::{Compressor, Decompressor};
 use zstd::zstd_safe::{CParameter, get_frame_content_size};
 
-use super::{Block, Header, is_plausible};
+use super::{Block, Header, VALID_SAMPLE_RATE_HZ, is_plausible};
 use crate::error::{Error, Result};
 use crate::formats::unreadable;
 use crate::simd::vectorised;
@@ -93,6 +93,11 @@ pub fn split_file(file: &[u8]) -> Result<(Header, &[u8])> {
     let header: Header = serde_json::from_slice(json).map_err(|_| damaged())?;
     if let Some(scale) = header.bits_per_mm
         && !VALID_BITS_PER_MM.contains(&scale)
+    {
+        return Err(damaged());
+    }
+    if let Some(rate) = header.sample_rate_hz
+        && !VALID_SAMPLE_RATE_HZ.contains(&rate)
     {
         return Err(damaged());
     }

@@ -17,8 +17,8 @@ use crate::emission::readings::columns::Columns;
 use crate::formats::digits::{combine_four_digits, digit_mask, gather_words, mark_non_digits};
 use crate::simd::vectorised;
 
-/// Rows with more cells than this take the slow path.
-pub const MAX_COLUMNS: usize = 32;
+/// Rows with more cells than this are left to the other paths.
+const MAX_COLUMNS: usize = 32;
 
 const VECTOR_BYTES: usize = 64;
 const WORD_BYTES: usize = 8;
@@ -41,7 +41,7 @@ const BUFFER_WORDS: usize =
     MAX_CELLS_PER_WINDOW * WINDOWS_PER_BATCH + WORDS_PER_VECTOR * MAX_COLUMNS;
 
 /// Appends the rows from `offset` on for as long as they are of this kind, and returns where it
-/// stopped. A file with columns for part, layer or height, or with units to convert, is not read.
+/// stopped. A file with columns for an owner, or with units to convert or check, is not read.
 pub fn read(
     text: &[u8],
     mut offset: usize,
@@ -53,7 +53,9 @@ pub fn read(
     let fields = columns.block_fields();
     let has_owner = columns.owner_indices().next().is_some();
     let needs_conversion = fields.iter().flatten().any(|field| field.factor != 1.0);
-    if width > MAX_COLUMNS || has_owner || needs_conversion {
+    // Any short whole number is a possible position in bits, but not in millimetres.
+    let needs_check = columns.position.is_some() && columns.in_mm == Some(true);
+    if width > MAX_COLUMNS || has_owner || needs_conversion || needs_check {
         return offset;
     }
 

@@ -1,7 +1,5 @@
 //! Finding the lines in a file of readings, and the cells in a line.
 
-use encoding_rs::{Encoding, UTF_8};
-
 use crate::formats::separator;
 
 /// The separators and the quote.
@@ -21,11 +19,6 @@ pub fn find_end(bytes: &[u8]) -> Option<usize> {
         let next = bytes.get(offset + 1);
         bytes[offset] == b'\n' || next.is_some_and(|&next| next != b'\n')
     })
-}
-
-/// Whether `line` starts with a byte order mark of UTF-16.
-pub fn has_utf16_bom(line: &[u8]) -> bool {
-    Encoding::for_bom(line).is_some_and(|(encoding, _)| encoding != UTF_8)
 }
 
 /// Removes the padding around a line. Tabs stay, since they may separate empty cells.

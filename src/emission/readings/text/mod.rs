@@ -6,27 +6,35 @@
 //! | Module | Accepts |
 //! |---|---|
 //! | `integer_rows` | Rows of short whole numbers, hundreds at a time |
-//! | `plain_rows` | Short rows of unquoted numbers, with or without decimals |
-//! | `row` | Any row. It alone reports errors, and notices a new part or layer. |
+//! | `plain_rows` | Rows of unquoted numbers, with or without decimals |
+//! | `slow_rows` | Any row. It alone reports errors, and notices a new part or layer. |
 
+mod decoding;
 mod integer_rows;
 mod line;
+mod marks;
 mod plain_rows;
 mod preamble;
+mod preview;
 mod row;
+mod slow_rows;
 
 use std::io::Read;
 
 use serde::{Deserialize, Serialize};
 
+use self::decoding::Decoding;
+use self::marks::MarkEvidence;
 use self::plain_rows::PlainRows;
-use self::row::{Reading, TextRow};
+use self::preamble::Preamble;
+pub use self::preview::describe;
+use self::row::TextRow;
+use self::slow_rows::WaitingRows;
 use super::columns::Columns;
-use super::{Block, Header, PartAndLayer, Sink, fits_machine_as_mm};
+use super::{Block, Header, PartAndLayer, Sink};
 use crate::error::{Error, Result};
-use crate::formats::number::DecimalMark;
 use crate::formats::table::ColumnNames;
-use crate::formats::{excerpt, separator, unreadable};
+use crate::formats::{excerpt, unreadable};
 use crate::limits;
 
 /// What error messages say that a file should hold.
@@ -35,6 +43,9 @@ const EXPECTED: &str = "rows of 4 or 10 numbers, or a header that names the emis
 /// Takes the place of a line's start that was too long to keep.
 const OVERLONG_LINE_PLACEHOLDER: &[u8] = b"(a very long line)";
 
+/// Each read becomes a packed block of its own. Earlier releases read this many bytes first, and
+/// doing the same gives a file that is imported again the same hash.
+const FIRST_READ_BYTES: usize = 3;
 const READ_BUFFER_BYTES: usize = 1 << 19;
 /// A guess at the length of a row, to estimate the number of readings in a chunk.
 const TYPICAL_ROW_BYTES: usize = 16;
@@ -43,9 +54,11 @@ const TYPICAL_ROW_BYTES: usize = 16;
 ///
 /// A live stream stores it as JSON between chunks, so the names of its fields are a stored format.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Parser {
     pub header: Header,
     /// Whether a row that cannot be parsed is left out and counted, instead of failing the file.
+    /// A row with a missing value is left out in any case.
     #[serde(skip)]
     pub skips_bad_rows: bool,
     pub skipped: SkippedRows,
@@ -55,9 +68,13 @@ pub struct Parser {
     /// The previous line's cells, if they were the headings. A row of units may follow them.
     headings: Vec<String>,
     separator: u8,
-    /// Whether any row so far had a decimal comma. The fast path then expects that mark.
-    has_decimal_commas: bool,
+    decoding: Decoding,
+    preamble: Preamble,
+    marks: MarkEvidence,
+    waiting: WaitingRows,
     has_rows: bool,
+    /// How many readings have been passed on.
+    readings: u64,
     /// The cells of the latest line that held words rather than numbers.
     words_above: Vec<String>,
     /// The error for numbers that stood below headings without an emission. It is returned only if
@@ -87,19 +104,16 @@ impl SkippedRows {
     }
 }
 
-/// Reads a whole file in UTF-8 or UTF-16, and passes its readings to `sink`.
+/// Reads a whole file, and passes its readings to `sink`.
 pub fn read_text(reader: &mut dyn Read, names: &ColumnNames, sink: Sink<'_>) -> Result<Header> {
-    let mut reader = encoding_rs_io::DecodeReaderBytesBuilder::new()
-        .utf8_passthru(true)
-        .build(reader);
     let mut parser = Parser::new(names.clone());
     let mut buffer = vec![0; READ_BUFFER_BYTES];
-    loop {
-        let length = reader.read(&mut buffer).map_err(unreadable)?;
-        if length == 0 {
-            break;
-        }
+    let mut length = reader
+        .read(&mut buffer[..FIRST_READ_BYTES])
+        .map_err(unreadable)?;
+    while length > 0 {
         parser.feed(&buffer[..length], sink)?;
+        length = reader.read(&mut buffer).map_err(unreadable)?;
     }
     parser.finish(sink)?;
     Ok(parser.header)
@@ -115,6 +129,11 @@ impl Parser {
 
     /// Parses the next chunk, and passes the readings of its complete lines to `sink`.
     pub fn feed(&mut self, chunk: &[u8], sink: Sink<'_>) -> Result<()> {
+        if self.lines == 0 {
+            self.decoding.check_start(&mut self.unfinished, chunk);
+        }
+        let chunk = self.decoding.convert(chunk);
+
         let capacity = chunk.len() / TYPICAL_ROW_BYTES;
         let mut block = Block {
             x: Vec::with_capacity(capacity),
@@ -123,7 +142,7 @@ impl Parser {
             ..Block::default()
         };
 
-        let bytes = self.complete_unfinished_line(chunk, &mut block, sink)?;
+        let bytes = self.complete_unfinished_line(&chunk, &mut block, sink)?;
         let mut offset = 0;
         loop {
             offset = self.parse_fast_rows(bytes, offset, &mut block);
@@ -141,25 +160,27 @@ impl Parser {
 
     /// Ends the file, whose last line may lack a line ending.
     pub fn finish(&mut self, sink: Sink<'_>) -> Result<()> {
-        let last_line = std::mem::take(&mut self.unfinished);
-        let text = String::from_utf8_lossy(&last_line);
-        let text = text.trim();
+        let mut last_line = std::mem::take(&mut self.unfinished);
+        last_line.extend_from_slice(self.decoding.finish());
+        let text = self.decoding.line(&last_line);
+        let text = line::trim(&text);
 
         let mut block = Block::default();
-        self.header.cut_short = self.is_partial_pcd_row(text);
+        self.header.cut_short = self.is_cut_off(text);
+        if !self.header.cut_short {
+            self.parse_line(&last_line, &mut block, sink)?;
+        }
+        self.read_waiting_rows(&mut block, sink)?;
         if self.header.cut_short {
             let reason = unreadable(format!("the last row, {}, is unfinished", excerpt(text)));
             self.skipped.add(reason.at_line(self.lines + 1));
-        } else {
-            self.parse_line(&last_line, &mut block, sink)?;
         }
 
-        if let Some(error) = self.unknown_header.take()
-            && !self.has_rows
-        {
-            return Err(error);
+        if !self.has_rows {
+            self.check_file_without_readings()?;
         }
-        self.flush(&mut block, sink)
+        self.flush(&mut block, sink)?;
+        self.check_missing_rows()
     }
 
     /// Whether any reading has been parsed. From then on, the header's units no longer change.
@@ -201,43 +222,53 @@ impl Parser {
     fn keep_unfinished(&mut self, tail: &[u8]) -> Result<()> {
         if self.unfinished.len() + tail.len() <= limits::LINE_BYTES {
             self.unfinished.extend_from_slice(tail);
-        } else if self.skips_bad_rows && self.has_rows {
-            // When the line ends, the placeholder fails to parse, so it is skipped and counted.
+        } else if self.skips_bad_rows && self.is_among_rows() {
+            // When the line ends, it is known by the placeholder, and is skipped and counted.
             self.unfinished = OVERLONG_LINE_PLACEHOLDER.into();
         } else {
-            let limit = limits::LINE_BYTES;
-            let detail = format!("this line has over {limit} bytes; expected {EXPECTED}");
-            return Err(unreadable(detail).at_line(self.lines + 1));
+            return Err(overlong_line().at_line(self.lines + 1));
         }
         Ok(())
     }
 
-    /// Whether `text` has some, but not all, of the cells of a `.pcd` row.
-    fn is_partial_pcd_row(&self, text: &str) -> bool {
+    /// Whether the preamble is over.
+    fn is_among_rows(&self) -> bool {
+        self.has_rows || !self.waiting.is_empty()
+    }
+
+    /// Whether the file's last line has some, but not all, of the cells of a machine's row.
+    fn is_cut_off(&self, text: &str) -> bool {
         let Some(columns) = &self.columns else {
             return false;
         };
-        let cells = line::split_cells(text, self.separator);
-        let filled = cells.iter().filter(|cell| !cell.is_empty()).count();
-        self.has_rows && !columns.is_named && (1..columns.width).contains(&filled)
+        let is_row = self.is_among_rows() && !line::is_comment(text);
+        is_row && TextRow::split(text, self.separator).is_cut_off(columns)
+    }
+
+    /// Refuses a file of which most rows lack a value. Where bad rows are skipped, the caller
+    /// judges the count instead.
+    fn check_missing_rows(&self) -> Result<()> {
+        let Some(first) = self.skipped.first.as_ref().filter(|_| !self.skips_bad_rows) else {
+            return Ok(());
+        };
+        let result = self.header.check_skipped_rows(self.readings, &first.detail);
+        result.map_err(|error| Error {
+            place: first.place.clone(),
+            ..error
+        })
     }
 
     /// Parses rows from `offset` on for as long as a fast path accepts them, and returns where it
     /// stopped. The first row of a file is left to the slow path, which completes the header.
     fn parse_fast_rows(&mut self, bytes: &[u8], offset: usize, block: &mut Block) -> usize {
         let columns = match &self.columns {
-            Some(columns) if self.has_rows => columns,
+            Some(columns) if self.has_rows && self.waiting.is_empty() => columns,
             _ => return offset,
-        };
-        let mark = if self.has_decimal_commas {
-            DecimalMark::Comma
-        } else {
-            DecimalMark::Point
         };
         let plain_rows = PlainRows {
             columns,
             separator: self.separator,
-            mark,
+            mark: self.marks.mark,
             owner_cells: &self.owner_cells,
         };
 
@@ -251,20 +282,23 @@ impl Parser {
     /// Parses one line of any kind, and adds its number to an error that has none.
     fn parse_line(&mut self, bytes: &[u8], block: &mut Block, sink: Sink<'_>) -> Result<()> {
         self.lines += 1;
-        if self.lines == 1 && line::has_utf16_bom(bytes) {
-            return Err(unreadable(
-                "UTF-16 cannot be streamed; write the file as UTF-8, or import it",
-            ));
+        if bytes.len() > limits::LINE_BYTES || bytes.starts_with(OVERLONG_LINE_PLACEHOLDER) {
+            let error = overlong_line().at_line(self.lines);
+            return if self.is_among_rows() {
+                self.skip_or_fail(error)
+            } else {
+                Err(error)
+            };
         }
 
-        let (text, ..) = encoding_rs::UTF_8.decode(bytes);
+        let text = self.decoding.line(bytes);
         let text = line::trim(&text);
         if line::is_blank(text) {
             return Ok(());
         }
 
-        let result = if self.has_rows {
-            self.parse_row(text, block, sink)
+        let result = if self.is_among_rows() {
+            self.take_row(text, block, sink)
         } else {
             self.parse_preamble_line(text, block, sink)
         };
@@ -274,66 +308,20 @@ impl Parser {
         })
     }
 
-    /// Parses one row on the slow path, and appends its reading to `block`.
-    fn parse_row(&mut self, text: &str, block: &mut Block, sink: Sink<'_>) -> Result<()> {
-        if line::is_comment(text) {
-            return Ok(());
-        }
-        let Some(columns) = self.columns.clone() else {
-            return Ok(());
-        };
-
-        let row = TextRow::split(text, self.separator);
-        let mut reading = match row.parse(&columns, &self.owner_cells) {
-            Ok(reading) => reading,
-            Err(error) if self.skips_bad_rows => {
-                self.skipped.add(error.at_line(self.lines));
-                return Ok(());
-            }
-            Err(error) => return Err(error),
-        };
-
-        if let Some(owner) = reading.new_owner.take() {
-            self.flush(block, sink)?;
-            self.owner = owner;
-            self.owner_cells = row.owner_cells(&columns).map(str::to_owned).collect();
-        }
-        if !self.has_rows {
-            self.has_rows = true;
-            self.complete_header(&columns, &row, &reading);
-        }
-        if separator::allows_decimal_comma(self.separator) && text.contains(',') {
-            self.has_decimal_commas = true;
-        }
-
-        if let Some([x, y]) = reading.position {
-            block.x.push(x);
-            block.y.push(y);
-        }
-        block.value.push(reading.value);
-        if let Some(status) = reading.status {
-            block.status.push(status);
-        }
-        Ok(())
-    }
-
-    /// Decides from the file's first row whether there are positions, and in which unit.
-    fn complete_header(&mut self, columns: &Columns, row: &TextRow<'_>, reading: &Reading) {
-        self.header.lacks_positions = reading.position.is_none();
-        if let Some([x, y]) = reading.position {
-            let looks_like_mm = self.header.bits_per_mm.is_none()
-                && row.position_has_decimals(columns)
-                && fits_machine_as_mm(x, y);
-            self.header.in_mm = columns.in_mm.unwrap_or(looks_like_mm);
-        }
-    }
-
     /// Passes the readings in `block` to `sink`, and empties it.
-    fn flush(&self, block: &mut Block, sink: Sink<'_>) -> Result<()> {
+    fn flush(&mut self, block: &mut Block, sink: Sink<'_>) -> Result<()> {
         if !block.is_empty() {
             sink(&self.header, &self.owner, block)?;
+            self.readings += block.len() as u64;
             block.clear();
         }
         Ok(())
     }
+}
+
+fn overlong_line() -> Error {
+    let limit = limits::LINE_BYTES;
+    unreadable(format!(
+        "this line has over {limit} bytes; expected {EXPECTED}"
+    ))
 }

@@ -5,11 +5,17 @@
 
 use std::ops::Range;
 
+use serde::{Deserialize, Serialize};
+
+use super::row::is_missing;
 use super::{EXPECTED, Parser, line};
-use crate::emission::readings::columns::{Columns, LONG_PCD_WIDTH, SCHEMA, no_emission_column};
+use crate::emission::readings::headings::Headings;
+use crate::emission::readings::roles::{SCHEMA, pcd_headings};
 use crate::emission::readings::{Block, Sink};
 use crate::error::Result;
+use crate::formats::number::DecimalMark;
 use crate::formats::table::with_units;
+use crate::formats::units::{is_unit, normalise, split_unit};
 use crate::formats::{separator, unreadable};
 use crate::limits;
 
@@ -19,6 +25,33 @@ const FIELD_SIZE_SETTING: &str = "x_field_size";
 const VALID_FIELD_SIZE_MM: Range<f64> = 1.0..1e4;
 /// The greatest coordinate of a 20-bit scanner, which lies at the edge of its field.
 const FIELD_EDGE_BITS: f64 = 524_287.0;
+
+/// The headings of a column whose cells give the unit of other columns.
+const UNIT_HEADINGS: [&str; 3] = ["unit", "units", "einheit"];
+
+/// What the lines before the first row said. It is stored as part of a live stream's state.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Preamble {
+    header: Option<HeaderLine>,
+    /// The text of the comments, and of the other lines that turned out to be no header.
+    titles: Vec<String>,
+    /// The number of the latest line that held words rather than numbers.
+    words_line: u64,
+    /// The number of the first line that seemed to hold headings, but no emission.
+    pub unknown_header_line: Option<u64>,
+    /// The number of the first row below the header.
+    pub first_row_line: Option<u64>,
+}
+
+/// The line that gave the layout of the rows.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+struct HeaderLine {
+    number: u64,
+    /// Its cells, with the units of a row below them.
+    cells: Vec<String>,
+    /// Whether only the number of its cells counts, as in a `.pcd` file.
+    is_pcd: bool,
+}
 
 /// What a line turned out to be.
 #[derive(PartialEq)]
@@ -30,11 +63,12 @@ enum LineKind {
 
 /// A line split at the separator that it suggests itself, since the file's is not yet certain.
 struct SplitLine<'a> {
+    text: &'a str,
     separator: u8,
     cells: Vec<&'a str>,
     /// The number of cells, without the empty ones at the end.
     width: usize,
-    /// Whether more than half of the cells look like numbers.
+    /// Whether more than half of the cells look like numbers or are missing between those.
     is_numeric: bool,
 }
 
@@ -43,11 +77,16 @@ impl<'a> SplitLine<'a> {
         let separator = separator::of_readings(text);
         let cells = line::split_cells(text, separator);
         let last_filled = cells.iter().rposition(|cell| !cell.is_empty());
-        let number_count = cells.iter().filter(|cell| looks_like_number(cell)).count();
+        let width = last_filled.map_or(0, |index| index + 1);
+        let numbers = cells.iter().filter(|cell| looks_like_number(cell)).count();
+        let gaps = cells[..width]
+            .iter()
+            .filter(|cell| is_missing(cell) && !looks_like_number(cell));
         Self {
+            text,
             separator,
-            width: last_filled.map_or(0, |index| index + 1),
-            is_numeric: 2 * number_count > cells.len(),
+            width,
+            is_numeric: numbers > 0 && 2 * (numbers + gaps.count()) > cells.len(),
             cells,
         }
     }
@@ -65,8 +104,14 @@ impl Parser {
             self.header.bits_per_mm = bits_per_mm(field_size);
             return Ok(());
         }
-        if !line::is_comment(text) && self.learn_layout(&SplitLine::new(text))? == LineKind::Row {
-            return self.parse_row(text, block, sink);
+        if line::is_comment(text) {
+            self.preamble.titles.push(text.into());
+        } else {
+            let line = SplitLine::new(text);
+            if self.learn_layout(&line)? == LineKind::Row {
+                self.check_header(&line.cells)?;
+                return self.take_row(text, block, sink);
+            }
         }
 
         if self.lines > limits::HEADER_LINES {
@@ -77,47 +122,161 @@ impl Parser {
         Ok(())
     }
 
+    /// The headings that the file's rows have, with what its titles say about their units.
+    pub(super) fn found_headings(&self) -> Option<Headings> {
+        let header = self.preamble.header.as_ref()?;
+        let mut headings = if header.is_pcd {
+            Headings::of_pcd(header.cells.len(), &self.names)?
+        } else {
+            Headings::new(&as_strs(&header.cells), &self.names)
+        };
+        for title in &self.preamble.titles {
+            let clauses = title.split_inclusive([',', ';']);
+            let statement: String = clauses.filter(|clause| !is_setting(clause)).collect();
+            headings.add_title(&statement);
+        }
+        Some(headings)
+    }
+
+    /// Fails if it is for its headings that a file has no readings.
+    pub(super) fn check_file_without_readings(&mut self) -> Result<()> {
+        if let Some(error) = self.unknown_header.take()
+            && self.preamble.first_row_line.is_none()
+        {
+            return Err(error);
+        }
+        self.check_header(&[])
+    }
+
+    /// Settles the layout once the first row has come. No title or row of units can follow then.
+    fn check_header(&mut self, first_row: &[&str]) -> Result<()> {
+        let Some(header) = &self.preamble.header else {
+            return Ok(());
+        };
+        if self.preamble.first_row_line.is_some() {
+            return Ok(());
+        }
+        let header_line = header.number;
+        self.preamble.first_row_line = Some(self.lines);
+        for (heading, cell) in header.cells.iter().zip(first_row) {
+            if UNIT_HEADINGS.contains(&normalise(heading).as_str()) && is_unit(cell) {
+                self.preamble.titles.push(format!("unit {cell}"));
+            }
+        }
+
+        if let Some(headings) = self.found_headings() {
+            let columns = headings
+                .check()
+                .map_err(|error| error.at_line(header_line))?;
+            self.columns = Some(columns);
+            self.header.beam_always_on = headings.is_beam_always_on();
+        }
+        Ok(())
+    }
+
     /// Records what `line` says about the layout of the rows, and decides whether it is one.
     fn learn_layout(&mut self, line: &SplitLine<'_>) -> Result<LineKind> {
-        // A row of units completes the headings directly above it.
         let previous_headings = std::mem::take(&mut self.headings);
-        let with_units = with_units(&as_strs(&previous_headings), &line.cells);
-        let headings = match &with_units {
-            Some(merged) if !previous_headings.is_empty() => as_strs(merged),
-            _ => line.cells.clone(),
-        };
+        let fits_layout = self.fits_known_layout(line);
+        // A row may have a cell such as `mV`, which is also a heading.
+        if fits_layout && line.is_numeric {
+            return Ok(LineKind::Row);
+        }
 
-        if let Some(columns) = Columns::from_headings(&headings, &self.names)? {
-            self.separator = if columns.width == 1 {
-                separator::FOR_SINGLE_COLUMN
-            } else {
-                line.separator
-            };
-            self.columns = Some(columns);
-            self.headings = to_strings(&headings);
-        } else if self.fits_known_layout(line) {
-            return Ok(LineKind::Row);
-        } else if self.is_below_unknown_headings(line) {
-            // The error waits, since these may be settings with the real header still to come.
-            let error = no_emission_column(&as_strs(&self.words_above), &self.names);
-            self.unknown_header.get_or_insert(error.at_line(self.lines));
-        } else if line.is_numeric
-            && let Some(columns) = Columns::from_pcd_width(line.width)
-        {
-            if self.names.has_any(&SCHEMA) {
-                return Err(unreadable(
-                    "columns were named, but this file has no headings",
-                ));
+        let is_header = self.learn_units(&previous_headings, line)? || self.learn_headings(line);
+        if !is_header {
+            if fits_layout {
+                return Ok(LineKind::Row);
+            } else if self.is_below_unknown_headings(line) {
+                // The error waits, since these may be settings with the real header still to come.
+                let words_line = self.preamble.words_line.max(1);
+                let error = Headings::new(&as_strs(&self.words_above), &self.names).no_emission();
+                self.unknown_header.get_or_insert(error.at_line(words_line));
+                self.preamble.unknown_header_line.get_or_insert(words_line);
+            } else if line.is_numeric && self.learn_pcd_dialect(line) {
+                return Ok(LineKind::Row);
             }
-            self.columns = Some(columns);
-            self.separator = line.separator;
-            return Ok(LineKind::Row);
+            self.preamble.titles.push(line.text.into());
         }
 
         if !line.is_numeric {
             self.words_above = to_strings(&line.cells[..line.width]);
+            self.preamble.words_line = self.lines;
         }
         Ok(LineKind::Preamble)
+    }
+
+    /// If `line` is a row of units, adds them to the `headings` directly above it.
+    fn learn_units(&mut self, headings: &[String], line: &SplitLine<'_>) -> Result<bool> {
+        if headings.is_empty() {
+            return Ok(false);
+        }
+        let Some(merged) = with_units(&as_strs(headings), &line.cells) else {
+            let units = line.cells.iter().filter(|cell| is_unit(cell)).count();
+            if headings.len() > 1 && 2 * units > line.width {
+                return Err(unreadable(
+                    "these units are unknown, or contradict the headings above",
+                ));
+            }
+            return Ok(false);
+        };
+        let number = self
+            .preamble
+            .header
+            .take()
+            .map_or(self.lines, |header| header.number);
+        self.preamble.header = Some(HeaderLine {
+            number,
+            cells: merged,
+            is_pcd: false,
+        });
+        Ok(true)
+    }
+
+    /// Takes `line` for the header if it names the emission.
+    fn learn_headings(&mut self, line: &SplitLine<'_>) -> bool {
+        let lists_pcd_columns =
+            line.separator == separator::SPACE && pcd_headings(line.width) == Some(&line.cells[..]);
+        if lists_pcd_columns {
+            return self.learn_pcd_dialect(line);
+        }
+        let Some(columns) = Headings::new(&line.cells, &self.names).columns() else {
+            return false;
+        };
+
+        self.separator = if columns.width == 1 {
+            separator::FOR_SINGLE_COLUMN
+        } else {
+            line.separator
+        };
+        self.columns = Some(columns);
+        self.headings = to_strings(&line.cells);
+        self.replace_header(&line.cells, false);
+        true
+    }
+
+    /// Takes the file for a `.pcd` file if one of its dialects is as wide as `line`.
+    fn learn_pcd_dialect(&mut self, line: &SplitLine<'_>) -> bool {
+        let Some(headings) = Headings::of_pcd(line.width, &self.names) else {
+            return false;
+        };
+        self.separator = line.separator;
+        self.columns = headings.columns();
+        self.replace_header(&line.cells[..line.width], true);
+        true
+    }
+
+    /// Makes the current line the header. An earlier one was a title, such as `Pyrometer (V)`.
+    fn replace_header(&mut self, cells: &[&str], is_pcd: bool) {
+        let header = HeaderLine {
+            number: self.lines,
+            cells: to_strings(cells),
+            is_pcd,
+        };
+        if let Some(earlier) = self.preamble.header.replace(header) {
+            self.preamble.titles.push(earlier.cells.join(" "));
+        }
+        self.preamble.first_row_line = None;
     }
 
     /// Whether `line` is a row of the layout that an earlier line gave.
@@ -143,14 +302,16 @@ impl Parser {
         // `FIELDS t x y z intensity …` and `SIZE 4 4 4 …`. So spaces call for more evidence.
         line.is_numeric
             && line.width == columns.width
-            && line.width != LONG_PCD_WIDTH
             && (looks_like_number(line.cells[0]) || columns.part == Some(0))
     }
 
     /// Whether `line` holds numbers below as many words, which then seem to be their headings.
     fn is_below_unknown_headings(&self, line: &SplitLine<'_>) -> bool {
-        let may_be_pcd_row =
-            line.separator == separator::SPACE && line.width != 1 && !self.names.has_any(&SCHEMA);
+        let has_pcd_names =
+            Headings::of_pcd(line.width, &self.names).is_some_and(|pcd| pcd.check().is_ok());
+        let may_be_pcd_row = line.separator == separator::SPACE
+            && line.width != 1
+            && (has_pcd_names || !self.names.has_any(&SCHEMA));
         line.is_numeric && line.width == self.words_above.len() && !may_be_pcd_row
     }
 }
@@ -164,6 +325,18 @@ fn bits_per_mm(field_size: &str) -> Option<f64> {
         return None;
     }
     Some(FIELD_EDGE_BITS / (size_mm / 2.0))
+}
+
+/// Whether this part of a title gives one value, as `Spot size (µm): 80` does. Its unit says nothing
+/// about the columns.
+fn is_setting(clause: &str) -> bool {
+    let Some((_, value)) = clause.trim_end_matches([',', ';']).split_once(['=', ':']) else {
+        return false;
+    };
+    let (digits, unit) = split_unit(value.trim());
+    let is_number = DecimalMark::Point.parse(digits).is_some();
+    let is_path = value.contains('\\');
+    is_path || (is_number && (unit.is_empty() || is_unit(unit)))
 }
 
 /// This is lenient on purpose: a first row with a damaged number is still a row, and is reported.

@@ -1,18 +1,19 @@
-//! The slow path, which parses one row of readings in any notation, or says what is wrong with it.
+//! Parsing one row of readings in any notation, or saying what is wrong with it.
 
 use super::line;
-use crate::emission::readings::columns::Columns;
-use crate::emission::readings::columns::FoundColumn;
+use crate::emission::readings::columns::{Columns, FoundColumn, check_layer};
 use crate::emission::readings::{PartAndLayer, is_plausible};
 use crate::error::{Error, Result};
-use crate::formats::number::{DecimalMark, ambiguity_advice};
-use crate::formats::{excerpt, part_name, separator, unreadable};
+use crate::formats::number::{self, DecimalMark, parse_boolean};
+use crate::formats::units::{self, Quantity, split_unit};
+use crate::formats::{excerpt, part_name, unreadable};
 
 /// A row that has been split into its cells.
 pub struct TextRow<'a> {
-    text: &'a str,
+    pub text: &'a str,
+    pub separator: u8,
     cells: Vec<&'a str>,
-    separator: u8,
+    mark: DecimalMark,
 }
 
 /// What one row holds.
@@ -22,7 +23,8 @@ pub struct Reading {
     pub value: f32,
     /// 1 if the laser was on, and otherwise 0.
     pub status: Option<f32>,
-    /// Set if the text of the row's part, layer or height differs from that of the row before.
+    pub power_w: Option<f32>,
+    /// Set if the text of the row's part, layer, height or laser differs from the row before.
     pub new_owner: Option<PartAndLayer>,
 }
 
@@ -30,28 +32,75 @@ impl<'a> TextRow<'a> {
     pub fn split(text: &'a str, separator: u8) -> Self {
         Self {
             text,
-            cells: line::split_cells(text, separator),
             separator,
+            cells: line::split_cells(text, separator),
+            mark: DecimalMark::Point,
         }
+    }
+
+    /// Sets the file's decimal mark. While it has none, both read its numbers alike.
+    pub fn with_mark(mut self, mark: Option<DecimalMark>) -> Self {
+        self.mark = mark.unwrap_or(self.mark);
+        self
+    }
+
+    /// The text of a cell, which is empty if a ragged row ends before it.
+    pub fn cell(&self, index: usize) -> &'a str {
+        self.cells.get(index).copied().unwrap_or_default()
+    }
+
+    /// The row must have as many cells as the layout, unless that is ragged. Empty ones may follow.
+    pub fn check_width(&self, columns: &Columns) -> Result<()> {
+        let count = self.cells.len();
+        let width = columns.width;
+        let fits = count >= width && self.cells[width..].iter().all(|cell| cell.is_empty());
+        if fits || columns.is_ragged {
+            return Ok(());
+        }
+        let text = excerpt(self.text);
+        Err(unreadable(format!(
+            "{text} has {count} values, not {width}"
+        )))
+    }
+
+    /// Whether a file that ends with this row, without a line ending, was cut off inside it.
+    pub fn is_cut_off(&self, columns: &Columns) -> bool {
+        let filled = self.cells.iter().filter(|cell| !cell.is_empty()).count();
+        let lacks_cells = if columns.is_ragged {
+            // Only a separator after the last cell that is read shows that this cell is complete.
+            self.cells.len() <= columns.wanted_width() && self.cells.len() < columns.width
+        } else {
+            !columns.is_named && filled < columns.width
+        };
+        filled > 0 && lacks_cells
+    }
+
+    /// Why the row holds no reading, if it is sound but lacks a value that is read.
+    pub fn missing_value(&self, columns: &Columns) -> Option<Error> {
+        self.check_width(columns).ok()?;
+        let mut wanted = columns.wanted_indices();
+        let index = wanted.find(|&index| is_missing(self.cell(index)))?;
+        Some(self.cell_error(index, "is a missing value"))
     }
 
     /// Parses the row. `previous_owner` holds the [owner's cells](Self::owner_cells) of the row
     /// before.
     pub fn parse(&self, columns: &Columns, previous_owner: &[String]) -> Result<Reading> {
-        self.check_width(columns.width)?;
-        // A `.pcd` row has nothing but numbers, even in the columns that are not used.
+        self.check_width(columns)?;
         if !columns.is_named {
-            for index in 0..columns.width {
-                self.number(index)?;
-            }
+            self.check_all_are_numbers(columns.width)?;
         }
 
         let position = match columns.position {
-            Some([x, y]) => Some([self.converted(x)? as f32, self.converted(y)? as f32]),
+            Some([x, y]) => Some([self.coordinate(x, columns)?, self.coordinate(y, columns)?]),
             None => None,
         };
-        let value = self.converted(columns.value)? as f32;
+        let value = self.measure(columns.value, units::SIGNAL)? as f32;
         let status = columns.status.map(|index| self.status(index)).transpose()?;
+        let power_w = columns
+            .power
+            .map(|field| self.measure(field, units::POWER))
+            .transpose()?;
         let new_owner = if self.owner_cells(columns).eq(previous_owner) {
             None
         } else {
@@ -61,82 +110,123 @@ impl<'a> TextRow<'a> {
             position,
             value,
             status,
+            power_w: power_w.map(|power_w| power_w as f32),
             new_owner,
         })
     }
 
     /// The text of the cells that make up the row's owner.
     pub fn owner_cells(&self, columns: &Columns) -> impl Iterator<Item = &'a str> {
-        columns.owner_indices().map(|index| self.cells[index])
+        columns.owner_indices().map(|index| self.cell(index))
     }
 
-    /// Whether x or y is written with a decimal mark.
+    /// Whether x or y is written with the decimal mark.
     pub fn position_has_decimals(&self, columns: &Columns) -> bool {
         let mut axes = columns.position.iter().flatten();
-        axes.any(|axis| self.cells[axis.index].contains(['.', ',']))
+        axes.any(|axis| {
+            self.cell(axis.index)
+                .as_bytes()
+                .contains(&(self.mark as u8))
+        })
     }
 
-    /// The row must have `width` cells. Empty ones may follow them.
-    fn check_width(&self, width: usize) -> Result<()> {
-        let count = self.cells.len();
-        if count < width || self.cells[width..].iter().any(|cell| !cell.is_empty()) {
-            let text = excerpt(self.text);
-            return Err(unreadable(format!(
-                "{text} has {count} values, not {width}"
-            )));
+    /// The number in a cell that has no unit, however large it is.
+    pub fn bare_number(&self, index: usize) -> Option<f64> {
+        self.mark.parse(self.cell(index))
+    }
+
+    /// An error that quotes a cell and says its `problem`.
+    pub fn cell_error(&self, index: usize, problem: &str) -> Error {
+        let cell = excerpt(self.cell(index));
+        unreadable(format!("{cell} in column {} {problem}", index + 1))
+    }
+
+    /// A `.pcd` row has nothing but numbers, even in the columns that are not read.
+    fn check_all_are_numbers(&self, width: usize) -> Result<()> {
+        let is_number = |cell: &&str| {
+            let marks = [DecimalMark::Point, DecimalMark::Comma];
+            marks.iter().any(|mark| mark.parse(cell).is_some()) || is_missing(cell)
+        };
+        match self.cells[..width].iter().position(|cell| !is_number(cell)) {
+            Some(index) => Err(self.not_a_number(index)),
+            None => Ok(()),
         }
-        Ok(())
     }
 
     fn owner(&self, columns: &Columns) -> Result<PartAndLayer> {
-        let layer = columns.layer.map(|index| self.number(index)).transpose()?;
-        let height_mm = columns
-            .height
-            .map(|field| self.converted(field))
-            .transpose()?;
+        let layer = |index| {
+            check_layer(self.number(index)?).map_err(|problem| self.cell_error(index, &problem))
+        };
+        let laser = |index| {
+            let laser = columns.check_laser(self.number(index)?);
+            laser.map_err(|problem| self.cell_error(index, &problem))
+        };
+        let height_mm = |field| self.measure(field, units::LENGTH);
         Ok(PartAndLayer {
-            part: columns.part.map(|index| part_name(self.cells[index])),
-            layer: layer.map(|layer| layer as i32),
-            height_mm,
-            laser: None,
+            part: columns.part.map(|index| part_name(self.cell(index))),
+            layer: columns.layer.map(layer).transpose()?,
+            height_mm: columns.height.map(height_mm).transpose()?,
+            laser: columns.laser.map(laser).transpose()?,
         })
     }
 
     fn status(&self, index: usize) -> Result<f32> {
-        let is_on = match self.cells[index].to_lowercase().as_str() {
-            "true" | "on" | "yes" => true,
-            "false" | "off" | "no" => false,
-            _ => self.number(index)? == 1.0,
+        let is_on = match parse_boolean(self.cell(index)) {
+            Some(is_on) => is_on,
+            None => self.number(index)? == 1.0,
         };
         Ok(f32::from(is_on))
     }
 
-    /// The number in `field`, converted from the unit of its heading.
-    fn converted(&self, field: FoundColumn) -> Result<f64> {
-        Ok(self.number(field.index)? * field.factor)
+    fn coordinate(&self, field: FoundColumn, columns: &Columns) -> Result<f32> {
+        // A length in a cell could not be converted to the bits in which other cells may be.
+        let quantity = if columns.in_mm == Some(true) {
+            units::LENGTH
+        } else {
+            units::NONE
+        };
+        let coordinate = columns.check_coordinate(self.measure(field, quantity)? as f32);
+        coordinate.map_err(|problem| self.cell_error(field.index, &problem))
     }
 
     fn number(&self, index: usize) -> Result<f64> {
-        let cell = self.cells[index];
-        let mark = if cell.contains(',') {
-            // Sensors' programs do not group thousands, so a lone comma is a decimal mark. But
-            // where commas separate, another program has quoted this cell, and it may mean either.
-            if !separator::allows_decimal_comma(self.separator) && DecimalMark::is_ambiguous(cell) {
-                return Err(self.cell_error(index, &ambiguity_advice("file")));
+        self.measure(FoundColumn::unconverted(index), units::NONE)
+    }
+
+    /// The number in `field`, converted from the cell's own unit, or else from its heading's.
+    fn measure(&self, field: FoundColumn, quantity: Quantity) -> Result<f64> {
+        let FoundColumn { index, factor } = field;
+        let (digits, suffix) = split_unit(self.cell(index));
+        let number = self
+            .mark
+            .parse(digits)
+            .ok_or_else(|| self.not_a_number(index))?;
+
+        let converted = match quantity.unit(suffix) {
+            _ if suffix.is_empty() => number * factor,
+            Some(unit) => unit.to_base(number),
+            None if units::is_unit(suffix) => {
+                let problem = "has a unit that does not fit its column; state it in the heading";
+                return Err(self.cell_error(index, problem));
             }
-            DecimalMark::proven_by(cell).unwrap_or(DecimalMark::Comma)
-        } else {
-            DecimalMark::Point
+            None => return Err(self.not_a_number(index)),
         };
-
-        match mark.parse(cell) {
-            Some(number) if is_plausible(number as f32) => Ok(number),
-            _ => Err(self.cell_error(index, "is not a reading's number")),
+        if !is_plausible(converted as f32) {
+            return Err(self.not_a_number(index));
         }
+        Ok(converted)
     }
 
-    fn cell_error(&self, index: usize, problem: &str) -> Error {
-        let cell = excerpt(self.cells[index]);
-        unreadable(format!("{cell} in column {} {problem}", index + 1))
+    fn not_a_number(&self, index: usize) -> Error {
+        let proven = DecimalMark::proven_by(self.cell(index));
+        if proven.is_some_and(|mark| mark != self.mark) {
+            return self.cell_error(index, "has another decimal mark than the numbers before it");
+        }
+        self.cell_error(index, "is not a reading's number")
     }
+}
+
+/// C programs also write `-nan`.
+pub fn is_missing(cell: &str) -> bool {
+    number::is_missing(cell) || cell.eq_ignore_ascii_case("-nan")
 }

@@ -1,3 +1,6 @@
+mod machines;
+mod notation;
+
 use proptest::prelude::*;
 
 use super::*;
@@ -22,27 +25,44 @@ struct Group {
     block: Block,
 }
 
-fn read_in_chunks(text: &str, chunk_bytes: usize) -> Result<Parsed> {
-    let mut groups: Vec<Group> = Vec::new();
+fn add_block(groups: &mut Vec<Group>, owner: &PartAndLayer, block: &Block) {
+    match groups.last_mut() {
+        Some(group) if group.owner == *owner => group.block.extend(block, 0..block.len()),
+        _ => groups.push(Group {
+            owner: owner.clone(),
+            block: block.clone(),
+        }),
+    }
+}
+
+/// Feeds `file` to a parser, which goes through `between_chunks` after each chunk.
+fn feed(file: &[u8], chunk_bytes: usize, between_chunks: fn(Parser) -> Parser) -> Result<Parsed> {
+    let mut groups = Vec::new();
     let mut sink = |_: &Header, owner: &PartAndLayer, block: &Block| {
-        match groups.last_mut() {
-            Some(group) if group.owner == *owner => group.block.extend(block, 0..block.len()),
-            _ => groups.push(Group {
-                owner: owner.clone(),
-                block: block.clone(),
-            }),
-        }
+        add_block(&mut groups, owner, block);
         Ok(())
     };
 
     let mut parser = Parser::default();
-    for chunk in text.as_bytes().chunks(chunk_bytes) {
+    for chunk in file.chunks(chunk_bytes) {
         parser.feed(chunk, &mut sink)?;
+        parser = between_chunks(parser);
     }
     parser.finish(&mut sink)?;
     Ok(Parsed {
         header: parser.header,
         groups,
+    })
+}
+
+fn read_in_chunks(text: &str, chunk_bytes: usize) -> Result<Parsed> {
+    feed(text.as_bytes(), chunk_bytes, |parser| parser)
+}
+
+/// Reads `file` as a live stream does, which stores its parser between chunks.
+fn read_stream(file: &[u8], chunk_bytes: usize) -> Result<Parsed> {
+    feed(file, chunk_bytes, |parser| {
+        serde_json::from_slice(&serde_json::to_vec(&parser).unwrap()).unwrap()
     })
 }
 
@@ -140,7 +160,8 @@ fn a_bad_line_is_named_and_an_unfinished_one_is_not() {
         "1 2 3",
         "1 2 3 4 5",
         "1 2 3 x",
-        "1 2 nan nan",
+        "1 2 3 4-",
+        "1 2 3 4.5.6",
         "1 2 1e30 1",
         "1 2- 3 3",
         "#DIV/0! 2 3 3",
@@ -150,7 +171,7 @@ fn a_bad_line_is_named_and_an_unfinished_one_is_not() {
     }
     let bad_first_row = format!("145002 5o355 853 853\n{good}");
     assert_eq!(error_line(&bad_first_row), Some(1));
-    assert_eq!(error_line("time,x,y,heat\n0,1,2,800\n"), Some(2));
+    assert_eq!(error_line("time,x,y,heat\n0,1,2,800\n"), Some(1));
 
     let ambiguous = read("x,y,emission\n1,2,\"1,250\"\n").unwrap_err();
     assert!(ambiguous.detail.contains("thousands"));
@@ -204,7 +225,7 @@ fn a_column_that_cannot_be_found_is_named_with_the_headings_that_exist() {
         (
             "signal,area_px\n1,5\n",
             "emission=area",
-            "no column is headed \"area\"; the headings are \"signal\", \"area_px\"",
+            "the headings are \"signal\", \"area_px\"",
         ),
         (
             "u,v,emission\n1,5,7\n",
@@ -217,7 +238,7 @@ fn a_column_that_cannot_be_found_is_named_with_the_headings_that_exist() {
             "x=u (ft);y=v (ft)",
             "the unit is none of",
         ),
-        ("1 2 3 3\n", "emission=area", "has no headings"),
+        ("1 2 3 3\n", "emission=area", "\"sensor1\", \"sensor2\""),
         ("", "glow=area", "must be ROLE=HEADING"),
         ("", "x=a;y=a", "twice"),
     ] {
@@ -249,6 +270,20 @@ fn bad_rows_can_be_skipped_and_counted() {
         assert_eq!(parser.skipped.count, 3);
         assert_eq!(parser.skipped.first.unwrap().place.line, Some(21));
     }
+}
+
+#[test]
+fn a_file_without_power_packs_as_it_always_has() {
+    let Parsed { header, groups } = read("emission\n7\n").unwrap();
+    assert_eq!(
+        serde_json::to_string(&header).unwrap(),
+        r#"{"in_mm":false,"bits_per_mm":null,"cut_short":false,"lacks_positions":true}"#
+    );
+
+    let mut bytes = Vec::new();
+    packed::append_blocks(&groups[0].block, &mut bytes).unwrap();
+    let columns = zstd::decode_all(&bytes[4..]).unwrap();
+    assert_eq!(columns, [1, 0, 0, 0, 0, 0, 0, 0, 1, 0, 7, 0, 0, 0, 0, 0]);
 }
 
 /// A column of whole numbers, of arbitrary floats, or of one constant.
@@ -312,9 +347,10 @@ proptest! {
         x in column(),
         y in column(),
         value in column(),
+        power_w in prop_oneof![column(), Just(Vec::new())],
         (damaged_offset, damaged_byte) in any::<(usize, u8)>(),
     ) {
-        let block = Block { x, y, value, ..Block::default() };
+        let block = Block { x, y, value, status: Vec::new(), power_w };
         let mut bytes = Vec::new();
         packed::append_blocks(&block, &mut bytes).unwrap();
         let unpacked: Result<Vec<Block>> = packed::decode_blocks(&bytes).collect();
