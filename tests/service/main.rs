@@ -25,6 +25,7 @@ mod project;
 mod promotion;
 mod protocols;
 mod quality;
+mod readings;
 mod real_data;
 mod real_emission;
 mod roles;

@@ -179,7 +179,7 @@ impl Parser {
         let previous_headings = std::mem::take(&mut self.headings);
         let fits_layout = self.fits_known_layout(line);
         // A row may have a cell such as `mV`, which is also a heading.
-        if fits_layout && line.is_numeric {
+        if (fits_layout && line.is_numeric) || self.is_row_of_single_column(line) {
             return Ok(LineKind::Row);
         }
 
@@ -279,18 +279,25 @@ impl Parser {
         self.preamble.first_row_line = None;
     }
 
+    /// In a file of one column, what looks like two cells may be one, such as `1,5` or `950 mV`.
+    fn is_row_of_single_column(&self, line: &SplitLine<'_>) -> bool {
+        let has_one_column = self.columns.as_ref().is_some_and(|columns| columns.width == 1);
+        let is_one_cell = match line.cells[..line.width] {
+            [cell] => looks_like_number(cell) || is_missing(cell),
+            [first, second] => {
+                let is_in_number = matches!(line.separator, separator::COMMA | separator::SPACE);
+                is_in_number && looks_like_number(first) && (looks_like_number(second) || is_unit(second))
+            }
+            _ => false,
+        };
+        has_one_column && is_one_cell
+    }
+
     /// Whether `line` is a row of the layout that an earlier line gave.
     fn fits_known_layout(&self, line: &SplitLine<'_>) -> bool {
         let Some(columns) = &self.columns else {
             return false;
         };
-
-        // In a file of one column, what looks like two cells may be a number with a decimal comma.
-        let is_one_cell =
-            line.width == 1 || (line.width == 2 && line.separator == separator::COMMA);
-        if columns.width == 1 && line.is_numeric && is_one_cell {
-            return true;
-        }
         if line.separator != self.separator {
             return false;
         }
