@@ -281,12 +281,17 @@ impl Parser {
 
     /// In a file of one column, what looks like two cells may be one, such as `1,5` or `950 mV`.
     fn is_row_of_single_column(&self, line: &SplitLine<'_>) -> bool {
-        let has_one_column = self.columns.as_ref().is_some_and(|columns| columns.width == 1);
+        let has_one_column = self
+            .columns
+            .as_ref()
+            .is_some_and(|columns| columns.width == 1);
         let is_one_cell = match line.cells[..line.width] {
             [cell] => looks_like_number(cell) || is_missing(cell),
             [first, second] => {
                 let is_in_number = matches!(line.separator, separator::COMMA | separator::SPACE);
-                is_in_number && looks_like_number(first) && (looks_like_number(second) || is_unit(second))
+                is_in_number
+                    && looks_like_number(first)
+                    && (looks_like_number(second) || is_unit(second))
             }
             _ => false,
         };
