@@ -9,6 +9,7 @@ use crate::formats::archive::InputFile;
 use crate::formats::table::{ColumnNames, Schema, Table, TableReport};
 use crate::jobs::import_files::{FileKind, ImportForm, has_header, head};
 use crate::jobs::import_overview::FileRole;
+use crate::limits;
 
 pub const FORM: ImportForm = ImportForm {
     data_field: "readings",
@@ -19,7 +20,7 @@ pub const FORM: ImportForm = ImportForm {
 };
 
 const TABLE_EXTENSIONS: &[&str] = &["csv", "tsv", "txt"];
-/// How much of a file of readings is read to describe it. Its header and first rows fit in this.
+/// How much of every file of readings is read to compare its header with the others.
 const DESCRIBED_BYTES: usize = 16 * 1024;
 /// A report describes at most this many files of readings.
 const MAX_DESCRIPTIONS: usize = 20;
@@ -105,19 +106,40 @@ pub fn choose_readings(
 }
 
 fn describe_distinct(files: &[InputFile], names: &ColumnNames) -> Result<Vec<TableReport>> {
-    let describe = |file: &InputFile| {
-        let head = file.start(DESCRIBED_BYTES)?;
-        let report = readings::describe(&file.name, &head, names);
-        Ok(report.into_iter().collect())
+    let describe = |file: &InputFile, length: usize| -> Result<Option<TableReport>> {
+        let head = file.start(length)?;
+        Ok(readings::describe(&file.name, &head, names))
     };
-    let merge = |mut reports: Vec<TableReport>, later_reports: Vec<TableReport>| {
-        for later in later_reports {
-            let is_distinct = reports.iter().all(|report| report.columns != later.columns);
-            if is_distinct && reports.len() < MAX_DESCRIPTIONS {
-                reports.push(later);
-            }
+    let describe_head = |file| Ok(describe(file, DESCRIBED_BYTES)?.into_iter().collect());
+    let mut reports = files
+        .par_iter()
+        .map(describe_head)
+        .try_reduce(Vec::new, |earlier, later| {
+            Result::<_>::Ok(merge_distinct(earlier, later))
+        })?;
+
+    // Parquet lists its columns at its end, and a packed file's first block may be long.
+    for report in &mut reports {
+        if report.first_rows.is_empty()
+            && let Some(file) = files.iter().find(|file| file.name == report.file)
+            && let Some(fuller) = describe(file, limits::TABLE_BYTES)?
+        {
+            *report = fuller;
         }
-        Ok(reports)
-    };
-    files.par_iter().map(describe).try_reduce(Vec::new, merge)
+    }
+    Ok(reports)
+}
+
+/// Adds those of `later_reports` whose columns differ from all others.
+fn merge_distinct(
+    mut reports: Vec<TableReport>,
+    later_reports: Vec<TableReport>,
+) -> Vec<TableReport> {
+    for later in later_reports {
+        let is_distinct = reports.iter().all(|report| report.columns != later.columns);
+        if is_distinct && reports.len() < MAX_DESCRIPTIONS {
+            reports.push(later);
+        }
+    }
+    reports
 }
