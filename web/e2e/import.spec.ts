@@ -110,15 +110,17 @@ test("each dropped file is used, or shown as unused with the reason", async ({ p
     "wall/labels.csv": LABELS,
     "wall/labels-old.csv": LABELS.replace("bad,0.3", "good,"),
     "wall/parameters.csv": PARAMETERS,
+    "wall/README.md": "# A thin wall\n",
     "wall/~$labels.xlsx": "locked",
   });
   await chooseFolder(page, service, "wall");
   await expect(preview(page).getByRole("alert")).toContainText("labels-old.csv");
-  await expect(page.getByRole("heading", { name: /^7 files/ })).toBeVisible();
+  await expect(page.getByRole("heading", { name: /^8 files/ })).toBeVisible();
 
   await roleOf(page, "wall/labels.csv").selectOption("Label table");
+  await roleOf(page, "wall/parameters.csv").selectOption("Not used");
   await expect(preview(page)).toContainText("Would add 3 frames.");
-  for (const unused of ["labels-old.csv", "parameters.csv", "~$labels.xlsx"]) {
+  for (const unused of ["labels-old.csv", "README.md", "~$labels.xlsx"]) {
     await expect(roleOf(page, `wall/${unused}`)).toHaveValue("unused");
   }
   await button(page, "Remove wall/Frame_2.csv").click();

@@ -5,6 +5,7 @@
  * where the service knows a table by its contents, and reports what it cannot use.
  */
 import type { ModelKind } from "../api/types";
+import { compareNaturally } from "./format";
 
 export type TableField = "labels" | "simulation" | "parameters" | "episodes";
 
@@ -75,7 +76,8 @@ export function addFiles<F extends ChosenFile>(chosen: F[], files: F[], outdated
     if (before) replaced.push(path);
     byPath.set(path, { ...file, path, assigned: before?.assigned });
   }
-  return { files: [...byPath.values()], replaced };
+  const ordered = [...byPath.values()].sort((left, right) => compareNaturally(left.path, right.path));
+  return { files: ordered, replaced };
 }
 
 /** Gives the file at `path` a role. The file that was given the same table's role before loses it. */

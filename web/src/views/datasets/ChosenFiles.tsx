@@ -2,7 +2,7 @@
 import { X } from "lucide-react";
 import { useState } from "react";
 import type { ModelKind } from "../../api/types";
-import { capitalised, formatCount, plural } from "../../logic/format";
+import { formatCount, plural } from "../../logic/format";
 import { DATA_TITLES, type FileRole, TABLE_FIELDS, TABLE_TITLES } from "../../logic/importFiles";
 import { inFormWords } from "../../logic/importOptions";
 import type { FileRow } from "../../logic/importRows";
@@ -46,7 +46,7 @@ export function ChosenFiles({ kind, rows, outdated, onAssign, onReplace, onRemov
     <>
       {path}
       {!isChosen && <span className="muted"> (in an archive)</span>}
-      {reason && <div className="note">{capitalised(inFormWords(reason))}</div>}
+      {reason && <div className="note">{inFormWords(reason)}</div>}
       {outdated.includes(path) && (
         <div className="row">
           <FileButton label={`Choose ${path} again`} onFiles={([picked]) => onReplace({ ...picked!, path })}>
@@ -94,7 +94,7 @@ export function ChosenFiles({ kind, rows, outdated, onAssign, onReplace, onRemov
       {found.length > limit && (
         <div className="row more">
           <Button variant="quiet" onClick={() => setLimit(limit + MORE_ROWS)}>
-            Show more of the other {formatCount(found.length - limit)}
+            Show more ({plural(found.length - limit, "file")})
           </Button>
         </div>
       )}

@@ -115,8 +115,7 @@ export function ImportForm({ job }: { job: string | undefined }) {
             disabled={upload.isPending}
             onFiles={add}
           >
-            Frames as grids of °C or as pictures, or readings as a job folder or one file, with their tables.
-            A table alone changes a dataset that exists.
+            Frames or readings with their tables, or a table alone to change a dataset.
           </DropZone>
           <div className="row">
             <SegmentedControl

@@ -16,7 +16,7 @@ const fieldProps = ({ options, onChange }: Props, name: OptionName) => ({
   onChange: (text: string) => onChange({ ...options, [name]: text }),
 });
 
-const AREAS_HINT = "left,bottom,right,top in mm, with ; between several";
+const AREAS_HINT = "In mm: left,bottom,right,top; …";
 
 /** The options that say how readings become sections. */
 export function CuttingFields(props: Props) {

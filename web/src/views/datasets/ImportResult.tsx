@@ -1,7 +1,6 @@
 /** The report of a finished import, and where to go from it. */
 import { Play } from "lucide-react";
 import type { ImportReport, Job, Schemas } from "../../api/types";
-import { capitalised } from "../../logic/format";
 import { isTableField, TABLE_TITLES } from "../../logic/importFiles";
 import { failureInFormWords, inFormWords } from "../../logic/importOptions";
 import { useAddress } from "../../state/view";
@@ -12,18 +11,26 @@ import { ImportSummary } from "./ImportSummary";
 import { TableReading } from "./TableReading";
 
 const FileRoles = ({ files }: { files: Schemas["FileRole"][] }) => (
-  <div className="framed">
+  <div className="framed files">
     <Table
       label="Tables and unused files"
       short
       rows={files}
       columns={[
-        { title: "File", kind: "prose", cell: ({ name }) => name },
+        {
+          title: "File",
+          kind: "prose",
+          cell: ({ name, reason }) => (
+            <>
+              {name}
+              <div className="note">{inFormWords(reason)}</div>
+            </>
+          ),
+        },
         {
           title: "Role",
           cell: ({ role }) => (role && isTableField(role) ? TABLE_TITLES[role] : <strong>Not used</strong>),
         },
-        { title: "Reason", kind: "prose", cell: ({ reason }) => capitalised(inFormWords(reason)) },
       ]}
     />
   </div>

@@ -10,7 +10,6 @@ import {
   unitsFor,
   withChoice,
 } from "../../logic/columnRoles";
-import { capitalised } from "../../logic/format";
 import { DATA_TITLES, isTableField, TABLE_TITLES } from "../../logic/importFiles";
 import { inFormWords } from "../../logic/importOptions";
 import { Badge } from "../ui/Badge";
@@ -90,7 +89,7 @@ export function TableReading({ table, editing }: { table: TableReport; editing?:
                     <th key={index} scope="col">
                       <div>
                         <strong className={classOf(index)}>{column.heading || "No heading"}</strong>
-                        {editing && canBeNamed(column.heading) ? (
+                        {editing && table.roles.length > 0 && canBeNamed(column.heading) ? (
                           <ColumnControls table={table} column={column} editing={editing} />
                         ) : (
                           <>
@@ -120,7 +119,7 @@ export function TableReading({ table, editing }: { table: TableReport; editing?:
       )}
       {notes.map((note, index) => (
         <p key={index} className="note">
-          {capitalised(inFormWords(note))}
+          {inFormWords(note)}
         </p>
       ))}
     </div>

@@ -64,11 +64,10 @@ function Activity({ process }: { process: string }) {
                 columns={[
                   {
                     title: "Job",
-                    kind: "prose",
                     cell: (job) => (
                       <>
                         <JobLink job={job} />
-                        {job.dataset && <div className="note">{job.dataset}</div>}
+                        {job.dataset && <div className="note truncate capped">{job.dataset}</div>}
                       </>
                     ),
                   },
