@@ -195,6 +195,32 @@ fn tagged_tiff<K: TiffKind>(tags: &[(Tag, &[u16])]) -> Vec<u8> {
     file.into_inner()
 }
 
+/// A grey picture of 3 × 3 pixels, in three planes of four tiles.
+fn tiled_tiff() -> Vec<u8> {
+    let mut file = Cursor::new(Vec::new());
+    let mut encoder = TiffEncoder::new(&mut file).unwrap();
+    let mut page = encoder.image_directory().unwrap();
+    let tile = page.write_data(&[7_u8; 4][..]).unwrap() as u16;
+    let tags: [(Tag, &[u16]); _] = [
+        (Tag::ImageWidth, &[3]),
+        (Tag::ImageLength, &[3]),
+        (Tag::BitsPerSample, &[8]),
+        (Tag::PhotometricInterpretation, &[2]),
+        (Tag::SamplesPerPixel, &[3]),
+        (Tag::PlanarConfiguration, &[2]),
+        (Tag::TileWidth, &[2]),
+        (Tag::TileLength, &[2]),
+        (Tag::TileOffsets, &[tile; 12]),
+        (Tag::TileByteCounts, &[4; 12]),
+    ];
+    for (tag, values) in tags {
+        page.write_tag(tag, values).unwrap();
+    }
+    page.write_tag(Tag::ImageDescription, "Unit: K").unwrap();
+    page.finish().unwrap();
+    file.into_inner()
+}
+
 #[test]
 fn stacks_and_their_frames() {
     let grids = vec![Grid::from_fn(4, 3, |x, y| (1400 + x + y) as f32); 3];
@@ -202,6 +228,7 @@ fn stacks_and_their_frames() {
     let files = [
         npy_stack(&grids),
         tiff_stack(&grids),
+        tiled_tiff(),
         tagged_tiff::<TiffKindBig>(&min_is_white),
         tagged_tiff::<TiffKindStandard>(&[
             (Tag::PhotometricInterpretation, &[3]),

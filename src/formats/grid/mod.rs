@@ -13,6 +13,7 @@ use std::ops::Range;
 use self::dialect::Margin;
 pub use self::parse::TextGrid;
 pub use self::plausible::ABSOLUTE_ZERO_C;
+pub(super) use self::titles::without_false_units;
 use crate::error::{Code, Result};
 use crate::limits;
 

@@ -16,6 +16,8 @@ use crate::limits;
 
 /// The header of an Aconity file of readings has lines that start like this.
 const ACONITY_HEADER: &str = "# scanner.";
+/// A binary file has a zero among this many bytes at its start.
+const SNIFFED_BYTES: usize = 256;
 /// So many adjacent rows are a grid of their own, when blank lines set them apart.
 const MIN_BLOCK_ROWS: usize = 2;
 
@@ -46,8 +48,16 @@ impl TextGrid {
     /// Parses text in any encoding. A missing value becomes 0.
     pub fn parse(bytes: &[u8]) -> Result<Self> {
         let text = text::decode(bytes);
-        let dialect = Dialect::detect(&text)?;
-        let mut lines = lines::split(&text)
+        Self::from_text(&text).map_err(|error| {
+            // A complaint about one line would mislead if the file is no text at all.
+            let is_binary = text.bytes().take(SNIFFED_BYTES).any(|byte| byte == 0);
+            if is_binary { unknown_format() } else { error }
+        })
+    }
+
+    fn from_text(text: &str) -> Result<Self> {
+        let dialect = Dialect::detect(text)?;
+        let mut lines = lines::split(text)
             .filter(|line| !lines::is_blank(line.text))
             .peekable();
 
@@ -62,16 +72,13 @@ impl TextGrid {
             titles.read(dialect.corner(header.text), header.number);
         }
 
-        let mut rows = Rows::with_room_for(&text);
+        let mut rows = Rows::with_room_for(text);
         for line in lines {
-            rows.push(&dialect, &text, &line)
+            rows.push(&dialect, text, &line)
                 .map_err(|error| error.at_line(line.number))?;
         }
         if rows.grid.values.is_empty() {
-            return Err(unreadable(
-                "expected rows of temperatures, a PNG, JPEG, BMP or TIFF picture or a .npy array, \
-                 but found none of them",
-            ));
+            return Err(unknown_format());
         }
 
         let mut objection = last_title
@@ -182,6 +189,13 @@ impl Rows {
         }
         None
     }
+}
+
+fn unknown_format() -> Error {
+    unreadable(
+        "expected rows of temperatures, a PNG, JPEG, BMP or TIFF picture or a .npy array, but \
+         found none of them",
+    )
 }
 
 /// Why the line just above the numbers shows that they are not pixels.

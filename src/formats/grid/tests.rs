@@ -61,6 +61,9 @@ fn faults_name_their_line() {
     let ambiguous = parse("1,200;1,300\n1,400;1,500").unwrap_err();
     assert!(ambiguous.detail.contains("thousands"));
 
+    let gif = parse("GIF89a\0\n12\nxy\n13").unwrap_err();
+    assert!(gif.detail.contains("found none"));
+
     let empty = parse("").unwrap_err();
     assert_eq!(empty.code, Code::InvalidFile);
 }

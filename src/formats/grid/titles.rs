@@ -205,8 +205,10 @@ impl Statement {
     }
 }
 
-fn without_false_units(line: &str) -> String {
-    let ends_word = |character: char| character == ' ' || FIELD_SEPARATORS.contains(&character);
+/// Removes the words that only seem to be units from a title.
+pub fn without_false_units(line: &str) -> String {
+    let ends_word =
+        |character: char| character.is_whitespace() || FIELD_SEPARATORS.contains(&character);
     let is_false_unit = |word: &str| {
         let word = word.trim_end_matches(ends_word);
         FALSE_UNITS.contains(&word) || FALSE_UNITS.contains(&normalise(word).as_str())

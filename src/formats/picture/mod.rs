@@ -5,6 +5,7 @@
 
 mod npy;
 mod raster;
+mod tiff_entries;
 mod tiff_pages;
 mod tiff_samples;
 

@@ -1,5 +1,6 @@
 use proptest::prelude::*;
 use tiff::encoder::colortype::{self, ColorType};
+use tiff::encoder::compression::{CompressionAlgorithm, Lzw};
 use tiff::encoder::{Compression, TiffEncoder, TiffKind, TiffValue};
 use tiff::tags::Tag;
 
@@ -9,6 +10,7 @@ use crate::formats::{jet, stack};
 
 const MIN_IS_WHITE: u16 = 0;
 const PALETTE: u16 = 3;
+const LZW: u16 = 5;
 
 /// The pixels of a file. Levels are multiplied by `white`, and rounded.
 fn pixels(file: &[u8], white: f32) -> Vec<f32> {
@@ -268,6 +270,29 @@ fn a_small_stack_cannot_claim_much_memory() {
 
 proptest! {
     #![proptest_config(crate::testing::seeded(200))]
+
+    #[test]
+    fn compressed_tiles_read_back(width in 1_usize..60, height in 1_usize..60, step in 1_usize..40) {
+        const SIDE: usize = 16;
+        let level = |x: usize, y: usize| ((x + y) / step) as u8;
+
+        let mut page = Page::new(width as u16, height as u16, 8, &[])
+            .with(Tag::Compression, &[LZW])
+            .with(Tag::TileWidth, &[SIDE as u16])
+            .with(Tag::TileLength, &[SIDE as u16]);
+        page.chunks.clear();
+        for top in (0..height).step_by(SIDE) {
+            for left in (0..width).step_by(SIDE) {
+                let tile: Vec<u8> =
+                    (0..SIDE * SIDE).map(|i| level(left + i % SIDE, top + i / SIDE)).collect();
+                let mut compressed = Vec::new();
+                Lzw.write_to(&mut compressed, &tile).unwrap();
+                page.chunks.push(compressed);
+            }
+        }
+        let expected = Grid::from_fn(width, height, |x, y| level(x, y).into());
+        prop_assert_eq!(pixels(&tiff(&[page]), 255.0), expected.values);
+    }
 
     #[test]
     fn stacks_split_into_the_frames_that_were_written(

@@ -6,12 +6,14 @@ use std::io::Cursor;
 use tiff::decoder::Decoder;
 use tiff::encoder::TiffEncoder;
 use tiff::encoder::colortype::{Gray8, Gray16, Gray32Float};
-use tiff::tags::{ByteOrder, IfdPointer, PhotometricInterpretation, Tag, Type};
+use tiff::tags::{IfdPointer, PhotometricInterpretation, Tag};
 use tiff::{Directory, TiffResult};
 
 use super::raster::{Pages, Pixels, Size, damaged};
+use super::tiff_entries::EntryFormat;
 use super::tiff_samples::{self, TiffDecoder, explain};
 use crate::error::{Error, Result};
+use crate::formats::grid::without_false_units;
 use crate::formats::units::{TEMPERATURE, Unit};
 use crate::formats::unreadable;
 
@@ -19,8 +21,6 @@ use crate::formats::unreadable;
 const REDUCED_OR_MASK: u32 = 0b101;
 /// The value of the older `SubfileType` for a smaller copy.
 const OLD_REDUCED: u32 = 2;
-/// The version in the header of a BigTIFF.
-const BIG_TIFF: u8 = 43;
 
 /// A TIFF whose directories have been read.
 pub struct Tiff<'a> {
@@ -46,8 +46,9 @@ struct Page {
 impl<'a> Tiff<'a> {
     pub fn open(file: &'a [u8]) -> Result<Self> {
         let mut decoder = open_decoder(Cow::Borrowed(file))?;
-        let description = decoder
-            .get_tag_ascii_string(Tag::ImageDescription)
+        let entries = EntryFormat::of(file, &decoder);
+        let description = entries
+            .first_description(file, &mut decoder)
             .unwrap_or_default();
         let frames = without_previews(list_pages(&mut decoder, file.len())?)?;
         let size = Size::checked(frames[0].width.into(), frames[0].height.into())?;
@@ -59,7 +60,7 @@ impl<'a> Tiff<'a> {
             if page.is(PhotometricInterpretation::WhiteIsZero)
                 || page.is(PhotometricInterpretation::RGBPalette)
             {
-                mark_as_grey(readable.to_mut(), page.directory, decoder.byte_order());
+                entries.mark_as_grey(readable.to_mut(), page.directory);
             }
         }
         if matches!(readable, Cow::Owned(_)) {
@@ -145,7 +146,7 @@ impl Pages for Tiff<'_> {
     fn unit(&self) -> Option<&'static Unit> {
         match self.imagej_value("vunit") {
             Some(unit_of_values) => TEMPERATURE.unit(unit_of_values),
-            None => TEMPERATURE.unit_in_title(&self.description),
+            None => TEMPERATURE.unit_in_title(&without_false_units(&self.description)),
         }
     }
 
@@ -243,25 +244,4 @@ fn without_previews(mut pages: Vec<Page>) -> Result<Vec<Page>> {
         ));
     }
     Ok(pages)
-}
-
-/// Sets the photometric interpretation in a directory that [`list_pages`] has read.
-fn mark_as_grey(file: &mut [u8], directory: IfdPointer, byte_order: ByteOrder) {
-    let bytes_of = |short: u16| match byte_order {
-        ByteOrder::LittleEndian => short.to_le_bytes(),
-        ByteOrder::BigEndian => short.to_be_bytes(),
-    };
-
-    // A directory starts with the number of its entries. Each has a tag and a type of two bytes,
-    // and then a count and a value of one word.
-    let is_big = file[2..4].contains(&BIG_TIFF);
-    let (count_bytes, word_bytes) = if is_big { (8, 8) } else { (2, 4) };
-    let entries = &mut file[directory.0 as usize + count_bytes..];
-    let tag = bytes_of(Tag::PhotometricInterpretation.to_u16());
-    let mut entries = entries.chunks_exact_mut(4 + 2 * word_bytes);
-    if let Some(entry) = entries.find(|entry| entry.starts_with(&tag)) {
-        let grey = bytes_of(PhotometricInterpretation::BlackIsZero.to_u16());
-        entry[2..4].copy_from_slice(&bytes_of(Type::SHORT.to_u16()));
-        entry[4 + word_bytes..][..2].copy_from_slice(&grey);
-    }
 }

@@ -5,13 +5,16 @@ use std::io::Cursor;
 
 use tiff::decoder::{BufferLayoutPreference, ChunkType, Decoder, DecodingResult, Limits};
 use tiff::tags::{ExtraSamples, Tag};
-use tiff::{ColorType, TiffError, TiffResult};
+use tiff::{ColorType, TiffError};
 
 use super::raster::{Pixels, Size, damaged, grey_levels, unsupported};
 use crate::error::{Code, Error, Result};
 
 /// How far a channel of a colour map may move from one level to the next.
 const MAX_COLOUR_MAP_STEP: u8 = 24;
+
+/// A tile may be this large however small its picture is. Usual tiles have 256 pixels a side.
+const MAX_SPARE_TILE_SIDE: usize = 1024;
 
 pub type TiffDecoder<'a> = Decoder<Cursor<Cow<'a, [u8]>>>;
 
@@ -170,41 +173,53 @@ fn read_samples(
     let mut buffer = samples.as_buffer(0);
     let bytes = buffer.as_bytes_mut();
 
-    if decoder.get_chunk_type() == ChunkType::Tile {
-        let (width, height) = decoder.chunk_dimensions();
-        let tile = Size::checked(width.into(), height.into())?;
-        if layout.planes > 1 {
-            read_planar_tiles(decoder, size, tile, layout.len, bytes).map_err(explain)?;
-            return Ok(samples);
-        }
+    match decoder.get_chunk_type() {
+        ChunkType::Strip => decoder.read_image_bytes(bytes).map_err(explain)?,
+        ChunkType::Tile => read_tiles(decoder, layout, size, bytes)?,
     }
-    decoder.read_image_bytes(bytes).map_err(explain)?;
     Ok(samples)
 }
 
-/// Assembles planes from their tiles. The library crops the bottom tiles of the first plane only,
-/// and would write those of the others past their plane's end.
-fn read_planar_tiles(
+/// Assembles planes from their tiles, each of which is decoded at its full width.
+///
+/// The library's own assembly fails on sound files. It decodes a tile row by row, which its LZW
+/// reader cannot always do, and it crops the bottom tiles of the first plane only.
+fn read_tiles(
     decoder: &mut TiffDecoder,
+    layout: &BufferLayoutPreference,
     size: Size,
-    tile: Size,
-    plane_bytes: usize,
     planes: &mut [u8],
-) -> TiffResult<()> {
-    let sample_bytes = plane_bytes / size.pixels();
-    let row_bytes = size.width * sample_bytes;
+) -> Result<()> {
+    let (width, height) = decoder.chunk_dimensions();
+    let tile = Size::checked(width.into(), height.into())?;
+    if tile.width > MAX_SPARE_TILE_SIDE.max(2 * size.width)
+        || tile.height > MAX_SPARE_TILE_SIDE.max(2 * size.height)
+    {
+        return Err(unsupported("tiles far larger than the picture"));
+    }
+
+    let colour_type = decoder.colortype().map_err(explain)?;
+    let samples_per_pixel = usize::from(colour_type.num_samples()) / layout.planes;
+    let pixel_bits = samples_per_pixel * usize::from(colour_type.bit_depth());
+    let tile_row_bytes = (tile.width * pixel_bits).div_ceil(8);
+    let row_bytes = (size.width * pixel_bits).div_ceil(8);
+
+    let mut samples = DecodingResult::U8(Vec::new());
     let mut index = 0;
-    for plane in planes.chunks_exact_mut(plane_bytes) {
+    for plane in planes.chunks_exact_mut(layout.len) {
         for band in plane.chunks_mut(tile.height * row_bytes) {
-            for left in (0..size.width).step_by(tile.width) {
-                let mut samples = decoder.read_chunk(index)?;
-                let buffer = samples.as_buffer(0);
-                let used_bytes = tile.width.min(size.width - left) * sample_bytes;
-                let tile_rows = buffer.as_bytes().chunks_exact(used_bytes);
-                for (row, tile_row) in band.chunks_exact_mut(row_bytes).zip(tile_rows) {
-                    row[left * sample_bytes..][..used_bytes].copy_from_slice(tile_row);
-                }
+            for left in (0..row_bytes).step_by(tile_row_bytes) {
+                decoder
+                    .read_chunk_to_buffer(&mut samples, index, tile_row_bytes)
+                    .map_err(explain)?;
                 index += 1;
+
+                let buffer = samples.as_buffer(0);
+                let tile_rows = buffer.as_bytes().chunks_exact(tile_row_bytes);
+                let used_bytes = tile_row_bytes.min(row_bytes - left);
+                for (row, tile_row) in band.chunks_exact_mut(row_bytes).zip(tile_rows) {
+                    row[left..][..used_bytes].copy_from_slice(&tile_row[..used_bytes]);
+                }
             }
         }
     }
