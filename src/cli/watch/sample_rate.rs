@@ -25,12 +25,10 @@ pub fn of_first_file(files: &mut BTreeMap<LayerKey, DiskFile>, columns: &ColumnN
         parser.skips_bad_rows = true;
         let parsed = parser.feed(&start, &mut |_, _, _| Ok(()));
 
-        let header = parser.header;
-        if let Some(rate_hz) = header.sample_rate_hz {
+        if let Some(rate_hz) = parser.header.sample_rate_hz {
             return FileRate::Hertz(rate_hz);
         }
-        // A file of exposure points may need more rows to show its rate.
-        if parsed.is_err() || (parser.has_rows() && !header.beam_always_on) {
+        if parsed.is_err() || parser.has_rows() {
             return FileRate::NotStated;
         }
     }
