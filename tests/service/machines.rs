@@ -187,8 +187,8 @@ async fn a_laser_column_divides_the_rows_and_each_section_has_its_own_power() {
 #[tokio::test]
 async fn a_dataset_learns_its_only_laser_and_underscores_are_decimal_points() {
     let server = Server::start().await;
-    server.write("parameters.csv", PARAMETERS);
-    let rows = format!("emission\n{}", "900\n".repeat(50));
+    server.write("parameters.csv", "part,power,speed,limit\n1,195,800,2000\n");
+    let rows = format!("emission\n{}", "890\n910\n".repeat(25));
     for name in ["a/laser2/1/00_15", "a/laser2/1/00_18", "b/laser1/1/00_21"] {
         server.write(&format!("{name}.pcd"), &rows);
     }

@@ -121,10 +121,11 @@ impl ChunkReceiver<'_> {
         if replaced.is_some() {
             effects.add_replacement(self.caller, &chunk);
         }
-        if !had_other_lasers && let Some(problem) = other_lasers(&state, &chunk) {
+        if !had_skipped_rows && let Some(problem) = first_skipped_row(&state, &chunk) {
             effects.store_problem(&mut tx, &problem).await?;
         }
-        if !had_skipped_rows && let Some(problem) = first_skipped_row(&state, &chunk) {
+        // The receipt shows only the later problem, but it counts the skipped rows anyway.
+        if !had_other_lasers && let Some(problem) = other_lasers(&state, &chunk) {
             effects.store_problem(&mut tx, &problem).await?;
         }
         let method = MonitoringMethod::choose(self.model, &plate.cutting);
