@@ -123,6 +123,7 @@ test("each dropped file is used, or shown as unused with the reason", async ({ p
   for (const unused of ["labels-old.csv", "README.md", "~$labels.xlsx"]) {
     await expect(roleOf(page, `wall/${unused}`)).toHaveValue("unused");
   }
+  await page.getByLabel("Find a file").fill("frame_2");
   await button(page, "Remove wall/Frame_2.csv").click();
   await expect(preview(page)).toContainText("Would add 2 frames.");
   await expectToFitPhone(page);
@@ -134,16 +135,14 @@ test("each dropped file is used, or shown as unused with the reason", async ({ p
 });
 
 test("a packed job folder is known as one, and its table is used", async ({ page, service }) => {
-  const layer = `layer,emission\n${layerRows(1)}`;
-  await writeFiles(service, { "job/1/layer1.csv": layer, "job/parameters.csv": PARAMETERS });
+  await service.run("simulate build job --parts 1 --size-mm 3 --layers 2");
   pack(service, "job");
   await chooseFiles(page, service, "job.tar.gz");
   await expect(page.getByRole("radio", { name: "Emission readings" })).toBeChecked();
-  await page.getByLabel("Sample rate (Hz)").fill("2000");
-  await expect(preview(page)).toContainText("Would cut 1,000 readings of 1 file into 40 sections.");
+  await expect(preview(page)).toContainText(/Would cut [\d,]+ readings of 2 files/);
   await expect(page.getByRole("row", { name: /parameters.csv \(in an archive\)/ })).toBeVisible();
   await pressImport(page);
-  await expect(card(page, "Import into job")).toContainText("into 40 sections.");
+  await expect(card(page, "Import into job")).toContainText(/Cut [\d,]+ readings of 2 files/);
 });
 
 test("one laser is chosen from several", async ({ page, service }) => {

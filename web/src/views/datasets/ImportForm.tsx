@@ -173,6 +173,11 @@ export function ImportForm({ job }: { job: string | undefined }) {
               }}
             />
           )}
+          {!isKindKnown && report?.refusal && (
+            <p className="note">
+              The files were read as frames. If they are readings, choose “Emission readings”.
+            </p>
+          )}
         </fieldset>
       </Form>
     </Card>
