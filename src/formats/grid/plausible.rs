@@ -26,7 +26,8 @@ const MIN_COUNTED: usize = 3;
 impl Grid {
     /// Refuses a grid whose shape or values show that it is not one frame.
     pub fn check_is_frame(&self) -> Result<()> {
-        if self.has_restarting_row_numbers() {
+        // In a list of points, the first column starts again too.
+        if self.width >= MIN_SENSOR_COLUMNS && self.has_restarting_row_numbers() {
             return Err(several_grids("its row numbers start again"));
         }
         if let Some(reason) = self.sign_of_table() {
