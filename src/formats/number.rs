@@ -157,7 +157,9 @@ fn are_thousands(first: &str, later: &[&str]) -> bool {
     let first = first.trim_start_matches(['-', '+', MINUS_SIGN]);
     (1..=3).contains(&first.len())
         && !first.starts_with('0')
-        && later.iter().all(|group| group.len() == 3)
+        && later
+            .iter()
+            .all(|group| group.len() == 3 && group.bytes().all(|byte| byte.is_ascii_digit()))
 }
 
 /// What an error says after quoting an [ambiguous](DecimalMark::is_ambiguous) cell. `file_kind` is

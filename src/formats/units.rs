@@ -143,13 +143,21 @@ impl Quantity {
 
     /// The unit that `text` spells, as `(µm)` and `in um` do.
     pub fn unit(self, text: &str) -> Option<&'static Unit> {
-        let find = |spelling: &str| {
+        let find = |text: &str| {
+            let normal = normalise(text);
             self.0
                 .iter()
-                .find(|unit| unit.spellings.contains(&spelling))
+                .find(|unit| unit.spellings.contains(&normal.as_str()))
         };
-        let normal = normalise(text);
-        find(&normal).or_else(|| find(normal.strip_prefix("in")?))
+        find(text).or_else(|| {
+            let words = text.trim_start_matches(|character: char| !character.is_alphanumeric());
+            let (first_word, rest) = words.split_once([' ', '_'])?;
+            if first_word.eq_ignore_ascii_case("in") {
+                find(rest)
+            } else {
+                None
+            }
+        })
     }
 
     /// The unit that a title gives for the numbers below it, as `Temperature in K` does.
@@ -247,6 +255,7 @@ mod tests {
             (TEMPERATURE, "temperature_kelvin", Some("K")),
             (TEMPERATURE, "Ambient: 293 K", None),
             (TEMPERATURE, "Camera K, operator F", None),
+            (TEMPERATURE, "Pyro Inc. inf ink", None),
             (LENGTH, "All lengths in µm", Some("µm")),
             (LENGTH, "Build 7 with layers of 30 µm", None),
             (LENGTH, "Made in hall M", None),

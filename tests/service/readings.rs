@@ -1,7 +1,7 @@
 //! Readings in unusual notations give the same sections as the plain file, imported or streamed.
 
-use crate::support::Server;
 use crate::support::series::{PARAMETERS, READ_OPTIONS, layer_csv, readings};
+use crate::support::{Server, pluck};
 
 #[tokio::test]
 async fn grouped_thousands_missing_values_and_utf_16_change_no_section() {
@@ -36,4 +36,24 @@ async fn grouped_thousands_missing_values_and_utf_16_change_no_section() {
         assert!(expected["mean"].is_number(), "{expected}");
         assert_eq!(found["mean"], expected["mean"]);
     }
+}
+
+#[tokio::test]
+async fn a_later_import_of_a_folder_reads_the_remembered_channel() {
+    let server = Server::start().await;
+    server.write("parameters.csv", PARAMETERS);
+    let rows: String = (0..100)
+        .map(|x| format!("{} 0 800 900\n", x * 20))
+        .collect();
+    server.write("first/1/0.03.pcd", &rows);
+    server.write("second/1/0.06.pcd", &rows);
+
+    server.run(
+        "import emission build first --parameters parameters.csv --column emission=sensor2 \
+         --bits-per-mm 2500 --clean false --section-readings 100",
+    );
+    server.run("import emission build second");
+
+    let sections = server.sections("build").await;
+    assert_eq!(pluck(&sections, "/mean"), [900.0, 900.0]);
 }

@@ -24,8 +24,9 @@ use self::report::ImportResult;
 use self::writer::Content;
 use super::client::Client;
 use crate::emission::CuttingOptions;
+use crate::emission::Plate;
 use crate::emission::layout::Sensor;
-use crate::formats::table::ColumnArguments;
+use crate::formats::table::{ColumnArguments, ColumnNames};
 use crate::jobs::import_overview::ImportOverview;
 use crate::store::jobs::Job;
 
@@ -164,8 +165,8 @@ async fn import_emission(client: &Client, options: &EmissionOptions) -> anyhow::
                     pyrometer: options.pyrometer,
                     laser: options.cutting.laser,
                 },
-                // Packing parses the files here, and only the service can apply `--column`.
-                pack: columns.column.is_none(),
+                // Packing parses the files here, and only the service can apply named columns.
+                pack: columns.column.is_none() && !remembers_columns(client, dataset).await,
             },
         },
     ];
@@ -174,6 +175,14 @@ async fn import_emission(client: &Client, options: &EmissionOptions) -> anyhow::
     let result = wait_for_result(client, dataset, &job).await?;
     client.print(&result, &report::describe_emission(&result))?;
     fail_if_refused(result.report.overview)
+}
+
+/// Whether an earlier import has named columns. If the dataset cannot be read, the import itself will
+/// say why, or will create it.
+async fn remembers_columns(client: &Client, dataset: &str) -> bool {
+    let request = client.process_request(Method::GET, &["datasets", dataset, "parts"]);
+    let plate: anyhow::Result<Plate> = client.fetch(request).await;
+    plate.is_ok_and(|plate| plate.columns != ColumnNames::default())
 }
 
 /// Cuts the stored readings of an emission dataset into sections again.

@@ -120,6 +120,9 @@ pub fn read(bytes: &[u8], names: &ColumnNames) -> Result<PartTable> {
         let parameters = read_parameters(row)?;
         add_part(&mut parts, Part { part, parameters }, row.line())?;
     }
+    if parts.is_empty() {
+        return Err(unreadable("the table lists no part"));
+    }
     Ok(PartTable { parts, simulated })
 }
 

@@ -38,8 +38,8 @@ const OTHER_QUANTITIES: &[&str] = &[
     "millikelvin",
 ];
 
-/// Words that spell a unit by chance, as `inf` spells "in F".
-const FALSE_UNITS: [&str; 4] = ["inf", "inc", "ink", "(c)"];
+/// The copyright sign, as it is often typed. It would pass for Celsius.
+const COPYRIGHT_SIGN: &str = "(c)";
 
 const FIELD_SEPARATORS: [char; 6] = [',', ';', '\t', '|', ':', '='];
 /// A unit is stated near the start of a line, so the rest of a long header is not searched.
@@ -205,16 +205,9 @@ impl Statement {
     }
 }
 
-/// Removes the words that only seem to be units from a title.
+/// Removes what only seems to be a unit from a title.
 pub fn without_false_units(line: &str) -> String {
-    let ends_word =
-        |character: char| character.is_whitespace() || FIELD_SEPARATORS.contains(&character);
-    let is_false_unit = |word: &str| {
-        let word = word.trim_end_matches(ends_word);
-        FALSE_UNITS.contains(&word) || FALSE_UNITS.contains(&normalise(word).as_str())
-    };
-    let words = line.split_inclusive(ends_word);
-    words.filter(|word| !is_false_unit(word)).collect()
+    line.replace(COPYRIGHT_SIGN, "")
 }
 
 fn is_number(text: &str) -> bool {

@@ -80,7 +80,8 @@ impl Role {
             let Some(suffix) = normal.strip_prefix(stem) else {
                 continue;
             };
-            let unit = match self.quantity.unit(suffix) {
+            let after_in = || self.quantity.unit(suffix.strip_prefix("in")?);
+            let unit = match self.quantity.unit(suffix).or_else(after_in) {
                 Some(unit) => StatedUnit::Known(unit),
                 None if before_brackets == *stem => self.unit_in_brackets(brackets),
                 None => continue,

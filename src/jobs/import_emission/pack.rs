@@ -118,6 +118,10 @@ impl FilePacker<'_> {
     fn pack(&self, columns: &ColumnNames) -> Result<Vec<PackedLayer>> {
         let first_bytes = self.entry.start(packed::MAGIC.len())?;
         if first_bytes.starts_with(packed::MAGIC) {
+            if columns.has_any(&readings::SCHEMA) {
+                let detail = "it is packed, so the dataset's choice of columns cannot be applied";
+                return Err(unreadable(detail).in_file(&self.entry.name));
+            }
             return self.store_packed_file();
         }
 
