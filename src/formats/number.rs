@@ -206,6 +206,7 @@ mod tests {
             ("1,250", None),
             ("12", None),
             ("a,b", None),
+            ("1.5e3", Some(DecimalMark::Point)),
         ] {
             assert_eq!(DecimalMark::proven_by(cell), mark, "{cell}");
         }

@@ -71,7 +71,7 @@ async fn beam_on_readings_lose_only_their_dark_starts_or_are_refused() {
     }
     server.write("xy.csv", csv);
     let import = "import emission xy xy.csv --parameters parameters.csv --section-readings 25";
-    server.assert_fails(import, "give --clean false");
+    server.assert_fails(import, "give the real --sample-rate-hz");
     let imported = server.run(&format!("{import} --sample-rate-hz 2000"));
     assert_eq!(imported["report"]["tally"]["in_sections"], 4000);
 }

@@ -117,8 +117,7 @@ impl Dialect {
         &header[..end.unwrap_or(header.len())]
     }
 
-    /// How many bytes to skip of a row that starts with a label such as `Frame 1`. If the other
-    /// rows have an empty cell in its place, its separator stays, so that this row has one too.
+    /// The length of a label such as `Frame 1` that starts `row`, with its separator.
     pub fn frame_label_bytes(&self, row: &str) -> Option<usize> {
         let (label, _) = row.split_once(char::from(self.separator))?;
         let normal = normalise(label);
@@ -126,7 +125,7 @@ impl Dialect {
         if word == normal || !FRAME_WORDS.contains(&word) {
             return None;
         }
-        Some(label.len() + usize::from(self.margin.left == 0))
+        Some(label.len() + 1)
     }
 
     /// Whether `line` numbers the columns. It may start with a corner cell above the row numbers.

@@ -20,6 +20,10 @@ const ACONITY_HEADER: &str = "# scanner.";
 const SNIFFED_BYTES: usize = 256;
 /// So many adjacent rows are a grid of their own, when blank lines set them apart.
 const MIN_BLOCK_ROWS: usize = 2;
+/// Fewer values may rise in equal steps by chance.
+const MIN_AXIS_VALUES: usize = 7;
+/// The share by which the steps of an axis may differ, since its coordinates are rounded.
+const AXIS_STEP_TOLERANCE: f32 = 0.05;
 
 /// A grid as its text gives it.
 pub struct TextGrid {
@@ -93,6 +97,8 @@ impl TextGrid {
             grid.drop_row_numbers();
         }
 
+        objection = objection.or_else(|| sign_of_axis(&grid));
+
         let unit = match (
             rows.cell_units.of_grid(&grid)?,
             titles.unit(rows.is_from_flir),
@@ -131,15 +137,19 @@ impl Rows {
 
     fn push(&mut self, dialect: &Dialect, text: &str, line: &Line) -> Result<()> {
         let grid = &mut self.grid;
+        let row_start = grid.values.len();
         let mut cells = line.range();
         if grid.height == 0
             && let Some(label_bytes) = dialect.frame_label_bytes(line.text)
         {
             cells.start += label_bytes;
             self.is_from_flir = true;
+            // The other rows may have an empty cell below the label.
+            if dialect.margin.left > 0 {
+                grid.values.push(0.0);
+            }
         }
 
-        let row_start = grid.values.len();
         let outcome = row::read(dialect, text, cells, &mut grid.values, &mut self.cell_units);
         if outcome.is_err()
             && grid.height > 0
@@ -196,6 +206,38 @@ fn unknown_format() -> Error {
         "expected rows of temperatures, a PNG, JPEG, BMP or TIFF picture or a .npy array, but \
          found none of them",
     )
+}
+
+/// Why the first row or column holds coordinates: it rises or falls in equal steps, while the last
+/// does not. Its first cell is left out, since that may be the corner above another axis.
+fn sign_of_axis(grid: &Grid) -> Option<Error> {
+    let row = |y: usize| grid.row(y).iter().copied();
+    let is_axis_above = has_equal_steps(row(0)) && !has_equal_steps(row(grid.height - 1));
+    let is_axis_beside =
+        has_equal_steps(grid.column(0)) && !has_equal_steps(grid.column(grid.width - 1));
+    if !is_axis_above && !is_axis_beside {
+        return None;
+    }
+    let detail = "the first row or column seems to hold coordinates and not temperatures; \
+                  remove it, or number it from 0 or 1";
+    Some(unreadable(detail))
+}
+
+fn has_equal_steps(values: impl Iterator<Item = f32>) -> bool {
+    let mut values = values.skip(1);
+    let (Some(first), Some(mut previous)) = (values.next(), values.next()) else {
+        return false;
+    };
+    let step = previous - first;
+    let mut count = 2;
+    for value in values {
+        if (value - previous - step).abs() >= AXIS_STEP_TOLERANCE * step.abs() {
+            return false;
+        }
+        previous = value;
+        count += 1;
+    }
+    count >= MIN_AXIS_VALUES
 }
 
 /// Why the line just above the numbers shows that they are not pixels.

@@ -284,3 +284,27 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn a_flir_label_adds_no_column_to_whole_numbers() {
+    let row = ",1400,1750,1402,1403".repeat(10);
+    let text = format!("Frame 1{}", format!("{row}\n").repeat(40));
+
+    let grid = Grid::parse(text.as_bytes()).unwrap();
+    assert_eq!((grid.width, grid.height, grid.values[0]), (40, 40, 1400.0));
+}
+
+#[test]
+fn coordinates_are_not_taken_for_pixels() {
+    let pixels = "1400,1750,1402,1403,1500,1900,1402,1403\n".repeat(8);
+    let objection = |text: &str| TextGrid::parse(text.as_bytes()).unwrap().objection;
+
+    assert_eq!(objection(&pixels), None);
+    for axis in [
+        "100,101,102,103,104,105,106,107",
+        "0,0.25,0.5,0.75,1,1.25,1.5,1.75",
+    ] {
+        let error = objection(&format!("{axis}\n{pixels}")).unwrap();
+        assert!(error.detail.contains("coordinates"), "{error}");
+    }
+}

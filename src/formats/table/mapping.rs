@@ -4,7 +4,6 @@
 //! keeps a problem that tells the user how to choose. It is still made, so that it can be shown.
 
 use super::names::{self, ColumnNames, is_same_heading};
-use super::report::ColumnReport;
 use super::schema::{Role, Schema, StatedUnit, split_brackets};
 use crate::error::{Error, Result};
 use crate::formats::units::{self, Unit};
@@ -115,25 +114,6 @@ impl Mapping {
     /// Says how to give `role` to a column.
     pub fn naming_advice(&self, role: &Role) -> String {
         format!("--column {}=HEADING", names::key(self.schema, role))
-    }
-
-    /// Each heading, with the role and the unit that it got.
-    pub fn report(&self) -> Vec<ColumnReport> {
-        let describe = |(index, heading): (usize, &String)| {
-            let column = self.columns.iter().find(|column| column.index == index);
-            let stated_unit = column.and_then(|column| column.unit);
-            // A sensor's unit is its own unless the file names one.
-            let assumed_unit = column
-                .filter(|column| column.role.quantity != units::SIGNAL)
-                .and_then(|column| column.role.quantity.base());
-            ColumnReport {
-                heading: heading.replace(char::is_control, " "),
-                role: column.map(|column| column.role.name.into()),
-                unit: stated_unit.or(assumed_unit).map(|unit| unit.symbol.into()),
-                unit_is_assumed: stated_unit.is_none() && assumed_unit.is_some(),
-            }
-        };
-        self.headings.iter().enumerate().map(describe).collect()
     }
 
     /// The user may add a unit to a heading that has none, or leave out the one that it has.

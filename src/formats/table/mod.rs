@@ -29,7 +29,15 @@ const SNIFF_BYTES: usize = 1024;
 
 /// A last row that starts with one of these words sums up the others.
 const TOTAL_WORDS: &[&str] = &[
-    "total", "totals", "sum", "summe", "gesamt", "mean", "average",
+    "total",
+    "totals",
+    "sum",
+    "summe",
+    "gesamt",
+    "mittelwert",
+    "moyenne",
+    "mean",
+    "average",
 ];
 
 /// The column with which the simulators mark their tables.
@@ -38,7 +46,10 @@ pub const SIMULATED: Role = Role::new("simulated", &["simulated"]);
 /// A header and the rows below it. Cells stay text until a [`TableRow`] is asked for a number.
 pub struct Table {
     pub mapping: Mapping,
+    /// The text of the rows above the header.
+    pub titles: Vec<String>,
     header_line: u64,
+    separator: Separator,
     records: Vec<Record>,
     /// The decimal mark of the numbers that are written as text, if the file settles it.
     mark: Option<DecimalMark>,
@@ -87,7 +98,9 @@ impl Table {
     fn tidy(found: FoundHeader, names: &ColumnNames) -> Self {
         let mut table = Self {
             mapping: found.mapping,
+            titles: found.titles,
             header_line: found.header.line,
+            separator: found.separator,
             records: found.rows_below,
             mark: None,
             notes: found.notes,
@@ -99,10 +112,10 @@ impl Table {
             .retain(|record| record.cells != found.header.cells);
         table.merge_row_of_units(names);
         table.drop_row_of_totals();
-        for title in &found.titles {
+        for title in &table.titles {
             table.mapping.check_title(title);
         }
-        table.mark = table.detect_mark(found.separator);
+        table.mark = table.detect_mark();
         table
     }
 
@@ -110,6 +123,7 @@ impl Table {
     fn check(&self) -> Result<()> {
         let at_header = |error: crate::error::Error| error.at_line(self.header_line);
         self.mapping.check().map_err(at_header)?;
+        self.check_quotes()?;
         self.check_row_widths()
     }
 
@@ -131,6 +145,28 @@ impl Table {
             }
         }
         Ok(is_simulated)
+    }
+
+    /// Refuses a cell that has swallowed the rows below it, because its quote is not closed.
+    fn check_quotes(&self) -> Result<()> {
+        let Separator::Byte(separator) = self.separator else {
+            return Ok(());
+        };
+        let required = self.mapping.schema.required.iter();
+        let required_columns = required.filter_map(|role| self.mapping.column(role));
+        let min_cells = required_columns
+            .map(|column| column.index + 1)
+            .fold(2, usize::max);
+        let is_row = |line: &str| line.split(char::from(separator)).count() >= min_cells;
+
+        for record in &self.records {
+            let mut later_lines = record.cells.iter().flat_map(|cell| cell.lines().skip(1));
+            if later_lines.any(is_row) {
+                let detail = "a quote in this row is not closed, so it takes in the rows below";
+                return Err(unreadable(detail).at_line(record.line));
+            }
+        }
+        Ok(())
     }
 
     /// Refuses a row that has a value to the right of the last heading.
@@ -183,7 +219,7 @@ impl Table {
 
     /// The decimal mark that the numbers prove, or else the one that the separator implies. Names
     /// such as `1.10` prove nothing.
-    fn detect_mark(&self, separator: Separator) -> Option<DecimalMark> {
+    fn detect_mark(&self) -> Option<DecimalMark> {
         let columns = self.mapping.columns().iter();
         let name_columns: Vec<usize> = columns
             .filter(|column| column.role.quantity == units::NONE)
@@ -202,7 +238,7 @@ impl Table {
         }
 
         // Programs that separate by commas write decimal points, unless they quote the numbers.
-        let implies_points = separator == Separator::Byte(separator::COMMA)
+        let implies_points = self.separator == Separator::Byte(separator::COMMA)
             && !numbers().any(|number| number.contains(','));
         implies_points.then_some(DecimalMark::Point)
     }

@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::Mapping;
+use crate::formats::units;
 
 /// How many rows a report shows.
 pub const SHOWN_ROWS: usize = 5;
@@ -39,11 +40,33 @@ pub struct ColumnReport {
     pub unit_is_assumed: bool,
 }
 
+impl ColumnReport {
+    fn new(mapping: &Mapping, index: usize) -> Self {
+        let column = mapping
+            .columns()
+            .iter()
+            .find(|column| column.index == index);
+        let stated_unit = column.and_then(|column| column.unit);
+        // A sensor's unit is its own unless the file names one.
+        let assumed_unit = column
+            .filter(|column| column.role.quantity != units::SIGNAL)
+            .and_then(|column| column.role.quantity.base());
+        Self {
+            heading: mapping.headings()[index].replace(char::is_control, " "),
+            role: column.map(|column| column.role.name.into()),
+            unit: stated_unit.or(assumed_unit).map(|unit| unit.symbol.into()),
+            unit_is_assumed: stated_unit.is_none() && assumed_unit.is_some(),
+        }
+    }
+}
+
 impl TableReport {
     /// A report without rows or notes.
     pub fn new(file: &str, mapping: &Mapping) -> Self {
-        let mut columns = mapping.report();
-        columns.truncate(SHOWN_COLUMNS);
+        let shown = 0..mapping.headings().len().min(SHOWN_COLUMNS);
+        let columns = shown
+            .map(|index| ColumnReport::new(mapping, index))
+            .collect();
         Self {
             file: file.into(),
             kind: mapping.schema.name.into(),

@@ -122,6 +122,10 @@ fn unclear_tables_are_refused_with_the_place_and_the_reason() {
             "part;height\na;1,5\nb;2.5\nc;1.250",
             "line 4, height: \"1.250\" may have",
         ),
+        (
+            "part,note\na,\"5 inch\nb,x",
+            "line 2: a quote in this row is not closed",
+        ),
         ("part,height\na,1,5", "line 2: this row has more cells"),
         (
             "part,height\r\na,1\r\nb,tall",

@@ -116,6 +116,7 @@ pub struct LabelRow {
 /// Reads a label table. It must have a column of frames and a column of labels.
 pub fn read(bytes: &[u8], names: &ColumnNames) -> Result<LabelTable> {
     let table = Table::read(bytes, &SCHEMA, names)?;
+    check_legend(&table)?;
     let rows: Vec<LabelRow> = table.rows().map(read_row).collect::<Result<_>>()?;
     if names.heading(&SCHEMA, &FRAME).is_none() {
         check_frame_column(&table, &rows)?;
@@ -168,6 +169,30 @@ fn read_label(row: TableRow<'_>) -> Result<Option<Label>> {
     }
 }
 
+/// Refuses a table whose heading or title gives 0 and 1 the opposite of their meanings here.
+fn check_legend(table: &Table) -> Result<()> {
+    let headings = table.mapping.headings().iter();
+    for text in headings.chain(&table.titles) {
+        let legend = text
+            .to_lowercase()
+            .replace([' ', '"'], "")
+            .replace(':', "=");
+        let defines = |digit: char, words: &[&str]| {
+            let is_defined = |word: &&str| legend.contains(&format!("{digit}={word}"));
+            words.iter().any(is_defined)
+        };
+        if defines('1', GOOD_WORDS) || defines('0', BAD_WORDS) {
+            let detail = format!(
+                "{} makes 1 good or 0 bad, but here 1 is a pore; \
+                 write the words good and bad, and remove that legend",
+                excerpt(text)
+            );
+            return Err(unreadable(detail).in_field(LABEL.name));
+        }
+    }
+    Ok(())
+}
+
 /// Refuses a column of frames that may only count the rows: one of numbers beside another column of
 /// file names, or one with a vague heading in what looks like a CT scan's list of pores.
 fn check_frame_column(table: &Table, rows: &[LabelRow]) -> Result<()> {
@@ -188,8 +213,8 @@ fn check_frame_column(table: &Table, rows: &[LabelRow]) -> Result<()> {
             break;
         };
         let has_role = mapping.columns().iter().any(|column| column.index == index);
-        let could_name_frames =
-            names_frame_file(other) || (is_vague && FRAME.is_near_miss(other_heading));
+        let could_name_frames = names_frame_file(other)
+            || (is_vague && (FRAME.is_near_miss(other_heading) || other.parse::<u64>().is_ok()));
         if could_name_frames && !has_role {
             return refuse(format!(
                 "both {} and {} could name the frames; choose with {advice}",
@@ -199,11 +224,7 @@ fn check_frame_column(table: &Table, rows: &[LabelRow]) -> Result<()> {
         }
     }
 
-    let describes_pore = |row: &LabelRow| {
-        let has_details = row.pore_size_mm.is_some() || row.position.x_mm.is_some();
-        row.label == Some(Label::Bad) && has_details
-    };
-    if is_vague && rows.iter().all(describes_pore) {
+    if is_vague && rows.iter().all(|row| row.label == Some(Label::Bad)) {
         return refuse(format!(
             "this looks like a list of pores, whose {} numbers pores and not frames; a label table \
              has a row for each frame. If it is one, name that column with {advice}",

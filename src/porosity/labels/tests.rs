@@ -120,6 +120,10 @@ fn a_row_counter_is_never_taken_for_the_frame() {
     for (table, reason) in [
         ("id,Bild,label\n1,f9.png,bad", "could name the frames"),
         ("id,camera frame,label\n1,9,bad", "could name the frames"),
+        ("id,label,Nummer\n1,good,9", "could name the frames"),
+        ("Id,Volume,Class\n1,0.4,pore", "a list of pores"),
+        ("frame;label (1 = good)\n1;1", "here 1 is a pore"),
+        ("0: porous\nframe;label\n1;1", "here 1 is a pore"),
         ("frame,file,label\n1,f9.png,bad", "could be this column"),
         (
             "Id,x,y,z,Pore size,Class\n1,0,4,2,0.4,pore",

@@ -246,3 +246,14 @@ fn parquet_has_power_and_lasers_and_its_nulls_are_skipped() {
         assert!(error.detail.contains(message), "{error}");
     }
 }
+
+#[test]
+fn the_only_heading_may_have_a_space() {
+    for (text, column) in [
+        ("Signal (V)\n1.5\n2\n", "ignore=t"),
+        ("Melt pool\n1500\n2000\n", "emission=melt pool"),
+    ] {
+        let (_, readings) = read_named(text, column).unwrap();
+        assert_eq!(readings.value, [1500.0, 2000.0], "{text}");
+    }
+}

@@ -107,7 +107,7 @@ impl Parser {
         if line::is_comment(text) {
             self.preamble.titles.push(text.into());
         } else {
-            let line = SplitLine::new(text);
+            let line = self.split_line(text);
             if self.learn_layout(&line)? == LineKind::Row {
                 self.check_header(&line.cells)?;
                 return self.take_row(text, block, sink);
@@ -120,6 +120,27 @@ impl Parser {
             return Err(self.unknown_header.take().unwrap_or_else(no_reading));
         }
         Ok(())
+    }
+
+    /// Splits a line, unless all of it is the heading of the emission, as `Signal (V)` is.
+    fn split_line<'a>(&self, text: &'a str) -> SplitLine<'a> {
+        let line = SplitLine::new(text);
+        let heading = text.trim_matches('"');
+        let ends_in_first_brackets = heading
+            .find([')', ']'])
+            .is_none_or(|end| end + 1 == heading.len());
+        let is_one_heading = line.separator == separator::SPACE
+            && !line.is_numeric
+            && ends_in_first_brackets
+            && Headings::new(&[heading], &self.names).columns().is_some();
+        if !is_one_heading {
+            return line;
+        }
+        SplitLine {
+            cells: vec![heading],
+            width: 1,
+            ..line
+        }
     }
 
     /// The headings that the file's rows have, with what its titles say about their units.
