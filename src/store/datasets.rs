@@ -40,6 +40,9 @@ pub struct DatasetSettings {
     pub cutting: Option<Cutting>,
     /// The column headings that were given for its tables and its files of readings.
     pub columns: ColumnNames,
+    /// The pyrometer whose folders were imported.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub pyrometer: Option<u32>,
     /// The scanner's scale, if it had to be measured.
     pub measured_bits_per_mm: Option<f64>,
     /// This and `job` are the caller's ids for an emission dataset's build. Its alarms carry them.

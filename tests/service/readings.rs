@@ -57,3 +57,16 @@ async fn a_later_import_of_a_folder_reads_the_remembered_channel() {
     let sections = server.sections("build").await;
     assert_eq!(pluck(&sections, "/mean"), [900.0, 900.0]);
 }
+
+#[tokio::test]
+async fn imports_never_mix_two_pyrometers() {
+    let server = Server::start().await;
+    server.write_healthy_layers("first/pyrometer2", 1..=1);
+    server.write_healthy_layers("second/pyrometer1", 2..=2);
+    server.write_healthy_layers("second/pyrometer2", 2..=2);
+    server.import_layers("build", "first");
+
+    server.assert_fails("import emission build second", "give --pyrometer 2");
+    let imported = server.run("import emission build second --pyrometer 2");
+    assert_eq!(imported["layers"], 2);
+}

@@ -59,6 +59,8 @@ pub struct EmissionImport {
 struct NewBuild {
     readings: NewReadings,
     change: PlateChange,
+    /// The pyrometer in whose folder the readings lay.
+    pyrometer: Option<u32>,
     /// `None` if the upload has no table of episodes.
     episodes: Option<Vec<Episode>>,
     simulated: bool,
@@ -97,6 +99,8 @@ impl EmissionImport {
         let has_only_tables = upload.data.is_empty();
         let data = std::mem::take(&mut upload.data);
         let reading_files = self.choose_files(attempt, data, &change, report).await?;
+        let first_file = reading_files.first();
+        let pyrometer = first_file.and_then(|file| layout::pyrometer_in_path(&file.name));
 
         let part_table = upload.parse(&parts::SCHEMA, |file| parts::read(file, &names))?;
         let part_table = part_table.map(|table| table.contents).unwrap_or_default();
@@ -121,6 +125,7 @@ impl EmissionImport {
         Ok(NewBuild {
             readings,
             change,
+            pyrometer,
             episodes: episodes.map(|table| table.contents),
             simulated: self.simulated || part_table.simulated,
         })
@@ -166,7 +171,7 @@ impl EmissionImport {
     ) -> Result<Tx> {
         let mut new = build.readings;
         let mut tx = attempt.begin().await?;
-        let dataset = catalog::datasets::claim(
+        let mut dataset = catalog::datasets::claim(
             &mut tx,
             &attempt.process,
             &self.dataset,
@@ -181,6 +186,12 @@ impl EmissionImport {
         if !existing.is_empty() && !has_same_cutting {
             let detail = "the dataset was cut with other settings meanwhile; import again";
             return Err(Code::Conflict.because(detail));
+        }
+        if let Some(pyrometer) = build.pyrometer {
+            let earlier = dataset.settings.pyrometer.replace(pyrometer);
+            if !existing.is_empty() {
+                check_same_pyrometer(earlier, pyrometer)?;
+            }
         }
         remove_duplicates(&mut new, &existing)?;
 
@@ -219,6 +230,17 @@ async fn add_episodes(tx: &mut Tx, dataset: DatasetId, episodes: &[Episode]) -> 
         .await?
         .unwrap_or_default();
     Ok(after.len().saturating_sub(before.len()))
+}
+
+/// Refuses the readings of another pyrometer than the `earlier` imports had.
+fn check_same_pyrometer(earlier: Option<u32>, new: u32) -> Result<()> {
+    match earlier {
+        Some(earlier) if earlier != new => Err(Code::Conflict.because(format!(
+            "the dataset holds pyrometer {earlier}, and these readings are of pyrometer {new}; \
+             give --pyrometer {earlier}, or another dataset"
+        ))),
+        _ => Ok(()),
+    }
 }
 
 /// Takes the layers that the dataset has already out of `new`, with a warning for each. Fails if
