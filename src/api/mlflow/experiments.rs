@@ -13,9 +13,10 @@ use super::wire::{
 use crate::api::App;
 use crate::api::access::{Admin, Reader, Trainer};
 use crate::error::{Error, Result};
-use crate::store::TagChanges;
 use crate::store::audit::Action;
 use crate::store::experiments::{self, Experiment};
+use crate::store::keys::Caller;
+use crate::store::{ExperimentId, TagChanges, Tx};
 
 /// A message about one experiment.
 #[derive(Deserialize)]
@@ -143,13 +144,7 @@ pub async fn delete(
     let id = request.experiment_id.to_experiment_id()?;
     let mut tx = app.store.begin().await?;
     let name = experiments::delete(&mut tx, id).await?;
-
-    let subject = format!("experiment {name}");
-    let detail = json!({ "id": id });
-    caller
-        .record_and_commit(tx, Action::Delete, subject, detail)
-        .await?;
-    Ok(empty_response())
+    audit_and_commit(&caller, tx, Action::Delete, id, &name).await
 }
 
 pub async fn restore(
@@ -160,11 +155,21 @@ pub async fn restore(
     let id = request.experiment_id.to_experiment_id()?;
     let mut tx = app.store.begin().await?;
     let name = experiments::restore(&mut tx, id).await?;
+    audit_and_commit(&caller, tx, Action::Restore, id, &name).await
+}
 
+/// Ends a request that has deleted or restored an experiment.
+async fn audit_and_commit(
+    caller: &Caller,
+    tx: Tx,
+    action: Action,
+    id: ExperimentId,
+    name: &str,
+) -> JsonResult {
     let subject = format!("experiment {name}");
     let detail = json!({ "id": id });
     caller
-        .record_and_commit(tx, Action::Restore, subject, detail)
+        .record_and_commit(tx, action, subject, detail)
         .await?;
     Ok(empty_response())
 }

@@ -47,7 +47,7 @@ struct PathLength {
 
 impl PathLength {
     fn add(&mut self, block: &Block) {
-        let (x, y) = (&block.x, &block.y);
+        let Block { x, y, .. } = block;
         for i in (1..x.len()).step_by(MEASURED_STEP_INTERVAL) {
             let step = (x[i] - x[i - 1]).hypot(y[i] - y[i - 1]);
             self.steps += 1;

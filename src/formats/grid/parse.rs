@@ -225,7 +225,10 @@ fn sign_of_axis(grid: &Grid) -> Option<Error> {
 
 fn has_equal_steps(values: impl Iterator<Item = f32>) -> bool {
     let mut values = values.skip(1);
-    let (Some(first), Some(mut previous)) = (values.next(), values.next()) else {
+    let Some(first) = values.next() else {
+        return false;
+    };
+    let Some(mut previous) = values.next() else {
         return false;
     };
     let step = previous - first;

@@ -121,8 +121,9 @@ impl Table {
 
     /// Refuses a table whose columns are unclear.
     fn check(&self) -> Result<()> {
-        let at_header = |error: crate::error::Error| error.at_line(self.header_line);
-        self.mapping.check().map_err(at_header)?;
+        self.mapping
+            .check()
+            .map_err(|error| error.at_line(self.header_line))?;
         self.check_quotes()?;
         self.check_row_widths()
     }

@@ -88,11 +88,6 @@ const GOOD_WORDS: &[&str] = &["good", "ok", "pass", "dense", "non-porous", "nonp
 /// The words, in lower case, that label a frame as bad. So do 1 and the words for true.
 const BAD_WORDS: &[&str] = &["bad", "nok", "notok", "ng", "fail", "porous", "pore"];
 
-/// A cell that ends in one of these is a frame's file name.
-const FRAME_EXTENSIONS: &[&str] = &[
-    ".csv", ".txt", ".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".npy",
-];
-
 /// The contents of a label table.
 #[derive(Debug)]
 pub struct LabelTable {
@@ -236,9 +231,7 @@ fn check_frame_column(table: &Table, rows: &[LabelRow]) -> Result<()> {
 
 fn names_frame_file(cell: &str) -> bool {
     let name = cell.to_lowercase();
-    let has_extension = FRAME_EXTENSIONS
-        .iter()
-        .any(|extension| name.ends_with(extension));
+    let has_extension = names::without_extension(&name) != name;
     has_extension
         || (name.starts_with("frame") && name.ends_with(|last: char| last.is_ascii_digit()))
 }

@@ -119,6 +119,7 @@ fn a_row_counter_is_never_taken_for_the_frame() {
     assert_eq!(frames("id,label\n1,bad\n2,good").unwrap(), ["1", "2"]);
     for (table, reason) in [
         ("id,Bild,label\n1,f9.png,bad", "could name the frames"),
+        ("id,Bild,label\n1,f9.dat,good", "could name the frames"),
         ("id,camera frame,label\n1,9,bad", "could name the frames"),
         ("id,label,Nummer\n1,good,9", "could name the frames"),
         ("Id,Volume,Class\n1,0.4,pore", "a list of pores"),
