@@ -12,7 +12,7 @@ use crate::porosity::TemperatureScale;
 use crate::store::audit::Action;
 use crate::store::datasets::{self, Dataset};
 use crate::store::keys::Caller;
-use crate::store::{Store, Tx, check_name, processes};
+use crate::store::{Store, Tx, check_name, processes, stale_pools};
 
 #[derive(Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
@@ -104,6 +104,7 @@ pub async fn set_temperature_scale(
     let mut dataset = datasets::lock(&mut tx, process, name, ModelKind::Porosity).await?;
     let before = dataset.settings.temperature_scale.replace(scale);
     datasets::set_settings(&mut *tx, dataset.id, &dataset.settings).await?;
+    stale_pools::mark(&mut *tx, process, Some(name)).await?;
 
     let detail = json!({ "process": process, "before": before, "temperature_scale": scale });
     caller

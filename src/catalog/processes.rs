@@ -10,7 +10,7 @@ use crate::store::audit::Action;
 use crate::store::datasets::Dataset;
 use crate::store::keys::Caller;
 use crate::store::processes::{self, DEFAULT, DEMO, Process, ProcessSettings};
-use crate::store::{JobId, Store, Tx, models};
+use crate::store::{JobId, Store, Tx, models, stale_pools};
 
 impl Process {
     /// The temperature scale of one of the process's pictures: the picture's `own`, or else its
@@ -82,7 +82,11 @@ async fn put_and_commit(
     name: &str,
     settings: &ProcessSettings,
 ) -> Result<Process> {
+    let before = processes::find(&mut *tx, name).await?;
     let process = processes::put(&mut *tx, name, settings).await?;
+    if before.is_some_and(|before| !gives_same_pools(&before.settings, settings)) {
+        stale_pools::mark(&mut *tx, name, None).await?;
+    }
 
     let mut detail = json!(settings);
     detail["process"] = name.into();
@@ -90,6 +94,10 @@ async fn put_and_commit(
         .record_and_commit(tx, Action::Change, format!("process {name}"), detail)
         .await?;
     Ok(process)
+}
+
+fn gives_same_pools(a: &ProcessSettings, b: &ProcessSettings) -> bool {
+    a.melting_isotherm_c == b.melting_isotherm_c && a.temperature_scale == b.temperature_scale
 }
 
 /// Deletes a process and all that belongs to it. One with real parts needs `force`.

@@ -20,8 +20,8 @@ use crate::access;
 use crate::api::{self, Keyring, Services};
 use crate::jobs::upkeep;
 use crate::jobs::webhooks::{AllowedHost, WebhookDispatcher};
-use crate::monitor::drift;
 use crate::monitor::whole_part::acceptance;
+use crate::monitor::{drift, pools};
 use crate::platform;
 use crate::serving::Runtime;
 use crate::store::Store;
@@ -188,8 +188,7 @@ async fn serve_api(
     }
 }
 
-/// Runs webhook delivery, garbage collection, the checks for drift and of regions, and the demo. Only
-/// the first can fail the server.
+/// Runs the tasks that no request waits for. Only the delivery of webhooks can fail the server.
 async fn run_background_tasks(
     store: &Store,
     dispatcher: Arc<WebhookDispatcher>,
@@ -210,6 +209,7 @@ async fn run_background_tasks(
         tokio::join!(
             demo,
             garbage_collection,
+            pools::resume(store),
             drift::run(store.clone()),
             acceptance::run(store.clone())
         );

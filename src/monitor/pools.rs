@@ -1,5 +1,7 @@
 //! Measuring the melt pools of stored frames again, after their isotherm or their scale has changed.
 
+use std::time::Duration;
+
 use futures_util::future::try_join_all;
 
 use super::stored_frames::with_decoded_frame;
@@ -10,12 +12,13 @@ use crate::store::blobs::Blobs;
 use crate::store::datasets::{self, Dataset};
 use crate::store::frames::{self, FrameFilter, FrameRecord};
 use crate::store::processes::{self, Process};
-use crate::store::{Paging, Store};
+use crate::store::{Paging, Store, stale_pools};
 
 /// How many frames are decoded at once. Verdicts wait for the same threads.
 const CONCURRENT_FRAMES: usize = 4;
 /// How many frames are measured in one transaction, which locks their dataset.
 const FRAMES_PER_TRANSACTION: u32 = 100;
+const RETRY_DELAY: Duration = Duration::from_secs(60);
 
 /// Sets the melt pool of each of `records` by the current settings of its dataset and its process.
 /// A frame whose file is lost gets none.
@@ -55,37 +58,33 @@ async fn measure_one(
     Ok(())
 }
 
-/// Brings the stored pools of a process up to date, if its settings have changed in a way that
-/// affects them.
-pub async fn follow_process(store: &Store, before: Option<Process>, after: &Process) -> Result<()> {
-    let Some(before) = before else {
-        return Ok(());
-    };
-    let is_unaffected = before.settings.melting_isotherm_c == after.settings.melting_isotherm_c
-        && before.settings.temperature_scale == after.settings.temperature_scale;
-    if is_unaffected {
-        return Ok(());
-    }
-    let names = datasets::names(&store.db, &after.name, ModelKind::Porosity).await?;
-    update_datasets(store, &after.name, names).await
-}
-
-/// Brings the stored pools of the named datasets up to date. The settings have been stored already,
-/// so this goes on in a task of its own if the client stops waiting.
-pub async fn update_datasets(store: &Store, process: &str, names: Vec<String>) -> Result<()> {
+/// Measures the pools of a process's stale datasets again. This goes on in a task of its own if the
+/// client stops waiting.
+pub async fn update_process(store: &Store, process: &str) -> Result<()> {
     let store = store.clone();
     let process = process.to_owned();
-    let task = tokio::spawn(async move {
-        for name in names {
-            match update_dataset(&store, &process, &name).await {
-                // The dataset has been deleted meanwhile.
-                Err(error) if error.code == Code::NotFound => {}
-                outcome => outcome?,
-            }
-        }
-        Ok(())
-    });
+    let task = tokio::spawn(async move { update_stale(&store, Some(&process)).await });
     task.await.map_err(Error::internal)?
+}
+
+/// Finishes what servers had begun to measure when they stopped.
+pub async fn resume(store: &Store) {
+    while let Err(error) = update_stale(store, None).await {
+        tracing::error!("cannot measure melt pools again: {error}");
+        tokio::time::sleep(RETRY_DELAY).await;
+    }
+}
+
+async fn update_stale(store: &Store, process: Option<&str>) -> Result<()> {
+    for dataset in stale_pools::list(&store.db, process).await? {
+        match update_dataset(store, &dataset.process, &dataset.name).await {
+            // The dataset has been deleted meanwhile.
+            Err(error) if error.code == Code::NotFound => {}
+            outcome => outcome?,
+        }
+        dataset.clear(&store.db).await?;
+    }
+    Ok(())
 }
 
 async fn update_dataset(store: &Store, process_name: &str, name: &str) -> Result<()> {

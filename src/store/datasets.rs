@@ -145,13 +145,6 @@ pub async fn list(
     paging.page(datasets, |dataset| dataset.id)
 }
 
-/// The names of all datasets of one `kind` in `process`.
-pub async fn names(db: impl PgExecutor<'_>, process: &str, kind: ModelKind) -> Result<Vec<String>> {
-    let datasets = select(db, Some(process), None, 0, i64::MAX).await?;
-    let of_kind = datasets.into_iter().filter(|dataset| dataset.kind == kind);
-    Ok(of_kind.map(|dataset| dataset.name).collect())
-}
-
 /// Like [`get`], but returns `None` if there is no such dataset.
 pub async fn find(db: impl PgExecutor<'_>, process: &str, name: &str) -> Result<Option<Dataset>> {
     let mut datasets = select(db, Some(process), Some(name), 0, 1).await?;

@@ -38,6 +38,7 @@ pub mod runs;
 pub mod search;
 mod served_by;
 pub mod snapshots;
+pub mod stale_pools;
 mod status;
 pub mod studies;
 mod text;

@@ -1,11 +1,13 @@
 //! What an import makes of an upload: roles of files and columns, dry runs, identity and changes.
 
+use rustix::process::Signal;
 use serde_json::{Value, json};
+use sqlx::{Connection, PgConnection};
 
 use crate::support::archives::zip;
 use crate::support::frames::{Picture, good_csv, good_frame, in_field, to_csv};
 use crate::support::series::{READ_OPTIONS, layer_csv, readings};
-use crate::support::{Server, ValueExt, pluck};
+use crate::support::{Server, ValueExt, pluck, wait_until};
 
 impl Server {
     /// Writes `Frame_1.csv`, `Frame_2.csv` and so on to `folder`, one for each seed.
@@ -229,6 +231,37 @@ async fn pool_figures_follow_the_scale_and_the_isotherm() {
         areas.push(outlined["melt_pool"]["area_px"].number());
     }
     assert!(areas[0] < areas[1], "{areas:?}");
+}
+
+#[tokio::test]
+async fn a_restart_finishes_measuring_the_pools() {
+    let mut server = Server::start().await;
+    let frame = server.post("datasets/wall/frames", good_csv(1)).await.ok();
+    let old_area = frame["melt_pool"]["area_px"].number();
+
+    // The dataset's lock lets the setting commit, and holds up the measuring.
+    let url = server.database.as_ref().unwrap().url.clone();
+    let mut blocker = PgConnection::connect(&url).await.unwrap();
+    let lock = sqlx::raw_sql("begin; select from datasets for no key update");
+    lock.execute(&mut blocker).await.unwrap();
+    let change = json!({ "melting_isotherm_c": 1400 });
+    let is_set = async || {
+        let process = server.get("processes/default").await.ok();
+        process["settings"]["melting_isotherm_c"].number() == 1400.0
+    };
+    tokio::select! {
+        _ = server.patch_json("processes/default", &change) => panic!("it did not wait"),
+        () = wait_until(is_set) => {}
+    }
+    server.stop(Signal::KILL);
+    blocker.close().await.unwrap();
+
+    let server = server.start_another(&[]);
+    wait_until(async || {
+        let frames = server.items("datasets/wall/frames", 10).await;
+        frames[0]["melt_pool"]["area_px"].number() > old_area
+    })
+    .await;
 }
 
 #[tokio::test]

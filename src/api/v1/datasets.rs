@@ -133,7 +133,7 @@ async fn update_dataset(
 ) -> Result<Json<DatasetSummary>> {
     let scale = change.temperature_scale;
     let dataset = set_temperature_scale(&app.store, &caller, scope.process(), &name, scale).await?;
-    pools::update_datasets(&app.store, scope.process(), vec![name]).await?;
+    pools::update_process(&app.store, scope.process()).await?;
     let summary = datasets::summarise(&app.store.db, dataset).await?;
     Ok(Json(summary))
 }

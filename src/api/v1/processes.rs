@@ -79,9 +79,8 @@ async fn put_process(
     Path(name): Path<String>,
     JsonBody(settings): JsonBody<ProcessSettings>,
 ) -> Result<Json<Process>> {
-    let before = processes::find(&app.store.db, &name).await?;
     let process = catalog::processes::put(&app.store, &caller, &name, &settings).await?;
-    pools::follow_process(&app.store, before, &process).await?;
+    pools::update_process(&app.store, &name).await?;
     Ok(Json(process))
 }
 
@@ -102,9 +101,8 @@ async fn update_process(
     Path(name): Path<String>,
     JsonBody(changes): JsonBody<Map<String, Value>>,
 ) -> Result<Json<Process>> {
-    let before = processes::find(&app.store.db, &name).await?;
     let process = catalog::processes::update(&app.store, &caller, &name, changes).await?;
-    pools::follow_process(&app.store, before, &process).await?;
+    pools::update_process(&app.store, &name).await?;
     Ok(Json(process))
 }
 
