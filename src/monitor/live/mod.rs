@@ -89,6 +89,9 @@ impl ChunkReceiver<'_> {
             return Ok(receipt);
         }
         if stream.has_ended() || adds_nothing {
+            if let Some(open) = open {
+                self.cache.put(stream.id, receipt.checksum, open);
+            }
             return Ok(receipt);
         }
         receipt.ended = chunk.ends_layer;
@@ -101,11 +104,9 @@ impl ChunkReceiver<'_> {
         plate.parts_in(&chunk.part)?;
 
         // Parse the new bytes into readings.
-        let OpenStream {
-            mut state,
-            layers: mut open_layers,
-            backlog,
-        } = open.unwrap_or_else(|| OpenStream::new(StreamState::new(plate.columns.clone())));
+        let mut open =
+            open.unwrap_or_else(|| OpenStream::new(StreamState::new(plate.columns.clone())));
+        let mut state = open.state;
         state.lasers.chosen = lasers::merge(plate.cutting.laser, chunk.laser)?;
         state.lasers.note_elsewhere(&chunk.other_lasers);
         let had_other_lasers = state.lasers.others().is_some();
@@ -133,52 +134,39 @@ impl ChunkReceiver<'_> {
             )
             .await?
         };
-        let (mut state, layers) = cutting::cut(state, uncut_blocks, &chunk, &plate).await?;
+        let (state, layers) = cutting::cut(state, uncut_blocks, &chunk, &plate).await?;
+        open.state = state;
 
         // Monitor the sections.
         let lasers = LayerLasers {
             laser: plate.cutting.laser,
-            other_lasers: state.lasers.sharing(),
+            other_lasers: open.state.lasers.sharing(),
         };
         let mut effects = Effects::new(&self.dataset, stream.id, lasers, receipt);
         if replaced.is_some() {
             effects.add_replacement(self.caller, &chunk);
         }
-        if !had_skipped_rows && let Some(problem) = first_skipped_row(&state, &chunk) {
+        if !had_skipped_rows && let Some(problem) = first_skipped_row(&open.state, &chunk) {
             effects.store_problem(&mut tx, &problem).await?;
         }
         // The receipt shows only the later problem, but it counts the skipped rows anyway.
-        if !had_other_lasers && let Some(problem) = other_lasers(&state, &chunk) {
+        if !had_other_lasers && let Some(problem) = other_lasers(&open.state, &chunk) {
             effects.store_problem(&mut tx, &problem).await?;
         }
         let method = MonitoringMethod::choose(self.model, &plate.cutting);
-        parts::monitor_parts(
-            &mut tx,
-            &plate,
-            &method,
-            layers,
-            &mut state,
-            &mut open_layers,
-            &mut effects,
-        )
-        .await?;
-        effects.receipt.skipped_rows = state.parser.skipped.count;
+        parts::monitor_parts(&mut tx, &plate, &method, layers, &mut open, &mut effects).await?;
+        effects.receipt.skipped_rows = open.state.parser.skipped.count;
 
         // Store the finished file, or the state from which the next chunk continues.
-        let recording = open_recording(&chunk, &state, &effects.receipt);
+        let recording = open_recording(&chunk, &open.state, &effects.receipt);
         if chunk.ends_layer {
             let blocks = all_blocks(&mut tx, &stream, &new_blocks).await?;
-            let file = packed::make_file(&state.parser.header, &blocks)?;
+            let file = packed::make_file(&open.state.parser.header, &blocks)?;
             let blob = self.store_file(&mut tx, file.into(), &chunk, plate).await?;
             stream.end(&mut tx, &recording, &blob).await?;
             return effects.commit(tx, self.feed).await;
         }
 
-        let mut open = OpenStream {
-            state,
-            layers: open_layers,
-            backlog,
-        };
         open.store(&mut tx, &stream, &recording, &new_blocks)
             .await?;
         let receipt = effects.commit(tx, self.feed).await?;

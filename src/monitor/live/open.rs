@@ -19,12 +19,12 @@ pub struct OpenStream {
     /// Those of its parts' layers that have been read from the store, by the part's name.
     pub layers: BTreeMap<String, OpenLayer>,
     /// `None` while the stream has no checkpoint.
-    pub backlog: Option<Backlog>,
+    backlog: Option<Backlog>,
 }
 
 /// The chunks since a stream's last checkpoint.
 #[derive(Clone, Copy, Default)]
-pub struct Backlog {
+struct Backlog {
     chunks: usize,
     bytes: usize,
 }

@@ -1,10 +1,9 @@
 //! Monitoring all parts of one stream. A stream holds a layer of one part, or of all parts.
 
-use std::collections::BTreeMap;
-
 use super::cutting;
 use super::effects::Effects;
-use super::layer::{LiveLayer, OpenLayer};
+use super::layer::LiveLayer;
+use super::open::OpenStream;
 use crate::emission::alarms::{MonitoredBy, Monitoring};
 use crate::emission::stream::StreamState;
 use crate::emission::{LayerSections, Plate, ReadingCounts};
@@ -14,18 +13,30 @@ use crate::quality::LayerProgress;
 use crate::store::Tx;
 use crate::store::emission::layers::LayerId;
 
+/// What a stream has held of one part so far.
+#[derive(Clone, Copy, PartialEq)]
+enum Presence {
+    /// Its layer is monitored, or is recorded as unmonitored.
+    Scanned,
+    /// Nothing: its turn has not come, it has reached its full height, or the file has lost it.
+    Absent,
+    /// The file has ended, and the dataset's laser has left the part to others.
+    Idle,
+    /// Like `Idle`, but the file is damaged. Another laser's share would hide what it has lost.
+    MaybeLost,
+}
+
 /// Monitors a chunk's new sections. `layers` has one entry for each of the stream's parts.
 pub async fn monitor_parts(
     tx: &mut Tx,
     plate: &Plate,
     method: &MonitoringMethod<'_>,
     layers: Vec<LayerSections>,
-    state: &mut StreamState,
-    open_layers: &mut BTreeMap<String, OpenLayer>,
+    stream: &mut OpenStream,
     effects: &mut Effects<'_>,
 ) -> Result<()> {
     let dataset = effects.dataset;
-    let tally = cutting::tally(state);
+    let state = &mut stream.state;
     let has_several_parts = layers.len() > 1;
 
     for new in layers {
@@ -34,32 +45,14 @@ pub async fn monitor_parts(
             part: &new.part,
             layer: new.layer,
         };
-        let has_ended = new.end.is_some();
-        let previous_state = state.parts.remove(&new.part);
-
-        let has_no_sections = previous_state.is_none() && new.sections.is_empty();
-        let mut is_untouched =
-            has_no_sections && is_left_to_other_lasers(plate, &new, tally, state);
-
-        // In a file of several parts, a part without sections has not been scanned yet, or has
-        // reached its full height. But if the whole file ends without sections, all parts get the
-        // layer, as an unmonitored one.
-        let is_file_empty = has_ended && tally.in_sections == 0;
-        if !is_untouched && has_several_parts && has_no_sections && !is_file_empty {
-            // A stream from an earlier release may have begun the layer and kept no state for it.
-            is_untouched = !(has_ended && id.exists(&mut **tx).await?);
-        }
-        // On a machine with one laser, a layer that is lost counts as missing. With several, another
-        // laser's share would hide that.
-        let may_be_lost = is_untouched
-            && has_ended
-            && plate.cutting.laser.is_some()
-            && has_lost_rows(plate, state);
-        if is_untouched && !may_be_lost {
-            if has_ended && plate.cutting.laser.is_some() {
+        let presence = presence(tx, plate, state, id, &new, has_several_parts).await?;
+        match presence {
+            Presence::Absent => continue,
+            Presence::Idle => {
                 effects.add_progress(id, method, LayerProgress::Idle, &idle_monitoring());
+                continue;
             }
-            continue;
+            Presence::Scanned | Presence::MaybeLost => {}
         }
 
         let mut layer = LiveLayer {
@@ -71,17 +64,18 @@ pub async fn monitor_parts(
             unmonitored_reason: None,
             skipped_rows: 0,
         };
-        if has_ended {
-            layer.unmonitored_reason = why_unmonitored(plate, tally, state);
+        if new.end.is_some() {
+            layer.unmonitored_reason = why_unmonitored(plate, state);
             layer.skipped_rows = state.parser.skipped.count;
         }
-        if may_be_lost {
+        if presence == Presence::MaybeLost {
             let reason = "the file is damaged, and may have lost this part's readings";
             layer.unmonitored_reason = Some(reason.into());
         }
 
+        let previous_state = state.parts.remove(&new.part);
         let next_state = layer
-            .extend(tx, previous_state, open_layers, &new, effects)
+            .extend(tx, previous_state, &mut stream.layers, &new, effects)
             .await?;
         state.parts.insert(new.part, next_state);
     }
@@ -89,6 +83,42 @@ pub async fn monitor_parts(
     let monitoring_by_part = state.parts.values().map(|part| part.monitoring.clone());
     effects.receipt.monitoring = monitoring_by_part.reduce(Monitoring::weaker);
     Ok(())
+}
+
+/// `new` holds the part's sections in the latest chunk.
+async fn presence(
+    tx: &mut Tx,
+    plate: &Plate,
+    state: &StreamState,
+    id: LayerId<'_>,
+    new: &LayerSections,
+    has_several_parts: bool,
+) -> Result<Presence> {
+    if state.parts.contains_key(&new.part) || !new.sections.is_empty() {
+        return Ok(Presence::Scanned);
+    }
+    let has_ended = new.end.is_some();
+    let tally = cutting::tally(state);
+
+    if !is_left_to_other_lasers(plate, new, tally, state) {
+        // If a whole file ends without sections, all its parts get the layer, as an unmonitored one.
+        let is_file_empty = has_ended && tally.in_sections == 0;
+        if !has_several_parts || is_file_empty {
+            return Ok(Presence::Scanned);
+        }
+        // A stream from an earlier release may have begun the layer and kept no state for it.
+        if has_ended && id.exists(&mut **tx).await? {
+            return Ok(Presence::Scanned);
+        }
+    }
+
+    if !has_ended || plate.cutting.laser.is_none() {
+        Ok(Presence::Absent)
+    } else if has_lost_rows(plate, state) {
+        Ok(Presence::MaybeLost)
+    } else {
+        Ok(Presence::Idle)
+    }
 }
 
 /// Whether the dataset's laser has, so far, scanned nothing of a `layer` that has no sections.
@@ -124,7 +154,8 @@ fn idle_monitoring() -> Monitoring {
 }
 
 /// Why a stream that has just ended cannot count as monitored. `None` if it can.
-fn why_unmonitored(plate: &Plate, tally: ReadingCounts, state: &StreamState) -> Option<String> {
+fn why_unmonitored(plate: &Plate, state: &StreamState) -> Option<String> {
+    let tally = cutting::tally(state);
     if let Some(route) = &state.route
         && let Err(error) = plate.check_sample_rate(route)
     {

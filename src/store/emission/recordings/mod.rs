@@ -11,8 +11,8 @@ use sqlx::PgExecutor;
 use sqlx::types::Json;
 use utoipa::ToSchema;
 
-use self::stream::stored_checksum;
 pub use self::stream::{Checkpoint, LockedRecording, StreamUpdate, lock, open};
+use self::stream::{head_checksum, whole_checksum};
 use crate::emission::stream::Checksum;
 use crate::emission::survey::ScannerScale;
 use crate::emission::{ALL_PARTS, ReadingCounts};
@@ -100,6 +100,9 @@ pub async fn all(db: impl PgExecutor<'_>, dataset: DatasetId) -> Result<Vec<Reco
 
     let recordings = rows.into_iter().map(|row| {
         let head = row.head.unwrap_or_default();
+        let is_stream = row.received_bytes.is_some();
+        let checksum = whole_checksum(row.received_bytes, row.crc32)
+            .or_else(|| is_stream.then(|| head_checksum(&head)));
         Recording {
             part: row.part,
             layer: row.layer,
@@ -107,7 +110,7 @@ pub async fn all(db: impl PgExecutor<'_>, dataset: DatasetId) -> Result<Vec<Reco
             scale: row.scale.map(|Json(scale)| scale),
             tally: row.tally.0,
             received_bytes: row.received_bytes,
-            checksum: stored_checksum(row.received_bytes, row.crc32, &head),
+            checksum,
             skipped_rows: row.skipped_rows as u64,
             discarded: row.discarded,
         }

@@ -122,16 +122,14 @@ impl LockedRecording {
 
     /// The checksum of all bytes so far. `None` if the stream began before checksums were stored.
     pub fn checksum(&self) -> Option<Checksum> {
-        let crc32 = self.crc32?;
-        stored_checksum(self.received_bytes, Some(crc32), &[])
+        whole_checksum(self.received_bytes, self.crc32)
     }
 
     /// The stream's checksum once `new_bytes` are appended.
     pub async fn checksum_with(&self, tx: &mut Tx, new_bytes: &[u8]) -> Result<Checksum> {
         match self.checksum() {
             Some(checksum) => Ok(checksum.extended(new_bytes)),
-            // This checksum covers only the head, and cannot be continued.
-            None => Ok(Checksum::default().extended(&self.head(tx).await?)),
+            None => Ok(head_checksum(&self.head(tx).await?)),
         }
     }
 
@@ -257,21 +255,16 @@ impl LockedRecording {
     }
 }
 
-/// A recording's checksum, from its columns. An imported file has none.
-///
-/// A stream that began before checksums were stored gets one that covers only its `head`.
-pub(super) fn stored_checksum(
-    received_bytes: Option<i64>,
-    crc32: Option<i64>,
-    head: &[u8],
-) -> Option<Checksum> {
-    let received_bytes = received_bytes?;
-    let checksum = match crc32 {
-        Some(crc32) => Checksum {
-            bytes: received_bytes as u64,
-            crc32: crc32 as u32,
-        },
-        None => Checksum::default().extended(head),
-    };
-    Some(checksum)
+/// The checksum of all bytes of a stream, from its columns.
+pub(super) fn whole_checksum(received_bytes: Option<i64>, crc32: Option<i64>) -> Option<Checksum> {
+    Some(Checksum {
+        bytes: received_bytes? as u64,
+        crc32: crc32? as u32,
+    })
+}
+
+/// The checksum of a stream that began before checksums were stored. It covers only the `head`, and
+/// cannot be continued.
+pub(super) fn head_checksum(head: &[u8]) -> Checksum {
+    Checksum::default().extended(head)
 }
