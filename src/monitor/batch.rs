@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use bytes::Bytes;
-use futures_util::{FutureExt, StreamExt, stream};
+use futures_util::StreamExt;
+use futures_util::stream::FuturesUnordered;
 use serde::Serialize;
 use tokio::sync::{Semaphore, SemaphorePermit};
 
@@ -12,6 +13,7 @@ use super::compute;
 use super::verdicts::{Submission, VerdictService};
 use crate::access::Permission;
 use crate::error::{Code, Error, Result, require};
+use crate::formats::picture::Picture;
 use crate::formats::stack;
 use crate::limits::{BATCH_BYTES, BATCH_FRAMES, CONCURRENT_STACK_BATCHES, FRAME_BYTES};
 use crate::porosity::Position;
@@ -22,7 +24,7 @@ use crate::store::keys::Caller;
 use crate::store::verdicts::{Origin, Verdict};
 
 /// How many frames of one batch are judged at a time. Some of them only wait for the disk.
-const CONCURRENT_FRAMES: usize = 16;
+const CONCURRENT_FRAMES: usize = 32;
 
 /// A small file can unpack to many frames, so the memory budget for bodies does not cover stacks.
 static STACK_BATCHES: Semaphore = Semaphore::const_new(CONCURRENT_STACK_BATCHES);
@@ -117,23 +119,40 @@ impl Batch {
             caller.require_for("a verdict that is no trial", Permission::Ingest)?;
         }
 
-        let has_several = frames.len() > 1;
-        let mut pending = Vec::with_capacity(frames.len());
-        for (index, frame) in frames.into_iter().enumerate() {
-            let name_in_errors = frame.name_in_errors(index, has_several);
-            let verdict = service.judge(Arc::clone(model), frame.into_submission(&defaults));
-            pending.push(verdict.map(move |outcome| {
-                (
-                    index,
-                    outcome.map_err(|error| name_file(error, name_in_errors)),
-                )
-            }));
-        }
+        let has_pictures = frames
+            .iter()
+            .any(|frame| Picture::has_signature(&frame.file));
+        let judging = service.begin(model, &defaults, has_pictures).await?;
 
-        // With `buffered`, one frame that is being stored would hold up all later ones.
-        let unordered = stream::iter(pending).buffer_unordered(CONCURRENT_FRAMES);
-        let outcomes: BTreeMap<usize, Result<Verdict>> = unordered.collect().await;
-        outcomes.into_values().collect()
+        let has_several = frames.len() > 1;
+        let judge = async |index: usize, frame: BatchFrame| {
+            let name_in_errors = frame.name_in_errors(index, has_several);
+            let outcome = judging.judge(frame.into_submission(&defaults)).await;
+            (
+                index,
+                outcome.map_err(|error| name_file(error, name_in_errors)),
+            )
+        };
+
+        // After a failure no further frame is begun. Those under way finish, so the error that is
+        // returned is always that of the first bad frame.
+        let mut waiting = frames.into_iter().enumerate();
+        let mut under_way = FuturesUnordered::new();
+        let mut outcomes = BTreeMap::new();
+        let mut has_failed = false;
+        loop {
+            if !has_failed {
+                let next = waiting.by_ref().take(CONCURRENT_FRAMES - under_way.len());
+                for (index, frame) in next {
+                    under_way.push(judge(index, frame));
+                }
+            }
+            let Some((index, outcome)) = under_way.next().await else {
+                return outcomes.into_values().collect();
+            };
+            has_failed |= outcome.is_err();
+            outcomes.insert(index, outcome);
+        }
     }
 }
 

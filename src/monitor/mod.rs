@@ -9,6 +9,7 @@ pub mod explain;
 pub mod forecasts;
 mod group_commit;
 pub mod health;
+mod inspection;
 pub mod live;
 mod method;
 pub mod pools;

@@ -6,27 +6,26 @@ use bytes::Bytes;
 use chrono::{SubsecRound, Utc};
 use uuid::Uuid;
 
+use super::compute;
 use super::group_commit::GroupCommit;
-use super::{compute, compute_if_large};
+use super::inspection::{Inspection, Inspector, Specimen};
 use crate::catalog;
 use crate::error::{Code, Error, Result};
 use crate::formats::picture::Picture;
 use crate::learn::ModelKind;
 use crate::metrics::METRICS;
-use crate::porosity::drift::FrameShifts;
-use crate::porosity::{
-    Frame, MeltPool, PorosityRecipe, Position, Reason, ScaleSources, TemperatureScale, VerdictLabel,
-};
+use crate::porosity::{PorosityRecipe, Position, ScaleSources, TemperatureScale, VerdictLabel};
 use crate::quality::{self, Evidence};
 use crate::serving::{Batcher, LoadedModel};
 use crate::store::datasets::{self, Dataset};
 use crate::store::dispositions::ReviewState;
 use crate::store::verdicts::{Origin, Verdict};
-use crate::store::{Hash, Store, Tx, check_text, frames, processes};
+use crate::store::{Store, Tx, check_text, frames, processes};
 
 /// Judges frames, and commits their verdicts.
 pub struct VerdictService {
     store: Store,
+    inspector: Inspector,
     commit_queue: Batcher<GroupCommit>,
 }
 
@@ -48,77 +47,75 @@ pub struct Submission {
     pub trial: bool,
 }
 
-/// What a verdict needs to know of a decoded frame, apart from its score.
-struct FrameSummary {
-    width_px: u32,
-    height_px: u32,
-    melt_pool: Option<MeltPool>,
-    /// Why the model's score cannot be trusted for this frame.
-    doubt: Option<Reason>,
-    drift_scores: Option<FrameShifts>,
-}
-
-impl VerdictService {
-    /// Starts the background task that commits verdicts.
-    pub fn new(store: Store) -> Self {
-        Self {
-            commit_queue: GroupCommit::spawn(store.clone()),
-            store,
-        }
+impl Submission {
+    fn has_part_or_dataset(&self) -> bool {
+        self.origin.part.is_some() || self.origin.dataset.is_some()
     }
 
+    /// Refuses what could not be stored in `process`.
+    fn check(&self, process: &str) -> Result<()> {
+        self.origin.check()?;
+        self.position.check()?;
+        if let Some(name) = &self.name {
+            check_text("name", name)?;
+        }
+        if self.has_part_or_dataset() {
+            catalog::processes::check_may_hold(process, self.simulated)?;
+        }
+        Ok(())
+    }
+}
+
+/// What holds for all frames of one request.
+pub struct Judging<'a> {
+    service: &'a VerdictService,
+    model: &'a Arc<LoadedModel>,
+    /// The temperature scale of those that are pictures.
+    picture_scale: Option<TemperatureScale>,
+    is_dataset_simulated: bool,
+}
+
+impl Judging<'_> {
     /// Judges a frame, and stores its file if it is to be kept. The verdict is not committed yet.
-    pub async fn judge(&self, model: Arc<LoadedModel>, submission: Submission) -> Result<Verdict> {
+    pub async fn judge(&self, submission: Submission) -> Result<Verdict> {
+        let model = self.model;
+        let process = process_of(model);
+        submission.check(process)?;
+        let must_keep = submission.keep || submission.has_part_or_dataset();
         let Submission {
             file,
             name,
-            scale: requested_scale,
             origin,
             position,
             simulated,
-            keep,
             trial,
+            ..
         } = submission;
-        origin.check()?;
-        position.check()?;
-        if let Some(name) = &name {
-            check_text("name", name)?;
-        }
+
         let recipe = model.recipe.porosity()?;
-        let model_process = model.version.process.as_deref();
-        let process = model_process.unwrap_or(processes::DEFAULT);
-
-        let has_part_or_dataset = origin.part.is_some() || origin.dataset.is_some();
-        if has_part_or_dataset {
-            catalog::processes::check_may_hold(process, simulated)?;
-        }
-        let dataset = match &origin.dataset {
-            Some(name) => Some(self.find_or_claim_dataset(process, name, simulated).await?),
-            None => None,
+        let scale = self.picture_scale.filter(|_| Picture::has_signature(&file));
+        let specimen = Specimen {
+            model: Arc::clone(model),
+            file: file.clone(),
+            scale,
+            position,
         };
-        let scale = if Picture::has_signature(&file) {
-            self.picture_scale(recipe, process, dataset.as_ref(), requested_scale)
-                .await?
-        } else {
-            None
-        };
+        let Inspection {
+            input_sha256,
+            decoded,
+        } = self.service.inspector.inspect(specimen).await?;
 
-        // Hashing a frame takes as long as scoring it, so the two run on separate cores.
-        let scoring = score_frame(&model, file.clone(), scale, position);
-        let file_to_hash = file.clone();
-        let hashing = compute_if_large(file.len(), move || Ok(Hash::of(&file_to_hash)));
-        let ((summary, score), input_sha256) = tokio::try_join!(biased; scoring, hashing)?;
-        let judgement = recipe.judge(score, summary.doubt);
+        let scores = model.infer(decoded.model_inputs).await?;
+        let score = scores.first().copied().unwrap_or(f32::NAN);
+        let judgement = recipe.judge(score, decoded.doubt);
 
-        let must_keep = keep || has_part_or_dataset || judgement.outcome != VerdictLabel::Good;
-        let blob = if must_keep {
+        let blob = if must_keep || judgement.outcome != VerdictLabel::Good {
             let packed = compute(move || frames::compress(&file)).await?;
-            Some(self.store.blobs.put(packed).await?)
+            Some(self.service.store.blobs.put(packed).await?)
         } else {
             None
         };
 
-        let is_dataset_simulated = dataset.is_some_and(|dataset| dataset.simulated);
         Ok(Verdict {
             id: Uuid::now_v7().into(),
             label: judgement.outcome,
@@ -128,19 +125,19 @@ impl VerdictService {
             threshold: recipe.threshold,
             reason_code: judgement.reason.as_ref().map(|reason| reason.cause),
             reason: judgement.reason.map(|reason| reason.detail),
-            melt_pool: summary.melt_pool,
+            melt_pool: decoded.melt_pool,
             model: model.served_by.clone(),
-            simulated: simulated || model.version.simulated || is_dataset_simulated,
+            simulated: simulated || model.version.simulated || self.is_dataset_simulated,
             process: process.into(),
             // Postgres keeps microseconds, and the answer must equal what is read back later.
             created_at: Utc::now().trunc_subsecs(6),
             input_sha256,
-            width_px: summary.width_px,
-            height_px: summary.height_px,
+            width_px: decoded.width_px,
+            height_px: decoded.height_px,
             temperature_scale: scale,
             blob,
             frame_name: None,
-            drift_scores: summary.drift_scores.filter(|_| !trial),
+            drift_scores: decoded.drift_scores.filter(|_| !trial),
             origin,
             position,
             trial,
@@ -150,6 +147,50 @@ impl VerdictService {
             ct_label: None,
             disposition: None,
             revision: 0,
+        })
+    }
+}
+
+impl VerdictService {
+    /// Starts the background tasks that inspect frames and commit verdicts.
+    pub fn new(store: Store) -> Self {
+        Self {
+            inspector: Inspector::spawn(),
+            commit_queue: GroupCommit::spawn(store.clone()),
+            store,
+        }
+    }
+
+    /// Looks up what the frames of a request share. `defaults` is what it says about all of them.
+    pub async fn begin<'a>(
+        &'a self,
+        model: &'a Arc<LoadedModel>,
+        defaults: &Submission,
+        has_pictures: bool,
+    ) -> Result<Judging<'a>> {
+        let recipe = model.recipe.porosity()?;
+        let process = process_of(model);
+        let dataset = match &defaults.origin.dataset {
+            Some(name) => {
+                defaults.check(process)?;
+                Some(
+                    self.find_or_claim_dataset(process, name, defaults.simulated)
+                        .await?,
+                )
+            }
+            None => None,
+        };
+        let picture_scale = if has_pictures {
+            self.picture_scale(recipe, process, dataset.as_ref(), defaults.scale)
+                .await?
+        } else {
+            None
+        };
+        Ok(Judging {
+            service: self,
+            model,
+            picture_scale,
+            is_dataset_simulated: dataset.is_some_and(|dataset| dataset.simulated),
         })
     }
 
@@ -212,33 +253,9 @@ impl VerdictService {
     }
 }
 
-/// Decodes a frame and runs the model on it. The score is NaN if the model gives none.
-async fn score_frame(
-    model: &Arc<LoadedModel>,
-    file: Bytes,
-    scale: Option<TemperatureScale>,
-    position: Position,
-) -> Result<(FrameSummary, f32)> {
-    let task_model = Arc::clone(model);
-    let (summary, inputs) = compute(move || {
-        let recipe = task_model.recipe.porosity()?;
-        let frame = Frame::decode(&file, scale)?;
-        frame.check_plausible(&file)?;
-        let prepared = recipe.preprocessing.prepare(&frame, &position)?;
-        let summary = FrameSummary {
-            width_px: frame.grid.width as u32,
-            height_px: frame.grid.height as u32,
-            melt_pool: frame.melt_pool(recipe.preprocessing.isotherm_c),
-            doubt: recipe.undecidable_reason(&prepared),
-            drift_scores: recipe.drift_scores(&prepared),
-        };
-        Ok((summary, recipe.preprocessing.inputs(&prepared)))
-    })
-    .await?;
-
-    let scores = model.infer(inputs).await?;
-    let score = scores.first().copied().unwrap_or(f32::NAN);
-    Ok((summary, score))
+fn process_of(model: &LoadedModel) -> &str {
+    let process = model.version.process.as_deref();
+    process.unwrap_or(processes::DEFAULT)
 }
 
 /// Adds committed verdicts to `meltwatch_verdicts_total`.

@@ -73,29 +73,30 @@ impl Covariance {
 }
 
 /// Returns the covariance of the coordinates of the region's `area` pixels.
+///
+/// By the parallel axis theorem, a span counts as a point at its middle, plus its own variance.
 fn pixel_covariance(region: &[Span], area: usize) -> Covariance {
     let count = area.max(1) as f64;
 
     let mut centre_x = 0.0;
     let mut centre_y = 0.0;
     for span in region {
-        for x in span.columns.clone() {
-            centre_x += x as f64 / count;
-            centre_y += span.row as f64 / count;
-        }
+        let share = span.columns.len() as f64 / count;
+        centre_x += share * span.middle();
+        centre_y += share * span.row as f64;
     }
 
     let mut xx = 0.0;
     let mut yy = 0.0;
     let mut xy = 0.0;
     for span in region {
+        let length = span.columns.len() as f64;
+        let own_variance = (length * length - 1.0) / 12.0;
+        let dx = span.middle() - centre_x;
         let dy = span.row as f64 - centre_y;
-        for x in span.columns.clone() {
-            let dx = x as f64 - centre_x;
-            xx += dx * dx;
-            yy += dy * dy;
-            xy += dx * dy;
-        }
+        xx += length * (dx * dx + own_variance);
+        yy += length * dy * dy;
+        xy += length * dx * dy;
     }
     Covariance {
         xx: (xx / count) as f32,
@@ -111,6 +112,10 @@ pub(super) struct Span {
 }
 
 impl Span {
+    fn middle(&self) -> f64 {
+        (self.columns.start + self.columns.end - 1) as f64 / 2.0
+    }
+
     /// Whether this span lies too far up or left to touch `later`, or any span after that.
     fn is_behind(&self, later: &Span) -> bool {
         self.row + 1 < later.row || (self.row < later.row && self.columns.end < later.columns.start)
