@@ -72,15 +72,6 @@ impl<T: Copy + Default> SparseGrid<T> {
         Some(&mut tile[place_in_tile(cell)])
     }
 
-    /// The cells from `first` on to the right, as far as they lie in its tile. Empty outside the grid.
-    #[inline]
-    pub fn row_mut(&mut self, first: CellIndex) -> &mut [T] {
-        let start = place_in_tile(first);
-        let end = start - start % TILE_SIDE + TILE_SIDE;
-        self.tile_mut(tile_of(first))
-            .map_or(&mut [], |tile| &mut tile[start..end])
-    }
-
     /// Calls `merge` for each cell of this grid with the same cell of `other`, where that has a tile.
     pub fn merge<U: Copy>(&mut self, other: &SparseGrid<U>, merge: impl Fn(&mut T, U)) {
         for (entry, &index) in other.directory.iter().enumerate() {

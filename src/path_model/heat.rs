@@ -16,17 +16,20 @@
 //!
 //! Nodes do not decay with each piece. Energy is instead scaled up by exp(t / τ) when it is added, and
 //! sums are scaled down when they are read. Before that overflows, t starts again in a new *epoch*, and
-//! a node catches up when it is next touched.
+//! a tile of nodes catches up when it is next touched.
 
 use std::array;
 use std::sync::LazyLock;
 
+use fearless_simd::f32x16;
+use fearless_simd::prelude::*;
 use nalgebra::Vector2;
 use rayon::prelude::*;
 
 use super::grid::{SparseGrid, cell_at};
 use super::track::Piece;
 use crate::emission::Rectangle;
+use crate::simd::vectorised;
 
 /// The kernels of one width.
 pub struct Scale {
@@ -51,9 +54,13 @@ const EPOCH_DECAYS: f32 = 32.0;
 const REMEMBERED_EPOCHS: usize = 32;
 /// A smaller factor is taken as 0, because subnormal numbers are slow. A sum may have grown by e³².
 const MIN_FADING: f32 = 1e-25;
+/// The same for a sum, in joules.
+const MIN_SUM: f32 = 1e-20;
 
 /// The nodes along each axis that a piece touches.
 const STENCIL: usize = 4;
+/// The nodes along each side of a tile.
+const TILE_SIDE: usize = 16;
 /// A position between two nodes is rounded to one of this many.
 const PHASES: usize = 64;
 
@@ -80,30 +87,92 @@ static FADING: LazyLock<[Sums; REMEMBERED_EPOCHS]> = LazyLock::new(|| {
     })
 });
 
-#[derive(Clone, Copy, Default)]
-struct Node {
-    sums: Sums,
+/// A square of nodes that share an epoch.
+#[derive(Clone, Default)]
+struct Tile {
+    nodes: [[Sums; TILE_SIDE]; TILE_SIDE],
     epoch: u32,
 }
 
-impl Node {
-    #[inline]
-    fn catch_up(&mut self, epoch: u32, fading: &[Sums]) {
+impl Tile {
+    #[inline(always)]
+    fn catch_up(&mut self, epoch: u32) {
         if self.epoch != epoch {
-            let left = fading.get(epoch.wrapping_sub(self.epoch) as usize);
+            let left = FADING.get(epoch.wrapping_sub(self.epoch) as usize);
             let left = left.copied().unwrap_or_default();
-            self.sums = array::from_fn(|i| self.sums[i] * left[i]);
+            for sums in self.nodes.as_flattened_mut() {
+                // A tile also has nodes that no piece touches, which would fade to subnormal numbers.
+                let faded: Sums = array::from_fn(|i| sums[i] * left[i]);
+                *sums = faded.map(|sum| if sum < MIN_SUM { 0.0 } else { sum });
+            }
             self.epoch = epoch;
         }
     }
 
-    /// Takes a piece's energy, and adds the node's sums to the piece's `total`. Half of that energy comes
-    /// before the piece's centre, and so counts.
-    #[inline]
-    fn exchange(&mut self, weight: f32, half_energy: Sums, total: &mut Sums) {
-        let at_centre: Sums = array::from_fn(|i| self.sums[i] + weight * half_energy[i]);
-        *total = array::from_fn(|i| total[i] + weight * at_centre[i]);
-        self.sums = array::from_fn(|i| at_centre[i] + weight * half_energy[i]);
+    /// Takes a piece's energy, and returns the weighted sums of each column of nodes. Half of that
+    /// energy comes before the piece's centre, and so counts.
+    ///
+    /// A row of the stencil is one vector.
+    #[inline(always)]
+    fn exchange<S: Simd>(&mut self, [x, y]: [&Reach; 2], half_energy: f32x16<S>) -> f32x16<S> {
+        let simd = half_energy.token();
+        let along_x = f32x16::from_fn(simd, |lane| x.weights[lane / DECAYS_PER_SCALE]);
+        let mut totals = f32x16::splat(simd, 0.0);
+        for (row, weight_y) in self.nodes[y.first..].iter_mut().zip(y.weights) {
+            let nodes = row[x.first..][..STENCIL].as_flattened_mut();
+            let weights = along_x * weight_y;
+            let added = weights * half_energy;
+            let at_centre = f32x16::from_slice(simd, nodes) + added;
+            totals += weights * at_centre;
+            (at_centre + added).store_slice(nodes);
+        }
+        totals
+    }
+}
+
+/// Along one axis, the part of a stencil that lies in one tile.
+#[derive(Clone, Copy)]
+struct Reach {
+    tile: i32,
+    /// The first of four nodes of the tile. Those outside the stencil have a weight of 0.
+    first: usize,
+    weights: [f32; STENCIL],
+}
+
+impl Reach {
+    /// The stencil around a position that lies `fraction` of the way from `node` to the next. The
+    /// second reach is its rest, if it crosses into the next tile.
+    #[inline(always)]
+    fn around(node: i32, fraction: f32) -> (Self, Option<Self>) {
+        let weights = WEIGHTS[((fraction * PHASES as f32) as usize).min(PHASES - 1)];
+        let tile = (node - 1).div_euclid(TILE_SIDE as i32);
+        let first = (node - 1).rem_euclid(TILE_SIDE as i32) as usize;
+        let outside = (first + STENCIL).saturating_sub(TILE_SIDE);
+        if outside == 0 {
+            return (
+                Self {
+                    tile,
+                    first,
+                    weights,
+                },
+                None,
+            );
+        }
+
+        // Both tiles get four nodes all the same, so that one kernel serves every case.
+        let mut shifted = [[0.0; STENCIL]; 2];
+        shifted.as_flattened_mut()[outside..][..STENCIL].copy_from_slice(&weights);
+        let near = Self {
+            tile,
+            first: TILE_SIDE - STENCIL,
+            weights: shifted[0],
+        };
+        let far = Self {
+            tile: tile + 1,
+            first: 0,
+            weights: shifted[1],
+        };
+        (near, Some(far))
     }
 }
 
@@ -135,7 +204,9 @@ impl Scale {
 /// The heat of one scale, while a layer is scanned.
 struct Field {
     scale: &'static Scale,
-    grid: SparseGrid<Node>,
+    /// Each cell is a tile, and holds its index in `tiles` once a piece has touched it.
+    directory: SparseGrid<Option<u32>>,
+    tiles: Vec<Tile>,
     epoch: u32,
     /// The time since the epoch began, over the shortest τ.
     decays: f32,
@@ -144,46 +215,61 @@ struct Field {
 impl Field {
     /// Scans the next `pieces`, and returns the sums at each.
     fn scan(&mut self, pieces: &[Piece], powers_w: &[f32]) -> Vec<Sums> {
-        let weights = &*WEIGHTS;
-        let fading = &*FADING;
-        let Self { scale, grid, .. } = self;
-        let mut epoch = self.epoch;
-        let mut decays = self.decays;
-
-        let visit = |(piece, power_w): (&Piece, &f32)| {
-            decays += piece.elapsed_s / scale.shortest_s;
-            if decays >= EPOCH_DECAYS {
-                epoch = epoch.wrapping_add((decays / EPOCH_DECAYS) as u32);
-                decays %= EPOCH_DECAYS;
-            }
-            let growth = growth(decays);
-            let half_energy = growth.map(|growth| growth * (power_w * piece.duration_s / 2.0));
-
-            let in_cells = piece.centre / scale.width_mm;
-            let cell = cell_at(in_cells);
-            let phase = (in_cells - cell.cast::<f32>()) * PHASES as f32;
-            let [along_x, along_y] =
-                [phase.x, phase.y].map(|phase| weights[(phase as usize).min(PHASES - 1)]);
-
-            let mut total = [0.0; DECAYS_PER_SCALE];
-            for (row, weight_y) in (-1..).zip(along_y) {
-                // A row of the stencil lies in one tile or in two.
-                let mut column = 0;
-                while column < STENCIL {
-                    let nodes = grid.row_mut(cell + Vector2::new(column as i32 - 1, row));
-                    for (node, weight_x) in nodes.iter_mut().zip(&along_x[column..]) {
-                        node.catch_up(epoch, fading);
-                        node.exchange(weight_x * weight_y, half_energy, &mut total);
-                    }
-                    column += nodes.len().max(1);
-                }
-            }
-            array::from_fn(|i| total[i] / growth[i])
-        };
-        let sums = pieces.iter().zip(powers_w).map(visit).collect();
-        self.epoch = epoch;
-        self.decays = decays;
+        let mut sums = Vec::with_capacity(pieces.len());
+        vectorised!(simd => for (piece, &power_w) in pieces.iter().zip(powers_w) {
+            sums.push(self.visit(simd, piece, power_w));
+        });
         sums
+    }
+
+    #[inline(always)]
+    fn visit<S: Simd>(&mut self, simd: S, piece: &Piece, power_w: f32) -> Sums {
+        self.decays += piece.elapsed_s / self.scale.shortest_s;
+        if self.decays >= EPOCH_DECAYS {
+            self.epoch = self.epoch.wrapping_add((self.decays / EPOCH_DECAYS) as u32);
+            self.decays %= EPOCH_DECAYS;
+        }
+        let growth = growth(self.decays);
+        let growths = f32x16::from_fn(simd, |lane| growth[lane % DECAYS_PER_SCALE]);
+        let half_energy = growths * (power_w * piece.duration_s / 2.0);
+
+        let in_nodes = piece.centre / self.scale.width_mm;
+        let node = cell_at(in_nodes);
+        let fraction = in_nodes - node.cast::<f32>();
+        let (left, right) = Reach::around(node.x, fraction.x);
+        let (lower, upper) = Reach::around(node.y, fraction.y);
+
+        let mut totals = self.exchange([&left, &lower], half_energy);
+        if let Some(right) = &right {
+            totals += self.exchange([right, &lower], half_energy);
+        }
+        if let Some(upper) = &upper {
+            totals += self.exchange([&left, upper], half_energy);
+            if let Some(right) = &right {
+                totals += self.exchange([right, upper], half_energy);
+            }
+        }
+
+        let (columns, _) = totals.as_slice().as_chunks::<DECAYS_PER_SCALE>();
+        array::from_fn(|i| {
+            (columns[0][i] + columns[1][i] + columns[2][i] + columns[3][i]) / growth[i]
+        })
+    }
+
+    /// [`Tile::exchange`] in the tile of `reaches`, which is made if need be.
+    #[inline(always)]
+    fn exchange<S: Simd>(&mut self, reaches: [&Reach; 2], half_energy: f32x16<S>) -> f32x16<S> {
+        let [x, y] = reaches;
+        let Some(entry) = self.directory.get_mut(Vector2::new(x.tile, y.tile)) else {
+            return f32x16::splat(half_energy.token(), 0.0);
+        };
+        let index = *entry.get_or_insert_with(|| {
+            self.tiles.push(Tile::default());
+            self.tiles.len() as u32 - 1
+        });
+        let tile = &mut self.tiles[index as usize];
+        tile.catch_up(self.epoch);
+        tile.exchange(reaches, half_energy)
     }
 }
 
@@ -195,7 +281,8 @@ impl Heat {
     pub fn over(area: Rectangle) -> Self {
         let cold = |scale: &'static Scale| Field {
             scale,
-            grid: SparseGrid::over(area, scale.width_mm, STENCIL as i32),
+            directory: SparseGrid::over(area, scale.width_mm * TILE_SIDE as f32, 1),
+            tiles: Vec::new(),
             epoch: 0,
             decays: 0.0,
         };

@@ -14,6 +14,8 @@ use crate::emission::Rectangle;
 use crate::learn::metrics::median;
 
 const CELL_MM: f32 = 0.05;
+/// Fewer strokes are not worth a thread with a grid of its own.
+const MIN_TASK_STROKES: usize = 1000;
 /// How many layers below a piece the material is looked up.
 pub const DEPTHS: [i32; 7] = [1, 2, 3, 5, 8, 12, 20];
 
@@ -62,31 +64,24 @@ impl Footprint {
     pub fn of(strokes: &[Stroke]) -> Self {
         let area = track::extent(strokes);
         let hatch_mm = hatch_mm(strokes);
-        let mut melted = SparseGrid::over(area, CELL_MM, MARGIN_CELLS);
-
-        // Points that lie 0.7 cells apart miss no cell, in any direction.
-        let point_count = |length_mm: f32| (length_mm / (0.7 * CELL_MM)).ceil().max(1.0) as usize;
-        let share = |index: usize, count: usize| (index as f32 + 0.5) / count as f32;
-        let across_count = point_count(hatch_mm);
-        for stroke in strokes {
-            let line = stroke.to - stroke.from;
-            let direction = line.try_normalize(0.0).unwrap_or(Vector2::x());
-            let across = Vector2::new(-direction.y, direction.x) * hatch_mm;
-            let along_count = point_count(line.norm());
-            for step in 0..along_count {
-                let middle = stroke.at(share(step, along_count));
-                for side_step in 0..across_count {
-                    let point = middle + across * (share(side_step, across_count) - 0.5);
-                    if let Some(cell) = melted.get_mut(cell_at(point * CELL_MM.recip())) {
-                        *cell = true;
-                    }
-                }
+        let unmelted = || SparseGrid::over(area, CELL_MM, MARGIN_CELLS);
+        let melt = |strokes: &[Stroke]| {
+            let mut melted = unmelted();
+            for stroke in strokes {
+                melt_band(&mut melted, stroke, hatch_mm);
             }
-        }
+            melted
+        };
+        let unite = |mut melted: SparseGrid<bool>, other: SparseGrid<bool>| {
+            melted.merge(&other, |is_melted, in_other| *is_melted |= in_other);
+            melted
+        };
+        let task_strokes = strokes.len().div_ceil(rayon::current_num_threads());
+        let tasks = strokes.par_chunks(task_strokes.max(MIN_TASK_STROKES));
         Self {
             area,
             hatch_mm,
-            melted,
+            melted: tasks.map(melt).reduce_with(unite).unwrap_or_else(unmelted),
         }
     }
 
@@ -96,6 +91,28 @@ impl Footprint {
 
     pub fn contains(&self, point: Vector2<f32>) -> bool {
         self.melted.get(cell_at(point / CELL_MM))
+    }
+}
+
+/// Marks the cells that lie in a band of `width_mm` along `stroke`.
+fn melt_band(melted: &mut SparseGrid<bool>, stroke: &Stroke, width_mm: f32) {
+    // Points that lie 0.7 cells apart miss no cell, in any direction.
+    let point_count = |length_mm: f32| (length_mm / (0.7 * CELL_MM)).ceil().max(1.0) as usize;
+    let share = |index: usize, count: usize| (index as f32 + 0.5) / count as f32;
+
+    let line = stroke.to - stroke.from;
+    let direction = line.try_normalize(0.0).unwrap_or(Vector2::x());
+    let across = Vector2::new(-direction.y, direction.x) * width_mm;
+    let across_count = point_count(width_mm);
+    let along_count = point_count(line.norm());
+    for side_step in 0..across_count {
+        let offset = across * (share(side_step, across_count) - 0.5);
+        for step in 0..along_count {
+            let point = stroke.at(share(step, along_count)) + offset;
+            if let Some(cell) = melted.get_mut(cell_at(point * CELL_MM.recip())) {
+                *cell = true;
+            }
+        }
     }
 }
 

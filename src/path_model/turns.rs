@@ -7,7 +7,7 @@
 //! the usual level, a two-state Viterbi search classifies each reading by its brightness.
 
 use super::tracer::Reading;
-use crate::learn::metrics::median;
+use crate::learn::metrics::{DEVIATIONS_PER_MAD, median};
 
 /// The scanner is slow below this share of the scan speed, and a turn is over within this time.
 const SLOW_SHARE: f32 = 0.6;
@@ -15,8 +15,6 @@ const MAX_TURN_S: f32 = 0.003;
 /// Fewer slow readings than this, or than this share of all, show no dark level.
 const MIN_TURN_READINGS: usize = 10;
 const MIN_TURN_SHARE: f32 = 0.003;
-/// A normal distribution's standard deviation is this many times its median absolute deviation.
-const DEVIATIONS_PER_MAD: f32 = 1.4826;
 const MIN_CONTRAST_TO_NOISE: f32 = 2.5;
 /// A greater ratio counts as this one, so that a signal without noise has finite likelihoods.
 const MAX_CONTRAST_TO_NOISE: f32 = 100.0;

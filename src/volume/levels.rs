@@ -9,10 +9,8 @@ use std::f32::consts::SQRT_2;
 use rayon::prelude::*;
 
 use crate::emission::cells::{Cell, LayerCells};
-use crate::learn::metrics::median;
+use crate::learn::metrics::{DEVIATIONS_PER_MAD, median};
 
-/// A normal distribution's standard deviation is this many times its median absolute deviation.
-const DEVIATIONS_PER_MAD: f32 = 1.4826;
 /// A layer's median may lie this many standard deviations from those of the others. Below two of single
 /// cells, it would make no region anyway.
 const LAYER_TOLERANCE: f32 = 4.0;

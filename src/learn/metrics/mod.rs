@@ -13,4 +13,4 @@ pub use self::calibration::{
 };
 pub use self::classification::{ConfusionMatrix, CurvePoint, Scored, average_precision, curve};
 pub use self::proportion::Proportion;
-pub use self::summary::{mean, median, quantile, variance};
+pub use self::summary::{DEVIATIONS_PER_MAD, mean, median, quantile, variance};

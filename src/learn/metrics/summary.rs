@@ -1,5 +1,8 @@
 //! Summary statistics of a list of numbers. Each is NaN for an empty list.
 
+/// A normal distribution's standard deviation is this many times its median absolute deviation.
+pub const DEVIATIONS_PER_MAD: f32 = 1.4826;
+
 /// The value below which a `share`, from 0 to 1, of the `sorted` values lie.
 ///
 /// It interpolates linearly between the two nearest values, as NumPy does by default.
