@@ -8,6 +8,7 @@ use reqwest::Method;
 use super::client::Client;
 use super::scan_path::{PathUpload, ReadOptions};
 use crate::emission::alarms::Band;
+use crate::formats::counted;
 use crate::monitor::preview::Preview;
 
 #[derive(clap::Args)]
@@ -73,8 +74,10 @@ fn describe(preview: &Preview, layer: i32) -> String {
         ""
     };
     lines.push(format!(
-        "\nLayer {layer} of part {}{mark}, from {} layers below. It would be {}.",
-        preview.part, preview.layers_below, preview.monitoring
+        "\nLayer {layer} of part {}{mark}, from {} below. It would be {}.",
+        preview.part,
+        counted(preview.layers_below, "layer"),
+        preview.monitoring
     ));
 
     let percent = 100.0 * preview.coverage;

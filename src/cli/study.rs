@@ -12,6 +12,7 @@ use serde_json::{Value, json};
 use super::client::Client;
 use super::settings::{self, ConfigOptions};
 use super::solve::run_solver;
+use crate::formats::counted;
 use crate::formats::report::{Format, Report, ResultTable};
 use crate::learn::config::{Settings, flatten};
 use crate::store::Status;
@@ -77,10 +78,10 @@ pub async fn run(client: &Client, options: &Options) -> anyhow::Result<()> {
         tables: study.tables.to_vec(),
     };
     let text = format!(
-        "{}\nStudy {}, with {} runs.",
+        "{}\nStudy {}, with {}.",
         report.markdown(),
         study.id,
-        study.runs
+        counted(study.runs, "run")
     );
     client.print(&study, &text)
 }

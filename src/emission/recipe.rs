@@ -60,6 +60,15 @@ pub struct ForecastInterval {
 }
 
 impl ForecastInterval {
+    /// A negative width would put an interval's low end above its high one.
+    fn check(&self) -> Result<()> {
+        within("coverage", self.coverage, 0.0..=1.0)?;
+        let widenings = [self.start_widening, self.unguided_widening];
+        let mut widths = widenings.into_iter().flatten().chain(self.factors);
+        let is_valid = self.floor >= 0.0 && widths.all(|width| width >= 0.0);
+        require(is_valid, "interval", "may have no negative number")
+    }
+
     /// The total widening of a forecast from a window that ends with the row `last`.
     fn widening_after(&self, last: &FeatureRow) -> f32 {
         let mut widening = 1.0;
@@ -96,6 +105,8 @@ impl EmissionRecipe {
             "encoding",
             "lacks a scale for some input or output",
         )?;
+        within("smoothing", self.chart.smoothing, 0.0..=1.0)?;
+        self.interval.check()?;
         self.calibration.check()
     }
 

@@ -8,7 +8,12 @@ use crate::error::{Code, Error, Result};
 
 /// Parses JSON that a client sent. An error names the field at fault.
 pub fn parse<T: DeserializeOwned>(json: &[u8]) -> Result<T> {
-    let plain_error = match serde_json::from_slice(json) {
+    // Checking the encoding once is faster than checking it in each string.
+    let outcome = match str::from_utf8(json) {
+        Ok(text) => serde_json::from_str(text),
+        Err(_) => serde_json::from_slice(json),
+    };
+    let plain_error = match outcome {
         Ok(value) => return Ok(value),
         Err(error) => error,
     };

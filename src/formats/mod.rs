@@ -34,6 +34,14 @@ pub(crate) fn unreadable(detail: impl Display) -> Error {
     Code::InvalidFile.because(detail)
 }
 
+/// A count with its noun, as in "1 run" and "2 runs".
+pub(crate) fn counted(count: impl Display, noun: &str) -> String {
+    match count.to_string().as_str() {
+        "1" => format!("1 {noun}"),
+        count => format!("{count} {noun}s"),
+    }
+}
+
 /// Quotes the start of a user's text, short and printable enough for an error message.
 pub(crate) fn excerpt(text: impl AsRef<[u8]>) -> String {
     let text = text.as_ref();

@@ -10,6 +10,7 @@ use serde_json::{Value, json};
 use super::outline::{Caption, Outline};
 use super::planner::{RunGroup, mean};
 use super::{Halt, RunPlanner, StudyRequest, TestFrame, sweep};
+use crate::formats::counted;
 use crate::formats::report::{Cell, ResultColumn, ResultTable, number, text};
 use crate::learn::config::Config;
 use crate::learn::metrics::{Scored, average_precision, bootstrap};
@@ -99,8 +100,9 @@ fn results_table(variants: &[Variant<'_>], seeds: u64) -> ResultTable {
         }
     }
 
+    let seeds = counted(seeds, "seed");
     table.notes.push(format!(
-        "PR-AUC of the pooled out-of-fold scores, as the mean of {seeds} seeds. Low and High are \
+        "PR-AUC of the pooled out-of-fold scores, as the mean of {seeds}. Low and High are \
          95% bounds from resampling whole layers; a difference resamples both settings alike."
     ));
     if variants.len() > 1 {

@@ -16,6 +16,7 @@ use super::scores::{self, ScoredRow};
 use super::{Halt, RunPlanner, StudyRequest};
 use crate::emission::train::EmissionConfig;
 use crate::error::{Error, Result, require};
+use crate::formats::counted;
 use crate::formats::report::{Better, ResultColumn, ResultTable, number, text};
 use crate::learn::config::{Config, Settings, parameter_text};
 use crate::learn::{ModelKind, Random, random};
@@ -108,9 +109,10 @@ pub fn conduct(
         add_relative_rmse(&mut table, &rows);
     }
     if request.seed_count() > 1 {
-        table
-            .notes
-            .push(format!("Means over {} seeds.", request.seed_count()));
+        table.notes.push(format!(
+            "Means over {}.",
+            counted(request.seed_count(), "seed")
+        ));
     }
     Ok(vec![table])
 }

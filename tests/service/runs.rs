@@ -250,4 +250,11 @@ async fn a_version_knows_what_it_learned_from_and_whether_it_has_served() {
         .await
         .ok();
     assert_eq!(server.run("evaluate --dataset copy")["learned_from"], true);
+
+    server.put_json("processes/lens-2", &json!({})).await.ok();
+    let upload_path = "datasets/far/frames?process=lens-2&layer=1&label=bad";
+    server.post(upload_path, porous_csv(501)).await.ok();
+    let elsewhere = server.run("evaluate --process lens-2 --dataset far --model porosity");
+    let notes = elsewhere["tables"][0]["notes"].to_string();
+    assert!(notes.contains("belongs to the process default"), "{notes}");
 }

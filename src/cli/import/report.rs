@@ -4,6 +4,7 @@ use serde::Serialize;
 
 use super::overview::push_tables;
 use crate::emission::ReadingCounts;
+use crate::formats::counted;
 use crate::formats::warnings::ImportWarnings;
 use crate::jobs::import_emission::EmissionImportReport;
 use crate::jobs::import_frames::FrameImportReport;
@@ -32,18 +33,18 @@ pub fn describe_frames(result: &ImportResult<FrameImportReport>) -> String {
         return describe_refused(overview);
     }
 
-    let added = report.added;
+    let added = counted(report.added, "frame");
     let headline = match summary {
         Some(summary) => format!(
-            "Added {added} frames{}. {} has {} in {} layers: {} labelled, {} porous.",
+            "Added {added}{}. {} has {} in {}: {} labelled, {} porous.",
             changes_clause(overview),
             summary.dataset.name,
             summary.frames,
-            summary.layers,
+            counted(summary.layers, "layer"),
             summary.labelled,
             summary.porous
         ),
-        None => format!("{DRY_RUN} The import would add {added} frames."),
+        None => format!("{DRY_RUN} The import would add {added}."),
     };
     let mut lines = vec![headline];
     push_tables(&mut lines, overview);

@@ -1,6 +1,7 @@
 //! The reports on a scan path, as text for people.
 
 use crate::cli::regions::region_table;
+use crate::emission::layout::layer_range;
 use crate::monitor::scan_paths::report::{PathBasis, PathCorrection, PathPreview};
 use crate::path_model::{Evenness, Extrapolation, Lesson};
 
@@ -72,9 +73,10 @@ fn describe_basis(basis: &PathBasis) -> Vec<String> {
 fn describe_lesson(lesson: &Lesson) -> String {
     let part = &lesson.part;
     let mut text = match (lesson.layers.first(), lesson.layers.last()) {
-        (Some(first), Some(last)) => format!(
-            "Part {part} has learned from its layers {first} to {last}, which lie {:+.1} from \
-             their forecast. The pattern of their errors counts {:.0}%.",
+        (Some(&first), Some(&last)) => format!(
+            "Part {part} has learned from its {}, with an emission {:+.1} from the forecast. \
+             The pattern of the errors counts {:.0}%.",
+            layer_range(first, last),
             lesson.offset,
             100.0 * lesson.trust
         ),

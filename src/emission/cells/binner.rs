@@ -6,6 +6,7 @@ use super::contour::mark_contours;
 use super::{Cell, Exposure, Square, merge_equal_squares};
 use crate::emission::readings::Block;
 use crate::learn::metrics::median;
+use crate::simd::vectorised;
 
 /// A square counts as melted if it has this share of the median square's readings. Cleaning leaves
 /// a few readings beside the part, which must not move its outline.
@@ -42,9 +43,10 @@ impl Binner {
         }
         let Self { cos, sin, .. } = *self;
         let positions = block.x[range.clone()].iter().zip(&block.y[range.clone()]);
-        let squares: Vec<Square> = positions
-            .map(|(x, y)| Square::at(x * cos + y * sin, y * cos - x * sin))
-            .collect();
+        let mut squares = vec![Square::default(); range.len()];
+        vectorised!(_simd => for (square, (x, y)) in squares.iter_mut().zip(positions) {
+            *square = Square::at(x * cos + y * sin, y * cos - x * sin);
+        });
 
         let mut start = range.start;
         for visit in squares.chunk_by(|a, b| a == b) {

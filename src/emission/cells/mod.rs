@@ -21,7 +21,7 @@ const MIN_HATCH_LINES: f64 = 2.0;
 const MIN_INTERIOR_SHARE: f32 = 0.1;
 
 /// A square of the grid. Squares are ordered row by row.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Square {
     pub row: i16,
     pub column: i16,
@@ -58,7 +58,7 @@ pub struct LayerCells {
 
 impl Square {
     /// The square that holds a position, which is given in cells from the origin.
-    #[inline]
+    #[inline(always)]
     pub fn at(x_cells: f32, y_cells: f32) -> Self {
         // Unlike `floor` and a saturating cast, these steps vectorise on every processor.
         const SHIFT: u16 = 1 << 15;

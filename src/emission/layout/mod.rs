@@ -6,8 +6,6 @@ mod heights;
 mod names;
 mod selection;
 
-use std::cmp::Ordering;
-
 pub use self::heights::{Heights, infer_thickness_mm};
 pub use self::names::{laser_in_path, owner_in_path, pyrometer_in_path};
 pub use self::selection::{FileSelection, Sensor, SkippedFile, select_reading_files};
@@ -22,10 +20,15 @@ const ROUNDING_MARGIN_LAYERS: f64 = 1e-6;
 pub fn layers_between(below: i32, above: i32) -> Option<String> {
     let first = below.checked_add(1)?;
     let last = above.checked_sub(1)?;
-    match first.cmp(&last) {
-        Ordering::Less => Some(format!("layers {first} to {last}")),
-        Ordering::Equal => Some(format!("layer {first}")),
-        Ordering::Greater => None,
+    (first <= last).then(|| layer_range(first, last))
+}
+
+/// Names the layers from `first` to `last`, as in "layers 3 to 4" or "layer 3".
+pub fn layer_range(first: i32, last: i32) -> String {
+    if first == last {
+        format!("layer {first}")
+    } else {
+        format!("layers {first} to {last}")
     }
 }
 

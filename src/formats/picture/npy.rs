@@ -57,7 +57,8 @@ impl Shape {
             [count, height, width] if width < count && 2 * width < height => {
                 Err(unreadable(format!(
                     "this array of {count} × {height} × {width} seems to have colours or frames \
-                     on its last axis; save it as frames × rows × columns"
+                     on its last axis; save it as frames × rows × columns. If it is that \
+                     already, add a last axis of length 1"
                 )))
             }
             [count, height, width] | [count, height, width, 1] if count > 0 => Ok(Self {

@@ -146,6 +146,16 @@ impl EvaluationJob {
             }
         }
 
+        if let Some(process) = &version.process
+            && *process != attempt.process
+            && let Some(table) = report.tables.first_mut()
+        {
+            table.notes.push(format!(
+                "The model belongs to the process {process}, and the dataset to {}.",
+                attempt.process
+            ));
+        }
+
         let data_is_simulated = manifest.simulated;
         if let Some(number) = self.champion {
             let detail = "is not calibrated yet; evaluate it by itself first";

@@ -2,7 +2,6 @@
 //!
 //! A blob holds one layer. A table may hold a whole build, so one file can give many blobs.
 
-use rayon::ThreadPoolBuilder;
 use rayon::prelude::*;
 
 use crate::emission::readings::{self, Block, Header, PartAndLayer, packed, parquet};
@@ -20,8 +19,6 @@ use crate::store::Hash;
 
 /// A layer that is still in memory counts as this many files towards [`limits::FILES`].
 const FILES_PER_OPEN_LAYER: usize = 100;
-/// A thread waits while its blob is flushed to the disk, and another can use the core meanwhile.
-const THREADS_PER_CORE: usize = 3;
 
 /// One layer of one uploaded file, stored as a blob.
 pub struct PackedLayer {
@@ -66,11 +63,7 @@ pub fn pack_all(
             Err(error) => Err(error),
         }
     };
-    let threads =
-        ThreadPoolBuilder::new().num_threads(THREADS_PER_CORE * rayon::current_num_threads());
-    let pool = threads.build().map_err(Error::internal)?;
-    let files: Vec<FileContents> =
-        pool.install(|| entries.par_iter().map(pack_one).collect::<Result<_>>())?;
+    let files: Vec<FileContents> = entries.par_iter().map(pack_one).collect::<Result<_>>()?;
 
     let mut all_layers = Vec::new();
     let mut last_table_error = None;

@@ -7,6 +7,9 @@ use crate::formats::table::{self, Table};
 use crate::formats::{excerpt, units, unreadable};
 use crate::porosity::Label;
 
+/// After one of these words a digit numbers a thing, as in `Layer 1: pass 2`, and is no label.
+const NUMBERED_THINGS: &[&str] = &["layer", "track", "part", "wall", "sample", "build", "job"];
+
 /// Refuses a file in which any text gives 0 and 1 the opposite of their meanings here.
 pub fn check_legend(bytes: &[u8]) -> Result<()> {
     let Some(legend) = table::find_row(bytes, is_reversed_legend)? else {
@@ -28,7 +31,14 @@ fn is_reversed_legend(text: &str) -> bool {
             .rsplit(|c: char| !c.is_alphanumeric());
         let meaning = text[sign + 1..].trim_start();
         let means = |words: &[&str]| words.iter().any(|word| meaning.starts_with(word));
-        match words_before.next() {
+        let digit = words_before.next();
+        if words_before
+            .next()
+            .is_some_and(|word| NUMBERED_THINGS.contains(&word))
+        {
+            return false;
+        }
+        match digit {
             Some("1") => means(GOOD_WORDS),
             Some("0") => means(BAD_WORDS) && !is_negated(meaning),
             _ => false,

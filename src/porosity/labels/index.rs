@@ -101,7 +101,10 @@ impl FrameIndex {
         };
         let in_names: BTreeSet<u64> = self.by_key.keys().filter_map(number_in).collect();
 
-        let (Some(&last_row), Some(&last_name)) = (in_rows.last(), in_names.last()) else {
+        let Some(&last_row) = in_rows.last() else {
+            return Ok(());
+        };
+        let Some(&last_name) = in_names.last() else {
             return Ok(());
         };
         // Different starts are not enough: the table or the dataset may only lack the first frame.

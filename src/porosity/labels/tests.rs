@@ -121,6 +121,7 @@ fn a_row_counter_is_never_taken_for_the_frame() {
     );
     assert_eq!(frames("id,label\n1,bad\n2,good").unwrap(), ["1", "2"]);
     assert_eq!(frames("frame,label (0 = pore-free)\n1,0").unwrap(), ["1"]);
+    assert_eq!(frames("Layer 1: pass 2\nframe,label\n1,0").unwrap(), ["1"]);
     for (table, reason) in [
         ("id,Bild,label\n1,f9.png,bad", "could name the frames"),
         ("id,Bild,label\n1,f9.dat,good", "could name the frames"),

@@ -52,6 +52,8 @@ pub async fn of_verdicts(
     process: &str,
     since: DateTime<Utc>,
 ) -> Result<Vec<VerdictWeek>> {
+    // A left join would do, but before the tables are analysed it may be planned as a nested loop,
+    // which takes quadratic time. A full join never is.
     let query = sqlx::query_scalar!(
         r#"select to_json(weeks) as "week!: Json<VerdictWeek>"
            from (
@@ -69,15 +71,19 @@ pub async fn of_verdicts(
                       count(*) filter (where ct.label = 'good' and v.label = 'good') as confirmed_good,
                       array[avg(drift_scores[1]), avg(drift_scores[2]), avg(drift_scores[3]),
                             avg(drift_scores[4])]::real[] as drift_scores
-               from verdicts v
-               left join (
+               from (
+                   select *
+                   from verdicts
+                   where process = $1 and id >= $2 and repeat_of is null and not trial
+               ) v
+               full join (
                    select distinct on (verdict_id) verdict_id, label
                    from ct_results
                    where verdict_id >= $2
                    order by verdict_id, id desc
                ) ct on verdict_id = v.id
-               where process = $1 and v.id >= $2 and repeat_of is null and not trial
                group by 1, 2, 3, 4
+               having count(v.id) > 0
            ) weeks
            order by week desc, machine, version desc, simulated"#,
         process,

@@ -14,6 +14,7 @@ use super::outline::{Caption, Outline};
 use super::planner::RunGroup;
 use super::{Halt, RunPlanner, StudyRequest};
 use crate::error::Result;
+use crate::formats::counted;
 use crate::formats::report::{Cell, ResultColumn, ResultTable, number, text};
 use crate::learn::config::parameter_text;
 use crate::learn::metrics::ConfusionMatrix;
@@ -117,10 +118,11 @@ pub fn conduct(
     let settings = planner.settings(&[])?;
     let network = parameter_text(&settings["network"]);
     let coupling = parameter_text(&settings["physics.coupling"]);
-    let epochs = parameter_text(&settings["fit.epochs"]);
+    let epochs = counted(parameter_text(&settings["fit.epochs"]), "epoch");
+    let seeds = counted(seeds, "seed");
     let note = format!(
-        "Ours: the {network} network, {coupling} coupling, up to {epochs} epochs, means over \
-         {seeds} seeds. The paper's figures, computed from its counts, are for VGG16 on its 1,557 \
+        "Ours: the {network} network, {coupling} coupling, up to {epochs}, means over \
+         {seeds}. The paper's figures, computed from its counts, are for VGG16 on its 1,557 \
          frames."
     );
     for table in &mut tables {
