@@ -19,3 +19,10 @@ test("an error names the form's field, but a file's column stays as it is", () =
   expect(importFailureInFormWords(failure).field).toBe("Laser");
   expect(importFailureInFormWords({ ...failure, file: "a.csv" }).field).toBe("laser");
 });
+
+test("the file's own headings stay as they are", () => {
+  const message = 'the heading "sample_rate_hz" is unknown; give --column "ignore=sample_rate_hz"';
+  expect(inImportFormWords(message)).toBe(
+    'the heading "sample_rate_hz" is unknown; choose “Ignore” for the column “sample_rate_hz”',
+  );
+});

@@ -3,6 +3,7 @@ import type { Failure } from "../api/types";
 import { IGNORE, roleTitle } from "./columnRoles";
 import { TABLE_TITLES } from "./importFiles";
 import { OPTION_LABELS } from "./importOptions";
+import { rewordOutsideQuotations } from "./quotations";
 
 const FORM_WORDS = new Map(
   Object.entries({
@@ -43,13 +44,16 @@ function rewordColumnAdvice(
   return `${verb}the role “${role}” for ${column}`;
 }
 
-export function inImportFormWords(text: string): string {
-  const withColumns = text.replace(COLUMN_ADVICE, rewordColumnAdvice);
-  const withTables = withColumns.replace(TABLE_ADVICE, "the role $1 for a file");
-  const withFields = withTables.replace(FLAG_OR_PARAMETER, (word, flag?: string, parameter?: string) => {
+const withFieldLabels = (text: string) =>
+  text.replace(FLAG_OR_PARAMETER, (word, flag?: string, parameter?: string) => {
     const label = FORM_WORDS.get(flag?.replaceAll("-", "_") ?? parameter ?? "");
     return label ? `“${label}”` : word;
   });
+
+export function inImportFormWords(text: string): string {
+  const withColumns = text.replace(COLUMN_ADVICE, rewordColumnAdvice);
+  const withTables = withColumns.replace(TABLE_ADVICE, "the role $1 for a file");
+  const withFields = rewordOutsideQuotations(withTables, withFieldLabels);
   return withFields.replace(`“${OPTION_LABELS.clean}” false`, `“${OPTION_LABELS.clean}”: No`);
 }
 

@@ -33,3 +33,11 @@ test("a failure names the form's fields", () => {
   expect(failure.field).toBe("Radius (mm)");
   expect(failure.detail).toBe("raise “Least size (mm)”, or use x=HEADING in “Column roles”");
 });
+
+test("the file's own headings stay as they are", () => {
+  const reworded = (detail: string) => poreFailureInFormWords({ code: "invalid_request", detail }).detail;
+  expect(reworded('the headings are "5\\" pipe", "radius_mm"; raise min_size_mm')).toBe(
+    'the headings are "5\\" pipe", "radius_mm"; raise “Least size (mm)”',
+  );
+  expect(reworded('give --column "ignore=offset_mm"')).toBe('give "ignore=offset_mm" in “Column roles”');
+});

@@ -1,6 +1,7 @@
 /** The form for a CT pore list: its texts, and the query that they ask for. */
 import type { Failure } from "../api/types";
 import { parseNumber } from "./numbers";
+import { rewordOutsideQuotations } from "./quotations";
 
 export type Triple = [x: string, y: string, z: string];
 
@@ -87,12 +88,15 @@ const FORM_WORDS = new Map(Object.entries(PORE_LABELS));
 const COLUMN_FLAG = /--column ("[^"]*"|[\w.]+=\w+)/g;
 const FLAG_OR_PARAMETER = /`?(?:--)?\b([a-z]+(?:[_-][a-z]+)+)\b`?/g;
 
-/** Rewrites what the service says for users of the command line, so that it names the form's fields. */
-export function poreFailureInFormWords({ field, detail, ...rest }: Failure): Failure {
-  const withColumns = detail.replace(COLUMN_FLAG, `$1 in “${PORE_LABELS.column}”`);
-  const withFields = withColumns.replace(FLAG_OR_PARAMETER, (word, name: string) => {
+const withFieldLabels = (text: string) =>
+  text.replace(FLAG_OR_PARAMETER, (word, name: string) => {
     const label = FORM_WORDS.get(name.replaceAll("-", "_"));
     return label ? `“${label}”` : word;
   });
+
+/** Rewrites what the service says for users of the command line, so that it names the form's fields. */
+export function poreFailureInFormWords({ field, detail, ...rest }: Failure): Failure {
+  const withColumns = detail.replace(COLUMN_FLAG, `$1 in “${PORE_LABELS.column}”`);
+  const withFields = rewordOutsideQuotations(withColumns, withFieldLabels);
   return { ...rest, field: FORM_WORDS.get(field ?? "") ?? field, detail: withFields };
 }
