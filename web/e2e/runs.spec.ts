@@ -195,3 +195,31 @@ test("a silent run is ended, deleted, found and restored", async ({ page, servic
   await expect(button(page, "Delete the run")).toBeVisible();
   await expect(page.getByText("This run is deleted.")).toBeHidden();
 });
+
+test("a version whose run cannot be loaded says so", async ({ page, service, expectedErrors }) => {
+  expectedErrors.push(/(404|500) .*\/api\/v1\/runs\//);
+  const run_id = await logRun(service, "0", "baseline", {});
+  const artifacts = `/api/2.0/mlflow-artifacts/artifacts/0/${run_id}/artifacts`;
+  await service.send("PUT", `${artifacts}/model/weights.bin`, Buffer.from("weights"));
+  await service.post(`${MLFLOW}/registered-models/create`, { name: "outside" });
+  await service.post(`${MLFLOW}/model-versions/create`, {
+    name: "outside",
+    source: `runs:/${run_id}/model`,
+    run_id,
+  });
+  const row = page.getByRole("row", { name: "Version 1" });
+
+  await page.route("**/api/v1/runs/*", (route) => route.fulfill({ status: 500 }));
+  await page.goto("/#/models/outside?process=default");
+  await expect(row).toContainText("Not loaded");
+  await checkAccessibility(page);
+  await page.unroute("**/api/v1/runs/*");
+  await button(row, "Try again").click();
+  await expect(link(row, "baseline")).toBeVisible();
+
+  const json = { code: "not_found", detail: "no such run" };
+  await page.route("**/api/v1/runs/*", (route) => route.fulfill({ status: 404, json }));
+  await page.reload();
+  await expect(row).toContainText("Not found");
+  await expect(button(row, "Try again")).toHaveCount(0);
+});

@@ -1,6 +1,7 @@
 /** A model's versions, each with its run and its test score. */
-import { useQueries } from "@tanstack/react-query";
-import type { ModelVersion, Schemas } from "../../api/types";
+import { useQueries, type UseQueryResult } from "@tanstack/react-query";
+import { hasCode, isRetryable } from "../../api/error";
+import type { ModelVersion, Run, Schemas } from "../../api/types";
 import { agreementOf } from "../../logic/comparison";
 import { ABSENT, formatBytes } from "../../logic/format";
 import { mainScoreOf } from "../../logic/runs";
@@ -10,6 +11,7 @@ import { RunLink } from "../runs/RunLink";
 import { MainScore } from "../runs/RunList";
 import { AppLink } from "../ui/AppLink";
 import { AliasBadge, SimulatedBadge } from "../ui/Badge";
+import { Button } from "../ui/Button";
 import { LabelFreeBadge } from "../ui/LabelFree";
 import { NamesInView } from "../ui/LongName";
 import { Table } from "../ui/Table";
@@ -29,6 +31,25 @@ const VersionName = ({ model, version, aliases, simulated, label_free }: ModelVe
   </div>
 );
 
+function RunCell({ query: { data: run, error, refetch } }: { query: UseQueryResult<Run> }) {
+  if (run) {
+    return (
+      <div className="row capped">
+        <RunLink run={run} />
+      </div>
+    );
+  }
+  if (!error) return <span className="muted">…</span>;
+  return (
+    <div className="row nowrap">
+      <span className="muted" title={error.message}>
+        {hasCode(error, "not_found") ? "Not found" : "Not loaded"}
+      </span>
+      {isRetryable(error) && <Button onClick={() => void refetch()}>Try again</Button>}
+    </div>
+  );
+}
+
 interface Props {
   model: Schemas["ModelDetail"];
   versions: ModelVersion[];
@@ -37,23 +58,17 @@ interface Props {
 }
 
 export function VersionTable({ model: { name, kind, aliases }, versions, current }: Props) {
-  const runIds = new Set(versions.flatMap(({ run_id }) => run_id ?? []));
-  const runs = useQueries({ queries: [...runIds].map(runQuery) });
-  const runOf = ({ run_id }: ModelVersion) => runs.find(({ data }) => data && data.id === run_id)?.data;
+  const runIds = [...new Set(versions.flatMap(({ run_id }) => run_id ?? []))];
+  const runs = useQueries({ queries: runIds.map(runQuery) });
+  const queriesById = new Map(runIds.map((id, index) => [id, runs[index]!]));
+  const runOf = ({ run_id }: ModelVersion) => (run_id ? queriesById.get(run_id)?.data : undefined);
   const testSetOf = (version: ModelVersion) => (version.uploaded ? undefined : runOf(version)?.test_set);
 
   const scored = versions.filter(({ scores }) => mainScoreOf(kind, scores) !== undefined);
   const agreement = agreementOf(scored.map(testSetOf));
   const warning = runs.some(({ isPending }) => isPending) ? undefined : describeAgreement("test", agreement);
-  const runCell = (version: ModelVersion) => {
-    const run = runOf(version);
-    if (!run) return <span className="muted">{version.run_id ? "…" : "Uploaded"}</span>;
-    return (
-      <div className="row capped">
-        <RunLink run={run} />
-      </div>
-    );
-  };
+  const runCell = ({ run_id }: ModelVersion) =>
+    run_id ? <RunCell query={queriesById.get(run_id)!} /> : <span className="muted">Uploaded</span>;
   return (
     <NamesInView of={runs.flatMap(({ data }) => data ?? [])}>
       {warning && <p className="note">{warning}</p>}
