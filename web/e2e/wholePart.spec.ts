@@ -85,15 +85,37 @@ test("the views of a whole part follow each other", async ({ page, service }) =>
     await page.getByLabel("Compare").selectOption("Against this dataset");
     await expect(card(page, "Projections")).toContainText("Difference (%)");
     await page.getByLabel("Part", { exact: true }).selectOption("2");
+    await expect(page.getByLabel("Other part").locator("option")).toHaveText(["Part 1"]);
     await expect(card(page, "Regions")).toContainText("No regions were found.");
     await page.getByRole("radio", { name: "All parts" }).check();
     await link(page, "Part 1, region 1").click();
+    await expect(page.getByLabel("Other part")).toHaveValue("2");
     await page.getByRole("button", { name: /^Open layer/ }).click();
     await expect(card(page, /^Layer (8|9|10)$/)).toContainText("Region 1");
     await page.goBack();
     await expect(scene(page)).toBeVisible();
     await expectToFitPhone(page);
   });
+});
+
+test("the cell size's dialog follows a colleague's change, until it is edited", async ({ page, service }) => {
+  const resize = async (cell_mm: number) => {
+    await service.send("PUT", "/api/v1/datasets/cube/cell-size", { cell_mm });
+    // A finished job has the page load its data again.
+    await service.post("/api/v1/datasets/cube/recut", {});
+    await expect(page.getByText(`Cells of ${cell_mm} mm`)).toBeVisible();
+  };
+  await sendCube(service, "import");
+  await page.goto("/#/datasets/cube?process=default&layer=1");
+  await page.getByRole("button", { name: /^Cells of/ }).click();
+  await expect(page.getByLabel("Automatic")).toBeChecked();
+
+  await resize(0.8);
+  await expect(page.getByLabel("Automatic")).not.toBeChecked();
+  await expect(page.getByLabel("Cell size (mm)")).toHaveValue("0.8");
+  await page.getByLabel("Cell size (mm)").fill("0.6");
+  await resize(1);
+  await expect(page.getByLabel("Cell size (mm)")).toHaveValue("0.6");
 });
 
 test("without positions there is an image of the sections, and no claim on regions", async ({

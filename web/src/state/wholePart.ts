@@ -1,6 +1,7 @@
 /** A part across all its layers: its cells, voxels and regions, and the image of its sections. */
 import { keepPreviousData, queryOptions, useMutation, useQuery } from "@tanstack/react-query";
 import { api, unwrap } from "../api/client";
+import type { Comparison } from "../logic/partComparison";
 import { SHORT_GC_MS } from "./cache";
 import { datasetParams, type DatasetRef } from "./datasets";
 import type { LayerRef } from "./emission";
@@ -8,21 +9,6 @@ import type { LayerRef } from "./emission";
 export interface DatasetPartRef extends DatasetRef {
   part: string;
 }
-
-/** The part from which a difference is taken. Either field defaults to that of the part itself. */
-export interface Comparison {
-  against_dataset?: string;
-  against_part?: string;
-}
-
-export const comparedPart = (
-  { process, name, part }: DatasetPartRef,
-  comparison: Comparison,
-): DatasetPartRef => ({
-  process,
-  name: comparison.against_dataset ?? name,
-  part: comparison.against_part ?? part,
-});
 
 /** For large responses that take long to compute. */
 const LARGE = { structuralSharing: false, staleTime: 60_000, gcTime: SHORT_GC_MS } as const;

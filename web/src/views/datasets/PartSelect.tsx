@@ -1,7 +1,7 @@
 /** The choice of one of an emission dataset's parts, which all its tabs share. */
 import type { LayerSummary } from "../../api/types";
 import { useViewState } from "../../state/view";
-import { partChange } from "../../state/wholePartView";
+import { usePartChange } from "../../state/wholePartView";
 import { Select } from "../ui/Fields";
 
 /** There must be at least one layer. */
@@ -12,6 +12,7 @@ export function useChosenPart(allLayers: LayerSummary[]) {
 
 export function PartSelect({ parts, part }: { parts: string[]; part: string }) {
   const view = useViewState();
+  const partChange = usePartChange(part);
   return (
     <Select
       aria-label="Part"

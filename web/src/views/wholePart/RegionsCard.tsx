@@ -6,7 +6,7 @@ import { describeGaps } from "../../logic/regions";
 import { useProcessSettings } from "../../state/processes";
 import { useViewState } from "../../state/view";
 import { useRegions } from "../../state/wholePart";
-import { regionChange } from "../../state/wholePartView";
+import { regionChange, usePartChange } from "../../state/wholePartView";
 import { SimulatedBadge } from "../ui/Badge";
 import { ExportLinks } from "../ui/ExportLinks";
 import { SegmentedControl } from "../ui/Fields";
@@ -28,12 +28,11 @@ interface Props {
 /** The table's props that link it to the URL. A second click on a region unselects it. */
 export function useRegionLinks(currentPart: string) {
   const view = useViewState();
+  const partChange = usePartChange(currentPart);
+  const selecting = (region: Region) => ({ ...partChange(region.part), ...regionChange(region) });
   const isCurrent = ({ part, number }: Region) => part === currentPart && number === view.number("region");
   const linkTo = (region: Region) => (
-    <Link
-      replace
-      to={{ search: view.searchWith(isCurrent(region) ? { region: null } : regionChange(region)) }}
-    >
+    <Link replace to={{ search: view.searchWith(isCurrent(region) ? { region: null } : selecting(region)) }}>
       {region.part === currentPart
         ? `Region ${region.number}`
         : `Part ${region.part}, region ${region.number}`}

@@ -2,9 +2,10 @@
 import { use } from "react";
 import type { Dataset, LayerSummary, PartVolume } from "../../api/types";
 import { markedName } from "../../logic/format";
+import { comparedPart } from "../../logic/partComparison";
 import { useDrawnPores } from "../../state/pores";
-import { comparedPart, type DatasetPartRef, useComparedVolume, useVolume } from "../../state/wholePart";
-import { useWholePartView } from "../../state/wholePartView";
+import { type DatasetPartRef, useComparedVolume, useVolume } from "../../state/wholePart";
+import { useComparison, useWholePartView } from "../../state/wholePartView";
 import { ChartSubject } from "../charts/Chart";
 import { ErrorNotice, Loaded } from "../ui/States";
 import { PartViews } from "./PartViews";
@@ -21,8 +22,10 @@ interface Props {
 
 function OnePart({ dataset, allLayers, volume, layer }: Props) {
   const { part } = volume;
-  const { filter, comparison, measure, ownMeasure } = useWholePartView();
-  const compared = useComparedVolume({ process: dataset.process, name: dataset.name, part }, comparison);
+  const partRef = { process: dataset.process, name: dataset.name, part };
+  const { filter, ownMeasure } = useWholePartView();
+  const { comparison, measure } = useComparison(partRef);
+  const compared = useComparedVolume(partRef, comparison);
   const difference = comparison && measure === "difference" ? compared.data : undefined;
   const shownMeasure = difference ? "difference" : ownMeasure;
   const picture = useVoxelPicture(difference ?? volume, shownMeasure, filter);
@@ -73,7 +76,9 @@ function TwoParts({ dataset, allLayers, volume, other }: Props & { other: Datase
 
 export function VolumeViews(props: Props) {
   const { process, name } = props.dataset;
-  const { comparison, isSideBySide } = useWholePartView();
+  const partRef = { process, name, part: props.volume.part };
+  const { comparison } = useComparison(partRef);
+  const { isSideBySide } = useWholePartView();
   if (!comparison || !isSideBySide) return <OnePart {...props} />;
-  return <TwoParts {...props} other={comparedPart({ process, name, part: props.volume.part }, comparison)} />;
+  return <TwoParts {...props} other={comparedPart(partRef, comparison)} />;
 }
