@@ -1,4 +1,4 @@
-import type { Page } from "@playwright/test";
+import type { Page, Route } from "@playwright/test";
 import type { Schemas } from "../src/api/types";
 import { sendCube } from "./support/cube";
 import { importBuild } from "./support/files";
@@ -188,4 +188,36 @@ test("a region over the limit is decided, and is in the part's report", async ({
   await page.request.delete("/api/v1/datasets/cube");
   await page.reload();
   await expect(card(page, "Regions in cube")).toContainText("The dataset cube has been deleted.");
+});
+
+test("a report's volume is tried again, and only after its dataset", async ({
+  page,
+  service,
+  expectedErrors,
+}) => {
+  expectedErrors.push(/500 .*\/(datasets|volume)\?/);
+  await sendCube(service, "watch");
+  const fail = (route: Route) => route.fulfill({ status: 500 });
+  const requests: string[] = [];
+  page.on("request", (request) => requests.push(request.url()));
+  await page.route("**/api/v1/datasets?*", fail);
+  await page.route("**/volume?*", fail);
+  await page.goto("/#/monitor/parts/1?process=default&job=cube");
+  const regions = card(page, "Regions in cube");
+
+  await expect(button(regions, "Try again")).toBeVisible();
+  const retried = page.waitForResponse("**/api/v1/datasets?*");
+  await button(regions, "Try again").click();
+  await retried;
+  expect(requests.filter((url) => url.includes("/volume"))).toEqual([]);
+
+  const volumeFailed = page.waitForResponse("**/volume?*");
+  await page.unroute("**/api/v1/datasets?*");
+  await button(regions, "Try again").click();
+  await volumeFailed;
+  await expect(button(regions, "Try again")).toBeVisible();
+
+  await page.unroute("**/volume?*");
+  await button(regions, "Try again").click();
+  await expect(link(regions, "Region 1")).toBeVisible();
 });

@@ -16,11 +16,21 @@ interface Props {
   cell_mm: number;
 }
 
+interface Draft {
+  isAutomatic: boolean;
+  text: string;
+}
+
 function CellSizeForm({ dataset, cell_mm, close }: Props & { close: () => void }) {
   const view = useViewState();
   const save = useSetCellSize(dataset);
-  const [isAutomatic, setAutomatic] = useState(dataset.settings.cell_mm == null);
-  const [text, setText] = useState(String(dataset.settings.cell_mm ?? cell_mm));
+  // Until the first edit, the form follows the dataset, which somebody else may change.
+  const [edited, setEdited] = useState<Draft>();
+  const stored: Draft = {
+    isAutomatic: dataset.settings.cell_mm == null,
+    text: String(dataset.settings.cell_mm ?? cell_mm),
+  };
+  const { isAutomatic, text } = edited ?? stored;
   const onSuccess = () => {
     close();
     // The regions are found and numbered anew.
@@ -36,7 +46,7 @@ function CellSizeForm({ dataset, cell_mm, close }: Props & { close: () => void }
         Larger cells have less noise, and smaller ones show smaller regions. The size applies to all parts of
         the dataset, whose cells are made again from the stored readings.
       </p>
-      <Checkbox checked={isAutomatic} onChange={setAutomatic}>
+      <Checkbox checked={isAutomatic} onChange={(isAutomatic) => setEdited({ isAutomatic, text })}>
         Automatic, to suit the readings
       </Checkbox>
       <NumberField
@@ -48,7 +58,7 @@ function CellSizeForm({ dataset, cell_mm, close }: Props & { close: () => void }
         required
         disabled={isAutomatic}
         value={text}
-        onChange={setText}
+        onChange={(text) => setEdited({ isAutomatic, text })}
       />
     </Form>
   );
