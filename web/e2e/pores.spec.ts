@@ -50,7 +50,7 @@ test("a pore list labels a wall's frames, which can be clicked in 3D", async ({ 
   await service.run("import frames wall wall --labels labels.csv");
   await page.goto("/#/datasets/wall?process=default&tab=pores");
   await chooseList(page, "x_mm,y_mm,z_mm,diameter_mm\n0,2.1,0,0.3\n");
-  await expect(page.getByText("1, of which 1 were good before")).toBeVisible();
+  await expect(page.getByText("1, of which 1 was good before")).toBeVisible();
   await expectToFitPhone(page);
   await page.setViewportSize({ width: 1440, height: 900 });
   await button(page, "Import the list").click();

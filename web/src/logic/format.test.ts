@@ -1,6 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import {
+  agreeing,
   compareValues,
   formatBytes,
   formatDuration,
@@ -8,6 +9,8 @@ import {
   formatNumber,
   formatPercent,
   formatScore,
+  formatSpan,
+  plural,
 } from "./format";
 
 test("a figure reads back to four significant digits, or three when it has an exponent", () => {
@@ -47,4 +50,10 @@ test("a name's suffix becomes its unit", () => {
 test("values are ordered as numbers, with text after them", () => {
   const ordered = ["-3", "1e-5", "0.05", "0.1", "8", "128", "auto", "v2", "v10"];
   expect(ordered.toReversed().sort(compareValues)).toEqual(ordered);
+});
+
+test("a count of one is singular, and a range of one value is that value", () => {
+  const sentence = (count: number) => `${plural(count, "frame")} ${agreeing(count, "has", "have")}`;
+  expect([0, 1, 1000].map(sentence)).toEqual(["0 frames have", "1 frame has", "1,000 frames have"]);
+  expect([formatSpan("150", "150"), formatSpan("135", "150")]).toEqual(["150", "135 to 150"]);
 });

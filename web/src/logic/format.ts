@@ -75,6 +75,12 @@ export const formatLoadedCount = (loaded: number, hasMore: boolean) =>
 export const plural = (value: number, noun: string) =>
   `${formatCount(value)} ${noun}${value === 1 ? "" : "s"}`;
 
+/** The form of a verb or a phrase that agrees with a count, as in "1 frame has" and "2 frames have". */
+export const agreeing = (count: number, one: string, several: string) => (count === 1 ? one : several);
+
+/** A range of two figures, or one figure if they read the same. */
+export const formatSpan = (low: string, high: string) => (low === high ? low : `${low} to ${high}`);
+
 export const formatPercent = (share: number | null | undefined, decimals = 1) =>
   share == null || !Number.isFinite(share) ? ABSENT : `${formatFixed(100 * share, decimals)}%`;
 

@@ -1,7 +1,7 @@
 /** A part's regions, and what could not be checked for them. */
 import { pairs } from "d3-array";
 import type { LayerSummary, PartVolume, Region, Schemas } from "../api/types";
-import { formatFixed, formatSigned } from "./format";
+import { formatFixed, formatSigned, formatSpan } from "./format";
 import { consecutiveRanges, formatRange, formatRanges } from "./layerRanges";
 import type { Range } from "./scale";
 import type { Box } from "./space";
@@ -23,7 +23,7 @@ export const regionBox = ({ extent, first_layer, last_layer }: Region, thickness
 export const formatExcess = (share: number) => `${formatSigned(100 * share, 1)}%`;
 
 export const formatExtent = (low: number, high: number) =>
-  `${formatFixed(low, 1)} to ${formatFixed(high, 1)}`;
+  formatSpan(formatFixed(low, 1), formatFixed(high, 1));
 
 export const formatLayers = ({ first_layer, last_layer }: Pick<Region, "first_layer" | "last_layer">) =>
   formatRange([first_layer, last_layer]);

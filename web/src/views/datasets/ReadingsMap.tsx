@@ -2,7 +2,7 @@
 import { type ReactNode, useMemo } from "react";
 import { hasCode } from "../../api/error";
 import type { ReadingSample } from "../../api/types";
-import { EMISSION_LABEL, formatCount, plural } from "../../logic/format";
+import { agreeing, EMISSION_LABEL, formatCount, plural } from "../../logic/format";
 import { hasPositions, readingsNearPart, splitKeptAndDropped } from "../../logic/readings";
 import { type LayerRef, useReadings } from "../../state/emission";
 import { usePalette } from "../../state/theme";
@@ -19,7 +19,8 @@ function CleaningMap({ sample }: { sample: ReadingSample }) {
   const { points: cells, extent } = useMemo(() => readingsNearPart(sample), [sample]);
   const side = extent / READINGS_ACROSS;
   const beyond = sample.kept.length - cells.length;
-  const remark = beyond > 0 ? ` ${formatCount(beyond)} dropped ones lie beyond the map.` : "";
+  const remark =
+    beyond > 0 ? ` ${plural(beyond, "dropped one")} ${agreeing(beyond, "lies", "lie")} beyond the map.` : "";
   return (
     <Chart
       title="Where cleaning kept and dropped readings"

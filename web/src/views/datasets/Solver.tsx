@@ -1,6 +1,6 @@
 /** Runs the thermal solver, which simulates a melt pool for each frame of a dataset. */
 import type { Dataset, Schemas } from "../../api/types";
-import { formatCount, formatPercent, formatQuantity, plural } from "../../logic/format";
+import { agreeing, formatCount, formatPercent, formatQuantity, plural } from "../../logic/format";
 import { useRunSolver } from "../../state/datasets";
 import { Form } from "../ui/Form";
 import { JobOutcome } from "../ui/Progress";
@@ -9,7 +9,9 @@ import { Facts } from "../ui/Values";
 
 const SolverResult = ({ report }: { report: Schemas["SolverReport"] }) => (
   <>
-    <Notice tone="ok">{plural(report.frames, "frame")} now have a simulated melt pool.</Notice>
+    <Notice tone="ok">
+      {plural(report.frames, "frame")} now {agreeing(report.frames, "has", "have")} a simulated melt pool.
+    </Notice>
     <Facts
       facts={[
         ["Frames without a layer or time", formatCount(report.unplaced_frames)],
@@ -34,8 +36,9 @@ export function Solver({ dataset }: { dataset: Dataset }) {
     <Form submit="Run the solver" action={solve} onSubmit={() => solve.mutate()}>
       <p>
         The physics losses compare each frame with a simulated melt pool, which{" "}
-        {formatCount(dataset.with_simulation)} of {plural(dataset.frames, "frame")} have. The thermal solver
-        computes them for its default Ti-6Al-4V wall.
+        {formatCount(dataset.with_simulation)} of {plural(dataset.frames, "frame")}{" "}
+        {agreeing(dataset.with_simulation, "has", "have")}. The thermal solver computes them for its default
+        Ti-6Al-4V wall.
       </p>
     </Form>
   );

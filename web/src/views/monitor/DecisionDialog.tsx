@@ -25,7 +25,7 @@ function Changes({ items }: { items: Reviewable[] }) {
             </div>
           ))}
           {changed.length > MAX_HISTORIES && (
-            <p className="note">{formatCount(changed.length - MAX_HISTORIES)} more have changed.</p>
+            <p className="note">Also changed: {plural(changed.length - MAX_HISTORIES, "other finding")}.</p>
           )}
         </>
       )}

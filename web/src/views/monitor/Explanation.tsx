@@ -1,6 +1,6 @@
 import { useState } from "react";
 import type { Schemas, Verdict } from "../../api/types";
-import { formatMeasureName, formatNumber } from "../../logic/format";
+import { agreeing, formatMeasureName, formatNumber } from "../../logic/format";
 import { hasLabelFreeModel, isValidFrame } from "../../logic/verdicts";
 import { useProcessSettings } from "../../state/processes";
 import { useExplanation, useVerdictPixels } from "../../state/verdicts";
@@ -29,8 +29,8 @@ function Measures({ measures, isLabelFree }: { measures: Measure[]; isLabelFree:
       title="Measures"
       badges={
         <span className="muted">
-          {unusual} of {measures.length} lie outside the range of 98% of the {!isLabelFree && "good "}training
-          frames
+          {unusual} of {measures.length} {agreeing(unusual, "lies", "lie")} outside the range of 98% of the{" "}
+          {!isLabelFree && "good "}training frames
         </span>
       }
       actions={

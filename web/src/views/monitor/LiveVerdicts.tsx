@@ -2,7 +2,7 @@ import { groups } from "d3-array";
 import { useMemo } from "react";
 import type { Verdict } from "../../api/types";
 import { urlOf } from "../../api/urls";
-import { ABSENT, compareNaturally, formatCount, formatFixed } from "../../logic/format";
+import { ABSENT, compareNaturally, formatFixed, plural } from "../../logic/format";
 import { isCounted } from "../../logic/report";
 import { formatPoreScore, hasLabelFreeModel } from "../../logic/verdicts";
 import { useDatasets } from "../../state/datasets";
@@ -39,7 +39,7 @@ function Probabilities({ verdicts }: { verdicts: Verdict[] }) {
   }, [verdicts]);
   return (
     <LineChart
-      label={`Probability of a pore in the latest ${formatCount(x.length)} frames`}
+      label={`Probability of a pore in the latest ${plural(x.length, "frame")}`}
       xLabel="Frames before the latest"
       yLabel="Probability of a pore"
       yRange={[-0.02, 1.02]}
@@ -66,7 +66,7 @@ function Scores({ verdicts }: { verdicts: Verdict[] }) {
   }, [verdicts]);
   return (
     <LineChart
-      label={`Score of the latest ${formatCount(x.length)} frames`}
+      label={`Score of the latest ${plural(x.length, "frame")}`}
       xLabel="Frames before the latest"
       yLabel="Score (higher is more unusual)"
       wholeX

@@ -1,7 +1,7 @@
 /** What an import of a pore list would do: its pores over the part or the wall, and its report. */
 import { useMemo } from "react";
 import type { Dataset, PartVolume, PoreImportReport, Schemas } from "../../api/types";
-import { formatCount, plural } from "../../logic/format";
+import { agreeing, formatCount, plural } from "../../logic/format";
 import { type DrawnPores, poresToDraw } from "../../logic/pores";
 import { NO_FILTER } from "../../logic/voxels";
 import { useFrames } from "../../state/frames";
@@ -44,10 +44,16 @@ const LabelChanges = ({ labels }: { labels: Schemas["LabelCounts"] }) => (
     <h3>The frames' labels after the import</h3>
     <Facts
       facts={[
-        ["Bad", `${formatCount(labels.bad)}, of which ${formatCount(labels.were_good)} were good before`],
+        [
+          "Bad",
+          `${formatCount(labels.bad)}, of which ${formatCount(labels.were_good)} ${agreeing(labels.were_good, "was", "were")} good before`,
+        ],
         ["Good", formatCount(labels.good)],
         ["Stay bad", `${formatCount(labels.kept_bad)}, by another source`],
-        ["Not scanned", `${formatCount(labels.not_scanned)}, which keep their labels`],
+        [
+          "Not scanned",
+          `${formatCount(labels.not_scanned)}, which ${agreeing(labels.not_scanned, "keeps its label", "keep their labels")}`,
+        ],
       ]}
     />
   </div>

@@ -1,5 +1,5 @@
 import type { Run } from "../../api/types";
-import { formatFixed, formatNumber, formatPercent } from "../../logic/format";
+import { agreeing, formatFixed, formatNumber, formatPercent, plural } from "../../logic/format";
 import { isLabelFree, metricOf } from "../../logic/runs";
 import { isFinite } from "../../logic/scale";
 import { Tile, Tiles } from "../ui/Values";
@@ -106,21 +106,24 @@ function LabelUseTiles({ run }: { run: Run }) {
   const presumedGood = data("presumed_good");
   const unusedLabels = (data("labels") ?? 0) - (data("labels_used") ?? 0);
   const labelsNote = presumedGood
-    ? `${formatNumber(presumedGood)} frames presumed good`
-    : unusedLabels > 0 && `${formatNumber(unusedLabels)} were too few to learn from`;
+    ? `${plural(presumedGood, "frame")} presumed good`
+    : unusedLabels > 0 &&
+      `${formatNumber(unusedLabels)} ${agreeing(unusedLabels, "was", "were")} too few to learn from`;
+  const unusable = data("unusable_frames") ?? 0;
+  const judged = test("judged_frames");
   const pores = (test("pores_found") ?? 0) + (test("pores_missed") ?? 0);
   return (
     <>
       <Tile
         title="Frames"
-        note={!!data("unusable_frames") && `${formatNumber(data("unusable_frames"))} more were unusable`}
+        note={unusable > 0 && `${formatNumber(unusable)} more ${agreeing(unusable, "was", "were")} unusable`}
       >
         {formatNumber(data("frames"))}
       </Tile>
       <Tile title="Labels used" note={labelsNote}>
         {formatNumber(data("labels_used"))}
       </Tile>
-      <Tile title="Share flagged" note={`Of ${formatNumber(test("judged_frames"))} test frames`}>
+      <Tile title="Share flagged" note={judged !== undefined && `Of ${plural(judged, "test frame")}`}>
         {formatPercent(test("flagged_share"))}
       </Tile>
       {pores > 0 && (
@@ -137,6 +140,7 @@ function DecisionTiles({ run }: { run: Run }) {
   const test = testMetrics(run);
   const found = test("pores_found");
   const missed = test("pores_missed");
+  const labelled = test("frames");
   return (
     <>
       {found !== undefined && missed !== undefined && (
@@ -144,7 +148,10 @@ function DecisionTiles({ run }: { run: Run }) {
           <Tile title="Pores found" note={`Of ${formatNumber(found + missed)}`}>
             {formatNumber(found)}
           </Tile>
-          <Tile title="False alarms" note={`In ${formatNumber(test("frames"))} labelled test frames`}>
+          <Tile
+            title="False alarms"
+            note={labelled !== undefined && `In ${plural(labelled, "labelled test frame")}`}
+          >
             {formatNumber(test("false_alarms"))}
           </Tile>
         </>

@@ -1,7 +1,7 @@
 /** A corrected scan path: its file, what was changed, and its forecast beside the planned one. */
 import { Download } from "lucide-react";
 import type { PathCorrection, Schemas } from "../../api/types";
-import { formatCount, formatNumber } from "../../logic/format";
+import { formatCount, formatNumber, formatSpan } from "../../logic/format";
 import { correctedName, decodeBase64, formatChange, formatShare, originName } from "../../logic/scanPaths";
 import { MIN_FORECAST_REACH_PERCENT } from "../../logic/voxels";
 import { useViewState } from "../../state/view";
@@ -63,7 +63,7 @@ function CorrectedFile({ report: { powers, file, simulated }, fileName, verifyFi
       <Facts
         facts={[
           ["Name", name],
-          ["Powers", `${formatNumber(powers.least_w)} to ${formatNumber(powers.greatest_w)} W`],
+          ["Powers", `${formatSpan(formatNumber(powers.least_w), formatNumber(powers.greatest_w))} W`],
           ["At the lower bound", atBound(powers.share_at_min, powers.min_power)],
           ["At the upper bound", atBound(powers.share_at_max, powers.max_power)],
           ["Energy", `${formatChange(1, powers.energy)} against the planned one`],

@@ -3,7 +3,7 @@ import { useParams } from "react-router";
 import type { Schemas } from "../../api/types";
 import { urlOf } from "../../api/urls";
 import { DESIGNS, studyTitle } from "../../logic/designs";
-import { formatCount, formatTime, plural } from "../../logic/format";
+import { agreeing, formatCount, formatTime, plural } from "../../logic/format";
 import { isActive } from "../../logic/runs";
 import { settingText } from "../../logic/settings";
 import { hasBest } from "../../logic/tables";
@@ -45,7 +45,7 @@ const Downloads = ({ id, table }: { id: string; table: string }) =>
 const StudyProgress = ({ study: { id, runs, ended_runs } }: { study: Study }) => (
   <Card title="Progress">
     <Progress
-      label={`${formatCount(ended_runs)} of the ${plural(runs, "run")} queued so far have ended`}
+      label={`${formatCount(ended_runs)} of the ${plural(runs, "run")} queued so far ${agreeing(ended_runs, "has", "have")} ended`}
       share={runs ? ended_runs / runs : undefined}
     />
     <Loaded query={useRuns({ study_id: id, filter: "status != 'scheduled'", limit: 10 }, true)}>
