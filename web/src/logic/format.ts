@@ -51,10 +51,18 @@ export function formatScore(value: number | string | null | undefined): string {
   return hasDecimals ? withMinus(paddedFormat.format(value)) : formatNumber(value);
 }
 
+/** By their decimals. Making a format takes far longer than using it, and a table has thousands of cells. */
+const fixedFormats: Intl.NumberFormat[] = [];
+
+function fixedFormat(decimals: number): Intl.NumberFormat {
+  const digits = { minimumFractionDigits: decimals, maximumFractionDigits: decimals };
+  fixedFormats[decimals] ??= new Intl.NumberFormat("en-US", digits);
+  return fixedFormats[decimals];
+}
+
 export function formatFixed(value: number | null | undefined, decimals: number): string {
   if (value == null || !Number.isFinite(value)) return formatNumber(value);
-  const digits = { minimumFractionDigits: decimals, maximumFractionDigits: decimals };
-  return withMinus(value.toLocaleString("en-US", digits));
+  return withMinus(fixedFormat(decimals).format(value));
 }
 
 /** Rounding a tiny negative number gives −0, which would be written with its sign. */
