@@ -29,3 +29,22 @@ test("a large archive is not uploaded twice", () => {
   const sample = takeSample([sent("job.zip", SAMPLE_BYTES + 1), table]);
   expect(sample).toEqual({ files: [table], leftOut: 1, lacksLargeFile: true });
 });
+
+test("the sizes of most files of a large selection are not read, and an archive is still noticed", () => {
+  const measured = new Set<string>();
+  const chosen = (path: string, size: number) => ({
+    path,
+    role: "data" as const,
+    file: {
+      get size() {
+        measured.add(path);
+        return size;
+      },
+    },
+  });
+  const frames = Array.from({ length: 5000 }, (_, index) => chosen(`Frame_${index}`, 1_000_000));
+  const sample = takeSample([...frames, chosen("more.zip", SAMPLE_BYTES + 1)]);
+  expect(sample.files).toHaveLength(100);
+  expect(sample.lacksLargeFile).toBe(true);
+  expect(measured.size).toBeLessThan(500);
+});

@@ -6,6 +6,9 @@ import { baseName, type FileRole } from "./importFiles";
 export const SAMPLE_FILES = 200;
 export const SAMPLE_BYTES = 100_000_000;
 
+/** Only this many files are considered, since the browser blocks while it asks the disk for each one's size. */
+const MAX_CANDIDATES = 2 * SAMPLE_FILES;
+
 interface SentFile {
   path: string;
   role: FileRole;
@@ -16,7 +19,7 @@ export interface Sample<F> {
   files: F[];
   /** How many files are not in it. */
   leftOut: number;
-  /** Whether a file is not in it because it alone is too large, as an archive can be. */
+  /** Whether a candidate is not in it because it alone is too large, as an archive can be. */
   lacksLargeFile: boolean;
 }
 
@@ -45,7 +48,8 @@ export function takeSample<F extends SentFile>(files: F[]): Sample<F> {
 
   const taken = new Set<F>();
   let bytesLeft = SAMPLE_BYTES;
-  for (const candidate of interleave(data)) {
+  const candidates = interleave(data).slice(0, MAX_CANDIDATES);
+  for (const candidate of candidates) {
     if (taken.size === SAMPLE_FILES) break;
     if (candidate.file.size > bytesLeft) continue;
     taken.add(candidate);
@@ -54,6 +58,6 @@ export function takeSample<F extends SentFile>(files: F[]): Sample<F> {
   return {
     files: files.filter((file) => file.role !== "data" || taken.has(file)),
     leftOut: data.length - taken.size,
-    lacksLargeFile: data.some(({ file }) => file.size > SAMPLE_BYTES),
+    lacksLargeFile: candidates.some(({ file }) => file.size > SAMPLE_BYTES),
   };
 }
