@@ -138,3 +138,30 @@ test("the audit log names the part", async ({ page, shopFloor }) => {
   await link(page, "Part 9").click();
   await expect(evaluation(page)).toHaveText("Not OK");
 });
+
+test("a long list begins with its first rows and its CT pores, and is printed whole", async ({
+  page,
+  shopFloor,
+}) => {
+  const frames = 203;
+  const sent = [];
+  for (let layer = 1; layer <= frames; layer++)
+    sent.push(await shopFloor.send("bad", `job=long&part=1&layer=${layer}`));
+  // In whichever order they are listed, one of these lies beyond the first rows.
+  await shopFloor.inspect(sent[0]!, "bad", 0.25);
+  await shopFloor.inspect(sent.at(-1)!, "bad", 0.25);
+  await openReport(page, "long");
+  const flagged = card(page, "Flagged frames");
+  await expect(flagged).toContainText("201 of 203 rows");
+  await expect(flagged.locator("tr.marked")).toHaveCount(2);
+  await button(flagged, "Show all").click();
+  await expect(flagged.locator("tbody tr")).toHaveCount(frames);
+
+  await page.reload();
+  await expect(button(flagged, "Show all")).toBeVisible();
+  await page.evaluate(`addEventListener("beforeprint", () => {
+    window.printedRows = document.querySelectorAll("[aria-label='Flagged frames'] tbody tr").length;
+  })`);
+  await page.pdf();
+  expect(await page.evaluate("window.printedRows")).toBe(frames);
+});

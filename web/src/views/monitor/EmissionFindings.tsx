@@ -17,6 +17,7 @@ import { useProcess } from "../../state/view";
 import { AppLink } from "../ui/AppLink";
 import { MonitoringBadge, OpenBadge, SimulatedBadge } from "../ui/Badge";
 import { Button } from "../ui/Button";
+import { ShowAllRows, useFirstRows } from "../ui/FirstRows";
 import { type Column, Table } from "../ui/Table";
 import { EXTENT_COLUMNS, KindAndCause } from "./alarmColumns";
 import { DecisionDialog } from "./DecisionDialog";
@@ -117,6 +118,7 @@ export function EmissionFindings({
   const mayReview = useHasPermission("review");
   const datasets = useDatasets(useProcess()).data ?? [];
   const selection = useSelection();
+  const rows = useFirstRows(findings);
   const [deciding, setDeciding] = useState<Reviewable[]>();
   const verbOf = ({ open }: EmissionFinding) => {
     if (!mayReview) return "Details";
@@ -146,13 +148,18 @@ export function EmissionFindings({
   return (
     <>
       {mayReview && findings.length > 0 && (
-        <SelectionBar selection={selection} listed={findings} onDecide={() => setDeciding(selection.items)} />
+        <SelectionBar
+          selection={selection}
+          listed={rows.shown}
+          onDecide={() => setDeciding(selection.items)}
+        />
       )}
       {findings.length > 0 ? (
-        <Table label={label} short={short} rows={findings} rowKey={reviewKey} columns={columns} />
+        <Table label={label} short={short} rows={rows.shown} rowKey={reviewKey} columns={columns} />
       ) : (
         empty
       )}
+      <ShowAllRows {...rows} />
       {deciding && (
         <DecisionDialog
           items={deciding}

@@ -7,6 +7,7 @@ import { isCounted, isFlagged } from "../../logic/report";
 import { formatPoreScore, hasLabelFreeModel } from "../../logic/verdicts";
 import { AppLink } from "../ui/AppLink";
 import { CtBadge, TrialBadge, VerdictBadge } from "../ui/Badge";
+import { ShowAllRows, useFirstRows } from "../ui/FirstRows";
 import { Card } from "../ui/Page";
 import { Table } from "../ui/Table";
 import { Tile, Tiles } from "../ui/Values";
@@ -14,11 +15,13 @@ import { ReviewState } from "./Disposition";
 import { expectedNote, openNote, PartExports } from "./reportPieces";
 import { VerdictMap } from "./VerdictMap";
 
-const FlaggedFrames = ({ verdicts }: { verdicts: Verdict[] }) => (
+const hasCtPore = ({ ct_label }: Verdict) => ct_label === "bad";
+
+const FlaggedTable = ({ verdicts }: { verdicts: Verdict[] }) => (
   <Table
     label="Flagged frames"
     rows={verdicts}
-    isMarked={({ ct_label }) => ct_label === "bad"}
+    isMarked={hasCtPore}
     columns={[
       {
         title: "Place and frame",
@@ -62,6 +65,16 @@ const FlaggedFrames = ({ verdicts }: { verdicts: Verdict[] }) => (
   />
 );
 
+function FlaggedFrames({ verdicts }: { verdicts: Verdict[] }) {
+  const rows = useFirstRows(verdicts, hasCtPore);
+  return (
+    <>
+      <FlaggedTable verdicts={rows.shown} />
+      <ShowAllRows {...rows} />
+    </>
+  );
+}
+
 interface Props {
   result: PartResult;
   verdicts: Verdict[];
@@ -73,7 +86,7 @@ export function PartFrames({ result, verdicts, listedPores }: Props) {
   const { counts, expected_frames } = result;
   const counted = verdicts.filter(isCounted);
   const flagged = verdicts.filter(isFlagged);
-  const pores = listedPores + flagged.filter(({ ct_label }) => ct_label === "bad").length;
+  const pores = listedPores + flagged.filter(hasCtPore).length;
   const uncounted = verdicts.length - counted.length;
   const isLabelFree = counted.length > 0 && counted.every(hasLabelFreeModel);
   const exports = <PartExports result={result} records="verdicts" />;

@@ -4,16 +4,18 @@ import { plural } from "../../logic/format";
 import { bestRows, cellText, needsWrapping } from "../../logic/tables";
 import { AppLink } from "./AppLink";
 import { SimulatedBadge } from "./Badge";
+import { ShowAllRows, useFirstRows } from "./FirstRows";
 import { Card } from "./Page";
 import { type Column, Table } from "./Table";
 
-type Row = Data["rows"][number];
+/** `position` is its index among all rows, of which only some may be shown. */
+type Row = Data["rows"][number] & { position: number };
 
 const ARROWS = { lower: "\u00a0↓", higher: "\u00a0↑" };
 
 const ROW_NUMBER: Column<Row> = {
   title: "Row",
-  cell: (_, index) => <span className="muted">{index + 1}</span>,
+  cell: ({ position }) => <span className="muted">{position + 1}</span>,
 };
 
 function RowRuns({ runs }: Row) {
@@ -50,6 +52,8 @@ interface Props {
 /** A table that the service made. */
 export function ResultTable({ table, marksBest, listsRuns, actions }: Props) {
   const best = marksBest ? bestRows(table) : [];
+  const allRows = table.rows.map((row, position): Row => ({ ...row, position }));
+  const rows = useFirstRows(allRows, ({ position }) => best.some((winners) => winners.has(position)));
   const firstScore = table.columns.findIndex(({ decimals }) => decimals != null);
   const columns = table.columns.map((column, index): Column<Row> => {
     return {
@@ -59,9 +63,9 @@ export function ResultTable({ table, marksBest, listsRuns, actions }: Props) {
         table.rows.map(({ cells }) => cells[index]),
       ),
       staysInView: listsRuns && index === firstScore,
-      cell: ({ cells }, row) => {
+      cell: ({ cells, position }) => {
         const text = cellText(cells[index], column);
-        if (best[index]?.has(row)) return <BestValue text={text} />;
+        if (best[index]?.has(position)) return <BestValue text={text} />;
         return needsWrapping(text) ? (
           <span className="remark" title={text}>
             {text}
@@ -77,13 +81,14 @@ export function ResultTable({ table, marksBest, listsRuns, actions }: Props) {
     <Card title={table.title} badges={<SimulatedBadge when={table.simulated} />} actions={actions}>
       <Table<Row>
         label={`Table: ${table.title}`}
-        rows={table.rows}
+        rows={rows.shown}
         columns={[
           !!listsRuns && ROW_NUMBER,
           ...columns,
           hasRuns && { title: "Runs", kind: "actions", cell: (row) => <RowRuns {...row} /> },
         ]}
       />
+      <ShowAllRows {...rows} />
       {table.notes.length > 0 && (
         <div className="note">
           {table.notes.map((note) => (
