@@ -51,10 +51,18 @@ export function formatScore(value: number | string | null | undefined): string {
   return hasDecimals ? withMinus(paddedFormat.format(value)) : formatNumber(value);
 }
 
+/** By their decimals. Making a format takes far longer than using it, and a table has thousands of cells. */
+const fixedFormats: Intl.NumberFormat[] = [];
+
+function fixedFormat(decimals: number): Intl.NumberFormat {
+  const digits = { minimumFractionDigits: decimals, maximumFractionDigits: decimals };
+  fixedFormats[decimals] ??= new Intl.NumberFormat("en-US", digits);
+  return fixedFormats[decimals];
+}
+
 export function formatFixed(value: number | null | undefined, decimals: number): string {
   if (value == null || !Number.isFinite(value)) return formatNumber(value);
-  const digits = { minimumFractionDigits: decimals, maximumFractionDigits: decimals };
-  return withMinus(value.toLocaleString("en-US", digits));
+  return withMinus(fixedFormat(decimals).format(value));
 }
 
 /** Rounding a tiny negative number gives −0, which would be written with its sign. */
@@ -74,6 +82,12 @@ export const formatLoadedCount = (loaded: number, hasMore: boolean) =>
 
 export const plural = (value: number, noun: string) =>
   `${formatCount(value)} ${noun}${value === 1 ? "" : "s"}`;
+
+/** The form of a verb or a phrase that agrees with a count, as in "1 frame has" and "2 frames have". */
+export const agreeing = (count: number, one: string, several: string) => (count === 1 ? one : several);
+
+/** A range of two figures, or one figure if they read the same. */
+export const formatSpan = (low: string, high: string) => (low === high ? low : `${low} to ${high}`);
 
 export const formatPercent = (share: number | null | undefined, decimals = 1) =>
   share == null || !Number.isFinite(share) ? ABSENT : `${formatFixed(100 * share, decimals)}%`;
