@@ -28,12 +28,10 @@ pub fn compress_responses() -> CompressionLayer<SizeAbove> {
 /// Lets `route` take compressed requests and give compressed responses. The limit on its body
 /// applies to the decompressed bytes.
 pub fn in_both_directions(route: MethodRouter<App>) -> MethodRouter<App> {
-    // The last layer runs first. An unknown encoding passes through, so that it is refused in our
-    // own error format.
+    // An unknown encoding passes through, so that it is refused in our own error format.
     let decompress_requests = RequestDecompressionLayer::new().pass_through_unaccepted(true);
     let route: MethodRouter<App> = route.layer(map_request(refuse_unknown_encoding));
-    let route: MethodRouter<App> = route.layer(decompress_requests);
-    route.layer(compress_responses())
+    route.layer((compress_responses(), decompress_requests))
 }
 
 /// Decompression removes the header of each encoding that it knows, so any that is left is unknown.

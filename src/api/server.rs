@@ -44,14 +44,18 @@ fn router(app: App) -> Router {
 
     let catch_panics =
         CatchPanicLayer::custom(|_| Error::internal("a handler panicked").into_response());
-    // The last layer is the outermost, so `observe` also sees what the other layers answer.
+    // The first is the outermost, so `observe` also sees what the others answer. Each call of `layer`
+    // would box every route again, and a request clones all of its route's boxes.
+    let layers = (
+        middleware::from_fn_with_state(app.clone(), observe),
+        catch_panics,
+        access::csrf_layer(),
+    );
     router
         .merge(pages())
         .fallback(unknown_path)
         .method_not_allowed_fallback(unknown_method)
-        .layer(access::csrf_layer())
-        .layer(catch_panics)
-        .layer(middleware::from_fn_with_state(app.clone(), observe))
+        .layer(layers)
         .with_state(app)
 }
 

@@ -204,8 +204,14 @@ impl<'a> Series<'a> {
     /// If the first group would be empty, as in very short layers, it gets all windows.
     pub fn split_off_layer_starts(&self, ends: &[usize]) -> (Vec<usize>, Vec<usize>) {
         let is_after_start = |&end: &usize| self.order(end + 1) >= START_SECTIONS;
-        let (after_start, in_start): (Vec<usize>, Vec<usize>) =
-            ends.iter().copied().partition(is_after_start);
+        // Nearly all are after the start, and growing that list would leave copies in memory.
+        let mut after_start = Vec::with_capacity(ends.len());
+        after_start.extend(ends.iter().copied().filter(is_after_start));
+        let in_start = ends
+            .iter()
+            .copied()
+            .filter(|end| !is_after_start(end))
+            .collect();
         if after_start.is_empty() {
             (in_start, Vec::new())
         } else {

@@ -1,7 +1,9 @@
 //! A network together with its optimiser's state and the processor that runs it.
 
+use rayon::prelude::*;
+
 use super::cpu::CpuPasses;
-use super::optimiser::Step;
+use super::optimiser::{Step, TASK_WEIGHTS};
 use super::passes::Passes;
 use super::{Network, Optimiser, Random};
 #[cfg(feature = "cuda")]
@@ -102,7 +104,9 @@ impl Engine {
         let weights = &mut self.network.weights;
         let gradient = &mut self.gradient;
 
-        gradient.fill(0.0);
+        gradient
+            .par_chunks_mut(TASK_WEIGHTS)
+            .for_each(|part| part.fill(0.0));
         self.passes.backward(weights, output_gradients, gradient);
 
         let trainable = &mut weights[frozen_weights..];

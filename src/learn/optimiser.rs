@@ -1,9 +1,13 @@
 //! The rules that turn a gradient into new weights.
 
+use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::simd::vectorised;
+
+/// A pass over more weights than this is shared among threads.
+pub(super) const TASK_WEIGHTS: usize = 1 << 20;
 
 /// Adam's β₁: how much of the gradient's running mean is kept in each step.
 const MEAN_DECAY: f32 = 0.9;
@@ -54,7 +58,8 @@ impl Optimiser {
         }
     }
 
-    /// Moves `weights` one step against `gradient`, and updates the running means in `moments`.
+    /// Moves `weights` one step against `gradient`, and updates the running means in `moments`. For
+    /// Adam, that holds `m` for all weights, and then `v` for all weights.
     pub(super) fn update(
         self,
         step: Step,
@@ -62,9 +67,22 @@ impl Optimiser {
         gradient: &[f32],
         moments: &mut [f32],
     ) {
+        let (means, squares) = moments.split_at_mut(moments.len() / 2);
+        let weights = weights.par_chunks_mut(TASK_WEIGHTS);
+        let tasks = weights.zip(gradient.par_chunks(TASK_WEIGHTS));
         match self {
-            Self::Sgd => gradient_descent(step, weights, gradient),
-            Self::Adam => adam(step, weights, gradient, moments),
+            Self::Sgd => {
+                tasks.for_each(|(weights, gradient)| gradient_descent(step, weights, gradient));
+            }
+            Self::Adam => {
+                let means = means.par_chunks_mut(TASK_WEIGHTS);
+                let averages = means.zip(squares.par_chunks_mut(TASK_WEIGHTS));
+                tasks
+                    .zip(averages)
+                    .for_each(|((weights, gradient), (means, squares))| {
+                        adam(step, weights, gradient, means, squares);
+                    });
+            }
         }
     }
 }
@@ -87,14 +105,11 @@ fn gradient_descent(step: Step, weights: &mut [f32], gradient: &[f32]) {
 /// v ← v + (1 − β₂)·(g² − v)       v' = v / (1 − β₂ᵗ)
 /// w ← (1 − ηλ)·w − η·m' / (√v' + ε)
 /// ```
-///
-/// `moments` holds `m` for all weights, and then `v` for all weights.
-fn adam(step: Step, weights: &mut [f32], gradient: &[f32], moments: &mut [f32]) {
+fn adam(step: Step, weights: &mut [f32], gradient: &[f32], means: &mut [f32], squares: &mut [f32]) {
     let shrinkage = step.shrinkage();
     let corrected_rate = step.learning_rate * step.bias_correction(MEAN_DECAY);
     let square_correction = step.bias_correction(SQUARE_DECAY);
 
-    let (means, squares) = moments.split_at_mut(gradient.len());
     let parameters = weights.iter_mut().zip(gradient);
     let averages = means.iter_mut().zip(squares);
     vectorised!(_simd => {

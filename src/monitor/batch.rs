@@ -24,7 +24,7 @@ use crate::store::keys::Caller;
 use crate::store::verdicts::{Origin, Verdict};
 
 /// How many frames of one batch are judged at a time. Some of them only wait for the disk.
-const CONCURRENT_FRAMES: usize = 32;
+const CONCURRENT_FRAMES: usize = 64;
 
 /// A small file can unpack to many frames, so the memory budget for bodies does not cover stacks.
 static STACK_BATCHES: Semaphore = Semaphore::const_new(CONCURRENT_STACK_BATCHES);

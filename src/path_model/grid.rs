@@ -87,6 +87,28 @@ impl<T: Copy + Default> SparseGrid<T> {
         }
     }
 
+    /// A test of whether all cells within `reach` rows and columns of one have a `property`. It goes by
+    /// whole tiles, so it may deny what is true.
+    pub fn all_around(
+        &self,
+        reach: i32,
+        property: impl Fn(T) -> bool,
+    ) -> impl Fn(CellIndex) -> bool {
+        let has_it_all_over = |tile: &[T; TILE_CELLS]| tile.iter().all(|&cell| property(cell));
+        let passing_tiles: Vec<bool> = self.tiles.iter().map(has_it_all_over).collect();
+        move |centre| {
+            let first = tile_of(centre.add_scalar(-reach));
+            let last = tile_of(centre.add_scalar(reach));
+            let passes = |x: i32, y: i32| {
+                let index = self
+                    .entry(Vector2::new(x, y))
+                    .map(|entry| self.directory[entry]);
+                index.is_some_and(|index| passing_tiles.get(index as usize) == Some(&true))
+            };
+            (first.y..=last.y).all(|y| (first.x..=last.x).all(|x| passes(x, y)))
+        }
+    }
+
     /// The place of a tile in the directory.
     #[inline]
     fn entry(&self, tile: Vector2<i32>) -> Option<usize> {

@@ -21,8 +21,8 @@
 use std::array;
 use std::sync::LazyLock;
 
-use fearless_simd::f32x16;
 use fearless_simd::prelude::*;
+use fearless_simd::{f32x4, f32x16};
 use nalgebra::Vector2;
 use rayon::prelude::*;
 
@@ -250,10 +250,9 @@ impl Field {
             }
         }
 
-        let (columns, _) = totals.as_slice().as_chunks::<DECAYS_PER_SCALE>();
-        array::from_fn(|i| {
-            (columns[0][i] + columns[1][i] + columns[2][i] + columns[3][i]) / growth[i]
-        })
+        let (left_columns, right_columns) = totals.split();
+        let (even_columns, odd_columns) = (left_columns + right_columns).split();
+        ((even_columns + odd_columns) / f32x4::simd_from(simd, growth)).into()
     }
 
     /// [`Tile::exchange`] in the tile of `reaches`, which is made if need be.

@@ -40,8 +40,10 @@ const DISCS: [[Ring; 2]; 4] = [
     [Ring::new(0.75, 8), Ring::new(1.0, 8)],
 ];
 pub const DISC_COUNT: usize = DISCS.len();
-/// The grid reaches this far beyond the tracks, which is more than the largest ring.
-const MARGIN_CELLS: i32 = 24;
+/// The radius of the largest ring.
+const REACH_CELLS: i32 = 20;
+/// The grid reaches this far beyond the tracks.
+const MARGIN_CELLS: i32 = REACH_CELLS + 4;
 
 /// In a cell of the metal around a layer, this bit stands for the layer itself.
 const OWN_BIT: u8 = 1;
@@ -173,8 +175,13 @@ impl Stack<'_> {
             }
         }
 
+        let is_in_solid = metal.all_around(REACH_CELLS, |bits| bits | plate_bits == u8::MAX);
         let around = |piece: &Piece| {
             let centre = cell_at(piece.centre / CELL_MM);
+            if is_in_solid(centre) {
+                // There is no powder to count.
+                return Surroundings::default();
+            }
             Surroundings::count(|offset| metal.get(centre + offset) | plate_bits)
         };
         pieces.par_iter().map(around).collect()
@@ -294,6 +301,15 @@ const POINT_SHARES: [f32; DISC_COUNT] = {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn no_sample_point_lies_beyond_the_reach() {
+        let farthest = SAMPLE_POINTS
+            .iter()
+            .flatten()
+            .map(|offset| offset.abs().max());
+        assert_eq!(farthest.max(), Some(REACH_CELLS));
+    }
 
     #[test]
     fn a_hatching_at_a_round_distance_melts_its_whole_area() {

@@ -94,6 +94,17 @@ pub fn volunteer_for_oom_killer() {
     let _ = std::fs::write("/proc/self/oom_score_adj", OOM_SCORE_ADJUSTMENT);
 }
 
+/// Gives the system the memory that C libraries have freed. glibc keeps what lies below the top of
+/// its heap.
+pub fn trim_c_heap() {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    #[expect(unsafe_code)]
+    // SAFETY: it takes no pointer, and locks the heap.
+    unsafe {
+        nix::libc::malloc_trim(0);
+    }
+}
+
 /// Each connection takes a file descriptor, and the usual soft limit of 1,024 would run out long
 /// before any queue is full. If it cannot be raised, the process runs with it.
 pub fn raise_open_file_limit() {

@@ -65,6 +65,9 @@ pub fn lower_priority() {
 /// Windows has no such killer.
 pub fn volunteer_for_oom_killer() {}
 
+/// Windows trims its heap by itself.
+pub fn trim_c_heap() {}
+
 /// Windows has no such limit.
 pub fn raise_open_file_limit() {}
 

@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 use super::runtime::ALL_CORES;
 use super::{BatchWorker, Inputs, Provider, Runtime, Session, Tensor};
 use crate::error::{Code, Result};
+use crate::platform;
 
 /// A model with a smaller file gets a session for each core.
 const SMALL_MODEL_BYTES: usize = 16 << 20;
@@ -65,6 +66,8 @@ impl WarmSessions {
             }
             sessions.push(session);
         }
+        // Loading a graph takes several times the memory that its session keeps.
+        platform::trim_c_heap();
         Ok(Self {
             sessions,
             origin,

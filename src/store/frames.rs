@@ -17,7 +17,7 @@ use crate::porosity::labels::FrameAnnotation;
 use crate::porosity::{Label, MeltPool, SimulatedPool, TemperatureScale};
 
 /// A frame's file is compressed in chunks of this size.
-const COMPRESSION_CHUNK_BYTES: usize = 256 * 1024;
+const COMPRESSION_CHUNK_BYTES: usize = 128 * 1024;
 const ZSTD_LEVEL: i32 = 1;
 
 /// Everything about a frame except its pixels.

@@ -37,7 +37,7 @@ struct LayerLevel {
 
 impl LayerLevel {
     /// `None` if there are no `cells`.
-    fn of(cells: &[&Cell]) -> Option<Self> {
+    fn of(cells: &[Cell]) -> Option<Self> {
         if cells.is_empty() {
             return None;
         }
@@ -48,7 +48,7 @@ impl LayerLevel {
             noise: 0.0,
         };
 
-        let deviation = |cell: &&Cell| level.weight(cell) * (cell.mean - level.median).abs();
+        let deviation = |cell: &Cell| level.weight(cell) * (cell.mean - level.median).abs();
         level.noise = DEVIATIONS_PER_MAD * median(cells.iter().map(deviation));
         let plausible_noise = MAX_NOISE_SHARE * level.median.abs();
         if level.noise > plausible_noise {
@@ -108,8 +108,9 @@ impl PartLevel {
     /// `is_member` is given the index of a cell's layer, and the cell.
     pub fn of(layers: &[LayerCells], is_member: impl Fn(usize, &Cell) -> bool + Sync) -> Self {
         let level_of = |(index, layer): (usize, &LayerCells)| {
-            let members = layer.cells.iter().filter(|cell| is_member(index, cell));
-            LayerLevel::of(&members.collect::<Vec<_>>())
+            let mut members = Vec::with_capacity(layer.cells.len());
+            members.extend(layer.cells.iter().filter(|cell| is_member(index, cell)));
+            LayerLevel::of(&members)
         };
         let layers: Vec<Option<LayerLevel>> = layers.par_iter().enumerate().map(level_of).collect();
 

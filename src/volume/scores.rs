@@ -97,16 +97,16 @@ pub fn score(layers: &[LayerCells]) -> Vec<ScoredLayer> {
             outline: outline.in_layer(index),
             contour: contour.in_layer(index),
         };
-        let score_square = |cells: &[Cell]| {
-            cells
-                .iter()
-                .filter_map(|cell| levels.score(cell))
-                .reduce(choose)
-        };
-        let squares = layer.cells.chunk_by(|a, b| a.square == b.square);
+        let mut cells: Vec<ScoredCell> = Vec::with_capacity(layer.cells.len());
+        for scored in layer.cells.iter().filter_map(|cell| levels.score(cell)) {
+            match cells.last_mut() {
+                Some(infill) if infill.square == scored.square => *infill = choose(*infill, scored),
+                _ => cells.push(scored),
+            }
+        }
         ScoredLayer {
             number: layer.layer,
-            cells: squares.filter_map(score_square).collect(),
+            cells,
         }
     };
     layers.par_iter().enumerate().map(score_layer).collect()

@@ -11,8 +11,8 @@ use crate::simd::vectorised;
 /// A square counts as melted if it has this share of the median square's readings. Cleaning leaves
 /// a few readings beside the part, which must not move its outline.
 const MIN_MELTED_SHARE: f32 = 0.15;
-/// The squares of a 3 × 3 block.
-const SQUARE_AND_NEIGHBOURS: usize = 9;
+/// How far the sort key of a square lies from that of the square above it.
+const ROW_KEYS: i64 = 1 << i16::BITS;
 
 /// Collects readings in the order of time, and makes cells of them once the layer has ended.
 #[derive(Clone)]
@@ -22,6 +22,33 @@ pub struct Binner {
     sin: f32,
     /// One cell for each time that the beam has crossed a square.
     visits: Vec<Cell>,
+}
+
+/// The readings since the beam entered a square.
+struct Visit {
+    square: Square,
+    readings: usize,
+    sum: f64,
+}
+
+impl Visit {
+    fn to(square: Square) -> Self {
+        Self {
+            square,
+            readings: 0,
+            sum: 0.0,
+        }
+    }
+
+    fn into_cell(self) -> Cell {
+        Cell {
+            square: self.square,
+            exposure: Exposure::Infill,
+            is_on_outline: false,
+            readings: self.readings.try_into().unwrap_or(u16::MAX),
+            mean: (self.sum / self.readings as f64) as f32,
+        }
+    }
 }
 
 impl Binner {
@@ -48,19 +75,19 @@ impl Binner {
             *square = Square::at(x * cos + y * sin, y * cos - x * sin);
         });
 
-        let mut start = range.start;
-        for visit in squares.chunk_by(|a, b| a == b) {
-            let values = &block.value[start..][..visit.len()];
-            let sum: f64 = values.iter().copied().map(f64::from).sum();
-            self.visits.push(Cell {
-                square: visit[0],
-                exposure: Exposure::Infill,
-                is_on_outline: false,
-                readings: visit.len().try_into().unwrap_or(u16::MAX),
-                mean: (sum / visit.len() as f64) as f32,
-            });
-            start += visit.len();
+        let Some(&first) = squares.first() else {
+            return;
+        };
+        let mut visit = Visit::to(first);
+        for (&square, &value) in squares.iter().zip(&block.value[range]) {
+            if square != visit.square {
+                self.visits.push(visit.into_cell());
+                visit = Visit::to(square);
+            }
+            visit.readings += 1;
+            visit.sum += f64::from(value);
         }
+        self.visits.push(visit.into_cell());
     }
 
     /// The layer's cells, ordered by square and then by exposure.
@@ -114,14 +141,22 @@ impl Binner {
 fn mark_outline(squares: &mut [Cell]) {
     let counts = squares.iter().map(|cell| f32::from(cell.readings));
     let min_readings = MIN_MELTED_SHARE * median(counts);
-    let melted: Vec<Square> = squares
+    let melted: Vec<i64> = squares
         .iter()
         .filter(|cell| f32::from(cell.readings) >= min_readings)
-        .map(|cell| cell.square)
+        .map(|cell| cell.square.sort_key().into())
         .collect();
 
+    // One walk along `melted` for each of the rows below, through and above the square.
+    let mut rows = [-ROW_KEYS, 0, ROW_KEYS].map(|offset| (offset, melted.as_slice()));
     for cell in squares {
-        let around = cell.square.surroundings(1, &melted, |&square| square);
-        cell.is_on_outline = around.count() < SQUARE_AND_NEIGHBOURS;
+        let key = i64::from(cell.square.sort_key());
+        cell.is_on_outline = !rows.iter_mut().all(|(offset, ahead)| {
+            let left = key + *offset - 1;
+            while ahead.first().is_some_and(|&key| key < left) {
+                ahead.split_off_first();
+            }
+            ahead.starts_with(&[left, left + 1, left + 2])
+        });
     }
 }

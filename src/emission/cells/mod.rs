@@ -78,6 +78,7 @@ impl Square {
     }
 
     /// A number that sorts as the square does, but faster.
+    #[inline]
     fn sort_key(self) -> i32 {
         (i32::from(self.row) << i16::BITS) + (i32::from(self.column) - i32::from(i16::MIN))
     }
@@ -92,17 +93,17 @@ impl Square {
         self,
         reach: i16,
         sorted: &[T],
-        square_of: fn(&T) -> Square,
+        square_of: impl Fn(&T) -> Square + Copy,
     ) -> impl Iterator<Item = usize> {
         let in_row = move |row: i16| -> Range<usize> {
-            let [first, last] = [-reach, reach].map(|step| Self {
-                row,
-                column: self.column.saturating_add(step),
-            });
-            let start = sorted.partition_point(|item| square_of(item) < first);
+            let key_at = |step: i16| {
+                let column = self.column.saturating_add(step);
+                Self { row, column }.sort_key()
+            };
+            let start = sorted.partition_point(|item| square_of(item).sort_key() < key_at(-reach));
             let within = sorted[start..]
                 .iter()
-                .take_while(|item| square_of(item) <= last);
+                .take_while(|item| square_of(item).sort_key() <= key_at(reach));
             start..start + within.count()
         };
         (self.row.saturating_sub(reach)..=self.row.saturating_add(reach)).flat_map(in_row)

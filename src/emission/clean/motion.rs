@@ -6,6 +6,7 @@ use nalgebra::Vector2;
 use serde::{Deserialize, Serialize};
 
 use crate::emission::readings::Block;
+use crate::simd::vectorised;
 
 /// The readings in one [`Beat`].
 pub const BEAT_READINGS: usize = 4;
@@ -24,6 +25,9 @@ const MAX_STEADY_CHANGE: f32 = 0.15;
 const MAX_OPPOSITE_COSINE: f32 = -0.9;
 /// The mean absolute difference of two normal values, in standard deviations: 2 / √π.
 const MEAN_DIFFERENCE_IN_STDS: f32 = 1.128;
+
+/// One field of the beats around one beat.
+type Window = [f32; 2 * WINDOW_RADIUS + 1];
 
 /// What the scanner is doing.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -68,7 +72,7 @@ pub struct Beat {
 }
 
 /// The scanner's motion in the window around one beat.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub struct Motion {
     /// The distance covered in one beat.
     pub speed: f32,
@@ -139,21 +143,40 @@ pub fn append_beats(beats: &mut Vec<Beat>, readings: &Block) {
     }));
 }
 
-/// Measures the motion at the beat `centre`, which must have [`WINDOW_RADIUS`] beats on each side.
-#[inline]
-pub fn around(beats: &[Beat], centre: usize) -> Motion {
-    let window = &beats[centre - WINDOW_RADIUS..=centre + WINDOW_RADIUS];
-    let first = window[0];
-    let middle = window[WINDOW_RADIUS];
-    let last = window[2 * WINDOW_RADIUS];
+/// Measures the motion at each of `beats` that has [`WINDOW_RADIUS`] others on each side.
+pub fn measure_all(beats: &[Beat]) -> Vec<Motion> {
+    // With a column for each field, the loop vectorises.
+    let column = |field: fn(&Beat) -> f32| -> Vec<f32> { beats.iter().map(field).collect() };
+    let xs = column(|beat| beat.x);
+    let ys = column(|beat| beat.y);
+    let steps = column(|beat| beat.step);
+
+    let mut motions = vec![Motion::default(); beats.len().saturating_sub(2 * WINDOW_RADIUS)];
+    let windows = xs
+        .array_windows()
+        .zip(ys.array_windows())
+        .zip(steps.array_windows());
+    vectorised!(_simd => for (motion, ((xs, ys), steps)) in motions.iter_mut().zip(windows) {
+        *motion = measure(xs, ys, steps);
+    });
+    motions
+}
+
+/// Measures the motion at the middle of a window.
+#[inline(always)]
+fn measure(xs: &Window, ys: &Window, steps: &Window) -> Motion {
+    let position = |beat: usize| Vector2::new(xs[beat], ys[beat]);
+    let first = position(0);
+    let middle = position(WINDOW_RADIUS);
+    let last = position(2 * WINDOW_RADIUS);
 
     // The speed is a central difference of the position.
-    let before = window[WINDOW_RADIUS - SPEED_RADIUS];
-    let after = window[WINDOW_RADIUS + SPEED_RADIUS];
+    let before = position(WINDOW_RADIUS - SPEED_RADIUS);
+    let after = position(WINDOW_RADIUS + SPEED_RADIUS);
     let speed = length(after.x - before.x, after.y - before.y) / (2 * SPEED_RADIUS) as f32;
 
     // Jitter makes a long path that leads nowhere.
-    let path_length: f32 = window[1..].iter().map(|beat| beat.step).sum();
+    let path_length: f32 = steps[1..].iter().sum();
     let displacement_squared = (last.x - first.x).powi(2) + (last.y - first.y).powi(2);
     let is_still = displacement_squared <= (MAX_STILL_SHARE * path_length).powi(2);
 
@@ -165,7 +188,7 @@ pub fn around(beats: &[Beat], centre: usize) -> Motion {
 
     Motion {
         speed,
-        is_steady: !is_still && change_squared < max_change.powi(2),
+        is_steady: !is_still & (change_squared < max_change.powi(2)),
         is_still,
         skips_turn: false,
     }

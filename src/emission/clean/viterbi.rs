@@ -133,10 +133,12 @@ impl Cleaner {
 
         let last_centre = count - 1 - WINDOW_RADIUS;
         let trackable = if ended { count } else { last_centre + 1 };
+        let first_centre = self.tracked.clamp(WINDOW_RADIUS, last_centre);
+        let motions = motion::measure_all(&self.beats[first_centre - WINDOW_RADIUS..]);
         while self.tracked < trackable {
             // A beat at either end of the file takes the motion of the nearest whole window.
             let centre = self.tracked.clamp(WINDOW_RADIUS, last_centre);
-            let mut motion = motion::around(&self.beats, centre);
+            let mut motion = motions[centre - first_centre];
             if !self.levels.knows_dark() {
                 motion.refine(&self.open, centre);
             }
@@ -190,7 +192,7 @@ impl Cleaner {
     /// The clamp is the choice between staying and switching. When one path leads by more than the
     /// penalty, the best way into either state comes from that path. The two paths then merge, and
     /// all earlier beats are certain, so no backtracking is needed.
-    #[inline]
+    #[inline(always)]
     fn search_step(&mut self, classes: &mut Vec<Fate>) {
         let beats_from_turn = f32::from(self.beats[self.searched].beats_from_turn);
         let penalty = SWITCH_PENALTY + SWITCH_PENALTY_PER_BEAT * beats_from_turn;

@@ -81,7 +81,9 @@ pub struct Partition {
 impl Partition {
     /// Finds the windows that lie in one part and one set, given the set of each row.
     fn new(series: &Series<'_>, encoding: &Encoding, sets: Vec<Set>) -> Self {
-        let mut ends: [Vec<usize>; 3] = Default::default();
+        // Growing these lists would leave copies of them in memory.
+        let mut ends = [Set::Train, Set::Validation, Set::Test]
+            .map(|set| Vec::with_capacity(sets.iter().filter(|&&each| each == set).count()));
         for rows in rows_by_part(series) {
             let mut start = rows.start;
             for run in sets[rows].chunk_by(|a, b| a == b) {

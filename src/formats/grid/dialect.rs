@@ -75,6 +75,13 @@ impl Dialect {
     /// Whether `line` is a title: it has a word, and numbers for at most half of the columns. So a
     /// row of data with one bad cell is not mistaken for a title.
     pub fn is_title(&self, line: &str) -> bool {
+        // This spares parsing each cell of the usual first row.
+        let has_only_whole_numbers = line
+            .bytes()
+            .all(|byte| byte.is_ascii_digit() || byte == self.separator);
+        if has_only_whole_numbers {
+            return false;
+        }
         let cells = || split_cells(line, self.separator);
         let is_number = |cell: &str| self.mark.parse(cell).is_some();
 

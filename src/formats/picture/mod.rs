@@ -24,6 +24,7 @@ use self::tiff_pages::Tiff;
 use super::grid::Grid;
 use super::unreadable;
 use crate::error::{Error, Result};
+use crate::simd::vectorised;
 
 /// The end of one picture and the start of the next, in a recording that joins them.
 const JOINED_PNGS: &[u8] = b"IEND\xae\x42\x60\x82\x89PNG";
@@ -167,7 +168,11 @@ fn decode_only_page(mut pages: impl Pages) -> Result<Picture> {
 /// Scales `levels` so that `white` becomes 1.
 fn shares_of<T: Copy + Into<f32>>(white: T, levels: &[T]) -> Vec<f32> {
     let scale = white.into().recip();
-    levels.iter().map(|&level| level.into() * scale).collect()
+    let mut shares = vec![0.0; levels.len()];
+    vectorised!(_simd => for (share, &level) in shares.iter_mut().zip(levels) {
+        *share = level.into() * scale;
+    });
+    shares
 }
 
 fn explain(error: ImageError) -> Error {

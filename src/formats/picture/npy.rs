@@ -1,6 +1,7 @@
 //! NumPy's `.npy` files: an array of rows and columns, or of frames, rows and columns.
 
 use std::borrow::Cow;
+use std::cell::RefCell;
 
 use npyz::half::f16;
 use npyz::{DType, Endianness, NpyHeader, TypeChar};
@@ -76,9 +77,7 @@ impl Shape {
 
 impl<'a> Array<'a> {
     pub fn open(file: &'a [u8]) -> Result<Self> {
-        check_header_is_plain(file)?;
-        let mut data = file;
-        let header = NpyHeader::from_reader(&mut data).map_err(damaged)?;
+        let (header, data) = split_header(file)?;
 
         let Shape {
             count,
@@ -158,15 +157,13 @@ impl<'a> Array<'a> {
         let length = (start + fields.len() + 1).next_multiple_of(DATA_ALIGNMENT) - start;
         let header = format!("{fields:<padded$}\n", padded = length - 1);
 
-        let items: Vec<[u8; N]> = items.collect();
         let length = (length as u16).to_le_bytes();
-        [
-            PREAMBLE,
-            &length[..],
-            header.as_bytes(),
-            items.as_flattened(),
-        ]
-        .concat()
+        let header = [PREAMBLE, &length[..], header.as_bytes()].concat();
+
+        // The header's length is a multiple of any item's.
+        let (header, _) = header.as_chunks::<N>();
+        let file: Vec<[u8; N]> = header.iter().copied().chain(items).collect();
+        file.into_flattened()
     }
 }
 
@@ -222,6 +219,27 @@ impl Pages for Array<'_> {
             }
         })
     }
+}
+
+/// The header of `file`, and the data after it.
+fn split_header(file: &[u8]) -> Result<(NpyHeader, &[u8])> {
+    thread_local! {
+        /// All frames of a camera have the same header, and parsing it takes as long as hashing them.
+        static LAST: RefCell<Option<(Vec<u8>, NpyHeader)>> = const { RefCell::new(None) };
+    }
+    LAST.with_borrow_mut(|last| {
+        if let Some((bytes, header)) = last
+            && let Some(data) = file.strip_prefix(bytes.as_slice())
+        {
+            return Ok((header.clone(), data));
+        }
+        check_header_is_plain(file)?;
+        let mut data = file;
+        let header = NpyHeader::from_reader(&mut data).map_err(damaged)?;
+        let bytes = &file[..file.len() - data.len()];
+        *last = Some((bytes.to_vec(), header.clone()));
+        Ok((header, data))
+    })
 }
 
 /// Refuses a header that `npyz` cannot safely be given. It allocates whatever length the file

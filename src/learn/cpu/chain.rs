@@ -5,7 +5,7 @@
 
 use rand::Rng;
 
-use super::lanes::{Lanes, grow_to, transpose_into_lanes};
+use super::lanes::{Lanes, grow_to, transpose_into_lanes, zeroed};
 use super::linear::Linear;
 use super::lstm::Lstm;
 use super::operator::{Backward, Forward, Operator};
@@ -73,12 +73,12 @@ impl Chain {
 
     pub fn blank_tape(&self) -> Tape {
         let blank_record = |layer: &CpuLayer| LayerRecord {
-            output: bytemuck::zeroed_vec(layer.stage.output.size()),
-            memory: bytemuck::zeroed_vec(layer.operator.memory_size()),
+            output: zeroed(layer.stage.output.size()),
+            memory: zeroed(layer.operator.memory_size()),
             seed: None,
         };
         Tape {
-            input: bytemuck::zeroed_vec(self.input_size),
+            input: zeroed(self.input_size),
             records: self.layers.iter().map(blank_record).collect(),
         }
     }

@@ -9,6 +9,7 @@ use std::f32::consts::{LN_2, LOG2_E};
 use bytemuck::{Pod, Zeroable};
 use fearless_simd::prelude::*;
 use fearless_simd::{f32x16, u32x16};
+use rayon::prelude::*;
 
 /// The number of examples in a group.
 pub const LANES: usize = 16;
@@ -38,13 +39,23 @@ impl Lanes {
     }
 }
 
-/// Returns the first `size` values of `buffer`, after growing it if it is shorter. Values that were
-/// already there are not cleared.
+/// Returns the first `size` values of `buffer`, which is replaced if it is shorter. The values are
+/// arbitrary.
 pub fn grow_to(buffer: &mut Vec<Lanes>, size: usize) -> &mut [Lanes] {
     if buffer.len() < size {
-        buffer.resize(size, Lanes::ZERO);
+        *buffer = zeroed(size);
     }
     &mut buffer[..size]
+}
+
+/// A new buffer. All threads write it, because in a large network the page faults of that first write
+/// take as long as a whole batch.
+pub fn zeroed(size: usize) -> Vec<Lanes> {
+    /// One MiB.
+    const MIN_TASK_VALUES: usize = 1 << 14;
+
+    let zeros = rayon::iter::repeat_n(Lanes::ZERO, size);
+    zeros.with_min_len(MIN_TASK_VALUES).collect()
 }
 
 /// Copies up to 16 `examples`, which lie one after another, each into its own lane. Lanes without

@@ -25,9 +25,11 @@ use crate::simd::vectorised;
 /// With fewer vector multiply-adds than this, threads cost more time than they save.
 const MIN_PARALLEL_OPERATIONS: usize = 2_000_000;
 /// The most output channels in one parallel task.
-const MAX_TASK_CHANNELS: usize = 16;
+const MAX_TASK_CHANNELS: usize = 48;
 /// The output channels in a full tile.
 const TILE_CHANNELS: usize = 4;
+/// With wide registers a tile can have this many, and then uses each loaded input more often.
+const WIDE_TILE_CHANNELS: usize = 6;
 /// The weights' gradient is summed over bands of rows with about this many positions. A band stays
 /// in the cache while every tap passes over it.
 const BAND_POSITIONS: usize = 256;
@@ -197,7 +199,9 @@ impl Stencil {
             let weights = &weights[channel * self.weight_stride..];
             let output = &mut output[channel * self.output_stride..];
             let remaining = channels - channel;
-            channel += if remaining >= TILE_CHANNELS {
+            channel += if takes_wide_tile::<S>(remaining) {
+                self.apply_to_tile::<S, P, WIDE_TILE_CHANNELS>(simd, weights, input, output)
+            } else if remaining >= TILE_CHANNELS {
                 self.apply_to_tile::<S, P, TILE_CHANNELS>(simd, weights, input, output)
             } else if remaining >= 2 {
                 self.apply_to_tile::<S, P, 2>(simd, weights, input, output)
@@ -300,7 +304,11 @@ impl Stencil {
             let d_output = &d_output[channel * self.output_stride..];
             let gradient = &mut gradient[channel * self.weight_stride..];
             let remaining = channels - channel;
-            channel += if remaining >= TILE_CHANNELS {
+            channel += if takes_wide_tile::<S>(remaining) {
+                self.correlate_tile::<S, T, WIDE_TILE_CHANNELS>(
+                    simd, taps, rows, d_output, input, gradient,
+                )
+            } else if remaining >= TILE_CHANNELS {
                 self.correlate_tile::<S, T, TILE_CHANNELS>(
                     simd, taps, rows, d_output, input, gradient,
                 )
@@ -361,6 +369,13 @@ impl Stencil {
 #[inline(always)]
 fn has_wide_registers<S: Simd>() -> bool {
     S::f32s::LEN >= LANES
+}
+
+/// Whether the next tile of the `remaining` channels is a wide one. It must leave none, or a full tile.
+#[inline(always)]
+fn takes_wide_tile<S: Simd>(remaining: usize) -> bool {
+    let fits = remaining == WIDE_TILE_CHANNELS || remaining >= WIDE_TILE_CHANNELS + TILE_CHANNELS;
+    fits && has_wide_registers::<S>()
 }
 
 /// Fills each plane of `output` with its channel's bias.

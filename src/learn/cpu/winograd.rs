@@ -40,7 +40,7 @@ const BLOCK_TILES: usize = 49;
 /// A block's transformed patches are ordered by channel, point and tile, and this is the distance
 /// between channels. It is odd, which spreads the channels over different cache sets.
 const CHANNEL_STRIDE: usize = POINTS * BLOCK_TILES + 1;
-/// Unused floats after each point's matrix, which keep the matrices in different cache sets.
+/// Unused floats after a matrix or a row, which keep those in different cache sets.
 const MATRIX_PADDING: usize = 16;
 
 /// The weights between one input channel and one output channel, row by row.
@@ -103,7 +103,7 @@ impl Winograd {
     /// channel, in that order.
     fn convolve(
         &self,
-        kernel: impl Fn(usize, usize) -> Kernel,
+        kernel: impl Fn(usize, usize) -> Kernel + Sync,
         source: &[Lanes],
         target: &mut [Lanes],
         scratch: &mut Vec<Lanes>,
@@ -112,18 +112,21 @@ impl Winograd {
         let source_channels = source.len() / plane_size;
         let target_channels = target.len() / plane_size;
 
-        // Each point gets a matrix of target channels × source channels.
-        let channel_pairs = target_channels * source_channels;
-        let matrix_stride = channel_pairs + MATRIX_PADDING;
-        let mut matrices = vec![0.0; POINTS * matrix_stride];
-        for pair in 0..channel_pairs {
-            let cells = kernel(pair / source_channels, pair % source_channels);
-            let square = from_fn(|row| from_fn(|column| cells[KERNEL_SIDE * row + column]));
-            let points = transform_2d(square, kernel_transform);
-            for (point, value) in points.as_flattened().iter().enumerate() {
-                matrices[point * matrix_stride + pair] = *value;
+        // Each point gets a matrix of target channels × source channels. Their rows are interleaved,
+        // so that each target channel is one task.
+        let row_stride = POINTS * source_channels + MATRIX_PADDING;
+        let mut matrices = vec![0.0; target_channels * row_stride];
+        let rows = matrices.par_chunks_mut(row_stride).enumerate();
+        rows.for_each(|(target_channel, rows)| {
+            for source_channel in 0..source_channels {
+                let cells = kernel(target_channel, source_channel);
+                let square = from_fn(|row| from_fn(|column| cells[KERNEL_SIDE * row + column]));
+                let points = transform_2d(square, kernel_transform);
+                for (point, value) in points.as_flattened().iter().enumerate() {
+                    rows[point * source_channels + source_channel] = *value;
+                }
             }
-        }
+        });
 
         // The products are ordered by point, channel and tile, so that each point is one task.
         let point_stride = target_channels * BLOCK_TILES + 1;
@@ -135,6 +138,7 @@ impl Winograd {
             self.transform_inputs(source, &tiles, patches);
 
             let stencil = Stencil {
+                weight_stride: row_stride,
                 output_stride: BLOCK_TILES,
                 ..Stencil::matrix(
                     target_channels,
@@ -145,7 +149,7 @@ impl Winograd {
             };
             let points = products.par_chunks_mut(point_stride).enumerate();
             points.for_each(|(point, products)| {
-                let matrix = &matrices[point * matrix_stride..];
+                let matrix = &matrices[point * source_channels..];
                 products.fill(Lanes::ZERO);
                 stencil.apply(matrix, &patches[point * BLOCK_TILES..], products);
             });
@@ -191,14 +195,17 @@ impl Winograd {
             });
         }
 
-        for (pair, gradient) in gradients.iter_mut().enumerate() {
-            let sum_at = |point: usize| matrices[point * matrix_stride + pair];
-            let points = from_fn(|row| from_fn(|column| sum_at(PATCH_SIDE * row + column)));
-            let cells = transform_2d(points, kernel_gradient_transform);
-            for (gradient, cell) in gradient.iter_mut().zip(cells.as_flattened()) {
-                *gradient += cell;
-            }
-        }
+        gradients
+            .par_iter_mut()
+            .enumerate()
+            .for_each(|(pair, gradient)| {
+                let sum_at = |point: usize| matrices[point * matrix_stride + pair];
+                let points = from_fn(|row| from_fn(|column| sum_at(PATCH_SIDE * row + column)));
+                let cells = transform_2d(points, kernel_gradient_transform);
+                for (gradient, cell) in gradient.iter_mut().zip(cells.as_flattened()) {
+                    *gradient += cell;
+                }
+            });
     }
 
     /// Divides the tiles of a plane, which are numbered row by row, into blocks.
