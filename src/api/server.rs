@@ -25,6 +25,8 @@ use crate::{limits, platform};
 pub async fn serve(listener: TcpListener, services: Services) -> io::Result<()> {
     let stopped = services.shutdown.clone().cancelled_owned();
     let router = router(Arc::new(services));
+    // The spec is built with the routes and then dropped, and an idle server would keep its memory.
+    mimalloc::collect(true);
 
     // Nagle's algorithm would delay small responses. A socket that refuses the option still works.
     let listener = listener.tap_io(|socket| {

@@ -202,21 +202,16 @@ impl<'a> Series<'a> {
     /// the start.
     ///
     /// If the first group would be empty, as in very short layers, it gets all windows.
-    pub fn split_off_layer_starts(&self, ends: &[usize]) -> (Vec<usize>, Vec<usize>) {
-        let is_after_start = |&end: &usize| self.order(end + 1) >= START_SECTIONS;
-        // Nearly all are after the start, and growing that list would leave copies in memory.
-        let mut after_start = Vec::with_capacity(ends.len());
-        after_start.extend(ends.iter().copied().filter(is_after_start));
-        let in_start = ends
-            .iter()
-            .copied()
-            .filter(|end| !is_after_start(end))
-            .collect();
-        if after_start.is_empty() {
-            (in_start, Vec::new())
-        } else {
-            (after_start, in_start)
-        }
+    pub fn split_off_layer_starts(
+        &self,
+        ends: &[usize],
+    ) -> [impl Iterator<Item = usize> + Clone; 2] {
+        let is_after_start = move |end: usize| self.order(end + 1) >= START_SECTIONS;
+        let are_all_in_start = !ends.iter().copied().any(is_after_start);
+        [true, false].map(move |is_first_group| {
+            let ends = ends.iter().copied();
+            ends.filter(move |&end| (are_all_in_start || is_after_start(end)) == is_first_group)
+        })
     }
 
     fn window_rows(&self, encoding: &Encoding, end: usize) -> Option<Range<usize>> {

@@ -6,7 +6,7 @@ use bytes::Bytes;
 use chrono::{SubsecRound, Utc};
 use uuid::Uuid;
 
-use super::compute;
+use super::compute_if_large;
 use super::group_commit::GroupCommit;
 use super::inspection::{Inspection, Inspector, Specimen};
 use crate::catalog;
@@ -21,6 +21,9 @@ use crate::store::datasets::{self, Dataset};
 use crate::store::dispositions::ReviewState;
 use crate::store::verdicts::{Origin, Verdict};
 use crate::store::{Store, Tx, check_text, frames, processes};
+
+/// Compressing a byte takes about this many times as long as parsing it.
+const COMPRESSED_BYTE_COST: usize = 3;
 
 /// Judges frames, and commits their verdicts.
 pub struct VerdictService {
@@ -110,7 +113,10 @@ impl Judging<'_> {
         let judgement = recipe.judge(score, decoded.doubt);
 
         let blob = if must_keep || judgement.outcome != VerdictLabel::Good {
-            let packed = compute(move || frames::compress(&file)).await?;
+            let packed = compute_if_large(COMPRESSED_BYTE_COST * file.len(), move || {
+                frames::compress(&file)
+            })
+            .await?;
             Some(self.service.store.blobs.put(packed).await?)
         } else {
             None

@@ -54,28 +54,31 @@ impl Assessment<'_> {
         with_baselines: bool,
         metrics: &mut Metrics,
     ) {
-        let (after_start, in_start) = self.series.split_off_layer_starts(ends);
-        self.score_model(set, &after_start, metrics);
+        let [after_start, in_start] = self.series.split_off_layer_starts(ends);
+        self.score_model(set, after_start.clone(), metrics);
 
         if with_baselines {
-            self.score_baselines(set, &after_start, metrics);
+            self.score_baselines(set, after_start, metrics);
 
             let start_set = format!("{set}/layer_start");
-            self.score_model(&start_set, &in_start, metrics);
-            self.score_baselines(&start_set, &in_start, metrics);
+            self.score_model(&start_set, in_start.clone(), metrics);
+            self.score_baselines(&start_set, in_start, metrics);
         }
     }
 
     /// Records the model's errors, and the coverage and the mean width of its intervals.
-    fn score_model(&self, set: &str, ends: &[usize], metrics: &mut Metrics) {
-        if ends.is_empty() {
+    fn score_model(&self, set: &str, ends: impl Iterator<Item = usize>, metrics: &mut Metrics) {
+        let mut ends = ends.peekable();
+        if ends.peek().is_none() {
             return;
         }
 
         let mut errors = ErrorSums::default();
         let mut covered = 0_u32;
         let mut total_width = 0.0;
-        for &end in ends {
+        let mut windows = 0.0;
+        for end in ends {
+            windows += 1.0;
             let actual = self.mean_at(end + 1);
             let Some(forecast) = self.forecast(end) else {
                 // A model that fails to forecast gets errors of NaN.
@@ -90,22 +93,22 @@ impl Assessment<'_> {
             }
         }
 
-        let windows = ends.len() as f64;
         MODEL.record(set, &errors, metrics);
         metrics.insert(format!("{set}/windows"), windows);
         metrics.insert(format!("{set}/coverage"), f64::from(covered) / windows);
         metrics.insert(format!("{set}/interval_width"), total_width / windows);
     }
 
-    fn score_baselines(&self, set: &str, ends: &[usize], metrics: &mut Metrics) {
-        if ends.is_empty() {
+    fn score_baselines(&self, set: &str, ends: impl Iterator<Item = usize>, metrics: &mut Metrics) {
+        let mut ends = ends.peekable();
+        if ends.peek().is_none() {
             return;
         }
 
         let mut persistence = ErrorSums::default();
         let mut window_mean = ErrorSums::default();
         let mut linear = ErrorSums::default();
-        for &end in ends {
+        for end in ends {
             let actual = self.mean_at(end + 1);
             let window = self.window(end);
             persistence.add(self.mean_at(end), actual);

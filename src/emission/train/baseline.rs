@@ -129,7 +129,8 @@ fn mean_square_error(linear: &LinearModel, examples: &[Example]) -> f32 {
 /// The ends of the validation windows on which models are compared. Those at a layer's start are
 /// left out if there are others, as they are in the main scores.
 pub fn validation_sample(series: &Series<'_>, partition: &Partition) -> Vec<usize> {
-    let (within_layers, _) = series.split_off_layer_starts(partition.ends_of(Set::Validation));
+    let [within_layers, _] = series.split_off_layer_starts(partition.ends_of(Set::Validation));
+    let within_layers: Vec<usize> = within_layers.collect();
     sample_evenly(&within_layers, MAX_VALIDATION_WINDOWS).collect()
 }
 

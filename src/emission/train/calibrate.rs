@@ -101,7 +101,8 @@ impl EmissionTask<'_> {
                 .map(case_at)
                 .collect()
         };
-        let (within_layers, at_starts) = series.split_off_layer_starts(ends);
+        let groups = series.split_off_layer_starts(ends);
+        let [within_layers, at_starts]: [Vec<usize>; 2] = groups.map(Iterator::collect);
         let cases = sample_cases(&within_layers);
         let start_cases = sample_cases(&at_starts);
 
