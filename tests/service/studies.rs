@@ -181,6 +181,11 @@ async fn sweeps_and_comparisons_make_tables_of_either_kind_of_run() {
         "study sweep --dataset wall --vary seed=1,5,2,5",
         "has 5 twice",
     );
+    for (field, value) in [("samples", json!(3)), ("metrics", json!(["test/pr_auc"]))] {
+        let ignored = json!({ "name": "porosity-cv", "datasets": ["wall"], field: value });
+        let answer = server.post_json("studies", &ignored).await;
+        assert!(answer.text().contains("is for sweep"), "{}", answer.text());
+    }
     server.write("list.toml", "grid = [1, 2]");
     server.assert_fails(
         "study sweep --dataset wall --sweep list.toml",
