@@ -15,6 +15,7 @@ use super::terminal::print_error_line;
 use super::verdict_text::describe;
 use crate::error::{Code, Error};
 use crate::formats::archive::natural_key;
+use crate::formats::counted;
 use crate::formats::stack;
 use crate::store::verdicts::Verdict;
 
@@ -92,8 +93,8 @@ pub async fn run(client: &Client, options: &Options) -> anyhow::Result<()> {
 
     ensure!(
         failures == 0,
-        "{failures} of {} files got no verdict",
-        files.len()
+        "{failures} of {} got no verdict",
+        counted(files.len(), "file")
     );
     Ok(())
 }

@@ -10,7 +10,8 @@ use serde::Serialize;
 use tokio::sync::{Semaphore, SemaphorePermit};
 
 use super::compute;
-use super::verdicts::{Submission, VerdictService};
+use super::judging::{Judging, Submission};
+use super::verdicts::VerdictService;
 use crate::access::Permission;
 use crate::error::{Code, Error, Result, require};
 use crate::formats::picture::Picture;
@@ -124,35 +125,40 @@ impl Batch {
             .any(|frame| Picture::has_signature(&frame.file));
         let judging = service.begin(model, &defaults, has_pictures).await?;
 
-        let has_several = frames.len() > 1;
-        let judge = async |index: usize, frame: BatchFrame| {
-            let name_in_errors = frame.name_in_errors(index, has_several);
-            let outcome = judging.judge(frame.into_submission(&defaults)).await;
-            (
-                index,
-                outcome.map_err(|error| name_file(error, name_in_errors)),
-            )
-        };
+        let verdicts = judge_all(&judging, frames, &defaults).await?;
+        judging.finish(verdicts).await
+    }
+}
 
-        // After a failure no further frame is begun. Those under way finish, so the error that is
-        // returned is always that of the first bad frame.
-        let mut waiting = frames.into_iter().enumerate();
-        let mut under_way = FuturesUnordered::new();
-        let mut outcomes = BTreeMap::new();
-        let mut has_failed = false;
-        loop {
-            if !has_failed {
-                let next = waiting.by_ref().take(CONCURRENT_FRAMES - under_way.len());
-                for (index, frame) in next {
-                    under_way.push(judge(index, frame));
-                }
+/// After a failure no further frame is begun. Those under way finish, so the error that is returned
+/// is always that of the first bad frame.
+async fn judge_all(
+    judging: &Judging<'_>,
+    frames: Vec<BatchFrame>,
+    defaults: &Submission,
+) -> Result<Vec<Verdict>> {
+    let has_several = frames.len() > 1;
+    let judge = async |index: usize, frame: BatchFrame| {
+        let name = frame.name_in_errors(index, has_several);
+        let outcome = judging.judge(frame.into_submission(defaults)).await;
+        (index, outcome.map_err(|error| name_file(error, name)))
+    };
+
+    let mut waiting = frames.into_iter().enumerate();
+    let mut under_way = FuturesUnordered::new();
+    let mut outcomes = BTreeMap::new();
+    let mut has_failed = false;
+    loop {
+        if !has_failed {
+            for (index, frame) in waiting.by_ref().take(CONCURRENT_FRAMES - under_way.len()) {
+                under_way.push(judge(index, frame));
             }
-            let Some((index, outcome)) = under_way.next().await else {
-                return outcomes.into_values().collect();
-            };
-            has_failed |= outcome.is_err();
-            outcomes.insert(index, outcome);
         }
+        let Some((index, outcome)) = under_way.next().await else {
+            return outcomes.into_values().collect();
+        };
+        has_failed |= outcome.is_err();
+        outcomes.insert(index, outcome);
     }
 }
 

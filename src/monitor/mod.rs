@@ -10,6 +10,7 @@ pub mod forecasts;
 mod group_commit;
 pub mod health;
 mod inspection;
+pub mod judging;
 pub mod live;
 mod method;
 pub mod pools;

@@ -149,14 +149,12 @@ impl Reach {
         let first = (node - 1).rem_euclid(TILE_SIDE as i32) as usize;
         let outside = (first + STENCIL).saturating_sub(TILE_SIDE);
         if outside == 0 {
-            return (
-                Self {
-                    tile,
-                    first,
-                    weights,
-                },
-                None,
-            );
+            let whole = Self {
+                tile,
+                first,
+                weights,
+            };
+            return (whole, None);
         }
 
         // Both tiles get four nodes all the same, so that one kernel serves every case.

@@ -57,9 +57,11 @@ impl PartVolume {
     pub fn new(part: &str, grid: Grid, mut layers: Vec<LayerCells>, rule: &AcceptanceRule) -> Self {
         let empty = layers.extract_if(.., |layer| layer.cells.is_empty());
         let unchecked_layers = empty.map(|layer| layer.layer).collect();
+        // Entering the thread pool once is faster than entering it for each pass over the layers.
+        let volume = rayon::scope(|_| Self::of_scored(part, grid, scores::score(&layers), rule));
         Self {
             unchecked_layers,
-            ..Self::of_scored(part, grid, scores::score(&layers), rule)
+            ..volume
         }
     }
 

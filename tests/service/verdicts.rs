@@ -242,3 +242,14 @@ async fn a_model_no_better_than_trivial_needs_force() {
     let version = server.put_json(CHAMPION_ALIAS, &forced).await.ok();
     assert_eq!(version["aliases"], json!(["champion"]));
 }
+
+#[tokio::test]
+async fn a_refused_frame_creates_no_dataset() {
+    let server = Server::with_porosity_champion().await;
+    let path = "porosity/predictions?dataset=new&simulated=true";
+    server.post(path, "x").await.problem(422, "invalid_file");
+    server.get("datasets/new").await.problem(404, "not_found");
+
+    server.post(path, good_csv(1)).await.ok();
+    assert_eq!(server.get("datasets/new").await.ok()["frames"], 1);
+}

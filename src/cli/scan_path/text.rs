@@ -2,6 +2,7 @@
 
 use crate::cli::regions::region_table;
 use crate::emission::layout::layer_range;
+use crate::formats::counted;
 use crate::monitor::scan_paths::report::{PathBasis, PathCorrection, PathPreview};
 use crate::path_model::{Evenness, Extrapolation, Lesson};
 
@@ -26,13 +27,17 @@ pub fn of_correction(correction: &PathCorrection) -> String {
         ("Corrected", correction.after),
     ]));
 
+    if correction.after.deviation > correction.before.deviation {
+        lines.push("The corrected path is forecast to be LESS even than the planned one.".into());
+    }
+
     let powers = &correction.powers;
     lines.push(format!(
-        "These are forecasts. The powers run from {:.1} to {:.1} W in {} vectors, with \
+        "These are forecasts. The powers run from {:.1} to {:.1} W in {}, with \
          {:.1}% of the planned energy.",
         powers.least_w,
         powers.greatest_w,
-        powers.vectors,
+        counted(powers.vectors, "vector"),
         100.0 * powers.energy
     ));
     lines.push(format!(
@@ -52,12 +57,11 @@ fn describe_basis(basis: &PathBasis) -> Vec<String> {
     let mark = if basis.simulated { " (simulated)" } else { "" };
     let mut lines = vec![
         format!(
-            "Read {}. Parts: {}. Layers: {} to {}. Vectors: {}, with {:.2} m of track.",
+            "Read {}: {}, {}, and {} with {:.2} m of track.",
             basis.format,
-            basis.parts.len(),
-            basis.first_layer,
-            basis.last_layer,
-            basis.vector_count,
+            counted(basis.parts.len(), "part"),
+            layer_range(basis.first_layer, basis.last_layer),
+            counted(basis.vector_count, "vector"),
             basis.track_mm / 1000.0
         ),
         format!(
@@ -128,9 +132,10 @@ fn describe_extrapolations(extrapolations: &[Extrapolation]) -> Vec<String> {
         } = outside;
         // It is rounded up, so that a small share does not show as 0.00%.
         let percent = (10_000.0 * outside.share).ceil() / 100.0;
+        let layers = layer_range(*first_layer, *last_layer);
         format!(
-            "The {reason} is outside the training data on {percent:.2}% of part {part}: layers \
-             {first_layer} to {last_layer}, x {:.1} to {:.1} mm, y {:.1} to {:.1} mm.",
+            "The {reason} is outside the training data on {percent:.2}% of part {part}: \
+             {layers}, x {:.1} to {:.1} mm, y {:.1} to {:.1} mm.",
             extent.left_mm, extent.right_mm, extent.bottom_mm, extent.top_mm
         )
     };

@@ -18,7 +18,7 @@ pub struct Dialect {
     /// The column in the very middle of the last row, if its cell is empty.
     pub empty_middle_column: Option<usize>,
     /// The number of cells in the last row, without its margin.
-    width: usize,
+    pub width: usize,
 }
 
 /// The number of empty cells at each end of the last row.

@@ -65,8 +65,10 @@ impl TextGrid {
 
         let mut titles = Titles::default();
         let mut last_title = None;
+        let mut lost_row = None;
         while let Some(line) = lines.next_if(|line| dialect.is_title(line.text)) {
             titles.read(line.text, line.number);
+            lost_row = lost_row.or_else(|| sign_of_row_in_title(&dialect, &line));
             last_title = Some(line);
         }
         let header = lines.next_if(|line| dialect.is_header(line.text));
@@ -89,6 +91,7 @@ impl TextGrid {
 
         let mut objection = last_title
             .and_then(|title| sign_of_table_in_title(&dialect, &title))
+            .or(lost_row)
             .or_else(|| rows.sign_of_several_grids(&dialect, header.is_some()));
 
         let mut grid = rows.grid;
@@ -221,4 +224,17 @@ fn sign_of_table_in_title(dialect: &Dialect, title: &Line) -> Option<Error> {
         return None;
     };
     Some(not_a_frame(reason).at_line(title.number))
+}
+
+/// The last row decides the `dialect`. If it is cut off or is a footer, the real rows pass for titles.
+fn sign_of_row_in_title(dialect: &Dialect, title: &Line) -> Option<Error> {
+    let own = Dialect::detect(title.text).ok()?;
+    if own.width <= dialect.width || own.is_title(title.text) {
+        return None;
+    }
+    let detail = format!(
+        "this row has {} values, but the last has {}; is the file cut off, or does it end in a footer?",
+        own.width, dialect.width
+    );
+    Some(unreadable(detail).at_line(title.number))
 }

@@ -215,6 +215,15 @@ fn tables_and_joined_grids_are_not_frames() {
 }
 
 #[test]
+fn a_short_last_line_does_not_turn_the_rows_into_titles() {
+    let rows = write(12, 5, |x, y| (1400 + 7 * x * y % 90) as f32);
+    for ending in ["14", "Checksum:\n48213", "12 5"] {
+        let error = accept(&format!("{}\n{ending}", rows.trim_end())).unwrap_err();
+        assert!(error.detail.contains("has 12 values"), "{error}");
+    }
+}
+
+#[test]
 fn small_thin_and_blank_frames_are_frames() {
     let sizes = [
         (1, 1),

@@ -195,17 +195,15 @@ impl Winograd {
             });
         }
 
-        gradients
-            .par_iter_mut()
-            .enumerate()
-            .for_each(|(pair, gradient)| {
-                let sum_at = |point: usize| matrices[point * matrix_stride + pair];
-                let points = from_fn(|row| from_fn(|column| sum_at(PATCH_SIDE * row + column)));
-                let cells = transform_2d(points, kernel_gradient_transform);
-                for (gradient, cell) in gradient.iter_mut().zip(cells.as_flattened()) {
-                    *gradient += cell;
-                }
-            });
+        let pairs = gradients.par_iter_mut().enumerate();
+        pairs.for_each(|(pair, gradient)| {
+            let sum_at = |point: usize| matrices[point * matrix_stride + pair];
+            let points = from_fn(|row| from_fn(|column| sum_at(PATCH_SIDE * row + column)));
+            let cells = transform_2d(points, kernel_gradient_transform);
+            for (gradient, cell) in gradient.iter_mut().zip(cells.as_flattened()) {
+                *gradient += cell;
+            }
+        });
     }
 
     /// Divides the tiles of a plane, which are numbered row by row, into blocks.

@@ -27,8 +27,8 @@ function layOutInRows<T>(items: readonly T[]): WallLayout<T> {
   return {
     cells,
     cell: { x: 1, y: 1 },
-    xLabel: "Frame in its row",
-    yLabel: `Row of ${ROW_LENGTH} (no layers are known)`,
+    xLabel: `Frame in its row of ${ROW_LENGTH} (no layers are known)`,
+    yLabel: "Row",
     unplaced: 0,
   };
 }

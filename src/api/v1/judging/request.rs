@@ -13,7 +13,8 @@ use crate::api::v1::params::{ModelChoice, PositionQuery, Provenance, Temperature
 use crate::error::{Error, Result};
 use crate::learn::ModelKind;
 use crate::monitor::batch::{Batch, BatchFrame};
-use crate::monitor::verdicts::{Submission, count_in_metrics};
+use crate::monitor::judging::Submission;
+use crate::monitor::verdicts::count_in_metrics;
 use crate::store::keys::Caller;
 use crate::store::verdicts::{Origin, Verdict};
 
