@@ -28,7 +28,7 @@ fn random_secret(prefix: &str) -> String {
 }
 
 /// Creates a key. The first key ends open access, so it must be an admin's.
-pub async fn create(
+pub(crate) async fn create(
     tx: &mut Tx,
     caller: &Caller,
     name: &str,
@@ -54,7 +54,7 @@ pub async fn create(
 }
 
 /// Revokes a key. The last admin's key is refused, since nobody could create another.
-pub async fn revoke(store: &Store, caller: &Caller, id: KeyId) -> Result<()> {
+pub(crate) async fn revoke(store: &Store, caller: &Caller, id: KeyId) -> Result<()> {
     let mut tx = store.begin().await?;
     let admin_keys = keys::lock_admin_keys(&mut tx).await?;
     if admin_keys == [id] {
@@ -69,7 +69,7 @@ pub async fn revoke(store: &Store, caller: &Caller, id: KeyId) -> Result<()> {
 }
 
 /// Opens a session that stands for `key`, and returns its secret.
-pub async fn open_session(store: &Store, key: KeyId) -> Result<String> {
+pub(crate) async fn open_session(store: &Store, key: KeyId) -> Result<String> {
     let secret = random_secret(SESSION_PREFIX);
     let expires_at = Utc::now() + SESSION_LIFETIME;
     keys::create_session(&store.db, key, &secret, expires_at).await?;

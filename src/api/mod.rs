@@ -42,7 +42,7 @@ use self::access::Guarded;
 pub use self::access::Keyring;
 use self::mlflow::PointWriter;
 pub use self::problem::Problem;
-pub use self::server::serve;
+pub(crate) use self::server::serve;
 pub use self::spec::to_openapi_3_0;
 pub use self::v1::keys::CreatedKey;
 pub use self::v1::models::ModelDetail;

@@ -24,7 +24,7 @@ const MAX_REQUEST_ID_BYTES: usize = 128;
 const OTHER_LABEL: &str = "other";
 
 /// Passes `request` on to `next`, unless its origin is refused.
-pub async fn observe(State(app): State<App>, request: Request, next: Next) -> Response {
+pub(crate) async fn observe(State(app): State<App>, request: Request, next: Next) -> Response {
     let started = Instant::now();
     let id = match client_request_id(&request) {
         Some(id) => id.to_owned(),

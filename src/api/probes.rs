@@ -38,7 +38,7 @@ async fn health(_: Anybody) -> &'static str {
     tag = "operations",
     responses((status = OK, description = "The server is ready", body = String)),
 )]
-pub async fn readiness(_: Anybody, State(app): State<App>) -> Result<&'static str> {
+pub(crate) async fn readiness(_: Anybody, State(app): State<App>) -> Result<&'static str> {
     match tokio::time::timeout(PING_TIMEOUT, app.store.ping()).await {
         Ok(Ok(())) => Ok("ready\n"),
         Ok(Err(error)) => Err(error),

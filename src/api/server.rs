@@ -22,7 +22,7 @@ use crate::error::{Code, Error};
 use crate::{limits, platform};
 
 /// Serves until `services.stop` is cancelled, and then finishes the requests in flight.
-pub async fn serve(listener: TcpListener, services: Services) -> io::Result<()> {
+pub(crate) async fn serve(listener: TcpListener, services: Services) -> io::Result<()> {
     let stopped = services.shutdown.clone().cancelled_owned();
     let router = router(Arc::new(services));
     // The spec is built with the routes and then dropped, and an idle server would keep its memory.

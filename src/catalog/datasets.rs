@@ -27,7 +27,7 @@ pub struct NewDataset {
 
 /// Locks a dataset in order to add data to it, and creates it if need be. Simulated data never
 /// joins real data.
-pub async fn claim(
+pub(crate) async fn claim(
     tx: &mut Tx,
     process: &str,
     name: &str,
@@ -53,7 +53,12 @@ pub async fn claim(
 
 /// Refuses a target that [`claim`] would refuse for its process, name or kind. An import asks this
 /// before gigabytes are uploaded.
-pub async fn check_target(store: &Store, process: &str, name: &str, kind: ModelKind) -> Result<()> {
+pub(crate) async fn check_target(
+    store: &Store,
+    process: &str,
+    name: &str,
+    kind: ModelKind,
+) -> Result<()> {
     processes::get(&store.db, process).await?;
     check_name("dataset", name)?;
     let Some(dataset) = datasets::find(&store.db, process, name).await? else {
@@ -79,7 +84,7 @@ pub fn column_names(given: ColumnNames, dataset: Option<&Dataset>) -> ColumnName
 }
 
 /// Creates an empty dataset, under a name that the process does not have yet.
-pub async fn create(tx: &mut Tx, process: &str, new: &NewDataset) -> Result<Dataset> {
+pub(crate) async fn create(tx: &mut Tx, process: &str, new: &NewDataset) -> Result<Dataset> {
     let existing = datasets::find(&mut **tx, process, &new.name).await?;
     if existing.is_some() {
         let error = Code::Conflict.because("the process has a dataset of this name");
@@ -93,7 +98,7 @@ pub async fn create(tx: &mut Tx, process: &str, new: &NewDataset) -> Result<Data
 }
 
 /// Sets the scale of those pictures in a porosity dataset that have none of their own.
-pub async fn set_temperature_scale(
+pub(crate) async fn set_temperature_scale(
     store: &Store,
     caller: &Caller,
     process: &str,

@@ -62,7 +62,12 @@ pub fn measure(
 }
 
 /// Deletes a frame from its dataset. Snapshots that hold it keep it.
-pub async fn delete(store: &Store, caller: &Caller, dataset: &Dataset, id: FrameId) -> Result<()> {
+pub(crate) async fn delete(
+    store: &Store,
+    caller: &Caller,
+    dataset: &Dataset,
+    id: FrameId,
+) -> Result<()> {
     let mut tx = store.begin().await?;
     let frame = frames::get(&mut *tx, dataset.id, id).await?;
     frames::delete(&mut *tx, dataset.id, id).await?;

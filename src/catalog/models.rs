@@ -23,7 +23,7 @@ pub struct PromotionBasis {
 }
 
 /// Points `alias` at `version`.
-pub async fn set_alias(
+pub(crate) async fn set_alias(
     tx: &mut Tx,
     caller: &Caller,
     version: &ModelVersion,
@@ -48,7 +48,7 @@ pub async fn set_alias(
 }
 
 /// Deletes `alias`, which points at `version`.
-pub async fn delete_alias(
+pub(crate) async fn delete_alias(
     tx: &mut Tx,
     caller: &Caller,
     version: &ModelVersion,
@@ -80,7 +80,11 @@ async fn publish_alias_event(
 }
 
 /// Deletes a version, unless an alias points at it or a part's result rests on it.
-pub async fn delete_version(store: &Store, caller: &Caller, version: &ModelVersion) -> Result<()> {
+pub(crate) async fn delete_version(
+    store: &Store,
+    caller: &Caller,
+    version: &ModelVersion,
+) -> Result<()> {
     let mut tx = store.begin().await?;
     if let Some(part) = parts::find_judged_by(&mut *tx, &version.model, version.version).await? {
         let detail = format!("the result of part {part} rests on this version");
@@ -96,7 +100,7 @@ pub async fn delete_version(store: &Store, caller: &Caller, version: &ModelVersi
 }
 
 /// Renames a model that belongs to no process.
-pub async fn rename(
+pub(crate) async fn rename(
     store: &Store,
     caller: &Caller,
     name: &str,
@@ -123,7 +127,7 @@ pub async fn rename(
 }
 
 /// Deletes a model that belongs to no process, with all of its versions.
-pub async fn delete(store: &Store, caller: &Caller, name: &str) -> Result<()> {
+pub(crate) async fn delete(store: &Store, caller: &Caller, name: &str) -> Result<()> {
     let mut tx = store.begin().await?;
     let model = models::get(&mut *tx, name).await?;
     check_has_no_process(&model)?;

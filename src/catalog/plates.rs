@@ -33,7 +33,7 @@ pub enum PartMerge {
 /// The plate that `dataset` would have after `change`. Nothing is stored.
 ///
 /// Once a dataset has readings, its cutting can change only by cutting them again.
-pub async fn apply(
+pub(crate) async fn apply(
     tx: &mut Tx,
     process: &str,
     dataset: Option<&Dataset>,

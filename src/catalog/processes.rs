@@ -40,7 +40,7 @@ pub fn check_may_hold(process: &str, simulated: bool) -> Result<()> {
 }
 
 /// Creates the process or replaces its settings.
-pub async fn put(
+pub(crate) async fn put(
     store: &Store,
     caller: &Caller,
     name: &str,
@@ -51,7 +51,7 @@ pub async fn put(
 }
 
 /// Replaces the settings that `changes` names, and keeps the others.
-pub async fn update(
+pub(crate) async fn update(
     store: &Store,
     caller: &Caller,
     name: &str,
@@ -103,7 +103,12 @@ fn gives_same_pools(a: &ProcessSettings, b: &ProcessSettings) -> bool {
 /// Deletes a process and all that belongs to it. One with real parts needs `force`.
 ///
 /// Returns its jobs, whose scratch objects are the caller's to delete.
-pub async fn delete(store: &Store, caller: &Caller, name: &str, force: bool) -> Result<Vec<JobId>> {
+pub(crate) async fn delete(
+    store: &Store,
+    caller: &Caller,
+    name: &str,
+    force: bool,
+) -> Result<Vec<JobId>> {
     if name == DEFAULT {
         return Err(Error::invalid(
             "name",
@@ -123,7 +128,7 @@ pub async fn delete(store: &Store, caller: &Caller, name: &str, force: bool) -> 
 }
 
 /// Like [`delete`], for the demo's process. It is refused if that holds any real data.
-pub async fn delete_demo(store: &Store, caller: &Caller) -> Result<Vec<JobId>> {
+pub(crate) async fn delete_demo(store: &Store, caller: &Caller) -> Result<Vec<JobId>> {
     let mut tx = store.begin().await?;
     processes::lock_for_deletion(&mut tx, DEMO).await?;
     check_demo_is_simulated(&mut tx).await?;
@@ -131,7 +136,7 @@ pub async fn delete_demo(store: &Store, caller: &Caller) -> Result<Vec<JobId>> {
 }
 
 /// Refuses a process named `demo` that holds real data, which removing the demo would lose.
-pub async fn check_demo_is_simulated(tx: &mut Tx) -> Result<()> {
+pub(crate) async fn check_demo_is_simulated(tx: &mut Tx) -> Result<()> {
     if processes::has_real_data(&mut **tx, DEMO).await? {
         return Err(Code::Conflict.because(format!(
             "the process {DEMO} holds real data; \

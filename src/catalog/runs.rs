@@ -8,7 +8,7 @@ use crate::store::keys::Caller;
 use crate::store::{RunId, Store, TagChanges, runs};
 
 /// Gives a run a new `name` if one is given, and changes its `tags`.
-pub async fn update(
+pub(crate) async fn update(
     store: &Store,
     id: RunId,
     name: Option<String>,
@@ -23,7 +23,7 @@ pub async fn update(
 }
 
 /// Hides a run from searches. Its metrics and files stay, so that it can be restored.
-pub async fn delete(store: &Store, caller: &Caller, id: RunId) -> Result<()> {
+pub(crate) async fn delete(store: &Store, caller: &Caller, id: RunId) -> Result<()> {
     let mut tx = store.begin().await?;
     runs::delete(&mut tx, id).await?;
     caller
@@ -32,7 +32,7 @@ pub async fn delete(store: &Store, caller: &Caller, id: RunId) -> Result<()> {
 }
 
 /// Undoes [`delete`].
-pub async fn restore(store: &Store, caller: &Caller, id: RunId) -> Result<()> {
+pub(crate) async fn restore(store: &Store, caller: &Caller, id: RunId) -> Result<()> {
     let mut tx = store.begin().await?;
     runs::restore(&mut tx, id).await?;
     caller

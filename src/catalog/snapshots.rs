@@ -8,7 +8,7 @@ use crate::store::{Hash, Store, frames, processes};
 
 /// Takes a snapshot of `dataset`, and returns its id. A dataset with nothing to learn from is
 /// refused.
-pub async fn take(store: &Store, dataset: &Dataset) -> Result<Hash> {
+pub(crate) async fn take(store: &Store, dataset: &Dataset) -> Result<Hash> {
     // Each frame gets the scale that applies now, so that a later change of settings cannot alter
     // the snapshot.
     let process = processes::get(&store.db, &dataset.process).await?;

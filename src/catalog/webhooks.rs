@@ -49,7 +49,7 @@ pub struct WebhookChange {
 
 /// Creates a webhook for the events from now on. `allowed_url` is its URL, once the dispatcher has
 /// checked that.
-pub async fn create(
+pub(crate) async fn create(
     tx: &mut Tx,
     caller: &Caller,
     new: &NewWebhook,
@@ -72,7 +72,7 @@ pub async fn create(
 }
 
 /// Pauses or resumes a webhook, or moves it to a place in the event log that has not expired.
-pub async fn update(
+pub(crate) async fn update(
     store: &Store,
     caller: &Caller,
     id: WebhookId,
@@ -92,7 +92,7 @@ pub async fn update(
 }
 
 /// Deletes a webhook and its delivery log.
-pub async fn delete(store: &Store, caller: &Caller, id: WebhookId) -> Result<()> {
+pub(crate) async fn delete(store: &Store, caller: &Caller, id: WebhookId) -> Result<()> {
     let mut tx = store.begin().await?;
     let url = webhooks::delete(&mut tx, id).await?;
 

@@ -20,7 +20,7 @@ pub struct Options {
 }
 
 /// Writes a backup. If blobs are lost, it still writes all else, and then fails.
-pub async fn write(client: &Client, options: &Options) -> anyhow::Result<()> {
+pub(crate) async fn write(client: &Client, options: &Options) -> anyhow::Result<()> {
     let work = async |store| backup::write(&store, &options.folder, &client.progress_bar()).await;
     let backup = with_store(&options.storage, PrivatePostgres::UseExisting, work).await?;
 
@@ -39,7 +39,7 @@ pub async fn write(client: &Client, options: &Options) -> anyhow::Result<()> {
 }
 
 /// Fills an empty store from a backup.
-pub async fn restore(client: &Client, options: &Options) -> anyhow::Result<()> {
+pub(crate) async fn restore(client: &Client, options: &Options) -> anyhow::Result<()> {
     ensure!(
         options.folder.is_dir(),
         "{} is not a folder",

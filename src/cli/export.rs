@@ -72,7 +72,7 @@ impl Table {
     }
 }
 
-pub async fn run(client: &Client, options: &Options) -> anyhow::Result<()> {
+pub(crate) async fn run(client: &Client, options: &Options) -> anyhow::Result<()> {
     let format = match options.format {
         Some(format) => format,
         None => format_of(options.out.as_deref())?,

@@ -28,14 +28,14 @@ pub struct ListedFile {
 }
 
 /// Reads a whole file. An error names the file.
-pub async fn read(path: &Path) -> anyhow::Result<Vec<u8>> {
+pub(crate) async fn read(path: &Path) -> anyhow::Result<Vec<u8>> {
     tokio::fs::read(path)
         .await
         .with_context(|| format!("cannot read {}", path.display()))
 }
 
 /// Makes a file the body of `request`, without reading it into memory. An error names the file.
-pub async fn attach(request: RequestBuilder, path: &Path) -> anyhow::Result<RequestBuilder> {
+pub(crate) async fn attach(request: RequestBuilder, path: &Path) -> anyhow::Result<RequestBuilder> {
     let context = || format!("cannot read {}", path.display());
     let file = tokio::fs::File::open(path).await.with_context(context)?;
     let metadata = file.metadata().await.with_context(context)?;

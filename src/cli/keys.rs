@@ -26,7 +26,7 @@ pub enum Command {
     Revoke { id: Uuid },
 }
 
-pub async fn run(client: &Client, command: Command) -> anyhow::Result<()> {
+pub(crate) async fn run(client: &Client, command: Command) -> anyhow::Result<()> {
     match command {
         Command::Create { name, role } => create(client, &name, role).await,
         Command::List => list(client).await,

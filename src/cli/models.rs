@@ -21,7 +21,7 @@ pub struct UploadOptions {
 }
 
 /// Registers an ONNX file as a version of a model.
-pub async fn upload(client: &Client, options: &UploadOptions) -> anyhow::Result<()> {
+pub(crate) async fn upload(client: &Client, options: &UploadOptions) -> anyhow::Result<()> {
     let request = client.request(Method::POST, &["models", &options.model, "files"]);
     let request = files::attach(request, &options.file).await?;
     let version: ModelVersion = client.fetch(request).await?;
@@ -43,7 +43,7 @@ pub struct EvaluateOptions {
 }
 
 /// Scores a version on a dataset, and prints the report.
-pub async fn evaluate(client: &Client, options: &EvaluateOptions) -> anyhow::Result<()> {
+pub(crate) async fn evaluate(client: &Client, options: &EvaluateOptions) -> anyhow::Result<()> {
     let request = client
         .process_request(Method::POST, &["datasets", &options.dataset, "evaluations"])
         .query(&[("model", &options.model)])
@@ -73,7 +73,7 @@ pub struct PromoteOptions {
 }
 
 /// Points an alias at a version.
-pub async fn promote(client: &Client, options: &PromoteOptions) -> anyhow::Result<()> {
+pub(crate) async fn promote(client: &Client, options: &PromoteOptions) -> anyhow::Result<()> {
     let PromoteOptions { model, alias, .. } = options;
     let request = client
         .request(Method::PUT, &["models", model, "aliases", alias])

@@ -70,7 +70,7 @@ struct VerdictBatch {
 
 /// Prints the verdicts in the order of the files. A file that fails does not stop the others, but
 /// the command fails at the end.
-pub async fn run(client: &Client, options: &Options) -> anyhow::Result<()> {
+pub(crate) async fn run(client: &Client, options: &Options) -> anyhow::Result<()> {
     let files = find_frames(&options.paths)?;
     let bar = client.custom_bar("{wide_bar} {pos}/{len}");
     bar.set_length(files.len() as u64);

@@ -31,7 +31,7 @@ pub struct Options {
     read: ReadOptions,
 }
 
-pub async fn run(client: &Client, options: &Options) -> anyhow::Result<()> {
+pub(crate) async fn run(client: &Client, options: &Options) -> anyhow::Result<()> {
     if let Some(file) = &options.path {
         let upload = PathUpload {
             file,

@@ -24,7 +24,7 @@ pub enum Command {
     },
 }
 
-pub async fn run(client: &Client, command: Command) -> anyhow::Result<()> {
+pub(crate) async fn run(client: &Client, command: Command) -> anyhow::Result<()> {
     match command {
         Command::Create { name } => create(client, &name).await,
         Command::List => list(client).await,

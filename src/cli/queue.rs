@@ -44,7 +44,7 @@ struct Query {
 }
 
 /// Prints the verdicts without a CT result, the likeliest pore first.
-pub async fn run(client: &Client, options: &Options) -> anyhow::Result<()> {
+pub(crate) async fn run(client: &Client, options: &Options) -> anyhow::Result<()> {
     if let Some(dataset) = &options.query.dataset {
         client.require_dataset(dataset).await?;
     }

@@ -34,7 +34,7 @@ pub struct CellOptions {
     automatic: bool,
 }
 
-pub async fn run(client: &Client, options: &Options) -> anyhow::Result<()> {
+pub(crate) async fn run(client: &Client, options: &Options) -> anyhow::Result<()> {
     let default_limit = (!client.prints_json()).then_some(DEFAULT_SHOWN_REGIONS);
     let request = client
         .process_request(Method::GET, &["datasets", &options.dataset, "regions"])
@@ -44,7 +44,7 @@ pub async fn run(client: &Client, options: &Options) -> anyhow::Result<()> {
     client.print(&list, &describe(&list))
 }
 
-pub async fn set_cell_size(client: &Client, options: &CellOptions) -> anyhow::Result<()> {
+pub(crate) async fn set_cell_size(client: &Client, options: &CellOptions) -> anyhow::Result<()> {
     let dataset = &options.dataset;
     let request = client
         .process_request(Method::PUT, &["datasets", dataset, "cell-size"])

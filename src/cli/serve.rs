@@ -89,7 +89,7 @@ fn parse_days(text: &str) -> anyhow::Result<Duration> {
 }
 
 /// Serves until Ctrl-C or SIGTERM.
-pub async fn run(options: Options) -> anyhow::Result<()> {
+pub(crate) async fn run(options: Options) -> anyhow::Result<()> {
     platform::raise_open_file_limit();
     let stop = stop_on_signal()?;
     let listener = TcpListener::bind(&options.listen)

@@ -23,7 +23,7 @@ pub struct Options {
     calibration_layers: Option<Vec<i32>>,
 }
 
-pub async fn run(client: &Client, options: &Options) -> anyhow::Result<()> {
+pub(crate) async fn run(client: &Client, options: &Options) -> anyhow::Result<()> {
     let wall = unflatten(options.wall.read()?)?;
     let body = json!({ "wall": wall, "calibration_layers": options.calibration_layers });
     let report = run_solver(client, &options.dataset, &body).await?;
@@ -31,7 +31,7 @@ pub async fn run(client: &Client, options: &Options) -> anyhow::Result<()> {
 }
 
 /// Queues the solver's job with the request `body`, and waits for its report.
-pub async fn run_solver(
+pub(crate) async fn run_solver(
     client: &Client,
     dataset: &str,
     body: &Value,

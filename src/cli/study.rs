@@ -60,7 +60,7 @@ pub struct Options {
     output: Option<PathBuf>,
 }
 
-pub async fn run(client: &Client, options: &Options) -> anyhow::Result<()> {
+pub(crate) async fn run(client: &Client, options: &Options) -> anyhow::Result<()> {
     let body = request_body(options)?;
 
     solve_where_needed(client, &body).await?;

@@ -21,7 +21,7 @@ const IDLE_TIMEOUT: Duration = Duration::from_secs(60);
 const RESTART_DELAY: Duration = Duration::from_secs(1);
 
 /// Runs a worker whenever one is needed, until `stop`.
-pub async fn supervise(
+pub(crate) async fn supervise(
     db: &Db,
     storage: &Storage,
     compute: &ComputeOptions,

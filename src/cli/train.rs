@@ -45,7 +45,7 @@ pub struct Options {
 }
 
 /// Trains a model. If its promotion is refused, the report is still printed, but the command fails.
-pub async fn run(client: &Client, options: Options) -> anyhow::Result<()> {
+pub(crate) async fn run(client: &Client, options: Options) -> anyhow::Result<()> {
     let queued = queue_run(client, options).await?;
     let job_id = queued.job_id.context("the run has no job")?;
     let result: TrainingResult = client.wait_for_job(job_id).await?;

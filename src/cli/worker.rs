@@ -51,7 +51,7 @@ fn default_workers() -> usize {
 }
 
 /// Works on jobs until it is stopped.
-pub async fn run(options: Options) -> anyhow::Result<()> {
+pub(crate) async fn run(options: Options) -> anyhow::Result<()> {
     let stop = stop_on_signal()?;
     if options.supervised {
         exit_when_stdin_closes(stop.clone());

@@ -23,7 +23,7 @@ mod worker;
 use serde::{Deserialize, Serialize};
 
 use self::attempt::Attempt;
-pub use self::worker::work;
+pub(crate) use self::worker::work;
 use crate::error::{Code, Result};
 use crate::store::jobs::{self, Ending, Job, NewJob};
 use crate::store::queue::{Lane, QueuePosition};
@@ -135,7 +135,7 @@ impl JobSpec {
 
 /// Ends a job at once, and its runs if it is a study. Its worker notices when its next write is
 /// refused. A job that was cancelled before may be cancelled again.
-pub async fn cancel(store: &Store, id: JobId) -> Result<()> {
+pub(crate) async fn cancel(store: &Store, id: JobId) -> Result<()> {
     let job = jobs::get(&store.db, id).await?;
     let was_cancelled_before = job.status == Status::Killed;
 
@@ -160,7 +160,7 @@ async fn end(store: &Store, mut tx: Tx, id: JobId, ending: Ending) -> Result<boo
 ///
 /// A running backup may have seen the job before it ended, and then needs those files. In that
 /// case, and after any failure, they are left to garbage collection.
-pub async fn clear_scratch(store: &Store, id: JobId) {
+pub(crate) async fn clear_scratch(store: &Store, id: JobId) {
     let backup_may_be_running = is_backing_up(&store.db).await.unwrap_or(true);
     if backup_may_be_running {
         return;

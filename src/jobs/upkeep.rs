@@ -13,7 +13,7 @@ const POLLS_PER_PERIOD: u32 = 4;
 const MAX_POLL_INTERVAL: Duration = Duration::from_secs(60);
 
 /// Collects garbage once in each `period`, until the store closes. Events expire at `event_age`.
-pub async fn run(store: Store, period: Duration, event_age: Duration) {
+pub(crate) async fn run(store: Store, period: Duration, event_age: Duration) {
     let poll_interval = (period / POLLS_PER_PERIOD).min(MAX_POLL_INTERVAL);
     while !store.db.is_closed() {
         tokio::time::sleep(poll_interval).await;

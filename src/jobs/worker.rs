@@ -35,7 +35,12 @@ const RECOVERY_INTERVAL: Duration = Duration::from_secs(3);
 const SHUTDOWN_GRACE: Duration = Duration::from_millis(500);
 
 /// Works on all lanes, with `concurrency` jobs at a time in each, until `stop` is cancelled.
-pub async fn work(store: Store, runtime: Runtime, concurrency: usize, stop: CancellationToken) {
+pub(crate) async fn work(
+    store: Store,
+    runtime: Runtime,
+    concurrency: usize,
+    stop: CancellationToken,
+) {
     // graphile_worker gives up at its first failed query, so it is started again.
     while !stop.is_cancelled() {
         let worker = Worker {

@@ -99,7 +99,7 @@ fn window_len(kind: ModelKind) -> usize {
 }
 
 /// Publishes a `drift` event whenever a drift begins or ends, until the store closes.
-pub async fn run(store: Store) {
+pub(crate) async fn run(store: Store) {
     let mut since = Utc::now() - START_MARGIN;
     while !store.db.is_closed() {
         tokio::time::sleep(POLL_INTERVAL).await;

@@ -18,7 +18,7 @@ use crate::store::{Store, VerdictId, verdicts};
 const VALUES_PER_BATCH: usize = 20_000;
 
 /// Returns the explanation of a verdict, and its frame. The frame must have been kept.
-pub async fn explain(
+pub(crate) async fn explain(
     store: &Store,
     models: &ModelCache,
     id: VerdictId,

@@ -93,7 +93,10 @@ pub struct ForecastAnswer {
 }
 
 /// Forecasts the section that follows those of `request`.
-pub async fn forecast(model: &LoadedModel, request: &ForecastRequest) -> Result<ForecastAnswer> {
+pub(crate) async fn forecast(
+    model: &LoadedModel,
+    request: &ForecastRequest,
+) -> Result<ForecastAnswer> {
     let recipe = model.recipe.emission()?;
     let encoding = &recipe.encoding;
     let window = request.window(encoding)?;

@@ -70,7 +70,7 @@ pub struct LayerHealthTotals {
 }
 
 /// The health of the model with this `name` in the present week and those before it.
-pub async fn report(store: &Store, name: &str, week_count: u32) -> Result<ModelHealth> {
+pub(crate) async fn report(store: &Store, name: &str, week_count: u32) -> Result<ModelHealth> {
     within("weeks", week_count, 1..=HEALTH_WEEKS)?;
     let model = models::get(&store.db, name).await?;
     let (Some(process), Some(kind)) = (&model.process, model.kind) else {

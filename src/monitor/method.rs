@@ -245,7 +245,7 @@ fn history_weakness(expectation: Option<&Expectation>, rules: &AlarmRules<'_>) -
 ///
 /// Live layers store their share of it when they end. For imported layers it is computed from all
 /// their sections, starting at the part's first layer.
-pub async fn history_below(
+pub(crate) async fn history_below(
     tx: &mut Tx,
     layer: LayerId<'_>,
     rules: &AlarmRules<'_>,

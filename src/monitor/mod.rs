@@ -38,7 +38,7 @@ const TASKS_PER_CORE: usize = 2;
 const MIN_OFFLOADED_BYTES: usize = 200_000;
 
 /// Runs CPU-bound `work` on a blocking thread, so that it does not hold up the async runtime.
-pub async fn compute<T: Send + 'static>(
+pub(crate) async fn compute<T: Send + 'static>(
     work: impl FnOnce() -> Result<T> + Send + 'static,
 ) -> Result<T> {
     static PERMITS: LazyLock<Semaphore> =

@@ -22,7 +22,7 @@ const RETRY_DELAY: Duration = Duration::from_secs(60);
 
 /// Sets the melt pool of each of `records` by the current settings of its dataset and its process.
 /// A frame whose file is lost gets none.
-pub async fn measure(
+pub(crate) async fn measure(
     blobs: &Blobs,
     process: &Process,
     dataset: &Dataset,
@@ -60,7 +60,7 @@ async fn measure_one(
 
 /// Measures the pools of a process's stale datasets again. This goes on in a task of its own if the
 /// client stops waiting.
-pub async fn update_process(store: &Store, process: &str) -> Result<()> {
+pub(crate) async fn update_process(store: &Store, process: &str) -> Result<()> {
     let store = store.clone();
     let process = process.to_owned();
     let task = tokio::spawn(async move { update_stale(&store, Some(&process)).await });
@@ -68,7 +68,7 @@ pub async fn update_process(store: &Store, process: &str) -> Result<()> {
 }
 
 /// Finishes what servers had begun to measure when they stopped.
-pub async fn resume(store: &Store) {
+pub(crate) async fn resume(store: &Store) {
     while let Err(error) = update_stale(store, None).await {
         tracing::error!("cannot measure melt pools again: {error}");
         tokio::time::sleep(RETRY_DELAY).await;

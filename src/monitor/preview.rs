@@ -34,7 +34,7 @@ pub struct Preview {
 
 /// Previews a part's `layer`. This uses only the ended layers below, so a layer has the same
 /// preview before and after it is scanned.
-pub async fn preview(
+pub(crate) async fn preview(
     store: &Store,
     dataset: &Dataset,
     model: Option<&LoadedModel>,

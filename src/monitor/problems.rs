@@ -8,7 +8,7 @@ use crate::store::emission::problems::{self, NewStreamProblem, StreamProblem};
 use crate::store::events::{self, EventData, NewEvent, ProblemEvent};
 
 /// Stores and publishes a problem that a client such as `watch` has found.
-pub async fn report(
+pub(crate) async fn report(
     store: &Store,
     dataset: &Dataset,
     problem: &NewStreamProblem,

@@ -30,7 +30,7 @@ pub struct ReadingSample {
 }
 
 /// Samples about `count` evenly spread readings of an ended layer's file.
-pub async fn readings(
+pub(crate) async fn readings(
     store: &Store,
     dataset: &Dataset,
     part: &str,

@@ -16,7 +16,7 @@ pub struct ResolvedFrame {
 }
 
 /// Looks up a frame, and the settings that it inherits from its dataset and its process.
-pub async fn resolve(
+pub(crate) async fn resolve(
     store: &Store,
     process_name: &str,
     dataset_name: &str,
@@ -35,7 +35,7 @@ pub async fn resolve(
 }
 
 /// Fetches a frame's file, then decodes it and runs `work` on it without blocking other requests.
-pub async fn with_decoded_frame<T: Send + 'static>(
+pub(crate) async fn with_decoded_frame<T: Send + 'static>(
     blobs: &Blobs,
     record: &FrameRecord,
     work: impl FnOnce(Frame) -> Result<T> + Send + 'static,

@@ -22,7 +22,7 @@ const CONNECT_TIMEOUT: Duration = Duration::from_secs(20);
 const READ_TIMEOUT: Duration = Duration::from_secs(120);
 
 /// Downloads the weights as a safetensors file, and checks their hash.
-pub async fn download() -> anyhow::Result<Bytes> {
+pub(crate) async fn download() -> anyhow::Result<Bytes> {
     super::install_tls();
     let hub = std::env::var("HF_ENDPOINT").unwrap_or_else(|_| DEFAULT_HUB.into());
     let url = format!("{}/{WEIGHTS_PATH}", hub.trim_end_matches('/'));

@@ -6,7 +6,10 @@ use std::time::Duration;
 const REPORT_INTERVAL: Duration = Duration::from_secs(5);
 
 /// Waits for `download`, and meanwhile logs what `describe` says.
-pub async fn log_during<T>(download: impl Future<Output = T>, describe: impl Fn() -> String) -> T {
+pub(crate) async fn log_during<T>(
+    download: impl Future<Output = T>,
+    describe: impl Fn() -> String,
+) -> T {
     let mut download = pin!(download);
     loop {
         tracing::info!("{}", describe());

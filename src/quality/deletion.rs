@@ -11,7 +11,11 @@ use crate::store::emission::recordings;
 use crate::store::keys::Caller;
 
 /// Deletes a dataset. Its alarms and ended layers still count for their parts.
-pub async fn delete_dataset(store: &Store, caller: &Caller, dataset: &Dataset) -> Result<()> {
+pub(crate) async fn delete_dataset(
+    store: &Store,
+    caller: &Caller,
+    dataset: &Dataset,
+) -> Result<()> {
     let mut tx = store.begin().await?;
     datasets::delete(&mut *tx, dataset.id).await?;
 
@@ -28,7 +32,7 @@ pub async fn delete_dataset(store: &Store, caller: &Caller, dataset: &Dataset) -
 }
 
 /// Deletes one layer's file and its sections. The part then lacks the layer, but keeps its alarms.
-pub async fn delete_layer_file(
+pub(crate) async fn delete_layer_file(
     store: &Store,
     caller: &Caller,
     dataset: &Dataset,

@@ -63,7 +63,7 @@ pub enum FindingSelection {
 
 /// The findings of one page of parts. The newest part comes first, and each part's findings are
 /// listed from the bottom up.
-pub async fn list(
+pub(crate) async fn list(
     store: &Store,
     filter: &PartFilter,
     selection: FindingSelection,

@@ -47,7 +47,7 @@ pub struct CtResult {
 
 /// Records a verdict's CT result. If the verdict's frame is still kept, it gets the same label in a
 /// dataset.
-pub async fn record_ct_result(
+pub(crate) async fn record_ct_result(
     store: &Store,
     caller: &Caller,
     id: VerdictId,
@@ -107,7 +107,7 @@ async fn lock_dataset_for_frame(
 }
 
 /// Sets or removes the label of one frame, and returns the frame.
-pub async fn set_label(
+pub(crate) async fn set_label(
     store: &Store,
     caller: &Caller,
     process: &str,
@@ -130,7 +130,7 @@ pub async fn set_label(
 
 /// Gives a frame the label and the pore size of `annotation`, and audits the change. The dataset
 /// must be locked.
-pub async fn relabel(
+pub(crate) async fn relabel(
     tx: &mut Tx,
     caller: &Caller,
     dataset: &Dataset,
@@ -157,7 +157,7 @@ pub async fn relabel(
 }
 
 /// Records the label of each of `frames` as the CT result of its verdicts, if it has any.
-pub async fn record_labels_as_ct_results(
+pub(crate) async fn record_labels_as_ct_results(
     tx: &mut Tx,
     caller: &Caller,
     dataset: &Dataset,
@@ -168,7 +168,7 @@ pub async fn record_labels_as_ct_results(
 }
 
 /// The CT results that the labels of `frames` give their verdicts.
-pub async fn labels_as_ct_results(
+pub(crate) async fn labels_as_ct_results(
     tx: &mut Tx,
     dataset: &Dataset,
     frames: &[&FrameRecord],

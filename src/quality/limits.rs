@@ -22,7 +22,7 @@ use crate::store::{Tx, processes};
 ///
 /// Whoever may send data may also set or lower a limit. Only a reviewer may raise or remove one, or
 /// change the area that it covers.
-pub async fn set_plate(
+pub(crate) async fn set_plate(
     tx: &mut Tx,
     caller: &Caller,
     dataset: &Dataset,

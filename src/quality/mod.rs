@@ -30,7 +30,7 @@ pub use self::layers::{LateLasers, LayerProgress, LayerRemoval, LayerReport};
 use self::ledger::Ledger;
 pub use self::ledger::RecordOutcome;
 pub use self::review::{DispositionRequest, SeenFinding};
-pub use self::verdicts::commit_verdicts;
+pub(crate) use self::verdicts::commit_verdicts;
 use crate::error::Result;
 use crate::store::ct_results::NewCtResult;
 use crate::store::dispositions::Disposition;
@@ -91,7 +91,7 @@ impl Evidence<'_> {
 ///
 /// `events` are the caller's own, and are published before those of the evidence. Publishing locks
 /// the event log until the commit, so call this as the last step of a transaction.
-pub async fn record(
+pub(crate) async fn record(
     tx: &mut Tx,
     evidence: Vec<Evidence<'_>>,
     events: Vec<NewEvent>,
@@ -132,7 +132,7 @@ pub async fn record(
 
 /// Declares or closes a part, and returns its result. A `check` of its regions is recorded with it, so
 /// that the first result of a closed part is complete.
-pub async fn declare(
+pub(crate) async fn declare(
     store: &Store,
     declaration: DeclarationRequest<'_>,
     check: Option<RegionCheck>,
@@ -152,7 +152,7 @@ pub async fn declare(
 }
 
 /// Gives each finding of `request` a disposition. The caller commits `tx`.
-pub async fn dispose(
+pub(crate) async fn dispose(
     tx: &mut Tx,
     caller: &Caller,
     request: &DispositionRequest,
@@ -165,19 +165,23 @@ pub async fn dispose(
 }
 
 /// The current result of one part.
-pub async fn result(store: &Store, part: &PartId) -> Result<PartResult> {
+pub(crate) async fn result(store: &Store, part: &PartId) -> Result<PartResult> {
     let stored = parts::get(&store.db, part).await?;
     Ok(rule::part_result(stored))
 }
 
 /// One page of the results of the parts that match `filter`, the newest part first.
-pub async fn results(db: &Db, filter: &PartFilter, paging: &Paging) -> Result<Page<PartResult>> {
+pub(crate) async fn results(
+    db: &Db,
+    filter: &PartFilter,
+    paging: &Paging,
+) -> Result<Page<PartResult>> {
     let page = parts::list(db, filter, EvidenceFilter::Anything, paging).await?;
     Ok(page.map(rule::part_result))
 }
 
 /// After an upgrade, publishes the result of each part whose last event has another evaluation.
-pub async fn correct_old_events(store: &Store) -> Result<()> {
+pub(crate) async fn correct_old_events(store: &Store) -> Result<()> {
     loop {
         let unchecked = parts::unchecked_since_upgrade(&store.db).await?;
         if unchecked.is_empty() {

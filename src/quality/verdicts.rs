@@ -17,7 +17,7 @@ use crate::store::verdicts::{self, EarlierVerdict, Verdict};
 const MAX_IDENTICAL_FRAMES: i64 = 3;
 
 /// Commits all of the `new` verdicts, or none of them.
-pub async fn commit_verdicts(store: &Store, new: &mut [Verdict]) -> Result<()> {
+pub(crate) async fn commit_verdicts(store: &Store, new: &mut [Verdict]) -> Result<()> {
     if new.iter().any(needs_locks) {
         let mut tx = store.begin().await?;
         record(&mut tx, vec![Evidence::Verdicts(new)], Vec::new()).await?;

@@ -23,7 +23,7 @@ pub use self::cache::ModelCache;
 pub use self::loaded::LoadedModel;
 pub use self::path_model::{LoadedPathModel, PATH_MODEL_FILE};
 pub use self::ports::Ports;
-pub use self::promotion::{Approval, Contender, Provenance, compare_on};
+pub(crate) use self::promotion::{Approval, Contender, Provenance, compare_on};
 pub use self::recipe::{ModelDeclaration, ModelRecipe};
 pub use self::runtime::{Device, PARITY_TOLERANCE, Provider, Runtime, largest_difference};
 pub use self::session::{Inputs, Session};

@@ -130,7 +130,7 @@ pub struct AlarmFilter {
 
 /// Finds the stored alarm with the same identity as `alarm`. Either `alarm` continues it, or an
 /// earlier stream of the layer raised it.
-pub async fn find_matching(
+pub(crate) async fn find_matching(
     tx: &mut Tx,
     dataset: DatasetId,
     alarm: &Alarm,
@@ -151,7 +151,7 @@ pub async fn find_matching(
 }
 
 /// Stores a new alarm. `stream` is the id of the recording that raised it.
-pub async fn insert(
+pub(crate) async fn insert(
     tx: &mut Tx,
     dataset: DatasetId,
     stream: i64,
@@ -174,7 +174,7 @@ pub async fn insert(
 
 /// Copies the measurements of `alarm` to a stored alarm, and assigns that to `stream`. A change of
 /// its kind, peak or extent starts a new edition.
-pub async fn update(tx: &mut Tx, id: AlarmId, stream: i64, alarm: &Alarm) -> Result<()> {
+pub(crate) async fn update(tx: &mut Tx, id: AlarmId, stream: i64, alarm: &Alarm) -> Result<()> {
     let query = sqlx::query!(
         "update alarms old
          set stream = $2,
@@ -200,7 +200,7 @@ pub async fn update(tx: &mut Tx, id: AlarmId, stream: i64, alarm: &Alarm) -> Res
 
 /// Deletes and returns the alarms of `job` that earlier streams of `layer` raised, but `stream` did
 /// not. An alarm with a disposition is kept.
-pub async fn delete_superseded(
+pub(crate) async fn delete_superseded(
     tx: &mut Tx,
     layer: LayerId<'_>,
     job: &str,
@@ -224,7 +224,7 @@ pub async fn delete_superseded(
 }
 
 /// Lists the alarms that match `filter`, newest first.
-pub async fn list(
+pub(crate) async fn list(
     db: impl PgExecutor<'_>,
     filter: &AlarmFilter,
     paging: &Paging,
@@ -234,11 +234,14 @@ pub async fn list(
 }
 
 /// The alarms with these ids, newest first. Unknown ids are skipped.
-pub async fn find_all(db: impl PgExecutor<'_>, ids: &[AlarmId]) -> Result<Vec<RecordedAlarm>> {
+pub(crate) async fn find_all(
+    db: impl PgExecutor<'_>,
+    ids: &[AlarmId],
+) -> Result<Vec<RecordedAlarm>> {
     select(db, Some(ids), &AlarmFilter::default(), &Paging::ALL).await
 }
 
-pub async fn get(db: impl PgExecutor<'_>, id: AlarmId) -> Result<RecordedAlarm> {
+pub(crate) async fn get(db: impl PgExecutor<'_>, id: AlarmId) -> Result<RecordedAlarm> {
     let alarm = find_all(db, &[id]).await?.pop();
     alarm.ok_or_else(|| missing("alarm", id))
 }

@@ -111,7 +111,7 @@ fn folder_prefix(folder: &str) -> String {
 }
 
 /// Adds `files` to those of `owner`, and replaces any with the same paths.
-pub async fn put(db: impl PgExecutor<'_>, owner: Uuid, files: &[Artifact]) -> Result<()> {
+pub(crate) async fn put(db: impl PgExecutor<'_>, owner: Uuid, files: &[Artifact]) -> Result<()> {
     let query = sqlx::query!(
         "insert into artifacts (owner, path, blob, size_bytes)
          select $1, *
@@ -126,7 +126,7 @@ pub async fn put(db: impl PgExecutor<'_>, owner: Uuid, files: &[Artifact]) -> Re
 }
 
 /// Like [`put`] for a file whose path a client has chosen, which may conflict with another's.
-pub async fn put_unless_conflicting(tx: &mut Tx, owner: Uuid, file: Artifact) -> Result<()> {
+pub(crate) async fn put_unless_conflicting(tx: &mut Tx, owner: Uuid, file: Artifact) -> Result<()> {
     lock_paths(tx, owner).await?;
     check_no_path_conflict(&mut **tx, owner, &file.path).await?;
     put(&mut **tx, owner, &[file]).await
@@ -175,7 +175,11 @@ async fn check_no_path_conflict(db: impl PgExecutor<'_>, owner: Uuid, path: &str
 }
 
 /// Lists the files of `owner`, ordered by path.
-pub async fn list(db: impl PgExecutor<'_>, owner: Uuid, paging: &Paging) -> Result<Page<Artifact>> {
+pub(crate) async fn list(
+    db: impl PgExecutor<'_>,
+    owner: Uuid,
+    paging: &Paging,
+) -> Result<Page<Artifact>> {
     let after_path: String = paging.after()?.unwrap_or_default();
     let query = sqlx::query_as!(
         Artifact,
@@ -192,7 +196,7 @@ pub async fn list(db: impl PgExecutor<'_>, owner: Uuid, paging: &Paging) -> Resu
     paging.page(artifacts, |artifact| artifact.path.clone())
 }
 
-pub async fn get(db: impl PgExecutor<'_>, owner: Uuid, path: &str) -> Result<Artifact> {
+pub(crate) async fn get(db: impl PgExecutor<'_>, owner: Uuid, path: &str) -> Result<Artifact> {
     let query = sqlx::query_as!(
         Artifact,
         "select path, blob as sha256, size_bytes
@@ -207,7 +211,7 @@ pub async fn get(db: impl PgExecutor<'_>, owner: Uuid, path: &str) -> Result<Art
 
 /// Like [`get`], but also finds `a%20b` as `a b`. MLflow's client decodes the names in a listing
 /// before it downloads them.
-pub async fn get_as_decoded(db: &PgPool, owner: Uuid, path: &str) -> Result<Artifact> {
+pub(crate) async fn get_as_decoded(db: &PgPool, owner: Uuid, path: &str) -> Result<Artifact> {
     let not_found = match get(db, owner, path).await {
         Err(error) if error.code == Code::NotFound => error,
         result => return result,
@@ -228,7 +232,7 @@ pub async fn get_as_decoded(db: &PgPool, owner: Uuid, path: &str) -> Result<Arti
 
 /// If `path` is a folder, returns the files at any depth in it, with paths relative to it. If it is
 /// a file, returns that file, with only its name as its path.
-pub async fn files_under(
+pub(crate) async fn files_under(
     db: impl PgExecutor<'_>,
     owner: Uuid,
     path: &str,
@@ -252,7 +256,7 @@ pub async fn files_under(
 }
 
 /// The files and folders that lie directly in `folder`, ordered by name.
-pub async fn list_folder(
+pub(crate) async fn list_folder(
     db: impl PgExecutor<'_>,
     owner: Uuid,
     folder: &str,
@@ -280,7 +284,7 @@ pub async fn list_folder(
 }
 
 /// Deletes a file, or a folder with everything in it. An empty `path` deletes all files of `owner`.
-pub async fn delete(db: impl PgExecutor<'_>, owner: Uuid, path: &str) -> Result<()> {
+pub(crate) async fn delete(db: impl PgExecutor<'_>, owner: Uuid, path: &str) -> Result<()> {
     let query = sqlx::query!(
         "delete from artifacts
          where owner = $1 and (path = $2 or starts_with(path, $3))",

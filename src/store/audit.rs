@@ -124,7 +124,7 @@ impl Caller {
 }
 
 /// Lists the entries that match `filter`, newest first.
-pub async fn list(
+pub(crate) async fn list(
     db: impl PgExecutor<'_>,
     filter: &AuditFilter,
     paging: &Paging,

@@ -37,7 +37,7 @@ pub struct NewCtResult {
 }
 
 /// Appends `results`, as recorded by `actor`.
-pub async fn add(tx: &mut Tx, results: &[NewCtResult], actor: &str) -> Result<()> {
+pub(crate) async fn add(tx: &mut Tx, results: &[NewCtResult], actor: &str) -> Result<()> {
     let query = sqlx::query!(
         "insert into ct_results (verdict_id, label, pore_size_mm, actor)
          select verdict_id, label, pore_size_mm, $2
@@ -50,7 +50,10 @@ pub async fn add(tx: &mut Tx, results: &[NewCtResult], actor: &str) -> Result<()
 }
 
 /// All results for `verdict`, oldest first.
-pub async fn history(db: impl PgExecutor<'_>, verdict: VerdictId) -> Result<Vec<RecordedCtResult>> {
+pub(crate) async fn history(
+    db: impl PgExecutor<'_>,
+    verdict: VerdictId,
+) -> Result<Vec<RecordedCtResult>> {
     let query = sqlx::query_as!(
         RecordedCtResult,
         r#"select id, label as "label: _", pore_size_mm, actor, created_at

@@ -135,7 +135,7 @@ async fn select(
 }
 
 /// Lists the datasets of `process`, or of all processes, oldest first.
-pub async fn list(
+pub(crate) async fn list(
     db: impl PgExecutor<'_>,
     process: Option<&str>,
     paging: &Paging,
@@ -146,18 +146,22 @@ pub async fn list(
 }
 
 /// Like [`get`], but returns `None` if there is no such dataset.
-pub async fn find(db: impl PgExecutor<'_>, process: &str, name: &str) -> Result<Option<Dataset>> {
+pub(crate) async fn find(
+    db: impl PgExecutor<'_>,
+    process: &str,
+    name: &str,
+) -> Result<Option<Dataset>> {
     let mut datasets = select(db, Some(process), Some(name), 0, 1).await?;
     Ok(datasets.pop())
 }
 
-pub async fn get(db: impl PgExecutor<'_>, process: &str, name: &str) -> Result<Dataset> {
+pub(crate) async fn get(db: impl PgExecutor<'_>, process: &str, name: &str) -> Result<Dataset> {
     let dataset = find(db, process, name).await?;
     dataset.ok_or_else(|| missing("dataset", format!("{name} in the process {process}")))
 }
 
 /// Counts what `dataset` holds.
-pub async fn summarise(db: impl PgExecutor<'_>, dataset: Dataset) -> Result<DatasetSummary> {
+pub(crate) async fn summarise(db: impl PgExecutor<'_>, dataset: Dataset) -> Result<DatasetSummary> {
     // A dataset has either frames or recordings, so one of the two counts of layers is zero.
     let query = sqlx::query!(
         r#"select count(distinct layer)
@@ -204,7 +208,12 @@ pub async fn summarise(db: impl PgExecutor<'_>, dataset: Dataset) -> Result<Data
 
 /// Locks a dataset against other writers until the transaction ends, and returns it. Fails unless
 /// it is of this `kind`.
-pub async fn lock(tx: &mut Tx, process: &str, name: &str, kind: ModelKind) -> Result<Dataset> {
+pub(crate) async fn lock(
+    tx: &mut Tx,
+    process: &str,
+    name: &str,
+    kind: ModelKind,
+) -> Result<Dataset> {
     let query = sqlx::query!(
         "select id
          from datasets
@@ -220,7 +229,7 @@ pub async fn lock(tx: &mut Tx, process: &str, name: &str, kind: ModelKind) -> Re
 }
 
 /// Like [`lock`], but creates the dataset if the process has none of this name.
-pub async fn lock_or_create(
+pub(crate) async fn lock_or_create(
     tx: &mut Tx,
     process: &str,
     name: &str,
@@ -245,7 +254,7 @@ pub async fn lock_or_create(
 }
 
 /// Checks `settings`, and replaces the dataset's settings with them.
-pub async fn set_settings(
+pub(crate) async fn set_settings(
     db: impl PgExecutor<'_>,
     id: DatasetId,
     settings: &DatasetSettings,
@@ -261,7 +270,7 @@ pub async fn set_settings(
 }
 
 /// Deletes a dataset and its contents. Its snapshots remain, and so do the blobs they refer to.
-pub async fn delete(db: impl PgExecutor<'_>, id: DatasetId) -> Result<()> {
+pub(crate) async fn delete(db: impl PgExecutor<'_>, id: DatasetId) -> Result<()> {
     let query = sqlx::query!("delete from datasets where id = $1", id.0);
     query.execute(db).await?;
     Ok(())

@@ -67,7 +67,7 @@ impl fmt::Display for Finding {
 }
 
 /// Gives all `findings` the same disposition.
-pub async fn add(
+pub(crate) async fn add(
     tx: &mut Tx,
     findings: &[Finding],
     decision: Decision,
@@ -99,7 +99,7 @@ pub async fn add(
 }
 
 /// All dispositions of `finding`, oldest first.
-pub async fn history(db: impl PgExecutor<'_>, finding: Finding) -> Result<Vec<Disposition>> {
+pub(crate) async fn history(db: impl PgExecutor<'_>, finding: Finding) -> Result<Vec<Disposition>> {
     let query = sqlx::query_as!(
         Disposition,
         r#"select decision as "decision: _", note, actor, created_at, ct_result_id

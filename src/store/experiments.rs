@@ -92,19 +92,19 @@ async fn select(
 }
 
 /// The experiment with this id, even if it is deleted.
-pub async fn get(db: impl PgExecutor<'_>, id: ExperimentId) -> Result<Experiment> {
+pub(crate) async fn get(db: impl PgExecutor<'_>, id: ExperimentId) -> Result<Experiment> {
     let experiment = select(db, &[id.0], None).await?.pop();
     experiment.ok_or_else(|| missing("experiment", id))
 }
 
 /// The experiment with this name, even if it is deleted.
-pub async fn get_by_name(db: impl PgExecutor<'_>, name: &str) -> Result<Experiment> {
+pub(crate) async fn get_by_name(db: impl PgExecutor<'_>, name: &str) -> Result<Experiment> {
     let experiment = select(db, &[], Some(name)).await?.pop();
     experiment.ok_or_else(|| missing("experiment", name))
 }
 
 /// Searches the experiments. The newest come first, unless `terms` gives an order.
-pub async fn search(
+pub(crate) async fn search(
     db: &PgPool,
     terms: SearchTerms<'_>,
     view: View,
@@ -123,7 +123,7 @@ pub async fn search(
 }
 
 /// Creates an experiment. Fails if its name is taken, even by a deleted one.
-pub async fn create(
+pub(crate) async fn create(
     db: impl PgExecutor<'_>,
     name: &str,
     tags: &TagChanges,
@@ -143,7 +143,7 @@ pub async fn create(
 
 /// The id of the experiment called `name`, which is created or undeleted if necessary. Its deleted
 /// runs stay deleted.
-pub async fn ensure(db: impl PgExecutor<'_>, name: &str) -> Result<ExperimentId> {
+pub(crate) async fn ensure(db: impl PgExecutor<'_>, name: &str) -> Result<ExperimentId> {
     check_text("experiment", name)?;
     let query = sqlx::query_scalar!(
         "insert into experiments (name)
@@ -158,7 +158,7 @@ pub async fn ensure(db: impl PgExecutor<'_>, name: &str) -> Result<ExperimentId>
 }
 
 /// Renames an experiment if `new_name` is given, and changes its tags. Fails if it is deleted.
-pub async fn update(
+pub(crate) async fn update(
     db: &PgPool,
     id: ExperimentId,
     new_name: Option<&str>,
@@ -183,7 +183,7 @@ pub async fn update(
 }
 
 /// Soft-deletes an experiment together with its runs, and returns its name.
-pub async fn delete(tx: &mut Tx, id: ExperimentId) -> Result<String> {
+pub(crate) async fn delete(tx: &mut Tx, id: ExperimentId) -> Result<String> {
     require(
         id != DEFAULT_EXPERIMENT,
         "experiment_id",
@@ -193,7 +193,7 @@ pub async fn delete(tx: &mut Tx, id: ExperimentId) -> Result<String> {
 }
 
 /// Undoes [`delete`], and returns the experiment's name.
-pub async fn restore(tx: &mut Tx, id: ExperimentId) -> Result<String> {
+pub(crate) async fn restore(tx: &mut Tx, id: ExperimentId) -> Result<String> {
     set_deleted(tx, id, false).await
 }
 

@@ -117,7 +117,7 @@ async fn select(
 }
 
 /// Lists the frames of `dataset` that match `filter`, oldest first.
-pub async fn list(
+pub(crate) async fn list(
     db: impl PgExecutor<'_>,
     dataset: DatasetId,
     filter: &FrameFilter,
@@ -129,12 +129,16 @@ pub async fn list(
 }
 
 /// All frames of `dataset`, oldest first.
-pub async fn all(db: impl PgExecutor<'_>, dataset: DatasetId) -> Result<Vec<FrameRecord>> {
+pub(crate) async fn all(db: impl PgExecutor<'_>, dataset: DatasetId) -> Result<Vec<FrameRecord>> {
     let frames = select(db, dataset, &FrameFilter::default(), 0, i64::MAX).await?;
     Ok(frames.into_iter().map(|frame| frame.record).collect())
 }
 
-pub async fn get(db: impl PgExecutor<'_>, dataset: DatasetId, id: FrameId) -> Result<StoredFrame> {
+pub(crate) async fn get(
+    db: impl PgExecutor<'_>,
+    dataset: DatasetId,
+    id: FrameId,
+) -> Result<StoredFrame> {
     // If the frame does not exist, this reads the next one.
     let after_id = id.0.saturating_sub(1);
     let mut frames = select(db, dataset, &FrameFilter::default(), after_id, 1).await?;
@@ -143,7 +147,7 @@ pub async fn get(db: impl PgExecutor<'_>, dataset: DatasetId, id: FrameId) -> Re
 }
 
 /// The frame of `dataset` with this name, if there is one.
-pub async fn find_by_name(
+pub(crate) async fn find_by_name(
     db: impl PgExecutor<'_>,
     dataset: DatasetId,
     name: &str,
@@ -158,7 +162,7 @@ pub async fn find_by_name(
 
 /// Adds `frames` to `dataset`. A stored frame of the same name is updated instead, but it keeps its
 /// pixels.
-pub async fn put(
+pub(crate) async fn put(
     db: impl PgExecutor<'_>,
     dataset: DatasetId,
     frames: &[FrameRecord],
@@ -192,14 +196,18 @@ pub async fn put(
 }
 
 /// Like [`put`] for one frame. Returns the frame as it is stored.
-pub async fn put_one(tx: &mut Tx, dataset: DatasetId, frame: FrameRecord) -> Result<StoredFrame> {
+pub(crate) async fn put_one(
+    tx: &mut Tx,
+    dataset: DatasetId,
+    frame: FrameRecord,
+) -> Result<StoredFrame> {
     put(&mut **tx, dataset, std::slice::from_ref(&frame)).await?;
     let stored = find_by_name(&mut **tx, dataset, &frame.name).await?;
     stored.ok_or_else(|| missing("frame", frame.name))
 }
 
 /// Gives a frame the label and the pore size of `annotation`. Its position stays as it is.
-pub async fn relabel(
+pub(crate) async fn relabel(
     db: impl PgExecutor<'_>,
     id: FrameId,
     annotation: &FrameAnnotation,
@@ -216,7 +224,7 @@ pub async fn relabel(
 
 /// Replaces the simulated melt pools of all frames of `dataset`. A frame whose name is not in
 /// `pools_by_name` is left without one.
-pub async fn set_simulated_pools(
+pub(crate) async fn set_simulated_pools(
     db: impl PgExecutor<'_>,
     dataset: DatasetId,
     pools_by_name: &HashMap<&str, SimulatedPool>,
@@ -231,7 +239,7 @@ pub async fn set_simulated_pools(
 }
 
 /// Stores the melt pools of `frames`, and nothing else about them.
-pub async fn set_melt_pools(
+pub(crate) async fn set_melt_pools(
     db: impl PgExecutor<'_>,
     dataset: DatasetId,
     frames: &[FrameRecord],
@@ -249,7 +257,7 @@ pub async fn set_melt_pools(
 }
 
 /// Deletes a frame. Fails if `dataset` has none with this id.
-pub async fn delete(db: impl PgExecutor<'_>, dataset: DatasetId, id: FrameId) -> Result<()> {
+pub(crate) async fn delete(db: impl PgExecutor<'_>, dataset: DatasetId, id: FrameId) -> Result<()> {
     let query = sqlx::query!(
         "delete from frames where dataset_id = $1 and id = $2",
         dataset.0,

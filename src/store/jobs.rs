@@ -107,7 +107,7 @@ pub enum Ending {
 }
 
 /// Stores `job` and queues it. Workers see it once `tx` commits.
-pub async fn create(store: &Store, tx: &mut Tx, job: NewJob<'_>) -> Result<()> {
+pub(crate) async fn create(store: &Store, tx: &mut Tx, job: NewJob<'_>) -> Result<()> {
     let query = sqlx::query!(
         "insert into jobs (id, process, kind, spec, run_id, lane)
          values ($1, $2, $3::jsonb ->> 'kind', $3, $4, $5)",
@@ -123,7 +123,7 @@ pub async fn create(store: &Store, tx: &mut Tx, job: NewJob<'_>) -> Result<()> {
 }
 
 /// Whether any job is scheduled or running.
-pub async fn any_unfinished(db: impl PgExecutor<'_>) -> Result<bool> {
+pub(crate) async fn any_unfinished(db: impl PgExecutor<'_>) -> Result<bool> {
     let query =
         sqlx::query_scalar!(r#"select exists (select from jobs where ended_at is null) as "any!""#);
     Ok(query.fetch_one(db).await?)
@@ -161,7 +161,7 @@ async fn select(
 }
 
 /// Lists the jobs that match `filter`, newest first.
-pub async fn list(
+pub(crate) async fn list(
     db: impl PgExecutor<'_>,
     filter: &JobFilter,
     paging: &Paging,
@@ -171,7 +171,7 @@ pub async fn list(
     paging.page(jobs, |job| job.id)
 }
 
-pub async fn get(db: impl PgExecutor<'_>, id: JobId) -> Result<Job> {
+pub(crate) async fn get(db: impl PgExecutor<'_>, id: JobId) -> Result<Job> {
     // `select` returns the newest job at or below `id`, so the id must be checked.
     let any_job = JobFilter {
         dry_runs: true,
@@ -184,7 +184,7 @@ pub async fn get(db: impl PgExecutor<'_>, id: JobId) -> Result<Job> {
 
 /// Starts a new attempt at the job, which ends the lease of any earlier one. Returns `None` if the
 /// job has ended or the ticket has been used.
-pub async fn claim(db: impl PgExecutor<'_>, ticket: Ticket) -> Result<Option<Claim>> {
+pub(crate) async fn claim(db: impl PgExecutor<'_>, ticket: Ticket) -> Result<Option<Claim>> {
     // If the job is still `running`, its last worker neither ended nor released it: a crash.
     // Only its run's first attempt moves the start time.
     let query = sqlx::query!(
@@ -292,7 +292,7 @@ impl Lease {
 /// Ends a job and its run, and publishes an event. Returns false if the job had already ended.
 ///
 /// This does not check the lease, so a worker must pass a `tx` from [`Lease::begin`].
-pub async fn end(store: &Store, tx: &mut Tx, id: JobId, ending: Ending) -> Result<bool> {
+pub(crate) async fn end(store: &Store, tx: &mut Tx, id: JobId, ending: Ending) -> Result<bool> {
     let (status, result, error) = match ending {
         Ending::Finished(result) => (Status::Finished, Some(result), None),
         Ending::Failed(error) => (Status::Failed, None, Some(Json(error))),

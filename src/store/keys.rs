@@ -86,7 +86,7 @@ pub enum Credentials {
 
 /// Whether a key has ever been created. This locks the table, so that nobody else can create one
 /// until the transaction ends.
-pub async fn lock_and_check_any_exist(tx: &mut Tx) -> Result<bool> {
+pub(crate) async fn lock_and_check_any_exist(tx: &mut Tx) -> Result<bool> {
     let lock_table = sqlx::query!("lock table api_keys in share row exclusive mode");
     lock_table.execute(&mut **tx).await?;
 
@@ -95,7 +95,7 @@ pub async fn lock_and_check_any_exist(tx: &mut Tx) -> Result<bool> {
 }
 
 /// Stores a key with this `secret`, and notifies [`CHANNEL`].
-pub async fn create(tx: &mut Tx, name: &str, role: Role, secret: &str) -> Result<Key> {
+pub(crate) async fn create(tx: &mut Tx, name: &str, role: Role, secret: &str) -> Result<Key> {
     let hash = Hash::of(secret.as_bytes());
     let query = sqlx::query_as!(
         Key,
@@ -114,7 +114,7 @@ pub async fn create(tx: &mut Tx, name: &str, role: Role, secret: &str) -> Result
 }
 
 /// Lists the keys, including revoked ones, newest first.
-pub async fn list(db: impl PgExecutor<'_>, paging: &Paging) -> Result<Page<Key>> {
+pub(crate) async fn list(db: impl PgExecutor<'_>, paging: &Paging) -> Result<Page<Key>> {
     let query = sqlx::query_as!(
         Key,
         r#"select id, name, role as "role: _", hint, created_at, revoked_at
@@ -130,7 +130,7 @@ pub async fn list(db: impl PgExecutor<'_>, paging: &Paging) -> Result<Page<Key>>
 }
 
 /// Locks the admin keys that are not revoked until the transaction ends, and returns their ids.
-pub async fn lock_admin_keys(tx: &mut Tx) -> Result<Vec<KeyId>> {
+pub(crate) async fn lock_admin_keys(tx: &mut Tx) -> Result<Vec<KeyId>> {
     let query = sqlx::query_scalar!(
         r#"select id as "id: KeyId"
            from api_keys
@@ -142,7 +142,7 @@ pub async fn lock_admin_keys(tx: &mut Tx) -> Result<Vec<KeyId>> {
 }
 
 /// Revokes a key, notifies [`CHANNEL`], and returns the key's name.
-pub async fn revoke(tx: &mut Tx, id: KeyId) -> Result<String> {
+pub(crate) async fn revoke(tx: &mut Tx, id: KeyId) -> Result<String> {
     let query = sqlx::query_scalar!(
         "update api_keys
          set revoked_at = coalesce(revoked_at, now())
@@ -158,7 +158,7 @@ pub async fn revoke(tx: &mut Tx, id: KeyId) -> Result<String> {
 
 /// Stores a session that has the rights of `key`. There is no notification, because a server
 /// reloads its credentials when it meets a secret that it does not know.
-pub async fn create_session(
+pub(crate) async fn create_session(
     db: impl PgExecutor<'_>,
     key: KeyId,
     secret: &str,
@@ -176,7 +176,7 @@ pub async fn create_session(
 }
 
 /// Deletes the session with this `secret`, and notifies [`CHANNEL`] if there was one.
-pub async fn close_session(db: impl PgExecutor<'_>, secret: &str) -> Result<()> {
+pub(crate) async fn close_session(db: impl PgExecutor<'_>, secret: &str) -> Result<()> {
     let hash = Hash::of(secret.as_bytes());
     let query = sqlx::query!(
         "delete from sessions
@@ -190,7 +190,7 @@ pub async fn close_session(db: impl PgExecutor<'_>, secret: &str) -> Result<()> 
 }
 
 /// Reads all valid keys and sessions.
-pub async fn credentials(db: impl PgExecutor<'_>) -> Result<Credentials> {
+pub(crate) async fn credentials(db: impl PgExecutor<'_>) -> Result<Credentials> {
     // There is a row for each key and for each of its unexpired sessions. Revoked keys are read
     // too, to tell a store that has never had a key from one whose keys are all revoked.
     let query = sqlx::query!(

@@ -52,7 +52,10 @@ pub struct StoredPoreList {
 }
 
 /// All lists of a dataset, ordered by name.
-pub async fn all(db: impl PgExecutor<'_>, dataset: DatasetId) -> Result<Vec<StoredPoreList>> {
+pub(crate) async fn all(
+    db: impl PgExecutor<'_>,
+    dataset: DatasetId,
+) -> Result<Vec<StoredPoreList>> {
     let query = sqlx::query!(
         r#"select contents as "contents: Json<PoreList>", scanned_frames
            from pore_lists
@@ -68,7 +71,7 @@ pub async fn all(db: impl PgExecutor<'_>, dataset: DatasetId) -> Result<Vec<Stor
     Ok(lists.collect())
 }
 
-pub async fn delete(db: impl PgExecutor<'_>, dataset: DatasetId, name: &str) -> Result<()> {
+pub(crate) async fn delete(db: impl PgExecutor<'_>, dataset: DatasetId, name: &str) -> Result<()> {
     let query = sqlx::query!(
         "delete from pore_lists where dataset_id = $1 and name = $2",
         dataset.0,
@@ -78,7 +81,7 @@ pub async fn delete(db: impl PgExecutor<'_>, dataset: DatasetId, name: &str) -> 
     Ok(())
 }
 
-pub async fn insert(
+pub(crate) async fn insert(
     db: impl PgExecutor<'_>,
     dataset: DatasetId,
     new: &StoredPoreList,
@@ -95,7 +98,10 @@ pub async fn insert(
     Ok(())
 }
 
-pub async fn label_changes(db: impl PgExecutor<'_>, dataset: DatasetId) -> Result<LabelChanges> {
+pub(crate) async fn label_changes(
+    db: impl PgExecutor<'_>,
+    dataset: DatasetId,
+) -> Result<LabelChanges> {
     let query = sqlx::query_scalar!(
         r#"select by_frame as "by_frame: Json<LabelChanges>" from label_changes where dataset_id = $1"#,
         dataset.0
@@ -104,7 +110,7 @@ pub async fn label_changes(db: impl PgExecutor<'_>, dataset: DatasetId) -> Resul
     Ok(changes.map(|Json(changes)| changes).unwrap_or_default())
 }
 
-pub async fn set_label_changes(
+pub(crate) async fn set_label_changes(
     db: impl PgExecutor<'_>,
     dataset: DatasetId,
     changes: &LabelChanges,

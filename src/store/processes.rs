@@ -108,7 +108,7 @@ impl ProcessSettings {
 }
 
 /// Lists the processes, ordered by name.
-pub async fn list(db: impl PgExecutor<'_>, paging: &Paging) -> Result<Page<Process>> {
+pub(crate) async fn list(db: impl PgExecutor<'_>, paging: &Paging) -> Result<Page<Process>> {
     let after_name: String = paging.after()?.unwrap_or_default();
     let query = sqlx::query_as!(
         Process,
@@ -126,14 +126,14 @@ pub async fn list(db: impl PgExecutor<'_>, paging: &Paging) -> Result<Page<Proce
 
 /// Refuses a filter that names an unknown process. A misspelt name would otherwise give an empty
 /// list, which looks as if there were no findings.
-pub async fn check_filter(db: impl PgExecutor<'_>, process: Option<&str>) -> Result<()> {
+pub(crate) async fn check_filter(db: impl PgExecutor<'_>, process: Option<&str>) -> Result<()> {
     if let Some(name) = process {
         get(db, name).await?;
     }
     Ok(())
 }
 
-pub async fn get(db: impl PgExecutor<'_>, name: &str) -> Result<Process> {
+pub(crate) async fn get(db: impl PgExecutor<'_>, name: &str) -> Result<Process> {
     const ADVICE: &str =
         "check its spelling, or have an admin create it with `meltwatch processes create`";
 
@@ -142,7 +142,7 @@ pub async fn get(db: impl PgExecutor<'_>, name: &str) -> Result<Process> {
 }
 
 /// Like [`get`], but returns `None` if there is no such process.
-pub async fn find(db: impl PgExecutor<'_>, name: &str) -> Result<Option<Process>> {
+pub(crate) async fn find(db: impl PgExecutor<'_>, name: &str) -> Result<Option<Process>> {
     let query = sqlx::query_as!(
         Process,
         r#"select name, settings as "settings: _", created_at
@@ -154,7 +154,7 @@ pub async fn find(db: impl PgExecutor<'_>, name: &str) -> Result<Option<Process>
 }
 
 /// Creates the process, or replaces its settings.
-pub async fn put(
+pub(crate) async fn put(
     db: impl PgExecutor<'_>,
     name: &str,
     settings: &ProcessSettings,
@@ -177,7 +177,7 @@ pub async fn put(
 
 /// Locks a process against other changes of its settings until the transaction ends, and returns
 /// it.
-pub async fn lock(tx: &mut Tx, name: &str) -> Result<Process> {
+pub(crate) async fn lock(tx: &mut Tx, name: &str) -> Result<Process> {
     let query = sqlx::query!(
         "select name from processes where name = $1 for no key update",
         name
@@ -187,7 +187,7 @@ pub async fn lock(tx: &mut Tx, name: &str) -> Result<Process> {
 }
 
 /// Creates the process with the default settings, unless it exists.
-pub async fn ensure(db: impl PgExecutor<'_>, name: &str) -> Result<()> {
+pub(crate) async fn ensure(db: impl PgExecutor<'_>, name: &str) -> Result<()> {
     let query = sqlx::query!(
         "insert into processes (name) values ($1) on conflict do nothing",
         name
@@ -197,7 +197,7 @@ pub async fn ensure(db: impl PgExecutor<'_>, name: &str) -> Result<()> {
 }
 
 /// Whether the process has a part that is not simulated.
-pub async fn has_real_parts(db: impl PgExecutor<'_>, name: &str) -> Result<bool> {
+pub(crate) async fn has_real_parts(db: impl PgExecutor<'_>, name: &str) -> Result<bool> {
     let query = sqlx::query_scalar!(
         r#"select exists (select from workpieces where process = $1 and not simulated) as "any!""#,
         name
@@ -206,7 +206,7 @@ pub async fn has_real_parts(db: impl PgExecutor<'_>, name: &str) -> Result<bool>
 }
 
 /// Whether the process has a dataset, a run, a verdict or a model version that is not simulated.
-pub async fn has_real_data(db: impl PgExecutor<'_>, name: &str) -> Result<bool> {
+pub(crate) async fn has_real_data(db: impl PgExecutor<'_>, name: &str) -> Result<bool> {
     let query = sqlx::query_scalar!(
         r#"select exists (select from datasets where process = $1 and not simulated)
                or exists (select from runs where process = $1 and not simulated)
@@ -225,7 +225,7 @@ pub async fn has_real_data(db: impl PgExecutor<'_>, name: &str) -> Result<bool> 
 ///
 /// The locks are taken in the same order as by the transactions that add to a process: jobs,
 /// datasets, parts, and then the process. So this waits for them, and does not deadlock with them.
-pub async fn lock_for_deletion(tx: &mut Tx, name: &str) -> Result<()> {
+pub(crate) async fn lock_for_deletion(tx: &mut Tx, name: &str) -> Result<()> {
     let lock_jobs = sqlx::query!(
         "select id from jobs where process = $1 and ended_at is null order by id for update",
         name
@@ -261,7 +261,7 @@ pub async fn lock_for_deletion(tx: &mut Tx, name: &str) -> Result<()> {
 /// too, unless it holds anything other than this process's runs.
 ///
 /// Returns the ids of the deleted jobs, whose scratch objects are still in the blob store.
-pub async fn delete(tx: &mut Tx, name: &str, model_names: &[String]) -> Result<Vec<JobId>> {
+pub(crate) async fn delete(tx: &mut Tx, name: &str, model_names: &[String]) -> Result<Vec<JobId>> {
     // These tables refer to each other in cycles. Postgres checks foreign keys at the end of a
     // statement, so they can be deleted from in a single statement.
     let query = sqlx::query_scalar!(

@@ -75,7 +75,7 @@ pub(super) async fn migrate(store: &Store) -> anyhow::Result<()> {
 }
 
 /// Has a worker try the job once `tx` commits. Does nothing if the job has ended.
-pub async fn issue_ticket(
+pub(crate) async fn issue_ticket(
     store: &Store,
     tx: &mut Tx,
     job: JobId,

@@ -203,7 +203,7 @@ async fn write_layers(
 }
 
 /// Stores a snapshot of `dataset`, which holds `item_count` frames or sections, and returns its id.
-pub async fn put(
+pub(crate) async fn put(
     store: &Store,
     dataset: &Dataset,
     manifest: &Manifest,
@@ -228,12 +228,12 @@ pub async fn put(
 }
 
 /// Reads the manifest of the snapshot with this id.
-pub async fn read_manifest(blobs: &Blobs, id: &Hash) -> Result<Manifest> {
+pub(crate) async fn read_manifest(blobs: &Blobs, id: &Hash) -> Result<Manifest> {
     let json = blobs.get(id).await?;
     Ok(serde_json::from_slice(&json)?)
 }
 
-pub async fn get(db: impl PgExecutor<'_>, id: &Hash) -> Result<Snapshot> {
+pub(crate) async fn get(db: impl PgExecutor<'_>, id: &Hash) -> Result<Snapshot> {
     let query = sqlx::query_as!(
         Snapshot,
         "select id, dataset, items, created_at from snapshots where id = $1",
@@ -244,7 +244,7 @@ pub async fn get(db: impl PgExecutor<'_>, id: &Hash) -> Result<Snapshot> {
 }
 
 /// Lists the snapshots of `dataset`, oldest first.
-pub async fn list(
+pub(crate) async fn list(
     db: impl PgExecutor<'_>,
     dataset: DatasetId,
     paging: &Paging,

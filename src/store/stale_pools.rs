@@ -14,7 +14,11 @@ pub struct StaleDataset {
 }
 
 /// Marks one of a process's datasets of frames as stale, or with `None` all of them.
-pub async fn mark(db: impl PgExecutor<'_>, process: &str, dataset: Option<&str>) -> Result<()> {
+pub(crate) async fn mark(
+    db: impl PgExecutor<'_>,
+    process: &str,
+    dataset: Option<&str>,
+) -> Result<()> {
     let query = sqlx::query!(
         "insert into stale_pools (dataset_id)
          select id
@@ -29,7 +33,10 @@ pub async fn mark(db: impl PgExecutor<'_>, process: &str, dataset: Option<&str>)
 }
 
 /// The stale datasets of one process, or of all.
-pub async fn list(db: impl PgExecutor<'_>, process: Option<&str>) -> Result<Vec<StaleDataset>> {
+pub(crate) async fn list(
+    db: impl PgExecutor<'_>,
+    process: Option<&str>,
+) -> Result<Vec<StaleDataset>> {
     let query = sqlx::query_as!(
         StaleDataset,
         r#"select d.id, process, name, max(mark.id) as "last_mark!"

@@ -81,7 +81,7 @@ async fn select(
 }
 
 /// Lists the studies of `process`, or of all processes, newest first and without their tables.
-pub async fn list(
+pub(crate) async fn list(
     db: impl PgExecutor<'_>,
     process: Option<&str>,
     paging: &Paging,
@@ -91,7 +91,7 @@ pub async fn list(
     paging.page(studies, |study| study.id)
 }
 
-pub async fn get(db: impl PgExecutor<'_>, id: JobId) -> Result<Study> {
+pub(crate) async fn get(db: impl PgExecutor<'_>, id: JobId) -> Result<Study> {
     // If the study does not exist, this reads an older one.
     let mut studies = select(db, None, id, 1).await?;
     let study = studies.pop().filter(|study| study.id == id);
@@ -106,7 +106,7 @@ pub struct StudyRun {
 }
 
 /// The study's runs, oldest first.
-pub async fn runs(db: impl PgExecutor<'_>, study: JobId) -> Result<Vec<StudyRun>> {
+pub(crate) async fn runs(db: impl PgExecutor<'_>, study: JobId) -> Result<Vec<StudyRun>> {
     let query = sqlx::query_as!(
         StudyRun,
         r#"select id as "id: RunId", study_key as "key!"

@@ -62,7 +62,7 @@ pub struct Delivery {
 }
 
 /// Creates a webhook whose cursor is at the end of the event log. Returns it with its secret.
-pub async fn create(
+pub(crate) async fn create(
     tx: &mut Tx,
     url: &str,
     kinds: &[EventKind],
@@ -110,13 +110,13 @@ async fn select(db: impl PgExecutor<'_>, newest_id: WebhookId, limit: i64) -> Re
 }
 
 /// Lists the webhooks, newest first.
-pub async fn list(db: impl PgExecutor<'_>, paging: &Paging) -> Result<Page<Webhook>> {
+pub(crate) async fn list(db: impl PgExecutor<'_>, paging: &Paging) -> Result<Page<Webhook>> {
     let newest_id = WebhookId(paging.newest_id()?);
     let webhooks = select(db, newest_id, paging.query_limit()?).await?;
     paging.page(webhooks, |webhook| webhook.id)
 }
 
-pub async fn get(db: impl PgExecutor<'_>, id: WebhookId) -> Result<Webhook> {
+pub(crate) async fn get(db: impl PgExecutor<'_>, id: WebhookId) -> Result<Webhook> {
     // If the webhook does not exist, this reads an older one.
     let mut webhooks = select(db, id, 1).await?;
     let webhook = webhooks.pop().filter(|webhook| webhook.id == id);
@@ -125,7 +125,7 @@ pub async fn get(db: impl PgExecutor<'_>, id: WebhookId) -> Result<Webhook> {
 
 /// Enables or disables a webhook, and moves its cursor to `after`, but not past the end of the log.
 /// Any change also ends its lease and any wait for a retry.
-pub async fn update(
+pub(crate) async fn update(
     tx: &mut Tx,
     id: WebhookId,
     enabled: Option<bool>,
@@ -148,14 +148,14 @@ pub async fn update(
 }
 
 /// Deletes a webhook and its deliveries, and returns its URL.
-pub async fn delete(tx: &mut Tx, id: WebhookId) -> Result<String> {
+pub(crate) async fn delete(tx: &mut Tx, id: WebhookId) -> Result<String> {
     let query = sqlx::query_scalar!("delete from webhooks where id = $1 returning url", id.0);
     let url = query.fetch_optional(&mut **tx).await?;
     url.ok_or_else(|| missing("webhook", id))
 }
 
 /// Lists a webhook's deliveries, newest first.
-pub async fn deliveries(
+pub(crate) async fn deliveries(
     db: impl PgExecutor<'_>,
     id: WebhookId,
     paging: &Paging,
@@ -202,7 +202,7 @@ pub struct DeliveryAttempt {
 }
 
 /// Leases every enabled webhook that is due, and whose cursor is behind the end of the event log.
-pub async fn lease_due(db: impl PgExecutor<'_>) -> Result<Vec<LeasedWebhook>> {
+pub(crate) async fn lease_due(db: impl PgExecutor<'_>) -> Result<Vec<LeasedWebhook>> {
     let query = sqlx::query_as!(
         LeasedWebhook,
         r#"update webhooks

@@ -28,7 +28,7 @@ pub struct Folder {
 }
 
 /// Lists the folder at an artifact URI. The paths in the response are relative to that folder.
-pub async fn list(
+pub(crate) async fn list(
     _: Reader,
     State(app): State<App>,
     Message(folder): Message<Folder>,
@@ -50,7 +50,7 @@ pub async fn list(
 }
 
 /// Lists a folder of a run. The paths in the response are relative to the run's root folder.
-pub async fn list_for_run(
+pub(crate) async fn list_for_run(
     _: Reader,
     State(app): State<App>,
     Message(request): Message<ForRun<Folder>>,
@@ -85,7 +85,7 @@ async fn list_folder(app: &App, owner: Uuid, folder: &str, prefix: &str) -> Resu
     Ok(entries.collect())
 }
 
-pub async fn download(
+pub(crate) async fn download(
     _: Reader,
     State(app): State<App>,
     Path(path): Path<String>,
@@ -97,7 +97,7 @@ pub async fn download(
     Ok(v1::download_blob(blob))
 }
 
-pub async fn upload(
+pub(crate) async fn upload(
     _: Trainer,
     State(app): State<App>,
     Path(path): Path<String>,
@@ -117,7 +117,7 @@ pub async fn upload(
     Ok(empty_response())
 }
 
-pub async fn delete(
+pub(crate) async fn delete(
     Admin(caller): Admin,
     State(app): State<App>,
     Path(path): Path<String>,

@@ -48,7 +48,7 @@ pub struct CreateExperiment {
     tags: Vec<Pair>,
 }
 
-pub async fn create(
+pub(crate) async fn create(
     _: Trainer,
     State(app): State<App>,
     Message(request): Message<CreateExperiment>,
@@ -62,7 +62,7 @@ pub async fn create(
     Ok(Json(json!({ "experiment_id": id.to_string() })))
 }
 
-pub async fn get(
+pub(crate) async fn get(
     _: Reader,
     State(app): State<App>,
     Message(request): Message<ForExperiment>,
@@ -77,7 +77,7 @@ pub struct ExperimentName {
     experiment_name: String,
 }
 
-pub async fn get_by_name(
+pub(crate) async fn get_by_name(
     _: Reader,
     State(app): State<App>,
     Message(request): Message<ExperimentName>,
@@ -86,7 +86,7 @@ pub async fn get_by_name(
     Ok(Json(json!({ "experiment": experiment_json(experiment) })))
 }
 
-pub async fn search(
+pub(crate) async fn search(
     _: Reader,
     State(app): State<App>,
     Message(request): Message<Search>,
@@ -103,7 +103,7 @@ pub struct RenameExperiment {
     new_name: Option<String>,
 }
 
-pub async fn update(
+pub(crate) async fn update(
     _: Trainer,
     State(app): State<App>,
     Message(request): Message<ForExperiment<RenameExperiment>>,
@@ -114,7 +114,7 @@ pub async fn update(
     Ok(empty_response())
 }
 
-pub async fn set_tag(
+pub(crate) async fn set_tag(
     _: Trainer,
     State(app): State<App>,
     Message(request): Message<ForExperiment<Pair>>,
@@ -125,7 +125,7 @@ pub async fn set_tag(
     Ok(empty_response())
 }
 
-pub async fn delete_tag(
+pub(crate) async fn delete_tag(
     _: Trainer,
     State(app): State<App>,
     Message(request): Message<ForExperiment<Pair>>,
@@ -136,7 +136,7 @@ pub async fn delete_tag(
     Ok(empty_response())
 }
 
-pub async fn delete(
+pub(crate) async fn delete(
     Admin(caller): Admin,
     State(app): State<App>,
     Message(request): Message<ForExperiment>,
@@ -147,7 +147,7 @@ pub async fn delete(
     audit_and_commit(&caller, tx, Action::Delete, id, &name).await
 }
 
-pub async fn restore(
+pub(crate) async fn restore(
     Admin(caller): Admin,
     State(app): State<App>,
     Message(request): Message<ForExperiment>,

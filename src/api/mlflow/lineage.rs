@@ -40,7 +40,7 @@ struct ModelLink {
     step: Option<Int>,
 }
 
-pub async fn log_inputs(
+pub(crate) async fn log_inputs(
     _: Trainer,
     State(app): State<App>,
     Message(request): Message<ForRun<LinkFields>>,
@@ -60,7 +60,7 @@ pub async fn log_inputs(
     write_links(&app, run, &links).await
 }
 
-pub async fn log_outputs(
+pub(crate) async fn log_outputs(
     _: Trainer,
     State(app): State<App>,
     Message(request): Message<ForRun<LinkFields>>,
@@ -98,7 +98,7 @@ struct ModelSummary {
 }
 
 /// Records a model that an MLflow 2 client has saved among a run's files.
-pub async fn log_model(
+pub(crate) async fn log_model(
     _: Trainer,
     State(app): State<App>,
     Message(request): Message<ForRun<LogModel>>,

@@ -89,7 +89,7 @@ pub struct UpdateModel {
     tags: Vec<Pair>,
 }
 
-pub async fn create(
+pub(crate) async fn create(
     _: Trainer,
     State(app): State<App>,
     Message(request): Message<CreateModel>,
@@ -110,7 +110,7 @@ pub async fn create(
 }
 
 /// Serves the three endpoints that finalize a model, log its params, and set its tags.
-pub async fn update(
+pub(crate) async fn update(
     _: Trainer,
     State(app): State<App>,
     Path(id): Path<Id>,
@@ -140,7 +140,7 @@ fn parse_status(text: &str) -> Result<&str> {
     Ok(status)
 }
 
-pub async fn get(_: Reader, State(app): State<App>, Path(id): Path<Id>) -> JsonResult {
+pub(crate) async fn get(_: Reader, State(app): State<App>, Path(id): Path<Id>) -> JsonResult {
     let model = logged_models::get(&app.store.db, id.to_logged_model_id()?).await?;
     Ok(model_response(model))
 }
@@ -167,7 +167,7 @@ impl OrderTerm {
     }
 }
 
-pub async fn search(
+pub(crate) async fn search(
     _: Reader,
     State(app): State<App>,
     Message(request): Message<Search<OrderTerm>>,
@@ -197,7 +197,7 @@ pub async fn search(
     Ok(Listing::new("models", page.map(model_json)))
 }
 
-pub async fn delete_tag(
+pub(crate) async fn delete_tag(
     _: Trainer,
     State(app): State<App>,
     Path((id, key)): Path<(Id, String)>,
@@ -212,7 +212,7 @@ pub async fn delete_tag(
     Ok(empty_response())
 }
 
-pub async fn delete(
+pub(crate) async fn delete(
     Admin(caller): Admin,
     State(app): State<App>,
     Path(id): Path<Id>,

@@ -45,7 +45,7 @@ impl Metric {
     }
 }
 
-pub async fn log_metric(
+pub(crate) async fn log_metric(
     _: Trainer,
     State(app): State<App>,
     Message(metric): Message<Metric>,
@@ -73,7 +73,7 @@ pub async fn log_metric(
     Ok(empty_response())
 }
 
-pub async fn log_param(
+pub(crate) async fn log_param(
     _: Trainer,
     State(app): State<App>,
     Message(request): Message<ForRun<Pair>>,
@@ -86,7 +86,7 @@ pub async fn log_param(
     write_entries(&app, run, entries).await
 }
 
-pub async fn set_tag(
+pub(crate) async fn set_tag(
     _: Trainer,
     State(app): State<App>,
     Message(request): Message<ForRun<Pair>>,
@@ -99,7 +99,7 @@ pub async fn set_tag(
     write_entries(&app, run, entries).await
 }
 
-pub async fn delete_tag(
+pub(crate) async fn delete_tag(
     _: Trainer,
     State(app): State<App>,
     Message(request): Message<ForRun<Pair>>,
@@ -129,7 +129,7 @@ pub struct Batch {
     tags: Vec<Pair>,
 }
 
-pub async fn log_batch(
+pub(crate) async fn log_batch(
     _: Trainer,
     State(app): State<App>,
     Message(batch): Message<Batch>,

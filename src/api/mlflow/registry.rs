@@ -51,7 +51,7 @@ async fn model_response(app: &App, model: RegisteredModel) -> JsonResult {
     Ok(Json(json!({ "registered_model": model })))
 }
 
-pub async fn create(
+pub(crate) async fn create(
     _: Trainer,
     State(app): State<App>,
     Message(request): Message<ForModel<RemarkFields>>,
@@ -61,7 +61,7 @@ pub async fn create(
     model_response(&app, model).await
 }
 
-pub async fn get(
+pub(crate) async fn get(
     _: Reader,
     State(app): State<App>,
     Message(request): Message<ForModel>,
@@ -70,7 +70,7 @@ pub async fn get(
     model_response(&app, model).await
 }
 
-pub async fn search(
+pub(crate) async fn search(
     _: Reader,
     State(app): State<App>,
     Message(request): Message<Search>,
@@ -96,7 +96,7 @@ pub struct Stages {
     stages: Vec<String>,
 }
 
-pub async fn latest_versions(
+pub(crate) async fn latest_versions(
     _: Reader,
     State(app): State<App>,
     Message(request): Message<ForModel<Stages>>,
@@ -112,7 +112,7 @@ pub async fn latest_versions(
     Ok(Json(json!({ "model_versions": versions })))
 }
 
-pub async fn update(
+pub(crate) async fn update(
     _: Trainer,
     State(app): State<App>,
     Message(request): Message<ForModel<RemarkFields>>,
@@ -122,7 +122,7 @@ pub async fn update(
     model_response(&app, model).await
 }
 
-pub async fn set_tag(
+pub(crate) async fn set_tag(
     _: Trainer,
     State(app): State<App>,
     Message(request): Message<ForModel<Pair>>,
@@ -135,7 +135,7 @@ pub async fn set_tag(
     Ok(empty_response())
 }
 
-pub async fn delete_tag(
+pub(crate) async fn delete_tag(
     _: Trainer,
     State(app): State<App>,
     Message(request): Message<ForModel<Pair>>,
@@ -153,7 +153,7 @@ pub struct RenameModel {
     new_name: String,
 }
 
-pub async fn rename(
+pub(crate) async fn rename(
     Admin(caller): Admin,
     State(app): State<App>,
     Message(request): Message<ForModel<RenameModel>>,
@@ -164,7 +164,7 @@ pub async fn rename(
     model_response(&app, model).await
 }
 
-pub async fn delete(
+pub(crate) async fn delete(
     Admin(caller): Admin,
     State(app): State<App>,
     Message(request): Message<ForModel>,
@@ -181,7 +181,7 @@ pub struct Alias<Version = Option<Int>> {
     version: Version,
 }
 
-pub async fn get_alias(
+pub(crate) async fn get_alias(
     _: Reader,
     State(app): State<App>,
     Message(request): Message<ForModel<Alias>>,
@@ -194,7 +194,7 @@ pub async fn get_alias(
     Ok(version_response(version))
 }
 
-pub async fn set_alias(
+pub(crate) async fn set_alias(
     Admin(caller): Admin,
     State(app): State<App>,
     Message(request): Message<ForModel<Alias<Int>>>,
@@ -209,7 +209,7 @@ pub async fn set_alias(
     Ok(empty_response())
 }
 
-pub async fn delete_alias(
+pub(crate) async fn delete_alias(
     Admin(caller): Admin,
     State(app): State<App>,
     Message(request): Message<ForModel<Alias>>,

@@ -80,7 +80,7 @@ pub struct CreateVersion {
     remarks: RemarkFields,
 }
 
-pub async fn create(
+pub(crate) async fn create(
     _: Trainer,
     State(app): State<App>,
     Message(request): Message<ForModel<CreateVersion>>,
@@ -144,7 +144,7 @@ async fn fetch(app: &App, request: &ForVersion) -> Result<ModelVersion> {
     versions::get(&app.store.db, &request.name, number).await
 }
 
-pub async fn get(
+pub(crate) async fn get(
     _: Reader,
     State(app): State<App>,
     Message(request): Message<ForVersion>,
@@ -153,7 +153,7 @@ pub async fn get(
     Ok(version_response(version))
 }
 
-pub async fn download_uri(
+pub(crate) async fn download_uri(
     _: Reader,
     State(app): State<App>,
     Message(request): Message<ForVersion>,
@@ -163,7 +163,7 @@ pub async fn download_uri(
     Ok(Json(json!({ "artifact_uri": uri })))
 }
 
-pub async fn search(
+pub(crate) async fn search(
     _: Reader,
     State(app): State<App>,
     Message(request): Message<Search>,
@@ -178,7 +178,7 @@ pub async fn search(
     Ok(Listing::new("model_versions", page.map(version_json)))
 }
 
-pub async fn update(
+pub(crate) async fn update(
     _: Trainer,
     State(app): State<App>,
     Message(request): Message<ForVersion<RemarkFields>>,
@@ -189,7 +189,7 @@ pub async fn update(
     Ok(version_response(version))
 }
 
-pub async fn set_tag(
+pub(crate) async fn set_tag(
     _: Trainer,
     State(app): State<App>,
     Message(request): Message<ForVersion<Pair>>,
@@ -203,7 +203,7 @@ pub async fn set_tag(
     Ok(empty_response())
 }
 
-pub async fn delete_tag(
+pub(crate) async fn delete_tag(
     _: Trainer,
     State(app): State<App>,
     Message(request): Message<ForVersion<Pair>>,
@@ -217,7 +217,7 @@ pub async fn delete_tag(
     Ok(empty_response())
 }
 
-pub async fn delete(
+pub(crate) async fn delete(
     Admin(caller): Admin,
     State(app): State<App>,
     Message(request): Message<ForVersion>,

@@ -178,7 +178,7 @@ impl Demo {
 }
 
 /// `meltwatch remove-demo`.
-pub async fn remove(client: &Client) -> anyhow::Result<()> {
+pub(crate) async fn remove(client: &Client) -> anyhow::Result<()> {
     let request = client.request(Method::DELETE, &["demo"]);
     client.send(request).await?;
 

@@ -41,7 +41,7 @@ const FRAME_INTERVAL: Duration = Duration::from_millis(150);
 const UM_PER_MM: f64 = 1000.0;
 
 /// Simulates a new build, sends its readings and frames in real time, and closes its parts.
-pub async fn run(client: &Client, runner: &CommandRunner) -> anyhow::Result<()> {
+pub(crate) async fn run(client: &Client, runner: &CommandRunner) -> anyhow::Result<()> {
     let number = next_job_number(client).await?;
     let job = format!("{JOB_PREFIX}{number}");
     simulate_readings(runner, number).await?;

@@ -11,7 +11,7 @@ corrected,150,900,0.03,true
 ";
 
 /// Plans a part, corrects it, simulates a build of each version, and imports both.
-pub async fn run(runner: &CommandRunner) -> anyhow::Result<()> {
+pub(crate) async fn run(runner: &CommandRunner) -> anyhow::Result<()> {
     let step = |title, line| runner.announce_and_run(title, line);
 
     let plan = "simulate path planned.csv --shape arch --powers-w 150";

@@ -123,7 +123,7 @@ impl TemperatureScaleArguments {
     }
 }
 
-pub async fn run(client: &Client, command: Command) -> anyhow::Result<()> {
+pub(crate) async fn run(client: &Client, command: Command) -> anyhow::Result<()> {
     match command {
         Command::Frames(options) => import_frames(client, &options).await,
         Command::Emission(options) => import_emission(client, &options).await,
@@ -197,7 +197,7 @@ async fn remembers_columns(client: &Client, dataset: &str) -> bool {
 }
 
 /// Cuts the stored readings of an emission dataset into sections again.
-pub async fn recut(client: &Client, options: &RecutOptions) -> anyhow::Result<()> {
+pub(crate) async fn recut(client: &Client, options: &RecutOptions) -> anyhow::Result<()> {
     let dataset = &options.name;
     let request = client
         .process_request(Method::POST, &["datasets", dataset, "recut"])

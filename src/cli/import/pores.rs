@@ -36,7 +36,7 @@ pub struct Options {
     dry_run: bool,
 }
 
-pub async fn run(client: &Client, options: &Options) -> anyhow::Result<()> {
+pub(crate) async fn run(client: &Client, options: &Options) -> anyhow::Result<()> {
     let path = &options.file;
     let unreadable = || format!("cannot read {}", path.display());
     let size = path.metadata().with_context(unreadable)?.len();

@@ -118,7 +118,7 @@ impl PathUpload<'_> {
     }
 }
 
-pub async fn correct(client: &Client, options: &CorrectOptions) -> anyhow::Result<()> {
+pub(crate) async fn correct(client: &Client, options: &CorrectOptions) -> anyhow::Result<()> {
     let CorrectOptions { file, out, .. } = options;
     ensure!(
         !is_same_file(file, out),

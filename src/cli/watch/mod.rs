@@ -37,7 +37,7 @@ use super::client::Client;
 use super::signals::stop_on_signal;
 
 /// Watches until Ctrl-C or until the files are idle, and prints a summary.
-pub async fn run(client: &Client, options: &Options) -> anyhow::Result<()> {
+pub(crate) async fn run(client: &Client, options: &Options) -> anyhow::Result<()> {
     ensure!(
         options.folder.is_dir(),
         "{} is not a folder",

@@ -67,7 +67,11 @@ pub struct PastEvaluation {
 }
 
 /// Lists the finished evaluations of the versions of `model`, newest first.
-pub async fn list(store: &Store, model: &str, paging: &Paging) -> Result<Page<PastEvaluation>> {
+pub(crate) async fn list(
+    store: &Store,
+    model: &str,
+    paging: &Paging,
+) -> Result<Page<PastEvaluation>> {
     let model = models::get(&store.db, model).await?;
     let page = versions::evaluations(&store.db, &model.name, paging).await?;
 

@@ -30,7 +30,11 @@ pub struct Scores {
     pub new_recipe: Option<Value>,
 }
 
-pub async fn score(attempt: &Attempt, version: &ModelVersion, snapshot: &Hash) -> Result<Scores> {
+pub(crate) async fn score(
+    attempt: &Attempt,
+    version: &ModelVersion,
+    snapshot: &Hash,
+) -> Result<Scores> {
     let store = &attempt.store;
     let (onnx, recipe) = ModelRecipe::fetch(store, version).await?;
     let manifest = snapshots::read_manifest(&store.blobs, snapshot).await?;

@@ -50,7 +50,7 @@ pub fn select_files(
 
 /// The import's `options`, if the files may set the sample rate. They may unless one was given, or
 /// `dataset` has readings.
-pub async fn open_rate(
+pub(crate) async fn open_rate(
     attempt: &Attempt,
     dataset: &str,
     options: &CuttingOptions,

@@ -9,7 +9,7 @@ mod step;
 
 use serde::{Deserialize, Serialize};
 
-pub use self::request::{plan, submit};
+pub(crate) use self::request::{plan, submit};
 use super::train::RunInputs;
 use crate::error::{Code, Result};
 use crate::learn::ModelKind;
@@ -31,7 +31,7 @@ pub struct StudyJob {
 }
 
 /// Cancels a study and its runs.
-pub async fn cancel(store: &Store, id: JobId) -> Result<()> {
+pub(crate) async fn cancel(store: &Store, id: JobId) -> Result<()> {
     // Looking the study up refuses the id of any other kind of job.
     let study = studies::get(&store.db, id).await?;
     super::cancel(store, study.id).await

@@ -21,12 +21,20 @@ struct CheckedStudy {
 
 /// Checks `request`, and says what it would run. It may lack datasets if its design needs none to
 /// know the kind of model.
-pub async fn plan(store: &Store, process: &str, request: &StudyRequest) -> Result<StudyPlan> {
+pub(crate) async fn plan(
+    store: &Store,
+    process: &str,
+    request: &StudyRequest,
+) -> Result<StudyPlan> {
     Ok(check(store, process, request).await?.plan)
 }
 
 /// Checks `request` and queues its study, which starts once the returned transaction commits.
-pub async fn submit(store: &Store, process: &str, request: StudyRequest) -> Result<(Tx, Study)> {
+pub(crate) async fn submit(
+    store: &Store,
+    process: &str,
+    request: StudyRequest,
+) -> Result<(Tx, Study)> {
     let checked = check(store, process, &request).await?;
     if !checked.plan.needs_solver.is_empty() {
         return Err(Code::UnfitData.because(

@@ -17,8 +17,8 @@ use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
 pub use self::inputs::{RunDatasets, RunInputs};
-pub use self::registration::{TrainingResult, register};
-pub use self::request::{RunRequest, submit};
+pub(crate) use self::registration::{TrainingResult, register};
+pub(crate) use self::request::{RunRequest, submit};
 use super::JobSpec;
 use crate::error::{Result, require};
 use crate::learn::ModelKind;
@@ -111,7 +111,7 @@ impl Training {
 }
 
 /// Cancels the job that trains a run. A run that is trained elsewhere is only marked as killed.
-pub async fn cancel(store: &Store, id: RunId) -> Result<()> {
+pub(crate) async fn cancel(store: &Store, id: RunId) -> Result<()> {
     let run = runs::get(&store.db, id).await?;
     match run.job_id {
         Some(job_id) => super::cancel(store, job_id).await,

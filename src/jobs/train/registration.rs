@@ -26,7 +26,7 @@ pub struct TrainingResult {
 
 /// Makes a version of `model` from a run's ONNX file. The file needs no further check, because it
 /// passed the parity check before it was stored.
-pub async fn register(tx: &mut Tx, model: &str, run: RunId) -> Result<ModelVersion> {
+pub(crate) async fn register(tx: &mut Tx, model: &str, run: RunId) -> Result<ModelVersion> {
     let run = runs::get(&mut **tx, run).await?;
     let file = artifacts::get(&mut **tx, run.id.0, MODEL_FILE).await?;
 

@@ -47,7 +47,7 @@ pub struct RunRequest {
 }
 
 /// Checks `request` and queues its run, which starts once the returned transaction commits.
-pub async fn submit(
+pub(crate) async fn submit(
     store: &Store,
     caller: &Caller,
     process: &str,

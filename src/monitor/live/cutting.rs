@@ -16,7 +16,7 @@ use crate::monitor::compute_if_large;
 const PACKED_BYTE_COST: usize = 10;
 
 /// Parses the `new_bytes` of `chunk`. Returns the new state, and the readings as packed blocks.
-pub async fn parse(
+pub(crate) async fn parse(
     mut state: StreamState,
     new_bytes: Bytes,
     chunk: &Chunk,
@@ -35,7 +35,7 @@ pub async fn parse(
 
 /// Cuts packed `blocks`. Returns the new state, and the completed sections of each of the stream's
 /// parts. Nothing is cut while the state has no route.
-pub async fn cut(
+pub(crate) async fn cut(
     mut state: StreamState,
     blocks: Vec<u8>,
     chunk: &Chunk,
@@ -63,7 +63,7 @@ pub async fn cut(
 }
 
 /// Advances `route` over packed `blocks` whose sections are stored already.
-pub async fn replay(mut route: Route, blocks: Vec<u8>, layer: i32) -> Result<Route> {
+pub(crate) async fn replay(mut route: Route, blocks: Vec<u8>, layer: i32) -> Result<Route> {
     compute_if_large(PACKED_BYTE_COST * blocks.len(), move || {
         route.push(layer, &blocks, false, &mut [])?;
         Ok(route)
@@ -72,7 +72,7 @@ pub async fn replay(mut route: Route, blocks: Vec<u8>, layer: i32) -> Result<Rou
 }
 
 /// The cells of the whole packed `file` that `chunk` ends.
-pub async fn bin(
+pub(crate) async fn bin(
     file: Bytes,
     chunk: &Chunk,
     plate: Plate,

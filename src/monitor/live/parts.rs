@@ -27,7 +27,7 @@ enum Presence {
 }
 
 /// Monitors a chunk's new sections. `layers` has one entry for each of the stream's parts.
-pub async fn monitor_parts(
+pub(crate) async fn monitor_parts(
     tx: &mut Tx,
     plate: &Plate,
     method: &MonitoringMethod<'_>,

@@ -20,7 +20,10 @@ const POLL_INTERVAL: Duration = Duration::from_secs(2);
 
 /// Checks a part that is about to be closed. `None` if it is closed already, or its process has no
 /// limit.
-pub async fn check_before_closing(store: &Store, id: &PartId) -> Result<Option<RegionCheck>> {
+pub(crate) async fn check_before_closing(
+    store: &Store,
+    id: &PartId,
+) -> Result<Option<RegionCheck>> {
     id.check()?;
     let process = processes::get(&store.db, &id.process).await?;
     let Some(limit_mm3) = process.settings.max_region_mm3 else {
@@ -39,7 +42,7 @@ pub async fn check_before_closing(store: &Store, id: &PartId) -> Result<Option<R
 }
 
 /// Checks the closed parts that have got new layers, until the store closes.
-pub async fn run(store: Store) {
+pub(crate) async fn run(store: Store) {
     while !store.db.is_closed() {
         tokio::time::sleep(POLL_INTERVAL).await;
         // An outage would log the same error at every poll.

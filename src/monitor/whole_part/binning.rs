@@ -65,7 +65,7 @@ impl BuildReader<'_> {
 
 /// Sets the size of a dataset's cells, or with `None` lets it be chosen. Returns the size that is now
 /// in use. The cells themselves are made when they are next needed.
-pub async fn set_cell_size(
+pub(crate) async fn set_cell_size(
     store: &Store,
     caller: &Caller,
     process: &str,

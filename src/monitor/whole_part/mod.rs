@@ -9,7 +9,7 @@ pub mod pores;
 pub mod regions;
 pub mod views;
 
-pub use self::binning::set_cell_size;
+pub(crate) use self::binning::set_cell_size;
 use super::compute;
 use crate::emission::Plate;
 use crate::emission::cells::LayerCells;

@@ -140,7 +140,7 @@ async fn check_against_champion(
 }
 
 /// Says how `candidate` and `champion` compare on the data of `snapshot` that neither learned from.
-pub async fn compare_on(
+pub(crate) async fn compare_on(
     store: &Store,
     runtime: &Runtime,
     candidate: &ModelVersion,

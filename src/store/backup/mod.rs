@@ -21,8 +21,8 @@ use chrono::{DateTime, Utc};
 use futures_util::{StreamExt, stream};
 use serde::{Deserialize, Serialize};
 
-pub use self::restore::restore;
-pub use self::write::write;
+pub(crate) use self::restore::restore;
+pub(crate) use self::write::write;
 use super::blobs::Blobs;
 use super::{Hash, JobId, MIGRATOR, Store, Tx};
 use crate::error::{Code, Result};

@@ -24,7 +24,7 @@ const COPY_BUFFER_BYTES: usize = 1 << 20;
 
 /// Fills an empty store from the backup in `folder`. All tables are loaded in one transaction, so
 /// they appear together or not at all.
-pub async fn restore(
+pub(crate) async fn restore(
     store: &Store,
     folder: &Path,
     supervisor: &dyn Supervisor,

@@ -21,7 +21,7 @@ use crate::store::{BEGIN_CONSISTENT_READ, Hash, Store, Tx};
 const ZSTD_LEVEL: i32 = 1;
 
 /// Backs up `store` into `folder`, which must be empty or not exist yet.
-pub async fn write(
+pub(crate) async fn write(
     store: &Store,
     folder: &Path,
     supervisor: &dyn Supervisor,

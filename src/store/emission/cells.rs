@@ -23,7 +23,7 @@ pub struct LayerSelection<'a> {
 
 /// Stores cells, in place of any that their layers have. Those of a layer that does not exist are
 /// left out.
-pub async fn put_all(tx: &mut Tx, dataset: DatasetId, layers: &[LayerCells]) -> Result<()> {
+pub(crate) async fn put_all(tx: &mut Tx, dataset: DatasetId, layers: &[LayerCells]) -> Result<()> {
     for batch in layers.chunks(LAYERS_PER_INSERT) {
         let parts: Vec<&str> = batch.iter().map(|layer| layer.part.as_str()).collect();
         let numbers: Vec<i32> = batch.iter().map(|layer| layer.layer).collect();
@@ -60,7 +60,7 @@ pub async fn put_all(tx: &mut Tx, dataset: DatasetId, layers: &[LayerCells]) -> 
 
 /// The recordings, from the bottom up, that still have the readings of selected layers without
 /// cells of `size_mm`.
-pub async fn recordings_to_bin(
+pub(crate) async fn recordings_to_bin(
     db: impl PgExecutor<'_>,
     selection: LayerSelection<'_>,
     size_mm: f32,
@@ -89,7 +89,7 @@ pub async fn recordings_to_bin(
 
 /// Keeps a recording from being replaced until the transaction ends. Returns `false` if that has
 /// happened already.
-pub async fn lock_recording(
+pub(crate) async fn lock_recording(
     tx: &mut Tx,
     dataset: DatasetId,
     recording: &Recording,
@@ -112,7 +112,7 @@ pub struct StoredCells {
     pub largest_size_mm: f32,
 }
 
-pub async fn summarise(
+pub(crate) async fn summarise(
     db: impl PgExecutor<'_>,
     selection: LayerSelection<'_>,
 ) -> Result<StoredCells> {
@@ -131,7 +131,7 @@ pub async fn summarise(
 
 /// Reads the selected layers that have ended, from the bottom up, and resizes their cells to
 /// `size_mm`. A layer without stored cells is empty.
-pub async fn read(
+pub(crate) async fn read(
     db: impl PgExecutor<'_>,
     selection: LayerSelection<'_>,
     size_mm: f32,

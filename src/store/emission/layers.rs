@@ -40,7 +40,7 @@ pub struct LayerFilter {
 }
 
 /// Lists a dataset's layers: parts in the order of their numbers, and each from the bottom up.
-pub async fn list(
+pub(crate) async fn list(
     db: impl PgExecutor<'_>,
     dataset: DatasetId,
     filter: &LayerFilter,
@@ -83,7 +83,11 @@ pub async fn list(
 /// Stores whole layers with their sections.
 ///
 /// After a recut, the row of a live layer exists already. It keeps its record of monitoring.
-pub async fn put_all(tx: &mut Tx, dataset: DatasetId, layers: &[LayerSections]) -> Result<()> {
+pub(crate) async fn put_all(
+    tx: &mut Tx,
+    dataset: DatasetId,
+    layers: &[LayerSections],
+) -> Result<()> {
     for batch in layers.chunks(LAYERS_PER_INSERT) {
         let parts: Vec<&str> = batch.iter().map(|layer| layer.part.as_str()).collect();
         let numbers: Vec<i32> = batch.iter().map(|layer| layer.layer).collect();
@@ -111,7 +115,7 @@ pub async fn put_all(tx: &mut Tx, dataset: DatasetId, layers: &[LayerSections]) 
 /// Deletes all sections and cells of a dataset, and everything that was computed from them.
 ///
 /// The row of a live layer stays, because it records how that layer was monitored.
-pub async fn delete_sections(db: impl PgExecutor<'_>, dataset: DatasetId) -> Result<()> {
+pub(crate) async fn delete_sections(db: impl PgExecutor<'_>, dataset: DatasetId) -> Result<()> {
     let query = sqlx::query!(
         "with sections as (
              delete from layer_pieces

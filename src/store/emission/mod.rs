@@ -25,7 +25,7 @@ use crate::error::Result;
 use crate::formats::part_order;
 
 /// Assembles a dataset's plate from its settings and its stored parts.
-pub async fn plate(db: impl PgExecutor<'_>, dataset: &Dataset) -> Result<Plate> {
+pub(crate) async fn plate(db: impl PgExecutor<'_>, dataset: &Dataset) -> Result<Plate> {
     let query = sqlx::query!(
         r#"select part, parameters as "parameters: Json<PartParameters>"
            from parts
@@ -55,7 +55,7 @@ pub async fn plate(db: impl PgExecutor<'_>, dataset: &Dataset) -> Result<Plate> 
 /// Stores a dataset's plate. Parts are added or updated, and none is removed.
 ///
 /// The caller must have locked `dataset`.
-pub async fn set_plate(tx: &mut Tx, dataset: &Dataset, plate: &Plate) -> Result<()> {
+pub(crate) async fn set_plate(tx: &mut Tx, dataset: &Dataset, plate: &Plate) -> Result<()> {
     let mut settings = dataset.settings.0.clone();
     settings.cutting = Some(plate.cutting.clone());
     settings.columns = plate.columns.clone();
@@ -85,7 +85,7 @@ pub struct PartLimit {
 }
 
 /// The limits of all parts in the other datasets of the same build job, the oldest dataset first.
-pub async fn limits_in_other_datasets(
+pub(crate) async fn limits_in_other_datasets(
     db: impl PgExecutor<'_>,
     dataset: &Dataset,
 ) -> Result<Vec<PartLimit>> {
@@ -110,7 +110,10 @@ pub async fn limits_in_other_datasets(
 
 /// Where the build is known to have overheated. `None` if nobody knows, which differs from an
 /// empty list.
-pub async fn episodes(db: impl PgExecutor<'_>, dataset: DatasetId) -> Result<Option<Vec<Episode>>> {
+pub(crate) async fn episodes(
+    db: impl PgExecutor<'_>,
+    dataset: DatasetId,
+) -> Result<Option<Vec<Episode>>> {
     let query = sqlx::query_scalar!(
         r#"select episodes as "episodes: Json<Vec<Episode>>"
            from datasets
@@ -122,7 +125,7 @@ pub async fn episodes(db: impl PgExecutor<'_>, dataset: DatasetId) -> Result<Opt
 }
 
 /// Adds to a dataset's episodes, and drops duplicates.
-pub async fn add_episodes(
+pub(crate) async fn add_episodes(
     db: impl PgExecutor<'_>,
     dataset: DatasetId,
     episodes: &[Episode],

@@ -61,7 +61,7 @@ struct LayerPieceRow {
 /// Reads the `count` highest layers of a part up to and including `top`, from the bottom up.
 ///
 /// Only the highest `count_with_checks` of them come with their checks.
-pub async fn up_to(
+pub(crate) async fn up_to(
     db: impl PgExecutor<'_>,
     top: LayerId<'_>,
     count: usize,
@@ -130,7 +130,7 @@ fn assemble_layer(part: &str, pieces: &[LayerPieceRow]) -> Result<StoredLayer> {
 }
 
 /// Reads the sections of the `count` highest layers below `layer`, from the bottom up.
-pub async fn below(
+pub(crate) async fn below(
     db: impl PgExecutor<'_>,
     layer: LayerId<'_>,
     count: usize,
@@ -148,7 +148,7 @@ pub async fn below(
 }
 
 /// Reads a streamed layer from the start of the piece that holds the section `from_section`.
-pub async fn tail(
+pub(crate) async fn tail(
     db: impl PgExecutor<'_>,
     layer: LayerId<'_>,
     from_section: usize,
@@ -185,7 +185,7 @@ pub async fn tail(
 ///
 /// The layer's first `unchanged_sections` are stored already, so the pieces that they fill
 /// completely are not written again.
-pub async fn put_tail(
+pub(crate) async fn put_tail(
     tx: &mut Tx,
     layer: LayerId<'_>,
     tail: &Tail,

@@ -47,7 +47,7 @@ fn check_length(field: &str, text: &str) -> Result<()> {
 }
 
 /// Stores a problem. If the same one was reported before, only its time is updated.
-pub async fn put(
+pub(crate) async fn put(
     db: impl PgExecutor<'_>,
     dataset: DatasetId,
     problem: &NewStreamProblem,
@@ -68,7 +68,7 @@ pub async fn put(
 }
 
 /// Lists a dataset's problems, the newest first.
-pub async fn list(
+pub(crate) async fn list(
     db: impl PgExecutor<'_>,
     dataset: DatasetId,
     paging: &Paging,

@@ -26,7 +26,7 @@ pub struct SectionRow {
 }
 
 /// The layers of all parts, or of one. Refuses a part that has none.
-pub async fn layers_to_export(
+pub(crate) async fn layers_to_export(
     db: &PgPool,
     dataset: &Dataset,
     part: Option<&str>,
@@ -43,7 +43,7 @@ pub async fn layers_to_export(
 }
 
 /// The sections of the next whole `layers` of one part. The page may exceed its limit by one layer.
-pub async fn page(
+pub(crate) async fn page(
     db: &PgPool,
     dataset: DatasetId,
     layers: &[LayerSummary],

@@ -18,7 +18,7 @@ const REFRESH_INTERVAL: Duration = Duration::from_secs(10);
 
 /// Calls `refresh` after every notification on `channel`, and at intervals while there is none.
 /// Returns when the pool closes.
-pub async fn refresh_on_notification<F: Future<Output = ()>>(
+pub(crate) async fn refresh_on_notification<F: Future<Output = ()>>(
     db: PgPool,
     channel: &'static str,
     refresh: impl Fn() -> F,

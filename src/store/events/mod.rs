@@ -16,7 +16,7 @@ use utoipa::IntoParams;
 
 pub use self::data::*;
 pub use self::feed::{Broadcast, Feed};
-pub use self::listener::refresh_on_notification;
+pub(crate) use self::listener::refresh_on_notification;
 use super::{EventId, Page, Paging};
 use crate::error::{Result, require};
 
@@ -107,7 +107,7 @@ impl EventFilter {
 ///
 /// This takes the log's lock, so all other writers of events wait until the transaction ends. Call
 /// it last.
-pub async fn publish(db: impl PgExecutor<'_>, events: &[NewEvent]) -> Result<()> {
+pub(crate) async fn publish(db: impl PgExecutor<'_>, events: &[NewEvent]) -> Result<()> {
     if events.is_empty() {
         return Ok(());
     }
@@ -123,7 +123,11 @@ pub async fn publish(db: impl PgExecutor<'_>, events: &[NewEvent]) -> Result<()>
 }
 
 /// Lists events, the oldest first. Fails if some that the reader has not seen have expired.
-pub async fn list(db: &PgPool, filter: &EventFilter, paging: &Paging) -> Result<Page<Event>> {
+pub(crate) async fn list(
+    db: &PgPool,
+    filter: &EventFilter,
+    paging: &Paging,
+) -> Result<Page<Event>> {
     let page = read_page(db, filter, paging).await?;
 
     // This is checked after the page is read. Otherwise events could expire between the two steps,
@@ -183,13 +187,13 @@ async fn read_page(
 }
 
 /// The id of the newest event, or 0 if the log is empty.
-pub async fn latest_id(db: impl PgExecutor<'_>) -> Result<i64> {
+pub(crate) async fn latest_id(db: impl PgExecutor<'_>) -> Result<i64> {
     let query = sqlx::query_scalar!("select max(id) from events");
     Ok(query.fetch_one(db).await?.unwrap_or(0))
 }
 
 /// Reads the next batch of events that match `filter`, and advances `filter.after` past them.
-pub async fn next_batch(db: &PgPool, filter: &mut EventFilter) -> Result<Vec<Event>> {
+pub(crate) async fn next_batch(db: &PgPool, filter: &mut EventFilter) -> Result<Vec<Event>> {
     // This is read first, so that the page below is sure to cover every event up to it.
     let end_of_log = latest_id(db).await?;
     let page = read_page(db, filter, &Paging::trusted(EVENTS_PER_BATCH, None)).await?;

@@ -14,7 +14,7 @@ use crate::store::Tx;
 ///
 /// An event stays while a webhook has yet to receive it. The newest event always stays, because its
 /// id marks the end of the log.
-pub async fn expire(db: impl PgExecutor<'_>, max_age: Duration) -> Result<()> {
+pub(crate) async fn expire(db: impl PgExecutor<'_>, max_age: Duration) -> Result<()> {
     let query = sqlx::query!(
         "with expired as (
              delete from events e
@@ -44,7 +44,7 @@ pub async fn expire(db: impl PgExecutor<'_>, max_age: Duration) -> Result<()> {
 ///
 /// Empty `kinds` means all kinds. An `after_id` of 0 asks for the oldest event that is kept, and is
 /// never refused.
-pub async fn check_not_expired(
+pub(crate) async fn check_not_expired(
     db: impl PgExecutor<'_>,
     process: Option<&str>,
     kinds: &[EventKind],
@@ -78,7 +78,7 @@ pub async fn check_not_expired(
 ///
 /// A restored store must not reuse an id that the original issued after its backup, and no store
 /// issues more than one id per microsecond. The ids stay below 2^53, so JSON holds them exactly.
-pub async fn skip_used_ids(tx: &mut Tx) -> Result<()> {
+pub(crate) async fn skip_used_ids(tx: &mut Tx) -> Result<()> {
     let query = sqlx::query!(
         "select setval('events_id_seq', greatest(
              nextval('events_id_seq'),

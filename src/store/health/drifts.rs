@@ -35,7 +35,7 @@ pub struct InputShift {
 }
 
 /// Stores a `drift` that has just begun. Returns `false` if one lasts already.
-pub async fn begin(db: impl PgExecutor<'_>, process: &str, drift: &Drift) -> Result<bool> {
+pub(crate) async fn begin(db: impl PgExecutor<'_>, process: &str, drift: &Drift) -> Result<bool> {
     let query = sqlx::query!(
         "insert into drifts (process, model, version, machine, simulated, shifts, began_at)
          values ($1, $2, $3, $4, $5, $6, $7)
@@ -52,7 +52,7 @@ pub async fn begin(db: impl PgExecutor<'_>, process: &str, drift: &Drift) -> Res
 }
 
 /// Ends and returns a machine's lasting drifts, except that of `kept_version`.
-pub async fn end(
+pub(crate) async fn end(
     db: impl PgExecutor<'_>,
     model: &str,
     machine: Option<&str>,
@@ -74,7 +74,7 @@ pub async fn end(
 
 /// The latest drifts of `model` that lasted until `since` or longer. Those that still last come
 /// first, and then the newest.
-pub async fn list(
+pub(crate) async fn list(
     db: impl PgExecutor<'_>,
     model: &str,
     since: DateTime<Utc>,

@@ -19,7 +19,7 @@ pub struct NewLayerHealth<'a> {
 }
 
 /// Stores a layer's summary, in place of that of an earlier sending.
-pub async fn put(db: impl PgExecutor<'_>, layer: &NewLayerHealth<'_>) -> Result<()> {
+pub(crate) async fn put(db: impl PgExecutor<'_>, layer: &NewLayerHealth<'_>) -> Result<()> {
     let query = sqlx::query!(
         "insert into layer_health (
              id, process, version, machine, simulated, dataset_id, part, layer, has_alarm,

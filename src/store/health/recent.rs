@@ -27,7 +27,10 @@ pub struct Observation {
 }
 
 /// The sources that have sent anything with drift scores since `since`.
-pub async fn active_sources(db: impl PgExecutor<'_>, since: DateTime<Utc>) -> Result<Vec<Source>> {
+pub(crate) async fn active_sources(
+    db: impl PgExecutor<'_>,
+    since: DateTime<Utc>,
+) -> Result<Vec<Source>> {
     let query = sqlx::query_scalar!(
         r#"select to_json(sources) as "source!: Json<Source>"
            from (
@@ -47,7 +50,7 @@ pub async fn active_sources(db: impl PgExecutor<'_>, since: DateTime<Utc>) -> Re
 }
 
 /// The latest `count` observations of `source` since `since`, newest first.
-pub async fn latest(
+pub(crate) async fn latest(
     db: impl PgExecutor<'_>,
     source: &Source,
     since: DateTime<Utc>,

@@ -47,7 +47,7 @@ pub struct LayerWeek {
 }
 
 /// Counts the verdicts since `since`, without trials and repeats.
-pub async fn of_verdicts(
+pub(crate) async fn of_verdicts(
     db: impl PgExecutor<'_>,
     process: &str,
     since: DateTime<Utc>,
@@ -94,7 +94,7 @@ pub async fn of_verdicts(
 }
 
 /// Counts the live layers that a model has monitored since `since`.
-pub async fn of_layers(
+pub(crate) async fn of_layers(
     db: impl PgExecutor<'_>,
     process: &str,
     since: DateTime<Utc>,

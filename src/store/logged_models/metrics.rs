@@ -24,7 +24,7 @@ pub struct ModelPoint {
 }
 
 /// Keeps those of `points` that are later than the stored ones. A missing model's are dropped.
-pub async fn merge(tx: &mut Tx, points: &[ModelPoint]) -> Result<()> {
+pub(crate) async fn merge(tx: &mut Tx, points: &[ModelPoint]) -> Result<()> {
     let query = sqlx::query!(
         "insert into logged_model_metrics as old
          select distinct on (model_id, key, dataset_name, dataset_digest) *

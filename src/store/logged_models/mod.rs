@@ -97,7 +97,7 @@ pub struct LoggedModelChange<'a> {
 }
 
 /// Creates a logged model with the status `PENDING`, and without files.
-pub async fn create(
+pub(crate) async fn create(
     tx: &mut Tx,
     experiment: ExperimentId,
     name: &str,
@@ -140,7 +140,7 @@ async fn select(db: impl PgExecutor<'_>, ids: &[Uuid]) -> Result<Vec<LoggedModel
     Ok(query.fetch_all(db).await?)
 }
 
-pub async fn get(db: impl PgExecutor<'_>, id: LoggedModelId) -> Result<LoggedModel> {
+pub(crate) async fn get(db: impl PgExecutor<'_>, id: LoggedModelId) -> Result<LoggedModel> {
     let model = select(db, &[id.0]).await?.pop();
     // The error shows the id in the form that MLflow's client uses.
     model.ok_or_else(|| missing("logged model", format!("m-{}", id.0.simple())))
@@ -148,7 +148,7 @@ pub async fn get(db: impl PgExecutor<'_>, id: LoggedModelId) -> Result<LoggedMod
 
 /// Searches the logged models of `experiments`. The newest come first, unless `terms` gives an
 /// order.
-pub async fn search(
+pub(crate) async fn search(
     db: &PgPool,
     experiments: &[i64],
     terms: SearchTerms<'_>,
@@ -168,7 +168,7 @@ pub async fn search(
 }
 
 /// Applies `change`, and returns the changed model.
-pub async fn update(
+pub(crate) async fn update(
     tx: &mut Tx,
     id: LoggedModelId,
     change: LoggedModelChange<'_>,
@@ -195,7 +195,7 @@ pub async fn update(
 
 /// Deletes a logged model and its files, or fails if it does not exist. Versions that were made
 /// from it keep their files.
-pub async fn delete(tx: &mut Tx, id: LoggedModelId) -> Result<()> {
+pub(crate) async fn delete(tx: &mut Tx, id: LoggedModelId) -> Result<()> {
     get(&mut **tx, id).await?;
     let query = sqlx::query!("delete from logged_models where id = $1", id.0);
     query.execute(&mut **tx).await?;

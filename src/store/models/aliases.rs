@@ -9,7 +9,7 @@ use crate::error::Result;
 use crate::store::{Tx, missing, notify};
 
 /// The champions of all models that answer a process's requests.
-pub async fn champions(db: impl PgExecutor<'_>) -> Result<Vec<ModelReference>> {
+pub(crate) async fn champions(db: impl PgExecutor<'_>) -> Result<Vec<ModelReference>> {
     let query = sqlx::query_scalar!(
         "select model
          from aliases
@@ -23,7 +23,7 @@ pub async fn champions(db: impl PgExecutor<'_>) -> Result<Vec<ModelReference>> {
 
 /// Returns the version number of a model's champion, and keeps any other promotion of this model
 /// waiting until the transaction ends.
-pub async fn lock_champion(tx: &mut Tx, model: &str) -> Result<Option<i32>> {
+pub(crate) async fn lock_champion(tx: &mut Tx, model: &str) -> Result<Option<i32>> {
     // The lock is on the model's row, because the alias may not have a row yet.
     let lock = sqlx::query!(
         "select name from registered_models where name = $1 for no key update",
@@ -41,7 +41,7 @@ pub async fn lock_champion(tx: &mut Tx, model: &str) -> Result<Option<i32>> {
 }
 
 /// Points `alias` at `version`. Returns the number of the version that it pointed at before.
-pub async fn set(tx: &mut Tx, version: &ModelVersion, alias: &str) -> Result<Option<i32>> {
+pub(crate) async fn set(tx: &mut Tx, version: &ModelVersion, alias: &str) -> Result<Option<i32>> {
     // The subquery in `returning` sees the table as it was before this statement.
     let query = sqlx::query!(
         "insert into aliases (model, alias, version)
@@ -75,7 +75,7 @@ pub async fn set(tx: &mut Tx, version: &ModelVersion, alias: &str) -> Result<Opt
 }
 
 /// Removes an alias, if it exists.
-pub async fn delete(tx: &mut Tx, model: &str, alias: &str) -> Result<()> {
+pub(crate) async fn delete(tx: &mut Tx, model: &str, alias: &str) -> Result<()> {
     let query = sqlx::query!(
         "delete from aliases where model = $1 and alias = $2",
         model,

@@ -137,7 +137,7 @@ fn parse_name(name: &str) -> Option<(&str, ModelKind)> {
 }
 
 /// The purpose of the model `name`. If no such model exists, the one that it would get.
-pub async fn purpose(db: &PgPool, name: &str) -> Result<Option<ModelPurpose>> {
+pub(crate) async fn purpose(db: &PgPool, name: &str) -> Result<Option<ModelPurpose>> {
     if let Some(model) = find(db, name).await? {
         return Ok(ModelPurpose::from_columns(model.process, model.kind));
     }
@@ -170,7 +170,7 @@ async fn get_many(db: impl PgExecutor<'_>, names: &[String]) -> Result<Vec<Regis
 }
 
 /// Searches the models of one process, or all models. The default order is by name.
-pub async fn search(
+pub(crate) async fn search(
     db: &PgPool,
     process: Option<&str>,
     terms: SearchTerms<'_>,
@@ -189,18 +189,22 @@ pub async fn search(
 }
 
 /// Reads a model, if it exists.
-pub async fn find(db: impl PgExecutor<'_>, name: &str) -> Result<Option<RegisteredModel>> {
+pub(crate) async fn find(db: impl PgExecutor<'_>, name: &str) -> Result<Option<RegisteredModel>> {
     let mut models = get_many(db, &[name.into()]).await?;
     Ok(models.pop())
 }
 
 /// Reads a model that must exist.
-pub async fn get(db: impl PgExecutor<'_>, name: &str) -> Result<RegisteredModel> {
+pub(crate) async fn get(db: impl PgExecutor<'_>, name: &str) -> Result<RegisteredModel> {
     find(db, name).await?.ok_or_else(|| missing("model", name))
 }
 
 /// Creates a model without versions. Its name decides whether it belongs to a process.
-pub async fn create(db: &PgPool, name: &str, remarks: &Annotations) -> Result<RegisteredModel> {
+pub(crate) async fn create(
+    db: &PgPool,
+    name: &str,
+    remarks: &Annotations,
+) -> Result<RegisteredModel> {
     check_name("name", name)?;
     remarks.check()?;
     let purpose = purpose(db, name).await?;
@@ -221,7 +225,11 @@ pub async fn create(db: &PgPool, name: &str, remarks: &Annotations) -> Result<Re
 }
 
 /// Changes a model's description and tags.
-pub async fn annotate(db: &PgPool, name: &str, remarks: &Annotations) -> Result<RegisteredModel> {
+pub(crate) async fn annotate(
+    db: &PgPool,
+    name: &str,
+    remarks: &Annotations,
+) -> Result<RegisteredModel> {
     remarks.check()?;
 
     let query = sqlx::query!(
@@ -239,7 +247,7 @@ pub async fn annotate(db: &PgPool, name: &str, remarks: &Annotations) -> Result<
 }
 
 /// Renames a model. Its versions and aliases follow, through `on update cascade`.
-pub async fn rename(tx: &mut Tx, name: &str, new_name: &str) -> Result<RegisteredModel> {
+pub(crate) async fn rename(tx: &mut Tx, name: &str, new_name: &str) -> Result<RegisteredModel> {
     let query = sqlx::query!(
         "update registered_models set name = $2, updated_at = now() where name = $1",
         name,
@@ -253,7 +261,7 @@ pub async fn rename(tx: &mut Tx, name: &str, new_name: &str) -> Result<Registere
 }
 
 /// Deletes a model with its versions, their files and its aliases.
-pub async fn delete(tx: &mut Tx, name: &str) -> Result<()> {
+pub(crate) async fn delete(tx: &mut Tx, name: &str) -> Result<()> {
     // Deleting the model cascades only to its versions, so the files and the aliases go first.
     let delete_dependents = sqlx::query!(
         "with files as (

@@ -65,16 +65,19 @@ impl Indication {
 }
 
 /// The indications of the part whose row has this id, the oldest first.
-pub async fn of_part(db: impl PgExecutor<'_>, part: i64) -> Result<Vec<Indication>> {
+pub(crate) async fn of_part(db: impl PgExecutor<'_>, part: i64) -> Result<Vec<Indication>> {
     select(db, &[], Some(part)).await
 }
 
 /// The indications with these ids. Unknown ids are skipped.
-pub async fn find_all(db: impl PgExecutor<'_>, ids: &[IndicationId]) -> Result<Vec<Indication>> {
+pub(crate) async fn find_all(
+    db: impl PgExecutor<'_>,
+    ids: &[IndicationId],
+) -> Result<Vec<Indication>> {
     select(db, ids, None).await
 }
 
-pub async fn get(db: impl PgExecutor<'_>, id: IndicationId) -> Result<Indication> {
+pub(crate) async fn get(db: impl PgExecutor<'_>, id: IndicationId) -> Result<Indication> {
     let indication = find_all(db, &[id]).await?.pop();
     indication.ok_or_else(|| missing("indication", id))
 }
@@ -107,7 +110,7 @@ async fn select(
 }
 
 /// Adds the `changes` with new ids to a part, and gives each of the others a new edition.
-pub async fn put_all(
+pub(crate) async fn put_all(
     tx: &mut Tx,
     part: i64,
     changes: &[(IndicationId, &IndicationDetail)],
@@ -127,7 +130,11 @@ pub async fn put_all(
 
 /// Deletes an indication. One that has ever had a disposition is kept for the record, with the
 /// detail `withdrawn`.
-pub async fn withdraw(tx: &mut Tx, id: IndicationId, withdrawn: &IndicationDetail) -> Result<()> {
+pub(crate) async fn withdraw(
+    tx: &mut Tx,
+    id: IndicationId,
+    withdrawn: &IndicationDetail,
+) -> Result<()> {
     let query = sqlx::query!(
         "with kept as (
              update indications

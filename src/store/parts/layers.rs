@@ -91,7 +91,7 @@ pub struct PartLayerFilter<'a> {
 }
 
 /// Reads the layers that match `filter`, from the bottom up.
-pub async fn select(
+pub(crate) async fn select(
     db: impl PgExecutor<'_>,
     filter: PartLayerFilter<'_>,
 ) -> Result<Vec<PartLayer>> {
@@ -125,7 +125,7 @@ pub async fn select(
 }
 
 /// Reads a layer that must exist.
-pub async fn get(db: impl PgExecutor<'_>, id: PartLayerId) -> Result<PartLayer> {
+pub(crate) async fn get(db: impl PgExecutor<'_>, id: PartLayerId) -> Result<PartLayer> {
     let filter = PartLayerFilter {
         ids: Some(&[id]),
         ..PartLayerFilter::default()
@@ -136,7 +136,7 @@ pub async fn get(db: impl PgExecutor<'_>, id: PartLayerId) -> Result<PartLayer> 
 
 /// Whether `layer` can count as a part's first: no layer lies below it, and no higher one counts as
 /// the first already.
-pub async fn can_be_first(tx: &mut Tx, part_id: i64, layer: i32) -> Result<bool> {
+pub(crate) async fn can_be_first(tx: &mut Tx, part_id: i64, layer: i32) -> Result<bool> {
     let query = sqlx::query_scalar!(
         r#"select not exists (
                select from part_layers
@@ -152,7 +152,7 @@ pub async fn can_be_first(tx: &mut Tx, part_id: i64, layer: i32) -> Result<bool>
 
 /// The number of layers from a part's lowest to its highest, both included, or 0 if it has none.
 /// A deleted or idle layer is neither the lowest nor the highest.
-pub async fn span(tx: &mut Tx, part_id: i64) -> Result<i32> {
+pub(crate) async fn span(tx: &mut Tx, part_id: i64) -> Result<i32> {
     // The result saturates at `i32::MAX`. `least` ignores nulls, so without `having` a part with no
     // layers would get that maximum.
     let query = sqlx::query_scalar!(
@@ -167,7 +167,7 @@ pub async fn span(tx: &mut Tx, part_id: i64) -> Result<i32> {
 }
 
 /// Stores a dataset's record of a layer. One that exists already keeps its id, in a new edition.
-pub async fn put(tx: &mut Tx, part_id: i64, record: &NewPartLayer<'_>) -> Result<()> {
+pub(crate) async fn put(tx: &mut Tx, part_id: i64, record: &NewPartLayer<'_>) -> Result<()> {
     let LayerLasers {
         laser,
         other_lasers,

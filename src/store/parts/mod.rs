@@ -75,7 +75,7 @@ pub enum EvidenceFilter {
 }
 
 /// Lists parts, the newest first.
-pub async fn list(
+pub(crate) async fn list(
     db: impl PgExecutor<'_>,
     filter: &PartFilter,
     having: EvidenceFilter,
@@ -124,11 +124,11 @@ pub async fn list(
 }
 
 /// Reads a part that must exist.
-pub async fn get(db: impl PgExecutor<'_>, id: &PartId) -> Result<StoredPart> {
+pub(crate) async fn get(db: impl PgExecutor<'_>, id: &PartId) -> Result<StoredPart> {
     find(db, id).await?.ok_or_else(|| missing("part", id))
 }
 
-pub async fn find(db: impl PgExecutor<'_>, id: &PartId) -> Result<Option<StoredPart>> {
+pub(crate) async fn find(db: impl PgExecutor<'_>, id: &PartId) -> Result<Option<StoredPart>> {
     let query = sqlx::query_scalar!(
         r#"select to_json(w) as "part!: Json<StoredPart>"
            from workpieces w
@@ -142,7 +142,7 @@ pub async fn find(db: impl PgExecutor<'_>, id: &PartId) -> Result<Option<StoredP
 }
 
 /// The closed parts in which a layer has ended since their regions were checked.
-pub async fn with_stale_regions(db: impl PgExecutor<'_>) -> Result<Vec<PartId>> {
+pub(crate) async fn with_stale_regions(db: impl PgExecutor<'_>) -> Result<Vec<PartId>> {
     let query = sqlx::query_as!(
         PartId,
         "select process, job, part
@@ -154,7 +154,7 @@ pub async fn with_stale_regions(db: impl PgExecutor<'_>) -> Result<Vec<PartId>> 
 
 /// Locks parts until the transaction ends, and creates those that do not exist. `ids` must be
 /// distinct.
-pub async fn lock(tx: &mut Tx, ids: &[PartId]) -> Result<Vec<StoredPart>> {
+pub(crate) async fn lock(tx: &mut Tx, ids: &[PartId]) -> Result<Vec<StoredPart>> {
     // All callers lock in the same order, so they cannot deadlock. The update changes nothing: it
     // is there to lock and return a row that exists already.
     let query = sqlx::query_scalar!(
@@ -172,7 +172,7 @@ pub async fn lock(tx: &mut Tx, ids: &[PartId]) -> Result<Vec<StoredPart>> {
 }
 
 /// Writes back parts that the caller got from [`lock`].
-pub async fn update(tx: &mut Tx, parts: &[&StoredPart]) -> Result<()> {
+pub(crate) async fn update(tx: &mut Tx, parts: &[&StoredPart]) -> Result<()> {
     let ids: Vec<i64> = parts.iter().map(|part| part.id).collect();
 
     // The planner cannot see into the JSON. The redundant `any($2)` tells it how few rows are
@@ -201,7 +201,7 @@ pub async fn update(tx: &mut Tx, parts: &[&StoredPart]) -> Result<()> {
 }
 
 /// The next batch of parts that still have a [`StoredPart::evaluation_before_upgrade`].
-pub async fn unchecked_since_upgrade(db: impl PgExecutor<'_>) -> Result<Vec<PartId>> {
+pub(crate) async fn unchecked_since_upgrade(db: impl PgExecutor<'_>) -> Result<Vec<PartId>> {
     const BATCH_PARTS: i64 = 1000;
 
     let query = sqlx::query_as!(
@@ -217,7 +217,7 @@ pub async fn unchecked_since_upgrade(db: impl PgExecutor<'_>) -> Result<Vec<Part
 }
 
 /// Finds any one part whose result depends on this version of a model.
-pub async fn find_judged_by(
+pub(crate) async fn find_judged_by(
     db: impl PgExecutor<'_>,
     model: &str,
     version: i32,
@@ -235,7 +235,7 @@ pub async fn find_judged_by(
 }
 
 /// Traces a model version back to the snapshots that its run learned from.
-pub async fn lineage(db: impl PgExecutor<'_>, model: &ServedBy) -> Result<ModelLineage> {
+pub(crate) async fn lineage(db: impl PgExecutor<'_>, model: &ServedBy) -> Result<ModelLineage> {
     let query = sqlx::query_scalar!(
         r#"select snapshot as "snapshot: Hash"
            from run_inputs

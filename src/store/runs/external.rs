@@ -60,7 +60,7 @@ pub enum TrainedBy {
 }
 
 /// Creates a run with the status `running`.
-pub async fn start(tx: &mut Tx, run: NewExternalRun<'_>) -> Result<RunId> {
+pub(crate) async fn start(tx: &mut Tx, run: NewExternalRun<'_>) -> Result<RunId> {
     check_text("run_name", run.name)?;
     if let Some(user) = run.user {
         check_text("user_id", user)?;
@@ -81,7 +81,7 @@ pub async fn start(tx: &mut Tx, run: NewExternalRun<'_>) -> Result<RunId> {
 }
 
 /// Refuses a run that is missing or deleted. Returns who trained it.
-pub async fn check_active(db: impl PgExecutor<'_>, id: RunId) -> Result<TrainedBy> {
+pub(crate) async fn check_active(db: impl PgExecutor<'_>, id: RunId) -> Result<TrainedBy> {
     let query = sqlx::query!("select kind, deleted_at from runs where id = $1", id.0);
     let Some(run) = query.fetch_optional(db).await? else {
         // MLflow writes a run's id without hyphens.
@@ -99,7 +99,7 @@ pub async fn check_active(db: impl PgExecutor<'_>, id: RunId) -> Result<TrainedB
 
 /// Like [`check_active`], but also refuses a run that Meltwatch trained. The metrics of such a run
 /// decide promotions, so no client may change them.
-pub async fn check_writable(db: impl PgExecutor<'_>, id: RunId) -> Result<()> {
+pub(crate) async fn check_writable(db: impl PgExecutor<'_>, id: RunId) -> Result<()> {
     match check_active(db, id).await? {
         TrainedBy::Client => Ok(()),
         TrainedBy::Meltwatch => Err(Code::Conflict.because(
@@ -110,7 +110,7 @@ pub async fn check_writable(db: impl PgExecutor<'_>, id: RunId) -> Result<()> {
 
 /// Sets a run's status and its end time. `None` leaves a value as it is, but a run that is
 /// resumed loses its end time.
-pub async fn set_status(
+pub(crate) async fn set_status(
     db: impl PgExecutor<'_>,
     id: RunId,
     status: Option<Status>,
@@ -131,7 +131,7 @@ pub async fn set_status(
 }
 
 /// Notes that a run's client is alive. Logging a metric does so by itself.
-pub async fn mark_heard(db: impl PgExecutor<'_>, id: RunId) -> Result<()> {
+pub(crate) async fn mark_heard(db: impl PgExecutor<'_>, id: RunId) -> Result<()> {
     let query = sqlx::query!(
         "update runs set heard_at = now() where id = $1 and kind is null",
         id.0
@@ -141,7 +141,7 @@ pub async fn mark_heard(db: impl PgExecutor<'_>, id: RunId) -> Result<()> {
 }
 
 /// Ends a run in its client's place, as of the client's last write. An ended run stays as it is.
-pub async fn kill(db: impl PgExecutor<'_>, id: RunId) -> Result<()> {
+pub(crate) async fn kill(db: impl PgExecutor<'_>, id: RunId) -> Result<()> {
     let query = sqlx::query!(
         "update runs
          set status = 'killed', end_time = greatest(start_time, heard_at)
@@ -153,7 +153,7 @@ pub async fn kill(db: impl PgExecutor<'_>, id: RunId) -> Result<()> {
 }
 
 /// Returns a run's tag, and keeps others who call this waiting until the transaction ends.
-pub async fn lock_tag(tx: &mut Tx, id: RunId, key: &str) -> Result<Option<String>> {
+pub(crate) async fn lock_tag(tx: &mut Tx, id: RunId, key: &str) -> Result<Option<String>> {
     let lock = sqlx::query!("select id from runs where id = $1 for no key update", id.0);
     lock.fetch_optional(&mut **tx).await?;
 
@@ -166,7 +166,7 @@ pub async fn lock_tag(tx: &mut Tx, id: RunId, key: &str) -> Result<Option<String
 }
 
 /// Stores parameters. As in MLflow, one may be logged again, but only with the same value.
-pub async fn log_params(tx: &mut Tx, id: RunId, params: &TextMap) -> Result<()> {
+pub(crate) async fn log_params(tx: &mut Tx, id: RunId, params: &TextMap) -> Result<()> {
     for (key, value) in params {
         check_text("params", key)?;
         require(
@@ -202,7 +202,7 @@ pub async fn log_params(tx: &mut Tx, id: RunId, params: &TextMap) -> Result<()> 
 }
 
 /// Adds links to a run. A link that exists already keeps its first value.
-pub async fn add_links(db: impl PgExecutor<'_>, id: RunId, links: &Links) -> Result<()> {
+pub(crate) async fn add_links(db: impl PgExecutor<'_>, id: RunId, links: &Links) -> Result<()> {
     let query = sqlx::query!(
         "update runs set links = $2 || links, heard_at = now() where id = $1",
         id.0,

@@ -19,7 +19,7 @@ use utoipa::ToSchema;
 use self::external::LoggedDataset;
 use self::metrics::{MetricRange, Point};
 use self::scored_set::ScoredSet;
-pub use self::search::{RunSearch, groups, search};
+pub(crate) use self::search::{RunSearch, groups, search};
 use super::jobs::Progress;
 pub use super::search::NAME_TAG;
 use super::{
@@ -119,7 +119,7 @@ pub struct StudyMembership<'a> {
 }
 
 /// Creates a scheduled run with its parameters and inputs.
-pub async fn create(tx: &mut Tx, run: NewRun<'_>) -> Result<()> {
+pub(crate) async fn create(tx: &mut Tx, run: NewRun<'_>) -> Result<()> {
     check_text("name", run.name)?;
 
     // Unlike `now()`, `clock_timestamp()` keeps the order of runs that one transaction creates.
@@ -178,7 +178,7 @@ fn keyed_range((key, min, max): RangeRecord) -> (String, MetricRange) {
 }
 
 /// Reads the runs that exist among `ids`, in that order. Deleted runs are included.
-pub async fn get_many(db: impl PgExecutor<'_>, ids: &[RunId]) -> Result<Vec<Run>> {
+pub(crate) async fn get_many(db: impl PgExecutor<'_>, ids: &[RunId]) -> Result<Vec<Run>> {
     // Arrays of records are sent in binary, which is several times cheaper than JSON.
     let query = sqlx::query!(
         r#"select r.id, r.name, r.status as "status: Status", experiment_id,
@@ -281,13 +281,13 @@ pub async fn get_many(db: impl PgExecutor<'_>, ids: &[RunId]) -> Result<Vec<Run>
 }
 
 /// Reads a run that must exist. It may be deleted.
-pub async fn get(db: impl PgExecutor<'_>, id: RunId) -> Result<Run> {
+pub(crate) async fn get(db: impl PgExecutor<'_>, id: RunId) -> Result<Run> {
     let mut runs = get_many(db, &[id]).await?;
     runs.pop().ok_or_else(|| missing("run", id))
 }
 
 /// Changes a run's name.
-pub async fn rename(db: impl PgExecutor<'_>, id: RunId, name: &str) -> Result<()> {
+pub(crate) async fn rename(db: impl PgExecutor<'_>, id: RunId, name: &str) -> Result<()> {
     check_text("name", name)?;
 
     let query = sqlx::query!("update runs set name = $2 where id = $1", id.0, name);
@@ -296,7 +296,7 @@ pub async fn rename(db: impl PgExecutor<'_>, id: RunId, name: &str) -> Result<()
 }
 
 /// Sets and removes tags. [`NAME_TAG`] is not stored as a tag: setting it renames the run.
-pub async fn set_tags(db: impl PgExecutor<'_>, id: RunId, tags: &TagChanges) -> Result<()> {
+pub(crate) async fn set_tags(db: impl PgExecutor<'_>, id: RunId, tags: &TagChanges) -> Result<()> {
     check_tags(tags)?;
     if let Some(Some(new_name)) = tags.get(NAME_TAG) {
         check_text("name", new_name)?;
@@ -330,12 +330,12 @@ pub async fn set_tags(db: impl PgExecutor<'_>, id: RunId, tags: &TagChanges) -> 
 /// Soft-deletes a run. Refuses a run that Meltwatch is still training.
 ///
 /// A deleted run is only hidden from searches, because versions and verdicts refer to it.
-pub async fn delete(tx: &mut Tx, id: RunId) -> Result<()> {
+pub(crate) async fn delete(tx: &mut Tx, id: RunId) -> Result<()> {
     set_deleted(tx, id, true).await
 }
 
 /// Undoes [`delete`].
-pub async fn restore(tx: &mut Tx, id: RunId) -> Result<()> {
+pub(crate) async fn restore(tx: &mut Tx, id: RunId) -> Result<()> {
     let run = get(&mut **tx, id).await?;
     experiments::get(&mut **tx, run.experiment_id)
         .await?

@@ -170,7 +170,7 @@ impl RunSearch {
 }
 
 /// Searches runs. The default order is the newest first.
-pub async fn search(db: &PgPool, search: &RunSearch, paging: &Paging) -> Result<Page<Run>> {
+pub(crate) async fn search(db: &PgPool, search: &RunSearch, paging: &Paging) -> Result<Page<Run>> {
     let terms = SearchTerms {
         filter: search.filter.as_deref(),
         order_by: search.order_by.as_deref(),
@@ -188,7 +188,11 @@ pub async fn search(db: &PgPool, search: &RunSearch, paging: &Paging) -> Result<
 
 /// Counts the matching runs for each value of `group_by`, such as `params.network`. The largest
 /// group comes first.
-pub async fn groups(db: &PgPool, search: &RunSearch, group_by: Option<&str>) -> Result<Vec<Group>> {
+pub(crate) async fn groups(
+    db: &PgPool,
+    search: &RunSearch,
+    group_by: Option<&str>,
+) -> Result<Vec<Group>> {
     let terms = SearchTerms {
         filter: search.filter.as_deref(),
         order_by: group_by,

@@ -13,7 +13,7 @@ use crate::store::{Hash, Store};
 const UNKNOWN_DATABASE: &str = "unknown";
 
 /// Marks the blob store as used by this database.
-pub async fn mark_blob_store(store: &Store) -> Result<()> {
+pub(crate) async fn mark_blob_store(store: &Store) -> Result<()> {
     let query = sqlx::query!(
         "select id,
                 coalesce(

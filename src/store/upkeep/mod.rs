@@ -57,7 +57,7 @@ pub(super) async fn block_garbage_collection(store: &Store) -> Result<Tx> {
 }
 
 /// Whether a backup of this database is running, which its shared advisory lock shows.
-pub async fn is_backing_up(db: impl PgExecutor<'_>) -> Result<bool> {
+pub(crate) async fn is_backing_up(db: impl PgExecutor<'_>) -> Result<bool> {
     let query = sqlx::query_scalar!(
         r#"select exists (
                select from pg_locks
@@ -75,7 +75,7 @@ pub async fn is_backing_up(db: impl PgExecutor<'_>) -> Result<bool> {
 ///
 /// Returns `None` if no blobs were looked at: because some server has collected within `period`, a
 /// backup or another collection is running, or another database uses the same blob store.
-pub async fn collect_garbage(
+pub(crate) async fn collect_garbage(
     store: &Store,
     period: Duration,
     max_event_age: Duration,

@@ -23,7 +23,7 @@ struct PendingFrame {
 
 /// Adds the kept frame of each of `verdicts` to `dataset`, unless that has the same file under the
 /// same name. Returns each frame's name in the dataset.
-pub async fn add_frames(
+pub(crate) async fn add_frames(
     tx: &mut Tx,
     dataset: DatasetId,
     verdicts: &[&Verdict],
@@ -123,7 +123,7 @@ async fn insert_under_free_names(
 }
 
 /// The name of the dataset that holds the verdict's frame, if any does.
-pub async fn dataset_of(db: impl PgExecutor<'_>, id: VerdictId) -> Result<Option<String>> {
+pub(crate) async fn dataset_of(db: impl PgExecutor<'_>, id: VerdictId) -> Result<Option<String>> {
     let query = sqlx::query_scalar!(
         r#"select d.name as "name!"
            from frames
@@ -143,7 +143,7 @@ pub async fn dataset_of(db: impl PgExecutor<'_>, id: VerdictId) -> Result<Option
 }
 
 /// All verdicts on each of `frames`, which are in `dataset`.
-pub async fn of_frames<'a>(
+pub(crate) async fn of_frames<'a>(
     db: impl PgExecutor<'_>,
     dataset: &Dataset,
     frames: &[&'a FrameRecord],

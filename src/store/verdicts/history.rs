@@ -32,7 +32,7 @@ pub struct EarlierVerdict {
 
 /// Looks up the frame of each of `verdicts`, in the same order. They must all name a part, and not
 /// be stored yet. At most `max_count` frames of each picture are counted.
-pub async fn frame_histories(
+pub(crate) async fn frame_histories(
     tx: &mut Tx,
     verdicts: &[&Verdict],
     max_count: i64,

@@ -14,10 +14,10 @@ use chrono::{DateTime, Datelike, Utc};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
-pub use self::dataset_frames::{add_frames, dataset_of, of_frames};
-pub use self::history::{EarlierVerdict, FrameHistory, frame_histories};
-pub use self::read::{VerdictFilter, find_all, get, list};
-pub use self::write::{insert, insert_with_events, lock, lock_datasets, set_reviews};
+pub(crate) use self::dataset_frames::{add_frames, dataset_of, of_frames};
+pub(crate) use self::history::{EarlierVerdict, frame_histories};
+pub(crate) use self::read::{VerdictFilter, find_all, get, list};
+pub(crate) use self::write::{insert, insert_with_events, lock, lock_datasets, set_reviews};
 use super::ServedBy;
 use super::ct_results::RecordedCtResult;
 use super::dispositions::{Disposition, ReviewState};

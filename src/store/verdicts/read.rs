@@ -50,7 +50,7 @@ pub enum VerdictOrder {
 }
 
 /// Lists the verdicts that match `filter`, in its order.
-pub async fn list(
+pub(crate) async fn list(
     db: impl PgExecutor<'_>,
     filter: &VerdictFilter,
     paging: &Paging,
@@ -60,11 +60,11 @@ pub async fn list(
 }
 
 /// The verdicts with these ids, newest first. Unknown ids are skipped.
-pub async fn find_all(db: impl PgExecutor<'_>, ids: &[VerdictId]) -> Result<Vec<Verdict>> {
+pub(crate) async fn find_all(db: impl PgExecutor<'_>, ids: &[VerdictId]) -> Result<Vec<Verdict>> {
     select(db, Some(ids), &VerdictFilter::default(), &Paging::ALL).await
 }
 
-pub async fn get(db: impl PgExecutor<'_>, id: VerdictId) -> Result<Verdict> {
+pub(crate) async fn get(db: impl PgExecutor<'_>, id: VerdictId) -> Result<Verdict> {
     let verdict = find_all(db, &[id]).await?.pop();
     verdict.ok_or_else(|| missing("verdict", id))
 }

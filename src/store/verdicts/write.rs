@@ -14,7 +14,7 @@ use crate::store::events::NewEvent;
 use crate::store::{Tx, VerdictId, datasets};
 
 /// Keeps the datasets that `verdicts` name from being deleted until the transaction ends.
-pub async fn lock_datasets(tx: &mut Tx, verdicts: &[Verdict]) -> Result<()> {
+pub(crate) async fn lock_datasets(tx: &mut Tx, verdicts: &[Verdict]) -> Result<()> {
     let mut processes = Vec::new();
     let mut datasets = Vec::new();
     for verdict in verdicts {
@@ -42,7 +42,7 @@ pub async fn lock_datasets(tx: &mut Tx, verdicts: &[Verdict]) -> Result<()> {
 
 /// Inserts `verdicts`. If a verdict names a dataset that still exists, its frame is added to that
 /// dataset.
-pub async fn insert(tx: &mut Tx, verdicts: &mut [Verdict]) -> Result<()> {
+pub(crate) async fn insert(tx: &mut Tx, verdicts: &mut [Verdict]) -> Result<()> {
     // A frame usually keeps its file's name. The exceptions are corrected below, because a frame
     // refers to its verdict and so must be inserted after it.
     for verdict in verdicts.iter_mut() {
@@ -100,7 +100,7 @@ async fn add_to_datasets(tx: &mut Tx, verdicts: &[Verdict]) -> Result<HashMap<Ve
 
 /// Inserts verdicts that belong to no part or dataset, together with their `events`. This is one
 /// statement, so it is atomic without a transaction.
-pub async fn insert_with_events(
+pub(crate) async fn insert_with_events(
     db: impl PgExecutor<'_>,
     verdicts: &[Verdict],
     events: &[NewEvent],
@@ -122,7 +122,7 @@ pub async fn insert_with_events(
 }
 
 /// Locks verdicts against other writers until the transaction ends.
-pub async fn lock(tx: &mut Tx, ids: &[VerdictId]) -> Result<()> {
+pub(crate) async fn lock(tx: &mut Tx, ids: &[VerdictId]) -> Result<()> {
     let query = sqlx::query!(
         "select id
          from verdicts
@@ -136,7 +136,7 @@ pub async fn lock(tx: &mut Tx, ids: &[VerdictId]) -> Result<()> {
 }
 
 /// Sets the review state of each given verdict.
-pub async fn set_reviews(tx: &mut Tx, reviews: Vec<(VerdictId, ReviewState)>) -> Result<()> {
+pub(crate) async fn set_reviews(tx: &mut Tx, reviews: Vec<(VerdictId, ReviewState)>) -> Result<()> {
     let (ids, states): (Vec<VerdictId>, Vec<ReviewState>) = reviews.into_iter().unzip();
     let query = sqlx::query!(
         "update verdicts v

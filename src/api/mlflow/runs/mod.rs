@@ -39,7 +39,7 @@ pub struct CreateRun {
     tags: Vec<Pair>,
 }
 
-pub async fn create(
+pub(crate) async fn create(
     _: Trainer,
     State(app): State<App>,
     Message(request): Message<CreateRun>,
@@ -84,7 +84,7 @@ fn random_run_name() -> String {
     format!("run-{:06x}", rand::random::<u32>() & 0xff_ffff)
 }
 
-pub async fn get(
+pub(crate) async fn get(
     _: Reader,
     State(app): State<App>,
     Message(request): Message<ForRun>,
@@ -93,7 +93,7 @@ pub async fn get(
     Ok(Json(json!({ "run": RunView::from(run) })))
 }
 
-pub async fn search(
+pub(crate) async fn search(
     _: Reader,
     State(app): State<App>,
     Message(request): Message<Search>,
@@ -118,7 +118,7 @@ pub struct UpdateRun {
     run_name: Option<String>,
 }
 
-pub async fn update(
+pub(crate) async fn update(
     _: Trainer,
     State(app): State<App>,
     Message(request): Message<ForRun<UpdateRun>>,
@@ -152,7 +152,7 @@ fn parse_status(text: &str) -> Result<Status> {
     status.map_err(|error| Error::invalid("status", error))
 }
 
-pub async fn delete(
+pub(crate) async fn delete(
     Admin(caller): Admin,
     State(app): State<App>,
     Message(request): Message<ForRun>,
@@ -161,7 +161,7 @@ pub async fn delete(
     Ok(empty_response())
 }
 
-pub async fn restore(
+pub(crate) async fn restore(
     Admin(caller): Admin,
     State(app): State<App>,
     Message(request): Message<ForRun>,
@@ -177,7 +177,7 @@ pub struct HistoryQuery {
     page_token: Option<String>,
 }
 
-pub async fn metric_history(
+pub(crate) async fn metric_history(
     _: Reader,
     State(app): State<App>,
     Message(request): Message<ForRun<HistoryQuery>>,

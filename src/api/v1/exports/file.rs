@@ -26,7 +26,7 @@ static RUNNING_EXPORTS: Semaphore = Semaphore::const_new(limits::CONCURRENT_EXPO
 /// The first page is read before the response starts, so its failure is an ordinary error. If a
 /// later page fails, the connection is cut, so that a client cannot mistake a truncated file for a
 /// complete one.
-pub async fn stream_file<T, F>(
+pub(crate) async fn stream_file<T, F>(
     name: &str,
     format: RecordFormat,
     columns: &'static [ExportColumn],

@@ -172,7 +172,11 @@ async fn resolve_frame(app: &App, scope: &ProcessScope, path: &FramePath) -> Res
 }
 
 /// Decodes a stored frame, and measures its melt pool at `isotherm_c`.
-pub async fn read_pixels(app: &App, record: &FrameRecord, isotherm_c: f32) -> Result<Pixels> {
+pub(crate) async fn read_pixels(
+    app: &App,
+    record: &FrameRecord,
+    isotherm_c: f32,
+) -> Result<Pixels> {
     let to_pixels = move |frame: Frame| {
         Ok(Pixels {
             is_celsius: frame.is_celsius,

@@ -53,7 +53,7 @@ const BATCH_FILES: usize = 64;
 const PLACE_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// Watches until `stop` is cancelled or the files are idle, and prints a summary.
-pub async fn run(
+pub(crate) async fn run(
     client: &Client,
     options: &Options,
     stop: &CancellationToken,

@@ -206,7 +206,12 @@ impl PoreImport<'_> {
 }
 
 /// Deletes a list, and takes back what it did to labels and to its part.
-pub async fn delete(store: &Store, caller: &Caller, dataset: &Dataset, name: &str) -> Result<()> {
+pub(crate) async fn delete(
+    store: &Store,
+    caller: &Caller,
+    dataset: &Dataset,
+    name: &str,
+) -> Result<()> {
     let mut change = ListChange::begin(store, dataset, name).await?;
     if change.old.is_none() {
         return Err(Code::NotFound.because(format!("there is no pore list {name}")));

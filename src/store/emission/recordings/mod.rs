@@ -11,7 +11,7 @@ use sqlx::PgExecutor;
 use sqlx::types::Json;
 use utoipa::ToSchema;
 
-pub use self::stream::{Checkpoint, LockedRecording, StreamUpdate, lock, open};
+pub(crate) use self::stream::{LockedRecording, StreamUpdate, lock, open};
 use self::stream::{head_checksum, whole_checksum};
 use crate::emission::stream::Checksum;
 use crate::emission::survey::ScannerScale;
@@ -78,7 +78,7 @@ impl Recording {
 }
 
 /// Lists all recordings of a dataset, from the bottom layer up, and by part within a layer.
-pub async fn all(db: impl PgExecutor<'_>, dataset: DatasetId) -> Result<Vec<Recording>> {
+pub(crate) async fn all(db: impl PgExecutor<'_>, dataset: DatasetId) -> Result<Vec<Recording>> {
     // `head` is only fetched for a stream whose checksum must be computed from it.
     let query = sqlx::query!(
         r#"select part,
@@ -119,7 +119,7 @@ pub async fn all(db: impl PgExecutor<'_>, dataset: DatasetId) -> Result<Vec<Reco
 }
 
 /// Whether any of a dataset's recordings has received bytes from a live stream.
-pub async fn has_streams(db: impl PgExecutor<'_>, dataset: DatasetId) -> Result<bool> {
+pub(crate) async fn has_streams(db: impl PgExecutor<'_>, dataset: DatasetId) -> Result<bool> {
     let query = sqlx::query_scalar!(
         r#"select exists (
                select from recordings
@@ -132,7 +132,7 @@ pub async fn has_streams(db: impl PgExecutor<'_>, dataset: DatasetId) -> Result<
 
 /// Adds the recordings of whole files. For one that exists, as after a recut, only the scale and
 /// the tally are updated.
-pub async fn put_all(
+pub(crate) async fn put_all(
     db: impl PgExecutor<'_>,
     dataset: DatasetId,
     recordings: &[Recording],
@@ -152,7 +152,7 @@ pub async fn put_all(
 }
 
 /// Deletes a recording, and the layers and sections that were cut from it. Its alarms stay.
-pub async fn delete(
+pub(crate) async fn delete(
     db: impl PgExecutor<'_>,
     dataset: DatasetId,
     part: &str,

@@ -45,7 +45,7 @@ pub struct Checkpoint {
 }
 
 /// Locks a recording, if it exists. Its dataset cannot be deleted until the transaction ends.
-pub async fn lock(
+pub(crate) async fn lock(
     tx: &mut Tx,
     dataset: DatasetId,
     part: &str,
@@ -75,7 +75,7 @@ pub async fn lock(
 /// Locks a recording, after creating it as an empty stream if it does not exist.
 ///
 /// The caller must have locked the dataset.
-pub async fn open(
+pub(crate) async fn open(
     tx: &mut Tx,
     dataset: DatasetId,
     part: &str,

@@ -15,7 +15,7 @@ use crate::store::models::CHANNEL;
 use crate::store::{Hash, JobId, Page, Paging, Tx, notify};
 
 /// The recipe that an evaluation calibrated for this version, if any has.
-pub async fn calibrated_recipe(
+pub(crate) async fn calibrated_recipe(
     db: impl PgExecutor<'_>,
     version: &ModelVersion,
 ) -> Result<Option<Value>> {
@@ -30,7 +30,7 @@ pub async fn calibrated_recipe(
 ///
 /// A recipe from simulated data marks the version as simulated. A version that Meltwatch trained
 /// is left as it is.
-pub async fn record_evaluation(
+pub(crate) async fn record_evaluation(
     tx: &mut Tx,
     version: &ModelVersion,
     scores: &Metrics,
@@ -69,7 +69,7 @@ pub struct StoredEvaluation {
 }
 
 /// Lists the finished evaluations of the versions of `model`, newest first.
-pub async fn evaluations(
+pub(crate) async fn evaluations(
     db: impl PgExecutor<'_>,
     model: &str,
     paging: &Paging,
@@ -90,7 +90,7 @@ pub async fn evaluations(
 }
 
 /// The snapshot on which a version was last evaluated, according to the results of past jobs.
-pub async fn last_evaluated_on(
+pub(crate) async fn last_evaluated_on(
     db: impl PgExecutor<'_>,
     version: &ModelVersion,
 ) -> Result<Option<Hash>> {

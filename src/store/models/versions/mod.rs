@@ -15,8 +15,10 @@ use sqlx::{PgExecutor, PgPool};
 use utoipa::ToSchema;
 use uuid::Uuid;
 
-pub use self::evaluation::{calibrated_recipe, evaluations, last_evaluated_on, record_evaluation};
-pub use self::registration::{MODEL_FILE, NewVersion, name_taken_error, register};
+pub(crate) use self::evaluation::{
+    calibrated_recipe, evaluations, last_evaluated_on, record_evaluation,
+};
+pub(crate) use self::registration::{MODEL_FILE, NewVersion, name_taken_error, register};
 use super::reference::{CHAMPION, ModelReference};
 use super::{Annotations, CHANNEL};
 use crate::error::{Code, Result};
@@ -180,7 +182,7 @@ async fn get_many(db: impl PgExecutor<'_>, ids: &[Uuid]) -> Result<Vec<ModelVers
 
 /// Searches the versions of one model, or all versions. The default order is by model, and then
 /// the newest first.
-pub async fn search(
+pub(crate) async fn search(
     db: &PgPool,
     model: Option<&str>,
     terms: SearchTerms<'_>,
@@ -199,7 +201,10 @@ pub async fn search(
 }
 
 /// Reads the version that `reference` means now, if there is one.
-pub async fn resolve(db: &PgPool, reference: &ModelReference) -> Result<Option<ModelVersion>> {
+pub(crate) async fn resolve(
+    db: &PgPool,
+    reference: &ModelReference,
+) -> Result<Option<ModelVersion>> {
     let id = resolve_id(db, reference).await?;
     let mut versions = get_many(db, id.as_slice()).await?;
     Ok(versions.pop())
@@ -233,13 +238,13 @@ async fn resolve_id(db: impl PgExecutor<'_>, reference: &ModelReference) -> Resu
 }
 
 /// Like [`resolve`], for a version that must exist.
-pub async fn find(db: &PgPool, reference: &ModelReference) -> Result<ModelVersion> {
+pub(crate) async fn find(db: &PgPool, reference: &ModelReference) -> Result<ModelVersion> {
     let version = resolve(db, reference).await?;
     version.ok_or_else(|| missing("model version", reference))
 }
 
 /// Reads a version that must exist, by its number.
-pub async fn get(db: &PgPool, model: &str, version: i32) -> Result<ModelVersion> {
+pub(crate) async fn get(db: &PgPool, model: &str, version: i32) -> Result<ModelVersion> {
     let reference = ModelReference::Version {
         model: model.into(),
         version,
@@ -248,13 +253,13 @@ pub async fn get(db: &PgPool, model: &str, version: i32) -> Result<ModelVersion>
 }
 
 /// Reads a version that must exist, by the id under which its files are stored.
-pub async fn get_by_id(db: impl PgExecutor<'_>, id: Uuid) -> Result<ModelVersion> {
+pub(crate) async fn get_by_id(db: impl PgExecutor<'_>, id: Uuid) -> Result<ModelVersion> {
     let mut versions = get_many(db, &[id]).await?;
     versions.pop().ok_or_else(|| missing("model version", id))
 }
 
 /// Changes a version's description and tags.
-pub async fn annotate(
+pub(crate) async fn annotate(
     db: &PgPool,
     model: &str,
     version: i32,
@@ -278,7 +283,7 @@ pub async fn annotate(
 }
 
 /// Deletes a version and its files. Refuses one that an alias points at.
-pub async fn delete(tx: &mut Tx, version: &ModelVersion) -> Result<()> {
+pub(crate) async fn delete(tx: &mut Tx, version: &ModelVersion) -> Result<()> {
     let query = sqlx::query!("delete from model_versions where id = $1", version.id);
     match query.execute(&mut **tx).await {
         Ok(_) => {}

@@ -46,7 +46,7 @@ impl NewVersion {
 /// Scores decide promotions. So the version takes its run's metrics as scores only if Meltwatch
 /// trained this exact file in that run, for the same process and kind. Otherwise it counts as
 /// uploaded, and has no scores until it is evaluated.
-pub async fn register(tx: &mut Tx, new: &NewVersion) -> Result<ModelVersion> {
+pub(crate) async fn register(tx: &mut Tx, new: &NewVersion) -> Result<ModelVersion> {
     check_name("model", &new.model)?;
     new.annotations.check()?;
 

@@ -28,7 +28,7 @@ pub struct Curve {
 }
 
 /// Reads a metric, and reduces it to at most `max_points`. One bucket is in memory at a time.
-pub async fn curve(db: &PgPool, run: RunId, key: &str, max_points: usize) -> Result<Curve> {
+pub(crate) async fn curve(db: &PgPool, run: RunId, key: &str, max_points: usize) -> Result<Curve> {
     let count = sqlx::query_scalar!(
         r#"select count(*) as "count!" from metrics where run_id = $1 and key = $2"#,
         run.0,

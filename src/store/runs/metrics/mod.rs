@@ -13,7 +13,7 @@ use sqlx::PgExecutor;
 use utoipa::ToSchema;
 use uuid::Uuid;
 
-pub use self::downsampling::{Curve, curve};
+pub(crate) use self::downsampling::{Curve, curve};
 use crate::error::Result;
 use crate::store::{MetricValue, Page, Paging, RunId};
 
@@ -75,7 +75,11 @@ enum Writer {
 }
 
 /// Logs points of a run that Meltwatch trains, each with its metric's key.
-pub async fn log(db: impl PgExecutor<'_>, run: RunId, points: &[(String, Point)]) -> Result<()> {
+pub(crate) async fn log(
+    db: impl PgExecutor<'_>,
+    run: RunId,
+    points: &[(String, Point)],
+) -> Result<()> {
     let points = points
         .iter()
         .map(|(key, point)| MetricPoint {
@@ -91,7 +95,7 @@ pub async fn log(db: impl PgExecutor<'_>, run: RunId, points: &[(String, Point)]
 /// Logs points of runs that are trained elsewhere, and returns the runs whose points were accepted.
 ///
 /// The points of a run that is missing, deleted or trained by Meltwatch are skipped.
-pub async fn log_external(
+pub(crate) async fn log_external(
     db: impl PgExecutor<'_>,
     points: Vec<MetricPoint<'_>>,
 ) -> Result<Vec<RunId>> {
@@ -222,7 +226,7 @@ impl<'a> PointBatch<'a> {
 }
 
 /// Deletes a run's points from `step` on, because the resumed run is about to log them again.
-pub async fn rewind(db: impl PgExecutor<'_>, run: RunId, step: i64) -> Result<()> {
+pub(crate) async fn rewind(db: impl PgExecutor<'_>, run: RunId, step: i64) -> Result<()> {
     // `kept` has the latest point and the range of each metric, as of the step before.
     let query = sqlx::query!(
         r#"with history as (
@@ -253,7 +257,7 @@ pub async fn rewind(db: impl PgExecutor<'_>, run: RunId, step: i64) -> Result<()
 }
 
 /// Lists the points of one metric, by step and then by time.
-pub async fn history(
+pub(crate) async fn history(
     db: impl PgExecutor<'_>,
     run: RunId,
     key: &str,
