@@ -25,7 +25,10 @@ use crate::store::keys::Caller;
 use crate::store::verdicts::{Origin, Verdict};
 
 /// How many frames of one batch are judged at a time. Some of them only wait for the disk.
-const CONCURRENT_FRAMES: usize = 64;
+const MIN_CONCURRENT_FRAMES: usize = 16;
+const MAX_CONCURRENT_FRAMES: usize = 64;
+/// Above the minimum, this many batches fit a model's queue together.
+const BATCHES_PER_QUEUE: usize = 4;
 
 /// A small file can unpack to many frames, so the memory budget for bodies does not cover stacks.
 static STACK_BATCHES: Semaphore = Semaphore::const_new(CONCURRENT_STACK_BATCHES);
@@ -125,9 +128,17 @@ impl Batch {
             .any(|frame| Picture::has_signature(&frame.file));
         let judging = service.begin(model, &defaults, has_pictures).await?;
 
-        let verdicts = judge_all(&judging, frames, &defaults).await?;
+        let concurrency = concurrent_frames(model.queue_capacity());
+        let verdicts = judge_all(&judging, frames, &defaults, concurrency).await?;
         judging.finish(verdicts).await
     }
+}
+
+/// A slow model has a short queue, which would refuse a batch that sent it too many frames at once.
+fn concurrent_frames(queue_capacity: usize) -> usize {
+    let share = queue_capacity / BATCHES_PER_QUEUE;
+    let wanted = share.clamp(MIN_CONCURRENT_FRAMES, MAX_CONCURRENT_FRAMES);
+    wanted.min(queue_capacity)
 }
 
 /// After a failure no further frame is begun. Those under way finish, so the error that is returned
@@ -136,6 +147,7 @@ async fn judge_all(
     judging: &Judging<'_>,
     frames: Vec<BatchFrame>,
     defaults: &Submission,
+    concurrency: usize,
 ) -> Result<Vec<Verdict>> {
     let has_several = frames.len() > 1;
     let judge = async |index: usize, frame: BatchFrame| {
@@ -150,7 +162,7 @@ async fn judge_all(
     let mut has_failed = false;
     loop {
         if !has_failed {
-            for (index, frame) in waiting.by_ref().take(CONCURRENT_FRAMES - under_way.len()) {
+            for (index, frame) in waiting.by_ref().take(concurrency - under_way.len()) {
                 under_way.push(judge(index, frame));
             }
         }
@@ -242,4 +254,15 @@ fn too_large() -> Error {
         "a batch may have {BATCH_FRAMES} frames, with those in stacks, of {FRAME_BYTES} bytes \
          each and {BATCH_BYTES} bytes in all"
     ))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_batch_alone_never_overfills_its_models_queue() {
+        let capacities = [1, 16, 40, 100, 1024];
+        assert_eq!(capacities.map(concurrent_frames), [1, 16, 16, 25, 64]);
+    }
 }

@@ -50,6 +50,11 @@ impl<W: BatchWorker> Batcher<W> {
         Self { sender }
     }
 
+    /// How many items may wait.
+    pub fn capacity(&self) -> usize {
+        self.sender.max_capacity()
+    }
+
     /// Queues `item` and waits for its output. A full queue refuses it at once.
     pub async fn submit(&self, item: W::Item) -> Result<W::Output> {
         let (reply, output) = oneshot::channel();

@@ -69,6 +69,11 @@ impl LoadedModel {
             && own.scores.is_some() == version.scores.is_some()
     }
 
+    /// How many calls of [`Self::infer`] may wait before one is refused.
+    pub fn queue_capacity(&self) -> usize {
+        self.queue.capacity()
+    }
+
     /// Runs one or more examples that follow each other, and returns their outputs likewise.
     pub async fn infer(&self, inputs: Vec<f32>) -> Result<Vec<f32>> {
         match self.queue.submit(Payload::Rows(inputs)).await?? {
