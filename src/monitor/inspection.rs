@@ -17,7 +17,7 @@ use crate::store::Hash;
 /// A file of this size is worth two threads: one hashes it while the other decodes it.
 const LARGE_FILE_BYTES: usize = 512 << 10;
 /// The most small frames that one thread takes at once.
-const BATCH_FRAMES: usize = 16;
+const FRAMES_PER_TASK: usize = 16;
 /// The memory budget for bodies refuses requests long before so many frames wait.
 const QUEUE_CAPACITY: usize = 1 << 16;
 
@@ -53,7 +53,7 @@ impl Inspector {
     pub fn spawn() -> Self {
         let workers = (0..rayon::current_num_threads()).map(|_| SmallFrames);
         Self {
-            small_frames: Batcher::spawn("frames", QUEUE_CAPACITY, BATCH_FRAMES, workers),
+            small_frames: Batcher::spawn("frames", QUEUE_CAPACITY, FRAMES_PER_TASK, workers),
         }
     }
 

@@ -249,8 +249,10 @@ impl Field {
         }
 
         let (left_columns, right_columns) = totals.split();
-        let (even_columns, odd_columns) = (left_columns + right_columns).split();
-        ((even_columns + odd_columns) / f32x4::simd_from(simd, growth)).into()
+        let column_pairs = left_columns + right_columns;
+        let (even_columns, odd_columns) = column_pairs.split();
+        let sums = even_columns + odd_columns;
+        (sums / f32x4::simd_from(simd, growth)).into()
     }
 
     /// [`Tile::exchange`] in the tile of `reaches`, which is made if need be.

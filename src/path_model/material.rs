@@ -175,7 +175,7 @@ impl Stack<'_> {
             }
         }
 
-        let is_in_solid = metal.all_around(REACH_CELLS, |bits| bits | plate_bits == u8::MAX);
+        let is_in_solid = metal.all_around(REACH_CELLS, |bits| (bits | plate_bits) == u8::MAX);
         let around = |piece: &Piece| {
             let centre = cell_at(piece.centre / CELL_MM);
             if is_in_solid(centre) {
