@@ -7,7 +7,7 @@ use crate::formats::table::{self, Table};
 use crate::formats::{excerpt, units, unreadable};
 use crate::porosity::Label;
 
-/// After one of these words a digit numbers a thing, as in `Layer 1: pass 2`, and is no label.
+/// A title may number one of these and then something else, as in `Layer 1: pass 2`. That is no legend.
 const NUMBERED_THINGS: &[&str] = &["layer", "track", "part", "wall", "sample", "build", "job"];
 
 /// Refuses a file in which any text gives 0 and 1 the opposite of their meanings here.
@@ -32,10 +32,8 @@ fn is_reversed_legend(text: &str) -> bool {
         let meaning = text[sign + 1..].trim_start();
         let means = |words: &[&str]| words.iter().any(|word| meaning.starts_with(word));
         let digit = words_before.next();
-        if words_before
-            .next()
-            .is_some_and(|word| NUMBERED_THINGS.contains(&word))
-        {
+        let thing = words_before.next().unwrap_or_default();
+        if NUMBERED_THINGS.contains(&thing) && is_numbered(meaning) {
             return false;
         }
         match digit {
@@ -44,6 +42,12 @@ fn is_reversed_legend(text: &str) -> bool {
             _ => false,
         }
     })
+}
+
+/// Whether a number follows the first word of `text`, as in "pass 2".
+fn is_numbered(text: &str) -> bool {
+    let second_word = text.split(' ').nth(1).unwrap_or_default();
+    second_word.starts_with(|first: char| first.is_ascii_digit())
 }
 
 /// Whether the first word of `text` has an ending that turns it around, as in "pore-free".

@@ -135,6 +135,7 @@ fn a_row_counter_is_never_taken_for_the_frame() {
             "frame,label,pore size\n1,1,2\nSizes in µm",
             "a title names µm",
         ),
+        ("Part 1 = good\nframe;label\n1;1", "here 1 is a pore"),
         ("0: porous\nframe;label\n1;1", "here 1 is a pore"),
         ("frame,file,label\n1,f9.png,bad", "could be this column"),
         (
